@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-agents lint screenshots docs bench
+
+demo: .venv/ready
+	$(BIN)/cw demo
+
+test: .venv/ready
+	$(BIN)/pytest -q -n auto -m "not programs"
+
+test-agents: .venv/ready
+	sh scripts/install-programs.sh
+	$(BIN)/python tests/lab/offline.py $(BIN)/pytest -q -n 2 -m programs
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+screenshots: .venv/ready
+	sh scripts/install-programs.sh
+	$(BIN)/python -m scripts.screenshots
+
+docs: .venv/ready
+	$(BIN)/python -m scripts.reference
+
+bench: .venv/ready
+	sh scripts/install-programs.sh
+	$(BIN)/python -m benchmarks
+
+.venv/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""The agent contract, and a module or folder for each agent."""

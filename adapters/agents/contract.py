@@ -1,0 +1,285 @@
+"""What the engine needs from an agent. Standard library only, so that the core and plugins can both import it.
+
+The engine calls `connect` once, and then `observe` each time the adapter calls `Context.wake`. When the agent has
+stopped, the engine stores a `Dispatch`, calls `deliver`, and observes until that dispatch was `seen` and its turn
+is over. The engine may be killed between any two of these steps, so `observe` answers from records that outlive it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol
+
+
+class State(StrEnum):
+    WORKING = "working"
+    IDLE = "idle"
+    AWAITING_INPUT = "awaiting-input"
+    """At a question dialog. A question asked in prose is `IDLE`."""
+    AWAITING_APPROVAL = "awaiting-approval"
+    LIMITED = "limited"
+    INTERRUPTED = "interrupted"
+    """By the owner. Nothing is sent until they resume."""
+    ERROR = "error"
+    GONE = "gone"
+    UNKNOWN = "unknown"
+
+
+class Fault(StrEnum):
+    """Why a turn ended in `State.ERROR`, which decides what the engine does about it."""
+
+    PASSING = "passing"
+    """Overload or a network fault: back off and try again, at no round's cost."""
+    ACCOUNT = "account"
+    """A failed login or an empty account: needs a human."""
+    SESSION_LOST = "session-lost"
+    CONTEXT_FULL = "context-full"
+    FAILED = "failed"
+    """Anything else, such as a crash or a timeout. What the turn left is judged as usual."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Running totals. The engine books the growth of each `meter`, so reporting the same totals twice is harmless."""
+
+    meter: str
+    """The session's id where the agent reports totals; the dispatch's id where it reports one turn."""
+    input_tokens: int = 0
+    """Without the cached ones."""
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    state: State
+    seen: bool = False
+    """The agent's own records show the dispatch that `observe` was asked about, and `state` is no older than that."""
+    queued: bool = False
+    """Not seen yet, but known to wait in the agent's own queue: sending it again would double it."""
+    turn: str | None = None
+    answer: str = ""
+    last_user_message: str = ""
+    usage: Usage | None = None
+    detail: str = ""
+    """For the owner: the error, the question, or what waits for approval."""
+    fault: Fault | None = None
+    until: float | None = None
+    """When a usage limit resets, in epoch seconds."""
+    resumes_itself: bool = False
+    """The agent goes on by itself after that reset."""
+    denied: str = ""
+    """Set if the turn was refused permissions: what was refused, and the setting that allows it."""
+    active_at: float | None = None
+    """The agent's last sign of life, in epoch seconds."""
+    output: Path | None = None
+    """The file that the turn is writing, for the panel. See `Agent.readable`."""
+    look_again: float | None = None
+    """Seconds until the next look, for a source that gives no events."""
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    id: str
+    text: str
+    """Sent as it is. It contains `tag`."""
+
+    @property
+    def tag(self) -> str:
+        return f"[cw:{self.id}]"
+
+
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    """Handed over. `observe` confirms it."""
+    COMPLETED = "completed"
+    """Handed over, with no record to confirm it by: the engine takes it as seen."""
+    RETRYABLE = "retryable"
+    """Nothing was sent. The engine shows the reason, backs off and tries again."""
+    BLOCKED = "blocked"
+    """Nothing was sent, and a person must act."""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    outcome: Outcome
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    state: State
+    cwd: str
+    title: str
+    updated_at: float
+    turns: int | None = None
+    size: int | None = None
+    path: str | None = None
+    open: bool = False
+    """A running program holds it."""
+
+
+@dataclass(frozen=True)
+class Availability:
+    usable: bool
+    version: str = ""
+    channels: tuple[str, ...] = ()
+    detail: str = ""
+    """What is wrong, and the remedy."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A message from a hook or an MCP tool, stored by its own process, which may be waiting for the reply."""
+
+    id: int
+    source: str
+    session: str | None
+    payload: Mapping[str, Any]
+    at: float
+    waiting: bool
+    """Its process is alive and has had no reply."""
+    reply: str | None = None
+
+
+class Calls(Protocol):
+    """The engine wakes the adapter when a call comes in, and releases waiting callers when no whip will follow."""
+
+    def recent(self, source: str) -> Sequence[Call]:
+        """This run's latest calls from one source, oldest first, less those that another agent has claimed."""
+
+    def claim(self, call: Call) -> None:
+        """Marks the call as this agent's. One that nobody claims is released after a few seconds."""
+
+    def reply(self, call: Call, text: str | None) -> bool:
+        """Ends the caller's wait; None lets the agent stop. False if the caller is no longer there."""
+
+
+class Watcher(Protocol):
+    def watch(self, paths: Sequence[Path], changed: Callable[[], None]) -> Callable[[], None]:
+        """Calls back when one of these files, or a file directly in one of these folders, changes or appears.
+
+        Returns the function that ends the watch.
+        """
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one supervised agent's adapter is given."""
+
+    name: str
+    project: Path
+    cwd: Path
+    state_dir: Path
+    """This agent's own folder, outside the workspace."""
+    memory: MutableMapping[str, Any]
+    """JSON values, stored at once and kept for the run."""
+    wake: Callable[[], None]
+    """Call it whenever `observe` may have a new answer."""
+    watcher: Watcher
+    calls: Calls
+    options: Mapping[str, Any] = field(default_factory=dict)
+    channel: str = "auto"
+    session: str | Mapping[str, Any] = "latest"
+    """`latest`, `new`, an id, an id's prefix or a path; or a table with `cwd`, `title`, `path`, `newer_than` (s)."""
+    join: bool = True
+    """False: never bind a conversation that is open in another program."""
+    taken: Callable[[str], bool] = lambda session: False
+    """Whether another agent of this run is bound to that session."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """To add to the environment of each process that does the agent's work. cw ends processes by these marks."""
+    verify: Sequence[str] = ()
+    turn_timeout: float = 3 * 3600
+    poll_interval: float = 5
+    auto_approve: bool = False
+    human_idle: float = 120
+    restore_focus: bool = True
+    ocr: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Unavailable(Exception):
+    """The agent cannot start. The message names the cause and the remedy."""
+
+
+class NoSession(Unavailable):
+    """The conversation that was asked for does not exist."""
+
+
+class Agent(ABC):
+    """Creating one touches nothing, so that `probe` and `sessions` can be called without a run."""
+
+    Options: ClassVar[type[Any]]
+    """The pydantic model of `agent.options`, a subclass of `adapters.tables.Table`."""
+    channels: ClassVar[tuple[str, ...]] = ()
+    """The values that `agent.channel` may have besides `auto`."""
+    reports: ClassVar[Literal["cost", "tokens", "nothing"]] = "nothing"
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @property
+    def session(self) -> str | None:
+        """The conversation that this run is bound to."""
+        return self.context.memory.get("session")
+
+    @session.setter
+    def session(self, session: str | None) -> None:
+        self.context.memory["session"] = session
+
+    @property
+    @abstractmethod
+    def channel(self) -> str:
+        """The way in that the last dispatch took, or that the next one would take."""
+
+    @abstractmethod
+    async def probe(self) -> Availability:
+        """Runs the real program, without a model call. Does not raise."""
+
+    @abstractmethod
+    async def connect(self) -> None:
+        """Binds the session, unless `session` is set already, and begins to follow it. Raises `Unavailable`."""
+
+    @abstractmethod
+    async def observe(self, dispatch: Dispatch | None) -> Observation:
+        """The agent's state now. `dispatch` is the latest one, delivered or not."""
+
+    @abstractmethod
+    async def deliver(self, dispatch: Dispatch) -> Delivery:
+        """Hands a dispatch over without waiting for its turn to end."""
+
+    async def sessions(self) -> list[Session]:
+        """The agent's conversations in all projects, newest first, without subagents."""
+        return []
+
+    async def replace_session(self) -> bool:
+        """Makes the next dispatch open a new conversation. False where the conversation is not cw's to replace."""
+        return False
+
+    async def answer(self, dispatch: Dispatch) -> Delivery | None:
+        """Delivers the dispatch as the answer to a question dialog. None where there is no interface for that."""
+        return None
+
+    async def settle_approval(self, *, approve: bool) -> bool:
+        """Approves or declines what is pending. False where there is no interface for that."""
+        return False
+
+    async def pane(self) -> tuple[str, str] | None:
+        """The tmux socket path and pane id where the owner can see the agent."""
+        return None
+
+    async def end_turn(self) -> None:  # noqa: B027
+        """Ends a turn that cw launched, with its descendants. A conversation that cw joined is left running."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Releases connections and watches. `connect` may follow."""
+
+    @staticmethod
+    def readable(output: str) -> str:
+        """Turns whole lines from the end of `Observation.output` into text for a person."""
+        return output

@@ -1,0 +1,133 @@
+"""Any program that takes a prompt, works, and exits."""
+
+from __future__ import annotations
+
+import logging
+import re
+import shlex
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from adapters.agents.contract import (
+    Agent,
+    Availability,
+    Context,
+    Delivery,
+    Dispatch,
+    Fault,
+    Observation,
+    State,
+    Unavailable,
+)
+from adapters.agents.programs import find_program
+from adapters.agents.turns import Launch, Turn, Turns
+from adapters.process.commands import run
+from adapters.tables import Duration, Table
+from adapters.text import one_line, plain
+
+log = logging.getLogger(__name__)
+
+ANSWER_LIMIT = 200_000
+
+Argv = Annotated[list[str], BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)]
+
+
+class GenericOptions(Table):
+    command: Argv = []
+    """The program and its arguments, with `{text}`, `{session}` and `{cwd}` filled in. No shell is involved."""
+    use_stdin: bool = False
+    """Send the whip on standard input."""
+    session: str = ""
+    """The value of `{session}`."""
+    session_file: str | None = None
+    """A file in which the agent keeps the value of `{session}`."""
+    timeout: Duration | None = None
+    """The longest turn, in place of `guard.wait_for_agent_idle`."""
+    read_command: Argv = []
+    """A program that prints the agent's last answer, where that is not its standard output."""
+    read_timeout: Duration = 60
+    answer_file: str | None = None
+    """A file that holds the agent's last answer."""
+    echo: bool = False
+    """Copy each answer to the engine's log."""
+    env: dict[str, str] = {}
+
+
+class GenericCli(Agent):
+    Options = GenericOptions
+    channels = ("headless",)
+    channel = "headless"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._options = GenericOptions.model_validate(dict(context.options))
+        self._turns = Turns(context)
+
+    async def probe(self) -> Availability:
+        try:
+            self._program()
+        except Unavailable as fault:
+            return Availability(False, detail=str(fault))
+        return Availability(True, channels=self.channels)
+
+    async def connect(self) -> None:
+        self._program()
+
+    async def deliver(self, dispatch: Dispatch) -> Delivery:
+        options = self._options
+        argv = [self._program(), *self._filled(options.command[1:], dispatch.text)]
+        stdin = dispatch.text if options.use_stdin else None
+        if stdin is None and not any("{text}" in part for part in options.command):
+            argv.append(dispatch.text)
+        return await self._turns.start(dispatch, Launch(argv, stdin, options.env, timeout=options.timeout))
+
+    async def observe(self, dispatch: Dispatch | None) -> Observation:
+        turn = await self._turns.look(dispatch) if dispatch else None
+        if turn is None or turn.ended_by == "not-started":
+            return Observation(State.IDLE)
+        facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
+        if turn.running:
+            return Observation(State.WORKING, **facts)
+        answer = plain((await self._answer(turn))[-ANSWER_LIMIT:]).strip()
+        if self._options.echo and self.context.memory.get("echoed") != turn.id:
+            self.context.memory["echoed"] = turn.id
+            log.info("%s", answer)
+        if turn.exit_code == 0 and turn.ended_by is None:
+            return Observation(State.IDLE, answer=answer, **facts)
+        detail = ": ".join(filter(None, [turn.how_it_ended(), one_line(turn.stderr[-300:], 300)]))
+        return Observation(State.ERROR, answer=answer, fault=Fault.FAILED, detail=detail, **facts)
+
+    async def end_turn(self) -> None:
+        await self._turns.end()
+
+    async def close(self) -> None:
+        self._turns.close()
+
+    def _program(self) -> str:
+        if not self._options.command:
+            raise Unavailable('generic-cli needs a command. Set agent.options.command = ["my-agent", "{text}"].')
+        name = self._filled(self._options.command[:1], "")[0]
+        return find_program(name, self.context.cwd, self._options.env, "Install it, or correct agent.options.command.")
+
+    def _filled(self, argv: list[str], text: str) -> list[str]:
+        session = self._file(self._options.session_file).strip() or self._options.session
+        if not session and isinstance(self.context.session, str) and self.context.session not in ("latest", "new"):
+            session = self.context.session
+        values = {"text": text, "session": session, "cwd": str(self.context.cwd)}
+        # In one pass, so that a `{cwd}` inside the whip stays text.
+        return [re.sub(r"\{(text|session|cwd)\}", lambda found: values[found[1]], part) for part in argv]
+
+    async def _answer(self, turn: Turn) -> str:
+        options = self._options
+        if options.read_command:
+            argv, env = self._filled(options.read_command, ""), {**options.env, **self.context.env}
+            try:
+                return (await run(argv, cwd=self.context.cwd, env=env, timeout=options.read_timeout)).stdout
+            except OSError as error:
+                raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
+        return self._file(options.answer_file) or turn.stdout
+
+    def _file(self, name: str | None) -> str:
+        path = self.context.cwd / name if name else None
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path and path.is_file() else ""

@@ -1,0 +1,40 @@
+"""Finding an agent's program and asking it for its version."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from adapters.agents.contract import Availability, Unavailable
+from adapters.process.commands import run
+from adapters.text import one_line
+
+PROBE_TIMEOUT = 10.0
+
+
+def find_program(name: str, cwd: Path, env: Mapping[str, str], remedy: str) -> str:
+    """The absolute path of a program, given by name or relative to `cwd`. Raises `Unavailable`."""
+    given = os.path.expanduser(name)
+    is_path = bool(os.path.dirname(given))
+    if found := shutil.which(cwd / given if is_path else given, path=env.get("PATH")):
+        return os.path.abspath(found)
+    if is_path and (cwd / given).is_file():
+        raise Unavailable(f'The program "{name}" is not executable. Run chmod +x on it, or name its interpreter.')
+    where = f"from {cwd}" if is_path else "on PATH"
+    raise Unavailable(f'The program "{name}" was not found {where}. {remedy}')
+
+
+async def ask_version(argv: Sequence[str], env: Mapping[str, str], channels: tuple[str, ...] = ()) -> Availability:
+    """Runs the program, since a wrapper on PATH can exist while what it wraps is broken."""
+    try:
+        result = await run(argv, env=env, timeout=PROBE_TIMEOUT)
+    except OSError as error:
+        return Availability(False, detail=f"{argv[0]} does not start ({error.strerror}). Reinstall it.")
+    if not result.ok:
+        said = "no answer" if result.exit_code is None else one_line(result.stderr or result.stdout, 120)
+        return Availability(False, detail=f"{argv[0]} is broken ({said or f'exit {result.exit_code}'}). Reinstall it.")
+    version = re.search(r"\d+\.\d+[\w.+-]*", result.stdout + result.stderr)
+    return Availability(True, version[0] if version else "", channels)

@@ -1,0 +1,206 @@
+"""Headless turns: one process for each dispatch, under a wrapper that lets a later engine adopt it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from adapters.agents.contract import Context, Delivery, Dispatch, Outcome
+from adapters.process.commands import DETACHED, python_module
+from adapters.process.ending import GRACE_SECONDS, end_family
+from adapters.process.identity import exited, runs_with
+
+WRAPPER = Path(__file__).parent.parent / "process" / "wrapper.py"
+KEPT_TURNS = 3
+
+# Left by an agent in whose shell cw was started. They would make the new turn pass for a part of that session.
+_PARENT_SESSION = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CODEX_SESSION_ID",
+    "CODEX_THREAD_ID",
+)
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    stdin: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: Path | None = None
+    timeout: float | None = None
+    last_events: Sequence[str] = ()
+    """The `type`s of JSON line after which the program should exit. It is ended if it is still there after `linger`."""
+    linger: float = 10
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: str
+    folder: Path
+    running: bool
+    exit_code: int | None = None
+    ended_by: Literal["timeout", "stop", "lingering", "not-started", "lost"] | None = None
+    error: str = ""
+
+    @property
+    def output(self) -> Path:
+        return self.folder / "stdout"
+
+    @property
+    def stdout(self) -> str:
+        return self._read("stdout")
+
+    @property
+    def stderr(self) -> str:
+        return self._read("stderr")
+
+    @property
+    def active_at(self) -> float:
+        paths = (self.folder / name for name in ("claim", "stdout", "stderr"))
+        return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
+
+    def events(self) -> Iterator[dict[str, Any]]:
+        """The lines of stdout that are JSON objects."""
+        for line in self.stdout.split("\n"):
+            if line.startswith("{"):
+                with contextlib.suppress(ValueError, RecursionError):
+                    yield json.loads(line)
+
+    def how_it_ended(self) -> str:
+        return {
+            "timeout": "the turn ran past its time limit and was ended",
+            "stop": "the turn was stopped",
+            "lost": "the turn's process was killed",
+            "not-started": f"the agent's program did not start: {self.error}",
+        }.get(self.ended_by or "", f"the agent exited with code {self.exit_code}")
+
+    def _read(self, name: str) -> str:
+        try:
+            return (self.folder / name).read_bytes().decode(errors="replace")
+        except FileNotFoundError:
+            return ""
+
+
+def turn_environment(context: Context, extra: Mapping[str, str]) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _PARENT_SESSION}
+    return {**inherited, "PWD": str(context.cwd), **extra, **context.env}
+
+
+class Turns:
+    """One agent's turns. It wakes the engine when one of them ends."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._root = context.state_dir / "turns"
+        self._followed: dict[str, asyncio.Task[None]] = {}
+
+    async def start(self, dispatch: Dispatch, launch: Launch) -> Delivery:
+        """Starting the same dispatch again does nothing, unless its program could not be started."""
+        folder, cwd = self._root / dispatch.id, launch.cwd or self._context.cwd
+        if (earlier := await self.look(dispatch)) and earlier.ended_by == "not-started":
+            shutil.rmtree(folder)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        job = {
+            "folder": str(folder),
+            "argv": list(launch.argv),
+            "stdin": launch.stdin,
+            "cwd": str(cwd),
+            "env": turn_environment(self._context, {**launch.env, "PWD": str(cwd), "CW_DISPATCH": dispatch.id}),
+            "timeout": self._context.turn_timeout if launch.timeout is None else launch.timeout,
+            "last_events": list(launch.last_events),
+            "linger": launch.linger,
+            "mark": f"CW_DISPATCH={dispatch.id}",
+            "ender": python_module("adapters.process.ending"),
+        }
+        wrapper = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-I", "-S", str(WRAPPER), uuid.uuid4().hex),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=self._root,
+            **DETACHED,
+        )
+        assert wrapper.stdin and wrapper.stdout
+        wrapper.stdin.write(json.dumps(job).encode())
+        wrapper.stdin.close()
+        await wrapper.stdout.read()
+        self._forget_old_turns(keep=folder)
+        turn = await self.look(dispatch)
+        if turn is None:
+            return Delivery(Outcome.RETRYABLE, f"the turn could not be recorded in {self._root}; is the disk full?")
+        if turn.ended_by == "not-started":
+            return Delivery(Outcome.BLOCKED, turn.how_it_ended())
+        return Delivery(Outcome.ACCEPTED)
+
+    async def look(self, dispatch: Dispatch) -> Turn | None:
+        """None if no process ever took this dispatch."""
+        folder = self._root / dispatch.id
+        if (claim := _record(folder / "claim")) is None:
+            return None
+        # In this order: the wrapper writes `exit` and then dies.
+        alive = runs_with(claim["pid"], claim["token"])
+        if outcome := _record(folder / "exit"):
+            return Turn(dispatch.id, folder, running=False, **outcome)
+        if alive:
+            if dispatch.id not in self._followed:
+                self._followed[dispatch.id] = asyncio.create_task(self._follow(dispatch.id, claim))
+            return Turn(dispatch.id, folder, running=True)
+        # The agent may have outlived its wrapper, and the next turn must not run beside it.
+        await asyncio.to_thread(end_family, None, f"CW_DISPATCH={dispatch.id}")
+        with contextlib.suppress(OSError):
+            (folder / "exit").write_text(json.dumps({"ended_by": "lost"}), encoding="utf-8")
+        return Turn(dispatch.id, folder, running=False, ended_by="lost")
+
+    async def end(self) -> None:
+        """Ends whatever turn is running."""
+        for folder in self._root.glob("*"):
+            claim = _record(folder / "claim")
+            if claim and not (folder / "exit").exists():
+                if runs_with(claim["pid"], claim["token"]):
+                    with contextlib.suppress(psutil.Error, TimeoutError):
+                        psutil.Process(claim["pid"]).terminate()
+                        await asyncio.wait_for(_wrapper_exit(claim), 3 * GRACE_SECONDS)
+                await asyncio.to_thread(end_family, None, f"CW_DISPATCH={folder.name}")
+
+    def close(self) -> None:
+        for task in self._followed.values():
+            task.cancel()
+        self._followed.clear()
+
+    async def _follow(self, dispatch_id: str, claim: dict[str, Any]) -> None:
+        await _wrapper_exit(claim)
+        del self._followed[dispatch_id]
+        self._context.wake()
+
+    def _forget_old_turns(self, keep: Path) -> None:
+        others = sorted((f for f in self._root.iterdir() if f != keep), key=lambda folder: folder.stat().st_mtime)
+        for folder in others[:-KEPT_TURNS]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+async def _wrapper_exit(claim: dict[str, Any]) -> None:
+    await exited(claim["pid"], lambda: runs_with(claim["pid"], claim["token"]))
+
+
+def _record(path: Path) -> dict[str, Any] | None:
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return record

@@ -1,0 +1,1 @@
+"""Ways in that serve any agent."""

@@ -1,0 +1,13 @@
+"""The one kind of error that is meant for a person to read."""
+
+
+class Problem(Exception):
+    """Names a cause and its remedy. It is shown as it stands, without a traceback."""
+
+    exit_code = 1
+
+
+class UsageProblem(Problem):
+    """The command line or a settings file is wrong."""
+
+    exit_code = 2

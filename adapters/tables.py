@@ -1,0 +1,96 @@
+"""The base of every settings table: strict keys, durations, and the camelCase names of the Node version."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_snake
+from pydantic_core import PydanticCustomError
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = r"(\d{1,12}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
+_DURATION = rf"(?:{_AMOUNT})+"
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from `"90s"`, `"1h30m"` or 0. Any other bare number is refused, since its unit would be a guess."""
+    text = str(value).strip().lower()
+    if text in ("0", "0.0"):
+        return 0.0
+    if not re.fullmatch(_DURATION, text):
+        raise ValueError(f'{value!r} is not a duration; write it with a unit, such as "90s", "15m" or "10h"')
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_AMOUNT, text))
+
+
+def write_duration(seconds: float) -> str:
+    unit = next((unit for unit in ("h", "m", "s") if seconds and seconds % _SECONDS[unit] == 0), "ms")
+    return f"{round(seconds / _SECONDS[unit])}{unit}" if seconds else "0s"
+
+
+Duration = Annotated[
+    float,
+    BeforeValidator(parse_duration),
+    PlainSerializer(write_duration),
+    WithJsonSchema({"anyOf": [{"type": "string", "pattern": f"^{_DURATION}$"}, {"const": 0}]}),
+]
+
+
+def suggestion(word: str, valid: Iterable[str]) -> str:
+    """A sentence that names the nearest valid word, or all of them."""
+    choices = list(valid)
+    if near := difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
+        return f'Did you mean "{near[0]}"?'
+    return f"Choose from: {', '.join(choices)}." if choices else "Remove it."
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def own_spelling(cls, key: str, value: Any) -> tuple[str, Any]:
+        """A key and its value as `cw.toml` writes them: `maxWallClockMs: 5` is `max_wall_clock = "5ms"`."""
+        name = to_snake(key)
+        if name.endswith("_ms") and name.removesuffix("_ms") in cls.model_fields:
+            return name.removesuffix("_ms"), f"{value}ms" if isinstance(value, int | float) else value
+        return (name if name in cls.model_fields else key), value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        table = dict(cls.own_spelling(str(key), value) for key, value in given.items())
+        for key in table:
+            if key not in cls.model_fields:
+                hint = suggestion(to_snake(key), cls.model_fields)
+                raise PydanticCustomError("unknown_key", "no such setting. {hint}", {"key": key, "hint": hint})
+        return table
+
+
+def explain(error: ValidationError, *prefix: str | int) -> str:
+    """The first fault, as `guard.max_rounds: what is wrong`."""
+    fault = error.errors()[0]
+    unknown = [fault["ctx"]["key"]] if fault["type"] == "unknown_key" else []
+    # pydantic names the branches of a union in the path too.
+    parts = [part for part in (*prefix, *fault["loc"]) if isinstance(part, int) or re.fullmatch(r"[a-z_]+", part)]
+    path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in [*parts, *unknown])
+    message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] in ("model_type", "dict_type"):
+        message = "should be a table"
+    elif fault["type"] not in ("unknown_key", "value_error", "missing"):
+        message = f"{message.removeprefix('Input ')}, not {fault['input']!r:.80}"
+    return f"{path.lstrip('.')}: {message}" if path else message

@@ -1,0 +1,1 @@
+"""Settings: their models, and where they are read from."""

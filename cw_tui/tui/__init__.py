@@ -1,0 +1,1 @@
+"""The panel: a Textual client of the store."""
