@@ -1,0 +1,127 @@
+"""Reading a JSONL file that another program is appending to, in flat memory however large it is.
+
+Only whole lines count, so a half-written record is read when it is complete. Lines that are no JSON object, or are
+longer than `RECORD_LIMIT`, are skipped. `wanted` sees a line's bytes first, and saves parsing what is of no interest.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+Record = dict[str, Any]
+Wanted = Callable[[bytes], object]
+
+RECORD_LIMIT = 8 << 20
+LOOK_BACK = 64 << 20
+_FIRST_BLOCK, _BLOCK = 8 << 10, 1 << 20
+
+
+def _everything(line: bytes) -> bool:
+    return True
+
+
+class Tail:
+    """Follows a file from `offset`. When the file shrinks or is replaced, it calls `restart` and begins again."""
+
+    def __init__(
+        self, path: Path, offset: int = 0, wanted: Wanted = _everything, restart: Callable[[], None] = lambda: None
+    ) -> None:
+        self.path, self.offset = path, offset
+        self._wanted, self._restart = wanted, restart
+        self._inode: int | None = None
+        self._size = offset
+        self._oversize = False
+
+    def read(self) -> Iterator[Record]:
+        """The records that are new since the last call. An unchanged or missing file is not even opened."""
+        try:
+            status = os.stat(self.path)
+            if status.st_size < self._size or self._inode not in (None, status.st_ino):
+                self.offset, self._size, self._oversize = 0, 0, False
+                self._restart()
+            self._inode = status.st_ino
+            if status.st_size != self._size:
+                with open(self.path, "rb") as file:
+                    yield from self._records(file)
+                    self._size = file.tell()
+        except OSError:
+            return
+
+    def _records(self, file: BinaryIO) -> Iterator[Record]:
+        file.seek(self.offset)
+        while line := file.readline(RECORD_LIMIT):
+            whole = line.endswith(b"\n")
+            if not whole and len(line) < RECORD_LIMIT:
+                return
+            skipped, self._oversize = self._oversize or not whole, not whole
+            self.offset += len(line)
+            if not skipped and (record := _parse(line, self._wanted)) is not None:
+                yield record
+
+
+def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Record]]:
+    """The records in about the last `limit` bytes, newest first, each with the offset at which it starts."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            for offset, line in _lines_backwards(file, limit):
+                if (record := _parse(line, wanted)) is not None:
+                    yield offset, record
+    except OSError:
+        return
+
+
+def start_of_last(path: Path, found: Callable[[Record], object], wanted: Wanted = _everything) -> int:
+    """Where to begin following: at the last record that is `found`, else as far back as is worth reading."""
+    earliest = 0
+    for earliest, record in backwards(path, wanted):  # noqa: B007
+        if found(record):
+            break
+    return earliest
+
+
+def contains(path: Path, text: str, offset: int = 0) -> bool:
+    """Whether the text stands anywhere from `offset` on, also in a line that is too long to parse."""
+    needle, kept = text.encode(), b""
+    try:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            while block := file.read(_BLOCK):
+                if needle in (kept := kept[-len(needle) :] + block):
+                    return True
+    except OSError:
+        pass
+    return False
+
+
+def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
+    position = size = file.seek(0, os.SEEK_END)
+    step = _FIRST_BLOCK
+    # The part of a line that lies after `position`. None for one to skip: half-written, or too long.
+    rest: bytes | None = None
+    while position and size - position < limit:
+        start = max(0, position - step)
+        file.seek(start)
+        block = file.read(position - start)
+        end = len(block)
+        while (newline := block.rfind(b"\n", 0, end)) >= 0:
+            if rest is not None and end - newline - 1 + len(rest) < RECORD_LIMIT:
+                yield start + newline + 1, block[newline + 1 : end] + rest
+            rest, end = b"", newline
+        rest = block[:end] + rest if rest is not None and end + len(rest) < RECORD_LIMIT else None
+        position, step = start, min(4 * step, _BLOCK)
+    if rest and not position:
+        yield 0, rest
+
+
+def _parse(line: bytes, wanted: Wanted) -> Record | None:
+    if not wanted(line):
+        return None
+    try:
+        record = json.loads(line.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
