@@ -71,19 +71,26 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
+        return cls.with_known_keys(given)
+
+    @classmethod
+    def with_known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
         table = dict(cls.own_spelling(str(key), value) for key, value in given.items())
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table:
-            if key not in cls.model_fields:
-                hint = suggestion(to_snake(key), cls.model_fields)
+            if key not in known:
+                hint = suggestion(to_snake(key), known)
                 raise PydanticCustomError("unknown_key", "no such setting. {hint}", {"key": key, "hint": hint})
         return table
 
 
 def explain(error: ValidationError, *prefix: str | int) -> str:
     """The first fault, as `guard.max_rounds: what is wrong`."""
-    fault = error.errors()[0]
+    faults = error.errors()
+    # Of a union's branches, the one that got furthest says the most.
+    fault = max((f for f in faults if f["loc"][:2] == faults[0]["loc"][:2]), key=lambda f: f["type"] == "unknown_key")
     unknown = [fault["ctx"]["key"]] if fault["type"] == "unknown_key" else []
     # pydantic names the branches of a union in the path too.
     parts = [part for part in (*prefix, *fault["loc"]) if isinstance(part, int) or re.fullmatch(r"[a-z_]+", part)]

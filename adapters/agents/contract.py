@@ -79,6 +79,8 @@ class Observation:
     """The agent's last sign of life, in epoch seconds."""
     output: Path | None = None
     """The file that the turn is writing, for the panel. See `Agent.readable`."""
+    pid: int | None = None
+    """The process that holds a joined conversation. Its descendants may not change the baseline."""
     look_again: float | None = None
     """Seconds until the next look, for a source that gives no events."""
 

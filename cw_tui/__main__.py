@@ -1,0 +1,5 @@
+import sys
+
+from cw_tui.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,54 @@
+"""Every command, in the order of `cw --help`. Its module has `configure(parser)` and `main(args) -> int`."""
+
+from __future__ import annotations
+
+GROUPS = {
+    "Start": {
+        "run": "Supervise the plan until it is done or a guard ends the run.",
+        "do": 'Start from one sentence; the same as cw "<goal>".',
+        "poke": "Keep the conversation that is open in this folder going, with no plan.",
+        "init": "Create cw.toml and a PLAN.md template. Nothing is overwritten.",
+        "demo": "Watch lazy agents being whipped to a verified done, with no key and no network.",
+    },
+    "Look": {
+        "status": "Show the run; --watch opens the live panel.",
+        "report": "Print the last report.",
+        "diff": "Show what a round changed.",
+        "judge": "Run the verify commands and print one verdict. Exits 0 for done, 3 for continue, else 4.",
+        "watch": "Rehearse: judge one round and print the whip, but send nothing.",
+        "sessions": "List the agents' conversations.",
+        "ui": "Serve the panel to a browser on this machine.",
+    },
+    "Steer": {
+        "whip": "Send an agent a message of your own.",
+        "pause": "Let the turn in progress end, and send no further whip.",
+        "resume": "Go on after a pause.",
+        "stop": "End the run, and the turns that cw started.",
+        "accept": "Take the plan, tests and verify commands as they are now as the baseline.",
+        "rewind": "Put the files back as they were after a round.",
+    },
+    "Rooms": {
+        "room": "Join a Room, read and post there, and let an agent answer its mentions.",
+        "service": "Run a listener or a run under systemd or launchd.",
+    },
+    "Set up": {
+        "doctor": "Check the agents, the plan and the settings, and name the remedy for each fault.",
+        "adapters": "List the adapters, with their versions and usable channels.",
+        "hooks": "Install or remove cw's stop hook for an agent.",
+        "completion": "Print the completion script for a shell.",
+        "schema": "Print the JSON Schema of cw.toml.",
+        "windows": "List the visible windows, and how long keyboard and mouse have been idle.",
+        "toast": "Try the desktop notification.",
+        "dsh-profile": "Inspect or create the profile that dsh-jsonrpc needs.",
+    },
+    "Called by agents": {
+        "hook": "Answer an agent's hook: JSON on stdin and stdout.",
+        "mcp": "Serve the MCP mailbox on stdio.",
+    },
+}
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
+ALIASES = {"web": "ui"}
+
+
+def module_of(command: str) -> str:
+    return f"cw_tui.cli.{command.replace('-', '_')}"

@@ -1,0 +1,113 @@
+"""What several commands share: the project, the settings, and the flags that override them."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from adapters.errors import UsageProblem
+from cw_tui.store.project import Project
+
+if TYPE_CHECKING:
+    from cw_tui.config.loading import Loaded
+
+# The flag's destination, and the key that it sets.
+_OVERRIDES = {
+    "adapter": "agent.adapter",
+    "session": "agent.session",
+    "plan": "plan",
+    "judge": "judge.kind",
+    "model": "judge.llm.model",
+    "max_rounds": "guard.max_rounds",
+    "dry_run": "runtime.dry_run",
+    "auto_approve": "guard.auto_approve",
+    "report": "journal.report_file",
+    "journal_dir": "journal.dir",
+    "state_file": "runtime.state_file",
+    "log_level": "runtime.log_level",
+}
+
+
+def project_of(args: argparse.Namespace) -> Project:
+    return Project.find(args.cwd)
+
+
+def config_of(args: argparse.Namespace) -> Path | None:
+    if args.config is None:
+        return None
+    name = Path(args.config).expanduser()
+    for folder in (Path(args.cwd or "."), Path(), project_of(args).root):
+        if (folder / name).exists():
+            return (folder / name).resolve()
+    if name.parent.name == ".cyber":  # a generated one, which the engine restores
+        return (project_of(args).root / name).resolve()
+    raise UsageProblem(f"There is no settings file {args.config}. Check the path; `cw init` creates one.")
+
+
+def settings_of(args: argparse.Namespace) -> Loaded:
+    from cw_tui.config.loading import load_settings
+
+    return load_settings(project_of(args), config_of(args), overrides_of(args))
+
+
+def add_overrides(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("in place of the settings")
+    group.add_argument("--adapter", "--agent", metavar="ID", help="which agent: claude, codex, ... (`cw adapters`)")
+    group.add_argument("--session", metavar="ID", help="latest, new, or a conversation's id (`cw sessions`)")
+    group.add_argument("--plan", metavar="FILE", help="the plan document")
+    group.add_argument("--judge", metavar="KIND", help="chain, rule, llm or human")
+    group.add_argument("--model", metavar="NAME", help="the model judge's model; naming one allows calls to it")
+    group.add_argument("--max-rounds", metavar="N", type=int, help="how many whips at most")
+    group.add_argument("--dry-run", action="store_true", default=None, help="show what would be sent; send nothing")
+    group.add_argument("--auto-approve", action="store_true", default=None, help="grant permission requests")
+    group.add_argument("--no-quiet-hours", action="store_true", help="ignore both time windows")
+    group.add_argument("--report", metavar="FILE", help="where the report goes")
+    group.add_argument("--journal-dir", metavar="DIR", help="where the journal goes")
+    group.add_argument("--state-file", metavar="FILE", help="where the copy of the state goes")
+
+
+def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
+    chosen = {key: getattr(args, flag, None) for flag, key in _OVERRIDES.items()}
+    if args.quiet or args.verbose:
+        chosen["runtime.log_level"] = "debug" if args.verbose else "warn"
+    chosen = {key: value for key, value in chosen.items() if value is not None}
+    if getattr(args, "no_quiet_hours", False):
+        chosen |= {"guard.quiet_hours": None, "guard.work_window": None}
+    overrides: dict[str, Any] = {}
+    for key, value in chosen.items():
+        *tables, name = key.split(".")
+        table = overrides
+        for part in tables:
+            table = table.setdefault(part, {})
+        table[name] = value
+    return overrides
+
+
+def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """Both `cw pause api` and `cw pause --name api`."""
+    parser.add_argument("agent_name", nargs="?", metavar="AGENT", help=meaning)
+    parser.add_argument("--name", metavar="AGENT", help="the same")
+
+
+def agent_name_of(args: argparse.Namespace) -> str | None:
+    name: str | None = args.name or args.agent_name
+    return name
+
+
+def in_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def say(text: str) -> None:
+    """Prints text that may hold other people's words."""
+    from adapters.text import plain
+
+    print(plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    from adapters.text import plain
+
+    print(f"cw: warning: {plain(text)}", file=sys.stderr)

@@ -1,0 +1,70 @@
+"""Reading the files that people write."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from adapters.errors import Problem, UsageProblem
+from adapters.text import one_line
+
+SETTINGS_LIMIT_MB = 1
+NODE_SECONDS = 20
+
+_PRINT_DEFAULT_EXPORT = """
+const write = process.stdout.write.bind(process.stdout);
+process.stdout.write = process.stderr.write.bind(process.stderr);
+const { default: settings } = await import(process.argv[1]);
+write(JSON.stringify((await (typeof settings === "function" ? settings() : settings)) ?? null), () => process.exit(0));
+"""
+
+
+def read_text(path: Path, what: str, limit_mb: int, problem: type[Problem] = Problem) -> str:
+    if path.exists() and not path.is_file():
+        raise problem(f"The {what} {path} is not a file. Name the file itself.")
+    try:
+        if path.stat().st_size > limit_mb << 20:
+            raise problem(f"The {what} {path} is over {limit_mb} MB. Shorten it, or name another file.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise problem(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from error
+    if "\0" in text:
+        raise problem(f"The {what} {path} is not UTF-8 text. Save it again as UTF-8.")
+    return text
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    text = read_text(path, "settings file", SETTINGS_LIMIT_MB, UsageProblem)
+    suffix = path.suffix.lower()
+    language = "JSON" if suffix in (".json", ".mjs", ".js", ".cjs") else "TOML"
+    try:
+        if language == "TOML":
+            table = tomllib.loads(text)
+        else:
+            table = json.loads(text if suffix == ".json" else _run_module(path))
+    except (ValueError, RecursionError) as error:
+        raise UsageProblem(f"{path} is not valid {language}: {error}. Correct that line.") from error
+    if not isinstance(table, dict):
+        raise UsageProblem(f"{path} should hold one object of settings. In a module, make it the default export.")
+    table.pop("$schema", None)
+    return table
+
+
+def _run_module(path: Path) -> str:
+    if (node := shutil.which("node")) is None:
+        raise UsageProblem(f"{path} is JavaScript, and node is not on PATH. Install Node.js, or use cw.toml.")
+    argv = [node, "--input-type=module", "-e", _PRINT_DEFAULT_EXPORT, path.as_uri()]
+    try:
+        done = subprocess.run(argv, capture_output=True, encoding="utf-8", errors="replace", timeout=NODE_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise UsageProblem(f"{path} did not finish within {NODE_SECONDS} s. Correct it, or use cw.toml.") from None
+    if done.returncode:
+        cause = next((line for line in done.stderr.splitlines() if "Error" in line.partition(":")[0]), done.stderr)
+        raise UsageProblem(f"node could not run {path}: {one_line(cause)}. Correct it, or use cw.toml.")
+    return done.stdout

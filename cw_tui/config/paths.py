@@ -1,0 +1,56 @@
+"""Where the settings put cw's own files in a project."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cw_tui.config.loading import Loaded
+from cw_tui.config.settings import AgentEntry
+
+
+@dataclass(frozen=True)
+class OwnFiles:
+    folder: Path
+    journal: Path
+    state: Path
+    report: Path
+    pause: Path
+
+    def all(self) -> list[Path]:
+        return [self.folder / "agents", self.journal, self.state, self.report, self.pause]
+
+
+def run_files(root: Path, loaded: Loaded) -> OwnFiles:
+    settings = loaded.settings
+    folder = _at(root, settings.journal.dir)
+    state = settings.runtime.state_file if "state_file" in settings.runtime.model_fields_set else folder / "state.json"
+    report, pause = _at(root, settings.journal.report_file), _at(root, settings.guard.pause_file)
+    return OwnFiles(folder, folder / "journal.jsonl", _at(root, state), report, pause)
+
+
+def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
+    """A lone agent shares the run's files, apart from its pause file."""
+    shared, top = run_files(root, loaded), loaded.settings
+    folder = _at(root, agent.journal.dir) / "agents" / agent.name
+    if not loaded.several:
+        return OwnFiles(shared.folder, shared.journal, shared.state, shared.report, folder / "PAUSE")
+
+    def own(chosen: str, inherited: str, default: Path) -> Path:
+        return default if chosen == inherited else _at(root, chosen)
+
+    return OwnFiles(
+        folder,
+        folder / "journal.jsonl",
+        own(agent.runtime.state_file, top.runtime.state_file, folder / "state.json"),
+        own(
+            agent.journal.report_file,
+            top.journal.report_file,
+            shared.report.with_stem(f"{shared.report.stem}-{agent.name}"),
+        ),
+        own(agent.guard.pause_file, top.guard.pause_file, folder / "PAUSE"),
+    )
+
+
+def _at(root: Path, name: str | Path) -> Path:
+    return root / Path(name).expanduser()

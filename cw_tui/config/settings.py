@@ -1,0 +1,277 @@
+"""The settings. Each docstring here is also that key's line in the reference and in the JSON Schema."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+
+from adapters.agents import registry
+from adapters.ocr.settings import OcrSettings
+from adapters.tables import Duration, Table, suggestion
+from cw_tui.config.notify import NotifySettings
+from cw_tui.config.room import RoomSettings
+
+MINUTE, HOUR = 60.0, 3600.0
+
+
+def _one_of(*choices: str) -> BeforeValidator:
+    def check(given: Any) -> Any:
+        if isinstance(given, str) and given.lower() not in choices:
+            raise ValueError(f'"{given}" is not a choice. {suggestion(given, choices)}')
+        return given.lower() if isinstance(given, str) else given
+
+    return BeforeValidator(check)
+
+
+def _adapter(name: str) -> str:
+    for spelling in (name, name.lower()):
+        if spelling == "auto" or registry.exists(spelling):
+            return spelling
+    raise ValueError(f'there is no adapter "{name}". {suggestion(name, ["auto", *registry.names()])}')
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"\w(?:[\w. -]{0,62}\w)?", name):
+        raise ValueError(f'"{name}" cannot be part of a file name; use up to 64 letters, digits, "-", "_" and "."')
+    return name
+
+
+def _clock_time(text: str) -> str:
+    if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d|24:00", text):
+        raise ValueError(f'"{text}" is not a time of day; write it as "23:00"')
+    return text
+
+
+def _command(text: str) -> str:
+    if not text.strip():
+        raise ValueError("an empty command always passes; remove it")
+    return text
+
+
+Count = Annotated[StrictInt, Field(ge=1, le=10**9)]
+Price = Annotated[float, Field(ge=0)]
+Path = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+ClockTime = Annotated[str, AfterValidator(_clock_time)]
+_as_list = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+
+
+class SessionMatch(Table):
+    cwd: str | None = None
+    title: str | None = None
+    """A part of the title."""
+    path: str | None = None
+    newer_than: Duration | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        inner = given["match"] if isinstance(given, dict) and list(given) == ["match"] else given
+        return cls.with_known_keys(inner)
+
+
+class AgentSettings(Table):
+    name: Annotated[str, AfterValidator(_name)] = "agent"
+    """What the panel, the reports and `--name` call it. In `[[agents]]` the default is `agent-1`, `agent-2`, ..."""
+    adapter: Annotated[str, AfterValidator(_adapter)] = "auto"
+    """Which agent. `auto` is the one with the newest conversation in this folder, else the first one installed."""
+    channel: str = "auto"
+    """The way in. `auto` takes the first that works."""
+    session: str | SessionMatch = "latest"
+    """`latest` in this folder, `new`, an id, an id's prefix, a path, or a table that the conversation must match."""
+    join: StrictBool = True
+    """Join a conversation that is open in another program."""
+    cwd: Path = "."
+    """Where the agent and the verify commands run. The plan's path starts here."""
+    worktree: StrictBool = False
+    """Give the agent its own git worktree, on the branch `cw/<name>`."""
+    options: dict[str, Any] = {}
+    """The adapter's own options."""
+
+
+class RuleJudgeSettings(Table):
+    trust_agent_done: StrictBool = False
+    """With no verify command, accept the agent's done marker."""
+    accept_verify_green_after_asks: Annotated[StrictInt, Field(ge=0)] = 1
+    """With no checklist, how often the agent is asked to check its work before green commands alone suffice."""
+    allow_plan_weakening: StrictBool = False
+    """The same as `evidence.allow_plan_weakening`."""
+
+
+class Prices(Table):
+    input: Price | None = None
+    """USD for a million input tokens."""
+    cached: Price | None = None
+    """USD for a million cached input tokens; `input` if unset."""
+    output: Price | None = None
+    """USD for a million output tokens."""
+    turn: Price | None = None
+    """USD for one turn, where no usage is reported at all."""
+
+
+class LlmJudgeSettings(Table):
+    base_url: Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$")] = "https://api.deepseek.com/v1"
+    """Any OpenAI-compatible service."""
+    model: str = "deepseek-chat"
+    api_key_env: str = "DEEPSEEK_API_KEY"
+    """The variable that holds the key. A loopback address needs none."""
+    headers: dict[str, str] = {}
+    temperature: Annotated[float, Field(ge=0)] = 0
+    max_tokens: Count = 2000
+    timeout: Duration = 3 * MINUTE
+    fallback_model: str | None = None
+    """The model for the one retry."""
+    prices: Prices = Field(default_factory=Prices)
+    """This model's prices. Without them its cost is unknown."""
+
+
+class HumanJudgeSettings(Table):
+    mode: Annotated[Literal["interactive", "file"], _one_of("interactive", "file")] = "interactive"
+    """Ask in the terminal and the panel, or also through a file."""
+    ask_timeout: Duration = 5 * MINUTE
+    """How long `interactive` waits."""
+    timeout: Duration = 24 * HOUR
+    """How long `file` waits."""
+    poll: Duration = 15
+    """How often the file is read besides when it changes, for folders that give no events."""
+
+
+class JudgeSettings(Table):
+    kind: Annotated[Literal["chain", "rule", "llm", "human"], _one_of("chain", "rule", "llm", "human")] = "chain"
+    """`chain` is the rules, and the model only where they are unsure and `[judge.llm]` is set."""
+    review: StrictBool = False
+    """Have the model read the whole diff before done. It can only veto."""
+    rule: RuleJudgeSettings = Field(default_factory=RuleJudgeSettings)
+    llm: LlmJudgeSettings | None = None
+    """This table is your consent to send the plan, the answers and the evidence to that service."""
+    human: HumanJudgeSettings = Field(default_factory=HumanJudgeSettings)
+
+
+class EvidenceSettings(Table):
+    verify: Annotated[list[Annotated[str, AfterValidator(_command)]], _as_list] = []
+    """Shell commands that must all exit 0."""
+    verify_timeout: Duration = 15 * MINUTE
+    """For each command."""
+    verify_every_round: StrictBool = False
+    """Run a command that passed again even though the tree has not changed."""
+    include_verify_output: StrictBool = True
+    """Show the commands' output to the model judge."""
+    git: StrictBool = True
+    """Show the branch and the changed files to the model judge."""
+    plan_guard: StrictBool = True
+    """Hold the plan to what it said when the run began."""
+    allow_plan_weakening: StrictBool = False
+    """Note a weakened plan in the verdict, but allow it."""
+    test_guard: StrictBool = True
+    """Prove a green result again with the tests as they were."""
+    may_change: Annotated[list[str], _as_list] = []
+    """Globs of the tests that the agent may alter."""
+
+
+class Window(Table):
+    start: ClockTime = Field(alias="from")
+    to: ClockTime
+
+
+class GuardSettings(Table):
+    max_rounds: Annotated[StrictInt, Field(ge=0, le=10**9)] = 24
+    """How many whips. At the top level, all agents share them."""
+    max_wall_clock: Duration = 10 * HOUR
+    """Working time, which leaves out pauses, usage limits and closed windows. 0 is no limit."""
+    max_cost_usd: Price | None = None
+    """Agents and judge together."""
+    max_stall_rounds: Count = 3
+    """Rounds in a row with the same tree, ticks and verify outcomes."""
+    max_blocked_rounds: Count = 2
+    """Rounds in a row in which the agent declares itself blocked."""
+    max_retries: Annotated[StrictInt, Field(ge=0)] = 20
+    """How often in a row a whip is sent again after an overload or a network fault."""
+    backoff: Duration = 2
+    """The first wait before such a retry. It doubles, up to five minutes."""
+    wait_for_agent_start: Duration = 10 * MINUTE
+    """How long a whip may go unnoticed."""
+    wait_for_agent_idle: Duration = 3 * HOUR
+    """The longest turn."""
+    wait_for_human: Duration = 10 * MINUTE
+    """How long a dialog may wait for the owner."""
+    cooldown: Duration = 0
+    """The rest between a turn's end and the next whip."""
+    poll_interval: Duration = 5
+    """How often an agent that gives no events is looked at."""
+    quiet_hours: Window | None = None
+    """`{ from = "23:00", to = "08:00" }`, in local time: whip only inside it."""
+    work_window: Window | None = None
+    """The same; `quiet_hours` wins if both are set."""
+    require_human_idle: Duration = 2 * MINUTE
+    """How long keyboard and mouse must rest before cw types into a window."""
+    restore_focus: StrictBool = True
+    """Give the focus back after that."""
+    auto_approve: StrictBool = False
+    """Grant the agent's permission requests, where it has an interface for that."""
+    pause_file: Path = ".cyber/PAUSE"
+
+
+class WhipSettings(Table):
+    style: Annotated[Literal["strict", "neutral", "gentle"], _one_of("strict", "neutral", "gentle")] = "strict"
+    prefix: str = "[Cyber Overseer]"
+    template: str | None = None
+    """Replaces the whole text, with `{{next}}`, `{{plan}}`, `{{remaining}}`, `{{reason}}`, `{{round}}`, `{{evidence}}` and `{{style}}`."""  # noqa: E501
+    max_chars: Annotated[StrictInt, Field(ge=100, le=30_000)] = 1800
+    include_context: StrictBool = True
+    """Add ticks, verify results and the round."""
+    require_receipt: StrictBool = True
+    """Ask for a closing `CW-RECEIPT:` line."""
+
+
+class PokeSettings(Table):
+    text: str | None = None
+    """What `cw poke` says to an idle agent, in place of its own nudge."""
+
+
+class JournalSettings(Table):
+    dir: Path = ".cyber"
+    report_file: Path = "CW-REPORT.md"
+    max_events: Count = 5000
+    """How many events a journal keeps."""
+    store_answers: StrictBool = False
+    """Store whole answers, and not just a hash and an excerpt."""
+
+
+class RuntimeSettings(Table):
+    log_level: Annotated[Literal["debug", "info", "warn", "error"], _one_of("debug", "info", "warn", "error")] = "info"
+    dry_run: StrictBool = False
+    """Make `cw run` a rehearsal."""
+    state_file: Path = ".cyber/state.json"
+    exit_on_done: StrictBool = True
+    """False keeps the engine alive after done, and judges again when the plan changes."""
+
+
+class Tables(Table):
+    """What each of several agents may override."""
+
+    plan: Path = "PLAN.md"
+    """The plan document."""
+    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    evidence: EvidenceSettings = Field(default_factory=EvidenceSettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings)
+    prices: Prices = Field(default_factory=Prices)
+    """For an agent that reports tokens but no cost."""
+    whip: WhipSettings = Field(default_factory=WhipSettings)
+    poke: PokeSettings = Field(default_factory=PokeSettings)
+    journal: JournalSettings = Field(default_factory=JournalSettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
+    runtime: RuntimeSettings = Field(default_factory=RuntimeSettings)
+    ocr: OcrSettings = Field(default_factory=OcrSettings)
+
+
+class AgentEntry(AgentSettings, Tables):
+    """One of `[[agents]]`. After loading it has everything that holds for that agent."""
+
+
+class Settings(Tables):
+    agent: AgentSettings = Field(default_factory=AgentSettings)
+    """The one agent; with `[[agents]]`, their defaults."""
+    agents: list[AgentEntry] = []
+    """Several agents, side by side on one budget. Each may override any table."""
+    room: RoomSettings = Field(default_factory=RoomSettings)

@@ -1,0 +1,29 @@
+"""What an engine is started for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from adapters.errors import Problem
+
+
+@dataclass(frozen=True)
+class Request:
+    intent: Literal["run", "revive", "errand"] = "run"
+    """`run` supervises with the settings as they are now. `revive` does so with the stored ones, for a hook or a
+    service. `errand` judges nothing: it carries out commands, delivers what is queued, and leaves."""
+    mode: Literal["plan", "poke"] | None = "plan"
+    """None goes on in the mode of the unfinished run."""
+    fresh: bool = False
+    config: str | None = None
+    """An absolute path."""
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """In the shape of a settings file."""
+    generated: dict[str, str] = field(default_factory=dict)
+    """Files that the engine writes first and restores if they are deleted, by their path in the project."""
+    exit_on_pause: bool = False
+
+
+class AlreadyRunning(Problem):
+    pass

@@ -1,0 +1,113 @@
+"""What happened in a run: its events, and the record of each round."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any, TypedDict
+
+from cw_tui.store.database import Store, to_json
+
+Event = dict[str, Any]
+"""`id`, `at` (ms), `iso`, `kind`, `agent` (null for the whole run), a one-line `summary`, and the kind's own fields."""
+
+KEPT_ROUNDS = 1000
+
+
+class VerdictRecord(TypedDict):
+    status: str
+    reason: str
+    confidence: float
+    judge: str
+
+
+class CheckRecord(TypedDict):
+    command: str
+    passed: bool
+    exit_code: int | None
+    timed_out: bool
+    seconds: float
+    cached: bool
+    output: str
+
+
+class Tasks(TypedDict):
+    done: int
+    total: int
+
+
+class Round(TypedDict):
+    """Round 0 is the judgement before the first whip; round N is that of the work after whip N."""
+
+    number: int
+    at: float
+    verdict: VerdictRecord
+    tasks: Tasks
+    open_tasks: list[str]
+    verify: list[CheckRecord]
+    base: str | None
+    """The tree when the round's whip was sent."""
+    tree: str | None
+    """The checkpoint: the tree when the round was first judged."""
+    answer: str
+    """An excerpt, unless `journal.store_answers` is on."""
+    answer_hash: str
+    weakened: list[str]
+    """Each way in which the plan or the check was weakened."""
+    diff: str
+    """The changes behind `weakened`."""
+    notes: list[str]
+
+
+def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str, **data: object) -> Event:
+    at = time.time_ns() // 1_000_000
+    row = {"agent": agent, "at": at, "kind": kind, "data": to_json({"summary": summary, **data})}
+    with store.transaction() as db:
+        query = "INSERT INTO events (run, agent, at, kind, data) VALUES (?, ?, ?, ?, ?)"
+        return _event(row | {"id": db.execute(query, (run, *row.values())).lastrowid})
+
+
+def events(store: Store, run: int, agent: str | None = None, *, after: int = 0, limit: int = 200) -> list[Event]:
+    """The last `limit` events, oldest first: one agent's, or with None those of the whole run."""
+    whose, values = ("AND agent = ?", [agent]) if agent else ("", [])
+    # The unary plus makes SQLite walk back from the newest id, in place of sorting the whole run.
+    query = f"SELECT * FROM events WHERE {'run' if agent else '+run'} = ? {whose} AND id > ? ORDER BY id DESC LIMIT ?"
+    return [_event(row) for row in reversed(store.all(query, run, *values, after, limit))]
+
+
+def trim_events(store: Store, run: int, agent: str | None, keep: int) -> None:
+    newest = "SELECT id FROM events WHERE run = ?1 AND agent IS ?2 ORDER BY id DESC LIMIT 1 OFFSET ?3"
+    with store.transaction(durable=False, ring=False) as db:
+        db.execute(f"DELETE FROM events WHERE run = ?1 AND agent IS ?2 AND id <= ({newest})", (run, agent, keep))
+
+
+def save_round(store: Store, run: int, agent: str, record: Round) -> None:
+    number = record["number"]
+    with store.transaction() as db:
+        db.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?, ?)", (run, agent, number, to_json(record)))
+        if (oldest := number - KEPT_ROUNDS) > 0:
+            db.execute("DELETE FROM rounds WHERE run = ? AND agent = ? AND number = ?", (run, agent, oldest))
+            finished = "status = 'completed' AND kind != 'mention'"
+            db.execute(
+                f"DELETE FROM dispatches WHERE agent = ? AND run = ? AND round <= ? AND {finished}",
+                (agent, run, oldest),
+            )
+
+
+def rounds(store: Store, run: int, agent: str, limit: int = KEPT_ROUNDS) -> list[Round]:
+    """The last `limit` rounds, oldest first."""
+    query = "SELECT record FROM rounds WHERE run = ? AND agent = ? ORDER BY number DESC LIMIT ?"
+    return [json.loads(row["record"]) for row in reversed(store.all(query, run, agent, limit))]
+
+
+def get_round(store: Store, run: int, agent: str, number: int) -> Round | None:
+    row = store.one("SELECT record FROM rounds WHERE run = ? AND agent = ? AND number = ?", run, agent, number)
+    record: Round | None = json.loads(row["record"]) if row else None
+    return record
+
+
+def _event(row: dict[str, Any]) -> Event:
+    iso = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(row["at"] // 1000)) + f".{row['at'] % 1000:03}Z"
+    head = {"id": row["id"], "at": row["at"], "iso": iso, "kind": row["kind"], "agent": row["agent"]}
+    data: dict[str, Any] = json.loads(row["data"])
+    return head | data

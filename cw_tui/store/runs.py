@@ -1,0 +1,98 @@
+"""Runs and their agents."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Any, Literal, TypedDict, cast
+
+from cw_tui.store.database import Store, to_json
+
+# "errand" is a run with no judge, which only carries the owner's whips and Room mentions.
+Mode = Literal["plan", "poke", "errand"]
+AgentPart = Literal["card", "progress", "baseline", "memory"]
+
+KEPT_RUNS = 20
+
+
+class Run(TypedDict):
+    id: int
+    mode: Mode
+    source: str | None
+    """The settings file, if it was named and not found by default."""
+    pause_file: str
+    report_file: str
+    started_at: float
+    ended_at: float | None
+    stop_reason: str | None
+    engine_pid: int | None
+    rounds: int
+    cost_usd: float
+    worked_seconds: float
+    working_since: float | None
+    max_rounds: int | None
+    max_seconds: float | None
+    max_cost_usd: float | None
+
+
+_COLUMNS = ", ".join(Run.__annotations__)
+
+
+def latest_run(store: Store) -> Run | None:
+    return cast("Run | None", store.one(f"SELECT {_COLUMNS} FROM runs ORDER BY id DESC LIMIT 1"))
+
+
+def get_run(store: Store, run: int) -> Run:
+    return cast("Run", store.one(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", run))
+
+
+def create_run(store: Store, mode: Mode, source: str | None) -> int:
+    with store.transaction() as db:
+        query = "INSERT INTO runs (mode, source, settings, started_at) VALUES (?, ?, '{}', ?)"
+        run = cast("int", db.execute(query, (mode, source, time.time())).lastrowid)
+        db.execute("DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id DESC LIMIT -1 OFFSET ?)", [KEPT_RUNS])
+        db.execute(
+            "DELETE FROM dispatches WHERE run NOT IN (SELECT id FROM runs) AND kind != 'mention' AND status != 'queued'"
+        )
+    return run
+
+
+def delete_run(store: Store, run: int) -> None:
+    with store.transaction() as db:
+        db.execute("UPDATE calls SET run = NULL WHERE run = ?", (run,))
+        db.execute("DELETE FROM runs WHERE id = ?", (run,))
+
+
+def update_run(store: Store, run: int, **columns: object) -> None:
+    values = [to_json(value) if isinstance(value, dict) else value for value in columns.values()]
+    with store.transaction() as db:
+        db.execute(f"UPDATE runs SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", [*values, run])
+
+
+def run_document(store: Store, run: int, which: Literal["settings", "generated"]) -> dict[str, Any]:
+    """The settings in force, or the text of the generated files by their path in the project."""
+    document: dict[str, Any] = json.loads(
+        store.db.execute(f"SELECT {which} FROM runs WHERE id = ?", (run,)).fetchone()[0]
+    )
+    return document
+
+
+def enrol_agents(store: Store, run: int, names: list[str]) -> None:
+    """An agent that has left the settings keeps its history, and only loses its place."""
+    with store.transaction() as db:
+        db.execute("UPDATE agents SET position = NULL WHERE run = ?", (run,))
+        db.executemany(
+            "INSERT INTO agents (run, name, position) VALUES (?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET position = excluded.position",
+            [(run, name, position) for position, name in enumerate(names)],
+        )
+
+
+def load_agent(store: Store, run: int, name: str, part: AgentPart) -> Any:
+    row = store.one(f"SELECT {part} FROM agents WHERE run = ? AND name = ?", run, name)
+    return json.loads(row[part]) if row else None
+
+
+def save_agent(store: Store, run: int, name: str, part: AgentPart, value: object) -> None:
+    with store.transaction() as db:
+        db.execute(f"UPDATE agents SET {part} = ? WHERE run = ? AND name = ?", (to_json(value), run, name))

@@ -1,0 +1,216 @@
+"""A project's state at a glance: what `cw status --json` prints and the panel draws."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from typing import Literal, TypedDict
+
+from cw_tui.core.stops import Stop
+from cw_tui.store.database import Store
+from cw_tui.store.history import Tasks, VerdictRecord
+from cw_tui.store.locks import engine_lock
+from cw_tui.store.project import Project
+from cw_tui.store.runs import Run, latest_run
+
+SILENT_SECONDS = 600
+
+
+class Trend(TypedDict):
+    command: str
+    history: list[bool]
+    """The last rounds, oldest first."""
+
+
+class Card(TypedDict):
+    """One agent. The engine writes it."""
+
+    name: str
+    adapter: str
+    channel: str
+    session: str | None
+    cwd: str
+    branch: str | None
+    """Set if the agent has its own worktree."""
+    plan: str | None
+    title: str
+    state: str
+    """A contract `State`, or `starting`, `verifying`, `paused`, `waiting`, `awaiting-decision`, `done`, `stopped`."""
+    detail: str
+    """Why it waits, or why it stopped."""
+    advice: str
+    """What the owner can do about it."""
+    needs_owner: bool
+    until: float | None
+    """When the wait ends: a usage limit, a back-off or a time window."""
+    paused: bool
+    """Also while its last turn is still running."""
+    stop_reason: str | None
+    round: int
+    tasks: Tasks
+    verdict: VerdictRecord | None
+    weakened: list[str]
+    """What `cw accept` would accept. The latest round has the diff."""
+    verify: list[Trend]
+    last_whip: str | None
+    gist: str
+    """The last whip's own instruction in one line, without the standing text around it."""
+    queued: int
+    cost_usd: float | None
+    """None is unknown."""
+    tokens: int
+    active_at: float | None
+    silent: bool
+    """Working, with no sign of life for ten minutes."""
+    output: str | None
+    """The file that the latest turn wrote, which the adapter's `readable` renders."""
+    pane: list[str] | None
+    """The tmux socket and pane."""
+    process: list[float] | None
+    """The pid and start time of a joined agent."""
+    pause_file: str
+    report_file: str
+
+
+class Budget(TypedDict):
+    rounds: int
+    max_rounds: int | None
+    seconds: float
+    max_seconds: float | None
+    clock_running: bool
+    cost_usd: float | None
+    """What is known of it; None if nothing is."""
+    cost_is_partial: bool
+    max_cost_usd: float | None
+
+
+class Engine(TypedDict):
+    alive: bool
+    pid: int | None
+
+
+class Status(TypedDict):
+    schema: Literal[1]
+    project: str
+    run: int | None
+    """None before the first run."""
+    mode: str | None
+    status: str
+    """`running`, `paused`, `waiting` or `stopped`."""
+    stop_reason: str | None
+    """None while it runs, and also if the engine died."""
+    exit_code: int | None
+    started_at: float | None
+    ended_at: float | None
+    report_file: str | None
+    engine: Engine
+    budget: Budget
+    agents: list[Card]
+
+
+def project_status(project: Project) -> Status:
+    if (store := Store.existing(project)) is None:
+        return _without_run(project, alive=False)
+    with store:
+        return read_status(store)
+
+
+def read_status(store: Store) -> Status:
+    alive = engine_lock(store.project).is_held()
+    store.db.execute("SAVEPOINT glance")  # the run and its cards as of one moment
+    try:
+        run = latest_run(store)
+        cards = _cards(store, run) if run else []
+    finally:
+        store.db.execute("RELEASE glance")
+    if run is None:
+        return _without_run(store.project, alive=alive)
+    return {
+        "schema": 1,
+        "project": str(store.project.root),
+        "run": run["id"],
+        "mode": run["mode"],
+        "status": _word(run, cards) if alive else "stopped",
+        "stop_reason": run["stop_reason"],
+        "exit_code": Stop(run["stop_reason"]).exit_code if run["stop_reason"] else None,
+        "started_at": run["started_at"],
+        "ended_at": run["ended_at"],
+        "report_file": run["report_file"],
+        "engine": {"alive": alive, "pid": run["engine_pid"] if alive else None},
+        "budget": _budget(run, cards, alive=alive),
+        "agents": cards,
+    }
+
+
+def _cards(store: Store, run: Run) -> list[Card]:
+    rows = store.all("SELECT card FROM agents WHERE run = ? AND position IS NOT NULL ORDER BY position", run["id"])
+    queued = dict(store.db.execute("SELECT agent, count(*) FROM dispatches WHERE status = 'queued' GROUP BY agent"))
+    all_paused = os.path.exists(run["pause_file"])
+    cards: list[Card] = [card for row in rows if (card := json.loads(row["card"]))]
+    for card in cards:
+        card["queued"] = queued.get(card["name"], 0)
+        card["paused"] = all_paused or os.path.exists(card["pause_file"])
+        card["silent"] = card["state"] == "working" and _is_silent(card)
+    return cards
+
+
+def _is_silent(card: Card) -> bool:
+    """The engine does not follow a turn's output, so the file is asked as well."""
+    since = time.time() - SILENT_SECONDS
+    if card["active_at"] is None or card["active_at"] > since:
+        return False
+    return not (card["output"] and os.path.exists(card["output"]) and os.path.getmtime(card["output"]) > since)
+
+
+def _word(run: Run, cards: list[Card]) -> str:
+    if run["stop_reason"]:
+        return "stopped"
+    live = [card for card in cards if not card["stop_reason"]]
+    if live and all(card["paused"] for card in live):
+        return "paused"
+    if live and all(card["paused"] or card["state"] in ("waiting", "limited") for card in live):
+        return "waiting"
+    return "running"
+
+
+def _budget(run: Run, cards: list[Card], *, alive: bool) -> Budget:
+    since = run["working_since"] if alive else None
+    unknown = any(card["cost_usd"] is None for card in cards)
+    return {
+        "rounds": run["rounds"],
+        "max_rounds": run["max_rounds"],
+        "seconds": round(run["worked_seconds"] + (max(0, time.time() - since) if since else 0), 1),
+        "max_seconds": run["max_seconds"],
+        "clock_running": since is not None,
+        "cost_usd": None if unknown and not run["cost_usd"] else round(run["cost_usd"], 6),
+        "cost_is_partial": unknown,
+        "max_cost_usd": run["max_cost_usd"],
+    }
+
+
+def _without_run(project: Project, *, alive: bool) -> Status:
+    return {
+        "schema": 1,
+        "project": str(project.root),
+        "run": None,
+        "mode": None,
+        "status": "stopped",
+        "stop_reason": None,
+        "exit_code": None,
+        "started_at": None,
+        "ended_at": None,
+        "report_file": None,
+        "engine": {"alive": alive, "pid": None},
+        "budget": {
+            "rounds": 0,
+            "max_rounds": None,
+            "seconds": 0,
+            "max_seconds": None,
+            "clock_running": False,
+            "cost_usd": None,
+            "cost_is_partial": False,
+            "max_cost_usd": None,
+        },
+        "agents": [],
+    }
