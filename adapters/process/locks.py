@@ -46,7 +46,7 @@ def lock_holder(path: Path) -> int | None:
 def _openers(paths: Iterable[Path], pids: Iterable[int]) -> dict[Path, int]:
     """A lock lasts only while its file is open, and nobody else has a reason to keep a lock file open."""
     by_name = {os.path.realpath(path): path for path in paths}
-    found = {}
+    found: dict[Path, int] = {}
     for pid in pids:
         with contextlib.suppress(psutil.Error, OSError, ValueError):
             found |= {by_name[file.path]: pid for file in psutil.Process(pid).open_files() if file.path in by_name}

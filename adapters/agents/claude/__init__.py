@@ -1,0 +1,1 @@
+"""Claude Code: headless, or joined while it is open."""

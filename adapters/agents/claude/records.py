@@ -1,0 +1,53 @@
+"""Claude Code's messages, which have one shape in its transcripts and on its standard output."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.transcript import string, text_of
+from adapters.tail import Record
+from adapters.text import one_line
+
+_FAULTS = {
+    "authentication_failed": Fault.ACCOUNT,
+    "oauth_org_not_allowed": Fault.ACCOUNT,
+    "billing_error": Fault.ACCOUNT,
+    "model_not_found": Fault.ACCOUNT,
+    "rate_limit": Fault.PASSING,
+    "overloaded": Fault.PASSING,
+    "server_error": Fault.PASSING,
+    "unknown": Fault.PASSING,
+}
+
+
+def is_api_error(record: Record) -> bool:
+    return bool(record.get("isApiErrorMessage") or record.get("is_api_error_message"))
+
+
+def api_error(record: Record, limit: Record | None = None) -> Observation:
+    """Classifies the message that Claude Code makes up for a failed request. `limit` is the last `rate_limit_info`."""
+    text = text_of(record["message"]["content"])
+    details = record.get("apiErrorParams") or record.get("api_error_params") or {}
+    limit = record.get("quotaLimits") or details.get("rate_limit_info") or limit or {}
+    reached = "usage_limit_reached" in (record.get("apiError"), record.get("api_error"))
+    if reached or (record.get("error") == "rate_limit" and limit.get("status") == "rejected"):
+        return Observation(State.LIMITED, until=float(limit.get("resetsAt") or 0) or None, detail=one_line(text))
+    full = "context_full" in details or text.startswith("Prompt is too long")
+    fault = Fault.CONTEXT_FULL if full else _FAULTS.get(string(record.get("error")), Fault.FAILED)
+    return Observation(State.ERROR, fault=fault, detail=one_line(text))
+
+
+def blocks(record: Record, kind: str) -> list[Record]:
+    content = record["message"]["content"]
+    return [block for block in content if block.get("type") == kind] if isinstance(content, list) else []
+
+
+def describe_call(tool: str, arguments: Any) -> str:
+    match arguments:
+        case {"questions": [*questions]}:
+            return one_line(" ".join(question["question"] for question in questions))
+        case {"command": str(subject)} | {"file_path": str(subject)} | {"url": str(subject)}:
+            return one_line(f"{tool}({subject})")
+    return one_line(f"{tool}({json.dumps(arguments, ensure_ascii=False)})" if arguments else tool)

@@ -1,0 +1,128 @@
+"""Claude Code's transcript, `projects/<folder>/<id>.jsonl`."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error
+from adapters.agents.contract import Dispatch, Observation, State, Usage
+from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, Transcript, epoch, string, tags_in, text_of
+from adapters.tail import Record, start_of_last
+
+HEADLESS = "sdk-cli"
+"""The `entrypoint` of `claude -p`."""
+
+_WANTED = re.compile(rb'"type": ?"(?:user|assistant|system|queue-operation|queued_command|permission-mode)"')
+_INTERRUPTION = "[Request interrupted by user"
+_HOOK_FEEDBACK = "Stop hook feedback:"
+_LOCAL_COMMAND = ("<command-", "<local-command-", "<bash-")
+
+
+def prompt_of(record: Record) -> str | None:
+    """The text of a record that sets the agent to work."""
+    with contextlib.suppress(*MISSHAPEN):
+        if record["type"] != "user" or record.get("isSidechain") or blocks(record, "tool_result"):
+            return None
+        text = text_of(record["message"]["content"])
+        if "turnOrigin" in record or text.startswith(_HOOK_FEEDBACK):
+            return text
+        # Older versions mark no turns.
+        aside = record.get("isMeta") or record.get("isCompactSummary") or record.get("rowSource") == "local"
+        return None if aside or text.startswith((_INTERRUPTION, *_LOCAL_COMMAND)) else text
+    return None
+
+
+class ClaudeTranscript(Transcript):
+    def _begin(self) -> None:
+        super()._begin()
+        self.permission_mode = ""
+        self._now = Observation(State.IDLE)
+        self._message: object = None
+        self._calls: dict[str, str] = {}
+        self._queue: list[str] = []
+        self._counted: tuple[object, tuple[int, int, int]] = None, (0, 0, 0)
+        self._tokens = (0, 0, 0)
+
+    @classmethod
+    def start(cls, path: Path) -> int:
+        return start_of_last(path, lambda record: prompt_of(record) is not None, cls.wanted)
+
+    @staticmethod
+    def wanted(line: bytes) -> object:
+        return _WANTED.search(line)
+
+    @property
+    def last_turn(self) -> Observation:
+        # An open Claude Code writes down its cost only when it exits, so these are tokens alone.
+        return replace(self._now, usage=Usage(self.path.stem, *self._tokens)) if any(self._tokens) else self._now
+
+    @property
+    def pending_call(self) -> str:
+        return next(iter(self._calls.values()), "")
+
+    def has_queued(self, dispatch: Dispatch) -> bool:
+        return any(dispatch.tag in tags for tags in self._queue)
+
+    def take(self, record: Record) -> None:
+        if record.get("isSidechain"):
+            return
+        self.permission_mode = string(record.get("permissionMode")) or self.permission_mode
+        match record:
+            case {"type": "user"}:
+                self._take_user(record)
+            case {"type": "assistant"}:
+                self._take_assistant(record)
+            case {"type": "system", "subtype": "turn_duration"} if self._now.state is State.WORKING:
+                self._now = replace(self._now, state=State.IDLE)
+            case {"type": "system", "subtype": "informational", "content": str(text)}:
+                if self._now.state is State.LIMITED:
+                    self._now = replace(self._now, resumes_itself="continue automatically" in text)
+            case {"type": "queue-operation", "operation": "enqueue"}:
+                self._queue = [*self._queue[-99:], " ".join(tags_in(text_of(record.get("content"))))]
+            case {"type": "queue-operation", "operation": operation}:
+                del self._queue[: None if operation == "popAll" else 1]
+            case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
+                self._note_prompt(text_of(prompt))
+
+    def _take_user(self, record: Record) -> None:
+        if (prompt := prompt_of(record)) is not None:
+            self._note_prompt(prompt)
+            self._now = Observation(State.WORKING, turn=str(record["uuid"]), last_user_message=prompt[:TEXT_LIMIT])
+            self._calls.clear()
+        elif text_of(record["message"]["content"]).startswith(_INTERRUPTION):
+            self._now = replace(self._now, state=State.INTERRUPTED, detail="its owner interrupted the turn")
+        for result in blocks(record, "tool_result"):
+            self._calls.pop(result["tool_use_id"], None)
+
+    def _take_assistant(self, record: Record) -> None:
+        message, now = record["message"], self._now
+        if is_api_error(record):
+            self._now = replace(api_error(record), turn=now.turn, last_user_message=now.last_user_message)
+            return
+        if message.get("model") == "<synthetic>":
+            return
+        # A message of several blocks is written as several records.
+        earlier = now.answer if message.get("id") == self._message else ""
+        self._message, text = message.get("id"), text_of(message["content"])
+        ended = text and message.get("stop_reason") in ("end_turn", "stop_sequence", "refusal")
+        self._now = Observation(
+            State.IDLE if ended else State.WORKING,
+            turn=now.turn or string(record.get("uuid")),
+            answer="\n".join(filter(None, [earlier, text]))[-TEXT_LIMIT:],
+            last_user_message=now.last_user_message,
+        )
+        self._calls |= {call["id"]: describe_call(call["name"], call["input"]) for call in blocks(record, "tool_use")}
+        # A headless turn reports its own usage.
+        if record.get("entrypoint") != HEADLESS and epoch(record["timestamp"]) >= self._since:
+            self._count(message.get("id"), message["usage"])
+
+    def _count(self, message: object, usage: Record) -> None:
+        """Each record of a message repeats that message's usage."""
+        fresh = int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0)
+        new = fresh, int(usage.get("cache_read_input_tokens") or 0), int(usage["output_tokens"])
+        old = self._counted[1] if self._counted[0] == message else (0, 0, 0)
+        fresh, cached, output = (total + a - b for total, a, b in zip(self._tokens, new, old, strict=True))
+        self._tokens, self._counted = (fresh, cached, output), (message, new)

@@ -1,0 +1,1 @@
+"""The Codex CLI: headless, or joined while it is open."""

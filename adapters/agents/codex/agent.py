@@ -1,0 +1,182 @@
+"""The Codex CLI."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from adapters.agents.binding import same_path
+from adapters.agents.codex import headless
+from adapters.agents.codex.daemon import Daemon
+from adapters.agents.codex.home import Home, role_of, state_at, working_folder
+from adapters.agents.codex.hooks import HOOKS
+from adapters.agents.codex.rollout import PendingCall, Rollout
+from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State, Unavailable
+from adapters.agents.joinable import Joinable, Look, Send
+from adapters.agents.programs import find_program
+from adapters.agents.transcript import lines_for_people
+from adapters.agents.turns import Launch, Turn
+from adapters.channels.tmux import Pane, TmuxError, pane_of
+from adapters.process.commands import run
+from adapters.tables import Table
+from adapters.text import one_line
+
+QUEUE_TIMEOUT = 30.0
+# A dialog, and a new conversation's first records, come with no event that cw could watch.
+LOOK_SECONDS = 1.0
+
+
+class CodexOptions(Table):
+    sandbox: Literal["read-only", "workspace-write", "danger-full-access"] = "workspace-write"
+    """For the turns that cw launches. A conversation that cw joins keeps its own."""
+    approval_policy: str | None = None
+    """For those turns. Codex saves it in the conversation; unset, it refuses whatever needs approval."""
+    model: str | None = None
+    """For the turns that cw launches."""
+    new_session: bool = False
+    """Begin the run in a new conversation."""
+    codex_bin: str = "codex"
+    """The program's name or path."""
+    env: dict[str, str] = {}
+    """Added to its environment. `CODEX_HOME` also tells cw where to read."""
+
+
+class Codex(Joinable):
+    Options = CodexOptions
+    channels = ("headless", "daemon", "queue", "hook", "tmux")
+    reports = "tokens"
+    reader = Rollout
+    hooks = HOOKS
+    prompt = re.compile(r"›\s")
+
+    def __init__(self, context: Context) -> None:
+        self._options = CodexOptions.model_validate(dict(context.options))
+        super().__init__(context, self._options.env, new_session=self._options.new_session)
+        self._home = Home(self._options.env)
+        self._daemon = Daemon(self._home.daemon_socket)
+
+    @staticmethod
+    def readable(output: str) -> str:
+        return lines_for_people(output, headless.describe)
+
+    @property
+    def _rollout(self) -> Rollout | None:
+        return self._transcript if isinstance(self._transcript, Rollout) else None
+
+    def _program(self) -> str:
+        remedy = "Install Codex, or set agent.options.codex_bin."
+        return find_program(self._options.codex_bin, self.context.cwd, self._options.env, remedy)
+
+    def _list(self) -> list[Session]:
+        return self._home.sessions()
+
+    def _transcript_path(self, session: str) -> Path | None:
+        return self._home.rollout(session)
+
+    async def _look(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
+        thread, rollout = str(self.session), self._rollout
+        watched = [self._home.locks, *([rollout.path] if rollout else [])]
+        if (holder := self._home.holder(thread)) is None:
+            return Look(recorded, watched=watched)
+        role = role_of(holder)
+        if role == "exec":
+            detail = "another program is running a turn in this conversation"
+            return Look(replace(recorded, state=State.WORKING, fault=None, detail=detail), holder, watched=watched)
+        exact = await self._daemon.state(thread) if role == "app-server" else None
+        waiting = self._home.queued(thread)
+        queued = bool(dispatch and not recorded.seen and any(dispatch.tag in message for message in waiting))
+        now = replace(recorded, queued=queued, look_again=None if rollout else LOOK_SECONDS)
+        call = rollout.pending_call if rollout else None
+        if exact not in (None, State.IDLE) or (now.state is State.WORKING and call):
+            state = await self._busy_state(call, holder, exact)
+            detail = call.description if call and state is not State.WORKING else ""
+            now = replace(now, state=state, fault=None, detail=detail, look_again=LOOK_SECONDS)
+        elif waiting and now.state is State.IDLE:
+            now = replace(
+                now, state=State.WORKING, detail="a queued message is about to start", look_again=LOOK_SECONDS
+            )
+        ways: dict[str, Send] = {}
+        if exact:
+            ways["daemon"] = partial(self._daemon.start_turn, thread)
+        # After an interruption the queue stands still until some other turn has run.
+        if rollout and recorded.state is not State.INTERRUPTED:
+            ways["queue"] = self._enqueue
+        return Look(now, holder, ways, watched)
+
+    async def _busy_state(self, call: PendingCall | None, holder: int, exact: State | None) -> State:
+        if exact and exact is not State.IDLE:
+            return exact
+        if exact or call is None:
+            return State.WORKING
+        if not call.question and (pane := await pane_of(holder)):
+            with contextlib.suppress(TmuxError):
+                if "Action Required" in (await pane.view()).title:
+                    return State.AWAITING_APPROVAL
+        return state_at(call, holder)
+
+    async def _enqueue(self, dispatch: Dispatch) -> Delivery:
+        thread = str(self.session)
+        try:
+            argv = [self._program(), "queue", f"--thread={thread}", f"--message={dispatch.text}"]
+            result = await run(argv, cwd=self.context.cwd, env=self._options.env, timeout=QUEUE_TIMEOUT)
+        except (Unavailable, OSError, ValueError) as error:
+            return Delivery(Outcome.RETRYABLE, f"`codex queue` does not start: {error}")
+        # One that timed out may have stored the message first, and another channel would then double it.
+        if result.ok or result.exit_code is None:
+            return Delivery(Outcome.ACCEPTED)
+        return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {one_line(result.stderr, 120)}")
+
+    async def _visible_in(self, holder: int) -> Pane | None:
+        if role_of(holder) != "app-server":
+            return await pane_of(holder)
+        # Nothing says which terminal shows a thread of the daemon. A guess is good enough to look at, not to type in.
+        for process in psutil.process_iter(["name"]):
+            with contextlib.suppress(psutil.Error):
+                terminal = process.info["name"] == "codex" and role_of(process.pid) == "terminal"
+                here = terminal and same_path(working_folder(process), self.context.cwd)
+                if here and (pane := await pane_of(process.pid)):
+                    return pane
+        return None
+
+    def _launch(self, dispatch: Dispatch) -> Launch | Delivery:
+        options, text = self._options, dispatch.text
+        argv = [self._program(), "exec", "--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]
+        argv += [f"--sandbox={options.sandbox}"]
+        argv += [f"--model={options.model}"] if options.model else []
+        argv += ["-c", f"approval_policy={json.dumps(options.approval_policy)}"] if options.approval_policy else []
+        if self.session and not self.context.memory.get("reading", {}).get("begun"):
+            self._switch_to(None)  # it was closed before its first prompt, so Codex has kept nothing of it
+        if self.session:
+            # `exec` merges its prompt into the first queued message, and loses a second one.
+            waiting = self._home.queued(self.session)
+            if len(waiting) > 1:
+                reason = f"Messages wait in Codex's queue. Run `codex resume {self.session}`, so that none is lost."
+                return Delivery(Outcome.BLOCKED, reason)
+            text = "Go on." if any(dispatch.tag in message for message in waiting) else text
+            argv += ["resume", self.session]
+        return Launch([*argv, "-"], text, options.env, last_events=["turn.completed", "turn.failed"])
+
+    async def _while_running(self, turn: Turn) -> None:
+        # Only once for a turn: its thread may since have been replaced.
+        if self.context.memory.get("named_by") != turn.id and (thread := headless.thread_started(turn)):
+            if thread != self.session:
+                self._switch_to(thread, new=True)
+            self.context.memory["named_by"] = turn.id
+
+    async def _outcome(self, turn: Turn, dispatch: Dispatch) -> Observation:
+        await self._while_running(turn)
+        recorded = await self._read_transcript()
+        rollout = self._rollout if self._rollout and self._rollout.shows(dispatch) else None
+        ending = headless.outcome(turn, self.session or "", replace(recorded, seen=bool(rollout)))
+        if not (rollout and rollout.refused):
+            return ending
+        wider = "workspace-write" if self._options.sandbox == "read-only" else "danger-full-access"
+        denied = f'Codex was refused `{rollout.refused}`. To allow it, set agent.options.sandbox = "{wider}".'
+        return replace(ending, denied="" if self._options.sandbox == wider else denied)

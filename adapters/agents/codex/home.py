@@ -1,0 +1,126 @@
+"""Codex's folder: its index of threads, their locks and its queue. Only ever read."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from adapters.agents.codex.rollout import TURN_EDGE, PendingCall, Rollout
+from adapters.agents.contract import Session, State
+from adapters.agents.transcript import MISSHAPEN
+from adapters.process.locks import lock_holder, lock_holders
+from adapters.tail import backwards
+from adapters.text import one_line
+
+GLANCE_BYTES = 1 << 20
+# How long a call that is allowed takes to start its process.
+START_SECONDS = 2.0
+
+
+class Home:
+    def __init__(self, env: Mapping[str, str]) -> None:
+        env = {**os.environ, **env}
+        self.folder = Path(env.get("CODEX_HOME") or "~/.codex").expanduser()
+        self.locks = self.folder / "thread-writer-locks"
+        self.daemon_socket = self.folder / "app-server-control" / "app-server-control.sock"
+        self._databases = Path(env.get("CODEX_SQLITE_HOME") or self.folder).expanduser()
+
+    def holder(self, thread: str) -> int | None:
+        return lock_holder(self.locks / f"{thread}.lock")
+
+    def rollout(self, thread: str) -> Path | None:
+        for row in self._rows("state", "SELECT rollout_path FROM threads WHERE id = ?", [thread]):
+            if os.path.isfile(row["rollout_path"]):
+                return Path(row["rollout_path"])
+        return next(self.folder.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"), None)
+
+    def queued(self, thread: str) -> list[str]:
+        """The messages that wait for this thread, as JSON."""
+        rows = self._rows("queue", "SELECT payload_json FROM queued_items WHERE thread_id = ?", [thread])
+        return [str(row["payload_json"]) for row in rows]
+
+    def sessions(self) -> list[Session]:
+        holders = {path.stem: pid for path, pid in lock_holders(self.locks.glob("*.lock")).items()}
+        threads = self._rows("state", "SELECT * FROM threads")
+        found = []
+        for thread in threads:
+            with contextlib.suppress(OSError, *MISSHAPEN):
+                subagent = thread.get("thread_source") == "subagent" or "subagent" in thread["source"]
+                if not subagent and not thread["archived"]:
+                    found.append(_glance(thread, holders.get(thread["id"])))
+        # A terminal that has had no prompt yet holds a lock, but has no row.
+        for unlisted in holders.keys() - {thread["id"] for thread in threads}:
+            with contextlib.suppress(OSError, psutil.Error):
+                if role_of(holders[unlisted]) == "terminal":
+                    opened = (self.locks / f"{unlisted}.lock").stat().st_mtime
+                    cwd = working_folder(psutil.Process(holders[unlisted]))
+                    found.append(Session(unlisted, State.IDLE, cwd, "", opened, open=True))
+        return found
+
+    def _rows(self, database: str, query: str, values: Sequence[str] = ()) -> list[dict[str, Any]]:
+        """From the newest schema of that database; none if it is missing or unreadable."""
+        numbered = (path for path in self._databases.glob(f"{database}_*.sqlite") if re.search(r"_\d+$", path.stem))
+        path = max(numbered, key=lambda path: int(path.stem.rpartition("_")[2]), default=None)
+        if path is None:
+            return []
+        try:
+            with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+                connection.row_factory = sqlite3.Row
+                return [dict(row) for row in connection.execute(query, values)]
+        except sqlite3.Error:
+            return []
+
+
+def role_of(pid: int) -> str:
+    """`exec`, `app-server` (which the daemon is), `terminal`, or nothing if that cannot be told."""
+    try:
+        return next((word for word in psutil.Process(pid).cmdline() if word in ("exec", "app-server")), "terminal")
+    except psutil.Error:
+        return ""
+
+
+def working_folder(process: psutil.Process) -> str:
+    arguments = process.cmdline()
+    given = next((value for flag, value in itertools.pairwise(arguments) if flag in ("-C", "--cd")), "")
+    return os.path.normpath(os.path.join(process.cwd(), given))
+
+
+def state_at(call: PendingCall, holder: int) -> State:
+    """Codex records no request for approval. A call that needs one, and has started no process, is waiting for it."""
+    if call.question:
+        return State.AWAITING_INPUT
+    with contextlib.suppress(psutil.Error):
+        if call.escalated and time.time() - call.at > START_SECONDS:
+            children = psutil.Process(holder).children()
+            if not any(child.create_time() > call.at - START_SECONDS for child in children):
+                return State.AWAITING_APPROVAL
+    return State.WORKING
+
+
+def _glance(thread: dict[str, Any], holder: int | None) -> Session:
+    held = holder is not None
+    path = Path(thread["rollout_path"])
+    status = path.stat()
+    reader = Rollout(path)
+    edge = next((record for _, record in backwards(path, TURN_EDGE.search, GLANCE_BYTES)), None)
+    if edge and not (held or edge["payload"].get("error")):
+        reader.take(edge)
+    else:  # a limit, a question or an approval shows only in the turn's other records
+        reader = Rollout(path, Rollout.start(path))
+        reader.read()
+    state = reader.last_turn.state
+    if state is State.WORKING and not held:
+        state = State.GONE
+    elif state is State.WORKING and holder and (call := reader.pending_call):
+        state = state_at(call, holder)
+    title = one_line(str(thread.get("name") or thread["title"])[:400], 120)
+    return Session(thread["id"], state, thread["cwd"], title, status.st_mtime, None, status.st_size, str(path), held)

@@ -1,0 +1,191 @@
+"""Codex's transcript, `sessions/Y/M/D/rollout-<time>-<id>.jsonl`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.agents.contract import Fault, Observation, State, Usage
+from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, Transcript, epoch, string, text_of
+from adapters.tail import Record, start_of_last
+from adapters.text import one_line
+
+TURN_EDGE = re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"')
+_WANTED = re.compile(
+    TURN_EDGE.pattern + rb'|"type": ?"(?:token_count|UserMessage|AgentMessage|HookPrompt|\w+_call|\w+_call_output)"'
+)
+_REFUSAL = re.compile(
+    r"Rejected\(|rejected by user approval|blocked by .{0,20}sandbox|Read-only file system|Operation not permitted"
+)
+_FAULTS = {
+    "context_window_exceeded": Fault.CONTEXT_FULL,
+    "unauthorized": Fault.ACCOUNT,
+    "model_not_found": Fault.ACCOUNT,
+    "usage_limit_exceeded": Fault.ACCOUNT,  # with no reset time, it is the account that is empty
+    "api_key_spend_limit_exceeded": Fault.ACCOUNT,
+    "project_spend_limit_exceeded": Fault.ACCOUNT,
+    "organization_spend_limit_exceeded": Fault.ACCOUNT,
+    "rate_limit_exceeded": Fault.PASSING,
+    "server_overloaded": Fault.PASSING,
+    "internal_server_error": Fault.PASSING,
+    "flex_unavailable": Fault.PASSING,
+    "http_connection_failed": Fault.PASSING,
+    "response_stream_connection_failed": Fault.PASSING,
+    "response_stream_disconnected": Fault.PASSING,
+    "response_too_many_failed_attempts": Fault.PASSING,
+}
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    description: str
+    at: float
+    question: bool
+    escalated: bool
+
+
+class Rollout(Transcript):
+    def _begin(self) -> None:
+        super()._begin()
+        self.refused = ""
+        self._now = Observation(State.IDLE)
+        self._turn: str | None = None
+        self._calls: dict[str, PendingCall] = {}
+        self._questions: list[str] = []
+        self._usage: Usage | None = None
+        self._windows: list[tuple[float, float]] = []
+
+    @classmethod
+    def start(cls, path: Path) -> int:
+        """At the last turn that has the thread's totals, which a turn that failed at once does not."""
+        has_totals = False
+
+        def far_enough(record: Record) -> bool:
+            nonlocal has_totals
+            match record.get("payload"):
+                case {"type": "token_count", "info": {}}:
+                    has_totals = True
+                case {"type": "task_started"}:
+                    return has_totals
+            return False
+
+        return start_of_last(path, far_enough, cls.wanted)
+
+    @staticmethod
+    def wanted(line: bytes) -> object:
+        return _WANTED.search(line, 0, 1000)
+
+    @property
+    def last_turn(self) -> Observation:
+        return replace(self._now, usage=self._usage)
+
+    @property
+    def pending_call(self) -> PendingCall | None:
+        return max(self._calls.values(), key=lambda call: (call.question, call.escalated), default=None)
+
+    def take(self, record: Record) -> None:
+        payload = record["payload"]
+        kind = payload["type"]
+        if kind == "task_started":
+            self._turn, self.refused, self._questions, self._calls = str(payload["turn_id"]), "", [], {}
+            self._now = Observation(State.WORKING, turn=self._turn)
+        elif kind == "token_count":
+            self._take_counts(payload)
+        elif self._turn and payload.get("turn_id", self._turn) != self._turn:
+            return  # a background command's news for an earlier turn
+        elif kind in ("task_complete", "turn_aborted"):
+            self._end_turn(payload)
+        elif kind == "item_completed":
+            self._take_item(payload["item"])
+        elif kind.endswith("_call_output"):
+            self._take_output(payload)
+        elif kind in ("function_call", "custom_tool_call"):
+            self._calls[payload["call_id"]] = _pending(payload, epoch(record["timestamp"]))
+        if self._now.turn is None and self._calls:  # the turn began further back than was read
+            self._now = replace(self._now, state=State.WORKING)
+
+    def _with_questions(self, answer: str) -> str:
+        """A question that Codex asks in passing is not part of its last message."""
+        return "\n\n".join(filter(None, [*(text for text in self._questions if text != answer), answer]))[-TEXT_LIMIT:]
+
+    def _take_item(self, item: Record) -> None:
+        if item["type"] == "UserMessage":
+            self._take_prompt(text_of(item["content"]))
+        elif item["type"] == "HookPrompt":
+            # Codex goes on in the same turn, but for cw each stop ends one.
+            self._take_prompt(text_of(item["fragments"]))
+            self._now, self._questions = replace(self._now, turn=f"{self._turn}/{item['id']}", answer=""), []
+        elif item["type"] == "AgentMessage" and item.get("questions"):
+            self._questions = [*self._questions[-4:], text_of(item["content"])]
+        elif item["type"] == "AgentMessage":
+            self._now = replace(self._now, answer=text_of(item["content"])[-TEXT_LIMIT:])
+
+    def _take_prompt(self, text: str) -> None:
+        self._note_prompt(text)
+        self._now = replace(self._now, last_user_message=text[:TEXT_LIMIT])
+
+    def _take_output(self, payload: Record) -> None:
+        call, output = self._calls.pop(payload["call_id"], None), text_of(payload["output"])
+        if call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
+            self.refused = call.description
+
+    def _take_counts(self, payload: Record) -> None:
+        if payload.get("info"):
+            self._usage = usage_of(thread_of(self.path), payload["info"]["total_token_usage"])
+        limits = payload.get("rate_limits") or {}
+        windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
+        self._windows = [(float(w["used_percent"]), float(w["resets_at"])) for w in windows if w.get("resets_at")]
+
+    def _end_turn(self, payload: Record) -> None:
+        now, self._calls = self._now, {}
+        if payload["type"] == "turn_aborted":
+            ending = Observation(State.INTERRUPTED, detail="its owner interrupted the turn")
+        else:
+            ending = self._failure(payload["error"]) if payload.get("error") else Observation(State.IDLE)
+        self._now = replace(
+            ending,
+            turn=now.turn or string(payload.get("turn_id")),
+            answer=self._with_questions(string(payload.get("last_agent_message")) or now.answer),
+            last_user_message=now.last_user_message,
+        )
+
+    def _failure(self, error: Record) -> Observation:
+        kind, status, message = "", None, ""
+        with contextlib.suppress(*MISSHAPEN):
+            message, kind = string(error.get("message")), error["codex_error_info"]
+            if isinstance(kind, dict):
+                ((kind, details),) = kind.items()
+                status = details["http_status_code"]
+        detail = one_line(message)
+        if kind == "usage_limit_exceeded" and self._windows:
+            # Of the windows that are used up, the one that resets last; else the fullest.
+            _, until = max((min(used, 100), resets_at) for used, resets_at in self._windows)
+            return Observation(State.LIMITED, until=until, detail=detail)
+        fault = Fault.ACCOUNT if status in (401, 402, 403) else _FAULTS.get(string(kind), Fault.FAILED)
+        return Observation(State.ERROR, fault=fault, detail=detail)
+
+
+def thread_of(rollout: Path) -> str:
+    return rollout.stem[-36:]
+
+
+def usage_of(thread: str, totals: Record) -> Usage:
+    cached = int(totals.get("cached_input_tokens") or 0)
+    return Usage(thread, max(0, int(totals["input_tokens"]) - cached), cached, int(totals["output_tokens"]))
+
+
+def _pending(call: Record, at: float) -> PendingCall:
+    arguments = string(call.get("arguments") or call.get("input"))
+    description = f"{call['name']}: {arguments[:400]}"
+    with contextlib.suppress(*MISSHAPEN, RecursionError):
+        match json.loads(arguments):
+            case {"questions": questions}:
+                description = " ".join(question["question"] for question in questions)
+            case {"cmd": str(command)}:
+                description = command[:400]
+    return PendingCall(
+        one_line(description), at, call["name"] == "request_user_input", "require_escalated" in arguments
+    )

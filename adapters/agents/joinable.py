@@ -1,0 +1,353 @@
+"""An agent whose conversation cw drives headless while it is closed, and joins while another program has it open.
+
+Which of the two holds is decided afresh at every look and before every delivery, so that the conversation has one
+writer even when its owner opens or closes it in the middle of a run.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import time
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import psutil
+
+from adapters.agents.binding import choose_session, same_path
+from adapters.agents.contract import (
+    Agent,
+    Availability,
+    Call,
+    Context,
+    Delivery,
+    Dispatch,
+    Fault,
+    NoSession,
+    Observation,
+    Outcome,
+    Session,
+    State,
+    Unavailable,
+)
+from adapters.agents.programs import ask_version
+from adapters.agents.stop_hook import StopHook
+from adapters.agents.transcript import Transcript
+from adapters.agents.turns import Launch, Turn, Turns
+from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
+from adapters.hooks import HookSet
+from adapters.process.identity import exited
+
+Send = Callable[[Dispatch], Awaitable[Delivery]]
+
+# How long a dispatch that was handed over counts as queued while the agent's records do not show it yet.
+IN_FLIGHT_SECONDS = 10.0
+STOPPED = (State.IDLE, State.ERROR, State.LIMITED, State.INTERRUPTED)
+
+
+@dataclass(frozen=True)
+class Look:
+    """The bound conversation at one moment, apart from any turn that cw launched."""
+
+    observation: Observation
+    holder: int | None = None
+    """The process that has it open."""
+    ways: Mapping[str, Send] = field(default_factory=dict)
+    """The agent's own channels that would work now, best first."""
+    watched: Sequence[Path] = ()
+    at_hook: bool = False
+
+    @property
+    def open(self) -> bool:
+        return self.holder is not None or self.at_hook
+
+
+class Joinable(Agent):
+    reader: ClassVar[type[Transcript]]
+    hooks: ClassVar[HookSet]
+    prompt: ClassVar[re.Pattern[str]]
+    """How the first row of the input box begins."""
+
+    def __init__(self, context: Context, env: Mapping[str, str], *, new_session: bool) -> None:
+        super().__init__(context)
+        self._env = env
+        self._wanted = "new" if new_session and context.session == "latest" else context.session
+        self._may_join = context.join and context.channel != "headless"
+        self._may_launch = context.channel in ("auto", "headless")
+        self._turns = Turns(context)
+        self._hook = StopHook(self.hooks, context.calls)
+        self._transcript: Transcript | None = None
+        self._channel = "headless" if context.channel == "auto" else context.channel
+        self._ended: Observation | None = None
+        self._watched: Sequence[Path] = ()
+        self._unwatch: Callable[[], None] = lambda: None
+        self._holder: tuple[int, asyncio.Task[None]] | None = None
+
+    @abstractmethod
+    def _program(self) -> str:
+        """Raises `Unavailable`."""
+
+    @abstractmethod
+    def _list(self) -> list[Session]:
+        """Blocks."""
+
+    @abstractmethod
+    def _transcript_path(self, session: str) -> Path | None:
+        """Blocks. None until the conversation has a transcript."""
+
+    @abstractmethod
+    async def _look(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
+        """Corrects what the transcript says with what is known of the process."""
+
+    @abstractmethod
+    def _launch(self, dispatch: Dispatch) -> Launch | Delivery:
+        """The headless turn for this dispatch, or why there can be none."""
+
+    @abstractmethod
+    async def _while_running(self, turn: Turn) -> None:
+        """Called at each look at a headless turn in progress."""
+
+    @abstractmethod
+    async def _outcome(self, turn: Turn, dispatch: Dispatch) -> Observation:
+        """How a headless turn ended."""
+
+    @property
+    def channel(self) -> str:
+        return self._channel
+
+    async def probe(self) -> Availability:
+        try:
+            return await ask_version([self._program(), "--version"], self._env, self.channels)
+        except Unavailable as fault:
+            return Availability(False, detail=str(fault))
+
+    async def sessions(self) -> list[Session]:
+        return sorted(await asyncio.to_thread(self._list), key=lambda session: session.updated_at, reverse=True)
+
+    async def connect(self) -> None:
+        if "session" not in self.context.memory:
+            await self._bind()
+        look = await self._look_now(None)
+        if not look.open and self._may_launch:
+            self._program()
+
+    async def observe(self, dispatch: Dispatch | None) -> Observation:
+        turn = await self._turns.look(dispatch) if dispatch else None
+        if dispatch and turn and turn.ended_by != "not-started":
+            return await self._observe_launched(turn, dispatch)
+        if "session" not in self.context.memory and not self._bind_caller():
+            return Observation(State.WORKING, detail="waiting for the Stop hook's first call")
+        look = await self._look_now(dispatch)
+        observation = look.observation if look.open else self._when_closed(look.observation)
+        if dispatch and not observation.seen and look.open and (left := self._in_flight(dispatch)):
+            return replace(observation, queued=True, look_again=observation.look_again or left)
+        return observation
+
+    async def deliver(self, dispatch: Dispatch) -> Delivery:
+        if (turn := await self._turns.look(dispatch)) and turn.ended_by != "not-started":
+            return Delivery(Outcome.ACCEPTED)
+        look = await self._look_now(dispatch)
+        if look.observation.seen or look.observation.queued:
+            return Delivery(Outcome.ACCEPTED)
+        dispatch = _as_prompt(dispatch)
+        if not look.open:
+            return await self._deliver_headless(dispatch)
+        if not self._may_join:
+            return Delivery(Outcome.RETRYABLE, "the conversation is open in another program, and cw may not join it")
+        if look.observation.state not in STOPPED:
+            return Delivery(Outcome.RETRYABLE, look.observation.detail or f"the agent is {look.observation.state}")
+        return await self._deliver_live(dispatch, look)
+
+    async def replace_session(self) -> bool:
+        if not self._may_launch or (await self._look_now(None)).open:
+            return False
+        self._switch_to(None)
+        return True
+
+    async def pane(self) -> tuple[str, str] | None:
+        holder = (await self._look_now(None)).holder
+        pane = await self._visible_in(holder) if holder else None
+        return (pane.socket, pane.target) if pane and pane.socket else None
+
+    async def end_turn(self) -> None:
+        await self._turns.end()
+
+    async def close(self) -> None:
+        self._turns.close()
+        self._follow(Look(Observation(State.UNKNOWN)))
+
+    async def _visible_in(self, holder: int) -> Pane | None:
+        return await pane_of(holder)
+
+    async def _bind(self) -> None:
+        if self._bind_caller():
+            return
+        context = replace(self.context, session=self._wanted, join=self._may_join)
+        chosen = choose_session(context, [] if self._wanted == "new" else await self.sessions())
+        if self._may_launch or (chosen and chosen.open):
+            self._switch_to(chosen.id if chosen else None)
+        elif context.channel != "hook":
+            raise NoSession(
+                f'agent.channel = "{context.channel}" needs a conversation that is open in {context.cwd}. '
+                'Open one, or set the channel to "auto".'
+            )
+        elif chosen and self._wanted != "latest":
+            self._switch_to(chosen.id)
+
+    def _bind_caller(self) -> bool:
+        """The first stop from this folder binds its own conversation, unless another was asked for."""
+        for call in self._hook.callers() if self._may_join and self._wanted in ("latest", "new") else ():
+            here = same_path(str(call.payload.get("cwd", "")), self.context.cwd)
+            welcome = self._wanted == "latest" or not self._may_launch
+            if here and welcome and call.session and not self.context.taken(call.session):
+                self._switch_to(call.session)
+                return True
+        return False
+
+    def _switch_to(self, session: str | None, *, new: bool = False) -> None:
+        self.context.memory["reading"] = {"since": time.time(), **({"offset": 0} if new else {})}
+        self.session, self._transcript = session, None
+
+    async def _read_transcript(self) -> Observation:
+        if self.session and not self._transcript:
+            path = await asyncio.to_thread(self._transcript_path, self.session)
+            known = self.context.memory.get("reading", {})
+            reading = {"since": time.time(), **known, "begun": bool(path or known.get("begun"))}
+            if "offset" not in reading:
+                # Kept, so that a later engine finds every dispatch of this run in the transcript.
+                reading["offset"] = await asyncio.to_thread(self.reader.start, path) if path else 0
+            if reading != known:
+                self.context.memory["reading"] = reading
+            self._transcript = self.reader(path, reading["offset"], reading["since"]) if path else None
+        if not (transcript := self._transcript):
+            return Observation(State.IDLE)
+        return await asyncio.to_thread(transcript.read)
+
+    async def _look_now(self, dispatch: Dispatch | None) -> Look:
+        recorded = await self._read_transcript()
+        recorded = replace(recorded, seen=bool(dispatch and self._transcript and self._transcript.shows(dispatch)))
+        look = await self._look(recorded, dispatch) if self.session else Look(recorded)
+        if call := self._hook.waiting(self.session):
+            if self._may_join and self.context.channel in ("auto", "hook"):
+                look = self._at_hook(look, recorded, call)
+            else:
+                self._hook.release(call)
+        self._follow(look)
+        return replace(look, observation=replace(look.observation, pid=look.holder))
+
+    def _at_hook(self, look: Look, recorded: Observation, call: Call) -> Look:
+        # The hook has the whole answer, also while the transcript's last line is still being written.
+        answer = call.payload.get("last_assistant_message")
+        stopped = Observation(
+            State.IDLE,
+            seen=recorded.seen,
+            turn=recorded.turn,
+            answer=answer if isinstance(answer, str) else recorded.answer,
+            last_user_message=recorded.last_user_message,
+            usage=recorded.usage,
+            active_at=call.at,
+        )
+        return replace(look, observation=stopped, at_hook=True, ways={"hook": partial(self._hook.reply, call)})
+
+    def _follow(self, look: Look) -> None:
+        if look.watched != self._watched:
+            self._unwatch()
+            self._watched = look.watched
+            self._unwatch = self.context.watcher.watch(look.watched, self.context.wake)
+        if self._holder and self._holder[0] != look.holder:
+            self._holder[1].cancel()
+            self._holder = None
+        if look.holder and not self._holder:
+            self._holder = look.holder, asyncio.create_task(self._wake_at_exit(look.holder))
+        if self.context.channel == "auto" and not look.open:
+            self._channel = "headless"
+        elif self.context.channel == "auto" and self._channel == "headless":
+            self._channel = next(iter(look.ways), "tmux")
+
+    async def _wake_at_exit(self, pid: int) -> None:
+        """A process that is killed changes no file."""
+        await exited(pid, partial(psutil.pid_exists, pid))
+        self.context.wake()
+
+    def _when_closed(self, recorded: Observation) -> Observation:
+        if not self._may_launch:
+            return replace(recorded, state=State.GONE, detail="the conversation was closed")
+        if recorded.seen and recorded.state is State.WORKING:
+            detail = "the conversation was closed in the middle of the turn"
+            return replace(recorded, state=State.ERROR, fault=Fault.FAILED, detail=detail)
+        if recorded.seen or (recorded.state is State.LIMITED and (recorded.until or 0) > time.time()):
+            return replace(recorded, resumes_itself=False)
+        # However its last turn went, that is history, and the conversation can be resumed.
+        return replace(recorded, state=State.IDLE, fault=None, until=None, detail="", resumes_itself=False)
+
+    async def _observe_launched(self, turn: Turn, dispatch: Dispatch) -> Observation:
+        facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
+        if turn.running:
+            await self._while_running(turn)
+            return Observation(State.WORKING, look_again=None if self.session else 0.5, **facts)
+        first_look = not self._ended or self._ended.turn != turn.id
+        if first_look or not self._ended:
+            self._ended = replace(await self._outcome(turn, dispatch), last_user_message=dispatch.text, **facts)
+        look = await self._look_now(dispatch)
+        gone_on = look.observation.last_user_message and dispatch.tag not in look.observation.last_user_message
+        if look.open and (look.observation.state not in STOPPED or (look.observation.seen and gone_on)):
+            return replace(look.observation, seen=True, usage=(self._ended if first_look else look.observation).usage)
+        return replace(self._ended, pid=look.holder)
+
+    async def _deliver_headless(self, dispatch: Dispatch) -> Delivery:
+        if not self._may_launch:
+            return Delivery(Outcome.RETRYABLE, "the conversation is not open")
+        try:
+            launch = self._launch(dispatch)
+        except Unavailable as fault:
+            return Delivery(Outcome.BLOCKED, str(fault))
+        return launch if isinstance(launch, Delivery) else await self._turns.start(dispatch, launch)
+
+    async def _deliver_live(self, dispatch: Dispatch, look: Look) -> Delivery:
+        wanted = self.context.channel
+        ways = dict(look.ways)
+        if look.holder and not look.at_hook:
+            ways["tmux"] = partial(self._type, look.holder)
+        sent = self.context.memory.get("sent", {})
+        tried = sent["channels"] if sent.get("id") == dispatch.id else []
+        # A channel that swallowed this dispatch before goes last.
+        names = sorted((name for name in ways if wanted in ("auto", name)), key=lambda name: name in tried)
+        reasons = []
+        for name in names:
+            self.context.memory["sent"] = {"id": dispatch.id, "channels": [*{*tried, name}], "at": time.time()}
+            delivery = await ways[name](dispatch)
+            if delivery.outcome is Outcome.ACCEPTED:
+                self._channel = name
+                return delivery
+            self.context.memory["sent"] = sent
+            reasons.append(delivery.reason)
+        if wanted == "hook" and not names:
+            reasons.append("the Stop hook is not waiting; it runs when the agent next ends a turn")
+        return Delivery(Outcome.RETRYABLE, "; ".join(reasons) or f"the {wanted} channel cannot reach the conversation")
+
+    def _in_flight(self, dispatch: Dispatch) -> float:
+        sent = self.context.memory.get("sent", {})
+        return max(0.0, float(sent["at"]) + IN_FLIGHT_SECONDS - time.time()) if sent.get("id") == dispatch.id else 0
+
+    async def _type(self, holder: int, dispatch: Dispatch) -> Delivery:
+        async def hindrance(view: View) -> str:
+            if not await in_foreground(holder, view):
+                return "the pane is at a shell or another program, not at the agent"
+            now = await self._look_now(None)
+            stopped = now.holder == holder and now.observation.state in STOPPED and not now.at_hook
+            return "" if stopped else "the agent is no longer idle"
+
+        if pane := await pane_of(holder):
+            return await Typist(pane, self.prompt, self.context.memory, hindrance).deliver(dispatch)
+        return Delivery(Outcome.RETRYABLE, "the agent does not run in tmux")
+
+
+def _as_prompt(dispatch: Dispatch) -> Dispatch:
+    """The agents take a first `/` or `!` as a command of their own, and a first `?` as a key."""
+    if dispatch.text.lstrip().startswith(("/", "!", "?")):
+        return replace(dispatch, text=f"{dispatch.tag} {dispatch.text.replace(dispatch.tag, '').strip()}")
+    return dispatch

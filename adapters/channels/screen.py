@@ -1,0 +1,85 @@
+"""Reading an agent's input box off a terminal's screen."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from adapters.text import plain
+
+_STYLE = re.compile(r"\x1b\[([\d;:]*)m")
+_COLOUR = re.compile(r"(?<![\d:])[345]8;(?:5;\d+|2;\d+;\d+;\d+)")
+_RULE = re.compile(r"\s*[╭╰┌└]?[─━═]{3}")
+_SIDES = "│┃"
+# What agents show in place of a long paste.
+_FOLDED_PASTE = re.compile(r"\[Pasted[^\]]*\]")
+
+
+@dataclass(frozen=True)
+class Box:
+    row: int
+    text: str
+    """What is typed in it, without any white space: agents wrap and indent as they like."""
+
+    def shows(self, pasted: str) -> bool:
+        """Whether it holds that text and nothing else. A full box shows only the end."""
+        whole = squeezed(pasted)
+        scrolled = len(self.text) >= 40 and whole.endswith(self.text)
+        return self.text == whole or scrolled or bool(_FOLDED_PASTE.fullmatch(self.text))
+
+
+@dataclass(frozen=True)
+class Screen:
+    styled: str
+    """With its colour codes, one line for each row."""
+    cursor_x: int
+    cursor_y: int
+
+    @property
+    def rows(self) -> list[str]:
+        return plain(self.styled).split("\n")
+
+    def box(self, prompt: re.Pattern[str]) -> Box | None:
+        """The input box: from the prompt at or above the cursor to the box's lower edge, or else to the cursor."""
+        rows = self.rows
+        if self.cursor_y >= len(rows):
+            return None
+        for top in range(self.cursor_y, -1, -1):
+            if _RULE.match(rows[top]):
+                return None
+            # A capture drops the spaces at the end of a row.
+            if found := prompt.match(rows[top] + " "):
+                break
+        else:
+            return None
+        edge = next((row for row in range(self.cursor_y + 1, len(rows)) if _RULE.match(rows[row])), None)
+        if edge is None and self.cursor_y > top and self.cursor_x == 0:
+            return None  # the line was entered, and the program has printed nothing yet
+        if edge is None:
+            edge = next((row for row in range(self.cursor_y + 1, len(rows)) if not rows[row].strip()), len(rows))
+            edge = edge if self.cursor_y > top else top + 1
+        typed = _without_hints(self.styled).split("\n")[top:edge]
+        typed[0] = typed[0][found.end() :]
+        return Box(top, "".join(squeezed(row).strip(_SIDES) for row in typed))
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _without_hints(styled: str) -> str:
+    """Blanks dim text, which is a placeholder or a suggestion, and the drawn cursor on its first letter."""
+    pieces: list[str] = []
+    dim = inverse = after_cursor = False
+    for number, piece in enumerate(_STYLE.split(styled)):
+        if number % 2:
+            for code in _COLOUR.sub("x", piece).split(";"):
+                dim = code == "2" or (dim and code not in ("", "0", "22"))
+                inverse = code == "7" or (inverse and code not in ("", "0", "27"))
+        elif text := plain(piece):
+            hint = dim and not _FOLDED_PASTE.search(text)
+            if hint and after_cursor and not text.startswith("\n"):
+                pieces[-1] = " "
+            pieces.append(re.sub(r"[^\n]", " ", text) if hint else text)
+            after_cursor = inverse and len(text) == 1 and text != "\n"
+    return "".join(pieces)

@@ -1,0 +1,169 @@
+"""The hooks through which an agent calls cw, and merging them into the agent's own settings file."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from adapters.errors import Problem
+
+AGENTS = ("claude", "codex", "cursor")
+"""Each has a module `adapters.agents.<name>.hooks` with a `HOOKS`. It is imported at every stop, so keep it light."""
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Hook:
+    name: str
+    """The argument of `cw hook`, and the `source` of its calls."""
+    event: str
+    """The agent's name for the event."""
+    session_key: str
+    reply: Callable[[str | None], Json]
+    """What to print for a whip; or, given None, to let the agent stop."""
+    waits: Callable[[Mapping[str, Any]], bool] = lambda payload: True
+    """Whether a call with this payload waits for the engine's reply."""
+    concerns: Callable[[Mapping[str, Any]], bool] = lambda payload: True
+    """False for a payload that should not be recorded at all."""
+
+
+@dataclass(frozen=True)
+class HookSet:
+    agent: str
+    file: str
+    """Relative to the folder that the agent works in."""
+    hooks: tuple[Hook, ...]
+    entry: Callable[[Hook, str, int, int], Json]
+    """One item of the event's list, from the hook, its command, the timeout in seconds and the loop limit."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Top-level keys that the file needs."""
+    after_install: str = ""
+
+
+def hook_set(agent: str) -> HookSet:
+    found: HookSet = import_module(f"adapters.agents.{agent}.hooks").HOOKS
+    return found
+
+
+def find_hook(name: str) -> Hook | None:
+    agent = name.partition("-")[0]
+    return next((hook for hook in hook_set(agent).hooks if hook.name == name), None) if agent in AGENTS else None
+
+
+def install(hooks: HookSet, folder: Path, program: str, timeout: int, loop_limit: int, *, force: bool = False) -> bool:
+    """Adds cw's entries, or brings them up to date. `program` is how a shell runs cw. False if nothing changed.
+
+    With `force`, a file that cannot be read is kept beside the new one as `.bak`.
+    """
+    path = folder / hooks.file
+    try:
+        before = _read(path, hooks)
+    except Problem:
+        if not force:
+            raise
+        shutil.copy2(path, _unused(path.with_name(path.name + ".bak")))
+        before = {}
+    events = _without_ours(before.get("hooks", {}), hooks)
+    for hook in hooks.hooks:
+        ours = hooks.entry(hook, f"{program} hook {hook.name}", timeout, loop_limit)
+        standing = before.get("hooks", {}).get(hook.event, [])
+        # Codex ties its trust in a hook to the hook's place in the list, so an entry that is right stays put.
+        unchanged = ours in standing and len(standing) == len(events.get(hook.event, [])) + 1
+        events[hook.event] = standing if unchanged else [*events.get(hook.event, []), ours]
+    after = {**hooks.defaults, **before, "hooks": events}
+    if after != before:
+        _write(path, after)
+    return after != before
+
+
+def uninstall(hooks: HookSet, folder: Path) -> bool:
+    """Takes out cw's entries alone, and the file if nothing else is left in it. False if there were none."""
+    path = folder / hooks.file
+    before = _read(path, hooks)
+    events = _without_ours(before.get("hooks", {}), hooks)
+    if events == before.get("hooks", {}):
+        return False
+    after = {key: value for key, value in {**before, "hooks": events}.items() if key != "hooks" or events}
+    if after.items() <= hooks.defaults.items() and not path.is_symlink():
+        path.unlink()
+    else:
+        _write(path, after)
+    return True
+
+
+def is_installed(hooks: HookSet, folder: Path) -> bool:
+    try:
+        events = _read(folder / hooks.file, hooks).get("hooks", {})
+    except Problem:
+        return False
+    return bool(_without_ours(events, hooks) != events)
+
+
+def _without_ours(events: Json, hooks: HookSet) -> Json:
+    kept = dict(events)
+    for hook in hooks.hooks:
+        if entries := kept.get(hook.event):
+            kept[hook.event] = _pruned(entries, hook)
+            if not kept[hook.event]:
+                del kept[hook.event]
+    return kept
+
+
+def _pruned(entries: list[Any], hook: Hook) -> list[Any]:
+    """An entry is a command, or a group of commands under `hooks`."""
+    kept = []
+    for entry in entries:
+        match entry:
+            case {"command": str(command)} if re.search(rf"\bcw\S* hook {re.escape(hook.name)}$", command):
+                pass
+            case {"hooks": [_, *_] as group}:
+                if rest := _pruned(list(group), hook):
+                    kept.append({**entry, "hooks": rest})
+            case _:
+                kept.append(entry)
+    return kept
+
+
+def _read(path: Path, hooks: HookSet) -> Json:
+    remedy = "Mend it, or run `cw hooks install` with --force to set it aside."
+    try:
+        content = path.read_bytes()
+        settings = json.loads(content) if content.strip() else {}
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise Problem(f"Cannot read {path} ({error.strerror}). Check that it is a file that you may read.") from error
+    except (ValueError, RecursionError) as error:
+        raise Problem(f"{path} is not valid JSON ({error}). {remedy}") from error
+    events = settings.get("hooks", {}) if isinstance(settings, dict) else None
+    if not isinstance(events, dict) or not all(isinstance(events.get(hook.event, []), list) for hook in hooks.hooks):
+        raise Problem(f'{path} should hold an object whose "hooks" has a list for each event. {remedy}')
+    return dict(settings)
+
+
+def _write(path: Path, settings: Json) -> None:
+    """In one step, since a running agent reloads the file; through a link; and with the file's own permissions."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+        draft.replace(target)
+    except OSError as error:
+        raise Problem(f"Cannot write {path} ({error.strerror}). Check the folder's permissions.") from error
+
+
+def _unused(path: Path) -> Path:
+    return _unused(path.with_name(path.name + "~")) if path.exists() else path
