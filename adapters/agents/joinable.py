@@ -342,7 +342,8 @@ class Joinable(Agent):
             return "" if stopped else "the agent is no longer idle"
 
         if pane := await pane_of(holder):
-            return await Typist(pane, self.prompt, self.context.memory, hindrance).deliver(dispatch)
+            typist = Typist(pane, lambda screen: screen.box(self.prompt), self.context.memory, hindrance)
+            return await typist.deliver(dispatch)
         return Delivery(Outcome.RETRYABLE, "the agent does not run in tmux")
 
 

@@ -143,13 +143,13 @@ class Typist:
     def __init__(
         self,
         pane: Pane,
-        prompt: re.Pattern[str],
+        read_box: Callable[[Screen], Box | None],
         memory: MutableMapping[str, Any],
         hindrance: Callable[[View], Awaitable[str]],
         *,
         multiline: bool = True,
     ) -> None:
-        self._pane, self._prompt, self._memory = pane, prompt, memory
+        self._pane, self._read_box, self._memory = pane, read_box, memory
         self._hindrance, self._multiline = hindrance, multiline
 
     def text_for(self, dispatch: Dispatch) -> str:
@@ -195,12 +195,12 @@ class Typist:
             return None, held
         # Asking took a moment, and the screen must be the last thing that was looked at.
         view = await self._pane.view()
-        box = None if view.unreachable else view.screen.box(self._prompt)
+        box = None if view.unreachable else self._read_box(view.screen)
         return box, "" if box else view.unreachable or "the pane does not show the agent's prompt"
 
     async def _until(self, reached: Callable[[Box | None], bool], seconds: float) -> bool:
         deadline, pause = time.monotonic() + seconds, 0.01
-        while not reached((await self._pane.view()).screen.box(self._prompt)):
+        while not reached(self._read_box((await self._pane.view()).screen)):
             if time.monotonic() > deadline:
                 return False
             await asyncio.sleep(pause := min(2 * pause, 0.2))
