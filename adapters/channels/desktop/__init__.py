@@ -1,0 +1,1 @@
+"""Reaching an agent through its window, as a person would."""

@@ -1,0 +1,103 @@
+"""What cw needs from a desktop. Each system has one driver; the safeguards are built on top and shared."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from adapters.agents.contract import Unavailable
+
+
+class DesktopFault(Unavailable):
+    """A display, a tool or a permission is missing, or a tool failed."""
+
+
+class Key(StrEnum):
+    SELECT_ALL = "select-all"
+    COPY = "copy"
+    PASTE = "paste"
+    UNDO = "undo"
+    RIGHT = "right"
+    BACKSPACE = "backspace"
+    ESCAPE = "escape"
+    NEW_LINE = "new-line"
+    """Shift+Enter, which breaks the line in a chat box without sending."""
+    ENTER = "enter"
+
+
+@dataclass(frozen=True)
+class Window:
+    id: str
+    title: str
+    process: str
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Attention:
+    foreground: str | None
+    """The id of the window that gets the keys."""
+    last_input: float | None
+    """When the keyboard or mouse was last used, by cw too, in epoch seconds. None if that cannot be read."""
+
+
+class Driver(ABC):
+    """Every method may raise `DesktopFault`."""
+
+    name: str
+
+    @abstractmethod
+    async def check(self) -> None:
+        """Raises unless everything that typing needs is there."""
+
+    @abstractmethod
+    async def windows(self) -> list[Window]: ...
+
+    @abstractmethod
+    async def attention(self) -> Attention: ...
+
+    @abstractmethod
+    async def focus(self, window_id: str) -> None:
+        """Asks for the focus. Only `attention` tells whether it was given."""
+
+    @abstractmethod
+    async def click(self, x: int, y: int) -> None: ...
+
+    @abstractmethod
+    async def press(self, *keys: Key) -> None: ...
+
+    @abstractmethod
+    async def type(self, text: str) -> None:
+        """Types text that has no control characters."""
+
+    @abstractmethod
+    async def read_clipboard(self) -> str:
+        """Empty if it holds no text."""
+
+    @abstractmethod
+    async def write_clipboard(self, text: str) -> None: ...
+
+    @abstractmethod
+    async def clipboard_stamp(self) -> str:
+        """After `write_clipboard`, it changes when another program copies, even the very same text."""
+
+    @abstractmethod
+    async def save_clipboard(self) -> Any:
+        """What `restore_clipboard` needs to put back the present content, a picture too."""
+
+    @abstractmethod
+    async def restore_clipboard(self, saved: Any) -> None: ...
+
+    @abstractmethod
+    async def capture(self, window: Window, png: Path) -> None:
+        """Takes a picture of the window without giving it the focus."""
+
+    async def accessible_text(self, window: Window) -> str:
+        """The window's text as a screen reader gets it. Empty where the system has no such interface."""
+        return ""

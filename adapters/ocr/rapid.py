@@ -1,0 +1,23 @@
+"""rapid.py PICTURE|check: prints RapidOCR's lines as JSON. Another Python may run it, so it imports none of cw."""
+
+import importlib.util
+import json
+import sys
+
+
+def main(picture: str) -> None:
+    if missing := [name for name in ("rapidocr", "onnxruntime") if not importlib.util.find_spec(name)]:
+        sys.exit(f"{' and '.join(missing)} not installed for {sys.executable}")
+    if picture == "check":
+        return
+    from rapidocr import RapidOCR
+
+    # Text on a screen is upright, and the step that guesses otherwise turns some lines over.
+    found = RapidOCR()(picture, use_cls=False)
+    for text, corners in zip(found.txts, found.boxes, strict=True) if found.txts else ():
+        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        print(json.dumps({"text": text, "box": [left, top, right - left, bottom - top]}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
