@@ -45,14 +45,14 @@ class Screen:
         if self.cursor_y >= len(rows):
             return None
         for top in range(self.cursor_y, -1, -1):
-            if _RULE.match(rows[top]):
+            if is_rule(rows[top]):
                 return None
             # A capture drops the spaces at the end of a row.
             if found := prompt.match(rows[top] + " "):
                 break
         else:
             return None
-        edge = next((row for row in range(self.cursor_y + 1, len(rows)) if _RULE.match(rows[row])), None)
+        edge = next((row for row in range(self.cursor_y + 1, len(rows)) if is_rule(rows[row])), None)
         if edge is None and self.cursor_y > top and self.cursor_x == 0:
             return None  # the line was entered, and the program has printed nothing yet
         if edge is None:
@@ -61,6 +61,10 @@ class Screen:
         typed = _without_hints(self.styled).split("\n")[top:edge]
         typed[0] = typed[0][found.end() :]
         return Box(top, "".join(squeezed(row).strip(_SIDES) for row in typed))
+
+
+def is_rule(row: str) -> bool:
+    return bool(_RULE.match(row))
 
 
 def squeezed(text: str) -> str:

@@ -27,7 +27,7 @@ ENTERS = 3
 HISTORY_ROWS = 2000
 
 _FACTS = (
-    "#{pane_id} #{pane_tty} #{pane_pid} #{cursor_x} #{cursor_y} "
+    "#{pid} #{pane_id} #{pane_tty} #{pane_pid} #{cursor_x} #{cursor_y} "
     "#{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized} #{pane_title}"
 )
 
@@ -38,6 +38,7 @@ class TmuxError(Exception):
 
 @dataclass(frozen=True)
 class View:
+    server: int
     id: str
     tty: str
     pid: int
@@ -67,7 +68,7 @@ class Pane:
         # In one call, so that the cursor belongs to this screen. The capture is what fails for a wrong target.
         capture, facts = ("capture-pane", "-p", "-e", "-t", self.target), ("display-message", "-p", "-t", self.target)
         styled, _, line = (await self.tmux(*capture, ";", *facts, _FACTS)).removesuffix("\n").rpartition("\n")
-        pane, tty, pid, x, y, dead, in_mode, input_off, synchronized, title = line.split(" ", 9)
+        server, pane, tty, pid, x, y, dead, in_mode, input_off, synchronized, title = line.split(" ", 10)
         reasons = {
             "the pane's program has exited": dead,
             "the pane is in copy mode": in_mode,
@@ -75,10 +76,13 @@ class Pane:
             "the window's panes are synchronized": synchronized,
         }
         unreachable = next((reason for reason, flag in reasons.items() if flag not in ("", "0")), "")
-        return View(pane, tty, int(pid), title, Screen(styled, int(x), int(y)), dead == "1", unreachable)
+        screen = Screen(styled, int(x), int(y))
+        return View(int(server), pane, tty, int(pid), title, screen, dead == "1", unreachable)
 
-    async def history(self) -> str:
-        return await self.tmux("capture-pane", "-p", "-J", "-S", f"-{HISTORY_ROWS}", "-t", self.target)
+    async def history(self, above: int | None = None) -> str:
+        """The text that has scrolled away, and the screen's down to that row, with wrapped lines joined."""
+        end = "-" if above is None else str(above - 1)
+        return await self.tmux("capture-pane", "-p", "-J", "-S", f"-{HISTORY_ROWS}", "-E", end, "-t", self.target)
 
     async def paste(self, text: str) -> None:
         name = f"cw-{os.getpid()}-{time.monotonic_ns()}"
