@@ -1,0 +1,1 @@
+"""Telling the owner: a bell, a desktop toast, a webhook and chat services."""

@@ -1,0 +1,40 @@
+"""`cw status`. A status bar runs it every few seconds, so it imports nothing heavy."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from adapters.errors import UsageProblem
+from cw_tui.cli.common import in_terminal, project_of
+from cw_tui.store.status import project_status
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--watch", action="store_true", help="open the live panel; it starts no engine by itself")
+    form.add_argument("--json", action="store_true", help="print JSON, for scripts")
+    form.add_argument("--line", action="store_true", help="print one short line, for tmux's status bar")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.watch and not in_terminal():
+        raise UsageProblem(
+            "--watch needs a terminal. Over SSH use `ssh -t`; in a script use `cw status` or `cw status --json`."
+        )
+    project = project_of(args)
+    if args.watch:
+        from cw_tui.tui.app import open_panel
+
+        open_panel(project)
+    elif args.json:
+        print(json.dumps(project_status(project)))
+    elif args.line:
+        from cw_tui.client.glance import line
+
+        print(line(project_status(project)))
+    else:
+        from cw_tui.cli.status_text import project_text
+
+        print(project_text(project_status(project)))
+    return 0
