@@ -2,13 +2,58 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import sys
 
-from cw_tui.config.notify import NotifySettings
+from adapters.errors import Problem
+from adapters.notify import network, toast
+from adapters.text import one_line, plain
+from cw_tui.config.notify import NotifySettings, ToastSettings
+from cw_tui.core.units import shortened
+
+# Discord takes 2000 characters in all.
+TITLE_LIMIT, TEXT_LIMIT = 150, 1800
 
 
 async def send_notice(settings: NotifySettings, title: str, text: str) -> list[str]:
     """Returns a warning for each way that failed. Never raises."""
-    if settings.beep and sys.stderr and sys.stderr.isatty():
-        print("\a", end="", file=sys.stderr, flush=True)
+    title, text = one_line(title, TITLE_LIMIT), shortened(plain(text), TEXT_LIMIT)
+    if settings.beep:
+        _ring()
+    outcomes = await asyncio.gather(
+        _show_toast(settings, title, text), network.post(addresses(settings), title, text), return_exceptions=True
+    )
+    return [warning for outcome in outcomes for warning in _warnings(outcome)]
+
+
+def addresses(settings: NotifySettings) -> list[network.Address]:
+    webhook = [network.Address("notify.webhook", "webhook", settings.webhook)] if settings.webhook else []
+    return webhook + [network.Address(f"notify.urls[{n}]", "apprise", url) for n, url in enumerate(settings.urls, 1)]
+
+
+def toast_for(settings: NotifySettings, title: str, text: str) -> toast.Toast:
+    table = settings.toast if isinstance(settings.toast, ToastSettings) else ToastSettings()
+    if table.title:
+        title, text = one_line(table.title), f"{title}\n{text}"
+    return toast.Toast(title, text, table.app_id or settings.toast_app_id, table.duration == "long", table.silent)
+
+
+def _ring() -> None:
+    """A detached engine has no terminal; its panel rings."""
+    with contextlib.suppress(OSError, ValueError):  # the terminal has gone
+        if terminal := next((stream for stream in (sys.stderr, sys.stdout) if stream and stream.isatty()), None):
+            print("\a", end="", file=terminal, flush=True)
+
+
+async def _show_toast(settings: NotifySettings, title: str, text: str) -> list[str]:
+    if toast.has_desktop() if settings.toast == "auto" else settings.toast:
+        await toast.show(toast_for(settings, title, text))
     return []
+
+
+def _warnings(outcome: list[str] | BaseException) -> list[str]:
+    if isinstance(outcome, list):
+        return outcome
+    # Any other error's own words might quote an address.
+    return [str(outcome) if isinstance(outcome, Problem) else f"A notice was not sent ({type(outcome).__name__})."]
