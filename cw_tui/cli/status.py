@@ -15,6 +15,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     form.add_argument("--watch", action="store_true", help="open the live panel; it starts no engine by itself")
     form.add_argument("--json", action="store_true", help="print JSON, for scripts")
     form.add_argument("--line", action="store_true", help="print one short line, for tmux's status bar")
+    parser.add_argument("--all", action="store_true", help="every project on this machine")
+    parser.add_argument(
+        "--host",
+        action="append",
+        type=_host,
+        metavar="NAME",
+        help="also every project on that machine, through your ssh; may be repeated, and implies --all",
+    )
+    parser.add_argument("--host-cw", default="cw", metavar="PATH", help="where cw is on those machines, if not on PATH")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -22,6 +31,11 @@ def main(args: argparse.Namespace) -> int:
         raise UsageProblem(
             "--watch needs a terminal. Over SSH use `ssh -t`; in a script use `cw status` or `cw status --json`."
         )
+    if args.all or args.host:
+        from cw_tui.cli.status_all import show_all
+
+        show_all(args)
+        return 0
     project = project_of(args)
     if args.watch:
         from cw_tui.tui.app import open_panel
@@ -34,7 +48,13 @@ def main(args: argparse.Namespace) -> int:
 
         print(line(project_status(project)))
     else:
-        from cw_tui.cli.status_text import project_text
+        from cw_tui.client.status_text import project_text
 
         print(project_text(project_status(project)))
     return 0
+
+
+def _host(name: str) -> str:
+    if not name.isprintable() or name.split() != [name] or name.startswith("-"):
+        raise argparse.ArgumentTypeError(f"{name!r} is not a host; give a name as ssh takes it, such as me@box")
+    return name

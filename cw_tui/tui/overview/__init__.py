@@ -1,0 +1,1 @@
+"""`cw status --all --watch`: every project in one live list."""
