@@ -59,6 +59,7 @@ class Look:
     ways: Mapping[str, Send] = field(default_factory=dict)
     """The agent's own channels that would work now, best first."""
     watched: Sequence[Path] = ()
+    last_resorts: Sequence[str] = ()
     at_hook: bool = False
 
     @property
@@ -153,7 +154,7 @@ class Joinable(Agent):
         look = await self._look_now(dispatch)
         if look.observation.seen or look.observation.queued:
             return Delivery(Outcome.ACCEPTED)
-        dispatch = _as_prompt(dispatch)
+        dispatch = as_prompt(dispatch)
         if not look.open:
             return await self._deliver_headless(dispatch)
         if not self._may_join:
@@ -315,7 +316,8 @@ class Joinable(Agent):
         sent = self.context.memory.get("sent", {})
         tried = sent["channels"] if sent.get("id") == dispatch.id else []
         # A channel that swallowed this dispatch before goes last.
-        names = sorted((name for name in ways if wanted in ("auto", name)), key=lambda name: name in tried)
+        names = [name for name in ways if wanted in ("auto", name)]
+        names.sort(key=lambda name: (name in tried, name in look.last_resorts))
         reasons = []
         for name in names:
             self.context.memory["sent"] = {"id": dispatch.id, "channels": [*{*tried, name}], "at": time.time()}
@@ -347,8 +349,8 @@ class Joinable(Agent):
         return Delivery(Outcome.RETRYABLE, "the agent does not run in tmux")
 
 
-def _as_prompt(dispatch: Dispatch) -> Dispatch:
+def as_prompt(dispatch: Dispatch) -> Dispatch:
     """The agents take a first `/` or `!` as a command of their own, and a first `?` as a key."""
     if dispatch.text.lstrip().startswith(("/", "!", "?")):
-        return replace(dispatch, text=f"{dispatch.tag} {dispatch.text.replace(dispatch.tag, '').strip()}")
+        return replace(dispatch, text=f"{dispatch.tag} {dispatch.text}")
     return dispatch

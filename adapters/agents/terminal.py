@@ -173,7 +173,10 @@ class Terminal(Agent):
         return bool(memory.get("entered") == dispatch.id)
 
     def _box(self, screen: Screen) -> Box | None:
-        return screen.box(self._prompt)
+        box = screen.box(self._prompt)
+        # Without a frame, rows below a prompt are the program's output, unless cw has just pasted them.
+        spills = box and not box.framed and box.row < screen.cursor_y
+        return None if spills and not self.context.memory.get("pasted") else box
 
     def _dialog(self, screen: Screen, box: Box | None) -> str:
         """A menu marks its choice with the prompt's own sign, and a question may be followed by a bare prompt."""

@@ -20,12 +20,15 @@ class Box:
     row: int
     text: str
     """What is typed in it, without any white space: agents wrap and indent as they like."""
+    framed: bool = False
+    longer: tuple[str, ...] = ()
+    """What it would hold if it began at an earlier prompt, since a wrapped line can begin like one."""
 
     def shows(self, pasted: str) -> bool:
         """Whether it holds that text and nothing else. A full box shows only the end."""
         whole = squeezed(pasted)
         scrolled = len(self.text) >= 40 and whole.endswith(self.text)
-        return self.text == whole or scrolled or bool(_FOLDED_PASTE.fullmatch(self.text))
+        return whole in (self.text, *self.longer) or scrolled or bool(_FOLDED_PASTE.fullmatch(self.text))
 
 
 @dataclass(frozen=True)
@@ -41,26 +44,25 @@ class Screen:
 
     def box(self, prompt: re.Pattern[str]) -> Box | None:
         """The input box: from the prompt at or above the cursor to the box's lower edge, or else to the cursor."""
-        rows = self.rows
-        if self.cursor_y >= len(rows):
+        rows, cursor = self.rows, self.cursor_y
+        if cursor >= len(rows):
             return None
-        for top in range(self.cursor_y, -1, -1):
-            if is_rule(rows[top]):
-                return None
-            # A capture drops the spaces at the end of a row.
-            if found := prompt.match(rows[top] + " "):
-                break
-        else:
+        upper = next((row for row in range(cursor, -1, -1) if is_rule(rows[row])), -1)
+        lower = next((row for row in range(cursor + 1, len(rows)) if is_rule(rows[row])), None)
+        # A capture drops the spaces at the end of a row.
+        starts = {row: found.end() for row in range(upper + 1, cursor + 1) if (found := prompt.match(rows[row] + " "))}
+        if not starts:
             return None
-        edge = next((row for row in range(self.cursor_y + 1, len(rows)) if is_rule(rows[row])), None)
-        if edge is None and self.cursor_y > top and self.cursor_x == 0:
+        framed = lower is not None and upper >= 0 and upper + 1 in starts
+        top = min(starts) if framed else max(starts)
+        if not framed and cursor > top and self.cursor_x == 0:
             return None  # the line was entered, and the program has printed nothing yet
-        if edge is None:
-            edge = next((row for row in range(self.cursor_y + 1, len(rows)) if not rows[row].strip()), len(rows))
-            edge = edge if self.cursor_y > top else top + 1
-        typed = _without_hints(self.styled).split("\n")[top:edge]
-        typed[0] = typed[0][found.end() :]
-        return Box(top, "".join(squeezed(row).strip(_SIDES) for row in typed))
+        typed = _without_hints(self.styled).split("\n")[: lower if framed else cursor + 1]
+
+        def text_from(row: int) -> str:
+            return "".join(squeezed(line).strip(_SIDES) for line in [typed[row][starts[row] :], *typed[row + 1 :]])
+
+        return Box(top, text_from(top), framed, tuple(text_from(row) for row in starts if row < top))
 
 
 def is_rule(row: str) -> bool:

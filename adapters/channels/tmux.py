@@ -175,7 +175,8 @@ class Typist:
             return held
         if not box.text:
             self._memory["pasted"] = dispatch.id
-            await self._pane.paste(text)
+            # The space closes the menu that a last `@word` opens, where Enter would pick from it.
+            await self._pane.paste(text + " ")
             await self._until(lambda box: box is not None and box.shows(text), PASTE_SECONDS)
         elif self._memory.get("pasted") != dispatch.id or not box.shows(text):
             return "a draft is in the input box"

@@ -103,7 +103,9 @@ class Claude(Joinable):
         if self._takes_messages(process, transcript):
             ways["inbox"] = partial(_post, process)
         path = transcript.path if transcript else self._home.expected_transcript(process)
-        return Look(observation, process.pid, ways, [self._home.registry, path])
+        # Claude Code tells its model not to take up interrupted work on the word of another session.
+        last_resorts = ["inbox"] if observation.state is State.INTERRUPTED else []
+        return Look(observation, process.pid, ways, [self._home.registry, path], last_resorts)
 
     def _moved_on(self, processes: list[Process]) -> Process | None:
         """The window that cw joined, if `/clear` or `/resume` has given it another conversation."""

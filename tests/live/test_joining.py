@@ -1,0 +1,237 @@
+"""The real Claude Code and Codex, open in tmux as their owner left them."""
+
+import os
+import signal
+
+import pytest
+
+from adapters.agents.contract import Dispatch, Fault, NoSession, Outcome, State
+from tests.lab.waiting import until
+from tests.live.driving import BOTH, READY, after, driving, open_agent, reopen, say, whip
+
+pytestmark = pytest.mark.programs("claude", "codex", "tmux")
+
+HELLO = {"first_prompt": "Do step 1.", "answer": "Step 1 is done."}
+FIRST = {"say": HELLO["answer"]}
+ASKS_FIRST = {
+    "claude": {"run": "touch approved"},
+    "codex": {"run": "touch approved", "args": {"sandbox_permissions": "require_escalated", "justification": "May I?"}},
+}
+
+
+def allow_commands(box):
+    if (settings := box.home / ".claude" / "settings.json").exists():
+        settings.write_text('{"permissions": {"defaultMode": "default", "allow": ["Bash"]}}')
+
+
+@pytest.mark.parametrize(("name", "channel"), [("claude", "inbox"), ("codex", "queue")])
+async def test_the_agents_own_channel_reaches_the_open_conversation_and_leaves_a_draft_alone(box, name, channel):
+    model = box.real_agent(name, [FIRST, {"say": "Step 2 is done."}])
+    terminal = open_agent(box, name, **HELLO)
+    terminal.type("half a thought")
+    terminal.until("half a thought")
+    memory = {}
+    async with driving(box, name, memory=memory) as cw:
+        before = await cw.state(State.IDLE)
+        dispatch = await cw.send("Do step 2.")
+        assert cw.agent.channel == channel
+        assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
+    async with driving(box, name, memory=memory) as restarted:
+        adopted = await restarted.agent.observe(dispatch)
+        assert adopted.seen or adopted.queued
+        ended = await restarted.end_of(dispatch)
+        assert (await restarted.agent.deliver(dispatch)).outcome is Outcome.ACCEPTED
+
+    assert (before.answer, ended.answer) == ("Step 1 is done.", "Step 2 is done.")
+    assert ended.usage.input_tokens - (before.usage.input_tokens if before.usage else 0) == 1000
+    terminal.until("Step 2 is done.")
+    assert "half a thought" in terminal.screen()
+    assert len(model.prompts) == 2 and "half a thought" not in model.prompts[1]
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_typing_waits_for_a_draft_copy_mode_and_a_suspended_agent(box, name):
+    model = box.real_agent(name, [FIRST, {"say": "Typed."}, {"say": "Typed again."}])
+    terminal = box.tmux("bash", "--norc", size=(100, 40))
+    terminal.enter(name)
+    terminal.until(READY[name])
+    say(terminal, "Do step 1.")
+    terminal.until(HELLO["answer"])
+    async with driving(box, name, channel="tmux") as cw:
+        await cw.state(State.IDLE)
+        terminal.type("mine")
+        terminal.until("mine")
+        assert "draft" in await cw.held()
+        terminal.press("C-u")
+        until(lambda: "mine" not in terminal.screen())
+
+        terminal("copy-mode")
+        assert "copy mode" in await cw.held()
+        terminal.press("q")
+
+        long = "\n".join(f"第{line}行: do\tthis; \x1b[201~and $that" for line in range(60))
+        assert (await cw.turn(long)).answer == "Typed."
+        assert "第0行" in model.prompts[1] and "第59行" in model.prompts[1]
+        await cw.agent.deliver(tricky := Dispatch("x", "!touch by-shell [cw:x]\nand see @"))
+        assert (await cw.end_of(tricky)).answer == "Typed again."
+
+        terminal.press("C-z")
+        terminal.until("Stopped")
+        assert "shell" in await cw.held()
+    assert len(model.prompts) == 3 and not (box.project / "by-shell").exists()
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, name):
+    model = box.real_agent(name, [{"run": "touch began; " + after("never")}, {"say": "Going on."}])
+    allow_commands(box)
+    terminal = open_agent(box, name, first_prompt="Run the long job.")
+    until((box.project / "began").exists)
+    async with driving(box, name) as cw:
+        await cw.state(State.WORKING)
+        assert "working" in await cw.held()
+        terminal.press("Escape")
+        await cw.state(State.INTERRUPTED)
+        assert len(model.prompts) == 1
+
+        assert (await cw.turn("The owner has resumed.")).answer == "Going on."
+        assert cw.agent.channel == "tmux"
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_an_approval_is_reported_and_never_granted(box, name):
+    model = box.real_agent(name, [ASKS_FIRST[name], {"say": "Never."}])
+    terminal = open_agent(box, name, first_prompt="Make the file.")
+    terminal.until("1. Yes")
+    async with driving(box, name) as cw:
+        await cw.until(lambda now: now.state is State.AWAITING_APPROVAL and "touch approved" in now.detail)
+        assert await cw.held()
+
+    assert "1. Yes" in terminal.screen()
+    assert len(model.prompts) == 1 and not (box.project / "approved").exists()
+
+
+async def test_a_question_dialog_is_reported_and_not_typed_into(box):
+    options = [{"label": "SQLite", "description": "small"}, {"label": "Postgres", "description": "big"}]
+    question = {"question": "Which database?", "header": "Database", "multiSelect": False, "options": options}
+    box.real_agent("claude", [{"tool": "AskUserQuestion", "args": {"questions": [question]}}])
+    open_agent(box, "claude", first_prompt="Pick one.", answer="SQLite")
+    async with driving(box, "claude") as cw:
+        await cw.until(lambda now: (now.state, now.detail) == (State.AWAITING_INPUT, "Which database?"))
+        assert await cw.held() == "Which database?"
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_a_terminal_that_has_had_no_prompt_is_joined_too(box, name):
+    box.real_agent(name, [{"say": "Here I am."}])
+    terminal = open_agent(box, name)
+    until(lambda: [*box.home.glob(".claude/sessions/*.json"), *box.home.glob(".codex/thread-writer-locks/*-*.lock")])
+    async with driving(box, name) as cw:
+        assert (await cw.turn()).answer == "Here I am."
+    terminal.until("Here I am.")
+
+
+@pytest.mark.parametrize("name", BOTH)
+async def test_the_conversation_has_one_writer_as_its_owner_opens_and_closes_it(box, name):
+    script = [{"say": "Headless."}, {"say": "Joined."}, {"run": "touch began; " + after("never")}, {"say": "Again."}]
+    box.real_agent(name, script)
+    allow_commands(box)
+    async with driving(box, name) as cw:
+        await cw.turn()
+        session = cw.agent.session
+        terminal = reopen(box, name, session)
+        await cw.until(lambda now: now.pid)
+        assert not await cw.agent.replace_session()
+        assert (await cw.turn()).answer == "Joined."
+        terminal.until("Joined.")
+
+        dispatch = await cw.send()
+        until((box.project / "began").exists)
+        os.kill((await cw.until(lambda now: now.seen, dispatch)).pid, signal.SIGKILL)
+        assert (await cw.end_of(dispatch)).fault is Fault.FAILED
+
+        assert (await cw.turn()).answer == "Again."
+        assert (cw.agent.channel, cw.agent.session) == ("headless", session)
+
+
+async def test_cw_gives_way_when_the_owner_writes_to_the_conversation_that_it_is_driving(box):
+    box.write("job.sh", "echo $$ > pid; " + after("never"))
+    box.real_agent("claude", [{"say": "One."}, {"run": "sh job.sh"}, {"say": "For the owner."}])
+    async with driving(box, "claude", verify=["sh job.sh"]) as cw:
+        await cw.turn()
+        dispatch = await cw.send()
+        until(lambda: box.read("pid"))
+        terminal = reopen(box, "claude", cw.agent.session)
+        assert (await cw.agent.observe(dispatch)).state is State.WORKING
+        say(terminal, "Do this instead.")
+
+        await cw.until(lambda now: now.answer == "For the owner.", dispatch)
+    assert int(box.read("pid")) not in [process.pid for process in box.processes()]
+
+
+async def test_a_message_left_in_codexs_queue_by_a_closed_terminal_is_not_doubled(box):
+    box.real_agent("codex", [FIRST, {"say": "Went on."}])
+    open_agent(box, "codex", **HELLO)
+    async with driving(box, "codex") as cw:
+        holder = (await cw.state(State.IDLE)).pid
+        os.kill(holder, signal.SIGSTOP)
+        dispatch = await cw.send("Do step 2.")
+        os.kill(holder, signal.SIGKILL)
+        stranded = await cw.until(lambda now: not now.pid, dispatch)
+        assert not (stranded.seen or stranded.queued)
+
+        await cw.agent.deliver(dispatch)
+        assert (await cw.end_of(dispatch)).answer == "Went on."
+    rollout = next(box.home.rglob("rollout-*.jsonl")).read_text()
+    assert sum('"UserMessage"' in line and dispatch.tag in line for line in rollout.split("\n")) == 1
+
+
+async def test_after_clear_cw_holds_and_then_follows_the_window(box):
+    box.real_agent("claude", [FIRST, {"say": "In the new one."}])
+    terminal = open_agent(box, "claude", **HELLO)
+    async with driving(box, "claude") as cw:
+        await cw.state(State.IDLE)
+        old = cw.agent.session
+        say(terminal, "/clear")
+        assert "cw resume" in (await cw.state(State.INTERRUPTED)).detail
+
+        assert (await cw.turn()).answer == "In the new one."
+        assert cw.agent.session != old
+    terminal.until("In the new one.")
+
+
+async def test_a_conversation_that_refuses_messages_is_typed_into(box):
+    box.write(".claude/settings.local.json", '{"crossSessionInbound": "refuse"}')
+    box.real_agent("claude", [FIRST, {"say": "Typed."}])
+    open_agent(box, "claude", **HELLO)
+    async with driving(box, "claude") as cw:
+        await cw.state(State.IDLE)
+        assert ((await cw.turn()).answer, cw.agent.channel) == ("Typed.", "tmux")
+
+
+async def test_no_join_leaves_the_open_conversation_alone(box):
+    box.real_agent("claude", [FIRST, {"say": "Elsewhere."}])
+    with pytest.raises(NoSession, match="needs a conversation that is open"):
+        async with driving(box, "claude", channel="inbox"):
+            pass
+    terminal = open_agent(box, "claude", **HELLO)
+    async with driving(box, "claude", join=False) as cw:
+        assert (await cw.turn()).answer == "Elsewhere."
+        assert len(await cw.agent.sessions()) == 2
+    assert "Elsewhere." not in terminal.screen()
+
+
+async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
+    box.real_agent("codex", [FIRST, {"say": "By the daemon."}, ASKS_FIRST["codex"]])
+    config = box.home / ".codex" / "config.toml"
+    config.write_text(config.read_text().replace("daemon_auto_start = false\n", ""))
+    terminal = open_agent(box, "codex", **HELLO)
+    async with driving(box, "codex") as cw:
+        await cw.state(State.IDLE)
+        assert ((await cw.turn()).answer, cw.agent.channel) == ("By the daemon.", "daemon")
+        terminal.until("By the daemon.")
+        assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
+
+        assert (await cw.turn()).state is State.AWAITING_APPROVAL
+        assert (await cw.agent.deliver(whip())).outcome is Outcome.RETRYABLE
+    assert not (box.project / "approved").exists()
