@@ -1,0 +1,47 @@
+"""The model judge's key, and whether the owner has agreed to its use."""
+
+from __future__ import annotations
+
+import io
+import os
+from pathlib import Path
+
+from adapters.errors import Problem
+from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text
+from cw_tui.config.settings import JudgeSettings, LlmJudgeSettings
+
+
+def consented_model(judge: JudgeSettings) -> LlmJudgeSettings | None:
+    """A key in the environment is no consent."""
+    return judge.llm or (LlmJudgeSettings() if judge.kind == "llm" else None)
+
+
+def find_key(root: Path, variable: str) -> str | None:
+    if key := os.environ.get(variable, "").strip():
+        return key
+    return next((key for path in _env_files(root) if (key := _values(path).get(variable))), None)
+
+
+def known_secrets(root: Path, judges: list[JudgeSettings]) -> list[tuple[str, str]]:
+    """Names and values for the redactor, which picks the secret ones by their names."""
+    variables = list(os.environ.items())
+    for path in _env_files(root):
+        try:
+            variables += _values(path).items()
+        except Problem:
+            continue  # the project's own .env is none of cw's business unless a key is looked up in it
+    for model in filter(None, map(consented_model, judges)):
+        variables += [("JUDGE_KEY", find_key(root, model.api_key_env) or ""), *model.headers.items()]
+    return variables
+
+
+def _env_files(root: Path) -> list[Path]:
+    candidates = (root / ".cyber" / ".env", root / ".env", Path.home() / ".cyber-overseer" / ".env")
+    return [path for path in candidates if os.path.isfile(path)]
+
+
+def _values(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(path, "key file", SETTINGS_LIMIT_MB)), interpolate=False)
+    return {name: value.strip() for name, value in values.items() if value}
