@@ -10,13 +10,11 @@ import asyncio
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
-
-import psutil
 
 from adapters.agents.binding import choose_session, same_path
 from adapters.agents.contract import (
@@ -34,18 +32,15 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
+from adapters.agents.following import Following
+from adapters.agents.handover import Handover, Send
 from adapters.agents.programs import ask_version
 from adapters.agents.stop_hook import StopHook
 from adapters.agents.transcript import Transcript
 from adapters.agents.turns import Launch, Turn, Turns
 from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
 from adapters.hooks import HookSet
-from adapters.process.identity import exited
 
-Send = Callable[[Dispatch], Awaitable[Delivery]]
-
-# How long a dispatch that was handed over counts as queued while the agent's records do not show it yet.
-IN_FLIGHT_SECONDS = 10.0
 STOPPED = (State.IDLE, State.ERROR, State.LIMITED, State.INTERRUPTED)
 
 
@@ -84,9 +79,8 @@ class Joinable(Agent):
         self._transcript: Transcript | None = None
         self._channel = "headless" if context.channel == "auto" else context.channel
         self._ended: Observation | None = None
-        self._watched: Sequence[Path] = ()
-        self._unwatch: Callable[[], None] = lambda: None
-        self._holder: tuple[int, asyncio.Task[None]] | None = None
+        self._following = Following(context)
+        self._handover = Handover(context.memory)
 
     @abstractmethod
     def _program(self) -> str:
@@ -122,7 +116,7 @@ class Joinable(Agent):
 
     async def probe(self) -> Availability:
         try:
-            return await ask_version([self._program(), "--version"], self._env, self.channels)
+            return await ask_version([self._program(), "--version"], self._env, self._channels_here())
         except Unavailable as fault:
             return Availability(False, detail=str(fault))
 
@@ -144,7 +138,9 @@ class Joinable(Agent):
             return Observation(State.WORKING, detail="waiting for the Stop hook's first call")
         look = await self._look_now(dispatch)
         observation = look.observation if look.open else self._when_closed(look.observation)
-        if dispatch and not observation.seen and look.open and (left := self._in_flight(dispatch)):
+        if dispatch and observation.queued:
+            self._handover.still_queued(dispatch)
+        if dispatch and not observation.seen and look.open and (left := self._handover.in_flight(dispatch)):
             return replace(observation, queued=True, look_again=observation.look_again or left)
         return observation
 
@@ -152,7 +148,7 @@ class Joinable(Agent):
         if (turn := await self._turns.look(dispatch)) and turn.ended_by != "not-started":
             return Delivery(Outcome.ACCEPTED)
         look = await self._look_now(dispatch)
-        if look.observation.seen or look.observation.queued:
+        if look.observation.seen or look.observation.queued or (look.open and self._handover.in_flight(dispatch)):
             return Delivery(Outcome.ACCEPTED)
         dispatch = as_prompt(dispatch)
         if not look.open:
@@ -179,7 +175,10 @@ class Joinable(Agent):
 
     async def close(self) -> None:
         self._turns.close()
-        self._follow(Look(Observation(State.UNKNOWN)))
+        self._following.only()
+
+    def _channels_here(self) -> tuple[str, ...]:
+        return self.channels
 
     async def _visible_in(self, holder: int) -> Pane | None:
         return await pane_of(holder)
@@ -237,7 +236,9 @@ class Joinable(Agent):
                 look = self._at_hook(look, recorded, call)
             else:
                 self._hook.release(call)
-        self._follow(look)
+        self._following.only(look.watched, look.holder)
+        if self.context.channel == "auto" and (not look.open or self._channel == "headless"):
+            self._channel = next(iter(look.ways), "tmux") if look.open else "headless"
         return replace(look, observation=replace(look.observation, pid=look.holder))
 
     def _at_hook(self, look: Look, recorded: Observation, call: Call) -> Look:
@@ -253,26 +254,6 @@ class Joinable(Agent):
             active_at=call.at,
         )
         return replace(look, observation=stopped, at_hook=True, ways={"hook": partial(self._hook.reply, call)})
-
-    def _follow(self, look: Look) -> None:
-        if look.watched != self._watched:
-            self._unwatch()
-            self._watched = look.watched
-            self._unwatch = self.context.watcher.watch(look.watched, self.context.wake)
-        if self._holder and self._holder[0] != look.holder:
-            self._holder[1].cancel()
-            self._holder = None
-        if look.holder and not self._holder:
-            self._holder = look.holder, asyncio.create_task(self._wake_at_exit(look.holder))
-        if self.context.channel == "auto" and not look.open:
-            self._channel = "headless"
-        elif self.context.channel == "auto" and self._channel == "headless":
-            self._channel = next(iter(look.ways), "tmux")
-
-    async def _wake_at_exit(self, pid: int) -> None:
-        """A process that is killed changes no file."""
-        await exited(pid, partial(psutil.pid_exists, pid))
-        self.context.wake()
 
     def _when_closed(self, recorded: Observation) -> Observation:
         if not self._may_launch:
@@ -313,27 +294,13 @@ class Joinable(Agent):
         ways = dict(look.ways)
         if look.holder and not look.at_hook:
             ways["tmux"] = partial(self._type, look.holder)
-        sent = self.context.memory.get("sent", {})
-        tried = sent["channels"] if sent.get("id") == dispatch.id else []
-        # A channel that swallowed this dispatch before goes last.
-        names = [name for name in ways if wanted in ("auto", name)]
-        names.sort(key=lambda name: (name in tried, name in look.last_resorts))
-        reasons = []
-        for name in names:
-            self.context.memory["sent"] = {"id": dispatch.id, "channels": [*{*tried, name}], "at": time.time()}
-            delivery = await ways[name](dispatch)
-            if delivery.outcome is Outcome.ACCEPTED:
-                self._channel = name
-                return delivery
-            self.context.memory["sent"] = sent
-            reasons.append(delivery.reason)
-        if wanted == "hook" and not names:
-            reasons.append("the Stop hook is not waiting; it runs when the agent next ends a turn")
-        return Delivery(Outcome.RETRYABLE, "; ".join(reasons) or f"the {wanted} channel cannot reach the conversation")
-
-    def _in_flight(self, dispatch: Dispatch) -> float:
-        sent = self.context.memory.get("sent", {})
-        return max(0.0, float(sent["at"]) + IN_FLIGHT_SECONDS - time.time()) if sent.get("id") == dispatch.id else 0
+        if wanted != "auto" and wanted not in ways:
+            reason = "it is not waiting" if wanted == "hook" else "this conversation does not offer it now"
+            return Delivery(Outcome.RETRYABLE, f'agent.channel is "{wanted}", and {reason}')
+        ways = ways if wanted == "auto" else {wanted: ways[wanted]}
+        name, delivery = await self._handover.send(dispatch, ways, look.last_resorts)
+        self._channel = name or self._channel
+        return delivery
 
     async def _type(self, holder: int, dispatch: Dispatch) -> Delivery:
         async def hindrance(view: View) -> str:

@@ -32,6 +32,7 @@ LOOK_SECONDS = 1.0
 # Signs of work and dialogs are looked for in this many of the last rows that have text.
 LAST_ROWS = 8
 ANSWER_LIMIT = 20_000
+AT_SHELL = "the pane has dropped to a shell"
 
 
 def _compiles(pattern: str) -> str:
@@ -154,14 +155,15 @@ class Terminal(Agent):
         if unsettled > 0:
             return Observation(State.WORKING, look_again=min(look_again, unsettled), **facts)
         facts["look_again"] = look_again
-        at_shell = is_bare_shell(facts["pid"] or view.pid)
-        if not at_shell and (question := self._dialog(screen, box)):
+        if is_bare_shell(facts["pid"] or view.pid):
+            facts |= {"pid": None, "detail": AT_SHELL}
+        elif question := self._dialog(screen, box):
             return Observation(State.AWAITING_APPROVAL, detail=question, **facts)
-        if not at_shell and (box is None or self._is_busy(screen)):
+        elif box is None or self._is_busy(screen):
             return Observation(State.WORKING, detail="" if box else "the pane does not show the prompt", **facts)
         answer = await self._answer(box, dispatch if seen else None)
         turn = hashlib.sha256(f"{self.context.memory.get('entered')}\n{answer}".encode()).hexdigest()[:16]
-        return Observation(State.IDLE, turn=turn, answer=answer, **facts | ({"pid": None} if at_shell else {}))
+        return Observation(State.IDLE, turn=turn, answer=answer, **facts)
 
     async def _was_entered(self, dispatch: Dispatch, box: Box | None) -> bool:
         memory = self.context.memory
@@ -190,7 +192,7 @@ class Terminal(Agent):
 
     async def _hindrance(self, view: View) -> str:
         if is_bare_shell(await foreground(view) or view.pid):
-            return "the pane has dropped to a shell"
+            return AT_SHELL
         if question := self._dialog(view.screen, self._box(view.screen)):
             return f"a dialog is open: {question}"
         return "the agent is working" if self._is_busy(view.screen) else ""

@@ -222,7 +222,11 @@ async def test_no_join_leaves_the_open_conversation_alone(box):
 
 
 async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
-    box.real_agent("codex", [FIRST, {"say": "By the daemon."}, ASKS_FIRST["codex"]])
+    options = [{"label": "SQLite", "description": "small"}, {"label": "Postgres", "description": "big"}]
+    question = {"id": "db", "header": "Database", "question": "Which database?", "options": options}
+    asks = {"tool": "message_user.request_user_input", "args": {"questions": [question]}}
+    declined, approved = [ASKS_FIRST["codex"], {"say": "Declined."}], [ASKS_FIRST["codex"], {"say": "Approved."}]
+    box.real_agent("codex", [FIRST, {"say": "By the daemon."}, *declined, *approved, asks, {"say": "Answered."}])
     config = box.home / ".codex" / "config.toml"
     config.write_text(config.read_text().replace("daemon_auto_start = false\n", ""))
     terminal = open_agent(box, "codex", **HELLO)
@@ -233,5 +237,17 @@ async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
         assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
 
         assert (await cw.turn()).state is State.AWAITING_APPROVAL
-        assert (await cw.agent.deliver(whip())).outcome is Outcome.RETRYABLE
-    assert not (box.project / "approved").exists()
+        assert await cw.held()
+        assert await cw.agent.settle_approval(approve=False)
+        assert (await cw.state(State.IDLE)).answer == "Declined."
+        assert not (box.project / "approved").exists() and not await cw.agent.settle_approval(approve=True)
+
+        await cw.turn()
+        assert await cw.agent.settle_approval(approve=True)
+        assert (await cw.state(State.IDLE)).answer == "Approved." and (box.project / "approved").exists()
+
+        terminal.until("Approved.")
+        say(terminal, "/plan Pick a database.")
+        await cw.until(lambda now: (now.state, now.detail) == (State.AWAITING_INPUT, "Which database?"))
+        assert (await cw.agent.answer(reply := whip("Choose for yourself."))).outcome is Outcome.ACCEPTED
+        assert (await cw.state(State.IDLE, reply)).seen

@@ -20,7 +20,8 @@ from adapters.agents.claude.home import Home, Process, live_state
 from adapters.agents.claude.hooks import HOOKS
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State
-from adapters.agents.joinable import Joinable, Look, Send
+from adapters.agents.handover import Send
+from adapters.agents.joinable import Joinable, Look
 from adapters.agents.programs import find_program
 from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
@@ -145,7 +146,7 @@ class Claude(Joinable):
 
     async def _while_running(self, turn: Turn) -> None:
         # Claude Code lets its owner open a conversation that a turn is writing to. Once they use it, it is theirs.
-        self._follow(Look(Observation(State.WORKING), watched=[self._home.registry]))
+        self._following.only([self._home.registry])
         for process in self._home.processes():
             if process.session == self.session and not process.headless and process.status == "busy":
                 await self._turns.end()

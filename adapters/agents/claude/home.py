@@ -23,6 +23,7 @@ from adapters.text import one_line
 
 # Transcripts are written in batches, so the registry can say "idle" before the turn's last records are there.
 FLUSH_SECONDS = 5.0
+REWRITE_SECONDS = 0.02
 # A listing looks no further into a transcript than this, from either end.
 GLANCE_BYTES = 1 << 20
 
@@ -53,7 +54,7 @@ class Home:
         entries, found = {}, []
         for path in self.registry.glob("*.json"):
             # An entry that is being rewritten is empty for a moment, and its process is there all the same.
-            entry = entries[path] = _read_object(path) or self._entries.get(path, {})
+            entry = entries[path] = _read_object(path) or self._entries.get(path) or _read_again(path)
             with contextlib.suppress(*MISSHAPEN):
                 if _runs(int(entry["pid"]), string(entry.get("procStart")), entry.get("startedAt")):
                     found.append(_process(entry))
@@ -185,6 +186,13 @@ def _runs(pid: int, start_ticks: str, registered_ms: float | None) -> bool:
         return False
     except psutil.AccessDenied:
         return True
+
+
+def _read_again(entry: Path) -> Record:
+    if not (entry.stem.isdigit() and psutil.pid_exists(int(entry.stem))):
+        return {}
+    time.sleep(REWRITE_SECONDS)
+    return _read_object(entry)
 
 
 def _read_object(path: Path) -> Record:

@@ -19,7 +19,8 @@ from adapters.agents.codex.home import Home, role_of, state_at, working_folder
 from adapters.agents.codex.hooks import HOOKS
 from adapters.agents.codex.rollout import PendingCall, Rollout
 from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State, Unavailable
-from adapters.agents.joinable import Joinable, Look, Send
+from adapters.agents.handover import Send
+from adapters.agents.joinable import Joinable, Look
 from adapters.agents.programs import find_program
 from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
@@ -65,6 +66,17 @@ class Codex(Joinable):
     @staticmethod
     def readable(output: str) -> str:
         return lines_for_people(output, headless.describe)
+
+    async def answer(self, dispatch: Dispatch) -> Delivery | None:
+        answered = self._may_join and self.session and await self._daemon.answer(self.session, dispatch.text)
+        return Delivery(Outcome.ACCEPTED) if answered else None
+
+    async def settle_approval(self, *, approve: bool) -> bool:
+        thread = self.session if self._may_join else None
+        return bool(thread and await self._daemon.settle_approval(thread, approve=approve))
+
+    def _channels_here(self) -> tuple[str, ...]:
+        return tuple(name for name in self.channels if name != "daemon" or self._home.daemon_socket.exists())
 
     @property
     def _rollout(self) -> Rollout | None:

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import itertools
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
 
 TIMEOUT = 10.0
+_APPROVALS = ("item/commandExecution/requestApproval", "item/fileChange/requestApproval")
 
 
 class DaemonError(Exception):
@@ -27,18 +28,31 @@ class DaemonError(Exception):
 class _Conversation:
     def __init__(self, socket: ClientConnection) -> None:
         self._socket, self._ids = socket, itertools.count(1)
+        self._requests: list[Record] = []
 
     async def send(self, **message: Any) -> None:
         await self._socket.send(json.dumps(message))
 
     async def ask(self, method: str, **params: Any) -> Any:
         await self.send(id=(asked := next(self._ids)), method=method, params=params)
-        while True:
-            message: Record = json.loads(await self._socket.recv())
-            if message.get("id") == asked and "method" not in message:
-                if "error" in message:
-                    raise DaemonError(message["error"]["message"])
-                return message["result"]
+        while (message := await self._receive()).get("id") != asked or "method" in message:
+            pass
+        if "error" in message:
+            raise DaemonError(message["error"]["message"])
+        return message["result"]
+
+    async def pending_request(self, thread: str) -> Record:
+        """The daemon repeats what it is waiting for to each client that joins the thread."""
+        await self.ask("thread/resume", threadId=thread, excludeTurns=True)
+        while not self._requests:
+            await self._receive()
+        return self._requests[0]
+
+    async def _receive(self) -> Record:
+        message: Record = json.loads(await self._socket.recv())
+        if "id" in message and "method" in message:
+            self._requests.append(message)
+        return message
 
     async def state(self, thread: str) -> State | None:
         status = (await self.ask("thread/read", threadId=thread))["thread"]["status"]
@@ -73,6 +87,30 @@ class Daemon:
             if not (sent and error.__cause__):
                 return Delivery(Outcome.RETRYABLE, f"Codex's daemon: {error}")
         return Delivery(Outcome.ACCEPTED)
+
+    async def settle_approval(self, thread: str, *, approve: bool) -> bool:
+        decision = {"decision": "accept" if approve else "decline"}
+        return await self._respond(thread, State.AWAITING_APPROVAL, _APPROVALS, lambda params: decision)
+
+    async def answer(self, thread: str, text: str) -> bool:
+        def answers(params: Record) -> Record:
+            return {"answers": {question["id"]: {"answers": [text]} for question in params["questions"]}}
+
+        return await self._respond(thread, State.AWAITING_INPUT, ("item/tool/requestUserInput",), answers)
+
+    async def _respond(
+        self, thread: str, state: State, methods: Sequence[str], result: Callable[[Record], Record]
+    ) -> bool:
+        with contextlib.suppress(DaemonError):
+            async with self._connected() as daemon:
+                if await daemon.state(thread) is not state:
+                    return False
+                request = await daemon.pending_request(thread)
+                if request["method"] in methods and request["params"]["threadId"] == thread:
+                    await daemon.send(id=request["id"], result=result(request["params"]))
+                    await daemon.state(thread)  # by its reply, the daemon has read the response
+                    return True
+        return False
 
     @contextlib.asynccontextmanager
     async def _connected(self) -> AsyncIterator[_Conversation]:

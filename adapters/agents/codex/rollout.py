@@ -129,7 +129,9 @@ class Rollout(Transcript):
 
     def _take_output(self, payload: Record) -> None:
         call, output = self._calls.pop(payload["call_id"], None), text_of(payload["output"])
-        if call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
+        if call and call.question:
+            self._note_prompt(output)
+        elif call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
             self.refused = call.description
 
     def _take_counts(self, payload: Record) -> None:

@@ -1,0 +1,76 @@
+"""`cw hooks` and `cw hook`, apart from any agent."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.lab.sandbox import CW
+
+FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
+OWNERS = {
+    "permissions": {"allow": ["Bash(ls 文件)"]},
+    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "stop": [{"command": "say done"}]},
+    "version": 1,
+}
+
+
+@pytest.mark.parametrize("agent", FILES)
+def test_installing_keeps_what_the_file_holds_and_uninstalling_gives_it_back(box, agent):
+    path = box.write(FILES[agent], "\ufeff" + json.dumps(OWNERS, indent=2).replace("\n", "\r\n"))
+    path.chmod(0o600)
+
+    assert "Installed" in box.cw("hooks", "install", agent, expect=0).stdout
+    assert "already" in box.cw("hooks", "install", agent, expect=0).stdout
+    assert path.read_text().count(f"{CW} hook {agent}-stop") == 1 and path.read_text().count("say done") == 2
+
+    box.cw("hooks", "uninstall", agent, expect=0)
+    assert (json.loads(path.read_text()), path.stat().st_mode & 0o777) == (OWNERS, 0o600)
+    assert "No hook" in box.cw("hooks", "uninstall", agent, expect=0).stdout
+
+
+def test_the_hook_goes_where_the_agent_works_and_outlasts_its_verify_commands(box):
+    (box.project / "my api").mkdir()
+    evidence = {"verify": ["a", "b"], "verify_timeout": "1h"}
+    box.settings(agents=[{"adapter": "claude", "cwd": "my api", "evidence": evidence}, {"adapter": "codex"}])
+    box.cw("hooks", "install", "claude", expect=0)
+
+    (hook,) = json.loads(box.read("my api/" + FILES["claude"]))["hooks"]["Stop"][0]["hooks"]
+    assert shlex.split(hook["command"]) == [CW, "hook", "claude-stop"]
+    assert hook["timeout"] > 2 * 2 * 3600
+    box.cw("hooks", "uninstall", "claude", expect=0)
+    assert not list(box.project.rglob("*.json"))
+
+
+@pytest.mark.parametrize("broken", ['{"hooks": ', "[]", '{"hooks": {"Stop": "say"}}'])
+def test_a_broken_file_is_not_overwritten(box, broken):
+    box.write(FILES["codex"], broken)
+    assert "--force" in box.cw("hooks", "install", "codex", expect=1).stderr
+    assert box.read(FILES["codex"]) == broken
+
+    box.cw("hooks", "install", "codex", "--force", expect=0)
+    assert box.read(FILES["codex"] + ".bak") == broken and "codex-stop" in box.read(FILES["codex"])
+
+
+@pytest.mark.parametrize(
+    ("name", "stdin", "settings"),
+    [("claude-stop", "nonsense", ""), ("claude-stp", "{}", ""), ("claude-stop", "{}", "plann = 1")],
+)
+def test_a_hook_that_fails_lets_the_agent_stop(box, name, stdin, settings):
+    """Exit code 2 would send the error to the agent as its next prompt."""
+    box.write("cw.toml", settings)
+    done = box.cw("hook", name, stdin=stdin, expect=1)
+    assert done.stdout == "{}\n" and done.stderr.startswith("cw: ")
+
+
+@pytest.mark.parametrize(
+    ("plan", "payload", "env"),
+    [("", {}, {}), ("PLAN.md", {}, {"CW_DISPATCH": "1"}), ("PLAN.md", {"cursor_version": "3"}, {})],
+)
+def test_a_hook_does_nothing_without_a_plan_in_cws_own_turn_or_under_cursor(box, plan, payload, env):
+    if plan:
+        box.write(plan, "- [ ] Something\n")
+    done = box.cw("hook", "claude-stop", "--print-payload", stdin=json.dumps({"session_id": "s1"} | payload), env=env)
+
+    assert (done.returncode, done.stdout) == (0, "{}\n") and '"s1"' in done.stderr
+    assert not (box.root / "state").exists()
