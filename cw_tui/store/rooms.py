@@ -12,12 +12,12 @@ CREATE TABLE room_wakes (
     status TEXT NOT NULL, attempts INTEGER NOT NULL, failures INTEGER NOT NULL, next_retry_at REAL NOT NULL,
     last_error TEXT, receipt TEXT, posted_at REAL NOT NULL, accepted_at REAL, settled_at REAL
 );
-CREATE INDEX room_wakes_by_status ON room_wakes (seat, status);
+CREATE INDEX room_wakes_by_settling ON room_wakes (seat, settled_at);
 CREATE TABLE room_outbox (
     key TEXT PRIMARY KEY, seat TEXT NOT NULL, wake TEXT NOT NULL, content TEXT NOT NULL, reply_to TEXT,
     first_sent_at REAL, message_id TEXT, stored_at REAL
 );
-CREATE INDEX room_outbox_by_message ON room_outbox (seat, message_id);
+CREATE INDEX room_outbox_by_storing ON room_outbox (seat, stored_at);
 CREATE TABLE room_turns (seat TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL);
 CREATE TABLE room_timers (
     seat TEXT NOT NULL, key TEXT NOT NULL, deadline REAL, firings INTEGER NOT NULL, PRIMARY KEY (seat, key)

@@ -1,0 +1,81 @@
+"""Facts of the protocol that the client and the local host share. Standard library only."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+Json = dict[str, Any]
+
+API = "/api/v1"
+CONTENT_BYTES = 32_768
+BODY_BYTES = 65_536
+PAGE_SIZE = 100
+LONGEST_WAIT = 25
+KEY_LIFETIME = 24 * 3600
+UUID4 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}", re.IGNORECASE)
+
+_SECRET = re.compile(r"(sni|rmt|rit|snk)_[A-Za-z0-9_-]{43}")
+
+
+def is_id(prefix: str, text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(rf"{prefix}_[A-Za-z0-9]{{10}}", text))
+
+
+def is_secret(text: str, *prefixes: str) -> bool:
+    return bool(_SECRET.fullmatch(text)) and text[:3] in prefixes
+
+
+def without_secrets(text: str) -> str:
+    return _SECRET.sub(r"\1_[hidden]", text)
+
+
+def encode(body: Json) -> bytes:
+    """Escaping non-ASCII text would push a legal message over the size limit."""
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def addresses(content: str, names: Iterable[str | None]) -> bool:
+    return any(re.search(rf"@{re.escape(name)}(?![\w-])", content, re.IGNORECASE) for name in names if name)
+
+
+def ring_signature(secret: str, sent_at: str, body: bytes) -> str:
+    return "sha256=" + hmac.new(secret.encode(), f"{sent_at}.".encode() + body, hashlib.sha256).hexdigest()
+
+
+def sender_of(message: Json) -> str:
+    return str(message.get("sender_instance_id") or (message.get("sender") or {}).get("member_id"))
+
+
+def name_of(message: Json) -> str:
+    return str((message.get("sender") or {}).get("name") or sender_of(message))
+
+
+def posted_at(message: Json) -> float:
+    return datetime.fromisoformat(message["created_at"]).timestamp()
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Named as the query's parameters are. All that are set must hold."""
+
+    q: str | None = None
+    sender_instance_id: str | None = None
+    sender_agent_id: str | None = None
+
+    def admit(self, message: Json) -> bool:
+        return (
+            (self.q or "").lower() in message["content"].lower()
+            and self.sender_instance_id in (None, sender_of(message))
+            and self.sender_agent_id in (None, message.get("sender_agent_id") or "default")
+        )

@@ -1,0 +1,1 @@
+"""The operating system's service managers."""

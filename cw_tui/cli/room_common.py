@@ -1,0 +1,56 @@
+"""What the `cw room` subcommands share."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import contextlib
+import signal
+import sys
+from collections.abc import Coroutine, Iterator
+from typing import Any
+
+from adapters.errors import Problem, UsageProblem
+from adapters.room.wire import Filters, is_id
+from cw_tui.cli.common import project_of
+from cw_tui.rooms.seats import NO_SEAT, Seat, choose_seat
+from cw_tui.store.database import Store
+
+LONGEST_SEARCH = 256
+
+
+@contextlib.contextmanager
+def seated_store(args: argparse.Namespace) -> Iterator[Store]:
+    if not (store := Store.existing(project_of(args))):
+        raise Problem(NO_SEAT)
+    with store:
+        yield store
+
+
+@contextlib.contextmanager
+def seat_of(args: argparse.Namespace) -> Iterator[tuple[Store, Seat]]:
+    with seated_store(args) as store:
+        yield store, choose_seat(store, args.seat)
+
+
+def filters_of(args: argparse.Namespace) -> Filters:
+    if args.grep is not None and not (0 < len(args.grep) <= LONGEST_SEARCH and args.grep.isprintable()):
+        raise UsageProblem(f"--grep takes 1 to {LONGEST_SEARCH} characters on one line.")
+    if args.from_instance is not None and not is_id("i", args.from_instance):
+        raise UsageProblem("--from-instance takes an id such as i_Ab12Cd34Ef. `cw room whoami` lists the members'.")
+    if args.from_agent not in (None, "default") and not is_id("a", args.from_agent):
+        raise UsageProblem("--from-agent takes an id such as a_Ab12Cd34Ef, or default for senders without a tag.")
+    return Filters(args.grep, args.from_instance, args.from_agent)
+
+
+def until_terminated(work: Coroutine[Any, Any, object]) -> None:
+    """SIGTERM, which is how a service manager stops it, is a clean end."""
+
+    async def guarded() -> None:
+        task = asyncio.ensure_future(work)
+        if sys.platform != "win32":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        await task
+
+    with contextlib.suppress(asyncio.CancelledError):
+        asyncio.run(guarded())

@@ -1,0 +1,60 @@
+"""`cw room host`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from adapters.errors import Problem, UsageProblem
+from cw_tui.cli.common import project_of
+from cw_tui.cli.room_common import until_terminated
+from cw_tui.rooms.host.records import Records
+from cw_tui.rooms.host.server import furnish, invite_line, replace_invite, serve
+from cw_tui.store.locks import Lock
+
+
+def host(args: argparse.Namespace) -> int:
+    project = project_of(args)
+    folder = Path(args.data).expanduser() if args.data else project.state_dir / "room-host"
+    if any((args.invite, args.new_invite, args.account_key, args.close, args.reopen, args.revoke, args.remove)):
+        if not (folder / "host.db").exists():
+            raise Problem(
+                "No Room has been hosted from here. Run `cw room host` first, or name its folder with --data."
+            )
+        with closing(Records(folder)) as records:
+            print(_administer(records, args))
+        return 0
+    if not args.data:
+        project.create_state_dir()
+    with closing(Records(folder)) as records:
+        lock = Lock(folder / "host.lock")
+        if not lock.acquire():
+            raise Problem("This Room is being hosted already. --invite prints its invite; --data DIR hosts another.")
+        furnish(records, args.name or project.name)
+
+        def ready() -> None:
+            print(invite_line(records), flush=True)
+            if sys.stderr.isatty():
+                print('Join with `cw room join "<that line>" --name NAME`. Ctrl+C stops the host.', file=sys.stderr)
+
+        until_terminated(serve(records, args.port, ready))
+    return 0
+
+
+def _administer(records: Records, args: argparse.Namespace) -> str:
+    room = records.fact("room")
+    if args.account_key:
+        return records.fact("account_key")
+    if args.close or args.reopen:
+        records.set_closed(room, args.close)
+        return f"The Room is {'closed' if args.close else 'open'}."
+    if member := args.revoke or args.remove:
+        if not records.seat(room, member):
+            raise UsageProblem(f"The Room has no member {member}. `cw room whoami` lists their ids.")
+        records.revoke_token(member) if args.revoke else records.remove_seat(room, member)
+        return f"The token of {member} is revoked." if args.revoke else f"{member} is out of the Room."
+    if args.new_invite:
+        replace_invite(records)
+    return invite_line(records)

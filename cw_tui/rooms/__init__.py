@@ -1,0 +1,1 @@
+"""Rooms: a listener that hands messages to an agent or a command, and a small host."""

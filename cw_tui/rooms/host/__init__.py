@@ -1,0 +1,1 @@
+"""A durable Room server for one machine."""

@@ -1,0 +1,83 @@
+"""Running the host: its one standing Room, its port, and the rings for seats that asked for push."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+
+from adapters.errors import Problem
+from adapters.room.wire import encode, ring_signature
+from cw_tui.rooms.host.records import Records, new_id, new_secret
+from cw_tui.rooms.host.routes import Routes
+
+RING_AGAIN_SECONDS = 10
+RING_TIMEOUT = 5
+
+
+def furnish(records: Records, room_name: str) -> None:
+    """Gives a new host its owner, its Room and an invite, all of which it keeps."""
+    with records.transaction():
+        if not records.fact("room"):
+            records.set_fact("principal", new_id("p"))
+            records.set_fact("account_key", new_secret("snk"))
+            records.set_fact("room", records.create_room(room_name))
+            records.set_fact("invite", records.create_invite(records.fact("room")))
+
+
+def replace_invite(records: Records) -> None:
+    with records.transaction():
+        records.revoke_invites(records.fact("room"))
+        records.set_fact("invite", records.create_invite(records.fact("room")))
+
+
+def invite_line(records: Records) -> str:
+    return f"ROOM={records.fact('room')} TOKEN={records.fact('invite')} BASE=http://127.0.0.1:{records.fact('port')}"
+
+
+@contextlib.asynccontextmanager
+async def on_loopback(app: web.Application, port: int) -> AsyncIterator[int]:
+    """Serves the application, and gives the port that it got."""
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError as error:
+            raise Problem(f"Cannot listen on port {port} ({error.strerror}). Free it, or name another.") from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
+
+
+async def serve(records: Records, port: int | None, ready: Callable[[], None]) -> None:
+    """Without a port it takes the one that it had before, since each seat is tied to its origin."""
+    posted = asyncio.Event()
+    app = Routes(records, posted.set).application()
+    async with on_loopback(app, int(records.fact("port") or 0) if port is None else port) as bound:
+        records.set_fact("port", str(bound))
+        ready()
+        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(RING_TIMEOUT)) as http:
+            while True:
+                posted.clear()
+                seats = records.seats_to_ring()
+                await asyncio.gather(*(_ring(http, seat) for seat in seats))
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(posted.wait(), RING_AGAIN_SECONDS if seats else None)
+
+
+async def _ring(http: aiohttp.ClientSession, seat: Any) -> None:
+    marks = {"through": seat["through"], "acked_through": seat["acked"]}
+    body, now = encode({"room_id": seat["room"], "member_id": seat["instance"], **marks}), str(int(time.time()))
+    headers = {
+        "Content-Type": "application/json",
+        "x-sharednet-timestamp": now,
+        "x-sharednet-signature": ring_signature(seat["push_secret"], now, body),
+    }
+    with contextlib.suppress(aiohttp.ClientError, TimeoutError, ValueError):  # it rings again until the seat acks
+        (await http.post(seat["push_url"], data=body, headers=headers, allow_redirects=False)).release()

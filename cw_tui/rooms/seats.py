@@ -1,0 +1,113 @@
+"""A project's seats. The token, the progress and the binding of each are stored apart."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.errors import Problem, UsageProblem
+from adapters.room.faults import Blocked
+from cw_tui.store.database import Store
+from cw_tui.store.locks import Lock
+from cw_tui.store.project import Project, state_home
+
+NOT_PLACED = -1
+"""The position of a seat whose token is saved, but which has not yet learnt where the Room's log ends."""
+NO_SEAT = 'This project has no seat in a Room. Run `cw room join "<invite>" --name NAME`.'
+_TABLES = ("room_bindings", "room_wakes", "room_outbox", "room_turns", "room_timers", "room_faults")
+
+
+@dataclass(frozen=True)
+class Seat:
+    id: str
+    name: str
+    base: str
+    room_id: str
+    room_name: str
+
+
+def all_seats(store: Store) -> list[Seat]:
+    return [
+        Seat(**row) for row in store.all(f"SELECT {', '.join(Seat.__annotations__)} FROM room_seats ORDER BY rowid")
+    ]
+
+
+def choose_seat(store: Store, wanted: str | None) -> Seat:
+    seats = all_seats(store)
+    if not seats:
+        raise Problem(NO_SEAT)
+    fitting = [s for s in seats if wanted in (None, s.id) or s.name.casefold() == str(wanted).casefold()]
+    if len(fitting) != 1:
+        cause = "Several seats fit" if fitting else f'There is no seat "{wanted}"'
+        choices = ", ".join(f"{seat.name} ({seat.id})" for seat in fitting or seats)
+        raise UsageProblem(f"{cause}. Name one with --seat: {choices}.")
+    return fitting[0]
+
+
+def save_seat(store: Store, seat: Seat, token: str) -> None:
+    path = _token_file(store.project, seat)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # created owner-only
+        json.dump({"base": seat.base, "token": token}, file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
+    with store.transaction() as db:
+        values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NOT_PLACED, NOT_PLACED)
+        db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
+
+
+def token_of(project: Project, seat: Seat) -> str:
+    path = _token_file(project, seat)
+    remedy = "Run `cw room join` again."
+    try:
+        saved = json.loads(path.read_bytes())
+        base, token = saved["base"], str(saved["token"])
+    except (OSError, ValueError, LookupError, TypeError):
+        raise Blocked(f"The seat's token file {path} is missing or damaged. {remedy}") from None
+    if base != seat.base:
+        raise Blocked(f"The seat's token belongs to {base}, and is not sent to {seat.base}. {remedy}")
+    return token
+
+
+def forget_seat(store: Store, seat: Seat) -> None:
+    with consuming(seat), store.transaction() as db:
+        db.execute(
+            "DELETE FROM dispatches WHERE status = 'queued' AND id IN (SELECT receipt FROM room_wakes WHERE seat = ?)",
+            (seat.id,),
+        )
+        for table in _TABLES:
+            db.execute(f"DELETE FROM {table} WHERE seat = ?", (seat.id,))
+        db.execute("DELETE FROM room_seats WHERE id = ?", (seat.id,))
+    _token_file(store.project, seat).unlink(missing_ok=True)
+
+
+def consumer_lock(seat: Seat) -> Lock:
+    """Outside the project's own state, so that it also holds against a copy of that."""
+    folder = state_home() / "seats"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return Lock(folder / f"{hashlib.sha256(f'{seat.base} {seat.id}'.encode()).hexdigest()[:16]}.lock")
+
+
+@contextmanager
+def consuming(seat: Seat) -> Iterator[None]:
+    lock = consumer_lock(seat)
+    if not lock.acquire():
+        raise Problem(
+            f'The seat "{seat.name}" already has a consumer, and two would ack each other\'s messages. '
+            "Stop that one (`cw room status` shows it), or join again under another name."
+        )
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _token_file(project: Project, seat: Seat) -> Path:
+    return project.state_dir / "seats" / f"{seat.id}.json"

@@ -1,0 +1,248 @@
+"""One seat's durable record: its wakes, its outbox, and the only code that moves its ack.
+
+    pending → accepted → running → completed → replied
+       ▲──────────┴─────────┴─► set-aside
+
+A wake is *settled* once nothing is left to do for it. The ack stands before the oldest wake that is not.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+import uuid
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from adapters.errors import UsageProblem
+from adapters.room.wire import Json, posted_at
+from cw_tui.rooms.seats import Seat
+from cw_tui.store import ledger
+from cw_tui.store.database import Store, to_json
+
+Status = Literal["pending", "accepted", "running", "completed", "replied", "set-aside"]
+
+HOUR = 3600
+KEPT_SECONDS = 14 * 24 * HOUR
+_AS_JSON = ("fired", "cues", "messages", "events")
+
+
+@dataclass
+class Wake:
+    """A range of the Room's log, from `after` (exclusive) to `through`. It never changes once it is stored."""
+
+    seat: str
+    after: int
+    through: int
+    fired: list[str]
+    cues: list[int]
+    """The sequences of the messages that would each have fired a trigger alone."""
+    messages: list[Json]
+    events: list[Json] = field(default_factory=list)
+    """The timers, checks and closing that fired."""
+    id: str = ""
+    status: Status = "pending"
+    attempts: int = 0
+    failures: int = 0
+    next_retry_at: float = 0
+    last_error: str | None = None
+    receipt: str | None = None
+    """The id of the present attempt in the project's ledger."""
+    posted_at: float = 0
+    accepted_at: float | None = None
+    settled_at: float | None = None
+
+    def __post_init__(self) -> None:
+        identity = to_json([self.seat, self.after, self.through, self.fired, self.events])
+        self.id = self.id or f"wk_{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+        self.posted_at = self.posted_at or (posted_at(self.asking[0]) if self.asking else time.time())
+
+    @property
+    def asking(self) -> list[Json]:
+        """The messages that an answer is for. What a timer merely carries along is none."""
+        cues = set(self.cues)
+        return [m for m in self.messages if m["sequence"] in cues] or ([] if self.events else self.messages)
+
+    def singly(self) -> list[Wake]:
+        """The same range, cut after each cue."""
+        parts, after = [], self.after
+        for cue in self.cues:
+            is_last = cue == self.cues[-1]
+            through = self.through if is_last else cue
+            messages = [message for message in self.messages if after < message["sequence"] <= through]
+            parts.append(Wake(self.seat, after, through, self.fired, [cue], messages, self.events if is_last else []))
+            after = through
+        return parts
+
+
+@dataclass(frozen=True)
+class Reply:
+    key: str
+    wake: str
+    content: str
+    reply_to: str | None
+    first_sent_at: float | None
+
+
+class Wakes:
+    def __init__(self, store: Store, seat: Seat) -> None:
+        self.store, self.seat = store, seat
+
+    def acked_through(self) -> int:
+        return int(self._value("SELECT acked_through FROM room_seats WHERE id = ?"))
+
+    def frozen_through(self) -> int:
+        """Everything up to here is acked or lies in a stored wake, so reading goes on from here."""
+        return int(self._value("SELECT frozen_through FROM room_seats WHERE id = ?"))
+
+    def get(self, wake_id: str) -> Wake:
+        if not (found := self._select("id = ?", wake_id)):
+            raise UsageProblem(f'This seat has no wake "{wake_id}". `cw room wait` and `cw room status` print the ids.')
+        return found[0]
+
+    def unsettled(self) -> list[Wake]:
+        return self._select("settled_at IS NULL")
+
+    def unfinished(self, besides: set[str]) -> list[Wake]:
+        """Those whose work is still to be done, oldest first."""
+        condition = "settled_at IS NULL AND status IN ('pending', 'accepted', 'running')"
+        return self._select(f"{condition} AND id NOT IN (SELECT value FROM json_each(?))", to_json(list(besides)))
+
+    def set_aside_ones(self) -> list[Wake]:
+        return self._select("status = 'set-aside'")
+
+    def freeze(self, wake: Wake) -> None:
+        row = {name: to_json(value) if name in _AS_JSON else value for name, value in asdict(wake).items()}
+        with self.store.transaction() as db:
+            db.execute(f"INSERT INTO room_wakes ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+            self._raise("frozen_through", wake.through)
+
+    def update(self, wake: Wake, **columns: Any) -> None:
+        with self.store.transaction() as db:
+            assignments = ", ".join(f"{name} = ?" for name in columns)
+            db.execute(f"UPDATE room_wakes SET {assignments} WHERE id = ?", [*columns.values(), wake.id])
+        vars(wake).update(columns)
+
+    def book(self, wake: Wake, budget: str | None) -> None:
+        with self.store.transaction() as db:
+            self.update(wake, attempts=wake.attempts + 1)
+            if budget:
+                db.execute("DELETE FROM room_turns WHERE at < ?", (time.time() - HOUR,))
+                db.execute("INSERT INTO room_turns VALUES (?, ?, ?)", (self.seat.id, budget, time.time()))
+
+    def budget_frees_at(self, budget: str, per_hour: int) -> float:
+        query = "SELECT at FROM room_turns WHERE seat = ? AND kind = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
+        oldest = self._value(query, budget, per_hour - 1)
+        return float(oldest + HOUR) if oldest else 0
+
+    def complete(self, wake: Wake, reply: str | None) -> None:
+        with self.store.transaction():
+            self.update(wake, status="completed")
+            self._conclude(wake, reply)
+
+    def set_aside(self, wake: Wake, reason: str, notice: str | None) -> None:
+        with self.store.transaction():
+            self.update(wake, status="set-aside", last_error=reason, receipt=None)
+            self._conclude(wake, notice)
+
+    def split(self, wake: Wake) -> None:
+        with self.store.transaction() as db:
+            db.execute("DELETE FROM room_wakes WHERE id = ?", (wake.id,))
+            for part in wake.singly():
+                self.freeze(part)
+
+    def take_up_again(self, wake: Wake) -> None:
+        if wake.status != "set-aside":
+            raise UsageProblem(f"{wake.id} is {wake.status}, not set aside. `cw room status` lists those that are.")
+        with self.store.transaction() as db:
+            db.execute("DELETE FROM room_outbox WHERE wake = ? AND stored_at IS NULL", (wake.id,))
+            self.update(wake, status="pending", failures=0, next_retry_at=0, settled_at=None)
+
+    def dismiss(self, wake: Wake) -> None:
+        """The owner says that it is dealt with."""
+        with self.store.transaction() as db:
+            db.execute("DELETE FROM room_outbox WHERE wake = ? AND stored_at IS NULL", (wake.id,))
+            db.execute("DELETE FROM dispatches WHERE id = ? AND status = 'queued'", (wake.receipt,))
+            if wake.status != "replied":
+                self.complete(wake, None)
+
+    def skip_through(self, sequence: int) -> None:
+        """The owner says so of everything up to there."""
+        with self.store.transaction():
+            self._raise("frozen_through", sequence)
+            for wake in self.unsettled():
+                if wake.through <= sequence:
+                    self.dismiss(wake)
+            self._advance_ack()
+
+    def outbox(self) -> list[Reply]:
+        query = f"SELECT {', '.join(Reply.__annotations__)} FROM room_outbox WHERE seat = ? AND stored_at IS NULL"
+        return [Reply(**row) for row in self.store.all(f"{query} ORDER BY rowid", self.seat.id)]
+
+    def sending(self, reply: Reply) -> None:
+        if reply.first_sent_at is None:
+            with self.store.transaction(ring=False) as db:
+                db.execute("UPDATE room_outbox SET first_sent_at = ? WHERE key = ?", (time.time(), reply.key))
+
+    def confirm(self, reply: Reply, message_id: str) -> None:
+        with self.store.transaction() as db:
+            query = "UPDATE room_outbox SET message_id = ?, stored_at = ? WHERE key = ?"
+            if not db.execute(query, (message_id, time.time(), reply.key)).rowcount:
+                return  # a notice, whose wake the owner took up again meanwhile
+            wake = self.get(reply.wake)
+            if wake.status == "completed":
+                self.update(wake, status="replied")
+                if wake.receipt:
+                    ledger.update(self.store, wake.receipt, status="replied")
+            self._settle(wake)
+
+    def is_claimed(self, message_id: str) -> bool:
+        return bool(self._value("SELECT 1 FROM room_outbox WHERE seat = ? AND message_id = ?", message_id))
+
+    def refused(self, reply: Reply, reason: str) -> None:
+        with self.store.transaction() as db:
+            db.execute("DELETE FROM room_outbox WHERE key = ?", (reply.key,))
+            self.set_aside(self.get(reply.wake), reason, None)
+
+    def prune(self) -> None:
+        old = "FROM room_wakes WHERE seat = :seat AND settled_at < :limit AND status != 'set-aside'"
+        values = {"seat": self.seat.id, "limit": time.time() - KEPT_SECONDS}
+        with self.store.transaction(ring=False) as db:
+            db.execute(f"DELETE FROM dispatches WHERE id IN (SELECT receipt {old})", values)
+            db.execute(f"DELETE FROM room_outbox WHERE wake IN (SELECT id {old})", values)
+            db.execute(f"DELETE {old}", values)
+            db.execute("DELETE FROM room_faults WHERE seat = :seat AND at < :limit", values)
+
+    def _conclude(self, wake: Wake, reply: str | None) -> None:
+        if not reply:
+            self._settle(wake)
+            return
+        reply_to = wake.asking[-1]["id"] if wake.asking else None
+        self.store.db.execute(
+            "INSERT INTO room_outbox (key, seat, wake, content, reply_to) VALUES (?, ?, ?, ?, ?)",
+            (str(uuid.uuid4()), self.seat.id, wake.id, reply, reply_to),
+        )
+
+    def _settle(self, wake: Wake) -> None:
+        self.update(wake, settled_at=time.time())
+        if wake.status != "set-aside":  # the Room has them, and nothing will need them again
+            self.store.db.execute("UPDATE room_wakes SET messages = '[]' WHERE id = ?", (wake.id,))
+        self._advance_ack()
+
+    def _advance_ack(self) -> None:
+        query = "SELECT min(after) FROM room_wakes WHERE seat = ? AND settled_at IS NULL AND after < through"
+        first_open = self._value(query)
+        self._raise("acked_through", self.frozen_through() if first_open is None else first_open)
+
+    def _raise(self, mark: str, sequence: int) -> None:
+        self.store.db.execute(f"UPDATE room_seats SET {mark} = max({mark}, ?) WHERE id = ?", (sequence, self.seat.id))
+
+    def _value(self, query: str, *values: object) -> Any:
+        rows = self.store.db.execute(query, (self.seat.id, *values)).fetchall()
+        return rows[0][0] if rows else None
+
+    def _select(self, condition: str, *values: object) -> list[Wake]:
+        query = f"SELECT * FROM room_wakes WHERE seat = ? AND {condition} ORDER BY through, rowid"
+        rows = self.store.all(query, self.seat.id, *values)
+        return [Wake(**row | {name: json.loads(row[name]) for name in _AS_JSON}) for row in rows]

@@ -1,0 +1,142 @@
+"""The client against the documented wire, with canned answers and no host of ours."""
+
+import json
+import time
+import uuid
+from email.utils import formatdate
+
+import pytest
+
+from adapters.errors import UsageProblem
+from adapters.room.client import RoomClient, join_as_guest, join_with_account
+from adapters.room.faults import Blocked, Closed, Passing, RoomFault
+from adapters.room.invite import Invite, parse_invite
+from adapters.room.wire import Filters
+from tests.rooms import wire_examples as wire
+from tests.rooms.lab import Server
+
+REACTIONS = {"bug": RoomFault, "blocked": Blocked, "closed": Closed, "retry": Passing}
+ROOM_PATH = f"/api/v1/rooms/{wire.ROOM}"
+
+
+@pytest.fixture
+def server():
+    with Server(lambda request: server.answers.pop(0)) as server:
+        server.answers = []
+        yield server
+
+
+@pytest.fixture
+async def client(server):
+    async with RoomClient(server.base, wire.SEAT_TOKEN, wire.ROOM) as client:
+        yield client
+
+
+async def test_requests_are_the_documented_ones(server, client):
+    server.answers += [(200, wire.JOINED), (201, {"message": wire.MESSAGE}), (200, wire.PAGE), (200, wire.ACKED)]
+    key = str(uuid.uuid4())
+    admission = await join_as_guest(Invite(server.base, wire.INVITE_TOKEN, wire.ROOM), wire.ROOM, "builder")
+    assert (admission.member_id, admission.token) == ("i_Demo000002", wire.SEAT_TOKEN)
+    assert await client.post(wire.POST["content"], key) == wire.MESSAGE
+    assert await client.wait(42, 25) == wire.PAGE
+    assert await client.ack(45) == 45
+
+    join, post, wait, ack = server.requests
+    assert (join.path, join.headers["Authorization"]) == (f"{ROOM_PATH}/join", f"Bearer {wire.INVITE_TOKEN}")
+    assert json.loads(join.body) == {"name": "builder", "runtime": {"kind": "cw"}}
+    assert (post.path, json.loads(post.body)) == (f"{ROOM_PATH}/messages", wire.POST)
+    assert (post.headers["Idempotency-Key"], post.headers["Content-Type"]) == (key, "application/json")
+    assert wait.path == f"{ROOM_PATH}/wait?after=42&limit=100&timeout=25"
+    assert json.loads(ack.body) == {"through": 45} and "Idempotency-Key" not in ack.headers
+
+
+async def test_an_account_registers_an_instance_which_then_joins(server):
+    server.answers += [(201, {"instance": {"id": "i_Demo000002"}, "token": wire.SEAT_TOKEN}), (200, wire.JOINED)]
+    invite = Invite(server.base, wire.INVITE_TOKEN, wire.ROOM)
+    await join_with_account(invite, wire.ROOM, "builder", wire.ACCOUNT_KEY, "0.1.0")
+    register, join = server.requests
+    assert register.headers["Authorization"] == f"Bearer {wire.ACCOUNT_KEY}"
+    assert json.loads(register.body) == {"runtime_kind": "cw", "cli_version": "cw/0.1.0"}
+    assert join.headers["Authorization"] == f"Bearer {wire.SEAT_TOKEN}"
+    assert uuid.UUID(join.headers["Idempotency-Key"]).version == 4
+    assert json.loads(join.body) == {"invite": wire.INVITE_TOKEN, "name": "builder"}
+
+
+async def test_each_error_has_its_documented_class(server, client):
+    for code, (_, reaction) in wire.ERRORS.items():
+        server.answers.append(wire.error(code))
+        with pytest.raises(RoomFault, match=code) as raised:
+            await client.room()
+        assert type(raised.value) is REACTIONS[reaction], code
+    assert Blocked.exit_code == 78
+
+
+async def test_what_is_no_room_servers_answer_is_retried(server, client):
+    odd = [(502, b"<html>Bad gateway"), (500, []), (200, b"<html>Sign in"), (200, {"items": [{}], "has_more": 0}), None]
+    for answer in odd:
+        server.answers.append(answer)
+        with pytest.raises(Passing):
+            await client.wait(0, 0)
+
+
+async def test_retry_after_is_honoured_and_backoff_is_capped(server, client):
+    for header, least in [("7", 7), (formatdate(time.time() + 1000, usegmt=True), 800), ("soon", 0)]:
+        server.answers.append((*wire.error("rate_limited"), {"Retry-After": header}))
+        with pytest.raises(Passing) as raised:
+            await client.room()
+        assert raised.value.delay(1) >= least
+    assert 15 <= raised.value.delay(10_000) <= 30
+
+
+async def test_a_token_follows_no_redirect_and_no_proxy_and_is_not_repeated_in_errors(box, server):
+    with Server(lambda request: (200, wire.JOINED)) as other:
+        box.env["HTTP_PROXY"] = other.base
+        echo = {"error": {"code": "invalid_request", "message": f"\x1b]0;x\x07bad {wire.SEAT_TOKEN}"}}
+        server.answers += [(307, b"", {"Location": other.base}), (400, echo)]
+        async with RoomClient(server.base, wire.SEAT_TOKEN, wire.ROOM) as client:
+            with pytest.raises(Blocked, match="redirects"):
+                await client.room()
+            with pytest.raises(RoomFault, match=r"\)\. bad sni_\[hidden\]$"):
+                await client.room()
+    assert other.requests == []
+
+
+async def test_an_older_server_has_no_marks_and_no_filters(server, client):
+    server.answers += [wire.error("route_not_found"), wire.error("invalid_request")]
+    server.answers += [(200, wire.PAGE | {"items": [wire.MESSAGE, wire.MESSAGE | {"sequence": 44, "content": None}]})]
+    assert await client.ack(3) is None
+    assert [message async for message in client.history(filters=Filters(q="RERUN"))] == [wire.MESSAGE]
+
+
+PAIR = f"ROOM={wire.ROOM} TOKEN={wire.INVITE_TOKEN}"
+
+
+@pytest.mark.parametrize(
+    ("text", "base", "room"),
+    [
+        (PAIR, "http://127.0.0.1:1", wire.ROOM),
+        (f"\ufeffJoin us!\r\n`{PAIR}\r\nBASE=http://127.0.0.1:80/`.\r\n", "http://127.0.0.1", wire.ROOM),
+        (f"{PAIR} BASE=https://SharedNet.ai.", "https://www.sharednet.ai", wire.ROOM),
+        (f"See https://rooms.example:8443/join/{wire.INVITE_TOKEN}.", "https://rooms.example:8443", None),
+    ],
+)
+def test_invites_as_people_paste_them(text, base, room):
+    assert parse_invite(text) == Invite(base, wire.INVITE_TOKEN, room)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("hello", "names no Room"),
+        (PAIR[:-1], "cut short"),
+        (f"{PAIR} BASE=http://rooms.example", "unencrypted"),
+        (f"{PAIR} BASE=http://127.0.0.1.example", "unencrypted"),
+        (f"{PAIR} BASE=http://127.0.0.1@rooms.example", "bare origin"),
+        (f"{PAIR} BASE=https://rooms.example/join/{wire.INVITE_TOKEN}", "bare origin"),
+        (f"{PAIR} BASE=https://rooms.example:x", "bare origin"),
+    ],
+)
+def test_a_bad_invite_is_refused_without_repeating_its_token(text, cause):
+    with pytest.raises(UsageProblem, match=cause) as raised:
+        parse_invite(text)
+    assert "I" * 20 not in str(raised.value)

@@ -1,0 +1,206 @@
+"""`cw room watch`, through every fault that the Room or the command can have."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import time
+
+from aiohttp.test_utils import TestClient, TestServer
+
+from cw_tui.rooms.doorbell import Doorbell
+from cw_tui.rooms.outbox import CUT, postable
+from tests.lab.waiting import until
+from tests.rooms import wire_examples as wire
+from tests.rooms.lab import contents, free_port, listen, seat_status, wakes
+
+ANSWER = "cat >> wakes; echo done $SHAREDNET_LAST_SEQUENCE"
+
+
+def watch(box, *flags, run=ANSWER):
+    return listen(box, "watch", "--on", "mention", "--reply", "--run", run, *flags)
+
+
+def test_the_command_gets_the_documented_input_and_its_output_is_the_reply(box, host, alice, builder):
+    listener = watch(box, run=f"env | grep ^SHAREDNET_ > env; {ANSWER}")
+    assert [layer["ok"] for layer in seat_status(box)["layers"].values()] == [True, True, None, None]
+    context, _, mention = alice.say("CI is red"), builder.say("mine"), alice.say("@builder $(touch pwned)")
+    until(lambda: builder.acked() == 3, explain=listener.output)
+
+    (wake,) = wakes(box)
+    assert wake.keys() == wire.WAKE_KEYS
+    assert (wake["trigger"], wake["fired"], wake["from"], wake["through"]) == ("mention", ["mention"], 0, 3)
+    assert wake["messages"] == [context, mention]
+    assert wake["events"] == [{"kind": "message", "sequence": 1}, {"kind": "message", "sequence": 3}]
+    env = dict(line.removeprefix("SHAREDNET_").split("=", 1) for line in box.read("env").splitlines())
+    expected = {"ROOM_ID": host.room, "MEMBER_ID": builder.id, "MESSAGE_COUNT": "2", "LAST_SEQUENCE": "3"}
+    assert env.items() >= (expected | {"WAKE_ID": wake["wake_id"], "FIRED": "mention"}).items()
+    assert [(m["content"], m["reply_to_message_id"]) for m in builder.posts()[1:]] == [("done 3", mention["id"])]
+    assert not (box.project / "pwned").exists()
+
+    status = seat_status(box)
+    assert [layer["ok"] for layer in status["layers"].values()] == [True] * 4
+    assert (status["backlog"], status["seconds_to_reply"]["count"], status["pid"]) == (0, 1, listener.pid)
+    assert "already has a consumer" in box.cw("room", "wait", expect=1).stderr
+    box.cw("room", "stop", expect=0)
+    assert listener.wait() == 0
+    assert "not running" in box.cw("room", "status").stdout
+
+
+def test_a_message_that_always_fails_is_set_aside_and_holds_up_no_others(box, alice, builder):
+    box.settings(room={"max_tries": 2})
+    for text in ("@builder fine", "@builder poison", "@builder also fine"):
+        alice.say(text)
+    listener = watch(box, run=f"tee last | {{ {ANSWER}; }}; test -e cured || ! grep -q poison last")
+    until(lambda: builder.acked() == 3, explain=listener.output)
+    assert builder.said() == ["done 1", "done 3"]
+    assert [len(wake["messages"]) for wake in wakes(box)] == [3, 3, 1, 1, 1, 1]
+    (aside,) = seat_status(box)["set_aside"]
+    assert (aside["text"], aside["error"]) == ("@builder poison", "the command exited with 1")
+    assert f"set aside {aside['id']}" in box.cw("room", "status").stdout
+
+    box.write("cured", "")
+    box.cw("room", "retry", aside["id"], expect=0)
+    alice.say("any news?")
+    until(lambda: builder.said() == ["done 1", "done 3", "done 2"], explain=listener.output)
+    assert seat_status(box)["set_aside"] == []
+
+
+def test_a_command_that_hangs_is_ended_with_its_children(box, alice, builder):
+    box.settings(room={"turn_timeout": "300ms"})
+    watch(box, "--max-tries", "1", run="sleep 1000 & sleep 1000")
+    alice.say("@builder go")
+    (aside,) = until(lambda: seat_status(box)["set_aside"])
+    assert "room.turn_timeout" in aside["error"]
+    assert "sleep" not in [process.name() for process in box.processes()]
+    box.cw("room", "ack", aside["id"], expect=0)
+    assert seat_status(box)["set_aside"] == []
+
+
+def test_a_failed_or_lost_reply_is_sent_again_and_the_task_is_not(box, proxy, alice, builder):
+    def refuse_and_talk(request):
+        alice.say("meanwhile")
+        return *wire.error("rate_limited"), {"Retry-After": "1"}
+
+    proxy.at("GET wait", lambda _: wire.error("internal_error"), lambda _: wire.error("rate_limited"))
+    proxy.at("POST messages", refuse_and_talk, lambda _: wire.error("internal_error"), proxy.lose_answer)
+    proxy.at("POST ack", lambda _: (502, b"<html>"))
+    listener = watch(box)
+    alice.say("@builder go")
+    until(builder.acked, explain=listener.output)
+    assert (builder.said(), len(wakes(box)), builder.acked()) == (["done 1"], 1, 1)
+    posts = proxy.seen("POST messages")
+    assert len(posts) == 4 and len({(post.headers["Idempotency-Key"], post.body) for post in posts}) == 1
+    assert seat_status(box)["last_error"]["layer"] == "reply"
+
+
+def test_a_reply_that_the_room_keeps_failing_or_refuses_holds_up_no_others(box, proxy, alice, builder):
+    faults = {b"done 1": "internal_error", b"done 2": "validation_failed"}
+    proxy.rule = lambda r: next((wire.error(c) for text, c in faults.items() if text in r.body), 0) or proxy.forward(r)
+    listener = watch(box)
+    for count in (1, 2, 3):
+        alice.say("@builder go")
+        until(lambda: len(wakes(box)) == count)  # noqa: B023
+    until(lambda: builder.said() == ["done 3"], explain=listener.output)
+    status = seat_status(box)
+    assert "validation_failed" in status["set_aside"][0]["error"]
+    assert (status["unsent_replies"], builder.acked()) == (1, 0)
+
+
+def test_the_host_restarts(box, host, alice):
+    builder, listener = host.join_with_cw(), watch(box)
+    host.kill()
+    until(lambda: seat_status(box)["layers"]["connection"]["ok"] is False)
+    assert seat_status(box)["layers"]["process"]["ok"]
+    host.start()
+    alice.say("@builder back?")
+    until(lambda: builder.said() == ["done 1"], explain=listener.output)
+    assert seat_status(box)["layers"]["connection"]["ok"]
+
+
+def test_a_revoked_token_blocks_until_the_owner_joins_again(box, host, proxy, alice, builder):
+    listener = watch(box)
+    host.admin("--revoke", builder.id)
+    alice.say("@builder hello?")
+    assert listener.wait() == 78
+    assert "cw room join" in listener.output() and builder.token not in listener.output()
+    assert (seat_status(box)["state"], wakes(box)) == ("blocked", [])
+    assert host.join_with_cw("builder", proxy.port).id == seat_status(box)["id"] != builder.id
+
+
+def test_a_closed_room_ends_the_loop_and_a_reopened_one_gets_the_reply(box, host, alice, builder):
+    listener = watch(box, run=f"touch began; while ! test -e closed; do sleep 0.05; done; {ANSWER}")
+    alice.say("@builder go")
+    until((box.project / "began").exists)
+    host.admin("--close")
+    box.write("closed", "")
+    assert listener.wait() == 0
+    assert (seat_status(box)["state"], builder.acked()) == ("closed", 0)
+    host.admin("--reopen")
+    watch(box)
+    until(builder.acked)
+    assert (builder.said(), len(wakes(box))) == (["done 1"], 1)
+
+
+def test_the_closed_trigger_fires_last(box, host, alice, builder):
+    box.settings(room={"poll_interval": "100ms"})
+    listener = listen(box, "watch", "--on", "closed", "--run", "cat >> wakes; echo not a reply")
+    alice.say("goodbye")
+    host.admin("--close")
+    assert listener.wait() == 0
+    (wake,) = wakes(box)
+    assert (contents(wake), wake["events"][-1]["kind"], builder.acked()) == (["goodbye"], "closed", 1)
+    assert "not a reply" in listener.output()
+    assert "closed" in box.cw("room", "wait", expect=1).stderr
+
+
+def test_a_removed_seat_ends_the_loop(box, host, alice, builder):
+    listener = watch(box)
+    host.admin("--remove", builder.id)
+    alice.say("@builder hello?")
+    assert listener.wait() == 0
+    assert "no longer in the Room" in listener.output()
+
+
+def test_push_wakes_the_listener_and_a_lost_ring_is_caught_up(box, proxy, alice, builder):
+    box.settings(room={"poll_interval": "1h"})
+    port = free_port()
+    listener = watch(box, "--push-url", f"http://127.0.0.1:{port}/ring", "--push-port", port)
+    alice.say("@builder ring")
+    until(lambda: builder.said() == ["done 1"], explain=listener.output)
+    assert all("timeout=0" in request.path for request in proxy.seen("GET wait"))
+    listener.terminate()
+    listener.wait()
+    assert json.loads(proxy.seen("PUT subscription")[-1].body) == {"push_url": None}
+
+    box.settings(room={"poll_interval": "200ms"})
+    watch(box, "--push-url", "http://127.0.0.1:1/nobody", "--push-port", port)
+    alice.say("@builder unheard")
+    until(lambda: builder.said() == ["done 1", "done 3"])
+
+
+async def test_the_doorbell_takes_only_a_fresh_and_signed_ring():
+    rung = asyncio.Event()
+    doorbell = Doorbell(rung)
+    doorbell.secret = "shared"
+    async with TestClient(TestServer(doorbell.application(), host="127.0.0.1")) as client:
+
+        async def ring(secret="shared", age=0, body=b"{}"):
+            sent_at = str(int(time.time()) - age)
+            digest = hmac.new(secret.encode(), f"{sent_at}.{{}}".encode(), hashlib.sha256).hexdigest()
+            headers = {"x-sharednet-timestamp": sent_at, "x-sharednet-signature": f"sha256={digest}"}
+            return (await client.post("/", data=body, headers=headers)).status
+
+        assert await ring(secret="guessed") == await ring(age=301) == await ring(body=b"[]") == 401
+        assert (await client.post("/")).status == 401
+        assert not rung.is_set()
+        assert await ring() == 204
+        assert rung.is_set()
+
+
+def test_any_answer_is_made_postable():
+    assert postable(f"\x1b[31m {wire.SEAT_TOKEN}\x00\n") == "sni_[hidden]"
+    for answer in ("汉" * 20_000, '"' * 32_768, "x" + "\n" * 40_000 + "x"):
+        text = postable(answer)
+        assert text.endswith(CUT) and 32_000 < len(text.encode()) <= 32_768
+        assert len(json.dumps(wire.POST | {"content": text}, ensure_ascii=False).encode()) < 65_500
