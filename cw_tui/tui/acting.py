@@ -1,0 +1,150 @@
+"""The keys that change a run. Each opens its dialog, or calls the client and shows the reply."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cw_tui.core.stops import Stop
+from cw_tui.core.units import listed
+from cw_tui.store import ledger
+from cw_tui.store.status import Card
+from cw_tui.tui.faults import FAULTS, explained
+from cw_tui.tui.looks import words
+
+if TYPE_CHECKING:
+    from cw_tui.tui.cockpit import Cockpit
+    from cw_tui.tui.dialogs.base import Dialog
+
+
+class Acting:
+    def __init__(self, cockpit: Cockpit) -> None:
+        self._cockpit = cockpit
+        self._project = cockpit.feed.project
+        self._undelivered: list[str] = []
+        self._draft = ""
+
+    async def do(self, action: str) -> None:
+        try:
+            if dialog := getattr(self, action)():
+                await self._cockpit.app.push_screen(dialog, self._tell)
+        except FAULTS as fault:
+            self._fail(fault)
+
+    def pause(self) -> None:
+        self._hold(self._card["name"], paused=True)
+
+    def resume(self) -> None:
+        self._hold(self._card["name"], paused=False)
+
+    def pause_all(self) -> None:
+        self._hold(None, paused=True)
+
+    def resume_all(self) -> None:
+        self._hold(None, paused=False)
+
+    def whip(self, *, to_all: bool = False) -> Dialog:
+        from cw_tui.tui.dialogs.whip import WhipBox
+
+        return WhipBox(self._cockpit.scene, self._draft, self._keep_draft, self._send, to_all=to_all)
+
+    def whip_all(self) -> Dialog:
+        return self.whip(to_all=True)
+
+    def carry_on(self) -> None:
+        self._carry_on(None if self._cockpit.scene.engine_died else self._card["name"])
+
+    def accept(self) -> Dialog:
+        from cw_tui.tui.dialogs.questions import accept_dialog
+
+        return accept_dialog(self._cockpit.scene, self._card)
+
+    def decide(self) -> Dialog:
+        from cw_tui.tui.dialogs.questions import Decision
+
+        return Decision(self._cockpit.scene, self._card)
+
+    def stop(self) -> Dialog:
+        from cw_tui.tui.dialogs.questions import StopQuestion
+
+        return StopQuestion(self._cockpit.scene)
+
+    def budget(self) -> Dialog:
+        from cw_tui.tui.dialogs.budget import BudgetForm
+
+        return BudgetForm(self._cockpit.scene)
+
+    def edit_plan(self) -> Dialog:
+        from cw_tui.tui.dialogs.editor import editor_for
+
+        return editor_for(self._cockpit.scene)
+
+    def new_run(self) -> Dialog:
+        from cw_tui.tui.dialogs.start import StartForm
+
+        return StartForm(self._cockpit.scene)
+
+    def go_to_pane(self) -> None:
+        from cw_tui.tui.pane import go_to_pane
+
+        self._tell(go_to_pane(self._cockpit.app, *self._card["pane"] or ()))
+
+    def report_deliveries(self) -> None:
+        store = self._cockpit.feed.store
+        if not store or self._cockpit.feed.trouble:
+            return
+        entries = [entry for dispatch in self._undelivered if (entry := ledger.get(store, dispatch))]
+        self._undelivered = [entry["id"] for entry in entries if entry["status"] in ("queued", "pending")]
+        settled = [entry for entry in entries if entry["id"] not in self._undelivered]
+        if blocked := [f"{entry['agent']} ({entry['error']})" for entry in settled if entry["status"] == "blocked"]:
+            self._cockpit.say(words.failure(f"Your whip was not delivered to {listed(blocked, 3)}."), lasting=True)
+        elif settled:
+            self._tell(f"Your whip was delivered to {listed([entry['agent'] for entry in settled], 5, ', ')}.")
+
+    @property
+    def _card(self) -> Card:
+        assert self._cockpit.scene.card  # else the key was refused
+        return self._cockpit.scene.card
+
+    def _hold(self, agent: str | None, *, paused: bool) -> None:
+        """Not in a thread: it only touches a file, and `p` then `r` must happen in that order."""
+        from cw_tui.client import pausing
+
+        self._tell((pausing.pause if paused else pausing.resume)(self._project, agent))
+        self._cockpit.feed.reload()
+
+    def _keep_draft(self, text: str) -> None:
+        self._draft = text
+
+    def _send(self, text: str, agent: str | None) -> str:
+        from cw_tui.client.control import queue_whip
+
+        scene = self._cockpit.scene
+        unfinished = [card for card in scene.cards if card["stop_reason"] != Stop.DONE] or scene.cards
+        names = [agent] if agent else [card["name"] for card in unfinished]
+        self._undelivered += [entry["id"] for entry in queue_whip(self._project, text, names)]
+        if not scene.running:
+            self._carry_on(agent)
+        held = any(card["paused"] for card in scene.cards if card["name"] in names)
+        return f"Queued for {listed(names, 5, ', ')}. It goes first {'after you resume' if held else 'at the next stop'}."
+
+    def _carry_on(self, agent: str | None) -> None:
+        from cw_tui.client.control import carry_on
+
+        self._cockpit.say(words.pending("Going on"), lasting=True)
+        self._cockpit.run_worker(self._in_thread(partial(carry_on, self._project, agent)))
+
+    async def _in_thread(self, call: Callable[[], str]) -> None:
+        try:
+            self._tell(await asyncio.to_thread(call))
+        except FAULTS as fault:
+            self._fail(fault)
+
+    def _tell(self, reply: str | None) -> None:
+        if reply:
+            self._cockpit.say(words.success(reply))
+
+    def _fail(self, fault: Exception) -> None:
+        self._cockpit.say(words.failure(explained(fault, self._project)), lasting=True)

@@ -1,0 +1,87 @@
+"""What the owner is asked before cw acts: stop, accept, and the human judge's decision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Literal
+
+from rich.text import Text
+from textual.widget import Widget
+
+from cw_tui.client import control
+from cw_tui.store import history
+from cw_tui.store.database import Store
+from cw_tui.store.status import Card
+from cw_tui.tui import keys
+from cw_tui.tui.dialogs.base import Dialog, Reading
+from cw_tui.tui.dialogs.fields import Field
+from cw_tui.tui.looks import words
+from cw_tui.tui.looks.words import BLANK, QUIET, heading, prose
+from cw_tui.tui.pages import weakening
+from cw_tui.tui.scene import Scene
+from widgets.bars import Note
+from widgets.entries import Entry
+from widgets.pager import Line, Pager
+
+
+class StopQuestion(Dialog):
+    def __init__(self, scene: Scene) -> None:
+        self._scene, card = scene, scene.card
+        others = [other for other in scene.cards if other is not card and not other["stop_reason"]]
+        self._only = card["name"] if card and not card["stop_reason"] and others and scene.alive else None
+        whole, one = keys.STOP_QUESTION[:2]
+        super().__init__("Stop the run?", [key for key in keys.STOP_QUESTION if self._only or key is not one])
+        if self._only:
+            self.key_bar.show([whole.hint(), one.hint(f"only {self._only}"), keys.DECLINE.hint()])
+
+    def body(self) -> Iterable[Widget]:
+        yield Note(*prose("A turn that cw launched is ended. The work is kept, and c goes on from here."))
+
+    def action_stop(self, only_selected: bool) -> None:
+        project = self._scene.project
+        self.ask_engine(project, partial(control.stop, project, self._only if only_selected else None))
+
+
+def accept_dialog(scene: Scene, card: Card) -> Reading:
+    record = _latest_round(scene, card)
+    lines = [
+        *prose("Accepting makes the plan and the checks as they are now the baseline that done is judged by.", QUIET),
+        *(weakening(record) if record and record["weakened"] else words.warning("\n".join(card["weakened"]))),
+        *_answer(record["answer"] if record else ""),
+    ]
+    answers = {keys.ACCEPT: partial(control.accept, scene.project, card["name"])}
+    return Reading(f"Accept what {card['name']} changed?", lines, scene.project, answers)
+
+
+class Decision(Dialog):
+    def __init__(self, scene: Scene, card: Card) -> None:
+        paging = [keys.Key(key.keys.split()[-1], key.action, key.label, key.help) for key in keys.SCROLL]
+        super().__init__(f"Is {card['name']} done?", [*keys.DECISION, *paging], shown=keys.DECISION)
+        self.add_class("large")
+        self._scene, self._card = scene, card
+        self._entry = Entry(placeholder="optional; Enter sends the agent on")
+
+    def body(self) -> Iterable[Widget]:
+        card, pager = self._card, Pager()
+        record = _latest_round(self._scene, card)
+        tasks = Text.assemble(f"round {card['round']}   tasks ", words.progress(**card["tasks"]))
+        checks = [
+            Line(words.brief(check["command"]), words.trend(check["history"], 1) + " ") for check in card["verify"]
+        ]
+        pager.show([Line(tasks), *checks, BLANK, *prose(card["detail"]), *_answer(record["answer"] if record else "")])
+        yield pager
+        yield Field("Instruction", self._entry)
+
+    def action_decide(self, status: Literal["done", "continue", "blocked"]) -> None:
+        project, prompt = self._scene.project, self._entry.value.strip()
+        self.ask_engine(project, partial(control.decide, project, self._card["name"], status, prompt))
+
+
+def _latest_round(scene: Scene, card: Card) -> history.Round | None:
+    with Store(scene.project) as store:
+        return next(iter(history.rounds(store, scene.status["run"] or 0, card["name"], 1)), None)
+
+
+def _answer(answer: str) -> list[Line]:
+    return [BLANK, heading("The agent's last answer"), *prose(answer)] if answer.strip() else []

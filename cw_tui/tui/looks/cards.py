@@ -1,0 +1,122 @@
+"""An agent's card, and its row in the list."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from cw_tui.client import glance
+from cw_tui.core.stops import Stop
+from cw_tui.core.units import money
+from cw_tui.store.status import SILENT_SECONDS, Card, Trend
+from cw_tui.tui.looks.words import (
+    ACCENT,
+    ALERT,
+    BAD,
+    GOOD,
+    QUIET,
+    brief,
+    clock,
+    progress,
+    trend,
+    verdict_label,
+)
+from widgets.board import Column, Tile
+
+COLUMNS = (
+    Column("agent", 20, rank=0),
+    Column("state", 24, rank=0),
+    Column("adapter", 24, rank=5),
+    Column("round", 6, rank=3),
+    Column("tasks", 16, rank=1),
+    Column("verify", 20, rank=2),
+    Column("cost", 10, rank=4),
+)
+SHOWN_COMMANDS = 4
+
+_STATES = {
+    "starting": ("○", QUIET),
+    "working": ("●", ACCENT),
+    "verifying": ("◐", "magenta"),
+    "idle": ("○", ""),
+    "paused": ("‖", "yellow"),
+    "interrupted": ("‖", "yellow"),
+    "waiting": ("◔", "yellow"),
+    "limited": ("◔", "yellow"),
+    "error": ("✖", BAD),
+    "gone": ("✖", BAD),
+    "done": ("✔", f"bold {GOOD}"),
+    "stopped": ("■", ""),
+}
+
+
+def badge(card: Card, *, alive: bool) -> Text:
+    state = card["state"]
+    if card["needs_owner"]:
+        return Text("▲ needs you", ALERT)
+    if not card["stop_reason"]:
+        if not alive:
+            return Text("? no engine", BAD)
+        if card["paused"]:
+            return Text("‖ pausing" if state in ("working", "verifying") else "‖ paused", "yellow")
+        if card["silent"]:
+            return Text(f"! silent {SILENT_SECONDS // 60}m+", ALERT)
+    glyph, style = _STATES.get(state, ("?", ""))
+    until = f" → {clock(card['until'])}" if card["until"] and not card["stop_reason"] else ""
+    return brief(f"{glyph} {state}{until}", style)
+
+
+def why(card: Card) -> str:
+    """Why it waits or stopped; empty while it simply works."""
+    return (glance.why(card) or Stop(card["stop_reason"]).meaning) if card["stop_reason"] else card["detail"]
+
+
+def tile(card: Card, *, alive: bool) -> Tile:
+    name, state, verdict = brief(card["name"], "bold"), badge(card, alive=alive), card["verdict"]
+    way_in = brief("/".join(filter(None, (card["adapter"], card["channel"]))), QUIET)
+    done, total = card["tasks"]["done"], card["tasks"]["total"]
+    tasks = Text.assemble(("   tasks ", QUIET), progress(done, total)) if total else ""
+    judged = Text.assemble(verdict_label(verdict), " ", brief(verdict["reason"])) if verdict else None
+    whip = brief(card["gist"] or card["last_whip"] or "")
+    queued = Text(f"{card['queued']} queued" if card["queued"] else "", "bold magenta")
+    cost = Text(money(card["cost_usd"]) if card["cost_usd"] is not None else "cost unknown", QUIET)
+    return Tile(
+        name=card["name"],
+        title=Text.assemble(name, (" · ", QUIET), way_in),
+        badge=state,
+        rows=[
+            (Text.assemble(("round ", QUIET), str(card["round"]), tasks), Text()),
+            *_verify_rows(card["verify"]),
+            (judged or Text("no verdict yet", QUIET), Text()),
+            (Text.assemble(("whip ", QUIET), whip) if whip else Text("no whip yet", QUIET), queued),
+        ],
+        foot=(_foot(card), cost),
+        border="yellow" if card["needs_owner"] else "",
+        cells=[
+            name,
+            state,
+            way_in,
+            Text(str(card["round"])),
+            progress(done, total, 5) if total else Text(),
+            Text(" ").join(trend(check["history"], max(2, 6 // len(card["verify"]))) for check in card["verify"]),
+            Text(money(card["cost_usd"]), QUIET),
+        ],
+        note=Text(" ").join(filter(None, (queued, brief(why(card) or (verdict["reason"] if verdict else ""))))),
+    )
+
+
+def _foot(card: Card) -> Text:
+    if card["stop_reason"] not in (None, Stop.DONE, Stop.STOPPED):
+        return Text(card["stop_reason"] or "", "yellow")
+    if card["detail"] and not card["stop_reason"]:
+        return brief(card["detail"], "yellow")
+    return brief(f"branch {card['branch']}" if card["branch"] else "", QUIET)
+
+
+def _verify_rows(checks: list[Trend]) -> list[tuple[Text, Text]]:
+    if len(checks) <= SHOWN_COMMANDS:
+        return [(brief(check["command"]), trend(check["history"], 10)) for check in checks]
+    failing_first = sorted(checks, key=lambda check: check["history"][-1:] != [False])
+    rest = failing_first[SHOWN_COMMANDS - 1 :]
+    together = [all(results) for results in zip(*(check["history"][::-1] for check in rest), strict=False)][::-1]
+    more = Text(f"{len(rest)} more commands", QUIET), trend(together, 10)
+    return [*_verify_rows(failing_first[: SHOWN_COMMANDS - 1]), more]

@@ -1,0 +1,89 @@
+"""Small pieces that several parts of the screen share. Other people's text enters the panel through here."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from adapters.text import one_line, plain
+from cw_tui.store.history import VerdictRecord
+from widgets.canvas import bar
+from widgets.pager import Line
+
+GOOD, BAD, ALERT, QUIET, ACCENT = "green", "red", "bold yellow", "dim", "cyan"
+VERDICT_STYLES = {"done": f"bold {GOOD}", "continue": ACCENT, "blocked": f"bold {BAD}", "needs-human": ALERT}
+# The pager wraps a line as a whole, so a longer one is cut into pieces.
+LINE_LIMIT = 2000
+BLANK = Line(Text())
+
+
+def brief(text: str, style: str = "") -> Text:
+    return Text(one_line(text[: LINE_LIMIT * 2], LINE_LIMIT), style)
+
+
+def prose(text: str, style: str = "", head: Text | None = None) -> list[Line]:
+    """`head` stands before the first line, and the rest keep to that column."""
+    head = head or Text()
+    indent = Text(" " * head.cell_len)
+    pieces = (
+        line[start : start + LINE_LIMIT]
+        for line in plain(text).rstrip("\n").split("\n")
+        for start in range(0, len(line) or 1, LINE_LIMIT)
+    )
+    return [Line(Text(piece, style), indent if number else head) for number, piece in enumerate(pieces)]
+
+
+def dotted(*parts: Text) -> Text:
+    return Text.assemble((" · ", QUIET)).join(part for part in parts if part)
+
+
+def heading(text: str) -> Line:
+    return Line(brief(text, "bold"))
+
+
+def warning(text: str) -> list[Line]:
+    return prose(text, head=Text("▲ ", ALERT))
+
+
+def failure(text: str) -> list[Line]:
+    return prose(text, head=Text("✖ ", f"bold {BAD}"))
+
+
+def success(text: str) -> list[Line]:
+    return prose(text, head=Text("✔ ", GOOD))
+
+
+def pending(text: str) -> list[Line]:
+    return prose(text, head=Text("… ", ACCENT))
+
+
+def clock(at: float) -> str:
+    is_near = abs(at - time.time()) < 20 * 3600
+    return time.strftime("%H:%M" if is_near else "%b %d %H:%M", time.localtime(at))
+
+
+def tick(passed: bool) -> Text:
+    return Text("✔", GOOD) if passed else Text("✖", BAD)
+
+
+def trend(history: Sequence[bool], length: int) -> Text:
+    return Text.assemble(*map(tick, history[-length:]))
+
+
+def progress(done: int, total: int, cells: int = 10) -> Text:
+    return Text.assemble(bar(done, total, cells, GOOD), f" {done}/{total}")
+
+
+def verdict_label(verdict: VerdictRecord) -> Text:
+    status = brief(verdict["status"], VERDICT_STYLES.get(verdict["status"], ""))
+    return Text.assemble(status, (f" {verdict['confidence']:.2f}", QUIET))
+
+
+def diff(text: str) -> list[Line]:
+    styles = {"diff ": "bold", "+++ ": "bold", "--- ": "bold", "index ": QUIET, "@@": ACCENT, "+": GOOD, "-": BAD}
+    lines = prose(text)
+    for body, *_ in lines:
+        body.style = next((style for start, style in styles.items() if body.plain.startswith(start)), "")
+    return lines

@@ -1,0 +1,156 @@
+"""The agents, as cards while those fit, and else as a list."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rich.text import Text
+from textual import events
+from textual.message import Message
+
+from widgets.canvas import Canvas, fitted, spread
+
+CARD_WIDTH = 39
+ROOMY_CARD_WIDTH = 58
+SHARE_OF_SCREEN = 0.6
+NOTE_WIDTH = 16
+GAP = "  "
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    limit: int
+    rank: int
+    """When the list is narrow, the highest goes first."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    name: str
+    title: Text
+    badge: Text
+    rows: Sequence[tuple[Text, Text]]
+    """The two ends of each row of the card."""
+    foot: tuple[Text, Text]
+    border: str
+    cells: Sequence[Text]
+    """Its row in the list, one for each column."""
+    note: Text
+    """What follows them, as far as there is room."""
+
+    @cached_property
+    def widths(self) -> list[int]:
+        return [cell.cell_len for cell in self.cells]
+
+
+class Board(Canvas):
+    class Picked(Message):
+        def __init__(self, name: str) -> None:
+            super().__init__()
+            self.name = name
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        super().__init__()
+        self._columns = columns
+        self._tiles: Sequence[Tile] = ()
+        self._selected = 0
+        self._first = 0
+        self._card_height: int | None = None
+        self.across = 1
+        """How many tiles stand side by side."""
+
+    def show(self, tiles: Sequence[Tile], selected: int) -> None:
+        self._tiles, self._selected = tiles, selected
+        self.redraw()
+
+    def paint(self, width: int) -> list[Text]:
+        if not self._tiles:
+            return []
+        allowed = max(3, int((self.height_allowed() - 3) * SHARE_OF_SCREEN))
+        count, height = len(self._tiles), 2 + max(len(tile.rows) for tile in self._tiles)
+        for across in range(max(1, min(count, width // ROOMY_CARD_WIDTH)), width // CARD_WIDTH + 1):
+            if math.ceil(count / across) * height <= allowed:
+                self.across, self._card_height = across, height
+                return self._cards(width, height)
+        self.across, self._card_height = 1, None
+        return self._list(width, min(allowed - 1, max(2, (self.height_allowed() - 5) // 2)))
+
+    def on_click(self, event: events.Click) -> None:
+        if self._card_height:
+            column = min(self.across - 1, event.x // (self.size.width // self.across))
+            self._pick(event.y // self._card_height * self.across + column)
+        elif event.y > 0:
+            self._pick(self._first + event.y - 1)
+
+    def on_mouse_scroll_down(self) -> None:
+        self._pick(self._selected + 1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._pick(self._selected - 1)
+
+    def _pick(self, index: int) -> None:
+        if 0 <= index < len(self._tiles):
+            self.post_message(self.Picked(self._tiles[index].name))
+
+    def _cards(self, width: int, height: int) -> list[Text]:
+        each, spare = divmod(width, self.across)
+        cards = [
+            _card(tile, each + (spare if (i + 1) % self.across == 0 else 0), height, selected=i == self._selected)
+            for i, tile in enumerate(self._tiles)
+        ]
+        shelves = (cards[start : start + self.across] for start in range(0, len(cards), self.across))
+        return [Text.assemble(*parts) for shelf in shelves for parts in zip(*shelf, strict=True)]
+
+    def _list(self, width: int, height: int) -> list[Text]:
+        count = len(self._tiles)
+        if not self._first <= self._selected < self._first + height:
+            self._first = self._selected - height // 2  # by half a page, so that most steps repaint two rows
+        self._first = max(0, min(self._first, count - height))
+        shown = range(self._first, min(count, self._first + height))
+        widths = self._column_widths(width)
+
+        def row(mark: str, cells: Sequence[Text], note: Text) -> Text:
+            parts = [fitted(cells[column], size, pad=True) for column, size in widths.items()]
+            return fitted(Text.assemble(mark, Text(GAP).join([*parts, note])), width - 1)
+
+        titles = row("  ", [Text(column.title) for column in self._columns], Text())
+        titles.rstrip()
+        extent = Text(f"{shown[0] + 1}-{shown[-1] + 1} of {count} " if len(shown) < count else "")
+        rows = [Text.assemble(spread(titles, extent, width), style="dim")]
+        for index in shown:
+            tile, selected = self._tiles[index], index == self._selected
+            rows.append(row("▶ " if selected else "  ", tile.cells, tile.note))
+            if selected:
+                rows[-1].stylize("bold cyan reverse", 0, 3 + len(fitted(tile.cells[0], widths[0], pad=True)))
+        return rows
+
+    def _column_widths(self, width: int) -> dict[int, int]:
+        widest = map(max, zip(*(tile.widths for tile in self._tiles), strict=True))
+        widths = {
+            index: min(column.limit, max(size, len(column.title)))
+            for index, (column, size) in enumerate(zip(self._columns, widest, strict=True))
+            if size
+        }
+        while len(widths) > 2 and sum(widths.values()) + len(GAP) * (len(widths) + 1) + NOTE_WIDTH > width:
+            del widths[max(widths, key=lambda index: self._columns[index].rank)]
+        return widths
+
+
+def _card(tile: Tile, width: int, height: int, *, selected: bool) -> list[Text]:
+    top_left, top_right, bottom_left, bottom_right, across, down = "┏┓┗┛━┃" if selected else "╭╮╰╯─│"
+    style = (tile.border or "cyan") if selected else (tile.border or "dim")
+
+    def edge(start: str, ends: tuple[Text, Text], end: str) -> Text:
+        left, right = (Text.assemble(" ", text, " ") if text else text for text in ends)
+        return Text.assemble((start, style), spread(left, right, width - 2, Text(across, style)), (end, style))
+
+    rows = [*tile.rows, *[(Text(), Text())] * (height - 2 - len(tile.rows))]
+    return [
+        edge(top_left, (tile.title, tile.badge), top_right),
+        *(Text.assemble((down, style), " ", spread(*row, width - 4), " ", (down, style)) for row in rows),
+        edge(bottom_left, tile.foot, bottom_right),
+    ]
