@@ -72,7 +72,9 @@ class HumanSim(Agent):
         await self._typing.connect()
         if name := self._options.reader_adapter:
             options, session = self._options.reader_options, self._options.reader_session
-            context = replace(self.context, options=options, session=session, channel="auto", join=True)
+            context = replace(
+                self.context, options=options, session=session, channel="auto", join=True, reading_only=True
+            )
             self._records = registry.load(name)(context)
             await self._records.connect()
 

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import sys
+from typing import Any
 
 
 def main(picture: str) -> None:
@@ -13,7 +14,7 @@ def main(picture: str) -> None:
     from rapidocr import RapidOCR
 
     # Text on a screen is upright, and the step that guesses otherwise turns some lines over.
-    found = RapidOCR()(picture, use_cls=False)
+    found: Any = RapidOCR()(picture, use_cls=False)
     for text, corners in zip(found.txts, found.boxes, strict=True) if found.txts else ():
         (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
         print(json.dumps({"text": text, "box": [left, top, right - left, bottom - top]}))

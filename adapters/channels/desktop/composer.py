@@ -82,18 +82,18 @@ class Composer:
         """None unless what has the focus takes text. Copying alone cannot tell a draft from the page around it."""
         word = f"cwprobe{secrets.randbelow(10**6):06}"
         await self._hands.press(Key.SELECT_ALL, Key.RIGHT)
-        await self._insert(word)
-        copied = await self._hands.copy_all(self._patience)
+        reacted = await self._insert(word)
+        copied = await self._hands.copy_all(self._patience if reacted else 0)
         if word not in copied:
             return None
         await self._hands.press(*([Key.UNDO] if self._options.input_mode == "paste" else [Key.BACKSPACE] * len(word)))
         return copied.replace(word, "")
 
-    async def _insert(self, text: str) -> None:
+    async def _insert(self, text: str) -> bool:
         if self._options.input_mode == "paste":
-            await self._hands.paste(text, self._patience)
-        else:
-            await self._hands.type(text)
+            return await self._hands.paste(text, self._patience)
+        await self._hands.type(text)
+        return True
 
     async def _still_holds(self, text: str) -> bool:
         """A program may keep the text until its server has answered."""

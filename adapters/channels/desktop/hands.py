@@ -108,12 +108,13 @@ class Hands:
                 await self.check()
                 await self._act(self._driver.type(line[start : start + TYPED_AT_ONCE]))
 
-    async def paste(self, text: str, patience: float = PATIENCE) -> None:
+    async def paste(self, text: str, patience: float = PATIENCE) -> bool:
+        """False if the window showed no reaction, as when what has the focus takes no text."""
         await self._load_clipboard(text)
         stamp = await self._driver.clipboard_stamp()
         # A program fetches the clipboard only when it gets to the key. The copy that follows shows that it has.
         await self.press(Key.PASTE, Key.SELECT_ALL, Key.COPY, Key.RIGHT)
-        await awaited(self._driver.clipboard_stamp, lambda now: now != stamp, patience)
+        return await awaited(self._driver.clipboard_stamp, lambda now: now != stamp, patience) != stamp
 
     async def copy_all(self, patience: float = PATIENCE) -> str:
         """The text of whatever has the focus. Empty if nothing was copied."""

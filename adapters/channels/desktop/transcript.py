@@ -34,7 +34,7 @@ def end_of(whip: Dispatch, text: str) -> int | None:
         ends = [end + found.end() for found in re.finditer(re.escape(landmark), letters[end:])]
         end = min(ends, key=lambda candidate: abs(candidate - expected), default=end)
     place = places[end - 1] + 1
-    for sign in re.split(r"[^\W_]", whip.text)[-1].strip():
+    for sign in re.split(r"[^\W_]", whip.text)[-1].rstrip():
         place += text.startswith(sign, place)
     return place
 

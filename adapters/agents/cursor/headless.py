@@ -1,0 +1,83 @@
+"""Cursor's command-line agent, one process for each turn. Its chats are not the editor's."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from adapters.agents import loose
+from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State, Unavailable
+from adapters.agents.cursor.options import CursorOptions
+from adapters.agents.loose import Json
+from adapters.agents.programs import find_program
+from adapters.agents.turns import Launch, Turns
+from adapters.text import one_line
+
+# A failure comes with no event, only with a line on stderr.
+NOT_SIGNED_IN = re.compile(r"agent login|CURSOR_API_KEY")
+
+
+class Headless:
+    channel = "headless"
+
+    def __init__(self, context: Context, options: CursorOptions) -> None:
+        self._context, self._options = context, options
+        self.turns = Turns(context)
+
+    def program(self) -> str:
+        remedy = "Install Cursor's CLI, or set agent.options.cursor_agent_bin."
+        return find_program(self._options.cursor_agent_bin, self._context.cwd, self._options.env, remedy)
+
+    async def connect(self) -> None:
+        self.program()
+        wanted = self._context.session
+        if not isinstance(wanted, str):
+            raise Unavailable("The chats of Cursor's CLI cannot be searched. Set agent.session to a chat's whole id.")
+        self._context.memory.setdefault("session", None if wanted in ("latest", "new") else wanted)
+
+    async def deliver(self, dispatch: Dispatch) -> Delivery:
+        options, session = self._options, self._context.memory.get("session")
+        try:
+            argv = [self.program(), "-p", "--trust", "--output-format", "stream-json"]
+        except Unavailable as fault:
+            return Delivery(Outcome.BLOCKED, str(fault))
+        argv += ["--resume", session] if session else []
+        argv += ["--model", options.model] if options.model else []
+        argv += ["--force"] if options.force or self._context.auto_approve else []
+        launch = Launch([*argv, "--", dispatch.text], env=options.env, last_events=["result"])
+        return await self.turns.start(dispatch, launch)
+
+    async def observe(self, dispatch: Dispatch | None) -> Observation:
+        turn = await self.turns.look(dispatch) if dispatch else None
+        if turn is None or turn.ended_by == "not-started":
+            return Observation(State.IDLE)
+        facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
+        if turn.running:
+            return Observation(State.WORKING, **facts)
+        events = list(turn.events())
+        self._follow_chat(turn.id, events)
+        result = next((event for event in events if event.get("type") == "result"), {})
+        # `result` joins all that was said in the turn, of which only the last part is the answer.
+        answer = next(filter(None, map(said, reversed(events))), loose.text(result, "result"))
+        if result and not result.get("is_error"):
+            return Observation(State.IDLE, answer=answer, **facts)
+        complaint = one_line(turn.stderr[-300:] or loose.text(result, "result"), 300) or "it printed no result"
+        fault = Fault.ACCOUNT if not events and NOT_SIGNED_IN.search(turn.stderr) else Fault.FAILED
+        detail = f"{turn.how_it_ended()}: {complaint}"
+        return Observation(State.ERROR, answer=answer, fault=fault, detail=detail, **facts)
+
+    def close(self) -> None:
+        self.turns.close()
+
+    def _follow_chat(self, turn: str, events: list[Json]) -> None:
+        """Once for each turn, so that looking at an old one does not undo `replace_session`."""
+        memory = self._context.memory
+        if memory.get("cursor.followed") != turn:
+            if chat := next(filter(None, (loose.text(event, "session_id") for event in events)), None):
+                memory["session"] = chat
+            memory["cursor.followed"] = turn
+
+
+def said(event: Json) -> str:
+    blocks = loose.tables(event, "message", "content") if event.get("type") == "assistant" else []
+    return "".join(loose.text(block, "text") for block in blocks).strip()

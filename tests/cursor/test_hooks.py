@@ -1,0 +1,118 @@
+"""The editor's hooks, through the installed `cw`. Unverified: see stand_ins.py."""
+
+import json
+
+import pytest
+
+from tests.cursor.stand_ins import HookRunner, ended
+from tests.desktop.project import FIX, red_project
+from tests.lab.waiting import until
+
+
+def hooked(box, **tables):
+    red_project(box, {}, **tables)
+    box.cw("hooks", "install", "cursor", expect=0)
+    return HookRunner(box)
+
+
+def test_hooks_alone_take_a_project_from_red_to_done_with_no_engine_and_no_store(box):
+    cursor = hooked(box)
+
+    first = cursor.ends_turn()["followup_message"]
+    box.write("notes.txt", "progress")
+    second = cursor.ends_turn("All done! <!-- CW:DONE -->")["followup_message"]
+    box.sh(FIX)
+
+    assert cursor.ends_turn("Mended.") == {}
+    assert "Mend the total" in first and "grep -qx 42 total.txt" in second
+    status = ended(box)
+    assert (status["stop_reason"], status["budget"]["rounds"]) == ("done", 2)
+    until(lambda: box.read("CW-REPORT.md"))
+    assert cursor.ends_turn("Anything else?") == {}
+
+
+def test_install_keeps_the_entries_of_others_and_uninstall_leaves_only_them(box):
+    theirs = {"version": 1, "hooks": {"stop": [{"command": "./chime.sh"}], "afterFileEdit": [{"command": "fmt"}]}}
+    box.write(".cursor/hooks.json", json.dumps(theirs))
+    red_project(box, {})
+
+    box.cw("hooks", "install", "cursor", "--loop-limit", "40", expect=0)
+
+    chime, stop = json.loads(box.read(".cursor/hooks.json"))["hooks"]["stop"]
+    assert (chime, stop["loop_limit"]) == ({"command": "./chime.sh"}, 40)
+    assert stop["timeout"] > 900
+    box.cw("hooks", "uninstall", "cursor", expect=0)
+    assert json.loads(box.read(".cursor/hooks.json")) == theirs
+
+
+def test_the_first_conversation_of_this_project_to_stop_is_the_only_one_whipped(box):
+    cursor = hooked(box)
+
+    assert HookRunner(box, "foreign").ends_turn(workspace_roots=[str(box.home)]) == {}
+    assert cursor.ends_turn()["followup_message"]
+    assert HookRunner(box, "second").ends_turn() == {}
+
+    assert box.status()["budget"]["rounds"] == 1
+
+
+@pytest.mark.parametrize("status", ["aborted", "error", None])
+def test_only_a_completed_turn_is_followed_up(box, status):
+    cursor = hooked(box)
+    assert cursor.ends_turn()["followup_message"]
+
+    assert cursor.ends_turn(status=status) == {}
+
+    if status == "aborted":
+        box.until_state("interrupted")
+
+
+def test_the_budget_holds(box):
+    cursor = hooked(box, guard={"max_rounds": 1})
+
+    assert cursor.ends_turn()["followup_message"]
+    assert cursor.ends_turn() == {}
+
+    assert ended(box)["exit_code"] == 10
+    assert cursor.ends_turn() == {}
+
+
+def test_the_answer_of_the_response_hook_is_what_is_judged(box):
+    cursor = hooked(box, guard={"max_blocked_rounds": 1})
+
+    assert cursor.ends_turn("<!-- CW:BLOCKED which currency? -->") == {}
+
+    assert "which currency?" in ended(box)["agents"][0]["verdict"]["reason"]
+
+
+def test_while_paused_the_agent_may_stop_and_after_a_crash_the_run_goes_on(box):
+    cursor = hooked(box)
+    first = cursor.ends_turn()
+    box.cw("pause", expect=0)
+    box.write("notes.txt", "progress")
+    assert cursor.ends_turn() == {}
+    box.sh(f"kill -9 {box.status()['engine']['pid']}")
+    until(lambda: not box.status()["engine"]["alive"])
+    box.cw("resume", expect=0)
+
+    second = cursor.ends_turn()
+
+    assert second["followup_message"] != first["followup_message"]
+    assert box.status()["budget"]["rounds"] == 2
+
+
+@pytest.mark.parametrize("sent", ["", "{broken", "[]"])
+def test_a_malformed_payload_lets_the_agent_stop(box, sent):
+    hooked(box)
+
+    done = box.cw("hook", "cursor-stop", stdin=sent, expect=1)
+
+    assert (json.loads(done.stdout), "JSON object" in done.stderr) == ({}, True)
+
+
+def test_a_hook_of_the_users_on_windows_finds_the_project_behind_two_byte_order_marks(box):
+    hooked(box)
+    payload = {"conversation_id": "c1", "status": "completed", "workspace_roots": [str(box.project)]}
+
+    done = box.cw("hook", "cursor-stop", stdin=f"\ufeff\ufeff{json.dumps(payload)}\r\n", cwd=box.home, expect=0)
+
+    assert "Mend the total" in json.loads(done.stdout)["followup_message"]
