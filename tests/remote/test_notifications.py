@@ -157,7 +157,7 @@ def test_the_bell_rings_in_a_terminal_unless_it_is_turned_off(box, beep):
 
 @pytest.mark.programs("Xvfb", "dbus-daemon", "dunst", "notify-send")
 async def test_a_real_notification_daemon_shows_the_words_as_they_are(box):
-    display = box.start("Xvfb", "-displayfd", "1", "-nolisten", "tcp")
+    display = box.start("Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix")
     box.env["DISPLAY"] = ":" + until(lambda: [line for line in display.output().split("\n") if line.isdigit()])[0]
     box.env["DBUS_SESSION_BUS_ADDRESS"] = address = f"unix:path={box.root}/bus"
     bus_settings = box.write(

@@ -1,0 +1,23 @@
+"""`cw schema`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from cw_tui.cli.common import warn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "For an editor: `cw schema > cw.schema.json`, and `#:schema ./cw.schema.json` as cw.toml's first line."
+
+
+def main(args: argparse.Namespace) -> int:
+    from adapters.agents import registry
+    from cw_tui.config.schema import settings_schema
+
+    schema, faults = settings_schema(registry.names())
+    for fault in faults:
+        warn(fault)
+    print(json.dumps(schema, indent=2))
+    return 0

@@ -1,0 +1,1 @@
+"""`cw ui`: the panel in a browser."""

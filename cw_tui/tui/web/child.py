@@ -1,0 +1,27 @@
+"""The panel process behind one browser tab."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from adapters.errors import Problem
+from adapters.text import plain
+from cw_tui.store.project import Project
+from cw_tui.tui.app import open_panel
+
+# textual-serve sets these, and Textual has read them by now. An engine started from here would pass them on to
+# the agents and the verify commands.
+FOR_THE_BROWSER = (
+    *("TEXTUAL_DRIVER", "TEXTUAL_FPS", "TEXTUAL_COLOR_SYSTEM"),
+    *("TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "ROWS"),
+)
+
+if __name__ == "__main__":
+    for name in FOR_THE_BROWSER:
+        os.environ.pop(name, None)
+    try:
+        open_panel(Project(Path(sys.argv[1])))
+    except Problem as problem:
+        sys.exit(f"cw: {plain(str(problem))}")
