@@ -1,0 +1,55 @@
+"""The settings of the `acp` adapter."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from adapters.agents.generic_cli import Argv
+from adapters.agents.loose import Json
+from adapters.tables import Duration, Table
+
+
+class McpServer(Table):
+    name: str
+    command: str | None = None
+    """A server that the agent starts."""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str | None = None
+    """A server that the agent reaches over HTTP."""
+    headers: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("needs either command or url")
+        return self
+
+    def on_the_wire(self) -> Json:
+        pairs = [{"name": name, "value": value} for name, value in (self.headers if self.url else self.env).items()]
+        if self.url:
+            return {"type": "http", "name": self.name, "url": self.url, "headers": pairs}
+        return {"name": self.name, "command": self.command, "args": self.args, "env": pairs}
+
+
+class AcpOptions(Table):
+    preset: Literal["opencode", "dsh", "gemini"] | None = None
+    """An agent that cw knows how to start."""
+    command: Argv = []
+    """Any other agent's program and arguments. With a preset, it replaces only that preset's command."""
+    launch_cwd: str | None = None
+    """The folder in which the program starts. By default `agent.cwd`."""
+    acp_cwd: str | None = None
+    """The conversation's folder. By default `agent.cwd`."""
+    dsh_checkout: str | None = None
+    """For the `dsh` preset: a source checkout of DSH 0.1, which has no `acp` profile."""
+    permission_mode: str | None = None
+    """For `dsh`, its sandbox mode. For any other agent, the id of one of its session modes."""
+    mcp_servers: list[McpServer] = []
+    """MCP servers to offer to the agent."""
+    start_timeout: Duration = 60
+    """How long the agent may take to start and open its conversation."""
+    env: dict[str, str] = {}
+    """Variables for the agent."""

@@ -1,0 +1,43 @@
+"""Where DSH is, and what it is started with."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from adapters.agents.contract import Availability, Unavailable
+from adapters.agents.dsh.options import Installation
+from adapters.agents.programs import ask_version, find_program
+
+REMEDY = "Install DSH (`pipx install deepseek-harness-runtime-bin`), or set agent.options.dsh_entry."
+
+
+class Install:
+    def __init__(self, options: Installation, base: Path) -> None:
+        self._options, self._base = options, base
+        given = options.dsh_home or {**os.environ, **options.env}.get("DSH_HOME", "").strip() or "~/.dsh"
+        self.home = base / os.path.expanduser(given)
+        # The `dsh` of the Python package refuses to start without DSH_HOME.
+        self.env = {**options.env, "DSH_HOME": str(self.home)}
+        if options.permission_mode:
+            self.env["DSH_PERMISSION_MODE"] = options.permission_mode
+
+    def argv(self, *arguments: str) -> list[str]:
+        """Raises `Unavailable`."""
+        entry = self._options.dsh_entry
+        if not entry.lower().endswith((".js", ".mjs", ".cjs")):
+            return [find_program(entry, self._base, self.env, REMEDY), *arguments]
+        if not (script := self._base / os.path.expanduser(entry)).is_file():
+            raise Unavailable(f"There is no file {script}. Correct agent.options.dsh_entry.")
+        return [find_program("node", self._base, self.env, "Install Node.js."), str(script), *arguments]
+
+    async def probe(self, channels: tuple[str, ...] = ()) -> Availability:
+        try:
+            return await ask_version(self.argv("--version"), self.env, channels)
+        except Unavailable as fault:
+            return Availability(False, detail=str(fault))
+
+
+def is_early(version: str) -> bool:
+    """Before 0.2, DSH had no `--json`, no `--session-id` and no `sdk` profile."""
+    return version.startswith(("0.0.", "0.1."))

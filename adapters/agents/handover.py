@@ -1,0 +1,49 @@
+"""Handing a dispatch to an open conversation, over channels that acknowledge nothing."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+from typing import Any
+
+from adapters.agents.contract import Delivery, Dispatch, Outcome
+
+Send = Callable[[Dispatch], Awaitable[Delivery]]
+
+# How long a dispatch that was handed over counts as queued while the agent's records do not show it.
+IN_FLIGHT_SECONDS = 10.0
+
+
+class Handover:
+    def __init__(self, memory: MutableMapping[str, Any]) -> None:
+        self._memory = memory
+
+    async def send(
+        self, dispatch: Dispatch, ways: Mapping[str, Send], last_resorts: Sequence[str]
+    ) -> tuple[str | None, Delivery]:
+        """Tries the channels in order, and names the one that took it. One that swallowed it before goes last."""
+        before, reasons = self._note_of(dispatch), []
+        tried = before.get("channels", [])
+        for name in sorted(ways, key=lambda name: (name in tried, name in last_resorts)):
+            self._memory["sent"] = {"id": dispatch.id, "channels": sorted({*tried, name}), "at": time.time()}
+            delivery = await ways[name](dispatch)
+            if delivery.outcome is Outcome.ACCEPTED:
+                self.still_queued(dispatch)
+                return name, delivery
+            self._memory["sent"] = before
+            reasons.append(delivery.reason)
+        return None, Delivery(Outcome.RETRYABLE, "; ".join(reasons))
+
+    def still_queued(self, dispatch: Dispatch) -> None:
+        """Starts the wait afresh, since a message leaves a queue a moment before the transcript shows it."""
+        note = self._note_of(dispatch)
+        if note and time.time() - note["at"] > IN_FLIGHT_SECONDS / 4:
+            self._memory["sent"] = {**note, "at": time.time()}
+
+    def in_flight(self, dispatch: Dispatch) -> float:
+        """The seconds for which it may still turn up."""
+        return max(0.0, float(self._note_of(dispatch).get("at", 0)) + IN_FLIGHT_SECONDS - time.time())
+
+    def _note_of(self, dispatch: Dispatch) -> dict[str, Any]:
+        note: dict[str, Any] = self._memory.get("sent", {})
+        return note if note.get("id") == dispatch.id else {}

@@ -1,0 +1,47 @@
+"""Where an agent's own server listens. cw asks the agent's process, and never tries a port on a guess."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+from urllib.parse import urlsplit
+
+import psutil
+
+from adapters.agents.contract import Delivery, Outcome
+
+
+class ServerFault(Exception):
+    def __init__(self, reason: str, outcome: Outcome = Outcome.RETRYABLE, *, unanswered: bool = False) -> None:
+        super().__init__(reason)
+        self.delivery = Delivery(outcome, reason)
+        self.unanswered = unanswered
+        """The request went out, so it may have been carried out."""
+
+    @classmethod
+    def from_error(cls, server: str, error: Exception) -> ServerFault:
+        import httpx
+
+        unanswered = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        return cls(f"{server} does not answer ({str(error) or 'timed out'}).", unanswered=unanswered)
+
+
+def local_url(process: psutil.Process) -> str | None:
+    """The address at which this machine reaches the process, if it listens."""
+    with contextlib.suppress(psutil.Error, OSError):
+        for socket in process.net_connections("tcp"):
+            if socket.status == psutil.CONN_LISTEN and socket.laddr:
+                host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(socket.laddr.ip, socket.laddr.ip)
+                url = f"http://{f'[{host}]' if ':' in host else host}:{socket.laddr.port}"
+                if is_loopback(url):
+                    return url
+    return None
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        local = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        return local and parts.scheme in ("http", "https") and parts.port != 0
+    except ValueError:
+        return False

@@ -1,0 +1,1 @@
+"""opencode: its SQLite store, its headless turns and its server."""

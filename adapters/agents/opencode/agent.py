@@ -1,0 +1,262 @@
+"""opencode, headless or joined through its server or its tmux pane."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from adapters.agents.contract import (
+    Availability,
+    Context,
+    Delivery,
+    Dispatch,
+    Fault,
+    NoSession,
+    Observation,
+    Outcome,
+    Session,
+    State,
+    Unavailable,
+)
+from adapters.agents.joinable import STOPPED, as_prompt
+from adapters.agents.listeners import ServerFault
+from adapters.agents.opencode import headless, terminal
+from adapters.agents.opencode.holders import Holder, Holders, listed
+from adapters.agents.opencode.liveness import settled
+from adapters.agents.opencode.options import OpencodeOptions
+from adapters.agents.opencode.processes import running
+from adapters.agents.opencode.store import Store
+from adapters.agents.programs import ask_version, find_program
+from adapters.agents.served import Look, Served, died
+from adapters.agents.turns import Turn
+from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
+
+if TYPE_CHECKING:
+    from adapters.agents.opencode.server import Server
+
+# opencode would compact and overflow for ever, at a model call each time.
+OVERFLOWS = 3
+NO_WAY_IN = (
+    "The conversation is open in an opencode that cw cannot reach. "
+    "Start it with `opencode --port 4096` or in tmux, or close it."
+)
+
+
+class Opencode(Served):
+    Options = OpencodeOptions
+    channels = ("headless", "server", "tmux")
+    reports = "cost"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, context.channel)
+        self._options = options = OpencodeOptions.model_validate(dict(context.options))
+        self._env = dict(options.env)
+        if options.db_path:
+            self._env["OPENCODE_DB"] = str(context.project / os.path.expanduser(options.db_path))
+        self._store = Store({**os.environ, **self._env})
+        self._holders = Holders(self._store, options, {**os.environ, **self._env}, context)
+        self._held_by: list[Holder] = []
+        self._busy: Server | None = None
+
+    readable = staticmethod(headless.readable)
+
+    async def probe(self) -> Availability:
+        try:
+            program = self._program()
+        except Unavailable as fault:
+            return Availability(False, detail=str(fault))
+        others = await asyncio.to_thread(running, self._store.path, program, self.context.env)
+        ready = {"server": self._options.server_url or any(other.url for other in others), "tmux": shutil.which("tmux")}
+        channels = tuple(name for name in self.channels if ready.get(name, True))
+        return await ask_version([program, "--version"], self._env, channels)
+
+    async def sessions(self) -> list[Session]:
+        def list_them() -> list[Session]:
+            with contextlib.closing(Store({**os.environ, **self._env})) as store:
+                return list(listed(store, running(store.path, self._options.opencode_bin, self.context.env)))
+
+        return await asyncio.to_thread(list_them)
+
+    async def answer(self, dispatch: Dispatch) -> Delivery | None:
+        look = await self._look(dispatch)
+        if look.observation.seen:
+            return Delivery(Outcome.ACCEPTED)
+        if not (self._busy and self._may_join):
+            return None
+        return await self._through_server(dispatch, self._busy.answer(self._family(), dispatch.text))
+
+    async def settle_approval(self, *, approve: bool) -> bool:
+        await self._look(None)
+        with contextlib.suppress(ServerFault):
+            return bool(self._busy and self._may_join and await self._busy.settle(self._family(), approve=approve))
+        return False
+
+    async def pane(self) -> tuple[str, str] | None:
+        for holder in self._held_by:
+            if holder.program and (pane := await pane_of(holder.program.process.pid)) and pane.socket:
+                return pane.socket, pane.target
+        return None
+
+    async def close(self) -> None:
+        await super().close()
+        await self._holders.close()
+        self._store.close()
+
+    def _program(self) -> str:
+        remedy = "Install it with `npm install -g opencode-ai`, or set agent.options.opencode_bin."
+        return find_program(self._options.opencode_bin, self.context.cwd, self._env, remedy)
+
+    def _conversation(self) -> Session:
+        """Before there is one, a stand-in for it."""
+        stored = self._store.session(self.session) if self.session else None
+        return stored or Session("", State.IDLE, str(self.context.cwd), "", 0)
+
+    def _family(self) -> list[str]:
+        return self._store.family(self.session or "")
+
+    async def _check_way_in(self, look: Look) -> None:
+        if not look.open and not self._may_launch:
+            raise NoSession(
+                f'agent.channel = "{self._wanted}" needs an opencode that is open in {self.context.cwd}. '
+                'Start one, or set the channel to "auto".'
+            )
+        if not look.open:
+            self._program()
+        for holder in self._held_by:
+            if holder.server and self._may_join:
+                try:
+                    await holder.server.activity("", ())
+                except ServerFault as fault:
+                    raise Unavailable(str(fault)) from fault
+            elif holder.program and holder.program.command != "run" and not (holder.server or holder.pane):
+                raise Unavailable(NO_WAY_IN)
+
+    async def _look(self, dispatch: Dispatch | None) -> Look:
+        self._watch(self._store.files)
+        look = await self._look_once(dispatch)
+        if look.observation.state is State.GONE or (not look.open and not self._may_launch):
+            self._holders.forget()
+            look = await self._look_once(dispatch)
+        if self._wanted == "auto":
+            served = all(holder.server for holder in self._held_by)
+            self._channel = "headless" if not look.open else "server" if served else "tmux"
+        return look
+
+    async def _look_once(self, dispatch: Dispatch | None) -> Look:
+        session = self._conversation()
+        # A conversation that cw runs headless stays so until somebody opens it.
+        any_server = self._wanted == "server" or bool(
+            self._may_join and session.id and "bound by" not in self.context.memory
+        )
+        self._held_by = holders = await self._holders.of(session, any_server=any_server)
+        if not self._may_join:
+            self._held_by = holders = [holder for holder in holders if holder.program]
+        pids = [holder.program.process.pid for holder in holders if holder.program]
+        self._watch_exits(pids)
+        if self.session and not session.id:
+            return Look(Observation(State.GONE, detail=f"opencode no longer has the conversation {self.session}"))
+        # In this order, so that the state is never older than the sight of the dispatch.
+        seen = bool(dispatch and self._store.shows(session.id, dispatch.tag, self._since()))
+        activity = await self._activity(session.id)
+        reading = self._store.read(session.id)
+        if activity:
+            recorded = reading.observation
+            observation = replace(
+                activity, turn=recorded.turn, last_user_message=recorded.last_user_message, active_at=recorded.active_at
+            )
+        else:
+            observation = await settled(reading, holders)
+        if observation.state is State.GONE and holders:
+            # The turn died with an earlier process, and the present one can go on.
+            observation = died(observation, observation.detail) if seen else replace(observation, state=State.IDLE)
+        usage = self._store.usage(session.id)
+        return Look(replace(observation, seen=seen, usage=usage, pid=next(iter(pids), None)), open=bool(holders))
+
+    async def _activity(self, session: str) -> Observation | None:
+        self._busy = None
+        for server in (holder.server for holder in self._held_by if holder.server):
+            server.listen(self.context.wake)
+            try:
+                if activity := await server.activity(session, self._family()):
+                    self._busy = server
+                    return activity
+            except ServerFault as fault:
+                return Observation(State.UNKNOWN, detail=str(fault), look_again=self.context.poll_interval)
+        return None
+
+    def _since(self) -> float:
+        """No dispatch of this run is older, so a long conversation need not be searched for one."""
+        return float(self.context.memory.setdefault("since", time.time() - 60))
+
+    async def _session_of(self, turn: Turn, dispatch: Dispatch) -> str | None:
+        return self.session or self._store.opened_by(dispatch.tag, self._since())
+
+    async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
+        self._watch([*self._store.files, turn.output])
+        self._channel = "headless"
+        if not self.session:
+            return Observation(State.WORKING)
+        reading = self._store.read(self.session)
+        if reading.overflows >= OVERFLOWS and dispatch.tag in reading.observation.last_user_message:
+            await self._turns.end()
+            self.context.wake()
+        waiting = headless.waiting(turn) or Observation(State.WORKING)
+        return replace(waiting, usage=self._store.usage(self.session), active_at=reading.observation.active_at)
+
+    def _after_exit(self, turn: Turn, recorded: Observation) -> Observation:
+        if not recorded.seen:
+            return headless.failed_start(turn, recorded, self._store.path, lost=recorded.state is State.GONE)
+        if self._store.read(self.session or "").overflows >= OVERFLOWS:
+            detail = "the context overflows again after each compaction"
+            return replace(recorded, state=State.ERROR, fault=Fault.CONTEXT_FULL, detail=detail)
+        if recorded.state is State.GONE or (turn.ended_by and not self._held_by):
+            return died(recorded, headless.cause(turn))
+        return recorded
+
+    async def _send(self, dispatch: Dispatch) -> Delivery:
+        self._holders.forget()
+        look, session = await self._look(dispatch), self._conversation()
+        prompt = self._store.read(session.id).prompt
+        if not look.open and self._may_launch:
+            program, cwd = self._program(), Path(session.cwd)
+            launch = headless.launch(program, self._options, self._env, self.session, cwd, dispatch.text, prompt)
+            return await self._turns.start(dispatch, launch)
+        if look.observation.state not in STOPPED or not look.open:
+            return Delivery(Outcome.RETRYABLE, look.observation.detail or f"the agent is {look.observation.state}")
+        if not self._may_join:
+            return Delivery(Outcome.RETRYABLE, "the conversation is open in another program, and cw may not join it")
+        # A program without a server would not notice a turn that another one runs.
+        holder = next((holder for holder in self._held_by if not holder.server), self._held_by[0])
+        if holder.server and self._wanted != "tmux":
+            return await self._through_server(dispatch, self._prompt(holder.server, dispatch, prompt))
+        if holder.program and self._wanted != "server":
+            pid = holder.program.process.pid
+            if pane := holder.pane or await pane_of(pid):
+                return await self._type(pid, pane, dispatch)
+        return Delivery(Outcome.RETRYABLE, NO_WAY_IN)
+
+    async def _prompt(self, server: Server, dispatch: Dispatch, last_prompt: dict[str, object]) -> bool:
+        if not self.session:
+            self.session = await server.create_session()
+        await server.prompt(self.session, dispatch.text, headless.choices(self._options, last_prompt))
+        return True
+
+    async def _type(self, pid: int, pane: Pane, dispatch: Dispatch) -> Delivery:
+        async def hindrance(view: View) -> str:
+            if not await in_foreground(pid, view):
+                return "the pane is at a shell or another program, not at opencode"
+            if not terminal.shows(view.title, self._conversation().title):
+                return "the pane's title does not name this conversation"
+            return "" if (await self._look(None)).observation.state in STOPPED else "the agent is no longer idle"
+
+        self._note_sending(dispatch)
+        delivery = await Typist(pane, terminal.input_box, self.context.memory, hindrance).deliver(as_prompt(dispatch))
+        if delivery.outcome is not Outcome.ACCEPTED:
+            self._note_sending(None)
+        return delivery

@@ -1,0 +1,172 @@
+"""What opencode's stored messages say about a conversation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+
+from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.loose import Json, decoded, field, number, table, tables, text
+from adapters.text import one_line
+
+# A shorter wait is an ordinary retry.
+LIMIT_SECONDS = 60
+ALLOW = 'Allow it under "permission" in opencode.json, or set agent.options.auto = true for headless turns.'
+
+_REFUSALS = ("The user rejected permission", "The user has specified a rule")
+_FAULTS = {"ProviderAuthError": Fault.ACCOUNT, "ContextOverflowError": Fault.CONTEXT_FULL}
+_EMPTY_ACCOUNT = ("insufficient_quota", "billing_error", "CreditsError")
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    data: Json
+    parts: Sequence[Json]
+    updated_at: float
+
+    @property
+    def from_user(self) -> bool:
+        return self.data.get("role") == "user"
+
+    @property
+    def is_summary(self) -> bool:
+        # On a user's message, `summary` is a table of changed files.
+        return self.data.get("summary") is True
+
+    @property
+    def text(self) -> str:
+        written = (part for part in self.parts if part.get("type") == "text" and not part.get("synthetic"))
+        return "\n".join(text(part, "text") for part in written).strip()
+
+    @property
+    def tools(self) -> list[Json]:
+        return [part for part in self.parts if part.get("type") == "tool"]
+
+
+class Phase(Enum):
+    OVER = auto()
+    BETWEEN = auto()
+    """A step has ended. If no other follows in a moment, so has the turn."""
+    OPEN = auto()
+    """The store cannot tell whether the turn runs or its process has died."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    phase: Phase
+    observation: Observation
+    """What holds if a `BETWEEN` turn has ended, or if an `OPEN` one has a live process."""
+    prompt: Json
+    """The last prompt's record, which names its agent and model."""
+    overflows: int = 0
+    """How often in a row the context was compacted and overflowed again at once."""
+
+
+def read_turn(newest_first: Iterable[Message]) -> Reading:
+    """Takes messages only as far back as the last prompt."""
+    reading: Reading | None = None
+    answer = denied = ""
+    overflows, progressed = 0, False
+    for message in newest_first:
+        reading = reading or _newest(message)
+        if message.from_user and message.text:
+            facts = replace(reading.observation, turn=message.id, last_user_message=message.text)
+            reading = replace(reading, observation=facts, prompt=message.data)
+            break
+        if message.from_user:
+            overflows += not progressed and any(part.get("overflow") for part in message.parts)
+        elif not message.is_summary:
+            answer = answer or message.text
+            denied = denied or next(filter(None, map(_refusal, message.tools)), "")
+            progressed = progressed or bool(message.data.get("finish"))
+    if reading is None:
+        return Reading(Phase.OVER, Observation(State.IDLE), {})
+    return replace(reading, observation=replace(reading.observation, answer=answer, denied=denied), overflows=overflows)
+
+
+def failure(error: Json, at: float) -> Observation:
+    """From the error's name, status and headers, never from its wording."""
+    name, status = text(error, "name"), number(error, "data", "statusCode")
+    detail = one_line(text(error, "data", "message") or name, 300)
+    if name == "MessageAbortedError":
+        return Observation(State.INTERRUPTED)
+    body = table(decoded(field(error, "data", "responseBody")), "error")
+    if status in (401, 402, 403) or any(text(body, key) in _EMPTY_ACCOUNT for key in ("code", "type")):
+        return Observation(State.ERROR, fault=Fault.ACCOUNT, detail=f"{detail} (check `opencode auth list`)")
+    if status == 429 and (until := _reset(table(error, "data", "responseHeaders"), at)) - at >= LIMIT_SECONDS:
+        return Observation(State.LIMITED, until=until, detail=detail)
+    passing = status == 429 or status >= 500 or field(error, "data", "isRetryable") is True
+    return Observation(State.ERROR, fault=Fault.PASSING if passing else _FAULTS.get(name, Fault.FAILED), detail=detail)
+
+
+def retrying(status: Json, now: float) -> Observation:
+    """From a busy session's status. opencode obeys `retry-after` however long it is, and then goes on by itself."""
+    until, detail = number(status, "next") / 1000, one_line(text(status, "message"))
+    # Its own waits double from two seconds, so a longer one was asked for by the provider.
+    own_wait = min(2 ** min(number(status, "attempt"), 10) * 1.5, LIMIT_SECONDS)
+    if status.get("type") == "retry" and until - now > own_wait:
+        return Observation(State.LIMITED, until=until, resumes_itself=True, detail=detail)
+    return Observation(State.WORKING, detail=detail and f"retrying: {detail}")
+
+
+def questions(request: object) -> str:
+    return one_line(" ".join(text(question, "question") for question in tables(request, "questions")), 300)
+
+
+def describe(tool: Json) -> str:
+    given = table(tool, "state", "input")
+    subject = next(filter(None, (text(given, key) for key in ("command", "filePath", "path", "url", "pattern"))), "")
+    return one_line(f"{text(tool, 'tool')}: {subject}" if subject else text(tool, "tool"), 120)
+
+
+def _newest(message: Message) -> Reading:
+    phase, observation = _state(message)
+    return Reading(phase, replace(observation, turn=message.id, active_at=message.updated_at), {})
+
+
+def _state(message: Message) -> tuple[Phase, Observation]:
+    data = message.data
+    if message.from_user:
+        return Phase.OPEN, Observation(State.WORKING)
+    if data.get("role") != "assistant":
+        return Phase.OVER, Observation(State.UNKNOWN, detail="cw does not understand opencode's newest message")
+    if error := table(data, "error"):
+        return Phase.OVER, failure(error, message.updated_at)
+    if not number(data, "time", "completed"):
+        return Phase.OPEN, _running(message)
+    if not data.get("finish"):
+        # Aborted while it waited to retry, or about to compact.
+        return Phase.BETWEEN, Observation(State.INTERRUPTED)
+    goes_on = message.is_summary or message.tools or data["finish"] in ("tool-calls", "unknown")
+    return Phase.BETWEEN if goes_on else Phase.OVER, Observation(State.IDLE)
+
+
+def _running(message: Message) -> Observation:
+    running = [tool for tool in message.tools if text(tool, "state", "status") == "running"]
+    for tool in running:
+        if tool.get("tool") == "question":
+            return Observation(State.AWAITING_INPUT, detail=questions(table(tool, "state", "input")))
+        # A shell command gets its `metadata` when it starts.
+        if tool.get("tool") == "bash" and "metadata" not in table(tool, "state"):
+            return Observation(State.AWAITING_APPROVAL, detail=describe(tool))
+    return Observation(State.WORKING, detail=describe(running[-1]) if running else "")
+
+
+def _refusal(tool: Json) -> str:
+    refused = text(tool, "state", "error").startswith(_REFUSALS)
+    return f"opencode was refused {describe(tool)}. {ALLOW}" if refused else ""
+
+
+def _reset(headers: Json, at: float) -> float:
+    for name, seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        try:
+            return at + number(float(text(headers, name))) * seconds
+        except ValueError:
+            continue
+    try:
+        return parsedate_to_datetime(text(headers, "retry-after")).timestamp()
+    except (ValueError, OverflowError):
+        return at

@@ -1,0 +1,24 @@
+"""The settings of the `opencode` adapter."""
+
+from __future__ import annotations
+
+from adapters.tables import Table
+
+
+class OpencodeOptions(Table):
+    auto: bool = False
+    """Run headless turns with `--auto`, which approves whatever opencode would ask about."""
+    agent: str | None = None
+    """The opencode agent, such as `build`. By default the conversation keeps its own."""
+    model: str | None = None
+    """The model, as `provider/model`. By default the conversation keeps its own."""
+    db_path: str | None = None
+    """opencode's database, where it is not in the usual place."""
+    server_url: str | None = None
+    """A running opencode server. By default cw finds the one that has the conversation open."""
+    report_limits: bool = True
+    """Load a small plugin into headless turns, without which a wait for a usage limit looks like a slow turn."""
+    opencode_bin: str = "opencode"
+    """The program to run."""
+    env: dict[str, str] = {}
+    """Variables for opencode. `OPENCODE_SERVER_PASSWORD` is also used to log in to its server."""

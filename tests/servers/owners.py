@@ -1,0 +1,71 @@
+"""The owner's side: a real opencode server and a real DSH web service, each on a port of its own."""
+
+import re
+import uuid
+
+import httpx
+
+from tests.lab.waiting import until
+from tests.servers.driving import free_port
+
+ASK_BEFORE_RM = '{"bash": {"*": "allow", "rm *": "ask"}}'
+LEAVE_SANDBOX = {"sandbox_permissions": "danger-full-access", "justification": "It must write elsewhere"}
+BAD_KEY = {"status": 401, "body": {"error": {"message": "Invalid API key"}}}
+OPENCODE_QUESTION = {
+    "tool": "question",
+    "args": {
+        "questions": [{"question": "Which database?", "header": "Db", "options": [{"label": "A", "description": "a"}]}]
+    },
+}
+DSH_QUESTION = {
+    "tool": "ask_user_question",
+    "args": {"questions": [{"id": "q1", "question": "Which database?", "options": [{"label": "A"}, {"label": "B"}]}]},
+}
+
+
+def usage_limit(seconds):
+    return {"status": 429, "headers": {"retry-after": str(seconds)}, "body": {"error": {"message": "Limit reached"}}}
+
+
+class OpencodeServer:
+    def __init__(self, box):
+        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        self.process = box.start("opencode", "serve", "--port", port)
+        until(lambda: "listening" in self.process.output(), explain=self.process.output)
+        password = box.env.get("OPENCODE_SERVER_PASSWORD")
+        self._how = {"params": {"directory": str(box.project)}, "auth": password and ("opencode", password)}
+        self.session = self.call("POST", "/session", {})["id"]
+
+    def call(self, method, path, body=None):
+        response = httpx.request(method, self.url + path, json=body, timeout=90, **self._how).raise_for_status()
+        return response.json() if response.content else None
+
+    def say(self, text, *, wait=True, **choices):
+        route = "message" if wait else "prompt_async"
+        self.call("POST", f"/session/{self.session}/{route}", {"parts": [{"type": "text", "text": text}], **choices})
+
+    def messages(self):
+        return self.call("GET", f"/session/{self.session}/message")
+
+    def texts(self):
+        return [part["text"] for message in self.messages() for part in message["parts"] if part["type"] == "text"]
+
+
+class DshWeb:
+    def __init__(self, box):
+        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        self.process = box.start("dsh", "--profile", "web", "--no-open", "--port", port)
+        printed = until(lambda: re.search(r"dsh web: (\S+)\n", self.process.output()), explain=self.process.output)
+        self.token_url = printed[1]
+        self._cookies = httpx.get(self.token_url, timeout=90).cookies
+        self.session = self.call("create", cwd=str(box.project))["sessionId"]
+
+    def call(self, action, **request):
+        payload = {"args": {"request": request}}
+        envelope = {"type": "client-request", "rpcId": "1", "method": f"session/{action}", "payload": payload}
+        response = httpx.post(f"{self.url}/api/session/{action}", json=envelope, cookies=self._cookies, timeout=90)
+        return response.json()["result"]["value"]
+
+    def say(self, text):
+        content = [{"type": "text", "text": text}]
+        self.call("prompt", requestId=str(uuid.uuid4()), sessionId=self.session, mode="queue", content=content)
