@@ -1,0 +1,72 @@
+"""Driving an adapter in a test, the way the engine does. cw itself never imports this."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+
+from adapters.agents.contract import Agent, Context, Dispatch, Observation, Outcome, State
+from adapters.watch import FileWatcher
+
+# Only there to end a test that has failed.
+PATIENCE = 90.0
+
+
+def whip(text: str = "Go on.") -> Dispatch:
+    name = uuid.uuid4().hex[:8]
+    return Dispatch(name, f"{text} [cw:{name}]")
+
+
+class Driver:
+    """Looks again only when the adapter wakes it or asks for that, so a missing event fails the test."""
+
+    def __init__(self, agent: Agent, woken: asyncio.Event) -> None:
+        self.agent, self._woken = agent, woken
+        self.dispatch: Dispatch | None = None
+
+    async def look(self) -> Observation:
+        return await self.agent.observe(self.dispatch)
+
+    async def until(self, reached: State | Callable[[Observation], object]) -> Observation:
+        """A state counts once the last dispatch was seen."""
+        now = None
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(PATIENCE):
+                while True:
+                    self._woken.clear()
+                    now = await self.look()
+                    seen = now.seen or not self.dispatch
+                    if (now.state is reached and seen) if isinstance(reached, State) else reached(now):
+                        return now
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(self._woken.wait(), now.look_again)
+        raise AssertionError(f"Never {reached}.\nAt the last wake: {now}\nNow: {await self.look()}")
+
+    async def send(self, text: str = "Go on.") -> Dispatch:
+        self.dispatch = whip(text)
+        delivery = await self.agent.deliver(self.dispatch)
+        assert delivery.outcome in (Outcome.ACCEPTED, Outcome.COMPLETED), f"The whip was not taken: {delivery}"
+        return self.dispatch
+
+    async def end_of_turn(self) -> Observation:
+        return await self.until(lambda now: now.seen and now.state is not State.WORKING)
+
+    async def turn(self, text: str = "Go on.") -> Observation:
+        await self.send(text)
+        return await self.end_of_turn()
+
+
+@contextlib.asynccontextmanager
+async def driven(create: Callable[[Context], Agent], context: Context) -> AsyncIterator[Driver]:
+    """Connects the adapter, with a real file watcher, and closes it afterwards."""
+    woken = asyncio.Event()
+    async with FileWatcher() as watcher:
+        agent = create(replace(context, wake=woken.set, watcher=watcher))
+        try:
+            await agent.connect()
+            yield Driver(agent, woken)
+        finally:
+            await agent.close()
