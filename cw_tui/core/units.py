@@ -1,4 +1,6 @@
-"""How times and money are written, in the panel, the report and the terminal alike."""
+"""How times, money and lists are written, in the panel, the report and the terminal alike."""
+
+from collections.abc import Sequence
 
 
 def span(seconds: float) -> str:
@@ -19,3 +21,12 @@ def money(usd: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def listed(items: Sequence[str], limit: int, separator: str = "; ") -> str:
+    more = f" (and {len(items) - limit} more)" if len(items) > limit else ""
+    return separator.join(items[:limit]) + more

@@ -1,0 +1,87 @@
+"""What the plan asked for when the run began, and whether it still does."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from cw_tui.core.plan import Plan
+from cw_tui.core.units import shortened
+
+
+@dataclass(frozen=True)
+class Contract:
+    objective: Sequence[str]
+    acceptance: Sequence[str]
+    forbidden: Sequence[str]
+    tasks: Sequence[str]
+
+    @classmethod
+    def of(cls, plan: Plan) -> Contract:
+        return cls(plan.goals, plan.acceptance, plan.forbidden, [task.text for task in plan.tasks if task.text])
+
+    @property
+    def fingerprint(self) -> str:
+        ordered = {part: sorted(items) for part, items in asdict(self).items()}
+        return hashlib.sha256(json.dumps(ordered).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Drift:
+    weakened: tuple[str, ...] = ()
+    """A sentence for each item that was removed, reworded, struck or commented out."""
+    notes: tuple[str, ...] = ()
+    """A sentence for each note that was appended to a task."""
+
+
+def drift(contract: Contract, plan: Plan) -> Drift:
+    lost, noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])
+    weakened = [_gone("task", text) for text in lost]
+    tasks, notes = set(contract.tasks), dict(noted)
+    for part, noun in (("objective", "objective"), ("acceptance", "acceptance item"), ("forbidden", "forbidden item")):
+        said = plan.statements.get(part, frozenset())
+        for text in getattr(contract, part):
+            # An item with a checkbox is also a task: it may carry a note, and its loss is told once.
+            if text not in said and not (text in tasks and (text in lost or notes.get(text) in said)):
+                weakened.append(_gone(noun, text))
+    remarks = [
+        f'The task "{shortened(was, 60)}" has a note: {shortened(now[len(_stem(was)) :].lstrip(".。 "), 120)}'
+        for was, now in noted
+    ]
+    return Drift(tuple(weakened), tuple(remarks))
+
+
+def _match_tasks(before: Sequence[str], now: Sequence[str]) -> tuple[Counter[str], list[tuple[str, str]]]:
+    """The tasks that are lost, and the pairs of a task and its text with a note. Each task stands for only one."""
+    missing, spare = Counter(before) - Counter(now), sorted((Counter(now) - Counter(before)).elements())
+    lost: Counter[str] = Counter()
+    noted = []
+    for text in sorted(missing.elements(), key=len, reverse=True):
+        stem = _stem(text)
+        position = bisect_left(spare, stem)
+        while position < len(spare) and spare[position].startswith(stem) and _runs_on(stem, spare[position]):
+            position += 1
+        if position < len(spare) and spare[position].startswith(stem):
+            if _stem(longer := spare.pop(position)) != stem:
+                noted.append((text, longer))
+        else:
+            lost[text] += 1
+    return lost, noted
+
+
+def _stem(text: str) -> str:
+    return text.rstrip(".。") or text
+
+
+def _runs_on(stem: str, longer: str) -> bool:
+    """`Wait 1` to `Wait 10` is no note."""
+    joint = longer[len(stem) - 1 : len(stem) + 1]
+    return len(joint) == 2 and joint.isascii() and joint.isalnum()
+
+
+def _gone(noun: str, text: str) -> str:
+    return f'The {noun} "{shortened(text, 160)}" was removed or reworded'
