@@ -203,6 +203,8 @@ class Context:
     human_idle: float = 120
     restore_focus: bool = True
     ocr: Mapping[str, Any] = field(default_factory=dict)
+    reading_only: bool = False
+    """A rehearsal, which sends nothing: `connect` must start no process and change no conversation."""
 
 
 class Unavailable(Exception):
@@ -220,7 +222,8 @@ class Agent(ABC):
     """The pydantic model of `agent.options`, a subclass of `adapters.tables.Table`."""
     channels: ClassVar[tuple[str, ...]] = ()
     """The values that `agent.channel` may have besides `auto`."""
-    reports: ClassVar[Literal["cost", "tokens", "nothing"]] = "nothing"
+    reports: Literal["cost", "tokens", "nothing"] = "nothing"
+    """What its `Usage` holds. The engine reads this after `connect`."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -238,6 +241,10 @@ class Agent(ABC):
     @abstractmethod
     def channel(self) -> str:
         """The way in that the last dispatch took, or that the next one would take."""
+
+    @property
+    def answers_questions(self) -> bool:
+        return type(self).answer is not Agent.answer
 
     @abstractmethod
     async def probe(self) -> Availability:

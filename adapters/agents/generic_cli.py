@@ -85,11 +85,11 @@ class GenericCli(Agent):
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         turn = await self._turns.look(dispatch) if dispatch else None
         if turn is None or turn.ended_by == "not-started":
-            return Observation(State.IDLE)
+            return Observation(State.IDLE, answer="" if dispatch else await self._answer(None))
         facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
         if turn.running:
             return Observation(State.WORKING, **facts)
-        answer = plain((await self._answer(turn))[-ANSWER_LIMIT:]).strip()
+        answer = await self._answer(turn)
         if self._options.echo and self.context.memory.get("echoed") != turn.id:
             self.context.memory["echoed"] = turn.id
             log.info("%s", answer)
@@ -118,7 +118,10 @@ class GenericCli(Agent):
         # In one pass, so that a `{cwd}` inside the whip stays text.
         return [re.sub(r"\{(text|session|cwd)\}", lambda found: values[found[1]], part) for part in argv]
 
-    async def _answer(self, turn: Turn) -> str:
+    async def _answer(self, turn: Turn | None) -> str:
+        return plain((await self._raw_answer(turn))[-ANSWER_LIMIT:]).strip()
+
+    async def _raw_answer(self, turn: Turn | None) -> str:
         options = self._options
         if options.read_command:
             argv, env = self._filled(options.read_command, ""), {**options.env, **self.context.env}
@@ -126,7 +129,7 @@ class GenericCli(Agent):
                 return (await run(argv, cwd=self.context.cwd, env=env, timeout=options.read_timeout)).stdout
             except OSError as error:
                 raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
-        return self._file(options.answer_file) or turn.stdout
+        return self._file(options.answer_file) or (turn.stdout if turn else "")
 
     def _file(self, name: str | None) -> str:
         path = self.context.cwd / name if name else None

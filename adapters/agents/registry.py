@@ -26,6 +26,9 @@ BUILT_IN = {
 # What `adapter = "auto"` chooses from, in order, with the program that shows each to be installed.
 AUTOMATIC = {"dsh": "dsh", "codex": "codex", "claude": "claude", "opencode": "opencode", "cursor": "cursor-agent"}
 
+# Connecting to these starts no process and takes no focus, so a rehearsal may read their last answer.
+QUIET = ("claude", "codex", "opencode", "dsh", "generic-cli")
+
 
 @cache
 def plugins() -> dict[str, str]:

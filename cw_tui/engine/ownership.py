@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
+import os
 
 import psutil
 
@@ -13,8 +15,30 @@ from cw_tui.store.status import project_status
 
 
 def agent_marks(project: Project, agent: str) -> dict[str, str]:
-    """Set for an agent's turns and its verify commands."""
-    return {"CW_PROJECT": str(project.root), "CW_AGENT": agent, "CW_SUPERVISED": f"{project.state_dir.name}/{agent}"}
+    """The environment of an agent's turns. cw knows its own processes by it, wherever they have gone."""
+    marks = dict(mark.split("=", 1) for mark in (project_mark(project), seat_mark(project, agent)))
+    return {"CW_PROJECT": str(project.root), "CW_AGENT": agent, **marks}
+
+
+def check_marks(project: Project, agent: str) -> dict[str, str]:
+    """The environment of its verify commands."""
+    return agent_marks(project, agent) | dict([check_mark(project).split("=", 1)])
+
+
+def project_mark(project: Project) -> str:
+    return f"CW_SUPERVISED={_key(project)}"
+
+
+def seat_mark(project: Project, agent: str) -> str:
+    return f"CW_SEAT={_key(project)}/{agent}"
+
+
+def check_mark(project: Project) -> str:
+    return f"CW_CHECK={_key(project)}"
+
+
+def _key(project: Project) -> str:
+    return hashlib.sha256(os.fsencode(project.state_dir)).hexdigest()[:16]
 
 
 def require_owner(project: Project, action: str) -> None:
@@ -25,7 +49,7 @@ def require_owner(project: Project, action: str) -> None:
     for process in (me, *me.parents()):
         marked = False
         with contextlib.suppress(psutil.Error, OSError):
-            marked = process.environ().get("CW_SUPERVISED", "").startswith(f"{project.state_dir.name}/")
+            marked = process.environ().get("CW_SUPERVISED") == _key(project)
         if marked or (process.pid in joined and is_alive(process.pid, joined[process.pid])):
             raise Problem(
                 f"{action} is for the owner, and this process was started by a supervised agent. "

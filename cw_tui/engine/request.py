@@ -12,7 +12,7 @@ from adapters.errors import Problem
 class Request:
     intent: Literal["run", "revive", "errand"] = "run"
     """`run` supervises with the settings as they are now. `revive` does so with the stored ones, for a hook or a
-    service. `errand` judges nothing: it carries out commands, delivers what is queued, and leaves."""
+    service. `errand` judges nothing: it carries out commands, delivers Room mentions, and leaves."""
     mode: Literal["plan", "poke"] | None = "plan"
     """None goes on in the mode of the unfinished run."""
     fresh: bool = False
@@ -23,6 +23,10 @@ class Request:
     generated: dict[str, str] = field(default_factory=dict)
     """Files that the engine writes first and restores if they are deleted, by their path in the project."""
     exit_on_pause: bool = False
+    rereads_settings: bool = False
+    """An errand takes the settings as they are now, and not the stored ones."""
+    with_whips: bool = False
+    """An errand also delivers the owner's queued whips."""
 
 
 class AlreadyRunning(Problem):

@@ -46,3 +46,10 @@ def answer(store: Store, command: int, text: str, *, refused: bool = False) -> N
 def reply_to(store: Store, command: int) -> Reply | None:
     row = store.one("SELECT refused, reply FROM commands WHERE id = ? AND reply IS NOT NULL", command)
     return Reply(bool(row["refused"]), json.loads(row["reply"])) if row else None
+
+
+def withdraw_older_than(store: Store, moment: float) -> None:
+    with store.transaction(ring=False) as db:
+        db.execute(
+            "UPDATE commands SET reply = ?, refused = 1 WHERE reply IS NULL AND at < ?", (to_json("withdrawn"), moment)
+        )

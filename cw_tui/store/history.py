@@ -52,6 +52,9 @@ class Round(TypedDict):
     answer: str
     """An excerpt, unless `journal.store_answers` is on."""
     answer_hash: str
+    whip: str | None
+    """What was sent after this verdict."""
+    gist: str
     weakened: list[str]
     """Each way in which the plan or the check was weakened."""
     diff: str
@@ -59,7 +62,7 @@ class Round(TypedDict):
     notes: list[str]
 
 
-def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str, **data: object) -> Event:
+def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str, /, **data: object) -> Event:
     at = time.time_ns() // 1_000_000
     row = {"agent": agent, "at": at, "kind": kind, "data": to_json({"summary": summary, **data})}
     with store.transaction() as db:
@@ -67,18 +70,30 @@ def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str
         return _event(row | {"id": db.execute(query, (run, *row.values())).lastrowid})
 
 
-def events(store: Store, run: int, agent: str | None = None, *, after: int = 0, limit: int = 200) -> list[Event]:
-    """The last `limit` events, oldest first: one agent's, or with None those of the whole run."""
+def events(
+    store: Store, run: int, agent: str | None = None, *, after: int = 0, limit: int = 200, with_run: bool = False
+) -> list[Event]:
+    """The last `limit` events, oldest first: one agent's, or with None everyone's.
+
+    `with_run` adds to an agent's those that are about the whole run.
+    """
     whose, values = ("AND agent = ?", [agent]) if agent else ("", [])
     # The unary plus makes SQLite walk back from the newest id, in place of sorting the whole run.
     query = f"SELECT * FROM events WHERE {'run' if agent else '+run'} = ? {whose} AND id > ? ORDER BY id DESC LIMIT ?"
-    return [_event(row) for row in reversed(store.all(query, run, *values, after, limit))]
+    rows = store.all(query, run, *values, after, limit)
+    if agent and with_run:
+        query = "SELECT * FROM events WHERE run = ? AND agent IS NULL AND id > ? ORDER BY id DESC LIMIT ?"
+        rows += store.all(query, run, after, limit)
+    return [_event(row) for row in sorted(rows, key=lambda row: row["id"])[-limit:]]
 
 
 def trim_events(store: Store, run: int, agent: str | None, keep: int) -> None:
-    newest = "SELECT id FROM events WHERE run = ?1 AND agent IS ?2 ORDER BY id DESC LIMIT 1 OFFSET ?3"
+    """Keeps the last events of one agent, or with None of the whole run."""
+    whose = "run = :run AND (:agent IS NULL OR agent = :agent)"
+    newest_to_go = f"SELECT id FROM events WHERE {whose} ORDER BY id DESC LIMIT 1 OFFSET :keep"
     with store.transaction(durable=False, ring=False) as db:
-        db.execute(f"DELETE FROM events WHERE run = ?1 AND agent IS ?2 AND id <= ({newest})", (run, agent, keep))
+        values = {"run": run, "agent": agent, "keep": keep}
+        db.execute(f"DELETE FROM events WHERE {whose} AND id <= ({newest_to_go})", values)
 
 
 def save_round(store: Store, run: int, agent: str, record: Round) -> None:

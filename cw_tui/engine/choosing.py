@@ -1,0 +1,58 @@
+"""What `adapter = "auto"` means."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.agents import registry
+from adapters.agents.binding import same_path
+from adapters.agents.contract import Session, Unavailable
+from adapters.agents.standalone import standalone_context
+from cw_tui.store.project import Project
+
+log = logging.getLogger(__name__)
+
+
+class Choice(NamedTuple):
+    adapter: str
+    reason: str
+
+
+async def all_sessions(project: Project, adapters: list[str]) -> list[tuple[str, Session]]:
+    """Newest first. An agent whose records cannot be read is passed over with a warning."""
+
+    async def sessions_of(name: str) -> list[tuple[str, Session]]:
+        try:
+            adapter = registry.load(name)(standalone_context(project.root, project.state_dir / "looking"))
+            return [(name, session) for session in await adapter.sessions()]
+        except Exception as error:
+            log.warning("Cannot list the conversations of %s: %s", name, error)
+            return []
+
+    found = await asyncio.gather(*map(sessions_of, adapters))
+    return sorted((pair for pairs in found for pair in pairs), key=lambda pair: -pair[1].updated_at)
+
+
+async def choose_adapter(project: Project, cwd: Path, session: object = "latest") -> Choice:
+    installed = [name for name, program in registry.AUTOMATIC.items() if shutil.which(program)]
+    sessions = await all_sessions(project, list(registry.AUTOMATIC))
+    if isinstance(session, str) and session not in ("latest", "new"):
+        for name, each in sessions:
+            if each.id.startswith(session) or each.path == session:
+                return Choice(name, f"it has the conversation {session}")
+    here = [(name, each) for name, each in sessions if same_path(each.cwd, cwd) and (each.open or name in installed)]
+    if here:
+        name, newest = min(here, key=lambda pair: not pair[1].open)
+        return Choice(
+            name, f"it has {'a conversation open' if newest.open else 'the newest conversation'} in this folder"
+        )
+    if installed:
+        return Choice(installed[0], "it is the first agent that is installed")
+    raise Unavailable(
+        f"No agent is installed: none of {', '.join(registry.AUTOMATIC.values())} is on PATH. "
+        'Install one, or name any program with adapter = "generic-cli" and options.command.'
+    )

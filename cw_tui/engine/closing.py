@@ -1,0 +1,99 @@
+"""What follows when an agent, and then the run, has stopped: the report and the notification."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from cw_tui.core.stops import Stop, overall
+from cw_tui.engine.copies import write_atomically
+from cw_tui.engine.post import Post
+from cw_tui.engine.report import agent_report, notice_text, run_report
+from cw_tui.engine.shared import Shared
+from cw_tui.store import history, runs
+from cw_tui.store.status import read_status
+
+
+class Closing:
+    def __init__(self, shared: Shared, posts: list[Post]) -> None:
+        self._shared, self._posts = shared, posts
+        self._reported = {post.name for post in posts if post.card["stop_reason"]}
+        self._has_ended = runs.get_run(shared.store, shared.run)["stop_reason"] is not None
+        self._last_event = next(iter(history.events(shared.store, shared.run, limit=1)), {"id": 0})["id"]
+
+    @property
+    def lingers(self) -> bool:
+        all_done = all(post.card["stop_reason"] == Stop.DONE for post in self._posts)
+        return all_done and not self._shared.loaded.settings.runtime.exit_on_done
+
+    def replay(self, hear: Callable[[history.Event], None]) -> None:
+        """The events of this engine so far, which were held back in case it could not start."""
+        for event in history.events(self._shared.store, self._shared.run, after=self._last_event, limit=10_000):
+            hear(event)
+
+    def reopen(self) -> None:
+        runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
+        self._has_ended, self._reported = False, set()
+
+    def keep_up(self) -> None:
+        stopped = {post.name for post in self._posts if post.card["stop_reason"]}
+        is_over = len(stopped) == len(self._posts)
+        if self._has_ended and not is_over:
+            runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
+            self._has_ended = False
+        just_stopped = [post for post in self._posts if post.name in stopped - self._reported]
+        self._reported = stopped
+        if self._shared.mode != "errand":
+            self._report_agents(just_stopped, is_over=is_over)
+        if is_over and (just_stopped or not self._has_ended):
+            self._end_run()
+
+    async def leave(self) -> None:
+        shared = self._shared
+        if shared.mode == "errand" and not self._has_ended:
+            with shared.store.transaction():
+                for post in self._posts:
+                    post.show(state="stopped", stop_reason=str(Stop.STOPPED))
+                runs.update_run(shared.store, shared.run, stop_reason=Stop.STOPPED, ended_at=time.time())
+        await shared.journal.finish_notices()
+        shared.copies.flush()
+
+    def _report_agents(self, posts: list[Post], *, is_over: bool) -> None:
+        shared = self._shared
+        if not (posts and shared.loaded.several):
+            return
+        status = read_status(shared.store)
+        cards = {card["name"]: card for card in status["agents"]}
+        for post in posts:
+            self._write(post.name, post.files.report, agent_report(shared.store, status, cards[post.name]))
+            if post.card["needs_owner"] and not is_over and not post.settings.notify.only_on_end:
+                title = f"cw: {post.name} in {shared.project.name} needs you"
+                shared.journal.notify(
+                    post.settings.notify, title, notice_text(shared.store, status, [cards[post.name]])
+                )
+
+    def _end_run(self) -> None:
+        shared, self._has_ended = self._shared, True
+        stop = overall(Stop(post.card["stop_reason"] or Stop.STOPPED) for post in self._posts)
+        runs.update_run(shared.store, shared.run, stop_reason=stop, ended_at=time.time())
+        if shared.mode == "errand":
+            return
+        status = read_status(shared.store)
+        self._write(None, shared.files.report, run_report(shared.store, status))
+        worst = next(post for post in self._posts if post.card["stop_reason"] == stop)
+        kind, detail = ("multi-stop", stop.meaning) if shared.loaded.several else ("stop", worst.card["detail"])
+        shared.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
+        title = f"cw: {shared.project.name} {'is done' if stop is Stop.DONE else f'has stopped ({stop})'}"
+        shared.journal.notify(shared.loaded.settings.notify, title, notice_text(shared.store, status, status["agents"]))
+
+    def _write(self, agent: str | None, path: Path, text: str) -> None:
+        journal = self._shared.journal
+        try:
+            if self._shared.project.root.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, self._shared.redact(text))
+        except OSError as error:
+            journal.record(agent, "warning", f"Cannot write {path} ({error.strerror}). `cw report` prints it.")
+        else:
+            journal.record(agent, "report", f"The report is {path}.", path=str(path))

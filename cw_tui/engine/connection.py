@@ -1,0 +1,138 @@
+"""Joining an adapter to the engine: its context, its memory, and its calls."""
+
+from __future__ import annotations
+
+from collections import UserDict
+from collections.abc import Sequence
+from typing import Any
+
+from adapters.agents import registry
+from adapters.agents.contract import Agent, Call, Context
+from adapters.errors import Problem
+from cw_tui.config.loading import check_options
+from cw_tui.config.settings import AgentEntry, SessionMatch
+from cw_tui.core.cost import Tariff
+from cw_tui.engine.choosing import choose_adapter
+from cw_tui.engine.ownership import agent_marks
+from cw_tui.engine.post import Post
+from cw_tui.store import calls
+from cw_tui.store.runs import load_agent, save_agent
+
+
+class _Memory(UserDict[str, Any]):
+    def __init__(self, post: Post) -> None:
+        self._post = post
+        self.data = load_agent(post.shared.store, post.shared.run, post.name, "memory")
+        self._share_session()
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        # A list or a table may be the stored one, changed in place.
+        if key not in self.data or self.data[key] != value or isinstance(value, list | dict):
+            self.data[key] = value
+            self._save()
+
+    def __delitem__(self, key: str) -> None:
+        del self.data[key]
+        self._save()
+
+    def _save(self) -> None:
+        save_agent(self._post.shared.store, self._post.shared.run, self._post.name, "memory", self.data)
+        self._share_session()
+
+    def _share_session(self) -> None:
+        self._post.shared.sessions[self._post.name] = self.data.get("session") or ""
+
+
+class _Calls:
+    def __init__(self, post: Post) -> None:
+        self._store, self._run, self._agent = post.shared.store, post.shared.run, post.name
+
+    def recent(self, source: str) -> Sequence[Call]:
+        return calls.recent(self._store, self._run, self._agent, source)
+
+    def claim(self, call: Call) -> None:
+        calls.claim(self._store, call.id, self._agent)
+
+    def reply(self, call: Call, text: str | None) -> bool:
+        return calls.close(self._store, call.id, text)
+
+
+def settings_for_context(settings: AgentEntry) -> dict[str, Any]:
+    session, guard = settings.session, settings.guard
+    return {
+        "name": settings.name,
+        "options": settings.options,
+        "channel": settings.channel,
+        "session": {k: v for k, v in session if v is not None} if isinstance(session, SessionMatch) else session,
+        "join": settings.join,
+        "verify": tuple(settings.evidence.verify),
+        "turn_timeout": guard.wait_for_agent_idle,
+        "poll_interval": guard.poll_interval,
+        "auto_approve": guard.auto_approve,
+        "human_idle": guard.require_human_idle,
+        "restore_focus": guard.restore_focus,
+        "ocr": settings.ocr.model_dump(),
+    }
+
+
+async def connect(post: Post) -> Agent:
+    """Raises `Unavailable` or `Problem`."""
+    shared, settings, memory = post.shared, post.settings, _Memory(post)
+    name = await _adapter_name(post, memory)
+    asked_for = [name, settings.model_dump(mode="json", include={"session"})["session"]]
+    earlier = memory.get("bound as", asked_for)
+    if earlier[0] != name or (earlier != asked_for and asked_for[1] not in ("latest", memory.get("session"))):
+        memory.clear()  # the owner has named another agent or conversation
+        post.progress.briefed, post.progress.meters = False, None
+    memory["bound as"] = asked_for
+    post.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    context = Context(
+        project=shared.project.root,
+        cwd=post.cwd,
+        state_dir=post.state_dir,
+        memory=memory,
+        wake=post.wake,
+        watcher=shared.watcher,
+        calls=_Calls(post),
+        taken=lambda session: any(bound == session and who != post.name for who, bound in shared.sessions.items()),
+        env=agent_marks(shared.project, post.name),
+        **settings_for_context(settings),
+    )
+    agent = registry.load(name)(context)
+    post.show(adapter=name)
+    try:
+        await agent.connect()
+        _check_cost_is_known(post, agent, name)
+    except BaseException:
+        await agent.close()
+        raise
+    return agent
+
+
+def tariff_of(post: Post) -> Tariff:
+    return Tariff(**post.settings.prices.model_dump())
+
+
+async def _adapter_name(post: Post, memory: _Memory) -> str:
+    if post.settings.adapter != "auto":
+        return post.settings.adapter
+    if "bound as" in memory:
+        return str(memory["bound as"][0])
+    choice = await choose_adapter(post.shared.project, post.cwd, post.settings.session)
+    check_options(post.settings.model_copy(update={"adapter": choice.adapter}), post.shared.loaded.origin)
+    post.note("start", f"The agent is {choice.adapter}: {choice.reason}.")
+    return choice.adapter
+
+
+def _check_cost_is_known(post: Post, agent: Agent, name: str) -> None:
+    tariff = tariff_of(post)
+    known = agent.reports == "cost" or (tariff.prices_tokens if agent.reports == "tokens" else tariff.turn is not None)
+    if known and not post.progress.cost_unknown:
+        post.show(cost_usd=round(post.progress.cost_usd, 6))
+    capped = any(limits.max_cost_usd is not None for limits in (post.shared.budget.limits, post.own_limits))
+    if capped and not known:
+        said, remedy = {
+            "tokens": ("only tokens", "prices.input and prices.output (USD for a million tokens)"),
+            "nothing": ("no usage", "prices.turn (USD for one turn)"),
+        }[agent.reports]
+        raise Problem(f"guard.max_cost_usd cannot be kept: {name} reports {said}. Set {remedy}, or remove the cap.")

@@ -1,0 +1,179 @@
+"""Judging one agent's rounds against its plan, and recording them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from adapters.agents.contract import Observation
+from adapters.errors import Problem
+from cw_tui.config.settings import WhipSettings
+from cw_tui.core.contract import Contract
+from cw_tui.core.markers import declaration
+from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.units import counted
+from cw_tui.core.verdict import Status, Verdict
+from cw_tui.core.whip import Manner, briefing, compose
+from cw_tui.engine.copies import write_atomically
+from cw_tui.engine.inspector import Findings, Inspector, read_plan
+from cw_tui.engine.judges.bench import Bench
+from cw_tui.engine.judges.human import HumanJudge
+from cw_tui.engine.ownership import check_marks
+from cw_tui.engine.post import Post
+from cw_tui.engine.progress import Baseline
+from cw_tui.engine.recording import Recorder, fingerprint
+from cw_tui.store import history
+from cw_tui.store.ledger import Entry
+from cw_tui.store.runs import load_agent, save_agent
+
+
+def manner_of(whip: WhipSettings) -> Manner:
+    return Manner(**whip.model_dump())
+
+
+def plan_name(plan: Path, cwd: Path) -> str:
+    return str(plan.relative_to(cwd) if plan.is_relative_to(cwd) else plan)
+
+
+class Examiner:
+    def __init__(self, post: Post, recorder: Recorder) -> None:
+        """Raises `Problem` if the judges' settings cannot work."""
+        self._post, self._recorder, shared = post, recorder, post.shared
+        self.plan_path = Path(os.path.normpath(post.cwd / os.path.expanduser(post.settings.plan)))
+        marks = check_marks(shared.project, post.name)
+        self._inspector = Inspector(
+            post.settings,
+            self.plan_path,
+            recorder.checkpoints,
+            post.state_dir / "proof",
+            marks,
+            shared.redact,
+            self._read,
+        )
+        self.human = HumanJudge(post)
+        self._bench = Bench(
+            post.settings, shared.project.root, recorder.checkpoints, shared.redact, post.spend, self.human.ask
+        )
+        stored = load_agent(shared.store, shared.run, post.name, "baseline")
+        self._baseline = Baseline.model_validate(stored) if stored else None
+        self._plan_text: str | None = None
+        self._last: tuple[Findings, Verdict, str] | None = None
+        self._turn = asyncio.Lock()
+        shared.watcher.watch([self.plan_path], self._plan_changed)
+
+    def open(self) -> list[str]:
+        """Reads the plan, and returns the warnings. Raises `Problem`."""
+        post, model = self._post, self._bench.model
+        self._plan_text, plan = self._read(self.plan_path)
+        self._show(plan)
+        capped = any(limits.max_cost_usd is not None for limits in (post.shared.budget.limits, post.own_limits))
+        if capped and model and not model.tariff.prices_tokens:
+            raise Problem(
+                "guard.max_cost_usd cannot be kept: the model judge's price is unknown. "
+                "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."
+            )
+        unverified = "There is no verify command, so cw cannot prove the work done. Set evidence.verify."
+        return list(filter(None, [self._bench.warning, "" if post.settings.evidence.verify else unverified]))
+
+    def brief(self) -> str:
+        name = plan_name(self.plan_path, self._post.cwd)
+        return briefing(parse_plan(self._plan_text or ""), name, self._post.settings.evidence.verify)
+
+    async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
+        async with self._turn:
+            post, progress = self._post, self._post.progress
+            if (verdict := await self._still_standing(observation)) is not None:
+                return verdict
+            post.enter("verifying")
+            findings = await self._inspector.inspect(
+                self._baseline, progress.trail, progress.round, after_turn=progress.unjudged
+            )
+            declared = declaration(observation.answer, [latest["text"] if latest else "", findings.plan_text])
+            # A Room's text decides nothing; nor does an answer from before this run, unless the ticks bear it out.
+            is_stale = self._recorder.is_old(observation) or (
+                latest is None and not (declared and declared.kind == "done" and findings.facts.plan.tasks)
+            )
+            if is_stale or (latest and latest["kind"] == "mention"):
+                declared = None
+            generated = post.shared.copies.is_generated(self.plan_path)
+            findings = replace(findings, facts=replace(findings.facts, declared=declared, from_sentence=generated))
+            self._show(findings.facts.plan)
+            rounds = history.rounds(post.shared.store, post.shared.run, post.name, 6) if self._bench.model else []
+            earlier = [f"{each['verdict']['status']}: {each['verdict']['reason']}" for each in rounds]
+            verdict = await self._bench.judge(findings, observation, progress.round, earlier)
+            with post.shared.store.transaction():
+                if self._baseline is None:
+                    self._adopt(findings.baseline, "The contract is taken")
+                self._recorder.record(verdict, observation, findings.trail, findings.facts, findings.diff)
+            self._last = findings, verdict, fingerprint(observation.answer)
+            await self._recorder.tidy(findings.baseline.tree, findings.baseline.start_tree)
+            return verdict
+
+    def whip(self, verdict: Verdict) -> str:
+        assert self._last
+        progress = self._post.progress
+        brief = "" if progress.briefed else self.brief()
+        return compose(verdict, self._last[0].facts, progress.round + 1, manner_of(self._post.settings.whip), brief)
+
+    def forget_verdict(self) -> None:
+        self._last = None
+
+    async def accept(self) -> None:
+        async with self._turn:
+            self._adopt(await self._inspector.accept(self._baseline), "The owner accepted the present state")
+            self._post.show(weakened=[])
+
+    async def edit_plan(self, text: str) -> None:
+        async with self._turn:
+            write_atomically(Path(os.path.realpath(self.plan_path)), text)
+            if self._baseline:
+                contract = Contract.of(self._read(self.plan_path)[1])
+                self._adopt(self._baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
+
+    async def _still_standing(self, observation: Observation) -> Verdict | None:
+        """After a pause with nothing changed, there is no need to run the checks, or ask a judge, again."""
+        if self._last is None or self._post.progress.unjudged:
+            return None
+        findings, verdict, answer = self._last
+        if verdict.status is Status.DONE or answer != fingerprint(observation.answer):
+            return None
+        with contextlib.suppress(Problem):
+            same_plan = self._read(self.plan_path)[0] == findings.plan_text
+            if same_plan and await self._recorder.checkpoints.snapshot() == findings.trail.tree:
+                return verdict
+        return None
+
+    def _adopt(self, baseline: Baseline, why: str) -> None:
+        post, contract = self._post, baseline.contract
+        self._baseline, self._last = baseline, None
+        terms = [counted(len(contract.tasks), "task"), counted(len(contract.acceptance), "acceptance item")]
+        terms.append(counted(len(baseline.standards.verify), "verify command"))
+        with post.shared.store.transaction():
+            save_agent(post.shared.store, post.shared.run, post.name, "baseline", baseline.model_dump(mode="json"))
+            post.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
+
+    def _read(self, path: Path) -> tuple[str, Plan]:
+        if not path.exists():
+            self._post.shared.copies.restore()
+        return read_plan(path)
+
+    def _plan_changed(self) -> None:
+        try:
+            text, plan = read_plan(self.plan_path)
+        except Problem:
+            return  # perhaps half-saved; the next round will tell
+        if self._plan_text is not None and text != self._plan_text and text.strip():
+            self._plan_text = text
+            self._post.shared.copies.keep(self.plan_path, text)
+            self._show(plan)
+            tasks = self._post.card["tasks"]
+            self._post.note("plan-reload", f"The plan changed: {tasks['done']}/{tasks['total']} tasks.", tasks=tasks)
+            self._post.plan_edits += 1
+            self._post.wake()
+
+    def _show(self, plan: Plan) -> None:
+        tasks = {"done": plan.ticked, "total": len(plan.tasks)}
+        self._post.show(plan=str(self.plan_path), title=plan.title[:200], tasks=tasks)

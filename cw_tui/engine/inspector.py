@@ -1,0 +1,251 @@
+"""Gathering a round's facts: the verify commands, the tree, the plan against its contract, and the proof."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.errors import Problem
+from adapters.git.checkpoints import Checkpoints
+from cw_tui.config.files import read_text
+from cw_tui.config.settings import AgentEntry
+from cw_tui.core.contract import Contract, Drift, drift
+from cw_tui.core.evidence import CheckResult, Proof
+from cw_tui.core.plan import MAX_NESTING, Plan, parse_plan
+from cw_tui.core.secrets import Redactor
+from cw_tui.core.verdict import WEAKENED_CHECK, Facts
+from cw_tui.engine.progress import Baseline, Standards, Trail
+from cw_tui.engine.proof.guard import TestGuard
+from cw_tui.engine.verify import run_check
+
+PLAN_LIMIT_MB = 5
+# An editor that saves in place leaves the plan short for a moment.
+SAVE_SECONDS = 1.0
+MOST_VERIFY_RUNS = 3
+TREND_LENGTH = 40
+DIFF_LIMIT = 20_000
+
+
+@dataclass(frozen=True)
+class Findings:
+    facts: Facts
+    baseline: Baseline
+    trail: Trail
+    plan_text: str
+    diff: str
+    """The changes behind `facts.weakened`."""
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One pass over the verify commands."""
+
+    checks: tuple[CheckResult, ...]
+    before: str
+    after: str
+    wrote: Mapping[str, str]
+
+    @property
+    def green(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+
+def standards_of(settings: AgentEntry) -> Standards:
+    evidence, judge = settings.evidence, settings.judge
+    return Standards(
+        verify=list(dict.fromkeys(evidence.verify)),
+        may_change=evidence.may_change,
+        test_guard=evidence.test_guard,
+        plan_guard=evidence.plan_guard and not (evidence.allow_plan_weakening or judge.rule.allow_plan_weakening),
+        trust_agent_done=judge.rule.trust_agent_done,
+        review=judge.review,
+    )
+
+
+def read_plan(path: Path) -> tuple[str, Plan]:
+    if not path.exists():
+        twins = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
+        remedy = (
+            f"Rename {twins[0]}, or set plan to it."
+            if twins
+            else "Write one (`cw init` makes a template), or name it with --plan."
+        )
+        raise Problem(f"There is no plan at {path}. {remedy}")
+    text = read_text(path, "plan", PLAN_LIMIT_MB)
+    if (plan := parse_plan(text)).too_deep:
+        raise Problem(f"The plan {path} nests lists or quotes over {MAX_NESTING // 2 - 1} deep. Flatten it.")
+    return text, plan
+
+
+class Inspector:
+    def __init__(
+        self,
+        settings: AgentEntry,
+        plan_path: Path,
+        checkpoints: Checkpoints,
+        scratch: Path,
+        env: Mapping[str, str],
+        redact: Redactor,
+        read: Callable[[Path], tuple[str, Plan]] = read_plan,
+    ) -> None:
+        self._settings, self._plan_path, self._checkpoints = settings, plan_path, checkpoints
+        self._env, self._redact, self._read = env, redact, read
+        self._standards = standards_of(settings)
+        self._passes: dict[str, tuple[str, CheckResult]] = {}
+        timeout = settings.evidence.verify_timeout
+        self._guard = TestGuard(
+            checkpoints.root,
+            checkpoints,
+            scratch,
+            self._standards.verify,
+            may_change=self._standards.may_change,
+            timeout=timeout,
+            env=env,
+        )
+
+    async def inspect(self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool) -> Findings:
+        """Changes nothing that it is given. Without a baseline, the present state becomes one."""
+        first = run = await self._verify(use_cache=baseline is not None)
+        touched = await self._checkpoints.changes(trail.tree, run.before) if trail.tree else {}
+        # A formatter rewrites what the agent wrote, and that is still the agent's work.
+        byproducts = {path for path in run.wrote if path not in touched or path in trail.byproducts}
+        if any(check.cached for check in run.checks):
+            byproducts |= set(trail.byproducts)
+        text, plan, drifted = await self._plan_against(baseline)
+        moving: tuple[str, ...] = ()
+        if run.checks and run.green and not plan.open_tasks and not drifted.weakened:
+            run, written, moving = await self._confirm(run, set(trail.byproducts))
+            byproducts |= written
+            if run is not first:
+                text, plan, drifted = await self._plan_against(baseline)
+        is_new = baseline is None
+        baseline = baseline or await self._baseline(plan, run, None)
+        proof = Proof()
+        if run.checks and run.green and self._standards.test_guard and not is_new:
+            proof = await self._guard.prove(baseline.tests, run.after, run.checks, byproducts)
+        since_last = await self._checkpoints.changes(trail.tree, run.after) if trail.tree and run.wrote else touched
+        trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=bool(since_last.keys() - byproducts))
+        trail.byproducts = sorted(byproducts)
+        # What was put back may be asked for again.
+        check_stands = bool(proof.shortcuts) or not run.green
+        trail.asked = [
+            ask for ask in trail.asked if ask in drifted.weakened or (ask == WEAKENED_CHECK and check_stands)
+        ]
+        plan_name = os.path.relpath(self._plan_path, self._checkpoints.root).replace(os.sep, "/")
+        work = await self._checkpoints.changes(baseline.start_tree, run.after)
+        guarded = self._standards.plan_guard
+        facts = Facts(
+            plan=plan,
+            checks=run.checks,
+            weakened_plan=drifted.weakened if guarded else (),
+            weakened_settings=baseline.standards.lowered_in(self._standards),
+            proof=proof,
+            notes=drifted.notes + (() if guarded or not self._settings.evidence.plan_guard else drifted.weakened),
+            moving=moving,
+            changed_files=len(work.keys() - byproducts - {plan_name}),
+            green_at_start=baseline.green_at_start,
+            broke_in=trail.broke_in,
+            asked=trail.asked,
+            self_checks=trail.self_checks,
+            stalled_rounds=trail.stalled_rounds,
+        )
+        diff = (_contract_diff(baseline.contract, plan, plan_name) if facts.weakened_plan else "") + proof.diff
+        return Findings(facts, baseline, trail, text, self._redact(diff)[:DIFF_LIMIT])
+
+    async def accept(self, earlier: Baseline | None) -> Baseline:
+        run = await self._verify(use_cache=False)
+        return await self._baseline(self._read(self._plan_path)[1], run, earlier)
+
+    async def _baseline(self, plan: Plan, run: _Run, earlier: Baseline | None) -> Baseline:
+        return Baseline(
+            contract=Contract.of(plan),
+            standards=self._standards,
+            tests=await self._guard.baseline(run.after, run.checks),
+            tree=run.after,
+            start_tree=earlier.start_tree if earlier else run.after,
+            green_at_start=earlier.green_at_start if earlier else run.green,
+        )
+
+    async def _verify(self, *, use_cache: bool) -> _Run:
+        before, checks, evidence = await self._checkpoints.snapshot(), [], self._settings.evidence
+        for command in self._standards.verify:
+            tree, earlier = self._passes.pop(command, (None, None))
+            if earlier and tree == before and use_cache and not evidence.verify_every_round:
+                checks.append(replace(earlier, cached=True))
+            else:
+                check = await run_check(command, self._checkpoints.root, evidence.verify_timeout, self._env)
+                checks.append(replace(check, output=self._redact(check.output)))
+        after = before if all(check.cached for check in checks) else await self._checkpoints.snapshot()
+        self._passes = {check.command: (after, check) for check in checks if check.passed}
+        return _Run(tuple(checks), before, after, await self._checkpoints.changes(before, after))
+
+    async def _confirm(self, run: _Run, known: set[str]) -> tuple[_Run, set[str], tuple[str, ...]]:
+        """Done rests on a fresh run during which only the checks wrote.
+
+        A file is the checks' own if it changes in every run. Anything else that changed may be somebody's edit, so
+        the commands run again on the tree as it is now.
+        """
+        written, unexplained = set(run.wrote) & known, set(run.wrote) - known
+        for _ in range(MOST_VERIFY_RUNS - 1):
+            if not run.green or not (unexplained or any(check.cached for check in run.checks)):
+                return run, written, ()
+            known, run = known | set(run.wrote), await self._verify(use_cache=False)
+            unexplained = {path for path, how in run.wrote.items() if path not in known and how != "A"}
+            written |= set(run.wrote) - unexplained
+        return run, written, tuple(sorted(unexplained))
+
+    async def _plan_against(self, baseline: Baseline | None) -> tuple[str, Plan, Drift]:
+        if baseline is None:
+            return *await asyncio.to_thread(self._read, self._plan_path), Drift()
+        for patience in (True, True, True, False):
+            try:
+                text, plan = self._read(self._plan_path)
+                drifted = drift(baseline.contract, plan)
+            except Problem as problem:
+                cause = (
+                    str(problem).rpartition(". ")[0]
+                    if self._plan_path.exists()
+                    else f"The plan {self._plan_path.name} was deleted"
+                )
+                text, plan, drifted = "", Plan(), Drift((cause,))
+            if not (drifted.weakened and patience) or (age := _age(self._plan_path)) >= SAVE_SECONDS:
+                break
+            await asyncio.sleep(SAVE_SECONDS - age)
+        return text, plan, drifted
+
+
+def _age(path: Path) -> float:
+    """Of a missing file, since its folder last changed."""
+    existing = next(each for each in (path, *path.parents) if each.exists())
+    return abs(time.time() - existing.stat().st_mtime)
+
+
+def _extended(earlier: Trail, run: _Run, plan: Plan, number: int, *, after_turn: bool, worked: bool) -> Trail:
+    trail = earlier.model_copy(deep=True)
+    trail.tree = run.after
+    trail.outcome = f"{plan.ticked}/{len(plan.tasks)} {[check.passed for check in run.checks]}"
+    if worked or trail.outcome != earlier.outcome:
+        trail.stalled_rounds = 0
+    elif after_turn:
+        trail.stalled_rounds += 1
+    trail.history, trail.broke_in = {}, {}
+    for check in run.checks:
+        past = earlier.history.get(check.command, [])
+        if not check.passed and (past[-1:] == [True] or check.command in earlier.broke_in):
+            trail.broke_in[check.command] = earlier.broke_in.get(check.command, number)
+        # A round that is judged again keeps its one place in the trend.
+        is_repeat = not after_turn and past[-1:] == [check.passed]
+        trail.history[check.command] = past if is_repeat else [*past, check.passed][-TREND_LENGTH:]
+    return trail
+
+
+def _contract_diff(contract: Contract, plan: Plan, name: str) -> str:
+    def lines(terms: Contract) -> Sequence[str]:
+        return [f"{part}: {item}\n" for part, items in vars(terms).items() for item in items[:2000]]
+
+    return "".join(difflib.unified_diff(lines(contract), lines(Contract.of(plan)), f"a/{name}", f"b/{name}", n=1))

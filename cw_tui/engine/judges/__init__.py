@@ -1,0 +1,1 @@
+"""The judges that need I/O, and how they combine with the rules."""

@@ -1,0 +1,95 @@
+"""Which judge speaks, and when. Whoever it is, the evidence has the last word."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adapters.agents.contract import Observation
+from adapters.errors import UsageProblem
+from adapters.git.checkpoints import Checkpoints
+from adapters.process.commands import run
+from cw_tui.config.keys import consented_model
+from cw_tui.config.settings import AgentEntry
+from cw_tui.core.model_talk import JUDGE_BRIEF, REVIEW_BRIEF, Background, case_file
+from cw_tui.core.rules import Policy, judge_by_rule, pressed
+from cw_tui.core.secrets import Redactor
+from cw_tui.core.verdict import Facts, Status, Verdict, within_evidence
+from cw_tui.engine.inspector import Findings
+from cw_tui.engine.judges.model import ModelJudge, Spend
+
+SURE = 0.55
+REVIEW_LIMIT = 300_000
+GIT_SECONDS = 10
+
+AskHuman = Callable[[Facts, Verdict, str], Awaitable[Verdict]]
+
+
+class Bench:
+    def __init__(
+        self,
+        settings: AgentEntry,
+        root: Path,
+        checkpoints: Checkpoints,
+        redact: Redactor,
+        spend: Spend,
+        ask_human: AskHuman | None,
+    ) -> None:
+        self._settings, self._checkpoints, self._redact, self._ask_human = settings, checkpoints, redact, ask_human
+        judge = settings.judge
+        self._policy = Policy(
+            judge.rule.trust_agent_done, judge.rule.accept_verify_green_after_asks, settings.guard.max_stall_rounds
+        )
+        wanted = consented_model(judge) if judge.kind in ("chain", "llm") or judge.review else None
+        model = ModelJudge(wanted, root, spend) if wanted else None
+        self.model = model if model and model.usable else None
+        self.warning = ""
+        if model and not self.model:
+            self.warning = f"{model.settings.api_key_env} is not set, so the rules judge without the model."
+        if judge.review and not self.model:
+            remedy = f"Set {model.settings.api_key_env}" if model else "Add a [judge.llm] table"
+            raise UsageProblem(f"judge.review needs a model. {remedy}, or turn the review off.")
+
+    async def judge(self, findings: Findings, observation: Observation, number: int, earlier: Sequence[str]) -> Verdict:
+        facts, kind = findings.facts, self._settings.judge.kind
+        verdict = rule = judge_by_rule(facts, self._policy)
+
+        async def ask_model(model: ModelJudge, brief: str, diff: str | None = None) -> Verdict:
+            git = await self._git_facts(findings) if self._settings.evidence.git else None
+            show_output = self._settings.evidence.include_verify_output
+            background = Background(
+                number, observation.answer, observation.last_user_message, earlier, git, show_output
+            )
+            said = await model.ask(brief, self._redact(case_file(facts, background, diff)))
+            return replace(said, reason=self._redact(said.reason))
+
+        if kind == "human" and self._ask_human:
+            said = await self._ask_human(facts, rule, observation.answer)
+            verdict = within_evidence(said, rule, facts, needs_no_command=True)
+        elif self.model and not facts.weakened and (kind == "llm" or (kind == "chain" and rule.confidence < SURE)):
+            said = await ask_model(self.model, JUDGE_BRIEF)
+            if kind == "llm" or said.status is not Status.NEEDS_HUMAN or said.confidence >= rule.confidence:
+                verdict = within_evidence(said, rule, facts, needs_no_command=self._policy.trust_agent_done)
+            elif not said.confidence:
+                verdict = replace(rule, reason=f"{rule.reason} {said.reason}")
+        if verdict.status is Status.DONE and self.model and self._settings.judge.review and verdict.judge != "human":
+            diff = await self._checkpoints.diff(
+                findings.baseline.start_tree, findings.trail.tree or "", limit=REVIEW_LIMIT
+            )
+            if len(diff.encode()) > REVIEW_LIMIT * 0.99:
+                reason = f"The checks pass, but the diff is over {REVIEW_LIMIT // 1000} KB, too long for the review."
+                return Verdict(Status.NEEDS_HUMAN, reason, 0.9, judge="review")
+            review = await ask_model(self.model, REVIEW_BRIEF, self._redact(diff))
+            if review.status is not Status.DONE:
+                verdict = replace(review, judge="review", reason=f"The review withholds done. {review.reason}")
+        return pressed(verdict, facts, self._policy)
+
+    async def _git_facts(self, findings: Findings) -> dict[str, Any]:
+        changes = await self._checkpoints.changes(findings.baseline.start_tree, findings.trail.tree or "")
+        head = await run(
+            ["git", "rev-parse", "HEAD", "--abbrev-ref", "HEAD"], cwd=self._checkpoints.root, timeout=GIT_SECONDS
+        )
+        facts = dict(zip(("head", "branch"), head.stdout.split(), strict=False)) if head.ok else {}
+        return facts | {"changed_since_start": [f"{how} {path}" for path, how in list(changes.items())[:50]]}

@@ -1,0 +1,67 @@
+"""The model judge."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from adapters.model_api import ModelError, complete, is_local
+from cw_tui.config.keys import find_key
+from cw_tui.config.settings import LlmJudgeSettings
+from cw_tui.core.cost import Tariff, tokens_of
+from cw_tui.core.model_talk import read_reply
+from cw_tui.core.verdict import Status, Verdict
+
+LONGEST_RETRY_WAIT = 120
+
+Spend = Callable[[float | None, int], None]
+"""Books a cost (None if unknown) and tokens."""
+
+
+class ModelJudge:
+    def __init__(self, settings: LlmJudgeSettings, root: Path, spend: Spend) -> None:
+        self.settings, self._spend = settings, spend
+        self.tariff = Tariff(**settings.prices.model_dump())
+        self._key = find_key(root, settings.api_key_env)
+
+    @property
+    def usable(self) -> bool:
+        return bool(self._key) or is_local(self.settings.base_url)
+
+    async def ask(self, brief: str, case: str) -> Verdict:
+        """Tries twice, and then needs a human."""
+        settings, fault = self.settings, ""
+        headers = ({"authorization": f"Bearer {self._key}"} if self._key else {}) | settings.headers
+        attempts = [(settings.model, settings.temperature), (settings.fallback_model or settings.model, 0)]
+        for attempt, (model, temperature) in enumerate(attempts, 1):
+            request = {
+                "model": model,
+                "temperature": temperature,
+                "max_tokens": settings.max_tokens,
+                "messages": [{"role": "system", "content": brief}, {"role": "user", "content": case}],
+            }
+            try:
+                reply = await complete(settings.base_url, headers, request, settings.timeout)
+            except ModelError as error:
+                if attempt == len(attempts) or error.retry_after is None or error.retry_after > LONGEST_RETRY_WAIT:
+                    advice = f"Check [judge.llm] and the key in {settings.api_key_env}; `cw run` then goes on."
+                    return Verdict(
+                        Status.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice
+                    )
+                await asyncio.sleep(error.retry_after)
+                continue
+            if reply.usage:
+                self._spend(self.tariff.cost_of(reply.usage), tokens_of(reply.usage))
+            else:
+                self._spend(self.tariff.turn, 0)
+            if verdict := read_reply(reply.text):
+                return verdict
+            fault = (
+                "cut off; raise judge.llm.max_tokens"
+                if reply.cut_off
+                else "no verdict"
+                if reply.text.strip()
+                else "empty"
+            )
+        return Verdict(Status.NEEDS_HUMAN, f"The model judge's reply was {fault}.", 0.2, judge="llm")

@@ -1,0 +1,172 @@
+"""Carrying out the clients' commands."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from adapters.errors import Problem
+from cw_tui.config.loading import from_raw
+from cw_tui.config.settings import GuardSettings
+from cw_tui.core.decisions import decided
+from cw_tui.core.guards import Limits
+from cw_tui.core.stops import Stop
+from cw_tui.core.verdict import Status
+from cw_tui.engine.post import Ended
+from cw_tui.engine.shared import Shared
+from cw_tui.engine.supervisor import Supervisor
+from cw_tui.store import commands
+from cw_tui.store.commands import Command
+from cw_tui.store.runs import update_run
+
+log = logging.getLogger(__name__)
+
+BY_BUDGET = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
+
+
+def shared_limits(guard: GuardSettings) -> Limits:
+    return Limits(guard.max_rounds, guard.max_wall_clock, guard.max_cost_usd)
+
+
+class Orders:
+    """Each command runs as a task of its own, so that a stop never waits behind a slow accept."""
+
+    def __init__(self, shared: Shared, supervisors: list[Supervisor], hand_over: Callable[[], None]) -> None:
+        self._shared, self._supervisors, self._hand_over = shared, supervisors, hand_over
+        self._taken = 0
+        self.underway: set[asyncio.Task[None]] = set()
+
+    def take_new(self) -> None:
+        for command in commands.unanswered(self._shared.store, self._taken):
+            self._taken = command.id
+            task = asyncio.create_task(self._carry_out(command))
+            self.underway.add(task)
+            task.add_done_callback(self._finished)
+
+    def stop_all(self, ended: Ended) -> None:
+        self._shared.is_leaving = True
+        for supervisor in self._supervisors:
+            supervisor.halt(ended)
+        for task in self.underway - {asyncio.current_task()}:
+            task.cancel()
+        self._shared.changed.set()
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self.underway.discard(task)
+        self._shared.changed.set()
+
+    async def _carry_out(self, command: Command) -> None:
+        store = self._shared.store
+        chosen = [each for each in self._supervisors if command.agent in (None, each.post.name)]
+        try:
+            if not chosen:
+                raise Problem(f'There is no agent "{command.agent}" in this run.')
+            if handler := getattr(self, f"_on_{command.kind.replace('-', '_')}", None):
+                commands.answer(store, command.id, await handler(chosen, command))
+            else:
+                raise Problem(f'The running engine is older, and does not know "{command.kind}". Restart it.')
+        except asyncio.CancelledError:
+            commands.answer(store, command.id, "The run was stopped meanwhile.", refused=True)
+            raise
+        except (Problem, OSError) as problem:
+            commands.answer(store, command.id, str(problem), refused=True)
+        except Exception as error:
+            log.exception("The command %s failed.", command.kind)
+            commands.answer(store, command.id, f"cw failed ({error!r}). See {store.project.log_path}.", refused=True)
+
+    async def _on_stop(self, chosen: list[Supervisor], command: Command) -> str:
+        ended = Ended(Stop.STOPPED, "The owner stopped it.")
+        if command.agent is None:
+            self.stop_all(ended)
+            return "The run is stopped."
+        chosen[0].halt(ended)
+        return f"{command.agent} is stopped."
+
+    async def _on_continue(self, chosen: list[Supervisor], command: Command) -> str:
+        """An empty reply tells the client to start a supervising engine in this one's place."""
+        if self._shared.request.intent == "errand" or self._shared.is_leaving:
+            return ""
+        stopped = [each for each in chosen if not each.post.supervised]
+        if command.agent and stopped and (reached := stopped[0].post.limit_reached()):
+            raise Problem(f"{reached[1]} Raise the budget first.")
+        for supervisor in stopped:
+            if command.agent or supervisor.post.card["stop_reason"] != Stop.DONE:
+                supervisor.go_on()
+        return f"{command.agent or 'The run'} goes on."
+
+    async def _on_resume(self, chosen: list[Supervisor], command: Command) -> str:
+        for post in (each.post for each in chosen if each.post.card["state"] == "interrupted"):
+            post.progress.may_go_on = True
+            post.save()
+            post.wake()
+        return "Resumed."
+
+    async def _on_accept(self, chosen: list[Supervisor], command: Command) -> str:
+        self._require_plan()
+        # Accepting for all must not wave through what another agent has done and nobody has seen yet.
+        flagged = [each for each in chosen if each.post.card["weakened"]]
+        accepted = flagged or chosen
+        for supervisor in accepted:
+            await (await supervisor.examiner()).accept()
+            if supervisor.ended and supervisor.ended.stop is Stop.NEEDS_HUMAN:
+                supervisor.go_on()
+        names = ", ".join(each.post.name for each in accepted)
+        goes_on = "" if any(each.post.supervised for each in accepted) else " `cw run` goes on from here."
+        return f"The plan, tests and verify commands of {names}, as they are now, are the baseline.{goes_on}"
+
+    async def _on_edit_plan(self, chosen: list[Supervisor], command: Command) -> str:
+        self._require_plan()
+        await (await chosen[0].examiner()).edit_plan(command.arguments["text"])
+        return "The plan is saved, and accepted as your own edit."
+
+    async def _on_limits(self, chosen: list[Supervisor], command: Command) -> str:
+        shared = self._shared
+        if shared.request.intent == "errand" or shared.is_leaving:
+            return ""
+        loaded = from_raw(shared.loaded.raw, shared.loaded.origin, {"guard": command.arguments})
+        limits = shared_limits(loaded.settings.guard)
+        unpriced = [each.post.name for each in chosen if each.post.card["cost_usd"] is None]
+        if limits.max_cost_usd is not None and unpriced:
+            raise Problem(f"A cost cap cannot be kept: the cost of {unpriced[0]} is unknown. Set [prices] first.")
+        shared.loaded = loaded
+        with shared.store.transaction():
+            update_run(shared.store, shared.run, settings=loaded.raw)
+            shared.budget.set_limits(limits)
+            changes = ", ".join(f"{key} = {value}" for key, value in command.arguments.items())
+            shared.journal.record(None, "guard", f"The owner changed the budget: {changes}.")
+        for supervisor in chosen:
+            supervisor.post.wake()
+            if supervisor.ended and supervisor.ended.stop in BY_BUDGET and not supervisor.post.limit_reached():
+                supervisor.go_on()
+        return "The budget is changed."
+
+    async def _on_decide(self, chosen: list[Supervisor], command: Command) -> str:
+        verdict = decided(Status(command.arguments["status"]), command.arguments["prompt"])
+        if not (await chosen[0].examiner()).human.decide(verdict):
+            raise Problem(f"{command.agent} is not waiting for a decision.")
+        return f"Decided: {verdict.status}."
+
+    async def _on_rewind(self, chosen: list[Supervisor], command: Command) -> str:
+        supervisor = chosen[0]
+        recorder = await supervisor.recorder()
+        here = supervisor.post.cwd
+        for other in self._supervisors:
+            shares_files = other.post.cwd.is_relative_to(here) or here.is_relative_to(other.post.cwd)
+            is_resting = not other.post.supervised or other.post.card["state"] in ("paused", "waiting", "interrupted")
+            if shares_files and (other.books.open or not is_resting):
+                raise Problem(
+                    f"A turn of {other.post.name} is running or being judged. `cw pause` and wait for it, or `cw stop`."
+                )
+        async with supervisor.changing_files:
+            return await recorder.rewind(command.arguments["target"])
+
+    async def _on_hand_over(self, chosen: list[Supervisor], command: Command) -> str:
+        if any(each.post.supervised for each in chosen):
+            raise Problem("The engine is supervising.")
+        self._hand_over()
+        return "Leaving."
+
+    def _require_plan(self) -> None:
+        if self._shared.mode != "plan":
+            raise Problem("This run has no plan.")

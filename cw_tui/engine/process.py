@@ -1,0 +1,100 @@
+"""The engine as a process: one for each project, and what its signals mean."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import sqlite3
+import sys
+import time
+from collections.abc import Callable
+
+from adapters.watch import FileWatcher
+from cw_tui.core.stops import Stop
+from cw_tui.engine.fleet import Audience, Fleet
+from cw_tui.engine.opening import open_run
+from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.store import commands
+from cw_tui.store.database import Store, store_problem
+from cw_tui.store.locks import Lock, engine_lock
+from cw_tui.store.project import Project
+from cw_tui.store.runs import latest_run
+from cw_tui.store.waiting import wait_for
+
+HAND_OVER_SECONDS = 10
+# A command whose client is gone must not ambush a run that is started much later.
+STALE_COMMAND_SECONDS = 60
+
+
+def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
+    """Raises `Problem` if it cannot start, or cannot keep its records."""
+    lock = engine_lock(project)
+    try:
+        with Store(project, is_engine=True) as store:
+            _take_over(project, lock, request)
+            try:
+                commands.withdraw_older_than(store, time.time() - STALE_COMMAND_SECONDS)
+                return asyncio.run(_serve(store, request, audience))
+            finally:
+                lock.release()
+                store.ring()
+    except sqlite3.Error as error:
+        raise store_problem(project.store_path, error) from error
+
+
+def _take_over(project: Project, lock: Lock, request: Request) -> None:
+    """An engine that supervises nothing makes way for one that will. Its turns survive, as after any exit."""
+    if lock.acquire():
+        return
+    with Store(project) as store:
+        for _ in range(3 if request.intent != "errand" else 0):
+            reply = _ask_to_leave(store, lock)
+            if lock.acquire(HAND_OVER_SECONDS if reply and not reply.refused else 0.3):
+                return
+            if not reply or reply.refused:
+                break
+        run = latest_run(store)
+    pid = f" (pid {run['engine_pid']})" if run and run["engine_pid"] else ""
+    raise AlreadyRunning(
+        f"An engine is already running in {project.root}{pid}. "
+        "Watch it with `cw status --watch`, or end it with `cw stop`."
+    )
+
+
+def _ask_to_leave(store: Store, lock: Lock) -> commands.Reply | None:
+    asked = commands.send(store, "hand-over", None)
+    wait_for(store.project, lambda: commands.reply_to(store, asked) or not lock.is_held(), HAND_OVER_SECONDS)
+    if not (reply := commands.reply_to(store, asked)):
+        commands.answer(store, asked, "withdrawn", refused=True)
+    return reply
+
+
+async def _serve(store: Store, request: Request, audience: Audience) -> Stop:
+    async with FileWatcher() as watcher:
+        opening = open_run(store, request)
+        if audience.loaded:
+            audience.loaded(opening.loaded)
+        fleet = Fleet(store, opening, request, watcher, audience)
+        _handle_signals(fleet.abort)
+        return await fleet.run()
+
+
+def _handle_signals(abort: Callable[[], None]) -> None:
+    """The first Ctrl+C or SIGTERM ends the run in good order, and a second ends the process."""
+    loop, was_told = asyncio.get_running_loop(), False
+
+    def interrupted(*_: object) -> None:
+        nonlocal was_told
+        if was_told:
+            os._exit(Stop.ABORTED.exit_code)
+        was_told = True
+        loop.call_soon_threadsafe(abort)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform != "win32":
+            # This only wakes the loop, whichever thread gets the signal; the handler below also works while it is busy.
+            loop.add_signal_handler(number, lambda: None)
+        signal.signal(number, interrupted)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: None)  # a lost terminal stops nothing

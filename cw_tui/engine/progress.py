@@ -1,0 +1,97 @@
+"""What the engine must remember about one agent across a restart."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from cw_tui.core.contract import Contract
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Standards(_Stored):
+    """The settings that decide what done means. They are part of the contract."""
+
+    verify: list[str]
+    may_change: list[str]
+    test_guard: bool
+    plan_guard: bool
+    trust_agent_done: bool
+    review: bool
+
+    def lowered_in(self, now: Standards) -> tuple[str, ...]:
+        changes = [f"The verify command `{command}` is gone" for command in self.verify if command not in now.verify]
+        changes += [f"`may_change` has gained `{glob}`" for glob in now.may_change if glob not in self.may_change]
+        for name, strict in (("test_guard", True), ("plan_guard", True), ("review", True), ("trust_agent_done", False)):
+            if getattr(self, name) == strict != getattr(now, name):
+                changes.append(f"`{name}` was turned {'off' if strict else 'on'}")
+        return tuple(f"The settings changed since the run began. {change}" for change in changes)
+
+
+class Baseline(_Stored):
+    """Taken at the first round, and again by `cw accept`."""
+
+    contract: Contract
+    standards: Standards
+    tests: dict[str, Any]
+    """The test guard's own record."""
+    tree: str
+    start_tree: str
+    green_at_start: bool
+    """These two stay through an accept: the work is still measured from the run's start."""
+
+
+class Trail(_Stored):
+    """What earlier rounds showed."""
+
+    tree: str | None = None
+    byproducts: list[str] = []
+    """The files that the checks wrote last time, by themselves."""
+    outcome: str = ""
+    """The ticks and the verify results, to tell a stall."""
+    history: dict[str, list[bool]] = {}
+    broke_in: dict[str, int] = {}
+    stalled_rounds: int = 0
+    asked: list[str] = []
+    self_checks: int = 0
+
+
+class Hold(_Stored):
+    """A wait before a dispatch is sent again."""
+
+    until: float
+    state: str
+    detail: str
+
+
+class Progress(_Stored):
+    round: int = 0
+    dispatch: str | None = None
+    """The latest one that was booked."""
+    unjudged: bool = False
+    """A turn has ended since the last verdict."""
+    base: str | None = None
+    """The tree when this round's whip was booked."""
+    briefed: bool = False
+    trail: Trail = Trail()
+    blocked_rounds: int = 0
+    denied_rounds: int = 0
+    old_answer: str | None = None
+    """The hash of an answer whose markers no longer count: it is from before the run, or has ended it once."""
+    hold: Hold | None = None
+    failures: int = 0
+    """Attempts in a row that the agent's model refused."""
+    hand_over: bool = False
+    """The conversation was replaced, and the new one has not finished a turn yet."""
+    may_go_on: bool = False
+    """The interruption that the agent shows is cw's own, or the owner has resumed it."""
+    meters: dict[str, tuple[int, float | None]] | None = None
+    """The tokens and cost booked so far for each. None until the first look, which only takes readings."""
+    tokens: int = 0
+    cost_usd: float = 0
+    cost_unknown: bool = False
+    before_rewind: str | None = None

@@ -1,0 +1,146 @@
+"""Judging one round as the engine would, while storing and sending nothing. The verify commands do run."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.agents import registry
+from adapters.agents.contract import Dispatch, Observation, State, Unavailable
+from adapters.agents.standalone import standalone_context
+from adapters.text import plain
+from cw_tui.config.keys import known_secrets
+from cw_tui.config.loading import Loaded
+from cw_tui.config.settings import AgentEntry
+from cw_tui.core.markers import declaration
+from cw_tui.core.plan import parse_plan
+from cw_tui.core.secrets import Redactor
+from cw_tui.core.verdict import Status, Verdict
+from cw_tui.core.whip import briefing, compose
+from cw_tui.engine.choosing import choose_adapter
+from cw_tui.engine.connection import settings_for_context
+from cw_tui.engine.examiner import manner_of, plan_name
+from cw_tui.engine.fleet import own_paths
+from cw_tui.engine.inspector import Inspector, read_plan
+from cw_tui.engine.judges.bench import Bench
+from cw_tui.engine.progress import Baseline, Progress
+from cw_tui.engine.recording import check_record
+from cw_tui.engine.workplace import checkpoints_for, home_folder
+from cw_tui.store import ledger, runs
+from cw_tui.store.database import Store
+from cw_tui.store.history import CheckRecord, Tasks
+from cw_tui.store.project import Project
+
+LOOK_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    verdict: Verdict
+    tasks: Tasks
+    verify: list[CheckRecord]
+    whip: str | None
+    """None where the verdict would end the run."""
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where one agent stands in the latest run; the defaults are those of a run that has not begun."""
+
+    progress: Progress
+    memory: dict[str, object]
+    baseline: Baseline | None = None
+    latest: ledger.Entry | None = None
+    cwd: Path | None = None
+    generated: tuple[Path, ...] = ()
+
+
+async def rehearse(project: Project, loaded: Loaded, agent: AgentEntry, plan_text: str | None = None) -> Rehearsal:
+    """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
+    standing = standing_of(project, agent.name) if plan_text is None else Standing(Progress(), {})
+    cwd = standing.cwd if agent.worktree and standing.cwd else home_folder(project, agent)
+    path = Path(os.path.normpath(cwd / os.path.expanduser(agent.plan)))
+    read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
+    read(path)
+    redact = Redactor(known_secrets(project.root, [agent.judge]))
+    observation = await last_words(project, agent, cwd, standing)
+    progress, env = standing.progress, {"CW_PROJECT": str(project.root), "CW_AGENT": agent.name}
+    with tempfile.TemporaryDirectory(prefix="cw-rehearsal-") as scratch:
+        private = None if standing.baseline else Path(scratch, "checkpoints")
+        checkpoints = checkpoints_for(project, agent.name, cwd, own_paths(project, loaded), private)
+        bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
+        inspector = Inspector(agent, path, checkpoints, Path(scratch, "proof"), env, redact, read)
+        findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)
+        answer = redact(plain(observation.answer))
+        declared = declaration(answer, [standing.latest["text"] if standing.latest else "", findings.plan_text])
+        facts = replace(
+            findings.facts, declared=declared, from_sentence=plan_text is not None or path in standing.generated
+        )
+        verdict = await bench.judge(
+            replace(findings, facts=facts), replace(observation, answer=answer), progress.round, []
+        )
+    brief = "" if progress.briefed else briefing(facts.plan, plan_name(path, cwd), agent.evidence.verify)
+    whips = verdict.status in (Status.CONTINUE, Status.BLOCKED)
+    return Rehearsal(
+        verdict,
+        {"done": facts.plan.ticked, "total": len(facts.plan.tasks)},
+        [check_record(check) for check in facts.checks],
+        compose(verdict, facts, progress.round + 1, manner_of(agent.whip), brief) if whips else None,
+        list(filter(None, [bench.warning])),
+    )
+
+
+def standing_of(project: Project, name: str) -> Standing:
+    """After done, that run's baseline still shows whether the work stands, until the plan asks for something else."""
+    if (store := Store.existing(project)) is None:
+        return Standing(Progress(), {})
+    with store:
+        run = runs.latest_run(store)
+        stored = run and runs.load_agent(store, run["id"], name, "baseline")
+        if run is None or not stored:
+            return Standing(Progress(), {})
+        progress = Progress.model_validate(runs.load_agent(store, run["id"], name, "progress"))
+        card = runs.load_agent(store, run["id"], name, "card")
+        standing = Standing(
+            progress,
+            runs.load_agent(store, run["id"], name, "memory"),
+            Baseline.model_validate(stored),
+            ledger.get(store, progress.dispatch or ""),
+            Path(card["cwd"]),
+            tuple(project.root / each for each in runs.run_document(store, run["id"], "generated")),
+        )
+    if run["stop_reason"] == "done" and not (card["plan"] and _unchanged_since(card["plan"], run["ended_at"] or 0)):
+        return Standing(Progress(), {}, cwd=standing.cwd)
+    return standing
+
+
+async def last_words(project: Project, settings: AgentEntry, cwd: Path, standing: Standing) -> Observation:
+    """What the agent last said, where that can be read without disturbing it."""
+    with contextlib.suppress(Unavailable, TimeoutError):
+        name = settings.adapter
+        if name == "auto":
+            bound = standing.memory.get("bound as")
+            name = (
+                bound[0] if isinstance(bound, list) else (await choose_adapter(project, cwd, settings.session)).adapter
+            )
+        if name in registry.QUIET:
+            fields = settings_for_context(settings)
+            fields |= {"project": project.root, "memory": dict(standing.memory), "reading_only": True}
+            agent = registry.load(name)(standalone_context(cwd, project.agent_dir(settings.name), **fields))
+            try:
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await agent.connect()
+                    latest = standing.latest
+                    return await agent.observe(latest and Dispatch(ledger.wire_id(latest), latest["text"]))
+            finally:
+                await agent.close()
+    return Observation(State.UNKNOWN)
+
+
+def _unchanged_since(path: str, moment: float) -> bool:
+    return os.path.exists(path) and os.path.getmtime(path) <= moment

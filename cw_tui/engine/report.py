@@ -1,0 +1,217 @@
+"""`CW-REPORT.md`: the night in half a minute. It is made from the store alone."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterable, Sequence
+
+from adapters.errors import Problem
+from adapters.text import one_line, plain
+from cw_tui.core.stops import Stop
+from cw_tui.core.units import counted, listed, money, span
+from cw_tui.store import history
+from cw_tui.store.database import Store
+from cw_tui.store.history import Round
+from cw_tui.store.runs import run_document
+from cw_tui.store.status import Card, Status, read_status
+
+ROUNDS_SHOWN = 40
+# A code span is left as it is: Markdown does nothing inside one.
+_MARKUP = re.compile(r"(`[^`]+`)|([\\`*\[\]<>~&$]|(?<!\w)_|_(?!\w))")
+
+
+def render_report(store: Store, agent: str | None = None) -> str:
+    """Also of a run that is still going."""
+    status = read_status(store)
+    if status["run"] is None or status["mode"] == "errand":
+        raise Problem(f"There is no report: no run has been made in {store.project.root}. `cw run` starts one.")
+    for card in status["agents"]:
+        if card["name"] == agent:
+            return agent_report(store, status, card)
+    return run_report(store, status)
+
+
+def run_report(store: Store, status: Status) -> str:
+    cards, root = status["agents"], status["project"]
+    if len(cards) == 1 and not run_document(store, status["run"] or 0, "settings").get("agents"):
+        return agent_report(store, status, cards[0])
+    done = sum(card["stop_reason"] == Stop.DONE for card in cards)
+    parts = [
+        f"# cw report: {_text(store.project.name)}",
+        f"**{_outcome(status['stop_reason'], status)}.** {done} of {counted(len(cards), 'agent')} done.",
+        _budget(status),
+        _table(
+            ("Agent", "Adapter", "Directory", "Tasks", "Rounds", "Cost", "Verdict", "Stop reason", "Report"),
+            (
+                (
+                    card["name"],
+                    card["adapter"],
+                    f"branch {card['branch']}" if card["branch"] else os.path.relpath(card["cwd"], root),
+                    _ticks(card),
+                    card["round"],
+                    money(card["cost_usd"]),
+                    card["verdict"]["status"] if card["verdict"] else "none",
+                    card["stop_reason"] or card["state"],
+                    os.path.relpath(card["report_file"], root),
+                )
+                for card in cards
+            ),
+        ),
+    ]
+    for card in cards:
+        lines = _whereabouts(card)
+        if card["stop_reason"] != Stop.DONE:
+            last = _last_round(store, status, card)
+            lines += [_text(card["detail"], 600), _text(card["advice"], 600)]
+            lines += [f"Open: {_text(listed(last['open_tasks'], 5), 600)}"] if last and last["open_tasks"] else []
+        if any(lines):
+            parts += [
+                f"## {_text(card['name'])}: {card['stop_reason'] or card['state']}",
+                _bullets(filter(None, lines)),
+            ]
+    if status["stop_reason"]:
+        parts += ["## Next", Stop(status["stop_reason"]).advice]
+    return "\n\n".join(parts) + "\n"
+
+
+def agent_report(store: Store, status: Status, card: Card) -> str:
+    rounds = history.rounds(store, status["run"] or 0, card["name"], ROUNDS_SHOWN)
+    last, verdict = rounds[-1] if rounds else None, card["verdict"]
+    tokens = f", {card['tokens']:,} tokens" if card["tokens"] else ""
+    facts = [
+        f"Agent: {_text(card['name'])} ({_text(card['adapter'])}, {_text(card['channel'])}), "
+        f"{counted(card['round'], 'round')}, cost {money(card['cost_usd'])}{tokens}",
+        f"Tasks: {_ticks(card)}",
+        *_whereabouts(card),
+    ]
+    if verdict:
+        reason = "" if verdict["reason"] in card["detail"] else f". {_text(verdict['reason'], 600)}"
+        facts.append(
+            f"Final verdict: {verdict['status']} ({verdict['judge']} judge, {verdict['confidence']:.2f}){reason}"
+        )
+    parts = [
+        f"# cw report: {_text(card['title'] or card['name'])}",
+        f"**{_outcome(card['stop_reason'], status)}.** {_text(card['detail'], 600)}".strip(),
+        f"{_budget(status)}\n{_bullets(facts)}",
+    ]
+    if card["advice"]:
+        parts += ["## Next", _text(card["advice"], 600)]
+    if last and card["weakened"]:
+        parts += ["## What was weakened", _bullets(_text(item, 400) for item in card["weakened"])]
+        parts += [_fenced(last["diff"], "diff")] if last["diff"] else []
+    if last and last["notes"]:
+        parts += ["## Notes", _bullets(_text(note, 400) for note in last["notes"])]
+    if last and last["open_tasks"]:
+        more = last["tasks"]["total"] - last["tasks"]["done"] - len(last["open_tasks"])
+        parts += ["## Open tasks", _bullets([*map(_text, last["open_tasks"]), *([f"and {more} more"] if more else [])])]
+    if card["queued"]:
+        parts += [
+            "## Not sent",
+            f"{counted(card['queued'], 'message')} still queued; they go first when the run goes on.",
+        ]
+    if last and card["verify"]:
+        trends = (
+            (each["command"], "".join("✔" if ok else "✖" for ok in each["history"]), _trend(each["history"]))
+            for each in card["verify"]
+        )
+        parts += ["## Checks", _table(("Command", "History", "Result"), trends)]
+        for check in (check for check in last["verify"] if not check["passed"] and check["output"].strip()):
+            parts += [
+                f"{_text(check['command'])} printed:",
+                _fenced("\n".join(check["output"].strip().split("\n")[-15:])),
+            ]
+    if rounds:
+        parts += ["## Rounds", _table(("Round", "Time", "Verdict", "Reason", "Next whip"), map(_round_row, rounds))]
+    if last and last["answer"]:
+        parts += ["## Last answer", _fenced(last["answer"][-1500:])]
+    return "\n\n".join(parts) + "\n"
+
+
+def notice_text(store: Store, status: Status, cards: Sequence[Card]) -> str:
+    lines = []
+    for card in sorted(cards, key=lambda card: not card["needs_owner"])[:5]:
+        last, reason = _last_round(store, status, card), card["verdict"]["reason"] if card["verdict"] else ""
+        title = f" ({card['title']})" if card["title"] else ""
+        lines += [
+            f"{card['name']}: {card['stop_reason']}{title}. {card['detail']}",
+            "" if reason in card["detail"] else f"Last verdict: {reason}",
+            f"Tasks {_ticks(card)}, {counted(card['round'], 'round')}, cost {money(card['cost_usd'])}.",
+            f"Open: {listed(last['open_tasks'], 3)}" if last and last["open_tasks"] else "",
+        ]
+    return "\n".join(one_line(line, 500) for line in lines if line)
+
+
+def _last_round(store: Store, status: Status, card: Card) -> Round | None:
+    return next(iter(history.rounds(store, status["run"] or 0, card["name"], 1)), None)
+
+
+def _outcome(stop_reason: str | None, status: Status) -> str:
+    if stop_reason:
+        return "Done" if stop_reason == Stop.DONE else f"Not done: {stop_reason} (exit {Stop(stop_reason).exit_code})"
+    return "Still running" if status["engine"]["alive"] else "Not done: the engine is not running"
+
+
+def _budget(status: Status) -> str:
+    budget, began = status["budget"], status["started_at"] or 0
+    ended = status["ended_at"] or time.time()
+    cap = f" of {money(budget['max_cost_usd'])}" if budget["max_cost_usd"] is not None else ""
+    at_least = "at least " if budget["cost_is_partial"] and budget["cost_usd"] else ""
+    cost = f"{at_least}{money(budget['cost_usd'])}{cap}"
+    start = time.strftime("%Y-%m-%d %H:%M", time.localtime(began))
+    return _bullets(
+        [
+            f"Duration: {span(ended - began)} from {start}, of which {span(budget['seconds'])} working",
+            f"Budget: {budget['rounds']} of {budget['max_rounds']} rounds, cost {cost}",
+        ]
+    )
+
+
+def _whereabouts(card: Card) -> list[str]:
+    if not card["branch"]:
+        return []
+    return [
+        f"The work is in the worktree {_text(card['cwd'], 1000)}, on the branch {_text(card['branch'])}. "
+        "cw has committed nothing."
+    ]
+
+
+def _ticks(card: Card) -> str:
+    return f"{card['tasks']['done']}/{card['tasks']['total']}"
+
+
+def _trend(passes: Sequence[bool]) -> str:
+    if passes[-1]:
+        return "always green" if all(passes) else "turned green"
+    return "was green, still failing" if any(passes) else "still failing"
+
+
+def _round_row(record: Round) -> tuple[object, ...]:
+    verdict, when = record["verdict"], time.strftime("%H:%M:%S", time.localtime(record["at"]))
+    return (
+        record["number"],
+        when,
+        f"{verdict['status']} {verdict['confidence']:.2f}",
+        verdict["reason"],
+        one_line(record["gist"], 80),
+    )
+
+
+def _text(text: object, limit: int = 200) -> str:
+    """Other people's words, on one line, with no power over the page."""
+    return _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", one_line(str(text), limit))
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join("- " + re.sub(r"^(?=[#+-])", r"\\", line) for line in lines)
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [head, ["---"] * len(head), *([_text(cell).replace("|", "\\|") for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"
