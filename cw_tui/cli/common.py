@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.errors import UsageProblem
+from adapters.errors import Problem, UsageProblem
 from cw_tui.store.project import Project
 
 if TYPE_CHECKING:
     from cw_tui.config.loading import Loaded
+    from cw_tui.store.status import Card, Status
 
 # The flag's destination, and the key that it sets.
 _OVERRIDES = {
@@ -94,6 +95,18 @@ def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:
 def agent_name_of(args: argparse.Namespace) -> str | None:
     name: str | None = args.name or args.agent_name
     return name
+
+
+def one_card(status: Status, name: str | None) -> Card:
+    cards = {card["name"]: card for card in status["agents"]}
+    if not cards:
+        raise Problem(f"There has been no run in {status['project']}. `cw run` starts one.")
+    if name is None and len(cards) == 1:
+        return status["agents"][0]
+    if name not in cards:
+        cause = f'There is no agent "{name}"' if name else "There are several agents"
+        raise UsageProblem(f"{cause}. Choose with --name: {', '.join(cards)}.")
+    return cards[name]
 
 
 def in_terminal() -> bool:

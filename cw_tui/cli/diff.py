@@ -1,0 +1,31 @@
+"""`cw diff`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import sys
+
+from cw_tui.cli.common import one_card, project_of, say
+from cw_tui.store.status import project_status
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("round", nargs="?", type=int, metavar="ROUND", help="which round (default: the latest)")
+    parser.add_argument("--name", metavar="AGENT", help="which of several agents")
+
+
+def main(args: argparse.Namespace) -> int:
+    from cw_tui.client.rounds import round_diff
+
+    project = project_of(args)
+    status = project_status(project)
+    card = one_card(status, args.name)
+    diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round))
+    if not diff:
+        print("That round changed no file.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        say(diff.removesuffix("\n"))
+    else:
+        sys.stdout.write(diff)  # as it is, for `git apply`
+    return 0

@@ -1,0 +1,35 @@
+"""`cw run`."""
+
+from __future__ import annotations
+
+import argparse
+
+from cw_tui.cli.common import add_overrides, in_terminal, project_of
+from cw_tui.cli.starting import add_start_flags, request_of, start, watch
+from cw_tui.store.locks import engine_lock
+from cw_tui.store.status import project_status
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "In a terminal this starts the engine in the background and opens the panel; closing the panel stops nothing. "
+        "An unfinished run goes on with its baseline and its spent budget."
+    )
+    parser.add_argument("--fresh", action="store_true", help="begin a new run, with a new baseline and budget")
+    add_start_flags(parser)
+    add_overrides(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    project, request = project_of(args), request_of(args)
+    wants_panel = in_terminal() and not (args.headless or args.detach or args.fresh or args.dry_run)
+    if wants_panel and not request.overrides and engine_lock(project).is_held():
+        status = project_status(project)
+        if status["mode"] != "errand" and not status["stop_reason"]:
+            return watch(project, [])
+    from cw_tui.cli import watch as rehearsal
+    from cw_tui.engine.opening import settings_of_request
+
+    if (loaded := settings_of_request(project, request)).settings.runtime.dry_run:
+        return rehearsal.show(project, loaded, None)
+    return start(project, request, args, may_attach=True)
