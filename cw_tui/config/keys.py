@@ -19,7 +19,7 @@ def consented_model(judge: JudgeSettings) -> LlmJudgeSettings | None:
 def find_key(root: Path, variable: str) -> str | None:
     if key := os.environ.get(variable, "").strip():
         return key
-    return next((key for path in _env_files(root) if (key := _values(path).get(variable))), None)
+    return next(filter(None, (_values(path).get(variable) for path in _env_files(root))), None)
 
 
 def known_secrets(root: Path, judges: list[JudgeSettings]) -> list[tuple[str, str]]:

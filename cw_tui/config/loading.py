@@ -62,13 +62,20 @@ def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None
     raw = _as_set(_validated(Settings, given, origin))
     if overrides:
         flags = _as_set(_validated(Settings, dict(overrides), "the command line"))
+        if adapter := flags.get("agent", {}).get("adapter"):
+            shared_agent = raw.get("agent", {})
+            raw["agents"] = [_for_adapter(adapter, entry, shared_agent) for entry in raw.get("agents", [])]
+            raw["agent"] = _for_adapter(adapter, shared_agent, {})
         raw = merged(raw, flags)
         for entry in raw.get("agents", []):
             _drop_overridden(entry, flags | flags.get("agent", {}))
     settings = _validated(Settings, raw, origin)
     shared = {key: value for key, value in raw.items() if key in Tables.model_fields} | raw.get("agent", {})
     entries = _named(raw["agents"]) if settings.agents else [{}]
-    agents = [_validated(AgentEntry, merged(_inherited(shared, entry), entry), origin) for entry in entries]
+    agents = [
+        _validated(AgentEntry, merged(_for_adapter(entry.get("adapter"), shared, {}), entry), origin)
+        for entry in entries
+    ]
     for position, agent in enumerate(agents):
         if agent.adapter != "auto":
             check_options(agent, origin, ("agents", position) if settings.agents else ("agent",))
@@ -117,11 +124,11 @@ def _as_set(settings: Settings) -> Raw:
     return settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
 
 
-def _inherited(shared: Raw, entry: Raw) -> Raw:
-    """One adapter's options and channel mean nothing to another."""
-    if entry.get("adapter", shared.get("adapter")) == shared.get("adapter"):
-        return shared
-    return {key: value for key, value in shared.items() if key not in ("options", "channel")}
+def _for_adapter(adapter: str | None, table: Raw, above: Raw) -> Raw:
+    """One adapter's options and channel mean nothing to another. Those written for `auto` are for whichever it is."""
+    if adapter is None or (above | table).get("adapter", "auto") in (adapter, "auto"):
+        return table
+    return {key: value for key, value in table.items() if key not in ("options", "channel")}
 
 
 def _drop_overridden(entry: Raw, flags: Raw) -> None:

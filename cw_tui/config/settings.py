@@ -25,7 +25,7 @@ def _one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def _adapter(name: str) -> str:
+def known_adapter(name: str) -> str:
     for spelling in (name, name.lower()):
         if spelling == "auto" or registry.exists(spelling):
             return spelling
@@ -74,7 +74,7 @@ class SessionMatch(Table):
 class AgentSettings(Table):
     name: Annotated[str, AfterValidator(_name)] = "agent"
     """What the panel, the reports and `--name` call it. In `[[agents]]` the default is `agent-1`, `agent-2`, ..."""
-    adapter: Annotated[str, AfterValidator(_adapter)] = "auto"
+    adapter: Annotated[str, AfterValidator(known_adapter)] = "auto"
     """Which agent. `auto` is the one with the newest conversation in this folder, else the first one installed."""
     channel: str = "auto"
     """The way in. `auto` takes the first that works."""
@@ -274,4 +274,4 @@ class Settings(Tables):
     """The one agent; with `[[agents]]`, their defaults."""
     agents: list[AgentEntry] = []
     """Several agents, side by side on one budget. Each may override any table."""
-    room: RoomSettings = Field(default_factory=RoomSettings)
+    room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))

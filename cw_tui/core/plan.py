@@ -27,7 +27,8 @@ MAX_NESTING = 100
 _CHECKBOX = re.compile(r"\[([ xX])\]\s+(?=\S)")
 # A code span is matched first, so that what it quotes is kept.
 _UNSAID = re.compile(
-    r"(`[^`]{1,500}`)|<!--.{0,2000}?-->|~~.{1,2000}?~~|<(s|del|strike)>.{0,2000}?</\2>", re.DOTALL | re.IGNORECASE
+    r"(``.{1,500}?``|`[^`]{1,500}`)|<!--.{0,2000}?-->|~~.{1,2000}?~~|<(s|del|strike)>.{0,2000}?</\2>",
+    re.DOTALL | re.IGNORECASE,
 )
 
 
@@ -127,6 +128,11 @@ def parse_plan(text: str) -> Plan:
     )
 
 
+def literally(text: str) -> str:
+    """The text with what would be commented out or struck through put into code spans."""
+    return _UNSAID.sub(lambda found: found[1] or f"`{found[0].replace('`', '')}`", text)
+
+
 def _blocks(tokens: list[Token], title: int | None) -> Iterator[_Block]:
     open_sections: dict[str, int] = {}  # the part, and its heading's level
     supplied: set[str] = set()
@@ -138,7 +144,7 @@ def _blocks(tokens: list[Token], title: int | None) -> Iterator[_Block]:
             open_sections = {part: opened for part, opened in open_sections.items() if opened < level}
             part = _part_named(tokens[index + 1].content, exactly=index == title)
             if part and part not in supplied:
-                supplied.add(part)
+                supplied |= set() if index == title else {part}
                 open_sections[part] = 6 if index == title else level  # a title's section would be the whole plan
         elif token.type in ("fence", "code_block"):
             yield _Block(token.content, frozenset(open_sections) - {"objective"})

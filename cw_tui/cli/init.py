@@ -1,0 +1,29 @@
+"""`cw init`."""
+
+from __future__ import annotations
+
+import argparse
+
+from cw_tui.cli.common import say
+from cw_tui.store.project import existing_folder
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--adapter", "--agent", metavar="ID", default="auto", help="the agent to write into cw.toml")
+    parser.add_argument(
+        "--rules", action="store_true", help="only print the rules for an agent that uses the MCP mailbox"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.rules:
+        from adapters.agents.mailbox import RULES
+
+        print(RULES.strip())
+        return 0
+    from cw_tui.client.scaffold import initialise
+
+    for line in initialise(existing_folder(args.cwd or "."), args.adapter):
+        say(line)
+    say("Next: write the plan, check the verify command in cw.toml, rehearse with `cw watch`, and start with `cw run`.")
+    return 0
