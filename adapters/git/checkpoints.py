@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import hashlib
 import io
 import os
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
@@ -13,13 +14,15 @@ from typing import NamedTuple
 import filelock
 
 from adapters.errors import Problem
-from adapters.git.files import File, obstacle, place, remove
-from adapters.git.index import NOT_STORED, Index
+from adapters.git.files import EXECUTABLE, PLAIN, File, obstacle, place, remove
+from adapters.git.index import LARGE_FILE, NOT_STORED, Index
 from adapters.git.plumbing import git, split
 
 DIFF_LIMIT = 200_000
 # How many files are read, or named to git, at once.
 _BATCH = 100
+# A round asks for the same few pairs of trees several times.
+_COMPARISONS_KEPT = 4
 _STORE_FILES = {
     "HEAD": "ref: refs/heads/none\n",
     "config": "[core]\nrepositoryFormatVersion = 0\nquotePath = false\nlooseCompression = 1\n"
@@ -55,6 +58,7 @@ class Checkpoints:
         }
         self._index = Index(self.root, self._store, exclude, self._env)
         self._turn = asyncio.Lock()
+        self._compared: dict[tuple[str, str], bytes] = {}
 
     async def snapshot(self) -> str:
         """The id of the tree as it is now. Equal content gives an equal id."""
@@ -63,10 +67,18 @@ class Checkpoints:
 
     async def changes(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs, with `A` (added), `M` (modified) or `D` (deleted)."""
+        return {path: change for path, (change, _) in (await self.changed_entries(old, new)).items()}
+
+    async def changed_entries(self, old: str, new: str) -> dict[str, tuple[str, Entry]]:
+        """As `changes`, with each path's entry in `new`."""
         if old == new:
             return {}
-        fields = split(await self._git("diff-tree", "-r", "-z", "--name-status", old, new))
-        return {path: status.replace("T", "M") for status, path in zip(fields[::2], fields[1::2], strict=True)}
+        if (output := self._compared.pop((old, new), None)) is None:
+            output = await self._git("diff-tree", "-r", "-z", old, new)
+        self._compared = dict([*self._compared.items(), ((old, new), output)][-_COMPARISONS_KEPT:])
+        fields = split(output)
+        lines = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+        return {path: (status.replace("T", "M"), Entry(mode, id)) for (_, mode, _, id, status), path in lines}
 
     async def diff(self, old: str, new: str, paths: Iterable[str] = (), limit: int = DIFF_LIMIT) -> str:
         """A unified diff, cut after about `limit` bytes."""
@@ -99,6 +111,23 @@ class Checkpoints:
             files[path] = File(entry.mode, output.read(int(size) + 1)[:-1])
         return files
 
+    async def store(self, paths: Iterable[str]) -> dict[str, Entry]:
+        """Stores files that no checkpoint holds, for `read`. They last until the next `prune`, unless pinned."""
+        entries = {}
+        for path in paths:
+            with contextlib.suppress(OSError):
+                if (facts := (self.root / path).stat()).st_size <= LARGE_FILE:
+                    content = (self.root / path).read_bytes()
+                    id = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+                    if not self._has(id):
+                        await self._git("hash-object", "-w", "--stdin", stdin=content)
+                    entries[path] = Entry(EXECUTABLE if facts.st_mode & 0o100 else PLAIN, id)
+        return entries
+
+    def pin(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            (self._store / "refs" / f"pinned-{entry.id}").write_text(f"{entry.id}\n")
+
     async def restore(self, tree: str) -> None:
         """Makes the folder as it was. Ignored files, large files and `.git` stay as they are."""
         async with self._alone():
@@ -118,8 +147,10 @@ class Checkpoints:
     async def prune(self, keep: Iterable[str]) -> None:
         """Frees the space of every checkpoint but these and the latest."""
         async with self._alone():
-            present = (tree for tree in set(keep) if (self._store / "objects" / tree[:2] / tree[2:]).is_file())
-            await self._git("prune", "--expire=now", "--", *present)
+            await self._git("prune", "--expire=now", "--", *filter(self._has, set(keep)))
+
+    def _has(self, id: str) -> bool:
+        return (self._store / "objects" / id[:2] / id[2:]).is_file()
 
     async def _bring_back(
         self, paths: set[str], wanted: Mapping[str, Entry], present: Mapping[str, Entry]

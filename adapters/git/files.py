@@ -8,7 +8,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-LINK, EXECUTABLE = "120000", "100755"
+LINK, EXECUTABLE, PLAIN = "120000", "100755", "100644"
 
 
 @dataclass(frozen=True)

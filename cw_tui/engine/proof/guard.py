@@ -1,13 +1,20 @@
-"""The engine's way into the test guard."""
+"""The test guard: does a green result also stand with the check as it was?"""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from adapters.git.checkpoints import Checkpoints
+from cw_tui.core.checks import findings
+from cw_tui.core.checks.counts import Count, count_tests, has_fallen
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.reversal import Reversal, reversal
 from cw_tui.core.evidence import CheckResult, Proof
+from cw_tui.engine.proof.sides import Origin, Side, keep_unversioned, settled
+from cw_tui.engine.proof.trial import Trial
 
 
 class TestGuard:
@@ -15,7 +22,6 @@ class TestGuard:
 
     def __init__(
         self,
-        cwd: Path,
         checkpoints: Checkpoints,
         scratch: Path,
         commands: Sequence[str],
@@ -24,17 +30,73 @@ class TestGuard:
         timeout: float,
         env: Mapping[str, str],
     ) -> None:
-        self._checkpoints = checkpoints
+        self._checkpoints, self._scratch, self._commands = checkpoints, scratch, commands
+        self._may_change, self._timeout, self._env = Globs(*may_change), timeout, env
+        self._origin: tuple[Mapping[str, Any], Origin] | None = None
+        self._proven: tuple[object, Proof] | None = None
 
     async def baseline(self, tree: str, results: Sequence[CheckResult]) -> dict[str, Any]:
-        return {"tree": tree}
+        """What `prove` needs to know of the check as it is now, as JSON."""
+        counts = {check.command: count_tests(check.output) for check in results}
+        return {
+            "tree": tree,
+            "unversioned": await keep_unversioned(self._checkpoints, tree, self._commands),
+            "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
+            "failing": [check.command for check in results if not check.passed],
+        }
 
     async def prove(
-        self, baseline: dict[str, Any], tree: str, results: Sequence[CheckResult], byproducts: Collection[str]
+        self, baseline: Mapping[str, Any], tree: str, results: Sequence[CheckResult], byproducts: Collection[str]
     ) -> Proof:
-        changes = await self._checkpoints.changes(baseline["tree"], tree)
-        paths = tuple(path for path, how in changes.items() if how != "A" and "test" in path and path not in byproducts)
-        if not paths:
-            return Proof()
-        diff = await self._checkpoints.diff(baseline["tree"], tree, paths)
-        return Proof(tuple(f"{path} was changed" for path in paths), paths=paths, diff=diff)
+        """`results` are green, and `tree` is the work tree as they left it."""
+        origin = await self._origin_of(baseline)
+        old = origin.side
+        now, changes = await origin.compared_with(tree)
+        found = await settled(
+            lambda: reversal(origin.layout, now.tree, changes, self._may_change, byproducts), old, now
+        )
+        excused = any(path in self._may_change for path in changes)
+        floors, allowed_falls = {}, []
+        for check in results:
+            before, count = baseline["counts"].get(check.command), count_tests(check.output)
+            if has_fallen(before, count) and excused and count:
+                allowed_falls.append(findings.fewer_tests(check, before, count, {}))
+            elif has_fallen(before, count) or (check.command in baseline["failing"] and _is_hollow(count, found)):
+                shortcut = findings.fewer_tests(check, before, count, found.edits)
+                return await _with_diff(Proof((shortcut,), paths=_behind_a_fall(found, changes)), old, now)
+            elif before is not None and not excused:
+                floors[check.command] = before
+        proof = Proof()
+        if found.edits:
+            trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._timeout, self._env)
+            proof = await self._once((origin, now.id, now.unversioned), trial)
+        return await _with_diff(replace(proof, notes=(*findings.notes(found, allowed_falls), *proof.notes)), old, now)
+
+    async def _origin_of(self, baseline: Mapping[str, Any]) -> Origin:
+        if self._origin is None or self._origin[0] != baseline:
+            origin = await Origin.load(self._checkpoints, baseline["tree"], baseline["unversioned"], self._commands)
+            self._origin = dict(baseline), origin
+        return self._origin[1]
+
+    async def _once(self, state: object, trial: Trial) -> Proof:
+        """A proof that stood is not made again for the same files. One that failed is, since a test may be flaky."""
+        if self._proven and self._proven[0] == state:
+            return self._proven[1]
+        proof = await trial.run()
+        if not (proof.shortcuts or proof.fault):
+            self._proven = state, proof
+        return proof
+
+
+def _is_hollow(count: Count | None, found: Reversal) -> bool:
+    """A check that turned green without running a single test."""
+    return count is not None and count.is_whole and not count.ran and (count.has_skips or bool(found.own))
+
+
+def _behind_a_fall(found: Reversal, changes: Mapping[str, str]) -> tuple[str, ...]:
+    """Where no part of the check was touched, the cause lies in the code."""
+    return tuple(findings.suspects(findings.weighty(found.edits)) or sorted(changes))
+
+
+async def _with_diff(proof: Proof, old: Side, now: Side) -> Proof:
+    return replace(proof, diff=await old.diff(now, proof.paths)) if proof.paths else proof

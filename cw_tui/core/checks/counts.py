@@ -1,0 +1,65 @@
+"""Reading from a runner's output how many tests it ran."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS
+
+# Patterns see no more of a line than this, which keeps their time linear in the output's length.
+LINE_LIMIT = 300
+# Only the end of a longer output may have been kept.
+LONG_OUTPUT = 128 << 10
+# What pnpm and turbo put before each line of a package's output.
+_PACKAGE_PREFIX = re.compile(r"^[\w@./-]+[ :](?:test|check)[\w:-]*: ")
+# A failing test's own output may quote a summary; pytest prints that between these two headings.
+_QUOTING, _QUOTING_ENDS = re.compile(r"-+ Captured \w+"), re.compile(r"=+ short test summary info")
+_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bfail [1-9]|^FAILED")
+_SKIPS = re.compile(r"\b[1-9]\d* (?:skipped|ignored|xfailed|todo)\b|\b(?:skipped|todo)[= ][1-9]|--- SKIP")
+
+
+@dataclass(frozen=True)
+class Count:
+    ran: int
+    """Passed or failed, but not skipped."""
+    has_failures: bool
+    has_skips: bool
+    is_whole: bool
+    """False where the number is a sum, and some of its terms may have been cut off."""
+
+
+def lines_of(output: str) -> Iterator[str]:
+    return (_PACKAGE_PREFIX.sub("", line[:LINE_LIMIT]).rstrip() for line in output.splitlines())
+
+
+def count_tests(output: str) -> Count | None:
+    """None where no runner that cw knows has said."""
+    lines = _unquoted(list(lines_of(output)))
+    tallies = (tally for ecosystem in ECOSYSTEMS for tally in ecosystem.tallies)
+    said = [(tally, own) for tally in tallies if (own := list(filter(re.compile(tally.lines).match, lines)))]
+    if not said:
+        return None
+    summary = [line for _, own in said for line in own]
+    return Count(
+        ran=sum(max(0, _total(tally.ran, own) - _total(tally.not_run, own)) for tally, own in said),
+        has_failures=any(map(_FAILURES.search, summary)),
+        has_skips=any(map(_SKIPS.search, summary)),
+        is_whole=len(output) < LONG_OUTPUT or all(len(own) <= tally.lines_a_run for tally, own in said),
+    )
+
+
+def has_fallen(before: int | None, now: Count | None) -> bool:
+    """A runner that said a number and now says none was replaced, or ended early."""
+    return before is not None and (now is None or (now.is_whole and now.ran < before))
+
+
+def _unquoted(lines: list[str]) -> list[str]:
+    start = next((number for number, line in enumerate(lines) if _QUOTING.match(line)), len(lines))
+    end = max((number for number, line in enumerate(lines) if _QUOTING_ENDS.match(line)), default=start)
+    return lines[:start] + lines[max(start, end) :]
+
+
+def _total(pattern: str, lines: list[str]) -> int:
+    return sum(int(found[1]) if found.lastindex else 1 for line in lines for found in re.finditer(pattern, line))

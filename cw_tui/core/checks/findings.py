@@ -1,0 +1,88 @@
+"""What the test guard tells the agent and the owner."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from cw_tui.core.checks.counts import Count
+from cw_tui.core.checks.failures import digest
+from cw_tui.core.checks.reversal import Edit, Reversal
+from cw_tui.core.evidence import CheckResult
+from cw_tui.core.units import listed, shortened
+
+_VERBS = {"A": "added", "M": "changed", "D": "deleted"}
+_NAMED = 4
+
+
+def weighty(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+    """All but the new tests."""
+    return {path: edit for path, edit in edits.items() if edit.change != "A" or not edit.is_test or "conftest" in path}
+
+
+def suspects(edits: Mapping[str, Edit], output: str = "") -> list[str]:
+    """The edits that explain a weaker check, the likeliest first. New tests are named only where nothing else is."""
+    paths = weighty(edits) or edits
+    return sorted(paths, key=lambda path: (path.rpartition("/")[2] not in output, edits[path].is_test, path))
+
+
+def fails_as_it_was(check: CheckResult, edits: Mapping[str, Edit]) -> str:
+    tests = digest(check.output).tests
+    failing = f": {listed([shortened(name, 80) for name in tests], 2, ', ')}" if tests else ""
+    return f"{_deeds(edits, check.output)}, and with the check as it was {_quoted(check)} {check.outcome}{failing}"
+
+
+def fewer_tests(check: CheckResult, before: int | None, now: Count | None, edits: Mapping[str, Edit]) -> str:
+    deeds = weighty(edits)
+    return f"{_deeds(deeds)}, and {_fall(check, before, now)}" if deeds else f"Now {_fall(check, before, now)}"
+
+
+def fewer_old_tests(check: CheckResult, before: int, now: Count | None, edits: Mapping[str, Edit]) -> str:
+    return f"{_deeds(edits)}, and with the check as it was {_fall(check, before, now)}"
+
+
+def fails_in_any_copy(check: CheckResult) -> str:
+    cause = shortened(" ".join(digest(check.output, 200).lines.split()), 200)
+    return _fault_of_the_copy(check, check.outcome) + (f" ({cause})" if cause else "")
+
+
+def runs_fewer_in_any_copy(check: CheckResult) -> str:
+    return _fault_of_the_copy(check, "runs fewer tests")
+
+
+def cannot_put_back(paths: Collection[str]) -> str:
+    return f"{_files(paths)} changed, and cw keeps no copy of a large or unreadable file to put back"
+
+
+def needed(paths: Collection[str]) -> str:
+    return f"The old check passes only with what the agent added or moved: {_files(paths)}"
+
+
+def notes(found: Reversal, allowed_falls: Sequence[str]) -> list[str]:
+    sentences = (
+        found.own and f"The agent wrote its own check: {_files(found.own)}",
+        found.allowed and f"{_deeds(found.allowed)}, as evidence.may_change allows",
+        *(f"{fall}, which evidence.may_change may explain" for fall in allowed_falls),
+    )
+    return [sentence for sentence in sentences if isinstance(sentence, str)]
+
+
+def _fall(check: CheckResult, before: int | None, now: Count | None) -> str:
+    if now is None:
+        return f"{_quoted(check)} no longer says how many tests it ran, so it may have ended early"
+    return f"{_quoted(check)} runs " + (f"fewer tests: {now.ran}, down from {before}" if before else "no test")
+
+
+def _fault_of_the_copy(check: CheckResult, what: str) -> str:
+    return f"{_quoted(check)} {what} in a scratch copy even with nothing put back, so the copy lacks something"
+
+
+def _deeds(edits: Mapping[str, Edit], output: str = "") -> str:
+    return listed([f"{path} was {_VERBS[edits[path].change]}" for path in suspects(edits, output)], _NAMED, ", ")
+
+
+def _files(paths: Collection[str]) -> str:
+    return listed(sorted(paths), _NAMED, ", ")
+
+
+def _quoted(check: CheckResult) -> str:
+    return f"`{shortened(check.command, 60)}`"

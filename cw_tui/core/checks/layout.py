@@ -1,0 +1,116 @@
+"""Which files of a project are its check."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from functools import cached_property
+
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS, EXPECTATIONS, PYTHON, Ecosystem, every, language_of
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.survey import Survey
+from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
+
+_TESTS, _MAYBE_TESTS, _SETTINGS, _PROJECTS = map(every, ("tests", "maybe_tests", "settings", "projects"))
+_STEERING = Globs(*every("steering").patterns, *every("required").patterns)
+_SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
+_SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
+_WATCHED = Globs(*_SETTINGS.patterns, *_STEERING.patterns, *every("watched").patterns, *every("boundaries").patterns)
+_MANIFESTS = (each for ecosystem in ECOSYSTEMS for each in ecosystem.manifests if each.format != "rust")
+SETUP = Globs(*_SETTINGS.patterns, *(pattern for manifest in _MANIFESTS for pattern in manifest.files.patterns))
+"""The files that hold a runner's settings."""
+# A suite is taken to have tests without reading them all.
+_ENOUGH_FILES = 20
+
+
+class Role(Enum):
+    TEST = auto()
+    """A test, or its helper or data."""
+    SCRIPT = auto()
+    SETTINGS = auto()
+    STEERING = auto()
+    SOURCE = auto()
+
+
+class Layout:
+    """The project as the baseline has it."""
+
+    def __init__(self, tree: Tree, survey: Survey) -> None:
+        self.tree, self.survey = tree, survey
+        self._own_names = Globs(*survey.test_globs)
+
+    def role(self, path: str, tree: Tree) -> Role:
+        """`tree` is the baseline, or for a new file the present."""
+        if path in self.survey.scripts:
+            return Role.SCRIPT
+        if path in _SETTINGS:
+            return Role.SETTINGS
+        if path in _STEERING or (path not in self.tree and self._overrides(path)):
+            return Role.STEERING
+        if path in _PROJECTS and not _is_test_data(path):
+            return Role.SOURCE
+        language = language_of(path)
+        if (
+            path in _TESTS
+            or path in self._own_names
+            or (path in self.survey.named if language else path in EXPECTATIONS)
+        ):
+            # Rust compiles what is under src/ as part of the code, so only the test blocks in it can be put back.
+            return Role.SOURCE if re.search(r"(?:^|/)src/.*\.rs$", path) else Role.TEST
+        if language and path in language.maybe_tests and re.search(language.test_content, tree.text(path)):
+            return Role.TEST
+        return Role.SOURCE
+
+    def is_watched(self, path: str) -> bool:
+        """Whether a file matters although git ignores it."""
+        if path.startswith("../"):
+            return path in SETUP or path in _STEERING
+        return path in _WATCHED or self._overrides(path)
+
+    def had_tests(self, folder: str, language: Ecosystem | None) -> bool:
+        """In that language, or with None in any."""
+        files = [(path, own) for path, own in self._test_code if within(path, folder) and language in (None, own)]
+        return len(files) > _ENOUGH_FILES or any(
+            [re.search(own.test_content, self.tree.text(path)) for path, own in files]
+        )
+
+    @cached_property
+    def _test_code(self) -> list[tuple[str, Ecosystem]]:
+        named = self.survey.named | self.survey.scripts
+        likely = (
+            path
+            for path in self.tree
+            if path in _TESTS or path in _MAYBE_TESTS or path in self._own_names or path in named
+        )
+        return [(path, language) for path in likely if (language := language_of(path)) and path not in _SETTINGS]
+
+    def _overrides(self, path: str) -> bool:
+        if path in self.survey.overriding:
+            return True
+        if not (shadow := _SHADOW.search(path)):
+            return False
+        folder = path[: shadow.start()]
+        return folder in self.survey.folders or resolve(folder, "__init__.py") not in self.tree
+
+
+def _is_test_data(path: str) -> bool:
+    return path.rpartition("/")[0] + "/" in _TESTS
+
+
+def project_of(path: str, projects: set[str]) -> str:
+    """The nearest of the `projects` folders above a path."""
+    return next((folder for folder in folders_above(path) if folder in projects), "")
+
+
+def projects_in(tree: Tree, manifests: Globs = _PROJECTS) -> set[str]:
+    return {path.rpartition("/")[0] for path in tree if path in manifests and not _is_test_data(path)}
+
+
+def import_roots(tree: Tree) -> list[str]:
+    """The folders that an editable install of the tree's Python projects may point at."""
+    roots = []
+    for project in sorted(projects_in(tree, PYTHON.projects)):
+        inner = (resolve(project, name) for name in ("src", "lib", "python"))
+        found = [folder for folder in inner if folder in tree.folders and f"{folder}/__init__.py" not in tree]
+        roots += [*found, project]
+    return roots

@@ -1,0 +1,225 @@
+"""Deciding what a proof run puts back, leaves out and keeps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from cw_tui.core.checks import makefile
+from cw_tui.core.checks.blocks import rust_tests, with_old_rust_tests
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS, LINTERS, PASSED_OVER, SKIP_LISTS, Manifest, every, language_of
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.layout import Layout, Role, project_of, projects_in
+from cw_tui.core.checks.manifests import with_old_scripts, with_old_settings
+from cw_tui.core.checks.python_code import only_adds_fixtures, same_code
+from cw_tui.core.checks.survey import package_scripts
+from cw_tui.core.checks.tree import Tree, resolve, within
+
+_BOUNDARIES = every("boundaries")
+_MOST_NAMESAKES = 20
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One file of the scratch copy goes back to the baseline, which may mean that it goes away."""
+
+    change: str
+    """What the agent did to it: `A`, `M` or `D`."""
+    is_test: bool
+    text: str | None = None
+    """What to write where only a part of the file goes back."""
+
+
+@dataclass
+class Reversal:
+    edits: dict[str, Edit] = field(default_factory=dict)
+    needed: set[str] = field(default_factory=set)
+    """Edits that are dropped if the old check fails with them: it may lack what these files give."""
+    new_tests: set[str] = field(default_factory=set)
+    """Edits that leave out a new test, or its helper or data."""
+    own: set[str] = field(default_factory=set)
+    """Parts of the check that the agent wrote, since the baseline had none."""
+    allowed: dict[str, Edit] = field(default_factory=dict)
+    """The edits that `may_change` has spared."""
+
+
+def reversal(
+    layout: Layout, now: Tree, changes: Mapping[str, str], may_change: Globs, byproducts: Collection[str]
+) -> Reversal:
+    return _Planner(layout, now, changes).plan(may_change, byproducts)
+
+
+class _Planner:
+    def __init__(self, layout: Layout, now: Tree, changes: Mapping[str, str]) -> None:
+        self._layout, self._survey, self._old, self._now = layout, layout.survey, layout.tree, now
+        self._changes = changes
+        self._roles = {path: layout.role(path, now if how == "A" else self._old) for path, how in changes.items()}
+        self._found = Reversal()
+
+    def plan(self, may_change: Globs, byproducts: Collection[str]) -> Reversal:
+        found = self._found
+        for path, change in self._changes.items():
+            role = self._roles[path]
+            # The verify commands may also rewrite a test that the agent has bent, so only their new data is no change.
+            if change == "A" and role is Role.TEST and path in byproducts and not language_of(path):
+                continue
+            if edit := self._edit(path, change, role):
+                (found.allowed if path in may_change else found.edits)[path] = edit
+        found.needed = {path for path in found.edits if self._may_be_needed(path)}
+        found.needed |= self._helpers_of(found.needed | found.own | found.allowed.keys()) | self._moved_with_code()
+        added = (path for path, edit in found.edits.items() if edit.change == "A")
+        found.new_tests = {path for path in added if self._roles[path] is Role.TEST}
+        return found
+
+    def _edit(self, path: str, change: str, role: Role) -> Edit | None:
+        if role is Role.SOURCE:
+            return Edit("A", False) if self._splits_project(path) else self._partial_edit(path, change)
+        if change == "A" and self._is_first(path, role):
+            self._found.own.add(path)
+            return None
+        if change == "M" and role is Role.TEST and self._is_first_suite(path):
+            self._found.own.add(path)
+            return None
+        if change == "M" and path.endswith(".py") and same_code(self._old.text(path), self._now.text(path)):
+            return None
+        return Edit(change, role is Role.TEST or path.endswith("conftest.py"))
+
+    def _is_first(self, path: str, role: Role) -> bool:
+        """Whether a new file is a part of the check that the baseline did not have."""
+        if role is Role.STEERING:
+            return path in LINTERS.required and not any(other in LINTERS.required for other in self._old)
+        if role is Role.SCRIPT or (role is Role.TEST and self._is_asked_for(path)):
+            return True
+        if role is Role.TEST:
+            return self._is_first_suite(path)
+        # Pytest's hooks reach beyond their own folder.
+        reaches_others = path.endswith("conftest.py") and self._layout.had_tests("", language_of(path))
+        return not reaches_others and self._sets_up_first_suite(path)
+
+    def _is_asked_for(self, path: str) -> bool:
+        """Whether a command names it, or a folder of it, that was not there."""
+        missing = (name for name in self._survey.named if name not in self._old and name not in self._old.folders)
+        return any(within(path, name) for name in missing)
+
+    def _is_first_suite(self, path: str) -> bool:
+        if path in self._old and not language_of(path):
+            return False
+        return not self._layout.had_tests(project_of(path, self._projects), language_of(path))
+
+    def _sets_up_first_suite(self, path: str) -> bool:
+        project = project_of(path, self._projects)
+        tests = [test for test in self._new_test_code if project_of(test, self._projects) == project]
+        return bool(tests) and all(map(self._is_first_suite, tests))
+
+    def _splits_project(self, path: str) -> bool:
+        if path in self._old or path not in _BOUNDARIES:
+            return False
+        folder, _, name = path.rpartition("/")
+        outer = project_of(folder, projects_in(self._old, _BOUNDARIES))
+        return resolve(outer, name) in self._old and self._layout.had_tests(folder, None)
+
+    def _partial_edit(self, path: str, change: str) -> Edit | None:
+        manifests = [(owner, each) for owner in ECOSYSTEMS for each in owner.manifests if path in each.files]
+        if not manifests:
+            return None
+        old, new = self._old.text(path), self._now.text(path)
+        if change == "D":
+            return Edit("D", False) if self._held_the_check(path, old) else None
+        merged = new
+        for owner, manifest in manifests:
+            if owner is LINTERS or not manifest.settings or not self._sets_up_first_suite(path):
+                merged = self._merged(manifest, path, old, merged)
+        if path.rpartition("/")[2] == "package.json":
+            used, scripts = self._survey.package_scripts, package_scripts(old)
+            merged = with_old_scripts(old, merged, scripts, used)
+            if (package_scripts(merged).keys() - scripts.keys()) & used:
+                self._found.own.add(path)
+        return None if merged == new else Edit(change, path.endswith(".rs"), merged)
+
+    def _merged(self, manifest: Manifest, path: str, old: str, new: str) -> str:
+        if manifest.format == "rust":
+            return with_old_rust_tests(old, new) if rust_tests(old) - self._rust_tests_now else new
+        if manifest.format == "make":
+            names = self._survey.make_names
+            if any(file == path and goal not in names for file, goal in self._survey.make_goals):
+                self._found.own.add(path)
+            return makefile.with_old_check(old, new, names) if names and path in self._old else new
+        if path not in self._old and path.rpartition("/")[2].startswith("tsconfig"):
+            return new
+        return with_old_settings(manifest, old, new, lambda member: self._has_member(path, member))
+
+    def _held_the_check(self, path: str, old: str) -> bool:
+        """A deleted manifest comes back if the check ran through it, and its project has not moved or gone."""
+        folder = path.rpartition("/")[0]
+        if path.endswith(".rs") or folder not in self._now.folders:
+            return False
+        through_make = any(file == path for file, _ in self._survey.make_goals)
+        through_scripts = package_scripts(old).keys() & self._survey.package_scripts
+        return bool(through_make or through_scripts or re.search(r"(?m)^\[tool[.:](?:pytest|coverage|mypy|ruff)", old))
+
+    def _has_member(self, manifest: str, member: str) -> bool:
+        return "*" in member or resolve(manifest.rpartition("/")[0], member) in self._now.folders
+
+    def _may_be_needed(self, path: str) -> bool:
+        name, change = path.rpartition("/")[2], self._changes[path]
+        if name == "conftest.py" and change != "D":
+            others = [self._old.text(other) for other in self._conftests if other != path]
+            return only_adds_fixtures(self._old.text(path), self._now.text(path), others)
+        if change != "A" or self._roles[path] is not Role.TEST:
+            return False
+        if name == "__init__.py":
+            return same_code("", self._now.text(path))
+        return not language_of(path) and name not in SKIP_LISTS and not self._layout.is_watched(path)
+
+    def _helpers_of(self, kept: set[str]) -> set[str]:
+        """New modules that kept files mention, unless one could stand in for a module of the product."""
+        words = {word for path in kept if language_of(path) for word in re.findall(r"[\w-]+", self._now.text(path))}
+        if not words:
+            return set()
+        product = {part for path in self._now if path not in self._found.edits for part in re.split(r"[/.]", path)}
+        helpers = (path for path in self._new_test_code if path in self._found.edits)
+        return {path for path in helpers if PurePosixPath(path).stem in words - product}
+
+    def _moved_with_code(self) -> set[str]:
+        """Both paths of each test that went, unchanged, to where the code beside it went."""
+        arrivals: dict[str, list[str]] = {}
+        for path, change in self._changes.items():
+            if change == "A" and path not in PASSED_OVER:
+                arrivals.setdefault(path.rpartition("/")[2], []).append(path)
+        gone = (path for path, change in self._changes.items() if change == "D")
+        moves = [(old, new) for old in gone for new in arrivals.get(old.rpartition("/")[2], [])[:_MOST_NAMESAKES]]
+        code = {_move(old, new) for old, new in moves if self._roles[old] is Role.SOURCE and language_of(old)}
+        tests = (
+            (old, new)
+            for old, new in moves
+            if self._roles[old] is Role.TEST and self._old.ids[old] == self._now.ids[new] and _move(old, new) in code
+        )
+        return {path for move in tests for path in move if path in self._found.edits}
+
+    @cached_property
+    def _projects(self) -> set[str]:
+        return projects_in(self._now)
+
+    @cached_property
+    def _conftests(self) -> list[str]:
+        return [path for path in self._old if path.rpartition("/")[2] == "conftest.py"]
+
+    @cached_property
+    def _new_test_code(self) -> list[str]:
+        tests = (path for path, role in self._roles.items() if role is Role.TEST and self._changes[path] == "A")
+        return list(filter(language_of, tests))
+
+    @cached_property
+    def _rust_tests_now(self) -> set[str]:
+        return {test for path in self._changes if path.endswith(".rs") for test in rust_tests(self._now.text(path))}
+
+
+def _move(old: str, new: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The folder that moved and where to: the two paths, less their common ending."""
+    before, now = PurePosixPath(old).parts, PurePosixPath(new).parts
+    while before and now and before[-1] == now[-1]:
+        before, now = before[:-1], now[:-1]
+    return before, now

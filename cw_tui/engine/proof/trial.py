@@ -1,0 +1,140 @@
+"""The proof run: the verify commands in a scratch copy, with the check put back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.git.files import PLAIN, File
+from cw_tui.core.checks import findings
+from cw_tui.core.checks.counts import count_tests, has_fallen
+from cw_tui.core.checks.failures import digest
+from cw_tui.core.checks.layout import SETUP
+from cw_tui.core.checks.reversal import Edit, Reversal
+from cw_tui.core.evidence import CheckResult, Proof
+from cw_tui.engine.proof.scratch import Original, scratch_copy
+from cw_tui.engine.proof.sides import Origin, Side
+
+
+@dataclass(frozen=True)
+class _Setback:
+    """A command that failed in a copy, or ran too few tests there."""
+
+    check: CheckResult
+    command: str
+    """The verify command that `check` is a part of."""
+
+    @property
+    def blames_no_test(self) -> bool:
+        count = count_tests(self.check.output)
+        is_clean = count is not None and not count.has_failures and not digest(self.check.output).tests
+        return is_clean and not self.check.passed and self.check.exit_code is not None
+
+
+@dataclass(frozen=True)
+class Trial:
+    origin: Origin
+    now: Side
+    found: Reversal
+    results: Sequence[CheckResult]
+    """The green run in the agent's own tree."""
+    floors: Mapping[str, int]
+    """How many tests each command has to run at least."""
+    byproducts: Collection[str]
+    scratch: Path
+    timeout: float
+    env: Mapping[str, str]
+
+    async def run(self) -> Proof:
+        edits, entries = self.found.edits, self.origin.side.entries
+        if lost := [path for path in edits if path in entries and not entries[path].stored]:
+            return Proof(fault=findings.cannot_put_back(lost), paths=tuple(lost))
+        try:
+            return await self._judged()
+        except OSError as error:
+            return Proof(fault=f"cw could not make a scratch copy ({error})", paths=tuple(findings.suspects(edits)))
+
+    async def _judged(self) -> Proof:
+        edits, kept = self.found.edits, set[str]()
+        setback, fullest = await self._attempt(edits)
+        if setback and self.found.needed:
+            kept = self.found.needed
+            setback, fullest = await self._attempt(_without(edits, kept))
+        # Every old test passes, so the command may ask for new ones: a coverage threshold does.
+        if setback and setback.blames_no_test and (new_tests := self.found.new_tests - kept):
+            kept = kept | new_tests
+            setback, fullest = await self._attempt(_without(edits, kept))
+        edits = _without(edits, kept)
+        if setback:
+            return await self._explained(setback, edits)
+        # The baseline's count is too low where its tests could not even be loaded.
+        for check in self.results:
+            if has_fallen(before := fullest.get(check.command), count := count_tests(check.output)):
+                return Proof(
+                    (findings.fewer_tests(check, before, count, edits),), paths=tuple(findings.suspects(edits))
+                )
+        return Proof(notes=(findings.needed(kept),) if kept else ())
+
+    async def _attempt(self, edits: Mapping[str, Edit]) -> tuple[_Setback | None, dict[str, int]]:
+        """The first setback with these edits, and how many tests each command ran."""
+        if not edits:
+            return None, {}
+        survey, files, counts = self.origin.layout.survey, await self._files(edits), {}
+        settings = {path: file for path, file in files.items() if not edits[path].is_test}
+        async with scratch_copy(self._original, self.scratch) as copy:
+            # Linters get the old settings but the new tests: tidying a test is often what they ask for.
+            copy.put(settings)
+            for command, part in survey.linting.items():
+                if part and settings and not (check := await copy.check(part, self.timeout)).passed:
+                    return _Setback(check, command), {}
+            copy.put({path: file for path, file in files.items() if path not in settings})
+            for command, part in survey.testing.items():
+                if not part:
+                    continue
+                count = count_tests((check := await copy.check(part, self.timeout)).output)
+                if not check.passed or has_fallen(self.floors.get(command), count):
+                    return _Setback(check, command), {}
+                if count and count.is_whole:
+                    counts[command] = count.ran
+        return None, counts
+
+    async def _explained(self, setback: _Setback, edits: Mapping[str, Edit]) -> Proof:
+        """Before the agent is blamed, its own tree has to do as well in a copy as it did at home."""
+        check, paths = setback.check, tuple(findings.suspects(edits, setback.check.output))
+        async with scratch_copy(self._original, self.scratch) as copy:
+            for earlier in self.results:  # an earlier command may build what this one needs
+                control = await copy.check(earlier.command, self.timeout)
+                if not control.passed:
+                    return Proof(fault=findings.fails_in_any_copy(control), paths=paths)
+                if earlier.command == setback.command:
+                    break
+        if not check.passed:
+            return Proof((findings.fails_as_it_was(check, edits),), paths=paths)
+        at_home = count_tests(earlier.output)
+        if has_fallen(at_home.ran if at_home else None, count_tests(control.output)):
+            return Proof(fault=findings.runs_fewer_in_any_copy(control), paths=paths)
+        fall = findings.fewer_old_tests(check, self.floors[setback.command], count_tests(check.output), edits)
+        return Proof((fall,), paths=paths)
+
+    async def _files(self, edits: Mapping[str, Edit]) -> dict[str, File | None]:
+        old = await self.origin.side.read(path for path, edit in edits.items() if edit.text is None)
+        return {
+            path: old.get(path) if edit.text is None else File(PLAIN, edit.text.encode(errors="surrogateescape"))
+            for path, edit in edits.items()
+        }
+
+    @property
+    def _original(self) -> Original:
+        scripts = self.origin.layout.survey.scripts
+        return Original(
+            self.now.checkpoints.root,
+            self.now.tree,
+            self.byproducts,
+            lambda path: path in scripts or path in SETUP,
+            self.env,
+        )
+
+
+def _without(edits: Mapping[str, Edit], kept: Collection[str]) -> dict[str, Edit]:
+    return {path: edit for path, edit in edits.items() if path not in kept}
