@@ -21,6 +21,7 @@ class Launchd(Manager):
     suffix = ".plist"
     program = "launchctl"
     remedy = "It needs a user who is logged in at the Mac's screen."
+    caveat = "It does not run while you are logged out or the Mac sleeps."
 
     def __init__(self) -> None:
         self.folder = Path.home() / "Library" / "LaunchAgents"

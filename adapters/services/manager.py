@@ -42,6 +42,8 @@ class Manager(ABC):
     suffix: ClassVar[str]
     program: ClassVar[str]
     remedy: str
+    caveat: str
+    """When it does not run."""
 
     def file(self, name: str) -> Path:
         return self.folder / f"{name}{self.suffix}"
@@ -54,8 +56,13 @@ class Manager(ABC):
         path = self.file(service.name)
         earlier = path.read_bytes() if path.exists() else None
         self._require_program()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self.render(service))
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(self.render(service))
+        except PermissionError:
+            raise Problem(
+                f"You may not write {path}. `cw service install --print` gives an administrator the unit."
+            ) from None
         try:
             self._register(service.name)
         except Problem:

@@ -21,6 +21,7 @@ class Systemd(Manager):
         self.title = f"systemd ({self._scope[2:]})"
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         self.folder = Path("/etc/systemd/system") if system else config / "systemd" / "user"
+        self.caveat = "" if system else "It ends when you log out, unless you run `loginctl enable-linger` once."
         self.remedy = (
             "It needs root and a machine that was booted with systemd."
             if system

@@ -100,9 +100,9 @@ def stop(args: argparse.Namespace) -> int:
         say(f"No listener is running for {seat.name}.")
         return 0
     pid, started = health["process"]
+    if health["service"]:
+        raise Problem(f"The listener belongs to the service {health['service']}. Use `cw service stop`.")
     try:
-        if unit := psutil.Process(pid).environ().get("CW_SERVICE"):
-            raise Problem(f"The listener belongs to the service {unit}. Use `cw service stop`.")
         psutil.Process(pid).terminate()
         asyncio.run(asyncio.wait_for(exited(pid, lambda: is_alive(pid, started)), STOP_SECONDS))
     except psutil.NoSuchProcess:

@@ -7,7 +7,6 @@ import json
 from pathlib import Path
 
 from adapters.errors import UsageProblem
-from adapters.text import one_line
 from cw_tui.cli.common import project_of, say
 from cw_tui.cli.room_common import seat_of, seated_store, until_terminated
 from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat, consumer_lock
@@ -29,7 +28,7 @@ def status(args: argparse.Namespace) -> int:
     elif not seats:
         say(NO_SEAT)
     for each in () if args.json else seats:
-        say(f"{each['name']} ({each['id']}) in {one_line(each['room_name'])} at {each['base']}: {each['state']}")
+        say(f"{each['name']} ({each['id']}) in {each['room_name']} at {each['base']}: {each['state']}")
         for name, layer in each["layers"].items():
             say(f"  {name:<11}{MARKS[layer['ok']]}{layer['evidence']}")
         for line in each["summary"]:
@@ -38,7 +37,6 @@ def status(args: argparse.Namespace) -> int:
 
 
 def soak(args: argparse.Namespace) -> int:
-    from cw_tui.cli.service import describe_service
     from cw_tui.rooms.joining import client_for, patiently
     from cw_tui.rooms.soak import Soak, Soaker
     from cw_tui.rooms.soak_report import soak_report
@@ -51,11 +49,10 @@ def soak(args: argparse.Namespace) -> int:
                 listener.id if listener else _member((await patiently(client.room))["memberships"], prober, args.to)
             )
             soaks.append(observed := Soak(prober, target, listener, args.duration))
-            service = describe_service(store.project, listener) if listener else "not seen"
 
             def save() -> None:
                 draft = report.with_name(f".{report.name}.new")
-                draft.write_text(soak_report(store, observed, service), encoding="utf-8")
+                draft.write_text(soak_report(store, observed), encoding="utf-8")
                 draft.replace(report)
 
             save()

@@ -32,6 +32,10 @@ LONGEST_NAP = 30.0
 class Failed(Exception):
     """This try came to nothing. The message says why."""
 
+    def __init__(self, reason: str, *, final: bool = False) -> None:
+        super().__init__(reason)
+        self.final = final
+
 
 class Handler(ABC):
     """What a wake is handed to."""
@@ -47,6 +51,9 @@ class Handler(ABC):
     @abstractmethod
     async def handle(self, wake: Wake) -> str | None:
         """Returns once the work is done, with the reply if there is one. Raises `Failed` or `Blocked`."""
+
+    async def attend(self) -> None:  # noqa: B027
+        """Runs beside the wakes, for as long as the listener does."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,8 @@ class Listener:
         if earlier and not earlier["end"]:
             self._health.record("process", f"The listener with pid {earlier['process'][0]} died without a word.")
         process = [os.getpid(), started_at(os.getpid())]
-        self._health.set(mode=self._handler.mode, process=process, started_at=time.time(), end=None)
+        service = os.environ.get("CW_SERVICE")
+        self._health.set(mode=self._handler.mode, process=process, service=service, started_at=time.time(), end=None)
         try:
             await self._listen()
         except Problem as fault:
@@ -110,6 +118,7 @@ class Listener:
             self._spawn(self._reader.keep_reading(interval if options.push else None))
             self._spawn(self._reader.keep_looking_at_room(interval))
             self._spawn(self._outbox.keep_sending())
+            self._spawn(self._handler.attend())
             for check in options.rules.of_kind("check"):
                 timeout = options.settings.turn_timeout
                 self._spawn(self._timers.keep_checking(check, options.check_every, timeout, self._changed.set))
@@ -192,7 +201,7 @@ class Listener:
         try:
             answer = await self._handler.handle(wake)
         except Failed as failure:
-            self._failed(wake, safe_line(failure))
+            self._failed(wake, failure)
         else:
             if self._handler.acks:
                 self._wakes.complete(wake, postable(answer or ""))
@@ -201,19 +210,19 @@ class Listener:
         del self._busy[wake.id]
         self._outbox.nudge()
 
-    def _failed(self, wake: Wake, reason: str) -> None:
-        failures = wake.failures + 1
-        if failures < self._options.settings.max_tries:
+    def _failed(self, wake: Wake, failure: Failed) -> None:
+        reason, failures = safe_line(failure), wake.failures + 1
+        if failures < self._options.settings.max_tries and not failure.final:
             retry_at = time.time() + min(FIRST_RETRY_SECONDS * 2 ** min(wake.failures, 16), LONGEST_RETRY_SECONDS)
             retry = {"failures": failures, "next_retry_at": retry_at, "last_error": reason}
             self._wakes.update(wake, status="pending", receipt=None, **retry)
             outcome = "will be tried again"
-        elif len(wake.cues) > 1:
+        elif len(wake.cues) > 1 and not failure.final:
             self._wakes.split(wake)
             outcome = "is tried message by message"
         else:
             self._wakes.set_aside(wake, reason, self._handler.failure_notice if wake.asking else None)
-            outcome = f"is set aside after {failures} tries (`cw room retry {wake.id}`)"
+            outcome = f"is set aside after try {failures} (`cw room retry {wake.id}`)"
         self._health.fault("delivery", f"{wake.id} {outcome}: {reason}")
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

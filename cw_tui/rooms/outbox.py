@@ -16,6 +16,7 @@ from cw_tui.rooms.wakes import Reply, Wakes
 
 CUT = "\n[cut: the rest is over the Room's limit]"
 SET_ASIDE_NOTICE = "[cw] The agent could not handle this message. It is set aside for its owner to look at."
+NO_ANSWER_NOTICE = "[cw] The agent ended its turn without an answer."
 ENVELOPE_BYTES = 100
 CLOCK_MARGIN = 3600
 # After this many failures in a row, a reply lets the others go first.

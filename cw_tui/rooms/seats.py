@@ -19,6 +19,7 @@ from cw_tui.store.project import Project, state_home
 
 NOT_PLACED = -1
 """The position of a seat whose token is saved, but which has not yet learnt where the Room's log ends."""
+WITHDRAWN = "withdrawn"
 NO_SEAT = 'This project has no seat in a Room. Run `cw room join "<invite>" --name NAME`.'
 _TABLES = ("room_bindings", "room_wakes", "room_outbox", "room_turns", "room_timers", "room_faults")
 
@@ -50,14 +51,18 @@ def choose_seat(store: Store, wanted: str | None) -> Seat:
     return fitting[0]
 
 
-def save_seat(store: Store, seat: Seat, token: str) -> None:
-    path = _token_file(store.project, seat)
+def write_private(path: Path, content: object) -> None:
+    """As JSON, owner-only, and all at once."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # created owner-only
-        json.dump({"base": seat.base, "token": token}, file)
+        json.dump(content, file)
         file.flush()
         os.fsync(file.fileno())
     os.replace(file.name, path)
+
+
+def save_seat(store: Store, seat: Seat, token: str) -> None:
+    write_private(_token_file(store.project, seat), {"base": seat.base, "token": token})
     with store.transaction() as db:
         values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NOT_PLACED, NOT_PLACED)
         db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
@@ -76,12 +81,19 @@ def token_of(project: Project, seat: Seat) -> str:
     return token
 
 
+def withdraw(store: Store, seat: Seat, wake: str | None = None) -> None:
+    """Takes one wake, or all, out of the agent's queue. The row stays, since the engine may be reaching for it."""
+    with store.transaction() as db:
+        db.execute(
+            "UPDATE dispatches SET status = 'blocked', error = ? WHERE status = 'queued'"
+            " AND id IN (SELECT receipt FROM room_wakes WHERE seat = ? AND id = coalesce(?, id))",
+            (WITHDRAWN, seat.id, wake),
+        )
+
+
 def forget_seat(store: Store, seat: Seat) -> None:
     with consuming(seat), store.transaction() as db:
-        db.execute(
-            "DELETE FROM dispatches WHERE status = 'queued' AND id IN (SELECT receipt FROM room_wakes WHERE seat = ?)",
-            (seat.id,),
-        )
+        withdraw(store, seat)
         for table in _TABLES:
             db.execute(f"DELETE FROM {table} WHERE seat = ?", (seat.id,))
         db.execute("DELETE FROM room_seats WHERE id = ?", (seat.id,))
@@ -107,6 +119,11 @@ def consuming(seat: Seat) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def log_of(project: Project, seat: Seat) -> Path:
+    """Of a listener that runs in the background."""
+    return project.state_dir / "seats" / f"{seat.id}.log"
 
 
 def _token_file(project: Project, seat: Seat) -> Path:

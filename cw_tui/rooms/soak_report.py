@@ -8,15 +8,18 @@ import re
 from adapters.room.wire import posted_at, timestamp
 from adapters.text import one_line
 from cw_tui import __version__
+from cw_tui.rooms.health import read_health
+from cw_tui.rooms.seats import log_of
 from cw_tui.rooms.soak import Soak
 from cw_tui.rooms.status import latency, latency_text, seat_status
 from cw_tui.store.database import Store
+from cw_tui.store.rooms import binding_of_seat
 
 DAY = 24 * 3600
 NOT_SEEN = "not seen: the listener is not in this project"
 
 
-def soak_report(store: Store, soak: Soak, service: str) -> str:
+def soak_report(store: Store, soak: Soak) -> str:
     lasted = soak.seen_until - soak.started_at
     replies = latency([probe.seconds_to_replies[0] for probe in soak.probes if probe.seconds_to_replies])
     evidence = {
@@ -32,15 +35,14 @@ def soak_report(store: Store, soak: Soak, service: str) -> str:
         "Post to reply, median": latency_text(replies),
         **_listener_metrics(store, soak),
     }
-    binding = store.one("SELECT * FROM room_bindings WHERE seat = ?", soak.target)
+    binding = binding_of_seat(store, soak.target)
     setup = {
         "Versions": f"cw {__version__}, Python {platform.python_version()}, {platform.system()} {platform.release()}",
         "Room": f"{soak.prober.room_name} at {soak.prober.base}",
         "Listener": f"{soak.listener.name} ({soak.target})" if soak.listener else soak.target,
         "Probes from": f"{soak.prober.name} ({soak.prober.id})",
-        "Binding": f"the agent {binding['agent']}" if binding else "no agent of this project",
-        "Service": service,
-        "Logs": f"the listener's output, and {store.project.log_path}",
+        "Binding": f"{binding.agent} ({binding.adapter})" if binding else "no agent of this project",
+        **_running(store, soak),
     }
     recorded = store.all(
         "SELECT * FROM room_faults WHERE seat = ? AND at BETWEEN ? AND ?", soak.target, soak.started_at, soak.seen_until
@@ -63,6 +65,17 @@ def soak_report(store: Store, soak: Soak, service: str) -> str:
             "".join(f"- {line}\n" for line in unverified),
         ]
     )
+
+
+def _running(store: Store, soak: Soak) -> dict[str, str]:
+    if not soak.listener:
+        return dict.fromkeys(("Service", "Logs"), NOT_SEEN)
+    service, log = read_health(store, soak.listener).get("service"), log_of(store.project, soak.listener)
+    own = "see `cw service status`" if service else log if log.exists() else "its standard output"
+    return {
+        "Service": service or "none: the listener was started by hand",
+        "Logs": f"listener: {own}; engine: {store.project.log_path}",
+    }
 
 
 def _listener_metrics(store: Store, soak: Soak) -> dict[str, object]:

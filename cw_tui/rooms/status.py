@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 from cw_tui.rooms.health import read_health, safe_line
 from cw_tui.rooms.seats import Seat, all_seats, consumer_lock
@@ -12,8 +12,9 @@ from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
+from cw_tui.store.rooms import binding_of_seat
+from cw_tui.store.status import read_status
 
-LAYERS = ("process", "connection", "delivery", "reply")
 # A long poll is given up after 30 s.
 POLL_OVERDUE_SECONDS = 45
 LATENCY_SAMPLE = 100
@@ -42,6 +43,7 @@ class SeatStatus(TypedDict):
     mode: str | None
     pid: int | None
     agent: str | None
+    session: str | None
     layers: dict[str, Layer]
     backlog: int
     oldest_waiting_at: float | None
@@ -55,6 +57,25 @@ class SeatStatus(TypedDict):
     last_error: dict[str, Any] | None
     summary: list[str]
     """Backlog, latencies, what was set aside and the last error, in words."""
+
+
+class Finding(NamedTuple):
+    ok: bool | None
+    subject: str
+    text: str
+
+
+def room_findings(project: Project) -> list[Finding]:
+    """For `cw doctor`. A listener that the owner has not started is no fault."""
+    found = []
+    for seat in room_statuses(project):
+        subject, is_off = f"Room {seat['name']}", seat["state"] == "stopped"
+        for name, layer in seat["layers"].items():
+            found.append(
+                Finding(layer["ok"] or (None if is_off else layer["ok"]), f"{subject}: {name}", layer["evidence"])
+            )
+        found += [Finding(False if line.startswith("set aside") else None, subject, line) for line in seat["summary"]]
+    return found
 
 
 def room_statuses(project: Project) -> list[SeatStatus]:
@@ -72,7 +93,7 @@ def seat_status(store: Store, seat: Seat) -> SeatStatus:
     wakes, health = Wakes(store, seat), read_health(store, seat)
     alive = bool(health) and not health["end"] and consumer_lock(seat).is_held()
     state = "listening" if alive else (health["end"] or "died") if health else "stopped"
-    unsettled, binding = wakes.unsettled(), store.one("SELECT agent FROM room_bindings WHERE seat = ?", seat.id)
+    unsettled, binding = wakes.unsettled(), binding_of_seat(store, seat.id)
     waiting_since = [wake.posted_at for wake in unsettled] + ([health["oldest_at"]] if health.get("oldest_at") else [])
     recent = store.all(
         "SELECT id, posted_at, accepted_at, settled_at, status FROM room_wakes"
@@ -84,11 +105,12 @@ def seat_status(store: Store, seat: Seat) -> SeatStatus:
         name=seat.name,
         base=seat.base,
         room_id=seat.room_id,
-        room_name=seat.room_name,
+        room_name=safe_line(seat.room_name),
         state=state,
         mode=health.get("mode"),
         pid=health["process"][0] if alive else None,
-        agent=binding["agent"] if binding else None,
+        agent=binding.agent if binding else None,
+        session=binding.session if binding else None,
         layers={
             "process": _process(state, health),
             "connection": _connection(state, health),
@@ -122,7 +144,7 @@ def latency(seconds: list[float]) -> Latency | None:
 
 
 def latency_text(figures: Latency | None) -> str:
-    return f"{figures['median']:.2f}s (longest {figures['longest']:.2f}s)" if figures else "not measured yet"
+    return f"{figures['median']:.2f}s (max {figures['longest']:.2f}s)" if figures else "not measured yet"
 
 
 def _when(moment: float) -> str:
@@ -158,19 +180,30 @@ def _connection(state: str, health: dict[str, Any]) -> Layer:
 def _delivery(store: Store, health: dict[str, Any], unsettled: list[Wake], recent: list[dict[str, Any]]) -> Layer:
     if held_until := health.get("held_until"):
         return Layer(ok=False, evidence=f"the hourly budget is spent; the next turn is at {_when(held_until)}")
-    if failing := next((w for w in unsettled if w.status == "pending" and w.last_error and not w.receipt), None):
-        return Layer(ok=False, evidence=f"{failing.id}: {failing.last_error}")
+    if failing := next(
+        (w for w in unsettled if w.status == "pending" and w.last_error and not (w.receipt and health)), None
+    ):
+        return Layer(ok=False, evidence=f"{failing.id}: {safe_line(failing.last_error)}")
     if running := next((wake for wake in unsettled if wake.status in ("accepted", "running")), None):
         return Layer(ok=True, evidence=f"{running.id} is {running.status} since {_when(running.accepted_at or 0)}")
     for wake in unsettled:
         if wake.status == "pending" and wake.receipt and (entry := ledger.get(store, wake.receipt)):
-            return Layer(ok=None, evidence=f"{wake.id} waits for {entry['agent']} since {_when(entry['created_at'])}")
+            waits = f"{wake.id} waits since {_when(entry['created_at'])}"
+            return Layer(ok=None, evidence=f"{waits}: {_hindrance(store, entry['agent']) if health else 'no listener'}")
     last = recent[0] if recent else None
     if last and last["status"] == "set-aside":
         return Layer(ok=False, evidence=f"the latest wake, {last['id']}, was set aside")
     if last:
         return Layer(ok=True, evidence=f"{last['id']} was accepted at {_when(last['accepted_at'])}")
     return Layer(ok=None, evidence="nothing has been accepted yet")
+
+
+def _hindrance(store: Store, agent: str) -> str:
+    status = read_status(store)
+    card = next((card for card in status["agents"] if card["name"] == agent), None)
+    if not (card and status["engine"]["alive"]):
+        return "the engine is not running"
+    return safe_line(f"{agent} is {'paused' if card['paused'] else card['state']}. {card['detail']}")
 
 
 def _reply(wakes: Wakes, health: dict[str, Any]) -> Layer:
@@ -194,12 +227,12 @@ def _set_aside(wake: Wake) -> dict[str, Any]:
 
 def _summary(status: SeatStatus) -> list[str]:
     oldest, error = status["oldest_waiting_at"], status["last_error"]
+    accept, reply = latency_text(status["seconds_to_accept"]), latency_text(status["seconds_to_reply"])
     return [
         f"backlog {status['backlog']}"
         + (f", oldest from {_when(oldest)}" if oldest else "")
         + f"; acked #{status['acked_through']} of {status['read_through']} read",
-        f"post to accept {latency_text(status['seconds_to_accept'])}",
-        f"post to reply {latency_text(status['seconds_to_reply'])}",
+        f"post to accept {accept}, to reply {reply}",
         *(f'set aside {w["id"]} #{w["through"]} "{w["text"]}": {w["error"]}' for w in status["set_aside"]),
         f"last error {_when(error['at'])} {error['layer']}: {error['text']}" if error else "no error so far",
     ]

@@ -17,7 +17,7 @@ from typing import Any, Literal
 
 from adapters.errors import UsageProblem
 from adapters.room.wire import Json, posted_at
-from cw_tui.rooms.seats import Seat
+from cw_tui.rooms.seats import Seat, withdraw
 from cw_tui.store import ledger
 from cw_tui.store.database import Store, to_json
 
@@ -163,7 +163,7 @@ class Wakes:
         """The owner says that it is dealt with."""
         with self.store.transaction() as db:
             db.execute("DELETE FROM room_outbox WHERE wake = ? AND stored_at IS NULL", (wake.id,))
-            db.execute("DELETE FROM dispatches WHERE id = ? AND status = 'queued'", (wake.receipt,))
+            withdraw(self.store, self.seat, wake.id)
             if wake.status != "replied":
                 self.complete(wake, None)
 
@@ -209,7 +209,11 @@ class Wakes:
         old = "FROM room_wakes WHERE seat = :seat AND settled_at < :limit AND status != 'set-aside'"
         values = {"seat": self.seat.id, "limit": time.time() - KEPT_SECONDS}
         with self.store.transaction(ring=False) as db:
-            db.execute(f"DELETE FROM dispatches WHERE id IN (SELECT receipt {old})", values)
+            # A dispatch's id is its wake's, a dash and the attempt.
+            wake_of_dispatch = "substr(id, 1, instr(id, '-') - 1)"
+            db.execute(
+                f"DELETE FROM dispatches WHERE kind = 'mention' AND {wake_of_dispatch} IN (SELECT id {old})", values
+            )
             db.execute(f"DELETE FROM room_outbox WHERE wake IN (SELECT id {old})", values)
             db.execute(f"DELETE {old}", values)
             db.execute("DELETE FROM room_faults WHERE seat = :seat AND at < :limit", values)

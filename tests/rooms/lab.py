@@ -9,6 +9,7 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.lab.actor import Actor
 from tests.lab.waiting import until
 
 
@@ -180,6 +181,17 @@ def listen(box, *arguments, **options):
     until(lambda: "Listening to" in process.output() or process.poll() is not None, explain=process.output)
     assert "Listening to" in process.output(), process.output()
     return process
+
+
+def serve(box, *flags, **options):
+    return listen(box, "serve", "--headless", *flags, **options)
+
+
+def answering(box, alice, turns=(), otherwise="echo answer $turn", **room):
+    """A project with no plan, whose agent Alice may set to work."""
+    actor = Actor(box, turns, otherwise)
+    box.settings(agent=actor.table, room={"allow": [alice.id], **room})
+    return actor
 
 
 def seat_status(box, name="builder"):

@@ -1,0 +1,124 @@
+"""Handing a wake to an agent: a dispatch in the project's ledger, which the engine delivers."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from adapters.room.faults import Blocked
+from adapters.watch import FileWatcher
+from cw_tui.config.room import RoomSettings
+from cw_tui.rooms.listener import Failed, Handler
+from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE, postable
+from cw_tui.rooms.prompt import prompt_for
+from cw_tui.rooms.seats import WITHDRAWN, withdraw
+from cw_tui.rooms.wakes import Wake, Wakes
+from cw_tui.store import ledger
+from cw_tui.store.locks import engine_lock
+
+NEEDS_HUMAN = "needs-human: "
+ENDED_BY_OWNER = ("The turn was stopped.", "The owner interrupted the turn.")
+# An engine that dies rings no bell.
+ENGINE_CHECK_SECONDS = 1.0
+
+
+class ToAgent(Handler):
+    """The caller holds a serving lock, which keeps the engine from leaving."""
+
+    mode = "serve"
+    failure_notice = SET_ASIDE_NOTICE
+
+    def __init__(
+        self,
+        wakes: Wakes,
+        agent: str,
+        settings: RoomSettings,
+        instruction: str,
+        start_engine: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._wakes, self._store, self._agent, self._instruction = wakes, wakes.store, agent, instruction
+        self._timeout, self.capacity, self.per_hour = (
+            settings.turn_timeout,
+            settings.max_backlog,
+            settings.turns_per_hour,
+        )
+        self._start_engine = start_engine
+        self._began = time.time()
+        self._followers: set[asyncio.Event] = set()
+        self._awaited = asyncio.Event()
+
+    async def attend(self) -> None:
+        """Only while a dispatch is open, so that an idle listener costs nothing and a stopped engine stays so."""
+        while True:
+            await self._awaited.wait()
+            async with FileWatcher() as watcher:
+                watcher.watch([self._store.project.client_bell], self._rung)
+                while self._followers:
+                    await asyncio.sleep(ENGINE_CHECK_SECONDS)
+                    self._rung()
+                    if not engine_lock(self._store.project).is_held() and self._is_wanted():
+                        await self._start_engine()
+                self._awaited.clear()
+
+    async def handle(self, wake: Wake) -> str | None:
+        async with self._following() as rung:
+            while True:
+                rung.clear()
+                entry = self._entry(wake)
+                if entry["accepted_at"] and wake.accepted_at is None:
+                    self._wakes.update(wake, accepted_at=entry["accepted_at"])
+                if entry["status"] == "blocked":
+                    raise self._failure(wake, entry["error"] or "the agent did not take it")
+                if entry["status"] in ("completed", "replied"):
+                    return postable(entry["answer"] or "") or (NO_ANSWER_NOTICE if wake.asking else None)
+                if entry["status"] in ("accepted", "running") and entry["status"] != wake.status:
+                    self._wakes.update(wake, status=entry["status"])
+                await rung.wait()
+
+    def leave(self) -> None:
+        """A turn that has begun goes on, and the next listener posts its answer. No other begins."""
+        withdraw(self._store, self._wakes.seat)
+
+    def _entry(self, wake: Wake) -> ledger.Entry:
+        """The wake's dispatch. The receipt and the dispatch are stored together, so there is never a second one."""
+        entry = ledger.get(self._store, wake.receipt or "")
+        if entry and not self._is_void(entry):
+            return entry
+        with self._store.transaction():
+            if entry:
+                self._wakes.book(wake, None)
+            self._wakes.update(wake, status="pending", receipt=f"{wake.id}-{wake.attempts}")
+            text = prompt_for(self._wakes.seat, wake, self._instruction)
+            return ledger.queue(
+                self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._timeout
+            )
+
+    def _is_void(self, entry: ledger.Entry) -> bool:
+        """What blocked an earlier listener may be mended by now."""
+        error = entry["error"] or "" if entry["status"] == "blocked" else ""
+        return error == WITHDRAWN or (error.startswith(NEEDS_HUMAN) and (entry["finished_at"] or 0) < self._began)
+
+    def _failure(self, wake: Wake, error: str) -> Exception:
+        if error.startswith(NEEDS_HUMAN):
+            self._wakes.update(wake, status="pending", last_error=error.removeprefix(NEEDS_HUMAN))
+            return Blocked(f"{wake.last_error} The mention is kept: mend that, and start the listener again.")
+        return Failed(error, final=error in ENDED_BY_OWNER)
+
+    def _is_wanted(self) -> bool:
+        entries = [*ledger.queued(self._store, self._agent), *ledger.in_flight(self._store, self._agent)]
+        return any(entry["kind"] == "mention" for entry in entries)
+
+    def _rung(self) -> None:
+        for follower in self._followers:
+            follower.set()
+
+    @contextlib.asynccontextmanager
+    async def _following(self) -> AsyncIterator[asyncio.Event]:
+        self._followers.add(rung := asyncio.Event())
+        self._awaited.set()
+        try:
+            yield rung
+        finally:
+            self._followers.discard(rung)

@@ -1,0 +1,89 @@
+"""The real Claude Code and the real Codex answer mentions, on the scripted model."""
+
+import json
+
+import pytest
+
+from tests.lab.waiting import until
+from tests.live.driving import BOTH, api_error, open_agent, say
+from tests.rooms.lab import seat_status, serve
+
+pytestmark = pytest.mark.programs("tmux")
+HELLO = {"first_prompt": "Remember the word walnut.", "answer": "Noted."}
+
+
+def sessions(box):
+    return [session["id"] for session in json.loads(box.cw("sessions", "--json", expect=0).stdout)]
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_the_conversation_that_is_open_answers(box, alice, builder, name):
+    model = box.real_agent(name, [{"say": "Noted."}, {"say": "The tests pass."}, {"say": "Mine."}, {"say": "Still."}])
+    terminal = open_agent(box, name, **HELLO)
+    listener = serve(box, "--allow", alice.id)
+    mention = alice.say("@builder rerun the tests")
+    (reply,) = until(builder.posts, explain=lambda: listener.output() + terminal.screen())
+    assert (reply["content"], reply["reply_to_message_id"]) == ("The tests pass.", mention["id"])
+    terminal.until("The tests pass.")
+    assert "@builder rerun the tests" in model.prompts[1]
+
+    say(terminal, "A private question.")
+    terminal.until("Mine.")
+    alice.say("@builder and now?")
+    until(lambda: builder.said() == ["The tests pass.", "Still."], explain=listener.output)
+    assert sessions(box) == [seat_status(box)["session"]] and len(model.prompts) == 4
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_a_conversation_of_its_own_is_bound_once(box, alice, builder, name):
+    box.real_agent(name, [{"say": "First."}, {"say": "Noted."}, {"say": "Second."}, {"say": "Third."}])
+    listener = serve(box, "--allow", alice.id)
+    alice.say("@builder one")
+    until(builder.acked, explain=listener.output)
+    (own,) = sessions(box)
+    box.cw("room", "stop", expect=0)
+    until(lambda: not box.status()["engine"]["alive"])
+
+    terminal = open_agent(box, name, **HELLO)
+    listener = serve(box, "--allow", alice.id)
+    alice.say("@builder two")
+    until(lambda: builder.said() == ["First.", "Second."], explain=listener.output)
+    assert seat_status(box)["session"] == own and "Second." not in terminal.screen()
+
+    listener.kill()
+    (other,) = set(sessions(box)) - {own}
+    assert "no conversation" in box.cw("room", "serve", "--allow-anyone", "--session", "nonesuch", expect=78).stderr
+    listener = serve(box, "--allow", alice.id, "--session", other[:-4])
+    alice.say("@builder three")
+    terminal.until("Third.")
+    assert seat_status(box)["session"] == other
+
+
+def test_with_two_conversations_open_it_asks_and_then_shows_the_panel(box, alice, builder):
+    box.real_agent("claude", [{"say": "Noted."}, {"say": "Noted."}, {"say": "Chosen."}])
+    terminals = [open_agent(box, "claude", **HELLO) for _ in range(2)]
+    refusal = box.cw("room", "serve", "--allow-anyone", expect=78).stderr
+    assert all(session in refusal for session in sessions(box)) and "--session" in refusal
+
+    owner = box.tmux(size=(100, 30))
+    owner.enter(f"cw room serve --allow {alice.id}")
+    owner.until("Which one answers")
+    owner.enter("7")
+    owner.until("from 1 to 2")
+    owner.enter("2")
+    owner.until("listening")
+    owner.press("q")
+    owner.until("The listener goes on")
+    alice.say("@builder who?")
+    until(lambda: builder.said() == ["Chosen."])
+    terminals[0].until("Chosen.")
+    assert "Chosen." not in terminals[1].screen()
+
+
+def test_a_failed_login_blocks(box, alice, builder):
+    box.real_agent("claude", [api_error(401, "authentication_error", "invalid x-api-key")])
+    box.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    listener = serve(box, "--allow", alice.id)
+    alice.say("@builder go")
+    assert listener.wait(120) == 78, listener.output()
+    assert (seat_status(box)["backlog"], builder.acked(), builder.said()) == (1, 0, [])
