@@ -14,7 +14,7 @@ from textual.message import Message
 from widgets.canvas import Canvas, fitted, spread
 
 CARD_WIDTH = 39
-ROOMY_CARD_WIDTH = 58
+ROOMY_CARD_WIDTH = 50
 SHARE_OF_SCREEN = 0.6
 NOTE_WIDTH = 16
 GAP = "  "
@@ -29,14 +29,18 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Tile:
-    name: str
+class Card:
     title: Text
     badge: Text
     rows: Sequence[tuple[Text, Text]]
     """The two ends of each row of the card."""
     foot: tuple[Text, Text]
     border: str
+
+
+@dataclass(frozen=True)
+class Tile(Card):
+    name: str
     cells: Sequence[Text]
     """Its row in the list, one for each column."""
     note: Text
@@ -81,8 +85,8 @@ class Board(Canvas):
 
     def on_click(self, event: events.Click) -> None:
         if self._card_height:
-            column = min(self.across - 1, event.x // (self.size.width // self.across))
-            self._pick(event.y // self._card_height * self.across + column)
+            first = event.y // self._card_height * self.across
+            self._pick(first + event.x * min(self.across, len(self._tiles) - first) // self.size.width)
         elif event.y > 0:
             self._pick(self._first + event.y - 1)
 
@@ -97,13 +101,16 @@ class Board(Canvas):
             self.post_message(self.Picked(self._tiles[index].name))
 
     def _cards(self, width: int, height: int) -> list[Text]:
-        each, spare = divmod(width, self.across)
-        cards = [
-            _card(tile, each + (spare if (i + 1) % self.across == 0 else 0), height, selected=i == self._selected)
-            for i, tile in enumerate(self._tiles)
-        ]
-        shelves = (cards[start : start + self.across] for start in range(0, len(cards), self.across))
-        return [Text.assemble(*parts) for shelf in shelves for parts in zip(*shelf, strict=True)]
+        rows = []
+        for first in range(0, len(self._tiles), self.across):
+            shelf = self._tiles[first : first + self.across]
+            each, spare = divmod(width, len(shelf))
+            cards = [
+                framed(tile, each + (place < spare), height, selected=first + place == self._selected)
+                for place, tile in enumerate(shelf)
+            ]
+            rows += [Text.assemble(*parts) for parts in zip(*cards, strict=True)]
+        return rows
 
     def _list(self, width: int, height: int) -> list[Text]:
         count = len(self._tiles)
@@ -140,7 +147,7 @@ class Board(Canvas):
         return widths
 
 
-def _card(tile: Tile, width: int, height: int, *, selected: bool) -> list[Text]:
+def framed(tile: Card, width: int, height: int, *, selected: bool) -> list[Text]:
     top_left, top_right, bottom_left, bottom_right, across, down = "┏┓┗┛━┃" if selected else "╭╮╰╯─│"
     style = (tile.border or "cyan") if selected else (tile.border or "dim")
 

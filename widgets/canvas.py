@@ -91,7 +91,7 @@ def spread(left: Text, right: Text, width: int, fill: Text | None = None) -> Tex
     return Text.assemble(left, (fill.plain * (width - left.cell_len - right.cell_len), fill.style), right)
 
 
-def bar(part: float, whole: float, cells: int, style: str) -> Text:
+def bar(part: float, whole: float, cells: int, style: str, glyphs: str = "█░") -> Text:
     """It is empty only at nothing, and full only at everything."""
     filled = 0 if part <= 0 else cells if part >= whole else min(cells - 1, max(1, round(cells * part / whole)))
-    return Text.assemble(("█" * filled, style), ("░" * (cells - filled), "dim"))
+    return Text.assemble((glyphs[0] * filled, style), (glyphs[1] * (cells - filled), "dim"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rich.text import Text
@@ -23,6 +23,7 @@ class Entry(Input):
     DEFAULT_CSS = """
     Entry, Entry:focus { width: 1fr; background: $background; background-tint: transparent; }
     Entry > .input--placeholder { color: $foreground; text-style: dim; }
+    Entry > .input--selection { color: $foreground; background: $background; text-style: underline; }
     """
 
     def __init__(self, value: str = "", placeholder: str = "") -> None:
@@ -61,7 +62,13 @@ class Choice(Canvas, can_focus=True):
     def __init__(self, options: Sequence[str], value: str) -> None:
         super().__init__()
         self._options = list(options) if value in options else [*options, value]
+        self._marks: Mapping[str, Text] = {}
         self.value = value
+
+    def mark(self, marks: Mapping[str, Text]) -> None:
+        """A glyph to stand before some of the words."""
+        self._marks = marks
+        self.redraw()
 
     def action_step(self, step: int) -> None:
         self.value = self._options[(self._options.index(self.value) + step) % len(self._options)]
@@ -74,12 +81,15 @@ class Choice(Canvas, can_focus=True):
 
     def paint(self, width: int) -> list[Text]:
         chosen = self._options.index(self.value)
-        words = [
-            clickable(Text(f" {option} ", "bold cyan reverse" if index == chosen else ""), str(index - chosen))
-            for index, option in enumerate(self._options)
-        ]
+        words = [clickable(self._word(option), str(index - chosen)) for index, option in enumerate(self._options)]
         first, end = 0, len(words)
         while end - first > 1 and sum(word.cell_len for word in words[first:end]) + 2 > width:
             first, end = (first + 1, end) if chosen - first >= end - chosen else (first, end - 1)
         before, after = Text("‹" * (first > 0), "dim"), Text("›" * (end < len(words)), "dim")
         return [fitted(Text.assemble(clickable(before, "-1"), *words[first:end], clickable(after, "1")), width)]
+
+    def _word(self, option: str) -> Text:
+        mark = self._marks.get(option, Text())
+        if option == self.value:
+            return Text(f" {mark.plain}{option} ", "bold cyan reverse")
+        return Text.assemble(" ", mark, option, " ")

@@ -131,8 +131,8 @@ class Pager(Canvas):
         if last == Place():
             return ""
         if self._top == last:
-            return "↑ end"
-        return "↓ top" if self._top == Place() else f"↕ {100 * self._top.line // (last.line + 1)}%"
+            return "↑ more"
+        return "↓ more" if self._top == Place() else f"↕ {100 * self._top.line // (last.line + 1)}%"
 
     def _search(self) -> None:
         texts = enumerate(line.head.plain + line.body.plain for line in self._lines)

@@ -86,6 +86,12 @@ class Acting:
 
         return StartForm(self._cockpit.scene)
 
+    def initialise(self) -> None:
+        from cw_tui.client.scaffold import initialise
+
+        self._tell("\n".join(initialise(self._project.root)))
+        self._cockpit.feed.reload()
+
     def go_to_pane(self) -> None:
         from cw_tui.tui.pane import go_to_pane
 
@@ -128,7 +134,8 @@ class Acting:
         if not scene.running:
             self._carry_on(agent)
         held = any(card["paused"] for card in scene.cards if card["name"] in names)
-        return f"Queued for {listed(names, 5, ', ')}. It goes first {'after you resume' if held else 'at the next stop'}."
+        when = "after you resume" if held else "at the next stop"
+        return f"Queued for {listed(names, 5, ', ')}. It goes first {when}."
 
     def _carry_on(self, agent: str | None) -> None:
         from cw_tui.client.control import carry_on

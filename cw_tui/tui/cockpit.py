@@ -13,7 +13,7 @@ from cw_tui.tui import keys
 from cw_tui.tui.acting import Acting
 from cw_tui.tui.detail import Detail
 from cw_tui.tui.feed import Feed
-from cw_tui.tui.looks import cards, header, words
+from cw_tui.tui.looks import cards, header, room, words
 from cw_tui.tui.looks.banner import banner
 from cw_tui.tui.scene import Scene, listed_cards
 from cw_tui.tui.themes import next_theme
@@ -21,6 +21,7 @@ from widgets.bars import Header, KeyBar, Note
 from widgets.board import Board, Tile
 from widgets.canvas import Canvas
 from widgets.pager import Line
+from widgets.seats import RoomCards
 
 MESSAGE_SECONDS = 10
 
@@ -36,7 +37,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._acting = Acting(self)
         self._header, self._board, self._detail = Header(), Board(cards.COLUMNS), Detail(feed)
         self._banner, self._message = Note(share=0.125, id="banner"), Note(share=0.3, id="message")
-        self._footer = KeyBar(keep=2)
+        self._rooms, self._footer = RoomCards("room"), KeyBar(keep=2)
         self._listed: list[Card] = []
         self._tiles: dict[str, tuple[Card, bool, Tile]] = {}
         self._selected: str | None = None
@@ -45,7 +46,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._message_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._board, self._banner, self._detail, self._message, self._footer)
+        yield from (self._header, self._board, self._banner, self._rooms, self._detail, self._message, self._footer)
 
     def on_mount(self) -> None:
         self._draw()
@@ -101,7 +102,9 @@ class Cockpit(Screen[None], inherit_bindings=False):
 
     def action_match(self, direction: int) -> None:
         if not self._detail.pager.to_match(direction):
-            self.say(words.warning(f'"{self._sought}" is not in this tab.' if self._sought else "Press f to find text."))
+            self.say(
+                words.warning(f'"{self._sought}" is not in this tab.' if self._sought else "Press f to find text.")
+            )
 
     def action_tab(self, index: int) -> None:
         self._detail.open_tab(index)
@@ -147,6 +150,11 @@ class Cockpit(Screen[None], inherit_bindings=False):
 
         await self.app.push_screen(help_dialog(self.scene))
 
+    async def action_room(self) -> None:
+        from cw_tui.tui.dialogs.base import Reading
+
+        await self.app.push_screen(Reading("Rooms", room.every_seat(self.scene.seats), self.scene.project))
+
     def action_theme(self) -> None:
         self.say(words.success(next_theme(self.app)))
 
@@ -179,11 +187,13 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._listed = listed_cards(self.feed.status, self._filter)
         card = self._listed[self._position] if self._listed else None
         self._selected = card["name"] if card else self._selected
-        scene = self.scene = Scene(self.feed.project, self.feed.status, card)
+        scene = self.scene = Scene(self.feed.project, self.feed.status, card, self.feed.seats)
         title = header.title(scene, self._selected if self._zoomed else None)
         self._header.show(title, header.gauges(scene), header.alert(scene))
         self._board.show([] if self._zoomed else [self._tile(card) for card in self._listed], self._position)
         self._banner.show(*(([], []) if self._zoomed else banner(scene)))
+        seats = [] if self._zoomed else [(room.room_card(seat), room.room_row(seat)) for seat in scene.seats]
+        self._rooms.show(seats, 0.3 if scene.cards else 0.6)
         self._detail.show(scene)
         self._draw_footer()
 

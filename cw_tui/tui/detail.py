@@ -129,5 +129,6 @@ def _welcome(scene: Scene) -> list[Line]:
         BLANK,
         offer("new_run", "start one: from a plan, from one sentence, or as a poke"),
         offer("edit_plan", "write the plan first"),
+        *([] if MAIN["initialise"].refusal(scene) else [offer("initialise", "write cw.toml and PLAN.md to fill in")]),
         offer("help", "see every key"),
     ]

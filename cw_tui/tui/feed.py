@@ -18,6 +18,7 @@ from cw_tui.tui.faults import FAULTS, explained
 
 if TYPE_CHECKING:
     from adapters.watch import FileWatcher
+    from cw_tui.rooms.status import SeatStatus
 
 # Nothing rings for the clock, or for an agent that falls silent.
 TICK_SECONDS = 15
@@ -28,6 +29,7 @@ class Feed:
         self.project = project
         self.store = Store.existing(project)
         self.status = read_status(self.store) if self.store else project_status(project)
+        self.seats: list[SeatStatus] = []
         self.trouble = ""
         """Why the status could not be read again. The last good one stays on show."""
         self.changed: Callable[[], None] = lambda: None
@@ -57,6 +59,7 @@ class Feed:
             self.store = self.store or Store.existing(self.project)
             run = latest_run(self.store) if self.store else None
             self.status, self.trouble = read_status(self.store) if self.store else self.status, ""
+            self.seats = _seats(self.store) if self.store else []
         except FAULTS as error:
             self.trouble = explained(error, self.project)
         else:
@@ -86,3 +89,9 @@ class Feed:
             await exited(pid, engine_lock(self.project).is_held)
         if self._watcher:
             self.reload()
+
+
+def _seats(store: Store) -> list[SeatStatus]:
+    from cw_tui.rooms.status import read_statuses  # not before the first paint
+
+    return read_statuses(store)

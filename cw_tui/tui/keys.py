@@ -13,9 +13,21 @@ from cw_tui.tui.scene import Scene
 from widgets.bars import Hint
 
 _SHOWN = {
-    **{"up": "↑", "down": "↓", "left": "←", "right": "→", "pageup": "PgUp", "pagedown": "PgDn", "escape": "Esc"},
-    **{"slash": "/", "question_mark": "?", "colon": ":", "full_stop": ".", "comma": ","},
-    **{"left_square_bracket": "[", "right_square_bracket": "]", "shift+tab": "Shift+Tab"},
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "escape": "Esc",
+    "slash": "/",
+    "question_mark": "?",
+    "colon": ":",
+    "full_stop": ".",
+    "comma": ",",
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "shift+tab": "Shift+Tab",
 }
 
 
@@ -65,6 +77,7 @@ GROUPS = {
         Key("b", "budget", "budget", "Change the budget: rounds, time and cost", refusals.budget),
         Key("e", "edit_plan", "plan", "Edit the plan", refusals.edit_plan),
         Key("n", "new_run", "new run", "Start a run: a plan, one sentence or a poke", refusals.new_run),
+        Key("i", "initialise", "initialise", "Write cw.toml and PLAN.md, to edit by hand", refusals.initialise),
         Key("o", "go_to_pane", "pane", "Go to this agent's tmux pane", refusals.go_to_pane),
         Key("s", "stop", "stop", "Stop the run or this agent, after a question", refusals.stop),
     ),
@@ -88,9 +101,10 @@ GROUPS = {
         Key("backspace pageup", "pages(-1)", "page up", "Scroll up a page"),
         Key("g home", "top", "top", "Go to the top"),
         Key("G end", "bottom", "end", "Go to the end, and follow new output"),
-        Key("f", "find", "find", "Find text in this tab"),
+        Key("f", "find", "find", "Find text in this tab", refusals.without_run),
         Key("full_stop", "match(1)", "next match", "Go to the next match"),
         Key("comma", "match(-1)", "previous match", "Go to the previous match"),
+        Key("m", "room", "Room", "Show the Room card in full", refusals.without_seat),
         Key("z enter", "zoom", "zoom", "Give the tab the whole screen, or go back", refusals.without_run),
     ),
     "Panel": (
@@ -107,7 +121,7 @@ ACTS = {key.action for key in GROUPS["Act"]}
 # The most wanted first: a narrow footer loses the end, apart from the last two.
 _FOOTER = (
     *("decide", "accept", "carry_on", "pause", "resume", "whip", "new_run", "edit_plan", "go_to_pane", "stop"),
-    *("filter", "next_tab(1)", "find", "budget", "zoom", "pause_all", "resume_all", "palette", "help", "leave"),
+    *("room", "filter", "next_tab(1)", "find", "budget", "zoom", "pause_all", "resume_all", "palette", "help", "leave"),
 )
 
 CLOSE = Key("escape ctrl+c", "close", "cancel", "Close it and change nothing")
@@ -156,8 +170,8 @@ WHIP_BOX = (
 START_FORM = (
     Key("ctrl+s", "start", "start", "Start the run"),
     Key("ctrl+r", "rehearse", "rehearse", "Show the verdict and the whip; send nothing"),
-    Key("ctrl+o", "edit_plan", "edit plan", "Open the plan editor"),
-    Key("ctrl+t", "next_way", "way", "Switch between plan, one sentence and poke"),
+    Key("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
+    Key("ctrl+t", "next_way", "switch", "Switch between plan, one sentence and poke"),
     CLOSE,
 )
 PLAN_EDITOR = (

@@ -61,7 +61,7 @@ def weakening(record: history.Round) -> list[Line]:
 
 def _timeline(store: Store, subject: Subject) -> list[Line]:
     name = subject.card["name"]
-    events = history.events(store, subject.run, name, limit=TIMELINE_EVENTS)
+    events = history.events(store, subject.run, name, limit=TIMELINE_EVENTS, with_run=True)
     return timeline(events, ledger.recent(store, name, TIMELINE_EVENTS))
 
 

@@ -39,14 +39,17 @@ def _without_engine(scene: Scene) -> str:
         return ""
     if scene.engine_died:
         return "The engine is not running. Press c to start it again."
-    return without_run(scene) or f"The run has ended ({scene.status['stop_reason']}). Press n for a new one."
+    way_on = "Press c to continue it, or n" if scene.unfinished else "Press n"
+    return without_run(scene) or f"The run has ended ({scene.status['stop_reason']}). {way_on} for a new one."
 
 
 @_of_agent
 def pause(scene: Scene, card: Card) -> str:
     if card["paused"]:
         return f"{card['name']} is paused already. Press r to resume."
-    return f"{card['name']} has stopped, so there is nothing to pause." if card["stop_reason"] else _without_engine(scene)
+    return (
+        f"{card['name']} has stopped, so there is nothing to pause." if card["stop_reason"] else _without_engine(scene)
+    )
 
 
 @_of_agent
@@ -113,6 +116,14 @@ def edit_plan(scene: Scene) -> str:
 
 def new_run(scene: Scene) -> str:
     return "A run is in progress. Press s to stop it first." if scene.running else ""
+
+
+def initialise(scene: Scene) -> str:
+    return f"This project has {found.name} already." if (found := scene.project.settings_file()) else ""
+
+
+def without_seat(scene: Scene) -> str:
+    return "" if scene.seats else "This project has no seat in a Room. `cw room join` takes one."
 
 
 def stop(scene: Scene) -> str:

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cw_tui.client import glance
 from cw_tui.core.stops import Stop
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card, Status
+
+if TYPE_CHECKING:
+    from cw_tui.rooms.status import SeatStatus
 
 BUDGET_STOPS = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
 
@@ -17,6 +22,7 @@ class Scene:
     project: Project
     status: Status
     card: Card | None = None
+    seats: Sequence[SeatStatus] = ()
 
     @property
     def cards(self) -> list[Card]:

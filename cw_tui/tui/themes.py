@@ -34,7 +34,12 @@ THEMES = {
         background=_OWN,
         foreground=_OWN,
         ansi=True,
-        variables={"ansi-background": _OWN, "ansi-foreground": _OWN, "scrollbar-background": _OWN},
+        variables={
+            "ansi-background": _OWN,
+            "ansi-foreground": _OWN,
+            "scrollbar-background": _OWN,
+            "scrollbar": "ansi_cyan",
+        },
     ),
     "dark": _painted("dark", DARK, dark=True),
     "light": _painted("light", LIGHT, dark=False),

@@ -21,16 +21,22 @@ class Field(Horizontal):
     DEFAULT_CSS = """
     Field {
         height: auto;
-        & > Label { width: 16; padding: 0 1; margin-right: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-        &:focus-within > Label { text-style: bold reverse; }
+        & > Label { width: 16; max-width: 60%; padding: 0 1; margin-right: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        & > Label.current { text-style: bold reverse; }
         & > Editor { height: auto; max-height: 6; }
-        &.wide > Label { width: 40%; max-width: 36; }
     }
     """
 
-    def __init__(self, label: str, entry: Widget, about: str = "", *, wide: bool = False) -> None:
-        super().__init__(Label(Text(label)), entry, classes="wide" if wide else "")
+    def __init__(self, label: str, entry: Widget, about: str = "") -> None:
+        self.label = Label(Text(label))
+        super().__init__(self.label, entry)
         self.about, self._entry = about, entry
+
+    def on_descendant_focus(self) -> None:
+        self.label.add_class("current")
+
+    def on_descendant_blur(self) -> None:
+        self.label.remove_class("current")
 
     def on_click(self) -> None:
         self._entry.focus()

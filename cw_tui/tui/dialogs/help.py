@@ -10,7 +10,8 @@ from cw_tui.tui.looks.words import ACCENT, BLANK, QUIET, heading, prose
 from cw_tui.tui.scene import Scene
 from widgets.pager import Line
 
-KEY_COLUMN = 14
+KEY_COLUMN = 7
+SIGNS = "▲ needs you  ● working  ◐ verifying  ‖ paused  ◔ waiting  ■ stopped\n✖✖✔ a verify command, oldest round first"
 
 
 def help_dialog(scene: Scene) -> Reading:
@@ -18,8 +19,9 @@ def help_dialog(scene: Scene) -> Reading:
     for title, group in (keys.GROUPS | keys.ELSEWHERE).items():
         lines.append(heading(title))
         for key in group:
-            head = Text(f"{' '.join(key.shown):>{KEY_COLUMN}}  ", f"bold {ACCENT}")
+            head = Text(f" {' '.join(key.shown):<{KEY_COLUMN}} ", f"bold {ACCENT}")
             lines.append(Line(Text(key.help, QUIET if key.refusal(scene) else ""), head))
         lines.append(BLANK)
+    lines += [heading("Signs"), *prose(SIGNS, head=Text(" ")), BLANK]
     lines += prose("A dim key does not apply just now; press it to see why. ^ is Ctrl.", QUIET)
     return Reading("Keys", lines, scene.project)

@@ -63,7 +63,9 @@ class Palette(Dialog):
             for key in keys.MAIN.values()
             if key.action != "palette" and all(word in f"{key.label} {key.help}".casefold() for word in typed.split())
         ]
-        return sorted(found, key=lambda key: (not key.label.casefold().startswith(typed), bool(key.refusal(self._scene))))
+        return sorted(
+            found, key=lambda key: (not key.label.casefold().startswith(typed), bool(key.refusal(self._scene)))
+        )
 
     def _row(self, key: keys.Key, *, chosen: bool) -> Text:
         words = Text(f" {key.help} ", f"bold {ACCENT} reverse" if chosen else QUIET if key.refusal(self._scene) else "")

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from rich.text import Text
 
+from adapters.text import one_line
+from cw_tui.client import glance
 from cw_tui.core.stops import Stop
 from cw_tui.store.status import SILENT_SECONDS, Card
 from cw_tui.tui.keys import MAIN
@@ -13,12 +15,18 @@ from cw_tui.tui.scene import BUDGET_STOPS, Scene
 from widgets.bars import Hint
 from widgets.pager import Line
 
+# Their advice names a command, for which the panel has a key.
+OWN_KEY = (*BUDGET_STOPS, Stop.STOPPED, Stop.ABORTED)
+
 
 def banner(scene: Scene) -> tuple[list[Line], list[Hint]]:
     card = scene.card
     if scene.engine_died:
         lines = failure("The engine is not running, so no whip is sent. Nothing is lost.")
         remedies = {"carry_on": "start it again", "tab(6)": "read its log", "stop": "end the run"}
+    elif (needy := glance.needing_owner(scene.status)) and not (card and card["needs_owner"]):
+        lines = [Line(_headline(needy[0], why(needy[0]) or needy[0]["state"]), Text("▲ ", ALERT))]
+        remedies = {"select_needy": f"go to {one_line(needy[0]['name'])}"}
     elif card:
         lines, remedies = _explanation(card), _remedies(card)
     else:
@@ -27,7 +35,6 @@ def banner(scene: Scene) -> tuple[list[Line], list[Hint]]:
 
 
 def _explanation(card: Card) -> list[Line]:
-    name = brief(card["name"], "bold")
     if card["stop_reason"] == Stop.DONE:
         return success(f"{card['name']} is done: {why(card)}")
     if card["silent"]:
@@ -36,8 +43,13 @@ def _explanation(card: Card) -> list[Line]:
         return []
     glyph = Text("▲ ", ALERT) if card["needs_owner"] or card["silent"] else Text("· ", QUIET)
     changes = [Line(brief(item), Text("  - ", ALERT)) for item in card["weakened"] if item not in reason]
-    advice = prose(card["advice"], QUIET, Text("  ")) if card["advice"] else []
-    return [Line(Text.assemble(name, ": ", brief(reason)), glyph), *changes, *advice]
+    has_own_key = card["weakened"] or card["stop_reason"] in OWN_KEY or card["state"] == "awaiting-decision"
+    advice = prose(card["advice"], QUIET, Text("  ")) if card["advice"] and not has_own_key else []
+    return [Line(_headline(card, reason), glyph), *changes, *advice]
+
+
+def _headline(card: Card, reason: str) -> Text:
+    return Text.assemble(brief(card["name"], "bold"), ": ", brief(reason))
 
 
 def _remedies(card: Card) -> dict[str, str]:

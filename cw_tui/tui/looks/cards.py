@@ -16,6 +16,7 @@ from cw_tui.tui.looks.words import (
     QUIET,
     brief,
     clock,
+    dotted,
     progress,
     trend,
     verdict_label,
@@ -81,7 +82,7 @@ def tile(card: Card, *, alive: bool) -> Tile:
     cost = Text(money(card["cost_usd"]) if card["cost_usd"] is not None else "cost unknown", QUIET)
     return Tile(
         name=card["name"],
-        title=Text.assemble(name, (" · ", QUIET), way_in),
+        title=Text.assemble(name, (" · ", QUIET), brief(card["adapter"], QUIET)),
         badge=state,
         rows=[
             (Text.assemble(("round ", QUIET), str(card["round"]), tasks), Text()),
@@ -96,7 +97,7 @@ def tile(card: Card, *, alive: bool) -> Tile:
             state,
             way_in,
             Text(str(card["round"])),
-            progress(done, total, 5) if total else Text(),
+            progress(done, total, slim=True) if total else Text(),
             Text(" ").join(trend(check["history"], max(2, 6 // len(card["verify"]))) for check in card["verify"]),
             Text(money(card["cost_usd"]), QUIET),
         ],
@@ -105,11 +106,12 @@ def tile(card: Card, *, alive: bool) -> Tile:
 
 
 def _foot(card: Card) -> Text:
-    if card["stop_reason"] not in (None, Stop.DONE, Stop.STOPPED):
-        return Text(card["stop_reason"] or "", "yellow")
-    if card["detail"] and not card["stop_reason"]:
-        return brief(card["detail"], "yellow")
-    return brief(f"branch {card['branch']}" if card["branch"] else "", QUIET)
+    said = (None, Stop.DONE, Stop.STOPPED, card["verdict"] and card["verdict"]["status"])
+    if card["stop_reason"]:
+        news = "" if card["stop_reason"] in said else card["stop_reason"]
+    else:
+        news = card["detail"]
+    return dotted(brief(news, "yellow"), brief(card["channel"], QUIET), brief(card["branch"] or "", QUIET))
 
 
 def _verify_rows(checks: list[Trend]) -> list[tuple[Text, Text]]:

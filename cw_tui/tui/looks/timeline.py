@@ -9,7 +9,7 @@ from rich.text import Text
 
 from cw_tui.store.history import Event, VerdictRecord
 from cw_tui.store.ledger import Entry
-from cw_tui.tui.looks.words import ALERT, BAD, GOOD, QUIET, brief, clock, prose, verdict_label
+from cw_tui.tui.looks.words import ALERT, BAD, GOOD, QUIET, brief, clock, prose, quoted, verdict_label
 from widgets.pager import Line
 
 _SOURCES = {"whip": "whip", "owner": "your whip", "poke": "poke", "mention": "Room mention"}
@@ -24,7 +24,7 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
     for entry in reversed(dispatches):
         if entry["status"] in ("queued", "pending") and entry["id"] not in told:
             lines += _whip(entry["created_at"], entry["kind"], entry["round"], entry["text"], entry)
-    for event in reversed(events):
+    for event in reversed(_without_echoes(events)):
         at = event["at"] / 1000
         if event["kind"] == "whip":
             lines += _whip(at, event["source"], event.get("round"), event["text"], entries.get(event["dispatch"]))
@@ -32,10 +32,24 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
             label = Text.assemble((f"round {event['round']} ", "bold"), verdict_label(cast("VerdictRecord", event)))
             lines.append(Line(Text.assemble(label, "  ", brief(event["reason"])), _time(at)))
         else:
-            style = _KINDS.get(event["kind"])
+            kind = event["kind"].replace("multi-", "run ")
+            style = _KINDS.get(kind)
             summary = brief(event["summary"], "" if style else QUIET)
-            lines.append(Line(Text.assemble(brief(event["kind"], style or QUIET), "  ", summary), _time(at)))
+            lines.append(Line(Text.assemble(brief(kind, style or QUIET), "  ", summary), _time(at)))
     return lines or prose("Nothing has happened yet.", QUIET)
+
+
+def _without_echoes(events: Sequence[Event]) -> list[Event]:
+    """A guard that only repeats the verdict or the stop beside it says nothing new, and the report has its tab."""
+    kept = [event for event in events if event["kind"] != "report"]
+    said = [
+        f"{event.get('reason')} {event['summary']}" if event["kind"] in ("verdict", "stop") else "" for event in kept
+    ]
+    return [
+        event
+        for place, event in enumerate(kept)
+        if not (event["kind"] == "guard" and event["summary"] in " ".join(said[max(0, place - 1) : place + 2]))
+    ]
 
 
 def _time(at: float) -> Text:
@@ -49,5 +63,4 @@ def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | 
         if entry["status"] == "blocked" and entry["error"]:
             label.append(": ").append(brief(entry["error"]))
     time = _time(at)
-    margin = Text.assemble(" " * time.cell_len, ("│ ", "magenta"))
-    return [Line(label, time), *(Line(line.body, margin, repeat=True) for line in prose(text))]
+    return [Line(label, time), *quoted(text, time.cell_len)]

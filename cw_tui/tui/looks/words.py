@@ -35,6 +35,11 @@ def prose(text: str, style: str = "", head: Text | None = None) -> list[Line]:
     return [Line(Text(piece, style), indent if number else head) for number, piece in enumerate(pieces)]
 
 
+def quoted(whip: str, indent: int = 0) -> list[Line]:
+    margin = Text.assemble(" " * indent, ("│ ", "magenta"))
+    return [Line(line.body, margin, repeat=True) for line in prose(whip)]
+
+
 def dotted(*parts: Text) -> Text:
     return Text.assemble((" · ", QUIET)).join(part for part in parts if part)
 
@@ -72,8 +77,10 @@ def trend(history: Sequence[bool], length: int) -> Text:
     return Text.assemble(*map(tick, history[-length:]))
 
 
-def progress(done: int, total: int, cells: int = 10) -> Text:
-    return Text.assemble(bar(done, total, cells, GOOD), f" {done}/{total}")
+def progress(done: int, total: int, *, slim: bool = False) -> Text:
+    """Full blocks in rows that touch would run together, so a list takes the slim form."""
+    meter = bar(done, total, 5, GOOD, "■·") if slim else bar(done, total, 10, GOOD)
+    return Text.assemble(meter, f" {done}/{total}")
 
 
 def verdict_label(verdict: VerdictRecord) -> Text:

@@ -1,0 +1,258 @@
+"""Each key that changes a run, pressed against a real engine."""
+
+import os
+import signal
+import time
+
+import pytest
+
+from tests.lab.actor import HONEST, PLAN, Actor, crew, job
+from tests.panel.owner import at_panel
+
+BUSY = "hold; date +%N >>notes"
+DROPS_A_TASK = "finish paint; touch sweep; sed -i /sweep/d PLAN.md; echo The floor was clean."
+
+
+def run(box):
+    box.cw("run", "--detach", expect=0)
+
+
+async def test_pausing_holds_the_next_whip_until_the_owner_resumes(box):
+    actor = job(box, ["hold; finish paint", "finish sweep"])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        await owner.press("p")
+        await owner.sees("‖ pausing")
+        actor.release()
+        await owner.until(lambda: box.agent()["state"] == "paused")
+        await owner.sees("project · ‖ paused")
+        await owner.press("p")
+        await owner.sees("agent is paused already. Press r to resume.")
+        assert len(actor.whips) == 1
+        await owner.press("r")
+        await owner.sees("project · ✔ done")
+
+
+async def test_one_agent_or_all_are_paused_and_resumed(box):
+    crew(box, {name: Actor(box, otherwise=BUSY) for name in ("api", "web")})
+    run(box)
+
+    def paused():
+        return [agent["name"] for agent in box.status()["agents"] if agent["paused"]]
+
+    async with at_panel(box) as owner:
+        await owner.press("j", "p")
+        assert paused() == ["web"]
+        await owner.press("P")
+        assert paused() == ["api", "web"]
+        await owner.press("r")
+        assert paused() == ["api"]
+        await owner.press("R")
+        assert paused() == []
+
+
+async def test_a_whip_of_several_lines_shows_as_queued_and_then_delivered(box):
+    actor = job(box, otherwise=BUSY, turns=[])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        await owner.press("w", *"Use", "ctrl+j", *"blue", "enter")
+        await owner.sees("1 queued", "your whip queued")
+        assert len(actor.whips) == 1
+        actor.release(1)
+        await owner.sees("Your whip was delivered to agent.", "your whip delivered")
+        await owner.until(lambda: len(actor.whips) == 2)
+        assert "Use\nblue" in actor.whips[1]
+
+        await owner.press("w", *"draft", "up")
+        await owner.until(lambda: owner.app.focused.text == "Use\nblue")
+        await owner.press("escape", "w")
+        await owner.until(lambda: owner.app.focused.text == "draft")
+        await owner.press("ctrl+u", "enter")
+        await owner.sees("The whip is empty.")
+
+
+async def test_a_whip_for_all_reaches_each_agent_once(box):
+    actors = {name: Actor(box, otherwise=BUSY) for name in ("api", "web")}
+    crew(box, actors)
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.until(lambda: all(actor.whips for actor in actors.values()))
+        await owner.press("W")
+        await owner.sees("Whip all agents")
+        await owner.press("tab")
+        await owner.sees("Whip api")
+        await owner.press("tab", *"Rebase", "enter")
+        for actor in actors.values():
+            actor.release(1)
+        await owner.until(lambda: all(len(actor.whips) == 2 for actor in actors.values()))
+    assert [[("Rebase" in whip) for whip in actor.whips] for actor in actors.values()] == [[False, True]] * 2
+
+
+async def test_a_blocked_agent_is_answered_while_the_other_works_on(box):
+    blocked = "echo '<!-- CW:BLOCKED which colour -->'"
+    api, web = Actor(box, otherwise=BUSY), Actor(box, [f"hold; {blocked}", blocked, "finish paint; finish sweep"])
+    crew(box, {"api": api, "web": web})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("┏ api")
+        web.release()
+        await owner.sees("▲ 1 needs you", "which colour", "u go to web", "╭ web", "┏ api")
+        assert owner.words.index("╭ web") < owner.words.index("┏ api")
+        await owner.press("u")
+        await owner.sees("┏ web", "w answer")
+        await owner.press("w", *"Green", "enter")
+        await owner.sees("web is done")
+    assert "Green" in web.whips[2]
+    assert (box.agent("api")["state"], len(api.whips)) == ("working", 1)
+
+
+async def test_a_spent_budget_is_raised_and_the_run_goes_on(box):
+    job(box, guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    async with at_panel(box) as owner:
+        await owner.sees("stopped: max-rounds", "b raise the budget")
+        await owner.press("c")
+        await owner.sees("Press b to raise the budget.")
+        await owner.press("b", *"many", "enter")
+        await owner.sees("guard.max_rounds: should be a valid integer")
+        await owner.fill("Rounds", "5\n")
+        await owner.sees("project · ✔ done", "2/5")
+
+
+async def test_the_budget_changes_under_a_running_engine(box):
+    job(box, [BUSY])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.click("rounds")
+        await owner.fill("Working time", "12h\n")
+        await owner.sees("/12h", "The owner changed the budget")
+    assert box.status()["budget"]["max_seconds"] == 12 * 3600
+
+
+@pytest.mark.parametrize("with_other", [False, True], ids=["after the engine left", "while another agent works"])
+async def test_a_weakened_plan_is_shown_as_a_diff_and_accepted(box, with_other):
+    others = {"web": Actor(box, otherwise=BUSY)} if with_other else {}
+    crew(box, {"api": Actor(box, [DROPS_A_TASK], "echo The floor was clean."), **others})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("▲ 1 needs you", "a review and accept")
+        await owner.until(lambda: owner.app.cockpit.scene.alive == with_other)
+        await owner.press("a")
+        await owner.sees("Accept what api changed?", "-- [ ] sweep", "The floor was clean.")
+        await owner.press("n")
+        await owner.stops_seeing("Accept what")
+        assert box.agent("api")["weakened"]
+        await owner.press("a", "y")
+        await owner.sees("api is done")
+
+
+async def test_the_owners_edit_of_the_plan_is_no_weakening(box):
+    actor = job(box, ["hold; finish paint; touch sweep"])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        await owner.press("e")
+        await owner.sees("Plan: PLAN.md", "0/2 tasks", "no acceptance criteria")
+        await owner.press(*["down"] * 7, "ctrl+k")
+        await owner.sees("0/1 tasks")
+        await owner.press("ctrl+r")
+        await owner.sees("Rehearsal: nothing was sent", "continue", "0/1 tasks")
+        await owner.press("escape", "escape")
+        await owner.sees("Your changes are not saved.")
+        assert box.read("PLAN.md") == PLAN
+        await owner.press("ctrl+s")
+        await owner.sees("accepted as your own edit")
+        actor.release()
+        await owner.sees("project · ✔ done")
+    assert "sweep" not in box.read("PLAN.md")
+
+
+async def test_saving_warns_if_the_agent_ticked_the_plan_meanwhile(box):
+    actor = job(box, ["hold; finish paint", BUSY])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        await owner.press("e", "end", "s")
+        actor.release(1)
+        await owner.until(lambda: len(actor.whips) == 2)
+        await owner.press("ctrl+s")
+        await owner.sees("The plan was changed while you edited it.")
+        assert "[x] paint" in box.read("PLAN.md")
+        await owner.press("ctrl+s")
+        await owner.sees("accepted as your own edit")
+    assert box.read("PLAN.md").startswith("# Shops\n")
+
+
+async def test_stopping_asks_first_and_can_be_continued(box):
+    api, web = Actor(box, ["hold", *HONEST]), Actor(box, ["hold", *HONEST])
+    crew(box, {"api": api, "web": web})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.until(lambda: api.whips and web.whips)
+        await owner.press("s")
+        await owner.sees("Stop the run?")
+        await owner.press("n", "s", "o")
+        await owner.sees("api is stopped.")
+        assert box.agent("web")["state"] == "working"
+        await owner.press("s", "y")
+        await owner.sees("The run is stopped.", "project · ■ stopped")
+        assert box.status()["exit_code"] == 16
+        await owner.press("c")
+        await owner.sees("project · ✔ done")
+
+
+async def test_a_dead_engine_shows_in_the_header_and_is_started_again(box):
+    actor = job(box, ["hold; finish paint", "finish sweep"])
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        os.kill(box.status()["engine"]["pid"], signal.SIGKILL)
+        await owner.sees("✖ engine not running", "c start it again")
+        await owner.press("c")
+        actor.release()
+        await owner.sees("project · ✔ done")
+    assert len(actor.whips) == 2
+
+
+async def test_the_human_judge_is_answered_in_the_panel(box):
+    actor = job(box, ["finish paint; finish sweep"], judge={"kind": "human"})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("d decide")
+        await owner.press("d", "ctrl+y")  # no judge can overrule a failing check
+        await owner.until(lambda: len(actor.whips) == 1)
+        await owner.sees("tasks ██████████ 2/2", "d decide")
+        await owner.press("d", *"Polish", "enter")
+        await owner.until(lambda: len(actor.whips) == 2 and box.agent()["state"] == "awaiting-decision")
+        await owner.sees("round 2", "d decide")
+        await owner.press("d", "ctrl+y")
+        await owner.sees("project · ✔ done")
+    assert "Polish" in actor.whips[1]
+
+
+async def test_the_palette_and_the_mouse_do_what_the_keys_do(box):
+    crew(box, {name: Actor(box, otherwise=BUSY) for name in ("api", "web", "docs")})
+    run(box)
+    async with at_panel(box, (80, 30)) as owner:
+        await owner.pilot.click(offset=(70, 9))
+        await owner.sees("┏ docs")
+        await owner.click("web ·")
+        await owner.sees("┏ web")
+        await owner.click("p pause")
+        await owner.sees("Paused web")
+        await owner.press("colon", *"resume ev", "enter")
+        await owner.sees("Resumed all agents.")
+        await owner.click("Plan")
+        await owner.sees("[ ] paint")
+        await owner.press("q")
+    assert box.status()["status"] == "running"
+
+
+async def test_a_closed_time_window_shows_when_it_opens(box):
+    opens, closes = (time.strftime("%H:%M", time.localtime(time.time() + hours * 3600)) for hours in (2, 3))
+    job(box, guard={"quiet_hours": {"from": opens, "to": closes}})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees(f"◔ waiting until {opens}", f"◔ waiting → {opens}")
