@@ -33,6 +33,8 @@ class Hook:
     """Whether a call with this payload waits for the engine's reply."""
     concerns: Callable[[Mapping[str, Any]], bool] = lambda payload: True
     """False for a payload that should not be recorded at all."""
+    folders: Callable[[Mapping[str, Any]], list[str]] = lambda payload: []
+    """The folders that the agent works in, where the hook may be run elsewhere."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from adapters.errors import Problem
@@ -46,7 +47,7 @@ def _payload(args: argparse.Namespace) -> dict[str, Any]:
     if len(sent) > PAYLOAD_LIMIT:
         raise Problem(f"The hook's input is over {PAYLOAD_LIMIT >> 20} MB, so it was not read.")
     try:
-        payload = json.loads(sent)
+        payload = json.loads(sent.decode(errors="replace").lstrip("\ufeff"))
     except (ValueError, RecursionError):
         payload = None
     if not isinstance(payload, dict):
@@ -59,6 +60,9 @@ def _payload(args: argparse.Namespace) -> dict[str, Any]:
 def _answer(hook: Hook, payload: dict[str, Any], args: argparse.Namespace) -> str | None:
     if os.environ.get("CW_DISPATCH") or not hook.concerns(payload):
         return None  # the engine follows a turn that it launched by itself
+    roots = [os.path.realpath(folder) for folder in hook.folders(payload) if os.path.isdir(folder)]
+    if roots and not args.cwd and not any(Path.cwd().is_relative_to(root) for root in roots):
+        args.cwd = roots[0]
     project, session = project_of(args), payload.get(hook.session_key)
     session = session if isinstance(session, str) else None
     has_run = _has_run(project)

@@ -1,80 +1,34 @@
-"""Driving an adapter the way the engine does, and opening the real agents in tmux."""
-
-import asyncio
-import contextlib
-import itertools
-import time
+"""Driving an adapter without the engine, and opening the real agents in tmux."""
 
 from adapters.agents import registry
-from adapters.agents.contract import Dispatch, Outcome, State
+from adapters.agents.contract import Outcome
+from adapters.agents.driver import driven, whip
 from adapters.agents.standalone import standalone_context
-from adapters.watch import FileWatcher
-from tests.lab.waiting import LIMIT, until
+from tests.lab.waiting import until
 
 BOTH = ["claude", "codex"]
 READY = {"claude": "❯\N{NO-BREAK SPACE}", "codex": "Ask Codex"}
-_numbers = itertools.count(1)
 
 
-def whip(text="Go on."):
-    name = f"w{next(_numbers)}"
-    return Dispatch(name, f"{text} [cw:{name}]")
+def driving(box, name, **fields):
+    return driven(registry.load(name), standalone_context(box.project, box.root / "agent", **fields))
 
 
-class Driver:
-    """Looks again only when the adapter wakes it or asks it to, so a missing event fails the test."""
-
-    def __init__(self, box, name, watcher, **fields):
-        self.woken = asyncio.Event()
-        context = standalone_context(box.project, box.root / "agent", wake=self.woken.set, watcher=watcher, **fields)
-        self.agent = registry.load(name)(context)
-
-    async def until(self, reached, dispatch=None):
-        deadline = time.monotonic() + LIMIT
-        while True:
-            self.woken.clear()
-            if reached(now := await self.agent.observe(dispatch)):
-                return now
-            left = deadline - time.monotonic()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.woken.wait(), min(left, now.look_again or left))
-            assert time.monotonic() < deadline, f"it stayed at {now}"
-
-    async def state(self, state, dispatch=None):
-        return await self.until(lambda now: now.state is state, dispatch)
-
-    async def end_of(self, dispatch):
-        return await self.until(lambda now: now.seen and now.state is not State.WORKING, dispatch)
-
-    async def send(self, text="Go on."):
-        delivery = await self.agent.deliver(dispatch := whip(text))
-        assert delivery.outcome is Outcome.ACCEPTED, delivery
-        return dispatch
-
-    async def turn(self, text="Go on."):
-        return await self.end_of(await self.send(text))
-
-    async def held(self):
-        """The reason for which a whip is not sent."""
-        delivery = await self.agent.deliver(whip())
-        assert delivery.outcome is Outcome.RETRYABLE, delivery
-        return delivery.reason
-
-
-@contextlib.asynccontextmanager
-async def driving(box, name, **fields):
-    async with FileWatcher() as watcher:
-        driver = Driver(box, name, watcher, **fields)
-        try:
-            await driver.agent.connect()
-            yield driver
-        finally:
-            await driver.agent.close()
+async def held(driver):
+    """The reason for which a whip is not sent."""
+    delivery = await driver.agent.deliver(whip())
+    assert delivery.outcome is Outcome.RETRYABLE, delivery
+    return delivery.reason
 
 
 def open_agent(box, name, *arguments, first_prompt=None, answer=None):
     """The agent's own terminal interface, as its owner leaves it."""
     terminal = box.tmux("env", name, *arguments, size=(100, 40))
+    if name == "codex" and box.read(".codex/hooks.json") and "trusted_hash" not in codex_config(box).read_text():
+        terminal.until("2. Trust all")
+        terminal.press("Down")
+        terminal.until("› 2.")
+        terminal.press("Enter")
     terminal.until(READY[name])
     if first_prompt:
         say(terminal, first_prompt)
@@ -92,6 +46,11 @@ def say(terminal, line):
     terminal("set-buffer", "--", line, ";", "paste-buffer", "-p", "-t", terminal.pane)
     until(lambda: line in terminal.screen(), explain=terminal.screen)
     terminal.press("Enter")
+
+
+def half_type(terminal, text="half a thought"):
+    terminal.type(text)
+    terminal.until(text)
 
 
 def after(path):
@@ -117,3 +76,12 @@ def use_a_plan(box):
     """Claude Code knows usage limits only when it is logged in to a plan."""
     del box.env["ANTHROPIC_API_KEY"]
     box.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy"
+
+
+def use_the_daemon(box):
+    config = codex_config(box)
+    config.write_text(config.read_text().replace("daemon_auto_start = false\n", ""))
+
+
+def codex_config(box):
+    return box.home / ".codex" / "config.toml"

@@ -6,40 +6,30 @@ import signal
 import pytest
 
 from adapters.agents.contract import Dispatch, Fault, NoSession, Outcome, State
+from adapters.agents.driver import whip
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, READY, after, driving, open_agent, reopen, say, whip
+from tests.live.driving import BOTH, READY, after, driving, half_type, held, open_agent, reopen, say, use_the_daemon
+from tests.live.job import ASKS_FIRST, FIRST, HELLO, QUESTIONS, allow_commands
 
 pytestmark = pytest.mark.programs("claude", "codex", "tmux")
-
-HELLO = {"first_prompt": "Do step 1.", "answer": "Step 1 is done."}
-FIRST = {"say": HELLO["answer"]}
-ASKS_FIRST = {
-    "claude": {"run": "touch approved"},
-    "codex": {"run": "touch approved", "args": {"sandbox_permissions": "require_escalated", "justification": "May I?"}},
-}
-
-
-def allow_commands(box):
-    if (settings := box.home / ".claude" / "settings.json").exists():
-        settings.write_text('{"permissions": {"defaultMode": "default", "allow": ["Bash"]}}')
 
 
 @pytest.mark.parametrize(("name", "channel"), [("claude", "inbox"), ("codex", "queue")])
 async def test_the_agents_own_channel_reaches_the_open_conversation_and_leaves_a_draft_alone(box, name, channel):
     model = box.real_agent(name, [FIRST, {"say": "Step 2 is done."}])
     terminal = open_agent(box, name, **HELLO)
-    terminal.type("half a thought")
-    terminal.until("half a thought")
+    half_type(terminal)
     memory = {}
     async with driving(box, name, memory=memory) as cw:
-        before = await cw.state(State.IDLE)
+        before = await cw.until(State.IDLE)
         dispatch = await cw.send("Do step 2.")
         assert cw.agent.channel == channel
         assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
     async with driving(box, name, memory=memory) as restarted:
-        adopted = await restarted.agent.observe(dispatch)
+        restarted.dispatch = dispatch
+        adopted = await restarted.look()
         assert adopted.seen or adopted.queued
-        ended = await restarted.end_of(dispatch)
+        ended = await restarted.end_of_turn()
         assert (await restarted.agent.deliver(dispatch)).outcome is Outcome.ACCEPTED
 
     assert (before.answer, ended.answer) == ("Step 1 is done.", "Step 2 is done.")
@@ -58,26 +48,26 @@ async def test_typing_waits_for_a_draft_copy_mode_and_a_suspended_agent(box, nam
     say(terminal, "Do step 1.")
     terminal.until(HELLO["answer"])
     async with driving(box, name, channel="tmux") as cw:
-        await cw.state(State.IDLE)
-        terminal.type("mine")
-        terminal.until("mine")
-        assert "draft" in await cw.held()
+        await cw.until(State.IDLE)
+        half_type(terminal, "mine")
+        assert "draft" in await held(cw)
         terminal.press("C-u")
         until(lambda: "mine" not in terminal.screen())
 
         terminal("copy-mode")
-        assert "copy mode" in await cw.held()
+        assert "copy mode" in await held(cw)
         terminal.press("q")
 
         long = "\n".join(f"第{line}行: do\tthis; \x1b[201~and $that" for line in range(60))
         assert (await cw.turn(long)).answer == "Typed."
         assert "第0行" in model.prompts[1] and "第59行" in model.prompts[1]
-        await cw.agent.deliver(tricky := Dispatch("x", "!touch by-shell [cw:x]\nand see @"))
-        assert (await cw.end_of(tricky)).answer == "Typed again."
+        cw.dispatch = Dispatch("x", "!touch by-shell [cw:x]\nand see @")
+        await cw.agent.deliver(cw.dispatch)
+        assert (await cw.end_of_turn()).answer == "Typed again."
 
         terminal.press("C-z")
         terminal.until("Stopped")
-        assert "shell" in await cw.held()
+        assert "shell" in await held(cw)
     assert len(model.prompts) == 3 and not (box.project / "by-shell").exists()
 
 
@@ -88,10 +78,10 @@ async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, 
     terminal = open_agent(box, name, first_prompt="Run the long job.")
     until((box.project / "began").exists)
     async with driving(box, name) as cw:
-        await cw.state(State.WORKING)
-        assert "working" in await cw.held()
+        await cw.until(State.WORKING)
+        assert "working" in await held(cw)
         terminal.press("Escape")
-        await cw.state(State.INTERRUPTED)
+        await cw.until(State.INTERRUPTED)
         assert len(model.prompts) == 1
 
         assert (await cw.turn("The owner has resumed.")).answer == "Going on."
@@ -105,20 +95,18 @@ async def test_an_approval_is_reported_and_never_granted(box, name):
     terminal.until("1. Yes")
     async with driving(box, name) as cw:
         await cw.until(lambda now: now.state is State.AWAITING_APPROVAL and "touch approved" in now.detail)
-        assert await cw.held()
+        assert await held(cw)
 
     assert "1. Yes" in terminal.screen()
     assert len(model.prompts) == 1 and not (box.project / "approved").exists()
 
 
 async def test_a_question_dialog_is_reported_and_not_typed_into(box):
-    options = [{"label": "SQLite", "description": "small"}, {"label": "Postgres", "description": "big"}]
-    question = {"question": "Which database?", "header": "Database", "multiSelect": False, "options": options}
-    box.real_agent("claude", [{"tool": "AskUserQuestion", "args": {"questions": [question]}}])
+    box.real_agent("claude", [QUESTIONS["claude"]])
     open_agent(box, "claude", first_prompt="Pick one.", answer="SQLite")
     async with driving(box, "claude") as cw:
         await cw.until(lambda now: (now.state, now.detail) == (State.AWAITING_INPUT, "Which database?"))
-        assert await cw.held() == "Which database?"
+        assert await held(cw) == "Which database?"
 
 
 @pytest.mark.parametrize("name", BOTH)
@@ -127,6 +115,7 @@ async def test_a_terminal_that_has_had_no_prompt_is_joined_too(box, name):
     terminal = open_agent(box, name)
     until(lambda: [*box.home.glob(".claude/sessions/*.json"), *box.home.glob(".codex/thread-writer-locks/*-*.lock")])
     async with driving(box, name) as cw:
+        await cw.until(State.IDLE)
         assert (await cw.turn()).answer == "Here I am."
     terminal.until("Here I am.")
 
@@ -140,15 +129,15 @@ async def test_the_conversation_has_one_writer_as_its_owner_opens_and_closes_it(
         await cw.turn()
         session = cw.agent.session
         terminal = reopen(box, name, session)
-        await cw.until(lambda now: now.pid)
+        await cw.until(lambda now: now.pid and now.state is State.IDLE)
         assert not await cw.agent.replace_session()
         assert (await cw.turn()).answer == "Joined."
         terminal.until("Joined.")
 
-        dispatch = await cw.send()
+        await cw.send()
         until((box.project / "began").exists)
-        os.kill((await cw.until(lambda now: now.seen, dispatch)).pid, signal.SIGKILL)
-        assert (await cw.end_of(dispatch)).fault is Fault.FAILED
+        os.kill((await cw.until(lambda now: now.seen)).pid, signal.SIGKILL)
+        assert (await cw.end_of_turn()).fault is Fault.FAILED
 
         assert (await cw.turn()).answer == "Again."
         assert (cw.agent.channel, cw.agent.session) == ("headless", session)
@@ -165,7 +154,7 @@ async def test_cw_gives_way_when_the_owner_writes_to_the_conversation_that_it_is
         assert (await cw.agent.observe(dispatch)).state is State.WORKING
         say(terminal, "Do this instead.")
 
-        await cw.until(lambda now: now.answer == "For the owner.", dispatch)
+        await cw.until(lambda now: now.answer == "For the owner.")
     assert int(box.read("pid")) not in [process.pid for process in box.processes()]
 
 
@@ -173,15 +162,15 @@ async def test_a_message_left_in_codexs_queue_by_a_closed_terminal_is_not_double
     box.real_agent("codex", [FIRST, {"say": "Went on."}])
     open_agent(box, "codex", **HELLO)
     async with driving(box, "codex") as cw:
-        holder = (await cw.state(State.IDLE)).pid
+        holder = (await cw.until(State.IDLE)).pid
         os.kill(holder, signal.SIGSTOP)
         dispatch = await cw.send("Do step 2.")
         os.kill(holder, signal.SIGKILL)
-        stranded = await cw.until(lambda now: not now.pid, dispatch)
+        stranded = await cw.until(lambda now: not now.pid)
         assert not (stranded.seen or stranded.queued)
 
         await cw.agent.deliver(dispatch)
-        assert (await cw.end_of(dispatch)).answer == "Went on."
+        assert (await cw.end_of_turn()).answer == "Went on."
     rollout = next(box.home.rglob("rollout-*.jsonl")).read_text()
     assert sum('"UserMessage"' in line and dispatch.tag in line for line in rollout.split("\n")) == 1
 
@@ -190,10 +179,10 @@ async def test_after_clear_cw_holds_and_then_follows_the_window(box):
     box.real_agent("claude", [FIRST, {"say": "In the new one."}])
     terminal = open_agent(box, "claude", **HELLO)
     async with driving(box, "claude") as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         old = cw.agent.session
         say(terminal, "/clear")
-        assert "cw resume" in (await cw.state(State.INTERRUPTED)).detail
+        assert "cw resume" in (await cw.until(State.INTERRUPTED)).detail
 
         assert (await cw.turn()).answer == "In the new one."
         assert cw.agent.session != old
@@ -205,7 +194,7 @@ async def test_a_conversation_that_refuses_messages_is_typed_into(box):
     box.real_agent("claude", [FIRST, {"say": "Typed."}])
     open_agent(box, "claude", **HELLO)
     async with driving(box, "claude") as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         assert ((await cw.turn()).answer, cw.agent.channel) == ("Typed.", "tmux")
 
 
@@ -222,32 +211,30 @@ async def test_no_join_leaves_the_open_conversation_alone(box):
 
 
 async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
-    options = [{"label": "SQLite", "description": "small"}, {"label": "Postgres", "description": "big"}]
-    question = {"id": "db", "header": "Database", "question": "Which database?", "options": options}
-    asks = {"tool": "message_user.request_user_input", "args": {"questions": [question]}}
     declined, approved = [ASKS_FIRST["codex"], {"say": "Declined."}], [ASKS_FIRST["codex"], {"say": "Approved."}]
-    box.real_agent("codex", [FIRST, {"say": "By the daemon."}, *declined, *approved, asks, {"say": "Answered."}])
-    config = box.home / ".codex" / "config.toml"
-    config.write_text(config.read_text().replace("daemon_auto_start = false\n", ""))
+    asks = [QUESTIONS["codex"], {"say": "Answered."}]
+    box.real_agent("codex", [FIRST, {"say": "By the daemon."}, *declined, *approved, *asks])
+    use_the_daemon(box)
     terminal = open_agent(box, "codex", **HELLO)
     async with driving(box, "codex") as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         assert ((await cw.turn()).answer, cw.agent.channel) == ("By the daemon.", "daemon")
         terminal.until("By the daemon.")
         assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
 
         assert (await cw.turn()).state is State.AWAITING_APPROVAL
-        assert await cw.held()
+        assert await held(cw)
         assert await cw.agent.settle_approval(approve=False)
-        assert (await cw.state(State.IDLE)).answer == "Declined."
+        assert (await cw.until(State.IDLE)).answer == "Declined."
         assert not (box.project / "approved").exists() and not await cw.agent.settle_approval(approve=True)
 
         await cw.turn()
         assert await cw.agent.settle_approval(approve=True)
-        assert (await cw.state(State.IDLE)).answer == "Approved." and (box.project / "approved").exists()
+        assert (await cw.until(State.IDLE)).answer == "Approved." and (box.project / "approved").exists()
 
         terminal.until("Approved.")
         say(terminal, "/plan Pick a database.")
         await cw.until(lambda now: (now.state, now.detail) == (State.AWAITING_INPUT, "Which database?"))
-        assert (await cw.agent.answer(reply := whip("Choose for yourself."))).outcome is Outcome.ACCEPTED
-        assert (await cw.state(State.IDLE, reply)).seen
+        cw.dispatch = whip("Choose for yourself.")
+        assert (await cw.agent.answer(cw.dispatch)).outcome is Outcome.ACCEPTED
+        assert (await cw.until(State.IDLE)).seen

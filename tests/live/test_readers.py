@@ -12,8 +12,9 @@ from adapters.agents import registry
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.codex.rollout import Rollout
 from adapters.agents.contract import Call, Dispatch, Outcome, State
+from adapters.agents.driver import whip
 from adapters.agents.standalone import standalone_context
-from tests.live.driving import BOTH, driving, whip
+from tests.live.driving import BOTH, driving, held
 from tests.live.records import (
     append,
     claude_conversation,
@@ -65,9 +66,9 @@ async def test_each_state_of_an_open_conversation_is_told_apart(box, agent, name
 async def test_a_killed_process_is_gone_though_its_files_stay(box, agent):
     _, process = open_conversation(box, agent, "mid-tool")
     async with driving(box, agent, channel="tmux") as cw:
-        await cw.state(State.WORKING)
+        await cw.until(State.WORKING)
         process.kill()
-        await cw.state(State.GONE)
+        await cw.until(State.GONE)
 
     assert [(session.state, session.open) for session in await listed(box, agent)] == [(State.GONE, False)]
 
@@ -99,7 +100,7 @@ async def test_a_registry_entry_caught_half_written_does_not_close_the_conversat
     _, process = open_conversation(box, "claude", "mid-tool")
     async with driving(box, "claude") as cw:
         process.entry.write_text("")
-        assert "working" in await cw.held()
+        assert "working" in await held(cw)
 
 
 @pytest.mark.parametrize("agent", BOTH)
@@ -127,12 +128,13 @@ async def test_a_tag_counts_only_in_a_prompt_and_tokens_only_once(box):
     dispatch = whip()
     reply = {"id": "m", "stop_reason": "end_turn", "usage": {"input_tokens": 7, "output_tokens": 3}}
     async with driving(box, "claude") as cw:
+        cw.dispatch = dispatch
         append(path, claude_says("user", [{"type": "tool_result", "tool_use_id": "t", "content": dispatch.text}]))
         assert not (await cw.agent.observe(dispatch)).seen
 
         parts = [claude_says("assistant", [{"type": "text", "text": text}], message=reply) for text in ("A", "B")]
         append(path, claude_says("user", dispatch.text, turnOrigin="peer", isMeta=True), *parts)
-        ended = await cw.end_of(dispatch)
+        ended = await cw.end_of_turn()
     assert (ended.answer, ended.usage.input_tokens, ended.usage.output_tokens) == ("A\nB", 7, 3)
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from adapters.agents.contract import NoSession, Outcome, State, Unavailable
+from adapters.agents.driver import whip
 from tests.lab.waiting import until
-from tests.live.driving import driving, open_agent, whip
+from tests.live.driving import driving, held, open_agent
 
 pytestmark = pytest.mark.programs("tmux")
 
@@ -31,9 +32,9 @@ def terminal(box):
 
 async def test_a_whip_arrives_as_one_line_and_its_echo_is_no_part_of_the_answer(box, terminal):
     async with driving(box, "tmux", **at(terminal)) as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         dispatch = await cw.send("First line; $(touch no) 你好\n" + "and more " * 30 + "\n<!-- CW:DONE -->")
-        ended = await cw.end_of(dispatch)
+        ended = await cw.end_of_turn()
         await cw.agent.deliver(dispatch)
         second = await cw.turn()
 
@@ -47,58 +48,58 @@ async def test_a_draft_copy_mode_and_synchronized_panes_hold_the_whip(box, termi
     async with driving(box, "tmux", **at(terminal)) as cw:
         terminal.type("half a line")
         terminal.until("half a line")
-        await cw.state(State.IDLE)
-        assert "draft" in await cw.held()
+        await cw.until(State.IDLE)
+        assert "draft" in await held(cw)
         terminal.press("C-a")
-        assert "draft" in await cw.held()
+        assert "draft" in await held(cw)
         terminal.press("C-k")
         until(lambda: "half a line" not in terminal.screen())
 
         terminal("copy-mode")
-        assert "copy mode" in await cw.held()
+        assert "copy mode" in await held(cw)
         terminal.press("q")
         terminal("set-option", "-w", "synchronize-panes", "on")
-        assert "synchronized" in await cw.held()
+        assert "synchronized" in await held(cw)
     assert not box.read("heard.txt")
 
 
 async def test_silence_is_not_idleness_and_a_dialog_gets_no_key(box, terminal):
     async with driving(box, "tmux", **at(terminal)) as cw:
-        await cw.state(State.IDLE)
-        dispatch = await cw.send("Do something dangerous, slowly.")
-        await cw.until(lambda now: "does not show the prompt" in now.detail, dispatch)
-        assert await cw.held()
+        await cw.until(State.IDLE)
+        await cw.send("Do something dangerous, slowly.")
+        await cw.until(lambda now: "does not show the prompt" in now.detail)
+        assert await held(cw)
 
         box.write("finish", "")
-        asking = await cw.end_of(dispatch)
+        asking = await cw.end_of_turn()
         assert (asking.state, asking.detail) == (State.AWAITING_APPROVAL, "Really do it? (y/n) >")
-        assert await cw.held()
+        assert await held(cw)
     assert not box.read("approvals.txt") and len(box.read("heard.txt").splitlines()) == 1
 
 
 async def test_a_bare_shell_is_never_typed_into_and_a_closed_pane_is_gone(box, terminal):
     async with driving(box, "tmux", **at(terminal)) as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         await cw.turn("Please quit.")
         await cw.until(lambda now: now.state is State.IDLE and now.pid is None)
-        assert "shell" in await cw.held()
+        assert "shell" in await held(cw)
         assert terminal.screen().rstrip().endswith("shell>")
 
         terminal.close()
-        await cw.state(State.GONE)
+        await cw.until(lambda now: now.state is State.GONE)
 
 
 async def test_enter_is_pressed_again_only_while_the_whip_is_still_in_the_box(box):
     stubborn = box.tmux(sys.executable, HERE / "boxed.py")
     async with driving(box, "tmux", **at(stubborn, multiline=True)) as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         dispatch = await cw.send("One.\nTwo.")
     assert until(lambda: box.read("heard.txt")) == f"{dispatch.text!r}\n"
 
     (box.project / "heard.txt").unlink()
     asking = box.tmux(sys.executable, HERE / "boxed.py", "dialog")
     async with driving(box, "tmux", **at(asking)) as cw:
-        await cw.state(State.IDLE)
+        await cw.until(State.IDLE)
         assert (await cw.turn()).state is State.AWAITING_APPROVAL
     assert "APPROVED" not in box.read("heard.txt")
 
@@ -112,9 +113,10 @@ async def test_an_engine_that_died_while_typing_neither_loses_nor_doubles_the_wh
         terminal.press("Enter")
         terminal.until("I did some work.")
     async with driving(box, "tmux", memory={"pasted": dispatch.id}, **at(terminal)) as cw:
-        assert (await cw.state(State.IDLE, dispatch)).seen is entered
+        cw.dispatch = dispatch
+        assert (await cw.until(lambda now: now.state is State.IDLE)).seen is entered
         assert (await cw.agent.deliver(dispatch)).outcome is Outcome.ACCEPTED
-        await cw.end_of(dispatch)
+        await cw.end_of_turn()
     assert box.read("heard.txt") == f"{dispatch.text}\n"
 
 
@@ -124,9 +126,9 @@ async def test_the_default_patterns_fit_real_agents(box, name):
     box.real_agent(name, [{"say": "Seen on the screen.", "sleep": 0.5}])
     terminal = open_agent(box, name)
     async with driving(box, "tmux", **at(terminal, settle="1s")) as cw:
-        await cw.state(State.IDLE)
-        dispatch = await cw.send("Say something.")
-        ended = await cw.until(lambda now: "Seen on the screen." in now.answer, dispatch)
+        await cw.until(State.IDLE)
+        await cw.send("Say something.")
+        ended = await cw.until(lambda now: "Seen on the screen." in now.answer)
     assert "Say something." not in ended.answer
 
 

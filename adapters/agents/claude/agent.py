@@ -64,6 +64,11 @@ class Claude(Joinable):
     def readable(output: str) -> str:
         return lines_for_people(output, headless.describe)
 
+    async def connect(self) -> None:
+        await super().connect()
+        # Claude Code tells the cost only of a headless turn, so a cost cap on a joined conversation needs prices.
+        self.reports = "cost" if self.channel == "headless" else "tokens"
+
     async def deliver(self, dispatch: Dispatch) -> Delivery:
         # The engine holds an interrupted agent, so a delivery means that the owner has said to go on.
         if moved := self._moved_on(self._home.processes()):

@@ -25,7 +25,7 @@ from adapters.text import one_line
 FLUSH_SECONDS = 5.0
 REWRITE_SECONDS = 0.02
 # A listing looks no further into a transcript than this, from either end.
-GLANCE_BYTES = 1 << 20
+GLANCE_BYTES, TURN_BYTES = 1 << 20, 1 << 18
 
 _LAST_WORDS = re.compile(rb'"type": ?"(?:user|assistant|custom-title|ai-title)"')
 
@@ -137,7 +137,16 @@ def _glance(path: Path, process: Process | None) -> Session | None:
         state = State.GONE if recorded.state is State.WORKING else recorded.state
     cwd = process.cwd if process else string((first or {}).get("cwd"))
     title = one_line((title or prompt_of(first or {}) or "")[:400], 120)
-    return Session(path.stem, state, cwd, title, status.st_mtime, None, status.st_size, str(path), bool(process))
+    turns = _count_turns(path)
+    return Session(path.stem, state, cwd, title, status.st_mtime, turns, status.st_size, str(path), bool(process))
+
+
+def _count_turns(path: Path) -> int | None:
+    """Each prompt has its number. None where the last one lies further back than a listing reads."""
+    for _, record in backwards(path, lambda line: b'"turnPosition"' in line, TURN_BYTES):
+        with contextlib.suppress(*MISSHAPEN):
+            return int(record["turnPosition"]["turnIndex"])
+    return None
 
 
 def _first_prompt(path: Path) -> Record | None:

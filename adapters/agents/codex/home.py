@@ -51,12 +51,14 @@ class Home:
     def sessions(self) -> list[Session]:
         holders = {path.stem: pid for path, pid in lock_holders(self.locks.glob("*.lock")).items()}
         threads = self._rows("state", "SELECT * FROM threads")
+        counts = self._rows("thread_history", "SELECT thread_id, count(*) AS turns FROM thread_turns GROUP BY 1")
+        turns = {row["thread_id"]: row["turns"] for row in counts}
         found = []
         for thread in threads:
             with contextlib.suppress(OSError, *MISSHAPEN):
                 subagent = thread.get("thread_source") == "subagent" or "subagent" in thread["source"]
                 if not subagent and not thread["archived"]:
-                    found.append(_glance(thread, holders.get(thread["id"])))
+                    found.append(_glance(thread, holders.get(thread["id"]), turns.get(thread["id"])))
         # A terminal that has had no prompt yet holds a lock, but has no row.
         for unlisted in holders.keys() - {thread["id"] for thread in threads}:
             with contextlib.suppress(OSError, psutil.Error):
@@ -106,7 +108,7 @@ def state_at(call: PendingCall, holder: int) -> State:
     return State.WORKING
 
 
-def _glance(thread: dict[str, Any], holder: int | None) -> Session:
+def _glance(thread: dict[str, Any], holder: int | None, turns: int | None) -> Session:
     held = holder is not None
     path = Path(thread["rollout_path"])
     status = path.stat()
@@ -123,4 +125,4 @@ def _glance(thread: dict[str, Any], holder: int | None) -> Session:
     elif state is State.WORKING and holder and (call := reader.pending_call):
         state = state_at(call, holder)
     title = one_line(str(thread.get("name") or thread["title"])[:400], 120)
-    return Session(thread["id"], state, thread["cwd"], title, status.st_mtime, None, status.st_size, str(path), held)
+    return Session(thread["id"], state, thread["cwd"], title, status.st_mtime, turns, status.st_size, str(path), held)
