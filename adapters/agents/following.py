@@ -14,24 +14,30 @@ from adapters.process.identity import exited
 
 
 class Following:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    """Each call follows what it is given in place of whatever was followed before."""
+
+    def __init__(self, context: Context, wake: Callable[[], None] | None = None) -> None:
+        self._watcher, self._wake = context.watcher, wake or context.wake
         self._paths: Sequence[Path] = ()
         self._unwatch: Callable[[], None] = lambda: None
-        self._process: tuple[int, asyncio.Task[None]] | None = None
+        self._exits: dict[int, asyncio.Task[None]] = {}
 
     def only(self, paths: Sequence[Path] = (), pid: int | None = None) -> None:
-        """Follows these in place of whatever was followed before."""
+        self.files(paths)
+        self.processes([pid] if pid else ())
+
+    def files(self, paths: Sequence[Path]) -> None:
         if paths != self._paths:
             self._unwatch()
-            self._paths, self._unwatch = paths, self._context.watcher.watch(paths, self._context.wake)
-        if self._process and self._process[0] != pid:
-            self._process[1].cancel()
-            self._process = None
-        if pid and not self._process:
-            self._process = pid, asyncio.create_task(self._wake_at_exit(pid))
+            self._paths, self._unwatch = paths, self._watcher.watch(paths, self._wake)
+
+    def processes(self, pids: Sequence[int]) -> None:
+        """A process that is killed changes no file."""
+        for pid in self._exits.keys() - pids:
+            self._exits.pop(pid).cancel()
+        for pid in set(pids) - self._exits.keys():
+            self._exits[pid] = asyncio.create_task(self._wake_at_exit(pid))
 
     async def _wake_at_exit(self, pid: int) -> None:
-        """A process that is killed changes no file."""
         await exited(pid, partial(psutil.pid_exists, pid))
-        self._context.wake()
+        self._wake()

@@ -62,6 +62,7 @@ class Resident(Agent):
         """`records` is the adapter that reads this agent's own store, where cw has one. It shares the context."""
         super().__init__(context)
         self._records = records
+        self.reports = records.reports if records else "nothing"
         self._peer: Peer | None = None
         self._turn: asyncio.Task[None] | None = None
         self._progress = Observation(State.WORKING)
@@ -96,7 +97,8 @@ class Resident(Agent):
 
     async def connect(self) -> None:
         self._program()
-        if left := self.context.memory.get("peer") if self._peer is None else None:
+        # In a rehearsal, that process belongs to the engine that is running.
+        if (left := self.context.memory.get("peer")) and not self._peer and not self.context.reading_only:
             await asyncio.to_thread(end_family, None, left)
         if "session" in self.context.memory:
             return
@@ -111,6 +113,8 @@ class Resident(Agent):
             raise Unavailable('This agent\'s conversations cannot be searched. Set agent.session to an id, or "new".')
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
+        if self._turn and self._turn.done() and not self._turn.cancelled():
+            self._turn.result()  # a fault of cw's own must not pass for a whip that went astray
         recorded = await self._recorded(dispatch)
         turn = self.context.memory.get("turn", {})
         ours = dispatch is not None and turn.get("id") == dispatch.id

@@ -9,11 +9,8 @@ from __future__ import annotations
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable
 from dataclasses import dataclass, replace
-from pathlib import Path
-
-import psutil
 
 from adapters.agents.binding import choose_session
 from adapters.agents.contract import (
@@ -27,10 +24,11 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
+from adapters.agents.following import Following
+from adapters.agents.handover import Handover
 from adapters.agents.joinable import STOPPED
 from adapters.agents.listeners import ServerFault
 from adapters.agents.turns import Turn, Turns
-from adapters.process.identity import exited
 from adapters.text import one_line
 
 # How long a dispatch that was handed to a server counts as queued while the store does not show it yet.
@@ -55,10 +53,9 @@ class Served(Agent):
         self._may_launch = wanted_channel in ("auto", "headless", "custom")
         self._channel = "headless" if wanted_channel == "auto" else wanted_channel
         self._turns = Turns(context)
-        self._watched: Sequence[Path] = ()
-        self._unwatch: Callable[[], None] = lambda: None
+        self._following = Following(context, self._changed)
+        self._handover = Handover(context.memory, IN_FLIGHT_SECONDS)
         self._second_look: asyncio.TimerHandle | None = None
-        self._exits: dict[int, asyncio.Task[None]] = {}
 
     @abstractmethod
     async def _look(self, dispatch: Dispatch | None) -> Look:
@@ -96,7 +93,9 @@ class Served(Agent):
         chosen = choose_session(replace(self.context, join=self._may_join), sessions)
         self.session = chosen.id if chosen else None
         try:
-            await self._check_way_in(await self._look(None))
+            look = await self._look(None)
+            if not self.context.reading_only:
+                await self._check_way_in(look)
         except Unavailable:
             del self.context.memory["session"]
             raise
@@ -106,7 +105,7 @@ class Served(Agent):
             return await self._observe_launched(turn, dispatch)
         look = await self._look(dispatch)
         observation = look.observation if look.open else self._when_closed(look.observation)
-        if dispatch and look.open and not observation.seen and (left := self._in_flight(dispatch)):
+        if dispatch and look.open and not observation.seen and (left := self._handover.in_flight(dispatch)):
             return replace(observation, queued=True, look_again=observation.look_again or left)
         return observation
 
@@ -132,8 +131,7 @@ class Served(Agent):
 
     async def close(self) -> None:
         self._turns.close()
-        self._watch(())
-        self._watch_exits(())
+        self._following.only()
         if self._second_look:
             self._second_look.cancel()
 
@@ -169,47 +167,21 @@ class Served(Agent):
         return replace(recorded, state=State.IDLE, fault=None, until=None, detail="", denied="")
 
     async def _through_server(self, dispatch: Dispatch, request: Awaitable[bool]) -> Delivery:
-        self._note_sending(dispatch)
-        try:
-            if await request:
-                return Delivery(Outcome.ACCEPTED)
-            refusal = Delivery(Outcome.RETRYABLE, "the question is no longer open")
-        except ServerFault as fault:
-            if fault.unanswered:
-                return Delivery(Outcome.ACCEPTED)
-            refusal = fault.delivery
-        self._note_sending(None)
-        return refusal
+        async def send(_: Dispatch) -> Delivery:
+            try:
+                if await request:
+                    return Delivery(Outcome.ACCEPTED)
+                return Delivery(Outcome.RETRYABLE, "the question is no longer open")
+            except ServerFault as fault:
+                return Delivery(Outcome.ACCEPTED) if fault.unanswered else fault.delivery
 
-    def _note_sending(self, dispatch: Dispatch | None) -> None:
-        """Called before a hand-over, since the engine may die in it; and with None if nothing was sent after all."""
-        self.context.memory["sent"] = {"id": dispatch.id, "at": time.time()} if dispatch else {}
-
-    def _in_flight(self, dispatch: Dispatch) -> float:
-        sent = self.context.memory.get("sent", {})
-        return max(0.0, float(sent["at"]) + IN_FLIGHT_SECONDS - time.time()) if sent.get("id") == dispatch.id else 0
-
-    def _watch(self, paths: Sequence[Path]) -> None:
-        if paths != self._watched:
-            self._unwatch()
-            self._watched, self._unwatch = paths, self.context.watcher.watch(paths, self._changed)
+        return await self._handover.through("server", send, dispatch)
 
     def _changed(self) -> None:
         self.context.wake()
         if self._second_look:
             self._second_look.cancel()
         self._second_look = asyncio.get_running_loop().call_later(SECOND_LOOK_SECONDS, self.context.wake)
-
-    def _watch_exits(self, pids: Sequence[int]) -> None:
-        """A process that is killed changes no file."""
-        for pid in self._exits.keys() - pids:
-            self._exits.pop(pid).cancel()
-        for pid in set(pids) - self._exits.keys():
-            self._exits[pid] = asyncio.create_task(self._await_exit(pid))
-
-    async def _await_exit(self, pid: int) -> None:
-        await exited(pid, lambda: psutil.pid_exists(pid))
-        self._changed()
 
 
 def died(recorded: Observation, how: str) -> Observation:

@@ -4,6 +4,7 @@ import re
 import uuid
 
 import httpx
+import zstandard
 
 from tests.lab.waiting import until
 from tests.servers.driving import free_port
@@ -40,15 +41,12 @@ class OpencodeServer:
         response = httpx.request(method, self.url + path, json=body, timeout=90, **self._how).raise_for_status()
         return response.json() if response.content else None
 
-    def say(self, text, *, wait=True, **choices):
-        route = "message" if wait else "prompt_async"
-        self.call("POST", f"/session/{self.session}/{route}", {"parts": [{"type": "text", "text": text}], **choices})
+    def begin(self, text):
+        self.call("POST", f"/session/{self.session}/prompt_async", {"parts": [{"type": "text", "text": text}]})
 
-    def messages(self):
-        return self.call("GET", f"/session/{self.session}/message")
-
-    def texts(self):
-        return [part["text"] for message in self.messages() for part in message["parts"] if part["type"] == "text"]
+    def transcript(self):
+        messages = self.call("GET", f"/session/{self.session}/message")
+        return "\n".join(part["text"] for message in messages for part in message["parts"] if part["type"] == "text")
 
 
 class DshWeb:
@@ -56,6 +54,7 @@ class DshWeb:
         self.url = f"http://127.0.0.1:{(port := free_port())}"
         self.process = box.start("dsh", "--profile", "web", "--no-open", "--port", port)
         printed = until(lambda: re.search(r"dsh web: (\S+)\n", self.process.output()), explain=self.process.output)
+        self._home = box.home / ".dsh"
         self.token_url = printed[1]
         self._cookies = httpx.get(self.token_url, timeout=90).cookies
         self.session = self.call("create", cwd=str(box.project))["sessionId"]
@@ -66,6 +65,10 @@ class DshWeb:
         response = httpx.post(f"{self.url}/api/session/{action}", json=envelope, cookies=self._cookies, timeout=90)
         return response.json()["result"]["value"]
 
-    def say(self, text):
+    def begin(self, text):
         content = [{"type": "text", "text": text}]
         self.call("prompt", requestId=str(uuid.uuid4()), sessionId=self.session, mode="queue", content=content)
+
+    def transcript(self):
+        [log] = self._home.glob(f"sessions/*/{self.session}/*.zstd")
+        return zstandard.ZstdDecompressor().stream_reader(log.read_bytes(), read_across_frames=True).read().decode()

@@ -6,9 +6,10 @@ import time
 import pytest
 
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
+from adapters.agents.driver import whip
 from adapters.agents.dsh.agent import Dsh
 from tests.lab.waiting import eventually
-from tests.servers.driving import dispatch, driving
+from tests.servers.driving import driving
 from tests.servers.owners import BAD_KEY, DSH_QUESTION, LEAVE_SANDBOX, DshWeb, usage_limit
 
 pytestmark = pytest.mark.programs("dsh", "bwrap")
@@ -51,7 +52,7 @@ async def test_an_open_conversation_is_joined_through_the_web_api(box):
     ]
     model = box.real_agent("dsh", script)
     owner = DshWeb(box)
-    owner.say("Begin")
+    owner.begin("Begin")
     await eventually(lambda: model.prompts)
 
     with pytest.raises(Unavailable, match="CW_DSH_TOKEN_URL"):
@@ -65,7 +66,7 @@ async def test_an_open_conversation_is_joined_through_the_web_api(box):
 
         asked = await cw.turn("Pick one")
         assert (asked.state, asked.detail) == (State.AWAITING_INPUT, "Which database?")
-        cw.dispatch = dispatch("Decide yourself")
+        cw.dispatch = whip("Decide yourself")
         assert (await cw.agent.answer(cw.dispatch)).outcome is Outcome.ACCEPTED
         assert (await cw.until(State.IDLE)).answer == "Chosen."
 
@@ -77,7 +78,7 @@ async def test_an_open_conversation_is_joined_through_the_web_api(box):
         assert (await cw.turn("Log in")).fault is Fault.ACCOUNT
         await cw.send("Think")
         await eventually(lambda: len(model.prompts) == 6)
-        assert (await cw.agent.deliver(dispatch("Too early"))).outcome is Outcome.RETRYABLE
+        assert (await cw.agent.deliver(whip("Too early"))).outcome is Outcome.RETRYABLE
         owner.call("cancel", sessionId=owner.session)
         await cw.until(State.INTERRUPTED)
         assert not await cw.agent.replace_session()

@@ -5,9 +5,10 @@ import time
 import pytest
 
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
+from adapters.agents.driver import whip
 from adapters.agents.opencode.agent import Opencode
 from tests.lab.waiting import eventually
-from tests.servers.driving import dispatch, driving
+from tests.servers.driving import driving
 from tests.servers.owners import ASK_BEFORE_RM, BAD_KEY, OPENCODE_QUESTION, OpencodeServer, usage_limit
 
 pytestmark = pytest.mark.programs("opencode")
@@ -24,8 +25,7 @@ async def test_headless_turns_keep_one_conversation_until_it_overflows(box):
     script = [{"run": "env >env.txt"}, {"say": "First."}, {"run": "rm kept.txt"}, OVERFLOW]
     model = box.real_agent("opencode", script)
     async with driving(Opencode, box, options={"model": "scripted/scripted", "db_path": "../own.db"}) as cw:
-        whip = '--say "this" as it is\n请继续'
-        first = await cw.turn(whip)
+        first = await cw.turn('--say "this" as it is\n请继续')
         assert (first.state, first.answer, first.denied) == (State.IDLE, "First.", "")
         assert model.prompts[0] == cw.dispatch.text
         assert "> bash: env >env.txt" in Opencode.readable(first.output.read_text())
@@ -58,7 +58,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
     ]
     box.real_agent("opencode", script)
     owner = OpencodeServer(box)
-    owner.say("Begin", wait=False)
+    owner.begin("Begin")
     await eventually((box.project / "began").exists)
 
     with pytest.raises(Unavailable, match="OPENCODE_SERVER_PASSWORD"):
@@ -69,14 +69,14 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
 
     async with driving(Opencode, box) as cw:
         assert (cw.agent.session, cw.agent.channel) == (owner.session, "server")
-        assert (await cw.agent.deliver(dispatch("Too early"))).outcome is Outcome.RETRYABLE
+        assert (await cw.agent.deliver(whip("Too early"))).outcome is Outcome.RETRYABLE
         box.write("go", "")
         idle = await cw.until(State.IDLE)
         assert (idle.answer, idle.usage.input_tokens, idle.pid) == ("Mine.", 2000, owner.process.pid)
 
         asked = await cw.turn("Pick one")
         assert (asked.state, asked.detail) == (State.AWAITING_INPUT, "Which database?")
-        cw.dispatch = dispatch("Decide yourself")
+        cw.dispatch = whip("Decide yourself")
         assert (await cw.agent.answer(cw.dispatch)).outcome is Outcome.ACCEPTED
         assert (await cw.until(State.IDLE)).answer == "Chosen."
 
@@ -88,7 +88,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
         assert await cw.agent.settle_approval(approve=True)
         assert (await cw.until(State.IDLE)).answer == "Removed." and not spare.exists()
         assert (await cw.agent.deliver(cw.dispatch)).outcome is Outcome.ACCEPTED
-        assert sum(cw.dispatch.tag in text for text in owner.texts()) == 1
+        assert owner.transcript().count(cw.dispatch.tag) == 1
 
         assert (await cw.turn("Log in")).fault is Fault.ACCOUNT
         limited = await cw.turn("Go on")
@@ -97,7 +97,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
         owner.call("POST", f"/session/{owner.session}/abort")
         await cw.until(State.INTERRUPTED)
         assert not await cw.agent.replace_session()
-        assert not any("Too early" in text for text in owner.texts())
+        assert "Too early" not in owner.transcript()
 
         await cw.send("Build")
         await eventually((box.project / "again").exists)
@@ -123,7 +123,7 @@ async def test_a_terminal_without_a_port_is_typed_into_only_when_its_box_is_free
         await eventually(lambda: "OC | ok" in terminal("display-message", "-p", "#{pane_title}"))
 
         async def held_because():
-            delivery = await cw.agent.deliver(dispatch("Not now"))
+            delivery = await cw.agent.deliver(whip("Not now"))
             assert delivery.outcome is Outcome.RETRYABLE
             return delivery.reason
 

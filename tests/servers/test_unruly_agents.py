@@ -8,9 +8,10 @@ import pytest
 
 from adapters.agents.acp.agent import Acp
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
+from adapters.agents.driver import whip
 from adapters.agents.dsh.jsonrpc import DshJsonRpc
 from tests.lab.waiting import eventually
-from tests.servers.driving import dispatch, driving
+from tests.servers.driving import driving
 
 UNRULY = [sys.executable, str(Path(__file__).with_name("unruly_agent.py"))]
 
@@ -70,9 +71,9 @@ async def test_an_agent_that_never_stops_talking_is_ended_at_the_time_limit(box)
 @pytest.mark.parametrize(("flag", "cause"), [("--crash", "code 1: no such plugin"), ("--silent", "start_timeout")])
 async def test_an_agent_that_does_not_start_blocks_the_whip_and_says_why(box, flag, cause):
     async with unruly(box, flag, options={"start_timeout": "1s" if flag == "--silent" else "90s"}) as cw:
-        delivery = await cw.agent.deliver(whip := dispatch("Go"))
+        delivery = await cw.agent.deliver(dispatch := whip("Go"))
         assert delivery.outcome is Outcome.BLOCKED and cause in delivery.reason
-        assert not (await cw.agent.observe(whip)).seen
+        assert not (await cw.agent.observe(dispatch)).seen
         await eventually(lambda: not box.processes())
 
 

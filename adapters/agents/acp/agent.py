@@ -36,7 +36,6 @@ class Acp(Resident):
     Options = AcpOptions
     channels = ("acp",)
     channel = "acp"
-    reports = "tokens"
 
     def __init__(self, context: Context) -> None:
         self._options = options = AcpOptions.model_validate(dict(context.options))
@@ -108,13 +107,15 @@ class Acp(Resident):
             await connection.set_session_mode(session_id=self.session, mode_id=self._options.permission_mode)
 
     async def _prompt(self, dispatch: Dispatch) -> Observation:
-        from acp import RequestError, text_block
+        from acp import RequestError
+        from acp.schema import TextContentBlock
 
         connection, listener = self._connection, self._listener
         assert connection and listener and self.session
         listener.begin(self.session)
         try:
-            reply = await connection.prompt(session_id=self.session, prompt=[text_block(dispatch.text)])
+            whip = TextContentBlock(type="text", text=dispatch.text)
+            reply = await connection.prompt(session_id=self.session, prompt=[whip])
             ended = Observation(State.IDLE)
             if reply.stop_reason in ("refusal", "cancelled"):
                 ended = _failed(f'the agent ended the turn as "{reply.stop_reason}"')

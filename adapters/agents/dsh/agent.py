@@ -77,7 +77,7 @@ class Dsh(Served):
         return await asyncio.to_thread(list_sessions, self._install.home)
 
     async def connect(self) -> None:
-        if self._wanted == "human-sim":
+        if self._wanted == "human-sim" and not self.context.reading_only:
             from adapters.channels.desktop.channel import TypingChannel
 
             self._typing = TypingChannel(self.context, self._options.human_sim)
@@ -133,10 +133,10 @@ class Dsh(Served):
         holder = log.holder if log else None
         if log and not holder and log.conversation.running:
             await self._read()  # it may have ended its turn and left between those two looks
-        self._watch(log.watched if log else ())
+        self._following.files(log.watched if log else ())
         served = await self._web(holder) is not None
         pid = holder or (self._service.pid if served else None)
-        self._watch_exits([pid] if pid else ())
+        self._following.processes([pid] if pid else ())
         is_open = bool(holder) or served or self._wanted == "human-sim"
         if self._wanted == "auto":
             self._channel = "http" if is_open else "headless"
@@ -200,7 +200,7 @@ class Dsh(Served):
 
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
         log = await self._read()
-        self._watch([turn.output])
+        self._following.files([turn.output])
         return Observation(State.WORKING, usage=log.observation(None).usage if log else None)
 
     def _after_exit(self, turn: Turn, recorded: Observation) -> Observation:

@@ -31,7 +31,6 @@ class DshJsonRpc(Resident):
     Options = JsonRpcOptions
     channels = ("jsonrpc",)
     channel = "jsonrpc"
-    reports = "tokens"
 
     def __init__(self, context: Context) -> None:
         self._options = options = JsonRpcOptions.model_validate(dict(context.options))

@@ -138,7 +138,7 @@ class Opencode(Served):
                 raise Unavailable(NO_WAY_IN)
 
     async def _look(self, dispatch: Dispatch | None) -> Look:
-        self._watch(self._store.files)
+        self._following.files(self._store.files)
         look = await self._look_once(dispatch)
         if look.observation.state is State.GONE or (not look.open and not self._may_launch):
             self._holders.forget()
@@ -158,7 +158,7 @@ class Opencode(Served):
         if not self._may_join:
             self._held_by = holders = [holder for holder in holders if holder.program]
         pids = [holder.program.process.pid for holder in holders if holder.program]
-        self._watch_exits(pids)
+        self._following.processes(pids)
         if self.session and not session.id:
             return Look(Observation(State.GONE, detail=f"opencode no longer has the conversation {self.session}"))
         # In this order, so that the state is never older than the sight of the dispatch.
@@ -198,7 +198,7 @@ class Opencode(Served):
         return self.session or self._store.opened_by(dispatch.tag, self._since())
 
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
-        self._watch([*self._store.files, turn.output])
+        self._following.files([*self._store.files, turn.output])
         self._channel = "headless"
         if not self.session:
             return Observation(State.WORKING)
@@ -255,8 +255,5 @@ class Opencode(Served):
                 return "the pane's title does not name this conversation"
             return "" if (await self._look(None)).observation.state in STOPPED else "the agent is no longer idle"
 
-        self._note_sending(dispatch)
-        delivery = await Typist(pane, terminal.input_box, self.context.memory, hindrance).deliver(as_prompt(dispatch))
-        if delivery.outcome is not Outcome.ACCEPTED:
-            self._note_sending(None)
-        return delivery
+        typist = Typist(pane, terminal.input_box, self.context.memory, hindrance)
+        return await self._handover.through("tmux", typist.deliver, as_prompt(dispatch))
