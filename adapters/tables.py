@@ -19,6 +19,8 @@ from pydantic import (
 from pydantic.alias_generators import to_snake
 from pydantic_core import PydanticCustomError
 
+UNKNOWN = "no such setting."
+
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d{1,12}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
 _DURATION = rf"(?:{_AMOUNT})+"
@@ -77,13 +79,17 @@ class Table(BaseModel):
     def with_known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        table = dict(cls.own_spelling(str(key), value) for key, value in given.items())
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in table:
-            if key not in known:
-                hint = suggestion(to_snake(key), known)
-                raise PydanticCustomError("unknown_key", "no such setting. {hint}", {"key": key, "hint": hint})
-        return table
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        table: dict[str, Any] = {}
+        for written, given_value in given.items():
+            key, value = cls.own_spelling(str(written), given_value)
+            if key not in fields or key in table:
+                unknown = f"{UNKNOWN} {suggestion(to_snake(key), fields)}"
+                fault = f'"{key}" is set twice. Remove one.' if key in table else unknown
+                raise PydanticCustomError("unknown_key", "{fault}", {"key": written, "fault": fault})
+            table[key] = value
+        # JSON's null is a way to leave a key out.
+        return {key: value for key, value in table.items() if value is not None or fields[key].default is None}
 
 
 def explain(error: ValidationError, *prefix: str | int) -> str:
@@ -93,11 +99,16 @@ def explain(error: ValidationError, *prefix: str | int) -> str:
     fault = max((f for f in faults if f["loc"][:2] == faults[0]["loc"][:2]), key=lambda f: f["type"] == "unknown_key")
     unknown = [fault["ctx"]["key"]] if fault["type"] == "unknown_key" else []
     # pydantic names the branches of a union in the path too.
-    parts = [part for part in (*prefix, *fault["loc"]) if isinstance(part, int) or re.fullmatch(r"[a-z_]+", part)]
+    is_key = re.compile(r"(?!(?:str|int|float|bool)$)[a-z_]+").fullmatch
+    parts = [part for part in (*prefix, *fault["loc"]) if isinstance(part, int) or is_key(part)]
     path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in [*parts, *unknown])
     message = fault["msg"].removeprefix("Value error, ")
     if fault["type"] in ("model_type", "dict_type"):
-        message = "should be a table"
-    elif fault["type"] not in ("unknown_key", "value_error", "missing"):
-        message = f"{message.removeprefix('Input ')}, not {fault['input']!r:.80}"
+        message = "should be one table, with keys and values"
+    elif fault["type"] == "list_type" and isinstance(fault["input"], dict):
+        message = f"should be a list; in TOML, start each entry with [[{path.lstrip('.')}]]"
+    elif fault["type"] == "missing":
+        message = "is missing; set it"
+    elif fault["type"] not in ("unknown_key", "value_error"):
+        message = f"{re.sub('^(Input|String) ', '', message)}, not {fault['input']!r:.80}"
     return f"{path.lstrip('.')}: {message}" if path else message

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sqlite3
@@ -18,7 +19,9 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
+        gc.disable()  # imports make no garbage, and `cw status` is little else
         args = parse(sys.argv[1:])
+        gc.enable()
         code: int = args.main(args)
         sys.stdout.flush()
     except Problem as problem:
@@ -35,6 +38,7 @@ def main() -> int:
         return _fail(Problem(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."))
     except KeyboardInterrupt:
         return INTERRUPTED
+    gc.freeze()  # spares the collection at exit
     return code
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from importlib import import_module
 from typing import NoReturn
@@ -15,16 +16,29 @@ LOG_LEVELS = ("debug", "info", "warn", "error")
 # The flags that may stand before the command and take no value.
 _SWITCHES = {
     *("--quiet", "--verbose", "--dry-run", "--auto-approve", "--no-quiet-hours", "--fresh", "--headless"),
-    *("--detach", "--exit-on-pause", "--plan-only", "--no-join", "--json", "-h", "--help", "-V", "--version"),
+    *("--detach", "--exit-on-pause", "--plan-only", "--no-join", "--json", "-h", "--help", "-V", "--version", "--"),
 }
 
 
 class Parser(argparse.ArgumentParser):
+    _formats_help = False
+
+    def format_help(self) -> str:
+        self._formats_help = True
+        return super().format_help()
+
+    def _get_formatter(self) -> argparse.HelpFormatter:
+        """argparse makes one for each flag, and imports shutil for a width that only the help needs."""
+        return super()._get_formatter() if self._formats_help else argparse.HelpFormatter(self.prog, width=80)
+
     def error(self, message: str) -> NoReturn:
         import difflib
 
-        flag = message.removeprefix("unrecognized arguments: ").split()[0].partition("=")[0]
+        flag = message.removeprefix("unrecognized arguments: ").partition(" ")[0].partition("=")[0]
         near = difflib.get_close_matches(flag, self._option_string_actions, 1) if flag.startswith("--") else []
+        if choice := re.search(r"invalid choice: '(.*?)' \(choose from (.*)\)", message):
+            message = f'{message.partition(": ")[0]}: "{choice[1]}" is not one of {choice[2]}'.replace("'", "")
+            near = difflib.get_close_matches(choice[1], re.findall(r"[\w-]+", choice[2]), 1)
         hint = f"Did you mean {near[0]}?" if near else f"See `{self.prog} --help`."
         raise UsageProblem(f"{message[0].upper()}{message[1:]}. {hint}")
 
@@ -65,7 +79,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
         sys.exit(0)
     word = argv[position] if position < len(argv) else None
     rest = argv[position + 1 :]
-    if word == "help" and rest and rest[0] in COMMANDS:
+    if word == "help" and rest:
         word, rest = rest[0], ["--help"]
     if word == "help" or (word is None and {"-h", "--help"} & set(argv)):
         print(overview())
@@ -96,6 +110,6 @@ def overview() -> str:
 
 def _first_word(argv: list[str]) -> int:
     position = 0
-    while position < len(argv) and argv[position].startswith("-"):
+    while position < len(argv) and argv[position].startswith("-") and " " not in argv[position].partition("=")[0]:
         position += 1 if argv[position] in _SWITCHES or "=" in argv[position] else 2
     return position

@@ -20,7 +20,7 @@ from cw_tui.core.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.inspector import read_plan
-from cw_tui.engine.opening import _write_generated, is_unfinished
+from cw_tui.engine.opening import is_unfinished, write_generated
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.engine.workplace import home_folder
 from cw_tui.store import runs
@@ -135,7 +135,7 @@ def save_goal(project: Project, prepared: Prepared) -> None:
     """Writes the plan and the settings for a later `cw run --config`, and starts nothing. Raises `Problem`."""
     if engine_lock(project).is_held() and _unfinished(project):
         raise AlreadyRunning(f"A run is working from {PLAN_FILE}. Let it finish, or end it with `cw stop`.")
-    _write_generated(project.root, prepared.request.generated)
+    write_generated(project.root, prepared.request.generated)
     project.create_state_dir()
     if prepared.request.fresh:
         _saved_note(project).touch()

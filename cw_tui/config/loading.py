@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 
 from adapters.agents import registry
 from adapters.agents.contract import Unavailable
 from adapters.errors import UsageProblem
-from adapters.tables import Table, explain, suggestion
+from adapters.tables import UNKNOWN, Table, explain, suggestion
 from cw_tui.config.files import read_settings
 from cw_tui.config.settings import AgentEntry, AgentSettings, Settings, Tables
 from cw_tui.store.project import Project
@@ -117,7 +118,24 @@ def _validated(model: type[T], raw: Raw, origin: str) -> T:
     try:
         return model.model_validate(raw)
     except ValidationError as error:
-        raise UsageProblem(f"In {origin}, {explain(error)}") from None
+        raise UsageProblem(f"In {origin}, {_with_its_place(explain(error))}") from None
+
+
+def _with_its_place(fault: str) -> str:
+    """A key under the wrong header is the commonest slip in TOML."""
+    path, is_unknown, hint = fault.partition(f": {UNKNOWN} ")
+    table, _, key = path.rpartition(".")
+    if not is_unknown:
+        return fault
+    if key in Settings.model_fields:
+        hint = "It belongs at the top level, above the first table."
+    elif re.fullmatch(r"agent|agents\[\d+\]", table) and not hint.startswith("Did you mean"):
+        hint = f"If it is the adapter's own, write options.{key}. Else: {hint[0].lower()}{hint[1:]}"
+    for name in ("agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime"):
+        home = cast("type[Table]", Settings.model_fields[name].annotation)
+        if home.own_spelling(key, 0)[0] in home.model_fields:
+            hint = f"It belongs in the table [{name}]."
+    return f"{path}: {UNKNOWN} {hint}"
 
 
 def _as_set(settings: Settings) -> Raw:

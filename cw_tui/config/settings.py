@@ -44,14 +44,22 @@ def _clock_time(text: str) -> str:
     return text
 
 
+def _address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/]+\S*", text):
+        raise ValueError('should be an address such as "https://example.org/v1"')
+    return text
+
+
 def _command(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a command cannot hold a NUL character; remove it")
     if not text.strip():
         raise ValueError("an empty command always passes; remove it")
     return text
 
 
 Count = Annotated[StrictInt, Field(ge=1, le=10**9)]
-Price = Annotated[float, Field(ge=0)]
+Price = Annotated[float, Field(ge=0, strict=True)]
 Path = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 ClockTime = Annotated[str, AfterValidator(_clock_time)]
 _as_list = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -59,10 +67,13 @@ _as_list = BeforeValidator(lambda given: [given] if isinstance(given, str) else 
 
 class SessionMatch(Table):
     cwd: str | None = None
+    """The conversation's folder."""
     title: str | None = None
     """A part of the title."""
     path: str | None = None
+    """The file that holds the conversation."""
     newer_than: Duration | None = None
+    """How recently it must have been active."""
 
     @model_validator(mode="before")
     @classmethod
@@ -111,15 +122,20 @@ class Prices(Table):
 
 
 class LlmJudgeSettings(Table):
-    base_url: Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$")] = "https://api.deepseek.com/v1"
+    base_url: Annotated[str, AfterValidator(_address)] = "https://api.deepseek.com/v1"
     """Any OpenAI-compatible service."""
     model: str = "deepseek-chat"
+    """The model, as that service names it."""
     api_key_env: str = "DEEPSEEK_API_KEY"
     """The variable that holds the key. A loopback address needs none."""
     headers: dict[str, str] = {}
+    """Extra HTTP headers for each request."""
     temperature: Annotated[float, Field(ge=0)] = 0
+    """The sampling temperature of the first try."""
     max_tokens: Count = 2000
+    """The longest reply, in tokens."""
     timeout: Duration = 3 * MINUTE
+    """How long one request may take."""
     fallback_model: str | None = None
     """The model for the one retry."""
     prices: Prices = Field(default_factory=Prices)
@@ -143,9 +159,11 @@ class JudgeSettings(Table):
     review: StrictBool = False
     """Have the model read the whole diff before done. It can only veto."""
     rule: RuleJudgeSettings = Field(default_factory=RuleJudgeSettings)
+    """The rule judge, which is free and works offline."""
     llm: LlmJudgeSettings | None = None
     """This table is your consent to send the plan, the answers and the evidence to that service."""
     human: HumanJudgeSettings = Field(default_factory=HumanJudgeSettings)
+    """How cw asks you, if `kind` is `human`."""
 
 
 class EvidenceSettings(Table):
@@ -171,7 +189,9 @@ class EvidenceSettings(Table):
 
 class Window(Table):
     start: ClockTime = Field(alias="from")
+    """When the window opens, in local time."""
     to: ClockTime
+    """When it closes, which may be on the next day."""
 
 
 class GuardSettings(Table):
@@ -210,14 +230,18 @@ class GuardSettings(Table):
     auto_approve: StrictBool = False
     """Grant the agent's permission requests, where it has an interface for that."""
     pause_file: Path = ".cyber/PAUSE"
+    """While this file exists, no whip is sent."""
 
 
 class WhipSettings(Table):
     style: Annotated[Literal["strict", "neutral", "gentle"], _one_of("strict", "neutral", "gentle")] = "strict"
+    """The tone of a whip's opening and closing."""
     prefix: str = "[Cyber Overseer]"
+    """Starts each whip, to show that a supervisor is speaking."""
     template: str | None = None
     """Replaces the whole text, with `{{next}}`, `{{plan}}`, `{{remaining}}`, `{{reason}}`, `{{round}}`, `{{evidence}}` and `{{style}}`."""  # noqa: E501
     max_chars: Annotated[StrictInt, Field(ge=100, le=30_000)] = 1800
+    """The longest whip. Output and context are cut first."""
     include_context: StrictBool = True
     """Add ticks, verify results and the round."""
     require_receipt: StrictBool = True
@@ -231,7 +255,9 @@ class PokeSettings(Table):
 
 class JournalSettings(Table):
     dir: Path = ".cyber"
+    """The folder of the journal and of the copy of the state."""
     report_file: Path = "CW-REPORT.md"
+    """Where the report is written at every stop."""
     max_events: Count = 5000
     """How many events a journal keeps."""
     store_answers: StrictBool = False
@@ -240,9 +266,11 @@ class JournalSettings(Table):
 
 class RuntimeSettings(Table):
     log_level: Annotated[Literal["debug", "info", "warn", "error"], _one_of("debug", "info", "warn", "error")] = "info"
+    """How much a headless run prints."""
     dry_run: StrictBool = False
     """Make `cw run` a rehearsal."""
     state_file: Path = ".cyber/state.json"
+    """Where the copy of the state is written."""
     exit_on_done: StrictBool = True
     """False keeps the engine alive after done, and judges again when the plan changes."""
 
@@ -253,16 +281,25 @@ class Tables(Table):
     plan: Path = "PLAN.md"
     """The plan document."""
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    """Who decides whether the work is done."""
     evidence: EvidenceSettings = Field(default_factory=EvidenceSettings)
+    """What a verdict rests on."""
     guard: GuardSettings = Field(default_factory=GuardSettings)
+    """The limits of a run."""
     prices: Prices = Field(default_factory=Prices)
     """For an agent that reports tokens but no cost."""
     whip: WhipSettings = Field(default_factory=WhipSettings)
+    """How a whip is worded."""
     poke: PokeSettings = Field(default_factory=PokeSettings)
+    """For `cw poke`, which has no plan."""
     journal: JournalSettings = Field(default_factory=JournalSettings)
+    """What is recorded, and where."""
     notify: NotifySettings = Field(default_factory=NotifySettings)
+    """How cw tells you that a run has ended or needs you."""
     runtime: RuntimeSettings = Field(default_factory=RuntimeSettings)
+    """How the engine itself behaves."""
     ocr: OcrSettings = Field(default_factory=OcrSettings)
+    """Reading a window's text from a screenshot."""
 
 
 class AgentEntry(AgentSettings, Tables):
@@ -275,3 +312,4 @@ class Settings(Tables):
     agents: list[AgentEntry] = []
     """Several agents, side by side on one budget. Each may override any table."""
     room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))
+    """Who may wake the agent from a Room, and how often."""

@@ -6,15 +6,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from itertools import count, takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from cw_tui.core.units import listed
+
 ALIASES = {
     "objective": ("objective", "goal", "mission", "aim", "目标", "目的", "任务"),
-    "acceptance": ("acceptance", "definition of done", "dod", "done when", "验收", "完成标准", "完成定义"),
+    "acceptance": (
+        *("acceptance", "acceptance criteria", "definition of done", "dod", "done when"),
+        *("验收", "验收标准", "完成标准", "完成定义"),
+    ),
     "forbidden": (
         *("out of scope", "forbidden", "non goal", "constraint"),
         *("禁止", "不要做", "范围外", "不做什么", "约束", "非目标"),
@@ -23,12 +29,23 @@ ALIASES = {
     "tasks": ("plan", "steps", "tasks", "todo", "计划", "步骤", "实施", "待办", "任务清单"),
 }
 MAX_NESTING = 100
+MAX_LINES = 200_000
+# A list item takes five tokens.
+_MAX_TOKENS = 5 * MAX_LINES + 1000
 
-_CHECKBOX = re.compile(r"\[([ xX])\]\s+(?=\S)")
-# A code span is matched first, so that what it quotes is kept.
+_PART_OF = {alias: part for part, aliases in ALIASES.items() for alias in aliases}
+# The longest first, so that "Non-goals" is no goal.
+_ALIAS = re.compile(
+    "|".join(
+        rf"(?<![a-z])({alias})s?(?![a-z])" if alias.isascii() else f"({alias})"
+        for alias in sorted(_PART_OF, key=len, reverse=True)
+    )
+)
+_CHECKBOX = re.compile(r"\[([ xX])\][ \t\n]+(?=[^ \t\n])")
+_LOOKALIKE = re.compile(r"(?:[-*+•·－–]|\d{1,9}[.)、])?\s?[\[［【](?:\s{0,3}|\s?[xX✓✔√]\s?)[\]］】](?![(\[:])\s*\S")
+# A code span is matched first, so that what it quotes is kept. No opener is read past the next, which keeps it linear.
 _UNSAID = re.compile(
-    r"(``.{1,500}?``|`[^`]{1,500}`)|<!--.{0,2000}?-->|~~.{1,2000}?~~|<(s|del|strike)>.{0,2000}?</\2>",
-    re.DOTALL | re.IGNORECASE,
+    r"(``.+?``|`[^`]+`)|<!--(?:(?!<!--).)*?-->|~~.+?~~|<(s|del|strike)>(?:(?!<\2>).)*?</\2>", re.DOTALL | re.IGNORECASE
 )
 
 
@@ -51,8 +68,14 @@ class Plan:
     tasks: tuple[Task, ...] = ()
     statements: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Everything that the objective, acceptance and forbidden parts still say, in whatever form."""
-    too_deep: bool = False
-    """Something is nested so deeply that it was not read."""
+    lookalikes: tuple[int, ...] = ()
+    """The lines that were probably meant as tasks, and that GitHub draws as text."""
+    fault: str = ""
+    """Why the plan was not read, and the remedy. It follows the words "The plan"."""
+
+    @property
+    def too_deep(self) -> bool:
+        return bool(self.fault)
 
     @property
     def objective(self) -> str:
@@ -67,34 +90,54 @@ class Plan:
         return sum(task.done for task in self.tasks)
 
     @property
+    def slips(self) -> list[str]:
+        """The warnings about what the plan says and cw will not hold the agent to."""
+        lines = listed([f"line {line}" for line in self.lookalikes], 5, ", ")
+        slip = f'The plan has what looks like a task but is no checkbox: {lines}. Write "- [ ] task", with both spaces.'
+        return [f"The plan {self.fault}"] if self.fault else [slip] if lines else []
+
+    @property
     def warnings(self) -> list[str]:
         if not self.tasks and not self.acceptance:
-            return ['The plan has no tasks and no acceptance criteria. Add "- [ ] task" lines, or cw cannot judge it.']
+            empty = 'The plan has no tasks and no acceptance criteria. Add "- [ ] task" lines, or cw cannot judge it.'
+            return self.slips or [empty]
         missing = {
             'The plan has no objective. Add a "## Goal" section.': not self.goals,
             'The plan has no tasks, so only the verify commands show progress. Add "- [ ] task" lines.': not self.tasks,
             'The plan has no acceptance criteria. Add an "## Acceptance" list.': not self.acceptance,
         }
-        return [warning for warning, applies in missing.items() if applies]
+        return self.slips + [warning for warning, applies in missing.items() if applies]
 
 
 @dataclass(frozen=True)
 class _Block:
-    """A paragraph or a piece of code, with the parts whose sections it stands in."""
+    """A paragraph, a table's row or a piece of code, with the parts whose sections it stands in."""
 
     source: str
     parts: frozenset[str]
     is_item: bool = False
     is_prose: bool = False
     task: Task | None = None
+    lookalikes: tuple[int, ...] = ()
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.task.text if self.task else _said(self.source)
 
     @property
     def lines(self) -> list[str]:
         return [" ".join(line.split()) for line in _without_unsaid(self.source).splitlines() if line.strip()]
+
+
+class _Bounded(list[Token]):
+    """One line of `- - - -` or `||||` is many blocks, so the size of the text does not bound the memory."""
+
+    def append(self, token: Token) -> None:
+        if token.level >= MAX_NESTING - 1:
+            raise OverflowError(f"nests lists or quotes over {MAX_NESTING // 2 - 2} deep. Flatten it.")
+        if len(self) >= _MAX_TOKENS:
+            raise OverflowError(f"has over {MAX_LINES:,} list items, paragraphs and table cells. Shorten it.")
+        super().append(token)
 
 
 @cache
@@ -106,7 +149,13 @@ def block_parser() -> MarkdownIt:
 
 @lru_cache(maxsize=8)
 def parse_plan(text: str) -> Plan:
-    tokens = block_parser().parse(text.removeprefix("\ufeff"))
+    text, tokens, parser = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), _Bounded(), block_parser()
+    if text.count("\n") > MAX_LINES:
+        return Plan(fault=f"has over {MAX_LINES:,} lines. Shorten it.")
+    try:
+        parser.block.parse(text, parser, {}, tokens)
+    except OverflowError as error:
+        return Plan(fault=str(error))
     title = next((i for i, token in enumerate(tokens) if token.tag == "h1" and token.level == 0), None)
     blocks = list(_blocks(tokens, title))
     within: defaultdict[str, list[_Block]] = defaultdict(list)
@@ -124,7 +173,7 @@ def parse_plan(text: str) -> Plan:
         context="\n".join(block.text for block in within["context"]),
         tasks=tuple(block.task for block in blocks if block.task),
         statements=statements | {"objective": _statements(goals + prose)},
-        too_deep=any(token.level >= MAX_NESTING - 1 for token in tokens),
+        lookalikes=tuple(line for block in blocks for line in block.lookalikes),
     )
 
 
@@ -142,31 +191,34 @@ def _blocks(tokens: list[Token], title: int | None) -> Iterator[_Block]:
         if token.type == "heading_open" and token.level == 0:
             level = int(token.tag[1])
             open_sections = {part: opened for part, opened in open_sections.items() if opened < level}
-            part = _part_named(tokens[index + 1].content, exactly=index == title)
-            if part and part not in supplied:
-                supplied |= set() if index == title else {part}
-                open_sections[part] = 6 if index == title else level  # a title's section would be the whole plan
+            parts, is_exact = _parts_named(tokens[index + 1].content)
+            if index != title:
+                # "Step 3: acceptance tests" must not take the place of a later "Acceptance".
+                open_sections = dict.fromkeys(parts if is_exact else parts - supplied, level) | open_sections
+                supplied |= parts
+            elif is_exact:  # a plan whose headings are all level 1; this section ends at any heading
+                open_sections = dict.fromkeys(parts - {"tasks"}, 6)
         elif token.type in ("fence", "code_block"):
             yield _Block(token.content, frozenset(open_sections) - {"objective"})
-        elif token.type == "paragraph_open":
+        elif token.type == "tr_open" and tokens[index - 1].type != "thead_open":
+            row = takewhile(lambda each: each.type != "tr_close", map(tokens.__getitem__, count(index)))
+            yield _Block(" | ".join(cell.content for cell in row if cell.type == "inline"), frozenset(open_sections))
+        elif token.type == "paragraph_open" or (token.type == "heading_open" and token.markup in ("-", "=")):
+            # An empty bullet under a task turns its text into a heading, and it is still a task.
             source, is_item = tokens[index + 1].content, index > 0 and tokens[index - 1].type == "list_item_open"
-            task = None
-            if is_item and token.map and (box := _CHECKBOX.match(source)):
-                task = Task(_said(source[box.end() :]), box[1] != " ", token.map[0] + 1, depth - 1)
-            yield _Block(source, frozenset(open_sections), is_item, token.level == 0, task)
+            line, task = token.map[0] + 1 if token.map else 0, None
+            if is_item and (box := _CHECKBOX.match(source)):
+                task = Task(_said(source[box.end() :]), box[1] != " ", line, depth - 1)
+            misses = (line + at for at, each in enumerate(source.split("\n")) if _LOOKALIKE.match(each.strip()))
+            lookalikes = tuple(miss for miss in misses if not (task and miss == line))
+            yield _Block(source, frozenset(open_sections), is_item, token.level == 0, task, lookalikes)
 
 
-def _part_named(heading: str, *, exactly: bool) -> str | None:
-    """By the longest alias, so that "Non-goals" is no goal."""
+def _parts_named(heading: str) -> tuple[set[str], bool]:
+    """And whether the heading is an alias and nothing else."""
     name = re.sub(r"[\W_]+", " ", heading[:200].casefold()).strip()
-    matches = re.fullmatch if exactly else re.search
-    found = [
-        (len(alias), part)
-        for part, aliases in ALIASES.items()
-        for alias in aliases
-        if matches(rf"(?<![a-z]){alias}s?(?![a-z])" if alias.isascii() else alias, name)
-    ]
-    return max(found, key=lambda match: match[0])[1] if found else None
+    parts = {_PART_OF[found[found.lastindex or 0]] for found in _ALIAS.finditer(name)}
+    return parts, bool(_ALIAS.fullmatch(name.lstrip("0123456789 ")))
 
 
 def _items(blocks: list[_Block]) -> tuple[str, ...]:
