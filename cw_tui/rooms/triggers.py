@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from adapters.errors import UsageProblem
+from adapters.room.wire import timestamp
 from adapters.tables import parse_duration, suggestion
 
 KINDS = ("message", "mention", "said", "count", "idle", "every", "after", "at", "cron", "check", "closed")
@@ -93,7 +94,7 @@ def _trigger(kind: str, argument: str, zone: ZoneInfo) -> Trigger:
     if kind == "cron" and len(argument.split()) != 5:
         raise ValueError('cron has five fields, such as "0 9 * * 1-5"')
     try:
-        trigger.deadline(0)
+        timestamp(trigger.deadline(0))
     except (CronSimError, StopIteration) as error:
         raise ValueError(f"that schedule never fires ({str(error).lower() or 'no such date'})") from None
     except ValueError:

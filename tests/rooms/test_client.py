@@ -5,7 +5,10 @@ import time
 import uuid
 from email.utils import formatdate
 
+import httpx
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from adapters.errors import UsageProblem
 from adapters.room.client import RoomClient, join_as_guest, join_with_account
@@ -140,3 +143,19 @@ def test_a_bad_invite_is_refused_without_repeating_its_token(text, cause):
     with pytest.raises(UsageProblem, match=cause) as raised:
         parse_invite(text)
     assert "I" * 20 not in str(raised.value)
+
+
+PIECES = [*PAIR.split(), " BASE=", "http://", "https://", "127.0.0.1", "a.example", "/join/", wire.INVITE_TOKEN, "::1"]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(["", f"{PAIR} BASE=https://"]), st.lists(st.sampled_from([*PIECES, *" \n:/@[]?#.-09é\ufeff"])))
+def test_any_invite_is_read_or_explained_and_never_sends_a_token_in_the_clear(start, pieces):
+    try:
+        invite = parse_invite(start + "".join(pieces))
+    except UsageProblem as refusal:
+        assert wire.INVITE_TOKEN not in str(refusal)
+    else:
+        address = httpx.URL(invite.base)
+        assert address.scheme == "https" or address.host == "127.0.0.1"
+        assert (address.userinfo, address.path, invite.token[:4]) == (b"", "/", "rit_")

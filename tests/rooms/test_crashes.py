@@ -59,7 +59,7 @@ def test_after_a_day_the_room_is_searched_for_a_reply_whose_key_it_has_forgotten
     (store,) = box.root.glob("state/projects/*/store.sqlite")
     for path, ageing in (
         (store, "UPDATE room_outbox SET first_sent_at = first_sent_at - 25 * 3600"),
-        (host.data / "host.db", "DELETE FROM answers"),
+        (host.data / "host.db", "UPDATE keys SET at = at - 25 * 3600"),
     ):
         with contextlib.closing(sqlite3.connect(path)) as db, db:
             assert db.execute(ageing).rowcount == 1

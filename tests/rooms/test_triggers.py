@@ -2,13 +2,13 @@ import json
 from datetime import datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.errors import UsageProblem
-from adapters.room.wire import Filters
+from adapters.room.wire import Filters, timestamp
 from cw_tui.rooms.batch import Batch, Rules
-from cw_tui.rooms.triggers import parse_triggers
+from cw_tui.rooms.triggers import CLOCKS, KINDS, parse_triggers
 from tests.lab.waiting import until
 from tests.rooms.lab import contents, listen, seat_status, wakes
 from tests.rooms.wire_examples import MESSAGE
@@ -125,6 +125,8 @@ def test_deadlines_are_in_the_named_zone(trigger, expected):
         ("at 25:00", "write the time"),
         ("cron 0 0 30 2 *", "never fires"),
         ("cron * * *", "five fields"),
+        ("at 9999-12-31T23:59-12:00", "write the time"),
+        ("said /" + "(" * 200 + "a{9999999999}/", "--on"),
     ],
 )
 def test_a_bad_trigger_is_explained(trigger, cause):
@@ -179,3 +181,30 @@ def test_a_check_fires_on_turning_green_and_must_fail_to_rearm(box, builder):
         (box.project / "ready").unlink()
     (event,) = wakes(box)[-1]["events"]
     assert event.items() >= {"kind": "check", "command": check, "exit_code": 0, "output": "green"}.items()
+
+
+PIECES = [
+    *KINDS,
+    *" :\"'/*,-+(){}[]\\?TZLi#",
+    "0",
+    "7",
+    "31",
+    "99999999999",
+    "9999-12-31",
+    "09:30",
+    "s",
+    "d",
+    "* * * * ",
+]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(KINDS), st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=8).map("".join))
+def test_any_trigger_is_read_or_explained(kind, argument):
+    try:
+        (trigger,) = parse_triggers([f"{kind} {argument}"], "Pacific/Kiritimati")
+    except UsageProblem as refusal:
+        assert str(refusal).startswith("--on")
+    else:
+        assert trigger.kind == kind
+        assert kind not in CLOCKS or timestamp(trigger.deadline(2e9))
