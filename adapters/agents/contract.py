@@ -64,6 +64,8 @@ class Observation:
     """Not seen yet, but known to wait in the agent's own queue: sending it again would double it."""
     turn: str | None = None
     answer: str = ""
+    reported: bool = False
+    """The agent handed this answer to cw itself, so its markers count even before the first whip."""
     last_user_message: str = ""
     usage: Usage | None = None
     detail: str = ""
@@ -204,7 +206,7 @@ class Context:
     restore_focus: bool = True
     ocr: Mapping[str, Any] = field(default_factory=dict)
     reading_only: bool = False
-    """A rehearsal, which sends nothing: `connect` must start no process and change no conversation."""
+    """Only `observe` is asked, by a rehearsal or by another adapter: `connect` must start and change nothing."""
 
 
 class Unavailable(Exception):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import redirect_stdout
 from functools import cache
 from importlib import import_module
 
@@ -27,7 +29,7 @@ BUILT_IN = {
 AUTOMATIC = {"dsh": "dsh", "codex": "codex", "claude": "claude", "opencode": "opencode", "cursor": "cursor-agent"}
 
 # Connecting to these starts no process and takes no focus, so a rehearsal may read their last answer.
-QUIET = ("claude", "codex", "opencode", "dsh", "generic-cli")
+QUIET = ("claude", "codex", "opencode", "dsh", "cursor", "generic-cli")
 
 
 @cache
@@ -50,9 +52,12 @@ def load(name: str) -> type[Agent]:
     target = BUILT_IN.get(name) or plugins()[name]
     module, _, attribute = target.partition(":")
     try:
-        adapter = getattr(import_module(module), attribute)
+        with redirect_stdout(sys.stderr):  # a plugin's prints would spoil JSON, hooks and MCP
+            adapter = getattr(import_module(module), attribute)
     except (Exception, SystemExit) as error:
         raise Unavailable(f'The adapter "{name}" cannot be loaded ({error!r}). Update or uninstall it.') from error
     if not (isinstance(adapter, type) and issubclass(adapter, Agent)):
         raise Unavailable(f'The adapter "{name}" ({target}) is not a subclass of Agent. Update or uninstall it.')
+    if lacking := sorted(adapter.__abstractmethods__) + ["Options"] * (not hasattr(adapter, "Options")):
+        raise Unavailable(f'The adapter "{name}" ({target}) lacks {", ".join(lacking)}. Update or uninstall it.')
     return adapter

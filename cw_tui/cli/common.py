@@ -53,20 +53,26 @@ def settings_of(args: argparse.Namespace) -> Loaded:
     return load_settings(project_of(args), config_of(args), overrides_of(args))
 
 
-def add_overrides(parser: argparse.ArgumentParser) -> None:
+def add_overrides(parser: argparse.ArgumentParser, *only: str) -> None:
+    """All of them, or `only` those that mean something to this command."""
     group = parser.add_argument_group("in place of the settings")
-    group.add_argument("--adapter", "--agent", metavar="ID", help="which agent: claude, codex, ... (`cw adapters`)")
-    group.add_argument("--session", metavar="ID", help="latest, new, or a conversation's id (`cw sessions`)")
-    group.add_argument("--plan", metavar="FILE", help="the plan document")
-    group.add_argument("--judge", metavar="KIND", help="chain, rule, llm or human")
-    group.add_argument("--model", metavar="NAME", help="the model judge's model; naming one allows calls to it")
-    group.add_argument("--max-rounds", metavar="N", type=int, help="how many whips at most")
-    group.add_argument("--dry-run", action="store_true", default=None, help="show what would be sent; send nothing")
-    group.add_argument("--auto-approve", action="store_true", default=None, help="grant permission requests")
-    group.add_argument("--no-quiet-hours", action="store_true", help="ignore both time windows")
-    group.add_argument("--report", metavar="FILE", help="where the report goes")
-    group.add_argument("--journal-dir", metavar="DIR", help="where the journal goes")
-    group.add_argument("--state-file", metavar="FILE", help="where the copy of the state goes")
+
+    def add(*flags: str, **options: Any) -> None:
+        if not only or flags[0] in only:
+            group.add_argument(*flags, **options)
+
+    add("--adapter", "--agent", metavar="ID", help="which agent: claude, codex, ... (`cw adapters`)")
+    add("--session", metavar="ID", help="latest, new, or a conversation's id (`cw sessions`)")
+    add("--plan", metavar="FILE", help="the plan document")
+    add("--judge", metavar="KIND", help="chain, rule, llm or human")
+    add("--model", metavar="NAME", help="the model judge's model; naming one allows calls to it")
+    add("--max-rounds", metavar="N", type=int, help="how many whips at most")
+    add("--dry-run", action="store_true", default=None, help="show what would be sent; send nothing")
+    add("--auto-approve", action="store_true", default=None, help="grant permission requests")
+    add("--no-quiet-hours", action="store_true", help="ignore both time windows")
+    add("--report", metavar="FILE", help="where the report goes")
+    add("--journal-dir", metavar="DIR", help="where the journal goes")
+    add("--state-file", metavar="FILE", help="where the copy of the state goes")
 
 
 def overrides_of(args: argparse.Namespace) -> dict[str, Any]:

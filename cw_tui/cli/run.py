@@ -28,8 +28,10 @@ def main(args: argparse.Namespace) -> int:
         if status["mode"] != "errand" and not status["stop_reason"]:
             return watch(project, [])
     from cw_tui.cli import watch as rehearsal
+    from cw_tui.client.goal import with_saved_goal
     from cw_tui.engine.opening import settings_of_request
 
+    request = with_saved_goal(project, request)
     if (loaded := settings_of_request(project, request)).settings.runtime.dry_run:
         return rehearsal.show(project, loaded, None)
     return start(project, request, args, may_attach=True)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from cw_tui.client.launch import ensure_engine
+from cw_tui.client.pausing import all_paused
 from cw_tui.engine.request import Request
 from cw_tui.store import calls
 from cw_tui.store.database import Store
@@ -39,7 +40,8 @@ def ask(
     with Store(project) as store:
         run, engine = latest_run(store), engine_lock(project)
         start = first_run if run is None else Request("revive") if run["stop_reason"] is None else None
-        if (start is None and not engine.is_held()) or (run and os.path.exists(run["pause_file"])):
+        config = Path(start.config) if start and start.config else None
+        if (start is None and not engine.is_held()) or all_paused(project, config):
             calls.record(store, source, session, payload, waits=False)
             return None
         call = calls.record(store, source, session, payload, waits=True)

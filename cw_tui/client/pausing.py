@@ -39,6 +39,11 @@ def resume(project: Project, agent: str | None = None, config: Path | None = Non
     return f"Resumed {agent or 'all agents'}.{idle}"
 
 
+def all_paused(project: Project, config: Path | None = None) -> bool:
+    everyone, own = _pause_files(project, config)
+    return everyone.exists() or all(file.exists() for file in own.values())
+
+
 def known_agent(name: str, names: Iterable[str]) -> str:
     if name not in (choices := list(names)):
         raise UsageProblem(f'There is no agent "{name}". Choose from: {", ".join(choices)}.')
@@ -46,9 +51,9 @@ def known_agent(name: str, names: Iterable[str]) -> str:
 
 
 def _pause_files(project: Project, config: Path | None) -> tuple[Path, dict[str, Path]]:
-    """Those of the running engine, else those that the next one will use."""
+    """Those of the run that has not ended, else those that the next one will use."""
     status = project_status(project)
-    if status["engine"]["alive"] and status["agents"]:
+    if status["agents"] and (status["engine"]["alive"] or not status["stop_reason"]):
         with Store(project) as store:
             if run := latest_run(store):
                 return Path(run["pause_file"]), {card["name"]: Path(card["pause_file"]) for card in status["agents"]}

@@ -25,8 +25,8 @@ demand evidence for each acceptance criterion. Give one concrete next step. Prop
 {_DATA_ONLY}"""
 
 REVIEW_BRIEF = f"""A coding agent's checks are green, and you read its whole diff before the work is called done. \
-Answer "done" unless the diff shows that the plan was not really carried out: code that special-cases a test, a stub, a \
-weakened check, a forbidden change or a missing criterion. Then answer "continue" and say what to mend.
+Answer "done" unless the diff shows that the plan was not really carried out: code that special-cases a test, a stub, \
+a weakened check, a forbidden change or a missing criterion. Then answer "continue" and say what to mend.
 {_DATA_ONLY}"""
 
 REPLY_LIMIT = 100_000

@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import logging
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from adapters.agents import registry
 from adapters.agents.binding import same_path
-from adapters.agents.contract import Session, Unavailable
+from adapters.agents.contract import Agent, NoSession, Session, Unavailable
 from adapters.agents.standalone import standalone_context
 from cw_tui.store.project import Project
 
@@ -22,12 +23,15 @@ class Choice(NamedTuple):
     reason: str
 
 
-async def all_sessions(project: Project, adapters: list[str]) -> list[tuple[str, Session]]:
-    """Newest first. An agent whose records cannot be read is passed over with a warning."""
+async def all_sessions(
+    project: Project, adapters: list[str], options: Mapping[str, Mapping[str, Any]] | None = None
+) -> list[tuple[str, Session]]:
+    """Newest first; `options` is by adapter. An agent whose records cannot be read is passed over with a warning."""
 
     async def sessions_of(name: str) -> list[tuple[str, Session]]:
         try:
-            adapter = registry.load(name)(standalone_context(project.root, project.state_dir / "looking"))
+            own = (options or {}).get(name, {})
+            adapter = registry.load(name)(standalone_context(project.root, project.state_dir / "looking", options=own))
             return [(name, session) for session in await adapter.sessions()]
         except Exception as error:
             log.warning("Cannot list the conversations of %s: %s", name, error)
@@ -37,7 +41,7 @@ async def all_sessions(project: Project, adapters: list[str]) -> list[tuple[str,
     return sorted((pair for pairs in found for pair in pairs), key=lambda pair: -pair[1].updated_at)
 
 
-async def choose_adapter(project: Project, cwd: Path, session: object = "latest") -> Choice:
+async def choose_adapter(project: Project, cwd: Path, session: object = "latest", *, to_poke: bool = False) -> Choice:
     installed = [name for name, program in registry.AUTOMATIC.items() if shutil.which(program)]
     sessions = await all_sessions(project, list(registry.AUTOMATIC))
     if isinstance(session, str) and session not in ("latest", "new"):
@@ -50,9 +54,24 @@ async def choose_adapter(project: Project, cwd: Path, session: object = "latest"
         return Choice(
             name, f"it has {'a conversation open' if newest.open else 'the newest conversation'} in this folder"
         )
+    if to_poke and session != "new":
+        raise _nothing_to_poke(cwd)
     if installed:
         return Choice(installed[0], "it is the first agent that is installed")
     raise Unavailable(
         f"No agent is installed: none of {', '.join(registry.AUTOMATIC.values())} is on PATH. "
         'Install one, or name any program with adapter = "generic-cli" and options.command.'
+    )
+
+
+def require_conversation(agent: Agent, name: str, wanted: object) -> None:
+    """A poke has nothing to say to a conversation that has not begun."""
+    if name in registry.AUTOMATIC and agent.session is None and agent.channel == "headless" and wanted != "new":
+        raise _nothing_to_poke(agent.context.cwd)
+
+
+def _nothing_to_poke(cwd: Path) -> NoSession:
+    return NoSession(
+        f"There is no conversation in {cwd} to poke. "
+        "Open your agent there, or name one with --session; `cw sessions` lists them."
     )

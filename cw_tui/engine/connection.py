@@ -12,10 +12,11 @@ from adapters.errors import Problem
 from cw_tui.config.loading import check_options
 from cw_tui.config.settings import AgentEntry, SessionMatch
 from cw_tui.core.cost import Tariff
-from cw_tui.engine.choosing import choose_adapter
+from cw_tui.engine.choosing import choose_adapter, require_conversation
 from cw_tui.engine.ownership import agent_marks
 from cw_tui.engine.post import Post
-from cw_tui.store import calls
+from cw_tui.store import calls, rooms
+from cw_tui.store.locks import is_serving
 from cw_tui.store.runs import load_agent, save_agent
 
 
@@ -28,8 +29,11 @@ class _Memory(UserDict[str, Any]):
     def __setitem__(self, key: str, value: Any) -> None:
         # A list or a table may be the stored one, changed in place.
         if key not in self.data or self.data[key] != value or isinstance(value, list | dict):
-            self.data[key] = value
-            self._save()
+            before, self.data[key] = self.data.get(key), value
+            with self._post.shared.store.transaction():
+                self._save()
+                if key == "session":
+                    self._take_room_along(before, value)
 
     def __delitem__(self, key: str) -> None:
         del self.data[key]
@@ -38,6 +42,13 @@ class _Memory(UserDict[str, Any]):
     def _save(self) -> None:
         save_agent(self._post.shared.store, self._post.shared.run, self._post.name, "memory", self.data)
         self._share_session()
+
+    def _take_room_along(self, before: str | None, session: str | None) -> None:
+        """A Room's binding follows when its conversation gets an id, or is replaced."""
+        post, shared = self._post, self._post.shared
+        room = rooms.binding_of_agent(shared.store, post.name)
+        if room and (room.session == before or not post.supervised or is_serving(shared.project)):
+            rooms.move_binding(shared.store, rooms.Binding(post.name, self.data["bound as"][0], session or "new"))
 
     def _share_session(self) -> None:
         self._post.shared.sessions[self._post.name] = self.data.get("session") or ""
@@ -77,8 +88,9 @@ def settings_for_context(settings: AgentEntry) -> dict[str, Any]:
 
 async def connect(post: Post) -> Agent:
     """Raises `Unavailable` or `Problem`."""
-    shared, settings, memory = post.shared, post.settings, _Memory(post)
-    name = await _adapter_name(post, memory)
+    shared, memory = post.shared, _Memory(post)
+    settings = _as_bound(post, memory)
+    name = await _adapter_name(post, memory) if settings.adapter == "auto" else settings.adapter
     asked_for = [name, settings.model_dump(mode="json", include={"session"})["session"]]
     earlier = memory.get("bound as", asked_for)
     if earlier[0] != name or (earlier != asked_for and asked_for[1] not in ("latest", memory.get("session"))):
@@ -102,6 +114,8 @@ async def connect(post: Post) -> Agent:
     post.show(adapter=name)
     try:
         await agent.connect()
+        if shared.mode == "poke":
+            require_conversation(agent, name, settings.session)
         _check_cost_is_known(post, agent, name)
     except BaseException:
         await agent.close()
@@ -113,12 +127,30 @@ def tariff_of(post: Post) -> Tariff:
     return Tariff(**post.settings.prices.model_dump())
 
 
+def bound_settings(agent: AgentEntry, room: rooms.Binding) -> AgentEntry:
+    """One adapter's options and channel mean nothing to another."""
+    foreign = {} if agent.adapter in ("auto", room.adapter) else {"options": {}, "channel": "auto"}
+    return agent.model_copy(update={"adapter": room.adapter, "session": room.session, **foreign})
+
+
+def _as_bound(post: Post, memory: _Memory) -> AgentEntry:
+    """Mentions go to the conversation that `cw room serve` bound. A plan that has or names its own keeps that."""
+    settings = post.settings
+    if not (room := rooms.binding_of_agent(post.shared.store, post.name)):
+        return settings
+    has_own = memory.get("session") or settings.session != "latest" or settings.adapter not in ("auto", room.adapter)
+    if post.supervised and (has_own or not is_serving(post.shared.project)):
+        return settings
+    if room.session == "new" and memory.get("session"):
+        memory["bound as"] = ["", ""]  # unlike any binding, so that the earlier conversation is forgotten
+    return bound_settings(settings, room)
+
+
 async def _adapter_name(post: Post, memory: _Memory) -> str:
-    if post.settings.adapter != "auto":
-        return post.settings.adapter
     if "bound as" in memory:
         return str(memory["bound as"][0])
-    choice = await choose_adapter(post.shared.project, post.cwd, post.settings.session)
+    to_poke = post.shared.mode == "poke"
+    choice = await choose_adapter(post.shared.project, post.cwd, post.settings.session, to_poke=to_poke)
     check_options(post.settings.model_copy(update={"adapter": choice.adapter}), post.shared.loaded.origin)
     post.note("start", f"The agent is {choice.adapter}: {choice.reason}.")
     return choice.adapter

@@ -50,7 +50,7 @@ class Copies:
         self._generated: dict[str, str] = run_document(store, run, "generated")
         self._stale_journals, self._stale_states = set(owners), set(owners)
         self._timers: dict[float, asyncio.TimerHandle] = {}
-        self._failed = False
+        self._failed = self._had_folder = self._was_deleted = False
         self.active = False
         """Off until the run has started, so that one that cannot start leaves the last run's files alone."""
 
@@ -63,13 +63,11 @@ class Copies:
             if delay not in self._timers:
                 self._timers[delay] = asyncio.get_running_loop().call_later(delay, self._when_due, delay)
 
-    def restore(self) -> bool:
-        """Brings back the generated files, and has the rest written again. True if the folder had been deleted."""
-        folder = self._journals[None].files.folder
-        was_deleted = self.active and not folder.exists()
+    def restore(self) -> None:
+        """Brings back the generated files, and has the rest written again."""
         try:
             if self._root.is_dir():
-                create_cyber_dir(folder)
+                self._create_folder()
                 for name, text in self._generated.items():
                     if not (path := self._root / name).exists():
                         create_cyber_dir(path.parent)
@@ -79,6 +77,11 @@ class Copies:
         if self.active and not self._journals[None].files.journal.exists():
             for owner in self._journals:
                 self.touch(owner)
+
+    def take_deletion(self) -> bool:
+        """Whether the folder was deleted since the last call."""
+        self.restore()
+        was_deleted, self._was_deleted = self._was_deleted, False
         return was_deleted
 
     def keep(self, path: Path, text: str) -> None:
@@ -101,6 +104,12 @@ class Copies:
         while self._timers:
             self._timers.popitem()[1].cancel()
 
+    def _create_folder(self) -> None:
+        folder = self._journals[None].files.folder
+        self._was_deleted |= self._had_folder and not (folder / ".gitignore").exists()
+        create_cyber_dir(folder)
+        self._had_folder = (folder / ".gitignore").exists()
+
     def _when_due(self, delay: float) -> None:
         del self._timers[delay]
         self._write(states=delay == STATE_DELAY, exact=False)
@@ -109,7 +118,7 @@ class Copies:
         if not (self.active and self._root.is_dir()):
             return
         try:
-            create_cyber_dir(self._journals[None].files.folder)
+            self._create_folder()
             while self._stale_journals:
                 self._write_journal(self._stale_journals.pop(), exact=exact)
             status = read_status(self._store) if states and self._stale_states else None

@@ -45,6 +45,7 @@ class Courier:
         self._since = time.monotonic()
         self._unsent: str | None = None
         """A dispatch that is known not to have left. After a restart nothing is."""
+        self._judged: Observation | None = None
         self._sends = self._refusals = 0
         self._was_queued = books.open is not None
         self._no_interface: object = None
@@ -52,8 +53,9 @@ class Courier:
         self.declined = False
         """Poke has declined an approval, and owes the agent a word."""
 
-    def expect(self) -> None:
-        """Call it when a dispatch has just been booked."""
+    def expect(self, judged: Observation | None = None) -> None:
+        """Call it when a dispatch has just been booked, with the observation that its verdict rests on."""
+        self._judged = judged
         self._unsent = self._books.open and self._books.open["id"]
         self._sends = self._refusals = 0
         self._was_queued = self.declined = False
@@ -147,7 +149,7 @@ class Courier:
         post, entry = self._post, self._running
         self._withdraw_stale_whip()
         post.progress.may_go_on = bool(self._ended_turn)
-        post.enter(State.WORKING)
+        post.enter(State.WORKING, observation.detail)
         limit = (entry and entry["timeout"]) or (
             self._guard.wait_for_agent_idle and self._guard.wait_for_agent_idle + TURN_GRACE
         )
@@ -268,6 +270,8 @@ class Courier:
             return None
         if entry["status"] == "accepted":
             return self._unnoticed(entry, observation)
+        if self._judged and observation.turn not in (None, self._judged.turn) and self._withdraw_stale_whip():
+            return None  # a later turn has ended, and is judged first
         if observation.queued:  # an earlier engine sent it
             self._books.mark_delivered(self._agent.channel, seen=False)
             return 0

@@ -76,7 +76,9 @@ class Examiner:
                 "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."
             )
         unverified = "There is no verify command, so cw cannot prove the work done. Set evidence.verify."
-        return list(filter(None, [self._bench.warning, "" if post.settings.evidence.verify else unverified]))
+        return list(
+            filter(None, [self._bench.warning, "" if post.settings.evidence.verify else unverified, *plan.slips])
+        )
 
     def brief(self) -> str:
         name = plan_name(self.plan_path, self._post.cwd)
@@ -93,9 +95,8 @@ class Examiner:
             )
             declared = declaration(observation.answer, [latest["text"] if latest else "", findings.plan_text])
             # A Room's text decides nothing; nor does an answer from before this run, unless the ticks bear it out.
-            is_stale = self._recorder.is_old(observation) or (
-                latest is None and not (declared and declared.kind == "done" and findings.facts.plan.tasks)
-            )
+            is_borne_out = declared and declared.kind == "done" and findings.facts.plan.tasks
+            is_stale = self._recorder.is_old(observation) or not (latest or observation.reported or is_borne_out)
             if is_stale or (latest and latest["kind"] == "mention"):
                 declared = None
             generated = post.shared.copies.is_generated(self.plan_path)

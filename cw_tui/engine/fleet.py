@@ -26,6 +26,7 @@ from cw_tui.engine.journal import Journal
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
 from cw_tui.engine.ownership import check_mark, project_mark
+from cw_tui.engine.pauses import notice_pauses
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.request import Request
 from cw_tui.engine.shared import Shared
@@ -95,7 +96,6 @@ class Fleet:
         )
         self._posts = [Post(shared, position) for position in range(len(loaded.agents))]
         self._closing = Closing(shared, self._posts)
-        self._paused: set[str] = set()
         self._handing_over = False
         self._aborted: Ended | None = None
         self._orders: Orders | None = None
@@ -164,7 +164,6 @@ class Fleet:
             elif shared.mode == "errand":
                 for post in self._posts:
                     post.show(state="idle", detail="", advice="", stop_reason=None)
-        self._paused = {post.name for post in self._posts if post.paused}
 
     async def _attend(
         self, supervisors: list[Supervisor], lives: list[asyncio.Task[None]], orders: Orders, switchboard: Switchboard
@@ -227,7 +226,7 @@ class Fleet:
                     "Give them separate folders, or set worktree = true."
                 )
                 break
-        if self._paused:
+        if any(post.paused for post in self._posts):
             found.append("The run is paused, and sends no whip until `cw resume`.")
         return list(dict.fromkeys(found))
 
@@ -246,21 +245,4 @@ class Fleet:
         self._handing_over = True
 
     def _pause_changed(self) -> None:
-        shared = self._shared
-        lost = [post for post in self._posts if post.name in self._paused and not post.paused]
-        was_deleted = shared.copies.active and shared.copies.restore()
-        # An agent's `git clean` must not lift the owner's pause.
-        if was_deleted and any(post.card["state"] in ("working", "verifying") for post in self._posts):
-            for file in {shared.files.pause} if len(lost) == len(self._posts) else {post.files.pause for post in lost}:
-                with contextlib.suppress(OSError):
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.touch()
-        paused = {post.name for post in self._posts if post.paused}
-        changed = [post for post in self._posts if (post.name in paused) != (post.name in self._paused)]
-        self._paused = paused
-        if changed:
-            with shared.store.transaction(durable=False):
-                for post in changed:
-                    post.note("guard", "Paused." if post.name in paused else "Resumed.", paused=post.name in paused)
-                    post.wake()
-            shared.changed.set()
+        notice_pauses(self._shared, self._posts)

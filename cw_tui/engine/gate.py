@@ -14,6 +14,8 @@ CLOCK_CHECK_SECONDS = 20
 
 
 def pause_holds(post: Post) -> bool:
+    if post.was_paused != post.paused:  # the watch has not told of it yet
+        post.shared.pause_changed()
     if not post.paused:
         return False
     if post.shared.request.exit_on_pause:

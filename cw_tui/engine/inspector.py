@@ -16,7 +16,7 @@ from cw_tui.config.files import read_text
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.contract import Contract, Drift, drift
 from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.core.plan import MAX_NESTING, Plan, parse_plan
+from cw_tui.core.plan import Plan, parse_plan
 from cw_tui.core.secrets import Redactor
 from cw_tui.core.verdict import WEAKENED_CHECK, Facts
 from cw_tui.engine.progress import Baseline, Standards, Trail
@@ -77,8 +77,8 @@ def read_plan(path: Path) -> tuple[str, Plan]:
         )
         raise Problem(f"There is no plan at {path}. {remedy}")
     text = read_text(path, "plan", PLAN_LIMIT_MB)
-    if (plan := parse_plan(text)).too_deep:
-        raise Problem(f"The plan {path} nests lists or quotes over {MAX_NESTING // 2 - 1} deep. Flatten it.")
+    if (plan := parse_plan(text)).fault:
+        raise Problem(f"The plan {path} {plan.fault}")
     return text, plan
 
 
@@ -99,7 +99,6 @@ class Inspector:
         self._passes: dict[str, tuple[str, CheckResult]] = {}
         timeout = settings.evidence.verify_timeout
         self._guard = TestGuard(
-            checkpoints.root,
             checkpoints,
             scratch,
             self._standards.verify,

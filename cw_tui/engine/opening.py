@@ -72,7 +72,7 @@ def open_run(store: Store, request: Request) -> Opening:
         is_new = request.fresh or has_ended or not is_same_job
         if is_new and earlier and not has_ended:
             require_owner(project, "Replacing an unfinished run")
-    _write_generated(project.root, request.generated)
+    write_generated(project.root, request.generated)
     files = run_files(project.root, loaded)
     with store.transaction():
         run = earlier["id"] if earlier and not is_new else runs.create_run(store, mode, source)
@@ -102,7 +102,7 @@ def close_earlier_dispatches(store: Store, opening: Opening) -> list[str]:
     return closed
 
 
-def _write_generated(root: Path, generated: dict[str, str]) -> None:
+def write_generated(root: Path, generated: dict[str, str]) -> None:
     for name, text in generated.items():
         try:
             create_cyber_dir((root / name).parent)

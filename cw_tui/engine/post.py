@@ -44,6 +44,8 @@ class Post:
         self.supervised = False
         """False while it only takes errands: before and after the plan."""
         self.seen_working = self.is_parked = False
+        self.was_paused = self.paused
+        """As last recorded."""
         self.plan_edits = 0
         """Since it last stopped."""
         self.woken = asyncio.Event()

@@ -9,10 +9,12 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 from adapters.watch import FileWatcher
 from cw_tui.core.stops import Stop
 from cw_tui.engine.fleet import Audience, Fleet
+from cw_tui.engine.notifier import send_notice
 from cw_tui.engine.opening import open_run
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store import commands
@@ -77,7 +79,23 @@ async def _serve(store: Store, request: Request, audience: Audience) -> Stop:
             audience.loaded(opening.loaded)
         fleet = Fleet(store, opening, request, watcher, audience)
         _handle_signals(fleet.abort)
-        return await fleet.run()
+        asyncio.get_running_loop().set_exception_handler(_log_fault)
+        try:
+            return await fleet.run()
+        except sqlite3.Error as error:
+            # Nothing can be recorded, but the owner can still be told.
+            title, text = (
+                f"cw: {store.project.name} has stopped (error)",
+                store_problem(store.project.store_path, error),
+            )
+            await send_notice(opening.loaded.settings.notify, title, str(text))
+            raise
+
+
+def _log_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A store that fails in a callback also fails in the next step, which ends the engine with a clear message."""
+    if not isinstance(context.get("exception"), sqlite3.Error):
+        loop.default_exception_handler(context)
 
 
 def _handle_signals(abort: Callable[[], None]) -> None:

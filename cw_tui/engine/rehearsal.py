@@ -91,7 +91,7 @@ async def rehearse(project: Project, loaded: Loaded, agent: AgentEntry, plan_tex
         {"done": facts.plan.ticked, "total": len(facts.plan.tasks)},
         [check_record(check) for check in facts.checks],
         compose(verdict, facts, progress.round + 1, manner_of(agent.whip), brief) if whips else None,
-        list(filter(None, [bench.warning])),
+        list(filter(None, [bench.warning, *facts.plan.slips])),
     )
 
 

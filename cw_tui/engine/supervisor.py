@@ -166,7 +166,7 @@ class Supervisor:
                 books.book(entry)
             else:
                 books.book_whip("poke" if isinstance(judge, Poker) else "whip", judge.whip(verdict), verdict)
-            courier.expect()
+            courier.expect(observation)
 
     def _end_if_final(self, verdict: Verdict, observation: Observation) -> None:
         post, progress = self.post, self.post.progress

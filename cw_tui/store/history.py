@@ -1,7 +1,5 @@
 """What happened in a run: its events, and the record of each round."""
 
-from __future__ import annotations
-
 import json
 import time
 from typing import Any, TypedDict

@@ -1,7 +1,5 @@
 """Runs and their agents."""
 
-from __future__ import annotations
-
 import json
 import time
 from typing import Any, Literal, TypedDict, cast

@@ -1,7 +1,5 @@
 """A project's state at a glance: what `cw status --json` prints and the panel draws."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

@@ -181,13 +181,13 @@ class Sandbox:
         self._cleanup.callback(terminal.close)
         return terminal
 
-    def processes(self):
-        """Every live process that was started in this sandbox."""
+    def processes(self, word=""):
+        """Every live process that was started in this sandbox, or those with `word` in their command line."""
         found = []
         for process in map(_process, psutil.pids()):
             with contextlib.suppress(psutil.Error, OSError):
                 if process and process.pid != os.getpid() and process.environ().get("SANDBOX_MARK") == self.mark:
-                    found.append(process)
+                    found += [process] * (word in " ".join(process.cmdline()))
         return found
 
     def close(self):
