@@ -35,6 +35,12 @@ def unset_variables(url: str) -> list[str]:
     return [name for match in _VARIABLE.finditer(url) if not os.environ.get(name := match[1] or match[2])]
 
 
+def spellings(url: str) -> list[str]:
+    """Each text that would give the address away."""
+    values = [os.environ.get(match[1] or match[2], "") for match in _VARIABLE.finditer(url)]
+    return [_filled(url), *values] if all(values) else values
+
+
 async def post(addresses: Sequence[Address], title: str, text: str) -> list[str]:
     """Returns a warning for each address that failed."""
     faults = {address: f"${names[0]} is not set" for address in addresses if (names := unset_variables(address.url))}
@@ -44,12 +50,16 @@ async def post(addresses: Sequence[Address], title: str, text: str) -> list[str]
 
 
 async def _in_child(addresses: Sequence[Address], title: str, text: str) -> list[str]:
-    jobs = [[each.kind, _VARIABLE.sub(lambda m: os.environ[m[1] or m[2]], each.url)] for each in addresses]
+    jobs = [[each.kind, _filled(each.url)] for each in addresses]
     order = json.dumps({"jobs": jobs, "title": title, "text": text, "seconds": REQUEST_SECONDS})
     done = await run(python_module("adapters.notify.sender"), stdin=order, timeout=START_SECONDS + REQUEST_SECONDS)
     results = dict(json.loads(line) for line in done.stdout.splitlines() if re.fullmatch(r'\[\d+, ".*"\]', line))
     unheard = "no answer in time" if done.exit_code is None else f"the sender ended with exit {done.exit_code}"
     return [results.get(number, unheard) for number in range(len(addresses))]
+
+
+def _filled(url: str) -> str:
+    return _VARIABLE.sub(lambda match: os.environ[match[1] or match[2]], url)
 
 
 def _without_mentions(text: str) -> str:

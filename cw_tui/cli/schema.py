@@ -9,7 +9,7 @@ from cw_tui.cli.common import warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "For an editor: `cw schema > cw.schema.json`, and `#:schema ./cw.schema.json` as cw.toml's first line."
+    parser.epilog = "For an editor: `cw schema > cw.schema.json`, and begin cw.toml with `#:schema ./cw.schema.json`."
 
 
 def main(args: argparse.Namespace) -> int:

@@ -23,7 +23,7 @@ from cw_tui.client.readiness import agent_findings
 from cw_tui.config.loading import Loaded, warnings
 from cw_tui.config.notify import NotifySettings
 from cw_tui.engine.notifier import addresses
-from cw_tui.rooms.status import room_statuses
+from cw_tui.rooms.status import LAYERS, room_findings
 from cw_tui.store.project import Project, state_home
 
 
@@ -99,9 +99,8 @@ def _notifications(settings: NotifySettings) -> Iterator[Finding]:
 
 
 def _rooms(project: Project) -> Iterator[Finding]:
-    for seat in room_statuses(project):
-        section = f"Room {seat['room_name']} as {seat['name']}"
-        down = Level.OFF if seat["state"] == "stopped" else Level.FAIL  # a seat may be for posting alone
-        for name, layer in seat["layers"].items():
-            yield Finding(section, name, {True: Level.OK, None: Level.OFF, False: down}[layer["ok"]], layer["evidence"])
-        yield from (Finding(section, "", Level.NOTE, line) for line in seat["summary"])
+    for found in room_findings(project):
+        seat, _, layer = found.subject.rpartition(": ")
+        seat, layer = (seat, layer) if layer in LAYERS else (found.subject, "")
+        level = {True: Level.OK, False: Level.FAIL, None: Level.OFF if layer else Level.NOTE}[found.ok]
+        yield Finding(seat, layer, level, found.text)

@@ -42,18 +42,19 @@ class Host:
             return [fault(self.name, None, f"ssh does not start ({error.strerror}). Install the OpenSSH client.")]
         if not done.ok:
             return [fault(self.name, None, self._explain(done))]
+        return self.read(done.stdout)
+
+    def read(self, output: str) -> list[Entry]:
         try:
-            return self._read(done.stdout)
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-            return [
-                fault(self.name, None, "Its answer is not one that this cw can read. Use the same version on both.")
-            ]
+            return self._entries_in(output)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, OSError):
+            return [fault(self.name, None, "This cw cannot read its answer. Use the same version on both machines.")]
 
     def _ssh(self, options: list[str], *arguments: str) -> list[str]:
         command = shlex.join([*_WITH_LOCAL_BIN, self.program.removeprefix("~/"), *arguments])
         return ["ssh", *options, "-oRemoteCommand=none", "--", self.name, command]
 
-    def _read(self, output: str) -> list[Entry]:
+    def _entries_in(self, output: str) -> list[Entry]:
         # A login script may print before the answer, or after it.
         answer: dict[str, Any] = json.JSONDecoder().raw_decode(output, output.index('{"schema": 1,'))[0]
         for status in answer["projects"]:

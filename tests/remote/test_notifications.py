@@ -12,16 +12,9 @@ from cw_tui.engine.notifier import send_notice
 from tests.lab.sandbox import CW
 from tests.lab.sshd import free_port
 from tests.lab.waiting import until
-from tests.remote.receiver import Receiver
 
 SECRET = "s3cr3tT0ken"
 ODD = "-n <b>\"a\" & 'b'</b> $(touch made) C:\\new 完成"
-
-
-@pytest.fixture
-def receiver():
-    with Receiver() as server:
-        yield server
 
 
 async def test_a_webhook_gets_the_notice_under_each_key_that_chat_services_read(receiver):

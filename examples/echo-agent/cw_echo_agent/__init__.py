@@ -1,0 +1,1 @@
+"""An example of adding an agent to cw."""
