@@ -10,6 +10,7 @@ import asyncio
 import contextlib
 import importlib
 import logging
+import time
 import uuid
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -67,6 +68,7 @@ class Resident(Agent):
         self._turn: asyncio.Task[None] | None = None
         self._progress = Observation(State.WORKING)
         self._stopped_because = ""
+        self._limited_until = 0.0
         self._output = context.state_dir / "output.txt"
 
     @abstractmethod
@@ -157,7 +159,7 @@ class Resident(Agent):
             self._finish(dispatch, Observation(State.ERROR, fault=refusal.fault, detail=one_line(str(refusal), 300)))
             return Delivery(Outcome.ACCEPTED)
         self.context.memory["turn"] = {"id": dispatch.id, "seen": False}
-        self._progress, self._stopped_because = Observation(State.WORKING), ""
+        self._progress, self._stopped_because, self._limited_until = Observation(State.WORKING), "", 0.0
         self._turn = asyncio.create_task(self._run(dispatch))
         self._turn.add_done_callback(lambda _: self.context.wake())
         return Delivery(Outcome.ACCEPTED)
@@ -192,6 +194,11 @@ class Resident(Agent):
                 if file.tell() > OUTPUT_CAP:
                     file.truncate(0)
                 file.write(shown[-OUTPUT_CAP:].encode(errors="replace"))
+
+    def _waits(self, now: Observation) -> None:
+        """The agent waits to try its model again."""
+        self._progress, self._limited_until = now, now.until or self._limited_until
+        self.context.wake()
 
     async def _start(self) -> None:
         if self._peer and not self._peer.ended.is_set():
@@ -230,8 +237,12 @@ class Resident(Agent):
         peer, prompt = self._peer, asyncio.create_task(self._prompt(dispatch))
         assert peer
         try:
-            if not (await asyncio.wait([prompt], timeout=self.context.turn_timeout or None))[0]:
-                await self._interrupt(prompt, "the turn ran past its time limit and was ended")
+            limit = left = self.context.turn_timeout
+            while not (await asyncio.wait([prompt], timeout=left or None))[0]:
+                # Waiting out a usage limit is no part of the turn's time.
+                if (left := self._limited_until + limit - time.time()) <= 0:
+                    await self._interrupt(prompt, "the turn ran past its time limit and was ended")
+                    break
             ended = await prompt
             if not self._stopped_because:
                 ended = await self._explained(ended, dispatch)

@@ -44,9 +44,11 @@ class OpencodeServer:
     def begin(self, text):
         self.call("POST", f"/session/{self.session}/prompt_async", {"parts": [{"type": "text", "text": text}]})
 
+    def messages(self):
+        return self.call("GET", f"/session/{self.session}/message")
+
     def transcript(self):
-        messages = self.call("GET", f"/session/{self.session}/message")
-        return "\n".join(part["text"] for message in messages for part in message["parts"] if part["type"] == "text")
+        return "\n".join(part["text"] for each in self.messages() for part in each["parts"] if part["type"] == "text")
 
 
 class DshWeb:

@@ -43,6 +43,13 @@ class OpencodeSample:
             )
         return at / 1000
 
+    def multiply(self, total):
+        numbers = f"WITH RECURSIVE copy(n) AS (VALUES (1) UNION SELECT n + 1 FROM copy WHERE n < {total - 1})"
+        for table in ("session", "message", "part"):
+            columns = [name for (name,) in self.sql("SELECT name FROM pragma_table_info(?)", table)]
+            values = [f"{name} || n" if name in ("id", "session_id", "message_id") else name for name in columns]
+            self.sql(f"{numbers} INSERT INTO {table} SELECT {', '.join(values)} FROM {table}, copy")
+
     def hold(self):
         """A process that looks like an `opencode run` in the middle of this conversation's last message."""
         program = self._box.root / "opencode"

@@ -10,6 +10,7 @@ from adapters.agents.acp.agent import Acp
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.driver import whip
 from adapters.agents.dsh.jsonrpc import DshJsonRpc
+from tests.lab.actor import PLAN, VERIFY
 from tests.lab.waiting import eventually
 from tests.servers.driving import driving
 
@@ -21,7 +22,7 @@ def unruly(box, *flags, options=None, **fields):
 
 
 def heard(box, method):
-    messages = map(json.loads, box.read("heard.jsonl").splitlines())
+    messages = map(json.loads, box.read("../home/heard.jsonl").splitlines())
     return [message["params"] for message in messages if message.get("method") == method]
 
 
@@ -66,6 +67,20 @@ async def test_an_agent_that_never_stops_talking_is_ended_at_the_time_limit(box)
         assert ended.fault is Fault.FAILED and "time limit" in ended.detail
         assert ended.output.stat().st_size < 5 << 20
         await eventually(lambda: not box.processes())
+
+
+async def test_waiting_out_a_usage_limit_is_no_part_of_a_turns_time(box):
+    async with unruly(box, options={"preset": "opencode", "env": {"RESET_AFTER": "3"}}, turn_timeout=2) as cw:
+        assert (await cw.turn("limit")).resumes_itself
+        assert (await cw.until(lambda now: now.state not in (State.LIMITED, State.WORKING))).answer == "Back."
+
+
+def test_a_run_with_an_agent_that_keeps_dying_ends_with_its_last_words(box):
+    box.write("PLAN.md", PLAN)
+    agent = {"adapter": "acp", "options": {"command": [*UNRULY, "--always=die"]}}
+    box.settings(agent=agent, evidence={"verify": [VERIFY]}, guard={"max_stall_rounds": 2})
+    assert "out of memory" in box.cw("run", "--headless", expect=13).stdout.split("Nothing changed")[1]
+    assert not box.processes()
 
 
 @pytest.mark.parametrize(("flag", "cause"), [("--crash", "code 1: no such plugin"), ("--silent", "start_timeout")])

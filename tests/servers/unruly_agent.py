@@ -1,6 +1,6 @@
 """An agent that speaks ACP and DSH's JSON-RPC, and misbehaves as its arguments or a whip's first word ask.
 
-It notes every message that it gets in heard.jsonl.
+It notes every message that it gets in ~/heard.jsonl.
 """
 
 import json
@@ -24,7 +24,7 @@ def say(text):
 
 def messages():
     for line in sys.stdin:
-        with open("heard.jsonl", "a") as heard:
+        with open(os.path.expanduser("~/heard.jsonl"), "a") as heard:
             heard.write(line)
         yield json.loads(line)
 
@@ -67,6 +67,11 @@ def turn(order, request):
         case "chatter":
             while True:
                 say("on and on " * 100)
+        case "limit":
+            status = {"type": "retry", "attempt": 0, "next": (time.time() + 3600) * 1000}
+            print(json.dumps({"type": "retry", "status": status}), flush=True)
+            time.sleep(float(os.environ["RESET_AFTER"]))
+            say("Back.")
         case "hang":
             say("Thinking")
             time.sleep(999)
@@ -98,6 +103,8 @@ for message in (INBOX := messages()):
         case "session/load":
             say("Old history")
             send(id=message["id"], result={})
+        case "session/prompt" if "--always=die" in sys.argv:
+            turn("die", message["id"])
         case "session/prompt":
             turn(params.get("prompt", params.get("contentBlocks"))[0]["text"].split()[0], message["id"])
         case str() if "id" in message:

@@ -140,8 +140,7 @@ class Acp(Resident):
 
     def _stray(self, line: Json) -> None:
         if line.get("type") == "retry" and self._preset == "opencode":
-            self._progress = retrying(table(line, "status"), time.time())
-            self.context.wake()
+            self._waits(retrying(table(line, "status"), time.time()))
 
     def _book(self, total: float | None) -> None:
         """An agent names its session's total only during a turn. What a resumed one had spent before is not cw's."""

@@ -29,6 +29,7 @@ from adapters.agents.listeners import ServerFault
 from adapters.agents.opencode import headless, terminal
 from adapters.agents.opencode.holders import Holder, Holders, listed
 from adapters.agents.opencode.liveness import settled
+from adapters.agents.opencode.messages import Phase
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import running
 from adapters.agents.opencode.store import Store
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 
 # opencode would compact and overflow for ever, at a model call each time.
 OVERFLOWS = 3
+LINGER_SECONDS = 10
 NO_WAY_IN = (
     "The conversation is open in an opencode that cw cannot reach. "
     "Start it with `opencode --port 4096` or in tmux, or close it."
@@ -131,7 +133,7 @@ class Opencode(Served):
         for holder in self._held_by:
             if holder.server and self._may_join:
                 try:
-                    await holder.server.activity("", ())
+                    await holder.server.check()
                 except ServerFault as fault:
                     raise Unavailable(str(fault)) from fault
             elif holder.program and holder.program.command != "run" and not (holder.server or holder.pane):
@@ -203,19 +205,28 @@ class Opencode(Served):
         if not self.session:
             return Observation(State.WORKING)
         reading = self._store.read(self.session)
-        if reading.overflows >= OVERFLOWS and dispatch.tag in reading.observation.last_user_message:
+        active_at, is_ours = reading.observation.active_at, dispatch.tag in reading.observation.last_user_message
+        # It prints no last event, so only the store tells that it should have exited.
+        left = (active_at or 0) + LINGER_SECONDS - time.time() if is_ours and reading.phase is Phase.OVER else None
+        if (is_ours and reading.overflows >= OVERFLOWS) or (left is not None and left <= 0):
             await self._turns.end()
             self.context.wake()
-        waiting = headless.waiting(turn) or Observation(State.WORKING)
-        return replace(waiting, usage=self._store.usage(self.session), active_at=reading.observation.active_at)
+        waiting = headless.waiting(turn, time.time()) or Observation(State.WORKING)
+        return replace(
+            waiting, usage=self._store.usage(self.session), active_at=active_at, look_again=left and max(left, 0.1)
+        )
 
     def _after_exit(self, turn: Turn, recorded: Observation) -> Observation:
         if not recorded.seen:
             return headless.failed_start(turn, recorded, self._store.path, lost=recorded.state is State.GONE)
-        if self._store.read(self.session or "").overflows >= OVERFLOWS:
+        reading = self._store.read(self.session or "")
+        if reading.overflows >= OVERFLOWS:
             detail = "the context overflows again after each compaction"
             return replace(recorded, state=State.ERROR, fault=Fault.CONTEXT_FULL, detail=detail)
-        if recorded.state is State.GONE or (turn.ended_by and not self._held_by):
+        waiting = headless.waiting(turn, turn.active_at) if turn.ended_by == "timeout" else None
+        if waiting and waiting.state is State.LIMITED and not self._held_by:
+            return replace(waiting, resumes_itself=False, usage=recorded.usage)
+        if recorded.state is State.GONE or (turn.ended_by and reading.phase is not Phase.OVER and not self._held_by):
             return died(recorded, headless.cause(turn))
         return recorded
 

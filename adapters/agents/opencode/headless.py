@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -49,10 +48,10 @@ def launch(
     return Launch(argv, whip, env | (with_plugin(env) if options.report_limits else {}), cwd)
 
 
-def waiting(turn: Turn) -> Observation | None:
+def waiting(turn: Turn, now: float) -> Observation | None:
     """Set while the last thing that the turn printed is a wait to retry."""
     for _, event in backwards(turn.output, limit=1 << 16):
-        return retrying(table(event, "status"), time.time()) if event.get("type") == "retry" else None
+        return retrying(table(event, "status"), now) if event.get("type") == "retry" else None
     return None
 
 

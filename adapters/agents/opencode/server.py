@@ -42,6 +42,11 @@ class Server:
         """Waits and retries leave no trace in the store, so they come as events."""
         self._listening = self._listening or asyncio.create_task(self._follow(wake))
 
+    async def check(self) -> None:
+        """Raises `ServerFault` unless it is opencode and takes cw's calls."""
+        if not text(await self._call("GET", "/global/health"), "version"):
+            raise self._stranger()
+
     async def activity(self, session: str, family: Collection[str]) -> Observation | None:
         """None unless this server is running a turn of the session."""
         status = table(await self._call("GET", "/session/status"), session)
@@ -58,7 +63,7 @@ class Server:
     async def create_session(self) -> str:
         if created := text(await self._call("POST", "/session", {}), "id"):
             return created
-        raise ServerFault(f"{self.url} does not answer like opencode. Check agent.options.server_url.", Outcome.BLOCKED)
+        raise self._stranger()
 
     async def prompt(self, session: str, message: str, choices: Json) -> None:
         body = {"parts": [{"type": "text", "text": message}], **choices}
@@ -98,8 +103,15 @@ class Server:
         if not response.is_success:
             reason = f"opencode's server at {self.url} answered {response.status_code}: {one_line(response.text)}"
             raise ServerFault(reason, Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED)
-        with contextlib.suppress(ValueError):
-            return response.json()
+        try:
+            return response.json() if response.content else None
+        except (ValueError, RecursionError):
+            raise self._stranger() from None
+
+    def _stranger(self) -> ServerFault:
+        return ServerFault(
+            f"{self.url} does not answer like opencode. Check agent.options.server_url.", Outcome.BLOCKED
+        )
 
     async def _follow(self, wake: Callable[[], None]) -> None:
         while True:
