@@ -86,6 +86,8 @@ class HumanSim(Agent):
         return delivery
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
+        if skipped := self._typing.skipping(dispatch):
+            return skipped
         entered = dispatch is not None and self._typing.entered(dispatch)
         if self._records and (recorded := await self._records.observe(dispatch)).state is not State.UNKNOWN:
             return replace(recorded, queued=entered and not recorded.seen)
@@ -100,7 +102,6 @@ class HumanSim(Agent):
         return replace(shown, seen=entered)
 
     async def close(self) -> None:
-        self._typing.close()
         if self._records:
             await self._records.close()
 
@@ -118,4 +119,7 @@ class HumanSim(Agent):
             return Observation(State.WORKING, active_at=self._active_at, look_again=soon)
         text = plain(reading.text) if reading.is_transcript else ""
         answer = last_answer(text, whip, options.answer_regex, options.answer_tail_chars)
+        if whip and not answer:
+            detail = "the agent has not answered the whip yet"
+            return Observation(State.WORKING, detail=detail, look_again=self.context.poll_interval)
         return Observation(State.IDLE, turn=whip.id if whip else None, answer=answer, active_at=self._active_at)

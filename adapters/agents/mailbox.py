@@ -62,8 +62,8 @@ class Mailbox(Agent):
             return Observation(State.WORKING, seen, detail=detail, active_at=active_at)
         if not reports:
             return Observation(State.IDLE, active_at=active_at)
-        report = reports[-1]
-        return Observation(State.IDLE, seen, turn=str(report.id), answer=as_answer(report.payload), active_at=active_at)
+        turn, answer = str(reports[-1].id), as_answer(reports[-1].payload)
+        return Observation(State.IDLE, seen, turn=turn, answer=answer, reported=True, active_at=active_at)
 
     def _whip(self) -> dict[str, Any]:
         return dict(self.context.memory.get("whip", {}))

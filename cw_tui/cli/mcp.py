@@ -30,4 +30,3 @@ def main(args: argparse.Namespace) -> int:
     from cw_tui.client.mcp_server import MailboxServer
 
     MailboxServer(project, config_of(args), args.name, args.wait).serve()
-    return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import io
 import os
@@ -10,17 +11,19 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO, NoReturn
 
 import anyio.to_thread
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
+from adapters.agents import loose
 from adapters.agents.mailbox import CHECK, REPORT, RULES
 from adapters.errors import Problem
 from cw_tui import __version__
 from cw_tui.client import calls
+from cw_tui.client.pausing import all_paused
 from cw_tui.config.loading import load_settings
 from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
@@ -31,6 +34,8 @@ from cw_tui.store.waiting import wait_for
 TEXT_LIMIT, FILES_LIMIT, FRAME_LIMIT = 100_000, 1000, 4 << 20
 # The engine lets a caller go a moment before it records why the run has ended.
 ENDING_SECONDS = 3
+# The library answers this with JSON-RPC's error for a request whose id cannot be read.
+INVALID_REQUEST = b'{"jsonrpc": "2.0", "id": null, "method": "unreadable"}\n'
 
 RECORDED = "Your report is recorded. Now call overseer_check for the verdict."
 NO_RUN = (
@@ -49,12 +54,14 @@ class MailboxServer:
     def __init__(self, project: Project, config: Path | None, agent: str | None, wait: float) -> None:
         self._project, self._config, self._agent, self._wait = project, config, agent, wait
 
-    def serve(self) -> None:
+    def serve(self) -> NoReturn:
         server = MCPServer("cw", instructions=RULES, version=__version__, log_level="WARNING")
         server.add_tool(self.overseer_check, structured_output=False)
         server.add_tool(self.overseer_report, structured_output=False)
-        sys.stdin = io.TextIOWrapper(io.BufferedReader(_ShortLines()))
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_Frames(sys.stdin.buffer)))
         server.run()
+        # The client is gone. Python would wait for the thread of an open check, which cw takes for a listener.
+        os._exit(0)
 
     async def overseer_check(self) -> str:
         """Get your next instruction from cw, the supervisor. Call it first in every turn, and after every report."""
@@ -87,10 +94,11 @@ class MailboxServer:
             return whip or self._why_no_whip(timed_out=time.monotonic() >= deadline)
 
     def _why_no_whip(self, *, timed_out: bool) -> str:
-        if (run := self._run()) is None:
-            return NO_RUN
-        if not run["stop_reason"] and os.path.exists(run["pause_file"]):
+        run = self._run()
+        if not (run and run["stop_reason"]) and all_paused(self._project, self._config):
             return HELD
+        if run is None:
+            return NO_RUN
         reason = wait_for(
             self._project, lambda: (self._run() or run)["stop_reason"], 0 if timed_out else ENDING_SECONDS
         )
@@ -116,23 +124,30 @@ def _told_to_the_agent() -> Iterator[None]:
         raise ToolError(f"{fault} Tell your owner; you may end your turn.") from fault
 
 
-class _ShortLines(io.RawIOBase):
-    """Standard input with the end of an overlong line cut off, so that it is refused without filling the memory."""
+class _Frames(io.RawIOBase):
+    """Standard input. The library would keep a line of any length in memory, and pass over a broken one in silence."""
 
-    def __init__(self) -> None:
-        self._line_length = 0
+    def __init__(self, wire: BinaryIO) -> None:
+        self._wire, self._frame = wire, io.BytesIO()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        while chunk := os.read(0, len(buffer)):
-            if b"\n" in chunk:
-                start = chunk.index(b"\n") if self._line_length > FRAME_LIMIT else 0
-                self._line_length, chunk = len(chunk.rpartition(b"\n")[2]), chunk[start:]
-                break
-            self._line_length += len(chunk)
-            if self._line_length <= FRAME_LIMIT:
-                break
-        buffer[: len(chunk)] = chunk
-        return len(chunk)
+        if count := self._frame.readinto(buffer):
+            return count
+        self._frame = io.BytesIO(self._next())
+        return self._frame.readinto(buffer)
+
+    def _next(self) -> bytes:
+        line = self._wire.readline(FRAME_LIMIT + 1)
+        if len(line) > FRAME_LIMIT:
+            while line and not line.endswith(b"\n"):
+                line = self._wire.readline(FRAME_LIMIT)
+            fault = f"is over {FRAME_LIMIT >> 20} MB"
+        elif (line := line.removeprefix(codecs.BOM_UTF8)).strip() and not loose.decoded(line):
+            fault = "is not a JSON-RPC message"
+        else:
+            return line
+        print(f"cw: A line from the MCP client {fault}, and was refused.", file=sys.stderr)
+        return INVALID_REQUEST

@@ -54,16 +54,18 @@ class HookRunner:
         return self.fire("stop", status=status, loop_count=self.turn - 1, **more)
 
     def fire(self, event, **fields):
-        payload = {
+        command = json.loads(self.box.read(".cursor/hooks.json"))["hooks"][event][-1]["command"]
+        return json.loads(self.box.sh(command, stdin=json.dumps(self.payload(event, **fields))))
+
+    def payload(self, event, **fields):
+        return {
             "conversation_id": self.conversation,
             "generation_id": f"g{self.turn}",
             "hook_event_name": event,
             "cursor_version": "3.15.6",
             "workspace_roots": [str(self.box.project)],
             "transcript_path": None,
-        }
-        command = json.loads(self.box.read(".cursor/hooks.json"))["hooks"][event][-1]["command"]
-        return json.loads(self.box.sh(command, stdin=json.dumps(payload | fields)))
+        } | fields
 
 
 def program(box, name, body):

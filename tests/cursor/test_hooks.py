@@ -1,9 +1,11 @@
 """The editor's hooks, through the installed `cw`. Unverified: see stand_ins.py."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from adapters.agents.cursor.store import default_path
 from tests.cursor.stand_ins import HookRunner, ended
 from tests.desktop.project import FIX, red_project
 from tests.lab.waiting import until
@@ -98,6 +100,50 @@ def test_while_paused_the_agent_may_stop_and_after_a_crash_the_run_goes_on(box):
 
     assert second["followup_message"] != first["followup_message"]
     assert box.status()["budget"]["rounds"] == 2
+
+
+def test_a_whip_that_found_no_hook_waiting_is_not_sent_after_the_next_turn_has_finished_the_work(box):
+    cursor = hooked(box)
+    cursor.ends_turn()
+    assert cursor.ends_turn(status="error") == {}
+    until(lambda: "cannot wake" in box.agent()["detail"], explain=box.status)
+
+    box.sh(FIX)
+
+    assert cursor.fire("stop", status="completed", generation_id="later") == {}
+    assert ended(box)["stop_reason"] == "done"
+
+
+def test_while_paused_the_hook_starts_no_engine_and_runs_no_check(box):
+    cursor = hooked(box, evidence={"verify": [f"touch {box.root}/verified; false"]})
+    box.cw("pause", expect=0)
+
+    assert cursor.ends_turn() == {}
+
+    assert not box.status()["engine"]["alive"]
+    assert not (box.root / "verified").exists()
+
+
+def test_a_damaged_store_and_half_an_emoji_in_the_answer_do_not_stop_the_hook(box):
+    cursor = hooked(box)
+    box.write(default_path(), b"no database" * 100)
+
+    assert "Mend the total" in cursor.ends_turn("Cut off at \ud83d")["followup_message"]
+
+
+def test_a_hook_whose_engine_cannot_start_or_dies_lets_the_agent_stop(box):
+    cursor = hooked(box, evidence={"verify": [f"touch {box.root}/began; sleep 600"]})
+    settings, payload = box.read("cw.toml"), json.dumps(cursor.payload("stop", status="completed"))
+    box.write("cw.toml", "[guard]\nmax_round = 3\n")
+    done = box.cw("hook", "cursor-stop", stdin=payload, expect=1)
+    assert (json.loads(done.stdout), "max_rounds" in done.stderr) == ({}, True)
+
+    box.write("cw.toml", settings)
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(cursor.ends_turn)
+        until((box.root / "began").exists)
+        box.sh(f"kill -9 {box.status()['engine']['pid']}")
+        assert reply.result() == {}
 
 
 @pytest.mark.parametrize("sent", ["", "{broken", "[]"])

@@ -75,9 +75,9 @@ class Desk:
         self.window = self._window("Agent chat", self.browser)
         return self.chat
 
-    def open_notes(self, title="My notes", program="xev"):
+    def open_notes(self, title="My notes"):
         """Another window, in front, whose `keys()` counts the keys that it was sent."""
-        notes = self.box.start(program, "-name", title, "-event", "keyboard", "-geometry", "200x200+1000+50")
+        notes = self.box.start("xev", "-name", title, "-event", "keyboard", "-geometry", "200x200+1000+50")
         notes.window = self._window(title, notes)
         notes.keys = lambda: notes.output().count("KeyPress")
         self.activate(notes.window)

@@ -1,13 +1,13 @@
 """The human-sim adapter and `cw windows`, on a real desktop."""
 
 import json
-import shutil
 
 import pytest
 
 from adapters.agents.contract import Dispatch, Outcome, State, Unavailable
 from adapters.agents.human_sim import HumanSim
 from adapters.agents.standalone import standalone_context
+from adapters.channels.desktop.composer import ENTERED
 from adapters.channels.desktop.drivers import desktop_availability
 from adapters.channels.desktop.x11 import X11
 from adapters.ocr.engines import recognise
@@ -52,6 +52,38 @@ def test_a_chat_window_takes_a_project_from_red_to_done(box, desk):
     assert len(chat.sent) == 2
     assert all("[cw:" in whip for whip in chat.sent)
     assert (desk.foreground(), notes.keys()) == (notes.window, 0)
+
+
+def test_a_whip_that_has_waited_too_long_for_a_person_to_leave_is_skipped_and_the_work_is_judged_anew(box, desk):
+    chat, notes = desk.open_chat(), desk.open_notes()
+    check = f"touch {box.root}/began; until test -e {box.root}/go; do sleep 0.1; done; grep -qx 42 total.txt"
+    options = CHAT | {"stable": 0, "human_idle": "5s", "wait_for_human_idle": "1s"}
+    tables = {"evidence": {"verify": [check]}, "guard": {"poll_interval": "200ms"}}
+    red_project(box, {"adapter": "human-sim", "options": options}, **tables)
+    run = box.start_cw("run", "--headless")
+    until((box.root / "began").exists, explain=run.output)
+    person = box.start("sh", "-c", "while xdotool key x; do sleep 0.2; done")
+    until(notes.keys)
+
+    (box.root / "go").touch()
+    until(lambda: box.journal("verdict"), explain=run.output)
+    until(lambda: "skipped" in run.output(), explain=run.output)
+    box.sh(FIX)
+    person.terminate()
+
+    assert run.wait() == 0
+    assert (chat.sent, chat.box, box.status()["budget"]["rounds"]) == ([], None, 0)
+
+
+async def test_a_long_draft_is_not_taken_for_the_conversation(box, desk):
+    chat, memory = desk.open_chat(draft="A draft of three lines,\nwhich is long enough\nto pass for a transcript."), {}
+    chat.log += f"\n{WHIP.text}\nMended."
+    memory[ENTERED] = WHIP.id
+    desk.xdotool("mousemove", "--window", desk.window, "400", "590", "click", "1")
+
+    look = await once(await connected(box, context={"memory": memory}), State.IDLE)
+
+    assert look.answer.startswith("Mended.")
 
 
 async def test_the_agent_works_while_its_text_grows_and_the_answer_is_what_follows_the_whip(box, desk):
@@ -112,8 +144,7 @@ async def test_a_picture_is_taken_without_the_focus_and_its_lines_have_boxes(box
 
 
 async def test_only_one_plain_window_that_fits_is_ever_chosen(box, desk):
-    shutil.copy(shutil.which("xev"), box.bin / "xterm")
-    desk.open_notes("Agent in a shell", program="xterm")
+    desk.xdotool("set_window", "--class", "org.kde.konsole", desk.open_notes("Agent in a shell").window)
     desk.open_notes("Plans for Monday")
     second = desk.open_notes("Plans for Friday")
 

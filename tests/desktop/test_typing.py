@@ -1,6 +1,5 @@
 """Whips typed into a chat page in real Chromium."""
 
-import asyncio
 import time
 
 import pytest
@@ -118,7 +117,7 @@ async def test_without_the_check_before_enter_a_draft_is_still_spared(box, desk)
 )
 async def test_a_whip_that_cannot_go_out_whole_is_not_taken_for_sent(box, desk, quirk, reason, left):
     chat = desk.open_chat(quirk)
-    channel = await connected(box, max_composer_attempts=2)
+    channel = await connected(box, max_composer_attempts=1)
 
     delivery = await channel.deliver(WHIP)
 
@@ -168,21 +167,44 @@ async def test_nothing_is_touched_while_a_person_types(box, desk):
     assert delivery.outcome is Outcome.RETRYABLE
     assert "rested for 600 s" in delivery.reason
     assert (chat.box, desk.foreground()) == (None, notes.window)
-    channel.close()
 
 
 async def test_the_whip_follows_once_the_person_has_left_and_cws_own_keys_are_no_person(box, desk):
-    chat, rested = desk.open_chat(), asyncio.Event()
-    channel = await connected(box, context={"human_idle": 6, "wake": rested.set})
+    chat = desk.open_chat()
+    channel = await connected(box, human_idle="6s")
     left_at = time.time()
     desk.xdotool("key", "shift")
 
     assert (await channel.deliver(WHIP)).outcome is Outcome.RETRYABLE
-    await eventually(rested.is_set)
-    assert time.time() - left_at > 5
+    await eventually(lambda: _is_taken(channel))
+    assert time.time() - left_at > 6
 
-    await sends(channel, chat)
+    await eventually(lambda: chat.sent == [WHIP.text])
     await sends(await connected(box, context={"human_idle": 6}), chat, Dispatch("d2", "And the next task. [cw:d2]"))
+
+
+async def _is_taken(channel):
+    return (await channel.deliver(WHIP)).outcome is Outcome.ACCEPTED
+
+
+@pytest.mark.parametrize("was_pressed", [False, True], ids=["just before", "just after"])
+async def test_a_crash_at_the_moment_of_enter_neither_loses_nor_doubles_the_whip(box, desk, was_pressed):
+    chat, memory = desk.open_chat(), {}
+    channel = await connected(box, context={"memory": memory})
+    press = channel.driver.press
+
+    async def crashing(*keys):
+        if was_pressed or Key.ENTER not in keys:
+            await press(*keys)
+        if Key.ENTER in keys:
+            raise RuntimeError("the engine dies")
+
+    channel.driver.press = crashing
+    with pytest.raises(RuntimeError):
+        await channel.deliver(WHIP)
+
+    await sends(await connected(box, context={"memory": memory}), chat)
+    assert chat.sent == [WHIP.text]
 
 
 async def test_two_agents_never_share_the_keyboard(box, desk):
@@ -194,4 +216,3 @@ async def test_two_agents_never_share_the_keyboard(box, desk):
 
     assert (delivery.outcome, chat.box) == (Outcome.RETRYABLE, None)
     assert "another agent" in delivery.reason
-    second.close()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import subprocess
 
 import pytest
@@ -55,7 +56,7 @@ def test_claude_code_takes_a_project_from_red_to_done(box):
     claim = {"tool": "mcp__cw__overseer_report", "args": {"summary": "Mended the total.", "done": True}}
     box.real_agent("claude", [check, claim, check, {"run": FIX}, claim, check, {"say": "Goodbye."}])
     red_project(box, MAILBOX)
-    box.write("CLAUDE.md", RULES)
+    box.sh("cw init --rules >> CLAUDE.md")
     servers = json.dumps({"mcpServers": {"cw": {"command": "cw", "args": ["mcp", "--serve", "--wait", "200"]}}})
     flags = ["--mcp-config", servers, "--allowedTools", "mcp__cw,Bash", "--output-format=stream-json", "--verbose"]
 
@@ -98,6 +99,35 @@ def test_a_report_before_any_engine_is_the_first_answer_even_if_its_client_hangs
 
     assert "currency?" in done.stdout + done.stderr
     assert "finished (blocked)" in Client(box).check()
+
+
+def test_a_report_that_comes_while_the_first_check_runs_is_judged_before_any_whip(box):
+    check = f"touch {box.root}/began; until test -e {box.root}/go; do sleep 0.1; done; false"
+    red_project(box, MAILBOX, evidence={"verify": [check]}, guard={"max_blocked_rounds": 1})
+    run, agent = box.start_cw("run", "--headless"), Client(box)
+    until((box.root / "began").exists, explain=run.output)
+
+    agent.report("I cannot go on.", blocked=True, blockedReason="which currency?")
+    (box.root / "go").touch()
+
+    assert "finished (blocked)" in agent.check()
+    assert (run.wait(), box.status()["budget"]["rounds"]) == (14, 0)
+    assert "which currency?" in run.output()
+
+
+def test_a_client_that_dies_while_it_waits_loses_no_whip(box):
+    check = f"touch {box.root}/began; until test -e {box.root}/go; do sleep 0.1; done; false"
+    red_project(box, MAILBOX, evidence={"verify": [check]})
+    first = Client(box)
+    first.begin("tools/call", {"name": "overseer_check"})
+    until((box.root / "began").exists)
+
+    first.server.stdin.close()
+    assert first.server.wait(30) == 0
+    (box.root / "go").touch()
+
+    assert "Mend the total" in Client(box).check()
+    assert box.status()["budget"]["rounds"] == 1
 
 
 def test_a_whip_that_a_report_overtook_is_not_lost(box):
@@ -146,8 +176,13 @@ def test_bad_frames_and_arguments_are_refused_and_the_server_goes_on(box):
     agent = Client(box)
     assert (agent.greeting["protocolVersion"], agent.greeting["instructions"]) == ("2024-11-05", RULES)
 
-    for frame in (b"not json", b"\xff\xfe", b"[]", b'{"jsonrpc": "2.0", "id": "x"}', b"{" * 100_000, b"x" * (40 << 20)):
+    for frame in (b"not json", b"\xff\xfe", b"[]", b"[" * 100_000, b"x" * (40 << 20)):
         agent.send(frame)
+        refusal = json.loads(agent.server.stdout.readline())
+        assert (refusal["id"], refusal["error"]["code"]) == (None, -32600)
+    agent.send(b'{"jsonrpc": "2.0", "id": "x"}\n\r')
+    agent.send(b'\xef\xbb\xbf{"jsonrpc": "2.0", "id": "marked", "method": "ping"}\r')
+    assert json.loads(agent.server.stdout.readline())["id"] == "marked"
 
     assert agent.request("ping")["result"] == {}
     assert agent.request("no/such/method")["error"]["code"] == -32601
@@ -161,7 +196,16 @@ def test_bad_frames_and_arguments_are_refused_and_the_server_goes_on(box):
     assert "max_rounds" in agent.call("overseer_check", fails=True)
     agent.server.stdin.close()
     assert agent.server.wait() == 0
-    assert "Traceback" not in box.read(box.root / "mcp.log")
+    log = box.read(box.root / "mcp.log")
+    assert "Traceback" not in log and "is over 4 MB" in log and "not a JSON-RPC message" in log
+
+
+def test_no_other_command_imports_the_mcp_package(box):
+    red_project(box, MAILBOX)
+
+    for command in (["init", "--rules"], ["adapters"], ["judge"], ["mcp", "--help"]):
+        imported = box.cw(*command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        assert re.search(r"\| +cw_tui\b", imported) and not re.search(r"\| +mcp\b", imported)
 
 
 def test_without_serve_the_command_shows_how_to_set_it_up(box):

@@ -72,6 +72,8 @@ class Editor:
             self._context.memory["session"] = caller.session
         if not (session := self._session):
             return Observation(State.WORKING, detail="waiting for a conversation in this project to end a turn")
+        if skipped := self._typing.skipping(dispatch):
+            return skipped
         stored = await asyncio.to_thread(self._store.read, session, dispatch)
         waiting, stops = self._hook.waiting(session), self._calls(STOP.name)
         if waiting and self._wanted not in ("auto", "hook"):
@@ -109,7 +111,6 @@ class Editor:
 
     def close(self) -> None:
         self._unwatch()
-        self._typing.close()
 
     async def _bind(self) -> None:
         context = self._context
@@ -159,7 +160,9 @@ class Editor:
         began = max((call.id for call in self._calls(STOP.name) if call.id < stop.id), default=0)
         said = [loose.text(call.payload, "text") for call in self._calls(RESPONSE.name) if call.id > began]
         answer = next(filter(None, reversed(said)), stored.answer if stored else "")
-        ended = Observation(State.IDLE, turn=f"{turn}#{stop.id}", answer=answer, active_at=stop.at)
+        ended = Observation(
+            State.IDLE, turn=f"{turn}#{stop.id}", answer=answer, reported=stop.waiting, active_at=stop.at
+        )
         match stop.payload.get("status"):
             case "completed":
                 return ended

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +11,18 @@ from adapters.hooks import Hook, HookSet
 
 RESPONSE_TIMEOUT = 15
 
+
+def workspace_roots(payload: Mapping[str, Any]) -> list[str]:
+    roots = payload.get("workspace_roots")
+    paths = [native_path(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+    return list(filter(os.path.isdir, paths))
+
+
+def native_path(path: str) -> str:
+    """Cursor writes a Windows path as a URI does: `/c:/work`."""
+    return re.sub(r"^/(?=[A-Za-z]:)", "", path)
+
+
 STOP = Hook(
     name="cursor-stop",
     event="stop",
@@ -17,6 +30,7 @@ STOP = Hook(
     reply=lambda text: {} if text is None else {"followup_message": text},
     # A follow-up to an aborted turn would restart an agent that its owner has just stopped.
     waits=lambda payload: payload.get("status") == "completed",
+    folders=workspace_roots,
 )
 RESPONSE = Hook(
     name="cursor-response",
@@ -24,17 +38,8 @@ RESPONSE = Hook(
     session_key="conversation_id",
     reply=lambda text: {},
     waits=lambda payload: False,
+    folders=workspace_roots,
 )
-
-
-def workspace_roots(payload: Mapping[str, Any]) -> list[str]:
-    roots = payload.get("workspace_roots")
-    return [native_path(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-
-
-def native_path(path: str) -> str:
-    """Cursor writes a Windows path as a URI does: `/c:/work`."""
-    return re.sub(r"^/(?=[A-Za-z]:)", "", path)
 
 
 def _entry(hook: Hook, command: str, timeout: int, loop_limit: int) -> dict[str, Any]:

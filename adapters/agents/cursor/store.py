@@ -19,6 +19,7 @@ from adapters.agents import loose
 from adapters.agents.contract import Dispatch, Observation, Session, State
 from adapters.agents.cursor.hooks import native_path
 from adapters.agents.loose import Json
+from adapters.text import plain
 
 USER = 1
 # A crash leaves the mark of a running turn behind. After this much silence it proves nothing.
@@ -54,7 +55,7 @@ class EditorStore:
                 title = loose.text(header, "name") or loose.text(data, "name") or loose.text(header, "subtitle")
                 turns = sum(bubble.get("type") == USER for bubble in loose.tables(data, "fullConversationHeadersOnly"))
                 folder, state = self._folder(header) or self._folder(data), _state(header, data)[0]
-                found.append(Session(session, state, folder, title, _updated_at(header), turns))
+                found.append(Session(session, state, plain(folder), plain(title), _updated_at(header), turns))
         return sorted(found, key=lambda session: session.updated_at, reverse=True)
 
     def read(self, session: str, dispatch: Dispatch | None) -> Observation | None:
@@ -113,8 +114,8 @@ class _Database:
         self._connection = connection
 
     def rows(self, query: str, *values: object) -> list[Json]:
-        """None of them if the table is missing or the file is damaged."""
-        with contextlib.suppress(sqlite3.Error):
+        """None of them if the table is missing, or the file or a key is damaged."""
+        with contextlib.suppress(sqlite3.Error, UnicodeEncodeError):
             return [dict(row) for row in self._connection.execute(query, values)] if self._connection else []
         return []
 
@@ -173,6 +174,6 @@ def _updated_at(header: Json) -> float:
 
 
 def _created_at(bubble: Json | None) -> float:
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, OverflowError, OSError):
         return datetime.fromisoformat(loose.text(bubble, "createdAt")).timestamp()
     return 0

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import re
+import time
+from collections.abc import AsyncIterator
 
-from adapters.agents.contract import Context, Delivery, Dispatch, NoSession, Outcome, Unavailable
-from adapters.channels.desktop.composer import ENTERED, Composer, Refused
-from adapters.channels.desktop.driver import DesktopFault, Window
+from adapters.agents.contract import Context, Delivery, Dispatch, NoSession, Observation, Outcome, State, Unavailable
+from adapters.channels.desktop.composer import ENTERED, ENTERING, Composer, Refused
+from adapters.channels.desktop.driver import Window
 from adapters.channels.desktop.drivers import system_driver
-from adapters.channels.desktop.fuse import Fuse, Held
+from adapters.channels.desktop.fuse import Fuse, Held, PersonPresent
 from adapters.channels.desktop.hands import Hands, visit
 from adapters.channels.desktop.options import TypingOptions
 from adapters.text import one_line
@@ -25,7 +26,7 @@ TERMINALS = re.compile(
 
 
 def is_terminal(window: Window) -> bool:
-    return bool(TERMINALS.fullmatch(window.process))
+    return any(TERMINALS.fullmatch(name) for name in (window.process, window.kind.rpartition(".")[2]))
 
 
 class TypingChannel:
@@ -33,7 +34,8 @@ class TypingChannel:
         self.driver = system_driver()
         self._context, self._options = context, options
         self._fuse = Fuse(context.human_idle if options.human_idle is None else options.human_idle)
-        self._watch: asyncio.Task[None] | None = None
+        self._waiting: tuple[str | None, float] = (None, 0)
+        self._is_in_use = False
 
     async def connect(self) -> None:
         if not str(self._options.window_match):
@@ -62,37 +64,41 @@ class TypingChannel:
         self._context.memory[BOUND] = [usable[0].id, usable[0].process]
         return usable[0]
 
-    def visit(self, window: Window) -> contextlib.AbstractAsyncContextManager[Hands]:
-        return visit(self.driver, window, self._fuse, restore_focus=self._context.restore_focus)
+    @contextlib.asynccontextmanager
+    async def visit(self, window: Window) -> AsyncIterator[Hands]:
+        self._is_in_use = False
+        try:
+            async with visit(self.driver, window, self._fuse, restore_focus=self._context.restore_focus) as hands:
+                yield hands
+        except PersonPresent:
+            self._is_in_use = True
+            raise
 
     def entered(self, dispatch: Dispatch) -> bool:
         return bool(self._context.memory.get(ENTERED) == dispatch.id)
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
-        self.close()
         try:
             if not self.entered(dispatch):
                 async with self.visit(await self.window()) as hands:
                     await Composer(hands, self._options, self._context.memory).send(dispatch)
-        except Held as reason:
+        except (Held, Refused, Unavailable) as reason:
             if not self.entered(dispatch):
-                self._watch = asyncio.create_task(self._wake_at_rest())
-                return Delivery(Outcome.RETRYABLE, str(reason))
-        except (Refused, Unavailable) as reason:
-            if not self.entered(dispatch):
-                return Delivery(Outcome.BLOCKED, str(reason))
+                return Delivery(Outcome.RETRYABLE if isinstance(reason, Held) else Outcome.BLOCKED, str(reason))
         return Delivery(Outcome.ACCEPTED)
 
-    def close(self) -> None:
-        if self._watch:
-            self._watch.cancel()
+    def skipping(self, dispatch: Dispatch | None) -> Observation | None:
+        """What to report in place of the agent's state when an unsent whip has waited too long for its chance.
 
-    async def _wake_at_rest(self) -> None:
-        """`deliver` does not wait itself: by then the owner may have paused cw, or put the agent to work."""
-        with contextlib.suppress(TimeoutError, DesktopFault):
-            async with asyncio.timeout(self._options.wait_for_human_idle):
-                while True:
-                    await asyncio.sleep(self._context.poll_interval)
-                    with contextlib.suppress(Held):
-                        self._fuse.require_rest(await self.driver.attention())
-                        return self._context.wake()
+        The engine takes back the whip of an agent that works, at no round's cost, and judges anew afterwards.
+        """
+        if dispatch is None or dispatch.id in (self._context.memory.get(ENTERING), self._context.memory.get(ENTERED)):
+            return None
+        patience, now = self._options.wait_for_human_idle, time.monotonic()
+        if self._waiting[0] != dispatch.id:
+            self._waiting = dispatch.id, now
+        if not (patience and self._is_in_use and now - self._waiting[1] > patience):
+            return None
+        self._waiting, self._is_in_use = (None, 0), False
+        detail = f"The whip is skipped: the desktop has been in use for {patience:g} s."
+        return Observation(State.WORKING, detail=detail, look_again=self._context.poll_interval)

@@ -13,8 +13,9 @@ from adapters.channels.desktop.hands import PATIENCE, SHORT_PATIENCE, Hands, awa
 from adapters.channels.desktop.options import TypingOptions
 from adapters.text import one_line, plain
 
-# Keys of the agent's memory: the text that cw may have left in the box, and the dispatch that it pressed Enter for.
-LEFT, ENTERED = "desktop.left", "desktop.entered"
+# Keys of the agent's memory: the text that cw may have left in the box, and the dispatch that it is about to press
+# Enter for, or has.
+LEFT, ENTERING, ENTERED = "desktop.left", "desktop.entering", "desktop.entered"
 PROBE = re.compile(r"cwprobe[0-9]{6}")
 
 
@@ -41,18 +42,27 @@ class Composer:
     async def send(self, dispatch: Dispatch) -> None:
         text = plain(dispatch.text)
         content = await self._find()
+        # After a crash at the very moment of Enter, only the box can tell whether the whip has left it.
+        if self._memory.get(ENTERING) != dispatch.id or holds(content, text):
+            await self._fill(content, text)
+            await self._enter(dispatch, text)
+        self._memory.update({ENTERED: dispatch.id, LEFT: None})
+
+    async def _fill(self, content: str, text: str) -> None:
         if self._is_draft(content) and not self._options.clear_composer:
             raise Refused(
                 f'The input box holds a draft ("{one_line(content, 40)}"), which cw left alone. '
                 "Send or delete it, or set clear_composer = true."
             )
-        self._memory[LEFT] = text
+        self._memory.update({ENTERING: None, LEFT: text})
         await self._hands.press(Key.SELECT_ALL)
         await self._insert(text)
         if self._options.verify_composer and not holds(await self._hands.copy_all(), text):
             raise Refused("The input box does not hold the whip as it was put in, so cw did not press Enter. Check it.")
-        # Noted first: after a crash between the two, a whip that is missed is reported, and none is doubled.
-        await self._hands.press(Key.ENTER, just_before=lambda: self._memory.update({ENTERED: dispatch.id}))
+
+    async def _enter(self, dispatch: Dispatch, text: str) -> None:
+        await self._hands.press(Key.ENTER, just_before=lambda: self._memory.update({ENTERING: dispatch.id}))
+        self._memory[ENTERED] = dispatch.id
         if self._options.verify_composer and await self._still_holds(text):
             self._memory[ENTERED] = None
             raise Refused("The whip is still in the input box after Enter. Set the agent to send on Enter.")

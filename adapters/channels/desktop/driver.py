@@ -37,6 +37,8 @@ class Window:
     y: int
     width: int
     height: int
+    kind: str = ""
+    """X11's window class. It names the program where the process does not: a script, or one in a container."""
 
 
 @dataclass(frozen=True)

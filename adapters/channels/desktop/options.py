@@ -62,7 +62,7 @@ class TypingOptions(Table):
     human_idle: Duration | None = None
     """How long keyboard and mouse must have rested, in place of `guard.require_human_idle`."""
     wait_for_human_idle: Duration = 600
-    """How long a whip that was held back watches for that rest. After that it waits for the engine's next try."""
+    """How long a whip waits for that rest. Then it is skipped, at no round's cost, and the work is judged anew."""
     composer: ComposerPoint = ComposerPoint.model_construct()
     """Where the input box is."""
     click_composer: bool = True

@@ -13,7 +13,7 @@ from adapters.channels.desktop.channel import TypingChannel
 from adapters.channels.desktop.driver import DesktopFault, Key, Window
 from adapters.channels.desktop.hands import SHORT_PATIENCE, Hands, points_near
 from adapters.channels.desktop.options import ReadingOptions
-from adapters.channels.desktop.transcript import is_transcript
+from adapters.channels.desktop.transcript import end_of, is_transcript
 from adapters.ocr.engines import OcrFailed, configured, recognise
 from adapters.ocr.settings import OcrSettings
 
@@ -46,9 +46,12 @@ class WindowReader:
         async with self._channel.visit(window) as hands:
             async with aclosing(self._copies(hands)) as copies:
                 async for text in copies:
-                    if is_transcript(text, whip):
+                    # Text without the whip may be a long draft, or a side bar, so the other points are tried too.
+                    if is_transcript(text, whip) and (whip is None or end_of(whip, text) is not None):
                         return Reading(text, True)
                     longest = max(longest, text, key=len)
+            if is_transcript(longest, whip):
+                return Reading(longest, True)
             for way in (self._channel.driver.accessible_text, self._recognised):
                 try:
                     if is_transcript(text := await way(hands.window), whip):

@@ -118,17 +118,21 @@ class X11(Driver):
         return [str(int(number, 16)) for number in re.findall(r"0x[0-9a-f]+", listed)]
 
     async def _window(self, window_id: str) -> Window | None:
-        title, pid, info = await asyncio.gather(
+        title, pid, names, info = await asyncio.gather(
             _answer("xdotool", "getwindowname", window_id),
             _answer("xdotool", "getwindowpid", window_id),
+            _answer("xprop", "-id", window_id, "WM_CLASS"),
             # xdotool's own geometry counts the title bar twice.
             _answer("xwininfo", "-id", window_id),
         )
         box = re.findall(r"^ +(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)$", info, re.MULTILINE)[-4:]
-        process = ""
+        process = kind = "".join(re.findall(r'"([^"]*)"$', names))
         with contextlib.suppress(ValueError, psutil.Error):
             process = psutil.Process(int(pid)).name()
-        return Window(window_id, title, process, *map(int, box)) if len(box) == 4 else None
+        if len(box) < 4:
+            return None
+        x, y, width, height = map(int, box)
+        return Window(window_id, title, process, x, y, width, height, kind)
 
 
 async def _answer(*argv: str) -> str:
