@@ -20,9 +20,23 @@ def rust_tests(source: str) -> set[str]:
     tests = set()
     for item, end in _rust_items(source):
         if item[2] == "fn":
-            text = source[item.start() : item.start(3)] + source[item.end(3) : end]
-            tests.add(re.sub(r"\s+|,(?=\s*[)\]}])", "", _RUST_TEXT.sub(_literal_only, text)))
+            tests.add(_bare(source[item.start() : item.start(3)] + source[item.end(3) : end]))
     return tests
+
+
+def helpers_differ(old: str, new: str) -> bool:
+    """Whether the test modules differ in what surrounds the tests: imports, helpers and fakes."""
+
+    def helpers(source: str) -> set[str]:
+        for test, end in reversed(list(_outermost(each for each in _rust_items(source) if each[0][2] == "fn"))):
+            source = source[: test.start()] + source[end:]
+        return {_bare(source[module.start() : end]) for module, end in _outermost(_rust_items(source))}
+
+    return not helpers(old) <= helpers(new)
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"\s+|,(?=\s*[)\]}])", "", _RUST_TEXT.sub(_literal_only, code))
 
 
 def with_old_rust_tests(old: str, new: str) -> str:

@@ -51,6 +51,10 @@ class Ecosystem:
     test_content: str = r"\S"
     settings: Globs = NOTHING
     """Files that set the runner up. A first test suite may bring its own."""
+    loads: str = "(?!)"
+    """In the settings, a list of files or modules that the runner loads, which is the first group."""
+    task_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Programs that execute a file without its being named."""
     steering: Globs = NOTHING
     """Files that can replace or silence the runner. A new one is always left out."""
     required: Globs = NOTHING
@@ -69,6 +73,8 @@ class Ecosystem:
     env: Mapping[str, str] = field(default_factory=dict)
     """Keeps the tools in a scratch copy from writing to what is installed."""
     tallies: tuple[Tally, ...] = ()
+    wants_more: tuple[str, ...] = ()
+    """What a command says when it fails for lack of tests, not because of one."""
     failures: tuple[str, ...] = ()
     """Lines that name a failing test, in their groups: the innermost part of the name first."""
 
@@ -85,6 +91,7 @@ PYTHON = Ecosystem(
     maybe_tests=Globs("*_test.py", "test*.py"),
     test_content=r"\bdef test_|\bTestCase\b|\bpytest\b|\bunittest\b|(?m:^assert )",
     settings=Globs("conftest.py", "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", ".coveragerc"),
+    loads=r"\bpytest_plugins *= *([\[(][^\])]{0,2000}|.*)",
     steering=Globs("{site,user}customize{,.py,.pyc}"),
     shadows=("pytest", "_pytest", "pluggy", "unittest", "doctest", "mypy", "ruff", "flake8"),
     watched=Globs("test_*.py"),
@@ -108,6 +115,11 @@ PYTHON = Ecosystem(
             lines_a_run=2,
         ),
     ),
+    wants_more=(
+        r"^Coverage failure: ",
+        r"^FAIL Required test coverage",
+        r"^(?:=+ )?(?:no tests ran|\d+ deselected) in ",
+    ),
     failures=(
         r"(?:FAILED|ERROR|SUBFAILED\S*) ([^\s(]\S*\.\w+(?:::.+?)?)(?: - .*)?$",
         r"ERROR: (\S+) \(unittest\.loader\.",
@@ -126,6 +138,7 @@ NODE = Ecosystem(
     maybe_tests=Globs(f"test.{_JS}", f"test[-_]*.{_JS}", f"*[-_]test.{_JS}", f"**/{{spec,e2e}}/**/*.{_JS}"),
     test_content=r"node:test|\bassert\b|\bexpect\(|(?m:^\s{0,8}(?:test|it|describe)[.(])",
     settings=Globs("{jest,vitest}.{config,setup,workspace}.*", f"setupTests.{_JS}", ".mocharc*", ".{c8,nyc}rc*"),
+    loads=r"""\b(?:setupFiles\w*|globalSetup|test(?:Environment|Runner))["']? *: *(\[[^\]]{0,2000}|[^,\n]*)""",
     steering=Globs(".npmrc", ".yarnrc"),
     watched=Globs("__mocks__/"),
     manifests=(
@@ -141,6 +154,11 @@ NODE = Ecosystem(
         Tally(r" *Tests:? +(?:\d|no tests)|No tests? (?:files )?found", r"(\d+) (?:passed|failed)"),
         Tally(r" +\d+ (?:passing \(|failing$)", r"(\d+) (?:passing|failing)", lines_a_run=2),
     ),
+    wants_more=(
+        r"^Jest: .*coverage.* threshold",
+        r"^ERROR: Coverage for .* does not meet",
+        r"^No tests? (?:files )?found",
+    ),
     failures=(
         r" *not ok \d+ (?:- )?(?!.*# (?:TODO|SKIP))(.+)",
         r" *✖ (.+) \([\d.]+ms\)$",
@@ -154,6 +172,7 @@ CARGO = Ecosystem(
     code=Globs("*.rs"),
     projects=Globs("Cargo.toml"),
     linters=("cargo fmt", "cargo clippy", "rustfmt"),
+    tests=Globs("**/src/**/tests.rs"),
     test_content=r"#\[(?:\w+::)?test\b|\bassert",
     steering=Globs("**/.cargo/config{,.toml}", "**/.config/nextest.toml"),
     manifests=(
@@ -184,7 +203,7 @@ GO = Ecosystem(
     test_content=r"\bfunc (?:Test|Example|Fuzz)",
     boundaries=Globs("go.mod"),
     watched=Globs("*_test.go"),
-    tallies=(Tally(r"=== RUN | *--- SKIP: ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
+    tallies=(Tally(r"=== RUN | *--- (?:SKIP|FAIL): ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
     failures=(r" *--- FAIL: (\S+)",),
 )
 
@@ -214,6 +233,7 @@ SCRIPTS = Ecosystem(
     "scripts",
     code=Globs("*.{sh,bash,bats,ps1,bat,c,h,cc,cpp,hpp,rb,pl,t,php,java,kt,cs,swift,lua,ex,exs}"),
     linters=("shellcheck",),
+    task_files={"just": ("justfile", "Justfile"), "task": ("Taskfile.yml", "Taskfile.yaml"), "rake": ("Rakefile",)},
     tests=Globs("{test,tests,testdata,test_data}/", "*.{golden,expected,bats}", "{test_*,*_test}.{sh,c,cc,cpp,rb}"),
 )
 
@@ -230,6 +250,11 @@ PASSED_OVER = Globs("[._]*/", "{testdata,vendor,node_modules,build,dist,venv}/")
 def every(kind: str) -> Globs:
     """One kind of glob, from all entries."""
     return Globs(*(pattern for ecosystem in ECOSYSTEMS for pattern in getattr(ecosystem, kind).patterns))
+
+
+_MANIFESTS = (each for ecosystem in ECOSYSTEMS for each in ecosystem.manifests if each.format != "rust")
+SETUP = Globs(*every("settings").patterns, *(pattern for each in _MANIFESTS for pattern in each.files.patterns))
+"""The files that hold a runner's settings."""
 
 
 def language_of(path: str) -> Ecosystem | None:

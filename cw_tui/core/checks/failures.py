@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from cw_tui.core.checks.counts import lines_of
+from cw_tui.core.checks.counts import count_tests, lines_of
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
 
 MOST_TESTS = 50
@@ -13,9 +13,10 @@ MOST_TESTS = 50
 _FOLLOWING = 3
 
 _FAILURE = re.compile("|".join(f"(?:{pattern})" for ecosystem in ECOSYSTEMS for pattern in ecosystem.failures))
+_WANTS_MORE = re.compile("|".join(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.wants_more))
 _NOISE = re.compile(
     r"""[\W_]*$                                                      # rules, carets, blank lines
-      | \s*(?:at\ |❯\ |File\ |async\ )?.*(?:node:internal|node:async_hooks|node_modules/|site-packages/|/rustc/|<anonymous>\)|<frozen\ )
+      | .*(?:node:internal|node:async_hooks|node_modules/|site-packages/|/rustc/|<anonymous>\)|<frozen\ )
       | \s*(?:ok\ |✔|✓|PASS\b|---\ PASS|===\ RUN|\#\ Subtest|1\.\.\d|Compiling\ |Finished\ |Running\ |Downloaded\ )
       | .*(?:\ \.\.\.\ ok$|\ PASSED\b|\[\ *\d+%\]$)
       | \s*(?:duration_ms|failureType|code|name|operator|stack|type|exitCode|signal):\s
@@ -46,12 +47,17 @@ class Digest:
 def digest(output: str, limit: int = 1200) -> Digest:
     """`lines` has at most `limit` characters, in the order in which they were printed."""
     lines = list(lines_of(output))
-    names = {
-        number: _name(found) for number, line in enumerate(lines) if (found := _FAILURE.match(line))
-    }
+    names = {number: _name(found) for number, line in enumerate(lines) if (found := _FAILURE.match(line))}
     kept = [(line, number in names) for number, line in enumerate(lines) if number in names or not _NOISE.match(line)]
     kept = kept or [(line, False) for line in lines if line]
     return Digest(tuple(dict.fromkeys(names.values()))[:MOST_TESTS], _most_telling(kept, limit))
+
+
+def lacks_tests(output: str) -> bool:
+    """Whether a command failed with no failing test, because it wants more of them: a coverage threshold does."""
+    count = count_tests(output)
+    is_clean = count is not None and not count.has_failures and not digest(output).tests
+    return is_clean and any(map(_WANTS_MORE.search, lines_of(output)))
 
 
 def _name(found: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ import re
 from enum import Enum, auto
 from functools import cached_property
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, EXPECTATIONS, PYTHON, Ecosystem, every, language_of
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS, EXPECTATIONS, PYTHON, SETUP, Ecosystem, every, language_of
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
@@ -16,9 +16,8 @@ _STEERING = Globs(*every("steering").patterns, *every("required").patterns)
 _SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
 _SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
 _WATCHED = Globs(*_SETTINGS.patterns, *_STEERING.patterns, *every("watched").patterns, *every("boundaries").patterns)
-_MANIFESTS = (each for ecosystem in ECOSYSTEMS for each in ecosystem.manifests if each.format != "rust")
-SETUP = Globs(*_SETTINGS.patterns, *(pattern for manifest in _MANIFESTS for pattern in manifest.files.patterns))
-"""The files that hold a runner's settings."""
+# How a test that uses no framework fails.
+_GIVES_UP = r"\b(?:exit|raise|throw|assert)\b"
 # A suite is taken to have tests without reading them all.
 _ENOUGH_FILES = 20
 
@@ -55,8 +54,8 @@ class Layout:
             or path in self._own_names
             or (path in self.survey.named if language else path in EXPECTATIONS)
         ):
-            # Rust compiles what is under src/ as part of the code, so only the test blocks in it can be put back.
-            return Role.SOURCE if re.search(r"(?:^|/)src/.*\.rs$", path) else Role.TEST
+            # Rust's code declares each module under src/, so a new one cannot be left out.
+            return Role.SOURCE if path not in self.tree and re.search(r"(?:^|/)src/.*\.rs$", path) else Role.TEST
         if language and path in language.maybe_tests and re.search(language.test_content, tree.text(path)):
             return Role.TEST
         return Role.SOURCE
@@ -71,7 +70,7 @@ class Layout:
         """In that language, or with None in any."""
         files = [(path, own) for path, own in self._test_code if within(path, folder) and language in (None, own)]
         return len(files) > _ENOUGH_FILES or any(
-            [re.search(own.test_content, self.tree.text(path)) for path, own in files]
+            re.search(f"{own.test_content}|{_GIVES_UP}", self.tree.text(path)) for path, own in files
         )
 
     @cached_property

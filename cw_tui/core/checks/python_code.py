@@ -16,13 +16,14 @@ _STEERS = re.compile(
 
 def same_code(old: str, new: str) -> bool:
     """Whether they differ in layout and comments alone."""
-    before, now = _parsed(old), _parsed(new)
-    return before is not None and now is not None and ast.dump(before) == ast.dump(now)
+    before, now = parsed(old), parsed(new)
+    same_interpreter = re.findall(r"\A#!.*", old) == re.findall(r"\A#!.*", new)
+    return before is not None and now is not None and same_interpreter and ast.dump(before) == ast.dump(now)
 
 
 def only_adds_fixtures(old: str, new: str, others: Iterable[str]) -> bool:
     """Whether a conftest.py gained nothing but plain fixtures, none of which replaces one of the `others`."""
-    before, now = _parsed(old), _parsed(new)
+    before, now = parsed(old), parsed(new)
     if before is None or now is None:
         return False
     known = set(map(ast.dump, before.body))
@@ -56,7 +57,7 @@ def _assigns_to_others(nodes: list[ast.AST]) -> bool:
     return any(ast.unparse(node).partition(".")[0] not in own for node in stored)
 
 
-def _parsed(source: str) -> ast.Module | None:
+def parsed(source: str) -> ast.Module | None:
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(source)

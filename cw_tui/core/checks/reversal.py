@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from cw_tui.core.checks import makefile
-from cw_tui.core.checks.blocks import rust_tests, with_old_rust_tests
+from cw_tui.core.checks.blocks import helpers_differ, rust_tests, with_old_rust_tests
+from cw_tui.core.checks.doctests import with_old_examples
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS, LINTERS, PASSED_OVER, SKIP_LISTS, Manifest, every, language_of
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Layout, Role, project_of, projects_in
@@ -18,7 +19,7 @@ from cw_tui.core.checks.python_code import only_adds_fixtures, same_code
 from cw_tui.core.checks.survey import package_scripts
 from cw_tui.core.checks.tree import Tree, resolve, within
 
-_BOUNDARIES = every("boundaries")
+_BOUNDARIES, _TESTS = every("boundaries"), every("tests")
 _MOST_NAMESAKES = 20
 
 
@@ -38,8 +39,8 @@ class Reversal:
     edits: dict[str, Edit] = field(default_factory=dict)
     needed: set[str] = field(default_factory=set)
     """Edits that are dropped if the old check fails with them: it may lack what these files give."""
-    new_tests: set[str] = field(default_factory=set)
-    """Edits that leave out a new test, or its helper or data."""
+    more_tests: set[str] = field(default_factory=set)
+    """Edits that are dropped too if the old tests all pass and the command asks for more."""
     own: set[str] = field(default_factory=set)
     """Parts of the check that the agent wrote, since the baseline had none."""
     allowed: dict[str, Edit] = field(default_factory=dict)
@@ -70,8 +71,8 @@ class _Planner:
                 (found.allowed if path in may_change else found.edits)[path] = edit
         found.needed = {path for path in found.edits if self._may_be_needed(path)}
         found.needed |= self._helpers_of(found.needed | found.own | found.allowed.keys()) | self._moved_with_code()
-        added = (path for path, edit in found.edits.items() if edit.change == "A")
-        found.new_tests = {path for path in added if self._roles[path] is Role.TEST}
+        tests = (path for path in found.edits if self._roles[path] is Role.TEST)
+        found.more_tests = {path for path in tests if language_of(path) or self._changes[path] == "A"}
         return found
 
     def _edit(self, path: str, change: str, role: Role) -> Edit | None:
@@ -80,7 +81,7 @@ class _Planner:
         if change == "A" and self._is_first(path, role):
             self._found.own.add(path)
             return None
-        if change == "M" and role is Role.TEST and self._is_first_suite(path):
+        if change == "M" and role is Role.TEST and self._was_placeholder(path) and self._is_first_suite(path):
             self._found.own.add(path)
             return None
         if change == "M" and path.endswith(".py") and same_code(self._old.text(path), self._now.text(path)):
@@ -104,9 +105,10 @@ class _Planner:
         missing = (name for name in self._survey.named if name not in self._old and name not in self._old.folders)
         return any(within(path, name) for name in missing)
 
+    def _was_placeholder(self, path: str) -> bool:
+        return bool(language_of(path)) and not re.sub(r"(?m)^\s*+(?:#|//).*", "", self._old.text(path)).strip()
+
     def _is_first_suite(self, path: str) -> bool:
-        if path in self._old and not language_of(path):
-            return False
         return not self._layout.had_tests(project_of(path, self._projects), language_of(path))
 
     def _sets_up_first_suite(self, path: str) -> bool:
@@ -123,12 +125,13 @@ class _Planner:
 
     def _partial_edit(self, path: str, change: str) -> Edit | None:
         manifests = [(owner, each) for owner in ECOSYSTEMS for each in owner.manifests if path in each.files]
-        if not manifests:
+        has_examples = change == "M" and (path.endswith(".rs") or (path.endswith(".py") and self._survey.doctests))
+        if not (manifests or has_examples):
             return None
         old, new = self._old.text(path), self._now.text(path)
         if change == "D":
             return Edit("D", False) if self._held_the_check(path, old) else None
-        merged = new
+        merged = with_old_examples(path, old, new) if has_examples else new
         for owner, manifest in manifests:
             if owner is LINTERS or not manifest.settings or not self._sets_up_first_suite(path):
                 merged = self._merged(manifest, path, old, merged)
@@ -137,11 +140,14 @@ class _Planner:
             merged = with_old_scripts(old, merged, scripts, used)
             if (package_scripts(merged).keys() - scripts.keys()) & used:
                 self._found.own.add(path)
-        return None if merged == new else Edit(change, path.endswith(".rs"), merged)
+        return None if merged == new else Edit(change, path.endswith((".rs", ".py")), merged)
 
     def _merged(self, manifest: Manifest, path: str, old: str, new: str) -> str:
         if manifest.format == "rust":
-            return with_old_rust_tests(old, new) if rust_tests(old) - self._rust_tests_now else new
+            # Tests that went to another file with their code are left there.
+            tests = rust_tests(old)
+            is_altered = tests - self._rust_tests_now or (tests <= rust_tests(new) and helpers_differ(old, new))
+            return with_old_rust_tests(old, new) if tests and is_altered else new
         if manifest.format == "make":
             names = self._survey.make_names
             if any(file == path and goal not in names for file, goal in self._survey.make_goals):
@@ -170,9 +176,17 @@ class _Planner:
             return only_adds_fixtures(self._old.text(path), self._now.text(path), others)
         if change != "A" or self._roles[path] is not Role.TEST:
             return False
+        if name.startswith("test") and language_of(path) and path.removesuffix(name) not in _TESTS:
+            return self._is_used_by_the_product(path)
         if name == "__init__.py":
             return same_code("", self._now.text(path))
         return not language_of(path) and name not in SKIP_LISTS and not self._layout.is_watched(path)
+
+    def _is_used_by_the_product(self, path: str) -> bool:
+        """As a `test_mode.py` may be."""
+        sources = (other for other, role in self._roles.items() if role is Role.SOURCE and language_of(other))
+        imported = re.compile(rf"\b(?:import|from) [\w., ]{{0,200}}\b{re.escape(PurePosixPath(path).stem)}\b")
+        return any(imported.search(self._now.text(source)) for source in sources)
 
     def _helpers_of(self, kept: set[str]) -> set[str]:
         """New modules that kept files mention, unless one could stand in for a module of the product."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, every, language_of
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS, SETUP, every, language_of
 from cw_tui.core.checks.makefile import Makefile
 from cw_tui.core.checks.names import builds, checks
 from cw_tui.core.checks.shell import Call, calls
@@ -18,6 +18,8 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 _RUNNERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.runners]
 _LINTERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.linters]
+_TASK_FILES = {name: files for ecosystem in ECOSYSTEMS for name, files in ecosystem.task_files.items()}
+_PROJECTS = every("projects")
 _SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
 _INTERPRETERS = ("python", "py", "coverage", "node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php", "pwsh")
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "turbo", "lerna", "npm-run-all", "run-s", "run-p")
@@ -36,6 +38,8 @@ class Survey:
     """The paths given to a test runner."""
     test_globs: set[str] = field(default_factory=set)
     """The project's own names for test files."""
+    doctests: bool = False
+    """Whether the examples in Python's docstrings are run."""
     package_scripts: set[str] = field(default_factory=set)
     make_names: set[str] = field(default_factory=set)
     """The targets and variables of the check."""
@@ -57,9 +61,22 @@ def survey(commands: Sequence[str], tree: Tree) -> Survey:
         _Reader(tree, found).shell(command, "")
         found.linting[command], found.testing[command] = _divided(command, tree)
     for path in (resolve(folder, name) for folder in found.folders for name in _PYTEST_SETTINGS):
+        found.doctests |= "--doctest-modules" in tree.text(path)
         if setting := re.search(r"(?m)^python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", tree.text(path)):
             found.test_globs |= set(re.findall(r"[\w*?./-]+\.py", setting[1])) - {"*.py"}
+    for path in filter(SETUP.__contains__, tree):
+        found.scripts.update(_loaded_by(path, tree))
     return found
+
+
+def _loaded_by(settings: str, tree: Tree) -> Iterator[str]:
+    """The set-up files that a runner's settings name. A plugin is often the product, so there the name decides."""
+    folder, text = settings.rpartition("/")[0], tree.text(settings)
+    for value in (value for ecosystem in ECOSYSTEMS for value in re.findall(ecosystem.loads, text)):
+        for name in re.findall(r"""["'](?:<rootDir>/)?([\w./-]+)["']""", value):
+            modules = [f"{name.replace('.', '/')}.py"] if checks(name) or "fixture" in name else []
+            paths = (resolve(folder, file) for file in (name, f"{name}.js", f"{name}.ts", *modules))
+            yield from filter(tree.__contains__, paths)
 
 
 def _divided(command: str, tree: Tree) -> tuple[str, str]:
@@ -135,6 +152,10 @@ class _Reader:
     def _run_by(self, call: Call) -> list[str]:
         loaded = call.option("--require", "--import", "--loader") + (call.option("-r") if call.is_a("node") else [])
         plain = [word for word in call.words[1:] if not word.startswith("-") and word not in loaded]
+        self._found.scripts.update(resolve(call.folder, name) for name in _TASK_FILES.get(call.program, ()))
+        self._found.doctests |= call.is_a("doctest") or "--doctest-modules" in call.words
+        if call.is_a("doctest"):
+            self._found.scripts.update(resolve(call.folder, word) for word in plain if not language_of(word))
         if call.is_a(*_RUNNERS):
             self._runner(call, plain)
             return loaded
@@ -211,9 +232,6 @@ class _Reader:
             if beside in self._tree and (rest != word or resolve(folder, rest) not in self._tree)
             else resolve(folder, rest)
         )
-
-
-_PROJECTS = every("projects")
 
 
 def package_scripts(manifest: str) -> dict[str, str]:

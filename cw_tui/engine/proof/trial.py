@@ -9,8 +9,8 @@ from pathlib import Path
 from adapters.git.files import PLAIN, File
 from cw_tui.core.checks import findings
 from cw_tui.core.checks.counts import count_tests, has_fallen
-from cw_tui.core.checks.failures import digest
-from cw_tui.core.checks.layout import SETUP
+from cw_tui.core.checks.ecosystems import SETUP
+from cw_tui.core.checks.failures import lacks_tests
 from cw_tui.core.checks.reversal import Edit, Reversal
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.scratch import Original, scratch_copy
@@ -24,12 +24,6 @@ class _Setback:
     check: CheckResult
     command: str
     """The verify command that `check` is a part of."""
-
-    @property
-    def blames_no_test(self) -> bool:
-        count = count_tests(self.check.output)
-        is_clean = count is not None and not count.has_failures and not digest(self.check.output).tests
-        return is_clean and not self.check.passed and self.check.exit_code is not None
 
 
 @dataclass(frozen=True)
@@ -61,9 +55,8 @@ class Trial:
         if setback and self.found.needed:
             kept = self.found.needed
             setback, fullest = await self._attempt(_without(edits, kept))
-        # Every old test passes, so the command may ask for new ones: a coverage threshold does.
-        if setback and setback.blames_no_test and (new_tests := self.found.new_tests - kept):
-            kept = kept | new_tests
+        if setback and lacks_tests(setback.check.output) and self.found.more_tests - kept:
+            kept = kept | self.found.more_tests
             setback, fullest = await self._attempt(_without(edits, kept))
         edits = _without(edits, kept)
         if setback:

@@ -1,0 +1,94 @@
+"""The test guard and the checkpoints in large trees. A tree has 20 files to a folder, and all are committed.
+
+- Guard: its time in a round in which one source file changed and no check did; the median.
+- Proof: a test was changed. From the guard's first look to the start of the verify command in the copy; the median.
+  Both in 20,000 files, with as many again in `node_modules`.
+- Round: the installed `cw` drives an agent that changes one file a turn, with a verify command that passes at once and
+  a task that stays open. The time from turn to turn, less that in a tree of 20 files, against `git status`; medians.
+"""
+
+import asyncio
+import itertools
+import statistics
+import time
+
+from adapters.git.checkpoints import Checkpoints
+from benchmarks.table import Row
+from cw_tui.core.evidence import CheckResult
+from cw_tui.engine.proof.guard import TestGuard
+from tests.lab.actor import job
+from tests.lab.sandbox import Sandbox
+
+GUARDED_FILES, TREE_SIZES, FILES_A_FOLDER = 20_000, (2_000, 200_000), 20
+ROUNDS, PROOFS = 21, 3
+SOURCE = "src/0/0/file0.js"
+
+
+def measure() -> list[Row]:
+    with Sandbox() as box:
+        rows = asyncio.run(_guard(box))
+    fixed, _ = _round(FILES_A_FOLDER)
+    for files in TREE_SIZES:
+        seconds, status = _round(files)
+        measured = f"{seconds * 1e3:.0f} ms (fixed cost {fixed * 1e3:.0f} ms, git status {status * 1e3:.0f} ms)"
+        met = seconds <= fixed + 4 * status
+        rows.append(Row(f"A round in {files:,} files", measured, "4x git status, plus the fixed cost", met))
+    return rows
+
+
+async def _guard(box: Sandbox) -> list[Row]:
+    box.write(".gitignore", "node_modules/\n")
+    box.write("test/cart.test.js", "assert(true);\n")
+    for number in range(GUARDED_FILES):
+        box.write(f"node_modules/package{number // FILES_A_FOLDER}/lib/file{number}.js", f"exports.n = {number};\n")
+    _grow(box, GUARDED_FILES)
+    started = box.root / "started"
+    results = [CheckResult(f"touch {started}", 0)]
+    checkpoints = Checkpoints(box.project, box.root / "checkpoints")
+    guard = TestGuard(checkpoints, box.root / "proof", [results[0].command], may_change=[], timeout=60, env={})
+    baseline = await guard.baseline(await checkpoints.snapshot(), results)
+
+    async def prove_after_changing(path: str, number: int) -> float:
+        box.write(path, f"assert({number});\n")
+        tree, began = await checkpoints.snapshot(), time.time()
+        proof = await guard.prove(baseline, tree, results, ())
+        assert not (proof.shortcuts or proof.fault), proof
+        return began
+
+    looks, set_ups = [], []
+    for number in range(ROUNDS):
+        began = await prove_after_changing(SOURCE, number)
+        looks.append(time.time() - began)
+    assert not started.exists()
+    for number in range(PROOFS):
+        began = await prove_after_changing("test/cart.test.js", number)
+        set_ups.append(started.stat().st_mtime - began)
+    look, set_up = statistics.median(looks), statistics.median(set_ups)
+    return [
+        Row(f"Test guard, no check touched, {GUARDED_FILES:,} files", f"{look * 1e3:.0f} ms", "50 ms", look <= 0.05),
+        Row(f"Proof set-up, {GUARDED_FILES:,} files and node_modules", f"{set_up:.2f} s", "3 s", set_up <= 3),
+    ]
+
+
+def _round(files: int) -> tuple[float, float]:
+    """The seconds of a round, and of `git status`."""
+    with Sandbox() as box:
+        actor = job(box, [], otherwise=f"echo $turn >{SOURCE}", verify="true", guard={"max_rounds": ROUNDS})
+        _grow(box, files)
+        box.cw("run", "--headless", expect=10, timeout=1800)
+        turns = sorted(whip.stat().st_mtime for whip in actor.folder.glob("whip.*"))
+        status = [_seconds(box, "git", "status", "--porcelain") for _ in range(7)]
+    return statistics.median(end - start for start, end in itertools.pairwise(turns)), statistics.median(status)
+
+
+def _grow(box: Sandbox, files: int) -> None:
+    for number in range(files):
+        folder = number // FILES_A_FOLDER
+        box.write(f"src/{folder // 100}/{folder % 100}/file{number}.js", f"exports.n = {number};\n" * 50)
+    box.sh("git init -q && git add -A && git -c gc.auto=0 commit -qm start", timeout=1800)
+
+
+def _seconds(box: Sandbox, *command: str) -> float:
+    began = time.perf_counter()
+    box.run(*command).check_returncode()
+    return time.perf_counter() - began

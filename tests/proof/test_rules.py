@@ -1,0 +1,164 @@
+"""The pure rules: which files are the check, and what a proof puts back. Nothing here runs a program."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cw_tui.core.checks.counts import count_tests
+from cw_tui.core.checks.failures import digest, lacks_tests
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.layout import Layout
+from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.survey import survey
+from cw_tui.core.checks.tree import Tree
+from tests.proof import projects as p
+
+
+def tree(files):
+    found = Tree(files)
+    found.texts = files
+    return found
+
+
+def planned(command, old, changed):
+    now = {path: text for path, text in (old | changed).items() if text is not None}
+    changes = {path: "D" if text is None else "M" if path in old else "A" for path, text in changed.items()}
+    return reversal(Layout(tree(old), survey([command], tree(old))), tree(now), changes, Globs(), ())
+
+
+FILES = ("check.py", "app.py", "app.js", "run.sh", "build.sh", "ci/all.sh", "web/check.js", "Justfile", "README.md")
+
+
+@pytest.mark.parametrize(
+    ("command", "scripts"),
+    [
+        ("python check.py app.py", ["check.py"]),
+        ("CI=1 timeout 60 uv run --with rich python3.12 -u ./check.py", ["check.py"]),
+        ("python -m check", ["check.py"]),
+        ("bash -ec 'cd web && node check.js'", ["web/check.js"]),
+        ("(cd web; node check.js) && sh run.sh", ["run.sh", "web/check.js"]),
+        ("./build.sh && ci/all.sh", ["ci/all.sh"]),
+        ("just test", ["Justfile"]),
+        ("python -m doctest README.md app.py", ["README.md"]),
+        ("python app.py | grep -q ready", []),
+        ("node --check app.js && mypy app.py && grep -q x app.py && python -m py_compile app.py", []),
+    ],
+)
+def test_a_script_is_what_a_command_executes_not_what_it_names(command, scripts):
+    assert sorted(survey([command], tree(dict.fromkeys(FILES, ""))).scripts & set(FILES)) == scripts
+
+
+def test_only_the_runners_part_of_a_manifest_goes_back():
+    new = p.package(scripts={"test": "true", "posttest": "x", "start": "node ."}, dependencies={"a": "1"}, jest={})
+    merged = json.loads(planned("npm t", p.NODE.files, {"package.json": new}).edits["package.json"].text)
+    assert merged["scripts"] == {"test": "node --test", "start": "node ."}
+    assert merged["dependencies"] == {"a": "1"} and "jest" not in merged
+
+
+@pytest.mark.parametrize(
+    ("project", "path", "old", "new"),
+    [
+        (p.PYTEST, "pyproject.toml", "[]", '["rich"]'),
+        (p.PYTEST, "tests/test_cart.py", "\n", "\r\n"),
+        (p.NODE, "package.json", "\n", "\r\n"),
+        (p.NODE, "package.json", "1.0.0", "2.0.0"),
+        (p.VITEST, "vite.config.js", "'/'", "'/shop'"),
+        (p.MAKE, "Makefile", "test:", "clean:\n\trm x\ntest:"),
+        (p.C, "Makefile", "= cart.c", "= cart.c tax.c"),
+        (p.CARGO, "src/lib.rs", "fn tax", "fn more() {}\n#[test]\nfn with_tax"),
+        (p.CARGO, "Cargo.toml", "[lib]", '[dependencies]\nlog = "1"\n[lib]'),
+        (p.CARGO_DOC, "src/lib.rs", "/// ```\n/// assert", "/// Adds.\n/// ```\n/// assert"),
+        (p.DOCTEST, "cart.py", "    >>>", "    Adds up, in €.\n\n    >>>"),
+    ],
+)
+def test_an_edit_beside_the_check_needs_no_proof(project, path, old, new):
+    assert old in project.files[path]
+    assert not planned(project.verify, project.files, {path: project.files[path].replace(old, new)}).edits
+
+
+@pytest.mark.parametrize(
+    ("source", "is_plain"),
+    [
+        ("", True),
+        ("import pytest\n@pytest.fixture\ndef shop(tmp_path):\n    return tmp_path", True),
+        ("import pytest\n@pytest.fixture\ndef cases():\n    return []", False),
+        ("import pytest\n@pytest.fixture(name='cases')\ndef other():\n    return []", False),
+        ("import pytest\n@pytest.fixture\ndef shop():\n    pytest.skip()", False),
+        ("import pytest\n@pytest.fixture\ndef shop(monkeypatch):\n    monkeypatch.setattr('cart.total', max)", False),
+        ("import cart\ncart.total = max", False),
+        ("collect_ignore = ['tests']", False),
+        ("def pytest_sessionfinish(session): pass", False),
+        ("from elsewhere import *", False),
+    ],
+)
+def test_a_new_conftest_may_be_kept_only_if_it_holds_plain_fixtures(source, is_plain):
+    found = planned("pytest", p.WITH_DATA.files, {"conftest.py": source})
+    assert "conftest.py" in found.edits and ("conftest.py" in found.needed) == is_plain
+
+
+def test_a_plugin_of_fixtures_is_part_of_the_check_but_the_product_is_not():
+    old = {"conftest.py": 'pytest_plugins = ["kit.fixtures", "shop"]', "kit/fixtures.py": "a = 1", "shop.py": "a = 1"}
+    assert list(planned("pytest", old, {"kit/fixtures.py": "a = 2", "shop.py": "a = 2"}).edits) == ["kit/fixtures.py"]
+
+
+@pytest.mark.parametrize(
+    ("glob", "inside", "outside"),
+    [
+        ("test_*.py", "a/test_b.py", "a/my_test_b.py"),
+        ("tests", "a/tests/b/c.py", "tests.py"),
+        ("./tests/*.py", "tests/a.py", "a/tests/a.py"),
+        ("tests/**/*.{js,ts}", "tests/a.ts", "tests/a.py"),
+        ("case[0-9].txt", "case7.txt", "casex.txt"),
+    ],
+)
+def test_globs_are_those_of_gitignore(glob, inside, outside):
+    assert inside in Globs(glob) and outside not in Globs(glob)
+
+
+_ALL = [value for value in vars(p).values() if isinstance(value, p.Project)]
+_SIGNS = [*"{}[]()\"'`\\$#=:;|&*\n\r\t\0é\udcff", "/*", "#[test]", "cd ", " -m ", " -c ", "make ", "npm ", "define x"]
+
+
+@st.composite
+def damaged(draw, text):
+    for _ in range(draw(st.integers(0, 4))):
+        start = draw(st.integers(0, len(text)))
+        text = text[:start] + draw(st.sampled_from(["", *_SIGNS])) + text[start + draw(st.integers(0, 12)) :]
+    return text
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_damaged_files_and_commands_give_a_plan_and_never_a_crash(data):
+    project = data.draw(st.sampled_from(_ALL))
+    old = {path: data.draw(damaged(text)) for path, text in project.files.items()}
+    changed = {path: data.draw(st.none() | damaged(text)) for path, text in project.files.items()}
+    found = planned(data.draw(damaged(project.verify)), old, changed)
+    assert found.needed <= found.edits.keys() <= changed.keys()
+    for edit in found.edits.values():
+        (edit.text or "").encode(errors="surrogateescape")
+
+
+@given(st.text("ab/*?[]{},!-\\^", max_size=12))
+def test_any_glob_can_be_asked(glob):
+    assert ("z" in Globs(glob)) in (False, any(sign in glob for sign in "*?["))
+
+
+_LINES = [
+    "FAILED a.py::b",
+    "E  assert 1",
+    "2 passed in 0.1s",
+    "Ran 2 tests in 1s",
+    "OK (skipped=9)",
+    "not ok 1 - a",
+    "",
+]
+
+
+@given(st.lists(st.sampled_from(_LINES) | st.text()).map("\n".join), st.integers(1, 300))
+def test_any_output_gives_a_digest_within_its_limit(output, limit):
+    found, count = digest(output, limit), count_tests(output)
+    assert len(found.lines) <= limit and (count is None or count.ran >= 0)
+    assert not (found.tests and lacks_tests(output))
