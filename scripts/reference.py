@@ -1,4 +1,4 @@
-"""Writes docs/reference/{commands,settings,exit-codes}.md from the code: `make docs`."""
+"""Writes docs/reference/{commands,settings,keys,exit-codes}.md from the code: `make docs`."""
 
 import json
 import re
@@ -11,14 +11,21 @@ from cw_tui.cli.commands import ALIASES, GROUPS
 from cw_tui.cli.surface import Argument, Command, commands
 from cw_tui.config.schema import Schema, is_duration, settings_schema
 from cw_tui.core.stops import Stop
+from cw_tui.tui.keys import markdown_tables
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 NOTE = "<!-- Generated from the code by `make docs`. -->"
-SHARED_GROUPS = {"every command": "Flags of every command", "in place of the settings": "Flags that override settings"}
+OVERRIDES = "in place of the settings"
+SHARED_GROUPS = {"every command": "Flags of every command", OVERRIDES: "Flags that override settings"}
 
 
 def pages() -> dict[str, str]:
-    parts = {"commands.md": commands_page(), "settings.md": settings_page(), "exit-codes.md": exit_codes_page()}
+    parts = {
+        "commands.md": commands_page(),
+        "settings.md": settings_page(),
+        "keys.md": ["# Keys", "The keys of [the panel](../panel.md). `?` shows them there.", markdown_tables()],
+        "exit-codes.md": exit_codes_page(),
+    }
     return {name: "\n\n".join([NOTE, *blocks]) + "\n" for name, blocks in parts.items()}
 
 
@@ -38,7 +45,7 @@ def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield 'Bare `cw` is `cw run`, and `cw "<goal>"` is `cw do "<goal>"`. `cw --version` prints the version.'
     for title, group in GROUPS.items():
-        yield table((title, ""), ((f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items()))
+        yield table((title, "What it does"), ((f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items()))
     for group_name, title in SHARED_GROUPS.items():
         yield f"## {title}"
         yield argument_table([each for each in shared if each.group == group_name])
@@ -58,8 +65,10 @@ def command_section(command: Command, shared: Sequence[Argument]) -> Iterator[st
         yield f"```\n{' '.join(usage)}\n```"
     if own:
         yield argument_table(own)
-    if any(each.group == "in place of the settings" for each in command.arguments):
-        yield "It takes the [flags that override settings](#flags-that-override-settings)."
+    taken, offered = ([each for each in group if each.group == OVERRIDES] for group in (command.arguments, shared))
+    if taken:
+        some = "" if len(taken) == len(offered) else f": {', '.join(f'`{each.flags[0]}`' for each in taken)}"
+        yield f"It takes {'these' if some else 'the'} [flags that override settings](#flags-that-override-settings){some}."
     if command.epilog:
         yield f"```\n{command.epilog.rstrip()}\n```" if "\n" in command.epilog else prose(command.epilog)
 

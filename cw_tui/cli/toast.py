@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import asyncio
 import shlex
+from typing import TYPE_CHECKING
 
-from adapters.notify import toast
 from adapters.text import one_line, plain
 from cw_tui.cli.common import say, settings_of, warn
-from cw_tui.config.notify import NotifySettings, ToastSettings
-from cw_tui.engine.notifier import addresses, send_notice, toast_for
+
+if TYPE_CHECKING:
+    from cw_tui.config.notify import NotifySettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +23,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    import asyncio
+
+    from adapters.notify import toast
+    from cw_tui.engine.notifier import addresses, send_notice, toast_for
+
     settings = _with_flags(settings_of(args).settings.notify, args)
     title, text = one_line(args.title or "") or "Cyber Overseer", plain(args.text)
     if args.all:
-        return _try_all(settings, title, text)
+        warnings = asyncio.run(send_notice(settings, title, text))
+        return _tell([address.label for address in addresses(settings)], warnings)
     sample = toast_for(settings, title, text)
     if args.script:
         command = toast.command_for(sample)
@@ -41,17 +47,15 @@ def main(args: argparse.Namespace) -> int:
 
 def _with_flags(settings: NotifySettings, args: argparse.Namespace) -> NotifySettings:
     changes: dict[str, object] = {"toast_app_id": args.appid} if args.appid else {}
-    if isinstance(settings.toast, ToastSettings):
+    if not isinstance(settings.toast, bool | str):
         overridden = [key for key, flag in (("title", args.title), ("app_id", args.appid)) if flag]
         changes["toast"] = settings.toast.model_copy(update=dict.fromkeys(overridden))
     return settings.model_copy(update=changes)
 
 
-def _try_all(settings: NotifySettings, title: str, text: str) -> int:
-    warnings = asyncio.run(send_notice(settings, title, text))
+def _tell(labels: list[str], warnings: list[str]) -> int:
     for warning in warnings:
         warn(warning)
-    labels = [address.label for address in addresses(settings)]
     if not labels:
         say("Neither notify.webhook nor notify.urls is set, so nothing left this machine.")
     elif reached := [label for label in labels if not any(label in warning for warning in warnings)]:

@@ -23,7 +23,7 @@ from cw_tui.client.readiness import agent_findings
 from cw_tui.config.loading import Loaded, warnings
 from cw_tui.config.notify import NotifySettings
 from cw_tui.engine.notifier import addresses
-from cw_tui.rooms.status import LAYERS, room_findings
+from cw_tui.rooms.status import room_findings
 from cw_tui.store.project import Project, state_home
 
 
@@ -100,7 +100,6 @@ def _notifications(settings: NotifySettings) -> Iterator[Finding]:
 
 def _rooms(project: Project) -> Iterator[Finding]:
     for found in room_findings(project):
-        seat, _, layer = found.subject.rpartition(": ")
-        seat, layer = (seat, layer) if layer in LAYERS else (found.subject, "")
+        seat, _, layer = found.subject.partition(": ")
         level = {True: Level.OK, False: Level.FAIL, None: Level.OFF if layer else Level.NOTE}[found.ok]
         yield Finding(seat, layer, level, found.text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,8 +60,12 @@ def adapter_findings(adapters: Mapping[str, Availability]) -> list[Finding]:
     ]
 
 
-def lines(findings: Sequence[Finding], width: int | None) -> Iterator[str]:
-    """Without a width, each finding is one line."""
+def findings_text(findings: Sequence[Finding]) -> str:
+    """Wrapped for a terminal. In a pipe each finding is one line."""
+    return "\n".join(_lines(findings, shutil.get_terminal_size().columns if sys.stdout.isatty() else None))
+
+
+def _lines(findings: Sequence[Finding], width: int | None) -> Iterator[str]:
     column = max(len(finding.name) for finding in findings)
     for number, (section, members) in enumerate(groupby(findings, lambda finding: finding.section)):
         yield "\n" * bool(number) + one_line(section)
