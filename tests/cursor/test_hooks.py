@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from adapters.agents.cursor.store import default_path
+from cw_tui.store import calls
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
 from tests.cursor.stand_ins import HookRunner, ended
 from tests.desktop.project import FIX, red_project
 from tests.lab.waiting import until
@@ -122,6 +125,19 @@ def test_while_paused_the_hook_starts_no_engine_and_runs_no_check(box):
 
     assert not box.status()["engine"]["alive"]
     assert not (box.root / "verified").exists()
+
+
+def test_a_stop_that_two_hooks_report_gets_one_whip_and_traps_neither(box):
+    cursor = hooked(box, evidence={"verify": [f"until test -e {box.root}/go; do sleep 0.1; done; false"]})
+
+    with ThreadPoolExecutor() as pool:
+        replies = [pool.submit(cursor.fire, "stop", status="completed") for _ in range(2)]
+        with Store(Project(box.project)) as store:
+            until(lambda: calls.newest_id(store) == 2)
+        (box.root / "go").touch()
+
+        assert sorted(len(reply.result()) for reply in replies) == [0, 1]
+    assert box.status()["budget"]["rounds"] == 1
 
 
 def test_a_damaged_store_and_half_an_emoji_in_the_answer_do_not_stop_the_hook(box):

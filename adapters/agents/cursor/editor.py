@@ -75,9 +75,11 @@ class Editor:
         if skipped := self._typing.skipping(dispatch):
             return skipped
         stored = await asyncio.to_thread(self._store.read, session, dispatch)
-        waiting, stops = self._hook.waiting(session), self._calls(STOP.name)
-        if waiting and self._wanted not in ("auto", "hook"):
-            self._hook.release(waiting)
+        stops = self._calls(STOP.name)
+        # A hook of the user's and one of the project's both report a stop, and Cursor waits for both.
+        for call in stops[:-1] if self._wanted in ("auto", "hook") else stops:
+            if call.waiting:
+                self._hook.release(call)
         stop, sent_at = stops[-1] if stops else None, self._sent_at(dispatch)
         if dispatch and stop and dispatch.tag in (stop.reply or ""):
             # Until the next stop, since the store can look idle in the middle of a turn.

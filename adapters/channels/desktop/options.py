@@ -33,8 +33,9 @@ class Point(Table):
     rel_y: Share = 0.5
     """From the window's top edge, as a share of its height."""
     x: int | None = None
-    """A place on the screen in pixels, with `y`, in place of the shares."""
+    """Pixels from the screen's left edge. With `y`, it takes the place of the shares."""
     y: int | None = None
+    """Pixels from the screen's top edge."""
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:
@@ -50,10 +51,12 @@ class Point(Table):
 
 class ComposerPoint(Point):
     rel_y: Share = 0.94
+    """From the window's top edge, as a share of its height."""
 
 
 class ReaderPoint(Point):
     rel_y: Share = 0.35
+    """From the window's top edge, as a share of its height."""
 
 
 class TypingOptions(Table):
