@@ -32,7 +32,10 @@ def choose_session(context: Context, sessions: Sequence[Session]) -> Session | N
 
 
 def same_path(one: str | Path, other: str | Path) -> bool:
-    return bool(one and other) and _resolved(one) == _resolved(other)
+    try:
+        return bool(one and other) and _resolved(one) == _resolved(other)
+    except ValueError:  # it came from an agent's records, and is no path
+        return False
 
 
 def _resolved(path: str | Path) -> str:

@@ -249,6 +249,7 @@ class Joinable(Agent):
             seen=recorded.seen,
             turn=recorded.turn,
             answer=answer if isinstance(answer, str) else recorded.answer,
+            reported=True,
             last_user_message=recorded.last_user_message,
             usage=recorded.usage,
             active_at=call.at,

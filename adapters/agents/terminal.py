@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 import time
+from itertools import takewhile
 from typing import Annotated, Any
 
 from pydantic import AfterValidator
@@ -80,6 +81,7 @@ class Terminal(Agent):
         self._prompt = re.compile(self._options.prompt)
         self._still: tuple[object, float] = None, 0.0
         self._active_at: float | None = None
+        self._has_moved = False
 
     @property
     def _pane(self) -> Pane:
@@ -148,10 +150,14 @@ class Terminal(Agent):
         seen = bool(dispatch and await self._was_entered(dispatch, box))
         # What lies below the box is a status line, which may have a clock in it.
         if (shown := screen.rows[: box.row] if box else screen.rows) != self._still[0]:
+            self._has_moved |= self._active_at is not None
             self._still, self._active_at = (shown, time.monotonic()), time.time()
         unsettled = self._options.settle - (time.monotonic() - self._still[1])
         look_again = min(LOOK_SECONDS, self.context.poll_interval or LOOK_SECONDS)
         facts: dict[str, Any] = {"seen": seen, "active_at": self._active_at, "pid": await foreground(view)}
+        if unsettled > 0 and not self._has_moved:  # "working" would make an old answer pass for a new one
+            detail = "seeing whether the screen stands still"
+            return Observation(State.UNKNOWN, detail=detail, look_again=min(look_again, unsettled), **facts)
         if unsettled > 0:
             return Observation(State.WORKING, look_again=min(look_again, unsettled), **facts)
         facts["look_again"] = look_again
@@ -198,8 +204,10 @@ class Terminal(Agent):
         return "the agent is working" if self._is_busy(view.screen) else ""
 
     async def _answer(self, box: Box | None, dispatch: Dispatch | None) -> str:
-        """What the pane shows between the last whip and the box."""
+        """What the pane shows between the last whip, or else the owner's last prompt, and the box."""
         rows = (await self._pane.history(above=box.row if box else None)).rstrip().split("\n")
+        if not dispatch:
+            rows = list(takewhile(lambda row: not self._prompt.match(row + " "), reversed(rows)))[::-1]
         text = "\n".join(row.rstrip() for row in rows if not is_rule(row))
         if dispatch:
             # The whip's echo is no answer, though it may ask for the very marker that is looked for.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from cw_tui.store.project import Project
 from cw_tui.store.runs import latest_run
 
 PAYLOAD_LIMIT = 16 << 20
+# An id becomes part of a file name.
+_SESSION_ID = re.compile(r"\w[\w.:-]{0,127}", re.ASCII)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -64,7 +67,7 @@ def _answer(hook: Hook, payload: dict[str, Any], args: argparse.Namespace) -> st
     if roots and not args.cwd and not any(Path.cwd().is_relative_to(root) for root in roots):
         args.cwd = roots[0]
     project, session = project_of(args), payload.get(hook.session_key)
-    session = session if isinstance(session, str) else None
+    session = session if isinstance(session, str) and _SESSION_ID.fullmatch(session) else None
     has_run = _has_run(project)
     first_run = None if has_run else _first_run(hook, args)
     if not (has_run or first_run):

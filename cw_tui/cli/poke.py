@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.cli.common import add_overrides, project_of, say
 from cw_tui.cli.starting import add_start_flags, request_of, start
-from cw_tui.store.project import Project
+from cw_tui.store.project import Project, existing_folder
 
 if TYPE_CHECKING:
+    from cw_tui.config.loading import Loaded
     from cw_tui.config.settings import AgentEntry
 
 MOST_TIMES, LONGEST_EVERY = 1_000_000, 86_400
@@ -31,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.poking import TIMES, as_poke
+    from cw_tui.config.loading import merged
     from cw_tui.engine.opening import settings_of_request
 
     times = TIMES if args.times is None else args.times
@@ -42,12 +45,29 @@ def main(args: argparse.Namespace) -> int:
         raise UsageProblem("--text is empty. Give a message, or leave the flag out.")
     project, request = project_of(args), as_poke(request_of(args), times, args.every, args.text)
     loaded = settings_of_request(project, request)
+    if folder := _folder_below(project, loaded, args.cwd):
+        request = replace(request, overrides=merged(request.overrides, {"agent": {"cwd": folder}}))
+        loaded = settings_of_request(project, request)
     if not loaded.settings.runtime.dry_run:
-        return start(project, request, args)
+        return start(project, request, args, may_attach=True)
     for agent in loaded.agents:
         say("\n".join([f"== {agent.name}"] * loaded.several + asyncio.run(_rehearse(project, agent))) + "\n")
     say("This was a rehearsal: nothing was sent.")
     return 0
+
+
+def _folder_below(project: Project, loaded: Loaded, given: str | None) -> str | None:
+    """The working directory, where it lies inside a larger project and has a conversation of its own."""
+    from adapters.agents import registry
+    from adapters.agents.binding import same_path
+    from cw_tui.engine.choosing import all_sessions
+
+    here, agent = existing_folder(given or "."), loaded.agents[0]
+    if loaded.several or agent.session != "latest" or project.root not in here.parents:
+        return None
+    names = [name for name in registry.AUTOMATIC if agent.adapter in ("auto", name)]
+    sessions = asyncio.run(all_sessions(project, names, {agent.adapter: agent.options}))
+    return str(here.relative_to(project.root)) if any(same_path(each.cwd, here) for _, each in sessions) else None
 
 
 async def _rehearse(project: Project, settings: AgentEntry) -> list[str]:
@@ -56,14 +76,14 @@ async def _rehearse(project: Project, settings: AgentEntry) -> list[str]:
     from adapters.agents.standalone import standalone_context
     from cw_tui.core.poke import judge_poke
     from cw_tui.core.stops import Stop
-    from cw_tui.engine.choosing import choose_adapter
-    from cw_tui.engine.connection import require_conversation, settings_for_context
+    from cw_tui.engine.choosing import choose_adapter, require_conversation
+    from cw_tui.engine.connection import settings_for_context
     from cw_tui.engine.workplace import home_folder
 
     cwd, name, state, lines = home_folder(project, settings), settings.adapter, State.IDLE, []
     try:
         if name == "auto":
-            name = (await choose_adapter(project, cwd, settings.session)).adapter
+            name = (await choose_adapter(project, cwd, settings.session, to_poke=True)).adapter
         if name in registry.QUIET:
             fields = settings_for_context(settings) | {"project": project.root, "reading_only": True}
             agent = registry.load(name)(standalone_context(cwd, project.agent_dir(settings.name), **fields))

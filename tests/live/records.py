@@ -8,11 +8,24 @@ import sys
 import uuid
 from pathlib import Path
 
+from hypothesis import strategies as st
+
 from adapters.process.identity import started_at
 from tests.lab.waiting import until
 
 SAMPLES = Path(__file__).parent / "samples"
 HOLD_LOCK = "import fcntl, sys, time; fcntl.flock(lock := open(sys.argv[1], 'w'), fcntl.LOCK_EX); print('held', flush=True); time.sleep(999)"  # noqa: E501
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["type", "text", "a"]), inner),
+    max_leaves=4,
+)
+
+
+def hook_payloads(box):
+    odd = st.sampled_from(["\0", "\ud83d", "**", "../x", "x" * 5000]) | ANYTHING
+    fields = {"session_id": odd, "cwd": st.just(str(box.project)) | odd, "last_assistant_message": odd}
+    return st.fixed_dictionaries({}, optional=fields)
 
 
 def sample(agent, name, cwd="/home/user/project"):

@@ -62,7 +62,8 @@ def test_a_failed_login_needs_a_human_and_overload_only_backs_off(box, name):
     assert ("API key" if name == "claude" else "401") in stopped.stdout
     assert (len(model.prompts), box.status()["budget"]["rounds"]) == (1, 0)
 
-    assert "Backing off" in box.cw("run", expect=0).stdout
+    box.cw("run", expect=0)
+    assert box.journal("error")[-1]["fault"] == "passing"
     assert (len(model.prompts), box.status()["budget"]["rounds"]) == (4, 1)
 
 

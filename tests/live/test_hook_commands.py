@@ -1,11 +1,17 @@
 """`cw hooks` and `cw hook`, apart from any agent."""
 
+import io
 import json
 import shlex
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from cw_tui.cli.main import main
+from tests.lab.actor import job
 from tests.lab.sandbox import CW
+from tests.live.records import ANYTHING, hook_payloads
 
 FILES = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json", "cursor": ".cursor/hooks.json"}
 OWNERS = {
@@ -74,3 +80,19 @@ def test_a_hook_does_nothing_without_a_plan_in_cws_own_turn_or_under_cursor(box,
 
     assert (done.returncode, done.stdout) == (0, "{}\n") and '"s1"' in done.stderr
     assert not (box.root / "state").exists()
+
+
+def test_whatever_a_hook_is_sent_it_prints_one_object_and_never_exits_with_2(box, monkeypatch, capsys):
+    job(box, guard={"max_rounds": 0})
+    box.cw("run", expect=10)
+    monkeypatch.chdir(box.project)
+    sent = st.binary(max_size=20) | (ANYTHING | hook_payloads(box)).map(lambda value: json.dumps(value).encode())
+
+    @given(st.sampled_from(["claude-stop", "codex-stop"]), sent)
+    def check(name, content):
+        monkeypatch.setattr("sys.argv", ["cw", "hook", name])
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+        code, (out, err) = main(), capsys.readouterr()
+        assert out == "{}\n" and (code, "one JSON object" in err) in ((0, False), (1, True))
+
+    check()

@@ -199,6 +199,15 @@ def test_the_hook_starts_the_engine_and_leaves_another_conversation_in_that_fold
     assert len(model.prompts) == 8 and not box.status()["engine"]["alive"]
 
 
+def test_when_claude_overrides_the_hooks_ninth_whip_the_next_takes_another_way(box):
+    model = box.real_agent("claude", [FIRST, *({"say": f"Thought {n}."} for n in range(10)), {"say": "CW:DONE"}])
+    box.cw("hooks", "install", "claude", expect=0)
+    open_agent(box, "claude", **HELLO)
+
+    box.cw("poke", expect=0)
+    assert len(model.prompts) == 12 and channels(box)[-3:] == ["hook", "inbox", "hook"]
+
+
 def test_a_hook_revives_an_engine_that_died_and_lets_the_agent_stop_while_paused(box):
     model = box.real_agent("claude", [FIRST, {"say": "While paused."}, {"say": "Resumed."}, *task("one", "two")])
     allow_commands(box)

@@ -89,6 +89,16 @@ def test_a_dry_run_names_the_conversation_and_the_nudge_and_leaves_no_trace(box,
     assert not list(box.project.iterdir()) and not (box.root / "state").exists()
 
 
+def test_inside_a_larger_project_this_folders_own_conversation_comes_first(box):
+    box.settings(agent={"adapter": "claude", "options": {"claude_bin": "true"}})
+    for folder in ("api", "docs"):
+        (box.project / folder).mkdir()
+    projects, own = claude_conversation(box, "idle"), claude_conversation(box, "idle", cwd=box.project / "api")
+
+    assert own.stem in box.cw("poke", "--dry-run", cwd=box.project / "api", expect=0).stdout
+    assert projects.stem in box.cw("poke", "--dry-run", cwd=box.project / "docs", expect=0).stdout
+
+
 @pytest.mark.parametrize("flag", [("--times", "0"), ("--times", "many"), ("--every", "nan"), ("--text", " ")])
 def test_a_bad_flag_is_named(box, flag):
     assert flag[0] in box.cw("poke", *flag, expect=2).stderr

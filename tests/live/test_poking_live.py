@@ -80,7 +80,8 @@ def test_overload_is_nudged_again_at_no_cost_and_a_failed_login_stops_for_a_huma
     box.settings(guard={"backoff": "10ms"})
     open_agent(box, "claude", **HELLO)
 
-    assert "Backing off" in box.cw("poke", "--times", "1", expect=0).stdout
+    box.cw("poke", "--times", "1", expect=0)
+    assert [event["fault"] for event in box.journal("error")] == ["passing"]
     box.cw("poke", expect=15)
     assert len(model.prompts) == 4
 

@@ -1,5 +1,6 @@
 """What cw makes of Claude Code's and Codex's records, from samples of the real ones."""
 
+import asyncio
 import json
 import time
 from pathlib import Path
@@ -16,11 +17,13 @@ from adapters.agents.driver import whip
 from adapters.agents.standalone import standalone_context
 from tests.live.driving import BOTH, driving, held
 from tests.live.records import (
+    ANYTHING,
     append,
     claude_conversation,
     claude_process,
     codex_conversation,
     codex_process,
+    hook_payloads,
     open_conversation,
     sample,
 )
@@ -200,11 +203,26 @@ async def test_a_hook_that_fires_before_the_last_line_is_complete_has_the_whole_
     assert (calls.replies, cw.agent.channel) == (["On. [cw:1]"], "hook")
 
 
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["type", "text", "a"]), inner),
-    max_leaves=4,
-)
+@pytest.mark.parametrize("agent", BOTH)
+def test_a_hooks_payload_of_any_shape_binds_only_a_conversation_of_this_folder(box, agent):
+    path, _ = open_conversation(box, agent, "idle")
+    session = path.stem[-36:]
+
+    @given(hook_payloads(box), st.sampled_from([session, "another"]))
+    def check(payload, caller):
+        calls = OneCall(caller, **payload)
+        adapter = registry.load(agent)(standalone_context(box.project, box.root, calls=calls))
+
+        async def look():
+            await adapter.connect()
+            return await adapter.observe(None)
+
+        now, said = asyncio.run(look()), payload.get("last_assistant_message")
+        assert adapter.session == (caller if payload.get("cwd") == str(box.project) else session)
+        assert now.state is State.IDLE
+        assert now.answer == said if adapter.session == caller and isinstance(said, str) else now.answer in (ANSWER, "")
+
+    check()
 
 
 def places(value, path=()):
@@ -221,7 +239,7 @@ def bent(data, text):
     *way, key = data.draw(st.sampled_from(list(places(parent))))
     for step in way:
         parent = parent[step]
-    parent[key] = data.draw(JSON)
+    parent[key] = data.draw(ANYTHING)
     return "".join(json.dumps(record) + "\n" for record in records)
 
 

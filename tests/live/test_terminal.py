@@ -9,6 +9,7 @@ from adapters.agents.contract import NoSession, Outcome, State, Unavailable
 from adapters.agents.driver import whip
 from tests.lab.waiting import until
 from tests.live.driving import driving, held, open_agent
+from tests.live.job import ends, until_card_says
 
 pytestmark = pytest.mark.programs("tmux")
 
@@ -42,6 +43,15 @@ async def test_a_whip_arrives_as_one_line_and_its_echo_is_no_part_of_the_answer(
     assert ended.answer == second.answer == "I did some work." and ended.turn != second.turn
     first, _ = box.read("heard.txt").splitlines()
     assert first.startswith("First line; $(touch no) 你好 and more") and dispatch.tag in first
+
+
+async def test_before_any_whip_the_answer_is_what_follows_the_owners_last_prompt(box, terminal):
+    for said in ("Old.", "New."):
+        box.write("work.sh", f"echo {said}")
+        terminal.enter("work")
+        terminal.until(f"{said}\nI did some work.")
+    async with driving(box, "tmux", **at(terminal)) as cw:
+        assert (await cw.until(State.IDLE)).answer == "New.\nI did some work."
 
 
 async def test_a_draft_copy_mode_and_synchronized_panes_hold_the_whip(box, terminal):
@@ -130,6 +140,26 @@ async def test_the_default_patterns_fit_real_agents(box, name):
         await cw.send("Say something.")
         ended = await cw.until(lambda now: "Seen on the screen." in now.answer)
     assert "Say something." not in ended.answer
+
+
+def test_cw_poke_drives_any_agent_by_its_pane_and_says_why_it_holds_at_a_shell(box, terminal):
+    box.write("work.sh", "[ -e once ] && echo CW:DONE; touch once")
+    box.settings(agent={"adapter": "tmux", "options": {"settle": "300ms"}})
+    poke = ("poke", "--session", terminal.pane, "--every", "0.1")
+    inside_tmux = {"TMUX": f"{terminal.socket},0,0"}
+    box.cw(*poke, env=inside_tmux, expect=0)
+    assert len(box.read("heard.txt").splitlines()) == 2 and box.agent()["pane"] == [str(terminal.socket), terminal.pane]
+
+    box.write("work.sh", "")
+    box.cw(*poke, "--times", "1", env=inside_tmux, expect=10)  # the done on the screen is an old one
+
+    terminal.enter("quit")
+    until(lambda: terminal.screen().rstrip().endswith("shell>"))
+    engine = box.start_cw(*poke, env=inside_tmux)
+    until_card_says(box, "dropped to a shell")
+    assert terminal.screen().rstrip().endswith("shell>")
+    terminal.close()
+    ends(engine, 17)
 
 
 async def test_a_missing_or_wrong_pane_names_the_remedy(box, terminal):
