@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import subprocess
 import tomllib
@@ -65,6 +66,7 @@ def _run_module(path: Path) -> str:
     except subprocess.TimeoutExpired:
         raise UsageProblem(f"{path} did not finish within {NODE_SECONDS} s. Correct it, or use cw.toml.") from None
     if done.returncode:
-        cause = next((line for line in done.stderr.splitlines() if "Error" in line.partition(":")[0]), done.stderr)
-        raise UsageProblem(f"node could not run {path}: {one_line(cause)}. Correct it, or use cw.toml.")
+        error = re.search(r"^\w*Error\b.*", done.stderr, re.MULTILINE)
+        cause = error[0] if error else done.stderr
+        raise UsageProblem(f"node could not run {path}: {one_line(cause, 300)}. Correct it, or use cw.toml.")
     return done.stdout

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,6 +22,7 @@ Raw = dict[str, Any]
 T = TypeVar("T", bound=Table)
 
 MANY_ROUNDS = 500
+MODULES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
 SHARED_LIMITS = ("max_rounds", "max_wall_clock", "max_cost_usd")
 
 
@@ -33,6 +34,8 @@ class Loaded:
     raw: Raw
     """What was set, in cw.toml's spelling. `from_raw` makes the same settings from it."""
     origin: str
+    passed_over: str | None = None
+    """A module of settings that lies in the project, and that nobody asked to run."""
 
     @property
     def several(self) -> bool:
@@ -55,8 +58,10 @@ class Loaded:
 
 def load_settings(project: Project, config: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Loaded:
     """`overrides` has the shape of a settings file. It wins over the file, also over an agent's own tables."""
-    path = config or project.settings_file()
-    return from_raw(read_settings(path) if path else {}, str(path or "the settings"), overrides)
+    if path := config or project.settings_file():
+        return from_raw(read_settings(path), str(path), overrides)
+    module = next((name for name in MODULES if (project.root / name).exists()), None)
+    return replace(from_raw({}, "the settings", overrides), passed_over=module)
 
 
 def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None) -> Loaded:
@@ -99,6 +104,8 @@ def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...
 
 def warnings(loaded: Loaded) -> list[str]:
     found = []
+    if module := loaded.passed_over:
+        found.append(f"{module} is code, so it was not run, and the defaults hold. To use it: --config {module}")
     if loaded.settings.guard.max_rounds > MANY_ROUNDS:
         found.append(f"guard.max_rounds is over {MANY_ROUNDS}, so it will hardly stop a run that goes wrong.")
     if any(agent.guard.auto_approve for agent in loaded.agents):

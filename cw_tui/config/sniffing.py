@@ -211,8 +211,8 @@ def _does_work(script: str) -> bool:
 def _up_to_repository(folder: Path) -> list[Path]:
     """A member of a workspace has its lock file further up."""
     folders = [folder, *folder.parents]
-    top = next((number for number, each in enumerate(folders) if os.path.exists(each / ".git")), 0)
-    return folders[: top + 1]
+    is_top = [os.path.isfile(each / ".git") or os.path.isfile(each / ".git" / "HEAD") for each in folders]
+    return folders[: is_top.index(True) + 1] if any(is_top) else [folder]
 
 
 def _text(path: Path) -> str:

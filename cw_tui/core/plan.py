@@ -74,10 +74,6 @@ class Plan:
     """Why the plan was not read, and the remedy. It follows the words "The plan"."""
 
     @property
-    def too_deep(self) -> bool:
-        return bool(self.fault)
-
-    @property
     def objective(self) -> str:
         return "\n".join(self.goals)
 
