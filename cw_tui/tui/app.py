@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Sequence
 
 from textual import events
@@ -27,7 +28,8 @@ class Panel(App[None], inherit_bindings=False):
     """
 
     def __init__(self, project: Project, notices: Sequence[str] = ()) -> None:
-        super().__init__()
+        # Else Textual answers NO_COLOR with greys, and the terminal's own colours all become black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.animation_level = "none"
         self._feed, self._notices = Feed(project), notices
         self._alerts: set[str] = set()

@@ -140,7 +140,7 @@ async def test_a_weakened_plan_is_shown_as_a_diff_and_accepted(box, with_other):
         await owner.sees("▲ 1 needs you", "a review and accept")
         await owner.until(lambda: owner.app.cockpit.scene.alive == with_other)
         await owner.press("a")
-        await owner.sees("Accept what api changed?", "-- [ ] sweep", "The floor was clean.")
+        await owner.sees("Accept what api changed?", "-tasks: sweep", "The floor was clean.")
         await owner.press("n")
         await owner.stops_seeing("Accept what")
         assert box.agent("api")["weakened"]
@@ -236,6 +236,7 @@ async def test_the_palette_and_the_mouse_do_what_the_keys_do(box):
     crew(box, {name: Actor(box, otherwise=BUSY) for name in ("api", "web", "docs")})
     run(box)
     async with at_panel(box, (80, 30)) as owner:
+        await owner.sees("╭ docs")
         await owner.pilot.click(offset=(70, 9))
         await owner.sees("┏ docs")
         await owner.click("web ·")

@@ -45,7 +45,7 @@ async def test_the_form_starts_a_run_and_remembers_its_settings(box):
         await owner.press("n")
         await owner.sees("Rounds 7", "Quiet hours 00:00-24:00", "✔generic-cli")
     assert saved(box) == {
-        "agent": actor.table,
+        "agent": {"adapter": "generic-cli", "options": {"command": shlex.join(actor.table["options"]["command"])}},
         "evidence": {"verify": ["make test"]},
         "guard": {"max_rounds": 7, "quiet_hours": {"from": "00:00", "to": "24:00"}},
     }

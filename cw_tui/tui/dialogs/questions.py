@@ -10,9 +10,11 @@ from rich.text import Text
 from textual.widget import Widget
 
 from cw_tui.client import control
+from cw_tui.core.stops import Stop
 from cw_tui.store import history
 from cw_tui.store.database import Store
-from cw_tui.store.status import Card
+from cw_tui.store.project import Project
+from cw_tui.store.status import Card, project_status
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog, Reading
 from cw_tui.tui.dialogs.fields import Field
@@ -50,8 +52,17 @@ def accept_dialog(scene: Scene, card: Card) -> Reading:
         *(weakening(record) if record and record["weakened"] else words.warning("\n".join(card["weakened"]))),
         *_answer(record["answer"] if record else ""),
     ]
-    answers = {keys.ACCEPT: partial(control.accept, scene.project, card["name"])}
+    answers = {keys.ACCEPT: partial(_accept, scene.project, card["name"])}
     return Reading(f"Accept what {card['name']} changed?", lines, scene.project, answers)
+
+
+def _accept(project: Project, agent: str) -> str:
+    """A supervising engine goes on by itself; one that was only started to accept does not."""
+    control.accept(project, agent)
+    status = project_status(project)
+    if any(card["name"] == agent and card["stop_reason"] == Stop.NEEDS_HUMAN for card in status["agents"]):
+        control.carry_on(project, agent)
+    return f"The plan and the checks of {agent}, as they are now, are the baseline."
 
 
 class Decision(Dialog):

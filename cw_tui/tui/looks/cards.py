@@ -86,7 +86,7 @@ def tile(card: Card, *, alive: bool) -> Tile:
         badge=state,
         rows=[
             (Text.assemble(("round ", QUIET), str(card["round"]), tasks), Text()),
-            *_verify_rows(card["verify"]),
+            *(_verify_rows(card["verify"]) or [(Text("nothing verified", QUIET), Text())]),
             (judged or Text("no verdict yet", QUIET), Text()),
             (Text.assemble(("whip ", QUIET), whip) if whip else Text("no whip yet", QUIET), queued),
         ],

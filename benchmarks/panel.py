@@ -1,0 +1,192 @@
+"""The panel, in real tmux, as an attached client's terminal receives it.
+
+- First paint: from the Enter of `cw status --watch` to the header's arrival, with ten agents at work. The median,
+  taken in turns with an empty Textual app.
+- Key to repaint: from `j` to the arrival of the next agent's marked row, with a hundred agents at work; the median.
+- Event to screen: from the time on the engine's record of a changed budget to the new figure's arrival; the median.
+- Idle: ten agents in long, quiet turns. CPU and memory come from the kernel, and the bytes are those the client got.
+- Streaming: ten agents print progress bars, the Output tab follows one, and the client reads at most 20 KB a second.
+  A full redraw is one that sends the footer again.
+"""
+
+import os
+import pty
+import statistics
+import subprocess
+import sys
+import termios
+import threading
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import psutil
+
+from benchmarks.table import Row
+from cw_tui.client import control
+from cw_tui.store import history
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
+from tests.lab.actor import Actor, crew
+from tests.lab.sandbox import CW, Sandbox
+from tests.lab.waiting import until
+
+LAUNCHES, KEYS, EVENTS, MANY = 7, 40, 20, 100
+IDLE_SECONDS, STREAM_SECONDS, SLOW_LINK = 60, 15, 20_000
+SIZE = (80, 24)
+QUIET = "exec sleep 3600"
+NOISE = f"exec {sys.executable} {Path(__file__).parents[1] / 'tests/panel/noise.py'}"
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    BINDINGS = [("q", "quit")]
+    def compose(self):
+        yield Static("running")
+Empty().run()
+"""
+
+
+class Client:
+    """A tmux client on a terminal of our own, which notes when each byte arrives."""
+
+    def __init__(self, box, *command):
+        self.tmux = box.tmux(*command, size=SIZE)
+        self.tmux("set", "-g", "status", "off")
+        self.limit, self.chunks = None, []
+        self._fd, other_end = pty.openpty()
+        termios.tcsetwinsize(self._fd, SIZE[::-1])
+        argv = ["tmux", "-u", "-S", str(self.tmux.socket), "attach"]
+        subprocess.Popen(argv, stdin=other_end, stdout=other_end, env=box.env, start_new_session=True)
+        os.close(other_end)
+        threading.Thread(target=self._read, daemon=True).start()
+        until(lambda: self.chunks)
+
+    def _read(self):
+        with open(self._fd, "rb", buffering=0) as terminal:
+            try:
+                while chunk := terminal.read(512 if self.limit else 1 << 16):
+                    time.sleep(len(chunk) / self.limit if self.limit else 0)
+                    self.chunks.append((time.time(), chunk))
+            except OSError:
+                return
+
+    def since(self, moment):
+        return b"".join(chunk for at, chunk in self.chunks if at >= moment)
+
+    def arrival(self, text, moment):
+        def found():
+            seen = b""
+            for at, chunk in self.chunks:
+                if at >= moment and text.encode() in (seen := seen + chunk):
+                    return at
+            return None
+
+        return until(found, explain=self.tmux.screen)
+
+    def answer_time(self, keys, text):
+        began = time.time()
+        os.write(self._fd, keys.encode())
+        return self.arrival(text, began) - began
+
+    @property
+    def process(self):
+        return psutil.Process(int(self.tmux("display-message", "-p", "#{pane_pid}")))
+
+
+def at_work(box, count, turn):
+    box.provide("tmux")
+    crew(box, {f"agent-{n:03}": Actor(box, [turn]) for n in range(count)}, guard={"max_rounds": 400})
+    box.cw("run", "--detach", expect=0)
+    until(lambda: [agent["state"] for agent in box.status()["agents"]] == ["working"] * count, limit=600)
+
+
+def watching(box):
+    client = Client(box, CW, "status", "--watch")
+    client.tmux.until("● running")
+    time.sleep(2)
+    return client
+
+
+def first_paint(box):
+    (box.root / "empty.py").write_text(EMPTY_APP)
+    shell, times = Client(box, "env", "PS1=ready> ", "sh", "-i"), ([], [])
+    for _ in range(LAUNCHES):
+        for command, taken in zip(("cw status --watch", f"python {box.root}/empty.py"), times, strict=True):
+            shell.tmux.until("ready>")
+            taken.append(shell.answer_time(f"clear; {command}\r", "running"))
+            shell.answer_time("q", "ready>")
+    ours, empty = map(statistics.median, times)
+    measured = f"{ours:.2f} s, {ours / empty:.2f}x an empty app's {empty:.2f} s"
+    return Row("Panel: launch to first paint", measured, "0.7 s, 1.5x", ours <= 0.7 and ours <= 1.5 * empty)
+
+
+def key_times(client, count):
+    times = []
+    for number in range(1, count + 1):
+        times.append(client.answer_time("j", f"▶ agent-{number:03}"))
+        time.sleep(0.15)
+    return times
+
+
+def key_to_repaint(client):
+    began = time.time()
+    median = statistics.median(key_times(client, KEYS)) * 1000
+    measured = f"{median:.0f} ms, {len(client.since(began)) / KEYS / 1000:.1f} KB"
+    return Row(f"Panel: key to repaint, {MANY} agents", measured, "30 ms", median <= 30)
+
+
+def event_to_screen(box, client):
+    project, delays = Project(box.project), []
+    for rounds in range(411, 411 + EVENTS):
+        began = time.time()
+        control.set_limits(project, max_rounds=rounds)
+        arrived = client.arrival(f"/{rounds}", began)
+        with Store(project) as store:
+            event = next(each for each in history.events(store, 1)[::-1] if f"= {rounds}" in each["summary"])
+        delays.append(arrived * 1000 - event["at"])
+        time.sleep(0.2)
+    median = statistics.median(delays)
+    return Row("Panel: engine event to screen", f"{median:.0f} ms", "100 ms", median <= 100)
+
+
+def idle(box, client):
+    both = client.process, psutil.Process(box.status()["engine"]["pid"])
+    began, before = time.time(), [sum(each.cpu_times()[:2]) for each in both]
+    time.sleep(IDLE_SECONDS)
+    cpu = [(sum(each.cpu_times()[:2]) - start) / IDLE_SECONDS for each, start in zip(both, before, strict=True)]
+    memory = [each.memory_info().rss / 1e6 for each in both]
+    sent = len(client.since(began)) / 1000 * 60 / IDLE_SECONDS
+    met = cpu[0] <= 0.005 and memory[0] <= 70 and sent <= 5
+    measured = f"{cpu[0]:.2%} of a core, {memory[0]:.0f} MB, {sent:.1f} KB a minute"
+    total = f"with the engine {sum(cpu):.2%}, {sum(memory):.0f} MB"
+    return Row("Panel: idle, 10 agents", f"{measured}; {total}", "0.5 %, 70 MB, 5 KB a minute", met)
+
+
+def streaming(client):
+    client.limit = SLOW_LINK
+    client.answer_time("5", "step")
+    time.sleep(2)
+    began = time.time()
+    time.sleep(STREAM_SECONDS)
+    sent = client.since(began)
+    rate, redraws = len(sent) / STREAM_SECONDS, sent.count(b"detach")
+    median = statistics.median(key_times(client, 9)) * 1000
+    measured = f"{redraws} full redraws, {rate / 1000:.1f} KB/s; a key takes {median:.0f} ms over a 20 KB/s link"
+    met = not redraws and rate < SLOW_LINK / 2 and median <= 250
+    return Row("Panel: ten agents streaming", measured, "no full redraw; usable at 20 KB/s", met)
+
+
+def measure():
+    with Sandbox() as box, patch.dict(os.environ, box.env, clear=True):
+        at_work(box, 10, QUIET)
+        rows = [first_paint(box)]
+        client = watching(box)
+        rows += [idle(box, client), event_to_screen(box, client)]
+    with Sandbox() as box:
+        at_work(box, MANY, QUIET)
+        rows.append(key_to_repaint(watching(box)))
+    with Sandbox() as box:
+        at_work(box, 10, NOISE)
+        rows.append(streaming(watching(box)))
+    return rows
