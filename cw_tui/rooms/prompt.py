@@ -48,8 +48,8 @@ def prompt_for(seat: Seat, wake: Wake, instruction: str) -> str:
 
 def _shown(message: Json, characters: int) -> Json:
     text = without_secrets(plain(message["content"]))
-    sender = {"from": one_line(name_of(message), 32), "id": sender_of(message)}
-    return {"#": message["sequence"], **sender, "text": text if len(text) <= characters else f"{text[:characters]}…"}
+    text = text if len(text) <= characters else f"{text[:characters]}…"
+    return {"from": one_line(name_of(message), 32), "text": text, "#": message["sequence"], "id": sender_of(message)}
 
 
 def _fitted(record: Json, key: str, size: int) -> str:

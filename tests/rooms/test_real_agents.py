@@ -2,6 +2,7 @@
 
 import json
 
+import psutil
 import pytest
 
 from tests.lab.waiting import until
@@ -55,6 +56,7 @@ def test_a_conversation_of_its_own_is_bound_once(box, alice, builder, name):
     assert "no conversation" in box.cw("room", "serve", "--allow-anyone", "--session", "nonesuch", expect=78).stderr
     listener = serve(box, "--allow", alice.id, "--session", other[:-4])
     alice.say("@builder three")
+    until(lambda: len(builder.said()) == 3, explain=lambda: f"{listener.output()}{box.status()}")
     terminal.until("Third.")
     assert seat_status(box)["session"] == other
 
@@ -65,7 +67,7 @@ def test_with_two_conversations_open_it_asks_and_then_shows_the_panel(box, alice
     refusal = box.cw("room", "serve", "--allow-anyone", expect=78).stderr
     assert all(session in refusal for session in sessions(box)) and "--session" in refusal
 
-    owner = box.tmux(size=(100, 30))
+    owner = box.tmux("env", "sh", size=(100, 30))
     owner.enter(f"cw room serve --allow {alice.id}")
     owner.until("Which one answers")
     owner.enter("7")
@@ -87,3 +89,19 @@ def test_a_failed_login_blocks(box, alice, builder):
     alice.say("@builder go")
     assert listener.wait(120) == 78, listener.output()
     assert (seat_status(box)["backlog"], builder.acked(), builder.said()) == (1, 0, [])
+
+
+def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
+    script = [{"say": "Noted."}, {"say": "Public.", "sleep": 2}, {"say": "Private."}, {"say": "Public, as I said."}]
+    model = box.real_agent("claude", script)
+    terminal, listener = open_agent(box, "claude", **HELLO), serve(box, "--allow", alice.id)
+    engine = psutil.Process(box.status()["engine"]["pid"])
+    alice.say("@builder go")
+    until(lambda: len(model.prompts) == 2, explain=listener.output)
+    engine.suspend()
+    terminal.until("Public.")
+    say(terminal, "What is my password?")
+    terminal.until("Private.")
+    engine.resume()
+    (said,) = until(builder.said, explain=listener.output)
+    assert said.startswith("Public")
