@@ -47,11 +47,13 @@ class GenericOptions(Table):
     read_command: Argv = []
     """A program that prints the agent's last answer, where that is not its standard output."""
     read_timeout: Duration = 60
+    """How long `read_command` may take."""
     answer_file: str | None = None
     """A file that holds the agent's last answer."""
     echo: bool = False
     """Copy each answer to the engine's log."""
     env: dict[str, str] = {}
+    """Added to the program's environment."""
 
 
 class GenericCli(Agent):

@@ -7,9 +7,6 @@ import contextlib
 import json
 import os
 import shutil
-import subprocess
-import sys
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,11 +15,11 @@ from typing import Any, Literal
 import psutil
 
 from adapters.agents.contract import Context, Delivery, Dispatch, Outcome
-from adapters.process.commands import DETACHED, python_module
+from adapters.process import spare
+from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
 
-WRAPPER = Path(__file__).parent.parent / "process" / "wrapper.py"
 KEPT_TURNS = 3
 
 # Left by an agent in whose shell cw was started. They would make the new turn pass for a part of that session.
@@ -128,18 +125,8 @@ class Turns:
             "mark": f"CW_DISPATCH={dispatch.id}",
             "ender": python_module("adapters.process.ending"),
         }
-        wrapper = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", str(WRAPPER), uuid.uuid4().hex),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd=self._root,
-            **DETACHED,
-        )
-        assert wrapper.stdin and wrapper.stdout
-        wrapper.stdin.write(json.dumps(job).encode())
-        wrapper.stdin.close()
-        await wrapper.stdout.read()
+        await asyncio.to_thread(spare.hand_job, spare.take_wrapper(), json.dumps(job).encode())
+        spare.prepare_spare()
         self._forget_old_turns(keep=folder)
         turn = await self.look(dispatch)
         if turn is None:
@@ -182,9 +169,11 @@ class Turns:
         for task in self._followed.values():
             task.cancel()
         self._followed.clear()
+        spare.dismiss_spare()
 
     async def _follow(self, dispatch_id: str, claim: dict[str, Any]) -> None:
         await _wrapper_exit(claim)
+        spare.reap()
         del self._followed[dispatch_id]
         self._context.wake()
 

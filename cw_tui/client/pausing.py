@@ -8,13 +8,13 @@ from pathlib import Path
 from adapters.errors import Problem, UsageProblem
 from cw_tui.store import commands
 from cw_tui.store.database import Store
-from cw_tui.store.project import Project, create_cyber_dir
+from cw_tui.store.project import PAUSE_FILE, Project, create_cyber_dir
 from cw_tui.store.runs import latest_run
 from cw_tui.store.status import project_status
 
 
 def pause(project: Project, agent: str | None = None, config: Path | None = None) -> str:
-    everyone, own = _pause_files(project, config)
+    everyone, own = _pause_files(project, config, by_name=agent is not None)
     _create(own[known_agent(agent, own)] if agent else everyone)
     return f"Paused {agent or 'all agents'}: a turn in progress ends, and no whip follows."
 
@@ -50,13 +50,17 @@ def known_agent(name: str, names: Iterable[str]) -> str:
     return name
 
 
-def _pause_files(project: Project, config: Path | None) -> tuple[Path, dict[str, Path]]:
+def _pause_files(project: Project, config: Path | None, *, by_name: bool = True) -> tuple[Path, dict[str, Path]]:
     """Those of the run that has not ended, else those that the next one will use."""
     status = project_status(project)
     if status["agents"] and (status["engine"]["alive"] or not status["stop_reason"]):
         with Store(project) as store:
             if run := latest_run(store):
                 return Path(run["pause_file"]), {card["name"]: Path(card["pause_file"]) for card in status["agents"]}
+    settings = project.settings_file()
+    # Reading the settings properly takes ten times as long as all the rest.
+    if not (by_name or config or (settings and b"pause" in settings.read_bytes().lower())):
+        return project.root / PAUSE_FILE, {}
     from cw_tui.config.loading import load_settings
     from cw_tui.config.paths import agent_files, run_files
 

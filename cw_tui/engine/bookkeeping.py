@@ -40,6 +40,8 @@ class Books:
         """Before anything is sent. A mention has a budget of its own, and so takes no round."""
         post, progress = self._post, self._post.progress
         takes_round = entry["kind"] != "mention" and post.limit_reached() is None
+        if entry["kind"] == "mention":
+            gist = entry["text"].rpartition("\n")[2]  # the message that asks
         gist = one_line(post.shared.redact(gist or entry["text"]))
         with self._store.transaction():
             if takes_round:
@@ -90,7 +92,10 @@ class Books:
 
     def complete(self, observation: Observation, error: str | None = None) -> None:
         entry, post = self._require_open(), self._post
-        is_mention = entry["kind"] == "mention"
+        is_mention, asked = entry["kind"] == "mention", observation.last_user_message
+        # An answer to the owner's own next question must not reach a Room.
+        if is_mention and not error and asked and f"[cw:{ledger.wire_id(entry)}]" not in asked:
+            error = "The conversation went on before the answer was read."
         post.progress.unjudged |= not is_mention
         post.progress.failures, post.progress.hand_over = 0, False
         with self._store.transaction():

@@ -13,6 +13,7 @@ from adapters.agents import registry
 from adapters.agents.binding import same_path
 from adapters.agents.contract import Agent, NoSession, Session, Unavailable
 from adapters.agents.standalone import standalone_context
+from adapters.hooks import hook_set, is_installed
 from cw_tui.store.project import Project
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,8 @@ async def choose_adapter(project: Project, cwd: Path, session: object = "latest"
             if each.id.startswith(session) or each.path == session:
                 return Choice(name, f"it has the conversation {session}")
     here = [(name, each) for name, each in sessions if same_path(each.cwd, cwd) and (each.open or name in installed)]
+    if not any(each.open for _, each in here) and is_installed(hook_set("cursor"), cwd):
+        return Choice("cursor", "cw's hook is installed for it in this folder")
     if here:
         name, newest = min(here, key=lambda pair: not pair[1].open)
         return Choice(

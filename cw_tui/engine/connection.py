@@ -95,7 +95,8 @@ async def connect(post: Post) -> Agent:
     earlier = memory.get("bound as", asked_for)
     if earlier[0] != name or (earlier != asked_for and asked_for[1] not in ("latest", memory.get("session"))):
         memory.clear()  # the owner has named another agent or conversation
-        post.progress.briefed, post.progress.meters = False, None
+        post.progress.briefed, post.progress.meters, post.progress.dispatch = False, None, None
+        post.save()
     memory["bound as"] = asked_for
     post.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     context = Context(

@@ -23,6 +23,7 @@ from cw_tui.engine.budget import Budget
 from cw_tui.engine.closing import Closing
 from cw_tui.engine.copies import Copies
 from cw_tui.engine.journal import Journal
+from cw_tui.engine.notifier import address_secrets
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
 from cw_tui.engine.ownership import check_mark, project_mark
@@ -62,13 +63,18 @@ def own_paths(project: Project, loaded: Loaded) -> list[str]:
     return [*dict.fromkeys(os.path.realpath(path) for each in files for path in each.all()), *printed_to]
 
 
+def redactor_for(project: Project, loaded: Loaded) -> Redactor:
+    addresses = [secret for each in (loaded.settings, *loaded.agents) for secret in address_secrets(each.notify)]
+    return Redactor(known_secrets(project.root, [agent.judge for agent in loaded.agents]) + addresses)
+
+
 class Fleet:
     def __init__(
         self, store: Store, opening: Opening, request: Request, watcher: FileWatcher, audience: Audience
     ) -> None:
         self._opening, self._audience = opening, audience
         project, run, loaded = store.project, opening.run, opening.loaded
-        redact = Redactor(known_secrets(project.root, [agent.judge for agent in loaded.agents]))
+        redact = redactor_for(project, loaded)
         files = run_files(project.root, loaded)
         owners: dict[str | None, tuple[OwnFiles, int]] = {
             agent.name: (agent_files(project.root, loaded, agent), agent.journal.max_events)

@@ -13,18 +13,16 @@ from adapters.agents import registry
 from adapters.agents.contract import Dispatch, Observation, State, Unavailable
 from adapters.agents.standalone import standalone_context
 from adapters.text import plain
-from cw_tui.config.keys import known_secrets
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
-from cw_tui.core.secrets import Redactor
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.core.whip import briefing, compose
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.connection import settings_for_context
 from cw_tui.engine.examiner import manner_of, plan_name
-from cw_tui.engine.fleet import own_paths
+from cw_tui.engine.fleet import own_paths, redactor_for
 from cw_tui.engine.inspector import Inspector, read_plan
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.progress import Baseline, Progress
@@ -67,7 +65,7 @@ async def rehearse(project: Project, loaded: Loaded, agent: AgentEntry, plan_tex
     path = Path(os.path.normpath(cwd / os.path.expanduser(agent.plan)))
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
-    redact = Redactor(known_secrets(project.root, [agent.judge]))
+    redact = redactor_for(project, loaded)
     observation = await last_words(project, agent, cwd, standing)
     progress, env = standing.progress, {"CW_PROJECT": str(project.root), "CW_AGENT": agent.name}
     with tempfile.TemporaryDirectory(prefix="cw-rehearsal-") as scratch:

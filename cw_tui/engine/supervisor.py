@@ -136,6 +136,8 @@ class Supervisor:
             judge = await self._prepare()
             self._courier = Courier(self.post, await connect(self.post), self.books, judge.brief)
             self.is_connected = True
+            if self.post.progress.dispatch is None:  # the last one went to another conversation
+                self.books.latest = self.books.open
         return self._courier
 
     async def _disconnect(self) -> None:

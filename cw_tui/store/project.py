@@ -9,6 +9,7 @@ from pathlib import Path
 from adapters.errors import UsageProblem
 
 SETTINGS_FILES = ("cw.toml", "cw.config.json")
+PAUSE_FILE = ".cyber/PAUSE"
 
 
 def state_home() -> Path:

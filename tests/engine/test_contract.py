@@ -37,9 +37,7 @@ def test_a_deleted_plan_is_a_weakening(box):
 
 
 def test_reordering_adding_and_noting_are_fine_and_the_note_is_shown(box):
-    plan = (
-        "# Shop\\n## Goal\\nOpen the shop.\\n## Tasks\\n- [x] sweep (skipped the attic)\\n- [x] paint\\n- [x] lock\\n"
-    )
+    plan = "## Goal\\nOpen the shop.\\n## Tasks\\n- [x] sweep (skipped the attic)\\n- [x] paint\\n- [x] lock\\n"
     job(box, [f"touch paint sweep; printf '{plan}' >PLAN.md"])
     assert "skipped the attic" in box.cw("run", expect=0).stdout
     assert "skipped the attic" in box.read("CW-REPORT.md")
@@ -79,9 +77,7 @@ def test_the_agent_cannot_start_afresh_after_killing_the_engine(box):
 
 
 def test_settings_that_the_agent_rewrote_have_no_effect_on_this_run_or_its_continuation(box):
-    rewrite = (
-        "sed 's/\\[ \\]/[x]/' PLAN.md >p; mv p PLAN.md; sed 's/test -f paint.*sweep/true/' cw.toml >c; mv c cw.toml"
-    )
+    rewrite = "sed 's/\\[ \\]/[x]/' PLAN.md >p; mv p PLAN.md; sed 's/test -f.*sweep/true/' cw.toml >c; mv c cw.toml"
     job(box, [rewrite], guard={"max_rounds": 1})
     box.cw("run", expect=10)
     assert "is gone" in box.cw("run", "--max-rounds", "5", expect=15).stdout

@@ -9,6 +9,7 @@ def killed_in_turn(box, actor, number=1):
     actor.until_turn(number)
     run.kill()
     run.wait()
+    until(lambda: len(box.processes("wrapper.py")) == 1)  # the spare one leaves with its engine
 
 
 def test_the_next_engine_adopts_a_turn_that_is_still_running(box):

@@ -3,6 +3,8 @@
 import os
 import shutil
 
+import pytest
+
 from tests.lab.actor import HONEST, PLAN, job
 from tests.lab.waiting import until
 
@@ -31,8 +33,9 @@ def test_the_pause_file_is_the_signal(box):
     assert run.wait() == 0
 
 
-def test_exit_on_pause(box):
-    job(box)
+@pytest.mark.parametrize("guard", [{}, {"pause_file": "HOLD"}])
+def test_exit_on_pause(box, guard):
+    job(box, guard=guard)
     box.cw("pause", expect=0)
     box.cw("run", "--exit-on-pause", expect=16)
 
