@@ -190,11 +190,14 @@ class Sandbox:
                     found += [process] * (word in " ".join(process.cmdline()))
         return found
 
-    def close(self):
+    def kill_all(self):
         while processes := self.processes():
             for process in processes:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
+
+    def close(self):
+        self.kill_all()
         self._cleanup.close()
         shutil.rmtree(self.root, ignore_errors=True)
 
