@@ -26,9 +26,13 @@ screenshots: .venv/ready
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference
 
-bench: .venv/ready
+# `make bench AREAS="rounds panel"` runs only those.
+bench: .venv/ready .agents/peer
 	sh scripts/install-programs.sh
-	$(BIN)/python -m benchmarks
+	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(BIN)/python tests/lab/offline.py $(BIN)/python -m benchmarks $(AREAS)
+
+.agents/peer:
+	npm install --prefix $@ --no-audit --no-fund --loglevel=error ralph-tui@0.11.0 bun@1.5.0
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
