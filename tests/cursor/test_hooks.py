@@ -36,6 +36,16 @@ def test_hooks_alone_take_a_project_from_red_to_done_with_no_engine_and_no_store
     assert cursor.ends_turn("Anything else?") == {}
 
 
+def test_cw_run_waits_for_the_hook_that_was_installed(box):
+    cursor, run = hooked(box), box.start_cw("run", "--headless")
+    until(lambda: "to end a turn" in run.output(), explain=run.output)
+
+    assert cursor.ends_turn()["followup_message"]
+    box.sh(FIX)
+
+    assert (cursor.ends_turn(), run.wait()) == ({}, 0)
+
+
 def test_install_keeps_the_entries_of_others_and_uninstall_leaves_only_them(box):
     theirs = {"version": 1, "hooks": {"stop": [{"command": "./chime.sh"}], "afterFileEdit": [{"command": "fmt"}]}}
     box.write(".cursor/hooks.json", json.dumps(theirs))

@@ -1,5 +1,7 @@
 """The command-line agent, the desktop bridge and the window. Unverified: see stand_ins.py."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from adapters.agents.contract import Dispatch, Outcome, State
@@ -140,6 +142,24 @@ def test_typed_into_the_window_and_read_from_the_store(box, agent):
     assert run.wait() == 0
     assert chat.sent == [whip]
     desk.close()
+
+
+async def test_a_write_to_the_store_wakes_the_engine_and_a_look_does_not(box):
+    editor, _ = EditorState(box), bridge(box)
+    editor.conversation("c1", *GREETED)
+    watcher, wake = Mock(), Mock()
+    agent = Cursor(standalone_context(box.project, box.root, watcher=watcher, wake=wake))
+    await agent.connect()
+    _, file_changed = watcher.watch.call_args.args
+    file_changed()
+
+    await agent.observe(None)
+    file_changed()
+    assert wake.call_count == 1
+
+    editor.conversation("c1", *GREETED, (1, "Go on"))
+    file_changed()
+    assert wake.call_count == 2
 
 
 async def test_a_conversation_that_only_looks_finished_must_keep_still(box):

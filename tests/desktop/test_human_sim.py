@@ -42,6 +42,7 @@ async def once(agent, state, dispatch=WHIP):
 
 def test_a_chat_window_takes_a_project_from_red_to_done(box, desk):
     chat, notes = desk.open_chat(), desk.open_notes()
+    desk.copy(b"the owner's")
     work = iter(["true", FIX])
     chat.agent = lambda message: box.sh(next(work)) or "好的。Shall I go on?"
     options = CHAT | {"stable": "1s"}
@@ -51,7 +52,7 @@ def test_a_chat_window_takes_a_project_from_red_to_done(box, desk):
 
     assert len(chat.sent) == 2
     assert all("[cw:" in whip for whip in chat.sent)
-    assert (desk.foreground(), notes.keys()) == (notes.window, 0)
+    assert (desk.foreground(), notes.keys(), desk.clipboard()) == (notes.window, 0, b"the owner's")
 
 
 def test_a_whip_that_has_waited_too_long_for_a_person_to_leave_is_skipped_and_the_work_is_judged_anew(box, desk):

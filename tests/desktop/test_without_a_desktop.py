@@ -51,6 +51,7 @@ def test_without_the_whip_the_pattern_and_then_the_tail_give_the_answer():
 
     assert last_answer(text, WHIP, re.compile(r"Bot: (.*)"), 4000) == "two"
     assert last_answer(text, WHIP, re.compile(r"Robot: .*"), 6) == "footer"
+    assert last_answer("If stuck, write <!-- CW:BLOCKED why -->\n[cw:b2]\nOn it.", None, None, 4000) == "On it."
 
 
 @pytest.mark.parametrize(

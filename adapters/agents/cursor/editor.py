@@ -45,6 +45,7 @@ class Editor:
         match = match if str(match) else WindowMatch(process="cursor", title=context.cwd.name)
         self._typing = TypingChannel(context, options.human_sim.model_copy(update={"window_match": match}))
         self._unwatch: Callable[[], None] = lambda: None
+        self._written: object = None
         self._shown: tuple[object, float] = (None, 0)
 
     @property
@@ -64,8 +65,7 @@ class Editor:
             raise Unavailable("cw's hook is not installed for Cursor in this project. Run `cw hooks install cursor`.")
         if not self._session:
             await self._bind()
-        path = self._store.path
-        self._unwatch = self._context.watcher.watch([path, path.with_name(f"{path.name}-wal")], self._context.wake)
+        self._unwatch = self._context.watcher.watch(self._store.files, self._wake_if_written)
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         if not self._session and (caller := self._first_caller()):
@@ -113,6 +113,12 @@ class Editor:
 
     def close(self) -> None:
         self._unwatch()
+
+    def _wake_if_written(self) -> None:
+        """Merely opening the store can set its log's owner, so each look would cause the next."""
+        if (written := self._store.written()) != self._written:
+            self._written = written
+            self._context.wake()
 
     async def _bind(self) -> None:
         context = self._context
@@ -187,4 +193,4 @@ class Editor:
         if stored.state in (State.IDLE, State.INTERRUPTED) and left > 0:
             return replace(stored, state=State.WORKING, detail="", look_again=left)
         # An event can come before its commit is readable.
-        return replace(stored, look_again=self._context.poll_interval if stored.state is State.WORKING else None)
+        return replace(stored, look_again=None if stored.state is State.IDLE else self._context.poll_interval)

@@ -42,8 +42,16 @@ class EditorStore:
     """Its methods block."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.files = path, [path, path.with_name(f"{path.name}-wal")]
         self._workspaces = path.parent.parent / "workspaceStorage"
+
+    def written(self) -> list[tuple[int, int]]:
+        """Differs after a write."""
+        stamps = []
+        for file in self.files:
+            with contextlib.suppress(OSError):
+                stamps.append(((status := file.stat()).st_mtime_ns, status.st_size))
+        return stamps
 
     def sessions(self) -> list[Session]:
         found = []

@@ -44,7 +44,8 @@ def last_answer(text: str, whip: Dispatch | None, pattern: re.Pattern[str] | Non
         return text[end:].strip()
     if pattern and (matches := list(pattern.finditer(text))):
         return (matches[-1][1 if pattern.groups else 0] or "").strip()
-    return text[-tail:].strip()
+    # An earlier whip names the markers, which must not pass for the agent's.
+    return re.split(r"\[cw: ?\w+\]", text[-tail:])[-1].strip()
 
 
 def _letters(text: str) -> str:
