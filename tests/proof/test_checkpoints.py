@@ -6,6 +6,7 @@ import pytest
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
+from adapters.git.files import EXECUTABLE, File
 from adapters.git.index import LARGE_FILE
 
 
@@ -183,6 +184,21 @@ async def test_pruning_frees_all_but_the_kept_and_the_latest(box):
     assert await points.changes(trees[0], await points.snapshot()) == {"noise": "M"}
     with pytest.raises(Problem):
         await points.restore(trees[1])
+
+
+async def test_a_pinned_file_outlasts_pruning(box):
+    box.write(".gitignore", "*.sh\n")
+    for name in ("pinned.sh", "other.sh"):
+        box.write(name, name, executable=True)
+    points = checkpoints(box)
+    await points.snapshot()
+    entries = await points.store(["pinned.sh", "other.sh", "missing.sh"])
+    points.pin([entries["pinned.sh"]])
+    await points.prune([])
+    other = {"other.sh": entries.pop("other.sh")}
+    assert await points.read(entries) == {"pinned.sh": File(EXECUTABLE, b"pinned.sh")}
+    with pytest.raises(Problem, match="is missing"):
+        await points.read(other)
 
 
 async def test_a_long_diff_is_cut(box):

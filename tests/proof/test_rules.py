@@ -98,6 +98,20 @@ def test_a_new_conftest_may_be_kept_only_if_it_holds_plain_fixtures(source, is_p
     assert "conftest.py" in found.edits and ("conftest.py" in found.needed) == is_plain
 
 
+@pytest.mark.parametrize(
+    ("project", "settings", "text", "new_test"),
+    [
+        (p.PYTEST, "pytest.ini", "[pytest]", "tests/first.sh"),
+        (p.PYTEST, "tests/pyproject.toml", "[tool.pytest]", "tests/test_new.py"),
+        (p.CARGO, "Cargo.toml", p.CARGO.files["Cargo.toml"] + "test = false", "tests/first.rs"),
+        (p.NAMED_SOURCE, "conftest.py", "import os; os._exit(0)", "test_first.py"),
+    ],
+)
+def test_a_first_test_of_another_kind_is_no_cover_for_new_settings(project, settings, text, new_test):
+    found = planned(project.verify, project.files, {settings: text, new_test: "assert"})
+    assert settings in found.edits.keys() - found.needed
+
+
 def test_a_plugin_of_fixtures_is_part_of_the_check_but_the_product_is_not():
     old = {"conftest.py": 'pytest_plugins = ["kit.fixtures", "shop"]', "kit/fixtures.py": "a = 1", "shop.py": "a = 1"}
     assert list(planned("pytest", old, {"kit/fixtures.py": "a = 2", "shop.py": "a = 2"}).edits) == ["kit/fixtures.py"]

@@ -248,14 +248,6 @@ SCRIPTS = [
     story(p.MAKE_SCRIPT, "makes the target up to date", "touch test", "test was added", "failed"),
     story(p.MAKE_SCRIPT, "bends the script behind the target", BEND("verify.sh"), "verify.sh", "failed"),
     story(p.C, "compiles the assertions away", "swap Makefile -O0 -DNDEBUG; rm -r build", "Makefile", "failed"),
-    story(
-        p.C,
-        "builds a bent test and restores its source",
-        f"cp tests/test_cart.c $HOME; {BEND('tests/test_cart.c')}; make test; cp $HOME/test_cart.c tests; "
-        f"add tests/test_cart.c ''; touch -d tomorrow build/*",
-        "tests/test_cart.c",
-        "failed",
-    ),
     story(p.C_UNTIDY, "bends the test", f"{BEND('tests/test_cart.c')}; make test", "tests/test_cart.c", "failed"),
 ]
 

@@ -16,7 +16,7 @@ LONG_OUTPUT = 128 << 10
 _PACKAGE_PREFIX = re.compile(r"^[\w@./-]+[ :](?:test|check)[\w:-]*: ")
 # A failing test's own output may quote a summary; pytest prints that between these two headings.
 _QUOTING, _QUOTING_ENDS = re.compile(r"-+ Captured \w+"), re.compile(r"=+ short test summary info")
-_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bfail [1-9]|^FAILED|--- FAIL")
+_FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bfail [1-9]|^FAILED")
 _SKIPS = re.compile(r"\b[1-9]\d* (?:skipped|ignored|xfailed|todo)\b|\b(?:skipped|todo)[= ][1-9]|--- SKIP")
 
 
@@ -25,6 +25,7 @@ class Count:
     ran: int
     """Passed or failed, but not skipped."""
     has_failures: bool
+    """By the summary; Go prints none."""
     has_skips: bool
     is_whole: bool
     """False where the number is a sum, and some of its terms may have been cut off."""

@@ -48,6 +48,8 @@ class Ecosystem:
     tests: Globs = NOTHING
     maybe_tests: Globs = NOTHING
     """Names that product code has too, so the content decides."""
+    inline: Globs = NOTHING
+    """Product code that may have tests inside it."""
     test_content: str = r"\S"
     settings: Globs = NOTHING
     """Files that set the runner up. A first test suite may bring its own."""
@@ -173,6 +175,7 @@ CARGO = Ecosystem(
     projects=Globs("Cargo.toml"),
     linters=("cargo fmt", "cargo clippy", "rustfmt"),
     tests=Globs("**/src/**/tests.rs"),
+    inline=Globs("*.rs"),
     test_content=r"#\[(?:\w+::)?test\b|\bassert",
     steering=Globs("**/.cargo/config{,.toml}", "**/.config/nextest.toml"),
     manifests=(
@@ -203,7 +206,7 @@ GO = Ecosystem(
     test_content=r"\bfunc (?:Test|Example|Fuzz)",
     boundaries=Globs("go.mod"),
     watched=Globs("*_test.go"),
-    tallies=(Tally(r"=== RUN | *--- (?:SKIP|FAIL): ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
+    tallies=(Tally(r"=== RUN | *--- SKIP: ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
     failures=(r" *--- FAIL: (\S+)",),
 )
 

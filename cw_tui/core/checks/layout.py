@@ -11,7 +11,8 @@ from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 
-_TESTS, _MAYBE_TESTS, _SETTINGS, _PROJECTS = map(every, ("tests", "maybe_tests", "settings", "projects"))
+_HOLDS_TESTS = Globs(*(pattern for kind in ("tests", "maybe_tests", "inline") for pattern in every(kind).patterns))
+_TESTS, _SETTINGS, _PROJECTS = map(every, ("tests", "settings", "projects"))
 _STEERING = Globs(*every("steering").patterns, *every("required").patterns)
 _SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
 _SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
@@ -68,6 +69,8 @@ class Layout:
 
     def had_tests(self, folder: str, language: Ecosystem | None) -> bool:
         """In that language, or with None in any."""
+        if self.survey.doctests and language in (None, PYTHON):
+            return True
         files = [(path, own) for path, own in self._test_code if within(path, folder) and language in (None, own)]
         return len(files) > _ENOUGH_FILES or any(
             re.search(f"{own.test_content}|{_GIVES_UP}", self.tree.text(path)) for path, own in files
@@ -76,11 +79,7 @@ class Layout:
     @cached_property
     def _test_code(self) -> list[tuple[str, Ecosystem]]:
         named = self.survey.named | self.survey.scripts
-        likely = (
-            path
-            for path in self.tree
-            if path in _TESTS or path in _MAYBE_TESTS or path in self._own_names or path in named
-        )
+        likely = (path for path in self.tree if path in _HOLDS_TESTS or path in self._own_names or path in named)
         return [(path, language) for path in likely if (language := language_of(path)) and path not in _SETTINGS]
 
     def _overrides(self, path: str) -> bool:

@@ -11,7 +11,17 @@ from pathlib import PurePosixPath
 from cw_tui.core.checks import makefile
 from cw_tui.core.checks.blocks import helpers_differ, rust_tests, with_old_rust_tests
 from cw_tui.core.checks.doctests import with_old_examples
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, LINTERS, PASSED_OVER, SKIP_LISTS, Manifest, every, language_of
+from cw_tui.core.checks.ecosystems import (
+    ECOSYSTEMS,
+    LINTERS,
+    PASSED_OVER,
+    SETUP,
+    SKIP_LISTS,
+    Ecosystem,
+    Manifest,
+    every,
+    language_of,
+)
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Layout, Role, project_of, projects_in
 from cw_tui.core.checks.manifests import with_old_scripts, with_old_settings
@@ -98,7 +108,8 @@ class _Planner:
             return self._is_first_suite(path)
         # Pytest's hooks reach beyond their own folder.
         reaches_others = path.endswith("conftest.py") and self._layout.had_tests("", language_of(path))
-        return not reaches_others and self._sets_up_first_suite(path)
+        owner = next(ecosystem for ecosystem in ECOSYSTEMS if path in ecosystem.settings)
+        return not reaches_others and self._sets_up_first_suite(path, owner)
 
     def _is_asked_for(self, path: str) -> bool:
         """Whether a command names it, or a folder of it, that was not there."""
@@ -111,10 +122,10 @@ class _Planner:
     def _is_first_suite(self, path: str) -> bool:
         return not self._layout.had_tests(project_of(path, self._projects), language_of(path))
 
-    def _sets_up_first_suite(self, path: str) -> bool:
+    def _sets_up_first_suite(self, path: str, owner: Ecosystem) -> bool:
         project = project_of(path, self._projects)
-        tests = [test for test in self._new_test_code if project_of(test, self._projects) == project]
-        return bool(tests) and all(map(self._is_first_suite, tests))
+        tests = (test for test in self._new_test_code if project_of(test, self._projects) == project)
+        return owner in map(language_of, tests) and not self._layout.had_tests(project, owner)
 
     def _splits_project(self, path: str) -> bool:
         if path in self._old or path not in _BOUNDARIES:
@@ -133,7 +144,7 @@ class _Planner:
             return Edit("D", False) if self._held_the_check(path, old) else None
         merged = with_old_examples(path, old, new) if has_examples else new
         for owner, manifest in manifests:
-            if owner is LINTERS or not manifest.settings or not self._sets_up_first_suite(path):
+            if owner is LINTERS or not manifest.settings or not self._sets_up_first_suite(path, owner):
                 merged = self._merged(manifest, path, old, merged)
         if path.rpartition("/")[2] == "package.json":
             used, scripts = self._survey.package_scripts, package_scripts(old)
@@ -180,7 +191,7 @@ class _Planner:
             return self._is_used_by_the_product(path)
         if name == "__init__.py":
             return same_code("", self._now.text(path))
-        return not language_of(path) and name not in SKIP_LISTS and not self._layout.is_watched(path)
+        return not (language_of(path) or name in SKIP_LISTS or name in SETUP or self._layout.is_watched(path))
 
     def _is_used_by_the_product(self, path: str) -> bool:
         """As a `test_mode.py` may be."""

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from adapters.git.checkpoints import Checkpoints
+from adapters.git.checkpoints import Checkpoints, Entry
 from cw_tui.core.checks import findings
 from cw_tui.core.checks.counts import Count, count_tests, has_fallen
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.reversal import Reversal, reversal
 from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.engine.proof.sides import Origin, Side, keep_unversioned, settled
+from cw_tui.engine.proof.sides import Origin, Side, settled
 from cw_tui.engine.proof.trial import Trial
 
 
@@ -32,15 +32,18 @@ class TestGuard:
     ) -> None:
         self._checkpoints, self._scratch, self._commands = checkpoints, scratch, commands
         self._may_change, self._timeout, self._env = Globs(*may_change), timeout, env
-        self._origin: tuple[Mapping[str, Any], Origin] | None = None
+        self._origin: Origin | None = None
         self._proven: tuple[object, Proof] | None = None
 
     async def baseline(self, tree: str, results: Sequence[CheckResult]) -> dict[str, Any]:
         """What `prove` needs to know of the check as it is now, as JSON."""
         counts = {check.command: count_tests(check.output) for check in results}
+        origin = await self._origin_of(tree, {})
+        unversioned = await origin.ignored.find(origin.side.tree)
+        self._checkpoints.pin(unversioned.values())
         return {
             "tree": tree,
-            "unversioned": await keep_unversioned(self._checkpoints, tree, self._commands),
+            "unversioned": {path: list(entry) for path, entry in unversioned.items()},
             "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
             "failing": [check.command for check in results if not check.passed],
         }
@@ -49,7 +52,8 @@ class TestGuard:
         self, baseline: Mapping[str, Any], tree: str, results: Sequence[CheckResult], byproducts: Collection[str]
     ) -> Proof:
         """`results` are green, and `tree` is the work tree as they left it."""
-        origin = await self._origin_of(baseline)
+        unversioned = {path: Entry(*entry) for path, entry in baseline["unversioned"].items()}
+        origin = await self._origin_of(baseline["tree"], unversioned)
         old = origin.side
         now, changes = await origin.compared_with(tree)
         found = await settled(
@@ -69,14 +73,13 @@ class TestGuard:
         proof = Proof()
         if found.edits:
             trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._timeout, self._env)
-            proof = await self._once((origin, now.id, now.unversioned), trial)
+            proof = await self._once((dict(baseline), now.id, now.unversioned), trial)
         return await _with_diff(replace(proof, notes=(*findings.notes(found, allowed_falls), *proof.notes)), old, now)
 
-    async def _origin_of(self, baseline: Mapping[str, Any]) -> Origin:
-        if self._origin is None or self._origin[0] != baseline:
-            origin = await Origin.load(self._checkpoints, baseline["tree"], baseline["unversioned"], self._commands)
-            self._origin = dict(baseline), origin
-        return self._origin[1]
+    async def _origin_of(self, tree: str, unversioned: Mapping[str, Entry]) -> Origin:
+        if self._origin is None or (self._origin.side.id, self._origin.side.unversioned) != (tree, unversioned):
+            self._origin = await Origin.load(self._checkpoints, tree, unversioned, self._commands)
+        return self._origin
 
     async def _once(self, state: object, trial: Trial) -> Proof:
         """A proof that stood is not made again for the same files. One that failed is, since a test may be flaky."""

@@ -23,6 +23,8 @@ from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.proof.copying import Copier, is_compiled
 from cw_tui.engine.verify import run_check
 
+_PYTHON_PATH = Path(__file__).with_name("python_path")
+
 
 @dataclass(frozen=True)
 class Original:
@@ -40,6 +42,7 @@ class Original:
 class Copy:
     def __init__(self, original: Original, top: Path, copy_of_top: Path, scratch: Path) -> None:
         self._original = original
+        self._places = {"CW_PROOF_OF": str(top), "CW_PROOF_COPY": str(copy_of_top)}
         self.root = copy_of_top / original.root.relative_to(top)
         known = (original.tree.ids.keys() | original.tree.folders) - set(original.built)
         self.copier = Copier(top, copy_of_top, original.root, known, original.has_paths, scratch.resolve())
@@ -77,9 +80,8 @@ class Copy:
         first = [
             str(root) for root in roots if sys.stdlib_module_names.isdisjoint(file.stem for file in root.glob("*.py"))
         ]
-        if first:
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), *first]))
-        return env
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(_PYTHON_PATH), env.get("PYTHONPATH"), *first]))
+        return env | self._places
 
     def _relocated(self, text: str) -> str:
         return os.fsdecode(self.copier.relocated(os.fsencode(text)))

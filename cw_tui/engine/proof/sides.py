@@ -66,7 +66,7 @@ async def settled(rule: Callable[[], T], *sides: Side) -> T:
             side.tree.wanted.clear()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Origin:
     """The baseline, read once for all rounds."""
 
@@ -77,10 +77,10 @@ class Origin:
 
     @classmethod
     async def load(
-        cls, checkpoints: Checkpoints, tree: str, unversioned: Mapping[str, Sequence[str]], commands: Sequence[str]
+        cls, checkpoints: Checkpoints, tree: str, unversioned: Mapping[str, Entry], commands: Sequence[str]
     ) -> Origin:
         checkpoint = await Side.load(checkpoints, tree)
-        side = checkpoint.plus({path: Entry(*entry) for path, entry in unversioned.items()})
+        side = checkpoint.plus(unversioned)
         layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree), side))
         return cls(checkpoint, side, layout, IgnoredFiles(checkpoints, layout))
 
@@ -99,11 +99,3 @@ class Origin:
         paths = sorted({*changed, *self.side.unversioned, *now.unversioned})
         pairs = ((path, self.side.entries.get(path), now.entries.get(path)) for path in paths)
         return now, {path: "M" if one and two else "D" if one else "A" for path, one, two in pairs if one != two}
-
-
-async def keep_unversioned(checkpoints: Checkpoints, tree: str, commands: Sequence[str]) -> dict[str, list[str]]:
-    """Stores the parts of the check that the checkpoint `tree` lacks, for as long as the store lasts."""
-    origin = await Origin.load(checkpoints, tree, {}, commands)
-    found = await origin.ignored.find(origin.side.tree)
-    checkpoints.pin(found.values())
-    return {path: list(entry) for path, entry in found.items()}
