@@ -1,22 +1,27 @@
 """Reading and joining conversations.
 
-- Hand-over: the real Claude Code is open in tmux and `cw poke` nudges it. From the time on each turn's last record to
-  the time on the record of the next nudge's arrival, both written by Claude Code; the median.
+- Hand-over: the real Claude Code is open in tmux and `cw poke` nudges it. From the moment at which each turn's
+  last record is in the transcript (Claude Code writes in batches) to the time that Claude Code records for the next
+  nudge's arrival; the median.
 - Huge transcript: a sample's turn is repeated to 1 GB. A fresh process binds the conversation and reads its state; the
   time counts from after the imports, and the memory is that process's peak.
 - Listing: `cw sessions --json` over 1,000 conversations of each of Claude Code and Codex, start-up included; the best
   of three.
-- Idle: the engine's read calls on files, as the kernel counts them, while a paused run follows an idle conversation.
+- Idle: the bytes that the engine reads, as the kernel counts them, while it follows a conversation whose owner has
+  interrupted it and gone away.
 """
 
 import json
+import re
 import statistics
 import sys
 import time
+from itertools import islice
 
 import psutil
 
 from adapters.agents.transcript import epoch
+from adapters.tail import Tail
 from benchmarks.table import Row
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
@@ -45,27 +50,39 @@ def measure() -> list[Row]:
 def _live() -> list[Row]:
     with Sandbox() as box:
         box.provide("tmux")
-        steps = [step for n in range(NUDGES + 1) for step in ({"run": f"touch {n}"}, {"say": f"Step {n} is done."})]
-        box.real_agent("claude", [*steps[:-1], {"say": "Busy.", "sleep": 2}])
-        open_agent(box, "claude", "--permission-mode=acceptEdits", first_prompt="Begin.", answer="Step 0 is done.")
+        steps = [[{"run": f"touch {n}"}, {"say": f"Step {n} is done.", "sleep": 0.3}] for n in range(NUDGES + 1)]
+        model = box.real_agent("claude", [*(step for turn in steps for step in turn), {"say": "Never.", "sleep": 999}])
+        terminal = open_agent(
+            box, "claude", "--permission-mode=acceptEdits", first_prompt="Begin.", answer="Step 0 is done."
+        )
+        transcript = until(lambda: next(box.home.glob(".claude/projects/*/*.jsonl"), None))
         engine = box.start_cw("poke", "--headless", "--times", str(2 * NUDGES))
-        until(lambda: (box.project / str(NUDGES)).exists(), explain=engine.output)
-        box.cw("pause", expect=0)
-        time.sleep(4)
+        wait = statistics.median(islice(_hand_overs(transcript, engine), 1, NUDGES))
+        until(lambda: len(model.prompts) > 2 * len(steps))
+        terminal.press("Escape")
+        box.until_state("interrupted")
+        time.sleep(4)  # the copies in .cyber/ are written a moment later
         before = psutil.Process(engine.pid).io_counters().read_chars
         time.sleep(IDLE_SECONDS)
         read = psutil.Process(engine.pid).io_counters().read_chars - before
-        waits, ended = [], None
-        for record in map(json.loads, next(box.home.glob(".claude/projects/*/*.jsonl")).read_text().splitlines()):
-            if record.get("subtype") == "turn_duration":
-                ended = epoch(record["timestamp"])
-            elif record.get("operation") == "enqueue" and ended:
-                waits.append(1000 * (epoch(record["timestamp"]) - ended))
-    wait = statistics.median(waits[1:])
     return [
         Row("A live turn's end to the whip's hand-over", f"{wait:.0f} ms", "100 ms", wait <= 100),
         Row("Following an idle conversation", f"{read} bytes read in {IDLE_SECONDS} s", "no reads", read == 0),
     ]
+
+
+def _hand_overs(transcript, engine):
+    """In milliseconds. The first includes the engine's start."""
+    tail, ended = Tail(transcript, wanted=re.compile(rb'"turn_duration"|"enqueue"').search), None
+    while engine.poll() is None:
+        now = time.time()
+        for record in tail.read():
+            if record.get("subtype") == "turn_duration":
+                ended = now
+            elif record.get("operation") == "enqueue" and ended:
+                yield 1000 * (epoch(record["timestamp"]) - ended)
+        time.sleep(0.002)
+    raise RuntimeError(f"The poke ended early:\n{engine.output()}")
 
 
 def _huge(name, conversation) -> Row:

@@ -10,11 +10,13 @@ import asyncio
 import re
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+
+import psutil
 
 from adapters.agents.binding import choose_session, same_path
 from adapters.agents.contract import (
@@ -38,7 +40,7 @@ from adapters.agents.programs import ask_version
 from adapters.agents.stop_hook import StopHook
 from adapters.agents.transcript import Transcript
 from adapters.agents.turns import Launch, Turn, Turns
-from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
+from adapters.channels.tmux import Typist, View, in_foreground, pane_of
 from adapters.hooks import HookSet
 
 STOPPED = (State.IDLE, State.ERROR, State.LIMITED, State.INTERRUPTED)
@@ -62,6 +64,13 @@ class Look:
         return self.holder is not None or self.at_hook
 
 
+class _Shown(NamedTuple):
+    holder: int
+    terminal: int
+    socket: str
+    pane: str
+
+
 class Joinable(Agent):
     reader: ClassVar[type[Transcript]]
     hooks: ClassVar[HookSet]
@@ -79,6 +88,7 @@ class Joinable(Agent):
         self._transcript: Transcript | None = None
         self._channel = "headless" if context.channel == "auto" else context.channel
         self._ended: Observation | None = None
+        self._shown: _Shown | None = None
         self._following = Following(context)
         self._handover = Handover(context.memory)
 
@@ -166,9 +176,11 @@ class Joinable(Agent):
         return True
 
     async def pane(self) -> tuple[str, str] | None:
+        # The engine asks between a turn's end and the next whip, and finding a pane takes two processes.
         holder = (await self._look_now(None)).holder
-        pane = await self._visible_in(holder) if holder else None
-        return (pane.socket, pane.target) if pane and pane.socket else None
+        if not (self._shown and self._shown.holder == holder and psutil.pid_exists(self._shown.terminal)):
+            self._shown = await self._find_pane(holder) if holder else None
+        return (self._shown.socket, self._shown.pane) if self._shown else None
 
     async def end_turn(self) -> None:
         await self._turns.end()
@@ -180,8 +192,15 @@ class Joinable(Agent):
     def _channels_here(self) -> tuple[str, ...]:
         return self.channels
 
-    async def _visible_in(self, holder: int) -> Pane | None:
-        return await pane_of(holder)
+    def _terminals(self, holder: int) -> Iterable[int]:
+        """The processes that may be showing the conversation."""
+        return [holder]
+
+    async def _find_pane(self, holder: int) -> _Shown | None:
+        for terminal in self._terminals(holder):
+            if (pane := await pane_of(terminal)) and pane.socket:
+                return _Shown(holder, terminal, pane.socket, pane.target)
+        return None
 
     async def _bind(self) -> None:
         if self._bind_caller():

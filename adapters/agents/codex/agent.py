@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from adapters.agents.joinable import Joinable, Look
 from adapters.agents.programs import find_program
 from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
-from adapters.channels.tmux import Pane, TmuxError, pane_of
+from adapters.channels.tmux import TmuxError, pane_of
 from adapters.process.commands import run
 from adapters.tables import Table
 from adapters.text import one_line
@@ -145,17 +146,16 @@ class Codex(Joinable):
             return Delivery(Outcome.ACCEPTED)
         return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {one_line(result.stderr, 120)}")
 
-    async def _visible_in(self, holder: int) -> Pane | None:
+    def _terminals(self, holder: int) -> Iterator[int]:
         if role_of(holder) != "app-server":
-            return await pane_of(holder)
+            yield holder
+            return
         # Nothing says which terminal shows a thread of the daemon. A guess is good enough to look at, not to type in.
         for process in psutil.process_iter(["name"]):
             with contextlib.suppress(psutil.Error):
                 terminal = process.info["name"] == "codex" and role_of(process.pid) == "terminal"
-                here = terminal and same_path(working_folder(process), self.context.cwd)
-                if here and (pane := await pane_of(process.pid)):
-                    return pane
-        return None
+                if terminal and same_path(working_folder(process), self.context.cwd):
+                    yield process.pid
 
     def _launch(self, dispatch: Dispatch) -> Launch | Delivery:
         options, text = self._options, dispatch.text
