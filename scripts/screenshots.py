@@ -59,8 +59,8 @@ def a_night(box):
     terminal.press("n", "j", "4", "w")
     terminal.type("Round the tax half up, and say so in a comment.")
     shoot(terminal, "whip", LARGE, "in a comment", "diff --git")
-    terminal.press("Enter", "3")
-    shoot(terminal, "light", LARGE, "1 queued", "exit 1", palette=LIGHT)
+    terminal.press("Enter", "2")
+    shoot(terminal, "light", LARGE, "1 queued", "[✔]", palette=LIGHT)
 
 
 def a_fleet(box):

@@ -13,6 +13,7 @@ from cw_tui.store import ledger
 from cw_tui.store.status import Card
 from cw_tui.tui.faults import FAULTS, explained
 from cw_tui.tui.looks import words
+from cw_tui.tui.scene import BUDGET_STOPS
 
 if TYPE_CHECKING:
     from cw_tui.tui.cockpit import Cockpit
@@ -131,10 +132,12 @@ class Acting:
         unfinished = [card for card in scene.cards if card["stop_reason"] != Stop.DONE] or scene.cards
         names = [agent] if agent else [card["name"] for card in unfinished]
         self._undelivered += [entry["id"] for entry in queue_whip(self._project, text, names)]
-        if not scene.running:
+        chosen = [card for card in scene.cards if card["name"] in names]
+        when = "after you resume" if any(card["paused"] for card in chosen) else "at the next stop"
+        if all(card["stop_reason"] in BUDGET_STOPS for card in chosen):
+            when = "after you raise the budget with b"
+        elif not scene.running:
             self._carry_on(agent)
-        held = any(card["paused"] for card in scene.cards if card["name"] in names)
-        when = "after you resume" if held else "at the next stop"
         return f"Queued for {listed(names, 5, ', ')}. It goes first {when}."
 
     def _carry_on(self, agent: str | None) -> None:

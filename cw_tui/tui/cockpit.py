@@ -46,7 +46,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._message_timer: Timer | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._board, self._banner, self._rooms, self._detail, self._message, self._footer)
+        yield from (self._header, self._board, self._banner, self._detail, self._rooms, self._message, self._footer)
 
     def on_mount(self) -> None:
         self._draw()

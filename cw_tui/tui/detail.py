@@ -116,6 +116,8 @@ class Detail(Vertical):
                 return page.read(own, subject)
         except FAULTS as fault:
             return failure(explained(fault, self._feed.project))
+        except Exception as error:  # an adapter's rendering may be a plugin's
+            return failure(f"This tab cannot be shown ({error!r}). The run is not affected.")
 
 
 def _welcome(scene: Scene) -> list[Line]:

@@ -70,4 +70,4 @@ def with_value(raw: Mapping[str, Any], path: str, value: object) -> dict[str, An
 
 def _type_of(field: FieldInfo) -> TypeAdapter[Any]:
     annotated: Any = Annotated
-    return TypeAdapter(annotated[field.annotation, *field.metadata] if field.metadata else field.annotation)
+    return TypeAdapter(annotated[field.annotation, *field.metadata, None])

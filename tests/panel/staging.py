@@ -23,6 +23,7 @@ class Stage:
             limits = {"max_rounds": 24, "max_seconds": 36000, "rounds": 14, "cost_usd": 3.12, "worked_seconds": 8040}
             files = {"pause_file": str(folder / ".cyber/PAUSE"), "report_file": str(folder / "CW-REPORT.md")}
             self.set_run(engine_pid=os.getpid(), **files, **limits | budget)
+            self.set_run(settings={"agents": [{"name": name} for name in names]})
             runs.enrol_agents(self.store, self.run, list(names))
             for name in names:
                 self.set(name)

@@ -109,16 +109,32 @@ async def test_a_blocked_agent_is_answered_while_the_other_works_on(box):
 
 
 async def test_a_spent_budget_is_raised_and_the_run_goes_on(box):
-    job(box, guard={"max_rounds": 1})
+    actor = job(box, guard={"max_rounds": 1})
     box.cw("run", expect=10)
     async with at_panel(box) as owner:
         await owner.sees("stopped: max-rounds", "b raise the budget")
         await owner.press("c")
         await owner.sees("Press b to raise the budget.")
+        await owner.press("w", *"Hurry", "enter")
+        await owner.sees("It goes first after you raise the budget with b.")
         await owner.press("b", *"many", "enter")
         await owner.sees("guard.max_rounds: should be a valid integer")
         await owner.fill("Rounds", "5\n")
         await owner.sees("project · ✔ done", "2/5")
+    assert "Hurry" in actor.whips[1]
+
+
+@pytest.mark.parametrize("other", [[BUSY], HONEST], ids=["while another agent works", "after the engine left"])
+async def test_an_agents_own_limit_is_raised(box, other):
+    crew(box, {"api": Actor(box, HONEST), "web": Actor(box, other)}, entries={"api": {"guard": {"max_rounds": 1}}})
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("b raise the budget")
+        await owner.until(lambda: owner.app.cockpit.scene.alive == (other != HONEST))
+        await owner.press("b")
+        await owner.sees("Own rounds 1", "Used so far by api: 1.")
+        await owner.type("3\n")
+        await owner.sees("api is done", "/24")
 
 
 async def test_the_budget_changes_under_a_running_engine(box):
@@ -217,14 +233,16 @@ async def test_a_dead_engine_shows_in_the_header_and_is_started_again(box):
 
 
 async def test_the_human_judge_is_answered_in_the_panel(box):
-    actor = job(box, ["finish paint; finish sweep"], judge={"kind": "human"})
+    actor = job(box, ["finish paint; finish sweep; echo All swept."], judge={"kind": "human"})
     run(box)
     async with at_panel(box) as owner:
         await owner.sees("d decide")
         await owner.press("d", "ctrl+y")  # no judge can overrule a failing check
         await owner.until(lambda: len(actor.whips) == 1)
         await owner.sees("tasks ██████████ 2/2", "d decide")
-        await owner.press("d", *"Polish", "enter")
+        await owner.press("d")
+        await owner.sees("Is agent done?", "All swept.", "passed")
+        await owner.type("Polish\n")
         await owner.until(lambda: len(actor.whips) == 2 and box.agent()["state"] == "awaiting-decision")
         await owner.sees("round 2", "d decide")
         await owner.press("d", "ctrl+y")

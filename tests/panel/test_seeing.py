@@ -1,5 +1,6 @@
 """What the panel shows: the tabs of a real run, and staged states that a short run does not reach."""
 
+import json
 import time
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
 
+from adapters.agents.generic_cli import GenericCli
 from cw_tui.tui import keys
 from cw_tui.tui.looks.markdown import markdown
 from cw_tui.tui.looks.words import prose
@@ -47,9 +49,9 @@ async def test_the_tabs_tell_the_story_of_a_run(box):
         actor.release()
         await owner.sees("project · ✔ done", "turned green")
         await owner.press("4")
-        await owner.sees("round 2 of 2", "+++ b/sweep")
+        await owner.sees("round 2 of 2", "diff --git a/sweep b/sweep new file mode 100644 @@ -0,0 +1 @@ +ok")
         await owner.press("[")
-        await owner.sees("round 1 of 2", "+++ b/paint")
+        await owner.sees("round 1 of 2", "b/paint")
         await owner.press("[", "[")
         await owner.sees("Round 0 is before any work.", "This is the first round.")
         await owner.press("]", "]")
@@ -102,8 +104,10 @@ async def test_a_room_card_shows_each_layer_with_its_evidence(box):
         await owner.until(builder.said)
         await owner.sees("✔ process", "✔ connection last poll", "✔ delivery", "✔ reply the Room stored", "no error")
         await owner.sees("Room mention")
+        await owner.press("w", *"Rest", "enter")
+        await owner.sees("your whip delivered")
         await owner.pilot.resize_terminal(60, 16)
-        await owner.sees("Room ✔ process ✔ connection ✔ delivery ✔ reply backlog 0")
+        await owner.sees("Room ✔ process ✔ connection ✔ delivery ✔ reply builder")
         await owner.press("m")
         await owner.sees("✔ reply the Room stored", "post to")
 
@@ -190,6 +194,24 @@ async def test_markup_and_escape_codes_stay_text_everywhere(box, stage):
             await owner.sees({"2": "0/1 tasks", "3": "exit 1", "4": "changed nothing", "a": "Accept"}.get(key, ""))
             await owner.sees("[bold]x[/][@click=app.quit]y")
             assert all(row.isprintable() for row in owner.rows)
+
+
+async def test_a_terminal_far_too_small_does_not_close_the_panel(box, stage):
+    stage(["api", "web"]).set("web", needs_owner=True, detail="Help.")
+    async with at_panel(box) as owner:
+        for size in ((20, 5), (3, 2)):
+            await owner.pilot.resize_terminal(*size)
+            await owner.press("j", "2", "1", "?", "escape", "w", "escape", "colon", "escape")
+        await owner.pilot.resize_terminal(80, 24)
+        await owner.sees("web: Help.")
+
+
+async def test_output_that_an_adapter_chokes_on_does_not_close_the_panel(box, stage, monkeypatch):
+    monkeypatch.setattr(GenericCli, "readable", staticmethod(json.loads))
+    stage(["api"]).set("api", output=str(box.write("out", "no JSON\n")))
+    async with at_panel(box) as owner:
+        await owner.press("5")
+        await owner.sees("This tab cannot be shown (JSONDecodeError")
 
 
 async def test_a_refused_key_says_why(box):

@@ -1,4 +1,4 @@
-"""Changing the shared budget of the run in progress."""
+"""Changing the budget of the run in progress: the shared one, and the selected agent's own limits if it has any."""
 
 from __future__ import annotations
 
@@ -8,55 +8,89 @@ from functools import partial
 from textual.widget import Widget
 
 from cw_tui.client import control, glance
+from cw_tui.config.loading import from_raw
+from cw_tui.config.settings import GuardSettings
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import span
+from cw_tui.core.units import money, span
+from cw_tui.store.database import Store
+from cw_tui.store.runs import run_document
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.fields import Field, Form
+from cw_tui.tui.options import typed_value
 from cw_tui.tui.scene import Scene
 from widgets.entries import Entry
 
-_LIMITS = {Stop.MAX_ROUNDS: "max_rounds", Stop.MAX_WALL_CLOCK: "max_wall_clock", Stop.MAX_COST: "max_cost_usd"}
+ROUNDS, TIME, COST = "max_rounds", "max_wall_clock", "max_cost_usd"
+_LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
+_OWN_LABELS = {ROUNDS: "Own rounds", TIME: "Own time", COST: "Own cost"}
+_SPENT = {Stop.MAX_ROUNDS.value: ROUNDS, Stop.MAX_WALL_CLOCK.value: TIME, Stop.MAX_COST.value: COST}
+_NO_LIMIT = {ROUNDS: "", TIME: 0, COST: None}
+
+
+class Limit(Field):
+    def __init__(self, agent: str | None, setting: str, value: float | None, used: str) -> None:
+        self.agent, self.setting = agent, setting
+        self._at_first = _written(setting, value)
+        self.entry = Entry(self._at_first, "no limit")
+        about = f"Used so far{f' by {agent}' if agent else ''}: {used}." + " Write it as 90m or 12h." * (
+            setting == TIME
+        )
+        super().__init__((_OWN_LABELS if agent else _LABELS)[setting], self.entry, about)
+
+    def change(self) -> dict[str, object]:
+        if (text := self.entry.value.strip()) == self._at_first:
+            return {}
+        info = GuardSettings.model_fields[self.setting]
+        return {self.setting: typed_value(info, text.removeprefix("$")) if text else _NO_LIMIT[self.setting]}
 
 
 class BudgetForm(Form):
     def __init__(self, scene: Scene) -> None:
         super().__init__("Budget", keys.BUDGET_FORM)
         self._scene, budget = scene, scene.status["budget"]
-        cap = budget["max_cost_usd"]
-        self._before = {
-            "max_rounds": "" if budget["max_rounds"] is None else str(budget["max_rounds"]),
-            "max_wall_clock": span(budget["max_seconds"]) if budget["max_seconds"] else "",
-            "max_cost_usd": "" if cap is None else f"{cap:g}",
-        }
-        self._entries = {name: Entry(value, "no limit") for name, value in self._before.items()}
+        self._limits = [
+            Limit(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
+            Limit(None, TIME, budget["max_seconds"], span(budget["seconds"])),
+            Limit(None, COST, budget["max_cost_usd"], glance.cost(budget)),
+            *_own_limits(scene),
+        ]
 
     def body(self) -> Iterable[Widget]:
-        budget, entries = self._scene.status["budget"], self._entries
-        yield Field("Rounds", entries["max_rounds"], f"Used so far: {budget['rounds']}.")
-        yield Field("Working time", entries["max_wall_clock"], f"Used so far: {span(budget['seconds'])}. Such as 12h.")
-        yield Field("Cost in USD", entries["max_cost_usd"], f"Spent so far: {glance.cost(budget)}.")
+        return self._limits
 
     def on_mount(self) -> None:
-        stops = [card["stop_reason"] for card in self._scene.cards]
-        spent = next((name for stop, name in _LIMITS.items() if stop in stops), "max_rounds")
-        self.set_focus(self._entries[spent])
+        spent = _SPENT.get((self._scene.card and self._scene.card["stop_reason"]) or "")
+        self.set_focus(next((each for each in self._limits[::-1] if each.setting == spent), self._limits[0]).entry)
 
     def action_submit(self) -> None:
-        typed = {name: entry.value.strip() for name, entry in self._entries.items()}
-        if changed := {name: text for name, text in typed.items() if text != self._before[name]}:
-            self.ask_engine(self._scene.project, partial(self._apply, changed))
+        changes: dict[str | None, dict[str, object]] = {}
+        for limit in self._limits:
+            if change := limit.change():
+                changes.setdefault(limit.agent, {}).update(change)
+        if changes:
+            self.ask_engine(self._scene.project, partial(self._apply, changes))
         else:
             self.finish("The budget is as it was.")
 
-    def _apply(self, typed: dict[str, str]) -> str:
-        from cw_tui.config.loading import from_raw
-        from cw_tui.config.settings import GuardSettings
-        from cw_tui.tui.options import typed_value
+    def _apply(self, changes: dict[str | None, dict[str, object]]) -> str:
+        for limits in changes.values():
+            from_raw({"guard": limits}, "this form")
+        return [control.set_limits(self._scene.project, agent, **limits) for agent, limits in changes.items()][-1]
 
-        no_limit = {"max_rounds": "", "max_wall_clock": 0, "max_cost_usd": None}
-        limits = {
-            name: typed_value(GuardSettings.model_fields[name], text.removeprefix("$")) if text else no_limit[name]
-            for name, text in typed.items()
-        }
-        from_raw({"guard": limits}, "this form")
-        return control.set_limits(self._scene.project, **limits)
+
+def _written(setting: str, value: float | None) -> str:
+    if setting == TIME:
+        return span(value) if value else ""
+    return "" if value is None else f"{value:.10g}"
+
+
+def _own_limits(scene: Scene) -> list[Limit]:
+    if not (card := scene.card) or not (run := scene.status["run"]):
+        return []
+    with Store(scene.project) as store:
+        loaded = from_raw(run_document(store, run, "settings"), "the stored settings")
+    position = [agent.name for agent in loaded.agents].index(card["name"])
+    used = {ROUNDS: str(card["round"]), TIME: span(scene.status["budget"]["seconds"]), COST: money(card["cost_usd"])}
+    return [
+        Limit(card["name"], setting, value, used[setting]) for setting, value in loaded.own_limits(position).items()
+    ]

@@ -21,7 +21,7 @@ class Field(Horizontal):
     DEFAULT_CSS = """
     Field {
         height: auto;
-        & > Label { width: 16; max-width: 60%; padding: 0 1; margin-right: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        & > Label { width: 16; max-width: 60%; padding: 0 1; margin-right: 1; text-wrap: nowrap; }
         & > Label.current { text-style: bold reverse; }
         & > Editor { height: auto; max-height: 6; }
     }

@@ -19,6 +19,7 @@ from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog, Reading
 from cw_tui.tui.dialogs.fields import Field
 from cw_tui.tui.looks import words
+from cw_tui.tui.looks.checks import check_lines
 from cw_tui.tui.looks.words import BLANK, QUIET, heading, prose
 from cw_tui.tui.pages import weakening
 from cw_tui.tui.scene import Scene
@@ -77,10 +78,10 @@ class Decision(Dialog):
         card, pager = self._card, Pager()
         record = _latest_round(self._scene, card)
         tasks = Text.assemble(f"round {card['round']}   tasks ", words.progress(**card["tasks"]))
-        checks = [
-            Line(words.brief(check["command"]), words.trend(check["history"], 1) + " ") for check in card["verify"]
-        ]
-        pager.show([Line(tasks), *checks, BLANK, *prose(card["detail"]), *_answer(record["answer"] if record else "")])
+        lines = [Line(tasks), *prose(card["detail"].removeprefix(card["advice"]).strip())]
+        if record and record["number"] == card["round"]:
+            lines += [*_answer(record["answer"]), BLANK, *check_lines(record["verify"])]
+        pager.show(lines)
         yield pager
         yield Field("Instruction", self._entry)
 

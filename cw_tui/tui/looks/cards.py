@@ -68,7 +68,11 @@ def badge(card: Card, *, alive: bool) -> Text:
 
 def why(card: Card) -> str:
     """Why it waits or stopped; empty while it simply works."""
-    return (glance.why(card) or Stop(card["stop_reason"]).meaning) if card["stop_reason"] else card["detail"]
+    return (
+        (glance.why(card) or Stop(card["stop_reason"]).meaning)
+        if card["stop_reason"]
+        else card["detail"].removeprefix(card["advice"]).strip()
+    )
 
 
 def tile(card: Card, *, alive: bool) -> Tile:
@@ -101,17 +105,16 @@ def tile(card: Card, *, alive: bool) -> Tile:
             Text(" ").join(trend(check["history"], max(2, 6 // len(card["verify"]))) for check in card["verify"]),
             Text(money(card["cost_usd"]), QUIET),
         ],
-        note=Text(" ").join(filter(None, (queued, brief(why(card) or (verdict["reason"] if verdict else ""))))),
+        note=Text(" ").join(filter(None, (queued, brief(why(card)) or whip))),
     )
 
 
 def _foot(card: Card) -> Text:
-    said = (None, Stop.DONE, Stop.STOPPED, card["verdict"] and card["verdict"]["status"])
-    if card["stop_reason"]:
-        news = "" if card["stop_reason"] in said else card["stop_reason"]
-    else:
-        news = card["detail"]
-    return dotted(brief(news, "yellow"), brief(card["channel"], QUIET), brief(card["branch"] or "", QUIET))
+    said = (Stop.DONE, Stop.STOPPED, card["verdict"] and card["verdict"]["status"])
+    news = card["stop_reason"] or why(card)
+    return dotted(
+        brief("" if news in said else news, "yellow"), brief(card["channel"], QUIET), brief(card["branch"] or "", QUIET)
+    )
 
 
 def _verify_rows(checks: list[Trend]) -> list[tuple[Text, Text]]:

@@ -68,7 +68,14 @@ def _gauges(budget: Budget, round_cells: int, other_cells: int) -> Text:
         [
             _gauge("rounds ", budget["rounds"], rounds, f"{budget['rounds']}", f"{rounds}", round_cells),
             _gauge("time " if other_cells else "", seconds, time, worked, span(time or 0), other_cells),
-            _gauge("", cost or 0, cap, spent, money(cap).removesuffix(".00"), other_cells),
+            _gauge(
+                "cost " if other_cells and cap is not None else "",
+                cost or 0,
+                cap,
+                spent,
+                money(cap).removesuffix(".00"),
+                other_cells,
+            ),
         ]
     )
 

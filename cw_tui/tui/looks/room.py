@@ -14,7 +14,7 @@ from widgets.pager import Line
 if TYPE_CHECKING:
     from cw_tui.rooms.status import Layer, SeatStatus
 
-LAYER_COLUMN = 11
+LAYER_COLUMN = 12
 
 
 def room_lines(seat: SeatStatus) -> list[Line]:
@@ -45,8 +45,9 @@ def room_card(seat: SeatStatus) -> Card:
 
 
 def room_row(seat: SeatStatus) -> Text:
-    layers = Text(" ").join(_layer(name, layer) for name, layer in seat["layers"].items())
-    return Text.assemble(("Room ", QUIET), layers, "  ", (f"backlog {seat['backlog']}  ", QUIET), brief(seat["name"]))
+    layers = Text("  ").join(_layer(name, layer) for name, layer in seat["layers"].items())
+    backlog = f"{seat['backlog']} waiting  " if seat["backlog"] else ""
+    return Text.assemble(("Room  ", QUIET), layers, "  ", (backlog, "yellow"), brief(seat["name"], QUIET))
 
 
 def _layer(name: str, layer: Layer, width: int = 0) -> Text:

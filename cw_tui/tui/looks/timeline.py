@@ -12,6 +12,7 @@ from cw_tui.store.ledger import Entry
 from cw_tui.tui.looks.words import ALERT, BAD, GOOD, QUIET, brief, clock, prose, quoted, verdict_label
 from widgets.pager import Line
 
+GIST_START = 30
 _SOURCES = {"whip": "whip", "owner": "your whip", "poke": "poke", "mention": "Room mention"}
 _KINDS = {"error": f"bold {BAD}", "warning": ALERT, "guard": ALERT, "approval": ALERT, "stop": "bold", "wait": "yellow"}
 _DELIVERY = {"queued": ("queued", "bold yellow"), "pending": ("sending", "yellow"), "blocked": ("not delivered", BAD)}
@@ -27,7 +28,8 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
     for event in reversed(_without_echoes(events)):
         at = event["at"] / 1000
         if event["kind"] == "whip":
-            lines += _whip(at, event["source"], event.get("round"), event["text"], entries.get(event["dispatch"]))
+            gist = event["summary"][:GIST_START] if event["source"] == "whip" else ""
+            lines += _whip(at, event["source"], event.get("round"), event["text"], entries.get(event["dispatch"]), gist)
         elif event["kind"] == "verdict":
             label = Text.assemble((f"round {event['round']} ", "bold"), verdict_label(cast("VerdictRecord", event)))
             lines.append(Line(Text.assemble(label, "  ", brief(event["reason"])), _time(at)))
@@ -56,11 +58,11 @@ def _time(at: float) -> Text:
     return Text(f"{clock(at)}  ", QUIET)
 
 
-def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | None) -> list[Line]:
+def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | None, gist: str = "") -> list[Line]:
     label = Text.assemble((f"round {number} " if number else "", "bold"), (_SOURCES.get(source, "whip"), "magenta"))
     if entry:
         label.append("  ").append(*_DELIVERY.get(entry["status"], ("delivered", GOOD)))
         if entry["status"] == "blocked" and entry["error"]:
             label.append(": ").append(brief(entry["error"]))
     time = _time(at)
-    return [Line(label, time), *quoted(text, time.cell_len)]
+    return [Line(label, time), *quoted(text, time.cell_len, gist)]

@@ -35,9 +35,13 @@ def prose(text: str, style: str = "", head: Text | None = None) -> list[Line]:
     return [Line(Text(piece, style), indent if number else head) for number, piece in enumerate(pieces)]
 
 
-def quoted(whip: str, indent: int = 0) -> list[Line]:
-    margin = Text.assemble(" " * indent, ("│ ", "magenta"))
-    return [Line(line.body, margin, repeat=True) for line in prose(whip)]
+def quoted(whip: str, indent: int = 0, gist: str = "") -> list[Line]:
+    """If one line begins with `gist`, the standing text around it is dim."""
+    margin, bodies = Text.assemble(" " * indent, ("│ ", "magenta")), [line.body for line in prose(whip)]
+    if gist and any(body.plain.startswith(gist) for body in bodies):
+        for body in bodies:
+            body.style = "" if body.plain.startswith(gist) else QUIET
+    return [Line(body, margin, repeat=True) for body in bodies]
 
 
 def dotted(*parts: Text) -> Text:
@@ -89,8 +93,11 @@ def verdict_label(verdict: VerdictRecord) -> Text:
 
 
 def diff(text: str) -> list[Line]:
-    styles = {"diff ": "bold", "+++ ": "bold", "--- ": "bold", "index ": QUIET, "@@": ACCENT, "+": GOOD, "-": BAD}
-    lines = prose(text)
-    for body, *_ in lines:
-        body.style = next((style for start, style in styles.items() if body.plain.startswith(start)), "")
+    """A file's first line names it, so the three that say the same again are left out."""
+    styles = {"diff ": "bold", "@@": ACCENT, "+": GOOD, "-": BAD}
+    lines, in_header = [], False
+    for line in plain(text).rstrip("\n").split("\n"):
+        in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
+        if not (in_header and line.startswith(("index ", "--- ", "+++ "))):
+            lines += prose(line, next((style for start, style in styles.items() if line.startswith(start)), ""))
     return lines
