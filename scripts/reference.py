@@ -45,7 +45,9 @@ def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield 'Bare `cw` is `cw run`, and `cw "<goal>"` is `cw do "<goal>"`. `cw --version` prints the version.'
     for title, group in GROUPS.items():
-        yield table((title, "What it does"), ((f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items()))
+        yield table(
+            (title, "What it does"), ((f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items())
+        )
     for group_name, title in SHARED_GROUPS.items():
         yield f"## {title}"
         yield argument_table([each for each in shared if each.group == group_name])

@@ -9,7 +9,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
 from cw_tui.store.status import Budget, Card, Status
 
-NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN = "▲", "●", "◔", "‖", "■", "✔", "·"
+NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN = "▲", "●", "◔", "‖", "■", "✔", "○"
 # What needs the owner comes first.
 URGENCY = (NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN)
 

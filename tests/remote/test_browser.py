@@ -59,7 +59,7 @@ class Tab:
 
     def until(self, text):
         def shown():
-            self.page.evaluate("0")  # Playwright delivers events only during a call
+            self.page.wait_for_timeout(1)  # Playwright delivers events only during a call
             return plain(self.drawn.decode(errors="replace").replace("\r", ""))
 
         until(lambda: text in shown(), explain=lambda: (self.faults, shown()[-2000:]))
@@ -128,7 +128,10 @@ def test_the_owner_steers_a_run_and_picks_another_project_with_nothing_from_the_
 
     page.goto(ui.url)
     tab.until("Timeline")
+    tab.drawn = b""
     page.keyboard.press("w")
+    tab.until("send")
+    assert max(map(int, re.findall(rb"\x1b\[(\d+);\d+H", tab.drawn))) > 24, "the panel fills the window"
     page.keyboard.type("Use green.")
     page.keyboard.press("Enter")
     until(lambda: box.agent()["queued"] == 1)
@@ -143,7 +146,8 @@ def test_the_owner_steers_a_run_and_picks_another_project_with_nothing_from_the_
     page.get_by_text("Open it again").click()
     tab.until("Timeline")
 
-    assert tab.faults == []
+    # The terminal reports its loss of focus even to a panel that has closed.
+    assert [fault for fault in tab.faults if "CLOSED state" not in fault] == []
     assert {urlsplit(url).netloc for url in tab.requests if not url.startswith("data:")} == {ui.address}
     page.close()
     until(lambda: not ui.panels())

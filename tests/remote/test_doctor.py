@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from tests.lab.sandbox import CW
 from tests.lab.actor import PLAN, job
+from tests.lab.sandbox import CW
 from tests.lab.waiting import until
 from tests.remote.receiver import Receiver
 from tests.rooms.lab import Host
@@ -25,7 +25,11 @@ def test_a_sound_project_has_no_fault_and_the_check_runs_and_stores_nothing(box)
 
     text = box.cw("doctor", expect=0).stdout
 
-    for line in ("✔ git", "✔ plan         PLAN.md: 0 of 2 tasks ticked, 1 acceptance item", "✔ verify       `touch ran`"):
+    for line in (
+        "✔ git",
+        "✔ plan         PLAN.md: 0 of 2 tasks ticked, 1 acceptance item",
+        "✔ verify       `touch ran`",
+    ):
         assert line in text
     assert re.search(r"· desktop +There is no display", text) and re.search(r"[✔·] ocr", text)
     assert re.search(r'· claude +The program "claude" was not found on PATH\. Install', text)

@@ -66,7 +66,7 @@ def test_a_host_with_a_missing_an_odd_or_a_chatty_cw(box, far):
     installed.chmod(0o755)
     assert errors(box, "--host", "lab") == {}
 
-    installed.write_text('#!/bin/sh\necho \'{"schema": 2}\'\n')
+    installed.write_text("#!/bin/sh\necho '{\"schema\": 2}'\n")
     assert "same version" in errors(box, "--host", "lab")["lab"]
 
     (box.home / ".ssh/known_hosts").unlink()

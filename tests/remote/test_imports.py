@@ -8,7 +8,18 @@ import pytest
 from tests.lab.actor import job
 from tests.lab.sandbox import CW
 
-SLOW = {"acp", "aiohttp", "apprise", "httpx", "mcp", "onnxruntime", "rapidocr", "textual", "textual_serve", "websockets"}
+SLOW = {
+    "acp",
+    "aiohttp",
+    "apprise",
+    "httpx",
+    "mcp",
+    "onnxruntime",
+    "rapidocr",
+    "textual",
+    "textual_serve",
+    "websockets",
+}
 # Cheap beside a run, but several times the cost of `cw status`.
 WEIGHTY = {"asyncio", "dataclasses", "logging", "markdown_it", "psutil", "pydantic", "rich", "subprocess", "tomlkit"}
 
@@ -22,8 +33,9 @@ def imported_by(box, *arguments):
 
 
 def test_the_commands_for_a_status_bar_or_a_key_binding_import_nothing_weighty(box):
-    job(box)
-    box.cw("run", expect=0)
+    actor = job(box, ["hold"])
+    box.cw("run", "--detach", expect=0)
+    actor.until_turn(1)
 
     for command in ("status", "status --json", "status --line", "status --all --line", "pause", "resume", "--help"):
         assert imported_by(box, CW, *command.split()) & (SLOW | WEIGHTY) == set(), command

@@ -19,7 +19,7 @@ def line(box, *flags):
 def test_before_any_run_it_says_how_to_start_and_leaves_nothing_behind(box):
     assert "no run yet" in box.cw("status", expect=0).stdout
     assert (box.status()["status"], box.status()["agents"]) == ("stopped", [])
-    assert line(box) == "cw · no run yet\n"
+    assert line(box) == "cw ○ no run yet\n"
     assert line(box, "--all") == "cw nothing running\n"
     assert box.cw("status", "--all", expect=0).stdout == "No project has had a run.\n"
     assert not any(box.project.iterdir()) and not (box.root / "state").exists()
@@ -68,7 +68,9 @@ def test_it_tells_how_long_until_the_window_opens(box):
 
 def test_an_agent_is_flagged_after_ten_silent_minutes(box):
     places.working(box, "project/shop")
-    later = "import sys, time; now = time.time; time.time = lambda: now() + 660; from cw_tui.cli.main import main; main()"
+    later = (
+        "import sys, time; now = time.time; time.time = lambda: now() + 660; from cw_tui.cli.main import main; main()"
+    )
 
     def status_later(*flags):
         return box.run("python", "-c", later, "status", *flags, cwd=box.project / "shop").stdout

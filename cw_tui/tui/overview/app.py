@@ -46,7 +46,7 @@ class Overview(App[Entry]):
         background-tint: transparent; text-wrap: nowrap; text-overflow: ellipsis; scrollbar-size-vertical: 1;
         & > .option-list--option-highlighted { background: transparent; color: $foreground; text-style: reverse; }
     }
-    #details { height: 1fr; border-top: solid ansi_bright_black; }
+    #details { height: 1fr; border-top: solid ansi_cyan; }
     """
     BINDINGS = [
         Binding("j", "move(1)"),

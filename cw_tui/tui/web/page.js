@@ -20,8 +20,14 @@ window.onload = async () => {
   if (innerWidth < 600) terminal.dataset.fontSize = 10;
   await document.fonts.load('1em "Roboto Mono"');
   startTerminal();
-  terminal.querySelector("textarea").focus();
 };
+
+// The terminal tells the panel of its focus, so that has to wait until the panel is there.
+new MutationObserver((changes, observer) => {
+  if (!document.body.classList.contains("-first-byte")) return;
+  observer.disconnect();
+  terminal.querySelector("textarea").focus();
+}).observe(document.body, { attributes: true });
 
 listProjects();
 setInterval(() => document.hidden || listProjects().catch(() => {}), REFRESH_MS);

@@ -95,9 +95,8 @@ class PanelServer:
         await socket.prepare(request)
         panel = _bridge(project, socket)
         self._sockets.add(socket)
-        await panel.start(80, 24)
+        await panel.start(*_size(request.query.get("width"), request.query.get("height")))
         try:
-            await _resize(panel, request.query.get("width"), request.query.get("height"))
             async for message in socket:
                 if message.type is WSMsgType.TEXT:
                     with contextlib.suppress(ValueError):  # not from our page; there is nothing to do for it
@@ -145,16 +144,19 @@ async def _forward(message: object, panel: AppService) -> None:
         case ["stdin", str(keys)]:
             await panel.send_bytes(keys.encode(errors="replace"))
         case ["resize", {"width": width, "height": height}]:
-            await _resize(panel, width, height)
+            await panel.set_terminal_size(*_size(width, height))
         case ["focus"]:
             await panel.focus()
         case ["blur"]:
             await panel.blur()
 
 
-async def _resize(panel: AppService, width: object, height: object) -> None:
-    with contextlib.suppress(ValueError):  # a hidden tab measures NaN
-        await panel.set_terminal_size(*(max(1, min(int(str(side)), LARGEST_SIDE)) for side in (width, height)))
+def _size(width: object, height: object) -> tuple[int, int]:
+    try:
+        columns, rows = (max(1, min(int(str(side)), LARGEST_SIDE)) for side in (width, height))
+    except ValueError:  # a hidden tab measures NaN
+        return 80, 24
+    return columns, rows
 
 
 def _key(project: Project) -> str:
