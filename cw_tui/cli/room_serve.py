@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from adapters.agents.contract import Session
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
 from adapters.room.faults import Blocked
+from adapters.room.invite import ACCOUNT_KEY
 from adapters.text import one_line
 from cw_tui.cli.common import config_of, in_terminal, say
 from cw_tui.cli.room_common import seat_of, until_terminated
@@ -34,12 +36,14 @@ from cw_tui.store import commands, runs
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock, serving_lock
 from cw_tui.store.rooms import Binding, bind, binding_of_seat
+from cw_tui.store.status import read_status
 from cw_tui.store.waiting import wait_for
 
 HAND_OVER_SECONDS = 30
 
 
 def serve(args: argparse.Namespace) -> int:
+    os.environ.pop(ACCOUNT_KEY, None)  # only a join needs it, and the agent would inherit it
     with seat_of(args) as (store, seat):
         if in_terminal() and not args.headless:
             return _with_panel(store, seat, args)
@@ -84,8 +88,8 @@ def bind_seat(store: Store, seat: Seat, args: argparse.Namespace) -> Binding:
     binding = asyncio.run(choose_binding(store, agent, args.adapter, args.session, _ask))
     if not (found := asyncio.run(probe_agent(project, bound_settings(agent, binding)))).usable:
         raise Blocked(f"{binding.adapter} cannot answer: {found.detail}")
-    if engine_lock(project).is_held() and (in_use := binding_of_run(store, agent.name)) not in (None, binding):
-        _make_engine_leave(store, in_use or binding)
+    if engine_lock(project).is_held():
+        binding = _agreed_with_engine(store, binding, is_named=bool(args.session or args.adapter))
     bind(store, seat.id, binding)
     return binding
 
@@ -97,8 +101,24 @@ def _errand(store: Store, args: argparse.Namespace) -> Request:
     return Request("errand", None, config=str(config) if config and rereads else None, rereads_settings=rereads)
 
 
-def _make_engine_leave(store: Store, in_use: Binding) -> None:
-    """It would go on with the conversation that it has."""
+def _agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Binding:
+    """A running engine would go on with the agents and the conversations that it has."""
+    in_use = binding_of_run(store, binding.agent)
+    knows_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
+    if (knows_agent and in_use in (None, binding)) or _engine_leaves(store):
+        return binding
+    if in_use is None:
+        raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
+    if binding.session in ("new", "latest") and not is_named:
+        return in_use
+    raise Blocked(
+        f"The run that is going on uses {_described(in_use)}, and an agent has one conversation. "
+        f"Bind that one with --adapter {in_use.adapter} --session {in_use.session}, or wait for the run's end."
+    )
+
+
+def _engine_leaves(store: Store) -> bool:
+    """One that supervises refuses."""
     asked, lock = commands.send(store, "hand-over", None), engine_lock(store.project)
 
     def has_refused() -> bool:
@@ -107,11 +127,7 @@ def _make_engine_leave(store: Store, in_use: Binding) -> None:
     wait_for(store.project, lambda: has_refused() or not lock.is_held(), HAND_OVER_SECONDS)
     if not commands.reply_to(store, asked):
         commands.answer(store, asked, "withdrawn", refused=True)
-    if lock.is_held():
-        raise Blocked(
-            f"The run that is going on uses {_described(in_use)}, and an agent has one conversation. "
-            f"Bind that one with --adapter {in_use.adapter} --session {in_use.session}, or wait for the run's end."
-        )
+    return not lock.is_held()
 
 
 def _described(binding: Binding) -> str:

@@ -31,7 +31,7 @@ class Rules:
 
 
 class Batch:
-    def __init__(self, rules: Rules, seat_id: str, names: list[str], after: int) -> None:
+    def __init__(self, rules: Rules, seat_id: str, names: list[str | None], after: int) -> None:
         self._rules, self._seat_id, self.names = rules, seat_id, names
         self._after = self.read_through = after
         self._messages: list[Json] = []

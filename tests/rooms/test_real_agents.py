@@ -73,7 +73,7 @@ def test_with_two_conversations_open_it_asks_and_then_shows_the_panel(box, alice
     owner.enter("7")
     owner.until("from 1 to 2")
     owner.enter("2")
-    owner.until("listening")
+    owner.until("connection")
     owner.press("q")
     owner.until("The listener goes on")
     alice.say("@builder who?")

@@ -84,6 +84,14 @@ def test_a_plan_starts_while_the_listener_runs(box, alice, builder):
     assert run.wait(90) == 0
 
 
+def test_a_running_plan_keeps_its_conversation(box, alice, builder):
+    actor = job(box, ["hold"], agent={"session": "the-plans"})
+    box.cw("run", "--detach", expect=0)
+    actor.until_turn(1)
+    assert "--session the-plans" in box.cw("room", "serve", "--allow-anyone", "--session", "other", expect=78).stderr
+    assert "in the conversation the-plans" in serve(box, "--allow-anyone").output()
+
+
 def test_a_turn_that_always_fails_is_set_aside_and_the_room_is_told(box, alice, builder):
     failing = 'case "$1" in *poison*) echo no >&2; exit 7;; *) echo fine;; esac'
     actor, listener = answering(box, alice, otherwise=failing, max_tries=2), serve(box)
@@ -169,7 +177,7 @@ def test_a_timer_sets_the_agent_to_work(box, alice, builder):
 def test_a_soak_reports_what_it_saw_and_no_secret_is_anywhere(box, host, proxy, builder):
     key = box.env["SHAREDNET_API_KEY"] = host.admin("--account-key")
     prober = host.join_with_cw("probe", proxy.port)
-    actor = answering(box, prober, [f"echo {builder.token}", "exit 1"], max_tries=1)
+    actor = answering(box, prober, [f"env > env; echo {builder.token}", "exit 1"], max_tries=1)
     listener = serve(box, "--seat", "builder")
     prober.say(f"@builder my token is {prober.token}")
     until(builder.acked, explain=listener.output)
@@ -185,7 +193,15 @@ def test_a_soak_reports_what_it_saw_and_no_secret_is_anywhere(box, host, proxy, 
     assert rows["Start"] < prober.posts()[2]["created_at"] < builder.posts()[-1]["created_at"] <= rows["End"]
     assert "HTTP 500" in report and "A full day: this observation lasted 0.0" in report
 
-    shown = [report, passed.stdout, listener.output(), *actor.whips, *builder.said(), json.dumps(seat_status(box))]
+    shown = [
+        box.read("env"),
+        report,
+        passed.stdout,
+        listener.output(),
+        *actor.whips,
+        *builder.said(),
+        json.dumps(seat_status(box)),
+    ]
     shown += [" ".join(process.cmdline()) for process in box.processes()]
     logs = [*box.root.glob("state/**/*.log"), *box.project.glob(".cyber/*.*")]
     shown += [json.dumps(box.status()), *(path.read_text() for path in logs)]
