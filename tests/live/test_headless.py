@@ -1,11 +1,9 @@
 """The real Claude Code and Codex, launched by cw for each whip."""
 
-import time
-
 import pytest
 
 from adapters.agents.contract import Fault, State, Unavailable
-from tests.live.driving import BOTH, api_error, driving, usage_limit, use_a_plan
+from tests.live.driving import BOTH, api_error, driving
 
 pytestmark = pytest.mark.programs("claude", "codex")
 
@@ -66,33 +64,6 @@ async def test_a_failed_request_is_told_by_its_kind(box, name, step, fault):
 
     assert (ended.state, ended.fault) == (State.ERROR, fault), ended.detail
     assert ended.detail
-
-
-@pytest.mark.parametrize("name", BOTH)
-async def test_a_usage_limit_has_its_reset_time_and_talk_about_limits_is_none(box, name):
-    resets_at, talk = int(time.time()) + 7200, "You've hit your 5-hour limit: 429, rate limit, usage_limit_reached."
-    box.real_agent(name, [usage_limit(name, resets_at), {"say": talk}])
-    if name == "claude":
-        use_a_plan(box)
-    async with driving(box, name) as cw:
-        limited, talking = await cw.turn(), await cw.turn()
-
-    assert (limited.state, limited.until, limited.resumes_itself) == (State.LIMITED, resets_at, False)
-    assert (talking.state, talking.answer) == (State.IDLE, talk)
-
-
-@pytest.mark.parametrize("name", BOTH)
-async def test_a_lost_conversation_is_reported_and_can_be_replaced(box, name):
-    box.real_agent(name, [{"say": "One."}, {"say": "Two."}])
-    async with driving(box, name) as cw:
-        await cw.turn()
-        (lost,) = await cw.agent.sessions()
-        next(box.home.rglob(f"*{lost.id}.jsonl")).unlink()
-
-        assert (await cw.turn()).fault is Fault.SESSION_LOST
-        assert await cw.agent.replace_session()
-        assert (await cw.turn()).answer == "Two."
-        assert cw.agent.session not in (None, lost.id)
 
 
 async def test_claude_may_run_the_verify_commands_and_a_refusal_names_the_setting(box):

@@ -41,6 +41,23 @@ def test_a_failing_check_is_whipped_to_a_verified_done_in_one_conversation(box, 
     assert "Make both marker files." in model.prompts[0] and "PLAN.md" in model.prompts[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "how", "cost"), [("claude", "stop", 0.006), ("claude", "kill", None), ("codex", "stop", None)]
+)
+def test_a_turn_that_is_cut_short_still_counts_what_it_used(box, name, how, cost):
+    model = box.real_agent(name, [{"run": "touch began"}, {"say": "Never.", "sleep": 999}])
+    plan_project(box, name, guard={"max_rounds": 1})
+    engine = box.start_cw("run")
+    until(lambda: len(model.prompts) == 2)
+    if how == "stop":
+        box.cw("stop", expect=0)
+    else:
+        next(iter(box.processes("--output-format=stream-json"))).kill()
+
+    ends(engine, 16 if how == "stop" else 10)
+    assert (box.agent()["tokens"], box.agent()["cost_usd"]) == (1100, cost)
+
+
 def test_codex_without_prices_costs_unknown_and_refuses_a_cap(box):
     model = box.real_agent("codex", task("one", "two"))
     plan_project(box, "codex", guard={"max_cost_usd": 5})

@@ -39,6 +39,7 @@ FINISH = [{"run": "touch one two"}, {"say": "Made one and two.\n\n<!-- CW:DONE -
     ],
 )
 def test_with_no_settings_the_open_conversation_goes_on_and_its_draft_stays(box, name, command, channel):
+    box.project = box.project.rename(box.root / "我的 shop")
     model = box.real_agent(name, [FIRST, *FINISH])
     allow_commands(box)
     if channel == "daemon":

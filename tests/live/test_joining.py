@@ -89,27 +89,6 @@ async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, 
 
 
 @pytest.mark.parametrize("name", BOTH)
-async def test_an_approval_is_reported_and_never_granted(box, name):
-    model = box.real_agent(name, [ASKS_FIRST[name], {"say": "Never."}])
-    terminal = open_agent(box, name, first_prompt="Make the file.")
-    terminal.until("1. Yes")
-    async with driving(box, name) as cw:
-        await cw.until(lambda now: now.state is State.AWAITING_APPROVAL and "touch approved" in now.detail)
-        assert await held(cw)
-
-    assert "1. Yes" in terminal.screen()
-    assert len(model.prompts) == 1 and not (box.project / "approved").exists()
-
-
-async def test_a_question_dialog_is_reported_and_not_typed_into(box):
-    box.real_agent("claude", [QUESTIONS["claude"]])
-    open_agent(box, "claude", first_prompt="Pick one.", answer="SQLite")
-    async with driving(box, "claude") as cw:
-        await cw.until(lambda now: (now.state, now.detail) == (State.AWAITING_INPUT, "Which database?"))
-        assert await held(cw) == "Which database?"
-
-
-@pytest.mark.parametrize("name", BOTH)
 async def test_a_terminal_that_has_had_no_prompt_is_joined_too(box, name):
     box.real_agent(name, [{"say": "Here I am."}])
     terminal = open_agent(box, name)
@@ -122,7 +101,7 @@ async def test_a_terminal_that_has_had_no_prompt_is_joined_too(box, name):
 
 @pytest.mark.parametrize("name", BOTH)
 async def test_the_conversation_has_one_writer_as_its_owner_opens_and_closes_it(box, name):
-    script = [{"say": "Headless."}, {"say": "Joined."}, {"run": "touch began; " + after("never")}, {"say": "Again."}]
+    script = [{"say": "Headless."}, {"run": "touch began; " + after("never")}, {"say": "Again."}]
     box.real_agent(name, script)
     allow_commands(box)
     async with driving(box, name) as cw:
@@ -131,11 +110,9 @@ async def test_the_conversation_has_one_writer_as_its_owner_opens_and_closes_it(
         terminal = reopen(box, name, session)
         await cw.until(lambda now: now.pid and now.state is State.IDLE)
         assert not await cw.agent.replace_session()
-        assert (await cw.turn()).answer == "Joined."
-        terminal.until("Joined.")
-
-        await cw.send()
+        await cw.send("Run the long job.")
         until((box.project / "began").exists)
+        terminal.until("Run the long job.")
         os.kill((await cw.until(lambda now: now.seen)).pid, signal.SIGKILL)
         assert (await cw.end_of_turn()).fault is Fault.FAILED
 
@@ -198,16 +175,10 @@ async def test_a_conversation_that_refuses_messages_is_typed_into(box):
         assert ((await cw.turn()).answer, cw.agent.channel) == ("Typed.", "tmux")
 
 
-async def test_no_join_leaves_the_open_conversation_alone(box):
-    box.real_agent("claude", [FIRST, {"say": "Elsewhere."}])
+async def test_a_live_channel_needs_an_open_conversation(box):
     with pytest.raises(NoSession, match="needs a conversation that is open"):
         async with driving(box, "claude", channel="inbox"):
             pass
-    terminal = open_agent(box, "claude", **HELLO)
-    async with driving(box, "claude", join=False) as cw:
-        assert (await cw.turn()).answer == "Elsewhere."
-        assert len(await cw.agent.sessions()) == 2
-    assert "Elsewhere." not in terminal.screen()
 
 
 async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from cw_tui.core.poke import CARRY_ON
+from cw_tui.core.poke import CARRY_ON, DECIDE
 from tests.lab.actor import Actor
 from tests.live.job import ends, until_card_says
 from tests.live.records import claude_conversation, open_conversation
@@ -38,6 +38,12 @@ def test_two_nudges_that_change_nothing_are_stuck(box):
     agent = agent_answers(box, "Nothing to do.", works=False)
     box.cw("poke", "--every", "0.01", expect=13)
     assert len(agent.whips) == 2
+
+
+def test_an_agent_that_stays_blocked_ends_it(box):
+    agent = agent_answers(box, "<!-- CW:BLOCKED the API key is missing -->")
+    assert "API key is missing" in box.cw("poke", expect=14).stdout
+    assert agent.whips[1].startswith(DECIDE)
 
 
 @pytest.mark.parametrize(("answers", "works"), [(["The same."], True), (["One.", "Two.", "Three.", "Four."], False)])

@@ -157,7 +157,8 @@ class Claude(Joinable):
                 await self._turns.end()
 
     async def _outcome(self, turn: Turn, dispatch: Dispatch) -> Observation:
-        return headless.outcome(turn, self.context.memory.get("totals", (0, 0, 0, 0)))
+        transcript = self._transcript_path(str(self.session))
+        return headless.outcome(turn, self.context.memory.get("totals", (0, 0, 0, 0)), transcript)
 
 
 async def _post(process: Process, dispatch: Dispatch) -> Delivery:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error
+from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Fault, Observation, State, Usage
 from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, failed_turn, string, text_of
 from adapters.agents.turns import Turn
@@ -33,7 +33,7 @@ def totals_so_far(transcript: Path | None) -> Totals:
     return 0, 0, 0, 0.0
 
 
-def outcome(turn: Turn, before: Sequence[float]) -> Observation:
+def outcome(turn: Turn, before: Sequence[float], transcript: Path | None) -> Observation:
     result: Record = {}
     limit: Record | None = None
     error, answer = None, ""
@@ -52,7 +52,8 @@ def outcome(turn: Turn, before: Sequence[float]) -> Observation:
         ending = Observation(State.ERROR, fault=Fault.SESSION_LOST, detail="Claude Code has lost the conversation")
     else:
         ending = error or failed_turn(turn, string(result.get("result")))
-    return replace(ending, answer=answer[-TEXT_LIMIT:], usage=_usage(turn, result, before), denied=_denied(result))
+    usage = _usage(turn, result, before, transcript)
+    return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=_denied(result))
 
 
 def describe(event: Record) -> Iterator[str]:
@@ -77,16 +78,27 @@ def _totals(by_model: Record, cost: float) -> Totals:
     return fresh, total("cacheReadInputTokens"), total("outputTokens"), float(cost)
 
 
-def _usage(turn: Turn, result: Record, before: Sequence[float]) -> Usage | None:
+def _usage(turn: Turn, result: Record, before: Sequence[float], transcript: Path | None) -> Usage | None:
     """This turn's share alone, since the totals also hold whatever the owner did in the conversation meanwhile."""
     try:
         totals = _totals(result["modelUsage"], result["total_cost_usd"])
     except MISSHAPEN:
-        return None
+        # A turn that is told to end prints no result, but still writes its totals down. One that is killed does not.
+        if (totals := totals_so_far(transcript))[2] <= before[2]:
+            return _tokens_alone(turn)
     if totals[2] < before[2]:  # it did not carry the earlier totals over
         before = (0, 0, 0, 0)
     fresh, cached, output, cost = (max(0, now - then) for now, then in zip(totals, before, strict=True))
     return Usage(turn.id, int(fresh), int(cached), int(output), round(cost, 8))
+
+
+def _tokens_alone(turn: Turn) -> Usage | None:
+    by_message = {}
+    for event in turn.events():
+        with contextlib.suppress(*MISSHAPEN):
+            by_message[event["message"]["id"]] = tokens_in(event["message"]["usage"])
+    fresh, cached, output = (sum(tokens[kind] for tokens in by_message.values()) for kind in range(3))
+    return Usage(turn.id, fresh, cached, output) if fresh or cached or output else None
 
 
 def _denied(result: Record) -> str:

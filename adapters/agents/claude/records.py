@@ -44,6 +44,12 @@ def blocks(record: Record, kind: str) -> list[Record]:
     return [block for block in content if block.get("type") == kind] if isinstance(content, list) else []
 
 
+def tokens_in(usage: Record) -> tuple[int, int, int]:
+    """Of one message: fresh input, cached input and output."""
+    fresh = int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0)
+    return fresh, int(usage.get("cache_read_input_tokens") or 0), int(usage["output_tokens"])
+
+
 def describe_call(tool: str, arguments: Any) -> str:
     match arguments:
         case {"questions": [*questions]}:

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error
+from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Dispatch, Observation, State, Usage
 from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, Transcript, epoch, string, tags_in, text_of
 from adapters.tail import Record, start_of_last
@@ -121,8 +121,7 @@ class ClaudeTranscript(Transcript):
 
     def _count(self, message: object, usage: Record) -> None:
         """Each record of a message repeats that message's usage."""
-        fresh = int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0)
-        new = fresh, int(usage.get("cache_read_input_tokens") or 0), int(usage["output_tokens"])
+        new = tokens_in(usage)
         old = self._counted[1] if self._counted[0] == message else (0, 0, 0)
         fresh, cached, output = (total + a - b for total, a, b in zip(self._tokens, new, old, strict=True))
         self._tokens, self._counted = (fresh, cached, output), (message, new)
