@@ -21,7 +21,7 @@ lint: .venv/ready
 
 screenshots: .venv/ready
 	sh scripts/install-programs.sh
-	$(BIN)/python -m scripts.screenshots
+	$(BIN)/python tests/lab/offline.py $(BIN)/python -m scripts.screenshots
 
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference

@@ -39,7 +39,8 @@ def carry_on(project: Project, agent: str | None = None, answer: str | None = No
     status = _status_of_run(project, agent)
     if answer:
         queue_whip(project, answer, [card["name"] for card in status["agents"] if agent in (None, card["name"])])
-    if status["engine"]["alive"] and (reply := _send(project, "continue", agent, None)):
+    reply = _send(project, "continue", agent, None) if status["engine"]["alive"] else None
+    if reply and reply != commands.NOT_SUPERVISING:
         return reply
     start_engine(project, Request("revive", mode=None))
     return "The engine is running again."
@@ -70,13 +71,16 @@ def save_plan(project: Project, agent: str, text: str) -> str:
     return _errand(project, "edit-plan", agent, text=text)
 
 
-def set_limits(project: Project, **limits: Any) -> str:
-    """Takes `max_rounds`, `max_wall_clock` (such as "12h") and `max_cost_usd`. Agents that they had stopped go on."""
-    status = _status_of_run(project, None)
+def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str:
+    """Takes `max_rounds`, `max_wall_clock` (such as "12h") and `max_cost_usd`: the shared ones, or one agent's own.
+
+    Agents that they had stopped go on.
+    """
+    _status_of_run(project, agent)
     require_owner(project, "Changing the budget")
-    if status["engine"]["alive"] and (reply := _send(project, "limits", None, None, **limits)):
+    if (reply := _errand(project, "limits", agent, **limits)) != commands.NOT_SUPERVISING:
         return reply
-    start_engine(project, Request("revive", mode=None, overrides={"guard": limits}))
+    start_engine(project, Request("revive", mode=None))
     return "The limits are changed, and the engine is running again."
 
 
@@ -127,7 +131,7 @@ def _send(
                 if reply := commands.reply_to(store, command):
                     if reply.refused:
                         raise Problem(reply.text)
-                    return reply.text or None
+                    return reply.text
         finally:
             if not commands.reply_to(store, command):  # a later engine must not act on it
                 commands.answer(store, command, "withdrawn", refused=True)

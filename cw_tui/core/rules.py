@@ -80,8 +80,7 @@ def _unfinished(facts: Facts) -> Verdict | None:
         tests = listed([shortened(test, 100) for test in found.tests], 5, ", ")
         failure = f"`{shortened(check.command, 200)}` {check.outcome}{broke}"
         parts = [
-            f"Make the check pass: {failure}.",
-            f"Failing: {tests}." if tests else "",
+            f"Make the check pass: {tests}. {failure}." if tests else f"Make the check pass: {failure}.",
             "Mend the cause, and leave the check as it is.",
             f"Open tasks, to be ticked in the plan as you finish them: {listed(still_open, 5)}." if still_open else "",
         ]

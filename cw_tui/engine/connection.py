@@ -162,8 +162,7 @@ def _check_cost_is_known(post: Post, agent: Agent, name: str) -> None:
     known = agent.reports == "cost" or (tariff.prices_tokens if agent.reports == "tokens" else tariff.turn is not None)
     if known and not post.progress.cost_unknown:
         post.show(cost_usd=round(post.progress.cost_usd, 6))
-    capped = any(limits.max_cost_usd is not None for limits in (post.shared.budget.limits, post.own_limits))
-    if capped and not known:
+    if post.has_cost_cap and not known:
         said, remedy = {
             "tokens": ("only tokens", "prices.input and prices.output (USD for a million tokens)"),
             "nothing": ("no usage", "prices.turn (USD for one turn)"),

@@ -69,8 +69,7 @@ class Examiner:
         post, model = self._post, self._bench.model
         self._plan_text, plan = self._read(self.plan_path)
         self._show(plan)
-        capped = any(limits.max_cost_usd is not None for limits in (post.shared.budget.limits, post.own_limits))
-        if capped and model and not model.tariff.prices_tokens:
+        if post.has_cost_cap and model and not model.tariff.prices_tokens:
             raise Problem(
                 "guard.max_cost_usd cannot be kept: the model judge's price is unknown. "
                 "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."
@@ -104,6 +103,10 @@ class Examiner:
             self._show(findings.facts.plan)
             rounds = history.rounds(post.shared.store, post.shared.run, post.name, 6) if self._bench.model else []
             earlier = [f"{each['verdict']['status']}: {each['verdict']['reason']}" for each in rounds]
+            if post.settings.judge.kind == "human":  # the owner must see the round that they are asked about
+                self._recorder.show(
+                    self._bench.by_rule(findings.facts), observation, findings.trail, findings.facts, findings.diff
+                )
             verdict = await self._bench.judge(findings, observation, progress.round, earlier)
             with post.shared.store.transaction():
                 if self._baseline is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import logging
 from collections.abc import Callable
 
@@ -84,9 +85,8 @@ class Orders:
         return f"{command.agent} is stopped."
 
     async def _on_continue(self, chosen: list[Supervisor], command: Command) -> str:
-        """An empty reply tells the client to start a supervising engine in this one's place."""
-        if self._shared.request.intent == "errand" or self._shared.is_leaving:
-            return ""
+        if not self._supervises:
+            return commands.NOT_SUPERVISING
         stopped = [each for each in chosen if not each.post.supervised]
         if command.agent and stopped and (reached := stopped[0].post.limit_reached()):
             raise Problem(f"{reached[1]} Raise the budget first.")
@@ -121,20 +121,21 @@ class Orders:
         return "The plan is saved, and accepted as your own edit."
 
     async def _on_limits(self, chosen: list[Supervisor], command: Command) -> str:
-        shared = self._shared
-        if shared.request.intent == "errand" or shared.is_leaving:
-            return ""
-        loaded = from_raw(shared.loaded.raw, shared.loaded.origin, {"guard": command.arguments})
-        limits = shared_limits(loaded.settings.guard)
+        shared, raw = self._shared, copy.deepcopy(self._shared.loaded.raw)
+        table = raw["agents"][chosen[0].post.position] if command.agent and shared.loaded.several else raw
+        table["guard"] = table.get("guard", {}) | command.arguments
+        loaded = from_raw(raw, "the new budget")
         unpriced = [each.post.name for each in chosen if each.post.card["cost_usd"] is None]
-        if limits.max_cost_usd is not None and unpriced:
+        if command.arguments.get("max_cost_usd") is not None and unpriced:
             raise Problem(f"A cost cap cannot be kept: the cost of {unpriced[0]} is unknown. Set [prices] first.")
         shared.loaded = loaded
         with shared.store.transaction():
             update_run(shared.store, shared.run, settings=loaded.raw)
-            shared.budget.set_limits(limits)
+            shared.budget.set_limits(shared_limits(loaded.settings.guard))
             changes = ", ".join(f"{key} = {value}" for key, value in command.arguments.items())
-            shared.journal.record(None, "guard", f"The owner changed the budget: {changes}.")
+            shared.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
+        if not self._supervises:
+            return commands.NOT_SUPERVISING
         for supervisor in chosen:
             supervisor.post.wake()
             if supervisor.ended and supervisor.ended.stop in BY_BUDGET and not supervisor.post.limit_reached():
@@ -166,6 +167,10 @@ class Orders:
             raise Problem("The engine is supervising.")
         self._hand_over()
         return "Leaving."
+
+    @property
+    def _supervises(self) -> bool:
+        return self._shared.request.intent != "errand" and not self._shared.is_leaving
 
     def _require_plan(self) -> None:
         if self._shared.mode != "plan":

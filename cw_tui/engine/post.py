@@ -11,7 +11,7 @@ from adapters.agents.contract import State
 from adapters.text import one_line
 from cw_tui.config.paths import agent_files
 from cw_tui.core.guards import Limits
-from cw_tui.core.stops import Stop
+from cw_tui.core.stops import Stop, for_poke
 from cw_tui.engine.progress import Progress
 from cw_tui.engine.shared import Shared
 from cw_tui.store.runs import load_agent, save_agent
@@ -34,7 +34,6 @@ class Post:
         self.settings = settings = shared.loaded.agents[position]
         self.name = settings.name
         self.files = agent_files(shared.project.root, shared.loaded, settings)
-        self.own_limits = Limits(**cast("dict[str, Any]", shared.loaded.own_limits(position)))
         self.cwd = (shared.project.root / os.path.expanduser(settings.cwd)).resolve()
         self.state_dir = shared.project.agent_dir(self.name)
         self.progress = Progress.model_validate(load_agent(shared.store, shared.run, self.name, "progress"))
@@ -50,10 +49,19 @@ class Post:
         """Since it last stopped."""
         self.woken = asyncio.Event()
         self._alerted = ""
+        self._spent_blindly = False
 
     @property
     def paused(self) -> bool:
         return os.path.exists(self.shared.files.pause) or os.path.exists(self.files.pause)
+
+    @property
+    def own_limits(self) -> Limits:
+        return Limits(**cast("dict[str, Any]", self.shared.loaded.own_limits(self.position)))
+
+    @property
+    def has_cost_cap(self) -> bool:
+        return any(limits.max_cost_usd is not None for limits in (self.shared.budget.limits, self.own_limits))
 
     def wake(self) -> None:
         self.woken.set()
@@ -101,10 +109,12 @@ class Post:
         self._alerted = state
 
     def conclude(self, ended: Ended) -> None:
+        advice = for_poke(ended.advice) if self.shared.mode == "poke" else ended.advice
+        self._spent_blindly = False
         with self.shared.store.transaction():
             self.save()
             self.enter("done" if ended.stop is Stop.DONE else "stopped", ended.detail, counts=False)
-            self.show(stop_reason=str(ended.stop), advice=ended.advice, needs_owner=ended.stop.needs_owner)
+            self.show(stop_reason=str(ended.stop), advice=advice, needs_owner=ended.stop.needs_owner)
             if ended.stop not in (Stop.DONE, Stop.STOPPED, Stop.ABORTED):
                 self.note("error" if ended.stop is Stop.ERROR else "guard", ended.detail, reason=ended.stop)
             if self.shared.loaded.several:
@@ -119,6 +129,7 @@ class Post:
         progress.tokens += tokens
         progress.cost_usd += cost_usd or 0
         progress.cost_unknown |= cost_usd is None
+        self._spent_blindly |= cost_usd is None
         with self.shared.store.transaction():
             self.shared.budget.book(cost_usd=cost_usd or 0)
             self.save()
@@ -126,6 +137,8 @@ class Post:
 
     def limit_reached(self) -> tuple[Stop, str] | None:
         budget, progress = self.shared.budget, self.progress
+        if self._spent_blindly and self.has_cost_cap:
+            return Stop.MAX_COST, "A cost was not reported, so the cap can no longer be kept. Set [prices]."
         return budget.reached() or self.own_limits.reached(progress.round, budget.seconds, progress.cost_usd)
 
     def out_of_time(self) -> bool:

@@ -53,13 +53,27 @@ class Recorder:
         return fingerprint(f"{observation.turn}\n{observation.answer}")
 
     def record(self, verdict: Verdict, observation: Observation, trail: Trail, facts: Facts, diff: str = "") -> None:
-        post, progress, redact = self._post, self._post.progress, self._post.shared.redact
+        post, progress = self._post, self._post.progress
         if verdict.status is not Status.BLOCKED:
             progress.blocked_rounds = 0
         elif progress.unjudged or not progress.blocked_rounds:
             progress.blocked_rounds += 1
         if progress.unjudged:
             progress.denied_rounds = progress.denied_rounds + 1 if observation.denied else 0
+        progress.trail, progress.unjudged = trail, False
+        with self._store.transaction():
+            record = self.show(verdict, observation, trail, facts, diff)
+            post.save()
+            if facts.checks:
+                told = [f"`{c.command}` {c.outcome}{' (cached)' if c.cached else ''}" for c in facts.checks]
+                results = [{**check, "output": check["output"][-1000:]} for check in record["verify"]]
+                post.note("evidence", "; ".join(told), round=progress.round, verify=results, tree=trail.tree)
+            post.note("verdict", verdict.reason, round=progress.round, tasks=record["tasks"], **record["verdict"])
+            post.show(verdict=record["verdict"])
+
+    def show(self, verdict: Verdict, observation: Observation, trail: Trail, facts: Facts, diff: str) -> Round:
+        """Stores the round and puts its evidence on the card, without counting it as judged."""
+        post, progress, redact = self._post, self._post.progress, self._post.shared.redact
         said: VerdictRecord = {
             "status": str(verdict.status),
             "reason": redact(verdict.reason),
@@ -87,17 +101,11 @@ class Recorder:
             "diff": diff,
             "notes": [*facts.proof.notes, *facts.notes][:LIST_KEPT],
         }
-        progress.trail, progress.unjudged = trail, False
+        trends = [{"command": command, "history": past} for command, past in trail.history.items()]
         with self._store.transaction():
             history.save_round(self._store, self._run, post.name, record)
-            post.save()
-            if facts.checks:
-                told = [f"`{c.command}` {c.outcome}{' (cached)' if c.cached else ''}" for c in facts.checks]
-                results = [{**check, "output": check["output"][-1000:]} for check in record["verify"]]
-                post.note("evidence", "; ".join(told), round=progress.round, verify=results, tree=trail.tree)
-            post.note("verdict", verdict.reason, round=progress.round, tasks=tasks, **said)
-            trends = [{"command": command, "history": past} for command, past in trail.history.items()]
-            post.show(verdict=said, verify=trends, weakened=weakened)
+            post.show(verify=trends, weakened=weakened)
+        return record
 
     async def tidy(self, *keep: str) -> None:
         """At a run's start and every so often, frees the checkpoints that no command can reach any more."""

@@ -83,7 +83,7 @@ def agent_report(store: Store, status: Status, card: Card) -> str:
     facts = [
         f"Agent: {_text(card['name'])} ({_text(card['adapter'])}, {_text(card['channel'])}), "
         f"{counted(card['round'], 'round')}, cost {money(card['cost_usd'])}{tokens}",
-        f"Tasks: {_ticks(card)}",
+        *([f"Tasks: {_ticks(card)}"] if card["tasks"]["total"] else []),
         *_whereabouts(card),
     ]
     if verdict:

@@ -11,6 +11,8 @@ from cw_tui.store.database import Store, to_json
 Kind = Literal["stop", "continue", "resume", "accept", "edit-plan", "limits", "decide", "rewind", "hand-over"]
 
 KEPT_COMMANDS = 100
+# The reply that tells a client to start a supervising engine in this one's place.
+NOT_SUPERVISING = "not supervising"
 
 
 class Command(NamedTuple):

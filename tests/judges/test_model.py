@@ -162,3 +162,9 @@ def note_and_refuse(handler):
 def test_without_a_key_the_rules_judge(box):
     job(box, judge={"kind": "llm"})
     assert "DEEPSEEK_API_KEY is not set" in box.cw("run", expect=0).stderr
+
+
+def test_a_cap_that_can_no_longer_be_kept_ends_the_run(box, serve):
+    judge = {"kind": "llm", "llm": serve(verdict(**GO_ON)).table | {"prices": {"input": 1, "output": 1}}}
+    job(box, judge=judge, guard={"max_cost_usd": 5}, prices={"turn": 0})
+    assert "was not reported" in box.cw("run", expect=12).stdout

@@ -52,9 +52,12 @@ class Bench:
             remedy = f"Set {model.settings.api_key_env}" if model else "Add a [judge.llm] table"
             raise UsageProblem(f"judge.review needs a model. {remedy}, or turn the review off.")
 
+    def by_rule(self, facts: Facts) -> Verdict:
+        return judge_by_rule(facts, self._policy)
+
     async def judge(self, findings: Findings, observation: Observation, number: int, earlier: Sequence[str]) -> Verdict:
         facts, kind = findings.facts, self._settings.judge.kind
-        verdict = rule = judge_by_rule(facts, self._policy)
+        verdict = rule = self.by_rule(facts)
 
         async def ask_model(model: ModelJudge, brief: str, diff: str | None = None) -> Verdict:
             git = await self._git_facts(findings) if self._settings.evidence.git else None
