@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 
 from adapters.agents.binding import choose_session
@@ -28,6 +28,7 @@ from adapters.agents.following import Following
 from adapters.agents.handover import Handover
 from adapters.agents.joinable import STOPPED
 from adapters.agents.listeners import ServerFault
+from adapters.agents.loose import Json, decoded, text
 from adapters.agents.turns import Turn, Turns
 from adapters.text import one_line
 
@@ -186,6 +187,13 @@ class Served(Agent):
 
 def died(recorded: Observation, how: str) -> Observation:
     return replace(recorded, state=State.ERROR, fault=Fault.FAILED, detail=how)
+
+
+def for_a_person(output: str, lines_of: Callable[[Json], Iterable[str]]) -> str:
+    """A headless turn's JSON events as text. A line that is no event stays as it is."""
+    events = ((line, decoded(line)) for line in output.split("\n"))
+    shown = (each for line, event in events for each in (lines_of(event) if text(event, "type") else [line]))
+    return "\n".join(filter(None, shown))
 
 
 def how_it_ended(turn: Turn, said: str = "") -> str:

@@ -28,6 +28,17 @@ def usage_limit(seconds):
     return {"status": 429, "headers": {"retry-after": str(seconds)}, "body": {"error": {"message": "Limit reached"}}}
 
 
+def open_opencode(box, *arguments):
+    """The terminal interface after one prompt, which the model must answer with "Mine."."""
+    terminal = box.tmux("env", "opencode", *arguments, size=(140, 35))
+    terminal.until("Ask anything")
+    terminal.type("Begin")
+    terminal.until("Begin")
+    terminal.press("Enter")
+    terminal.until("Mine.")
+    return terminal
+
+
 class OpencodeServer:
     def __init__(self, box):
         self.url = f"http://127.0.0.1:{(port := free_port())}"

@@ -1,12 +1,23 @@
 """From red to a verified done through the installed `cw`, with the real programs on the scripted model."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.lab.actor import PLAN, VERIFY
 from tests.lab.waiting import until
-from tests.servers.owners import ASK_BEFORE_RM, LEAVE_SANDBOX, DshWeb, OpencodeServer, usage_limit
+from tests.servers.driving import free_port
+from tests.servers.owners import (
+    ASK_BEFORE_RM,
+    BAD_KEY,
+    LEAVE_SANDBOX,
+    OPENCODE_QUESTION,
+    DshWeb,
+    OpencodeServer,
+    open_opencode,
+    usage_limit,
+)
 
 NEEDS = {"opencode": pytest.mark.programs("opencode"), "dsh": pytest.mark.programs("dsh", "bwrap")}
 # What opencode's scripted model costs, so that a request is 0.002 whoever does the sum.
@@ -98,6 +109,34 @@ def test_an_open_conversation_is_poked_then_given_a_goal_then_a_plan(box, progra
     assert box.status()["budget"]["cost_usd"] == pytest.approx(0.006 if program == "dsh" else 0.004)
     [listed] = conversations(box)
     assert (listed["id"], listed["state"], owner.process.poll()) == (owner.session, "awaiting-approval", None)
+
+
+@pytest.mark.programs("opencode", "tmux")
+def test_a_half_typed_line_in_opencode_survives_a_poke_that_answers_its_question(box):
+    model = box.real_agent("opencode", [{"say": "Mine."}, OPENCODE_QUESTION, {"say": "I chose A.\nCW:DONE"}])
+    terminal = open_opencode(box, "--port", free_port())
+    terminal.type("half a thought")
+    terminal.until("half a thought")
+
+    box.cw("poke", "--headless", expect=0)
+
+    terminal.until("I chose A.")
+    terminal.until("half a thought")
+    assert box.agent()["channel"] == "server" and "half a thought" not in "".join(model.prompts)
+
+
+@NEEDS["dsh"]
+def test_a_lost_conversation_is_replaced_once_and_a_failed_login_needs_a_human(box):
+    model = box.real_agent("dsh", [*finish("paint"), BAD_KEY])
+    shop(box, "dsh")
+    box.cw("run", "--headless", "--max-rounds", "1", expect=10)
+    shutil.rmtree(box.home / ".dsh" / "sessions")
+
+    assert "AUTH" in box.cw("run", "--headless", expect=15).stdout
+
+    assert len(model.prompts) == 3 and "Open the shop." in model.prompts[-1]
+    assert any("hand-over" in event["summary"] for event in box.journal("guard"))
+    assert box.status()["budget"]["cost_usd"] is None
 
 
 @NEEDS["dsh"]

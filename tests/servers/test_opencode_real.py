@@ -8,8 +8,8 @@ from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.driver import whip
 from adapters.agents.opencode.agent import Opencode
 from tests.lab.waiting import eventually
-from tests.servers.driving import driving
-from tests.servers.owners import ASK_BEFORE_RM, BAD_KEY, OPENCODE_QUESTION, OpencodeServer, usage_limit
+from tests.servers.driving import driving, unconnected
+from tests.servers.owners import ASK_BEFORE_RM, BAD_KEY, OPENCODE_QUESTION, OpencodeServer, open_opencode, usage_limit
 
 pytestmark = pytest.mark.programs("opencode")
 
@@ -61,6 +61,9 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
     owner.begin("Begin")
     await eventually((box.project / "began").exists)
 
+    async def is_listed_as_limited():
+        return [listed.state for listed in await unconnected(Opencode, box).sessions()] == [State.LIMITED]
+
     with pytest.raises(Unavailable, match="OPENCODE_SERVER_PASSWORD"):
         async with driving(Opencode, box, options={"env": {"OPENCODE_SERVER_PASSWORD": "wrong"}}):
             pass
@@ -94,6 +97,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
         limited = await cw.turn("Go on")
         assert (limited.state, limited.resumes_itself) == (State.LIMITED, True)
         assert limited.until == pytest.approx(time.time() + 3600, abs=120)
+        await eventually(is_listed_as_limited)
         owner.call("POST", f"/session/{owner.session}/abort")
         await cw.until(State.INTERRUPTED)
         assert not await cw.agent.replace_session()
@@ -110,12 +114,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
 async def test_a_terminal_without_a_port_is_typed_into_only_when_its_box_is_free(box):
     box.env["OPENCODE_PERMISSION"] = ASK_BEFORE_RM
     model = box.real_agent("opencode", [{"say": "Mine."}, {"say": "Whipped."}, {"run": "rm kept.txt"}])
-    terminal = box.tmux("opencode", size=(140, 35))
-    terminal.until("Ask anything")
-    terminal.type("Begin")
-    terminal.until("Begin")
-    terminal.press("Enter")
-    terminal.until("Mine.")
+    terminal = open_opencode(box)
     async with driving(Opencode, box) as cw:
         await cw.until(State.IDLE)
         assert cw.agent.channel == "tmux"

@@ -130,6 +130,27 @@ async def test_a_usage_limit_that_outlasts_the_turns_time_is_still_a_limit(box):
     assert (ended.state, ended.until) == (State.LIMITED, reset)
 
 
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        ({}, ["--agent=plan", "--model=scripted/scripted"]),
+        (
+            {"auto": True, "agent": "docs", "model": "a/b/c", "report_limits": False},
+            ["--auto", "--agent=docs", "--model=a/b/c"],
+        ),
+    ],
+)
+async def test_a_whip_keeps_opencodes_agent_and_model_unless_others_are_set(box, options, flags):
+    sample = OpencodeSample(box, "idle")
+    sample.sql("UPDATE message SET data = replace(data, 'build', 'plan')")
+    box.env["OPENCODE_CONFIG_CONTENT"] = '{"theme": "mine"}'
+    box.write("echo", '#!/bin/sh\necho "$@"; echo "$OPENCODE_CONFIG_CONTENT"; exit 1\n', executable=True)
+    async with driving(Opencode, box, options={"opencode_bin": "./echo", **options}) as cw:
+        arguments, settings = (await cw.turn()).output.read_text().splitlines()
+    assert arguments.split()[5:] == [f"--session={sample.session}", *flags]
+    assert json.loads(settings).keys() == ({"theme"} if options else {"theme", "plugin"})
+
+
 def test_the_token_goes_to_no_other_machine_and_is_not_printed(box):
     box.write("PLAN.md", "# Shop\n- [ ] paint\n")
     box.settings(agent={"adapter": "dsh", "options": {"token_url": "http://dsh.invalid/?token=hush"}})

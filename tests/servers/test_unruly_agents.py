@@ -54,11 +54,13 @@ async def test_an_agent_that_dies_or_floods_is_ended_and_its_conversation_resume
     assert [load["sessionId"] for load in heard(box, "session/load")] == ["s1"]
 
 
-async def test_dsh_that_dies_in_a_turn_says_why(box):
+@pytest.mark.parametrize(("order", "cause"), [("die", "out of memory"), ("flood", "floods")])
+async def test_dsh_that_dies_or_floods_in_a_turn_says_why(box, order, cause):
     entry = box.write("dsh", f'#!/bin/sh\nexec {" ".join(UNRULY)} "$@"\n', executable=True)
-    async with driving(DshJsonRpc, box, options={"dsh_entry": str(entry), "initialize": {"maxTokens": 9}}) as cw:
-        assert "out of memory" in (await cw.turn("die")).detail
-    assert heard(box, "initialize")[0]["maxTokens"] == 9
+    options = {"dsh_entry": str(entry), "workspace": "../home", "provider": "p", "model": "m", "initialize": {"a": 9}}
+    async with driving(DshJsonRpc, box, options=options) as cw:
+        assert cause in (await cw.turn(order)).detail
+    assert heard(box, "initialize") == [{"cwd": str(box.home), "provider": "p", "model": "m", "a": 9}]
 
 
 async def test_an_agent_that_never_stops_talking_is_ended_at_the_time_limit(box):

@@ -13,13 +13,17 @@ from adapters.tables import Duration, Table
 
 class McpServer(Table):
     name: str
+    """What the agent calls the server."""
     command: str | None = None
     """A server that the agent starts."""
     args: list[str] = []
+    """The arguments of that command."""
     env: dict[str, str] = {}
+    """Variables for that command."""
     url: str | None = None
     """A server that the agent reaches over HTTP."""
     headers: dict[str, str] = {}
+    """Headers for the requests to that address."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:

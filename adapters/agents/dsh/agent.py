@@ -84,6 +84,9 @@ class Dsh(Served):
             await self._typing.connect()
         await super().connect()
 
+    async def observe(self, dispatch: Dispatch | None) -> Observation:
+        return (self._typing and self._typing.skipping(dispatch)) or await super().observe(dispatch)
+
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         """A prompt does not release a question, so the waiting turn is cancelled and the answer opens the next."""
         if (await self._look(dispatch)).observation.seen:
@@ -96,8 +99,6 @@ class Dsh(Served):
     async def close(self) -> None:
         await super().close()
         await self._service.close()
-        if self._typing:
-            self._typing.close()
 
     async def _check_way_in(self, look: Look) -> None:
         log = await self._read()
@@ -216,7 +217,9 @@ class Dsh(Served):
         return headless.failed_start(turn, recorded, resuming=bool(self.session))
 
     async def _send(self, dispatch: Dispatch) -> Delivery:
-        self._service.forget()
+        # A service that holds the conversation and took the last call need not be looked for again.
+        if self._service.fault or not self._service.pid:
+            self._service.forget()
         look, log = await self._look(dispatch), self._log
         if look.open and look.observation.state not in STOPPED:
             return Delivery(Outcome.RETRYABLE, f"the agent is {look.observation.state}")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.loose import Json, decoded, table, text
-from adapters.agents.served import how_it_ended
+from adapters.agents.loose import Json, table, text
+from adapters.agents.served import for_a_person, how_it_ended
 from adapters.agents.turns import Turn
 from adapters.text import one_line
 
@@ -33,20 +33,16 @@ def describe(tool: str, given: Json) -> str:
 
 
 def readable(output: str) -> str:
-    return "\n".join(filter(None, _lines(output)))
+    return for_a_person(output, _lines)
 
 
-def _lines(output: str) -> Iterator[str]:
-    for line in output.split("\n"):
-        event = decoded(line)
-        match text(event, "type"):
-            case "":
-                yield line
-            case "text":
-                yield text(event, "text")
-            case "tool_call":
-                yield describe(text(event, "tool"), table(event, "input"))
-            case "tool_result":
-                yield text(event, "result").rstrip()
-            case "status" | "error" if said := text(event, "reason", "error", "message") or text(event, "message"):
-                yield f"error: {said}"
+def _lines(event: Json) -> Iterator[str]:
+    match text(event, "type"):
+        case "text":
+            yield text(event, "text")
+        case "tool_call":
+            yield describe(text(event, "tool"), table(event, "input"))
+        case "tool_result":
+            yield text(event, "result").rstrip()
+        case "status" | "error" if said := text(event, "reason", "error", "message") or text(event, "message"):
+            yield f"error: {said}"

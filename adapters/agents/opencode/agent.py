@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 # opencode would compact and overflow for ever, at a model call each time.
 OVERFLOWS = 3
 LINGER_SECONDS = 10
+LISTING_SECONDS = 2.5
 NO_WAY_IN = (
     "The conversation is open in an opencode that cw cannot reach. "
     "Start it with `opencode --port 4096` or in tmux, or close it."
@@ -83,7 +84,8 @@ class Opencode(Served):
             with contextlib.closing(Store({**os.environ, **self._env})) as store:
                 return list(listed(store, running(store.path, self._options.opencode_bin, self.context.env)))
 
-        return await asyncio.to_thread(list_them)
+        sessions = await asyncio.to_thread(list_them)
+        return [await self._as_served(each) if each.open and each.state is State.WORKING else each for each in sessions]
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         look = await self._look(dispatch)
@@ -121,6 +123,22 @@ class Opencode(Served):
 
     def _family(self) -> list[str]:
         return self._store.family(self.session or "")
+
+    async def _as_served(self, session: Session) -> Session:
+        """Only its server knows that a turn waits for a permission or for a usage limit."""
+        env = {**os.environ, **self._env}
+        holders = Holders(store := Store(env), self._options, env, self.context)
+        try:
+            async with asyncio.timeout(LISTING_SECONDS):
+                for holder in await holders.of(session, any_server=False):
+                    if holder.server and (now := await holder.server.activity(session.id, store.family(session.id))):
+                        return replace(session, state=now.state)
+        except (ServerFault, TimeoutError):
+            pass
+        finally:
+            await holders.close()
+            store.close()
+        return session
 
     async def _check_way_in(self, look: Look) -> None:
         if not look.open and not self._may_launch:

@@ -12,7 +12,7 @@ from adapters.agents.contract import Fault, Observation, State, Unavailable
 from adapters.agents.loose import Json, decoded, table, text
 from adapters.agents.opencode.messages import describe, failure, retrying
 from adapters.agents.opencode.options import OpencodeOptions
-from adapters.agents.served import died, how_it_ended
+from adapters.agents.served import died, for_a_person, how_it_ended
 from adapters.agents.turns import Launch, Turn
 from adapters.tail import backwards
 
@@ -72,25 +72,21 @@ def cause(turn: Turn) -> str:
 
 
 def readable(output: str) -> str:
-    return "\n".join(filter(None, _lines(output)))
+    return for_a_person(output, _lines)
 
 
-def _lines(output: str) -> Iterator[str]:
-    for line in output.split("\n"):
-        event = decoded(line)
-        match text(event, "type"):
-            case "":
-                yield line
-            case "text":
-                yield text(event, "part", "text")
-            case "tool_use":
-                state = table(event, "part", "state")
-                yield f"> {describe(table(event, 'part'))}"
-                yield (text(state, "error") or text(state, "output")).rstrip()
-            case "error":
-                yield f"error: {_message(event)}"
-            case "retry":
-                yield f"waiting to retry: {text(event, 'status', 'message')}"
+def _lines(event: Json) -> Iterator[str]:
+    match text(event, "type"):
+        case "text":
+            yield text(event, "part", "text")
+        case "tool_use":
+            state = table(event, "part", "state")
+            yield f"> {describe(table(event, 'part'))}"
+            yield (text(state, "error") or text(state, "output")).rstrip()
+        case "error":
+            yield f"error: {_message(event)}"
+        case "retry":
+            yield f"waiting to retry: {text(event, 'status', 'message')}"
 
 
 def _message(event: Json) -> str:

@@ -76,7 +76,7 @@ class Holders:
         recent = self._scanned_at is not None and time.monotonic() - self._scanned_at < RESCAN_SECONDS
         if not (recent and all(program.alive for program in self._programs)):
             program, marks = self._options.opencode_bin, self._context.env
-            self._programs = await asyncio.to_thread(running, self._store.path, program, marks)
+            self._programs = await asyncio.to_thread(running, self._store.path, program, marks, self._programs)
             self._scanned_at = time.monotonic()
 
     def _server(self, url: str, session: Session) -> Server:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,14 +50,17 @@ class Running:
         return not {"-c", "--continue"}.isdisjoint(self.arguments)
 
 
-def running(database: Path, program: str, own_marks: Mapping[str, str]) -> list[Running]:
-    """Those that have this database open, less the ones that do this agent's turns for cw."""
-    found, names = [], ("opencode", Path(program).name[:15])
-    wanted = os.path.realpath(database)
-    for pid in psutil.pids() if database.exists() else ():
+def running(database: Path, program: str, own_marks: Mapping[str, str], known: Sequence[Running] = ()) -> list[Running]:
+    """Those that have this database open, less the ones that do this agent's turns for cw.
+
+    Of the `known` ones, a server that still lives is not examined again.
+    """
+    found = [each for each in known if each.url and each.alive]
+    names, wanted = ("opencode", Path(program).name[:15]), os.path.realpath(database)
+    for pid in set(psutil.pids()) - {each.process.pid for each in found} if database.exists() else ():
         with contextlib.suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if not any(name in process.name() for name in names):
+            called = (process := psutil.Process(pid)).name()
+            if not any(name in called for name in names):
                 continue
             if not any(file.path == wanted for file in process.open_files()):
                 continue
