@@ -57,6 +57,7 @@ class HumanJudge:
             )
         finally:
             listener.cancel()
+            post.enter("verifying")
             path.unlink(missing_ok=True)
 
     async def _from_terminal(self, question: str) -> None:
