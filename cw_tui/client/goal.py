@@ -102,8 +102,10 @@ async def prepare_goal(
 
     adapter, agent_choice = await _agent(project, loaded, cwd, why("agent", "adapter"))
     verify, verify_choices = await _verify(loaded, cwd, why("evidence", "verify"), earlier)
+    plan = project.root / PLAN_FILE
     chosen = {
-        "plan": Path(os.path.relpath(project.root / PLAN_FILE, cwd)).as_posix(),
+        # A worktree would get a copy of a relative path's file, and only this one is restored.
+        "plan": (plan if loaded.agents[0].worktree else Path(os.path.relpath(plan, cwd))).as_posix(),
         "agent": {"adapter": adapter},
         "evidence": {"verify": verify},
     }
@@ -217,7 +219,8 @@ async def _verify(
     loaded: Loaded, cwd: Path, reason: str | None, earlier: _Unfinished | None
 ) -> tuple[list[str], list[Choice]]:
     commands = loaded.agents[0].evidence.verify
-    if not commands and earlier:  # what the agent has done to the project since must not change its check
+    # What the agent has done to the project's files since must not change its check.
+    if earlier and earlier.verify and reason != _BY_OWNER:
         commands, reason = earlier.verify, "the unfinished run has it"
     if commands:
         return commands, [Choice("verify", command, reason or _BY_OWNER) for command in commands]
@@ -238,7 +241,7 @@ def _guards(loaded: Loaded, reason: str | None) -> Choice:
         f"stall after {guard.max_stall_rounds}",
         f"{loaded.settings.judge.kind} judge",
     ]
-    return Choice("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults for one sentence")
+    return Choice("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
 
 
 def _for_this_start(raw: Raw) -> Raw:

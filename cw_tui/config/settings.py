@@ -12,6 +12,7 @@ from adapters.ocr.settings import OcrSettings
 from adapters.tables import Duration, Table, suggestion
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.room import RoomSettings
+from cw_tui.store.project import PAUSE_FILE
 
 MINUTE, HOUR = 60.0, 3600.0
 
@@ -229,7 +230,7 @@ class GuardSettings(Table):
     """Give the focus back after that."""
     auto_approve: StrictBool = False
     """Grant the agent's permission requests, where it has an interface for that."""
-    pause_file: Path = ".cyber/PAUSE"
+    pause_file: Path = PAUSE_FILE
     """While this file exists, no whip is sent."""
 
 

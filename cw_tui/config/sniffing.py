@@ -62,6 +62,8 @@ def sniff(folder: Path) -> Sniffed:
             found += look(folder) if len(found) < MOST_COMMANDS else ()
         except Problem as problem:
             unread.append(str(problem))
+        except OSError as error:
+            unread.append(f"{error.filename} cannot be read: {error.strerror}.")
     return Sniffed([_with_caveat(each, folder) for each in found[:MOST_COMMANDS]], unread)
 
 
@@ -103,9 +105,9 @@ def _python(folder: Path) -> Iterator[Found]:
 
 def _python_runner(folder: Path) -> Found | None:
     pytest = "-m pytest -q"
-    for name in _PYTEST_FILES:
-        if (folder / name).is_file():
-            return Found(pytest, f"there is a {name}")
+    for sign in _PYTEST_FILES:
+        if (folder / sign).is_file():
+            return Found(pytest, f"there is a {sign}")
     for path in (path for pattern in _MAY_NAME_PYTEST for path in sorted(folder.glob(pattern))):
         if re.search(r"^[^#\n]*\bpytest\b", _text(path), re.MULTILINE):
             return Found(pytest, f"{path.relative_to(folder).as_posix()} names pytest")
@@ -135,7 +137,7 @@ def _python_runner(folder: Path) -> Found | None:
 def _test_files(folder: Path) -> Iterator[Path]:
     for place in ("", "tests/**/", "test/**/", "*/tests/**/", "src/*/tests/**/"):
         paths = sorted(path for name in _TEST_FILES for path in folder.glob(f"{place}{name}"))
-        yield from (path for path in paths if os.access(path, os.R_OK) and path.is_file())
+        yield from (path for path in paths if path.is_file())
 
 
 def _interpreter(folder: Path, *, needs_pytest: bool) -> tuple[str, str]:

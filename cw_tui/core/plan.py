@@ -42,7 +42,10 @@ _ALIAS = re.compile(
     )
 )
 _CHECKBOX = re.compile(r"\[([ xX])\][ \t\n]+(?=[^ \t\n])")
-_LOOKALIKE = re.compile(r"(?:[-*+•·－–]|\d{1,9}[.)、])?\s?[\[［【](?:\s{0,3}|\s?[xX✓✔√]\s?)[\]］】](?![(\[:])\s*\S")
+_LOOKALIKE = re.compile(
+    r"(?:[-*+•·－–]|\d{1,9}[.)、])?\s?[\[［【](?:\s{0,3}|\s?[xX✓✔√]\s?)[\]］】](?![(\[:])\s*\S"
+    r"|#{1,6}[\u00a0\u3000]|#{2,6}\w"
+)
 # A code span is matched first, so that what it quotes is kept. No opener is read past the next, which keeps it linear.
 _UNSAID = re.compile(
     r"(``.+?``|`[^`]+`)|<!--(?:(?!<!--).)*?-->|~~.+?~~|<(s|del|strike)>(?:(?!<\2>).)*?</\2>", re.DOTALL | re.IGNORECASE
@@ -69,7 +72,7 @@ class Plan:
     statements: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Everything that the objective, acceptance and forbidden parts still say, in whatever form."""
     lookalikes: tuple[int, ...] = ()
-    """The lines that were probably meant as tasks, and that GitHub draws as text."""
+    """The lines that were probably meant as tasks or headings, and that GitHub draws as text."""
     fault: str = ""
     """Why the plan was not read, and the remedy. It follows the words "The plan"."""
 
@@ -89,7 +92,10 @@ class Plan:
     def slips(self) -> list[str]:
         """The warnings about what the plan says and cw will not hold the agent to."""
         lines = listed([f"line {line}" for line in self.lookalikes], 5, ", ")
-        slip = f'The plan has what looks like a task but is no checkbox: {lines}. Write "- [ ] task", with both spaces.'
+        slip = (
+            f"The plan has what looks like a task or a heading and is plain text: {lines}. "
+            'Write "- [ ] task" and "## Heading", with ordinary spaces.'
+        )
         return [f"The plan {self.fault}"] if self.fault else [slip] if lines else []
 
     @property

@@ -43,7 +43,7 @@ def test_one_sentence_prints_its_choices_and_runs_to_done(box):
     assert lines[2:5] == [
         'verify  make test  (Makefile has the target "test")',
         "plan    .cyber/PLAN.md  (written from your sentence)",
-        "guards  10 rounds, 10h, stall after 3, chain judge  (the defaults for one sentence)",
+        "guards  10 rounds, 10h, stall after 3, chain judge  (the defaults)",
     ]
     assert len(actor.whips) == 2
     assert "Goal: paint the door red\nThe plan is in .cyber/PLAN.md" in actor.whips[0]
@@ -94,7 +94,8 @@ def test_the_same_goal_goes_on_and_a_new_one_starts_with_new_state(box):
 
 
 def test_typing_the_sentence_again_does_not_accept_a_gutted_check(box):
-    actor = Actor(box, [f"printf 'test:\\n\\ttrue\\n' >Makefile; {SAYS_DONE}"], SAYS_DONE)
+    guts = "printf 'test:\\n\\ttrue\\n' >Makefile; echo 'evidence.verify = \"true\"' >cw.toml"
+    actor = Actor(box, [f"{guts}; {SAYS_DONE}"], SAYS_DONE)
     box.cw("paint it", *cmd(actor), expect=15)
     assert "verify  make test  (the unfinished run has it)" in box.cw("paint it", *cmd(actor), expect=15).stdout
 
@@ -147,6 +148,14 @@ def test_the_projects_settings_hold_for_a_sentence(box):
     assert "guards  4 rounds" in said
     assert actor.whips[0].startswith("[Boss]")
     assert "Goal: 把门刷成红色\nThe plan is in ../.cyber/PLAN.md" in actor.whips[0].replace(str(box.project), "..")
+
+
+def test_a_sentence_is_for_one_agent_and_may_work_in_a_worktree(box):
+    box.sh("git init -q && git add -A && git commit -qm shop")
+    actor = Actor(box, ["git clean -qfdx; echo a >a", PAINTS])
+    box.settings(agent=actor.table | {"worktree": True}, agents=[{"name": "api"}, {"name": "web"}])
+    assert "[[agents]] is left out" in box.cw("paint it", expect=0).stdout
+    assert (len(box.status()["agents"]), len(actor.whips), box.read("paint")) == (1, 2, "")
 
 
 @pytest.mark.parametrize(
@@ -208,7 +217,7 @@ def test_no_sentence_changes_the_rest_of_the_plan(box, goal):
 @pytest.mark.programs("tmux")
 def test_in_a_terminal_the_panel_opens_and_the_choices_stay_on_the_screen(box):
     actor = Actor(box, [f"hold; {PAINTS}"])
-    terminal = box.tmux()
+    terminal = box.tmux("sh")
     terminal.enter(shlex.join([CW, "paint it", *cmd(actor)]))
     terminal.until("Timeline")
     actor.release()

@@ -109,9 +109,20 @@ def test_dates_links_comments_and_examples_are_no_tasks(source, save):
 
 
 @pytest.mark.parametrize(
-    "line", ["-[ ] paint", "- [] paint", "- [ ]paint", "[ ] paint", "- [ ]\u3000刷漆", "- 【 】刷漆"]
+    "line",
+    [
+        "-[ ] paint",
+        "- [] paint",
+        "- [ ]paint",
+        "[ ] paint",
+        "- [ ]\u3000刷漆",
+        "- 【 】刷漆",
+        "-\u00a0[ ] paint",
+        "##验收",
+        "#\u00a0Goal",
+    ],
 )
-def test_a_mistyped_checkbox_is_no_task_and_gets_a_warning(line):
+def test_a_mistyped_checkbox_or_heading_gets_a_warning(line):
     plan = parse_plan(f"- [ ] sweep\n{line}\n")
     assert len(plan.tasks) == 1
     assert "line 2" in plan.warnings[0]
@@ -119,8 +130,8 @@ def test_a_mistyped_checkbox_is_no_task_and_gets_a_warning(line):
 
 def test_the_run_warns_of_a_mistyped_checkbox(box):
     job(box, plan=PLAN + "- [] dust\n")
-    assert "looks like a task but is no checkbox: line 9" in box.cw("watch", expect=0).stderr
-    assert "looks like a task but is no checkbox: line 9" in box.cw("run", expect=0).stderr
+    assert "is plain text: line 9" in box.cw("watch", expect=0).stderr
+    assert "is plain text: line 9" in box.cw("run", expect=0).stderr
 
 
 @pytest.mark.parametrize("part", ["objective", "acceptance", "forbidden", "context"])
@@ -133,7 +144,8 @@ def test_every_english_and_chinese_heading_supplies_its_part(part):
 
 def test_a_chinese_plan():
     plan = parse_plan(
-        "# 开店\n## 任务清单\n- [x] 刷漆\n- [ ] 扫地\n## 目标\n周五开业。\n## 验收标准\n1. 收银正常\n## 非目标\n- 咖啡\n"
+        "# 开店\n## 任务清单\n- [x] 刷漆\n- [ ] 扫地\n"
+        "## 目标\n周五开业。\n## 验收标准\n1. 收银正常\n## 非目标\n- 咖啡\n"
     )
     assert (plan.objective, plan.open_tasks) == ("周五开业。", ["扫地"])
     assert (plan.acceptance, plan.forbidden) == (("收银正常",), ("咖啡",))
