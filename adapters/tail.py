@@ -83,20 +83,6 @@ def start_of_last(path: Path, found: Callable[[Record], object], wanted: Wanted 
     return earliest
 
 
-def contains(path: Path, text: str, offset: int = 0) -> bool:
-    """Whether the text stands anywhere from `offset` on, also in a line that is too long to parse."""
-    needle, kept = text.encode(), b""
-    try:
-        with open(path, "rb") as file:
-            file.seek(offset)
-            while block := file.read(_BLOCK):
-                if needle in (kept := kept[-len(needle) :] + block):
-                    return True
-    except OSError:
-        pass
-    return False
-
-
 def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
     position = size = file.seek(0, os.SEEK_END)
     step = _FIRST_BLOCK

@@ -28,7 +28,7 @@ from tests.lab.waiting import until
 from tests.live.driving import open_agent
 from tests.live.records import claude_conversation, codex_conversation
 
-NUDGES, IDLE_SECONDS = 15, 5
+NUDGES, IDLE_SECONDS, HUGE = 15, 5, 1 << 30
 FIRST_LOOK = """
 import asyncio, pathlib, resource, sys, time
 from adapters.agents import registry, standalone
@@ -90,7 +90,7 @@ def _huge(name, conversation) -> Row:
         path = conversation(box, "idle")
         block = path.read_bytes() * 100
         with path.open("ab") as file:
-            while file.tell() < 1 << 30:
+            while file.tell() < HUGE:
                 file.write(block)
         seconds, megabytes = map(float, box.run(sys.executable, "-c", FIRST_LOOK, name).stdout.split())
     measured = f"{1000 * seconds:.0f} ms, {megabytes:.0f} MB"

@@ -88,6 +88,7 @@ class Joinable(Agent):
         self._transcript: Transcript | None = None
         self._channel = "headless" if context.channel == "auto" else context.channel
         self._ended: Observation | None = None
+        self._holder: int | None = None
         self._shown: _Shown | None = None
         self._following = Following(context)
         self._handover = Handover(context.memory)
@@ -177,7 +178,7 @@ class Joinable(Agent):
 
     async def pane(self) -> tuple[str, str] | None:
         # The engine asks between a turn's end and the next whip, and finding a pane takes two processes.
-        holder = (await self._look_now(None)).holder
+        holder = self._holder
         if not (self._shown and self._shown.holder == holder and psutil.pid_exists(self._shown.terminal)):
             self._shown = await self._find_pane(holder) if holder else None
         return (self._shown.socket, self._shown.pane) if self._shown else None
@@ -255,6 +256,7 @@ class Joinable(Agent):
                 look = self._at_hook(look, recorded, call)
             else:
                 self._hook.release(call)
+        self._holder = look.holder
         self._following.only(look.watched, look.holder)
         if self.context.channel == "auto" and (not look.open or self._channel == "headless"):
             self._channel = next(iter(look.ways), "tmux") if look.open else "headless"

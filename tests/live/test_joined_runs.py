@@ -97,6 +97,15 @@ def test_no_join_works_in_a_conversation_of_its_own(box, name):
     assert {each["open"] for each in conversations(box) if each["id"] == box.agent()["session"]} == {False}
 
 
+def test_the_owners_whip_reaches_the_open_conversation_with_no_run(box):
+    model = box.real_agent("claude", [FIRST, {"say": "Heard you."}])
+    terminal = open_agent(box, "claude", **HELLO)
+
+    box.cw("whip", "Add a README.", expect=0)
+    terminal.until("Heard you.")
+    assert len(model.prompts) == 2 and "Add a README." in model.prompts[1]
+
+
 def test_a_cost_cap_on_a_joined_claude_is_refused_without_prices(box):
     model = box.real_agent("claude", [FIRST])
     plan_project(box, guard={"max_cost_usd": 5})

@@ -11,6 +11,7 @@ import uuid
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import psutil
 
@@ -50,7 +51,7 @@ class ClaudeOptions(Table):
 class Claude(Joinable):
     Options = ClaudeOptions
     channels = ("headless", "inbox", "hook", "tmux")
-    reports = "cost"
+    reports: Literal["cost", "tokens", "nothing"] = "cost"
     reader = ClaudeTranscript
     hooks = HOOKS
     prompt = re.compile(r"(?:❯|│? ?>)\s")
