@@ -76,6 +76,16 @@ async def test_an_ending_is_classed_by_its_fields_and_never_by_its_words(box, re
     assert (now.seen, now.state, now.fault, now.until) == (True, state, fault, until)
 
 
+@pytest.mark.parametrize("is_error", [True, False])
+async def test_a_missing_sandbox_is_reported_with_its_remedy_unless_a_command_only_printed_that(box, is_error):
+    said = 'Error: sandbox mode "workspace-write" is requested but no sandbox backend is usable on this host'
+    result = record("tool/result", message={"content": [{"type": "text", "text": said}], "isError": is_error})
+    start, prompt, *end = dsh_turn((dispatch := whip()).text, "I could not.")
+    DshSample(box, "idle").append(frame(start, prompt, result, *end))
+    async with reading(Dsh, box) as cw:
+        assert ("Install bubblewrap" in (await cw.agent.observe(dispatch)).denied) is is_error
+
+
 async def test_a_subagent_is_counted_but_never_bound_and_nor_is_another_project(box):
     sample = DshSample(box, "child")
     async with reading(Dsh, box) as cw:

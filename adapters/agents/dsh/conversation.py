@@ -21,6 +21,7 @@ _FAULTS = {
     **dict.fromkeys(("RATE_LIMIT", "SERVER", "TIMEOUT", "TRANSPORT", "EMPTY_RESPONSE"), Fault.PASSING),
     "CONTEXT_WINDOW_EXCEEDED": Fault.CONTEXT_FULL,
 }
+_NO_BACKEND = re.compile(r"Error: sandbox mode \S+ is requested but no sandbox backend")
 _OF_A_TURN = ("turn/start", "step/start", "assistant/message", "tool/call", "approval/asked")
 
 wanted = re.compile(
@@ -85,7 +86,7 @@ class Conversation:
                 self._questions[text(data, "callId")] = " ".join(text(question, "question") for question in asked)
             case "tool/result":
                 self._questions.pop(text(data, "message", "source", "callId"), None)
-                if text(data, "error", "code") == "SANDBOX_UNAVAILABLE":
+                if _lacks_sandbox(data):
                     self._denied = NO_SANDBOX
             case "approval/asked":
                 self._approvals[text(data, "id")] = one_line(f"{text(data, 'toolName')}: {text(data, 'reason')}")
@@ -138,6 +139,12 @@ class Conversation:
         if self.running and data.get("outcome") != "canceled":
             self._taken.extend(tag for prompt in queue[span] for tag in tags_in(prompt))
         queue[span] = [" ".join(tags_in(text_of(message.get("content")))) for message in tables(data, "inserted")]
+
+
+def _lacks_sandbox(result: Json) -> bool:
+    """The shell tool passes this error on without its code."""
+    said = text_of(field(result, "message", "content")) if field(result, "message", "isError") else ""
+    return text(result, "error", "code") == "SANDBOX_UNAVAILABLE" or bool(_NO_BACKEND.match(said))
 
 
 def ending(reason: Json, at: float) -> Observation:
