@@ -6,7 +6,7 @@
 - Event to screen: from the time on the engine's record of a changed budget to the new figure's arrival; the median.
 - Idle: ten agents in long, quiet turns. CPU and memory come from the kernel, and the bytes are those the client got.
 - Streaming: ten agents print progress bars, the Output tab follows one, and the client reads at most 20 KB a second.
-  A full redraw is one that sends the footer again.
+  A full redraw is one in which the panel writes its footer again.
 """
 
 import os
@@ -138,10 +138,10 @@ def key_to_repaint(client):
 
 def event_to_screen(box, client):
     project, delays = Project(box.project), []
-    for rounds in range(411, 411 + EVENTS):
-        began = time.time()
+    for number in range(EVENTS):
+        began, rounds = time.time(), (number % 9 + 1) * 1111  # tmux sends only the cells that differ
         control.set_limits(project, max_rounds=rounds)
-        arrived = client.arrival(f"/{rounds}", began)
+        arrived = client.arrival(str(rounds), began)
         with Store(project) as store:
             event = next(each for each in history.events(store, 1)[::-1] if f"= {rounds}" in each["summary"])
         delays.append(arrived * 1000 - event["at"])
@@ -163,15 +163,15 @@ def idle(box, client):
     return Row("Panel: idle, 10 agents", f"{measured}; {total}", "0.5 %, 70 MB, 5 KB a minute", met)
 
 
-def streaming(client):
+def streaming(box, client):
     client.limit = SLOW_LINK
     client.answer_time("5", "step")
     time.sleep(2)
+    client.tmux("pipe-pane", f"cat >{box.root / 'written'}")
     began = time.time()
     time.sleep(STREAM_SECONDS)
-    sent = client.since(began)
-    rate, redraws = len(sent) / STREAM_SECONDS, sent.count(b"detach")
-    median = statistics.median(key_times(client, 9)) * 1000
+    rate, redraws = len(client.since(began)) / STREAM_SECONDS, (box.root / "written").read_bytes().count(b"detach")
+    median = statistics.median(key_times(client, 8)) * 1000
     measured = f"{redraws} full redraws, {rate / 1000:.1f} KB/s; a key takes {median:.0f} ms over a 20 KB/s link"
     met = not redraws and rate < SLOW_LINK / 2 and median <= 250
     return Row("Panel: ten agents streaming", measured, "no full redraw; usable at 20 KB/s", met)
@@ -188,5 +188,5 @@ def measure():
         rows.append(key_to_repaint(watching(box)))
     with Sandbox() as box:
         at_work(box, 10, NOISE)
-        rows.append(streaming(watching(box)))
+        rows.append(streaming(box, watching(box)))
     return rows

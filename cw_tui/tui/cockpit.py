@@ -39,7 +39,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._banner, self._message = Note(share=0.125, id="banner"), Note(share=0.3, id="message")
         self._rooms, self._footer = RoomCards("room"), KeyBar(keep=2)
         self._listed: list[Card] = []
-        self._tiles: dict[str, tuple[Card, bool, Tile]] = {}
+        self._tiles: dict[str, tuple[object, Tile]] = {}
         self._selected: str | None = None
         self._filter = self._sought = ""
         self._zoomed = False
@@ -192,8 +192,9 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._header.show(title, header.gauges(scene), header.alert(scene))
         self._board.show([] if self._zoomed else [self._tile(card) for card in self._listed], self._position)
         self._banner.show(*(([], []) if self._zoomed else banner(scene)))
-        seats = [] if self._zoomed else [(room.room_card(seat), room.room_row(seat)) for seat in scene.seats]
-        self._rooms.show(seats, 0.3 if scene.cards else 0.6)
+        listeners = [seat for seat in scene.seats if seat["mode"]] or scene.seats  # the rest only post
+        seats = [] if self._zoomed else [(room.room_card(seat), room.room_row(seat)) for seat in listeners]
+        self._rooms.show(seats, 0.3 if scene.is_judged else 0.6)
         self._detail.show(scene)
         self._draw_footer()
 
@@ -209,7 +210,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._footer.show(modes + keys.footer(self.scene))
 
     def _tile(self, card: Card) -> Tile:
-        known, alive = self._tiles.get(card["name"]), self.scene.alive
-        if not known or known[:2] != (card, alive):
-            known = self._tiles[card["name"]] = card, alive, cards.tile(card, alive=alive)
-        return known[2]
+        facts = card, self.scene.alive, self.scene.is_judged
+        if not (known := self._tiles.get(card["name"])) or known[0] != facts:
+            known = self._tiles[card["name"]] = facts, cards.tile(card, alive=facts[1], is_judged=facts[2])
+        return known[1]

@@ -73,7 +73,9 @@ def _is_held(card: Card) -> bool:
 
 @_of_agent
 def whip(scene: Scene, card: Card) -> str:
-    return "" if scene.unfinished or scene.alive else "The work is done. Press n for a new run."
+    if scene.unfinished or scene.alive:
+        return ""
+    return f"{'The work is done' if scene.is_judged else 'Nothing is running'}. Press n for a new run."
 
 
 @_of_agent
@@ -105,17 +107,17 @@ def go_to_pane(scene: Scene, card: Card) -> str:
 
 
 def budget(scene: Scene) -> str:
-    return "" if scene.unfinished else _without_engine(scene)
+    return "" if scene.unfinished else _without_engine(scene) or "With no plan there is no budget of rounds."
 
 
 def edit_plan(scene: Scene) -> str:
-    if scene.status["run"] is None:
+    if not scene.is_judged:
         return ""
     return without_agent(scene) or ("" if scene.card and scene.card["plan"] else "This run has no plan.")
 
 
 def new_run(scene: Scene) -> str:
-    return "A run is in progress. Press s to stop it first." if scene.running else ""
+    return "A run is in progress. Press s to stop it first." if scene.running and scene.is_judged else ""
 
 
 def initialise(scene: Scene) -> str:

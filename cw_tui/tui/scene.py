@@ -42,7 +42,12 @@ class Scene:
 
     @property
     def unfinished(self) -> bool:
-        return self.status["run"] is not None and self.status["stop_reason"] != Stop.DONE
+        return self.is_judged and self.status["stop_reason"] != Stop.DONE
+
+    @property
+    def is_judged(self) -> bool:
+        """Not so before the first run, or where the engine only carries Room mentions and the owner's whips."""
+        return self.status["mode"] not in (None, "errand")
 
     @property
     def needy(self) -> list[str]:

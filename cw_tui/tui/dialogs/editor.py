@@ -105,7 +105,7 @@ class PlanEditor(Dialog):
 
 def editor_for(scene: Scene) -> PlanEditor:
     project, card = scene.project, scene.card
-    if card and (path := plan_path(card)):
+    if scene.is_judged and card and (path := plan_path(card)):
         running = card["name"] if scene.unfinished or scene.alive else None
         return PlanEditor(project, path, lambda: settings_of_request(project, Request("revive", mode=None)), running)
     loaded = Draft(project).loaded()

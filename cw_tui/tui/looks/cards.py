@@ -75,7 +75,7 @@ def why(card: Card) -> str:
     )
 
 
-def tile(card: Card, *, alive: bool) -> Tile:
+def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
     name, state, verdict = brief(card["name"], "bold"), badge(card, alive=alive), card["verdict"]
     way_in = brief("/".join(filter(None, (card["adapter"], card["channel"]))), QUIET)
     done, total = card["tasks"]["done"], card["tasks"]["total"]
@@ -84,14 +84,17 @@ def tile(card: Card, *, alive: bool) -> Tile:
     whip = brief(card["gist"] or card["last_whip"] or "")
     queued = Text(f"{card['queued']} queued" if card["queued"] else "", "bold magenta")
     cost = Text(money(card["cost_usd"]) if card["cost_usd"] is not None else "cost unknown", QUIET)
+    evidence = [
+        (Text.assemble(("round ", QUIET), str(card["round"]), tasks), Text()),
+        *(_verify_rows(card["verify"]) or [(Text("nothing verified", QUIET), Text())]),
+        (judged or Text("no verdict yet", QUIET), Text()),
+    ]
     return Tile(
         name=card["name"],
         title=Text.assemble(name, (" · ", QUIET), brief(card["adapter"], QUIET)),
         badge=state,
         rows=[
-            (Text.assemble(("round ", QUIET), str(card["round"]), tasks), Text()),
-            *(_verify_rows(card["verify"]) or [(Text("nothing verified", QUIET), Text())]),
-            (judged or Text("no verdict yet", QUIET), Text()),
+            *(evidence if is_judged else []),
             (Text.assemble(("whip ", QUIET), whip) if whip else Text("no whip yet", QUIET), queued),
         ],
         foot=(_foot(card), cost),
@@ -103,7 +106,7 @@ def tile(card: Card, *, alive: bool) -> Tile:
             Text(str(card["round"])),
             progress(done, total, slim=True) if total else Text(),
             Text(" ").join(trend(check["history"], max(2, 6 // len(card["verify"]))) for check in card["verify"]),
-            Text(money(card["cost_usd"]), QUIET),
+            Text("" if card["cost_usd"] is None else money(card["cost_usd"]), QUIET),
         ],
         note=Text(" ").join(filter(None, (queued, brief(why(card)) or whip))),
     )

@@ -35,7 +35,7 @@ def terminal_title(scene: Scene) -> str:
 
 def gauges(scene: Scene) -> list[Text]:
     """From the longest wording to the shortest."""
-    if scene.status["run"] is None:
+    if not scene.is_judged:
         return []
     return [clickable(_gauges(scene.status["budget"], *cells), "budget") for cells in ((12, 12), (10, 0), (0, 0))]
 
@@ -55,7 +55,7 @@ def _state(scene: Scene) -> Text:
     if status["status"] == "waiting":
         ends = [card["until"] for card in scene.cards if card["until"] and not card["stop_reason"]]
         return Text(f"◔ waiting until {clock(min(ends))}" if ends else "◔ waiting", ALERT)
-    return Text("● poking" if status["mode"] == "poke" else "● running", GOOD)
+    return Text({"poke": "● poking", "errand": "● running, with no plan"}.get(status["mode"] or "", "● running"), GOOD)
 
 
 def _gauges(budget: Budget, round_cells: int, other_cells: int) -> Text:

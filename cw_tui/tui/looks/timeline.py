@@ -42,8 +42,8 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
 
 
 def _without_echoes(events: Sequence[Event]) -> list[Event]:
-    """A guard that only repeats the verdict or the stop beside it says nothing new, and the report has its tab."""
-    kept = [event for event in events if event["kind"] != "report"]
+    """Less what repeats the verdict or the stop beside it, and the report, which has its tab."""
+    kept = [event for event in events if event["kind"] not in ("report", "poke-decision")]
     said = [
         f"{event.get('reason')} {event['summary']}" if event["kind"] in ("verdict", "stop") else "" for event in kept
     ]
