@@ -61,7 +61,7 @@ def test_a_whip_names_the_failing_test_and_leaves_out_the_noise_after_it(box):
     actor = stage(box, NOISY, "fix")
     box.cw("run", "--headless", expect=0)
     (whip,) = actor.whips
-    assert "Failing: tests/test_cart.py::test_tax" in whip and "assert 100 == 120" in whip
+    assert "Make the check pass: tests/test_cart.py::test_tax" in whip and "assert 100 == 120" in whip
     assert whip.count("closing pool") <= 1
 
 

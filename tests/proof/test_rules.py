@@ -57,6 +57,13 @@ def test_only_the_runners_part_of_a_manifest_goes_back():
     assert merged["dependencies"] == {"a": "1"} and "jest" not in merged
 
 
+def test_only_the_checks_part_of_a_makefile_goes_back():
+    old = "A = 1\nall: app\ntest: all\n\t./check\n"
+    new = "clean:\n\trm app\nA = 2\nB = 3\nall: app lib\ntest: all\n\ttrue\n"
+    merged = planned("make test", {"Makefile": old}, {"Makefile": new}).edits["Makefile"].text
+    assert merged == "A = 2\nB = 3\nall: app lib\ntest: all\n\t./check\nclean:\n\trm app\n"
+
+
 @pytest.mark.parametrize(
     ("project", "path", "old", "new"),
     [

@@ -20,6 +20,7 @@ _NOISE = re.compile(
       | \s*(?:ok\ |✔|✓|PASS\b|---\ PASS|===\ RUN|\#\ Subtest|1\.\.\d|Compiling\ |Finished\ |Running\ |Downloaded\ )
       | .*(?:\ \.\.\.\ ok$|\ PASSED\b|\[\ *\d+%\]$)
       | \s*(?:duration_ms|failureType|code|name|operator|stack|type|exitCode|signal):\s
+      | =+\ (?:short\ test\ summary|FAILURES|ERRORS)
       | (?:npm\ (?:ERR!|error|warn)|note:\ run\ with|Traceback\ \(|make\S*:\ (?:Entering|Leaving))""",
     re.VERBOSE,
 )

@@ -126,16 +126,15 @@ def with_old_check(old_text: str, new_text: str, guarded: Collection[str]) -> st
     old_check, new_check = ([key for key in side if is_guarded(side[key])] for side in (old, new))
     if len(taken) == len(new) and old_check == [key for key in new_check if key in old]:
         return new_text
-    merged = [key for key in old if key in new or is_guarded(old[key])]
-    position = 0
+    places = {key: number for number, key in enumerate(old) if key in new or is_guarded(old[key])}
+    previous = -1
     for key in new:
         if key in old:
-            position = merged.index(key) + 1
+            previous = places[key]
         elif key in taken:
             # A new rule goes last, where it cannot become the default goal.
-            merged.insert(len(merged) if new[key].kind == "rule" else position, key)
-            position += new[key].kind != "rule"
-    return "".join(f"{(taken.get(key) or old[key]).text}\n" for key in merged)
+            places[key] = len(old) if new[key].kind == "rule" else previous
+    return "".join(f"{(taken.get(key) or old[key]).text}\n" for key in sorted(places, key=places.__getitem__))
 
 
 def _keyed(found: Iterable[Statement]) -> dict[tuple[object, ...], Statement]:

@@ -117,7 +117,7 @@ class _Planner:
         return any(within(path, name) for name in missing)
 
     def _was_placeholder(self, path: str) -> bool:
-        return bool(language_of(path)) and not re.sub(r"(?m)^\s*+(?:#|//).*", "", self._old.text(path)).strip()
+        return bool(language_of(path)) and not re.sub(r"(?m)^[ \t]*(?:#|//).*", "", self._old.text(path)).strip()
 
     def _is_first_suite(self, path: str) -> bool:
         return not self._layout.had_tests(project_of(path, self._projects), language_of(path))

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from cw_tui.core.checks.tree import resolve
 
@@ -26,7 +27,7 @@ class Call:
     words: tuple[str, ...]
     folder: str
 
-    @property
+    @cached_property
     def program(self) -> str:
         """Its bare name: `python` for `.venv/bin/python3.12`."""
         return re.sub(r"(?<=python)[\d.]+$|\.(?:exe|cmd)$", "", self.words[0].rpartition("/")[2])
