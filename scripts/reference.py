@@ -70,7 +70,8 @@ def command_section(command: Command, shared: Sequence[Argument]) -> Iterator[st
     taken, offered = ([each for each in group if each.group == OVERRIDES] for group in (command.arguments, shared))
     if taken:
         some = "" if len(taken) == len(offered) else f": {', '.join(f'`{each.flags[0]}`' for each in taken)}"
-        yield f"It takes {'these' if some else 'the'} [flags that override settings](#flags-that-override-settings){some}."
+        link = "[flags that override settings](#flags-that-override-settings)"
+        yield f"It takes these {link}{some}." if some else f"It takes the {link}."
     if command.epilog:
         yield f"```\n{command.epilog.rstrip()}\n```" if "\n" in command.epilog else prose(command.epilog)
 
@@ -153,7 +154,7 @@ def exit_codes_page() -> Iterator[str]:
     stops = sorted(Stop, key=lambda stop: stop.exit_code)
     order = ", ".join(str(stop.exit_code) for stop in Stop if stop.exit_code)
     yield "# Exit codes"
-    yield "`cw run --headless` exits with the run's code. `cw status --json` has it as `exit_code`, beside `stop_reason`."
+    yield "`cw run --headless` exits with the run's code. `cw status --json` has it as `exit_code`."
     yield table(
         ("Code", "Stop reason", "Meaning", "What to do"),
         ((str(stop.exit_code), f"`{stop}`", stop.meaning, stop.advice) for stop in stops),
