@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from cw_tui.core.checks.counts import count_tests, lines_of
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
 
 MOST_TESTS = 50
-# How many lines after an error go with it: the values compared, or the line of code.
+# How many lines after an error go with it: the values compared, or the line of code. The next test's name ends them.
 _FOLLOWING = 3
 
 _FAILURE = re.compile("|".join(f"(?:{pattern})" for ecosystem in ECOSYSTEMS for pattern in ecosystem.failures))
@@ -69,7 +70,8 @@ def _most_telling(lines: list[tuple[str, bool]], limit: int) -> str:
     errors = [number for number, (line, _) in enumerate(lines) if _ERROR.search(line) and not _WARNING.search(line)]
     headings = [number for number, (_, names_a_test) in enumerate(lines) if names_a_test]
     hints = [number for number, (line, _) in enumerate(lines) if _HINT.search(line)]
-    following = [after for number in errors for after in range(number + 1, min(number + 1 + _FOLLOWING, len(lines)))]
+    spans = (range(number + 1, min(number + 1 + _FOLLOWING, len(lines))) for number in errors)
+    following = [after for span in spans for after in takewhile(lambda number: not lines[number][1], span)]
     ending = list(reversed(range(len(lines))))
     # The first failures in full are worth more than a line of each: later ones often have the same cause.
     first = sorted({*errors[:6], *headings[:2], *following[: 3 * _FOLLOWING]})
