@@ -74,6 +74,11 @@ class AgentContract:
             asyncio.run(_Run(subject, Path(state_dir)).play())
 
 
+def _knows(now: Observation) -> bool:
+    """An adapter that reads a screen needs a moment to tell."""
+    return now.seen and now.state is not State.UNKNOWN
+
+
 async def _probe(subject: Subject) -> None:
     with tempfile.TemporaryDirectory() as state_dir:
         context, files = standalone_context(subject.project, Path(state_dir)), sorted(subject.project.rglob("*"))
@@ -159,13 +164,13 @@ class _Run:
             while not self._times_heard(dispatch):
                 await cw.look()  # an agent that fetches its whips gets them in a look
                 await asyncio.sleep(0.05)
-        now = await cw.until(lambda now: now.seen)
+        now = await cw.until(_knows)
         assert now.state is State.WORKING, f"The agent is in its turn, and must be `working`: {now}"
         return dispatch
 
     async def _take_over(self, cw: Driver, dispatch: Dispatch) -> None:
         """The turn has either outlived the engine, or is reported as failed. It never passes for a finished one."""
-        now = await cw.until(lambda now: now.seen)
+        now = await cw.until(_knows)
         if self._subject.holds:
             assert now.state in (State.WORKING, State.ERROR), f"The turn is unfinished: {now}"
         await self._offer_again(cw, dispatch)

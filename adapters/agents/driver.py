@@ -52,7 +52,7 @@ class Driver:
         return self.dispatch
 
     async def end_of_turn(self) -> Observation:
-        return await self.until(lambda now: now.seen and now.state is not State.WORKING)
+        return await self.until(lambda now: now.seen and now.state not in (State.WORKING, State.UNKNOWN))
 
     async def turn(self, text: str = "Go on.") -> Observation:
         await self.send(text)
