@@ -98,7 +98,8 @@ def _errand(store: Store, args: argparse.Namespace) -> Request:
     """An unfinished run keeps the settings that it has stored."""
     run, config = runs.latest_run(store), config_of(args)
     rereads = not (run and is_unfinished(run))
-    return Request("errand", None, config=str(config) if config and rereads else None, rereads_settings=rereads)
+    named = str(config) if config and rereads else None
+    return Request("errand", None, config=named, rereads_settings=rereads, with_whips=True)
 
 
 def _agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Binding:

@@ -166,6 +166,15 @@ def test_the_owner_pauses_stops_and_leaves(box, alice, builder):
     until(lambda: builder.said()[1:] == ["second", "answer 3"], explain=builder.said)
 
 
+def test_the_owners_whip_is_delivered_and_its_answer_is_not_posted(box, alice, builder):
+    actor = answering(box, alice)
+    serve(box)
+    box.cw("whip", "Between us.", expect=0)
+    actor.until_turn(1)
+    alice.say("@builder go")
+    assert until(builder.said) == ["answer 2"]
+
+
 def test_a_timer_sets_the_agent_to_work(box, alice, builder):
     actor = answering(box, alice)
     serve(box, "--on", "after 100ms", "--prompt", "Post the build's state.")
