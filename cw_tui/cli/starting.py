@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 
-from cw_tui.cli.common import config_of, in_terminal, overrides_of, say, warn
+from cw_tui.cli.common import config_of, in_terminal, overrides_of, project_of, say, warn
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
@@ -23,7 +23,9 @@ def add_start_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def request_of(args: argparse.Namespace) -> Request:
-    config = config_of(args)
+    config, default = config_of(args), project_of(args).settings_file()
+    if default and config == default.resolve():  # the same job, however it is named
+        config = None
     return Request(
         fresh=getattr(args, "fresh", False), config=str(config) if config else None, overrides=overrides_of(args)
     )

@@ -54,9 +54,5 @@ _STOPS = {
 }
 
 
-def for_poke(advice: str) -> str:
-    return advice.replace("cw run", "cw poke").replace("--max-rounds N`, with a higher N,", "--times N`")
-
-
 def overall(stops: Iterable[Stop]) -> Stop:
     return min(stops, key=list(Stop).index, default=Stop.DONE)

@@ -168,9 +168,8 @@ class Courier:
             self._books.complete(observation, self._ended_turn)
             self._ended_turn = ""
             return 0
-        raise Ended(
-            Stop.NEEDS_HUMAN, f"The agent has been in one turn for {span(self._lasted)}, and cw did not start it."
-        )
+        cause = observation.detail or "cw did not start that turn, so it does not end it."
+        raise Ended(Stop.NEEDS_HUMAN, f"The agent has not stopped for {span(self._lasted)}. {cause}")
 
     async def _awaiting_approval(self, observation: Observation) -> float:
         is_poke = self._post.shared.mode == "poke" and self._post.supervised and not self._post.paused

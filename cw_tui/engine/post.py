@@ -11,7 +11,8 @@ from adapters.agents.contract import State
 from adapters.text import one_line
 from cw_tui.config.paths import agent_files
 from cw_tui.core.guards import Limits
-from cw_tui.core.stops import Stop, for_poke
+from cw_tui.core.stops import Stop
+from cw_tui.engine.advice import advice_for
 from cw_tui.engine.progress import Progress
 from cw_tui.engine.shared import Shared
 from cw_tui.store.runs import load_agent, save_agent
@@ -109,7 +110,7 @@ class Post:
         self._alerted = state
 
     def conclude(self, ended: Ended) -> None:
-        advice = for_poke(ended.advice) if self.shared.mode == "poke" else ended.advice
+        advice = advice_for(self.shared.store, self.shared.run, ended.advice)
         self._spent_blindly = False
         with self.shared.store.transaction():
             self.save()

@@ -11,6 +11,7 @@ from adapters.errors import Problem
 from adapters.text import one_line, plain
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
+from cw_tui.engine.advice import advice_for
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Round
@@ -72,7 +73,7 @@ def run_report(store: Store, status: Status) -> str:
                 _bullets(filter(None, lines)),
             ]
     if status["stop_reason"]:
-        parts += ["## Next", Stop(status["stop_reason"]).advice]
+        parts += ["## Next", advice_for(store, status["run"] or 0, Stop(status["stop_reason"]).advice)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -149,3 +149,19 @@ def test_a_cooldown_holds_the_next_whip(box):
     box.start_cw("run")
     until(lambda: box.agent().get("detail") == "Cooling down.")
     assert len(actor.whips) == 1
+
+
+def test_the_advice_names_the_command_that_continues_this_run(box):
+    job(box, guard={"max_rounds": 1})
+    box.sh("cp cw.toml night.toml")
+    box.cw("run", "--config", "night.toml", expect=10)
+    assert "`cw run --config night.toml --max-rounds N`" in box.read("CW-REPORT.md")
+    box.cw("run", "--config", "night.toml", "--max-rounds", "2", expect=0)
+    assert box.status()["run"] == 1
+
+
+def test_naming_the_default_settings_file_continues_the_same_run(box):
+    job(box, guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    box.cw("run", "--config", "cw.toml", expect=10)
+    assert box.status()["run"] == 1
