@@ -87,11 +87,19 @@ class Detail(Vertical):
         if not (run and card and self._feed.store):
             self.pager.show(prose(refusals.without_agent(scene), QUIET) if run else _welcome(scene), topic)
         elif self.tab == 0:  # at once, so that a key moves the selection and the timeline in one frame
-            self.pager.show(self._read(page, Subject(run, card), self._feed.store), topic)
+            subject = Subject(run, card, events=self.pager.size.height or self.app.size.height) if is_new else Subject(run, card)
+            self.pager.show(self._read(page, subject, self._feed.store), topic)
+            if is_new:
+                self.run_worker(self._load_the_rest)
         elif is_new:
             self.run_worker(self._keep_current(page, topic))
         elif changed:
             self._outdated.set()
+
+    async def _load_the_rest(self) -> None:
+        """A long timeline is first read only as far as it is in view, so that a held key does not wait for it."""
+        await asyncio.sleep(SHORTEST_FRAME)
+        self._load()
 
     async def _keep_current(self, page: Page, topic: object) -> None:
         # What belongs to another agent or tab must not linger while a slow page loads.

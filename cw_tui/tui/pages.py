@@ -33,6 +33,7 @@ class Subject:
     card: Card
     round: int | None = None
     """None is the latest."""
+    events: int = TIMELINE_EVENTS
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def weakening(record: history.Round) -> list[Line]:
 
 def _timeline(store: Store, subject: Subject) -> list[Line]:
     name = subject.card["name"]
-    events = history.events(store, subject.run, name, limit=TIMELINE_EVENTS, with_run=True)
-    return timeline(events, ledger.recent(store, name, TIMELINE_EVENTS))
+    events = history.events(store, subject.run, name, limit=subject.events, with_run=True)
+    return timeline(events, ledger.recent(store, name, subject.events))
 
 
 def _plan(store: Store, subject: Subject) -> list[Line]:

@@ -38,7 +38,7 @@ class Owner:
         await self.until(lambda: text not in self.words, f"{text!r} gone")
 
     async def until(self, condition, what=""):
-        await eventually(condition, limit=20, explain=lambda: f"{what}\n{self.screen}")
+        await eventually(condition, explain=lambda: f"{what}\n{self.screen}")
 
     async def click(self, text):
         await self.sees(text)

@@ -84,6 +84,21 @@ async def test_long_output_follows_scrolls_and_is_searched(box):
         await owner.sees("┏ agent")
 
 
+async def test_a_long_timeline_keeps_the_readers_place_as_news_arrives(box, stage):
+    staged = stage(["api", "web"])
+    with staged.store.transaction():
+        for number in range(150):
+            staged.event("web", "wait", f"event {number}.")
+    async with at_panel(box, (80, 24)) as owner:
+        await owner.press("j", "f", *"event 0.", "enter")
+        await owner.sees("wait event 0.")
+        staged.event("web", "wait", "the latest")
+        staged.set("web", round=9)
+        await owner.sees("round 9", "wait event 0.")
+        await owner.press("g")
+        await owner.sees("the latest")
+
+
 async def test_the_warning_about_a_shared_tree_is_shown(box):
     actors = {name: Actor(box, otherwise="sleep 600") for name in ("api", "web")}
     crew(box, actors, entries={"web": {"cwd": "api"}})
