@@ -8,6 +8,7 @@ from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
 from adapters.git.files import EXECUTABLE, File
 from adapters.git.index import LARGE_FILE
+from adapters.git.repository import top_of
 
 
 def checkpoints(box, folder="", exclude=()):
@@ -72,6 +73,12 @@ async def test_an_empty_subfolder_and_one_that_the_repository_ignores(box):
     box.sh("git init -q; mkdir empty scratch; echo scratch/ > .gitignore; touch scratch/a")
     assert await files(checkpoints(box, "empty")) == []
     assert await files(checkpoints(box, "scratch")) == ["a"]
+
+
+def test_only_a_real_repository_is_the_top_of_a_folder(box):
+    box.sh("mkdir -p .git a/b && git init -q real && mkdir real/c")
+    assert top_of(box.project / "a/b") == box.project / "a/b"
+    assert top_of(box.project / "real/c") == box.project / "real"
 
 
 async def test_a_linked_worktree(box):
