@@ -194,7 +194,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._banner.show(*(([], []) if self._zoomed else banner(scene)))
         listeners = [seat for seat in scene.seats if seat["mode"]] or scene.seats  # the rest only post
         seats = [] if self._zoomed else [(room.room_card(seat), room.room_row(seat)) for seat in listeners]
-        self._rooms.show(seats, 0.3 if scene.is_judged else 0.6)
+        self._rooms.show(seats, 0.3 if scene.is_judged else 0.45)
         self._detail.show(scene)
         self._draw_footer()
 

@@ -7,6 +7,7 @@ import asyncio
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.timer import Timer
 
 from cw_tui.store import history
 from cw_tui.store.database import Store
@@ -35,6 +36,8 @@ class Detail(Vertical):
         self._round: int | None = None
         self._topic: object = None
         self._outdated = asyncio.Event()
+        self._rest_of_timeline: Timer | None = None
+        """A timeline is first read only as far as it is in view, so that a held key does not wait for it."""
 
     def compose(self) -> ComposeResult:
         yield self._tabs
@@ -87,19 +90,19 @@ class Detail(Vertical):
         if not (run and card and self._feed.store):
             self.pager.show(prose(refusals.without_agent(scene), QUIET) if run else _welcome(scene), topic)
         elif self.tab == 0:  # at once, so that a key moves the selection and the timeline in one frame
-            subject = Subject(run, card, events=self.pager.size.height or self.app.size.height) if is_new else Subject(run, card)
+            subject = (
+                Subject(run, card, events=self.pager.size.height or self.app.size.height)
+                if is_new
+                else Subject(run, card)
+            )
             self.pager.show(self._read(page, subject, self._feed.store), topic)
-            if is_new:
-                self.run_worker(self._load_the_rest)
+            if self._rest_of_timeline:
+                self._rest_of_timeline.stop()
+            self._rest_of_timeline = self.set_timer(SHORTEST_FRAME, self._load) if is_new else None
         elif is_new:
             self.run_worker(self._keep_current(page, topic))
         elif changed:
             self._outdated.set()
-
-    async def _load_the_rest(self) -> None:
-        """A long timeline is first read only as far as it is in view, so that a held key does not wait for it."""
-        await asyncio.sleep(SHORTEST_FRAME)
-        self._load()
 
     async def _keep_current(self, page: Page, topic: object) -> None:
         # What belongs to another agent or tab must not linger while a slow page loads.
