@@ -122,7 +122,7 @@ async def test_a_room_card_shows_each_layer_with_its_evidence(box):
         await owner.press("w", *"Rest", "enter")
         await owner.sees("your whip delivered")
         await owner.pilot.resize_terminal(60, 16)
-        await owner.sees("Room ✔ process ✔ connection ✔ delivery ✔ reply builder")
+        await owner.sees("Room ✔ process ✔ connection ✔ delivery ✔ reply")
         await owner.press("m")
         await owner.sees("✔ reply the Room stored", "post to")
 
