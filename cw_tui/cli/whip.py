@@ -92,8 +92,8 @@ def _send_now(project: Project, request: Request, entries: list[ledger.Entry]) -
         if entry["status"] != "completed" or entry["error"]:
             error = entry["error"] or "the run was stopped"
             what = "was delivered, but its turn failed" if entry["status"] == "completed" else "was not delivered"
-            problem = Problem(f"The whip to {entry['agent']} {what}: {error.removeprefix('needs-human: ')}")
-            problem.exit_code = (Stop.NEEDS_HUMAN if error.startswith("needs-human") else Stop.ERROR).exit_code
+            problem = Problem(f"The whip to {entry['agent']} {what}: {error.removeprefix(ledger.NEEDS_HUMAN)}")
+            problem.exit_code = (Stop.NEEDS_HUMAN if error.startswith(ledger.NEEDS_HUMAN) else Stop.ERROR).exit_code
             raise problem
         say(f"Delivered to {entry['agent']} through {entry['channel']}; its turn has completed.")
     return 0

@@ -22,7 +22,7 @@ from cw_tui.engine.bookkeeping import Books
 from cw_tui.engine.gate import pause_holds, seconds_until, window_wait
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Hold
-from cw_tui.store.ledger import Entry, wire_id
+from cw_tui.store.ledger import INTERRUPTED, NEEDS_HUMAN, STOPPED, Entry, wire_id
 
 FOREVER = 1e9
 # The wrapper enforces a headless turn's limit; this is for the others.
@@ -78,7 +78,7 @@ class Courier:
             if self._books.open["status"] == "running":
                 if observation.state not in (State.WORKING, State.AWAITING_APPROVAL, State.UNKNOWN):
                     self._post.progress.may_go_on = True
-                    self._books.complete(observation, "The turn was stopped.")
+                    self._books.complete(observation, STOPPED)
             elif self._books.open["id"] == self._unsent:
                 self._books.unbook()
 
@@ -220,7 +220,7 @@ class Courier:
         if self._post.progress.may_go_on:
             return await self._stopped(observation)
         if self._running:
-            self._books.complete(observation, "The owner interrupted the turn.")
+            self._books.complete(observation, INTERRUPTED)
         self._withdraw_stale_whip()
         self._post.enter(State.INTERRUPTED, "You interrupted it. `cw resume` goes on.", counts=False)
         return FOREVER
@@ -342,9 +342,9 @@ class Courier:
 
     def _give_up(self, stop: Stop, detail: str) -> Ended:
         if self._running and stop is Stop.AGENT_GONE:  # the turn may have done work, so its round stands
-            self._books.complete(Observation(State.GONE), f"needs-human: {detail}")
+            self._books.complete(Observation(State.GONE), NEEDS_HUMAN + detail)
         elif self._books.open:
-            self._books.block(detail if stop is Stop.ERROR else f"needs-human: {detail}")
+            self._books.block(detail if stop is Stop.ERROR else NEEDS_HUMAN + detail)
         return Ended(stop, detail)
 
 

@@ -225,7 +225,7 @@ class Supervisor:
         return entry
 
     def _refuse(self, entry: ledger.Entry, why: str) -> None:
-        error = f"needs-human: {self.post.shared.redact(why)}"
+        error = ledger.NEEDS_HUMAN + self.post.shared.redact(why)
         ledger.update(self.post.shared.store, entry["id"], status="blocked", error=error, finished_at=time.time())
 
     def _errand(self) -> ledger.Entry | None:
@@ -275,7 +275,7 @@ class Supervisor:
         except (Ended, Unavailable, Problem, OSError) as fault:
             post.note("error", str(fault))
             if books.open:
-                books.block(f"needs-human: {fault}")
+                books.block(f"{ledger.NEEDS_HUMAN}{fault}")
             if (current := ledger.get(post.shared.store, entry["id"])) and current["status"] == "queued":
                 self._refuse(current, str(fault))
             await self._disconnect()

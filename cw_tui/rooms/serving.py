@@ -16,10 +16,9 @@ from cw_tui.rooms.prompt import prompt_for
 from cw_tui.rooms.seats import WITHDRAWN, withdraw
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store import ledger
+from cw_tui.store.ledger import INTERRUPTED, NEEDS_HUMAN, STOPPED
 from cw_tui.store.locks import engine_lock
 
-NEEDS_HUMAN = "needs-human: "
-ENDED_BY_OWNER = ("The turn was stopped.", "The owner interrupted the turn.")
 # An engine that dies rings no bell.
 ENGINE_CHECK_SECONDS = 1.0
 
@@ -104,7 +103,7 @@ class ToAgent(Handler):
         if error.startswith(NEEDS_HUMAN):
             self._wakes.update(wake, status="pending", last_error=error.removeprefix(NEEDS_HUMAN))
             return Blocked(f"{wake.last_error} The mention is kept: mend that, and start the listener again.")
-        return Failed(error, final=error in ENDED_BY_OWNER)
+        return Failed(error, final=error in (INTERRUPTED, STOPPED))
 
     def _is_wanted(self) -> bool:
         entries = [*ledger.queued(self._store, self._agent), *ledger.in_flight(self._store, self._agent)]

@@ -17,6 +17,12 @@ from cw_tui.store.database import Store
 Kind = Literal["whip", "owner", "poke", "mention"]
 Status = Literal["queued", "pending", "accepted", "running", "completed", "replied", "blocked"]
 
+# What a sender may find in a dispatch's `error`.
+NEEDS_HUMAN = "needs-human: "
+"""The start of an error that trying again will not mend."""
+STOPPED = "The turn was stopped."
+INTERRUPTED = "The owner interrupted the turn."
+
 _IN_FLIGHT = "status IN ('pending', 'accepted', 'running')"
 
 
