@@ -245,6 +245,11 @@ class Agent(ABC):
         """The way in that the last dispatch took, or that the next one would take."""
 
     @property
+    def turn_timeout(self) -> float:
+        """0 is no limit."""
+        return self.context.turn_timeout
+
+    @property
     def answers_questions(self) -> bool:
         return type(self).answer is not Agent.answer
 

@@ -66,6 +66,10 @@ class GenericCli(Agent):
         self._options = GenericOptions.model_validate(dict(context.options))
         self._turns = Turns(context)
 
+    @property
+    def turn_timeout(self) -> float:
+        return self.context.turn_timeout if self._options.timeout is None else self._options.timeout
+
     async def probe(self) -> Availability:
         try:
             self._program()
@@ -82,7 +86,7 @@ class GenericCli(Agent):
         stdin = dispatch.text if options.use_stdin else None
         if stdin is None and not any("{text}" in part for part in options.command):
             argv.append(dispatch.text)
-        return await self._turns.start(dispatch, Launch(argv, stdin, options.env, timeout=options.timeout))
+        return await self._turns.start(dispatch, Launch(argv, stdin, options.env, timeout=self.turn_timeout))
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         turn = await self._turns.look(dispatch) if dispatch else None
@@ -131,8 +135,10 @@ class GenericCli(Agent):
                 return (await run(argv, cwd=self.context.cwd, env=env, timeout=options.read_timeout)).stdout
             except OSError as error:
                 raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
-        return self._file(options.answer_file) or (turn.stdout if turn else "")
+        written = self._file(options.answer_file, since=turn.began_at if turn else 0)
+        return written or (turn.stdout if turn else "")
 
-    def _file(self, name: str | None) -> str:
+    def _file(self, name: str | None, since: float = 0) -> str:
         path = self.context.cwd / name if name else None
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path and path.is_file() else ""
+        is_fresh = path and path.is_file() and path.stat().st_mtime >= since
+        return path.read_text(encoding="utf-8-sig", errors="replace") if path and is_fresh else ""

@@ -68,6 +68,10 @@ class Turn:
         return self._read("stderr")
 
     @property
+    def began_at(self) -> float:
+        return (self.folder / "claim").stat().st_mtime
+
+    @property
     def active_at(self) -> float:
         paths = (self.folder / name for name in ("claim", "stdout", "stderr"))
         return max((path.stat().st_mtime for path in paths if path.exists()), default=0)

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from adapters.process.ending import end_family
 
 OUTPUT_LIMIT = 1 << 20
@@ -55,13 +57,15 @@ async def run(
     stdin: str | None = None,
     merge_output: bool = False,
     limit: int = OUTPUT_LIMIT,
+    leave_nothing: bool = False,
 ) -> Finished:
     """A string goes through the platform's shell; a list does not. `env` is added to this process's environment.
 
-    Keeps the last `limit` bytes of each stream. A timeout or a cancellation ends the command's whole family.
-    Raises OSError if the program cannot be started.
+    Keeps the last `limit` bytes of each stream. A timeout or a cancellation ends the command's whole family, and
+    with `leave_nothing` so does its exit. Raises OSError if the program cannot be started.
     """
     loop, began, mark = asyncio.get_running_loop(), time.monotonic(), uuid.uuid4().hex
+    older = set(psutil.pids())
     settings: dict[str, Any] = DETACHED | {
         "cwd": cwd,
         "env": {**os.environ, **({"PWD": str(cwd)} if cwd else {}), **(env or {}), "CW_COMMAND": mark},
@@ -86,9 +90,9 @@ async def run(
         timed_out = True
     finally:
         try:
-            if not child.drained.is_set():
+            if not child.drained.is_set() or (leave_nothing and not older.issuperset(psutil.pids())):
                 pid = None if child.exited.is_set() else transport.get_pid()
-                await asyncio.to_thread(end_family, pid, f"CW_COMMAND={mark}")
+                await asyncio.to_thread(end_family, pid, f"CW_COMMAND={mark}", older)
                 await child.exited.wait()
         finally:
             transport.close()

@@ -6,33 +6,34 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import psutil
 
 GRACE_SECONDS = 3.0
 
 
-def end_family(pid: int | None = None, mark: str | None = None) -> None:
+def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] = frozenset()) -> None:
     """Ends `pid`, the processes whose environment has `mark` (`NAME=value`), and the descendants of both.
 
-    The mark finds daemons, which have left the family tree. It blocks, so call it in a thread.
+    The mark finds daemons, which have left the family tree. The pids in `older` are known to be none of it, which
+    saves looking at them. It blocks, so call it in a thread.
     """
-    family = _family(pid, mark)
+    family = _family(pid, mark, older)
     _signal(family, kill=False)
     deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_alive, family)) and time.monotonic() < deadline:
         time.sleep(0.01)
     if family:
         # Once more, for what was started during the grace period.
-        _signal(family | _family(None, mark), kill=True)
+        _signal(family | _family(None, mark, older), kill=True)
 
 
-def _family(pid: int | None, mark: str | None) -> set[psutil.Process]:
+def _family(pid: int | None, mark: str | None, older: Set[int]) -> set[psutil.Process]:
     name, _, value = (mark or "").partition("=")
     found: set[psutil.Process] = set()
     children: dict[int, list[psutil.Process]] = {}
-    for candidate in psutil.pids():
+    for candidate in set(psutil.pids()) - older:
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(candidate)
             children.setdefault(process.ppid(), []).append(process)

@@ -77,6 +77,8 @@ def add_overrides(parser: argparse.ArgumentParser, *only: str) -> None:
 
 def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
     chosen = {key: getattr(args, flag, None) for flag, key in _OVERRIDES.items()}
+    if chosen["plan"]:
+        chosen["plan"] = _plan_from_here(args)
     if args.quiet or args.verbose:
         chosen["runtime.log_level"] = "debug" if args.verbose else "warn"
     chosen = {key: value for key, value in chosen.items() if value is not None}
@@ -90,6 +92,12 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
             table = table.setdefault(part, {})
         table[name] = value
     return overrides
+
+
+def _plan_from_here(args: argparse.Namespace) -> str:
+    """Typed in a subfolder, it means the file there, if there is one."""
+    here, root = Path(args.cwd or ".").resolve(), project_of(args).root
+    return str(here / args.plan) if here != root and (here / args.plan).is_file() else str(args.plan)
 
 
 def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:

@@ -32,6 +32,6 @@ def main(args: argparse.Namespace) -> int:
     from cw_tui.engine.opening import settings_of_request
 
     request = with_saved_goal(project, request)
-    if (loaded := settings_of_request(project, request)).settings.runtime.dry_run:
-        return rehearsal.show(project, loaded, None)
+    if (loaded := settings_of_request(project, request)).is_dry_run:
+        return rehearsal.show(project, loaded, None, fresh=request.fresh)
     return start(project, request, args, may_attach=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import signal
 from typing import TYPE_CHECKING
 
 from cw_tui.cli.common import add_overrides, project_of, say, warn
@@ -29,10 +30,12 @@ def main(args: argparse.Namespace) -> int:
     return show(project, settings_of_request(project, request_of(args)), args.name)
 
 
-def rehearsals(project: Project, loaded: Loaded, name: str | None) -> dict[str, Rehearsal]:
+def rehearsals(project: Project, loaded: Loaded, name: str | None, *, fresh: bool = False) -> dict[str, Rehearsal]:
     from cw_tui.engine.rehearsal import rehearse
 
-    done = {agent.name: asyncio.run(rehearse(project, loaded, agent)) for agent in loaded.named(name)}
+    for ending in ("SIGTERM", "SIGHUP"):  # as after Ctrl+C, the verify command is ended too
+        signal.signal(getattr(signal, ending, signal.SIGTERM), signal.default_int_handler)
+    done = {agent.name: asyncio.run(rehearse(project, loaded, agent, fresh=fresh)) for agent in loaded.named(name)}
     for warning in dict.fromkeys(warning for each in done.values() for warning in each.warnings):
         warn(warning)
     return done
@@ -53,8 +56,8 @@ def describe(rehearsal: Rehearsal) -> str:
     return "\n".join(lines + [f"advice   {verdict.advice}"] * bool(verdict.advice))
 
 
-def show(project: Project, loaded: Loaded, name: str | None) -> int:
-    for agent, rehearsal in rehearsals(project, loaded, name).items():
+def show(project: Project, loaded: Loaded, name: str | None, *, fresh: bool = False) -> int:
+    for agent, rehearsal in rehearsals(project, loaded, name, fresh=fresh).items():
         if loaded.several:
             say(f"== {agent}")
         say(describe(rehearsal))

@@ -13,6 +13,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
+from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 
@@ -40,15 +41,20 @@ def main(args: argparse.Namespace) -> int:
     status = project_status(project)
     request = replace(request_of(args), intent="errand", mode=None, with_whips=True, rereads_settings=True)
     is_supervised = status["engine"]["alive"] and status["mode"] != "errand" and not status["stop_reason"]
-    names = [card["name"] for card in status["agents"]]
+    names, is_dry_run = [card["name"] for card in status["agents"]], args.dry_run
     if not is_supervised:
-        names = [agent.name for agent in settings_of_request(project, request).agents]
+        loaded = settings_of_request(project, request)
+        names, is_dry_run = [agent.name for agent in loaded.agents], loaded.is_dry_run
+    elif request.overrides.keys() - {"runtime"}:
+        raise UsageProblem(
+            "A run is going, and its whips go to its own agents. Leave the other flags out, or `cw stop`."
+        )
     if args.name:
         names = [known_agent(args.name, names)]
     elif len(names) > 1 and not args.all:
         raise UsageProblem(f"There are several agents: {', '.join(names)}. Choose with --name AGENT, or --all.")
     text = _general_whip(project, request) if args.default else args.text or args.message or ""
-    if args.dry_run:
+    if is_dry_run:
         say(f"This would be sent to {', '.join(names)}:\n\n{text}")
         return 0
     entries = queue_whip(project, text, names)
@@ -89,6 +95,9 @@ def _send_now(project: Project, request: Request, entries: list[ledger.Entry]) -
     if aborted:
         return Stop.ABORTED.exit_code
     for entry in finished:
+        if entry["status"] in ("queued", "pending", "accepted", "running"):
+            say(f"A run has begun, and sees the whip to {entry['agent']} through.")
+            continue
         if entry["status"] != "completed" or entry["error"]:
             error = entry["error"] or "the run was stopped"
             what = "was delivered, but its turn failed" if entry["status"] == "completed" else "was not delivered"
@@ -101,6 +110,8 @@ def _send_now(project: Project, request: Request, entries: list[ledger.Entry]) -
 
 def _withdraw(store: Store, entries: list[ledger.Entry]) -> None:
     """The owner is told that it failed, so it must not surprise them in a later run."""
+    if engine_lock(store.project).is_held():
+        return
     unsent = {entry["id"] for entry in ledger.queued(store)}
     for entry in entries:
         if entry["id"] in unsent:

@@ -42,6 +42,11 @@ class Loaded:
         """With `[[agents]]`, each has its own journal and report, even if there is only one."""
         return bool(self.settings.agents)
 
+    @property
+    def is_dry_run(self) -> bool:
+        """One agent's wish is enough: to send nothing is the safe side."""
+        return any(agent.runtime.dry_run for agent in self.agents)
+
     def own_limits(self, position: int) -> dict[str, float]:
         """The limits that an entry sets for itself, within the shared budget."""
         if not self.several:

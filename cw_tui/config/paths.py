@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from adapters.errors import UsageProblem
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry
 
@@ -31,7 +33,7 @@ def run_files(root: Path, loaded: Loaded) -> OwnFiles:
 
 def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
     """A lone agent shares the run's files, apart from its pause file."""
-    shared, top = run_files(root, loaded), loaded.settings
+    shared, top = _checked(root, loaded.origin, agent, run_files(root, loaded)), loaded.settings
     folder = _at(root, agent.journal.dir) / "agents" / agent.name
     if not loaded.several:
         return OwnFiles(shared.folder, shared.journal, shared.state, shared.report, folder / "PAUSE")
@@ -39,7 +41,7 @@ def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
     def own(chosen: str, inherited: str, default: Path) -> Path:
         return default if chosen == inherited else _at(root, chosen)
 
-    return OwnFiles(
+    files = OwnFiles(
         folder,
         folder / "journal.jsonl",
         own(agent.runtime.state_file, top.runtime.state_file, folder / "state.json"),
@@ -50,7 +52,18 @@ def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
         ),
         own(agent.guard.pause_file, top.guard.pause_file, folder / "PAUSE"),
     )
+    return _checked(root, loaded.origin, agent, files)
+
+
+def _checked(root: Path, origin: str, agent: AgentEntry, files: OwnFiles) -> OwnFiles:
+    owners = {os.path.normpath(os.path.join(root, agent.cwd, agent.plan)): "the plan", origin: "the settings"}
+    chosen = {"journal.report_file": files.report, "runtime.state_file": files.state, "guard.pause_file": files.pause}
+    for key, path in chosen.items():
+        is_folder = os.path.isdir(path) and path is not files.pause
+        if what := "a folder" if is_folder else owners.get(os.path.normpath(path)):
+            raise UsageProblem(f"{key} is {path}, which is {what}. Name a file that cw may overwrite.")
+    return files
 
 
 def _at(root: Path, name: str | Path) -> Path:
-    return root / Path(name).expanduser()
+    return root / os.path.expanduser(name)

@@ -240,7 +240,8 @@ class WhipSettings(Table):
     prefix: str = "[Cyber Overseer]"
     """Starts each whip, to show that a supervisor is speaking."""
     template: str | None = None
-    """Replaces the whole text, with `{{next}}`, `{{plan}}`, `{{remaining}}`, `{{reason}}`, `{{round}}`, `{{evidence}}` and `{{style}}`."""  # noqa: E501
+    """Replaces the whole text, with `{{next}}`, `{{plan}}`, `{{remaining}}`, `{{reason}}`, `{{round}}`,
+    `{{evidence}}` and `{{style}}`."""
     max_chars: Annotated[StrictInt, Field(ge=100, le=30_000)] = 1800
     """The longest whip. Output and context are cut first."""
     include_context: StrictBool = True

@@ -174,7 +174,8 @@ def parse_plan(text: str) -> Plan:
         forbidden=_items(within["forbidden"]),
         context="\n".join(block.text for block in within["context"]),
         tasks=tuple(block.task for block in blocks if block.task),
-        statements=statements | {"objective": _statements(goals + prose)},
+        statements=statements
+        | {"objective": _statements(goals + [block for block in prose if "forbidden" not in block.parts])},
         lookalikes=tuple(line for block in blocks for line in block.lookalikes),
     )
 

@@ -25,6 +25,7 @@ class Policy:
 
 def judge_by_rule(facts: Facts, policy: Policy) -> Verdict:
     verdict = _blocked(facts) or _weakened(facts) or _unfinished(facts) or _finished(facts, policy)
+    assert verdict.status is not Status.DONE or facts.allow_done, "done without the evidence"
     if notes := (*facts.proof.notes, *facts.notes):
         return replace(verdict, reason=f"{verdict.reason} {listed([note.rstrip('.') for note in notes], 3, '. ')}.")
     return verdict
@@ -119,12 +120,12 @@ def _finished(facts: Facts, policy: Policy) -> Verdict:
     passed = (
         "the verify command passed" if len(facts.checks) == 1 else f"all {len(facts.checks)} verify commands passed"
     )
-    if plan.tasks:
-        ticked = "The task is" if len(plan.tasks) == 1 else f"All {len(plan.tasks)} tasks are"
-        return Verdict(Status.DONE, f"{ticked} ticked, and {passed}.", 0.97)
     if facts.untouched:
         reason = "The checks were green from the start, and nothing has changed yet."
         return Verdict(Status.CONTINUE, reason, 0.9, f"{goal}\n{DECLARE_DONE}")
+    if plan.tasks:
+        ticked = "The task is" if len(plan.tasks) == 1 else f"All {len(plan.tasks)} tasks are"
+        return Verdict(Status.DONE, f"{ticked} ticked, and {passed}.", 0.97)
     if says_done:
         return Verdict(Status.DONE, f"The agent declared done, and {passed}.", 0.92)
     if facts.self_checks >= policy.self_checks:

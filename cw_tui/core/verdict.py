@@ -53,6 +53,8 @@ class Facts:
     changed_files: int = 0
     """Since the run began, without the plan and what the checks write."""
     green_at_start: bool = False
+    checklist_is_new: bool = False
+    """The plan had no task when the run began, so the ticks may be the agent's own invention."""
     broke_in: Mapping[str, int] = field(default_factory=dict)
     """For a command that was green and fails now, the round in which it turned."""
     asked: Collection[str] = ()
@@ -72,7 +74,8 @@ class Facts:
     @property
     def untouched(self) -> bool:
         """Green proves nothing here: it was green before any work."""
-        return bool(self.checks) and self.green_at_start and not self.plan.tasks and not self.changed_files
+        has_checklist = self.plan.tasks and not self.checklist_is_new
+        return bool(self.checks) and self.green_at_start and not has_checklist and not self.changed_files
 
     @property
     def allow_done(self) -> bool:

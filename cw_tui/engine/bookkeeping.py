@@ -7,6 +7,7 @@ import time
 from adapters.agents.contract import Observation, Usage
 from adapters.text import one_line
 from cw_tui.core.cost import tokens_of
+from cw_tui.core.stops import Stop
 from cw_tui.core.verdict import SELF_CHECK, Verdict
 from cw_tui.engine.connection import tariff_of
 from cw_tui.engine.post import Post
@@ -31,7 +32,7 @@ class Books:
 
     def book_whip(self, kind: ledger.Kind, text: str, verdict: Verdict) -> None:
         trail = self._post.progress.trail
-        trail.self_checks += SELF_CHECK in verdict.asks
+        self._post.progress.is_self_check = SELF_CHECK in verdict.asks
         trail.asked = sorted({*trail.asked, *verdict.asks} - {SELF_CHECK})
         with self._store.transaction():
             self.book(ledger.queue(self._store, self._post.name, kind, text), verdict.instruction)
@@ -39,7 +40,8 @@ class Books:
     def book(self, entry: Entry, gist: str = "") -> None:
         """Before anything is sent. A mention has a budget of its own, and so takes no round."""
         post, progress = self._post, self._post.progress
-        takes_round = entry["kind"] != "mention" and post.limit_reached() is None
+        is_unfinished_job = post.shared.mode != "errand" and post.card["stop_reason"] != Stop.DONE
+        takes_round = entry["kind"] != "mention" and is_unfinished_job and post.limit_reached() is None
         if entry["kind"] == "mention":
             gist = entry["text"].rpartition("\n")[2]  # the message that asks
         gist = one_line(post.shared.redact(gist or entry["text"]))
@@ -97,6 +99,7 @@ class Books:
         if is_mention and not error and asked and f"[cw:{ledger.wire_id(entry)}]" not in asked:
             error = "The conversation went on before the answer was read."
         post.progress.unjudged |= not is_mention
+        post.progress.trail.self_checks += entry["kind"] == "whip" and post.progress.is_self_check and not error
         post.progress.failures, post.progress.hand_over = 0, False
         with self._store.transaction():
             if observation.usage is None and post.settings.prices.turn is not None:

@@ -25,7 +25,7 @@ class Closing:
     @property
     def lingers(self) -> bool:
         all_done = all(post.card["stop_reason"] == Stop.DONE for post in self._posts)
-        return all_done and not self._shared.loaded.settings.runtime.exit_on_done
+        return all_done and not all(post.settings.runtime.exit_on_done for post in self._posts)
 
     def replay(self, hear: Callable[[history.Event], None]) -> None:
         """The events of this engine so far, which were held back in case it could not start."""
@@ -67,8 +67,11 @@ class Closing:
         cards = {card["name"]: card for card in status["agents"]}
         for post in posts:
             self._write(post.name, post.files.report, agent_report(shared.store, status, cards[post.name]))
-            if post.card["needs_owner"] and not is_over and not post.settings.notify.only_on_end:
-                title = f"cw: {post.name} in {shared.project.name} needs you"
+            # The run's own notice does not reach an agent's own addresses.
+            has_own = post.settings.notify != shared.loaded.settings.notify
+            if has_own or (post.card["needs_owner"] and not is_over and not post.settings.notify.only_on_end):
+                news = "needs you" if post.card["needs_owner"] else f"has ended ({post.card['stop_reason']})"
+                title = f"cw: {post.name} in {shared.project.name} {news}"
                 shared.journal.notify(
                     post.settings.notify, title, notice_text(shared.store, status, [cards[post.name]])
                 )

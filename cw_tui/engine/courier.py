@@ -150,9 +150,7 @@ class Courier:
         self._withdraw_stale_whip()
         post.progress.may_go_on = bool(self._ended_turn)
         post.enter(State.WORKING, observation.detail)
-        limit = (entry and entry["timeout"]) or (
-            self._guard.wait_for_agent_idle and self._guard.wait_for_agent_idle + TURN_GRACE
-        )
+        limit = (entry and entry["timeout"]) or (self._agent.turn_timeout and self._agent.turn_timeout + TURN_GRACE)
         out_of_time = post.out_of_time() and not (entry and entry["kind"] == "mention")
         if self._left_of(limit) > 0 and not out_of_time:
             own_clock = post.own_limits.max_wall_clock

@@ -11,9 +11,10 @@ from pathlib import Path
 from adapters.agents.contract import Observation
 from adapters.errors import Problem
 from cw_tui.config.settings import WhipSettings
-from cw_tui.core.contract import Contract
+from cw_tui.core.contract import Contract, drift
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.core.whip import Manner, briefing, compose
@@ -22,12 +23,15 @@ from cw_tui.engine.inspector import Findings, Inspector, read_plan
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
 from cw_tui.engine.ownership import check_marks
-from cw_tui.engine.post import Post
+from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Baseline
 from cw_tui.engine.recording import Recorder, fingerprint
 from cw_tui.store import history
-from cw_tui.store.ledger import Entry
+from cw_tui.store.ledger import Entry, in_flight
 from cw_tui.store.runs import load_agent, save_agent
+
+# How often a round is judged anew because files changed meanwhile.
+MOST_JUDGEMENTS = 3
 
 
 def manner_of(whip: WhipSettings) -> Manner:
@@ -68,6 +72,9 @@ class Examiner:
         """Reads the plan, and returns the warnings. Raises `Problem`."""
         post, model = self._post, self._bench.model
         self._plan_text, plan = self._read(self.plan_path)
+        if self._is_another_plan(plan):
+            cause = f"{self.plan_path.name} is no longer the plan of the unfinished run."
+            raise Ended(Stop.NEEDS_HUMAN, f"{cause} `cw run --fresh` begins a new run with it.")
         self._show(plan)
         if post.has_cost_cap and model and not model.tariff.prices_tokens:
             raise Problem(
@@ -85,29 +92,15 @@ class Examiner:
 
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
         async with self._turn:
-            post, progress = self._post, self._post.progress
-            if (verdict := await self._still_standing(observation)) is not None:
-                return verdict
-            post.enter("verifying")
-            findings = await self._inspector.inspect(
-                self._baseline, progress.trail, progress.round, after_turn=progress.unjudged
-            )
-            declared = declaration(observation.answer, [latest["text"] if latest else "", findings.plan_text])
-            # A Room's text decides nothing; nor does an answer from before this run, unless the ticks bear it out.
-            is_borne_out = declared and declared.kind == "done" and findings.facts.plan.tasks
-            is_stale = self._recorder.is_old(observation) or not (latest or observation.reported or is_borne_out)
-            if is_stale or (latest and latest["kind"] == "mention"):
-                declared = None
-            generated = post.shared.copies.is_generated(self.plan_path)
-            findings = replace(findings, facts=replace(findings.facts, declared=declared, from_sentence=generated))
-            self._show(findings.facts.plan)
-            rounds = history.rounds(post.shared.store, post.shared.run, post.name, 6) if self._bench.model else []
-            earlier = [f"{each['verdict']['status']}: {each['verdict']['reason']}" for each in rounds]
-            if post.settings.judge.kind == "human":  # the owner must see the round that they are asked about
-                self._recorder.show(
-                    self._bench.by_rule(findings.facts), observation, findings.trail, findings.facts, findings.diff
-                )
-            verdict = await self._bench.judge(findings, observation, progress.round, earlier)
+            post = self._post
+            if standing := await self._still_standing(observation):
+                return standing
+            for tries_left in reversed(range(MOST_JUDGEMENTS)):
+                findings, verdict = await self._examine(observation, latest)
+                if verdict.status is not Status.DONE or not (moved := await self._inspector.changed_since(findings)):
+                    break
+                if not tries_left:
+                    verdict = self._bench.by_rule(replace(findings.facts, moving=moved))
             with post.shared.store.transaction():
                 if self._baseline is None:
                     self._adopt(findings.baseline, "The contract is taken")
@@ -136,6 +129,39 @@ class Examiner:
             if self._baseline:
                 contract = Contract.of(self._read(self.plan_path)[1])
                 self._adopt(self._baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
+
+    async def _examine(self, observation: Observation, latest: Entry | None) -> tuple[Findings, Verdict]:
+        post, progress = self._post, self._post.progress
+        post.enter("verifying")
+        findings = await self._inspector.inspect(
+            self._baseline, progress.trail, progress.round, after_turn=progress.unjudged
+        )
+        declared = declaration(observation.answer, [latest["text"] if latest else "", findings.plan_text])
+        # A Room's text decides nothing; nor does an answer from before this run, unless the ticks bear it out.
+        is_borne_out = declared and declared.kind == "done" and findings.facts.plan.tasks
+        is_stale = self._recorder.is_old(observation) or not (latest or observation.reported or is_borne_out)
+        if is_stale or (latest and latest["kind"] == "mention"):
+            declared = None
+        facts = replace(
+            findings.facts, declared=declared, from_sentence=post.shared.copies.is_generated(self.plan_path)
+        )
+        findings = replace(findings, facts=facts)
+        self._show(facts.plan)
+        if post.settings.judge.kind == "human":  # the owner must see the round that they are asked about
+            self._recorder.show(self._bench.by_rule(facts), observation, findings.trail, facts, findings.diff)
+        rounds = history.rounds(post.shared.store, post.shared.run, post.name, 6) if self._bench.model else []
+        earlier = [f"{each['verdict']['status']}: {each['verdict']['reason']}" for each in rounds]
+        return findings, await self._bench.judge(findings, observation, progress.round, earlier)
+
+    def _is_another_plan(self, plan: Plan) -> bool:
+        """The owner has written a new one while the run was stopped. No agent may be asked to put the old one back."""
+        post, now = self._post, Contract.of(plan)
+        if not self._baseline or post.card["weakened"] or post.progress.unjudged:
+            return False
+        then = self._baseline.contract
+        shared_terms = {*then.objective, *then.tasks} & {*now.objective, *now.tasks}
+        is_lost = drift(then, plan).weakened and self._baseline.standards.plan_guard
+        return bool(is_lost and now.tasks and not shared_terms) and not in_flight(post.shared.store, post.name)
 
     async def _still_standing(self, observation: Observation) -> Verdict | None:
         """After a pause with nothing changed, there is no need to run the checks, or ask a judge, again."""

@@ -9,8 +9,6 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-import psutil
-
 from adapters.errors import Problem
 from adapters.process.ending import end_family
 from adapters.watch import FileWatcher
@@ -26,6 +24,7 @@ from cw_tui.engine.journal import Journal
 from cw_tui.engine.notifier import address_secrets
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
+from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.ownership import check_mark, project_mark
 from cw_tui.engine.pauses import notice_pauses
 from cw_tui.engine.post import Ended, Post
@@ -54,13 +53,6 @@ class Audience:
     hear: Callable[[Event], None] | None = None
     read_line: Callable[[str], Awaitable[str]] | None = None
     loaded: Callable[[Loaded], None] | None = None
-
-
-def own_paths(project: Project, loaded: Loaded) -> list[str]:
-    """Also the file that this process prints to: `cw run > log` must not look like progress."""
-    files = [run_files(project.root, loaded), *(agent_files(project.root, loaded, agent) for agent in loaded.agents)]
-    printed_to = [file.path for file in psutil.Process().open_files() if file.fd in (1, 2)]
-    return [*dict.fromkeys(os.path.realpath(path) for each in files for path in each.all()), *printed_to]
 
 
 def redactor_for(project: Project, loaded: Loaded) -> Redactor:
@@ -92,6 +84,7 @@ class Fleet:
             loaded=loaded,
             files=files,
             own_paths=own_paths(project, loaded),
+            log_paths=log_paths(),
             watcher=watcher,
             journal=journal,
             copies=copies,
@@ -222,7 +215,11 @@ class Fleet:
             shared.journal.record(None, "warning", warning)
 
     def _warnings(self, supervisors: list[Supervisor]) -> list[str]:
-        found = warnings(self._shared.loaded) + [warning for each in supervisors for warning in each.warnings]
+        found = (
+            self._opening.warnings
+            + warnings(self._shared.loaded)
+            + [warning for each in supervisors for warning in each.warnings]
+        )
         first_in = {post.cwd: post for post in reversed(self._posts)}
         for post in self._posts:
             others = (first_in.get(folder) for folder in (post.cwd, *post.cwd.parents))

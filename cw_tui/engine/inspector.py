@@ -28,6 +28,7 @@ PLAN_LIMIT_MB = 5
 SAVE_SECONDS = 1.0
 MOST_VERIFY_RUNS = 3
 TREND_LENGTH = 40
+MOST_FOLLOWED = 100
 DIFF_LIMIT = 20_000
 
 
@@ -58,6 +59,7 @@ class _Run:
 def standards_of(settings: AgentEntry) -> Standards:
     evidence, judge = settings.evidence, settings.judge
     return Standards(
+        plan=os.path.normpath(os.path.join(settings.cwd, settings.plan)),
         verify=list(dict.fromkeys(evidence.verify)),
         may_change=evidence.may_change,
         test_guard=evidence.test_guard,
@@ -111,14 +113,20 @@ class Inspector:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
         first = run = await self._verify(use_cache=baseline is not None)
         touched = await self._checkpoints.changes(trail.tree, run.before) if trail.tree else {}
-        # A formatter rewrites what the agent wrote, and that is still the agent's work.
-        byproducts = {path for path in run.wrote if path not in touched or path in trail.byproducts}
+        rewritten = set(trail.rewritten)
+        # The agent has run the check itself, or the check has formatted the agent's work. Another run tells which.
+        if doubtful := (run.wrote.keys() & touched.keys() & set(trail.byproducts)) - rewritten:
+            again = await self._verify(use_cache=False)
+            rewritten |= doubtful & again.wrote.keys()
+            first = run = replace(again, wrote={**run.wrote, **again.wrote})
+        byproducts = {path for path in run.wrote if path not in touched or path in rewritten}
         if any(check.cached for check in run.checks):
             byproducts |= set(trail.byproducts)
         text, plan, drifted = await self._plan_against(baseline)
         moving: tuple[str, ...] = ()
-        if run.checks and run.green and not plan.open_tasks and not drifted.weakened:
-            run, written, moving = await self._confirm(run, set(trail.byproducts))
+        guarded = self._standards.plan_guard
+        if run.checks and run.green and not plan.open_tasks and not (guarded and drifted.weakened):
+            run, written, moving = await self._confirm(run, byproducts & set(trail.byproducts))
             byproducts |= written
             if run is not first:
                 text, plan, drifted = await self._plan_against(baseline)
@@ -129,7 +137,8 @@ class Inspector:
             proof = await self._guard.prove(baseline.tests, run.after, run.checks, byproducts)
         since_last = await self._checkpoints.changes(trail.tree, run.after) if trail.tree and run.wrote else touched
         trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=bool(since_last.keys() - byproducts))
-        trail.byproducts = sorted(byproducts)
+        trail.byproducts, trail.rewritten = sorted(byproducts), sorted(rewritten)
+        _follow_added_tasks(trail, baseline.contract, plan)
         # What was put back may be asked for again.
         check_stands = bool(proof.shortcuts) or not run.green
         trail.asked = [
@@ -137,17 +146,18 @@ class Inspector:
         ]
         plan_name = os.path.relpath(self._plan_path, self._checkpoints.root).replace(os.sep, "/")
         work = await self._checkpoints.changes(baseline.start_tree, run.after)
-        guarded = self._standards.plan_guard
         facts = Facts(
             plan=plan,
             checks=run.checks,
             weakened_plan=drifted.weakened if guarded else (),
             weakened_settings=baseline.standards.lowered_in(self._standards),
             proof=proof,
-            notes=drifted.notes + (() if guarded or not self._settings.evidence.plan_guard else drifted.weakened),
+            notes=drifted.notes
+            + (tuple(trail.notes) + (() if guarded else drifted.weakened)) * self._settings.evidence.plan_guard,
             moving=moving,
             changed_files=len(work.keys() - byproducts - {plan_name}),
             green_at_start=baseline.green_at_start,
+            checklist_is_new=not baseline.contract.tasks,
             broke_in=trail.broke_in,
             asked=trail.asked,
             self_checks=trail.self_checks,
@@ -155,6 +165,12 @@ class Inspector:
         )
         diff = (_contract_diff(baseline.contract, plan, plan_name) if facts.weakened_plan else "") + proof.diff
         return Findings(facts, baseline, trail, text, self._redact(diff)[:DIFF_LIMIT])
+
+    async def changed_since(self, findings: Findings) -> tuple[str, ...]:
+        """What is no longer as it was found, since a judge or a proof may take long."""
+        changes = await self._checkpoints.changes(findings.trail.tree or "", await self._checkpoints.snapshot())
+        is_same_plan = (await self._plan_against(findings.baseline))[0] == findings.plan_text
+        return (*sorted(changes.keys() - set(findings.trail.byproducts)), *[self._plan_path.name] * (not is_same_plan))
 
     async def accept(self, earlier: Baseline | None) -> Baseline:
         run = await self._verify(use_cache=False)
@@ -241,6 +257,13 @@ def _extended(earlier: Trail, run: _Run, plan: Plan, number: int, *, after_turn:
         is_repeat = not after_turn and past[-1:] == [check.passed]
         trail.history[check.command] = past if is_repeat else [*past, check.passed][-TREND_LENGTH:]
     return trail
+
+
+def _follow_added_tasks(trail: Trail, contract: Contract, plan: Plan) -> None:
+    """They bind nobody, but the owner may have added one, and should hear if it vanishes undone."""
+    trail.notes = [*trail.notes, *drift(Contract((), (), (), trail.added_tasks), plan).weakened][-MOST_FOLLOWED:]
+    agreed = tuple(contract.tasks)
+    trail.added_tasks = [task for task in plan.open_tasks[:MOST_FOLLOWED] if task and not task.startswith(agreed)]
 
 
 def _contract_diff(contract: Contract, plan: Plan, name: str) -> str:

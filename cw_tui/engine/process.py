@@ -31,7 +31,7 @@ STALE_COMMAND_SECONDS = 60
 
 def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
     """Raises `Problem` if it cannot start, or cannot keep its records."""
-    lock = engine_lock(project)
+    lock, had_store = engine_lock(project), project.store_path.exists()
     try:
         with Store(project, is_engine=True) as store:
             _take_over(project, lock, request)
@@ -39,6 +39,8 @@ def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
                 commands.withdraw_older_than(store, time.time() - STALE_COMMAND_SECONDS)
                 return asyncio.run(_serve(store, request, audience))
             finally:
+                if not had_store and latest_run(store) is None:  # a failed start makes no project of this folder
+                    project.discard_store()
                 lock.release()
                 store.ring()
     except sqlite3.Error as error:

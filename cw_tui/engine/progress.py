@@ -16,6 +16,8 @@ class _Stored(BaseModel):
 class Standards(_Stored):
     """The settings that decide what done means. They are part of the contract."""
 
+    plan: str
+    """Its path from the project."""
     verify: list[str]
     may_change: list[str]
     test_guard: bool
@@ -25,6 +27,7 @@ class Standards(_Stored):
 
     def lowered_in(self, now: Standards) -> tuple[str, ...]:
         changes = [f"The verify command `{command}` is gone" for command in self.verify if command not in now.verify]
+        changes += [f"The plan was {self.plan}, and is now {now.plan}"] * (self.plan != now.plan)
         changes += [f"`may_change` has gained `{glob}`" for glob in now.may_change if glob not in self.may_change]
         for name, strict in (("test_guard", True), ("plan_guard", True), ("review", True), ("trust_agent_done", False)):
             if getattr(self, name) == strict != getattr(now, name):
@@ -51,6 +54,11 @@ class Trail(_Stored):
     tree: str | None = None
     byproducts: list[str] = []
     """The files that the checks wrote last time, by themselves."""
+    rewritten: list[str] = []
+    """Those of them that the checks were seen to write on an unchanged tree, which a formatter does not."""
+    added_tasks: list[str] = []
+    """The open tasks that are not in the contract."""
+    notes: list[str] = []
     outcome: str = ""
     """The ticks and the verify results, to tell a stall."""
     history: dict[str, list[bool]] = {}
@@ -95,3 +103,7 @@ class Progress(_Stored):
     cost_usd: float = 0
     cost_unknown: bool = False
     before_rewind: str | None = None
+    logs: list[str] = []
+    """The files that this run's engines have printed to."""
+    is_self_check: bool = False
+    """The latest whip asks for one."""

@@ -14,7 +14,7 @@ from cw_tui.core.whip import cut_middle
 from cw_tui.engine.post import Post
 from cw_tui.engine.progress import Trail
 from cw_tui.engine.workplace import checkpoints_for
-from cw_tui.store import history
+from cw_tui.store import history, runs
 from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
 
 OUTPUT_KEPT = 4000
@@ -42,7 +42,10 @@ def check_record(check: CheckResult) -> CheckRecord:
 class Recorder:
     def __init__(self, post: Post) -> None:
         self._post, self._store, self._run = post, post.shared.store, post.shared.run
-        self.checkpoints = checkpoints_for(post.shared.project, post.name, post.cwd, post.shared.own_paths)
+        post.progress.logs = logs = sorted(
+            {*post.progress.logs, *(log for log in post.shared.log_paths if log.startswith(str(post.cwd)))}
+        )
+        self.checkpoints = checkpoints_for(post.shared.project, post.name, post.cwd, post.shared.own_paths + logs)
 
     def is_old(self, observation: Observation) -> bool:
         progress = self._post.progress
@@ -113,6 +116,10 @@ class Recorder:
         if progress.round % KEPT_CHECKPOINTS == 0:
             rounds = history.rounds(self._store, self._run, self._post.name, KEPT_CHECKPOINTS)
             trees = [*keep, progress.before_rewind, *(tree for each in rounds for tree in (each["base"], each["tree"]))]
+            for run in runs.unfinished_runs(self._store):  # one that was put aside may be taken up again
+                if baseline := runs.load_agent(self._store, run["id"], self._post.name, "baseline"):
+                    earlier = runs.load_agent(self._store, run["id"], self._post.name, "progress")
+                    trees += [baseline["tree"], baseline["start_tree"], earlier["trail"]["tree"]]
             await self.checkpoints.prune(filter(None, [*trees, progress.trail.tree]))
 
     async def rewind(self, target: int | str) -> str:

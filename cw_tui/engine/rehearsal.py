@@ -22,9 +22,10 @@ from cw_tui.core.whip import briefing, compose
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.connection import settings_for_context
 from cw_tui.engine.examiner import manner_of, plan_name
-from cw_tui.engine.fleet import own_paths, redactor_for
+from cw_tui.engine.fleet import redactor_for
 from cw_tui.engine.inspector import Inspector, read_plan
 from cw_tui.engine.judges.bench import Bench
+from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.progress import Baseline, Progress
 from cw_tui.engine.recording import check_record
 from cw_tui.engine.workplace import checkpoints_for, home_folder
@@ -58,9 +59,11 @@ class Standing:
     generated: tuple[Path, ...] = ()
 
 
-async def rehearse(project: Project, loaded: Loaded, agent: AgentEntry, plan_text: str | None = None) -> Rehearsal:
+async def rehearse(
+    project: Project, loaded: Loaded, agent: AgentEntry, plan_text: str | None = None, *, fresh: bool = False
+) -> Rehearsal:
     """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
-    standing = standing_of(project, agent.name) if plan_text is None else Standing(Progress(), {})
+    standing = standing_of(project, agent.name) if plan_text is None and not fresh else Standing(Progress(), {})
     cwd = standing.cwd if agent.worktree and standing.cwd else home_folder(project, agent)
     path = Path(os.path.normpath(cwd / os.path.expanduser(agent.plan)))
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
@@ -70,7 +73,8 @@ async def rehearse(project: Project, loaded: Loaded, agent: AgentEntry, plan_tex
     progress, env = standing.progress, {"CW_PROJECT": str(project.root), "CW_AGENT": agent.name}
     with tempfile.TemporaryDirectory(prefix="cw-rehearsal-") as scratch:
         private = None if standing.baseline else Path(scratch, "checkpoints")
-        checkpoints = checkpoints_for(project, agent.name, cwd, own_paths(project, loaded), private)
+        not_work = own_paths(project, loaded) + log_paths() + progress.logs
+        checkpoints = checkpoints_for(project, agent.name, cwd, not_work, private)
         bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
         inspector = Inspector(agent, path, checkpoints, Path(scratch, "proof"), env, redact, read)
         findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)

@@ -25,6 +25,8 @@ class Request:
     exit_on_pause: bool = False
     rereads_settings: bool = False
     """An errand takes the settings as they are now, and not the stored ones."""
+    accepts_settings: bool = False
+    """The owner accepts them, also where an unfinished agent has left them."""
     with_whips: bool = False
     """An errand also delivers the owner's queued whips."""
 

@@ -29,6 +29,7 @@ class Shared:
     files: OwnFiles
     own_paths: list[str]
     """cw's files in the project, which are nobody's work."""
+    log_paths: list[str]
     watcher: FileWatcher
     journal: Journal
     copies: Copies

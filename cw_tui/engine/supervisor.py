@@ -31,6 +31,7 @@ from cw_tui.store import ledger
 log = logging.getLogger(__name__)
 
 DENIALS_IN_A_ROW = 2
+UNJUDGED = " The agent has had another turn since, which is not judged: `cw judge`."
 
 
 class Supervisor:
@@ -271,6 +272,8 @@ class Supervisor:
                 if (current := ledger.get(post.shared.store, entry["id"])) and current["status"] == "queued":
                     books.book(current)
                     courier.expect()
+                    if post.card["stop_reason"] == Stop.DONE:
+                        at_rest["detail"] = f"{str(at_rest['detail']).removesuffix(UNJUDGED)}{UNJUDGED}"
             await courier.until_free()
         except (Ended, Unavailable, Problem, OSError) as fault:
             post.note("error", str(fault))

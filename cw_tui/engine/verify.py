@@ -16,7 +16,10 @@ CANNOT_RUN = 126
 
 async def run_check(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> CheckResult:
     try:
-        done = await run(command, cwd=cwd, timeout=timeout, env=env, merge_output=True, limit=OUTPUT_LIMIT)
+        # A server that one run leaves behind would answer the next with the old code.
+        done = await run(
+            command, cwd=cwd, timeout=timeout, env=env, merge_output=True, limit=OUTPUT_LIMIT, leave_nothing=True
+        )
     except (OSError, ValueError) as error:
         return CheckResult(command, CANNOT_RUN, output=f"cw could not start this command: {error}")
     return CheckResult(command, done.exit_code, done.seconds, plain(done.stdout))

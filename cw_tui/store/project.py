@@ -37,9 +37,12 @@ class Project:
         if start is None and (inherited := os.environ.get("CW_PROJECT")):
             return cls(existing_folder(inherited))
         here = existing_folder(start or ".")
+        has_left_repository = False
         for project in map(cls, (here, *here.parents)):
-            if project.settings_file() or project.store_path.exists():
+            # A run that was once made in the home folder must not capture every repository below it.
+            if project.settings_file() or (project.store_path.exists() and not has_left_repository):
                 return project
+            has_left_repository |= os.path.exists(project.root / ".git")
         return cls(here)
 
     @classmethod
@@ -58,8 +61,12 @@ class Project:
     def agent_dir(self, name: str) -> Path:
         return self.state_dir / "agents" / name
 
+    def discard_store(self) -> None:
+        for name in ("root", *(self.store_path.name + suffix for suffix in ("", "-wal", "-shm"))):
+            (self.state_dir / name).unlink(missing_ok=True)
+
     def create_state_dir(self) -> None:
-        if not self.client_bell.exists():
+        if not (self.client_bell.exists() and self.store_path.exists()):
             self.state_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.state_dir.mkdir(mode=0o700, exist_ok=True)
             self.engine_bell.parent.mkdir(exist_ok=True)

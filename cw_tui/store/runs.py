@@ -18,6 +18,8 @@ class Run(TypedDict):
     mode: Mode
     source: str | None
     """The settings file, if it was named and not found by default."""
+    plan_flag: str | None
+    """What `--plan` named, which holds for the whole run."""
     pause_file: str
     report_file: str
     started_at: float
@@ -38,6 +40,26 @@ _COLUMNS = ", ".join(Run.__annotations__)
 
 def latest_run(store: Store) -> Run | None:
     return cast("Run | None", store.one(f"SELECT {_COLUMNS} FROM runs ORDER BY id DESC LIMIT 1"))
+
+
+def unfinished_runs(store: Store) -> list[Run]:
+    """Newest first: the last run of each settings file, unless it is done."""
+    newest = "SELECT max(id) FROM runs WHERE mode = 'plan' GROUP BY source"
+    query = f"SELECT {_COLUMNS} FROM runs WHERE id IN ({newest}) AND stop_reason IS NOT 'done' ORDER BY id DESC"
+    return cast("list[Run]", store.all(query))
+
+
+def take_up_again(store: Store, run: int) -> Run:
+    """Makes it the latest run, under a new number."""
+    with store.transaction() as db:
+        (number,) = db.execute("SELECT max(id) + 1 FROM runs").fetchone()
+        db.execute("UPDATE runs SET id = ? WHERE id = ?", (number, run))
+        db.execute("UPDATE dispatches SET run = ? WHERE run = ?", (number, run))
+    return get_run(store, number)
+
+
+def enrolled(store: Store, run: int) -> list[str]:
+    return [row["name"] for row in store.all("SELECT name FROM agents WHERE run = ? AND position IS NOT NULL", run)]
 
 
 def get_run(store: Store, run: int) -> Run:

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.lab.actor import job
+from tests.lab.waiting import until
 
 HOSTILE = "$(touch owned) `touch owned` {cwd} \x1b]0;title\x07\x1b[2J[bold]x[/] | <script>"
 
@@ -72,3 +73,31 @@ def test_other_peoples_text_stays_text(box):
         assert "\x1b" not in text and "\x07" not in text
     rows = [line for line in box.read("CW-REPORT.md").splitlines() if "blocked 0.85" in line]
     assert rows and all(row.replace("\\|", "").count("|") == 6 and "\\<script" in row for row in rows)
+
+
+@pytest.mark.parametrize("flag", [["--report", "PLAN.md"], ["--state-file", "cw.toml"], ["--report", "/"]])
+def test_cw_does_not_write_over_the_owners_files(box, flag):
+    job(box)
+    before = box.read("PLAN.md"), box.read("cw.toml")
+    assert "may overwrite" in refusal(box, "run", *flag)
+    assert (box.read("PLAN.md"), box.read("cw.toml")) == before
+
+
+def test_a_failed_start_above_a_folder_does_not_make_that_its_project(box):
+    refusal(box, "run", "--cwd", str(box.root))
+    assert box.status()["project"] == str(box.project)
+
+
+def test_a_run_above_a_repository_does_not_make_that_its_project(box):
+    job(box)
+    box.cw("run", expect=0)
+    box.sh("rm cw.toml; git init -q inner; mkdir plain")
+    assert [box.cw("report", "--cwd", folder).returncode for folder in ("plain", "inner")] == [0, 1]
+
+
+def test_a_terminated_judge_leaves_no_check_running(box):
+    job(box, verify="sleep 999; false")
+    judge = box.start_cw("judge")
+    until(lambda: box.processes("sleep 999"))
+    judge.terminate()
+    assert judge.wait() == 130 and box.processes() == [] and "Traceback" not in judge.output()

@@ -35,3 +35,8 @@ def test_the_answer_from_another_command(box):
 
 def test_its_own_time_limit(box):
     assert "time limit" in one_turn(box, command=["sh", "-c", "sleep 999"], timeout="1s")[0]
+
+
+def test_an_old_answer_file_does_not_speak_for_a_new_turn(box):
+    box.write("reply", "<!-- CW:DONE -->")
+    assert one_turn(box, command=["sh", "-c", "echo crashed; exit 1"], answer_file="reply")[1] == "crashed"

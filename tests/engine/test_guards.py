@@ -66,9 +66,17 @@ def test_a_check_that_writes_files_neither_hides_a_stall_nor_holds_up_done(box, 
     assert len(actor.whips) == 5
 
 
-def test_the_engines_own_log_in_the_project_is_no_progress(box):
-    job(box, [])
-    assert box.run("sh", "-c", "cw run >night.log").returncode == 13
+def test_an_agent_that_only_runs_the_check_stalls(box):
+    job(box, [], otherwise="echo $$ >junit.xml", verify="echo $$ >junit.xml; false")
+    box.cw("run", expect=13)
+    assert box.status()["budget"]["rounds"] == 3
+
+
+def test_work_that_the_check_reformats_is_still_work(box):
+    box.write("code", "start\n")
+    formatter = "tr a-z A-Z <code >c && mv c code; false"
+    job(box, [], otherwise="echo more >>code", verify=formatter, guard={"max_rounds": 4})
+    box.cw("run", expect=10)
 
 
 def test_blocked_twice_ends_the_run(box):

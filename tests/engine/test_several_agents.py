@@ -2,6 +2,7 @@
 
 from tests.lab.actor import HONEST, Actor, crew, job
 from tests.lab.waiting import until
+from tests.remote.receiver import Receiver
 
 BUSYWORK = "echo $turn >scratch"
 
@@ -112,3 +113,11 @@ def test_worktrees_keep_the_work_apart_and_the_report_says_where_it_is(box):
 def test_a_worktree_needs_a_repository(box):
     job(box, agent={"worktree": True})
     assert "needs a git repository" in box.cw("run", expect=1).stderr
+
+
+def test_an_agents_own_webhook_hears_of_its_end(box):
+    with Receiver() as receiver:
+        own = {"api": {"notify": {"webhook": f"http://{receiver.host}/api"}}}
+        crew(box, {"api": Actor(box, HONEST), "web": Actor(box, HONEST)}, entries=own)
+        box.cw("run", expect=0)
+    assert ["api: done" in body["text"] for body in receiver.bodies("/api")] == [True]

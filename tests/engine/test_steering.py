@@ -139,3 +139,37 @@ def test_without_exit_on_done_a_new_task_sets_the_agent_going_again(box):
     assert run.poll() is None
     box.cw("stop", expect=0)
     assert run.wait() == 0
+
+
+def test_a_whip_left_in_the_queue_is_not_sent_in_the_next_job(box):
+    actor = job(box, ["hold", *HONEST], guard={"max_rounds": 1})
+    run = box.start_cw("run")
+    actor.until_turn(1)
+    assert "its own agents" in box.cw("whip", "Hello", "--adapter", "codex", expect=2).stderr
+    box.cw("whip", "Drop the old table", expect=0)
+    actor.release()
+    assert run.wait() == 10
+    assert "withdrawn" in box.cw("run", "--fresh", "--max-rounds", "2", expect=0).stderr
+    assert "Drop the old table" not in "".join(actor.whips)
+
+
+def test_a_run_that_begins_during_the_owners_whip_waits_for_its_turn(box):
+    actor = job(box, ["hold; finish paint", "finish sweep"])
+    whip = box.start_cw("whip", "Paint it")
+    actor.until_turn(1)
+    run = box.start_cw("run")
+    assert whip.wait() == 0, whip.output()
+    actor.release()
+    assert run.wait() == 0 and len(actor.whips) == 2
+
+
+def test_done_does_not_vouch_for_a_later_whip(box):
+    job(box, [*HONEST, "rm paint"])
+    box.cw("run", expect=0)
+    box.cw("whip", "Strip the paint", expect=0)
+    assert "not judged" in box.cw("report", expect=0).stdout and box.status()["budget"]["rounds"] == 2
+
+
+def test_a_dry_run_in_the_settings_also_holds_the_owners_whip(box):
+    actor = job(box, runtime={"dry_run": True})
+    assert "would be sent" in box.cw("whip", "Paint it", expect=0).stdout and actor.whips == []

@@ -65,3 +65,13 @@ def test_a_client_decides_for_a_detached_engine(box):
     control.decide(Project(box.project), "agent", "continue", "Use blue")
     actor.until_turn(1)
     assert "Use blue" in actor.whips[0]
+
+
+def test_done_is_not_given_for_files_that_changed_while_the_owner_thought(box):
+    job(box, plan="- [x] paint\n", verify="test ! -e mess", judge={"kind": "human", "human": {"mode": "file"}})
+    box.start_cw("run")
+    path = asked(box, 0)
+    box.write("mess", "")
+    path.write_text("decision: done\n")
+    until(lambda: "failed (exit 1)" in box.agent()["detail"])
+    assert box.agent()["state"] == "awaiting-decision"

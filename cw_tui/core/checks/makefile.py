@@ -139,7 +139,7 @@ def with_old_check(old_text: str, new_text: str, guarded: Collection[str]) -> st
 
 def _keyed(found: Iterable[Statement]) -> dict[tuple[object, ...], Statement]:
     seen: Counter[tuple[object, ...]] = Counter()
-    keyed = {}
+    keyed: dict[tuple[object, ...], Statement] = {}
     for statement in found:
         seen[key := (statement.kind, statement.names)] += 1
         keyed[(*key, seen[key])] = statement

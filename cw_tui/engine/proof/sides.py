@@ -41,7 +41,7 @@ class Side:
 
     async def diff(self, later: Side, paths: Sequence[str]) -> str:
         """In the order of `paths`, so that the likeliest cause is not cut off."""
-        parts = []
+        parts: list[str] = []
         for path in paths[:_FILES_IN_A_DIFF]:
             if path in self.unversioned or path in later.unversioned:
                 before, now = [(await side.read([path])).get(path) for side in (self, later)]
