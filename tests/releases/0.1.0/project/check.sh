@@ -1,0 +1,1 @@
+test -f paint && test -f sweep
