@@ -101,7 +101,8 @@ class Books:
         post.progress.unjudged |= not is_mention
         post.progress.trail.self_checks += entry["kind"] == "whip" and post.progress.is_self_check and not error
         post.progress.failures, post.progress.hand_over = 0, False
-        with self._store.transaction():
+        # The agent's own records would show this again, and the next booking flushes it to the disk.
+        with self._store.transaction(durable=is_mention):
             if observation.usage is None and post.settings.prices.turn is not None:
                 post.spend(post.settings.prices.turn)
             self._update(

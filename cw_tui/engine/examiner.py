@@ -101,7 +101,7 @@ class Examiner:
                     break
                 if not tries_left:
                     verdict = self._bench.by_rule(replace(findings.facts, moving=moved))
-            with post.shared.store.transaction():
+            with post.shared.store.transaction(durable=False):  # the booking or the stop that follows flushes it
                 if self._baseline is None:
                     self._adopt(findings.baseline, "The contract is taken")
                 self._recorder.record(verdict, observation, findings.trail, findings.facts, findings.diff)

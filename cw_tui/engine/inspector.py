@@ -112,7 +112,7 @@ class Inspector:
     async def inspect(self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool) -> Findings:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
         first = run = await self._verify(use_cache=baseline is not None)
-        touched = await self._checkpoints.changes(trail.tree, run.before) if trail.tree else {}
+        touched = await self._checkpoints.changes(trail.tree, run.before) if trail.tree and run.wrote else {}
         rewritten = set(trail.rewritten)
         # The agent has run the check itself, or the check has formatted the agent's work. Another run tells which.
         if doubtful := (run.wrote.keys() & touched.keys() & set(trail.byproducts)) - rewritten:
@@ -135,8 +135,10 @@ class Inspector:
         proof = Proof()
         if run.checks and run.green and self._standards.test_guard and not is_new:
             proof = await self._guard.prove(baseline.tests, run.after, run.checks, byproducts)
-        since_last = await self._checkpoints.changes(trail.tree, run.after) if trail.tree and run.wrote else touched
-        trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=bool(since_last.keys() - byproducts))
+        worked = trail.tree != run.after
+        if trail.tree and byproducts:
+            worked = bool((await self._checkpoints.changes(trail.tree, run.after)).keys() - byproducts)
+        trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=worked)
         trail.byproducts, trail.rewritten = sorted(byproducts), sorted(rewritten)
         _follow_added_tasks(trail, baseline.contract, plan)
         # What was put back may be asked for again.
