@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rich.text import Text
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
 from textual.widgets import Input, TextArea
@@ -29,6 +30,10 @@ class Entry(Input):
     def __init__(self, value: str = "", placeholder: str = "") -> None:
         super().__init__(value, placeholder, compact=True)
         self.cursor_blink = False
+
+    def on_paste(self, paste: events.Paste) -> None:
+        """Runs before Input's own handler, which keeps only the first line."""
+        paste.text = " ".join(filter(None, paste.text.expandtabs(1).splitlines()))
 
 
 class Editor(TextArea):

@@ -136,6 +136,8 @@ class Acting:
         when = "after you resume" if any(card["paused"] for card in chosen) else "at the next stop"
         if all(card["stop_reason"] in BUDGET_STOPS for card in chosen):
             when = "after you raise the budget with b"
+        elif scene.running and all(card["state"] == "awaiting-decision" for card in chosen):
+            when = "after you decide with d"
         elif not scene.running:
             self._carry_on(agent)
         return f"Queued for {listed(names, 5, ', ')}. It goes first {when}."

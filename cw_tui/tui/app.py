@@ -10,11 +10,14 @@ from collections.abc import Sequence
 from textual import events
 from textual.app import App
 
+from adapters.errors import Problem
+from adapters.text import plain
 from cw_tui.store.project import Project
 from cw_tui.tui.cockpit import Cockpit
 from cw_tui.tui.feed import Feed
 from cw_tui.tui.looks.header import terminal_title
 from cw_tui.tui.themes import install_themes
+from widgets.pasting import clean_pastes
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
@@ -35,6 +38,7 @@ class Panel(App[None], inherit_bindings=False):
         self._alerts: set[str] = set()
         self._terminal_title = ""
         install_themes(self)
+        clean_pastes(plain)
 
     def get_default_screen(self) -> Cockpit:
         self.cockpit = Cockpit(self._feed, self._notices)
@@ -79,4 +83,7 @@ class Panel(App[None], inherit_bindings=False):
 
 def open_panel(project: Project, notices: Sequence[str] = ()) -> None:
     """`notices` are start-up warnings, shown until the first key."""
-    Panel(project, notices).run()
+    panel = Panel(project, notices)
+    panel.run()
+    if panel.return_code:
+        raise Problem("The panel failed. The run is not affected, and `cw status --watch` opens the panel again.")

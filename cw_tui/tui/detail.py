@@ -140,7 +140,7 @@ def _welcome(scene: Scene) -> list[Line]:
         heading("cw keeps a coding agent working until the evidence says done."),
         Line(Text.assemble("There has been no run in ", brief(str(scene.project.root)), ".", style=QUIET)),
         BLANK,
-        offer("new_run", "start one: from a plan, from one sentence, or as a poke"),
+        offer("new_run", "start one: from a plan, one sentence or a poke"),
         offer("edit_plan", "write the plan first"),
         *([] if MAIN["initialise"].refusal(scene) else [offer("initialise", "write cw.toml and PLAN.md to fill in")]),
         offer("help", "see every key"),

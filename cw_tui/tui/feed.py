@@ -56,6 +56,9 @@ class Feed:
 
     def reload(self) -> None:
         try:
+            if self.store and not self.project.store_path.exists():  # the owner has deleted cw's state
+                self.store.close()
+                self.store, self.status = None, project_status(self.project)
             self.store = self.store or Store.existing(self.project)
             run = latest_run(self.store) if self.store else None
             self.status, self.trouble = read_status(self.store) if self.store else self.status, ""

@@ -172,12 +172,12 @@ START_FORM = (
     Key("ctrl+r", "rehearse", "rehearse", "Show the verdict and the whip; send nothing"),
     Key("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
     Key("ctrl+t", "next_way", "switch", "Switch between plan, one sentence and poke"),
-    CLOSE,
+    Key("escape ctrl+c", "close", "cancel", "Close it; after a change, press twice"),
 )
 PLAN_EDITOR = (
     Key("ctrl+s", "save", "save", "Save the plan; a run accepts your edit at once"),
     Key("ctrl+r", "preview", "verdict preview", "Run the verify commands and show the verdict"),
-    Key("escape", "close", "close", "Close it; with unsaved changes, press twice"),
+    Key("escape ctrl+c", "close", "close", "Close it; with unsaved changes, press twice"),
 )
 ELSEWHERE = {
     "In the whip box": WHIP_BOX,

@@ -1,6 +1,7 @@
 """Each key that changes a run, pressed against a real engine."""
 
 import os
+import shutil
 import signal
 import time
 
@@ -69,7 +70,9 @@ async def test_a_whip_of_several_lines_shows_as_queued_and_then_delivered(box):
         await owner.until(lambda: owner.app.focused.text == "Use\nblue")
         await owner.press("escape", "w")
         await owner.until(lambda: owner.app.focused.text == "draft")
-        await owner.press("ctrl+u", "enter")
+        await owner.press("up", "!", "escape", "w")
+        await owner.until(lambda: owner.app.focused.text == "Use\nblue!")
+        await owner.press("f7", "backspace", "enter")
         await owner.sees("The whip is empty.")
 
 
@@ -101,7 +104,7 @@ async def test_a_blocked_agent_is_answered_while_the_other_works_on(box):
         await owner.sees("▲ 1 needs you", "which colour", "u go to web", "╭ web", "┏ api")
         assert owner.words.index("╭ web") < owner.words.index("┏ api")
         await owner.press("u")
-        await owner.sees("┏ web", "w answer")
+        await owner.sees("┏ web", "w answer", "blocked 0.85 which colour", "; c goes on from here.")
         await owner.press("w", *"Green", "enter")
         await owner.sees("web is done")
     assert "Green" in web.whips[2]
@@ -119,6 +122,8 @@ async def test_a_spent_budget_is_raised_and_the_run_goes_on(box):
         await owner.sees("It goes first after you raise the budget with b.")
         await owner.press("b", *"many", "enter")
         await owner.sees("guard.max_rounds: should be a valid integer")
+        await owner.fill("Rounds", "\n")
+        await owner.sees("Rounds always have a limit.")
         await owner.fill("Rounds", "5\n")
         await owner.sees("project · ✔ done", "2/5")
     assert "Hurry" in actor.whips[1]
@@ -232,11 +237,25 @@ async def test_a_dead_engine_shows_in_the_header_and_is_started_again(box):
     assert len(actor.whips) == 2
 
 
+async def test_the_panel_outlives_the_deletion_of_cws_state(box):
+    job(box, guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    async with at_panel(box) as owner:
+        await owner.sees("b raise the budget")
+        shutil.rmtree(box.env["CW_STATE_DIR"])
+        await owner.sees("no run yet")
+        await owner.press("b")
+        await owner.sees("There is no run yet.")
+
+
 async def test_the_human_judge_is_answered_in_the_panel(box):
     actor = job(box, ["finish paint; finish sweep; echo All swept."], judge={"kind": "human"})
     run(box)
     async with at_panel(box) as owner:
-        await owner.sees("d decide")
+        await owner.sees("Your decision is due.", "d decide")
+        await owner.press("d", *"Wait", "escape")
+        await owner.sees("Instruction Wait", "Esc again drops them.")
+        await owner.press("escape")
         await owner.press("d", "ctrl+y")  # no judge can overrule a failing check
         await owner.until(lambda: len(actor.whips) == 1)
         await owner.sees("tasks ██████████ 2/2", "d decide")

@@ -92,6 +92,19 @@ async def test_a_wrong_value_is_named_and_nothing_typed_is_lost(box):
     assert box.status()["run"] is None
 
 
+async def test_escape_asks_before_it_drops_what_was_typed(box):
+    async with at_panel(box) as owner:
+        await owner.press("n", "ctrl+s")
+        await owner.sees("There is no PLAN.md yet. ^O writes it")
+        await owner.press("escape")
+        await owner.stops_seeing("Start from")
+        for keys in (["n", "ctrl+t"], ["n", "tab"], ["e"]):
+            await owner.press(*keys, *"Mine", "ctrl+c")
+            await owner.sees("Mine", "Esc again drops them.")
+            await owner.press("escape")
+            await owner.stops_seeing("Mine")
+
+
 async def test_broken_settings_are_named_and_the_panel_stays(box):
     box.write("cw.toml", "[guard]\nmax_round = 3\n")
     async with at_panel(box) as owner:

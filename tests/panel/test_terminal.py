@@ -61,6 +61,26 @@ def test_a_dropped_ssh_connection_stops_nothing_and_the_owner_attaches_again(box
     assert len(actor.whips) == 3
 
 
+def test_a_pasted_log_is_text_and_presses_no_key(box):
+    actor = job(box, ["hold", "hold"])
+    terminal = box.tmux(CW, "run")
+    terminal.until("● working")
+    terminal("set-buffer", "Mend this:\n\x1b[31mFAILED\x1b[0m\ttest_税\n\x1b]2;title\x07and quickly\n")
+    terminal("paste-buffer", "-p")  # with no box open
+    terminal.press("f")
+    terminal("paste-buffer", "-p")
+    terminal.until("Mend this: FAILED test_税 and quickly")
+    terminal.press("C-c", "w")
+    terminal("paste-buffer", "-p")
+    terminal.until("│ and quickly")
+    assert box.agent()["queued"] == 0
+    terminal.press("Enter")
+    terminal.until("1 queued")
+    actor.release(1)
+    actor.until_turn(2)
+    assert "Mend this:\nFAILED\ttest_税\nand quickly" in actor.whips[1]
+
+
 def test_ten_agents_stream_escape_codes_into_a_small_tmux(box):
     crew(box, {f"agent-{number}": Actor(box, [NOISE]) for number in range(10)})
     terminal = box.tmux(CW, "run")

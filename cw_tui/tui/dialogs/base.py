@@ -49,6 +49,7 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
         self.note = Note(share=0.25)
         self.key_bar = KeyBar([key.hint() for key in shown or own_keys])
         self.is_busy = False
+        self._warned_about: object = None
         self.retitle(title)
         for binding in keys.bindings(own_keys):
             self._bindings.bind(binding.key, binding.action, priority=True)
@@ -75,8 +76,16 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
     def on_pager_moved(self) -> None:
         self._frame.border_subtitle = Text(self.query_one(Pager).position)
 
+    def unsaved(self) -> object:
+        """What the owner has typed, if closing would lose it; else None."""
+        return None
+
     def action_close(self) -> None:
-        self.finish(None)
+        if (unsaved := self.unsaved()) in (None, self._warned_about):
+            self.finish(None)
+        else:
+            self._warned_about = unsaved
+            self.note.show(words.warning("Your changes are not saved. Esc again drops them."))
 
     def action_rows(self, rows: int) -> None:
         self.query_one(Pager).move(rows)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 
 from textual.widget import Widget
 
+from adapters.errors import UsageProblem
 from cw_tui.client import control, glance
 from cw_tui.config.loading import from_raw
 from cw_tui.config.settings import GuardSettings
@@ -24,14 +24,14 @@ ROUNDS, TIME, COST = "max_rounds", "max_wall_clock", "max_cost_usd"
 _LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
 _OWN_LABELS = {ROUNDS: "Own rounds", TIME: "Own time", COST: "Own cost"}
 _SPENT = {Stop.MAX_ROUNDS.value: ROUNDS, Stop.MAX_WALL_CLOCK.value: TIME, Stop.MAX_COST.value: COST}
-_NO_LIMIT = {ROUNDS: "", TIME: 0, COST: None}
+_NO_LIMIT = {TIME: 0, COST: None}
 
 
 class Limit(Field):
     def __init__(self, agent: str | None, setting: str, value: float | None, used: str) -> None:
         self.agent, self.setting = agent, setting
         self._at_first = _written(setting, value)
-        self.entry = Entry(self._at_first, "no limit")
+        self.entry = Entry(self._at_first, "no limit" if setting in _NO_LIMIT else "a number")
         about = f"Used so far{f' by {agent}' if agent else ''}: {used}." + " Write it as 90m or 12h." * (
             setting == TIME
         )
@@ -40,6 +40,8 @@ class Limit(Field):
     def change(self) -> dict[str, object]:
         if (text := self.entry.value.strip()) == self._at_first:
             return {}
+        if not text and self.setting not in _NO_LIMIT:
+            raise UsageProblem("Rounds always have a limit. Write a number.")
         info = GuardSettings.model_fields[self.setting]
         return {self.setting: typed_value(info, text.removeprefix("$")) if text else _NO_LIMIT[self.setting]}
 
@@ -63,16 +65,15 @@ class BudgetForm(Form):
         self.set_focus(next((each for each in self._limits[::-1] if each.setting == spent), self._limits[0]).entry)
 
     def action_submit(self) -> None:
+        self.ask_engine(self._scene.project, self._apply)
+
+    def _apply(self) -> str:
         changes: dict[str | None, dict[str, object]] = {}
         for limit in self._limits:
             if change := limit.change():
                 changes.setdefault(limit.agent, {}).update(change)
-        if changes:
-            self.ask_engine(self._scene.project, partial(self._apply, changes))
-        else:
-            self.finish("The budget is as it was.")
-
-    def _apply(self, changes: dict[str | None, dict[str, object]]) -> str:
+        if not changes:
+            return "The budget is as it was."
         for limits in changes.values():
             from_raw({"guard": limits}, "this form")
         return [control.set_limits(self._scene.project, agent, **limits) for agent, limits in changes.items()][-1]

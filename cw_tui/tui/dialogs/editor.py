@@ -24,7 +24,7 @@ from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.dialogs.rehearsing import show_rehearsal
 from cw_tui.tui.draft import Draft, plan_file
-from cw_tui.tui.looks import plan, words
+from cw_tui.tui.looks import plan
 from cw_tui.tui.pages import plan_path, read_plan
 from cw_tui.tui.scene import Scene
 from widgets.bars import Note
@@ -54,7 +54,6 @@ class PlanEditor(Dialog):
         self._editor = Editor(self._opened)
         self._summary, self._outline = Note(share=0.2), Note(id="outline")
         self._reading: Timer | None = None
-        self._warned_about: str | None = None
 
     def body(self) -> Iterable[Widget]:
         yield Horizontal(self._editor, self._outline)
@@ -78,12 +77,8 @@ class PlanEditor(Dialog):
 
         self.attempt(self._project, "Running the verify commands", preview)
 
-    def action_close(self) -> None:
-        if self._editor.text in (self._opened, self._warned_about):
-            self.finish(None)
-        else:
-            self._warned_about = self._editor.text
-            self.note.show(words.warning("Your changes are not saved. ^S saves them, and Esc drops them."))
+    def unsaved(self) -> str | None:
+        return None if self._editor.text == self._opened else self._editor.text
 
     def _read(self) -> str | None:
         return read_plan(self._path) if self._path.exists() else None

@@ -85,6 +85,9 @@ class Decision(Dialog):
         yield pager
         yield Field("Instruction", self._entry)
 
+    def unsaved(self) -> str | None:
+        return self._entry.value.strip() or None
+
     def action_decide(self, status: Literal["done", "continue", "blocked"]) -> None:
         project, prompt = self._scene.project, self._entry.value.strip()
         self.ask_engine(project, partial(control.decide, project, self._card["name"], status, prompt))

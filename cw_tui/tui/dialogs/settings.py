@@ -22,9 +22,13 @@ class Setting(Field):
         self._at_first = self.entry.value
         super().__init__(label, self.entry, about or info.description or "")
 
+    @property
+    def is_changed(self) -> bool:
+        return self.entry.value != self._at_first
+
     def applied_to(self, raw: Raw) -> Raw:
         """What was not touched stays exactly as it was."""
-        if self.entry.value == self._at_first:
+        if not self.is_changed:
             return raw
         text = self.entry.value.strip()
         return with_value(raw, self._path, self._parsed(text) if text else None)

@@ -124,6 +124,10 @@ class StartForm(Form):
     def on_input_submitted(self, submitted: Entry.Submitted) -> None:
         self.action_start() if submitted.input is self._sentence else self.action_field(1)
 
+    def unsaved(self) -> list[str] | None:
+        typed = [each.entry.value for each in self.query(Setting) if each.is_changed]
+        return [*typed, self._sentence.value] if typed or self._sentence.value.strip() else None
+
     def action_next_way(self) -> None:
         self._way.action_step(1)
         self._show_way()
@@ -148,6 +152,10 @@ class StartForm(Form):
             request, choices = goal.request, [f"{each.what}: {each.value} ({each.reason})" for each in goal.choices[1:]]
         else:
             request = self._draft.request(self._typed())
+        if self._way.value == PLAN and not self._at_first.several:
+            path = plan_file(self._project, self._draft.loaded(self._typed()))
+            if not path.exists():
+                raise UsageProblem(f"There is no {path.name} yet. ^O writes it, and ^T starts from one sentence.")
         if self._way.value == POKE:
             request = as_poke(request, int(self._nudges.value))
         warnings = await asyncio.to_thread(start_engine, self._project, request)

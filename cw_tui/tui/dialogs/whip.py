@@ -42,6 +42,7 @@ class WhipBox(Dialog):
         self._editor = Editor(draft, "What should be done next?")
         self._texts: list[str] = []
         """The draft, then the earlier whips from the newest."""
+        self._sent: list[str] = []
         self._recalled = 0
         self._to_all = not to_all
         self.action_switch()
@@ -67,7 +68,9 @@ class WhipBox(Dialog):
         elif step > 0 and not editor.navigator.is_last_wrapped_line(editor.cursor_location):
             editor.action_cursor_down()
         else:
-            self._texts = self._texts or ["", *self._history()]
+            if not self._texts:
+                self._sent = self._history()
+                self._texts = ["", *self._sent]
             if 0 <= self._recalled - step < len(self._texts):
                 self._texts[self._recalled] = editor.text
                 self._recalled -= step
@@ -80,11 +83,12 @@ class WhipBox(Dialog):
         except FAULTS as fault:
             self.note.show(words.failure(explained(fault, self._scene.project)))
         else:
-            self._keep_draft("")
+            self._keep_draft(self._texts[0] if self._recalled else "")
             self.finish(reply)
 
     def action_close(self) -> None:
-        self._keep_draft(self._texts[0] if self._recalled else self._editor.text)
+        is_only_recalled = self._recalled and self._editor.text in self._sent
+        self._keep_draft(self._texts[0] if is_only_recalled else self._editor.text)
         self.finish(None)
 
     def _history(self) -> list[str]:

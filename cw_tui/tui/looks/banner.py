@@ -44,7 +44,8 @@ def _explanation(card: Card) -> list[Line]:
     glyph = Text("▲ ", ALERT) if card["needs_owner"] or card["silent"] else Text("· ", QUIET)
     changes = [Line(brief(item), Text("  - ", ALERT)) for item in card["weakened"] if item not in reason]
     has_own_key = card["weakened"] or card["stop_reason"] in OWN_KEY or card["state"] == "awaiting-decision"
-    advice = prose(card["advice"], QUIET, Text("  ")) if card["advice"] and not has_own_key else []
+    in_keys = card["advice"].replace("`cw run` goes on", "c goes on").replace('hint: `cw whip "..."`', "hint with w")
+    advice = prose(in_keys, QUIET, Text("  ")) if in_keys and not has_own_key else []
     return [Line(_headline(card, reason), glyph), *changes, *advice]
 
 

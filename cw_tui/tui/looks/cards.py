@@ -68,11 +68,10 @@ def badge(card: Card, *, alive: bool) -> Text:
 
 def why(card: Card) -> str:
     """Why it waits or stopped; empty while it simply works."""
-    return (
-        (glance.why(card) or Stop(card["stop_reason"]).meaning)
-        if card["stop_reason"]
-        else card["detail"].removeprefix(card["advice"]).strip()
-    )
+    detail = card["detail"].removeprefix(card["advice"]).strip()
+    if card["stop_reason"]:
+        return glance.why(card) or Stop(card["stop_reason"]).meaning
+    return f"Your decision is due. {detail}" if card["state"] == "awaiting-decision" else detail
 
 
 def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
@@ -80,7 +79,7 @@ def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
     way_in = brief("/".join(filter(None, (card["adapter"], card["channel"]))), QUIET)
     done, total = card["tasks"]["done"], card["tasks"]["total"]
     tasks = Text.assemble(("   tasks ", QUIET), progress(done, total)) if total else ""
-    judged = Text.assemble(verdict_label(verdict), " ", brief(verdict["reason"])) if verdict else None
+    judged = Text.assemble(verdict_label(verdict), " ", brief(_pithy(verdict["reason"]))) if verdict else None
     whip = brief(card["gist"] or card["last_whip"] or "")
     queued = Text(f"{card['queued']} queued" if card["queued"] else "", "bold magenta")
     cost = Text(money(card["cost_usd"]) if card["cost_usd"] is not None else "cost unknown", QUIET)
@@ -108,8 +107,13 @@ def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
             Text(" ").join(trend(check["history"], max(2, 6 // len(card["verify"]))) for check in card["verify"]),
             Text("" if card["cost_usd"] is None else money(card["cost_usd"]), QUIET),
         ],
-        note=Text(" ").join(filter(None, (queued, brief(why(card)) or whip))),
+        note=Text(" ").join(filter(None, (queued, brief(_pithy(why(card))) or whip))),
     )
+
+
+def _pithy(reason: str) -> str:
+    """In one short row, what the agent asks for matters more than that it asks."""
+    return reason.removeprefix(f"{Stop.BLOCKED.meaning.removesuffix('.')}: ")
 
 
 def _foot(card: Card) -> Text:

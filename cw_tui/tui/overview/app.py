@@ -13,7 +13,7 @@ from textual.binding import Binding
 from textual.widgets import OptionList, Static
 
 from adapters.errors import Problem
-from adapters.text import one_line
+from adapters.text import one_line, plain
 from adapters.watch import FileWatcher
 from cw_tui.client import glance, projects
 from cw_tui.client.hosts import Host
@@ -23,6 +23,7 @@ from cw_tui.store.project import Project, state_home
 from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, GOOD, QUIET
 from widgets.bars import Hint, KeyBar
 from widgets.canvas import Canvas
+from widgets.pasting import clean_pastes
 
 # Nothing rings for an engine that dies, or for a pause file.
 LOCAL_SECONDS = 3
@@ -57,6 +58,7 @@ class Overview(App[Entry]):
     def __init__(self, hosts: Sequence[Host], selected: Place | None = None, trouble: str = "") -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
+        clean_pastes(plain)
         self._hosts, self._trouble = hosts, trouble
         self._wanted = selected
         """Where the selection goes once that project is listed, unless the owner moves it first."""
