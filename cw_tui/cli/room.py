@@ -37,12 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _read(command("read", "talk", "Print messages. It moves no position."))
     _wait(command("wait", "listen", "Wait for one wake, and print it as a line of JSON."))
     ack = command("ack", "listen", "Mark a wake, or everything through a sequence number, as dealt with.")
-    ack.add_argument("what", metavar="WAKE|N", help="a wake's id, or a sequence number")
+    ack.add_argument("what", metavar="WAKE|N", type=_text, help="a wake's id, or a sequence number")
     _watch(command("watch", "listen", "Run a command for each wake."))
     _serve(command("serve", "serve", "Hand mentions to an agent of this project, and post its answers."))
     command("stop", "listen", "End this seat's listener.")
     retry = command("retry", "listen", "Try a wake that was set aside again.")
-    retry.add_argument("wake", metavar="WAKE", help="its id, from `cw room status`")
+    retry.add_argument("wake", metavar="WAKE", type=_text, help="its id, from `cw room status`")
     _json(command("status", "status", "Show how far each seat is online: process, connection, delivery, reply."))
     _soak(command("soak", "status", "Probe a listener for a time, and write an acceptance report."))
     command("forget", "talk", "Delete a seat's token and records from this machine.")
@@ -76,6 +76,12 @@ def _whole(text: str) -> int:
     return int(text)
 
 
+def _text(text: str) -> str:
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise argparse.ArgumentTypeError("is not valid UTF-8")
+    return text
+
+
 def _port(text: str) -> int:
     if (port := _whole(text)) > 65535:
         raise argparse.ArgumentTypeError("a port is at most 65535")
@@ -100,7 +106,7 @@ def _join(parser: argparse.ArgumentParser) -> None:
 
 
 def _say(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", nargs="*", help="the message; without it, or with -, read from stdin")
+    parser.add_argument("text", nargs="*", type=_text, help="the message; without it, or with -, read from stdin")
     parser.add_argument("--reply-to", metavar="ID", help="the message (msg_...) that this answers")
     parser.add_argument("--key", metavar="UUID", help="an idempotency key: the same key and text post once")
     _json(parser)
@@ -119,13 +125,13 @@ def _listening(parser: argparse.ArgumentParser, default: str) -> None:
     parser.epilog, parser.formatter_class = TRIGGERS, argparse.RawDescriptionHelpFormatter
     parser.set_defaults(default_trigger=default)
     add = parser.add_argument
-    add("--on", metavar="TRIGGER", action="append", nargs="+", help=f"when to wake (default: {default})")
+    add("--on", metavar="TRIGGER", action="append", nargs="+", type=_text, help=f"when to wake (default: {default})")
     add("--settle", metavar="D", type=_duration, default=0, help="wake for messages only after this much quiet")
     _filters(parser)
     add("--check-every", metavar="D", type=_positive_duration, default=60, help="how often a check runs (default: 60s)")
     add("--timezone", "--tz", metavar="ZONE", help="for `at` and `cron`, in place of room.timezone (default: UTC)")
     add("--rearm", action="store_true", help="set all timers anew, in place of going on with their stored deadlines")
-    add("--push-url", metavar="URL", help="let the server ring at this address, in place of long polls")
+    add("--push-url", metavar="URL", type=_text, help="let the server ring at this address, in place of long polls")
     add("--push-port", metavar="N", type=_port, help="the loopback port to which that address leads")
 
 
@@ -154,7 +160,7 @@ def _serve(parser: argparse.ArgumentParser) -> None:
     add("--headless", action="store_true", help="stay in the foreground and print events (default without a terminal)")
     add("--name", metavar="AGENT", help="the agent that answers, where the project has several")
     add("--adapter", "--agent", metavar="ID", help="which agent program, in place of agent.adapter")
-    add("--session", metavar="ID", help="the conversation to bind: an id from `cw sessions`, or new")
+    add("--session", metavar="ID", type=_text, help="the conversation to bind: an id from `cw sessions`, or new")
     add("--allow", metavar="ID", action="append", default=[], help="a sender to admit besides room.allow; repeats")
     add("--allow-anyone", action="store_true", help="let everybody in the Room set the agent to work")
     add("--prompt", metavar="TEXT", default="", help="a standing instruction of yours, such as what a timer is for")

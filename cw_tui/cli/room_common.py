@@ -7,13 +7,14 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from pathlib import Path
 from typing import Any
 
 from adapters.errors import Problem, UsageProblem
 from adapters.room.wire import Filters, is_id
 from cw_tui.cli.common import project_of
-from cw_tui.rooms.seats import NO_SEAT, Seat, choose_seat
+from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat
 from cw_tui.store.database import Store
 
 LONGEST_SEARCH = 256
@@ -28,9 +29,17 @@ def seated_store(args: argparse.Namespace) -> Iterator[Store]:
 
 
 @contextlib.contextmanager
-def seat_of(args: argparse.Namespace) -> Iterator[tuple[Store, Seat]]:
+def seat_of(
+    args: argparse.Namespace, is_meant: Callable[[Store, Seat], bool] | None = None
+) -> Iterator[tuple[Store, Seat]]:
+    """The one that is named, else the only one that can be meant."""
     with seated_store(args) as store:
-        yield store, choose_seat(store, args.seat)
+        meant = [seat for seat in all_seats(store) if is_meant(store, seat)] if is_meant and not args.seat else []
+        yield store, meant[0] if len(meant) == 1 else choose_seat(store, args.seat)
+
+
+def from_here(args: argparse.Namespace, name: str = ".") -> Path:
+    return (Path(args.cwd or ".").expanduser() / Path(name).expanduser()).absolute()
 
 
 def filters_of(args: argparse.Namespace) -> Filters:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import sys
 from contextlib import closing
-from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
+from adapters.text import one_line
 from cw_tui.cli.common import project_of
-from cw_tui.cli.room_common import until_terminated
+from cw_tui.cli.room_common import from_here, until_terminated
 from cw_tui.rooms.host.records import Records
 from cw_tui.rooms.host.server import furnish, invite_line, replace_invite, serve
 from cw_tui.store.locks import Lock
@@ -17,8 +17,10 @@ from cw_tui.store.locks import Lock
 
 def host(args: argparse.Namespace) -> int:
     project = project_of(args)
-    folder = Path(args.data).expanduser() if args.data else project.state_dir / "room-host"
+    folder = from_here(args, args.data) if args.data else project.state_dir / "room-host"
     if any((args.invite, args.new_invite, args.account_key, args.close, args.reopen, args.revoke, args.remove)):
+        if args.port is not None or args.name:
+            raise UsageProblem("--port and --name are for running the host, and change nothing here. Leave them out.")
         if not (folder / "host.db").exists():
             raise Problem(
                 "No Room has been hosted from here. Run `cw room host` first, or name its folder with --data."
@@ -32,7 +34,7 @@ def host(args: argparse.Namespace) -> int:
         lock = Lock(folder / "host.lock")
         if not lock.acquire():
             raise Problem("This Room is being hosted already. --invite prints its invite; --data DIR hosts another.")
-        furnish(records, args.name or project.name)
+        furnish(records, one_line(args.name or project.name, 64))
 
         def ready() -> None:
             print(invite_line(records), flush=True)

@@ -7,7 +7,6 @@ import asyncio
 import contextlib
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TextIO
 
@@ -20,11 +19,11 @@ from adapters.room.faults import Closed, Passing
 from adapters.room.invite import origin
 from adapters.tables import explain
 from cw_tui.cli.common import say, settings_of, warn
-from cw_tui.cli.room_common import filters_of, seat_of, until_terminated
+from cw_tui.cli.room_common import filters_of, from_here, seat_of, until_terminated
 from cw_tui.config.room import RoomSettings
 from cw_tui.rooms.batch import Rules
 from cw_tui.rooms.callbacks import Command, Printer
-from cw_tui.rooms.health import read_health
+from cw_tui.rooms.health import Log, read_health
 from cw_tui.rooms.joining import client_for, patiently
 from cw_tui.rooms.listener import Handler, Listener, Options
 from cw_tui.rooms.reader import Push
@@ -43,7 +42,7 @@ def wait(args: argparse.Namespace) -> int:
     with seat_of(args) as (store, seat), consuming(seat):
         wakes = Wakes(store, seat)
         printer = Printer(wakes, acks=args.ack == "on-delivery")
-        until_terminated(listen(wakes, printer, options, logger(sys.stderr if args.verbose else None)))
+        until_terminated(listen(wakes, printer, options, log_for(args, sys.stderr, usual="warn")))
     return 0 if printer.printed else NO_WAKE
 
 
@@ -53,8 +52,8 @@ def watch(args: argparse.Namespace) -> int:
         raise UsageProblem("--run is empty. Give the shell command that handles a wake.")
     with seat_of(args) as (store, seat), consuming(seat):
         wakes = Wakes(store, seat)
-        command = Command(wakes, args.run, options.settings, replies=args.reply)
-        until_terminated(listen(wakes, command, options, logger(None if args.quiet else sys.stderr)))
+        command = Command(wakes, args.run, options, replies=args.reply)
+        until_terminated(listen(wakes, command, options, log_for(args, sys.stderr)))
     return 0
 
 
@@ -72,7 +71,7 @@ def ack(args: argparse.Namespace) -> int:
             except Passing as fault:
                 warn(f"{fault} The ack is stored, and the next listener sends it.")
 
-    with seat_of(args) as (store, seat):
+    with seat_of(args, lambda store, seat: Wakes(store, seat).has(args.what)) as (store, seat):
         wakes = Wakes(store, seat)
         # Dismissing what was set aside moves no position, so it needs no turn as the consumer.
         is_set_aside = any(wake.id == args.what and wake.settled_at for wake in wakes.set_aside_ones())
@@ -83,7 +82,7 @@ def ack(args: argparse.Namespace) -> int:
 
 
 def retry(args: argparse.Namespace) -> int:
-    with seat_of(args) as (store, seat):
+    with seat_of(args, lambda store, seat: Wakes(store, seat).has(args.wake)) as (store, seat):
         wakes = Wakes(store, seat)
         wakes.take_up_again(wakes.get(args.wake))
         who = (
@@ -94,7 +93,7 @@ def retry(args: argparse.Namespace) -> int:
 
 
 def stop(args: argparse.Namespace) -> int:
-    with seat_of(args) as (store, seat):
+    with seat_of(args, lambda _, seat: consumer_lock(seat).is_held()) as (store, seat):
         health = read_health(store, seat)
     if not (health and is_alive(*health["process"])):
         say(f"No listener is running for {seat.name}.")
@@ -113,7 +112,7 @@ def stop(args: argparse.Namespace) -> int:
     return 0
 
 
-async def listen(wakes: Wakes, handler: Handler, options: Options, log: Callable[[str], None]) -> None:
+async def listen(wakes: Wakes, handler: Handler, options: Options, log: Log) -> None:
     async with client_for(wakes.store, wakes.seat) as client:
         try:
             await Listener(client, wakes, handler, options, log).run()
@@ -123,12 +122,9 @@ async def listen(wakes: Wakes, handler: Handler, options: Options, log: Callable
             warn(str(fault))  # and exit 0, so that no service manager starts it again
 
 
-def logger(stream: TextIO | None) -> Callable[[str], None]:
-    def log(line: str) -> None:
-        if stream:
-            print(f"{time.strftime('%H:%M:%S')} {line}", file=stream, flush=True)
-
-    return log
+def log_for(args: argparse.Namespace, stream: TextIO, usual: str = "info") -> Log:
+    level = "debug" if args.verbose else "warn" if args.quiet else args.log_level or usual
+    return Log(stream, faults_only=level in ("warn", "error"))
 
 
 def options_of(args: argparse.Namespace, settings: RoomSettings) -> Options:
@@ -141,7 +137,7 @@ def options_of(args: argparse.Namespace, settings: RoomSettings) -> Options:
         raise UsageProblem(f"On the command line, {explain(error)}.") from None
     texts = [" ".join(words) for words in args.on or [[args.default_trigger]]]
     rules = Rules(parse_triggers(texts, settings.timezone), args.settle, filters_of(args))
-    return Options(rules, settings, args.check_every, args.rearm, _push(args))
+    return Options(rules, settings, args.check_every, args.rearm, _push(args), from_here(args))
 
 
 def _push(args: argparse.Namespace) -> Push | None:

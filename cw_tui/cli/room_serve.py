@@ -18,7 +18,7 @@ from adapters.room.invite import ACCOUNT_KEY
 from adapters.text import one_line
 from cw_tui.cli.common import config_of, in_terminal, say
 from cw_tui.cli.room_common import seat_of, until_terminated
-from cw_tui.cli.room_listen import listen, logger, options_of
+from cw_tui.cli.room_listen import listen, log_for, options_of
 from cw_tui.client.availability import probe_agent
 from cw_tui.client.launch import LOG_LIMIT, ensure_engine
 from cw_tui.config.loading import load_settings
@@ -47,16 +47,16 @@ def serve(args: argparse.Namespace) -> int:
     with seat_of(args) as (store, seat):
         if in_terminal() and not args.headless:
             return _with_panel(store, seat, args)
-        options, log = serving_options(store, args), logger(None if args.quiet else sys.stdout)
+        options, log = serving_options(store, args), log_for(args, sys.stdout)
         with consuming(seat):
             binding = bind_seat(store, seat, args)
-            log(f"Mentions go to {_described(binding)}.")
+            log.write(f"Mentions go to {_described(binding)}.")
             wakes, lock = Wakes(store, seat), serving_lock(store.project, seat.id)
 
             async def start_engine() -> None:
                 await asyncio.to_thread(ensure_engine, store.project, _errand(store, args))
 
-            handler = ToAgent(wakes, binding.agent, options.settings, args.prompt, start_engine)
+            handler = ToAgent(wakes, binding.agent, options, args.prompt, start_engine)
             lock.acquire(HAND_OVER_SECONDS)
             try:
                 ensure_engine(store.project, _errand(store, args))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
-from pathlib import Path
 
 from adapters.errors import UsageProblem
 from cw_tui.cli.common import project_of, say
-from cw_tui.cli.room_common import seat_of, seated_store, until_terminated
+from cw_tui.cli.room_common import from_here, seat_of, seated_store, until_terminated
 from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat, consumer_lock
 from cw_tui.rooms.status import room_statuses, seat_status
 from cw_tui.store.database import Store
@@ -61,13 +60,14 @@ def soak(args: argparse.Namespace) -> int:
 
     with seated_store(args) as store:
         prober, listener = _sides(store, args)
-        report = Path(args.report).expanduser() if args.report else store.project.root / ".cyber" / "ROOM-SOAK.md"
+        report = from_here(args, args.report) if args.report else store.project.root / ".cyber" / "ROOM-SOAK.md"
         if not args.report:
             create_cyber_dir(report.parent)
         until_terminated(run(store, prober, listener))
     for each in soaks:
         answered = f"{len(each.probes) - len(each.unanswered)} of {len(each.probes)} probes answered"
         lasted = f"{each.seen_until - each.started_at:.0f} s"
+        lasted += ", with a gap in the observation" if each.has_gap else ""
         verdict = "Passed" if each.passed else "Not passed"
         say(f"{verdict} ({each.outcome}): {answered}, {len(each.doubled)} twice, in {lasted}.")
     return 0 if soaks and soaks[0].passed else 1

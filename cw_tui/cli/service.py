@@ -11,7 +11,7 @@ from adapters.errors import Problem, UsageProblem
 from adapters.services.launchd import FINAL_EXIT_CODES
 from adapters.services.manager import Manager
 from cw_tui.cli.common import config_of, project_of, say, warn
-from cw_tui.cli.parser import parse
+from cw_tui.cli.parser import Parser, parse
 from cw_tui.rooms import services
 from cw_tui.rooms.services import Job
 from cw_tui.store.project import Project
@@ -48,6 +48,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.verb == "install":
+        _take_own_flags(args)
     project = project_of(args)
     if args.verb == "exec":
         return _execute(project, args.name)
@@ -66,6 +68,19 @@ def main(args: argparse.Namespace) -> int:
             services.forget_job(project, name)
         say(f"{name}: {'removed' if args.verb == 'uninstall' else manager.report(name).detail}")
     return 0
+
+
+def _take_own_flags(args: argparse.Namespace) -> None:
+    """They may also stand among those of the command that is installed."""
+    parser = Parser(prog="cw service install", add_help=False, allow_abbrev=False)
+    for flag, action in {
+        "--print": "store_true",
+        "--system": "store_true",
+        "--cwd": "store",
+        "--config": "store",
+    }.items():
+        parser.add_argument(flag, action=action)
+    _, args.flags = parser.parse_known_args(args.flags, args)
 
 
 def _is_meant(name: str, prefix: str, which: str) -> bool:
@@ -102,6 +117,8 @@ def _prepare_listener(wanted: argparse.Namespace) -> str:
     from cw_tui.rooms.health import read_health
     from cw_tui.rooms.seats import consumer_lock
 
+    if wanted.rearm:
+        raise UsageProblem("A service keeps its deadlines through each restart, so it takes no --rearm.")
     with seat_of(wanted) as (store, seat):
         name = services.name_of(store.project, seat)
         if consumer_lock(seat).is_held() and read_health(store, seat).get("service") != name:

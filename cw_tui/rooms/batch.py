@@ -26,13 +26,19 @@ class Rules:
     context: int | None = None
     """The most messages that a wake needs to carry."""
 
+    def admit(self, message: Json) -> bool:
+        return self.allow is None or sender_of(message) in self.allow
+
     def of_kind(self, *kinds: str) -> list[Trigger]:
         return [trigger for trigger in self.triggers if trigger.kind in kinds]
 
 
 class Batch:
-    def __init__(self, rules: Rules, seat_id: str, names: list[str | None], after: int) -> None:
-        self._rules, self._seat_id, self.names = rules, seat_id, names
+    def __init__(
+        self, rules: Rules, seat_id: str, names: list[str | None], after: int, former_ids: Collection[str] = ()
+    ) -> None:
+        self._rules, self._seat_id, self._names = rules, seat_id, names
+        self._own_ids = {seat_id, *former_ids}
         self._after = self.read_through = after
         self._messages: list[Json] = []
         self._selected: list[int] = []
@@ -54,9 +60,9 @@ class Batch:
             if (sequence := message["sequence"]) <= self.read_through:
                 continue
             self.read_through = sequence
-            if (sender := sender_of(message)) == self._seat_id:
+            if sender_of(message) in self._own_ids:
                 continue
-            if rules.allow is not None and sender not in rules.allow:
+            if not rules.admit(message):
                 refused += [message] if self._mentions_seat(message) else []
                 continue
             self._messages.append(message)
@@ -81,6 +87,8 @@ class Batch:
         through = self._messages[-1]["sequence"] if self._messages else self._after
         if self._rules.singly and self._cues and not self._rules.settle:
             through, fired = next(iter(self._cues.items()))
+        elif self._rules.context and len(self._cues) > self._rules.context:
+            through = list(self._cues)[self._rules.context - 1]
         messages = [message for message in self._messages if message["sequence"] <= through]
         cues = [sequence for sequence in self._cues if sequence <= through]
         del self._messages[: len(messages)]
@@ -109,5 +117,5 @@ class Batch:
     def _mentions_seat(self, message: Json) -> bool:
         # The server leaves out a mention that awaits consent, so the text counts only where it gives no list.
         if message.get("mentions") is not None:
-            return self._seat_id in message["mentions"]
-        return addresses(message["content"], self.names)
+            return not self._own_ids.isdisjoint(message["mentions"])
+        return addresses(message["content"], self._names)

@@ -11,8 +11,7 @@ from adapters.process.ending import end_family
 from adapters.room.wire import Json, without_secrets
 from adapters.tables import write_duration
 from adapters.text import one_line, plain
-from cw_tui.config.room import RoomSettings
-from cw_tui.rooms.listener import Failed, Handler
+from cw_tui.rooms.listener import Failed, Handler, Options
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store.database import to_json
@@ -51,9 +50,9 @@ class Printer(Handler):
 class Command(Handler):
     mode = "watch"
 
-    def __init__(self, wakes: Wakes, command: str, settings: RoomSettings, *, replies: bool) -> None:
-        self._wakes, self._command, self._replies = wakes, command, replies
-        self._timeout, self.per_hour = settings.turn_timeout, settings.runs_per_hour
+    def __init__(self, wakes: Wakes, command: str, options: Options, *, replies: bool) -> None:
+        self._wakes, self._command, self._replies, self._cwd = wakes, command, replies, options.cwd
+        self._timeout, self.per_hour = options.settings.turn_timeout, options.settings.runs_per_hour
 
     async def handle(self, wake: Wake) -> str | None:
         seat = self._wakes.seat
@@ -71,7 +70,9 @@ class Command(Handler):
         env = {f"SHAREDNET_{name}": str(value) for name, value in facts.items()}
         line = to_json(payload(seat, wake)) + "\n"
         try:
-            result = await run(self._command, timeout=self._timeout, env=env, stdin=line, limit=OUTPUT_LIMIT)
+            result = await run(
+                self._command, timeout=self._timeout, cwd=self._cwd, env=env, stdin=line, limit=OUTPUT_LIMIT
+            )
         except OSError as error:
             raise Failed(f"the command did not start ({error.strerror})") from None
         print(without_secrets(plain(result.stderr)), end="", file=sys.stderr, flush=True)

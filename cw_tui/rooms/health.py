@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any, Literal, TextIO
 
 from adapters.room.wire import without_secrets
 from adapters.text import one_line
@@ -24,13 +24,23 @@ def safe_line(text: object) -> str:
     return one_line(without_secrets(str(text)), 400)
 
 
+@dataclass(frozen=True)
+class Log:
+    stream: TextIO
+    faults_only: bool
+
+    def write(self, line: str, *, is_fault: bool = False) -> None:
+        if is_fault or not self.faults_only:
+            print(f"{time.strftime('%H:%M:%S')} {safe_line(line)}", file=self.stream, flush=True)
+
+
 class Health:
-    def __init__(self, store: Store, seat: Seat, log: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, seat: Seat, log: Log) -> None:
         self._store, self._seat, self._log = store, seat, log
         self._facts: dict[str, Any] = {}
 
     def note(self, text: str) -> None:
-        self._log(safe_line(text))
+        self._log.write(text)
 
     def set(self, *, ring: bool = True, **facts: Any) -> None:
         if self._facts | facts != self._facts:
@@ -45,7 +55,7 @@ class Health:
 
     def fault(self, layer: Layer, fault: object) -> None:
         self.record(layer, fault)
-        self.note(f"{layer}: {fault}")
+        self._log.write(f"{layer}: {fault}", is_fault=True)
 
     def failing(self, layer: Layer, fault: object) -> None:
         """Until `working`. An outage is one fault, however many requests it fails."""

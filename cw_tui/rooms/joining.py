@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import itertools
 import os
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.errors import Problem, UsageProblem
-from adapters.room.client import RoomClient, join_as_guest, join_with_account, room_of
+from adapters.room.client import Admission, RoomClient, join_as_guest, join_with_account, room_of
 from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.invite import ACCOUNT_KEY, Invite, default_origin
 from adapters.room.wire import is_secret
 from cw_tui import __version__
-from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, forget_seat, save_seat, token_of
+from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, consuming, save_seat, token_of
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store.database import Store
 
@@ -49,27 +50,28 @@ async def join(store: Store, invite: Invite, name: str, *, as_guest: bool, note:
     if earlier and await _still_works(store, earlier):
         note("This project already has that seat, so no second one was taken.")
         return earlier
-    account_key = None if as_guest else _account_key(invite, note)
+    with consuming(earlier) if earlier else contextlib.nullcontext():
+        admission = await _admitted(invite, room_id, name, None if as_guest else _account_key(invite, note))
+        seat = Seat(admission.member_id, name, invite.base, room_id, admission.room_name)
+        save_seat(store, seat, admission.token, earlier)
+    if earlier:
+        note(f"It replaces {earlier.id}, which no longer works, and goes on where that one stopped.")
+    async with client_for(store, seat) as client:
+        await patiently(lambda: place(client, Wakes(store, seat)))
+    return seat
+
+
+async def _admitted(invite: Invite, room_id: str, name: str, account_key: str | None) -> Admission:
     try:
         if account_key:
-            admission = await join_with_account(invite, room_id, name, account_key, __version__)
-        else:
-            admission = await join_as_guest(invite, room_id, name)
+            return await join_with_account(invite, room_id, name, account_key, __version__)
+        return await join_as_guest(invite, room_id, name)
     except Passing as fault:
         raise Problem(f"{fault} The join was not repeated, since each one takes a new seat.") from None
     except Blocked as fault:
         if account_key and fault.code == "invalid_credentials":
             raise Blocked(f"The invite or {ACCOUNT_KEY} was refused. Check both, or join with --guest.") from None
         raise
-    seat = Seat(admission.member_id, name, invite.base, room_id, admission.room_name)
-    save_seat(store, seat, admission.token)
-    if earlier:
-        unfinished = len(Wakes(store, earlier).unsettled())
-        forget_seat(store, earlier)
-        note(f"It replaces {earlier.id}, which no longer works and leaves {unfinished} wake(s) unfinished.")
-    async with client_for(store, seat) as client:
-        await patiently(lambda: place(client, Wakes(store, seat)))
-    return seat
 
 
 async def place(client: RoomClient, wakes: Wakes) -> None:

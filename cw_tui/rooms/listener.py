@@ -7,8 +7,9 @@ import contextlib
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from adapters.errors import Problem
@@ -18,7 +19,7 @@ from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.wire import Json, timestamp
 from cw_tui.config.room import RoomSettings
 from cw_tui.rooms.batch import Rules
-from cw_tui.rooms.health import Health, read_health, safe_line
+from cw_tui.rooms.health import Health, Log, read_health, safe_line
 from cw_tui.rooms.outbox import Outbox, postable
 from cw_tui.rooms.reader import Push, Reader, until_set
 from cw_tui.rooms.timers import Timers
@@ -63,15 +64,15 @@ class Options:
     check_every: float = 60
     rearm: bool = False
     push: Push | None = None
+    cwd: Path | None = None
+    """Of the owner's commands."""
     give_up_at: float | None = None
 
 
 class Listener:
     """The caller holds the seat's consumer lock."""
 
-    def __init__(
-        self, client: RoomClient, wakes: Wakes, handler: Handler, options: Options, log: Callable[[str], None]
-    ) -> None:
+    def __init__(self, client: RoomClient, wakes: Wakes, handler: Handler, options: Options, log: Log) -> None:
         self._wakes, self._handler, self._options = wakes, handler, options
         self._changed = asyncio.Event()
         self._health = Health(wakes.store, wakes.seat, log)
@@ -120,8 +121,8 @@ class Listener:
             self._spawn(self._outbox.keep_sending())
             self._spawn(self._handler.attend())
             for check in options.rules.of_kind("check"):
-                timeout = options.settings.turn_timeout
-                self._spawn(self._timers.keep_checking(check, options.check_every, timeout, self._changed.set))
+                every, timeout = options.check_every, options.settings.turn_timeout
+                self._spawn(self._timers.keep_checking(check, every, timeout, options.cwd, self._changed.set))
             try:
                 await self._schedule()
             finally:

@@ -12,6 +12,7 @@ from adapters.room.faults import Blocked, Closed, Passing, RoomFault
 from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode, without_secrets
 from adapters.text import plain
 from cw_tui.rooms.health import Health
+from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Reply, Wakes
 
 CUT = "\n[cut: the rest is over the Room's limit]"
@@ -85,14 +86,17 @@ class Outbox:
         self._health.working("reply")
 
     async def _send(self, reply: Reply) -> str:
-        key_may_be_forgotten = reply.first_sent_at and time.time() - reply.first_sent_at > KEY_LIFETIME - CLOCK_MARGIN
-        if key_may_be_forgotten and (found := await self._find(reply)):
-            return found
+        if reply.first_sent_at:
+            # The server knows a key for a day, and only from the seat that sent it.
+            seat, is_old = self._wakes.seat, time.time() - reply.first_sent_at > KEY_LIFETIME - CLOCK_MARGIN
+            for sender in (*former_ids(self._wakes.store.project, seat), *([seat.id] if is_old else [])):
+                if found := await self._find(reply, sender):
+                    return found
         self._wakes.sending(reply)
         return str((await self._client.post(reply.content, reply.key, reply.reply_to))["id"])
 
-    async def _find(self, reply: Reply) -> str | None:
-        after, own = self._wakes.get(reply.wake).through, Filters(sender_instance_id=self._wakes.seat.id)
+    async def _find(self, reply: Reply, sender: str) -> str | None:
+        after, own = self._wakes.get(reply.wake).through, Filters(sender_instance_id=sender)
         async for message in self._client.history(after=after, filters=own):
             is_same = (message["content"], message.get("reply_to_message_id")) == (reply.content, reply.reply_to)
             if is_same and not self._wakes.is_claimed(message["id"]):

@@ -16,6 +16,7 @@ from adapters.room.wire import LONGEST_WAIT, name_of, sender_of
 from cw_tui.rooms.batch import Batch, Rules
 from cw_tui.rooms.health import Health
 from cw_tui.rooms.joining import place
+from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Wakes
 
 T = TypeVar("T")
@@ -23,6 +24,8 @@ T = TypeVar("T")
 MOST_CUES_IN_MEMORY = 10_000
 # A proxy that cuts every long poll short must not make this a busy loop.
 SHORTEST_EMPTY_POLL = 1.0
+# What a request may take past `wait --timeout`, so that a timeout of 0 still looks once.
+TIMEOUT_GRACE = 10.0
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,8 @@ class Reader:
         server_acked = await self._retrying(self._client.acked_through) or 0
         self._refuse_rival(server_acked)
         names = [seat.id, seat.name, me["instance"].get("display_name"), (me.get("agent") or {}).get("handle")]
-        self.batch = Batch(rules, seat.id, names, self._wakes.frozen_through())
+        former = former_ids(self._wakes.store.project, seat)
+        self.batch = Batch(rules, seat.id, names, self._wakes.frozen_through(), former)
         await self._read(0)
         await self._look_at_room()
         return server_acked
@@ -136,7 +140,10 @@ class Reader:
         failures = 0
         while True:
             try:
-                result = await call()
+                async with asyncio.timeout(self._give_up_at and max(self._give_up_at - time.time(), 0) + TIMEOUT_GRACE):
+                    result = await call()
+            except TimeoutError:
+                raise Passing(f"No answer from {self._wakes.seat.base} in time. Check the Room's host.") from None
             except Passing as fault:
                 failures += 1
                 delay = fault.delay(failures)

@@ -43,7 +43,11 @@ def choose_seat(store: Store, wanted: str | None) -> Seat:
     seats = all_seats(store)
     if not seats:
         raise Problem(NO_SEAT)
-    fitting = [s for s in seats if wanted in (None, s.id) or s.name.casefold() == str(wanted).casefold()]
+    fitting = [
+        seat
+        for seat in seats
+        if wanted in (None, seat.id, *former_ids(store.project, seat)) or seat.name.casefold() == str(wanted).casefold()
+    ]
     if len(fitting) != 1:
         cause = "Several seats fit" if fitting else f'There is no seat "{wanted}"'
         choices = ", ".join(f"{seat.name} ({seat.id})" for seat in fitting or seats)
@@ -61,11 +65,29 @@ def write_private(path: Path, content: object) -> None:
     os.replace(file.name, path)
 
 
-def save_seat(store: Store, seat: Seat, token: str) -> None:
-    write_private(_token_file(store.project, seat), {"base": seat.base, "token": token})
+def save_seat(store: Store, seat: Seat, token: str, replaced: Seat | None) -> None:
+    """A seat takes over the position, the work and the binding of the one that it replaces."""
+    project = store.project
+    write_private(_token_file(project, seat), {"base": seat.base, "token": token})
+    if replaced:
+        write_private(_former_ids_file(project, seat), [*former_ids(project, replaced), replaced.id])
     with store.transaction() as db:
-        values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NOT_PLACED, NOT_PLACED)
-        db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
+        if replaced:
+            query = "UPDATE room_seats SET id = ?, name = ?, room_name = ?, health = '{}' WHERE id = ?"
+            db.execute(query, (seat.id, seat.name, seat.room_name, replaced.id))
+            for table in _TABLES:
+                db.execute(f"UPDATE {table} SET seat = ? WHERE seat = ?", (seat.id, replaced.id))
+        else:
+            values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NOT_PLACED, NOT_PLACED)
+            db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
+    if replaced:
+        _delete_files(project, replaced)
+
+
+def former_ids(project: Project, seat: Seat) -> list[str]:
+    """Of the seats that it has replaced. Their mentions are its own, and so are their posts."""
+    path = _former_ids_file(project, seat)
+    return list(json.loads(path.read_bytes())) if path.exists() else []
 
 
 def token_of(project: Project, seat: Seat) -> str:
@@ -97,7 +119,7 @@ def forget_seat(store: Store, seat: Seat) -> None:
         for table in _TABLES:
             db.execute(f"DELETE FROM {table} WHERE seat = ?", (seat.id,))
         db.execute("DELETE FROM room_seats WHERE id = ?", (seat.id,))
-    _token_file(store.project, seat).unlink(missing_ok=True)
+    _delete_files(store.project, seat)
 
 
 def consumer_lock(seat: Seat) -> Lock:
@@ -124,6 +146,15 @@ def consuming(seat: Seat) -> Iterator[None]:
 def log_of(project: Project, seat: Seat) -> Path:
     """Of a listener that runs in the background."""
     return project.state_dir / "seats" / f"{seat.id}.log"
+
+
+def _delete_files(project: Project, seat: Seat) -> None:
+    for path in (_token_file(project, seat), _former_ids_file(project, seat)):
+        path.unlink(missing_ok=True)
+
+
+def _former_ids_file(project: Project, seat: Seat) -> Path:
+    return project.state_dir / "seats" / f"{seat.id}.former"
 
 
 def _token_file(project: Project, seat: Seat) -> Path:

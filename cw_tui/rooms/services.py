@@ -20,7 +20,7 @@ from adapters.services.launchd import Launchd
 from adapters.services.manager import Manager, Service
 from adapters.services.systemd import Systemd
 from cw_tui.core.stops import Stop
-from cw_tui.rooms.seats import Seat, write_private
+from cw_tui.rooms.seats import Seat, former_ids, write_private
 from cw_tui.store.project import Project, state_home
 
 # Where programs keep their files. Nothing else is copied, since a variable may hold a secret.
@@ -46,7 +46,8 @@ def prefix_of(project: Project) -> str:
 
 
 def name_of(project: Project, seat: Seat | None) -> str:
-    return prefix_of(project) + (f"room-{seat.id}" if seat else "run")
+    """A listener's name outlasts the replacement of its seat."""
+    return prefix_of(project) + (f"room-{[*former_ids(project, seat), seat.id][0]}" if seat else "run")
 
 
 def log_of(project: Project, name: str) -> Path:

@@ -6,11 +6,11 @@ import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import replace
 
 from adapters.room.faults import Blocked
 from adapters.watch import FileWatcher
-from cw_tui.config.room import RoomSettings
-from cw_tui.rooms.listener import Failed, Handler
+from cw_tui.rooms.listener import Failed, Handler, Options
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE, postable
 from cw_tui.rooms.prompt import prompt_for
 from cw_tui.rooms.seats import WITHDRAWN, withdraw
@@ -33,16 +33,13 @@ class ToAgent(Handler):
         self,
         wakes: Wakes,
         agent: str,
-        settings: RoomSettings,
+        options: Options,
         instruction: str,
         start_engine: Callable[[], Awaitable[None]],
     ) -> None:
         self._wakes, self._store, self._agent, self._instruction = wakes, wakes.store, agent, instruction
-        self._timeout, self.capacity, self.per_hour = (
-            settings.turn_timeout,
-            settings.max_backlog,
-            settings.turns_per_hour,
-        )
+        self._rules, self._timeout = options.rules, options.settings.turn_timeout
+        self.capacity, self.per_hour = options.settings.max_backlog, options.settings.turns_per_hour
         self._start_engine = start_engine
         self._began = time.time()
         self._followers: set[asyncio.Event] = set()
@@ -62,6 +59,8 @@ class ToAgent(Handler):
                 self._awaited.clear()
 
     async def handle(self, wake: Wake) -> str | None:
+        if self._is_refused(wake):
+            withdraw(self._store, self._wakes.seat, wake.id)
         async with self._following() as rung:
             while True:
                 rung.clear()
@@ -85,14 +84,21 @@ class ToAgent(Handler):
         entry = ledger.get(self._store, wake.receipt or "")
         if entry and not self._is_void(entry):
             return entry
+        if self._is_refused(wake):
+            raise Failed("its sender is not in room.allow", final=True)
+        admitted = replace(wake, messages=[message for message in wake.messages if self._rules.admit(message)])
         with self._store.transaction():
             if entry:
                 self._wakes.book(wake, None)
             self._wakes.update(wake, status="pending", receipt=f"{wake.id}-{wake.attempts}")
-            text = prompt_for(self._wakes.seat, wake, self._instruction)
+            text = prompt_for(self._wakes.seat, admitted, self._instruction)
             return ledger.queue(
                 self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._timeout
             )
+
+    def _is_refused(self, wake: Wake) -> bool:
+        """A stored wake may stem from `wait` or `watch`, or from a listener that allowed more senders."""
+        return bool(wake.asking) and not any(map(self._rules.admit, wake.asking))
 
     def _is_void(self, entry: ledger.Entry) -> bool:
         """What blocked an earlier listener may be mended by now."""

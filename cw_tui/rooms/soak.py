@@ -12,7 +12,7 @@ from adapters.room.client import RoomClient
 from adapters.room.faults import Passing, RoomFault
 from adapters.room.wire import Json, posted_at, sender_of
 from cw_tui.rooms.health import safe_line
-from cw_tui.rooms.outbox import SET_ASIDE_NOTICE
+from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.status import seat_status
 from cw_tui.store.database import Store
@@ -44,6 +44,14 @@ class Soak:
     faults: list[tuple[float, str]] = field(default_factory=list)
     largest_backlog: int = 0
     longest_wait: float = 0
+    has_gap: bool = False
+
+    def observe(self, now: float) -> None:
+        """A machine that slept has not watched, however long the clock says that it lasted."""
+        if now - self.seen_until > GAP_SECONDS:
+            self.has_gap = True
+            self.faults.append((self.seen_until, f"soak: nothing was observed for {now - self.seen_until:.0f} s"))
+        self.seen_until = now
 
     @property
     def unanswered(self) -> list[Probe]:
@@ -55,7 +63,9 @@ class Soak:
 
     @property
     def passed(self) -> bool:
-        return self.outcome == "finished" and bool(self.probes) and not (self.unanswered or self.doubled)
+        return (
+            self.outcome == "finished" and bool(self.probes) and not (self.unanswered or self.doubled or self.has_gap)
+        )
 
 
 class Soaker:
@@ -76,17 +86,14 @@ class Soaker:
         except RoomFault as fault:
             soak.outcome = f"ended early: {safe_line(fault)}"
         finally:
-            soak.seen_until = time.time()
+            soak.observe(time.time())
             self._save()
 
     async def _observe(self, every: float, patience: float) -> None:
         soak = self._soak
         end, next_probe = soak.started_at + soak.planned, soak.started_at
         while True:
-            now = time.time()
-            if now - soak.seen_until > GAP_SECONDS:
-                soak.faults.append((soak.seen_until, f"soak: nothing was observed for {now - soak.seen_until:.0f} s"))
-            soak.seen_until = now
+            soak.observe(now := time.time())
             if next_probe <= now and next_probe < end:
                 soak.probes.append(Probe(len(soak.probes) + 1))
                 next_probe = now + every
@@ -136,4 +143,4 @@ class Soaker:
 
 
 def _is_notice(message: Json) -> bool:
-    return bool(message["content"] == SET_ASIDE_NOTICE)
+    return message["content"] in (NO_ANSWER_NOTICE, SET_ASIDE_NOTICE)

@@ -50,6 +50,7 @@ def soak_report(store: Store, soak: Soak) -> str:
     faults = sorted([*soak.faults, *((row["at"], f"{row['layer']}: {row['text']}") for row in recorded)])
     unverified = [
         *([f"A full day: this observation lasted {lasted / 3600:.2f} h."] if lasted < DAY else []),
+        *(["The time in which nothing was observed."] if soak.has_gap else []),
         "Behaviour under any fault that is not listed above. A soak causes none itself.",
         *([] if soak.prober.base.startswith("https:") else ["The hosted service: this Room is on a local host."]),
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from adapters.process.commands import run
@@ -66,10 +67,10 @@ class Timers:
             db.execute("DELETE FROM room_timers WHERE seat = ? AND deadline IS NULL", (self._seat.id,))
 
     async def keep_checking(
-        self, trigger: Trigger, interval: float, timeout: float, passed: Callable[[], None]
+        self, trigger: Trigger, interval: float, timeout: float, cwd: Path | None, passed: Callable[[], None]
     ) -> None:
         while True:
-            result = await run(trigger.argument, timeout=timeout, merge_output=True, limit=4 * CHECK_OUTPUT)
+            result = await run(trigger.argument, timeout=timeout, cwd=cwd, merge_output=True, limit=4 * CHECK_OUTPUT)
             is_armed = self._rows()[trigger.key]["deadline"] is not None
             if result.ok and is_armed:
                 output = without_secrets(result.stdout)[-CHECK_OUTPUT:]

@@ -96,6 +96,9 @@ class Wakes:
         """Everything up to here is acked or lies in a stored wake, so reading goes on from here."""
         return int(self._value("SELECT frozen_through FROM room_seats WHERE id = ?"))
 
+    def has(self, wake_id: str) -> bool:
+        return bool(self._select("id = ?", wake_id))
+
     def get(self, wake_id: str) -> Wake:
         if not (found := self._select("id = ?", wake_id)):
             raise UsageProblem(f'This seat has no wake "{wake_id}". `cw room wait` and `cw room status` print the ids.')

@@ -81,7 +81,7 @@ def test_without_a_running_manager_nothing_is_left_installed(box):
     assert "no such service" in box.cw("service", "status", expect=3).stdout
 
 
-def test_a_listener_as_a_service(box, host, alice, builder):
+def test_a_listener_as_a_service(box, host, proxy, alice, builder):
     stand_in(box, "systemctl", SYSTEMCTL)
     assert "room.allow" in box.cw("service", "install", "room", expect=2).stderr
     actor, env = answering(box, alice), {"SHAREDNET_API_KEY": host.admin("--account-key"), "OPENAI_API_KEY": "sk-dummy"}
@@ -105,6 +105,13 @@ def test_a_listener_as_a_service(box, host, alice, builder):
     host.admin("--revoke", builder.id)
     alice.say("@builder three")
     assert str(listener.wait(90)) in values(unit, "RestartPreventExitStatus")[0].split()
+    successor = host.join_with_cw("builder", proxy.port)
+    listener = launch(box, unit)
+    assert until(successor.said, explain=listener.output) == ["answer 3"]
+    assert seat_status(box)["session"] == "private-id"
+    printed = box.cw("service", "install", "room", "--print", "--cwd", box.project, cwd=box.home, expect=0)
+    assert unit.name in printed.stderr
+    assert "--rearm" in box.cw("service", "install", "room", "--rearm", expect=2).stderr
 
     for verb in ("stop", "start", "restart"):
         box.cw("service", verb, "room", expect=0)

@@ -1,6 +1,8 @@
 """`cw room join`, `whoami`, `say`, `read`, `wait` and `ack`."""
 
 import json
+import os
+import signal
 import stat
 import uuid
 
@@ -108,3 +110,14 @@ def test_an_older_server_keeps_no_marks_and_lists_no_mentions(box, proxy, alice,
     for text in ("@BUILDER one", "@builder two"):
         alice.say(text)
         assert contents(json.loads(box.cw("room", "wait", "--on", "mention", expect=0).stdout)) == [text]
+
+
+def test_words_that_are_not_utf8_are_refused(box, builder):
+    word = os.fsdecode(b"caf\xe9")
+    for words in (["say", word], ["wait", "--on", f"check {word}"], ["retry", word], ["ack", word]):
+        assert "not valid UTF-8" in box.cw("room", *words, expect=2).stderr
+
+
+def test_a_wait_with_a_timeout_gives_up_on_a_host_that_hangs(box, host, builder):
+    host.process.send_signal(signal.SIGSTOP)
+    assert "in time" in box.cw("room", "wait", "--timeout", "0", expect=1).stderr

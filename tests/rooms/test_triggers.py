@@ -208,3 +208,10 @@ def test_any_trigger_is_read_or_explained(kind, argument):
     else:
         assert trigger.kind == kind
         assert kind not in CLOCKS or timestamp(trigger.deadline(2e9))
+
+
+def test_mentions_that_settle_together_never_outnumber_what_a_prompt_shows():
+    batch = batch_for("mention", settle=5, singly=True, context=2)
+    for number in (1, 2, 3):
+        hear(batch, f"@builder {number}")
+    assert [taken(batch, 5)[1], taken(batch, 5)[1]] == [["@builder 1", "@builder 2"], ["@builder 3"]]

@@ -125,7 +125,42 @@ def test_a_revoked_token_blocks_until_the_owner_joins_again(box, host, proxy, al
     assert listener.wait() == 78
     assert "cw room join" in listener.output() and builder.token not in listener.output()
     assert (seat_status(box)["state"], wakes(box)) == ("blocked", [])
-    assert host.join_with_cw("builder", proxy.port).id == seat_status(box)["id"] != builder.id
+    successor = host.join_with_cw("builder", proxy.port)
+    assert successor.id == seat_status(box)["id"] != builder.id
+    watch(box)
+    assert until(successor.said) == ["done 1"]
+
+
+def test_a_new_seat_sends_the_old_ones_reply_only_if_the_room_lacks_it(box, host, proxy, alice, builder):
+    def store_and_revoke(request):
+        proxy.forward(request)
+        host.admin("--revoke", builder.id)
+
+    proxy.at("POST messages", store_and_revoke)
+    listener = watch(box)
+    alice.say("@builder go")
+    assert listener.wait(90) == 78
+    successor = host.join_with_cw("builder", proxy.port)
+    listen(box, "watch", "--reply", "--run", ANSWER)
+    until(successor.acked)
+    alice.say("next")
+    until(lambda: successor.acked() == 3)
+    assert [message["content"] for message in alice.log()] == ["@builder go", "done 1", "next", "done 3"]
+    assert [contents(wake) for wake in wakes(box)] == [["@builder go"], ["next"]]
+
+
+def test_quiet_shows_faults_and_commands_run_where_cwd_says(box, host, alice, builder):
+    host.join_with_cw("other")
+    flags = ("--seat", "builder", "--cwd", box.project, "--log-level", "warn", "--max-tries", "1")
+    listener = box.start_cw("room", "watch", *flags, "--run", "test -e mended && cat >> wakes", cwd=box.home)
+    alice.say("go")
+    (aside,) = until(lambda: seat_status(box)["set_aside"])
+    assert "Stopped the listener of builder" in box.cw("room", "stop", expect=0).stdout
+    assert "is set aside" in listener.output() and "Listening" not in listener.output()
+    box.write("mended", "")
+    box.cw("room", "retry", aside["id"], expect=0)
+    box.start_cw(*listener.args[1:], cwd=box.home)
+    assert contents(until(lambda: wakes(box))[0]) == ["go"]
 
 
 def test_a_closed_room_ends_the_loop_and_a_reopened_one_gets_the_reply(box, host, alice, builder):
