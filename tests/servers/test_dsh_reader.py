@@ -1,11 +1,13 @@
 """What cw makes of DSH's logs, from samples of the real ones."""
 
+import random
+
 import pytest
 
 from adapters.agents.contract import Fault, State
 from adapters.agents.driver import whip
 from adapters.agents.dsh.agent import Dsh
-from adapters.agents.dsh.logs import Log, list_sessions
+from adapters.agents.dsh.logs import RECENT_BYTES, Log, list_sessions
 from adapters.tail import RECORD_LIMIT
 from tests.servers.driving import reading
 from tests.servers.records import DshSample, contents, dsh_turn, frame, record
@@ -132,3 +134,30 @@ def test_a_damaged_end_is_unknown_until_a_whole_frame_follows(box):
     sample.append(frame(*dsh_turn("Go on", "Back.")))
     log.read()
     assert (log.observation(None).state, log.observation(None).answer) == (State.IDLE, "Back.")
+
+
+async def test_a_long_log_is_read_from_its_last_turns_and_a_later_engine_begins_at_the_same_place(box):
+    sample, memory, noise = DshSample(box, "idle"), {}, random.Random(1)
+
+    def long_turn(prompt):
+        start, asked, answered, end = dsh_turn(prompt, "Done.")
+        answered["data"]["usage"] = {"inputTokens": 1}
+        output = [record("tool/result", output=noise.randbytes(RECENT_BYTES // 2).hex()) for _ in range(3)]
+        sample.append(b"".join(map(frame, [start, asked, *output, answered, end])))
+
+    for number in range(10):
+        long_turn(f"Step {number}.")
+    async with reading(Dsh, box, memory=memory) as cw:
+        first = await cw.look()
+    assert (first.state, first.last_user_message, first.answer) == (State.IDLE, "Step 9.", "Done.")
+    assert first.usage.input_tokens < 5
+    log = Log(sample.home, sample.session)
+    log.read()
+    assert log.conversation.header["cwd"] == str(box.project)
+
+    dispatch = whip()
+    for prompt in [dispatch.text, *["The owner's own."] * 5]:
+        long_turn(prompt)
+    async with reading(Dsh, box, memory=memory) as restarted:
+        later = await restarted.agent.observe(dispatch)
+    assert later.seen and later.usage.input_tokens == first.usage.input_tokens + 6

@@ -124,9 +124,11 @@ class Dsh(Served):
             if not self.session:
                 self._log = None
             elif self._log is None or self._log.id != self.session:
-                self._log = Log(self._install.home, self.session)
+                self._log = Log(self._install.home, self.session, self.context.memory.get("starts"))
             if log := self._log:
                 await asyncio.to_thread(log.read)
+                if log.starts != self.context.memory.get("starts"):
+                    self.context.memory["starts"] = dict(log.starts)
             return log
 
     async def _look(self, dispatch: Dispatch | None) -> Look:

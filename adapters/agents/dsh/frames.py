@@ -24,8 +24,9 @@ Wanted = Callable[[bytes], object]
 class Frames:
     """Follows a log. When the file is replaced, or shrinks below what was read, it calls `restart` and begins again."""
 
-    def __init__(self, path: Path, wanted: Wanted, restart: Callable[[], None] = lambda: None) -> None:
-        self.path, self.offset = path, 0
+    def __init__(self, path: Path, wanted: Wanted, restart: Callable[[], None] = lambda: None, offset: int = 0) -> None:
+        """An `offset` inside a frame stands for the next one."""
+        self.path, self.offset = path, offset
         self._wanted, self._restart = wanted, restart
         self._seen: tuple[int, int, int] | None = None
         self.damaged = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,13 +21,19 @@ LOCK = "session.lock"
 _LOG = re.compile(r"session(?:\.v(\d+))?\.jsonl\.zstd")
 # A listing unpacks this much of a log's start, for its title, and looks this far from its end, for its state.
 _HEAD, _TAIL = 96 << 10, 128 << 10
+# Following begins at least this far from the end.
+RECENT_BYTES = 1 << 20
 
 
 class Log:
     """One session and its subagents, followed from where the last look ended."""
 
-    def __init__(self, home: Path, session: str, ancestors: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, home: Path, session: str, starts: Mapping[str, int] | None = None, ancestors: tuple[str, ...] = ()
+    ) -> None:
         self.id, self._line = session, (*ancestors, session)
+        self.starts = {path: start for path, start in (starts or {}).items() if session in Path(path).parts}
+        """Where reading began, by file. Given to a later `Log`, it finds the same prompts and the same totals."""
         self.folder: Path | None = None
         self.conversation = Conversation()
         self._home = home
@@ -41,14 +47,14 @@ class Log:
         if path and (self._frames is None or str(self._frames.path) != path):
             if self._frames:
                 self._restart()
-            self._frames = Frames(Path(path), wanted, self._restart)
+            self._frames = self._follow(Path(path))
         elif not path:
             self._frames = None
         for record in self._frames.read() if self._frames else ():
             self.conversation.take(record)
         for child in self.conversation.children:
             if child not in (*self._children, *self._line) and re.fullmatch(r"[\w-]+", child):
-                self._children[child] = Log(self._home, child, self._line)
+                self._children[child] = Log(self._home, child, ancestors=self._line)
         for log in self._children.values():
             log.read()
 
@@ -86,6 +92,14 @@ class Log:
             return replace(observation, state=State.UNKNOWN, detail=f"cw cannot read the end of {self._frames.path}")
         return observation
 
+    def _follow(self, path: Path) -> Frames:
+        is_subagent = len(self._line) > 1
+        if str(path) not in self.starts:
+            self.starts[str(path)] = 0 if is_subagent else _start_of_recent(path)
+        if start := self.starts[str(path)]:
+            self.conversation.take(next(Frames(path, wanted).read(), {}))  # the header
+        return Frames(path, wanted, self._restart, start)
+
     def _family(self) -> Iterator[Log]:
         yield self
         for child in self._children.values():
@@ -93,6 +107,18 @@ class Log:
 
     def _restart(self) -> None:
         self.conversation = Conversation()
+
+
+def _start_of_recent(path: Path) -> int:
+    """Far enough back to take in the whole of the last turn."""
+    reach = RECENT_BYTES
+    with contextlib.suppress(OSError):
+        while (start := path.stat().st_size - reach) > 0:
+            records = Frames(path, lambda line: b"turn/start" in line, offset=start).read()
+            if any(record.get("type") == "turn/start" for record in records):
+                return start
+            reach *= 4
+    return 0
 
 
 def list_sessions(home: Path) -> list[Session]:
