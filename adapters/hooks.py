@@ -60,8 +60,10 @@ def find_hook(name: str) -> Hook | None:
     return next((hook for hook in hook_set(agent).hooks if hook.name == name), None) if agent in AGENTS else None
 
 
-def install(hooks: HookSet, folder: Path, program: str, timeout: int, loop_limit: int, *, force: bool = False) -> bool:
-    """Adds cw's entries, or brings them up to date. `program` is how a shell runs cw. False if nothing changed.
+def install(
+    hooks: HookSet, folder: Path, command: Callable[[Hook], str], timeout: int, loop_limit: int, *, force: bool = False
+) -> bool:
+    """Adds cw's entries, or brings them up to date. `command` is how a shell runs a hook. False if nothing changed.
 
     With `force`, a file that cannot be read is kept beside the new one as `.bak`.
     """
@@ -75,7 +77,7 @@ def install(hooks: HookSet, folder: Path, program: str, timeout: int, loop_limit
         before = {}
     events = _without_ours(before.get("hooks", {}), hooks)
     for hook in hooks.hooks:
-        ours = hooks.entry(hook, f"{program} hook {hook.name}", timeout, loop_limit)
+        ours = hooks.entry(hook, command(hook), timeout, loop_limit)
         standing = before.get("hooks", {}).get(hook.event, [])
         # Codex ties its trust in a hook to the hook's place in the list, so an entry that is right stays put.
         unchanged = ours in standing and len(standing) == len(events.get(hook.event, [])) + 1
@@ -124,7 +126,7 @@ def _pruned(entries: list[Any], hook: Hook) -> list[Any]:
     kept = []
     for entry in entries:
         match entry:
-            case {"command": str(command)} if re.search(rf"\bcw\S* hook {re.escape(hook.name)}$", command):
+            case {"command": str(command)} if re.search(rf"\bcw\S* hook {re.escape(hook.name)}( --|$)", command):
                 pass
             case {"hooks": [_, *_] as group}:
                 if rest := _pruned(list(group), hook):

@@ -7,12 +7,14 @@ import json
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from adapters.errors import Problem
 from adapters.hooks import AGENTS, Hook, find_hook, hook_set
 from cw_tui.cli.common import project_of, settings_of
+from cw_tui.cli.starting import request_of
 from cw_tui.client import calls
 from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
@@ -91,4 +93,4 @@ def _first_run(hook: Hook, args: argparse.Namespace) -> Request | None:
     meant = [agent for agent in loaded.agents if agent.adapter in (adapter, "auto")]
     if not any((root / agent.cwd / agent.plan).is_file() or (root / agent.plan).is_file() for agent in meant):
         return None
-    return Request(overrides={} if loaded.several else {"agent": {"adapter": adapter}})
+    return replace(request_of(args), overrides={} if loaded.several else {"agent": {"adapter": adapter}})

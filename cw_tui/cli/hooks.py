@@ -8,11 +8,13 @@ import os
 import shlex
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters import hooks
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import project_of, say, settings_of
+from cw_tui.cli.common import config_of, project_of, say, settings_of
 
 if TYPE_CHECKING:
     from cw_tui.config.settings import AgentEntry
@@ -46,7 +48,9 @@ def main(args: argparse.Namespace) -> int:
             say(f"Removed cw's hook from {path}." if hooks.uninstall(hook_set, folder) else f"No hook of cw in {path}.")
         elif not folder.is_dir():
             raise UsageProblem(f"There is no directory {folder}. Create it, or correct agent.cwd.")
-        elif hooks.install(hook_set, folder, _own_command(), timeout, args.loop_limit, force=args.force):
+        elif hooks.install(
+            hook_set, folder, partial(_command, args, folder), timeout, args.loop_limit, force=args.force
+        ):
             say(f"Installed cw's hook in {path}. {hook_set.after_install}".strip())
         else:
             say(f"cw's hook is already in {path}.")
@@ -60,8 +64,14 @@ def _timeout(agent: AgentEntry) -> int:
     return math.ceil(min(verifying + agent.guard.cooldown + SPARE_SECONDS, UNLIMITED_SECONDS))
 
 
-def _own_command() -> str:
+def _command(args: argparse.Namespace, folder: Path, hook: hooks.Hook) -> str:
     """By its full path, since the agent's PATH may lack it."""
     program = os.path.abspath(sys.argv[0])
     argv = [program] if os.path.basename(program) in ("cw", "cw.exe") else [sys.executable, "-P", "-m", "cw_tui"]
+    argv += ["hook", hook.name]
+    root = project_of(args).root
+    if not folder.resolve().is_relative_to(root):  # from there, the hook would not find the project
+        argv += ["--cwd", str(root)]
+    if config := config_of(args):
+        argv += ["--config", str(config)]
     return subprocess.list2cmdline(argv) if sys.platform == "win32" else shlex.join(argv)

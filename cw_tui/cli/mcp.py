@@ -20,7 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     project = project_of(args)
     if not args.serve:
-        entry = {"command": "cw", "args": ["mcp", "--serve", "--cwd", str(project.root)]}
+        given = {"--cwd": project.root, "--config": config_of(args), "--name": args.name}
+        flags = [str(part) for flag, value in given.items() if value for part in (flag, value)]
+        entry = {"command": "cw", "args": ["mcp", "--serve", *flags]}
         raise UsageProblem(
             "An agent starts this command, with --serve. Add it to the agent's MCP settings:\n"
             + json.dumps({"mcpServers": {"cw": entry}}, ensure_ascii=False)

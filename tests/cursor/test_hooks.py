@@ -188,3 +188,16 @@ def test_a_hook_of_the_users_on_windows_finds_the_project_behind_two_byte_order_
     done = box.cw("hook", "cursor-stop", stdin=f"\ufeff\ufeff{json.dumps(payload)}\r\n", cwd=box.home, expect=0)
 
     assert "Mend the total" in json.loads(done.stdout)["followup_message"]
+
+
+def test_a_hook_installed_with_other_settings_starts_the_run_with_them(box):
+    red_project(box, {}, guard={"max_rounds": 7})
+    box.sh("mv cw.toml 'at night.toml'")
+    for _ in range(2):
+        box.cw("hooks", "install", "cursor", "--config", "at night.toml", expect=0)
+    assert box.read(".cursor/hooks.json").count("cursor-stop") == 1
+
+    assert "grep -qx 42 total.txt" in HookRunner(box).ends_turn()["followup_message"]
+    assert box.status()["budget"]["max_rounds"] == 7
+    box.cw("hooks", "uninstall", "cursor", expect=0)
+    assert not box.read(".cursor/hooks.json")

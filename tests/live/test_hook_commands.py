@@ -48,6 +48,17 @@ def test_the_hook_goes_where_the_agent_works_and_outlasts_its_verify_commands(bo
     assert not list(box.project.rglob("*.json"))
 
 
+def test_the_hook_of_an_agent_that_works_outside_the_project_finds_the_project(box):
+    (outside := box.root / "api").mkdir()
+    (outside / "PLAN.md").write_text("- [ ] Mend the total\n")
+    box.settings(agent={"adapter": "claude", "cwd": "../api"}, evidence={"verify": ["false"]})
+    box.cw("hooks", "install", "claude", expect=0)
+
+    (hook,) = json.loads((outside / FILES["claude"]).read_text())["hooks"]["Stop"][0]["hooks"]
+    stop = json.dumps({"session_id": "s1", "cwd": str(outside), "last_assistant_message": "Hello."})
+    assert "Mend the total" in json.loads(box.sh(hook["command"], cwd=outside, stdin=stop))["reason"]
+
+
 @pytest.mark.parametrize("broken", ['{"hooks": ', "[]", '{"hooks": {"Stop": "say"}}'])
 def test_a_broken_file_is_not_overwritten(box, broken):
     box.write(FILES["codex"], broken)
