@@ -31,6 +31,15 @@ def choose_session(context: Context, sessions: Sequence[Session]) -> Session | N
     return max(free, key=lambda session: (session.open, session.updated_at), default=None)
 
 
+def require_way_in(context: Context, channel: str, *, may_launch: bool) -> None:
+    """Raises `Unavailable` where the settings leave no way in."""
+    if not (context.join or may_launch):
+        raise Unavailable(
+            f'The channel "{channel}" reaches only an open conversation, which --no-join (agent.join = false) forbids. '
+            "Drop one of the two."
+        )
+
+
 def same_path(one: str | Path, other: str | Path) -> bool:
     try:
         return bool(one and other) and _resolved(one) == _resolved(other)

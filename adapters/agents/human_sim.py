@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import field_validator
 
 from adapters.agents import registry
+from adapters.agents.binding import require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -69,6 +70,7 @@ class HumanSim(Agent):
         return replace(desktop, channels=self.channels) if desktop.usable else desktop
 
     async def connect(self) -> None:
+        require_way_in(self.context, self.channel, may_launch=False)
         await self._typing.connect()
         if name := self._options.reader_adapter:
             options, session = self._options.reader_options, self._options.reader_session

@@ -11,14 +11,14 @@ import re
 import time
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import psutil
 
-from adapters.agents.binding import choose_session, same_path
+from adapters.agents.binding import choose_session, require_way_in, same_path
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -33,6 +33,7 @@ from adapters.agents.contract import (
     Session,
     State,
     Unavailable,
+    Usage,
 )
 from adapters.agents.following import Following
 from adapters.agents.handover import Handover, Send
@@ -135,6 +136,7 @@ class Joinable(Agent):
         return sorted(await asyncio.to_thread(self._list), key=lambda session: session.updated_at, reverse=True)
 
     async def connect(self) -> None:
+        require_way_in(self.context, self.context.channel, may_launch=self._may_launch)
         if "session" not in self.context.memory:
             await self._bind()
         look = await self._look_now(None)
@@ -142,11 +144,21 @@ class Joinable(Agent):
             self._program()
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
+        memory = self.context.memory
+        if "session" not in memory:
+            if not await self._bind_caller():
+                return Observation(State.WORKING, detail="waiting for the Stop hook's first call")
+            # The engine's first look, which only takes readings, came before there was a conversation.
+            earlier = (await self._read_transcript()).usage
+            memory["used before"] = earlier and asdict(earlier)
+        now = await self._observe(dispatch)
+        before = memory.get("used before")
+        return replace(now, usage=_less(now.usage, Usage(**before))) if now.usage and before else now
+
+    async def _observe(self, dispatch: Dispatch | None) -> Observation:
         turn = await self._turns.look(dispatch) if dispatch else None
         if dispatch and turn and turn.ended_by != "not-started":
             return await self._observe_launched(turn, dispatch)
-        if "session" not in self.context.memory and not self._bind_caller():
-            return Observation(State.WORKING, detail="waiting for the Stop hook's first call")
         look = await self._look_now(dispatch)
         observation = look.observation if look.open else self._when_closed(look.observation)
         if dispatch and observation.queued:
@@ -197,6 +209,10 @@ class Joinable(Agent):
         """The processes that may be showing the conversation."""
         return [holder]
 
+    def _is_on_screen(self, holder: int) -> bool:
+        """Whether keys would reach the bound conversation, where a terminal can hold several."""
+        return True
+
     async def _find_pane(self, holder: int) -> _Shown | None:
         for terminal in self._terminals(holder):
             if (pane := await pane_of(terminal)) and pane.socket:
@@ -204,7 +220,7 @@ class Joinable(Agent):
         return None
 
     async def _bind(self) -> None:
-        if self._bind_caller():
+        if await self._bind_caller():
             return
         context = replace(self.context, session=self._wanted, join=self._may_join)
         chosen = choose_session(context, [] if self._wanted == "new" else await self.sessions())
@@ -218,15 +234,20 @@ class Joinable(Agent):
         elif chosen and self._wanted != "latest":
             self._switch_to(chosen.id)
 
-    def _bind_caller(self) -> bool:
+    async def _bind_caller(self) -> bool:
         """The first stop from this folder binds its own conversation, unless another was asked for."""
         for call in self._hook.callers() if self._may_join and self._wanted in ("latest", "new") else ():
-            here = same_path(str(call.payload.get("cwd", "")), self.context.cwd)
             welcome = self._wanted == "latest" or not self._may_launch
-            if here and welcome and call.session and not self.context.taken(call.session):
+            if welcome and call.session and not self.context.taken(call.session) and await self._is_from_here(call):
                 self._switch_to(call.session)
                 return True
         return False
+
+    async def _is_from_here(self, call: Call) -> bool:
+        # A hook is told the folder that the agent's shell is in, which follows every `cd`.
+        return same_path(str(call.payload.get("cwd", "")), self.context.cwd) or any(
+            each.id == call.session and same_path(each.cwd, self.context.cwd) for each in await self.sessions()
+        )
 
     def _switch_to(self, session: str | None, *, new: bool = False) -> None:
         self.context.memory["reading"] = {"since": time.time(), **({"offset": 0} if new else {})}
@@ -328,6 +349,8 @@ class Joinable(Agent):
         async def hindrance(view: View) -> str:
             if not await in_foreground(holder, view):
                 return "the pane is at a shell or another program, not at the agent"
+            if not self._is_on_screen(holder):
+                return "the terminal has gone on to another conversation"
             now = await self._look_now(None)
             stopped = now.holder == holder and now.observation.state in STOPPED and not now.at_hook
             return "" if stopped else "the agent is no longer idle"
@@ -336,6 +359,14 @@ class Joinable(Agent):
             typist = Typist(pane, lambda screen: screen.box(self.prompt), self.context.memory, hindrance)
             return await typist.deliver(dispatch)
         return Delivery(Outcome.RETRYABLE, "the agent does not run in tmux")
+
+
+def _less(usage: Usage, before: Usage) -> Usage:
+    if usage.meter != before.meter:
+        return usage
+    counts = ("input_tokens", "cached_tokens", "output_tokens")
+    fresh, cached, output = (max(0, getattr(usage, name) - getattr(before, name)) for name in counts)
+    return Usage(usage.meter, fresh, cached, output, usage.cost_usd)
 
 
 def as_prompt(dispatch: Dispatch) -> Dispatch:

@@ -12,7 +12,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
 
-from adapters.agents.binding import choose_session
+from adapters.agents.binding import choose_session, require_way_in
 from adapters.agents.contract import (
     Agent,
     Context,
@@ -87,6 +87,7 @@ class Served(Agent):
         return self._channel
 
     async def connect(self) -> None:
+        require_way_in(self.context, self._wanted, may_launch=self._may_launch)
         if "session" in self.context.memory:
             await self._look(None)
             return

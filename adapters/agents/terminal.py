@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
+from adapters.agents.binding import require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -98,6 +99,7 @@ class Terminal(Agent):
             return Availability(False, detail=str(fault))
 
     async def connect(self) -> None:
+        require_way_in(self.context, self.channel, may_launch=False)
         self._tmux()
         if self.session:
             return
@@ -188,6 +190,8 @@ class Terminal(Agent):
 
     def _dialog(self, screen: Screen, box: Box | None) -> str:
         """A menu marks its choice with the prompt's own sign, and a question may be followed by a bare prompt."""
+        if not self._options.dialog:
+            return ""
         if box and self.context.memory.get("pasted") and box.text:
             return ""  # that is the whip, whatever it says
         rows = screen.rows[max(0, box.row - 1) : box.row + 1] if box else _last_rows(screen)

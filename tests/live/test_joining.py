@@ -166,6 +166,20 @@ async def test_after_clear_cw_holds_and_then_follows_the_window(box):
     terminal.until("In the new one.")
 
 
+async def test_after_new_in_codex_nothing_is_typed_into_the_other_conversation(box):
+    model = box.real_agent("codex", [FIRST, {"say": "In the new one."}])
+    terminal = open_agent(box, "codex", **HELLO)
+    async with driving(box, "codex", channel="tmux") as cw:
+        await cw.until(State.IDLE)
+        say(terminal, "/new")
+        until(lambda: len(list(box.home.glob(".codex/thread-writer-locks/[!.]*.lock"))) == 2)
+        assert "another conversation" in await held(cw)
+    assert len(model.prompts) == 1
+    async with driving(box, "codex") as afresh:
+        await afresh.until(State.IDLE)
+        assert (await afresh.turn()).answer == "In the new one."
+
+
 async def test_a_conversation_that_refuses_messages_is_typed_into(box):
     box.write(".claude/settings.local.json", '{"crossSessionInbound": "refuse"}')
     box.real_agent("claude", [FIRST, {"say": "Typed."}])

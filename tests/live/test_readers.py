@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from adapters.agents import registry
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.codex.rollout import Rollout
-from adapters.agents.contract import Call, Dispatch, Outcome, State
+from adapters.agents.contract import Call, Dispatch, Outcome, State, Unavailable, Usage
 from adapters.agents.driver import whip
 from adapters.agents.standalone import standalone_context
 from tests.live.driving import BOTH, driving, held
@@ -275,3 +275,39 @@ def test_it_makes_no_difference_where_the_writes_are_cut(box, agent):
         assert followed == READERS[agent](path).read()
 
     check()
+
+
+@pytest.mark.parametrize("agent", BOTH)
+async def test_a_late_first_stop_binds_from_a_subfolder_too_and_earlier_tokens_are_not_this_runs(box, agent):
+    calls, memory = OneCall(None), {}
+    async with driving(box, agent, channel="hook", calls=calls, memory=memory) as cw:
+        assert (await cw.look()).detail == "waiting for the Stop hook's first call"
+        path, _ = open_conversation(box, agent, "idle")
+        path.write_text(path.read_text().replace("2026-12-25T", "2020-12-25T"))
+        calls.call = OneCall(path.stem[-36:], cwd=str(box.project / "src")).call
+        now = await cw.look()
+        assert (now.state, cw.agent.session) == (State.IDLE, path.stem[-36:])
+        assert not now.usage or now.usage == Usage(cw.agent.session)
+    if agent == "codex":
+        totals = {"total_token_usage": {"input_tokens": 2500, "output_tokens": 230}}
+        append(path, {"payload": {"type": "token_count", "info": totals}})
+        async with driving(box, agent, channel="hook", memory=memory) as restarted:
+            assert (await restarted.look()).usage == Usage(path.stem[-36:], 500, 0, 30)
+
+
+@pytest.mark.parametrize(
+    ("agent", "channel"),
+    [
+        ("claude", "hook"),
+        ("codex", "queue"),
+        ("opencode", "server"),
+        ("dsh", "http"),
+        ("cursor", "hook"),
+        ("tmux", "tmux"),
+        ("human-sim", "human-sim"),
+    ],
+)
+async def test_a_live_channel_with_no_join_is_refused_at_the_start(box, agent, channel):
+    with pytest.raises(Unavailable, match=f'"{channel}" reaches only an open conversation, which --no-join'):
+        async with driving(box, agent, channel=channel, join=False):
+            pass

@@ -87,6 +87,13 @@ async def test_silence_is_not_idleness_and_a_dialog_gets_no_key(box, terminal):
     assert not box.read("approvals.txt") and len(box.read("heard.txt").splitlines()) == 1
 
 
+async def test_an_empty_pattern_matches_nothing(box, terminal):
+    options = at(terminal)["options"] | {"busy": "", "dialog": ""}
+    async with driving(box, "tmux", options=options) as cw:
+        await cw.until(State.IDLE)
+        assert (await cw.turn()).state is State.IDLE
+
+
 async def test_a_bare_shell_is_never_typed_into_and_a_closed_pane_is_gone(box, terminal):
     async with driving(box, "tmux", **at(terminal)) as cw:
         await cw.until(State.IDLE)

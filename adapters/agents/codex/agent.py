@@ -146,6 +146,9 @@ class Codex(Joinable):
             return Delivery(Outcome.ACCEPTED)
         return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {one_line(result.stderr, 120)}")
 
+    def _is_on_screen(self, holder: int) -> bool:
+        return self._home.last_opened_by(holder) == self.session
+
     def _terminals(self, holder: int) -> Iterator[int]:
         if role_of(holder) != "app-server":
             yield holder

@@ -25,6 +25,8 @@ GLANCE_BYTES = 1 << 20
 # How long a call that is allowed takes to start its process.
 START_SECONDS = 2.0
 
+_THREAD = "SELECT * FROM threads WHERE id = ?"
+
 
 class Home:
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -37,8 +39,17 @@ class Home:
     def holder(self, thread: str) -> int | None:
         return lock_holder(self.locks / f"{thread}.lock")
 
+    def last_opened_by(self, pid: int) -> str | None:
+        """After `/new` or `/resume`, a terminal keeps the lock of the thread that it has left."""
+        opened = {}
+        for lock, holder in lock_holders(self.locks.glob("*.lock")).items():
+            with contextlib.suppress(OSError):
+                if holder == pid and not any(map(_is_subagent, self._rows("state", _THREAD, [lock.stem]))):
+                    opened[lock.stem] = lock.stat().st_mtime_ns
+        return max(opened, key=opened.__getitem__, default=None)
+
     def rollout(self, thread: str) -> Path | None:
-        for row in self._rows("state", "SELECT rollout_path FROM threads WHERE id = ?", [thread]):
+        for row in self._rows("state", _THREAD, [thread]):
             if os.path.isfile(row["rollout_path"]):
                 return Path(row["rollout_path"])
         return next(self.folder.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"), None)
@@ -56,8 +67,7 @@ class Home:
         found = []
         for thread in threads:
             with contextlib.suppress(OSError, *MISSHAPEN):
-                subagent = thread.get("thread_source") == "subagent" or "subagent" in thread["source"]
-                if not subagent and not thread["archived"]:
+                if not _is_subagent(thread) and not thread["archived"]:
                     found.append(_glance(thread, holders.get(thread["id"]), turns.get(thread["id"])))
         # A terminal that has had no prompt yet holds a lock, but has no row.
         for unlisted in holders.keys() - {thread["id"] for thread in threads}:
@@ -106,6 +116,10 @@ def state_at(call: PendingCall, holder: int) -> State:
             if not any(child.create_time() > call.at - START_SECONDS for child in children):
                 return State.AWAITING_APPROVAL
     return State.WORKING
+
+
+def _is_subagent(thread: dict[str, Any]) -> bool:
+    return thread.get("thread_source") == "subagent" or "subagent" in str(thread.get("source"))
 
 
 def _glance(thread: dict[str, Any], holder: int | None, turns: int | None) -> Session:

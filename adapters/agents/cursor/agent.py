@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 
+from adapters.agents.binding import require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -67,6 +68,7 @@ class Cursor(Agent):
         return await asyncio.to_thread(self._store.sessions)
 
     async def connect(self) -> None:
+        require_way_in(self.context, self._wanted, may_launch=self._wanted in ("auto", "headless"))
         memory, headless = self.context.memory, self._takes_the_cli()
         if memory.get("cursor.headless", headless) != headless:
             memory.pop("session", None)
