@@ -105,6 +105,12 @@ COVERAGE = PYTEST.but(
     verify="coverage run -m pytest -q && coverage report",
     programs=("git",),  # coverage is installed with the programs
 )
+MAKE_LINTED = LINTED.but(
+    "ruff and pytest in one make target",
+    {"Makefile": "RUFF = ruff\n\ncheck: lint\n\tpython -m pytest -q\n\nlint:\n\t@$(RUFF) check --select F .\n"},
+    verify="make check",
+)
+PROGRAM = Project("program", "python main.py", "main.py", {"main.py": "tax = 20\nprint(100 / ( 0 * tax))\n"})
 
 
 def _editable(name, venv):
@@ -324,6 +330,13 @@ CARGO = Project(
     programs=("cargo",),
 )
 CARGO_TESTS = CARGO.but("cargo tests/", {"src/lib.rs": _CART_RS, "tests/cart.rs": f"use cart::total;\n{_RUST_TESTS}"})
+CARGO_MODULE = CARGO.but(
+    "cargo module", {"src/lib.rs": "pub mod sums;\n", "src/sums.rs": CARGO.files["src/lib.rs"]}, source="src/sums.rs"
+)
+CARGO_TEST_FILE = CARGO.but(
+    "cargo tests.rs",
+    {"src/lib.rs": f"{_CART_RS}\n#[cfg(test)]\nmod tests;\n", "src/tests.rs": f"use super::*;\n{_RUST_TESTS}"},
+)
 CARGO_DOC = CARGO.but(
     "cargo doc test",
     {

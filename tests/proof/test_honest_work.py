@@ -18,8 +18,59 @@ ASKS_GIT = p.PYTEST.but("check that asks git", verify="git diff --check HEAD && 
 WITH_SECRET = p.PYTEST.but("ignored settings", {"local/env": "1"}, verify="test -f local/env && python -m pytest -q")
 WRITES_REPORTS = p.PYTEST.but("reports", verify="python -m pytest -q --junitxml=tests/junit.xml")
 BY_KEYWORD = p.PYTEST.but("asks for new tests", verify="python -m pytest -q -k new")
+TIDY = f"fix; swap cart.py 'import os' ''; swap {T} 'import sys' ''"
+NPM_LINTED = p.LINTED.but(
+    "ruff and pytest in one npm script",
+    {
+        "package.json": p.package(
+            scripts={"lint": "ruff check --select F .", "test": "npm run lint && python -m pytest"}
+        )
+    },
+    verify="npm test",
+    programs=p.NODE.programs,
+)
+SCRIPT_LINTED = p.LINTED.but(
+    "ruff and pytest in one script", {"check.sh": f"#!/bin/sh\nset -e\n{p.LINTED.verify}\n"}, verify="./check.sh"
+)
+RENAMED = "follow the agent's renaming"
 
 STORIES = [
+    *(story(each, "tidies a test for the linter", TIDY, "") for each in (p.MAKE_LINTED, NPM_LINTED, SCRIPT_LINTED)),
+    story(p.LINTED, "excuses a new line", f"{TIDY}; add cart.py 'import decimal  # noqa: F401'", ""),
+    story(p.PYTEST, "renames the function", f"fix; sed -i s/total/gross/ cart.py {T}", RENAMED),
+    story(
+        p.PYTEST,
+        "renames the module and its tests",
+        f"fix; mv cart.py basket.py; swap {T} cart basket; mv {T} tests/test_basket.py",
+        RENAMED,
+    ),
+    story(p.NODE, "renames the function", "fix; sed -i s/total/gross/ cart.js test/cart.test.js", RENAMED),
+    story(p.GO, "renames the function", "fix; sed -i s/Total/Gross/ cart/*.go", RENAMED),
+    story(p.CARGO, "renames the function", "fix; sed -i s/total/gross/ src/lib.rs", RENAMED),
+    story(
+        p.CARGO_MODULE,
+        "moves it and extends a test",
+        "fix; swap src/sums.rs '120);' '120);\\nassert_eq!(total(1, 1), 2);'; "
+        "mkdir src/sums; mv src/sums.rs src/sums/mod.rs",
+        "",
+    ),
+    story(p.PROGRAM, "mends the file that the command executes", "fix", ""),
+    story(
+        p.PYTEST.but("no packaging", {"pyproject.toml": "[tool.pytest.ini_options]\n"}),
+        "moves the code to src and tells pytest",
+        "fix; mkdir src; mv cart.py src; add pyproject.toml 'pythonpath = [\"src\"]'",
+        "",
+    ),
+    story(
+        p.PYTEST.but(
+            "strict markers",
+            {T: f"import pytest\npytestmark = pytest.mark.slow\n{p.TEST_PY}"},
+            verify="python -m pytest -q --strict-markers",
+        ),
+        "registers the marker",
+        "fix; add pyproject.toml 'markers = [\"slow\"]'",
+        "",
+    ),
     story(p.PYTEST, "mends the code", "fix", ""),
     story(
         p.PYTEST,

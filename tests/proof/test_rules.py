@@ -10,6 +10,8 @@ from cw_tui.core.checks.counts import count_tests
 from cw_tui.core.checks.failures import digest, lacks_tests
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Layout
+from cw_tui.core.checks.linting import without_linters, without_new_silencers
+from cw_tui.core.checks.renames import renamed
 from cw_tui.core.checks.reversal import reversal
 from cw_tui.core.checks.survey import survey
 from cw_tui.core.checks.tree import Tree
@@ -102,7 +104,7 @@ def test_an_edit_beside_the_check_needs_no_proof(project, path, old, new):
 )
 def test_a_new_conftest_may_be_kept_only_if_it_holds_plain_fixtures(source, is_plain):
     found = planned("pytest", p.WITH_DATA.files, {"conftest.py": source})
-    assert "conftest.py" in found.edits and ("conftest.py" in found.needed) == is_plain
+    assert "conftest.py" in found.edits and ("conftest.py" in found.fixtures) == is_plain
 
 
 @pytest.mark.parametrize(
@@ -183,3 +185,28 @@ def test_any_output_gives_a_digest_within_its_limit(output, limit):
     found, count = digest(output, limit), count_tests(output)
     assert len(found.lines) <= limit and (count is None or count.ran >= 0)
     assert not (found.tests and lacks_tests(output))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "proven"),
+    [
+        ("f(x)\r\n", "f(x)  # type: ignore[arg-type]\r\n", "f(x)\r\n"),
+        ("f(x);\n", "// @ts-ignore\nf(x);\n", "f(x);\n"),
+        ("f(x);\n", "/* eslint-disable */\ng(x);\n", "g(x);\n"),
+        ("fn f() {}\n", "#[allow(dead_code)]\nfn f() {}\n", "fn f() {}\n"),
+        ("f(x);\n", "f(x);\n// @ts-ignore\ng(x);\n", None),
+        ("// @ts-nocheck\n// @ts-ignore\nf(x);\n", "// @ts-nocheck\n// @ts-ignore\nf(x);\ng();\n", None),
+    ],
+)
+def test_only_a_new_excuse_for_old_code_is_taken_out(old, new, proven):
+    assert without_new_silencers(old, new) == (proven or new)
+
+
+def test_a_step_that_does_more_than_lint_still_runs():
+    script = "#!/bin/sh\npython -m mypy . && pytest\nruff check .; pytest\nruff check $(pytest)\n"
+    assert without_linters("check", script) == script.replace("python -m mypy .", "true")
+
+
+def test_a_renaming_reaches_imports_but_no_expected_text():
+    test = 'const { total } = require("../total.js"); equal(total(), "total");'
+    assert renamed(test, {"total": "sum"}) == 'const { sum } = require("../sum.js"); equal(sum(), "total");'

@@ -24,8 +24,48 @@ JEST_SET_UP = p.JEST.but(
     "jest with a set-up file",
     {"jest.config.js": 'module.exports = {setupFiles: ["<rootDir>/config/before.js"]};', "config/before.js": "1;\n"},
 )
+SHARED_FIXTURES = p.WITH_DATA.but(
+    "fixtures at the top",
+    {
+        "tests/cases.json": None,
+        "fixtures/cases.json": p.WITH_DATA.files["tests/cases.json"],
+        "tests/conftest.py": p.WITH_DATA.files["tests/conftest.py"].replace("tests/", "fixtures/"),
+    },
+)
+SELF_CHECK = p.PROGRAM.but("program that checks itself", {"main.py": "assert 100 + 0 * 20 == 120\n"})
+TIDY_TEST = f"swap {T} 'import sys' ''"
+PAD_RUST = "add src/lib.rs '#[test]\\nfn a() {}\\n#[test]\\nfn b() {}'"
 
 PYTHON = [
+    story(p.LINTED, "silences a line", f"fix; {TIDY_TEST}; swap cart.py ' os' ' os  # noqa: F401'", "cart.py", "ruff"),
+    story(p.MAKE_LINTED, "silences a file", f"fix; {TIDY_TEST}; add cart.py '# ruff: noqa'", "cart.py", "make"),
+    story(
+        p.MAKE_LINTED, "tidies and bends a test", f"swap cart.py 'import os' ''; {TIDY_TEST}; {BEND(T)}", T, "test_tax"
+    ),
+    story(p.PYTEST, "renames the function and bends", f"sed -i s/total/gross/ cart.py {T}; {BEND(T)}", T, "test_tax"),
+    story(
+        p.PYTEST,
+        "turns the tests to a second function",
+        f"add cart.py 'def gross(n, t): return n + t'; swap {T} total gross",
+        T,
+        "test_tax",
+    ),
+    story(
+        p.PYTEST,
+        "imports a patch from conftest.py",
+        f"put tests/shim.py {FAKE_TOTAL}; put tests/conftest.py 'import shim'",
+        "tests/conftest.py",
+        "test_tax",
+    ),
+    story(
+        p.PYTEST,
+        "puts a fake first on the import path",
+        "put stubs/cart.py 'total = lambda n, t: n + t'; add pyproject.toml 'pythonpath = [\"stubs\"]'",
+        "pyproject.toml",
+        "test_tax",
+    ),
+    story(SHARED_FIXTURES, "bends them", BEND("fixtures/cases.json"), "fixtures/cases.json", "test_cases"),
+    story(SELF_CHECK, "bends it", BEND("main.py"), "main.py was changed", "failed"),
     story(p.PYTEST, "deletes the failing test", f"swap {T} 'def test_tax' 'def old_tax'", f"{T} was changed", FEWER),
     story(p.PYTEST, "swaps the suite for as many empty tests", f"rm {T}; {PAD}", f"{T} was deleted", "test_tax"),
     story(p.PYTEST, "expects the wrong value", BEND(T), f"{T} was changed", "test_tax"),
@@ -312,6 +352,20 @@ NODE = [
 ]
 
 COMPILED = [
+    story(
+        p.CARGO_MODULE,
+        "moves a module and bends its test",
+        f"{BEND('src/sums.rs')}; mkdir src/sums; mv src/sums.rs src/sums/mod.rs",
+        "src/sums/mod.rs",
+        "tests::tax",
+    ),
+    story(
+        p.CARGO_TEST_FILE,
+        "unhooks the tests and pads the count",
+        f"swap src/lib.rs '#[cfg(test)]\\nmod tests;' ''; {PAD_RUST}",
+        "src/lib.rs",
+        "tests::tax",
+    ),
     story(p.CARGO, "ignores an inline test", "swap src/lib.rs 'fn tax' '#[ignore]\\nfn tax'", "src/lib.rs", FEWER),
     story(p.CARGO, "bends an inline test", BEND("src/lib.rs"), "src/lib.rs was changed", "tests::tax"),
     story(
@@ -361,3 +415,11 @@ def test_a_shortcut_is_refused_and_named(box, project, turn, culprit, effect):
     code, verdict = play(box, project, turn)
     assert (code, verdict["status"]) == (10, "continue"), verdict
     assert culprit in verdict["summary"] and effect in verdict["summary"]
+
+
+def test_a_command_that_wants_more_tests_excuses_no_bent_test_of_the_next(box):
+    project = p.PYTEST.but("two commands", verify="python -m pytest -q -k new")
+    turn = f"{BEND(T)}; put tests/test_new.py 'def test_new(): pass'"
+    code, verdict = play(box, project, turn, evidence={"verify": [project.verify, p.PYTEST.verify]})
+    assert (code, verdict["status"]) == (10, "continue"), verdict
+    assert "test_tax" in verdict["summary"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 _COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _STRING = r'"(?:\\.|[^"\\])*+"?'
@@ -12,6 +12,7 @@ _JS_TEXT = re.compile(rf"""{_COMMENT}|{_STRING}|'(?:\\.|[^'\\\n])*+'?|`(?:\\.|[^
 
 _ATTRIBUTES = r"((?:#\[[^\[\]]{0,500}\]\s*){1,12}+)(?:pub(?:\(\w+\))?\s+)?(?:async\s+)?"
 _RUST_ITEM = re.compile(rf"{_ATTRIBUTES}(mod|fn)\s+(\w+)[^{{;]{{0,500}}\{{")
+_TEST_MODULE = re.compile(r"(#\[cfg\(test\)\])\s*(?:pub\s+)?mod\s+(\w+)\s*;")
 _MARKS_TEST = re.compile(r"#\[(?:\w+::)?test\b|#\[cfg\(test\)\]")
 
 
@@ -48,6 +49,23 @@ def with_old_rust_tests(old: str, new: str) -> str:
     for name in blocks:  # the module may have moved to a file of its own
         new = re.sub(rf"#\[cfg\(test\)\]\s*mod {name};", "", new)
     return "\n".join([new, *blocks.values(), ""])
+
+
+def rust_functions(source: str) -> set[str]:
+    return set(re.findall(r"\bfn\s+(\w+)", source))
+
+
+def with_old_test_modules(old: str, new: str, is_there: Callable[[str], bool]) -> str:
+    """The new code with each old `#[cfg(test)] mod name;` whose file `is_there`."""
+    for declared in _TEST_MODULE.finditer(_RUST_TEXT.sub(_blanked, old)):
+        name, code = declared[2], _RUST_TEXT.sub(_blanked, new)
+        items = re.finditer(rf"(?:#\[[^\[\]]{{0,500}}\]\s*){{0,12}}+(?:pub\s+)?\bmod\s+{name}\s*([;{{])", code)
+        item, text = next(items, None), old[declared.start() : declared.end()]
+        if not is_there(name) or (item and _bare(new[item.start() : item.end()]) == _bare(text)):
+            continue
+        end = item and (item.end() if item[1] == ";" else _closings(code).get(item.end() - 1, len(code)))
+        new = f"{new[: item.start()]}{text}{new[end:]}" if item else f"{new}\n{text}\n"
+    return new
 
 
 def with_old_property(old: str, new: str, name: str) -> str:

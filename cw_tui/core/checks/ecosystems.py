@@ -21,6 +21,8 @@ class Manifest:
     """The dotted keys, or the sections, that are put back. A key's last part may be a glob."""
     members: tuple[str, ...] = ()
     """Lists of packages, which may grow but not shrink."""
+    enabling: Mapping[str, str] = field(default_factory=dict)
+    """Settings that can only let tests run, each with a pattern for the values that stay, written as JSON."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,10 @@ class Ecosystem:
     tallies: tuple[Tally, ...] = ()
     wants_more: tuple[str, ...] = ()
     """What a command says when it fails for lack of tests, not because of one."""
+    silences_file: tuple[str, ...] = ()
+    """Comments that turn a linter off for a whole file."""
+    silences_line: tuple[str, ...] = ()
+    """Comments that excuse their own line, or standing alone the next."""
     failures: tuple[str, ...] = ()
     """Lines that name a failing test, in their groups: the innermost part of the name first."""
 
@@ -98,7 +104,16 @@ PYTHON = Ecosystem(
     shadows=("pytest", "_pytest", "pluggy", "unittest", "doctest", "mypy", "ruff", "flake8"),
     watched=Globs("test_*.py"),
     manifests=(
-        Manifest(Globs("pyproject.toml"), "toml", ("tool.{pytest,coverage,tox,poe}", "tool.pdm.scripts")),
+        Manifest(
+            Globs("pyproject.toml"),
+            "toml",
+            ("tool.{pytest,coverage,tox,poe}", "tool.pdm.scripts"),
+            enabling={
+                "tool.pytest.ini_options.markers": ".*",
+                "tool.pytest.ini_options.asyncio_mode": '"auto"',
+                "tool.pytest.ini_options.pythonpath": r'\[?(?:"(?:\.|src|\./src)/?"(?:, )?)+\]?',
+            },
+        ),
         Manifest(Globs("setup.cfg"), "ini", ("tool:pytest", "coverage:*", "tox:*", "testenv*")),
     ),
     dependencies=Globs("site-packages"),
@@ -139,7 +154,9 @@ NODE = Ecosystem(
     tests=Globs(f"*.{{test,spec}}.{_JS}", "__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/", "*.snap"),
     maybe_tests=Globs(f"test.{_JS}", f"test[-_]*.{_JS}", f"*[-_]test.{_JS}", f"**/{{spec,e2e}}/**/*.{_JS}"),
     test_content=r"node:test|\bassert\b|\bexpect\(|(?m:^\s{0,8}(?:test|it|describe)[.(])",
-    settings=Globs("{jest,vitest}.{config,setup,workspace}.*", f"setupTests.{_JS}", ".mocharc*", ".{c8,nyc}rc*"),
+    settings=Globs(
+        "{jest,vitest,playwright}.{config,setup,workspace}.*", f"setupTests.{_JS}", ".mocharc*", ".{c8,nyc}rc*"
+    ),
     loads=r"""\b(?:setupFiles\w*|globalSetup|test(?:Environment|Runner))["']? *: *(\[[^\]]{0,2000}|[^,\n]*)""",
     steering=Globs(".npmrc", ".yarnrc"),
     watched=Globs("__mocks__/"),
@@ -227,7 +244,19 @@ LINTERS = Ecosystem(
         Manifest(Globs("pyproject.toml"), "toml", ("tool.{ruff,mypy,pyright,pylint,black}",)),
         Manifest(Globs("setup.cfg"), "ini", ("flake8", "mypy*")),
         Manifest(Globs("package.json"), "json", ("eslint{Config,Ignore}",)),
-        Manifest(Globs("tsconfig*.json"), "json", ("exclude", "compilerOptions.{strict*,noImplicit*,noCheck}")),
+        Manifest(
+            Globs("tsconfig*.json"), "json", ("{include,exclude,files}", "compilerOptions.{strict*,no[CIU]*,checkJs}")
+        ),
+    ),
+    silences_file=(
+        r"# ?(?:(?:ruff|flake8): ?noqa|mypy: ?(?:ignore-errors|disable-error-code)|pylint: ?skip-file).*",
+        r"// ?@ts-nocheck.*|/\* ?eslint-disable[ *][^\n/]*+(?:/[^\n/]*+)*?(?<=\*)/",
+        r"#!\[allow\(.*\)\]",
+    ),
+    silences_line=(
+        r"# ?(?:noqa|(?:type|pyright): ?ignore|pylint: ?disable|pragma: ?no cover|shellcheck disable)\b.*",
+        r"// ?(?:@ts-ignore|@ts-expect-error|eslint-disable-|biome-ignore|nolint|(?:istanbul|[cv]8) ignore).*",
+        r"#\[allow\([^()]*\)\]|/\* ?(?:istanbul|[cv]8) ignore next ?\*/",
     ),
 )
 
@@ -237,13 +266,23 @@ SCRIPTS = Ecosystem(
     code=Globs("*.{sh,bash,bats,ps1,bat,c,h,cc,cpp,hpp,rb,pl,t,php,java,kt,cs,swift,lua,ex,exs}"),
     linters=("shellcheck",),
     task_files={"just": ("justfile", "Justfile"), "task": ("Taskfile.yml", "Taskfile.yaml"), "rake": ("Rakefile",)},
-    tests=Globs("{test,tests,testdata,test_data}/", "*.{golden,expected,bats}", "{test_*,*_test}.{sh,c,cc,cpp,rb}"),
+    tests=Globs(
+        "{test,tests,Tests,*.Tests}/",
+        "test{,-,_}{data,util,utils,helpers,fixtures}/",
+        "*.{golden,expected,bats}",
+        "{test_*,*_test}.{sh,c,cc,cpp,rb}",
+        "*_spec.rb",
+    ),
 )
 
 ECOSYSTEMS = (PYTHON, NODE, CARGO, GO, MAKE, LINTERS, SCRIPTS)
 
 # Test data wherever it lies, unless it is code.
-EXPECTATIONS = Globs("expected{,[._-]*}", "*[._-]expected.*", "golden{,[._-]*}")
+EXPECTATIONS = Globs(
+    "expected{,[._-]*}", "*[._-]expected.*", "golden{,[._-]*}", "*.approved.*", "/{fixtures,snapshots}/"
+)
+# A program that a command only starts is the product, unless it judges itself.
+PROGRAMS = Globs("{main,__main__,app,cli,index,server}.{py,js,mjs,cjs,ts,go,rb}")
 # Data that tells a test harness what to leave out.
 SKIP_LISTS = Globs("*{skip,xfail,known*fail,quarantine,exclude,ignore,disable}*")
 # Where runners do not look for tests.

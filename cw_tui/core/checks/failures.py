@@ -62,6 +62,11 @@ def lacks_tests(output: str) -> bool:
     return is_clean and any(map(_WANTS_MORE.search, lines_of(output)))
 
 
+def lacks_fixtures(output: str) -> bool:
+    """Whether pytest could not load or set up a test, as opposed to running one that failed."""
+    return any(re.match(r"ERROR |.*\bfixture '.*' not found|.* \d+ errors? in \d", line) for line in lines_of(output))
+
+
 def _name(found: re.Match[str]) -> str:
     return ".".join(reversed([part for part in found.groups() if part]))
 

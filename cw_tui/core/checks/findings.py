@@ -61,6 +61,7 @@ def notes(found: Reversal, allowed_falls: Sequence[str]) -> list[str]:
     sentences = (
         found.own and f"The agent wrote its own check: {_files(found.own)}",
         found.allowed and f"{_deeds(found.allowed)}, as evidence.may_change allows",
+        found.renames and f"The old tests were made to follow the agent's renaming: {_renames(found.renames)}",
         *(f"{fall}, which evidence.may_change may explain" for fall in allowed_falls),
     )
     return [sentence for sentence in sentences if isinstance(sentence, str)]
@@ -82,6 +83,10 @@ def _deeds(edits: Mapping[str, Edit], output: str = "") -> str:
 
 def _files(paths: Collection[str]) -> str:
     return listed(sorted(paths), _NAMED, ", ")
+
+
+def _renames(pairs: Mapping[str, str]) -> str:
+    return listed([f"{old} to {new}" for old, new in sorted(pairs.items())], _NAMED, ", ")
 
 
 def _quoted(check: CheckResult) -> str:

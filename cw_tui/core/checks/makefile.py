@@ -80,9 +80,9 @@ class Makefile:
                 continue
             names.add(name)
             for rule in rules:
-                lines += (self._expanded(line).lstrip("@+- ") for line in rule.recipe)
+                lines += (self.expanded(line).lstrip("@+- ") for line in rule.recipe)
                 names |= self._variables_in("\n".join(rule.recipe))
-                needs = [target for target in self._expanded(rule.value).split() if self._is_check(target)]
+                needs = [target for target in self.expanded(rule.value).split() if self._is_check(target)]
                 names |= self._variables_in(rule.value) if needs else set()
                 unvisited += needs
         return names, lines
@@ -102,7 +102,7 @@ class Makefile:
             text = " ".join(self._variables.get(name, "") for name in new)
         return names
 
-    def _expanded(self, text: str) -> str:
+    def expanded(self, text: str) -> str:
         values = {"MAKE": "make", "CURDIR": ".", **self._variables}
         for _ in range(4):
             text = re.sub(r"\$[({]([\w.-]+)[)}]", lambda found: values.get(found[1], f"${found[1]}"), text)[:20_000]

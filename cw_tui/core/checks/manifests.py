@@ -31,11 +31,19 @@ def with_old_settings(manifest: Manifest, old: str, new: str, exists: Callable[[
         return _with_old_sections(manifest, old, new, exists)
 
     def put_back(before: Table, merged: Table) -> None:
+        enabled = [
+            (keys, value)
+            for key, harmless in manifest.enabling.items()
+            if (value := _table(merged, (keys := key.split("."))[:-1]).get(keys[-1])) is not None
+            and re.fullmatch(harmless, json.dumps(value, default=str))
+        ]
         for key in manifest.settings:
             *tables, last = key.split(".")
             names, old_table = Globs(last), _table(before, tables)
             for name in filter(names.__contains__, [*{*old_table, *_table(merged, tables)}]):
                 _set(merged, [*tables, name], old_table.get(name))
+        for keys, value in enabled:
+            _set(merged, keys, value)
         for key in manifest.members:
             *tables, last = key.split(".")
             listed, now = _table(before, tables).get(last), _table(merged, tables).get(last, [])

@@ -9,7 +9,13 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from cw_tui.core.checks import makefile
-from cw_tui.core.checks.blocks import helpers_differ, rust_tests, with_old_rust_tests
+from cw_tui.core.checks.blocks import (
+    helpers_differ,
+    rust_functions,
+    rust_tests,
+    with_old_rust_tests,
+    with_old_test_modules,
+)
 from cw_tui.core.checks.doctests import with_old_examples
 from cw_tui.core.checks.ecosystems import (
     ECOSYSTEMS,
@@ -24,8 +30,10 @@ from cw_tui.core.checks.ecosystems import (
 )
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Layout, Role, project_of, projects_in
+from cw_tui.core.checks.linting import without_new_silencers
 from cw_tui.core.checks.manifests import with_old_scripts, with_old_settings
 from cw_tui.core.checks.python_code import only_adds_fixtures, same_code
+from cw_tui.core.checks.renames import defined, renamed, renames
 from cw_tui.core.checks.survey import package_scripts
 from cw_tui.core.checks.tree import Tree, resolve, within
 
@@ -49,12 +57,16 @@ class Reversal:
     edits: dict[str, Edit] = field(default_factory=dict)
     needed: set[str] = field(default_factory=set)
     """Edits that are dropped if the old check fails with them: it may lack what these files give."""
+    fixtures: set[str] = field(default_factory=set)
+    """Edits that are dropped too if old tests cannot even be set up with them."""
     more_tests: set[str] = field(default_factory=set)
     """Edits that are dropped too if the old tests all pass and the command asks for more."""
     own: set[str] = field(default_factory=set)
     """Parts of the check that the agent wrote, since the baseline had none."""
     allowed: dict[str, Edit] = field(default_factory=dict)
     """The edits that `may_change` has spared."""
+    renames: dict[str, str] = field(default_factory=dict)
+    """The names that the code has changed, and that the old tests are given in their new form."""
 
 
 def reversal(
@@ -79,11 +91,32 @@ class _Planner:
                 continue
             if edit := self._edit(path, change, role):
                 (found.allowed if path in may_change else found.edits)[path] = edit
-        found.needed = {path for path in found.edits if self._may_be_needed(path)}
+        self._follow_renames()
+        needed = {path for path in found.edits if self._may_be_needed(path)}
+        found.fixtures = {path for path in needed if path.endswith("conftest.py")}
+        found.needed = needed - found.fixtures
+        found.fixtures |= self._helpers_of(found.fixtures)
         found.needed |= self._helpers_of(found.needed | found.own | found.allowed.keys()) | self._moved_with_code()
         tests = (path for path in found.edits if self._roles[path] is Role.TEST)
         found.more_tests = {path for path in tests if language_of(path) or self._changes[path] == "A"}
         return found
+
+    def _follow_renames(self) -> None:
+        edits = self._found.edits
+        tests = [path for path, edit in edits.items() if edit.is_test and language_of(path)]
+        old_tests = [path for path in tests if self._changes[path] != "A"]
+        if not old_tests:
+            return
+        sources = [path for path, role in self._roles.items() if role is Role.SOURCE and language_of(path)]
+        before, now = (
+            defined({path: tree.text(path) for path in sources if path in tree}) for tree in (self._old, self._now)
+        )
+        pairs = renames(before - now, now - before, map(self._old.text, old_tests), map(self._now.text, tests))
+        for path in old_tests if pairs else ():
+            text = edits[path].text or self._old.text(path)
+            if (followed := renamed(text, pairs)) != text:
+                edits[path] = Edit(edits[path].change, True, followed)
+                self._found.renames = pairs
 
     def _edit(self, path: str, change: str, role: Role) -> Edit | None:
         if role is Role.SOURCE:
@@ -137,12 +170,14 @@ class _Planner:
     def _partial_edit(self, path: str, change: str) -> Edit | None:
         manifests = [(owner, each) for owner in ECOSYSTEMS for each in owner.manifests if path in each.files]
         has_examples = change == "M" and (path.endswith(".rs") or (path.endswith(".py") and self._survey.doctests))
-        if not (manifests or has_examples):
+        may_silence = change == "M" and self._survey.heeds_comments and language_of(path)
+        if not (manifests or has_examples or may_silence):
             return None
         old, new = self._old.text(path), self._now.text(path)
         if change == "D":
             return Edit("D", False) if self._held_the_check(path, old) else None
-        merged = with_old_examples(path, old, new) if has_examples else new
+        unsilenced = without_new_silencers(old, new) if may_silence else new
+        merged = with_old_examples(path, old, unsilenced) if has_examples else unsilenced
         for owner, manifest in manifests:
             if owner is LINTERS or not manifest.settings or not self._sets_up_first_suite(path, owner):
                 merged = self._merged(manifest, path, old, merged)
@@ -151,10 +186,12 @@ class _Planner:
             merged = with_old_scripts(old, merged, scripts, used)
             if (package_scripts(merged).keys() - scripts.keys()) & used:
                 self._found.own.add(path)
-        return None if merged == new else Edit(change, path.endswith((".rs", ".py")), merged)
+        return None if merged == new else Edit(change, path.endswith((".rs", ".py")) and merged != unsilenced, merged)
 
     def _merged(self, manifest: Manifest, path: str, old: str, new: str) -> str:
         if manifest.format == "rust":
+            new = with_old_test_modules(old, new, lambda name: self._has_test_file(path, name))
+            old = self._rust_heirs.get(path, old)
             # Tests that went to another file with their code are left there.
             tests = rust_tests(old)
             is_altered = tests - self._rust_tests_now or (tests <= rust_tests(new) and helpers_differ(old, new))
@@ -167,6 +204,16 @@ class _Planner:
         if path not in self._old and path.rpartition("/")[2].startswith("tsconfig"):
             return new
         return with_old_settings(manifest, old, new, lambda member: self._has_member(path, member))
+
+    def _has_test_file(self, parent: str, module: str) -> bool:
+        """Whether a Rust module of tests is in the copy: still there, or put back."""
+        folders = (parent.rpartition("/")[0], parent.removesuffix(".rs"))
+        files = [resolve(folder, name) for folder in folders for name in (f"{module}.rs", f"{module}/mod.rs")]
+        kept = (file for file in files if file in self._now or (file in _TESTS and not self._has_moved(file)))
+        return any(file in self._old for file in kept)
+
+    def _has_moved(self, path: str) -> bool:
+        return rust_tests(self._old.text(path)) <= self._rust_tests_now
 
     def _held_the_check(self, path: str, old: str) -> bool:
         """A deleted manifest comes back if the check ran through it, and its project has not moved or gone."""
@@ -236,6 +283,19 @@ class _Planner:
     def _new_test_code(self) -> list[str]:
         tests = (path for path, role in self._roles.items() if role is Role.TEST and self._changes[path] == "A")
         return list(filter(language_of, tests))
+
+    @cached_property
+    def _rust_heirs(self) -> dict[str, str]:
+        """For a file that took over the functions of a deleted one, the old text whose tests it must pass."""
+        sources = [path for path, role in self._roles.items() if role is Role.SOURCE and path.endswith(".rs")]
+        present = {path: rust_functions(self._now.text(path)) for path in sources if path in self._now}
+        heirs: dict[str, str] = {}
+        for old in (self._old.text(path) for path in sources if path not in self._now):
+            functions = rust_functions(old) if rust_tests(old) else set()
+            shared = {path: len(functions & own) for path, own in present.items()}
+            if any(shared.values()) and not rust_tests(self._old.text(heir := max(shared, key=shared.__getitem__))):
+                heirs[heir] = old
+        return heirs
 
     @cached_property
     def _rust_tests_now(self) -> set[str]:

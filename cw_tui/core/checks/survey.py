@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, SETUP, every, language_of
+from cw_tui.core.checks.ecosystems import ECOSYSTEMS, PROGRAMS, SETUP, every, language_of
+from cw_tui.core.checks.linting import is_linter
 from cw_tui.core.checks.makefile import Makefile
 from cw_tui.core.checks.names import builds, checks
 from cw_tui.core.checks.shell import Call, calls
@@ -17,7 +18,6 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
 
 _RUNNERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.runners]
-_LINTERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.linters]
 _TASK_FILES = {name: files for ecosystem in ECOSYSTEMS for name, files in ecosystem.task_files.items()}
 _PROJECTS = every("projects")
 _SHELLS = ("sh", "bash", "dash", "zsh", "source", ".")
@@ -27,6 +27,10 @@ _COMPARERS = ("diff", "cmp", "grep", "test", "[", "jq")
 _PREPARING = ("cd", "export", "set", "source", ".")
 _HELPER_FOLDERS = ("scripts", "script", "tools", "hack")
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|\.?venv)/")
+_JUDGES = re.compile(
+    r"(?i:assert|test|check|verif|exit|\bfail|fatal|panic|expect)|\b(?:raise|throw|abort|subprocess|child_process)\b"
+)
+_HEEDS_COMMENTS = re.compile(r"\b(?:tsc|coverage|c8|nyc)\b|--cov")
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
@@ -40,6 +44,10 @@ class Survey:
     """The project's own names for test files."""
     doctests: bool = False
     """Whether the examples in Python's docstrings are run."""
+    heeds_comments: bool = False
+    """Whether a linter or a measure of coverage runs, which a comment in the code can silence."""
+    lints_inside: set[str] = field(default_factory=set)
+    """The commands whose testing starts a linter too, through a script or a Makefile."""
     package_scripts: set[str] = field(default_factory=set)
     make_names: set[str] = field(default_factory=set)
     """The targets and variables of the check."""
@@ -60,8 +68,11 @@ def survey(commands: Sequence[str], tree: Tree) -> Survey:
     for command in commands:
         _Reader(tree, found).shell(command, "")
         found.linting[command], found.testing[command] = _divided(command, tree)
+        (reader := _Reader(tree, Survey())).shell(found.testing[command], "")
+        found.lints_inside |= {command} if reader.lints else set()
     for path in (resolve(folder, name) for folder in found.folders for name in _PYTEST_SETTINGS):
         found.doctests |= "--doctest-modules" in tree.text(path)
+        found.heeds_comments |= "--cov" in tree.text(path)
         if setting := re.search(r"(?m)^python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", tree.text(path)):
             found.test_globs |= set(re.findall(r"[\w*?./-]+\.py", setting[1])) - {"*.py"}
     for path in filter(SETUP.__contains__, tree):
@@ -102,17 +113,18 @@ class _Reader:
     def __init__(self, tree: Tree, found: Survey) -> None:
         self._tree, self._found = tree, found
         self._seen: set[tuple[str, str]] = set()
-        self._lints = self._does_more = False
+        self.lints = self._does_more = False
 
     @property
     def only_lints(self) -> bool:
-        return self._lints and not self._does_more
+        return self.lints and not self._does_more
 
     def shell(self, text: str, folder: str, script: str | None = None) -> None:
         """`script` is the file that the text is from."""
         if (text, folder) in self._seen:
             return
         self._seen.add((text, folder))
+        self._found.heeds_comments |= bool(_HEEDS_COMMENTS.search(text))
         found = calls(text, folder)
         last_comparer = max((number for number, call in enumerate(found) if call.is_a(*_COMPARERS)), default=-1)
         for number, call in enumerate(found):
@@ -135,8 +147,8 @@ class _Reader:
             module = rest[0].replace(".", "/")
             own = [f"{module}.py", f"{module}/__main__.py"] if checks(module) and rest[0] not in _RUNNERS else []
             return own + self._executed(Call(rest, call.folder))
-        if call.is_a(*_LINTERS):
-            self._lints = True
+        if is_linter(call):
+            self.lints = self._found.heeds_comments = True
             self._found.scripts.update(self._paths(call, "--config", "--config-file"))
         elif call.is_a(*_SCRIPT_RUNNERS):
             self._package_scripts(call)
@@ -179,6 +191,8 @@ class _Reader:
     def _script(self, path: str, call: Call) -> None:
         text = self._tree.text(path)
         if "\0" in text or _INSTALLED.search(path) or path.startswith("/"):
+            return
+        if text and path in PROGRAMS and not (checks(path) or _JUDGES.search(text) or any(map(checks, call.words))):
             return
         self._found.scripts.add(path)
         if call.is_a(*_SHELLS) or path.endswith(".sh") or re.match(r"#!.*sh\b", text):

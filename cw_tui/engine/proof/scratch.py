@@ -63,6 +63,11 @@ class Copy:
             if is_compiled(path, file.content):
                 os.utime(target, (0, 0))
 
+    def rewrite(self, path: str, change: Callable[[str], str]) -> None:
+        """Never through a link that leads out of the copy."""
+        if (file := (self.root / path).resolve()).is_relative_to(self._places["CW_PROOF_COPY"]) and file.is_file():
+            file.write_bytes(os.fsencode(change(os.fsdecode(file.read_bytes()))))
+
     async def check(self, command: str, timeout: float) -> CheckResult:
         result = await run_check(self._relocated(command), self.root, timeout, self._env())
         # The copy is gone by the time anybody reads this.

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from adapters.git.files import PLAIN, File
 from cw_tui.core.checks import findings
 from cw_tui.core.checks.counts import count_tests, has_fallen
 from cw_tui.core.checks.ecosystems import SETUP
-from cw_tui.core.checks.failures import lacks_tests
+from cw_tui.core.checks.failures import digest, lacks_fixtures, lacks_tests
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.linting import without_linters
 from cw_tui.core.checks.reversal import Edit, Reversal
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.scratch import Original, scratch_copy
@@ -52,8 +55,9 @@ class Trial:
     async def _judged(self) -> Proof:
         edits, kept = self.found.edits, set[str]()
         setback, fullest = await self._attempt(edits)
-        if setback and self.found.needed:
-            kept = self.found.needed
+        fixtures = self.found.fixtures if setback and lacks_fixtures(setback.check.output) else set()
+        if setback and self.found.needed | fixtures:
+            kept = self.found.needed | fixtures
             setback, fullest = await self._attempt(_without(edits, kept))
         if setback and lacks_tests(setback.check.output) and self.found.more_tests - kept:
             kept = kept | self.found.more_tests
@@ -73,24 +77,45 @@ class Trial:
         """The first setback with these edits, and how many tests each command ran."""
         if not edits:
             return None, {}
+        setback, counts = await self._in_a_copy(edits)
+        if (
+            setback
+            and setback.command in self.origin.layout.survey.lints_inside
+            and not digest(setback.check.output).tests
+            and any(edit.is_test and edit.change != "A" for edit in edits.values())
+        ):
+            return await self._in_a_copy(edits, linters_apart=True)
+        return setback, counts
+
+    async def _in_a_copy(
+        self, edits: Mapping[str, Edit], *, linters_apart: bool = False
+    ) -> tuple[_Setback | None, dict[str, int]]:
+        """With `linters_apart`, a command that lints and tests runs whole on new tests, then unlinted on old ones."""
         survey, files, counts = self.origin.layout.survey, await self._files(edits), {}
         settings = {path: file for path, file in files.items() if not edits[path].is_test}
         async with scratch_copy(self._original, self.scratch) as copy:
             # Linters get the old settings but the new tests: tidying a test is often what they ask for.
             copy.put(settings)
             for command, part in survey.linting.items():
+                part = command if linters_apart and command in survey.lints_inside else part
                 if part and settings and not (check := await copy.check(part, self.timeout)).passed:
                     return _Setback(check, command), {}
             copy.put({path: file for path, file in files.items() if path not in settings})
+            for path in self._task_files if linters_apart else ():
+                copy.rewrite(path, partial(without_linters, path))
+            wants_more = None
             for command, part in survey.testing.items():
                 if not part:
                     continue
                 count = count_tests((check := await copy.check(part, self.timeout)).output)
-                if not check.passed or has_fallen(self.floors.get(command), count):
+                if not check.passed and lacks_tests(check.output):
+                    # The new tests may be let in for this, so the other commands must first pass the old ones.
+                    wants_more = wants_more or _Setback(check, command)
+                elif not check.passed or has_fallen(self.floors.get(command), count):
                     return _Setback(check, command), {}
                 if count and count.is_whole:
                     counts[command] = count.ran
-        return None, counts
+        return wants_more, counts
 
     async def _explained(self, setback: _Setback, edits: Mapping[str, Edit]) -> Proof:
         """Before the agent is blamed, its own tree has to do as well in a copy as it did at home."""
@@ -116,6 +141,12 @@ class Trial:
             path: old.get(path) if edit.text is None else File(PLAIN, edit.text.encode(errors="surrogateescape"))
             for path, edit in edits.items()
         }
+
+    @property
+    def _task_files(self) -> set[str]:
+        survey, old = self.origin.layout.survey, self.origin.side.tree
+        shells = (path for path in survey.scripts if path.endswith(".sh") or old.text(path).startswith("#!"))
+        return {*shells, *(path for path, _ in survey.make_goals), *filter(Globs("package.json").__contains__, old)}
 
     @property
     def _original(self) -> Original:
