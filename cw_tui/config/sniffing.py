@@ -10,6 +10,7 @@ import shutil
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ MOST_COMMANDS = 2
 MANIFEST_LIMIT_MB = 5
 MOST_TEST_FILES = 50
 
-_SCRIPTS = ("test", "test:unit", "lint", "typecheck", "build")
+_TEST_SCRIPTS, _OTHER_SCRIPTS = ("test", "test:unit"), ("lint", "typecheck", "build")
 _LOCK_FILES = {
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
@@ -57,14 +58,16 @@ class Sniffed:
 def sniff(folder: Path) -> Sniffed:
     found: list[Found] = []
     unread = []
-    for look in (_node, _python, _cargo, _go, _make, _verify_script):
+    # Tests come first: a front end's linter must not take the place of the back end's tests.
+    node_tests, node_others = partial(_node, _TEST_SCRIPTS), partial(_node, _OTHER_SCRIPTS)
+    for look in (node_tests, _python, _cargo, _go, _make, _verify_script, node_others):
         try:
             found += look(folder) if len(found) < MOST_COMMANDS else ()
         except Problem as problem:
             unread.append(str(problem))
         except OSError as error:
             unread.append(f"{error.filename} cannot be read: {error.strerror}.")
-    return Sniffed([_with_caveat(each, folder) for each in found[:MOST_COMMANDS]], unread)
+    return Sniffed([_with_caveat(each, folder) for each in found[:MOST_COMMANDS]], list(dict.fromkeys(unread)))
 
 
 def _with_caveat(found: Found, folder: Path) -> Found:
@@ -74,9 +77,9 @@ def _with_caveat(found: Found, folder: Path) -> Found:
     return Found(found.command, f"{found.reason}; but {program} is not installed")
 
 
-def _node(folder: Path) -> Iterator[Found]:
+def _node(names: tuple[str, ...], folder: Path) -> Iterator[Found]:
     scripts = table(_document(folder / "package.json").get("scripts"))
-    for name in _SCRIPTS:
+    for name in names:
         script = scripts.get(name)
         if not isinstance(script, str) or not _does_work(script) or re.search(r"--watch(All)?(?![\w=-])", script):
             continue

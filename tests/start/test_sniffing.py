@@ -37,6 +37,7 @@ def commands(box, files, folder=""):
         (package({"test": "jest --watch", "test:unit": "jest --watchAll=false"}), ["npm run test:unit"]),
         (package({"test": "react-scripts test"}), ["npm run test -- --watchAll=false"]),
         (package({"test": "jest"}) | {"pnpm-lock.yaml": ""}, ["pnpm test"]),
+        (package({"lint": "eslint .", "build": "tsc"}) | {"go.mod": "module a"}, ["go test ./...", "npm run lint"]),
         (package({"test": "jest", "lint": "eslint"}) | {"yarn.lock": ""}, ["yarn test", "yarn lint"]),
         (package({"test": "jest"}) | {"bun.lock": ""}, ["bun run test"]),
         (package({"test": "jest"}, packageManager="pnpm@9.0.0") | {"package-lock.json": ""}, ["pnpm test"]),
