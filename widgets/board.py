@@ -62,7 +62,7 @@ class Board(Canvas):
         self._columns = columns
         self._tiles: Sequence[Tile] = ()
         self._selected = 0
-        self._first = 0
+        self._first = self._list_height = 0
         self._card_height: int | None = None
         self.across = 1
         """How many tiles stand side by side."""
@@ -114,6 +114,9 @@ class Board(Canvas):
 
     def _list(self, width: int, height: int) -> list[Text]:
         count = len(self._tiles)
+        if height > self._list_height:  # new room goes to the top, where those that need the owner stand
+            self._first = max(0, self._first - (height - self._list_height))
+        self._list_height = height
         if not self._first <= self._selected < self._first + height:
             self._first = self._selected - height // 2  # by half a page, so that most steps repaint two rows
         self._first = max(0, min(self._first, count - height))

@@ -262,3 +262,14 @@ async def test_the_chosen_theme_is_remembered(box):
 def test_any_text_becomes_printable_rows_that_fit(text, width):
     rows = [row for line in (*markdown(text), *prose(text)) for row in line.wrapped(Console(), width)]
     assert all(row.plain.isprintable() and cell_len(row.plain.rstrip()) <= width for row in rows)
+
+
+async def test_a_list_that_grows_shows_those_that_need_the_owner_first(box, stage):
+    staged = stage([f"agent-{number}" for number in range(40)])
+    with staged.store.transaction():
+        staged.set("agent-39", needs_owner=True, state="stopped", stop_reason="blocked")
+    async with at_panel(box, (60, 16)) as owner:
+        await owner.press(*"j" * 8)
+        await owner.stops_seeing("1-5 of 40")
+        await owner.pilot.resize_terminal(200, 50)
+        await owner.sees("1-22 of 40", "agent-39 ▲ needs you")
