@@ -118,7 +118,7 @@ async def test_a_room_card_shows_each_layer_with_its_evidence(box):
         alice.say("@builder how is it going?")
         await owner.until(builder.said)
         await owner.sees("✔ process", "✔ connection last poll", "✔ delivery", "✔ reply the Room stored", "no error")
-        await owner.sees("Room mention", "running, with no plan")
+        await owner.sees("Room mention delivered alice: @builder how is it going?", "running, with no plan")
         await owner.press("w", *"Rest", "enter")
         await owner.sees("your whip delivered")
         await owner.pilot.resize_terminal(60, 16)

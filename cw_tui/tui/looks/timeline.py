@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from typing import cast
 
@@ -58,11 +59,22 @@ def _time(at: float) -> Text:
     return Text(f"{clock(at)}  ", QUIET)
 
 
+def _request(prompt: str) -> str:
+    """A mention's prompt ends with the message that asks, unless only a trigger fired."""
+    try:
+        return "{from}: {text}".format_map(json.loads(prompt.rpartition("\n")[2]))
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
 def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | None, gist: str = "") -> list[Line]:
     label = Text.assemble((f"round {number} " if number else "", "bold"), (_SOURCES.get(source, "whip"), "magenta"))
     if entry:
         label.append("  ").append(*_DELIVERY.get(entry["status"], ("delivered", GOOD)))
         if entry["status"] == "blocked" and entry["error"]:
             label.append(": ").append(brief(entry["error"]))
+    if source == "mention":
+        label.append("  ").append(brief(_request(text)))
+        gist = text.rpartition("\n")[2][:GIST_START]
     time = _time(at)
     return [Line(label, time), *quoted(text, time.cell_len, gist)]
