@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from contextlib import redirect_stdout
 from functools import cache
 from importlib import import_module
@@ -31,6 +32,9 @@ AUTOMATIC = {"dsh": "dsh", "codex": "codex", "claude": "claude", "opencode": "op
 # Connecting to these starts no process and takes no focus, so a rehearsal may read their last answer.
 QUIET = ("claude", "codex", "opencode", "dsh", "cursor", "generic-cli")
 
+# Two threads that load at once can each see half of a package, and can leave stdout redirected for good.
+_one_at_a_time = threading.RLock()
+
 
 @cache
 def plugins() -> dict[str, str]:
@@ -52,7 +56,7 @@ def load(name: str) -> type[Agent]:
     target = BUILT_IN.get(name) or plugins()[name]
     module, _, attribute = target.partition(":")
     try:
-        with redirect_stdout(sys.stderr):  # a plugin's prints would spoil JSON, hooks and MCP
+        with _one_at_a_time, redirect_stdout(sys.stderr):  # a plugin's prints would spoil JSON, hooks and MCP
             adapter = getattr(import_module(module), attribute)
     except (Exception, SystemExit) as error:
         raise Unavailable(f'The adapter "{name}" cannot be loaded ({error!r}). Update or uninstall it.') from error

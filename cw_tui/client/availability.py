@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import threading
 from collections.abc import Sequence
 
 from pydantic import ValidationError
 
 from adapters.agents import registry
-from adapters.agents.contract import Agent, Availability, Unavailable
+from adapters.agents.contract import Availability, Unavailable
 from adapters.agents.programs import PROBE_TIMEOUT
 from adapters.agents.standalone import standalone_context
 from adapters.tables import explain
@@ -19,8 +18,6 @@ from cw_tui.store.project import Project
 
 # Later than a program's own limit, whose message says more.
 PATIENCE_SECONDS = PROBE_TIMEOUT + 5
-
-_one_import_at_a_time = threading.Lock()
 
 
 async def probe_adapters(project: Project, agents: Sequence[AgentSettings] = ()) -> dict[str, Availability]:
@@ -34,7 +31,7 @@ async def probe_agent(project: Project, agent: AgentSettings) -> Availability:
     """Never raises, whatever a plugin does. `agent.adapter` is not `auto`."""
     try:
         # In a thread, so that programs already run, and a panel still draws, while a slow package loads.
-        adapter = await asyncio.to_thread(_load, agent.adapter)
+        adapter = await asyncio.to_thread(registry.load, agent.adapter)
         adapter.Options.model_validate(agent.options)
         context = standalone_context(
             project.root / agent.cwd,
@@ -58,8 +55,3 @@ async def probe_agent(project: Project, agent: AgentSettings) -> Availability:
         cause = one_line(repr(error))
         return Availability(False, detail=f'The adapter "{agent.adapter}" failed ({cause}). Update or uninstall it.')
     return found
-
-
-def _load(name: str) -> type[Agent]:
-    with _one_import_at_a_time:  # two threads that import one package can each see the other's half of it
-        return registry.load(name)

@@ -1,9 +1,12 @@
 import json
 import shutil
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from adapters.agents import registry
 from tests.lab.actor import job
 
 BROKEN = {
@@ -87,3 +90,24 @@ def test_an_agent_on_a_broken_plugin_stops_and_the_other_finishes(box, broken, n
     assert box.agent("good")["stop_reason"] == "done"
     assert f'"{name}"' in box.agent("odd")["detail"]
     assert "✖ agent" in box.cw("doctor", expect=1).stdout
+
+
+def test_adapters_that_load_side_by_side_leave_standard_output_where_it_was(monkeypatch):
+    real, stdout = registry.import_module, sys.stdout
+    entered = {name: threading.Event() for name in ("claude", "codex")}
+
+    def overlapping(module):
+        """Unless it is kept out, the second begins while the first is loading, and ends after it."""
+        entered[name := module.split(".")[2]].set()
+        if name == "claude":
+            entered["codex"].wait(1)
+        else:
+            first.result()
+        return real(module)
+
+    monkeypatch.setattr(registry, "import_module", overlapping)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(registry.load, "claude")
+        entered["claude"].wait()
+        registry.load("codex")
+    assert sys.stdout is stdout
