@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import sqlite3
 from collections import Counter
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    gc.disable()  # its own time is nearly all imports, which make no garbage
     import asyncio
 
     from cw_tui.client.checkup import check_up

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import gc
 import json
 import os
 import shutil
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    gc.disable()  # a short life with no cycles to speak of, of which collecting would take a tenth
     from adapters.agents import registry
     from cw_tui.engine.choosing import all_sessions
 

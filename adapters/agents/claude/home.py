@@ -28,6 +28,7 @@ REWRITE_SECONDS = 0.02
 GLANCE_BYTES, TURN_BYTES = 1 << 20, 1 << 18
 
 _LAST_WORDS = re.compile(rb'"type": ?"(?:user|assistant|custom-title|ai-title)"')
+_TURN_NUMBER = re.compile(rb'"turnPosition": ?\{[^}]*"turnIndex": ?(\d{1,9})')
 
 
 @dataclass(frozen=True)
@@ -137,16 +138,18 @@ def _glance(path: Path, process: Process | None) -> Session | None:
         state = State.GONE if recorded.state is State.WORKING else recorded.state
     cwd = process.cwd if process else string((first or {}).get("cwd"))
     title = one_line((title or prompt_of(first or {}) or "")[:400], 120)
-    turns = _count_turns(path)
+    turns = _count_turns(path, status.st_size)
     return Session(path.stem, state, cwd, title, status.st_mtime, turns, status.st_size, str(path), bool(process))
 
 
-def _count_turns(path: Path) -> int | None:
+def _count_turns(path: Path, size: int) -> int | None:
     """Each prompt has its number. None where the last one lies further back than a listing reads."""
-    for _, record in backwards(path, lambda line: b'"turnPosition"' in line, TURN_BYTES):
-        with contextlib.suppress(*MISSHAPEN):
-            return int(record["turnPosition"]["turnIndex"])
-    return None
+    with open(path, "rb", buffering=0) as file:
+        file.seek(max(0, size - TURN_BYTES))
+        end = file.read(TURN_BYTES)
+    # In a message's own text these quotes would be escaped.
+    found = _TURN_NUMBER.match(end, end.rfind(b'"turnPosition"'))
+    return int(found[1]) if found else None
 
 
 def _first_prompt(path: Path) -> Record | None:

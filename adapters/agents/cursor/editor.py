@@ -6,7 +6,9 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adapters.agents import loose
 from adapters.agents.binding import choose_session, same_path
@@ -27,9 +29,11 @@ from adapters.agents.cursor.hooks import HOOKS, RESPONSE, STOP, workspace_roots
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.cursor.store import EditorStore
 from adapters.agents.stop_hook import StopHook
-from adapters.channels.desktop.channel import TypingChannel
 from adapters.channels.desktop.options import WindowMatch
 from adapters.hooks import is_installed
+
+if TYPE_CHECKING:
+    from adapters.channels.desktop.channel import TypingChannel
 
 # The store goes on recording a turn for a moment after its stop hook has begun.
 STORE_LAG = 10
@@ -41,12 +45,18 @@ class Editor:
         self.channel = "hook" if wanted == "auto" else wanted
         self._context, self._options, self._store, self._wanted = context, options, store, wanted
         self._hook, self._bridge = StopHook(HOOKS, context.calls), Bridge(options, context.cwd)
-        match = options.window_match or options.human_sim.window_match
-        match = match if str(match) else WindowMatch(process="cursor", title=context.cwd.name)
-        self._typing = TypingChannel(context, options.human_sim.model_copy(update={"window_match": match}))
         self._unwatch: Callable[[], None] = lambda: None
         self._written: object = None
         self._shown: tuple[object, float] = (None, 0)
+
+    @cached_property
+    def _typing(self) -> TypingChannel:
+        from adapters.channels.desktop.channel import TypingChannel  # a listing need not pay for it
+
+        context, options = self._context, self._options
+        match = options.window_match or options.human_sim.window_match
+        match = match if str(match) else WindowMatch(process="cursor", title=context.cwd.name)
+        return TypingChannel(context, options.human_sim.model_copy(update={"window_match": match}))
 
     @property
     def _session(self) -> str | None:

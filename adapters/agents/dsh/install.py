@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from adapters.agents.contract import Availability, Unavailable
@@ -10,6 +12,9 @@ from adapters.agents.dsh.options import Installation
 from adapters.agents.programs import ask_version, find_program
 
 REMEDY = "Install DSH (`pipx install deepseek-harness-runtime-bin`), or set agent.options.dsh_entry."
+
+# DSH is slow to start, and two adapters are probed at once.
+_asking: dict[object, asyncio.Task[Availability]] = {}
 
 
 class Install:
@@ -33,9 +38,15 @@ class Install:
 
     async def probe(self, channels: tuple[str, ...] = ()) -> Availability:
         try:
-            return await ask_version(self.argv("--version"), self.env, channels)
+            argv = self.argv("--version")
         except Unavailable as fault:
             return Availability(False, detail=str(fault))
+        key = asyncio.get_running_loop(), *argv, *self.env.items()
+        if key not in _asking:
+            _asking[key] = asyncio.create_task(ask_version(argv, self.env))
+            _asking[key].add_done_callback(lambda _: _asking.pop(key))
+        found = await asyncio.shield(_asking[key])
+        return replace(found, channels=channels) if found.usable else found
 
 
 def is_early(version: str) -> bool:

@@ -55,7 +55,7 @@ class DshOptions(Installation):
     """Extra headers for the web service."""
     command: Argv = []
     """For the `custom` channel: a program that delivers `{text}` to `{session}` in `{cwd}`."""
-    human_sim: TypingOptions = TypingOptions()
+    human_sim: TypingOptions = TypingOptions.model_construct()
     """For the `human-sim` channel: which window to type into, and how."""
 
 

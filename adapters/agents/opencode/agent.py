@@ -74,10 +74,13 @@ class Opencode(Served):
             program = self._program()
         except Unavailable as fault:
             return Availability(False, detail=str(fault))
-        others = await asyncio.to_thread(running, self._store.path, program, self.context.env)
+        installed, others = await asyncio.gather(
+            ask_version([program, "--version"], self._env),
+            asyncio.to_thread(running, self._store.path, program, self.context.env),
+        )
         ready = {"server": self._options.server_url or any(other.url for other in others), "tmux": shutil.which("tmux")}
         channels = tuple(name for name in self.channels if ready.get(name, True))
-        return await ask_version([program, "--version"], self._env, channels)
+        return replace(installed, channels=channels) if installed.usable else installed
 
     async def sessions(self) -> list[Session]:
         def list_them() -> list[Session]:
