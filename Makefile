@@ -7,11 +7,11 @@ demo: .venv/ready
 	$(BIN)/cw demo
 
 test: .venv/ready
-	$(BIN)/pytest -q -n auto -m "not programs"
+	$(BIN)/pytest -q -n 4 -m "not programs"
 
 test-agents: .venv/ready
 	sh scripts/install-programs.sh
-	$(BIN)/python tests/lab/offline.py $(BIN)/pytest -q -n 2 -m programs
+	$(BIN)/python tests/lab/offline.py $(BIN)/pytest -q -n 3 -m programs
 
 lint: .venv/ready
 	$(BIN)/ruff check .

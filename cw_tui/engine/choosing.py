@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import shutil
 from collections.abc import Mapping
@@ -10,10 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from adapters.agents import registry
-from adapters.agents.binding import same_path
+from adapters.agents.binding import choose_session, same_path
 from adapters.agents.contract import Agent, NoSession, Session, Unavailable
 from adapters.agents.standalone import standalone_context
 from adapters.hooks import hook_set, is_installed
+from cw_tui.config.settings import SessionMatch
 from cw_tui.store.project import Project
 
 log = logging.getLogger(__name__)
@@ -42,13 +44,21 @@ async def all_sessions(
     return sorted((pair for pairs in found for pair in pairs), key=lambda pair: -pair[1].updated_at)
 
 
-async def choose_adapter(project: Project, cwd: Path, session: object = "latest", *, to_poke: bool = False) -> Choice:
+def session_wanted(session: str | SessionMatch) -> str | dict[str, Any]:
+    """`agent.session` as an adapter takes it."""
+    return session if isinstance(session, str) else session.model_dump(exclude_none=True) or "latest"
+
+
+async def choose_adapter(
+    project: Project, cwd: Path, session: str | SessionMatch = "latest", *, to_poke: bool = False
+) -> Choice:
     installed = [name for name, program in registry.AUTOMATIC.items() if shutil.which(program)]
     sessions = await all_sessions(project, list(registry.AUTOMATIC))
-    if isinstance(session, str) and session not in ("latest", "new"):
-        for name, each in sessions:
-            if each.id.startswith(session) or each.path == session:
-                return Choice(name, f"it has the conversation {session}")
+    if (wanted := session_wanted(session)) not in ("latest", "new"):
+        context = standalone_context(cwd, project.state_dir, project=project.root, session=wanted)
+        with contextlib.suppress(NoSession):  # the chosen adapter says so, or finds it where its options point
+            named = choose_session(context, [each for _, each in sessions])
+            return next(Choice(name, f"it has the conversation {each.id}") for name, each in sessions if each is named)
     here = [(name, each) for name, each in sessions if same_path(each.cwd, cwd) and (each.open or name in installed)]
     if not any(each.open for _, each in here) and is_installed(hook_set("cursor"), cwd):
         return Choice("cursor", "cw's hook is installed for it in this folder")

@@ -10,9 +10,9 @@ from adapters.agents import registry
 from adapters.agents.contract import Agent, Call, Context
 from adapters.errors import Problem
 from cw_tui.config.loading import check_options
-from cw_tui.config.settings import AgentEntry, SessionMatch
+from cw_tui.config.settings import AgentEntry
 from cw_tui.core.cost import Tariff
-from cw_tui.engine.choosing import choose_adapter, require_conversation
+from cw_tui.engine.choosing import choose_adapter, require_conversation, session_wanted
 from cw_tui.engine.ownership import agent_marks
 from cw_tui.engine.post import Post
 from cw_tui.store import calls, rooms
@@ -69,12 +69,12 @@ class _Calls:
 
 
 def settings_for_context(settings: AgentEntry) -> dict[str, Any]:
-    session, guard = settings.session, settings.guard
+    guard = settings.guard
     return {
         "name": settings.name,
         "options": settings.options,
         "channel": settings.channel,
-        "session": {k: v for k, v in session if v is not None} if isinstance(session, SessionMatch) else session,
+        "session": session_wanted(settings.session),
         "join": settings.join,
         "verify": tuple(settings.evidence.verify),
         "turn_timeout": guard.wait_for_agent_idle,
