@@ -39,6 +39,7 @@ def _words(english: str, chinese: str, *, last: bool = False) -> re.Pattern[str]
 # As the last word before a marker, these make it the thing that is talked about.
 _INTRODUCES = _words(
     "says?|said|saying|writes?|wrote|writing|print|reply|output|emit|use|add|put|send|append|include|type|"
+    "printing|replying|outputting|emitting|adding|sending|omit(?:ting)?|leav(?:e|ing) (?:out|off)|as|"
     "mentions?|contains?|reads?|withhold(?:ing)?|expects?|with|for|is|the|a|like|of|or|than|e\\.g\\.",
     "输出|回复|写上?|加上|说",
     last=True,
@@ -98,10 +99,12 @@ def _own_words(answer: str) -> Iterator[str]:
     if len(answer) > ANSWER_LIMIT:
         cut = answer.find("\n", len(answer) - ANSWER_LIMIT) + 1 or len(answer) - ANSWER_LIMIT
         answer = _open_fence(answer[:cut]) + answer[cut:]
-    quotes = 0
-    for token in block_parser().parse(f"\n{answer}"):  # the newline rules out front matter
+    quotes, tokens = 0, block_parser().parse(f"\n{answer}")  # the newline rules out front matter
+    for previous, token in zip([None, *tokens], tokens, strict=False):
         quotes += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
-        if token.type in ("inline", "html_block") and not quotes:
+        if token.type == "html_block" and previous and previous.type == "list_item_open" and previous.info:
+            yield "."  # a numbered step that is yet to be taken
+        elif token.type in ("inline", "html_block") and not quotes:
             yield _SHOWN_IN_HTML.sub("", token.content).strip()
         elif token.type in ("fence", "code_block", "blockquote_close"):
             yield "."

@@ -168,3 +168,16 @@ def test_nothing_that_is_fenced_quoted_or_echoed_is_a_declaration(answer, loose)
     assert declaration("\n".join(["~" * 200, *lines, "~" * 200]), loose=loose) is None
     assert declaration("\n".join(f"> {line}" for line in lines), loose=loose) is None
     assert declaration(answer, [answer], loose=loose) is None
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "I'll finish by printing\n\n",
+        "Two tests fail, so I am leaving out\n",
+        "Do not take this as\n",
+        "Remaining steps:\n1. fix the tests\n2. ",
+    ],
+)
+def test_a_marker_that_ends_a_sentence_or_a_list_of_steps_is_only_talked_about(lead):
+    assert declaration(f"{lead}<!-- CW:DONE -->") is None
