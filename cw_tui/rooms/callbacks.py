@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import sys
 import time
 
@@ -75,9 +76,10 @@ class Command(Handler):
             )
         except OSError as error:
             raise Failed(f"the command did not start ({error.strerror})") from None
-        print(without_secrets(plain(result.stderr)), end="", file=sys.stderr, flush=True)
-        if not self._replies:
-            print(without_secrets(plain(result.stdout)), end="", flush=True)
+        with contextlib.suppress(OSError):  # the work is done, even if nobody reads about it
+            print(without_secrets(plain(result.stderr)), end="", file=sys.stderr, flush=True)
+            if not self._replies:
+                print(without_secrets(plain(result.stdout)), end="", flush=True)
         if result.exit_code is None:
             raise Failed(f"the command ran for over {write_duration(self._timeout)} (room.turn_timeout)")
         if not result.ok:

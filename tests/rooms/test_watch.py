@@ -149,6 +149,16 @@ def test_a_new_seat_sends_the_old_ones_reply_only_if_the_room_lacks_it(box, host
     assert [contents(wake) for wake in wakes(box)] == [["@builder go"], ["next"]]
 
 
+def test_a_closed_output_repeats_no_run_and_what_the_command_hands_off_goes_on(box, alice, builder):
+    hand_off = "(until test -e release; do sleep 0.05; done; touch finished) >/dev/null 2>&1 &"
+    box.start("sh", "-c", f"cw room watch --run 'cat >> wakes; {hand_off} echo queued' | true")
+    alice.say("go")
+    until(builder.acked)
+    box.write("release", "")
+    until((box.project / "finished").exists)
+    assert len(wakes(box)) == 1
+
+
 def test_quiet_shows_faults_and_commands_run_where_cwd_says(box, host, alice, builder):
     host.join_with_cw("other")
     flags = ("--seat", "builder", "--cwd", box.project, "--log-level", "warn", "--max-tries", "1")
