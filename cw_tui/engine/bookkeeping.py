@@ -7,6 +7,7 @@ import time
 from adapters.agents.contract import Observation, Usage
 from adapters.text import one_line
 from cw_tui.core.cost import tokens_of
+from cw_tui.core.mentions import request_in
 from cw_tui.core.stops import Stop
 from cw_tui.core.verdict import SELF_CHECK, Verdict
 from cw_tui.engine.connection import tariff_of
@@ -43,7 +44,7 @@ class Books:
         is_unfinished_job = post.shared.mode != "errand" and post.card["stop_reason"] != Stop.DONE
         takes_round = entry["kind"] != "mention" and is_unfinished_job and post.limit_reached() is None
         if entry["kind"] == "mention":
-            gist = entry["text"].rpartition("\n")[2]  # the message that asks
+            gist = request_in(entry["text"])
         gist = one_line(post.shared.redact(gist or entry["text"]))
         with self._store.transaction():
             if takes_round:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from typing import cast
 
 from rich.text import Text
 
+from cw_tui.core.mentions import request_in
 from cw_tui.store.history import Event, VerdictRecord
 from cw_tui.store.ledger import Entry
 from cw_tui.tui.looks.words import ALERT, BAD, GOOD, QUIET, brief, clock, prose, quoted, verdict_label
@@ -59,14 +59,6 @@ def _time(at: float) -> Text:
     return Text(f"{clock(at)}  ", QUIET)
 
 
-def _request(prompt: str) -> str:
-    """A mention's prompt ends with the message that asks, unless only a trigger fired."""
-    try:
-        return "{from}: {text}".format_map(json.loads(prompt.rpartition("\n")[2]))
-    except (ValueError, LookupError, TypeError):
-        return ""
-
-
 def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | None, gist: str = "") -> list[Line]:
     label = Text.assemble((f"round {number} " if number else "", "bold"), (_SOURCES.get(source, "whip"), "magenta"))
     if entry:
@@ -74,7 +66,7 @@ def _whip(at: float, source: str, number: int | None, text: str, entry: Entry | 
         if entry["status"] == "blocked" and entry["error"]:
             label.append(": ").append(brief(entry["error"]))
     if source == "mention":
-        label.append("  ").append(brief(_request(text)))
+        label.append("  ").append(brief(request_in(text)))
         gist = text.rpartition("\n")[2][:GIST_START]
     time = _time(at)
     return [Line(label, time), *quoted(text, time.cell_len, gist)]
