@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
+import zlib
 from pathlib import Path
 
 from adapters.errors import UsageProblem
@@ -23,7 +23,8 @@ def state_home() -> Path:
 class Project:
     def __init__(self, root: Path) -> None:
         self.root = root
-        key = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        # Two checksums, because importing hashlib would cost `cw status` a twentieth of its time.
+        key = "".join(f"{checksum(os.fsencode(root)):08x}" for checksum in (zlib.crc32, zlib.adler32))
         self.state_dir = state_home() / "projects" / key
         self.store_path = self.state_dir / "store.sqlite"
         self.log_path = self.state_dir / "engine.log"

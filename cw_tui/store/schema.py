@@ -1,7 +1,5 @@
 """The store's tables. A released migration never changes: append a new one."""
 
-from cw_tui.store.rooms import SCHEMA as ROOMS
-
 _RUNS = """
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -94,5 +92,30 @@ CREATE TABLE calls (
 );
 """
 
+_ROOMS = """
+CREATE TABLE room_seats (
+    id TEXT PRIMARY KEY, name TEXT NOT NULL, base TEXT NOT NULL, room_id TEXT NOT NULL, room_name TEXT NOT NULL,
+    acked_through INTEGER NOT NULL, frozen_through INTEGER NOT NULL, health TEXT NOT NULL DEFAULT '{}'
+);
+CREATE TABLE room_bindings (seat TEXT PRIMARY KEY, agent TEXT NOT NULL, adapter TEXT NOT NULL, session TEXT NOT NULL);
+CREATE TABLE room_wakes (
+    id TEXT PRIMARY KEY, seat TEXT NOT NULL, after INTEGER NOT NULL, through INTEGER NOT NULL,
+    fired TEXT NOT NULL, cues TEXT NOT NULL, messages TEXT NOT NULL, events TEXT NOT NULL,
+    status TEXT NOT NULL, attempts INTEGER NOT NULL, failures INTEGER NOT NULL, next_retry_at REAL NOT NULL,
+    last_error TEXT, receipt TEXT, posted_at REAL NOT NULL, accepted_at REAL, settled_at REAL
+);
+CREATE INDEX room_wakes_by_settling ON room_wakes (seat, settled_at);
+CREATE TABLE room_outbox (
+    key TEXT PRIMARY KEY, seat TEXT NOT NULL, wake TEXT NOT NULL, content TEXT NOT NULL, reply_to TEXT,
+    first_sent_at REAL, message_id TEXT, stored_at REAL
+);
+CREATE INDEX room_outbox_by_storing ON room_outbox (seat, stored_at);
+CREATE TABLE room_turns (seat TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL);
+CREATE TABLE room_timers (
+    seat TEXT NOT NULL, key TEXT NOT NULL, deadline REAL, firings INTEGER NOT NULL, PRIMARY KEY (seat, key)
+);
+CREATE TABLE room_faults (seat TEXT NOT NULL, at REAL NOT NULL, layer TEXT NOT NULL, text TEXT NOT NULL)
+"""
+
 # The store's version is the number of these that it has had.
-MIGRATIONS = [_RUNS + ROOMS]
+MIGRATIONS = [_RUNS + _ROOMS]
