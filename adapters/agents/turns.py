@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,8 @@ from adapters.process import spare
 from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
+
+log = logging.getLogger(__name__)
 
 KEPT_TURNS = 3
 
@@ -176,7 +179,11 @@ class Turns:
         spare.dismiss_spare()
 
     async def _follow(self, dispatch_id: str, claim: dict[str, Any]) -> None:
-        await _wrapper_exit(claim)
+        try:
+            await _wrapper_exit(claim)
+        except Exception:  # a turn that nobody follows would hold the agent for hours
+            log.exception("Cannot wait for a turn's end; looking again in a second.")
+            await asyncio.sleep(1)
         spare.reap()
         del self._followed[dispatch_id]
         self._context.wake()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
+import ctypes
 import os
 import sys
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from collections.abc import Callable
 import psutil
 
 POLL_SECONDS = 0.25
+SYS_PIDFD_OPEN = 434
 
 
 def started_at(pid: int) -> float:
@@ -41,17 +42,16 @@ def _looks_alive(pid: int, is_the_one: Callable[[psutil.Process], bool]) -> bool
 
 async def exited(pid: int, alive: Callable[[], bool]) -> None:
     """Waits for any process, child or not. `alive` guards against a reused pid."""
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):
-            handle = os.pidfd_open(pid)
-            loop, ended = asyncio.get_running_loop(), asyncio.Event()
-            try:
-                loop.add_reader(handle, ended.set)
-                if alive():
-                    await ended.wait()
-                return
-            finally:
-                loop.remove_reader(handle)
-                os.close(handle)
+    # The Pythons of conda and uv are built without os.pidfd_open, so the kernel is asked directly.
+    if sys.platform == "linux" and (handle := ctypes.CDLL(None).syscall(SYS_PIDFD_OPEN, pid, 0)) >= 0:
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        try:
+            loop.add_reader(handle, ended.set)
+            if alive():
+                await ended.wait()
+            return
+        finally:
+            loop.remove_reader(handle)
+            os.close(handle)
     while alive():
         await asyncio.sleep(POLL_SECONDS)

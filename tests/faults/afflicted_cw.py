@@ -32,6 +32,11 @@ def watches(_):
     watchfiles.main.RustNotify = exhausted
 
 
+def portable_python(_):
+    """As conda and uv build it."""
+    vars(os).pop("pidfd_open", None)
+
+
 def permissions(_):
     """Root gives up its right to write everywhere. For anyone else the call fails, and is not needed."""
     ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0)
@@ -40,7 +45,7 @@ def permissions(_):
 
 fault, argument, *words = sys.argv[1:]
 sys.argv = ["cw", *words]
-{"clock": clock, "watches": watches, "permissions": permissions}[fault](argument)
+globals()[fault](argument)
 
 from cw_tui.cli.main import main  # noqa: E402
 

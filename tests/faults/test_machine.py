@@ -113,6 +113,14 @@ def test_without_inotify_watches_edits_and_pauses_still_arrive(box):
     assert run.wait() == 16 and run.output().count("polling them instead") == 1
 
 
+def test_a_turns_end_is_noticed_by_a_python_built_for_old_systems(box):
+    actor = job(box, ["hold"], guard={"max_rounds": 1})
+    run = afflicted(box, "portable_python", "run")
+    box.until_state("working")
+    actor.release()
+    assert run.wait() == 10 and "warning" not in run.output()
+
+
 def test_a_stranger_with_the_turns_pid_is_neither_waited_for_nor_ended(box):
     actor = job(box, ["hold", *HONEST])
     run = box.start_cw("run")
