@@ -74,7 +74,7 @@ class FileWatcher:
                 await self._follow(folders, landmarks)
             except FileNotFoundError:
                 await asyncio.sleep(self._step_ms / 1000)
-            except (OSError, RuntimeError) as error:
+            except Exception as error:  # whatever it is, a watch that ends in silence would hold every agent
                 if not self._polling:
                     log.warning("Cannot watch files (%s); polling them instead.", error)
                 self._polling = True

@@ -42,7 +42,7 @@ def _looks_alive(pid: int, is_the_one: Callable[[psutil.Process], bool]) -> bool
 
 async def exited(pid: int, alive: Callable[[], bool]) -> None:
     """Waits for any process, child or not. `alive` guards against a reused pid."""
-    # The Pythons of conda and uv are built without os.pidfd_open, so the kernel is asked directly.
+    # Some Pythons, such as conda-forge's, are built without os.pidfd_open, so the kernel is asked directly.
     if sys.platform == "linux" and (handle := ctypes.CDLL(None).syscall(SYS_PIDFD_OPEN, pid, 0)) >= 0:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
         try:

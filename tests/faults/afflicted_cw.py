@@ -33,7 +33,7 @@ def watches(_):
 
 
 def portable_python(_):
-    """As conda and uv build it."""
+    """As conda-forge builds it."""
     vars(os).pop("pidfd_open", None)
 
 
