@@ -43,10 +43,10 @@ def soak(make_box, kills, seed=0):
 def run_under_fire(box, chance, most):
     for killed in range(most):
         engine = box.start_cw("run")
-        # One kill in five falls into the start; the others count from the engine's first line.
-        if chance.random() > 0.2:
-            until(engine.output)
-        time.sleep(chance.uniform(0, 0.4))
+        # By its progress, so that on a slow machine the kills do not all fall into the start. One in seven does.
+        lines = chance.choice([0, 1, 2, 3, 5, 8, 12])
+        until(lambda engine=engine, lines=lines: engine.output().count("\n") >= lines or engine.poll() is not None)
+        time.sleep(chance.uniform(0, 0.1 if lines else 0.6))
         engine.kill()
         if engine.wait() >= 0:
             return killed
