@@ -22,6 +22,8 @@ SLOW = {
 }
 # Cheap beside a run, but several times the cost of `cw status`.
 WEIGHTY = {"asyncio", "dataclasses", "logging", "markdown_it", "psutil", "pydantic", "rich", "subprocess", "tomlkit"}
+if sys.version_info >= (3, 14):
+    WEIGHTY.remove("dataclasses")  # argparse itself imports it
 
 
 def imported_by(box, *arguments):
