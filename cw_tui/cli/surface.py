@@ -69,7 +69,7 @@ def _argument(action: argparse.Action, group: str) -> Argument:
         value="" if action.nargs == 0 else str(action.metavar or action.dest.upper()),
         help=(action.help or "") % vars(action),
         choices=tuple(map(str, action.choices or from_settings.get(action.dest, ()))),
-        required=action.required and action.nargs != argparse.REMAINDER and action.nargs != "*",
+        required=action.required and action.nargs not in ("*", argparse.REMAINDER),
         repeats=action.nargs in ("*", "+"),
         group=group,
     )
