@@ -43,10 +43,15 @@ def shop(box, agents):
     return folder
 
 
+def is_at_rest(card):
+    is_slow = card["name"] not in ("stock", "search")
+    return (card["state"], card["round"]) == ("working", 3) if is_slow else card["stop_reason"]
+
+
 def at_rest(box, folder):
     box.cw("run", "--detach", cwd=folder, expect=0)
     box.project = folder
-    until(lambda: all(a["stop_reason"] or (a["state"], a["round"]) == ("working", 3) for a in box.status()["agents"]))
+    until(lambda: all(map(is_at_rest, box.status()["agents"])))
     return box.tmux(CW, "status", "--watch", size=LARGE)
 
 
