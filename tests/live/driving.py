@@ -34,6 +34,8 @@ def open_agent(box, name, *arguments, first_prompt=None, answer=None):
         say(terminal, first_prompt)
     if answer:
         terminal.until(answer)
+    if answer and name == "claude":  # it writes in batches, and a scripted turn can be over before the first
+        until(lambda: any(answer.encode() in path.read_bytes() for path in box.home.glob(".claude/projects/*/*.jsonl")))
     return terminal
 
 
