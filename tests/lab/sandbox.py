@@ -190,6 +190,14 @@ class Sandbox:
                     found += [process] * (word in " ".join(process.cmdline()))
         return found
 
+    def command_lines(self):
+        """Of those processes, any of which may end while it is asked."""
+        lines = []
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                lines.append(process.cmdline())
+        return lines
+
     def kill_all(self):
         while processes := self.processes():
             for process in processes:

@@ -41,7 +41,7 @@ def test_a_dropped_ssh_connection_stops_nothing_and_the_owner_attaches_again(box
 
     server.drop_connections()
     laptop.until("dropped 255")
-    until(lambda: not [each for each in box.processes() if each.cmdline()[-2:] == [CW, "run"]])
+    until(lambda: [CW, "run"] not in [argv[-2:] for argv in box.command_lines()])
     actor.release(1)
     actor.until_turn(2)
     assert "Use blue paint" in actor.whips[1]

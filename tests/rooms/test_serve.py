@@ -109,7 +109,7 @@ def test_a_turn_has_a_time_limit(box, alice, builder):
     serve(box)
     alice.say("@builder go")
     until(lambda: seat_status(box)["set_aside"])
-    assert "sleep" not in [process.name() for process in box.processes()]
+    assert ["sleep"] not in [argv[:1] for argv in box.command_lines()]
 
 
 def test_an_agent_that_cannot_start_blocks_and_the_mention_is_kept(box, alice, builder):
@@ -212,7 +212,7 @@ def test_a_soak_reports_what_it_saw_and_no_secret_is_anywhere(box, host, proxy, 
         *builder.said(),
         json.dumps(seat_status(box)),
     ]
-    shown += [" ".join(process.cmdline()) for process in box.processes()]
+    shown += [" ".join(argv) for argv in box.command_lines()]
     logs = [*box.root.glob("state/**/*.log"), *box.project.glob(".cyber/*.*")]
     shown += [json.dumps(box.status()), *(path.read_text() for path in logs)]
     for secret in (key, builder.token, prober.token, host.invite_token):

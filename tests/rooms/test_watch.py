@@ -72,7 +72,7 @@ def test_a_command_that_hangs_is_ended_with_its_children(box, alice, builder):
     alice.say("@builder go")
     (aside,) = until(lambda: seat_status(box)["set_aside"])
     assert "room.turn_timeout" in aside["error"]
-    assert "sleep" not in [process.name() for process in box.processes()]
+    assert ["sleep"] not in [argv[:1] for argv in box.command_lines()]
     box.cw("room", "ack", aside["id"], expect=0)
     assert seat_status(box)["set_aside"] == []
 
