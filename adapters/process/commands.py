@@ -65,7 +65,7 @@ async def run(
     with `leave_nothing` so does its exit. Raises OSError if the program cannot be started.
     """
     loop, began, mark = asyncio.get_running_loop(), time.monotonic(), uuid.uuid4().hex
-    older = set(psutil.pids())
+    older = set(psutil.pids() if leave_nothing else ())
     settings: dict[str, Any] = DETACHED | {
         "cwd": cwd,
         "env": {**os.environ, **({"PWD": str(cwd)} if cwd else {}), **(env or {}), "CW_COMMAND": mark},
