@@ -12,7 +12,7 @@ from cw_tui.core.units import shortened
 from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import cut_middle
 from cw_tui.engine.post import Post
-from cw_tui.engine.progress import Trail
+from cw_tui.engine.progress import Progress, Trail
 from cw_tui.engine.workplace import checkpoints_for
 from cw_tui.store import history, runs
 from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
@@ -118,8 +118,8 @@ class Recorder:
             trees = [*keep, progress.before_rewind, *(tree for each in rounds for tree in (each["base"], each["tree"]))]
             for run in runs.unfinished_runs(self._store):  # one that was put aside may be taken up again
                 if baseline := runs.load_agent(self._store, run["id"], self._post.name, "baseline"):
-                    earlier = runs.load_agent(self._store, run["id"], self._post.name, "progress")
-                    trees += [baseline["tree"], baseline["start_tree"], earlier["trail"]["tree"]]
+                    stored = runs.load_agent(self._store, run["id"], self._post.name, "progress")
+                    trees += [baseline["tree"], baseline["start_tree"], Progress.model_validate(stored).trail.tree]
             await self.checkpoints.prune(filter(None, [*trees, progress.trail.tree]))
 
     async def rewind(self, target: int | str) -> str:
