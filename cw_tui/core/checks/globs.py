@@ -2,46 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
-_PIECE = re.compile(r"\*\*/|\*+|\?|\[[^\]/]+\]|\{[^{}]+\}|.", re.DOTALL)
+import bracex
+from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
 
 class Globs:
-    """`*`, `**`, `?`, `[abc]` and `{a,b}` are understood. A final slash means a folder only."""
+    """With `{a,b}` and without `!`. As in git, a glob that makes no sense matches nothing."""
 
     def __init__(self, *patterns: str) -> None:
         self.patterns = patterns
 
     def __contains__(self, path: str) -> bool:
-        return self._regex.search(f"/{path}") is not None
+        return self._regex.search(path) is not None
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(_whole, self.patterns)) or "(?!)")
+        """One expression for all is three times as fast as a `PathSpec`, and whole trees are asked."""
+        return re.compile("|".join(regex for each in self.patterns for regex in _regexes(each)) or "(?!)", re.DOTALL)
 
 
-def _whole(pattern: str) -> str:
-    body = pattern.removeprefix("./").strip("/")
-    anchor = "^/" if "/" in pattern.rstrip("/") else "/"
-    return anchor + _translated(body) + ("/" if pattern.endswith("/") else "(?:/|$)")
-
-
-def _translated(pattern: str) -> str:
-    return "".join(map(_piece, _PIECE.findall(pattern)))
-
-
-def _piece(piece: str) -> str:
-    if len(piece) > 1 and piece[0] == "{":
-        return f"(?:{'|'.join(map(_translated, piece[1:-1].split(',')))})"
-    if len(piece) > 1 and piece[0] == "[":
-        letters = re.sub(r"(\w)-(\w)", _spelled_out, piece[1:-1])
-        return f"[^/{re.escape(letters[1:])}]" if letters[:1] == "!" else f"[{re.escape(letters or '-')}]"
-    if piece.startswith("**"):
-        return "(?:.*/)?" if piece.endswith("/") else ".*"
-    return {"*": "[^/]*", "?": "[^/]"}.get(piece) or re.escape(piece)
-
-
-def _spelled_out(span: re.Match[str]) -> str:
-    return "".join(map(chr, range(ord(span[1]), ord(span[2]) + 1)))
+def _regexes(pattern: str) -> Iterator[str]:
+    with contextlib.suppress(ValueError, re.error, bracex.ExpansionLimitException):
+        for glob in bracex.expand(re.sub(r"^\./", "/", pattern), keep_escapes=True):
+            regex, includes = GitIgnoreBasicPattern.pattern_to_regex(glob)
+            if regex and includes:
+                yield re.compile(regex).pattern  # a range such as [z-a] fails only here

@@ -9,8 +9,6 @@ import tomllib
 from collections.abc import Callable, Collection
 from typing import Any
 
-import tomlkit
-
 from cw_tui.core.checks.blocks import with_old_property
 from cw_tui.core.checks.ecosystems import Manifest
 from cw_tui.core.checks.globs import Globs
@@ -74,7 +72,11 @@ def _edited(format: str, old: str, new: str, edit: Callable[[Table, Table], None
     edit(before, merged)
     if merged == now:
         return new
-    return tomlkit.dumps(merged) if format == "toml" else json.dumps(merged, indent=2)
+    if format == "json":
+        return json.dumps(merged, indent=2)
+    import tomlkit  # most runs never need it, and it costs the engine nearly a megabyte
+
+    return tomlkit.dumps(merged)
 
 
 def _parsed(format: str, text: str) -> Table | None:

@@ -83,7 +83,7 @@ class Copier:
 
     def _subfolder(self, folder: str, installed: bool) -> None:
         path = folder[len(self._top) :].replace(os.sep, "/")
-        if path in _CACHES or folder == self._scratch:
+        if path[1:] in _CACHES or folder == self._scratch:
             return
         if not installed or _GENERATED.search(path):
             if self._inner(folder) in self._known or f"{self._root}{os.sep}".startswith(f"{folder}{os.sep}"):
