@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 import uuid
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 
 from adapters.agents.contract import Agent, Context, Dispatch, Observation, Outcome, State
+from adapters.waiting import until_set
 from adapters.watch import FileWatcher
 
 # Only there to end a test that has failed.
@@ -41,15 +43,20 @@ class Driver:
                     seen = now.seen or not self.dispatch
                     if (now.state is reached and seen) if isinstance(reached, State) else reached(now):
                         return now
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self._woken.wait(), now.look_again)
+                    await until_set(self._woken, now.look_again)
         raise AssertionError(f"Never {reached}.\nAt the last wake: {now}\nNow: {await self.look()}")
 
     async def send(self, text: str = "Go on.") -> Dispatch:
-        self.dispatch = whip(text)
-        delivery = await self.agent.deliver(self.dispatch)
+        return await self.deliver(whip(text))
+
+    async def deliver(self, dispatch: Dispatch) -> Dispatch:
+        """A whip that is held is offered again."""
+        self.dispatch, deadline = dispatch, time.monotonic() + PATIENCE
+        while (delivery := await self.agent.deliver(dispatch)).outcome is Outcome.RETRYABLE:
+            assert time.monotonic() < deadline, f"The whip stayed held: {delivery.reason}"
+            await asyncio.sleep(0.2)
         assert delivery.outcome in (Outcome.ACCEPTED, Outcome.COMPLETED), f"The whip was not taken: {delivery}"
-        return self.dispatch
+        return dispatch
 
     async def end_of_turn(self) -> Observation:
         return await self.until(lambda now: now.seen and now.state not in (State.WORKING, State.UNKNOWN))

@@ -29,12 +29,13 @@ async def connected(box, *, context=None, **options):
     return agent
 
 
-async def once(agent, state, dispatch=WHIP):
+async def once(agent, state, answer=""):
+    """The page shows the server's text a moment late, and may stand still until then."""
     looks = []
 
     async def reached():
-        looks.append(await agent.observe(dispatch))
-        return looks[-1].state is state
+        looks.append(await agent.observe(WHIP))
+        return looks[-1].state is state and answer in looks[-1].answer
 
     await eventually(reached, limit=200, explain=lambda: looks[-1])
     return looks[-1]
@@ -82,7 +83,7 @@ async def test_a_long_draft_is_not_taken_for_the_conversation(box, desk):
     memory[ENTERED] = WHIP.id
     desk.xdotool("mousemove", "--window", desk.window, "400", "590", "click", "1")
 
-    look = await once(await connected(box, context={"memory": memory}), State.IDLE)
+    look = await once(await connected(box, context={"memory": memory}), State.IDLE, "Mended.")
 
     assert look.answer.startswith("Mended.")
 
@@ -97,15 +98,11 @@ async def test_the_agent_works_while_its_text_grows_and_the_answer_is_what_follo
 
     assert (await agent.observe(WHIP)).state is State.WORKING
     chat.log += "\n购物车修好了。\n<!-- CW:DONE -->"
-    await eventually(lambda: _answers(agent, "Looking.\n购物车修好了。\n<!-- CW:DONE -->"))
+    ended = await once(agent, State.IDLE, "CW:DONE")
+    assert ended.seen and ended.answer == "Looking.\n购物车修好了。\n<!-- CW:DONE -->"
 
     desk.browser.terminate()
     assert "No window has" in (await once(agent, State.GONE)).detail
-
-
-async def _answers(agent, text):
-    look = await once(agent, State.IDLE)
-    return look.seen and look.answer == text
 
 
 async def test_a_read_does_not_take_the_focus_from_a_person(box, desk):
@@ -128,7 +125,7 @@ async def test_a_page_that_cannot_be_copied_is_read_by_ocr(box, desk):
 
     agent = await connected(box, context={"memory": memory, "ocr": {}}, max_reader_attempts=1)
 
-    assert (await once(agent, State.IDLE)).answer == "The total is right now.\n购物车已经修好了"
+    assert (await once(agent, State.IDLE, "total")).answer == "The total is right now.\n购物车已经修好了"
 
 
 async def test_a_picture_is_taken_without_the_focus_and_its_lines_have_boxes(box, desk):

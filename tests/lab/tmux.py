@@ -19,6 +19,9 @@ class Tmux:
     def screen(self, *, colours=False):
         return self("capture-pane", "-p", *(["-e"] if colours else []), "-t", self.pane)
 
+    def title(self):
+        return self("display-message", "-p", "-t", self.pane, "#{pane_title}")
+
     def press(self, *keys):
         self("send-keys", "-t", self.pane, *keys)
 

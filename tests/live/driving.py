@@ -1,24 +1,40 @@
 """Driving an adapter without the engine, and opening the real agents in tmux."""
 
+import math
+import re
+import time
+from pathlib import Path
+
 from adapters.agents import registry
-from adapters.agents.contract import Outcome
+from adapters.agents.claude.home import Home as ClaudeHome
+from adapters.agents.codex.home import Home as CodexHome
+from adapters.agents.contract import Outcome, State
 from adapters.agents.driver import driven, whip
 from adapters.agents.standalone import standalone_context
-from tests.lab.waiting import until
+from tests.lab.waiting import eventually, until
 
 BOTH = ["claude", "codex"]
 READY = {"claude": "❯\N{NO-BREAK SPACE}", "codex": "Ask Codex"}
+HOMES = {"claude": ClaudeHome, "codex": CodexHome}
+# A spinner in the title, or the hint on the screen.
+BUSY = re.compile("^[\u2800-\u28ff]|esc to interrupt")
 
 
 def driving(box, name, **fields):
     return driven(registry.load(name), standalone_context(box.project, box.root / "agent", **fields))
 
 
-async def held(driver):
-    """The reason for which a whip is not sent."""
-    delivery = await driver.agent.deliver(whip())
-    assert delivery.outcome is Outcome.RETRYABLE, delivery
-    return delivery.reason
+async def held(driver, words=""):
+    """Offers whips until one is held for a reason with these words. None may get through meanwhile."""
+    reasons = []
+
+    async def is_held_for_that():
+        delivery = await driver.agent.deliver(whip())
+        assert delivery.outcome is Outcome.RETRYABLE, delivery
+        reasons.append(delivery.reason)
+        return words in delivery.reason
+
+    await eventually(is_held_for_that, explain=lambda: f"{words!r} is not in {reasons[-1]!r}")
 
 
 def open_agent(box, name, *arguments, first_prompt=None, answer=None):
@@ -30,12 +46,10 @@ def open_agent(box, name, *arguments, first_prompt=None, answer=None):
         terminal.until("› 2.")
         terminal.press("Enter")
     terminal.until(READY[name])
-    if first_prompt:
-        say(terminal, first_prompt)
     if answer:
-        terminal.until(answer)
-    if answer and name == "claude":  # it writes in batches, and a scripted turn can be over before the first
-        until(lambda: any(answer.encode() in path.read_bytes() for path in box.home.glob(".claude/projects/*/*.jsonl")))
+        converse(terminal, name, first_prompt, answer)
+    elif first_prompt:
+        say(terminal, first_prompt)
     return terminal
 
 
@@ -43,11 +57,43 @@ def reopen(box, name, session):
     return open_agent(box, name, "--resume" if name == "claude" else "resume", session)
 
 
+def converse(terminal, name, first_prompt, answer):
+    """A turn of the owner's, to its true end: screen, transcript and registry each get there in their own time."""
+    home, said_at = HOMES[name](terminal.env), time.time()
+
+    def answers():
+        paths = (Path(session.path) for session in home.sessions() if session.path)
+        return {path.stem[-36:]: path.read_text(errors="replace").count(answer) for path in paths}
+
+    def is_over():
+        answered = {session for session, times in answers().items() if times > before.get(session, 0)}
+        if name == "claude":  # an entry that is idle may still be the one from before the turn
+            answered &= {process.session for process in home.processes() if process.changed_at > said_at}
+        return any(each.id in answered and each.open and each.state is State.IDLE for each in home.sessions())
+
+    before = answers()
+    say(terminal, first_prompt)
+    terminal.until(answer)
+    until(is_over, explain=lambda: f"{home.sessions()}\n{terminal.screen()}")
+    until_at_rest(terminal)
+
+
+def until_at_rest(terminal):
+    until(lambda: not BUSY.search(terminal.title() + terminal.screen()), explain=terminal.screen)
+
+
 def say(terminal, line):
     """Pastes, since Codex takes an Enter right after fast typing as a line break."""
+    until_at_rest(terminal)
     terminal("set-buffer", "--", line, ";", "paste-buffer", "-p", "-t", terminal.pane)
-    until(lambda: line in terminal.screen(), explain=terminal.screen)
+    terminal.until(line)
     terminal.press("Enter")
+
+
+def interrupt(terminal):
+    terminal.until("esc to interrupt")
+    terminal.press("Escape")
+    until_at_rest(terminal)
 
 
 def half_type(terminal, text="half a thought"):
@@ -68,6 +114,11 @@ def usage_limit(name, resets_at):
     limit = {"reset-at": resets_at, "used-percent": 100, "window-minutes": 300}
     body = {"error": {"type": "usage_limit_reached", "message": "Limit reached", "resets_at": resets_at}}
     return {"status": 429, "body": body, "headers": {f"x-codex-primary-{key}": value for key, value in limit.items()}}
+
+
+def short_usage_limit(name, seconds):
+    """Counted from the request, however long the agent takes to start."""
+    return lambda now: usage_limit(name, math.ceil(now + seconds))
 
 
 def api_error(status, kind, message):

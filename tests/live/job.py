@@ -50,5 +50,14 @@ def ends(engine, code):
     assert engine.wait(timeout=240) == code, engine.output()
 
 
-def until_card_says(box, words, name=None):
-    until(lambda: words in box.agent(name).get("detail", ""), explain=box.status)
+def until_card_says(box, words, name=None, **fields):
+    def says_so():
+        card = box.agent(name)
+        return words in card.get("detail", "") and fields.items() <= card.items()
+
+    until(says_so, explain=box.status)
+
+
+def until_parked(box, resets_at):
+    until(lambda: (card := box.agent()).get("state") == "limited" and card["until"], explain=box.status)
+    assert resets_at <= box.agent()["until"] < resets_at + 60

@@ -7,8 +7,8 @@ import pytest
 
 from tests.lab.sandbox import locate
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, api_error, usage_limit, use_a_plan
-from tests.live.job import CHECK, PLAN, channels, conversations, ends, plan_project, task
+from tests.live.driving import BOTH, api_error, short_usage_limit, usage_limit, use_a_plan
+from tests.live.job import CHECK, PLAN, channels, conversations, ends, plan_project, task, until_parked
 
 pytestmark = pytest.mark.programs("claude", "codex")
 
@@ -85,9 +85,9 @@ def test_a_failed_login_needs_a_human_and_overload_only_backs_off(box, name):
 
 
 def test_two_agents_at_a_usage_limit_wait_for_the_reset_in_turn_and_spend_no_round(box):
-    resets_at, models = int(time.time()) + 6, {}
+    models = {}
     for name in BOTH:
-        models[name] = box.real_agent(name, [usage_limit(name, resets_at) | {"times": 2}, *task("one", "two")])
+        models[name] = box.real_agent(name, [*[short_usage_limit(name, 4)] * 2, *task("one", "two")])
         box.write(f"{name}/PLAN.md", PLAN)
     use_a_plan(box)
     agents = [{"name": name, "adapter": name, "cwd": name, **ANY_COMMAND[name]} for name in BOTH]
@@ -98,9 +98,9 @@ def test_two_agents_at_a_usage_limit_wait_for_the_reset_in_turn_and_spend_no_rou
     assert box.status()["budget"]["rounds"] == 2
     for position, (name, model) in enumerate(models.items()):
         parked = box.journal("wait", path=f".cyber/agents/{name}/journal.jsonl")[0]
-        _, refused_again, *rest = map(json.loads, model.log.read_text().splitlines())
+        refused, refused_again, *rest = map(json.loads, model.log.read_text().splitlines())
         assert parked["summary"].startswith("limited") and len(rest) == 2
-        assert refused_again["at"] >= resets_at + 1 + 2 * position
+        assert refused_again["at"] >= refused["at"] + 4 + 1 + 2 * position
 
 
 @pytest.mark.parametrize("name", BOTH)
@@ -111,9 +111,8 @@ def test_a_parked_agent_shows_its_reset_time_and_stops_at_once(box, name):
         use_a_plan(box)
     plan_project(box, name)
     engine = box.start_cw("run")
-    box.until_state("limited")
 
-    assert resets_at <= box.agent()["until"] < resets_at + 60
+    until_parked(box, resets_at)
     box.cw("stop", expect=0)
     ends(engine, 16)
     assert len(model.prompts) == 1

@@ -7,7 +7,18 @@ import pytest
 
 from tests.lab.actor import Actor
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, after, half_type, open_agent, say, usage_limit, use_a_plan, use_the_daemon
+from tests.live.driving import (
+    BOTH,
+    after,
+    converse,
+    half_type,
+    open_agent,
+    say,
+    short_usage_limit,
+    usage_limit,
+    use_a_plan,
+    use_the_daemon,
+)
 from tests.live.job import (
     ASKS_FIRST,
     CHECK,
@@ -21,6 +32,7 @@ from tests.live.job import (
     plan_project,
     task,
     until_card_says,
+    until_parked,
 )
 
 pytestmark = pytest.mark.programs("claude", "codex", "tmux")
@@ -53,7 +65,8 @@ def test_with_no_settings_the_open_conversation_goes_on_and_its_draft_stays(box,
     (conversation,), agent = conversations(box, "--live"), box.agent()
     assert (agent["adapter"], agent["session"], agent["channel"]) == (name, conversation["id"], channel)
     assert channels(box) == [channel] and agent["pane"] == [str(terminal.socket), terminal.pane]
-    assert "half a thought" in terminal.screen() and "half a thought" not in "".join(model.prompts)
+    terminal.until("half a thought")
+    assert "half a thought" not in "".join(model.prompts)
     # What the conversation used before cw came is not this run's, and neither program tells a price here.
     assert (agent["tokens"], agent["cost_usd"]) == (2200, None)
 
@@ -76,7 +89,8 @@ def test_a_run_waits_for_a_busy_turn_then_for_a_draft_and_copy_mode_and_then_typ
     terminal("copy-mode")
     until_card_says(box, "copy mode")
     terminal.press("q")
-    assert len(model.prompts) == 2 and "half a thought" in terminal.screen()
+    terminal.until("half a thought")
+    assert len(model.prompts) == 2
     terminal.press("C-u")
 
     ends(engine, 0)
@@ -131,15 +145,15 @@ def test_an_approval_alerts_the_owner_and_gets_no_key_while_other_agents_go_on(b
     actor.release()
     box.until_state("done", "other")
 
-    assert (box.agent("joined")["state"], box.agent("joined")["needs_owner"]) == ("awaiting-approval", True)
+    until_card_says(box, "touch approved", "joined", state="awaiting-approval", needs_owner=True)
     box.cw("stop", expect=0)
     ends(engine, 16)
-    assert "1. Yes" in terminal.screen() and len(model.prompts) == 2 and not (box.project / "approved").exists()
+    terminal.until("1. Yes")
+    assert len(model.prompts) == 2 and not (box.project / "approved").exists()
 
 
 def test_a_joined_codex_is_parked_at_its_usage_limit_and_goes_on_after_the_reset(box):
-    resets_at = int(time.time()) + 7
-    model = box.real_agent("codex", [FIRST, usage_limit("codex", resets_at), *task("one", "two")])
+    model = box.real_agent("codex", [FIRST, short_usage_limit("codex", 6), *task("one", "two")])
     plan_project(box, agent={"channel": "tmux"}, guard={"backoff": "10ms", "poll_interval": "200ms"})
     terminal = open_agent(box, "codex", **HELLO)
 
@@ -147,7 +161,7 @@ def test_a_joined_codex_is_parked_at_its_usage_limit_and_goes_on_after_the_reset
 
     terminal.until("Made one and two.")
     requests = [json.loads(line) for line in model.log.read_text().splitlines()]
-    assert len(requests) == 4 and requests[2]["at"] >= resets_at and box.status()["budget"]["rounds"] == 1
+    assert len(requests) == 4 and requests[2]["at"] >= requests[1]["at"] + 6 and box.status()["budget"]["rounds"] == 1
 
 
 def test_a_joined_claude_that_goes_on_by_itself_after_a_limit_is_left_to(box):
@@ -156,9 +170,8 @@ def test_a_joined_claude_that_goes_on_by_itself_after_a_limit_is_left_to(box):
     use_a_plan(box)
     terminal = open_agent(box, "claude", **HELLO)
     engine = box.start_cw("poke")
-    box.until_state("limited")
 
-    assert resets_at <= box.agent()["until"] < resets_at + 60
+    until_parked(box, resets_at)
     terminal.until("automatically")
     assert len(model.prompts) == 2 and engine.poll() is None
 
@@ -169,7 +182,7 @@ def test_an_engine_that_is_killed_mid_turn_is_followed_by_one_that_sends_nothing
     plan_project(box)
     open_agent(box, "claude", **HELLO)
     killed = box.start_cw("run")
-    until((box.project / "began").exists)
+    until(lambda: (box.project / "began").exists() and channels(box))
     killed.kill()
     killed.wait()
 
@@ -194,18 +207,15 @@ def test_the_hook_starts_the_engine_and_leaves_another_conversation_in_that_fold
 
     until((box.project / "began").exists, explain=terminal.screen)
     other = other or open_agent(box, name)
-    say(other, "Something else.")
-    other.until("For the other.")
-    until(lambda: sorted(each["state"] for each in conversations(box)) == ["idle", "working"])
+    converse(other, name, "Something else.", "For the other.")
+    assert sorted(each["state"] for each in conversations(box)) == ["idle", "working"]
     box.write("finish", "")
 
     until(lambda: box.status()["exit_code"] == 0, explain=box.status)
     assert channels(box) == ["hook", "hook"] and "[cw:" not in other.screen()
     until(lambda: {each["state"] for each in conversations(box)} == {"idle"} and not box.status()["engine"]["alive"])
 
-    say(terminal, "One more thing.")
-    terminal.until("Afterwards.")
-    until(lambda: {each["state"] for each in conversations(box)} == {"idle"})
+    converse(terminal, name, "One more thing.", "Afterwards.")
     assert len(model.prompts) == 8 and not box.status()["engine"]["alive"]
 
 
@@ -221,18 +231,16 @@ def test_when_claude_overrides_the_hooks_ninth_whip_the_next_takes_another_way(b
 def test_a_hook_revives_an_engine_that_died_and_lets_the_agent_stop_while_paused(box):
     model = box.real_agent("claude", [FIRST, {"say": "While paused."}, {"say": "Resumed."}, *task("one", "two")])
     allow_commands(box)
-    plan_project(box, "claude", agent={"channel": "hook"})
-    terminal = open_agent(box, "claude", **HELLO)
     box.cw("hooks", "install", "claude", expect=0)
+    terminal = open_agent(box, "claude", **HELLO)
+    plan_project(box, "claude", agent={"channel": "hook"})
     killed = box.start_cw("run")
     until_card_says(box, "hook")
     box.cw("pause", expect=0)
     killed.kill()
     killed.wait()
 
-    say(terminal, "Say something.")
-    terminal.until("While paused.")
-    until(lambda: conversations(box)[0]["state"] == "idle")
+    converse(terminal, "claude", "Say something.", "While paused.")
     assert len(model.prompts) == 2 and not box.status()["engine"]["alive"]
 
     box.cw("resume", expect=0)

@@ -1,14 +1,32 @@
 """The real Claude Code and Codex, open in tmux as their owner left them."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
+import psutil
 import pytest
 
 from adapters.agents.contract import Dispatch, Fault, NoSession, Outcome, State
 from adapters.agents.driver import whip
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, READY, after, driving, half_type, held, open_agent, reopen, say, use_the_daemon
+from tests.live.driving import (
+    BOTH,
+    HOMES,
+    READY,
+    after,
+    converse,
+    driving,
+    half_type,
+    held,
+    interrupt,
+    open_agent,
+    reopen,
+    say,
+    until_at_rest,
+    use_the_daemon,
+)
 from tests.live.job import ASKS_FIRST, FIRST, HELLO, QUESTIONS, allow_commands
 
 pytestmark = pytest.mark.programs("claude", "codex", "tmux")
@@ -35,7 +53,7 @@ async def test_the_agents_own_channel_reaches_the_open_conversation_and_leaves_a
     assert (before.answer, ended.answer) == ("Step 1 is done.", "Step 2 is done.")
     assert ended.usage.input_tokens - (before.usage.input_tokens if before.usage else 0) == 1000
     terminal.until("Step 2 is done.")
-    assert "half a thought" in terminal.screen()
+    terminal.until("half a thought")
     assert len(model.prompts) == 2 and "half a thought" not in model.prompts[1]
 
 
@@ -45,29 +63,28 @@ async def test_typing_waits_for_a_draft_copy_mode_and_a_suspended_agent(box, nam
     terminal = box.tmux("bash", "--norc", size=(100, 40))
     terminal.enter(name)
     terminal.until(READY[name])
-    say(terminal, "Do step 1.")
-    terminal.until(HELLO["answer"])
+    converse(terminal, name, **HELLO)
     async with driving(box, name, channel="tmux") as cw:
         await cw.until(State.IDLE)
         half_type(terminal, "mine")
-        assert "draft" in await held(cw)
+        await held(cw, "draft")
         terminal.press("C-u")
         until(lambda: "mine" not in terminal.screen())
 
         terminal("copy-mode")
-        assert "copy mode" in await held(cw)
+        await held(cw, "copy mode")
         terminal.press("q")
 
         long = "\n".join(f"第{line}行: do\tthis; \x1b[201~and $that" for line in range(60))
         assert (await cw.turn(long)).answer == "Typed."
         assert "第0行" in model.prompts[1] and "第59行" in model.prompts[1]
-        cw.dispatch = Dispatch("x", "!touch by-shell [cw:x]\nand see @")
-        await cw.agent.deliver(cw.dispatch)
+        await cw.deliver(Dispatch("x", "!touch by-shell [cw:x]\nand see @"))
         assert (await cw.end_of_turn()).answer == "Typed again."
 
+        until_at_rest(terminal)
         terminal.press("C-z")
         terminal.until("Stopped")
-        assert "shell" in await held(cw)
+        await held(cw, "shell")
     assert len(model.prompts) == 3 and not (box.project / "by-shell").exists()
 
 
@@ -79,8 +96,8 @@ async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, 
     until((box.project / "began").exists)
     async with driving(box, name) as cw:
         await cw.until(State.WORKING)
-        assert "working" in await held(cw)
-        terminal.press("Escape")
+        await held(cw, "working")
+        interrupt(terminal)
         await cw.until(State.INTERRUPTED)
         assert len(model.prompts) == 1
 
@@ -92,7 +109,7 @@ async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, 
 async def test_a_terminal_that_has_had_no_prompt_is_joined_too(box, name):
     box.real_agent(name, [{"say": "Here I am."}])
     terminal = open_agent(box, name)
-    until(lambda: [*box.home.glob(".claude/sessions/*.json"), *box.home.glob(".codex/thread-writer-locks/*-*.lock")])
+    until(lambda: HOMES[name](box.env).sessions())
     async with driving(box, name) as cw:
         await cw.until(State.IDLE)
         assert (await cw.turn()).answer == "Here I am."
@@ -122,7 +139,8 @@ async def test_the_conversation_has_one_writer_as_its_owner_opens_and_closes_it(
 
 async def test_cw_gives_way_when_the_owner_writes_to_the_conversation_that_it_is_driving(box):
     box.write("job.sh", "echo $$ > pid; " + after("never"))
-    box.real_agent("claude", [{"say": "One."}, {"run": "sh job.sh"}, {"say": "For the owner."}])
+    for_the_owner = {"say": "For the owner.", "until": str(box.project / "finish")}
+    box.real_agent("claude", [{"say": "One."}, {"run": "sh job.sh"}, for_the_owner])
     async with driving(box, "claude", verify=["sh job.sh"]) as cw:
         await cw.turn()
         dispatch = await cw.send()
@@ -131,8 +149,18 @@ async def test_cw_gives_way_when_the_owner_writes_to_the_conversation_that_it_is
         assert (await cw.agent.observe(dispatch)).state is State.WORKING
         say(terminal, "Do this instead.")
 
+        await cw.until(lambda now: now.pid)
+        box.write("finish", "")
         await cw.until(lambda now: now.answer == "For the owner.")
-    assert int(box.read("pid")) not in [process.pid for process in box.processes()]
+    until(lambda: int(box.read("pid")) not in [process.pid for process in box.processes()])
+
+
+def is_frozen_outside_a_write(process):
+    """Frozen inside one, it would keep everybody out of that database."""
+    process.resume()
+    process.suspend()
+    until(lambda: process.status() == psutil.STATUS_STOPPED)
+    return not re.search(rf"POSIX +ADVISORY +WRITE +{process.pid} ", Path("/proc/locks").read_text())
 
 
 async def test_a_message_left_in_codexs_queue_by_a_closed_terminal_is_not_doubled(box):
@@ -140,13 +168,13 @@ async def test_a_message_left_in_codexs_queue_by_a_closed_terminal_is_not_double
     open_agent(box, "codex", **HELLO)
     async with driving(box, "codex") as cw:
         holder = (await cw.until(State.IDLE)).pid
-        os.kill(holder, signal.SIGSTOP)
+        until(lambda: is_frozen_outside_a_write(psutil.Process(holder)))
         dispatch = await cw.send("Do step 2.")
         os.kill(holder, signal.SIGKILL)
         stranded = await cw.until(lambda now: not now.pid)
         assert not (stranded.seen or stranded.queued)
 
-        await cw.agent.deliver(dispatch)
+        await cw.deliver(dispatch)
         assert (await cw.end_of_turn()).answer == "Went on."
     rollout = next(box.home.rglob("rollout-*.jsonl")).read_text()
     assert sum('"UserMessage"' in line and dispatch.tag in line for line in rollout.split("\n")) == 1
@@ -173,7 +201,7 @@ async def test_after_new_in_codex_nothing_is_typed_into_the_other_conversation(b
         await cw.until(State.IDLE)
         say(terminal, "/new")
         until(lambda: len(list(box.home.glob(".codex/thread-writer-locks/[!.]*.lock"))) == 2)
-        assert "another conversation" in await held(cw)
+        await held(cw, "another conversation")
     assert len(model.prompts) == 1
     async with driving(box, "codex") as afresh:
         await afresh.until(State.IDLE)
@@ -208,7 +236,7 @@ async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
         assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
 
         assert (await cw.turn()).state is State.AWAITING_APPROVAL
-        assert await held(cw)
+        await held(cw)
         assert await cw.agent.settle_approval(approve=False)
         assert (await cw.until(State.IDLE)).answer == "Declined."
         assert not (box.project / "approved").exists() and not await cw.agent.settle_approval(approve=True)

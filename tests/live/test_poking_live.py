@@ -4,7 +4,7 @@ import pytest
 
 from cw_tui.core.poke import DECIDE
 from tests.lab.waiting import until
-from tests.live.driving import after, api_error, open_agent, say, use_the_daemon
+from tests.live.driving import after, api_error, interrupt, open_agent, say, use_the_daemon
 from tests.live.job import ASKS_FIRST, FIRST, HELLO, QUESTIONS, allow_commands, channels, ends, until_card_says
 
 pytestmark = pytest.mark.programs("claude", "codex", "tmux")
@@ -16,7 +16,6 @@ def test_a_done_from_before_is_nudged_and_one_that_ends_the_turn_it_waited_for_i
     model = box.real_agent("claude", [DONE, DONE, {"run": "touch began; " + after("finish")}, DONE])
     allow_commands(box)
     terminal = open_agent(box, "claude", first_prompt="Begin.", answer="Finished.")
-    until(lambda: '"idle"' in box.cw("sessions", "--json").stdout)
     box.cw("poke", expect=0)
     assert len(model.prompts) == 2
 
@@ -35,7 +34,7 @@ def test_the_owners_escape_holds_it_until_resume(box):
     terminal = open_agent(box, "claude", **HELLO)
     engine = box.start_cw("poke")
     until((box.project / "began").exists)
-    terminal.press("Escape")
+    interrupt(terminal)
     box.until_state("interrupted")
     assert len(model.prompts) == 2
 
@@ -49,11 +48,12 @@ def test_claudes_dialogs_alert_the_owner_and_it_goes_on_once_they_have_answered(
     terminal = open_agent(box, "claude", **HELLO)
     engine = box.start_cw("poke")
 
-    until_card_says(box, "Which database?")
-    assert box.agent()["needs_owner"] and len(model.prompts) == 2
+    until_card_says(box, "Which database?", needs_owner=True)
+    assert len(model.prompts) == 2
+    terminal.until("1. SQLite")
     terminal.press("Enter")
-    until_card_says(box, "touch approved")
-    assert box.agent()["needs_owner"] and not (box.project / "approved").exists()
+    until_card_says(box, "touch approved", needs_owner=True)
+    assert not (box.project / "approved").exists()
     terminal.until("1. Yes")
     terminal.press("Enter")
     ends(engine, 0)

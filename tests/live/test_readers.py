@@ -31,6 +31,7 @@ from tests.live.records import (
 READERS = {"claude": ClaudeTranscript, "codex": Rollout}
 CONVERSATIONS = {"claude": claude_conversation, "codex": codex_conversation}
 ANSWER = "Step 1 is done. Shall I go on?"
+USAGE = {"input_tokens": 7, "output_tokens": 3}
 STATES = {
     "idle": State.IDLE,
     "mid-tool": State.WORKING,
@@ -99,11 +100,23 @@ async def test_claudes_registry_corrects_its_transcript(box, name, entry, state)
         assert (await cw.agent.observe(None)).state is state
 
 
+async def test_a_turn_that_is_over_before_any_of_it_is_written_does_not_pass_for_the_one_before(box, monkeypatch):
+    monkeypatch.setattr("adapters.agents.claude.home.BATCH_SECONDS", 600)
+    path = claude_conversation(box, "idle")
+    path.write_text(path.read_text().replace("2026-12-25T", "2020-12-25T"))
+    claude_process(box, path, "idle", statusUpdatedAt=time.time() * 1000)
+    async with driving(box, "claude") as cw:
+        assert (await cw.look()).state is State.UNKNOWN
+        reply = claude_says("assistant", "Quick.", message={"stop_reason": "end_turn", "usage": USAGE})
+        append(path, claude_says("user", "Be quick."), reply)
+        assert (await cw.until(State.IDLE)).answer == "Quick."
+
+
 async def test_a_registry_entry_caught_half_written_does_not_close_the_conversation(box):
     _, process = open_conversation(box, "claude", "mid-tool")
     async with driving(box, "claude") as cw:
         process.entry.write_text("")
-        assert "working" in await held(cw)
+        await held(cw, "working")
 
 
 @pytest.mark.parametrize("agent", BOTH)
@@ -129,7 +142,7 @@ async def test_neither_a_subagent_nor_another_project_is_bound(box, agent):
 async def test_a_tag_counts_only_in_a_prompt_and_tokens_only_once(box):
     path, _ = open_conversation(box, "claude", "idle")
     dispatch = whip()
-    reply = {"id": "m", "stop_reason": "end_turn", "usage": {"input_tokens": 7, "output_tokens": 3}}
+    reply = {"id": "m", "stop_reason": "end_turn", "usage": USAGE}
     async with driving(box, "claude") as cw:
         cw.dispatch = dispatch
         append(path, claude_says("user", [{"type": "tool_result", "tool_use_id": "t", "content": dispatch.text}]))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from adapters.agents.contract import NoSession, Outcome, State, Unavailable
+from adapters.agents.contract import NoSession, State, Unavailable
 from adapters.agents.driver import whip
 from tests.lab.waiting import until
 from tests.live.driving import driving, held, open_agent
@@ -59,17 +59,17 @@ async def test_a_draft_copy_mode_and_synchronized_panes_hold_the_whip(box, termi
         terminal.type("half a line")
         terminal.until("half a line")
         await cw.until(State.IDLE)
-        assert "draft" in await held(cw)
+        await held(cw, "draft")
         terminal.press("C-a")
-        assert "draft" in await held(cw)
+        await held(cw, "draft")
         terminal.press("C-k")
         until(lambda: "half a line" not in terminal.screen())
 
         terminal("copy-mode")
-        assert "copy mode" in await held(cw)
+        await held(cw, "copy mode")
         terminal.press("q")
         terminal("set-option", "-w", "synchronize-panes", "on")
-        assert "synchronized" in await held(cw)
+        await held(cw, "synchronized")
     assert not box.read("heard.txt")
 
 
@@ -78,12 +78,12 @@ async def test_silence_is_not_idleness_and_a_dialog_gets_no_key(box, terminal):
         await cw.until(State.IDLE)
         await cw.send("Do something dangerous, slowly.")
         await cw.until(lambda now: "does not show the prompt" in now.detail)
-        assert await held(cw)
+        await held(cw)
 
         box.write("finish", "")
         asking = await cw.end_of_turn()
         assert (asking.state, asking.detail) == (State.AWAITING_APPROVAL, "Really do it? (y/n) >")
-        assert await held(cw)
+        await held(cw)
     assert not box.read("approvals.txt") and len(box.read("heard.txt").splitlines()) == 1
 
 
@@ -99,8 +99,8 @@ async def test_a_bare_shell_is_never_typed_into_and_a_closed_pane_is_gone(box, t
         await cw.until(State.IDLE)
         await cw.turn("Please quit.")
         await cw.until(lambda now: now.state is State.IDLE and now.pid is None)
-        assert "shell" in await held(cw)
-        assert terminal.screen().rstrip().endswith("shell>")
+        await held(cw, "shell")
+        until(lambda: terminal.screen().rstrip().endswith("shell>"), explain=terminal.screen)
 
         terminal.close()
         await cw.until(lambda now: now.state is State.GONE)
@@ -132,7 +132,7 @@ async def test_an_engine_that_died_while_typing_neither_loses_nor_doubles_the_wh
     async with driving(box, "tmux", memory={"pasted": dispatch.id}, **at(terminal)) as cw:
         cw.dispatch = dispatch
         assert (await cw.until(lambda now: now.state is State.IDLE)).seen is entered
-        assert (await cw.agent.deliver(dispatch)).outcome is Outcome.ACCEPTED
+        await cw.deliver(dispatch)
         await cw.end_of_turn()
     assert box.read("heard.txt") == f"{dispatch.text}\n"
 

@@ -1,7 +1,5 @@
 """An adapter in the sandbox, with no engine behind it."""
 
-import socket
-
 from adapters.agents.driver import driven
 from adapters.agents.standalone import standalone_context
 
@@ -12,12 +10,6 @@ def unconnected(adapter, box, **fields):
 
 def driving(adapter, box, **fields):
     return driven(adapter, standalone_context(box.project, box.root / "agent", env={"CW_TEST": "1"}, **fields))
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def reading(adapter, box, **fields):

@@ -6,8 +6,8 @@ import uuid
 import httpx
 import zstandard
 
+from tests.lab.ports import free_port
 from tests.lab.waiting import until
-from tests.servers.driving import free_port
 
 ASK_BEFORE_RM = '{"bash": {"*": "allow", "rm *": "ask"}}'
 LEAVE_SANDBOX = {"sandbox_permissions": "danger-full-access", "justification": "It must write elsewhere"}

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from tests.lab.actor import PLAN, VERIFY
+from tests.lab.ports import free_port
 from tests.lab.waiting import until
-from tests.servers.driving import free_port
 from tests.servers.owners import (
     ASK_BEFORE_RM,
     BAD_KEY,
@@ -67,7 +67,8 @@ def test_a_plan_is_finished_in_one_conversation_at_the_right_cost(box, program, 
     assert (status["budget"]["rounds"], status["budget"]["cost_usd"]) == (2, pytest.approx(0.008))
     assert status["agents"][0]["verify"][0]["history"][-3:] == [False, False, True]
     assert [(listed["adapter"], listed["state"]) for listed in conversations(box)] == [(program, "idle")]
-    assert "Open the shop." in model.prompts[0] and not box.processes()
+    assert "Open the shop." in model.prompts[0]
+    until(lambda: not box.processes(), explain=box.command_lines)
     if limit:
         refused, next_try = [json.loads(line)["at"] for line in model.log.read_text().splitlines()][2:4]
         assert "limited" in said and next_try - refused >= limit
@@ -142,19 +143,19 @@ def test_a_lost_conversation_is_replaced_once_and_a_failed_login_needs_a_human(b
 @NEEDS["dsh"]
 def test_acp_resumes_after_the_engine_is_killed_and_cancels_a_turn_at_its_time_limit(box):
     slow = {"run": "touch began; sleep 600"}
-    model = box.real_agent("dsh", [slow, *finish("paint"), slow, *finish("sweep")])
+    model = box.real_agent("dsh", [slow, *finish("paint"), slow])
     shop(box, "acp", {"preset": "dsh"}, guard={"backoff": "100ms"})
     engine = box.start_cw("run", "--headless")
     until((box.project / "began").exists, explain=engine.output)
     engine.kill()
+    engine.wait()
 
-    shop(box, "acp", {"preset": "dsh"}, guard={"backoff": "100ms", "wait_for_agent_idle": "8s"})
-    said = box.cw("run", "--headless", expect=0).stdout
+    assert "cut off" in box.cw("run", "--headless", "--max-rounds", "1", expect=10).stdout
+    assert len(model.prompts) == 3 and [listed["turns"] for listed in conversations(box)] == [2]
 
-    assert "cut off" in said and "time limit" in said
-    assert box.status()["budget"]["rounds"] == 3 and len(model.prompts) == 6
-    assert [listed["turns"] for listed in conversations(box)] == [4]
-    assert not box.processes()
+    shop(box, "acp", {"preset": "dsh"}, guard={"wait_for_agent_idle": "2s"})
+    assert "time limit" in box.cw("run", "--headless", "--max-rounds", "2", expect=10).stdout
+    until(lambda: not box.processes(), explain=box.command_lines)
 
 
 @NEEDS["dsh"]

@@ -8,6 +8,7 @@ from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.driver import whip
 from adapters.agents.opencode.agent import Opencode
 from tests.lab.waiting import eventually
+from tests.live.driving import held
 from tests.servers.driving import driving, unconnected
 from tests.servers.owners import ASK_BEFORE_RM, BAD_KEY, OPENCODE_QUESTION, OpencodeServer, open_opencode, usage_limit
 
@@ -72,7 +73,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
 
     async with driving(Opencode, box) as cw:
         assert (cw.agent.session, cw.agent.channel) == (owner.session, "server")
-        assert (await cw.agent.deliver(whip("Too early"))).outcome is Outcome.RETRYABLE
+        await held(cw)
         box.write("go", "")
         idle = await cw.until(State.IDLE)
         assert (idle.answer, idle.usage.input_tokens, idle.pid) == ("Mine.", 2000, owner.process.pid)
@@ -101,7 +102,7 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
         owner.call("POST", f"/session/{owner.session}/abort")
         await cw.until(State.INTERRUPTED)
         assert not await cw.agent.replace_session()
-        assert "Too early" not in owner.transcript()
+        assert owner.transcript().count("[cw:") == 5
 
         await cw.send("Build")
         await eventually((box.project / "again").exists)
@@ -119,23 +120,18 @@ async def test_a_terminal_without_a_port_is_typed_into_only_when_its_box_is_free
         await cw.until(State.IDLE)
         assert cw.agent.channel == "tmux"
         assert await cw.agent.pane() == (str(terminal.socket), terminal.pane)
-        await eventually(lambda: "OC | ok" in terminal("display-message", "-p", "#{pane_title}"))
-
-        async def held_because():
-            delivery = await cw.agent.deliver(whip("Not now"))
-            assert delivery.outcome is Outcome.RETRYABLE
-            return delivery.reason
+        await eventually(lambda: "OC | ok" in terminal.title())
 
         terminal.type("half a thought")
         terminal.press("C-j")
         terminal.until("half a thought")
-        assert "draft" in await held_because()
+        await held(cw, "draft")
         terminal.press("C-c")
         await eventually(lambda: "half a thought" not in terminal.screen())
         for keys, sign in (("!", "exit shell mode"), ("C-p", "Switch session")):
             terminal.press(keys)
             terminal.until(sign)
-            assert "prompt" in await held_because()
+            await held(cw, "prompt")
             terminal.press("Escape")
             await eventually(lambda sign=sign: sign not in terminal.screen())
 

@@ -35,7 +35,7 @@ async def test_acp_refuses_then_resumes_and_approves_then_cancels(box, preset):
         assert "rm kept.txt" in first.denied and "auto_approve" in first.denied
         assert (await cw.turn("Log in")).fault is Fault.ACCOUNT
         session = cw.agent.session
-    assert not box.processes()
+    await eventually(lambda: not box.processes())
 
     async with driving(Acp, box, options=options, memory=memory, auto_approve=True) as cw:
         second = await cw.turn("Tidy up now")
@@ -64,9 +64,9 @@ async def test_jsonrpc_keeps_one_process_and_resumes_on_a_profile_that_cw_made(b
         first = await cw.turn("Begin")
         assert (first.answer, first.usage.input_tokens) == ("First.", 2000) and (box.project / "made.txt").exists()
         assert first.output.read_text() == "> bash: touch made.txt\nFirst.\n"
-        resident = box.processes()
+        resident = box.processes("--profile")
         assert (await cw.turn("Go on")).state is State.LIMITED
-        assert box.processes() == resident
+        assert box.processes("--profile") == resident != []
         await cw.send("Build")
         await eventually((box.project / "began").exists)
     await eventually(lambda: not box.processes())

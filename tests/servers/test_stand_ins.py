@@ -10,6 +10,7 @@ import pytest
 from adapters.agents.contract import State, Unavailable
 from adapters.agents.dsh.agent import Dsh
 from adapters.agents.opencode.agent import Opencode
+from tests.lab.waiting import eventually
 from tests.servers.driving import driving
 from tests.servers.records import DshSample, OpencodeSample, dsh_turn, frame
 
@@ -118,7 +119,8 @@ async def test_an_opencode_that_answers_and_never_exits_is_ended_and_its_answer_
     reply = {"role": "assistant", "time": {"completed": 1}, "finish": "stop"}, {"type": "text", "text": "Finished."}
     async with driving(Opencode, box, options={"opencode_bin": "./hang"}, memory={"since": 0}) as cw:
         ended = await hanging_opencode(cw, sample, reply)
-    assert (ended.state, ended.answer) == (State.IDLE, "Finished.") and not box.processes("sleep")
+    assert (ended.state, ended.answer) == (State.IDLE, "Finished.")
+    await eventually(lambda: not box.processes("sleep"))
 
 
 async def test_a_usage_limit_that_outlasts_the_turns_time_is_still_a_limit(box):

@@ -1,5 +1,6 @@
 """Malformed frames, and agents that die, hang or flood their pipe."""
 
+import asyncio
 import json
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.driver import whip
 from adapters.agents.dsh.jsonrpc import DshJsonRpc
 from tests.lab.actor import PLAN, VERIFY
-from tests.lab.waiting import eventually
+from tests.lab.waiting import eventually, until
 from tests.servers.driving import driving
 
 UNRULY = [sys.executable, str(Path(__file__).with_name("unruly_agent.py"))]
@@ -37,7 +38,7 @@ async def test_noise_is_skipped_and_bad_replies_leave_the_connection_usable(box,
         assert (await cw.turn("spend")).usage.cost_usd == 2
     assert len(heard(box, "initialize")) == 1
     assert not [record for record in caplog.records if record.exc_info]
-    assert not box.processes()
+    await eventually(lambda: not box.processes())
 
 
 @pytest.mark.parametrize(
@@ -72,8 +73,10 @@ async def test_an_agent_that_never_stops_talking_is_ended_at_the_time_limit(box)
 
 
 async def test_waiting_out_a_usage_limit_is_no_part_of_a_turns_time(box):
-    async with unruly(box, options={"preset": "opencode", "env": {"RESET_AFTER": "3"}}, turn_timeout=2) as cw:
+    async with unruly(box, options={"preset": "opencode"}, turn_timeout=3) as cw:
         assert (await cw.turn("limit")).resumes_itself
+        await asyncio.sleep(3.1)
+        box.write("reset", "")
         assert (await cw.until(lambda now: now.state not in (State.LIMITED, State.WORKING))).answer == "Back."
 
 
@@ -82,7 +85,7 @@ def test_a_run_with_an_agent_that_keeps_dying_ends_with_its_last_words(box):
     agent = {"adapter": "acp", "options": {"command": [*UNRULY, "--always=die"]}}
     box.settings(agent=agent, evidence={"verify": [VERIFY]}, guard={"max_stall_rounds": 2})
     assert "out of memory" in box.cw("run", "--headless", expect=13).stdout.split("Nothing changed")[1]
-    assert not box.processes()
+    until(lambda: not box.processes())
 
 
 @pytest.mark.parametrize(("flag", "cause"), [("--crash", "code 1: no such plugin"), ("--silent", "start_timeout")])

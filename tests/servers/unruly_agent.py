@@ -70,7 +70,8 @@ def turn(order, request):
         case "limit":
             status = {"type": "retry", "attempt": 0, "next": (time.time() + 3600) * 1000}
             print(json.dumps({"type": "retry", "status": status}), flush=True)
-            time.sleep(float(os.environ["RESET_AFTER"]))
+            while not os.path.exists("reset"):
+                time.sleep(0.05)
             say("Back.")
         case "hang":
             say("Thinking")

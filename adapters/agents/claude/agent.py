@@ -17,7 +17,7 @@ import psutil
 
 from adapters.agents.binding import same_path
 from adapters.agents.claude import headless
-from adapters.agents.claude.home import Home, Process, live_state
+from adapters.agents.claude.home import Home, Process, batch_due_in, live_state
 from adapters.agents.claude.hooks import HOOKS
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State
@@ -104,6 +104,9 @@ class Claude(Joinable):
         transcript = self._transcript if isinstance(self._transcript, ClaudeTranscript) else None
         pending = transcript.pending_call if transcript else ""
         observation = live_state(recorded, process, pending, self._options.background_wait)
+        due_in = batch_due_in(process, transcript.recorded_at if transcript else 0)
+        if due_in and observation.state is State.IDLE:
+            observation = replace(observation, state=State.UNKNOWN, detail="its records are due", look_again=due_in)
         if dispatch and transcript and not recorded.seen and observation.state is not State.IDLE:
             observation = replace(observation, queued=transcript.has_queued(dispatch))
         ways: dict[str, Send] = {}

@@ -23,6 +23,8 @@ from adapters.text import one_line
 
 # Transcripts are written in batches, so the registry can say "idle" before the turn's last records are there.
 FLUSH_SECONDS = 5.0
+# A batch usually takes a tenth of this.
+BATCH_SECONDS = 1.0
 REWRITE_SECONDS = 0.02
 # A listing looks no further into a transcript than this, from either end.
 GLANCE_BYTES, TURN_BYTES = 1 << 20, 1 << 18
@@ -120,6 +122,12 @@ def live_state(recorded: Observation, process: Process, pending_call: str, backg
     if process.status == "shell" and recorded.state is State.IDLE and quiet_for < background_wait:
         return becomes(State.WORKING, "a background command is running", background_wait - quiet_for)
     return recorded
+
+
+def batch_due_in(process: Process, recorded_at: float) -> float:
+    """A status that no record explains may be the end of a turn so short that none of it is written yet."""
+    age = time.time() - process.changed_at
+    return BATCH_SECONDS - age if 0 <= age < BATCH_SECONDS < process.changed_at - recorded_at else 0
 
 
 def _glance(path: Path, process: Process | None) -> Session | None:

@@ -39,6 +39,8 @@ class ClaudeTranscript(Transcript):
     def _begin(self) -> None:
         super()._begin()
         self.permission_mode = ""
+        self.recorded_at = 0.0
+        """When the newest record that was read was made."""
         self._now = Observation(State.IDLE)
         self._message: object = None
         self._calls: dict[str, str] = {}
@@ -86,6 +88,7 @@ class ClaudeTranscript(Transcript):
                 del self._queue[: None if operation == "popAll" else 1]
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
                 self._note_prompt(text_of(prompt))
+        self.recorded_at = epoch(record["timestamp"])
 
     def _take_user(self, record: Record) -> None:
         if (prompt := prompt_of(record)) is not None:
