@@ -107,8 +107,10 @@ def explain(error: ValidationError, *prefix: str | int) -> str:
         message = "should be one table, with keys and values"
     elif fault["type"] == "list_type" and isinstance(fault["input"], dict):
         message = f"should be a list; in TOML, start each entry with [[{path.lstrip('.')}]]"
+    elif fault["type"] == "too_long":
+        message = f"has over {fault['ctx']['max_length']:,} entries; remove some"
     elif fault["type"] == "missing":
         message = "is missing; set it"
     elif fault["type"] not in ("unknown_key", "value_error"):
         message = f"{re.sub('^(Input|String) ', '', message)}, not {fault['input']!r:.80}"
-    return f"{path.lstrip('.')}: {message}" if path else message
+    return re.sub(r"(\S{100})\S+", r"\1…", f"{path.lstrip('.')}: {message}" if path else message)

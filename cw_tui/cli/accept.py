@@ -6,7 +6,7 @@ import argparse
 from dataclasses import replace
 
 from adapters.errors import Problem
-from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, say
+from cw_tui.cli.common import add_agent_name, agent_name_of, confirm, project_of
 from cw_tui.cli.starting import request_of
 from cw_tui.engine.request import Request
 from cw_tui.store.locks import engine_lock
@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
             "The verify commands or the guard's settings have changed, and the engine still has the old ones. "
             "Undo that change, or `cw stop` and then accept."
         )
-    say(accept(project, agent_name_of(args), request))
+    confirm(accept(project, agent_name_of(args), request))
     return 0
 
 

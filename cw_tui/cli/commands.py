@@ -48,6 +48,8 @@ GROUPS = {
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"web": "ui"}
+# These go by the store alone, or need no project.
+WITHOUT_SETTINGS = ("status", "report", "diff", "ui", "stop", "rewind", "completion", "schema", "windows")
 
 
 def module_of(command: str) -> str:

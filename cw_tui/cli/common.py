@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,9 @@ _OVERRIDES = {
     "log_level": "runtime.log_level",
 }
 
+LOG_LEVELS = ("debug", "info", "warn", "error")
+_log_level = "info"
+
 
 def project_of(args: argparse.Namespace) -> Project:
     return Project.find(args.cwd)
@@ -53,13 +57,15 @@ def settings_of(args: argparse.Namespace) -> Loaded:
     return load_settings(project_of(args), config_of(args), overrides_of(args))
 
 
-def add_overrides(parser: argparse.ArgumentParser, *only: str) -> None:
-    """All of them, or `only` those that mean something to this command."""
+def add_overrides(parser: argparse.ArgumentParser, *only: str, tolerates_others: bool = False) -> None:
+    """All of them, or `only` those that mean something to this command. It warns of any other that it tolerates."""
     group = parser.add_argument_group("in place of the settings")
 
     def add(*flags: str, **options: Any) -> None:
         if not only or flags[0] in only:
             group.add_argument(*flags, **options)
+        elif tolerates_others:
+            group.add_argument(*flags, **options | {"help": argparse.SUPPRESS})
 
     add("--adapter", "--agent", metavar="ID", help="which agent: claude, codex, ... (`cw adapters`)")
     add("--session", metavar="ID", help="latest, new, or a conversation's id (`cw sessions`)")
@@ -79,8 +85,6 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
     chosen = {key: getattr(args, flag, None) for flag, key in _OVERRIDES.items()}
     if chosen["plan"]:
         chosen["plan"] = _plan_from_here(args)
-    if args.quiet or args.verbose:
-        chosen["runtime.log_level"] = "debug" if args.verbose else "warn"
     chosen = {key: value for key, value in chosen.items() if value is not None}
     if getattr(args, "no_quiet_hours", False):
         chosen |= {"guard.quiet_hours": None, "guard.work_window": None}
@@ -100,10 +104,32 @@ def _plan_from_here(args: argparse.Namespace) -> str:
     return str(here / args.plan) if here != root and (here / args.plan).is_file() else str(args.plan)
 
 
+def given_flags(args: argparse.Namespace, flags: Iterable[str]) -> list[str]:
+    values = {flag: getattr(args, _destination(flag), None) for flag in flags}
+    return [flag for flag, value in values.items() if value is not None and value is not False]
+
+
+def ignore_flags(args: argparse.Namespace, flags: Iterable[str], cause: str) -> None:
+    """Takes them out of `args`, and says so."""
+    for flag in given_flags(args, flags):
+        warn(f"{flag} has no effect: {cause}.")
+        setattr(args, _destination(flag), None)
+
+
+def refuse_flags(args: argparse.Namespace, flags: Iterable[str], cause: str) -> None:
+    for flag in given_flags(args, flags):
+        raise UsageProblem(f"{flag} {cause}.")
+
+
+def _destination(flag: str) -> str:
+    return flag.removeprefix("--").replace("-", "_")
+
+
 def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:
     """Both `cw pause api` and `cw pause --name api`."""
-    parser.add_argument("agent_name", nargs="?", metavar="AGENT", help=meaning)
-    parser.add_argument("--name", metavar="AGENT", help="the same")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("agent_name", nargs="?", metavar="AGENT", help=meaning)
+    either.add_argument("--name", metavar="AGENT", help="the same")
 
 
 def agent_name_of(args: argparse.Namespace) -> str | None:
@@ -112,19 +138,23 @@ def agent_name_of(args: argparse.Namespace) -> str | None:
 
 
 def one_card(status: Status, name: str | None) -> Card:
+    from cw_tui.client.pausing import known_agent
+
     cards = {card["name"]: card for card in status["agents"]}
     if not cards:
         raise Problem(f"There has been no run in {status['project']}. `cw run` starts one.")
-    if name is None and len(cards) == 1:
-        return status["agents"][0]
-    if name not in cards:
-        cause = f'There is no agent "{name}"' if name else "There are several agents"
-        raise UsageProblem(f"{cause}. Choose with --name: {', '.join(cards)}.")
-    return cards[name]
+    if name is None and len(cards) > 1:
+        raise UsageProblem(f"There are several agents. Choose with --name: {', '.join(cards)}.")
+    return cards[known_agent(name, cards)] if name else status["agents"][0]
 
 
 def in_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def set_log_level(level: str) -> None:
+    global _log_level
+    _log_level = level
 
 
 def say(text: str) -> None:
@@ -134,7 +164,14 @@ def say(text: str) -> None:
     print(plain(text), flush=True)
 
 
+def confirm(text: str) -> None:
+    """Says that something was done, unless cw is to be quiet."""
+    if _log_level in ("debug", "info"):
+        say(text)
+
+
 def warn(text: str) -> None:
     from adapters.text import plain
 
-    print(f"cw: warning: {plain(text)}", file=sys.stderr)
+    if _log_level != "error":
+        print(f"cw: warning: {plain(text)}", file=sys.stderr)

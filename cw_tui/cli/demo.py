@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import overrides_of, say
+from cw_tui.cli.common import confirm, ignore_flags, overrides_of, refuse_flags
 from cw_tui.cli.starting import add_start_flags, start
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
@@ -30,11 +30,11 @@ def main(args: argparse.Namespace) -> int:
 
     if not 1 <= args.agents <= MOST_AGENTS:
         raise UsageProblem(f"--agents takes a number from 1 to {MOST_AGENTS}.")
-    if args.config:
-        raise UsageProblem("The demo brings its own settings. Leave --config out.")
+    refuse_flags(args, ["--config"], "does not go with the demo, which brings its own settings")
+    ignore_flags(args, ["--cwd"], "the demo works in a new temporary folder")
     folder = Path(tempfile.mkdtemp(prefix="cw-demo-")).resolve() / "shop"
     create(folder, args.agents)
     put_python_on_path()
     exit_code = start(Project(folder), Request(overrides=overrides_of(args)), args)
-    say(f"The demo's files stay in {folder}. Try: cw --cwd {shlex.quote(str(folder))} report")
+    confirm(f"The demo's files stay in {folder}. Try: cw --cwd {shlex.quote(str(folder))} report")
     return exit_code

@@ -6,8 +6,11 @@ import argparse
 import asyncio
 import sys
 
+from adapters.errors import Problem
 from cw_tui.cli.common import one_card, project_of, say
 from cw_tui.store.status import project_status
+
+LIMIT_MB = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +24,9 @@ def main(args: argparse.Namespace) -> int:
     project = project_of(args)
     status = project_status(project)
     card = one_card(status, args.name)
-    diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round))
+    diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round, LIMIT_MB << 20))
+    if diff.rstrip().rpartition("\n")[2].startswith("["):  # the note of a cut, and half a patch must not be applied
+        raise Problem(f"That round's diff is over {LIMIT_MB} MB. The panel's Diff tab shows its start.")
     if not diff:
         print("That round changed no file.", file=sys.stderr)
     elif sys.stdout.isatty():

@@ -8,7 +8,7 @@ import shlex
 from typing import Any
 
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import add_overrides, config_of, overrides_of, project_of, say
+from cw_tui.cli.common import add_overrides, config_of, ignore_flags, overrides_of, project_of, say, warn
 from cw_tui.cli.starting import add_start_flags, start
 
 # A piece of shell text: quoted, escaped, or one character.
@@ -39,20 +39,23 @@ def main(args: argparse.Namespace) -> int:
 
     from cw_tui.client.goal import SETTINGS_FILE, prepare_goal, save_goal
     from cw_tui.config.loading import merged
+    from cw_tui.config.warnings import warnings
 
     if args.plan:
         raise UsageProblem(f"A goal gets a plan of its own. To run yours: cw run --plan {shlex.quote(args.plan)}")
     project, overrides = project_of(args), merged(overrides_of(args), _own_overrides(args))
     goal = " ".join(args.goal)
     prepared = asyncio.run(prepare_goal(project, goal, overrides, config=config_of(args), fresh=args.fresh))
-    runtime = prepared.loaded.settings.runtime
-    if runtime.dry_run:
-        save_goal(project, prepared)
-    if runtime.dry_run or runtime.log_level in ("debug", "info"):
-        say("\n".join(map(str, prepared.choices)))
-    if not runtime.dry_run:
+    loaded, choices = prepared.loaded, "\n".join(map(str, prepared.choices))
+    if not loaded.is_dry_run:
+        if loaded.settings.runtime.log_level in ("debug", "info"):
+            say(choices)
         return start(project, prepared.request, args)
-    say(f"\n{prepared.plan_text}\nNothing was started. To start: cw run --config {SETTINGS_FILE}")
+    ignore_flags(args, ("--detach", "--exit-on-pause"), "nothing is started")
+    for warning in warnings(loaded):
+        warn(warning)
+    save_goal(project, prepared)
+    say(f"{choices}\n\n{prepared.plan_text}\nNothing was started. To start: cw run --config {SETTINGS_FILE}")
     return 0
 
 

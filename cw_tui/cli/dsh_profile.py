@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
-from cw_tui.cli.common import project_of, say, settings_of
+from cw_tui.cli.common import project_of, refuse_flags, say, settings_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,10 @@ def main(args: argparse.Namespace) -> int:
     from adapters.agents.dsh.install import Install, is_early
     from adapters.agents.dsh.options import JsonRpcOptions
 
+    if args.print:
+        refuse_flags(args, ("--install", "--force"), "does not go with --print, which writes nothing")
+    elif not args.install:
+        refuse_flags(args, ("--force", "--sdk-path"), "is for writing a profile. Add --install")
     configured = (agent.options for agent in settings_of(args).agents if agent.adapter == "dsh-jsonrpc")
     options = JsonRpcOptions.model_validate(dict(next(configured, {})))
     if args.dsh_home:
@@ -40,7 +44,7 @@ def main(args: argparse.Namespace) -> int:
     early, folder = is_early(installed.version), profile.folder_of(install.home, name)
     ready = profile.serves_jsonrpc(folder)
 
-    if not args.print and not (args.install and args.force):
+    if not args.print and not args.force:
         if ready:
             say(f'The profile "{name}" is ready: {folder}')
             return 0

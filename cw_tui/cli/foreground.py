@@ -11,8 +11,7 @@ import threading
 import time
 
 from adapters.text import plain
-from cw_tui.cli.common import warn
-from cw_tui.cli.parser import LOG_LEVELS
+from cw_tui.cli.common import LOG_LEVELS, set_log_level, warn
 from cw_tui.config.loading import Loaded
 from cw_tui.engine.fleet import Audience
 from cw_tui.engine.process import run_engine
@@ -29,15 +28,18 @@ _LEVELS = {
 
 class Printer:
     def __init__(self) -> None:
-        self._least, self._width = LOG_LEVELS.index("info"), 0
+        self._levels: dict[str | None, str] = {None: "info"}
+        self._width = 0
 
     def configure(self, loaded: Loaded) -> None:
-        self._least = LOG_LEVELS.index(loaded.settings.runtime.log_level)
+        self._levels = {None: loaded.settings.runtime.log_level}
+        self._levels |= {agent.name: agent.runtime.log_level for agent in loaded.agents}
+        set_log_level(min(self._levels.values(), key=LOG_LEVELS.index))
         self._width = max(len(agent.name) for agent in loaded.agents) if loaded.several else 0
 
     def hear(self, event: Event) -> None:
-        kind = event["kind"]
-        if LOG_LEVELS.index(_LEVELS.get(kind, "info")) < self._least:
+        kind, least = event["kind"], self._levels.get(event["agent"], self._levels[None])
+        if LOG_LEVELS.index(_LEVELS.get(kind, "info")) < LOG_LEVELS.index(least):
             return
         words = [time.strftime("%H:%M:%S", time.localtime(event["at"] / 1000))]
         words += [(event["agent"] or "").ljust(self._width)] if self._width else []

@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING
 
 from adapters import hooks
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import config_of, project_of, say, settings_of
+from cw_tui.cli.common import config_of, confirm, project_of, refuse_flags, settings_of
 
 if TYPE_CHECKING:
     from cw_tui.config.settings import AgentEntry
 
 # The agent's tree is verified; then a proof's copy is, and that copy again as a control.
 VERIFY_RUNS = 3
+LOOP_LIMIT = 25
 SPARE_SECONDS, UNLIMITED_SECONDS = 300, 24 * 3600
 
 
@@ -30,14 +31,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     install.add_argument(
         "--force", action="store_true", help="set a broken hook file aside as .bak and write a new one"
     )
-    install.add_argument("--loop-limit", type=int, default=25, metavar="N", help="Cursor's follow-ups in a row (25)")
+    install.add_argument("--loop-limit", type=int, metavar="N", help=f"Cursor's follow-ups in a row ({LOOP_LIMIT})")
     uninstall = actions.add_parser("uninstall", help="take cw's entries out again, and leave all others")
     for action in (install, uninstall):
         action.add_argument("agent", type=str.lower, choices=hooks.AGENTS, help="whose hooks")
 
 
 def main(args: argparse.Namespace) -> int:
-    if args.action == "install" and args.loop_limit < 1:
+    if args.agent != "cursor":
+        refuse_flags(args, ["--loop-limit"], "is for Cursor alone. For other agents, set guard.max_rounds")
+    if args.action == "install" and args.loop_limit is not None and args.loop_limit < 1:
         raise UsageProblem("--loop-limit should be 1 or more.")
     hook_set, root, agents = hooks.hook_set(args.agent), project_of(args).root, settings_of(args).agents
     meant = [agent for agent in agents if agent.adapter in (args.agent, "auto")]
@@ -45,15 +48,17 @@ def main(args: argparse.Namespace) -> int:
     for folder in dict.fromkeys([root / agent.cwd for agent in meant] or [root]):
         path = folder / hook_set.file
         if args.action == "uninstall":
-            say(f"Removed cw's hook from {path}." if hooks.uninstall(hook_set, folder) else f"No hook of cw in {path}.")
+            confirm(
+                f"Removed cw's hook from {path}." if hooks.uninstall(hook_set, folder) else f"No hook of cw in {path}."
+            )
         elif not folder.is_dir():
             raise UsageProblem(f"There is no directory {folder}. Create it, or correct agent.cwd.")
         elif hooks.install(
-            hook_set, folder, partial(_command, args, folder), timeout, args.loop_limit, force=args.force
+            hook_set, folder, partial(_command, args, folder), timeout, args.loop_limit or LOOP_LIMIT, force=args.force
         ):
-            say(f"Installed cw's hook in {path}. {hook_set.after_install}".strip())
+            confirm(f"Installed cw's hook in {path}. {hook_set.after_install}".strip())
         else:
-            say(f"cw's hook is already in {path}.")
+            confirm(f"cw's hook is already in {path}.")
     return 0
 
 

@@ -6,9 +6,9 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from cw_tui.cli.common import add_overrides, project_of, say
+from cw_tui.cli.common import project_of, say
+from cw_tui.cli.rehearsing import add_rehearsal_flags, describe, rehearsals
 from cw_tui.cli.starting import request_of
-from cw_tui.cli.watch import describe, rehearsals
 
 if TYPE_CHECKING:
     from cw_tui.engine.rehearsal import Rehearsal
@@ -20,15 +20,14 @@ OTHERWISE = 4
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "With several agents, the least finished one decides the exit code and heads the JSON."
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
-    parser.add_argument("--name", metavar="AGENT", help="only this one of several agents")
-    add_overrides(parser)
+    add_rehearsal_flags(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.engine.opening import settings_of_request
 
     project = project_of(args)
-    judged = rehearsals(project, settings_of_request(project, request_of(args)), args.name)
+    judged = rehearsals(project, settings_of_request(project, request_of(args)), args)
     worst = max(judged.values(), key=_exit_code)
     if args.json:
         agents = [{"name": name, **_as_json(each)} for name, each in judged.items()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import gc
 import io
 import os
@@ -9,6 +10,8 @@ import sqlite3
 import sys
 
 from adapters.errors import Problem
+from cw_tui.cli.commands import WITHOUT_SETTINGS
+from cw_tui.cli.common import config_of, ignore_flags, project_of, set_log_level
 from cw_tui.cli.parser import parse
 
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -22,6 +25,7 @@ def main() -> int:
         gc.disable()  # imports make no garbage, and `cw status` is little else
         args = parse(sys.argv[1:])
         gc.enable()
+        _obey_common_flags(args)
         code: int = args.main(args)
         sys.stdout.flush()
     except Problem as problem:
@@ -40,6 +44,16 @@ def main() -> int:
         return INTERRUPTED
     gc.freeze()  # spares the collection at exit
     return code
+
+
+def _obey_common_flags(args: argparse.Namespace) -> None:
+    set_log_level(args.log_level or "info")
+    if args.cw_command in WITHOUT_SETTINGS:
+        ignore_flags(args, ["--config"], f"`cw {args.cw_command}` reads no settings file")
+    if args.log_level == "debug":
+        project = project_of(args)
+        settings = config_of(args) or project.settings_file() or "none"
+        print(f"cw: project {project.root}; settings {settings}; store {project.store_path}", file=sys.stderr)
 
 
 def _fail(problem: Problem) -> int:

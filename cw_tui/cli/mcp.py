@@ -8,27 +8,29 @@ import json
 from adapters.errors import UsageProblem
 from cw_tui.cli.common import config_of, project_of
 
+WAIT = 45
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--serve", action="store_true", help="speak MCP on stdin and stdout; the agent starts this")
     parser.add_argument("--name", metavar="AGENT", help="whose mailbox, where several agents have one")
     parser.add_argument(
-        "--wait", type=float, default=45, metavar="SEC", help="how long overseer_check waits for a verdict (45)"
+        "--wait", type=float, metavar="SEC", help=f"how long overseer_check waits for a verdict ({WAIT})"
     )
 
 
 def main(args: argparse.Namespace) -> int:
     project = project_of(args)
     if not args.serve:
-        given = {"--cwd": project.root, "--config": config_of(args), "--name": args.name}
+        given = {"--cwd": project.root, "--config": config_of(args), "--name": args.name, "--wait": args.wait}
         flags = [str(part) for flag, value in given.items() if value for part in (flag, value)]
         entry = {"command": "cw", "args": ["mcp", "--serve", *flags]}
         raise UsageProblem(
             "An agent starts this command, with --serve. Add it to the agent's MCP settings:\n"
             + json.dumps({"mcpServers": {"cw": entry}}, ensure_ascii=False)
         )
-    if not args.wait > 0:
+    if args.wait is not None and not args.wait > 0:
         raise UsageProblem("--wait should be more than 0 seconds.")
     from cw_tui.client.mcp_server import MailboxServer
 
-    MailboxServer(project, config_of(args), args.name, args.wait).serve()
+    MailboxServer(project, config_of(args), args.name, args.wait or WAIT).serve()

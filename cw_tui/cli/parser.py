@@ -6,18 +6,20 @@ import argparse
 import re
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from adapters.errors import UsageProblem
 from cw_tui import __version__
 from cw_tui.cli.commands import ALIASES, COMMANDS, GROUPS, module_of
+from cw_tui.cli.common import LOG_LEVELS, given_flags
 
-LOG_LEVELS = ("debug", "info", "warn", "error")
 # The flags that may stand before the command and take no value.
 _SWITCHES = {
     *("--quiet", "--verbose", "--dry-run", "--auto-approve", "--no-quiet-hours", "--fresh", "--headless"),
     *("--detach", "--exit-on-pause", "--plan-only", "--no-join", "--json", "-h", "--help", "-V", "--version", "--"),
 }
+# An unset shell variable must not turn "this agent" into "all of them", or a choice into the default.
+_NEVER_EMPTY = {"AGENT", "ID", "NAME", "FILE", "DIR", "PATH"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,6 +32,11 @@ class Parser(argparse.ArgumentParser):
     def _get_formatter(self) -> argparse.HelpFormatter:
         """argparse makes one for each flag, and imports shutil for a width that only the help needs."""
         return super()._get_formatter() if self._formats_help else argparse.HelpFormatter(self.prog, width=80)
+
+    def _get_value(self, action: argparse.Action, arg_string: str) -> Any:
+        if not arg_string and action.metavar in _NEVER_EMPTY:
+            raise argparse.ArgumentError(action, "it is empty")
+        return super()._get_value(action, arg_string)
 
     def error(self, message: str) -> NoReturn:
         import difflib
@@ -48,7 +55,8 @@ def command_parser(command: str) -> argparse.ArgumentParser:
     parser = Parser(prog=f"cw {command}", description=COMMANDS[command], allow_abbrev=False)
     module.configure(parser)
     add_common_flags(parser)
-    parser.set_defaults(main=module.main, cwd=None, config=None, quiet=False, verbose=False, log_level=None)
+    parser.set_defaults(main=module.main, cw_command=command)
+    parser.set_defaults(cwd=None, config=None, quiet=False, verbose=False, log_level=None)
     return parser
 
 
@@ -59,8 +67,11 @@ def add_common_flags(parser: argparse.ArgumentParser) -> None:
         "--cwd": {"metavar": "DIR", "help": "act as if started in this folder"},
         "--config": {"metavar": "FILE", "help": "the settings file (default: cw.toml, else cw.config.json)"},
         "--quiet": {"action": "store_true", "help": "print only warnings, errors and results"},
-        "--verbose": {"action": "store_true", "help": "print every event"},
-        "--log-level": {"choices": LOG_LEVELS, "help": "how much to print"},
+        "--verbose": {
+            "action": "store_true",
+            "help": "also print every event, and where settings and store are",
+        },
+        "--log-level": {"choices": LOG_LEVELS, "help": "how much to print; error drops the warnings too"},
     }
     for flag, options in flags.items():
         if flag not in parser._option_string_actions:
@@ -72,6 +83,14 @@ def add_common_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    args = _arguments(argv)
+    if len(levels := given_flags(args, ("--quiet", "--verbose", "--log-level"))) > 1:
+        raise UsageProblem(f"{' and '.join(levels)} each set how much cw prints. Keep one.")
+    args.log_level = "debug" if args.verbose else "warn" if args.quiet else args.log_level
+    return args
+
+
+def _arguments(argv: list[str]) -> argparse.Namespace:
     position = _first_word(argv)
     leading = argv[:position]
     if {"-V", "--version"} & set(leading) or argv[-1:] in (["-V"], ["--version"]):

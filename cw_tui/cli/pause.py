@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.common import add_agent_name, agent_name_of, config_of, project_of
+from cw_tui.cli.common import add_agent_name, agent_name_of, config_of, confirm, project_of
 from cw_tui.client.pausing import pause
 
 
@@ -13,5 +13,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    print(pause(project_of(args), agent_name_of(args), config_of(args)))
+    confirm(pause(project_of(args), agent_name_of(args), config_of(args)))
     return 0

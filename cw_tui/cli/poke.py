@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.cli.common import add_overrides, project_of, say
+from cw_tui.cli.rehearsing import warn_before_rehearsal
 from cw_tui.cli.starting import add_start_flags, request_of, start
 from cw_tui.store.project import Project, existing_folder
 
@@ -28,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--every", metavar="SEC", type=float, help="how often to look where no event tells cw to (5)")
     parser.add_argument("--text", metavar="MSG", help="what to say to an idle agent, in place of cw's own nudge")
     add_start_flags(parser)
-    add_overrides(parser, "--adapter", "--session", "--dry-run", "--auto-approve", "--no-quiet-hours", "--report")
+    files = ("--report", "--journal-dir", "--state-file")
+    add_overrides(parser, "--adapter", "--session", "--dry-run", "--auto-approve", "--no-quiet-hours", *files)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -48,8 +50,9 @@ def main(args: argparse.Namespace) -> int:
     if folder := _folder_below(project, loaded, args.cwd):
         request = replace(request, overrides=merged(request.overrides, {"agent": {"cwd": folder}}))
         loaded = settings_of_request(project, request)
-    if not loaded.settings.runtime.dry_run:
+    if not loaded.is_dry_run:
         return start(project, request, args, may_attach=True)
+    warn_before_rehearsal(args, loaded)
     for agent in loaded.agents:
         say("\n".join([f"== {agent.name}"] * loaded.several + asyncio.run(_rehearse(project, agent))) + "\n")
     say("This was a rehearsal: nothing was sent.")
@@ -71,33 +74,25 @@ def _folder_below(project: Project, loaded: Loaded, given: str | None) -> str | 
 
 
 async def _rehearse(project: Project, settings: AgentEntry) -> list[str]:
-    from adapters.agents import registry
     from adapters.agents.contract import NoSession, State, Unavailable
-    from adapters.agents.standalone import standalone_context
     from cw_tui.core.poke import judge_poke
     from cw_tui.core.stops import Stop
     from cw_tui.engine.choosing import choose_adapter, require_conversation
-    from cw_tui.engine.connection import settings_for_context
+    from cw_tui.engine.rehearsal import looking_at
     from cw_tui.engine.workplace import home_folder
 
     cwd, name, state, lines = home_folder(project, settings), settings.adapter, State.IDLE, []
     try:
         if name == "auto":
             name = (await choose_adapter(project, cwd, settings.session, to_poke=True)).adapter
-        if name in registry.QUIET:
-            fields = settings_for_context(settings) | {"project": project.root, "reading_only": True}
-            agent = registry.load(name)(standalone_context(cwd, project.agent_dir(settings.name), **fields))
-            try:
-                await agent.connect()
+        async with looking_at(project, settings, name, cwd, {}) as agent:
+            if agent:
                 require_conversation(agent, name, settings.session)
                 state = (await agent.observe(None)).state
                 lines = [f"session  {agent.session or 'a new one'}", f"channel  {agent.channel}", f"state    {state}"]
-            finally:
-                await agent.close()
     except Unavailable as fault:
-        problem = Problem(str(fault))
-        problem.exit_code = (Stop.AGENT_GONE if isinstance(fault, NoSession) else Stop.ERROR).exit_code
-        raise problem from fault
+        stop = Stop.AGENT_GONE if isinstance(fault, NoSession) else Stop.ERROR
+        raise Problem(str(fault), exit_code=stop.exit_code) from fault
     nudge = judge_poke(None, is_asking=state is State.AWAITING_INPUT, text=settings.poke.text).instruction
     is_due = state in (State.IDLE, State.AWAITING_INPUT, State.ERROR)
     lead = "The nudge would be:" if is_due else "No nudge is due now. Once the agent is idle, it would be:"

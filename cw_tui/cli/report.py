@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from adapters.errors import Problem
-from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, say
+from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, refuse_flags, say
 from cw_tui.client.pausing import known_agent
 from cw_tui.store.database import Store
 from cw_tui.store.status import read_status
@@ -22,6 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cw_tui.engine.report import render_report
 
+    if not args.save:
+        refuse_flags(args, ["--report"], "names the file that --save writes. Add --save")
     project, name = project_of(args), agent_name_of(args)
     if (store := Store.existing(project)) is None:
         raise Problem(f"There is no report: no run has been made in {project.root}. `cw run` starts one.")

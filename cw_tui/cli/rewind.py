@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.common import one_card, project_of, say
+from cw_tui.cli.common import confirm, one_card, project_of
 from cw_tui.store.status import project_status
 
 
@@ -23,5 +23,5 @@ def main(args: argparse.Namespace) -> int:
 
     project = project_of(args)
     card = one_card(project_status(project), args.name)
-    say(rewind(project, card["name"], "undo" if args.undo else args.round))
+    confirm(rewind(project, card["name"], "undo" if args.undo else args.round))
     return 0

@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.common import add_overrides, in_terminal, project_of
 from cw_tui.cli.starting import add_start_flags, request_of, start, watch
-from cw_tui.store.locks import engine_lock
+from cw_tui.client.glance import is_supervising
 from cw_tui.store.status import project_status
 
 
@@ -23,15 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     project, request = project_of(args), request_of(args)
     wants_panel = in_terminal() and not (args.headless or args.detach or args.fresh or args.dry_run)
-    if wants_panel and not request.overrides and engine_lock(project).is_held():
-        status = project_status(project)
-        if status["mode"] != "errand" and not status["stop_reason"]:
-            return watch(project, [])
-    from cw_tui.cli import watch as rehearsal
+    is_plain = not (request.overrides or request.config or args.exit_on_pause)
+    if wants_panel and is_plain and is_supervising(project_status(project)):
+        return watch(project, [])
+    from cw_tui.cli.rehearsing import show
     from cw_tui.client.goal import with_saved_goal
     from cw_tui.engine.opening import settings_of_request
 
     request = with_saved_goal(project, request)
     if (loaded := settings_of_request(project, request)).is_dry_run:
-        return rehearsal.show(project, loaded, None, fresh=request.fresh)
+        return show(project, loaded, args)
     return start(project, request, args, may_attach=True)

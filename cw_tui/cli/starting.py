@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 
-from cw_tui.cli.common import config_of, in_terminal, overrides_of, project_of, say, warn
+from cw_tui.cli.common import config_of, confirm, in_terminal, overrides_of, project_of, say, warn
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
@@ -44,12 +44,12 @@ def start(project: Project, request: Request, args: argparse.Namespace, *, may_a
     except AlreadyRunning:
         if args.detach or not may_attach or request.fresh:
             raise
-        warnings = ["The engine was already running, with the settings that it started with."] * bool(request.overrides)
+        asks_for_more = bool(request.overrides or request.config or request.exit_on_pause)
+        warnings = ["The engine was already running, with the settings and flags that it started with."] * asks_for_more
     if args.detach:
         for warning in warnings:
             warn(warning)
-        if not args.quiet:
-            say(f"The engine is running in {project.root}. `cw status --watch` shows it, and `cw stop` ends it.")
+        confirm(f"The engine is running in {project.root}. `cw status --watch` shows it, and `cw stop` ends it.")
         return 0
     return watch(project, warnings)
 

@@ -6,7 +6,7 @@ import argparse
 import json
 
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import in_terminal, project_of
+from cw_tui.cli.common import in_terminal, project_of, refuse_flags
 from cw_tui.store.status import project_status
 
 
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="also every project on that machine, through your ssh; may be repeated, and implies --all",
     )
-    parser.add_argument("--host-cw", default="cw", metavar="PATH", help="where cw is on those machines, if not on PATH")
+    parser.add_argument("--host-cw", metavar="PATH", help="where cw is on those machines, if not on PATH")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -31,6 +31,8 @@ def main(args: argparse.Namespace) -> int:
         raise UsageProblem(
             "--watch needs a terminal. Over SSH use `ssh -t`; in a script use `cw status` or `cw status --json`."
         )
+    if not args.host:
+        refuse_flags(args, ["--host-cw"], "says where cw is on another machine. Name that machine with --host")
     if args.all or args.host:
         from cw_tui.cli.status_all import show_all
 

@@ -35,7 +35,7 @@ def show_all(args: argparse.Namespace) -> None:
 def _hosts(args: argparse.Namespace) -> list[Host]:
     from cw_tui.client.hosts import Host
 
-    return [Host(name, args.host_cw) for name in dict.fromkeys(args.host)]
+    return [Host(name, args.host_cw or "cw") for name in dict.fromkeys(args.host)]
 
 
 def _ask(hosts: Sequence[Host], answered: Callable[[Host, list[Entry]], None]) -> list[Entry]:

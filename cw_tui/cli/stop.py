@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, say
+from cw_tui.cli.common import add_agent_name, agent_name_of, confirm, project_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,5 +15,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.control import stop
 
-    say(stop(project_of(args), agent_name_of(args)))
+    confirm(stop(project_of(args), agent_name_of(args)))
     return 0

@@ -6,8 +6,9 @@ import argparse
 from dataclasses import replace
 
 from adapters.errors import Problem, UsageProblem
-from cw_tui.cli.common import add_overrides, project_of, say
+from cw_tui.cli.common import add_overrides, confirm, ignore_flags, project_of, refuse_flags, say
 from cw_tui.cli.starting import request_of
+from cw_tui.client.glance import is_supervising
 from cw_tui.client.pausing import known_agent
 from cw_tui.core.stops import Stop
 from cw_tui.engine.request import AlreadyRunning, Request
@@ -16,6 +17,9 @@ from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
+
+_FOR_THE_TURN = ("--adapter", "--session", "--auto-approve", "--journal-dir", "--state-file")
+_FOR_A_RUN = ("--plan", "--judge", "--model", "--max-rounds", "--no-quiet-hours", "--report")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,25 +34,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     whom = parser.add_mutually_exclusive_group()
     whom.add_argument("--name", metavar="AGENT", help="which of several agents")
     whom.add_argument("--all", action="store_true", help="every agent")
-    add_overrides(parser)
+    add_overrides(parser, "--dry-run", *_FOR_THE_TURN, tolerates_others=True)
 
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.control import queue_whip
     from cw_tui.engine.opening import settings_of_request
 
+    ignore_flags(args, _FOR_A_RUN, "your own whip is neither held back nor judged")
     project = project_of(args)
     status = project_status(project)
     request = replace(request_of(args), intent="errand", mode=None, with_whips=True, rereads_settings=True)
-    is_supervised = status["engine"]["alive"] and status["mode"] != "errand" and not status["stop_reason"]
+    is_supervised = is_supervising(status)
     names, is_dry_run = [card["name"] for card in status["agents"]], args.dry_run
     if not is_supervised:
         loaded = settings_of_request(project, request)
         names, is_dry_run = [agent.name for agent in loaded.agents], loaded.is_dry_run
-    elif request.overrides.keys() - {"runtime"}:
-        raise UsageProblem(
-            "A run is going, and its whips go to its own agents. Leave the other flags out, or `cw stop`."
-        )
+    else:
+        refuse_flags(args, _FOR_THE_TURN, "cannot change a run that is going. Leave it out, or `cw stop`")
+        if not args.default:
+            ignore_flags(args, ["--config"], "the whip goes to the run that is going")
     if args.name:
         names = [known_agent(args.name, names)]
     elif len(names) > 1 and not args.all:
@@ -64,7 +69,7 @@ def main(args: argparse.Namespace) -> int:
         except AlreadyRunning:
             pass  # one has started meanwhile, and will find the whip
     for entry in entries:
-        say(f"Queued for {entry['agent']} as {entry['id']}. It goes first at that agent's next stop.")
+        confirm(f"Queued for {entry['agent']} as {entry['id']}. It goes first at that agent's next stop.")
     return 0
 
 
@@ -104,7 +109,7 @@ def _send_now(project: Project, request: Request, entries: list[ledger.Entry]) -
             problem = Problem(f"The whip to {entry['agent']} {what}: {error.removeprefix(ledger.NEEDS_HUMAN)}")
             problem.exit_code = (Stop.NEEDS_HUMAN if error.startswith(ledger.NEEDS_HUMAN) else Stop.ERROR).exit_code
             raise problem
-        say(f"Delivered to {entry['agent']} through {entry['channel']}; its turn has completed.")
+        confirm(f"Delivered to {entry['agent']} through {entry['channel']}; its turn has completed.")
     return 0
 
 

@@ -20,10 +20,11 @@ from cw_tui.client import glance, projects
 from cw_tui.client.availability import probe_adapters
 from cw_tui.client.findings import Finding, Level, adapter_findings, of_availability
 from cw_tui.client.readiness import agent_findings
-from cw_tui.config.loading import Loaded, warnings
+from cw_tui.config.loading import Loaded
 from cw_tui.config.notify import NotifySettings
+from cw_tui.config.warnings import warnings
 from cw_tui.engine.notifier import addresses
-from cw_tui.rooms.status import room_findings
+from cw_tui.rooms.status import room_statuses
 from cw_tui.store.project import Project, state_home
 
 
@@ -99,7 +100,11 @@ def _notifications(settings: NotifySettings) -> Iterator[Finding]:
 
 
 def _rooms(project: Project) -> Iterator[Finding]:
-    for found in room_findings(project):
-        seat, _, layer = found.subject.partition(": ")
-        level = {True: Level.OK, False: Level.FAIL, None: Level.OFF if layer else Level.NOTE}[found.ok]
-        yield Finding(seat, layer, level, found.text)
+    for seat in room_statuses(project):
+        # A listener that the owner has not started is no fault.
+        levels = {True: Level.OK, None: Level.OFF, False: Level.OFF if seat["state"] == "stopped" else Level.FAIL}
+        section = f"Room {seat['name']}"
+        for name, layer in seat["layers"].items():
+            yield Finding(section, name, levels[layer["ok"]], layer["evidence"])
+        for line in seat["summary"]:
+            yield Finding(section, "", Level.FAIL if line.startswith("set aside") else Level.NOTE, line)

@@ -18,6 +18,10 @@ def engine_died(status: Status) -> bool:
     return status["run"] is not None and not status["engine"]["alive"] and status["stop_reason"] is None
 
 
+def is_supervising(status: Status) -> bool:
+    return status["engine"]["alive"] and status["mode"] != "errand" and not status["stop_reason"]
+
+
 def needing_owner(status: Status) -> list[Card]:
     return [card for card in status["agents"] if card["needs_owner"]]
 

@@ -15,12 +15,12 @@ from adapters.errors import Problem, UsageProblem
 from adapters.text import plain
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
 from cw_tui.config.loading import Loaded, Raw, from_raw, merged
+from cw_tui.config.plan_file import read_plan
 from cw_tui.config.sniffing import sniff
 from cw_tui.core.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.choosing import choose_adapter
-from cw_tui.engine.inspector import read_plan
-from cw_tui.engine.opening import is_unfinished, write_generated
+from cw_tui.engine.opening import write_generated
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.engine.workplace import home_folder
 from cw_tui.store import runs
@@ -56,7 +56,7 @@ _PLAN = """\
 _BY_OWNER = "you named it"
 
 
-class Choice(NamedTuple):
+class Pick(NamedTuple):
     what: str
     value: str
     reason: str
@@ -68,7 +68,7 @@ class Choice(NamedTuple):
 @dataclass(frozen=True)
 class Prepared:
     request: Request
-    choices: list[Choice]
+    choices: list[Pick]
     plan_text: str
     loaded: Loaded
     """The settings that the run would have."""
@@ -82,6 +82,8 @@ class _Unfinished:
     verify: list[str]
     rounds: int
     started_at: float
+    is_latest: bool
+    """False if a poke or another job came after it."""
 
 
 async def prepare_goal(
@@ -113,17 +115,17 @@ async def prepare_goal(
     final, plan_text = from_raw(raw, loaded.origin), _plan(goal, verify)
     goes_on = earlier is not None and earlier.plan_text == plan_text
     choices = [
-        Choice("folder", str(cwd), f"{path.name} is there" if path and path.parent == cwd else "the project's folder"),
+        Pick("folder", str(cwd), f"{path.name} is there" if path and path.parent == cwd else "the project's folder"),
         agent_choice,
         *verify_choices,
-        Choice("plan", PLAN_FILE, "written from your sentence"),
+        Pick("plan", PLAN_FILE, "written from your sentence"),
         _guards(final, why("guard", "max_rounds")),
     ]
     if given.get("agents"):
-        choices.append(Choice("agents", "only one", "a sentence is for one agent, so [[agents]] is left out"))
+        choices.append(Pick("agents", "only one", "a sentence is for one agent, so [[agents]] is left out"))
     if earlier and goes_on:
         spent = counted(earlier.rounds, "round")
-        choices.append(Choice("run", f"goes on after {spent}", "this goal is unfinished; --fresh begins it anew"))
+        choices.append(Pick("run", f"goes on after {spent}", "this goal is unfinished; --fresh begins it anew"))
     request = Request(
         fresh=not goes_on,
         config=str(project.root / SETTINGS_FILE),
@@ -135,7 +137,7 @@ async def prepare_goal(
 
 def save_goal(project: Project, prepared: Prepared) -> None:
     """Writes the plan and the settings for a later `cw run --config`, and starts nothing. Raises `Problem`."""
-    if engine_lock(project).is_held() and _unfinished(project):
+    if engine_lock(project).is_held() and (earlier := _unfinished(project)) and earlier.is_latest:
         raise AlreadyRunning(f"A run is working from {PLAN_FILE}. Let it finish, or end it with `cw stop`.")
     write_generated(project.root, prepared.request.generated)
     project.create_state_dir()
@@ -151,7 +153,7 @@ def with_saved_goal(project: Project, request: Request) -> Request:
     if request.config not in (None, str(settings)) or not (os.path.isfile(plan) and os.path.isfile(settings)):
         return request
     earlier, note = _unfinished(project), _saved_note(project)
-    if request.config is None and (project.settings_file() or not earlier):
+    if request.config is None and (project.settings_file() or not (earlier and earlier.is_latest)):
         return request
     if earlier and not request.fresh and not (note.exists() and note.stat().st_mtime > earlier.started_at):
         return request
@@ -172,12 +174,13 @@ def _unfinished(project: Project) -> _Unfinished | None:
     if (store := Store.existing(project)) is None:
         return None
     with store:
-        run = runs.latest_run(store)
-        if not (run and is_unfinished(run) and run["source"] == str(project.root / SETTINGS_FILE)):
+        source = str(project.root / SETTINGS_FILE)
+        if not (run := next((run for run in runs.unfinished_runs(store) if run["source"] == source), None)):
             return None
+        is_latest = run == runs.latest_run(store)
         plan_text = runs.run_document(store, run["id"], "generated").get(PLAN_FILE, "")
         verify = runs.run_document(store, run["id"], "settings").get("evidence", {}).get("verify", [])
-    return _Unfinished(plan_text, verify, run["rounds"], run["started_at"])
+    return _Unfinished(plan_text, verify, run["rounds"], run["started_at"], is_latest)
 
 
 def _as_paragraph(goal: str) -> str:
@@ -195,7 +198,7 @@ def _plan(goal: str, verify: Sequence[str]) -> str:
     return _PLAN.format(title=shortened(goal, 80), goal=goal, criteria=criteria)
 
 
-async def _agent(project: Project, loaded: Loaded, cwd: Path, reason: str | None) -> tuple[str, Choice]:
+async def _agent(project: Project, loaded: Loaded, cwd: Path, reason: str | None) -> tuple[str, Pick]:
     agent = loaded.agents[0]
     adapter = agent.adapter
     if adapter == "auto":
@@ -212,27 +215,27 @@ async def _agent(project: Project, loaded: Loaded, cwd: Path, reason: str | None
         if command
         else adapter
     )
-    return adapter, Choice("agent", value, f"{reason}{'' if agent.join else '; an open conversation is not joined'}")
+    return adapter, Pick("agent", value, f"{reason}{'' if agent.join else '; an open conversation is not joined'}")
 
 
 async def _verify(
     loaded: Loaded, cwd: Path, reason: str | None, earlier: _Unfinished | None
-) -> tuple[list[str], list[Choice]]:
+) -> tuple[list[str], list[Pick]]:
     commands = loaded.agents[0].evidence.verify
     # What the agent has done to the project's files since must not change its check.
     if earlier and earlier.verify and reason != _BY_OWNER:
         commands, reason = earlier.verify, "the unfinished run has it"
     if commands:
-        return commands, [Choice("verify", command, reason or _BY_OWNER) for command in commands]
+        return commands, [Pick("verify", command, reason or _BY_OWNER) for command in commands]
     sniffed = await asyncio.to_thread(sniff, cwd)
-    choices = [Choice("verify", found.command, found.reason) for found in sniffed.found]
-    choices += [Choice("verify", "passed over", note.rstrip(".")) for note in sniffed.unread]
+    choices = [Pick("verify", found.command, found.reason) for found in sniffed.found]
+    choices += [Pick("verify", "passed over", note.rstrip(".")) for note in sniffed.unread]
     if not sniffed.found:
-        choices.append(Choice("verify", "none", "no test command was found, so done takes your word; see --verify"))
+        choices.append(Pick("verify", "none", "no test command was found, so done takes your word; see --verify"))
     return [found.command for found in sniffed.found], choices
 
 
-def _guards(loaded: Loaded, reason: str | None) -> Choice:
+def _guards(loaded: Loaded, reason: str | None) -> Pick:
     guard = loaded.settings.guard
     limits = [
         counted(guard.max_rounds, "round"),
@@ -241,7 +244,7 @@ def _guards(loaded: Loaded, reason: str | None) -> Choice:
         f"stall after {guard.max_stall_rounds}",
         f"{loaded.settings.judge.kind} judge",
     ]
-    return Choice("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
+    return Pick("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
 
 
 def _for_this_start(raw: Raw) -> Raw:

@@ -42,6 +42,8 @@ class Host:
             return [fault(self.name, None, f"ssh does not start ({error.strerror}). Install the OpenSSH client.")]
         if not done.ok:
             return [fault(self.name, None, self._explain(done))]
+        if len(done.stdout) >= ANSWER_LIMIT:
+            return [fault(self.name, None, f"Its answer is over {ANSWER_LIMIT >> 20} MB. Run `cw status --all` there.")]
         return self.read(done.stdout)
 
     def read(self, output: str) -> list[Entry]:

@@ -16,12 +16,12 @@ from adapters.process.commands import run
 from adapters.text import one_line
 from cw_tui.client.availability import probe_agent
 from cw_tui.client.findings import Finding, Level, of_availability
-from cw_tui.config.keys import consented_model
+from cw_tui.config.keys import model_wanted
 from cw_tui.config.loading import Loaded, check_options
+from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.units import counted
 from cw_tui.engine.choosing import choose_adapter
-from cw_tui.engine.inspector import read_plan
 from cw_tui.engine.judges.model import ModelJudge
 from cw_tui.engine.workplace import home_folder
 from cw_tui.store.project import Project
@@ -30,7 +30,7 @@ SHELL_SECONDS = 5
 # Only the first word is sure to be looked up in this folder and on this PATH: what it does may change both.
 _FIRST_PROGRAM = re.compile(r"\s*(?:(?!PATH=)\w+=[\w./:,-]*\s+)*([\w./+-]+)(?:[\s;&|]|$)")
 
-Verdict = tuple[Level, str]
+Assessment = tuple[Level, str]
 
 
 async def agent_findings(
@@ -47,11 +47,11 @@ async def agent_findings(
     )
     rows = {
         "agent": [adapter],
-        "plan": list(_plan(cwd / agent.plan)),
+        "plan": list(_plan(plan_path(cwd, agent.plan))),
         "verify": commands or [_no_command(agent)],
         "judge": [_judge(project, agent)],
     }
-    findings = [Finding(section, name, *verdict) for name, verdicts in rows.items() for verdict in verdicts]
+    findings = [Finding(section, name, *each) for name, row in rows.items() for each in row]
     if loaded.raw:
         return findings
     # Nothing is set up here yet, so there is nothing that could be broken.
@@ -60,7 +60,7 @@ async def agent_findings(
 
 async def _adapter(
     project: Project, loaded: Loaded, agent: AgentEntry, cwd: Path, adapters: Awaitable[Mapping[str, Availability]]
-) -> Verdict:
+) -> Assessment:
     name, why = agent.adapter, ""
     try:
         if name == "auto":
@@ -84,7 +84,7 @@ async def _adapter(
     return finding.level, f"{name}{why}: {finding.detail}"
 
 
-def _plan(path: Path) -> Iterator[Verdict]:
+def _plan(path: Path) -> Iterator[Assessment]:
     try:
         plan = read_plan(path)[1]
     except Problem as problem:
@@ -96,7 +96,7 @@ def _plan(path: Path) -> Iterator[Verdict]:
     yield from ((Level.WARN, warning) for warning in plan.warnings)
 
 
-async def _command(command: str, cwd: Path) -> Verdict:
+async def _command(command: str, cwd: Path) -> Assessment:
     shown, first = f"`{one_line(command, 80)}`", _FIRST_PROGRAM.match(command)
     if sys.platform == "win32":  # cmd.exe can be asked nothing without running the command
         is_found = not first or bool(shutil.which(first[1]) or shutil.which(cwd / first[1]))
@@ -114,7 +114,7 @@ async def _command(command: str, cwd: Path) -> Verdict:
     return Level.OK, f"{shown} (not run; `cw judge` runs it)"
 
 
-def _no_command(agent: AgentEntry) -> Verdict:
+def _no_command(agent: AgentEntry) -> Assessment:
     whose = "the agent's" if agent.judge.rule.trust_agent_done else "your"
     return (
         Level.WARN,
@@ -122,9 +122,9 @@ def _no_command(agent: AgentEntry) -> Verdict:
     )
 
 
-def _judge(project: Project, agent: AgentEntry) -> Verdict:
+def _judge(project: Project, agent: AgentEntry) -> Assessment:
     judge = agent.judge
-    model = consented_model(judge) if judge.kind in ("chain", "llm") or judge.review else None
+    model = model_wanted(judge)
     if model is None:
         if judge.review:
             return Level.FAIL, "judge.review needs a model. Add a [judge.llm] table, or turn the review off."

@@ -5,14 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.git.checkpoints import Checkpoints
+from adapters.git.checkpoints import DIFF_LIMIT, Checkpoints
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card
 
 
-async def round_diff(project: Project, run: int, card: Card, number: int | None = None) -> str:
+async def round_diff(project: Project, run: int, card: Card, number: int | None = None, limit: int = DIFF_LIMIT) -> str:
     """A unified diff, empty if nothing changed. With no number, that of the latest judged round."""
     with Store(project) as store:
         latest = history.rounds(store, run, card["name"], 1)
@@ -24,4 +24,4 @@ async def round_diff(project: Project, run: int, card: Card, number: int | None 
     if not (record["base"] and record["tree"]):
         return ""
     checkpoints = Checkpoints(Path(card["cwd"]), project.agent_dir(card["name"]) / "checkpoints")
-    return await checkpoints.diff(record["base"], record["tree"])
+    return await checkpoints.diff(record["base"], record["tree"], limit=limit)

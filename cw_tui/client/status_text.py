@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from adapters.text import one_line
 from cw_tui.client import glance
+from cw_tui.core.stops import next_step
 from cw_tui.core.units import counted, money, span
 from cw_tui.store.status import Card, Status
 
@@ -47,7 +48,7 @@ def _heading(card: Card) -> str:
 def _facts(card: Card) -> Iterator[tuple[str, str]]:
     verdict, tasks = card["verdict"], card["tasks"]
     yield "why", "" if verdict and card["detail"] == verdict["reason"] else card["detail"]
-    yield "next", card["advice"]
+    yield "next", next_step(card["advice"], card["goes_on_with"])
     yield "round", str(card["round"])
     yield "tasks", f"{tasks['done']}/{tasks['total']}" if tasks["total"] else ""
     if verdict:

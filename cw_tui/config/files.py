@@ -14,7 +14,12 @@ from adapters.errors import Problem, UsageProblem
 from adapters.text import one_line
 
 SETTINGS_LIMIT_MB = 1
+MAX_KEY_PARTS = 20
 NODE_SECONDS = 20
+
+# tomllib needs memory by the square of a key's parts.
+_KEY_PART = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*"""
+_LONG_KEY = re.compile(rf"^[ \t\[]*(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
 _PRINT_DEFAULT_EXPORT = """
 const write = process.stdout.write.bind(process.stdout);
@@ -45,16 +50,22 @@ def read_settings(path: Path) -> dict[str, Any]:
     suffix = path.suffix.lower()
     language = "JSON" if suffix in (".json", ".mjs", ".js", ".cjs") else "TOML"
     try:
-        if language == "TOML":
-            table = tomllib.loads(text)
-        else:
-            table = json.loads(text if suffix == ".json" else _run_module(path))
+        parse = parse_toml if language == "TOML" else json.loads
+        table = parse(_run_module(path) if language == "JSON" and suffix != ".json" else text)
     except (ValueError, RecursionError) as error:
         raise UsageProblem(f"{path} is not valid {language}: {error}. Correct that line.") from error
     if not isinstance(table, dict):
         raise UsageProblem(f"{path} should hold one object of settings. In a module, make it the default export.")
     table.pop("$schema", None)
     return table
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises `ValueError` or `RecursionError`."""
+    if found := _LONG_KEY.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise ValueError(f"A key has over {MAX_KEY_PARTS} parts (at line {line})")
+    return tomllib.loads(text)
 
 
 def _run_module(path: Path) -> str:

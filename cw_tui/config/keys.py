@@ -16,6 +16,10 @@ def consented_model(judge: JudgeSettings) -> LlmJudgeSettings | None:
     return judge.llm or (LlmJudgeSettings() if judge.kind == "llm" else None)
 
 
+def model_wanted(judge: JudgeSettings) -> LlmJudgeSettings | None:
+    return consented_model(judge) if judge.kind in ("chain", "llm") or judge.review else None
+
+
 def find_key(root: Path, variable: str) -> str | None:
     if key := os.environ.get(variable, "").strip():
         return key
@@ -41,7 +45,7 @@ def _env_files(root: Path) -> list[Path]:
 
 
 def _values(path: Path) -> dict[str, str]:
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream  # `dotenv_values` would log each line that it cannot read
 
-    values = dotenv_values(stream=io.StringIO(read_text(path, "key file", SETTINGS_LIMIT_MB)), interpolate=False)
-    return {name: value.strip() for name, value in values.items() if value}
+    lines = parse_stream(io.StringIO(read_text(path, "key file", SETTINGS_LIMIT_MB)))
+    return {line.key: line.value.strip() for line in lines if line.key and line.value}

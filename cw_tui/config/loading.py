@@ -21,7 +21,6 @@ from cw_tui.store.project import Project
 Raw = dict[str, Any]
 T = TypeVar("T", bound=Table)
 
-MANY_ROUNDS = 500
 MODULES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
 SHARED_LIMITS = ("max_rounds", "max_wall_clock", "max_cost_usd")
 
@@ -105,19 +104,6 @@ def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...
     if agent.channel not in (channels := ("auto", *adapter.channels)):
         hint = suggestion(agent.channel, channels)
         raise UsageProblem(f'In {origin}, {where[0]}.channel: {agent.adapter} has no "{agent.channel}". {hint}')
-
-
-def warnings(loaded: Loaded) -> list[str]:
-    found = []
-    if module := loaded.passed_over:
-        found.append(f"{module} is code, so it was not run, and the defaults hold. To use it: --config {module}")
-    if loaded.settings.guard.max_rounds > MANY_ROUNDS:
-        found.append(f"guard.max_rounds is over {MANY_ROUNDS}, so it will hardly stop a run that goes wrong.")
-    if any(agent.guard.auto_approve for agent in loaded.agents):
-        found.append("guard.auto_approve is on: cw grants whatever the agent asks permission for.")
-    if any(agent.guard.require_human_idle == 0 for agent in loaded.agents):
-        found.append("guard.require_human_idle is 0: cw may type into a window while you are typing.")
-    return found
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:

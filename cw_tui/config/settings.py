@@ -15,6 +15,7 @@ from cw_tui.config.room import RoomSettings
 from cw_tui.store.project import PAUSE_FILE
 
 MINUTE, HOUR = 60.0, 3600.0
+MOST_AGENTS = 1000
 
 
 def _one_of(*choices: str) -> BeforeValidator:
@@ -61,7 +62,7 @@ def _command(text: str) -> str:
 
 Count = Annotated[StrictInt, Field(ge=1, le=10**9)]
 Price = Annotated[float, Field(ge=0, strict=True)]
-Path = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+PathText = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 ClockTime = Annotated[str, AfterValidator(_clock_time)]
 _as_list = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
@@ -94,7 +95,7 @@ class AgentSettings(Table):
     """`latest` in this folder, `new`, an id, an id's prefix, a path, or a table that the conversation must match."""
     join: StrictBool = True
     """Join a conversation that is open in another program."""
-    cwd: Path = "."
+    cwd: PathText = "."
     """Where the agent and the verify commands run. The plan's path starts here."""
     worktree: StrictBool = False
     """Give the agent its own git worktree, on the branch `cw/<name>`."""
@@ -230,7 +231,7 @@ class GuardSettings(Table):
     """Give the focus back after that."""
     auto_approve: StrictBool = False
     """Grant the agent's permission requests, where it has an interface for that."""
-    pause_file: Path = PAUSE_FILE
+    pause_file: PathText = PAUSE_FILE
     """While this file exists, no whip is sent."""
 
 
@@ -256,9 +257,9 @@ class PokeSettings(Table):
 
 
 class JournalSettings(Table):
-    dir: Path = ".cyber"
+    dir: PathText = ".cyber"
     """The folder of the journal and of the copy of the state."""
-    report_file: Path = "CW-REPORT.md"
+    report_file: PathText = "CW-REPORT.md"
     """Where the report is written at every stop."""
     max_events: Count = 5000
     """How many events a journal keeps."""
@@ -271,7 +272,7 @@ class RuntimeSettings(Table):
     """How much a headless run prints."""
     dry_run: StrictBool = False
     """Make `cw run` a rehearsal."""
-    state_file: Path = ".cyber/state.json"
+    state_file: PathText = ".cyber/state.json"
     """Where the copy of the state is written."""
     exit_on_done: StrictBool = True
     """False keeps the engine alive after done, and judges again when the plan changes."""
@@ -280,7 +281,7 @@ class RuntimeSettings(Table):
 class Tables(Table):
     """What each of several agents may override."""
 
-    plan: Path = "PLAN.md"
+    plan: PathText = "PLAN.md"
     """The plan document."""
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
     """Who decides whether the work is done."""
@@ -311,7 +312,7 @@ class AgentEntry(AgentSettings, Tables):
 class Settings(Tables):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     """The one agent; with `[[agents]]`, their defaults."""
-    agents: list[AgentEntry] = []
+    agents: Annotated[list[AgentEntry], Field(max_length=MOST_AGENTS)] = []
     """Several agents, side by side on one budget. Each may override any table."""
     room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))
     """Who may wake the agent from a Room, and how often."""

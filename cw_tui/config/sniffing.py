@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +16,11 @@ from typing import Any
 
 from adapters.agents.loose import table
 from adapters.errors import Problem
-from cw_tui.config.files import read_text
+from adapters.git.repository import top_of
+from cw_tui.config.files import parse_toml, read_text
 from cw_tui.core.checks.makefile import statements
 from cw_tui.core.checks.shell import calls
+from cw_tui.core.checks.survey import MAKEFILES
 
 MOST_COMMANDS = 2
 MANIFEST_LIMIT_MB = 5
@@ -187,7 +188,7 @@ def _go(folder: Path) -> Iterator[Found]:
 
 
 def _make(folder: Path) -> Iterator[Found]:
-    name = next((name for name in ("GNUmakefile", "makefile", "Makefile") if (folder / name).is_file()), "Makefile")
+    name = next((name for name in MAKEFILES if (folder / name).is_file()), "Makefile")
     text = _text(folder / name)
     included = [word for line in re.findall(r"^-?include +(.*)", text, re.MULTILINE) for word in line.split()]
     text = "\n".join([text, *(_text(folder / each) for each in included)])
@@ -216,8 +217,7 @@ def _does_work(script: str) -> bool:
 def _up_to_repository(folder: Path) -> list[Path]:
     """A member of a workspace has its lock file further up."""
     folders = [folder, *folder.parents]
-    is_top = [os.path.isfile(each / ".git") or os.path.isfile(each / ".git" / "HEAD") for each in folders]
-    return folders[: is_top.index(True) + 1] if any(is_top) else [folder]
+    return folders[: folders.index(top_of(folder)) + 1]
 
 
 def _text(path: Path) -> str:
@@ -228,6 +228,6 @@ def _document(path: Path) -> Mapping[str, Any]:
     if not (text := _text(path)):
         return {}
     try:
-        return table(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
+        return table(json.loads(text) if path.suffix == ".json" else parse_toml(text))
     except (ValueError, RecursionError) as error:
         raise Problem(f"{path} cannot be read: {error}.") from error

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from cw_tui.core.plan import block_parser
+from cw_tui.core.markdown import TooComplex, blocks_of
 
 ANSWER_LIMIT = 100_000
 _NEARBY = 300
@@ -78,7 +78,10 @@ def declaration(answer: str, read: Sequence[str] = (), *, loose: bool = False) -
     for source in sources:
         answer = answer.replace(source, "\n")
     sources = [" ".join(source.split()) for source in sources]
-    text = "\n".join(_own_words(answer))
+    try:
+        text = "\n".join(_own_words(answer))
+    except TooComplex:
+        return None
     quoted = [span.span() for span in _QUOTED.finditer(text)]
     for marker in reversed(list((_LOOSE if loose else _MARKER).finditer(text))[-_MOST_MARKERS:]):
         word, reason = (marker["word"] or "DONE").upper(), " ".join((marker["reason"] or "").split()).lstrip(":： ")
@@ -99,7 +102,7 @@ def _own_words(answer: str) -> Iterator[str]:
     if len(answer) > ANSWER_LIMIT:
         cut = answer.find("\n", len(answer) - ANSWER_LIMIT) + 1 or len(answer) - ANSWER_LIMIT
         answer = _open_fence(answer[:cut]) + answer[cut:]
-    quotes, tokens = 0, block_parser().parse(f"\n{answer}")  # the newline rules out front matter
+    quotes, tokens = 0, blocks_of(f"\n{answer}")  # the newline rules out front matter
     for previous, token in zip([None, *tokens], tokens, strict=False):
         quotes += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
         if token.type == "html_block" and previous and previous.type == "list_item_open" and previous.info:

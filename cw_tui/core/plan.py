@@ -6,13 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from itertools import count, takewhile
 
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from mdit_py_plugins.front_matter import front_matter_plugin
 
+from cw_tui.core.markdown import TooComplex, blocks_of
 from cw_tui.core.units import listed
 
 ALIASES = {
@@ -28,10 +27,6 @@ ALIASES = {
     "context": ("context", "background", "notes", "背景", "上下文", "说明"),
     "tasks": ("plan", "steps", "tasks", "todo", "计划", "步骤", "实施", "待办", "任务清单"),
 }
-MAX_NESTING = 100
-MAX_LINES = 200_000
-# A list item takes five tokens.
-_MAX_TOKENS = 5 * MAX_LINES + 1000
 
 _PART_OF = {alias: part for part, aliases in ALIASES.items() for alias in aliases}
 # The longest first, so that "Non-goals" is no goal.
@@ -131,32 +126,11 @@ class _Block:
         return [" ".join(line.split()) for line in _without_unsaid(self.source).splitlines() if line.strip()]
 
 
-class _Bounded(list[Token]):
-    """One line of `- - - -` or `||||` is many blocks, so the size of the text does not bound the memory."""
-
-    def append(self, token: Token) -> None:
-        if token.level >= MAX_NESTING - 1:
-            raise OverflowError(f"nests lists or quotes over {MAX_NESTING // 2 - 2} deep. Flatten it.")
-        if len(self) >= _MAX_TOKENS:
-            raise OverflowError(f"has over {MAX_LINES:,} list items, paragraphs and table cells. Shorten it.")
-        super().append(token)
-
-
-@cache
-def block_parser() -> MarkdownIt:
-    """Blocks only: inline parsing would triple the time."""
-    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").use(front_matter_plugin)
-    return parser.disable(["inline", "text_join"])
-
-
 @lru_cache(maxsize=8)
 def parse_plan(text: str) -> Plan:
-    text, tokens, parser = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), _Bounded(), block_parser()
-    if text.count("\n") > MAX_LINES:
-        return Plan(fault=f"has over {MAX_LINES:,} lines. Shorten it.")
     try:
-        parser.block.parse(text, parser, {}, tokens)
-    except OverflowError as error:
+        tokens = blocks_of(text.removeprefix("\ufeff"))
+    except TooComplex as error:
         return Plan(fault=str(error))
     title = next((i for i, token in enumerate(tokens) if token.tag == "h1" and token.level == 0), None)
     blocks = list(_blocks(tokens, title))

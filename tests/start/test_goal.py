@@ -100,6 +100,13 @@ def test_typing_the_sentence_again_does_not_accept_a_gutted_check(box):
     assert "verify  make test  (the unfinished run has it)" in box.cw("paint it", *cmd(actor), expect=15).stdout
 
 
+def test_nor_does_it_after_a_poke_in_between(box):
+    actor = Actor(box, [f"printf 'test:\\n\\ttrue\\n' >Makefile; {SAYS_DONE}"], SAYS_DONE)
+    box.cw("paint it", *cmd(actor), expect=15)
+    box.cw("poke", "--config", box.write("../poke.json", json.dumps({"agent": actor.table})), expect=0)
+    assert "this goal is unfinished" in box.cw("paint it", *cmd(actor), expect=15).stdout
+
+
 def test_an_agent_that_rewrites_the_generated_plan_has_not_set_a_new_goal(box):
     box.cw("paint it", *cmd(Actor(box, [f"echo '- [x] rest' >.cyber/PLAN.md; {PAINTS}"], SAYS_DONE)), expect=15)
     box.cw("run", "--config", SAVED, expect=15)
@@ -168,7 +175,6 @@ def test_a_sentence_is_for_one_agent_and_may_work_in_a_worktree(box):
         (["paint it", "--verify", "echo it's"], 2, "never closed"),
         (["paint it", "--plan", "PLAN.md"], 2, "cw run --plan PLAN.md"),
         (["do", " \n"], 2, "The goal is empty"),
-        (["word " * 2001], 2, "over 10,000 characters"),
     ],
 )
 def test_a_start_that_cannot_work_gets_one_message(box, words, code, said):

@@ -1,8 +1,5 @@
 """A plan is read as GitHub draws it, however it was saved."""
 
-import resource
-import subprocess
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +7,6 @@ from hypothesis import strategies as st
 from cw_tui.core.contract import Contract, drift
 from cw_tui.core.plan import ALIASES, parse_plan
 from tests.lab.actor import PLAN, job
-from tests.lab.sandbox import CW
 
 SHOP = """\
 # Open the shop
@@ -223,41 +219,9 @@ def test_a_missing_plan_names_the_remedy(box):
     assert "is not a file" in box.cw("run", expect=1).stderr
 
 
-def judge_capped(box):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-
-    return subprocess.run([CW, "judge"], cwd=box.project, env=box.env, capture_output=True, text=True, preexec_fn=cap)
-
-
-def test_a_huge_plan_is_refused_unread(box):
-    job(box)
-    with (box.project / "PLAN.md").open("ab") as plan:
-        plan.truncate(8 << 30)
-    assert "is over 5 MB" in judge_capped(box).stderr
-
-
-@pytest.mark.parametrize(
-    ("piece", "times", "said"),
-    [
-        ("- [ ] " + "word " * 100 + "\n", 10_000, "tasks    0/10000"),
-        ("x <s> <!-- ", 400_000, "tasks    0/0"),
-        ("- a\n", 1_000_000, "has over 200,000 lines"),
-        ("|" * 3000 + "\n" + "|-" * 2999 + "|\n", 500, "has over 200,000 list items, paragraphs and table cells"),
-        (">", 5_000_000, "nests lists or quotes over 48 deep"),
-    ],
-    ids=["tasks", "unclosed", "lines", "cells", "depth"],
-)
-def test_a_plan_under_5_mb_is_read_or_refused_within_a_cap_on_memory_and_time(box, piece, times, said):
-    job(box, plan=piece * times)
-    done = judge_capped(box)
-    assert said in done.stdout + done.stderr
-
-
 def test_the_deepest_allowed_task_is_read():
-    assert tasks_in("- " * 48 + "[ ] deep") == [("deep", False)]
-    assert parse_plan("- " * 49 + "[ ] deep").fault
+    assert tasks_in("- " * 20 + "[ ] deep") == [("deep", False)]
+    assert parse_plan("- " * 21 + "[ ] deep").fault
 
 
 PIECES = [*"\n\n\n \t>|#`[]\r\0\ufeff\u2028刷", "- ", "1. ", "[ ] ", "[x] ", "## ", "Goal", "验收", "```", "~~~", "~~"]

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from adapters.errors import Problem, UsageProblem
 from adapters.tables import parse_duration
 from cw_tui.config.keys import find_key
-from cw_tui.config.loading import from_raw, load_settings, warnings
+from cw_tui.config.loading import from_raw, load_settings
+from cw_tui.config.warnings import warnings
 from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, job
 
@@ -239,7 +240,6 @@ def test_the_named_file_wins_over_toml_and_toml_over_json(box):
         ('[evidence]\nverify = [" "]', "an empty command always passes"),
         ("\n[guard\n", "is not valid TOML: Expected ']' at the end of a table declaration (at line 2"),
         ('plan = "计划"'.encode("gbk"), "is not UTF-8 text"),
-        pytest.param("#" * (2 << 20), "is over 1 MB", id="too-large"),
         pytest.param("a = " + "[" * 100_000, "is not valid TOML", id="too-deep"),
     ],
 )

@@ -1,0 +1,32 @@
+"""Finding and reading the plan."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from adapters.errors import Problem
+from cw_tui.config.files import read_text
+from cw_tui.core.plan import Plan, parse_plan
+
+PLAN_LIMIT_MB = 5
+
+
+def plan_path(cwd: Path, plan: str) -> Path:
+    """`plan` is the setting, and `cwd` the agent's folder."""
+    return Path(os.path.normpath(cwd / os.path.expanduser(plan)))
+
+
+def read_plan(path: Path) -> tuple[str, Plan]:
+    if not path.exists():
+        twins = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
+        remedy = (
+            f"Rename {twins[0]}, or set plan to it."
+            if twins
+            else "Write one (`cw init` makes a template), or name it with --plan."
+        )
+        raise Problem(f"There is no plan at {path}. {remedy}")
+    text = read_text(path, "plan", PLAN_LIMIT_MB)
+    if (plan := parse_plan(text)).fault:
+        raise Problem(f"The plan {path} {plan.fault}")
+    return text, plan

@@ -1,0 +1,23 @@
+"""The installed `cw` under a cap on memory and CPU time, which a loaded machine does not use up."""
+
+import sys
+
+from tests.lab.sandbox import CW
+
+MEMORY, CPU_SECONDS = 512 << 20, 60
+
+_CAPPED = f"""
+import os, resource, sys
+resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY}, {MEMORY}))
+resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+CAPPED_CW = (sys.executable, "-c", _CAPPED, CW)
+
+
+def capped(box, *arguments, expect, **options):
+    """What it printed, on both streams."""
+    done = box.run(*CAPPED_CW, *arguments, **options)
+    said = done.stdout + done.stderr
+    assert done.returncode == expect and "Traceback (most recent" not in said, f"exit {done.returncode}\n{said[-3000:]}"
+    return said
