@@ -12,12 +12,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from adapters.agents.loose import Json
 from adapters.errors import Problem
+from adapters.files import write_atomically
 
 AGENTS = ("claude", "codex", "cursor")
 """Each has a module `adapters.agents.<name>.hooks` with a `HOOKS`. It is imported at every stop, so keep it light."""
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -156,15 +156,9 @@ def _read(path: Path, hooks: HookSet) -> Json:
 def _write(path: Path, settings: Json) -> None:
     """In one step, since a running agent reloads the file; through a link; and with the file's own permissions."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
-        text = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-        draft.replace(target)
+        write_atomically(target, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
     except OSError as error:
         raise Problem(f"Cannot write {path} ({error.strerror}). Check the folder's permissions.") from error
 

@@ -6,13 +6,13 @@ longer than `RECORD_LIMIT`, are skipped. `wanted` sees a line's bytes first, and
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-Record = dict[str, Any]
+from adapters.agents.loose import Json, decoded
+
 Wanted = Callable[[bytes], object]
 
 RECORD_LIMIT = 8 << 20
@@ -36,7 +36,7 @@ class Tail:
         self._size = offset
         self._oversize = False
 
-    def read(self) -> Iterator[Record]:
+    def read(self) -> Iterator[Json]:
         """The records that are new since the last call. An unchanged or missing file is not even opened."""
         try:
             status = os.stat(self.path)
@@ -51,7 +51,7 @@ class Tail:
         except OSError:
             return
 
-    def _records(self, file: BinaryIO) -> Iterator[Record]:
+    def _records(self, file: BinaryIO) -> Iterator[Json]:
         file.seek(self.offset)
         while line := file.readline(RECORD_LIMIT):
             whole = line.endswith(b"\n")
@@ -63,7 +63,7 @@ class Tail:
                 yield record
 
 
-def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Record]]:
+def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Json]]:
     """The records in about the last `limit` bytes, newest first, each with the offset at which it starts."""
     try:
         with open(path, "rb", buffering=0) as file:
@@ -74,9 +74,12 @@ def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_
         return
 
 
-def start_of_last(path: Path, found: Callable[[Record], object], wanted: Wanted = _everything) -> int:
+def start_of_last(path: Path, found: Callable[[Json], object], wanted: Wanted = _everything) -> int:
     """Where to begin following: at the last record that is `found`, else as far back as is worth reading."""
-    earliest = 0
+    try:
+        earliest = max(0, path.stat().st_size - LOOK_BACK)
+    except OSError:
+        return 0
     for earliest, record in backwards(path, wanted):  # noqa: B007
         if found(record):
             break
@@ -103,11 +106,5 @@ def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
         yield 0, rest
 
 
-def _parse(line: bytes, wanted: Wanted) -> Record | None:
-    if not wanted(line):
-        return None
-    try:
-        record = json.loads(line.decode("utf-8-sig", errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    return record if isinstance(record, dict) else None
+def _parse(line: bytes, wanted: Wanted) -> Json | None:
+    return (decoded(line.decode("utf-8-sig", errors="replace")) or None) if wanted(line) else None

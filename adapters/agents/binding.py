@@ -40,6 +40,12 @@ def require_way_in(context: Context, channel: str, *, may_launch: bool) -> None:
         )
 
 
+def require_one_channel(context: Context, whip: str) -> None:
+    """Raises `Unavailable` where the channel's two names disagree."""
+    if len({context.channel, whip} - {"auto"}) > 1:
+        raise Unavailable(f'agent.channel is "{context.channel}", but agent.options.whip is "{whip}". Keep one.')
+
+
 def same_path(one: str | Path, other: str | Path) -> bool:
     try:
         return bool(one and other) and _resolved(one) == _resolved(other)

@@ -29,13 +29,17 @@ class State(StrEnum):
     UNKNOWN = "unknown"
 
 
+STOPPED = (State.IDLE, State.ERROR, State.LIMITED, State.INTERRUPTED)
+"""No turn is under way."""
+
+
 class Fault(StrEnum):
     """Why a turn ended in `State.ERROR`, which decides what the engine does about it."""
 
     PASSING = "passing"
     """Overload or a network fault: back off and try again, at no round's cost."""
     ACCOUNT = "account"
-    """A failed login or an empty account: needs a human."""
+    """A failed login, an empty account, or flags that the program refuses: needs a human."""
     SESSION_LOST = "session-lost"
     CONTEXT_FULL = "context-full"
     FAILED = "failed"

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import psutil
 
-from adapters.agents.contract import Context
+from adapters.agents.contract import Watcher
 from adapters.process.identity import exited
 
 
 class Following:
     """Each call follows what it is given in place of whatever was followed before."""
 
-    def __init__(self, context: Context, wake: Callable[[], None] | None = None) -> None:
-        self._watcher, self._wake = context.watcher, wake or context.wake
+    def __init__(self, watcher: Watcher, wake: Callable[[], None]) -> None:
+        self._watcher, self._wake = watcher, wake
         self._paths: Sequence[Path] = ()
         self._unwatch: Callable[[], None] = lambda: None
         self._exits: dict[int, asyncio.Task[None]] = {}

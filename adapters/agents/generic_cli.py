@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import re
-import shlex
-from typing import Annotated, Any
+from typing import Self
 
-from pydantic import BeforeValidator
+from pydantic import model_validator
 
 from adapters.agents.contract import (
     Agent,
@@ -20,17 +18,14 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.programs import find_program
+from adapters.agents.programs import Argv, filled, find_program
+from adapters.agents.transcript import TEXT_LIMIT
 from adapters.agents.turns import Launch, Turn, Turns
 from adapters.process.commands import run
 from adapters.tables import Duration, Table
-from adapters.text import one_line, plain
+from adapters.text import plain
 
 log = logging.getLogger(__name__)
-
-ANSWER_LIMIT = 200_000
-
-Argv = Annotated[list[str], BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)]
 
 
 class GenericOptions(Table):
@@ -39,7 +34,7 @@ class GenericOptions(Table):
     use_stdin: bool = False
     """Send the whip on standard input."""
     session: str = ""
-    """The value of `{session}`."""
+    """The value of `{session}`, until `session_file` has one."""
     session_file: str | None = None
     """A file in which the agent keeps the value of `{session}`."""
     timeout: Duration | None = None
@@ -54,6 +49,12 @@ class GenericOptions(Table):
     """Copy each answer to the engine's log."""
     env: dict[str, str] = {}
     """Added to the program's environment."""
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if self.read_command and self.answer_file:
+            raise ValueError("give read_command or answer_file, not both")
+        return self
 
 
 class GenericCli(Agent):
@@ -89,20 +90,17 @@ class GenericCli(Agent):
         return await self._turns.start(dispatch, Launch(argv, stdin, options.env, timeout=self.turn_timeout))
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        turn = await self._turns.look(dispatch) if dispatch else None
-        if turn is None or turn.ended_by == "not-started":
+        if not (turn := await self._turns.launched(dispatch)):
             return Observation(State.IDLE, answer="" if dispatch else await self._answer(None))
-        facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
         if turn.running:
-            return Observation(State.WORKING, **facts)
+            return turn.showing(Observation(State.WORKING))
         answer = await self._answer(turn)
         if self._options.echo and self.context.memory.get("echoed") != turn.id:
             self.context.memory["echoed"] = turn.id
             log.info("%s", answer)
         if turn.exit_code == 0 and turn.ended_by is None:
-            return Observation(State.IDLE, answer=answer, **facts)
-        detail = ": ".join(filter(None, [turn.how_it_ended(), one_line(turn.stderr[-300:], 300)]))
-        return Observation(State.ERROR, answer=answer, fault=Fault.FAILED, detail=detail, **facts)
+            return turn.showing(Observation(State.IDLE, answer=answer))
+        return turn.showing(Observation(State.ERROR, answer=answer, fault=Fault.FAILED, detail=turn.how_it_ended()))
 
     async def end_turn(self) -> None:
         await self._turns.end()
@@ -120,12 +118,10 @@ class GenericCli(Agent):
         session = self._file(self._options.session_file).strip() or self._options.session
         if not session and isinstance(self.context.session, str) and self.context.session not in ("latest", "new"):
             session = self.context.session
-        values = {"text": text, "session": session, "cwd": str(self.context.cwd)}
-        # In one pass, so that a `{cwd}` inside the whip stays text.
-        return [re.sub(r"\{(text|session|cwd)\}", lambda found: values[found[1]], part) for part in argv]
+        return filled(argv, text=text, session=session, cwd=self.context.cwd)
 
     async def _answer(self, turn: Turn | None) -> str:
-        return plain((await self._raw_answer(turn))[-ANSWER_LIMIT:]).strip()
+        return plain((await self._raw_answer(turn))[-TEXT_LIMIT:]).strip()
 
     async def _raw_answer(self, turn: Turn | None) -> str:
         options = self._options
@@ -140,5 +136,8 @@ class GenericCli(Agent):
 
     def _file(self, name: str | None, since: float = 0) -> str:
         path = self.context.cwd / name if name else None
-        is_fresh = path and path.is_file() and path.stat().st_mtime >= since
-        return path.read_text(encoding="utf-8-sig", errors="replace") if path and is_fresh else ""
+        if not (path and path.is_file() and (status := path.stat()).st_mtime >= since):
+            return ""
+        with path.open("rb") as file:
+            file.seek(max(0, status.st_size - 4 * TEXT_LIMIT))  # a character has up to four bytes
+            return file.read(4 * TEXT_LIMIT).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -10,13 +10,11 @@ from adapters.agents.contract import Delivery, Dispatch, Outcome
 
 Send = Callable[[Dispatch], Awaitable[Delivery]]
 
-IN_FLIGHT_SECONDS = 10.0
-
 
 class Handover:
-    def __init__(self, memory: MutableMapping[str, Any], patience: float | None = None) -> None:
+    def __init__(self, memory: MutableMapping[str, Any], patience: float) -> None:
         """For `patience` seconds a dispatch counts as queued although the agent's records do not show it."""
-        self._memory, self._patience = memory, patience or IN_FLIGHT_SECONDS
+        self._memory, self._patience = memory, patience
 
     async def send(
         self, dispatch: Dispatch, ways: Mapping[str, Send], last_resorts: Sequence[str]

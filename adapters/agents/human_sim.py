@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
-from pydantic import field_validator
+from pydantic import field_validator, model_validator
 
 from adapters.agents import registry
 from adapters.agents.binding import require_way_in
@@ -49,6 +49,12 @@ class HumanSimOptions(ReadingOptions):
         if name and name not in others:
             raise ValueError(f'"{name}" is not an adapter that can read. {suggestion(name, others)}')
         return name
+
+    @model_validator(mode="after")
+    def _a_reader_for_its_settings(self) -> Self:
+        if not self.reader_adapter and (self.reader_options or self.reader_session != "latest"):
+            raise ValueError("reader_session and reader_options need reader_adapter")
+        return self
 
 
 class HumanSim(Agent):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import ipaddress
-from urllib.parse import urlsplit
 
 import psutil
 
 from adapters.agents.contract import Delivery, Outcome
+from adapters.web import is_loopback
 
 
 class ServerFault(Exception):
@@ -36,12 +35,3 @@ def local_url(process: psutil.Process) -> str | None:
                 if is_loopback(url):
                     return url
     return None
-
-
-def is_loopback(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        local = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-        return local and parts.scheme in ("http", "https") and parts.port != 0
-    except ValueError:
-        return False

@@ -7,6 +7,9 @@ from typing import Any
 
 Json = dict[str, Any]
 
+# What reading a record by plain indexing raises when it has another shape than the one that is known.
+MISSHAPEN = (AttributeError, KeyError, IndexError, OverflowError, TypeError, ValueError)
+
 
 def decoded(source: object) -> Json:
     """The object in a JSON text; an empty one for anything else."""

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from adapters.agents.contract import Availability, Unavailable
 from adapters.process.commands import run
 from adapters.text import one_line
 
 PROBE_TIMEOUT = 10.0
+
+Argv = Annotated[list[str], BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)]
+
+
+def filled(argv: Sequence[str], *, text: str, session: str, cwd: Path) -> list[str]:
+    values = {"text": text, "session": session, "cwd": str(cwd)}
+    # In one pass, so that a `{cwd}` inside the whip stays text.
+    return [re.sub(r"\{(text|session|cwd)\}", lambda found: values[found[1]], part) for part in argv]
 
 
 def find_program(name: str, cwd: Path, env: Mapping[str, str], remedy: str) -> str:

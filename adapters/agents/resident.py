@@ -19,6 +19,7 @@ from pathlib import Path
 
 from adapters.agents.binding import choose_session
 from adapters.agents.contract import (
+    STOPPED,
     Agent,
     Context,
     Delivery,
@@ -30,7 +31,6 @@ from adapters.agents.contract import (
     Unavailable,
     Usage,
 )
-from adapters.agents.joinable import STOPPED
 from adapters.agents.loose import Json
 from adapters.agents.peer import Peer
 from adapters.agents.turns import turn_environment

@@ -56,7 +56,7 @@ Pattern = Annotated[str, AfterValidator(_compiles)]
 
 class TerminalOptions(Table):
     pane: str = ""
-    """The agent's pane as tmux names it, such as `"work:1.0"` or `"%3"`."""
+    """The agent's pane as tmux names it, such as `"work:1.0"` or `"%3"`. By default `agent.session`."""
     socket: str | None = None
     """The path of the tmux server's socket, where that is not the default one."""
     prompt: Annotated[Pattern, AfterValidator(_needs_a_prompt)] = r"\s*[│┃]?\s*[\w-]*[>❯›»]\s"

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from adapters.agents.contract import Dispatch, Fault, Observation, State
+from adapters.agents.loose import MISSHAPEN, Json, decoded
 from adapters.agents.turns import Turn
-from adapters.tail import Record, Tail
-from adapters.text import one_line, plain
+from adapters.tail import Tail
+from adapters.text import plain
 
 TEXT_LIMIT = 200_000
 _TAG = re.compile(r"\[cw:[^\]\s]{1,80}\]")
-
-# What reading a record raises when it has another shape than the one that is known.
-MISSHAPEN = (AttributeError, KeyError, IndexError, OverflowError, TypeError, ValueError)
 
 
 class Transcript(ABC):
@@ -52,7 +49,7 @@ class Transcript(ABC):
         """A quick test that spares parsing most of the file."""
 
     @abstractmethod
-    def take(self, record: Record) -> None:
+    def take(self, record: Json) -> None:
         """May raise `MISSHAPEN`, and the record is then skipped."""
 
     @property
@@ -92,27 +89,21 @@ def text_of(content: Any) -> str:
     return "\n".join(block["text"] for block in blocks if isinstance(block, dict) and type(block.get("text")) is str)
 
 
-def string(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
 def epoch(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def lines_for_people(output: str, describe: Callable[[Record], Iterator[str]]) -> str:
+def lines_for_people(output: str, describe: Callable[[Json], Iterable[str]]) -> str:
     """A headless turn's events as text. What is no event is shown as it is."""
     shown: list[str] = []
-    for line in filter(None, output.split("\n")):
-        with contextlib.suppress(*MISSHAPEN, RecursionError):
-            shown += describe(json.loads(line)) if line.startswith("{") else [line]
-    return "".join(f"{plain(line)}\n" for line in shown)
+    for line in output.split("\n"):
+        with contextlib.suppress(*MISSHAPEN):
+            shown += describe(decoded(line)) if line.startswith("{") else [line]
+    return "".join(f"{plain(line)}\n" for line in shown if line)
 
 
 def failed_turn(turn: Turn, message: str) -> Observation:
     """A headless turn whose events name no cause."""
-    said = one_line(message or turn.stderr[-300:], 300)
     # A program that refuses its flags or its settings would refuse every further whip too.
     refused = turn.ended_by is None and (turn.exit_code or 0) > 0 and not turn.stdout.strip()
-    detail = f"{turn.how_it_ended()}: {said}" if said else turn.how_it_ended()
-    return Observation(State.ERROR, fault=Fault.ACCOUNT if refused else Fault.FAILED, detail=detail)
+    return Observation(State.ERROR, fault=Fault.ACCOUNT if refused else Fault.FAILED, detail=turn.how_it_ended(message))

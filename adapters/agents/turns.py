@@ -9,17 +9,19 @@ import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 
-from adapters.agents.contract import Context, Delivery, Dispatch, Outcome
+from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome
+from adapters.agents.loose import Json, decoded
 from adapters.process import spare
 from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
+from adapters.text import one_line
 
 log = logging.getLogger(__name__)
 
@@ -79,20 +81,24 @@ class Turn:
         paths = (self.folder / name for name in ("claim", "stdout", "stderr"))
         return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
 
-    def events(self) -> Iterator[dict[str, Any]]:
+    def events(self) -> Iterator[Json]:
         """The lines of stdout that are JSON objects."""
-        for line in self.stdout.split("\n"):
-            if line.startswith("{"):
-                with contextlib.suppress(ValueError, RecursionError):
-                    yield json.loads(line)
+        return filter(None, map(decoded, self.stdout.split("\n")))
 
-    def how_it_ended(self) -> str:
-        return {
+    def showing(self, observation: Observation) -> Observation:
+        """Adds what the turn itself is evidence of."""
+        turn, active_at = observation.turn or self.id, max(self.active_at, observation.active_at or 0)
+        return replace(observation, seen=True, turn=turn, active_at=active_at, output=self.output)
+
+    def how_it_ended(self, said: str = "") -> str:
+        """With the agent's own words: `said`, or else the end of its standard error."""
+        how = {
             "timeout": "the turn ran past its time limit and was ended",
             "stop": "the turn was stopped",
             "lost": "the turn's process was killed",
             "not-started": f"the agent's program did not start: {self.error}",
         }.get(self.ended_by or "", f"the agent exited with code {self.exit_code}")
+        return ": ".join(filter(None, [how, one_line(said or self.stderr[-300:], 300)]))
 
     def _read(self, name: str) -> str:
         try:
@@ -117,7 +123,7 @@ class Turns:
     async def start(self, dispatch: Dispatch, launch: Launch) -> Delivery:
         """Starting the same dispatch again does nothing, unless its program could not be started."""
         folder, cwd = self._root / dispatch.id, launch.cwd or self._context.cwd
-        if (earlier := await self.look(dispatch)) and earlier.ended_by == "not-started":
+        if (earlier := await self._look(dispatch)) and earlier.ended_by == "not-started":
             shutil.rmtree(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         job = {
@@ -135,14 +141,19 @@ class Turns:
         await asyncio.to_thread(spare.hand_job, spare.take_wrapper(), json.dumps(job).encode())
         spare.prepare_spare()
         self._forget_old_turns(keep=folder)
-        turn = await self.look(dispatch)
+        turn = await self._look(dispatch)
         if turn is None:
             return Delivery(Outcome.RETRYABLE, f"the turn could not be recorded in {self._root}; is the disk full?")
         if turn.ended_by == "not-started":
             return Delivery(Outcome.BLOCKED, turn.how_it_ended())
         return Delivery(Outcome.ACCEPTED)
 
-    async def look(self, dispatch: Dispatch) -> Turn | None:
+    async def launched(self, dispatch: Dispatch | None) -> Turn | None:
+        """None unless the agent's program was started for this dispatch."""
+        turn = await self._look(dispatch) if dispatch else None
+        return turn if turn and turn.ended_by != "not-started" else None
+
+    async def _look(self, dispatch: Dispatch) -> Turn | None:
         """None if no process ever took this dispatch."""
         folder = self._root / dispatch.id
         if (claim := _record(folder / "claim")) is None:

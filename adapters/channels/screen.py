@@ -70,7 +70,8 @@ def is_rule(row: str) -> bool:
 
 
 def squeezed(text: str) -> str:
-    return "".join(text.split())
+    """Without whitespace, which an editor reflows, and the invisible marks that it keeps an empty line open with."""
+    return re.sub(r"[\s\u200b\ufeff]", "", text)
 
 
 def _without_hints(styled: str) -> str:

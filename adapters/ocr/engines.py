@@ -13,6 +13,7 @@ from pathlib import Path
 
 from adapters.agents.contract import Availability
 from adapters.channels.desktop.windows import powershell
+from adapters.model_api import ModelError, complete
 from adapters.ocr.page import Page
 from adapters.ocr.settings import OcrSettings, VlmSettings
 from adapters.process.commands import run
@@ -130,24 +131,14 @@ def _vlm(settings: OcrSettings) -> tuple[VlmSettings, dict[str, str]]:
 
 
 async def _ask_model(picture: Path, settings: OcrSettings) -> str:
-    import httpx
-
     vlm, headers = _vlm(settings)
     image = {"url": f"data:image/png;base64,{base64.b64encode(picture.read_bytes()).decode()}"}
     content = [{"type": "text", "text": vlm.prompt}, {"type": "image_url", "image_url": image}]
     request = {"model": vlm.model, "temperature": 0, "messages": [{"role": "user", "content": content}]}
-    timeout = vlm.timeout or settings.timeout
     try:
-        async with asyncio.timeout(timeout or None), httpx.AsyncClient(timeout=None) as client:
-            response = await client.post(f"{vlm.base_url.rstrip('/')}/chat/completions", json=request, headers=headers)
-    except TimeoutError as error:
-        raise OcrFailed(f"no answer in {timeout:g} s") from error
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise OcrFailed(f"the service cannot be reached: {type(error).__name__}") from error
-    try:
-        return str(response.raise_for_status().json()["choices"][0]["message"]["content"] or "")
-    except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
-        raise OcrFailed(f"HTTP {response.status_code}: {one_line(response.text, 120)}") from error
+        return (await complete(vlm.base_url, headers, request, vlm.timeout or settings.timeout)).text
+    except ModelError as error:
+        raise OcrFailed(str(error)) from error
 
 
 def _explained(engine: str, fault: OcrFailed) -> str:

@@ -180,32 +180,39 @@ async def test_a_message_left_in_codexs_queue_by_a_closed_terminal_is_not_double
     assert sum('"UserMessage"' in line and dispatch.tag in line for line in rollout.split("\n")) == 1
 
 
-async def test_after_clear_cw_holds_and_then_follows_the_window(box):
-    box.real_agent("claude", [FIRST, {"say": "In the new one."}])
-    terminal = open_agent(box, "claude", **HELLO)
-    async with driving(box, "claude") as cw:
+@pytest.mark.parametrize(
+    ("name", "command", "daemon"), [("claude", "/clear", False), ("codex", "/new", False), ("codex", "/new", True)]
+)
+async def test_when_the_window_gets_another_conversation_cw_holds_and_then_follows_it(box, name, command, daemon):
+    box.real_agent(name, [FIRST, {"say": "In the new one."}])
+    if daemon:
+        use_the_daemon(box)
+    terminal = open_agent(box, name, **HELLO)
+    async with driving(box, name) as cw:
         await cw.until(State.IDLE)
         old = cw.agent.session
-        say(terminal, "/clear")
+        say(terminal, command)
         assert "cw resume" in (await cw.until(State.INTERRUPTED)).detail
 
         assert (await cw.turn()).answer == "In the new one."
         assert cw.agent.session != old
-    terminal.until("In the new one.")
+        terminal.until("In the new one.")
+
+        new = cw.agent.session
+        say(terminal, f"/resume {old}")
+        await cw.until(lambda now: now.state is State.INTERRUPTED)
+        assert (await cw.turn()).usage.input_tokens == 1000 and cw.agent.session == old != new
 
 
-async def test_after_new_in_codex_nothing_is_typed_into_the_other_conversation(box):
-    model = box.real_agent("codex", [FIRST, {"say": "In the new one."}])
+async def test_a_conversation_that_codexs_terminal_has_left_is_not_typed_into(box):
+    model = box.real_agent("codex", [FIRST])
     terminal = open_agent(box, "codex", **HELLO)
-    async with driving(box, "codex", channel="tmux") as cw:
-        await cw.until(State.IDLE)
-        say(terminal, "/new")
-        until(lambda: len(list(box.home.glob(".codex/thread-writer-locks/[!.]*.lock"))) == 2)
+    (left,) = HOMES["codex"](box.env).sessions()
+    say(terminal, "/new")
+    until(lambda: len(HOMES["codex"](box.env).sessions()) == 2)
+    async with driving(box, "codex", channel="tmux", session=left.id) as cw:
         await held(cw, "another conversation")
     assert len(model.prompts) == 1
-    async with driving(box, "codex") as afresh:
-        await afresh.until(State.IDLE)
-        assert (await afresh.turn()).answer == "In the new one."
 
 
 async def test_a_conversation_that_refuses_messages_is_typed_into(box):
@@ -251,3 +258,6 @@ async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
         cw.dispatch = whip("Choose for yourself.")
         assert (await cw.agent.answer(cw.dispatch)).outcome is Outcome.ACCEPTED
         assert (await cw.until(State.IDLE)).seen
+
+        open_agent(box, "codex", first_prompt="In a second terminal.", answer="Answered.")
+        assert (await cw.look()).state is State.IDLE

@@ -81,7 +81,7 @@ async def test_auto_goes_on_to_the_model_only_when_the_others_have_failed(box, p
     assert (path, key, body["model"]) == ("/v1/chat/completions", "Bearer dummy", "eyes")
     assert body["messages"][0]["content"][1]["image_url"]["url"].endswith(base64.b64encode(b"pixels").decode())
     service.status, service.reply = 401, {"error": "bad key"}
-    with pytest.raises(OcrFailed, match=r"rapidocr.*HTTP 401.*bad key"):
+    with pytest.raises(OcrFailed, match=r"rapidocr.*answered 401.*bad key"):
         await recognise(picture, settings(**table))
 
 

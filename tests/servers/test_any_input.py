@@ -90,4 +90,4 @@ def test_any_messages_in_opencodes_store(rows, random):
 @given(randoms, st.text(max_size=20))
 def test_any_output_of_a_headless_turn(random, noise):
     output = "\n".join([*map(json.dumps, spoilt(PRINTED, random)), noise, "plain words"])
-    assert all(adapter.readable(output).endswith("plain words") for adapter in (Opencode, Dsh))
+    assert all(adapter.readable(output).endswith("plain words\n") for adapter in (Opencode, Dsh))

@@ -87,7 +87,10 @@ def test_dsh_profile_tells_an_early_dsh_what_it_lacks_and_overwrites_nothing_una
 
     server = box.write("sdk/node_modules/@deepseek-ai/dsh-sdk-jsonrpc-server/lib/index.js", "")
     install = ("dsh-profile", *home, "--install", "--sdk-path", "sdk")
-    assert server.as_uri() in box.cw(*install, "--print", expect=0).stdout and not folder.exists()
+    assert (
+        server.as_uri() in box.cw("dsh-profile", *home, "--print", "--sdk-path", "sdk", expect=0).stdout
+        and not folder.exists()
+    )
     folder.mkdir(parents=True)
     (folder / "package.json").write_text("mine")
     assert "--force" in box.cw(*install, expect=1).stderr and (folder / "package.json").read_text() == "mine"

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from adapters.agents.generic_cli import Argv
 from adapters.agents.loose import Json
+from adapters.agents.programs import Argv
 from adapters.tables import Duration, Table
 
 
@@ -29,6 +29,8 @@ class McpServer(Table):
     def _one_way(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either command or url")
+        if (self.args or self.env) if self.url else self.headers:
+            raise ValueError("args and env go with command, and headers with url")
         return self
 
     def on_the_wire(self) -> Json:
@@ -57,3 +59,9 @@ class AcpOptions(Table):
     """How long the agent may take to start and open its conversation."""
     env: dict[str, str] = {}
     """Variables for the agent."""
+
+    @model_validator(mode="after")
+    def _checkout_of_dsh(self) -> Self:
+        if self.dsh_checkout and self.preset not in (None, "dsh"):
+            raise ValueError(f'dsh_checkout does not go with the preset "{self.preset}"')
+        return self

@@ -15,15 +15,15 @@ from typing import Literal
 
 import psutil
 
-from adapters.agents.binding import same_path
 from adapters.agents.claude import headless
 from adapters.agents.claude.home import Home, Process, batch_due_in, live_state
 from adapters.agents.claude.hooks import HOOKS
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State
 from adapters.agents.handover import Send
-from adapters.agents.joinable import Joinable, Look
+from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
+from adapters.agents.transcribed import Moved, Transcribed
 from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.tables import Duration, Table
@@ -39,7 +39,7 @@ class ClaudeOptions(Table):
     model: str | None = None
     """For the turns that cw launches."""
     new_session: bool = False
-    """Begin the run in a new conversation."""
+    """Begin the run in a new conversation, unless `agent.session` names one."""
     background_wait: Duration = 120
     """How long a joined conversation counts as working while only a background command runs."""
     claude_bin: str = "claude"
@@ -48,7 +48,7 @@ class ClaudeOptions(Table):
     """Added to its environment. `CLAUDE_CONFIG_DIR` also tells cw where to read."""
 
 
-class Claude(Joinable):
+class Claude(Transcribed):
     Options = ClaudeOptions
     channels = ("headless", "inbox", "hook", "tmux")
     reports: Literal["cost", "tokens", "nothing"] = "cost"
@@ -70,14 +70,6 @@ class Claude(Joinable):
         # Claude Code tells the cost only of a headless turn, so a cost cap on a joined conversation needs prices.
         self.reports = "cost" if self.channel == "headless" else "tokens"
 
-    async def deliver(self, dispatch: Dispatch) -> Delivery:
-        # The engine holds an interrupted agent, so a delivery means that the owner has said to go on.
-        if moved := self._moved_on(self._home.processes()):
-            self.context.memory["window"] = None
-            if same_path(moved.cwd, self.context.cwd) and not self.context.taken(moved.session):
-                self._switch_to(moved.session)
-        return await super().deliver(dispatch)
-
     def _program(self) -> str:
         remedy = "Install Claude Code, or set agent.options.claude_bin."
         return find_program(self._options.claude_bin, self.context.cwd, self._options.env, remedy)
@@ -88,14 +80,9 @@ class Claude(Joinable):
     def _transcript_path(self, session: str) -> Path | None:
         return self._home.transcript(session)
 
-    async def _look(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
-        processes = self._home.processes()
-        holders = [process for process in processes if process.session == self.session]
+    async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
+        holders = [process for process in self._home.processes() if process.session == self.session]
         if not holders:
-            if moved := self._moved_on(processes):
-                detail = "its owner began another conversation in that window; `cw resume` follows it there"
-                held = Observation(State.INTERRUPTED, recorded.seen, turn=moved.session, detail=detail)
-                return Look(held, moved.pid, watched=[self._home.registry])
             return Look(recorded, watched=[self._home.registry])
         # Should there be several, one that is busy is the one that matters.
         process = next((holder for holder in holders if holder.headless or holder.status != "idle"), holders[0])
@@ -115,13 +102,14 @@ class Claude(Joinable):
         path = transcript.path if transcript else self._home.expected_transcript(process)
         # Claude Code tells its model not to take up interrupted work on the word of another session.
         last_resorts = ["inbox"] if observation.state is State.INTERRUPTED else []
-        return Look(observation, process.pid, ways, [self._home.registry, path], last_resorts)
+        return Look(replace(observation, pid=process.pid), True, ways, last_resorts, [self._home.registry, path])
 
-    def _moved_on(self, processes: list[Process]) -> Process | None:
-        """The window that cw joined, if `/clear` or `/resume` has given it another conversation."""
+    async def _moved_on(self) -> Moved | None:
+        window = self.context.memory.get("window")
+        processes = self._home.processes() if window else []
         if any(process.session == self.session for process in processes):
             return None
-        return next((process for process in processes if process.pid == self.context.memory.get("window")), None)
+        return next((Moved(each.pid, each.session, each.cwd) for each in processes if each.pid == window), None)
 
     def _takes_messages(self, process: Process, transcript: ClaudeTranscript | None) -> bool:
         """Where permissions are bypassed, a message opens a dialog unless the owner has said to accept them."""
@@ -160,7 +148,7 @@ class Claude(Joinable):
             if process.session == self.session and not process.headless and process.status == "busy":
                 await self._turns.end()
 
-    async def _outcome(self, turn: Turn, dispatch: Dispatch) -> Observation:
+    async def _after_exit(self, turn: Turn, dispatch: Dispatch) -> Observation:
         transcript = self._transcript_path(str(self.session))
         return headless.outcome(turn, self.context.memory.get("totals", (0, 0, 0, 0)), transcript)
 

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from adapters.agents import loose
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Fault, Observation, State, Usage
-from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, failed_turn, string, text_of
+from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.transcript import TEXT_LIMIT, failed_turn, text_of
 from adapters.agents.turns import Turn
-from adapters.tail import Record, backwards
+from adapters.tail import backwards
 from adapters.text import one_line
 
 Totals = tuple[int, int, int, float]
@@ -34,8 +36,8 @@ def totals_so_far(transcript: Path | None) -> Totals:
 
 
 def outcome(turn: Turn, before: Sequence[float], transcript: Path | None) -> Observation:
-    result: Record = {}
-    limit: Record | None = None
+    result: Json = {}
+    limit: Json | None = None
     error, answer = None, ""
     for event in turn.events():
         with contextlib.suppress(*MISSHAPEN):
@@ -47,16 +49,16 @@ def outcome(turn: Turn, before: Sequence[float], transcript: Path | None) -> Obs
                 error = api_error(event, limit) if is_api_error(event) else None
                 answer = answer if error else text_of(event["message"]["content"]) or answer
     if result and not result.get("is_error"):
-        ending, answer = Observation(State.IDLE), string(result.get("result")) or answer
+        ending, answer = Observation(State.IDLE), loose.text(result, "result") or answer
     elif result.get("startup_failure_reason") == "resume_target_not_found" or "No conversation found" in turn.stderr:
         ending = Observation(State.ERROR, fault=Fault.SESSION_LOST, detail="Claude Code has lost the conversation")
     else:
-        ending = error or failed_turn(turn, string(result.get("result")))
+        ending = error or failed_turn(turn, loose.text(result, "result"))
     usage = _usage(turn, result, before, transcript)
     return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=_denied(result))
 
 
-def describe(event: Record) -> Iterator[str]:
+def describe(event: Json) -> Iterator[str]:
     """The lines that show an event to a person."""
     match event:
         case {"type": "assistant"}:
@@ -70,7 +72,7 @@ def describe(event: Record) -> Iterator[str]:
             yield "… the request failed; Claude Code is trying again"
 
 
-def _totals(by_model: Record, cost: float) -> Totals:
+def _totals(by_model: Json, cost: float) -> Totals:
     def total(*fields: str) -> int:
         return sum(int(usage.get(field) or 0) for usage in by_model.values() for field in fields)
 
@@ -78,7 +80,7 @@ def _totals(by_model: Record, cost: float) -> Totals:
     return fresh, total("cacheReadInputTokens"), total("outputTokens"), float(cost)
 
 
-def _usage(turn: Turn, result: Record, before: Sequence[float], transcript: Path | None) -> Usage | None:
+def _usage(turn: Turn, result: Json, before: Sequence[float], transcript: Path | None) -> Usage | None:
     """This turn's share alone, since the totals also hold whatever the owner did in the conversation meanwhile."""
     try:
         totals = _totals(result["modelUsage"], result["total_cost_usd"])
@@ -101,7 +103,7 @@ def _tokens_alone(turn: Turn) -> Usage | None:
     return Usage(turn.id, fresh, cached, output) if fresh or cached or output else None
 
 
-def _denied(result: Record) -> str:
+def _denied(result: Json) -> str:
     with contextlib.suppress(*MISSHAPEN):
         denials = result["permission_denials"]
         calls = list(dict.fromkeys(describe_call(denial["tool_name"], denial["tool_input"]) for denial in denials))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import sys
@@ -14,11 +13,12 @@ from pathlib import Path
 
 import psutil
 
+from adapters.agents import loose
 from adapters.agents.claude.transcript import HEADLESS, ClaudeTranscript, prompt_of
 from adapters.agents.contract import Observation, Session, State
-from adapters.agents.transcript import MISSHAPEN, string
+from adapters.agents.loose import MISSHAPEN, Json
 from adapters.process.identity import started_at
-from adapters.tail import Record, Tail, backwards
+from adapters.tail import Tail, backwards
 from adapters.text import one_line
 
 # Transcripts are written in batches, so the registry can say "idle" before the turn's last records are there.
@@ -50,7 +50,7 @@ class Home:
         given = {**os.environ, **env}.get("CLAUDE_CONFIG_DIR")
         self.folder = Path(given or "~/.claude").expanduser()
         self.registry = self.folder / "sessions"
-        self._entries: dict[Path, Record] = {}
+        self._entries: dict[Path, Json] = {}
 
     def processes(self) -> list[Process]:
         """The running ones, headless ones last."""
@@ -59,7 +59,7 @@ class Home:
             # An entry that is being rewritten is empty for a moment, and its process is there all the same.
             entry = entries[path] = _read_object(path) or self._entries.get(path) or _read_again(path)
             with contextlib.suppress(*MISSHAPEN):
-                if _runs(int(entry["pid"]), string(entry.get("procStart")), entry.get("startedAt")):
+                if _runs(int(entry["pid"]), loose.text(entry, "procStart"), entry.get("startedAt")):
                     found.append(_process(entry))
         self._entries = entries
         return sorted(found, key=lambda process: (process.headless, -process.changed_at))
@@ -134,7 +134,7 @@ def _glance(path: Path, process: Process | None) -> Session | None:
     status, first = path.stat(), _first_prompt(path)
     title, last = "", None
     for _, record in backwards(path, _LAST_WORDS.search, GLANCE_BYTES):
-        title = title or string(record.get("customTitle") or record.get("aiTitle"))
+        title = title or loose.text(record.get("customTitle") or record.get("aiTitle"))
         if last := _state_after(path, record):
             break
     if first is None and not (process and last):
@@ -144,7 +144,7 @@ def _glance(path: Path, process: Process | None) -> Session | None:
         state = live_state(recorded, process, "").state
     else:
         state = State.GONE if recorded.state is State.WORKING else recorded.state
-    cwd = process.cwd if process else string((first or {}).get("cwd"))
+    cwd = process.cwd if process else loose.text(first, "cwd")
     title = one_line((title or prompt_of(first or {}) or "")[:400], 120)
     turns = _count_turns(path, status.st_size)
     return Session(path.stem, state, cwd, title, status.st_mtime, turns, status.st_size, str(path), bool(process))
@@ -160,7 +160,7 @@ def _count_turns(path: Path, size: int) -> int | None:
     return int(found[1]) if found else None
 
 
-def _first_prompt(path: Path) -> Record | None:
+def _first_prompt(path: Path) -> Json | None:
     """It has the folder that the conversation began in; later records follow the agent's `cd`."""
     head = Tail(path, wanted=lambda line: b'"user"' in line)
     for record in head.read():
@@ -171,7 +171,7 @@ def _first_prompt(path: Path) -> Record | None:
     return None
 
 
-def _state_after(path: Path, record: Record) -> Observation | None:
+def _state_after(path: Path, record: Json) -> Observation | None:
     """None for a record that leaves the state as it was."""
     reader = ClaudeTranscript(path, since=float("inf"))
     untouched = reader.last_turn
@@ -180,16 +180,16 @@ def _state_after(path: Path, record: Record) -> Observation | None:
     return None if reader.last_turn is untouched else reader.last_turn
 
 
-def _process(entry: Record) -> Process:
+def _process(entry: Json) -> Process:
     return Process(
         pid=int(entry["pid"]),
         session=str(entry["sessionId"]),
-        cwd=string(entry.get("cwd")),
-        status=string(entry.get("status")),
-        waiting_for=string(entry.get("waitingFor")),
+        cwd=loose.text(entry, "cwd"),
+        status=loose.text(entry, "status"),
+        waiting_for=loose.text(entry, "waitingFor"),
         changed_at=float(entry.get("statusUpdatedAt") or entry.get("startedAt") or 0) / 1000,
         headless=entry.get("entrypoint") == HEADLESS,
-        inbox=string(entry.get("messagingSocketPath")),
+        inbox=loose.text(entry, "messagingSocketPath"),
     )
 
 
@@ -208,16 +208,15 @@ def _runs(pid: int, start_ticks: str, registered_ms: float | None) -> bool:
         return True
 
 
-def _read_again(entry: Path) -> Record:
+def _read_again(entry: Path) -> Json:
     if not (entry.stem.isdigit() and psutil.pid_exists(int(entry.stem))):
         return {}
     time.sleep(REWRITE_SECONDS)
     return _read_object(entry)
 
 
-def _read_object(path: Path) -> Record:
+def _read_object(path: Path) -> Json:
     try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
+        return loose.decoded(path.read_bytes())
+    except OSError:
         return {}
-    return content if isinstance(content, dict) else {}

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.transcript import string, text_of
-from adapters.tail import Record
+from adapters.agents.loose import Json
+from adapters.agents.transcript import text_of
 from adapters.text import one_line
 
 _FAULTS = {
@@ -22,11 +23,11 @@ _FAULTS = {
 }
 
 
-def is_api_error(record: Record) -> bool:
+def is_api_error(record: Json) -> bool:
     return bool(record.get("isApiErrorMessage") or record.get("is_api_error_message"))
 
 
-def api_error(record: Record, limit: Record | None = None) -> Observation:
+def api_error(record: Json, limit: Json | None = None) -> Observation:
     """Classifies the message that Claude Code makes up for a failed request. `limit` is the last `rate_limit_info`."""
     text = text_of(record["message"]["content"])
     details = record.get("apiErrorParams") or record.get("api_error_params") or {}
@@ -35,16 +36,16 @@ def api_error(record: Record, limit: Record | None = None) -> Observation:
     if reached or (record.get("error") == "rate_limit" and limit.get("status") == "rejected"):
         return Observation(State.LIMITED, until=float(limit.get("resetsAt") or 0) or None, detail=one_line(text))
     full = "context_full" in details or text.startswith("Prompt is too long")
-    fault = Fault.CONTEXT_FULL if full else _FAULTS.get(string(record.get("error")), Fault.FAILED)
+    fault = Fault.CONTEXT_FULL if full else _FAULTS.get(loose.text(record, "error"), Fault.FAILED)
     return Observation(State.ERROR, fault=fault, detail=one_line(text))
 
 
-def blocks(record: Record, kind: str) -> list[Record]:
+def blocks(record: Json, kind: str) -> list[Json]:
     content = record["message"]["content"]
     return [block for block in content if block.get("type") == kind] if isinstance(content, list) else []
 
 
-def tokens_in(usage: Record) -> tuple[int, int, int]:
+def tokens_in(usage: Json) -> tuple[int, int, int]:
     """Of one message: fresh input, cached input and output."""
     fresh = int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0)
     return fresh, int(usage.get("cache_read_input_tokens") or 0), int(usage["output_tokens"])

@@ -7,10 +7,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from adapters.agents import loose
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Dispatch, Observation, State, Usage
-from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, Transcript, epoch, string, tags_in, text_of
-from adapters.tail import Record, start_of_last
+from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
+from adapters.tail import start_of_last
 
 HEADLESS = "sdk-cli"
 """The `entrypoint` of `claude -p`."""
@@ -21,7 +23,7 @@ _HOOK_FEEDBACK = "Stop hook feedback:"
 _LOCAL_COMMAND = ("<command-", "<local-command-", "<bash-")
 
 
-def prompt_of(record: Record) -> str | None:
+def prompt_of(record: Json) -> str | None:
     """The text of a record that sets the agent to work."""
     with contextlib.suppress(*MISSHAPEN):
         if record["type"] != "user" or record.get("isSidechain") or blocks(record, "tool_result"):
@@ -68,10 +70,10 @@ class ClaudeTranscript(Transcript):
     def has_queued(self, dispatch: Dispatch) -> bool:
         return any(dispatch.tag in tags for tags in self._queue)
 
-    def take(self, record: Record) -> None:
+    def take(self, record: Json) -> None:
         if record.get("isSidechain"):
             return
-        self.permission_mode = string(record.get("permissionMode")) or self.permission_mode
+        self.permission_mode = loose.text(record, "permissionMode") or self.permission_mode
         match record:
             case {"type": "user"}:
                 self._take_user(record)
@@ -90,7 +92,7 @@ class ClaudeTranscript(Transcript):
                 self._note_prompt(text_of(prompt))
         self.recorded_at = epoch(record["timestamp"])
 
-    def _take_user(self, record: Record) -> None:
+    def _take_user(self, record: Json) -> None:
         if (prompt := prompt_of(record)) is not None:
             self._note_prompt(prompt)
             self._now = Observation(State.WORKING, turn=str(record["uuid"]), last_user_message=prompt[:TEXT_LIMIT])
@@ -100,7 +102,7 @@ class ClaudeTranscript(Transcript):
         for result in blocks(record, "tool_result"):
             self._calls.pop(result["tool_use_id"], None)
 
-    def _take_assistant(self, record: Record) -> None:
+    def _take_assistant(self, record: Json) -> None:
         message, now = record["message"], self._now
         if is_api_error(record):
             self._now = replace(api_error(record), turn=now.turn, last_user_message=now.last_user_message)
@@ -113,7 +115,7 @@ class ClaudeTranscript(Transcript):
         ended = text and message.get("stop_reason") in ("end_turn", "stop_sequence", "refusal")
         self._now = Observation(
             State.IDLE if ended else State.WORKING,
-            turn=now.turn or string(record.get("uuid")),
+            turn=now.turn or loose.text(record, "uuid"),
             answer="\n".join(filter(None, [earlier, text]))[-TEXT_LIMIT:],
             last_user_message=now.last_user_message,
         )
@@ -122,7 +124,7 @@ class ClaudeTranscript(Transcript):
         if record.get("entrypoint") != HEADLESS and epoch(record["timestamp"]) >= self._since:
             self._count(message.get("id"), message["usage"])
 
-    def _count(self, message: object, usage: Record) -> None:
+    def _count(self, message: object, usage: Json) -> None:
         """Each record of a message repeats that message's usage."""
         new = tokens_in(usage)
         old = self._counted[1] if self._counted[0] == message else (0, 0, 0)

@@ -5,24 +5,22 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import psutil
-
-from adapters.agents.binding import same_path
 from adapters.agents.codex import headless
 from adapters.agents.codex.daemon import Daemon
-from adapters.agents.codex.home import Home, role_of, state_at, working_folder
+from adapters.agents.codex.home import Home, role_of, state_at
 from adapters.agents.codex.hooks import HOOKS
 from adapters.agents.codex.rollout import PendingCall, Rollout
+from adapters.agents.codex.window import Window
 from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State, Unavailable
 from adapters.agents.handover import Send
-from adapters.agents.joinable import Joinable, Look
+from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
+from adapters.agents.transcribed import Moved, Transcribed
 from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.channels.tmux import TmuxError, pane_of
@@ -43,14 +41,14 @@ class CodexOptions(Table):
     model: str | None = None
     """For the turns that cw launches."""
     new_session: bool = False
-    """Begin the run in a new conversation."""
+    """Begin the run in a new conversation, unless `agent.session` names one."""
     codex_bin: str = "codex"
     """The program's name or path."""
     env: dict[str, str] = {}
     """Added to its environment. `CODEX_HOME` also tells cw where to read."""
 
 
-class Codex(Joinable):
+class Codex(Transcribed):
     Options = CodexOptions
     channels = ("headless", "daemon", "queue", "hook", "tmux")
     reports = "tokens"
@@ -63,6 +61,7 @@ class Codex(Joinable):
         super().__init__(context, self._options.env, new_session=self._options.new_session)
         self._home = Home(self._options.env)
         self._daemon = Daemon(self._home.daemon_socket)
+        self._window = Window(context, self._home, self._daemon)
 
     @staticmethod
     def readable(output: str) -> str:
@@ -93,15 +92,16 @@ class Codex(Joinable):
     def _transcript_path(self, session: str) -> Path | None:
         return self._home.rollout(session)
 
-    async def _look(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
+    async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
         thread, rollout = str(self.session), self._rollout
         watched = [self._home.locks, *([rollout.path] if rollout else [])]
         if (holder := self._home.holder(thread)) is None:
             return Look(recorded, watched=watched)
-        role = role_of(holder)
+        role, recorded = role_of(holder), replace(recorded, pid=holder)
         if role == "exec":
             detail = "another program is running a turn in this conversation"
-            return Look(replace(recorded, state=State.WORKING, fault=None, detail=detail), holder, watched=watched)
+            return Look(replace(recorded, state=State.WORKING, fault=None, detail=detail), True, watched=watched)
+        self._window.note(thread, holder)
         exact = await self._daemon.state(thread) if role == "app-server" else None
         waiting = self._home.queued(thread)
         queued = bool(dispatch and not recorded.seen and any(dispatch.tag in message for message in waiting))
@@ -121,7 +121,7 @@ class Codex(Joinable):
         # After an interruption the queue stands still until some other turn has run.
         if rollout and recorded.state is not State.INTERRUPTED:
             ways["queue"] = self._enqueue
-        return Look(now, holder, ways, watched)
+        return Look(now, True, ways, watched=watched)
 
     async def _busy_state(self, call: PendingCall | None, holder: int, exact: State | None) -> State:
         if exact and exact is not State.IDLE:
@@ -146,21 +146,18 @@ class Codex(Joinable):
             return Delivery(Outcome.ACCEPTED)
         return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {one_line(result.stderr, 120)}")
 
+    async def _moved_on(self) -> Moved | None:
+        # No conversation can be left in mid-turn, whereas a subagent's new thread looks like any other at first.
+        busy = self._rollout and self._rollout.last_turn.state is State.WORKING
+        return await self._window.moved_from(self.session) if self.session and not busy else None
+
     def _is_on_screen(self, holder: int) -> bool:
-        return self._home.last_opened_by(holder) == self.session
+        return next((thread.id for thread in self._home.opened_by(holder)), None) == self.session
 
-    def _terminals(self, holder: int) -> Iterator[int]:
-        if role_of(holder) != "app-server":
-            yield holder
-            return
-        # Nothing says which terminal shows a thread of the daemon. A guess is good enough to look at, not to type in.
-        for process in psutil.process_iter(["name"]):
-            with contextlib.suppress(psutil.Error):
-                terminal = process.info["name"] == "codex" and role_of(process.pid) == "terminal"
-                if terminal and same_path(working_folder(process), self.context.cwd):
-                    yield process.pid
+    def _terminals(self, holder: int) -> list[int]:
+        return self._window.terminals(holder)
 
-    def _launch(self, dispatch: Dispatch) -> Launch | Delivery:
+    def _launch(self, dispatch: Dispatch) -> Launch:
         options, text = self._options, dispatch.text
         argv = [self._program(), "exec", "--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]
         argv += [f"--sandbox={options.sandbox}"]
@@ -172,8 +169,8 @@ class Codex(Joinable):
             # `exec` merges its prompt into the first queued message, and loses a second one.
             waiting = self._home.queued(self.session)
             if len(waiting) > 1:
-                reason = f"Messages wait in Codex's queue. Run `codex resume {self.session}`, so that none is lost."
-                return Delivery(Outcome.BLOCKED, reason)
+                remedy = f"Run `codex resume {self.session}`, so that none is lost."
+                raise Unavailable(f"Messages wait in Codex's queue. {remedy}")
             text = "Go on." if any(dispatch.tag in message for message in waiting) else text
             argv += ["resume", self.session]
         return Launch([*argv, "-"], text, options.env, last_events=["turn.completed", "turn.failed"])
@@ -185,7 +182,7 @@ class Codex(Joinable):
                 self._switch_to(thread, new=True)
             self.context.memory["named_by"] = turn.id
 
-    async def _outcome(self, turn: Turn, dispatch: Dispatch) -> Observation:
+    async def _after_exit(self, turn: Turn, dispatch: Dispatch) -> Observation:
         await self._while_running(turn)
         recorded = await self._read_transcript()
         rollout = self._rollout if self._rollout and self._rollout.shows(dispatch) else None

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adapters.agents.contract import Delivery, Dispatch, Outcome, State
-from adapters.agents.transcript import MISSHAPEN
-from adapters.tail import Record
+from adapters.agents.loose import MISSHAPEN, Json
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection
@@ -28,7 +27,7 @@ class DaemonError(Exception):
 class _Conversation:
     def __init__(self, socket: ClientConnection) -> None:
         self._socket, self._ids = socket, itertools.count(1)
-        self._requests: list[Record] = []
+        self._requests: list[Json] = []
 
     async def send(self, **message: Any) -> None:
         await self._socket.send(json.dumps(message))
@@ -41,15 +40,15 @@ class _Conversation:
             raise DaemonError(message["error"]["message"])
         return message["result"]
 
-    async def pending_request(self, thread: str) -> Record:
+    async def pending_request(self, thread: str) -> Json:
         """The daemon repeats what it is waiting for to each client that joins the thread."""
         await self.ask("thread/resume", threadId=thread, excludeTurns=True)
         while not self._requests:
             await self._receive()
         return self._requests[0]
 
-    async def _receive(self) -> Record:
-        message: Record = json.loads(await self._socket.recv())
+    async def _receive(self) -> Json:
+        message: Json = json.loads(await self._socket.recv())
         if "id" in message and "method" in message:
             self._requests.append(message)
         return message
@@ -74,6 +73,15 @@ class Daemon:
                 return await daemon.state(thread)
         return None
 
+    async def terminals_folder(self, thread: str) -> str:
+        """Where a terminal has opened that thread. Empty for one of a subagent or of another client."""
+        with contextlib.suppress(DaemonError):
+            async with self._connected() as daemon:
+                match (await daemon.ask("thread/read", threadId=thread))["thread"]:
+                    case {"originator": "codex-tui", "threadSource": "user", "cwd": str(cwd)}:
+                        return cwd
+        return ""
+
     async def start_turn(self, thread: str, dispatch: Dispatch) -> Delivery:
         sent = False
         try:
@@ -93,14 +101,12 @@ class Daemon:
         return await self._respond(thread, State.AWAITING_APPROVAL, _APPROVALS, lambda params: decision)
 
     async def answer(self, thread: str, text: str) -> bool:
-        def answers(params: Record) -> Record:
+        def answers(params: Json) -> Json:
             return {"answers": {question["id"]: {"answers": [text]} for question in params["questions"]}}
 
         return await self._respond(thread, State.AWAITING_INPUT, ("item/tool/requestUserInput",), answers)
 
-    async def _respond(
-        self, thread: str, state: State, methods: Sequence[str], result: Callable[[Record], Record]
-    ) -> bool:
+    async def _respond(self, thread: str, state: State, methods: Sequence[str], result: Callable[[Json], Json]) -> bool:
         with contextlib.suppress(DaemonError):
             async with self._connected() as daemon:
                 if await daemon.state(thread) is not state:

@@ -6,17 +6,18 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
+from adapters.agents import loose
 from adapters.agents.codex.rollout import usage_of
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, failed_turn, string
+from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.transcript import TEXT_LIMIT, failed_turn
 from adapters.agents.turns import Turn
-from adapters.tail import Record
 from adapters.text import one_line
 
 
 def thread_started(turn: Turn) -> str | None:
     started = (event for event in turn.events() if event.get("type") == "thread.started")
-    return next((string(event.get("thread_id")) or None for event in started), None)
+    return next((loose.text(event, "thread_id") or None for event in started), None)
 
 
 def outcome(turn: Turn, thread: str, recorded: Observation) -> Observation:
@@ -46,7 +47,7 @@ def outcome(turn: Turn, thread: str, recorded: Observation) -> Observation:
     return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage)
 
 
-def describe(event: Record) -> Iterator[str]:
+def describe(event: Json) -> Iterator[str]:
     """The lines that show an event to a person."""
     match event["type"], event.get("item"):
         case "item.started", {"type": "command_execution", "command": str(command)}:

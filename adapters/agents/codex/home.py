@@ -8,15 +8,17 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
+from adapters.agents import loose
 from adapters.agents.codex.rollout import TURN_EDGE, PendingCall, Rollout
 from adapters.agents.contract import Session, State
-from adapters.agents.transcript import MISSHAPEN
+from adapters.agents.databases import read_only
+from adapters.agents.loose import MISSHAPEN
 from adapters.process.locks import lock_holder, lock_holders
 from adapters.tail import backwards
 from adapters.text import one_line
@@ -26,6 +28,13 @@ GLANCE_BYTES = 1 << 20
 START_SECONDS = 2.0
 
 _THREAD = "SELECT * FROM threads WHERE id = ?"
+
+
+class Opened(NamedTuple):
+    id: str
+    at: float
+    cwd: str
+    """Empty before its first prompt."""
 
 
 class Home:
@@ -39,14 +48,18 @@ class Home:
     def holder(self, thread: str) -> int | None:
         return lock_holder(self.locks / f"{thread}.lock")
 
-    def last_opened_by(self, pid: int) -> str | None:
-        """After `/new` or `/resume`, a terminal keeps the lock of the thread that it has left."""
-        opened = {}
-        for lock, holder in lock_holders(self.locks.glob("*.lock")).items():
-            with contextlib.suppress(OSError):
-                if holder == pid and not any(map(_is_subagent, self._rows("state", _THREAD, [lock.stem]))):
-                    opened[lock.stem] = lock.stat().st_mtime_ns
-        return max(opened, key=opened.__getitem__, default=None)
+    def opened_at(self, thread: str) -> float:
+        with contextlib.suppress(OSError):
+            return (self.locks / f"{thread}.lock").stat().st_mtime
+        return 0
+
+    def opened_by(self, pid: int) -> Iterator[Opened]:
+        """The last one first, without subagents. After `/new` or `/resume`, the thread that was left stays locked."""
+        held = (lock.stem for lock, holder in lock_holders(self.locks.glob("*-*.lock")).items() if holder == pid)
+        for at, thread in sorted(((self.opened_at(thread), thread) for thread in held), reverse=True):
+            row = next(iter(self._rows("state", _THREAD, [thread])), {})
+            if not _is_subagent(row):
+                yield Opened(thread, at, loose.text(row, "cwd"))
 
     def rollout(self, thread: str) -> Path | None:
         for row in self._rows("state", _THREAD, [thread]):
@@ -73,9 +86,8 @@ class Home:
         for unlisted in holders.keys() - {thread["id"] for thread in threads}:
             with contextlib.suppress(OSError, psutil.Error):
                 if role_of(holders[unlisted]) == "terminal":
-                    opened = (self.locks / f"{unlisted}.lock").stat().st_mtime
                     cwd = working_folder(psutil.Process(holders[unlisted]))
-                    found.append(Session(unlisted, State.IDLE, cwd, "", opened, open=True))
+                    found.append(Session(unlisted, State.IDLE, cwd, "", self.opened_at(unlisted), open=True))
         return found
 
     def _rows(self, database: str, query: str, values: Sequence[str] = ()) -> list[dict[str, Any]]:
@@ -85,8 +97,7 @@ class Home:
         if path is None:
             return []
         try:
-            with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
-                connection.row_factory = sqlite3.Row
+            with contextlib.closing(read_only(path)) as connection:
                 return [dict(row) for row in connection.execute(query, values)]
         except sqlite3.Error:
             return []

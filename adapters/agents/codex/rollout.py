@@ -8,9 +8,11 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State, Usage
-from adapters.agents.transcript import MISSHAPEN, TEXT_LIMIT, Transcript, epoch, string, text_of
-from adapters.tail import Record, start_of_last
+from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, text_of
+from adapters.tail import start_of_last
 from adapters.text import one_line
 
 TURN_EDGE = re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"')
@@ -63,7 +65,7 @@ class Rollout(Transcript):
         """At the last turn that has the thread's totals, which a turn that failed at once does not."""
         has_totals = False
 
-        def far_enough(record: Record) -> bool:
+        def far_enough(record: Json) -> bool:
             nonlocal has_totals
             match record.get("payload"):
                 case {"type": "token_count", "info": {}}:
@@ -86,7 +88,7 @@ class Rollout(Transcript):
     def pending_call(self) -> PendingCall | None:
         return max(self._calls.values(), key=lambda call: (call.question, call.escalated), default=None)
 
-    def take(self, record: Record) -> None:
+    def take(self, record: Json) -> None:
         payload = record["payload"]
         kind = payload["type"]
         if kind == "task_started":
@@ -111,7 +113,7 @@ class Rollout(Transcript):
         """A question that Codex asks in passing is not part of its last message."""
         return "\n\n".join(filter(None, [*(text for text in self._questions if text != answer), answer]))[-TEXT_LIMIT:]
 
-    def _take_item(self, item: Record) -> None:
+    def _take_item(self, item: Json) -> None:
         if item["type"] == "UserMessage":
             self._take_prompt(text_of(item["content"]))
         elif item["type"] == "HookPrompt":
@@ -127,21 +129,21 @@ class Rollout(Transcript):
         self._note_prompt(text)
         self._now = replace(self._now, last_user_message=text[:TEXT_LIMIT])
 
-    def _take_output(self, payload: Record) -> None:
+    def _take_output(self, payload: Json) -> None:
         call, output = self._calls.pop(payload["call_id"], None), text_of(payload["output"])
         if call and call.question:
             self._note_prompt(output)
         elif call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
             self.refused = call.description
 
-    def _take_counts(self, payload: Record) -> None:
+    def _take_counts(self, payload: Json) -> None:
         if payload.get("info"):
             self._usage = usage_of(thread_of(self.path), payload["info"]["total_token_usage"])
         limits = payload.get("rate_limits") or {}
         windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
         self._windows = [(float(w["used_percent"]), float(w["resets_at"])) for w in windows if w.get("resets_at")]
 
-    def _end_turn(self, payload: Record) -> None:
+    def _end_turn(self, payload: Json) -> None:
         now, self._calls = self._now, {}
         if payload["type"] == "turn_aborted":
             ending = Observation(State.INTERRUPTED, detail="its owner interrupted the turn")
@@ -149,15 +151,15 @@ class Rollout(Transcript):
             ending = self._failure(payload["error"]) if payload.get("error") else Observation(State.IDLE)
         self._now = replace(
             ending,
-            turn=now.turn or string(payload.get("turn_id")),
-            answer=self._with_questions(string(payload.get("last_agent_message")) or now.answer),
+            turn=now.turn or loose.text(payload, "turn_id"),
+            answer=self._with_questions(loose.text(payload, "last_agent_message") or now.answer),
             last_user_message=now.last_user_message,
         )
 
-    def _failure(self, error: Record) -> Observation:
+    def _failure(self, error: Json) -> Observation:
         kind, status, message = "", None, ""
         with contextlib.suppress(*MISSHAPEN):
-            message, kind = string(error.get("message")), error["codex_error_info"]
+            message, kind = loose.text(error, "message"), error["codex_error_info"]
             if isinstance(kind, dict):
                 ((kind, details),) = kind.items()
                 status = details["http_status_code"]
@@ -166,7 +168,7 @@ class Rollout(Transcript):
             # Of the windows that are used up, the one that resets last; else the fullest.
             _, until = max((min(used, 100), resets_at) for used, resets_at in self._windows)
             return Observation(State.LIMITED, until=until, detail=detail)
-        fault = Fault.ACCOUNT if status in (401, 402, 403) else _FAULTS.get(string(kind), Fault.FAILED)
+        fault = Fault.ACCOUNT if status in (401, 402, 403) else _FAULTS.get(loose.text(kind), Fault.FAILED)
         return Observation(State.ERROR, fault=fault, detail=detail)
 
 
@@ -174,13 +176,13 @@ def thread_of(rollout: Path) -> str:
     return rollout.stem[-36:]
 
 
-def usage_of(thread: str, totals: Record) -> Usage:
+def usage_of(thread: str, totals: Json) -> Usage:
     cached = int(totals.get("cached_input_tokens") or 0)
     return Usage(thread, max(0, int(totals["input_tokens"]) - cached), cached, int(totals["output_tokens"]))
 
 
-def _pending(call: Record, at: float) -> PendingCall:
-    arguments = string(call.get("arguments") or call.get("input"))
+def _pending(call: Json, at: float) -> PendingCall:
+    arguments = loose.text(call.get("arguments") or call.get("input"))
     description = f"{call['name']}: {arguments[:400]}"
     with contextlib.suppress(*MISSHAPEN, RecursionError):
         match json.loads(arguments):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 
-from adapters.agents.binding import require_way_in
+from adapters.agents.binding import require_one_channel, require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -34,9 +34,8 @@ class Cursor(Agent):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         options = self._options = CursorOptions.model_validate(dict(context.options))
-        self._wanted = (
-            (options.whip or "auto").replace("hooks", "hook") if context.channel == "auto" else context.channel
-        )
+        self._whip = (options.whip or "auto").replace("hooks", "hook")
+        self._wanted = self._whip if context.channel == "auto" else context.channel
         path = context.project / os.path.expanduser(options.state_db) if options.state_db else default_path()
         self._store = EditorStore(path)
         self._editor = Editor(context, options, self._store, self._wanted)
@@ -52,7 +51,7 @@ class Cursor(Agent):
 
     @staticmethod
     def readable(output: str) -> str:
-        return lines_for_people(output, lambda event: filter(None, [said(event)]))
+        return lines_for_people(output, lambda event: [said(event)])
 
     async def probe(self) -> Availability:
         try:
@@ -68,6 +67,7 @@ class Cursor(Agent):
         return await asyncio.to_thread(self._store.sessions)
 
     async def connect(self) -> None:
+        require_one_channel(self.context, self._whip)
         require_way_in(self.context, self._wanted, may_launch=self._wanted in ("auto", "headless"))
         memory, headless = self.context.memory, self._takes_the_cli()
         if memory.get("cursor.headless", headless) != headless:

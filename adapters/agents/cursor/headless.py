@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from adapters.agents import loose
 from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State, Unavailable
@@ -11,7 +10,6 @@ from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.loose import Json
 from adapters.agents.programs import find_program
 from adapters.agents.turns import Launch, Turns
-from adapters.text import one_line
 
 # A failure comes with no event, only with a line on stderr.
 NOT_SIGNED_IN = re.compile(r"agent login|CURSOR_API_KEY")
@@ -48,23 +46,20 @@ class Headless:
         return await self.turns.start(dispatch, launch)
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        turn = await self.turns.look(dispatch) if dispatch else None
-        if turn is None or turn.ended_by == "not-started":
+        if not (turn := await self.turns.launched(dispatch)):
             return Observation(State.IDLE)
-        facts: dict[str, Any] = {"seen": True, "turn": turn.id, "active_at": turn.active_at, "output": turn.output}
         if turn.running:
-            return Observation(State.WORKING, **facts)
+            return turn.showing(Observation(State.WORKING))
         events = list(turn.events())
         self._follow_chat(turn.id, events)
         result = next((event for event in events if event.get("type") == "result"), {})
         # `result` joins all that was said in the turn, of which only the last part is the answer.
         answer = next(filter(None, map(said, reversed(events))), loose.text(result, "result"))
         if result and not result.get("is_error"):
-            return Observation(State.IDLE, answer=answer, **facts)
-        complaint = one_line(turn.stderr[-300:] or loose.text(result, "result"), 300) or "it printed no result"
+            return turn.showing(Observation(State.IDLE, answer=answer))
         fault = Fault.ACCOUNT if not events and NOT_SIGNED_IN.search(turn.stderr) else Fault.FAILED
-        detail = f"{turn.how_it_ended()}: {complaint}"
-        return Observation(State.ERROR, answer=answer, fault=fault, detail=detail, **facts)
+        detail = turn.how_it_ended(turn.stderr[-300:] or loose.text(result, "result") or "it printed no result")
+        return turn.showing(Observation(State.ERROR, answer=answer, fault=fault, detail=detail))
 
     def close(self) -> None:
         self.turns.close()

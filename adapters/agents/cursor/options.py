@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from adapters.channels.desktop.options import TypingOptions, WindowMatch
 from adapters.tables import Duration, Table
@@ -24,8 +26,14 @@ class CursorOptions(Table):
     cursor_agent_bin: str = "cursor-agent"
     """The command-line agent, for `headless`."""
     model: str | None = None
-    """For `headless`."""
+    """For `headless`. The editor keeps its own."""
     force: bool = False
     """For `headless`: allow every command that is not denied by name, as `guard.auto_approve` also does."""
     env: dict[str, str] = {}
     """Added to the environment of both programs."""
+
+    @model_validator(mode="after")
+    def _one_window(self) -> Self:
+        if self.window_match and str(self.human_sim.window_match):
+            raise ValueError("give window_match or human_sim.window_match, not both")
+        return self

@@ -18,6 +18,7 @@ from urllib.parse import unquote, urlsplit
 from adapters.agents import loose
 from adapters.agents.contract import Dispatch, Observation, Session, State
 from adapters.agents.cursor.hooks import native_path
+from adapters.agents.databases import read_only
 from adapters.agents.loose import Json
 from adapters.text import plain
 
@@ -136,12 +137,11 @@ class _Database:
 def _opened(path: Path) -> Iterator[_Database]:
     """Closed after each look, so that Cursor can always fold its log back into the file."""
     try:
-        connection = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=2)
+        connection = read_only(path)
     except sqlite3.Error:
         yield _Database(None)
         return
     with contextlib.closing(connection):
-        connection.row_factory = sqlite3.Row
         yield _Database(connection)
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
 import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.agents.binding import same_path
+from adapters.agents.binding import require_one_channel, same_path
 from adapters.agents.contract import (
     Availability,
     Context,
@@ -28,11 +27,11 @@ from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.logs import Log, list_sessions
 from adapters.agents.dsh.options import DshOptions
 from adapters.agents.dsh.service import Service
-from adapters.agents.joinable import STOPPED
+from adapters.agents.joinable import CUT_OFF, Look, died
 from adapters.agents.listeners import ServerFault
 from adapters.agents.loose import text
-from adapters.agents.programs import find_program
-from adapters.agents.served import IN_FLIGHT_SECONDS, Look, Served, died, how_it_ended
+from adapters.agents.programs import filled, find_program
+from adapters.agents.served import Served
 from adapters.agents.turns import Launch, Turn
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ class Dsh(Served):
         self._options = options = DshOptions.model_validate(dict(context.options))
         super().__init__(context, options.whip if context.channel == "auto" else context.channel)
         self._install = Install(options, context.project)
-        self._service = Service(options, self._install.home, insisted=self._wanted == "http")
+        self._service = Service(options, self._install.home, insisted=self._wanted_channel == "http")
         self._typing: TypingChannel | None = None
         self._log: Log | None = None
         self._reading = asyncio.Lock()
@@ -61,7 +60,7 @@ class Dsh(Served):
     readable = staticmethod(headless.readable)
 
     async def probe(self) -> Availability:
-        service = Service(self._options, self._install.home, insisted=self._wanted == "http")
+        service = Service(self._options, self._install.home, insisted=self._wanted_channel == "http")
         try:
             installed, web = await asyncio.gather(self._install.probe(), service.reach(None, search=True))
         except Unavailable as fault:
@@ -77,7 +76,8 @@ class Dsh(Served):
         return await asyncio.to_thread(list_sessions, self._install.home)
 
     async def connect(self) -> None:
-        if self._wanted == "human-sim" and not self.context.reading_only:
+        require_one_channel(self.context, self._options.whip)
+        if self._wanted_channel == "human-sim" and not self.context.reading_only:
             from adapters.channels.desktop.channel import TypingChannel
 
             self._typing = TypingChannel(self.context, self._options.human_sim)
@@ -102,12 +102,12 @@ class Dsh(Served):
 
     async def _check_way_in(self, look: Look) -> None:
         log = await self._read()
-        if self._wanted == "custom":
+        if self._wanted_channel == "custom":
             self._custom_launch("")
-        elif self._wanted == "human-sim":
+        elif self._wanted_channel == "human-sim":
             if not log:
                 raise NoSession(f"DSH has no conversation in {self.context.cwd} to type into. Begin one in its window.")
-        elif self._service.fault and (look.open or self._wanted == "http"):
+        elif self._service.fault and (look.open or self._wanted_channel == "http"):
             raise Unavailable(str(self._service.fault))
         elif not look.open:
             self._install.argv()
@@ -140,8 +140,8 @@ class Dsh(Served):
         served = await self._web(holder) is not None
         pid = holder or (self._service.pid if served else None)
         self._following.processes([pid] if pid else ())
-        is_open = bool(holder) or served or self._wanted == "human-sim"
-        if self._wanted == "auto":
+        is_open = bool(holder) or served or self._wanted_channel == "human-sim"
+        if self._wanted_channel == "auto":
             self._channel = "http" if is_open else "headless"
         if log is None:
             return Look(Observation(State.IDLE), is_open)
@@ -162,7 +162,7 @@ class Dsh(Served):
         if not log.has_lock:
             detail = "this DSH keeps no lock file, so cw cannot tell a running turn from a dead one"
             return now if is_open else replace(now, state=State.UNKNOWN, detail=detail)
-        gone = replace(now, state=State.GONE, detail="its process ended in the middle of a turn")
+        gone = replace(now, state=State.GONE, detail=CUT_OFF)
         if not is_open:
             return gone
         return died(now, gone.detail) if now.seen else replace(now, state=State.IDLE, detail="")
@@ -171,9 +171,9 @@ class Dsh(Served):
         """The web service, where it answers and is the way to this conversation."""
         # A conversation that cw runs headless stays so until somebody opens it.
         own = "bound by" in self.context.memory and not holder
-        if not self._may_join or self._wanted not in ("auto", "http") or own:
+        if not self._may_join or self._wanted_channel not in ("auto", "http") or own:
             return None
-        return await self._service.reach(holder, search=bool(self.session) or self._wanted == "http")
+        return await self._service.reach(holder, search=bool(self.session) or self._wanted_channel == "http")
 
     async def _cancel(self, waiting: State) -> bool:
         now = (await self._look(None)).observation
@@ -191,7 +191,7 @@ class Dsh(Served):
     async def _session_of(self, turn: Turn, dispatch: Dispatch) -> str | None:
         if opened := headless.opened_session(turn):
             return opened
-        if turn.running or (self._wanted != "custom" and not is_early(await self._installed_version())):
+        if turn.running or (self._wanted_channel != "custom" and not is_early(await self._installed_version())):
             return None
         # Neither a custom command nor an early DSH says which conversation it wrote to.
         for session in [s for s in await self.sessions() if same_path(s.cwd, self.context.cwd)][:5]:
@@ -211,23 +211,23 @@ class Dsh(Served):
             cut_off = recorded.state is State.GONE or (
                 turn.ended_by in ("timeout", "stop", "lost") and not recorded.pid
             )
-            return died(recorded, how_it_ended(turn)) if cut_off else recorded
-        if self._wanted == "custom" and turn.exit_code == 0 and not turn.ended_by:
-            if recorded.queued or time.time() < turn.active_at + IN_FLIGHT_SECONDS:
+            return died(recorded, turn.how_it_ended()) if cut_off else recorded
+        if self._wanted_channel == "custom" and turn.exit_code == 0 and not turn.ended_by:
+            if recorded.queued or time.time() < turn.active_at + self.in_flight_seconds:
                 return replace(recorded, state=State.WORKING, look_again=1)
             return died(recorded, "agent.options.command succeeded, but DSH's log does not show the whip")
         return headless.failed_start(turn, recorded, resuming=bool(self.session))
 
-    async def _send(self, dispatch: Dispatch) -> Delivery:
+    async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
         # A service that holds the conversation and took the last call need not be looked for again.
         if self._service.fault or not self._service.pid:
             self._service.forget()
         look, log = await self._look(dispatch), self._log
-        if look.open and look.observation.state not in STOPPED:
-            return Delivery(Outcome.RETRYABLE, f"the agent is {look.observation.state}")
+        if look.open and (held := self._held(look)):
+            return held
         if self._typing:
             return await self._typing.deliver(dispatch)
-        if self._wanted == "custom":
+        if self._wanted_channel == "custom":
             return await self._turns.start(dispatch, self._custom_launch(dispatch.text))
         if not look.open and self._may_launch:
             return await self._turns.start(dispatch, await self._headless_launch(dispatch.text, log))
@@ -257,8 +257,7 @@ class Dsh(Served):
             raise Unavailable(
                 'The custom channel needs agent.options.command, such as ["send", "{session}", "{text}"].'
             )
-        values = {"text": whip, "session": self.session or "", "cwd": str(self.context.cwd)}
-        name, *arguments = (re.sub(r"\{(text|session|cwd)\}", lambda m: values[m[1]], p) for p in self._options.command)
+        name, *arguments = filled(self._options.command, text=whip, session=self.session or "", cwd=self.context.cwd)
         program = find_program(name, self.context.cwd, self._install.env, "Correct agent.options.command.")
         takes_text = any("{text}" in part for part in self._options.command)
         return Launch([program, *arguments], None if takes_text else whip, self._install.env)

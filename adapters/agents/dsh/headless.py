@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
 from adapters.agents.loose import Json, table, text
-from adapters.agents.served import for_a_person, how_it_ended
+from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Turn
 from adapters.text import one_line
 
@@ -20,7 +20,7 @@ def failed_start(turn: Turn, recorded: Observation, *, resuming: bool) -> Observ
     """For a turn whose prompt never reached the log."""
     said = next((text(event, "message") for event in turn.events() if event.get("type") == "error"), "")
     fault = refusal(said) if said and resuming else Fault.FAILED
-    return replace(recorded, state=State.ERROR, fault=fault, detail=how_it_ended(turn, said), answer="", denied="")
+    return replace(recorded, state=State.ERROR, fault=fault, detail=turn.how_it_ended(said), answer="", denied="")
 
 
 def refusal(message: str) -> Fault:
@@ -33,7 +33,7 @@ def describe(tool: str, given: Json) -> str:
 
 
 def readable(output: str) -> str:
-    return for_a_person(output, _lines)
+    return lines_for_people(output, _lines)
 
 
 def _lines(event: Json) -> Iterator[str]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
-from adapters.agents.generic_cli import Argv
-from adapters.agents.listeners import is_loopback
+from adapters.agents.programs import Argv
 from adapters.channels.desktop.options import TypingOptions
 from adapters.tables import Duration, Table
+from adapters.web import is_loopback
 
 PermissionMode = Literal["read-only", "workspace-write", "danger-full-access"]
 

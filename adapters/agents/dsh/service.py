@@ -14,7 +14,8 @@ import psutil
 from adapters.agents.binding import same_path
 from adapters.agents.contract import Unavailable
 from adapters.agents.dsh.options import DshOptions
-from adapters.agents.listeners import ServerFault, is_loopback, local_url
+from adapters.agents.listeners import ServerFault, local_url
+from adapters.web import is_loopback
 
 if TYPE_CHECKING:
     from adapters.agents.dsh.web import Web

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.agents.contract import (
+    STOPPED,
     Availability,
     Context,
     Delivery,
@@ -24,7 +25,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.joinable import STOPPED, as_prompt
+from adapters.agents.joinable import Look, as_prompt, died
 from adapters.agents.listeners import ServerFault
 from adapters.agents.opencode import headless, terminal
 from adapters.agents.opencode.holders import Holder, Holders, listed
@@ -32,9 +33,9 @@ from adapters.agents.opencode.liveness import settled
 from adapters.agents.opencode.messages import Phase
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import running
-from adapters.agents.opencode.store import Store
+from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.served import Look, Served, died
+from adapters.agents.served import Served
 from adapters.agents.turns import Turn
 from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
 
@@ -62,7 +63,7 @@ class Opencode(Served):
         self._env = dict(options.env)
         if options.db_path:
             self._env["OPENCODE_DB"] = str(context.project / os.path.expanduser(options.db_path))
-        self._store = Store({**os.environ, **self._env})
+        self._store = OpencodeStore({**os.environ, **self._env})
         self._holders = Holders(self._store, options, {**os.environ, **self._env}, context)
         self._held_by: list[Holder] = []
         self._busy: Server | None = None
@@ -84,7 +85,7 @@ class Opencode(Served):
 
     async def sessions(self) -> list[Session]:
         def list_them() -> list[Session]:
-            with contextlib.closing(Store({**os.environ, **self._env})) as store:
+            with contextlib.closing(OpencodeStore({**os.environ, **self._env})) as store:
                 return list(listed(store, running(store.path, self._options.opencode_bin, self.context.env)))
 
         sessions = await asyncio.to_thread(list_them)
@@ -130,7 +131,7 @@ class Opencode(Served):
     async def _as_served(self, session: Session) -> Session:
         """Only its server knows that a turn waits for a permission or for a usage limit."""
         env = {**os.environ, **self._env}
-        holders = Holders(store := Store(env), self._options, env, self.context)
+        holders = Holders(store := OpencodeStore(env), self._options, env, self.context)
         try:
             async with asyncio.timeout(LISTING_SECONDS):
                 for holder in await holders.of(session, any_server=False):
@@ -146,7 +147,7 @@ class Opencode(Served):
     async def _check_way_in(self, look: Look) -> None:
         if not look.open and not self._may_launch:
             raise NoSession(
-                f'agent.channel = "{self._wanted}" needs an opencode that is open in {self.context.cwd}. '
+                f'agent.channel = "{self._wanted_channel}" needs an opencode that is open in {self.context.cwd}. '
                 'Start one, or set the channel to "auto".'
             )
         if not look.open:
@@ -166,7 +167,7 @@ class Opencode(Served):
         if look.observation.state is State.GONE or (not look.open and not self._may_launch):
             self._holders.forget()
             look = await self._look_once(dispatch)
-        if self._wanted == "auto":
+        if self._wanted_channel == "auto":
             served = all(holder.server for holder in self._held_by)
             self._channel = "headless" if not look.open else "server" if served else "tmux"
         return look
@@ -174,7 +175,7 @@ class Opencode(Served):
     async def _look_once(self, dispatch: Dispatch | None) -> Look:
         session = self._conversation()
         # A conversation that cw runs headless stays so until somebody opens it.
-        any_server = self._wanted == "server" or bool(
+        any_server = self._wanted_channel == "server" or bool(
             self._may_join and session.id and "bound by" not in self.context.memory
         )
         self._held_by = holders = await self._holders.of(session, any_server=any_server)
@@ -251,23 +252,21 @@ class Opencode(Served):
             return died(recorded, headless.cause(turn))
         return recorded
 
-    async def _send(self, dispatch: Dispatch) -> Delivery:
+    async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
         self._holders.forget()
-        look, session = await self._look(dispatch), self._conversation()
+        look, session = await self._look_for(dispatch), self._conversation()
+        if held := self._held(look):
+            return held
         prompt = self._store.read(session.id).prompt
-        if not look.open and self._may_launch:
+        if not look.open:
             program, cwd = self._program(), Path(session.cwd)
             launch = headless.launch(program, self._options, self._env, self.session, cwd, dispatch.text, prompt)
             return await self._turns.start(dispatch, launch)
-        if look.observation.state not in STOPPED or not look.open:
-            return Delivery(Outcome.RETRYABLE, look.observation.detail or f"the agent is {look.observation.state}")
-        if not self._may_join:
-            return Delivery(Outcome.RETRYABLE, "the conversation is open in another program, and cw may not join it")
         # A program without a server would not notice a turn that another one runs.
         holder = next((holder for holder in self._held_by if not holder.server), self._held_by[0])
-        if holder.server and self._wanted != "tmux":
+        if holder.server and self._wanted_channel != "tmux":
             return await self._through_server(dispatch, self._prompt(holder.server, dispatch, prompt))
-        if holder.program and self._wanted != "server":
+        if holder.program and self._wanted_channel != "server":
             pid = holder.program.process.pid
             if pane := holder.pane or await pane_of(pid):
                 return await self._type(pid, pane, dispatch)

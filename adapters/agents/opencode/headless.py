@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from adapters.agents.contract import Fault, Observation, State, Unavailable
+from adapters.agents.joinable import died
 from adapters.agents.loose import Json, decoded, table, text
 from adapters.agents.opencode.messages import describe, failure, retrying
 from adapters.agents.opencode.options import OpencodeOptions
-from adapters.agents.served import died, for_a_person, how_it_ended
+from adapters.agents.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.tail import backwards
 
@@ -68,11 +69,11 @@ def failed_start(turn: Turn, recorded: Observation, database: Path, *, lost: boo
 
 def cause(turn: Turn) -> str:
     errors = [event for event in turn.events() if event.get("type") == "error"]
-    return how_it_ended(turn, _message(errors[-1]) if errors else "")
+    return turn.how_it_ended(_message(errors[-1]) if errors else "")
 
 
 def readable(output: str) -> str:
-    return for_a_person(output, _lines)
+    return lines_for_people(output, _lines)
 
 
 def _lines(event: Json) -> Iterator[str]:

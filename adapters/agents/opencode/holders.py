@@ -14,7 +14,7 @@ from adapters.agents.opencode import terminal
 from adapters.agents.opencode.messages import Phase
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import Running, running
-from adapters.agents.opencode.store import Store
+from adapters.agents.opencode.store import OpencodeStore
 from adapters.channels.tmux import Pane, TmuxError, pane_of
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ class Holder:
 
 
 class Holders:
-    def __init__(self, store: Store, options: OpencodeOptions, env: Mapping[str, str], context: Context) -> None:
+    def __init__(
+        self, store: OpencodeStore, options: OpencodeOptions, env: Mapping[str, str], context: Context
+    ) -> None:
         self._store, self._options, self._env, self._context = store, options, env, context
         self._programs: list[Running] = []
         self._scanned_at: float | None = None
@@ -93,7 +95,7 @@ class Holders:
         return self._panes.get(pid)
 
 
-def may_hold(program: Running, session: Session, store: Store) -> bool:
+def may_hold(program: Running, session: Session, store: OpencodeStore) -> bool:
     """No program says what it has open, so this goes by its arguments and by what was typed while it ran."""
     if program.names(session):
         return True
@@ -103,7 +105,7 @@ def may_hold(program: Running, session: Session, store: Store) -> bool:
     return touched and program.can_reach(session) and store.typed_into(session.id, program.started_at)
 
 
-def listed(store: Store, programs: Sequence[Running]) -> Iterator[Session]:
+def listed(store: OpencodeStore, programs: Sequence[Running]) -> Iterator[Session]:
     for session in store.sessions():
         reading = store.read(session.id, look_back=1)
         is_open = any(may_hold(program, session, store) for program in programs)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from adapters.agents.contract import Observation, State
+from adapters.agents.joinable import CUT_OFF
 from adapters.agents.opencode import terminal
 from adapters.agents.opencode.holders import Holder
 from adapters.agents.opencode.messages import Phase, Reading
@@ -32,9 +33,7 @@ async def settled(reading: Reading, holders: Sequence[Holder]) -> Observation:
             return shown or recorded
     if able and (left := since + SETTLE_SECONDS - time.time()) > 0:
         return replace(recorded, state=State.WORKING, look_again=min(left, SETTLE_SECONDS))
-    return (
-        recorded if blind else replace(recorded, state=State.GONE, detail="its process ended in the middle of a turn")
-    )
+    return recorded if blind else replace(recorded, state=State.GONE, detail=CUT_OFF)
 
 
 async def _from_screen(recorded: Observation, holder: Holder) -> Observation | None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from adapters.agents.contract import Fault, Observation, State
 from adapters.agents.loose import Json, decoded, field, number, table, tables, text
 from adapters.text import one_line
+from adapters.web import retry_after
 
 # A shorter wait is an ordinary retry.
 LIMIT_SECONDS = 60
@@ -161,12 +162,6 @@ def _refusal(tool: Json) -> str:
 
 
 def _reset(headers: Json, at: float) -> float:
-    for name, seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        try:
-            return at + number(float(text(headers, name))) * seconds
-        except ValueError:
-            continue
-    try:
-        return parsedate_to_datetime(text(headers, "retry-after")).timestamp()
-    except (ValueError, OverflowError):
-        return at
+    with contextlib.suppress(ValueError):
+        return at + number(float(text(headers, "retry-after-ms"))) / 1000
+    return at + (retry_after(text(headers, "retry-after"), at) or 0)

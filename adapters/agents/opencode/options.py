@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
+from pydantic import AfterValidator
+
 from adapters.tables import Table
+
+
+def _with_provider(model: str) -> str:
+    if not all(model.partition("/")):
+        raise ValueError('must be written "provider/model", as `opencode models` lists them')
+    return model
 
 
 class OpencodeOptions(Table):
     auto: bool = False
     """Run headless turns with `--auto`, which approves whatever opencode would ask about."""
     agent: str | None = None
-    """The opencode agent, such as `build`. By default the conversation keeps its own."""
-    model: str | None = None
-    """The model, as `provider/model`. By default the conversation keeps its own."""
+    """The opencode agent, such as `build`. By default, and for a whip typed in tmux, the conversation keeps its own."""
+    model: Annotated[str, AfterValidator(_with_provider)] | None = None
+    """The model, as `provider/model`. By default, and for a whip typed in tmux, the conversation keeps its own."""
     db_path: str | None = None
     """opencode's database, where it is not in the usual place."""
     server_url: str | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.agents.contract import Session, State, Unavailable, Usage
+from adapters.agents.databases import read_only
 from adapters.agents.loose import decoded, number
 from adapters.agents.opencode.messages import Message, Reading, read_turn
 
@@ -39,7 +40,7 @@ def _find_database(env: Mapping[str, str]) -> Path:
     return max(folder.glob("opencode-*.db"), key=os.path.getmtime, default=usual)
 
 
-class Store:
+class OpencodeStore:
     """A database that does not exist yet reads as an empty one."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -135,9 +136,7 @@ class Store:
     def _connect(self) -> sqlite3.Connection:
         # Kept open, because opening it touches the files that are being watched.
         self._inode = self.path.stat().st_ino
-        self._connection = sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro", uri=True)
-        self._connection.row_factory = sqlite3.Row
-        self._connection.text_factory = lambda raw: raw.decode(errors="replace")
+        self._connection = read_only(self.path)
         return self._connection
 
 

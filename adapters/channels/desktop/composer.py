@@ -11,6 +11,7 @@ from adapters.agents.contract import Dispatch
 from adapters.channels.desktop.driver import Key
 from adapters.channels.desktop.hands import PATIENCE, SHORT_PATIENCE, Hands, awaited, points_near
 from adapters.channels.desktop.options import TypingOptions
+from adapters.channels.screen import squeezed
 from adapters.text import one_line, plain
 
 # Keys of the agent's memory: the text that cw may have left in the box, and the dispatch that it is about to press
@@ -21,11 +22,6 @@ PROBE = re.compile(r"cwprobe[0-9]{6}")
 
 class Refused(Exception):
     """A person must look at the input box. The message says why."""
-
-
-def squeezed(text: str) -> str:
-    """Without whitespace, which an editor reflows, and the invisible marks that it keeps an empty line open with."""
-    return re.sub(r"[\s\u200b\ufeff]", "", text)
 
 
 def holds(box: str, whip: str) -> bool:

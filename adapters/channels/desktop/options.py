@@ -39,8 +39,8 @@ class Point(Table):
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:
-        if (self.x is None) != (self.y is None):
-            raise ValueError("give both x and y, or rel_x and rel_y")
+        if (self.x is None) != (self.y is None) or (self.x is not None and self.model_fields_set & {"rel_x", "rel_y"}):
+            raise ValueError("give either both x and y, or rel_x and rel_y")
         return self
 
     def on(self, window: Window) -> tuple[int, int]:
@@ -67,7 +67,7 @@ class TypingOptions(Table):
     wait_for_human_idle: Duration = 600
     """How long a whip waits for that rest. Then it is skipped, at no round's cost, and the work is judged anew."""
     composer: ComposerPoint = ComposerPoint.model_construct()
-    """Where the input box is."""
+    """Where `click_composer` clicks for the input box."""
     click_composer: bool = True
     """False: the input box has the focus whenever the window has."""
     max_composer_attempts: PositiveInt = 6

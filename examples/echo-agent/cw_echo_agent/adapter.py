@@ -36,14 +36,13 @@ class Echo(Agent):
         return await self._turns.start(dispatch, Launch([*PROGRAM, self._options.notebook], stdin=dispatch.text))
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        turn = await self._turns.look(dispatch) if dispatch else None
-        if turn is None or turn.ended_by == "not-started":
+        if not (turn := await self._turns.launched(dispatch)):
             return Observation(State.IDLE)
         if turn.running:
-            return Observation(State.WORKING, seen=True, turn=turn.id, active_at=turn.active_at, output=turn.output)
+            return turn.showing(Observation(State.WORKING))
         if turn.ended_by or turn.exit_code:
-            return Observation(State.ERROR, seen=True, turn=turn.id, fault=Fault.FAILED, detail=turn.how_it_ended())
-        return Observation(State.IDLE, seen=True, turn=turn.id, answer=turn.stdout, output=turn.output)
+            return turn.showing(Observation(State.ERROR, fault=Fault.FAILED, detail=turn.how_it_ended()))
+        return turn.showing(Observation(State.IDLE, answer=turn.stdout))
 
     async def end_turn(self) -> None:
         await self._turns.end()
