@@ -6,6 +6,11 @@ class Problem(Exception):
 
     exit_code = 1
 
+    def __init__(self, message: str, *, exit_code: int | None = None) -> None:
+        super().__init__(message)
+        if exit_code is not None:
+            self.exit_code = exit_code
+
 
 class UsageProblem(Problem):
     """The command line or a settings file is wrong."""

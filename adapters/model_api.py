@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import ipaddress
 import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from adapters.agents.contract import Usage
 from adapters.text import one_line
+from adapters.web import is_loopback, retry_after
 
 RESPONSE_LIMIT = 4 << 20
 
@@ -33,13 +31,6 @@ class Completion:
     usage: Usage | None
 
 
-def is_local(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 async def complete(base_url: str, headers: Mapping[str, str], request: Mapping[str, Any], timeout: float) -> Completion:
     import httpx
 
@@ -49,7 +40,7 @@ async def complete(base_url: str, headers: Mapping[str, str], request: Mapping[s
         # A proxy from the environment would carry a local call off the machine.
         async with (
             asyncio.timeout(timeout or None),
-            httpx.AsyncClient(timeout=None, trust_env=not is_local(base_url)) as client,
+            httpx.AsyncClient(timeout=None, trust_env=not is_loopback(base_url)) as client,
         ):
             url, sent = f"{base_url.rstrip('/')}/chat/completions", {"content-type": "application/json", **headers}
             async with client.stream("POST", url, headers=sent, content=content) as response:
@@ -64,8 +55,9 @@ async def complete(base_url: str, headers: Mapping[str, str], request: Mapping[s
     if not response.is_success:
         passing = response.status_code in (408, 429) or response.status_code >= 500
         said = one_line(body[:2000].decode(errors="replace"), 120)
-        retry_after = _seconds(response.headers.get("retry-after", "1")) if passing else None
-        raise ModelError(f"{host} answered {response.status_code}: {said}", retry_after=retry_after)
+        asked = retry_after(response.headers.get("retry-after", ""), time.time())
+        wait = (1 if asked is None else asked) if passing else None
+        raise ModelError(f"{host} answered {response.status_code}: {said}", retry_after=wait)
     try:
         reply = json.loads(body)
         choice = reply["choices"][0]
@@ -81,12 +73,3 @@ def _usage(reply: dict[str, Any]) -> Usage | None:
     prompt = int(usage.get("prompt_tokens") or 0)
     cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
     return Usage("judge", prompt - cached, cached, int(usage.get("completion_tokens") or 0))
-
-
-def _seconds(retry_after: str) -> float:
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    try:
-        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    except ValueError:
-        return 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from typing import Any
 import psutil
 
 from adapters.process.ending import end_family
+from adapters.waiting import until_set
 
 OUTPUT_LIMIT = 1 << 20
 # How long a finished command's pipes stay open for what its background processes hold.
@@ -83,9 +83,7 @@ async def run(
             pipe.write_eof()
         async with asyncio.timeout(timeout or None):
             await child.exited.wait()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(PIPE_GRACE_SECONDS):
-                await child.drained.wait()
+        await until_set(child.drained, PIPE_GRACE_SECONDS)
     except TimeoutError:
         timed_out = True
     finally:

@@ -133,6 +133,5 @@ def _send(
                         raise Problem(reply.text)
                     return reply.text
         finally:
-            if not commands.reply_to(store, command):  # a later engine must not act on it
-                commands.answer(store, command, "withdrawn", refused=True)
+            commands.withdraw(store, command)
     return None

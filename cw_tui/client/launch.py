@@ -6,6 +6,8 @@ import json
 import subprocess
 import threading
 from dataclasses import asdict
+from pathlib import Path
+from typing import BinaryIO
 
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
@@ -16,11 +18,15 @@ from cw_tui.store.project import Project
 LOG_LIMIT = 5 << 20
 
 
+def open_log(path: Path) -> BinaryIO:
+    """For a detached process to append to. A full one begins anew."""
+    return path.open("wb") if path.exists() and path.stat().st_size > LOG_LIMIT else path.open("ab")
+
+
 def start_engine(project: Project, request: Request) -> list[str]:
     """Blocks until the agents are connected, and returns the warnings. Raises what kept the engine from starting."""
     project.create_state_dir()
-    log_is_full = project.log_path.exists() and project.log_path.stat().st_size > LOG_LIMIT
-    with project.log_path.open("wb" if log_is_full else "ab") as log:
+    with open_log(project.log_path) as log:
         engine = subprocess.Popen(
             python_module("cw_tui.engine.detached", str(project.root)),
             stdin=subprocess.PIPE,
@@ -40,9 +46,7 @@ def start_engine(project: Project, request: Request) -> list[str]:
     greeting = json.loads(said)
     if "problem" in greeting:
         problem = {"AlreadyRunning": AlreadyRunning, "UsageProblem": UsageProblem}.get(greeting["kind"], Problem)
-        error = problem(greeting["problem"])
-        error.exit_code = greeting["exit_code"]
-        raise error
+        raise problem(greeting["problem"], exit_code=greeting["exit_code"])
     return list(greeting["warnings"])
 
 

@@ -9,7 +9,7 @@ from cw_tui.core.units import counted, listed, shortened
 from cw_tui.core.verdict import SELF_CHECK, WEAKENED_CHECK, Facts, Status, Verdict
 
 DECLARE_DONE = "When nothing is left, write <!-- CW:DONE --> on a line of its own."
-ACCEPT = "If the change is right, `cw accept` takes it as the baseline. If not, restore it. `cw run` then goes on."
+ACCEPT = "If the change is right, `cw accept` takes it as the baseline. If not, restore it."
 CHANGE_APPROACH = (
     "The last rounds changed nothing, so change your approach: show the real state, name what is in the way, and try "
     "another route. If only a person can remove the obstacle, write <!-- CW:BLOCKED reason --> with the reason."
@@ -105,7 +105,7 @@ def _unfinished(facts: Facts) -> Verdict | None:
 def _finished(facts: Facts, policy: Policy) -> Verdict:
     plan, says_done = facts.plan, facts.declared is not None
     if not plan.tasks and not plan.acceptance:
-        advice = 'Add "- [ ] task" lines or an "## Acceptance" list to the plan; `cw run` then goes on.'
+        advice = 'Add "- [ ] task" lines or an "## Acceptance" list to the plan.'
         return Verdict(Status.NEEDS_HUMAN, "The plan has no tasks and no acceptance criteria.", 0.3, advice=advice)
     goal = f"Work on the goal: {shortened(plan.objective or plan.title or listed(plan.acceptance, 3), 900)}"
     if not facts.checks:
@@ -115,7 +115,7 @@ def _finished(facts: Facts, policy: Policy) -> Verdict:
         if facts.from_sentence and not says_done:
             return Verdict(Status.CONTINUE, "The agent has not declared done.", 0.75, f"{goal}\n{DECLARE_DONE}")
         claim = "All tasks are ticked" if plan.tasks else "The agent declared done" if says_done else "No task is open"
-        advice = "Check the work yourself, or name a command in `evidence.verify` and `cw run` again."
+        advice = "Check the work yourself, or name a command in `evidence.verify`."
         return Verdict(Status.NEEDS_HUMAN, f"{claim}, but there is no verify command to prove it.", 0.45, advice=advice)
     passed = (
         "the verify command passed" if len(facts.checks) == 1 else f"all {len(facts.checks)} verify commands passed"

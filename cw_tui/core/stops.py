@@ -38,20 +38,24 @@ class Stop(StrEnum):
         return self not in (Stop.DONE, Stop.STOPPED, Stop.ABORTED)
 
 
-_GO_ON = "`cw run` goes on from here."
 _STOPS = {
-    Stop.ABORTED: (130, "Ctrl+C or SIGTERM ended the engine.", _GO_ON),
-    Stop.ERROR: (1, "Something failed that cw cannot mend.", f"Mend the cause; {_GO_ON}"),
-    Stop.AGENT_GONE: (17, "The agent's conversation is not there.", f"`cw sessions` lists them; {_GO_ON}"),
-    Stop.NEEDS_HUMAN: (15, "A person must decide or act.", f"Settle what the reason names; {_GO_ON}"),
-    Stop.BLOCKED: (14, "The agent says that it is blocked.", f"Remove the obstacle that it names; {_GO_ON}"),
-    Stop.STALLED: (13, "Several rounds changed nothing.", f'Split the task, or give a hint: `cw whip "..."`. {_GO_ON}'),
-    Stop.MAX_COST: (12, "The cost cap is reached.", f"Raise `guard.max_cost_usd`; {_GO_ON}"),
-    Stop.MAX_WALL_CLOCK: (11, "The time limit is reached.", f"Raise `guard.max_wall_clock`; {_GO_ON}"),
-    Stop.MAX_ROUNDS: (10, "All rounds are used.", "`cw run --max-rounds N`, with a higher N, goes on from here."),
-    Stop.STOPPED: (16, "The owner stopped the run.", _GO_ON),
+    Stop.ABORTED: (130, "Ctrl+C or SIGTERM ended the engine.", ""),
+    Stop.ERROR: (1, "Something failed that cw cannot mend.", "Mend the cause."),
+    Stop.AGENT_GONE: (17, "The agent's conversation is not there.", "`cw sessions` lists those that are."),
+    Stop.NEEDS_HUMAN: (15, "A person must decide or act.", "Settle what the reason names."),
+    Stop.BLOCKED: (14, "The agent says that it is blocked.", "Remove the obstacle that it names."),
+    Stop.STALLED: (13, "Several rounds changed nothing.", "Split the task, or whip the agent with a hint."),
+    Stop.MAX_COST: (12, "The cost cap is reached.", "Raise `guard.max_cost_usd`."),
+    Stop.MAX_WALL_CLOCK: (11, "The time limit is reached.", "Raise `guard.max_wall_clock`."),
+    Stop.MAX_ROUNDS: (10, "All rounds are used.", "Allow more rounds."),
+    Stop.STOPPED: (16, "The owner stopped the run.", ""),
     Stop.DONE: (0, "The work is done.", "Review the changes and commit them; cw never commits."),
 }
+BUDGET_STOPS = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
+
+
+def next_step(advice: str, command: str | None) -> str:
+    return f"{advice} `{command}` goes on from here.".strip() if command else advice
 
 
 def overall(stops: Iterable[Stop]) -> Stop:

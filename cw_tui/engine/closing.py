@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from adapters.files import write_atomically
 from cw_tui.core.stops import Stop, overall
-from cw_tui.engine.copies import write_atomically
 from cw_tui.engine.post import Post
 from cw_tui.engine.report import agent_report, notice_text, run_report
 from cw_tui.engine.shared import Shared

@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 import json
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from adapters.files import write_atomically
 from cw_tui.config.paths import OwnFiles
 from cw_tui.store import history
 from cw_tui.store.database import Store
@@ -31,15 +31,6 @@ class _Journal:
     last_event: int = 0
     lines: int = 0
     size: int = -1
-
-
-def write_atomically(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        draft.write_text(text, encoding="utf-8", errors="replace")
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class Copies:
@@ -139,10 +130,9 @@ class Copies:
                 file.writelines(map(_line, fresh))
             journal.lines += len(fresh)
         else:
-            fresh = history.events(self._store, self._run, owner, limit=keep)
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, "".join(map(_line, fresh)))
-            journal.lines = len(fresh)
+            write_atomically(path, map(_line, history.each_event(self._store, self._run, owner, keep)))
+            journal.lines = min(keep, journal.lines + len(fresh))
         if too_long and (owner or len(self._journals) == 1):
             history.trim_events(self._store, self._run, owner, keep)
         journal.size, journal.last_event = path.stat().st_size, fresh[-1]["id"] if fresh else journal.last_event

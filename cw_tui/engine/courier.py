@@ -212,7 +212,7 @@ class Courier:
         if post.progress.failures >= MOST_LIMITS_IN_A_ROW:
             raise self._give_up(Stop.NEEDS_HUMAN, f"The usage limit does not lift. {detail}")
         rest = backoff(self._guard.backoff if reset else LIMIT_WITHOUT_RESET, post.progress.failures + 1)
-        return self._retry(Hold(until=max(reset or 0, time.time() + rest), state=State.LIMITED, detail=detail), detail)
+        return self._retry(Hold(until=max(reset or 0, time.time() + rest), is_usage_limit=True, detail=detail), detail)
 
     async def _interrupted(self, observation: Observation) -> float | None:
         if self._post.progress.may_go_on:
@@ -236,7 +236,7 @@ class Courier:
                     Stop.ERROR, f"Still failing after {counted(progress.failures + 1, 'attempt')}: {detail}"
                 )
             until = time.time() + backoff(self._guard.backoff, progress.failures + 1)
-            return self._retry(Hold(until=until, state="waiting", detail=f"Backing off. {detail}"), detail)
+            return self._retry(Hold(until=until, is_usage_limit=False, detail=f"Backing off. {detail}"), detail)
         if observation.fault in (Fault.SESSION_LOST, Fault.CONTEXT_FULL):
             if progress.hand_over or not await self._agent.replace_session():
                 raise self._give_up(Stop.NEEDS_HUMAN, f"The conversation cannot go on: {detail}")
@@ -284,7 +284,8 @@ class Courier:
         if entry["kind"] != "mention":
             self._check_time()
         if hold and time.time() < hold.until:
-            post.enter(hold.state, hold.detail, until=hold.until, counts=hold.state != State.LIMITED)
+            is_parked = hold.is_usage_limit
+            post.enter(State.LIMITED if is_parked else "waiting", hold.detail, until=hold.until, counts=not is_parked)
             return seconds_until(hold.until)
         return window_wait(post) if post.supervised and entry["kind"] != "mention" else None
 

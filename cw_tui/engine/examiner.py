@@ -10,6 +10,8 @@ from pathlib import Path
 
 from adapters.agents.contract import Observation
 from adapters.errors import Problem
+from adapters.files import write_atomically
+from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.settings import WhipSettings
 from cw_tui.core.contract import Contract, drift
 from cw_tui.core.markers import declaration
@@ -18,14 +20,13 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.core.whip import Manner, briefing, compose
-from cw_tui.engine.copies import write_atomically
-from cw_tui.engine.inspector import Findings, Inspector, read_plan
+from cw_tui.engine.inspector import Findings, Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
 from cw_tui.engine.ownership import check_marks
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Baseline
-from cw_tui.engine.recording import Recorder, fingerprint
+from cw_tui.engine.recording import Recorder, text_hash
 from cw_tui.store import history
 from cw_tui.store.ledger import Entry, in_flight
 from cw_tui.store.runs import load_agent, save_agent
@@ -46,7 +47,7 @@ class Examiner:
     def __init__(self, post: Post, recorder: Recorder) -> None:
         """Raises `Problem` if the judges' settings cannot work."""
         self._post, self._recorder, shared = post, recorder, post.shared
-        self.plan_path = Path(os.path.normpath(post.cwd / os.path.expanduser(post.settings.plan)))
+        self.plan_path = plan_path(post.cwd, post.settings.plan)
         marks = check_marks(shared.project, post.name)
         self._inspector = Inspector(
             post.settings,
@@ -105,8 +106,8 @@ class Examiner:
                 if self._baseline is None:
                     self._adopt(findings.baseline, "The contract is taken")
                 self._recorder.record(verdict, observation, findings.trail, findings.facts, findings.diff)
-            self._last = findings, verdict, fingerprint(observation.answer)
-            await self._recorder.tidy(findings.baseline.tree, findings.baseline.start_tree)
+            self._last = findings, verdict, text_hash(observation.answer)
+            await self._recorder.tidy()
             return verdict
 
     def whip(self, verdict: Verdict) -> str:
@@ -168,7 +169,7 @@ class Examiner:
         if self._last is None or self._post.progress.unjudged:
             return None
         findings, verdict, answer = self._last
-        if verdict.status is Status.DONE or answer != fingerprint(observation.answer):
+        if verdict.status is Status.DONE or answer != text_hash(observation.answer):
             return None
         with contextlib.suppress(Problem):
             same_plan = self._read(self.plan_path)[0] == findings.plan_text

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 import time
 from collections.abc import Awaitable, Callable
@@ -11,10 +10,12 @@ from dataclasses import dataclass
 
 from adapters.errors import Problem
 from adapters.process.ending import end_family
+from adapters.waiting import until_set
 from adapters.watch import FileWatcher
 from cw_tui.config.keys import known_secrets
-from cw_tui.config.loading import Loaded, warnings
+from cw_tui.config.loading import Loaded
 from cw_tui.config.paths import OwnFiles, agent_files, run_files
+from cw_tui.config.warnings import warnings
 from cw_tui.core.secrets import Redactor
 from cw_tui.core.stops import Stop, overall
 from cw_tui.engine.budget import Budget
@@ -24,7 +25,7 @@ from cw_tui.engine.journal import Journal
 from cw_tui.engine.notifier import address_secrets
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
-from cw_tui.engine.own_files import log_paths, own_paths
+from cw_tui.engine.own_files import log_paths
 from cw_tui.engine.ownership import check_mark, project_mark
 from cw_tui.engine.pauses import notice_pauses
 from cw_tui.engine.post import Ended, Post
@@ -83,7 +84,7 @@ class Fleet:
             request=request,
             loaded=loaded,
             files=files,
-            own_paths=own_paths(project, loaded),
+            own_paths=opening.own_paths,
             log_paths=log_paths(),
             watcher=watcher,
             journal=journal,
@@ -162,7 +163,7 @@ class Fleet:
                     supervisor.go_on()
             elif shared.mode == "errand":
                 for post in self._posts:
-                    post.show(state="idle", detail="", advice="", stop_reason=None)
+                    post.show(state="idle", detail="", advice="", goes_on_with=None, stop_reason=None)
 
     async def _attend(
         self, supervisors: list[Supervisor], lives: list[asyncio.Task[None]], orders: Orders, switchboard: Switchboard
@@ -187,8 +188,7 @@ class Fleet:
                     if shared.is_leaving or not (lingers or is_serving(shared.project)):
                         return
                     rest = rest or SERVING_CHECK_SECONDS
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(shared.changed.wait(), rest)
+            await until_set(shared.changed, rest)
             await asyncio.sleep(0.005)  # many agents' changes are attended to together
 
     def _announce(self, supervisors: list[Supervisor]) -> None:
@@ -200,9 +200,7 @@ class Fleet:
                 runs.delete_run(shared.store, shared.run)
             else:
                 runs.update_run(shared.store, shared.run, stop_reason=stop, ended_at=time.time())
-            problem = Problem("\n".join(dict.fromkeys(ended.detail for ended in failures)))
-            problem.exit_code = stop.exit_code
-            raise problem
+            raise Problem("\n".join(dict.fromkeys(ended.detail for ended in failures)), exit_code=stop.exit_code)
         found = self._warnings(supervisors) if shared.request.intent != "errand" else []
         shared.copies.active = shared.mode != "errand" or shared.delivers_whips
         if shared.copies.active:

@@ -19,7 +19,7 @@ def pause_holds(post: Post) -> bool:
     if not post.paused:
         return False
     if post.shared.request.exit_on_pause:
-        raise Ended(Stop.STOPPED, "The run was paused, under --exit-on-pause.", "`cw resume`, then `cw run`.")
+        raise Ended(Stop.STOPPED, "The run was paused, under --exit-on-pause.", "Lift the pause with `cw resume`.")
     post.enter("paused", "No whip is sent until `cw resume`.", counts=False)
     return True
 

@@ -7,26 +7,24 @@ import difflib
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.config.files import read_text
+from cw_tui.config.plan_file import read_plan
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.contract import Contract, Drift, drift
-from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.evidence import Proof
+from cw_tui.core.plan import Plan
 from cw_tui.core.secrets import Redactor
 from cw_tui.core.verdict import WEAKENED_CHECK, Facts
 from cw_tui.engine.progress import Baseline, Standards, Trail
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.verify import run_check
+from cw_tui.engine.verify import Verifier, VerifyRun
 
-PLAN_LIMIT_MB = 5
 # An editor that saves in place leaves the plan short for a moment.
 SAVE_SECONDS = 1.0
-MOST_VERIFY_RUNS = 3
 TREND_LENGTH = 40
 MOST_FOLLOWED = 100
 DIFF_LIMIT = 20_000
@@ -42,20 +40,6 @@ class Findings:
     """The changes behind `facts.weakened`."""
 
 
-@dataclass(frozen=True)
-class _Run:
-    """One pass over the verify commands."""
-
-    checks: tuple[CheckResult, ...]
-    before: str
-    after: str
-    wrote: Mapping[str, str]
-
-    @property
-    def green(self) -> bool:
-        return all(check.passed for check in self.checks)
-
-
 def standards_of(settings: AgentEntry) -> Standards:
     evidence, judge = settings.evidence, settings.judge
     return Standards(
@@ -67,21 +51,6 @@ def standards_of(settings: AgentEntry) -> Standards:
         trust_agent_done=judge.rule.trust_agent_done,
         review=judge.review,
     )
-
-
-def read_plan(path: Path) -> tuple[str, Plan]:
-    if not path.exists():
-        twins = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
-        remedy = (
-            f"Rename {twins[0]}, or set plan to it."
-            if twins
-            else "Write one (`cw init` makes a template), or name it with --plan."
-        )
-        raise Problem(f"There is no plan at {path}. {remedy}")
-    text = read_text(path, "plan", PLAN_LIMIT_MB)
-    if (plan := parse_plan(text)).fault:
-        raise Problem(f"The plan {path} {plan.fault}")
-    return text, plan
 
 
 class Inspector:
@@ -96,50 +65,36 @@ class Inspector:
         read: Callable[[Path], tuple[str, Plan]] = read_plan,
     ) -> None:
         self._settings, self._plan_path, self._checkpoints = settings, plan_path, checkpoints
-        self._env, self._redact, self._read = env, redact, read
+        self._redact, self._read = redact, read
         self._standards = standards_of(settings)
-        self._passes: dict[str, tuple[str, CheckResult]] = {}
-        timeout = settings.evidence.verify_timeout
+        self._verifier = Verifier(settings.evidence, checkpoints, env, redact)
         self._guard = TestGuard(
             checkpoints,
             scratch,
             self._standards.verify,
             may_change=self._standards.may_change,
-            timeout=timeout,
+            timeout=settings.evidence.verify_timeout,
             env=env,
         )
 
     async def inspect(self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool) -> Findings:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
-        first = run = await self._verify(use_cache=baseline is not None)
-        touched = await self._checkpoints.changes(trail.tree, run.before) if trail.tree and run.wrote else {}
-        rewritten = set(trail.rewritten)
-        # The agent has run the check itself, or the check has formatted the agent's work. Another run tells which.
-        if doubtful := (run.wrote.keys() & touched.keys() & set(trail.byproducts)) - rewritten:
-            again = await self._verify(use_cache=False)
-            rewritten |= doubtful & again.wrote.keys()
-            first = run = replace(again, wrote={**run.wrote, **again.wrote})
-        byproducts = {path for path in run.wrote if path not in touched or path in rewritten}
-        if any(check.cached for check in run.checks):
-            byproducts |= set(trail.byproducts)
+        run = await self._verifier.run_round(trail, use_cache=baseline is not None)
         text, plan, drifted = await self._plan_against(baseline)
-        moving: tuple[str, ...] = ()
         guarded = self._standards.plan_guard
         if run.checks and run.green and not plan.open_tasks and not (guarded and drifted.weakened):
-            run, written, moving = await self._confirm(run, byproducts & set(trail.byproducts))
-            byproducts |= written
-            if run is not first:
-                text, plan, drifted = await self._plan_against(baseline)
+            run = await self._verifier.confirmed(run, trail)
+            text, plan, drifted = await self._plan_against(baseline)
+
         is_new = baseline is None
         baseline = baseline or await self._baseline(plan, run, None)
         proof = Proof()
         if run.checks and run.green and self._standards.test_guard and not is_new:
-            proof = await self._guard.prove(baseline.tests, run.after, run.checks, byproducts)
+            proof = await self._guard.prove(baseline.tests, run.after, run.checks, run.byproducts)
         worked = trail.tree != run.after
-        if trail.tree and byproducts:
-            worked = bool((await self._checkpoints.changes(trail.tree, run.after)).keys() - byproducts)
+        if trail.tree and run.byproducts:
+            worked = bool((await self._checkpoints.changes(trail.tree, run.after)).keys() - run.byproducts)
         trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=worked)
-        trail.byproducts, trail.rewritten = sorted(byproducts), sorted(rewritten)
         _follow_added_tasks(trail, baseline.contract, plan)
         # What was put back may be asked for again.
         check_stands = bool(proof.shortcuts) or not run.green
@@ -148,16 +103,16 @@ class Inspector:
         ]
         plan_name = os.path.relpath(self._plan_path, self._checkpoints.root).replace(os.sep, "/")
         work = await self._checkpoints.changes(baseline.start_tree, run.after)
+        tolerated = (*trail.notes, *(() if guarded else drifted.weakened))
         facts = Facts(
             plan=plan,
             checks=run.checks,
             weakened_plan=drifted.weakened if guarded else (),
             weakened_settings=baseline.standards.lowered_in(self._standards),
             proof=proof,
-            notes=drifted.notes
-            + (tuple(trail.notes) + (() if guarded else drifted.weakened)) * self._settings.evidence.plan_guard,
-            moving=moving,
-            changed_files=len(work.keys() - byproducts - {plan_name}),
+            notes=(*drifted.notes, *(tolerated if self._settings.evidence.plan_guard else ())),
+            moving=run.moving,
+            changed_files=len(work.keys() - run.byproducts - {plan_name}),
             green_at_start=baseline.green_at_start,
             checklist_is_new=not baseline.contract.tasks,
             broke_in=trail.broke_in,
@@ -175,10 +130,10 @@ class Inspector:
         return (*sorted(changes.keys() - set(findings.trail.byproducts)), *[self._plan_path.name] * (not is_same_plan))
 
     async def accept(self, earlier: Baseline | None) -> Baseline:
-        run = await self._verify(use_cache=False)
+        run = await self._verifier.run(use_cache=False)
         return await self._baseline(self._read(self._plan_path)[1], run, earlier)
 
-    async def _baseline(self, plan: Plan, run: _Run, earlier: Baseline | None) -> Baseline:
+    async def _baseline(self, plan: Plan, run: VerifyRun, earlier: Baseline | None) -> Baseline:
         return Baseline(
             contract=Contract.of(plan),
             standards=self._standards,
@@ -187,34 +142,6 @@ class Inspector:
             start_tree=earlier.start_tree if earlier else run.after,
             green_at_start=earlier.green_at_start if earlier else run.green,
         )
-
-    async def _verify(self, *, use_cache: bool) -> _Run:
-        before, checks, evidence = await self._checkpoints.snapshot(), [], self._settings.evidence
-        for command in self._standards.verify:
-            tree, earlier = self._passes.pop(command, (None, None))
-            if earlier and tree == before and use_cache and not evidence.verify_every_round:
-                checks.append(replace(earlier, cached=True))
-            else:
-                check = await run_check(command, self._checkpoints.root, evidence.verify_timeout, self._env)
-                checks.append(replace(check, output=self._redact(check.output)))
-        after = before if all(check.cached for check in checks) else await self._checkpoints.snapshot()
-        self._passes = {check.command: (after, check) for check in checks if check.passed}
-        return _Run(tuple(checks), before, after, await self._checkpoints.changes(before, after))
-
-    async def _confirm(self, run: _Run, known: set[str]) -> tuple[_Run, set[str], tuple[str, ...]]:
-        """Done rests on a fresh run during which only the checks wrote.
-
-        A file is the checks' own if it changes in every run. Anything else that changed may be somebody's edit, so
-        the commands run again on the tree as it is now.
-        """
-        written, unexplained = set(run.wrote) & known, set(run.wrote) - known
-        for _ in range(MOST_VERIFY_RUNS - 1):
-            if not run.green or not (unexplained or any(check.cached for check in run.checks)):
-                return run, written, ()
-            known, run = known | set(run.wrote), await self._verify(use_cache=False)
-            unexplained = {path for path, how in run.wrote.items() if path not in known and how != "A"}
-            written |= set(run.wrote) - unexplained
-        return run, written, tuple(sorted(unexplained))
 
     async def _plan_against(self, baseline: Baseline | None) -> tuple[str, Plan, Drift]:
         if baseline is None:
@@ -242,9 +169,9 @@ def _age(path: Path) -> float:
     return abs(time.time() - existing.stat().st_mtime)
 
 
-def _extended(earlier: Trail, run: _Run, plan: Plan, number: int, *, after_turn: bool, worked: bool) -> Trail:
+def _extended(earlier: Trail, run: VerifyRun, plan: Plan, number: int, *, after_turn: bool, worked: bool) -> Trail:
     trail = earlier.model_copy(deep=True)
-    trail.tree = run.after
+    trail.tree, trail.byproducts, trail.rewritten = run.after, sorted(run.byproducts), sorted(run.rewritten)
     trail.outcome = f"{plan.ticked}/{len(plan.tasks)} {[check.passed for check in run.checks]}"
     if worked or trail.outcome != earlier.outcome:
         trail.stalled_rounds = 0

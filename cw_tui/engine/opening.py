@@ -27,14 +27,10 @@ class Opening:
     run: int
     mode: Mode
     loaded: Loaded
+    own_paths: list[str]
     is_new: bool
-    earlier: Run | None
-    """The latest run, as it was found."""
+    after_crash: bool
     warnings: list[str]
-
-    @property
-    def after_crash(self) -> bool:
-        return self.earlier is not None and self.earlier["stop_reason"] is None
 
 
 def is_unfinished(run: Run) -> bool:
@@ -58,59 +54,58 @@ def settings_for(store: Store, request: Request, earlier: Run | None) -> tuple[L
         if str(project.root / name) == source and (request.generated or not Path(source).exists()):
             return from_raw(json.loads(text), source, request.overrides), source, generated
     overrides = request.overrides
-    if (same := _same_job(store, request, source)) and same["plan_flag"]:
+    if (same := _unfinished_plan(store, request, source)) and same["plan_flag"]:
         overrides = {"plan": same["plan_flag"], **overrides}
     return load_settings(project, Path(source) if source else None, overrides), source, generated
 
 
-def _same_job(store: Store, request: Request, source: str | None) -> Run | None:
-    """The unfinished plan that this request goes on with, even if a poke or another job came in between."""
+def _unfinished_plan(store: Store, request: Request, source: str | None) -> Run | None:
+    """The one that this request goes on with, even if a poke or another job came in between."""
     if request.fresh or request.mode == "poke":
         return None
     return next((run for run in runs.unfinished_runs(store) if run["source"] == source), None)
 
 
+def _run_to_go_on_with(store: Store, request: Request, latest: Run | None, source: str | None) -> Run | None:
+    if request.intent == "errand" or (request.intent == "revive" and latest and latest["mode"] != "errand"):
+        return latest
+    # Each `cw poke` counts its own nudges, unless the last one was cut short.
+    if latest and (request.mode, request.fresh, latest["stop_reason"]) == ("poke", False, None):
+        return latest if (latest["mode"], latest["source"]) == ("poke", source) else None
+    return _unfinished_plan(store, request, source)
+
+
 def open_run(store: Store, request: Request) -> Opening:
-    earlier, project = runs.latest_run(store), store.project
-    loaded, source, generated = settings_for(store, request, earlier)
-    mode: Mode = request.mode or (earlier["mode"] if earlier and earlier["mode"] != "errand" else "plan")
-    files, same = run_files(project.root, loaded), _same_job(store, request, source)
-    own_paths(project, loaded)  # refuses bad ones before anything is stored
-    goes_on = earlier
-    if request.intent == "errand":
-        mode, is_new = (earlier["mode"], False) if earlier else ("errand", True)
-    elif earlier and request.intent == "revive" and earlier["mode"] != "errand":
-        mode, is_new = earlier["mode"], False
-    else:
-        is_same_job = bool(earlier and (earlier["mode"], earlier["source"]) == (mode, source))
-        # Each `cw poke` counts its own nudges, unless the last one was cut short.
-        has_ended = bool(earlier and (not is_unfinished(earlier) or (mode == "poke" and earlier["stop_reason"])))
-        is_new = request.fresh or has_ended or not is_same_job
-        if is_new and earlier and not has_ended:
-            require_owner(project, "Replacing an unfinished run")
-        if is_new and same:
-            is_new, goes_on = False, same
-    if goes_on and not is_new and mode == "plan" and not request.accepts_settings:
-        _require_its_agents(store, goes_on, loaded)
+    latest, project = runs.latest_run(store), store.project
+    loaded, source, generated = settings_for(store, request, latest)
+    # Before anything is stored, since a setting may name a file that cw must not overwrite.
+    files, paths = run_files(project.root, loaded), own_paths(project, loaded)
+    resumed = _run_to_go_on_with(store, request, latest, source)
+    mode: Mode = resumed["mode"] if resumed else "errand" if request.intent == "errand" else request.mode or "plan"
+    put_aside = None if resumed == latest else latest
+    if put_aside and is_unfinished(put_aside) and not (mode == "poke" and put_aside["stop_reason"]):
+        require_owner(project, "Replacing an unfinished run")
+    if resumed and mode == "plan" and not request.accepts_settings:
+        _require_its_agents(store, resumed, loaded)
+
     write_generated(project.root, request.generated)
     with store.transaction():
-        if goes_on and goes_on is not earlier:
-            goes_on = runs.take_up_again(store, goes_on["id"])
-        run = goes_on["id"] if goes_on and not is_new else runs.create_run(store, mode, source)
-        if is_new:
-            runs.update_run(store, run, plan_flag=request.overrides.get("plan"))
-        warnings = _withdraw_whips(store, earlier) if earlier and run != earlier["id"] else []
-        if is_new or request.intent != "errand" or request.rereads_settings or mode == "errand":
+        if resumed is None:
+            run = runs.create_run(store, mode, source, request.overrides.get("plan"))
+        else:
+            run = runs.take_up_again(store, resumed["id"]) if put_aside else resumed["id"]
+        warnings = _withdraw_whips(store, put_aside) if put_aside else []
+        if request.intent != "errand" or request.rereads_settings or mode == "errand":
             runs.update_run(store, run, settings=loaded.raw, generated=generated)
             runs.update_run(store, run, pause_file=str(files.pause), report_file=str(files.report))
             runs.enrol_agents(store, run, [agent.name for agent in loaded.agents])
         calls.adopt_strays(store, run)
-        if is_new and earlier and is_serving(project):
+        if latest and not resumed and is_serving(project):
             for agent in loaded.agents:  # a Room's listener stays bound to its conversation
-                runs.save_agent(
-                    store, run, agent.name, "memory", runs.load_agent(store, earlier["id"], agent.name, "memory") or {}
-                )
-    return Opening(run, mode, loaded, is_new, earlier, warnings)
+                memory = runs.load_agent(store, latest["id"], agent.name, "memory")
+                runs.save_agent(store, run, agent.name, "memory", memory or {})
+    after_crash = latest is not None and latest["stop_reason"] is None
+    return Opening(run, mode, loaded, paths, resumed is None, after_crash, warnings)
 
 
 def _require_its_agents(store: Store, run: Run, loaded: Loaded) -> None:

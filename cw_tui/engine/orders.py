@@ -12,7 +12,7 @@ from cw_tui.config.loading import from_raw
 from cw_tui.config.settings import GuardSettings
 from cw_tui.core.decisions import decided
 from cw_tui.core.guards import Limits
-from cw_tui.core.stops import Stop
+from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.verdict import Status
 from cw_tui.engine.post import Ended
 from cw_tui.engine.shared import Shared
@@ -22,8 +22,6 @@ from cw_tui.store.commands import Command
 from cw_tui.store.runs import update_run
 
 log = logging.getLogger(__name__)
-
-BY_BUDGET = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
 
 
 def shared_limits(guard: GuardSettings) -> Limits:
@@ -138,7 +136,7 @@ class Orders:
             return commands.NOT_SUPERVISING
         for supervisor in chosen:
             supervisor.post.wake()
-            if supervisor.ended and supervisor.ended.stop in BY_BUDGET and not supervisor.post.limit_reached():
+            if supervisor.ended and supervisor.ended.stop in BUDGET_STOPS and not supervisor.post.limit_reached():
                 supervisor.go_on()
         return "The budget is changed."
 

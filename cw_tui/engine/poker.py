@@ -8,7 +8,7 @@ from cw_tui.core.plan import Plan
 from cw_tui.core.poke import judge_poke
 from cw_tui.core.verdict import Facts, Verdict
 from cw_tui.engine.post import Post
-from cw_tui.engine.recording import Recorder, fingerprint
+from cw_tui.engine.recording import Recorder, text_hash
 from cw_tui.store.ledger import Entry
 
 
@@ -30,7 +30,7 @@ class Poker:
         )
         declared = declaration(observation.answer, [latest["text"] if latest else ""], loose=True) if is_fresh else None
         trail = progress.trail.model_copy()
-        trail.tree, trail.outcome = await self._recorder.checkpoints.snapshot(), fingerprint(observation.answer)
+        trail.tree, trail.outcome = await self._recorder.checkpoints.snapshot(), text_hash(observation.answer)
         if trail.tree != progress.trail.tree:
             trail.stalled_rounds = 0
         elif progress.unjudged:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 from typing import Any, cast
 
 from adapters.agents.contract import State
 from adapters.text import one_line
+from adapters.waiting import until_set
 from cw_tui.config.paths import agent_files
 from cw_tui.core.guards import Limits
 from cw_tui.core.stops import Stop
-from cw_tui.engine.advice import advice_for
+from cw_tui.engine.going_on import command_to_go_on
+from cw_tui.engine.journal import SUMMARY_LIMIT
 from cw_tui.engine.progress import Progress
 from cw_tui.engine.shared import Shared
 from cw_tui.store.runs import load_agent, save_agent
-from cw_tui.store.status import Card
+from cw_tui.store.status import Card, Phase
 
 DETAIL_LIMIT = 600
 
@@ -69,9 +70,7 @@ class Post:
 
     async def rest(self, seconds: float | None = None) -> None:
         """Until something happens, or for so long."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.woken.wait()
+        await until_set(self.woken, seconds)
         self.woken.clear()
 
     def save(self) -> None:
@@ -85,23 +84,32 @@ class Post:
             self.shared.copies.touch(self.name)
 
     def enter(
-        self, state: str, detail: str = "", *, until: float | None = None, advice: str = "", counts: bool = True
+        self,
+        state: State | Phase,
+        detail: str = "",
+        *,
+        until: float | None = None,
+        advice: str = "",
+        counts: bool = True,
     ) -> None:
         """Shows a state. With `advice` it needs the owner; without `counts` the wall clock rests."""
         detail = one_line(self.shared.redact(detail), DETAIL_LIMIT)
         is_news = (state, detail) != (self.card["state"], self.card["detail"])
         self.is_parked = not counts
         self.shared.budget.set_working(self.name, counts and self.supervised)
-        self.show(state=str(state), detail=detail, until=until, advice=advice, needs_owner=bool(advice))
+        self.show(
+            state=str(state), detail=detail, until=until, advice=advice, goes_on_with=None, needs_owner=bool(advice)
+        )
         if is_news and detail and state not in ("done", "stopped"):
-            self.note("approval" if state == State.AWAITING_APPROVAL else "wait", f"{state}: {detail}", until=until)
+            summary = f"{state}: {one_line(detail, SUMMARY_LIMIT // 2)} {advice}" if advice else f"{state}: {detail}"
+            self.note("approval" if state == State.AWAITING_APPROVAL else "wait", summary, until=until)
         if state in (State.WORKING, "verifying"):
             self._alerted = ""
             self.seen_working |= state == State.WORKING
         else:
             self.shared.changed.set()
 
-    def alert(self, state: str, detail: str, advice: str, *, counts: bool = True) -> None:
+    def alert(self, state: State | Phase, detail: str, advice: str, *, counts: bool = True) -> None:
         """A state that needs the owner, who is told once."""
         self.enter(state, detail, advice=advice, counts=counts)
         if self._alerted != state and not self.settings.notify.only_on_end:
@@ -110,13 +118,14 @@ class Post:
         self._alerted = state
 
     def conclude(self, ended: Ended) -> None:
-        advice = advice_for(self.shared.store, self.shared.run, ended.advice)
+        command = command_to_go_on(self.shared.store, self.shared.run, ended.stop)
         self._spent_blindly = False
         with self.shared.store.transaction():
             self.save()
             self.enter("done" if ended.stop is Stop.DONE else "stopped", ended.detail, counts=False)
-            self.show(stop_reason=str(ended.stop), advice=advice, needs_owner=ended.stop.needs_owner)
-            if ended.stop not in (Stop.DONE, Stop.STOPPED, Stop.ABORTED):
+            self.show(stop_reason=str(ended.stop), needs_owner=ended.stop.needs_owner)
+            self.show(advice=ended.advice, goes_on_with=command)
+            if ended.stop.needs_owner:
                 self.note("error" if ended.stop is Stop.ERROR else "guard", ended.detail, reason=ended.stop)
             if self.shared.loaded.several:
                 self.note("stop", f"{ended.stop}: {ended.detail}", reason=ended.stop, exit_code=ended.stop.exit_code)
@@ -161,6 +170,7 @@ class Post:
             "state": "starting",
             "detail": "",
             "advice": "",
+            "goes_on_with": None,
             "needs_owner": False,
             "until": None,
             "paused": False,

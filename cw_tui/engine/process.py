@@ -19,12 +19,13 @@ from cw_tui.engine.opening import open_run
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store import commands
 from cw_tui.store.database import Store, store_problem
+from cw_tui.store.handover import ask_engine_to_leave
 from cw_tui.store.locks import Lock, engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import latest_run
-from cw_tui.store.waiting import wait_for
 
-HAND_OVER_SECONDS = 10
+# A Room's listener may start another engine in the gap.
+HAND_OVERS = 3
 # A command whose client is gone must not ambush a run that is started much later.
 STALE_COMMAND_SECONDS = 60
 
@@ -48,15 +49,14 @@ def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
 
 
 def _take_over(project: Project, lock: Lock, request: Request) -> None:
-    """An engine that supervises nothing makes way for one that will. Its turns survive, as after any exit."""
     if lock.acquire():
         return
     with Store(project) as store:
-        for _ in range(3 if request.intent != "errand" else 0):
-            reply = _ask_to_leave(store, lock)
-            if lock.acquire(HAND_OVER_SECONDS if reply and not reply.refused else 0.3):
+        for _ in range(HAND_OVERS if request.intent != "errand" else 0):
+            has_left = ask_engine_to_leave(store)
+            if lock.acquire():
                 return
-            if not reply or reply.refused:
+            if not has_left:
                 break
         run = latest_run(store)
     pid = f" (pid {run['engine_pid']})" if run and run["engine_pid"] else ""
@@ -64,14 +64,6 @@ def _take_over(project: Project, lock: Lock, request: Request) -> None:
         f"An engine is already running in {project.root}{pid}. "
         "Watch it with `cw status --watch`, or end it with `cw stop`."
     )
-
-
-def _ask_to_leave(store: Store, lock: Lock) -> commands.Reply | None:
-    asked = commands.send(store, "hand-over", None)
-    wait_for(store.project, lambda: commands.reply_to(store, asked) or not lock.is_held(), HAND_OVER_SECONDS)
-    if not (reply := commands.reply_to(store, asked)):
-        commands.answer(store, asked, "withdrawn", refused=True)
-    return reply
 
 
 async def _serve(store: Store, request: Request, audience: Audience) -> Stop:

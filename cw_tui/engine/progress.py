@@ -72,7 +72,7 @@ class Hold(_Stored):
     """A wait before a dispatch is sent again."""
 
     until: float
-    state: str
+    is_usage_limit: bool
     detail: str
 
 

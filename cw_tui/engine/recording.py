@@ -23,7 +23,7 @@ LIST_KEPT = 20
 KEPT_CHECKPOINTS = 200
 
 
-def fingerprint(text: str) -> str:
+def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
@@ -53,7 +53,7 @@ class Recorder:
 
     @staticmethod
     def identity(observation: Observation) -> str:
-        return fingerprint(f"{observation.turn}\n{observation.answer}")
+        return text_hash(f"{observation.turn}\n{observation.answer}")
 
     def record(self, verdict: Verdict, observation: Observation, trail: Trail, facts: Facts, diff: str = "") -> None:
         post, progress = self._post, self._post.progress
@@ -97,7 +97,7 @@ class Recorder:
             "base": earlier["base"] if earlier else progress.base,
             "tree": earlier["tree"] if earlier else trail.tree,
             "answer": cut_middle(observation.answer, WHOLE_ANSWER) if whole else _end_of(observation.answer),
-            "answer_hash": fingerprint(observation.answer),
+            "answer_hash": text_hash(observation.answer),
             "whip": None,
             "gist": "",
             "weakened": weakened,
@@ -110,17 +110,21 @@ class Recorder:
             post.show(verify=trends, weakened=weakened)
         return record
 
-    async def tidy(self, *keep: str) -> None:
+    async def tidy(self) -> None:
         """At a run's start and every so often, frees the checkpoints that no command can reach any more."""
-        progress = self._post.progress
-        if progress.round % KEPT_CHECKPOINTS == 0:
-            rounds = history.rounds(self._store, self._run, self._post.name, KEPT_CHECKPOINTS)
-            trees = [*keep, progress.before_rewind, *(tree for each in rounds for tree in (each["base"], each["tree"]))]
-            for run in runs.unfinished_runs(self._store):  # one that was put aside may be taken up again
-                if baseline := runs.load_agent(self._store, run["id"], self._post.name, "baseline"):
-                    stored = runs.load_agent(self._store, run["id"], self._post.name, "progress")
-                    trees += [baseline["tree"], baseline["start_tree"], Progress.model_validate(stored).trail.tree]
-            await self.checkpoints.prune(filter(None, [*trees, progress.trail.tree]))
+        store, name = self._store, self._post.name
+        if self._post.progress.round % KEPT_CHECKPOINTS:
+            return
+        trees: list[str | None] = []
+        # A run that was put aside may be taken up again.
+        for run in {self._run, *(run["id"] for run in runs.unfinished_runs(store))}:
+            progress = Progress.model_validate(runs.load_agent(store, run, name, "progress") or {})
+            trees += [progress.trail.tree, progress.base, progress.before_rewind]
+            for record in history.rounds(store, run, name, KEPT_CHECKPOINTS):
+                trees += [record["base"], record["tree"]]
+            if baseline := runs.load_agent(store, run, name, "baseline"):
+                trees += [baseline["tree"], baseline["start_tree"]]
+        await self.checkpoints.prune(filter(None, trees))
 
     async def rewind(self, target: int | str) -> str:
         post, progress = self._post, self._post.progress
@@ -132,10 +136,8 @@ class Recorder:
             record = history.get_round(self._store, self._run, post.name, int(target))
             tree = record["tree"] if record else None
             told = f"as they were after round {target}" if target else "as they were at the start"
-            if (
-                tree is None
-                or int(target) <= progress.round // KEPT_CHECKPOINTS * KEPT_CHECKPOINTS - KEPT_CHECKPOINTS > 0
-            ):
+            last_tidied = progress.round - progress.round % KEPT_CHECKPOINTS
+            if tree is None or (last_tidied > KEPT_CHECKPOINTS and int(target) <= last_tidied - KEPT_CHECKPOINTS):
                 raise Problem(f"{post.name} has no checkpoint of round {target}. Its latest round is {progress.round}.")
         progress.before_rewind = await self.checkpoints.snapshot()
         post.save()

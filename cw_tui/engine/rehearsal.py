@@ -6,14 +6,16 @@ import asyncio
 import contextlib
 import os
 import tempfile
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.agents import registry
-from adapters.agents.contract import Dispatch, Observation, State, Unavailable
+from adapters.agents.contract import Agent, Dispatch, Observation, State, Unavailable
 from adapters.agents.standalone import standalone_context
 from adapters.text import plain
 from cw_tui.config.loading import Loaded
+from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
@@ -23,7 +25,7 @@ from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.connection import settings_for_context
 from cw_tui.engine.examiner import manner_of, plan_name
 from cw_tui.engine.fleet import redactor_for
-from cw_tui.engine.inspector import Inspector, read_plan
+from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.progress import Baseline, Progress
@@ -65,7 +67,7 @@ async def rehearse(
     """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
     standing = standing_of(project, agent.name) if plan_text is None and not fresh else Standing(Progress(), {})
     cwd = standing.cwd if agent.worktree and standing.cwd else home_folder(project, agent)
-    path = Path(os.path.normpath(cwd / os.path.expanduser(agent.plan)))
+    path = plan_path(cwd, agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
     redact = redactor_for(project, loaded)
@@ -130,18 +132,28 @@ async def last_words(project: Project, settings: AgentEntry, cwd: Path, standing
             name = (
                 bound[0] if isinstance(bound, list) else (await choose_adapter(project, cwd, settings.session)).adapter
             )
-        if name in registry.QUIET:
-            fields = settings_for_context(settings)
-            fields |= {"project": project.root, "memory": dict(standing.memory), "reading_only": True}
-            agent = registry.load(name)(standalone_context(cwd, project.agent_dir(settings.name), **fields))
-            try:
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await agent.connect()
-                    latest = standing.latest
-                    return await agent.observe(latest and Dispatch(ledger.wire_id(latest), latest["text"]))
-            finally:
-                await agent.close()
+        async with asyncio.timeout(LOOK_SECONDS), looking_at(project, settings, name, cwd, standing.memory) as agent:
+            if agent:
+                latest = standing.latest
+                return await agent.observe(latest and Dispatch(ledger.wire_id(latest), latest["text"]))
     return Observation(State.UNKNOWN)
+
+
+@contextlib.asynccontextmanager
+async def looking_at(
+    project: Project, settings: AgentEntry, adapter: str, cwd: Path, memory: Mapping[str, object]
+) -> AsyncIterator[Agent | None]:
+    """The agent, connected only to be observed. None where that would disturb it. Raises `Unavailable`."""
+    if adapter not in registry.QUIET:
+        yield None
+        return
+    fields = settings_for_context(settings) | {"project": project.root, "memory": dict(memory), "reading_only": True}
+    agent = registry.load(adapter)(standalone_context(cwd, project.agent_dir(settings.name), **fields))
+    try:
+        await agent.connect()
+        yield agent
+    finally:
+        await agent.close()
 
 
 def _unchanged_since(path: str, moment: float) -> bool:

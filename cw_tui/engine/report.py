@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from adapters.errors import Problem
-from adapters.text import one_line, plain
-from cw_tui.core.stops import Stop
+from adapters.markdown import bullets, escaped, fenced, table
+from adapters.text import one_line
+from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, listed, money, span
-from cw_tui.engine.advice import advice_for
+from cw_tui.engine.going_on import command_to_go_on
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Round
@@ -19,8 +19,6 @@ from cw_tui.store.runs import run_document
 from cw_tui.store.status import Card, Status, read_status
 
 ROUNDS_SHOWN = 40
-# A code span is left as it is: Markdown does nothing inside one.
-_MARKUP = re.compile(r"(`[^`]+`)|([\\`*\[\]<>~&$]|(?<!\w)_|_(?!\w))")
 
 
 def render_report(store: Store, agent: str | None = None) -> str:
@@ -40,10 +38,10 @@ def run_report(store: Store, status: Status) -> str:
         return agent_report(store, status, cards[0])
     done = sum(card["stop_reason"] == Stop.DONE for card in cards)
     parts = [
-        f"# cw report: {_text(store.project.name)}",
+        f"# cw report: {escaped(store.project.name)}",
         f"**{_outcome(status['stop_reason'], status)}.** {done} of {counted(len(cards), 'agent')} done.",
         _budget(status),
-        _table(
+        table(
             ("Agent", "Adapter", "Directory", "Tasks", "Rounds", "Cost", "Verdict", "Stop reason", "Report"),
             (
                 (
@@ -64,16 +62,17 @@ def run_report(store: Store, status: Status) -> str:
     for card in cards:
         lines = _whereabouts(card)
         if card["stop_reason"] != Stop.DONE:
-            last = _last_round(store, status, card)
-            lines += [_text(card["detail"], 600), _text(card["advice"], 600)]
-            lines += [f"Open: {_text(listed(last['open_tasks'], 5), 600)}"] if last and last["open_tasks"] else []
+            last = history.last_round(store, status["run"] or 0, card["name"])
+            lines += [escaped(card["detail"], 600), _next_step(card)]
+            lines += [f"Open: {escaped(listed(last['open_tasks'], 5), 600)}"] if last and last["open_tasks"] else []
         if any(lines):
             parts += [
-                f"## {_text(card['name'])}: {card['stop_reason'] or card['state']}",
-                _bullets(filter(None, lines)),
+                f"## {escaped(card['name'])}: {card['stop_reason'] or card['state']}",
+                bullets(filter(None, lines)),
             ]
     if status["stop_reason"]:
-        parts += ["## Next", advice_for(store, status["run"] or 0, Stop(status["stop_reason"]).advice)]
+        stop = Stop(status["stop_reason"])
+        parts += ["## Next", escaped(next_step(stop.advice, command_to_go_on(store, status["run"] or 0, stop)), 600)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -82,31 +81,34 @@ def agent_report(store: Store, status: Status, card: Card) -> str:
     last, verdict = rounds[-1] if rounds else None, card["verdict"]
     tokens = f", {card['tokens']:,} tokens" if card["tokens"] else ""
     facts = [
-        f"Agent: {_text(card['name'])} ({_text(card['adapter'])}, {_text(card['channel'])}), "
+        f"Agent: {escaped(card['name'])} ({escaped(card['adapter'])}, {escaped(card['channel'])}), "
         f"{counted(card['round'], 'round')}, cost {money(card['cost_usd'])}{tokens}",
         *([f"Tasks: {_ticks(card)}"] if card["tasks"]["total"] else []),
         *_whereabouts(card),
     ]
     if verdict:
-        reason = "" if verdict["reason"] in card["detail"] else f". {_text(verdict['reason'], 600)}"
+        reason = "" if verdict["reason"] in card["detail"] else f". {escaped(verdict['reason'], 600)}"
         facts.append(
             f"Final verdict: {verdict['status']} ({verdict['judge']} judge, {verdict['confidence']:.2f}){reason}"
         )
     parts = [
-        f"# cw report: {_text(card['title'] or card['name'])}",
-        f"**{_outcome(card['stop_reason'], status)}.** {_text(card['detail'], 600)}".strip(),
-        f"{_budget(status)}\n{_bullets(facts)}",
+        f"# cw report: {escaped(card['title'] or card['name'])}",
+        f"**{_outcome(card['stop_reason'], status)}.** {escaped(card['detail'], 600)}".strip(),
+        f"{_budget(status)}\n{bullets(facts)}",
     ]
-    if card["advice"]:
-        parts += ["## Next", _text(card["advice"], 600)]
+    if step := _next_step(card):
+        parts += ["## Next", step]
     if last and card["weakened"]:
-        parts += ["## What was weakened", _bullets(_text(item, 400) for item in card["weakened"])]
-        parts += [_fenced(last["diff"], "diff")] if last["diff"] else []
+        parts += ["## What was weakened", bullets(escaped(item, 400) for item in card["weakened"])]
+        parts += [fenced(last["diff"], "diff")] if last["diff"] else []
     if last and last["notes"]:
-        parts += ["## Notes", _bullets(_text(note, 400) for note in last["notes"])]
+        parts += ["## Notes", bullets(escaped(note, 400) for note in last["notes"])]
     if last and last["open_tasks"]:
         more = last["tasks"]["total"] - last["tasks"]["done"] - len(last["open_tasks"])
-        parts += ["## Open tasks", _bullets([*map(_text, last["open_tasks"]), *([f"and {more} more"] if more else [])])]
+        parts += [
+            "## Open tasks",
+            bullets([*map(escaped, last["open_tasks"]), *([f"and {more} more"] if more else [])]),
+        ]
     if card["queued"]:
         parts += [
             "## Not sent",
@@ -117,23 +119,26 @@ def agent_report(store: Store, status: Status, card: Card) -> str:
             (each["command"], "".join("✔" if ok else "✖" for ok in each["history"]), _trend(each["history"]))
             for each in card["verify"]
         )
-        parts += ["## Checks", _table(("Command", "History", "Result"), trends)]
+        parts += ["## Checks", table(("Command", "History", "Result"), trends)]
         for check in (check for check in last["verify"] if not check["passed"] and check["output"].strip()):
             parts += [
-                f"{_text(check['command'])} printed:",
-                _fenced("\n".join(check["output"].strip().split("\n")[-15:])),
+                f"{escaped(check['command'])} printed:",
+                fenced("\n".join(check["output"].strip().split("\n")[-15:])),
             ]
     if rounds:
-        parts += ["## Rounds", _table(("Round", "Time", "Verdict", "Reason", "Next whip"), map(_round_row, rounds))]
+        parts += ["## Rounds", table(("Round", "Time", "Verdict", "Reason", "Next whip"), map(_round_row, rounds))]
     if last and last["answer"]:
-        parts += ["## Last answer", _fenced(last["answer"][-1500:])]
+        parts += ["## Last answer", fenced(last["answer"][-1500:])]
     return "\n\n".join(parts) + "\n"
 
 
 def notice_text(store: Store, status: Status, cards: Sequence[Card]) -> str:
     lines = []
     for card in sorted(cards, key=lambda card: not card["needs_owner"])[:5]:
-        last, reason = _last_round(store, status, card), card["verdict"]["reason"] if card["verdict"] else ""
+        last, reason = (
+            history.last_round(store, status["run"] or 0, card["name"]),
+            card["verdict"]["reason"] if card["verdict"] else "",
+        )
         title = f" ({card['title']})" if card["title"] else ""
         lines += [
             f"{card['name']}: {card['stop_reason']}{title}. {card['detail']}",
@@ -144,8 +149,8 @@ def notice_text(store: Store, status: Status, cards: Sequence[Card]) -> str:
     return "\n".join(one_line(line, 500) for line in lines if line)
 
 
-def _last_round(store: Store, status: Status, card: Card) -> Round | None:
-    return next(iter(history.rounds(store, status["run"] or 0, card["name"], 1)), None)
+def _next_step(card: Card) -> str:
+    return escaped(next_step(card["advice"], card["goes_on_with"]), 600)
 
 
 def _outcome(stop_reason: str | None, status: Status) -> str:
@@ -161,7 +166,7 @@ def _budget(status: Status) -> str:
     at_least = "at least " if budget["cost_is_partial"] and budget["cost_usd"] else ""
     cost = f"{at_least}{money(budget['cost_usd'])}{cap}"
     start = time.strftime("%Y-%m-%d %H:%M", time.localtime(began))
-    return _bullets(
+    return bullets(
         [
             f"Duration: {span(ended - began)} from {start}, of which {span(budget['seconds'])} working",
             f"Budget: {budget['rounds']} of {budget['max_rounds']} rounds, cost {cost}",
@@ -172,10 +177,8 @@ def _budget(status: Status) -> str:
 def _whereabouts(card: Card) -> list[str]:
     if not card["branch"]:
         return []
-    return [
-        f"The work is in the worktree {_text(card['cwd'], 1000)}, on the branch {_text(card['branch'])}. "
-        "cw has committed nothing."
-    ]
+    folder = escaped(f"`{card['cwd']}`", 1000)
+    return [f"The work is in the worktree {folder}, on the branch {escaped(card['branch'])}. cw has committed nothing."]
 
 
 def _ticks(card: Card) -> str:
@@ -197,22 +200,3 @@ def _round_row(record: Round) -> tuple[object, ...]:
         verdict["reason"],
         one_line(record["gist"], 80),
     )
-
-
-def _text(text: object, limit: int = 200) -> str:
-    """Other people's words, on one line, with no power over the page."""
-    return _MARKUP.sub(lambda found: found[1] or f"\\{found[2]}", one_line(str(text), limit))
-
-
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join("- " + re.sub(r"^(?=[#+-])", r"\\", line) for line in lines)
-
-
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [head, ["---"] * len(head), *([_text(cell).replace("|", "\\|") for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
-
-
-def _fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{plain(text).rstrip()}\n{fence}"

@@ -264,7 +264,7 @@ class Supervisor:
 
     async def _run_errand(self, entry: ledger.Entry) -> None:
         post, books, self.is_busy = self.post, self.books, True
-        at_rest = {key: post.card[key] for key in ("state", "detail", "advice", "needs_owner")}
+        at_rest = {key: post.card[key] for key in ("state", "detail", "advice", "goes_on_with", "needs_owner")}
         try:
             courier = await self._connect()
             await courier.until_free()

@@ -1,17 +1,23 @@
-"""Running the verify commands."""
+"""Running the verify commands, and telling what they write themselves from anybody's work."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from adapters.git.checkpoints import Checkpoints
 from adapters.process.commands import run
 from adapters.text import plain
+from cw_tui.config.settings import EvidenceSettings
 from cw_tui.core.evidence import CheckResult
+from cw_tui.core.secrets import Redactor
+from cw_tui.engine.progress import Trail
 
 # Enough to find the failing tests in. Much less than this is stored.
 OUTPUT_LIMIT = 256 << 10
 CANNOT_RUN = 126
+MOST_VERIFY_RUNS = 3
 
 
 async def run_check(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> CheckResult:
@@ -23,3 +29,80 @@ async def run_check(command: str, cwd: Path, timeout: float, env: Mapping[str, s
     except (OSError, ValueError) as error:
         return CheckResult(command, CANNOT_RUN, output=f"cw could not start this command: {error}")
     return CheckResult(command, done.exit_code, done.seconds, plain(done.stdout))
+
+
+@dataclass(frozen=True)
+class VerifyRun:
+    """One pass over the verify commands."""
+
+    checks: tuple[CheckResult, ...]
+    before: str
+    after: str
+    wrote: Mapping[str, str]
+    """What changed between those two trees."""
+    byproducts: frozenset[str] = frozenset()
+    rewritten: frozenset[str] = frozenset()
+    """These two as in `Trail`."""
+    moving: tuple[str, ...] = ()
+    """As in `Facts`."""
+
+    @property
+    def green(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    @property
+    def has_cached(self) -> bool:
+        return any(check.cached for check in self.checks)
+
+
+class Verifier:
+    def __init__(
+        self, settings: EvidenceSettings, checkpoints: Checkpoints, env: Mapping[str, str], redact: Redactor
+    ) -> None:
+        self._settings, self._checkpoints, self._env, self._redact = settings, checkpoints, env, redact
+        self._passes: dict[str, tuple[str, CheckResult]] = {}
+
+    async def run(self, *, use_cache: bool) -> VerifyRun:
+        before, checks, settings = await self._checkpoints.snapshot(), [], self._settings
+        for command in dict.fromkeys(settings.verify):
+            tree, earlier = self._passes.pop(command, (None, None))
+            if earlier and tree == before and use_cache and not settings.verify_every_round:
+                checks.append(replace(earlier, cached=True))
+            else:
+                check = await run_check(command, self._checkpoints.root, settings.verify_timeout, self._env)
+                checks.append(replace(check, output=self._redact(check.output)))
+        after = before if all(check.cached for check in checks) else await self._checkpoints.snapshot()
+        self._passes = {check.command: (after, check) for check in checks if check.passed}
+        return VerifyRun(tuple(checks), before, after, await self._checkpoints.changes(before, after))
+
+    async def run_round(self, trail: Trail, *, use_cache: bool) -> VerifyRun:
+        """A run that also knows its byproducts."""
+        done = await self.run(use_cache=use_cache)
+        touched = await self._checkpoints.changes(trail.tree, done.before) if trail.tree and done.wrote else {}
+        rewritten = frozenset(trail.rewritten)
+        # The agent has run the check itself, or the check has formatted the agent's work. Another run tells which.
+        if doubtful := (done.wrote.keys() & touched.keys() & set(trail.byproducts)) - rewritten:
+            again = await self.run(use_cache=False)
+            rewritten |= doubtful & again.wrote.keys()
+            done = replace(again, wrote={**done.wrote, **again.wrote})
+        byproducts = frozenset(path for path in done.wrote if path not in touched or path in rewritten)
+        if done.has_cached:
+            byproducts |= set(trail.byproducts)
+        return replace(done, byproducts=byproducts, rewritten=rewritten)
+
+    async def confirmed(self, first: VerifyRun, trail: Trail) -> VerifyRun:
+        """Done rests on a fresh run during which only the checks wrote.
+
+        A file is the checks' own if it changes in every run. Anything else that changed may be somebody's edit, so
+        the commands run again on the tree as it is now.
+        """
+        done, byproducts, known = first, first.byproducts, first.byproducts & set(trail.byproducts)
+        unexplained = set(done.wrote) - known
+        for _ in range(MOST_VERIFY_RUNS - 1):
+            if not done.green or not (unexplained or done.has_cached):
+                unexplained = set()
+                break
+            known, done = known | set(done.wrote), await self.run(use_cache=False)
+            unexplained = {path for path, how in done.wrote.items() if path not in known and how != "A"}
+            byproducts |= set(done.wrote) - unexplained
+        return replace(done, byproducts=byproducts, rewritten=first.rewritten, moving=tuple(sorted(unexplained)))

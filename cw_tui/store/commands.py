@@ -50,8 +50,17 @@ def reply_to(store: Store, command: int) -> Reply | None:
     return Reply(bool(row["refused"]), json.loads(row["reply"])) if row else None
 
 
+def withdraw(store: Store, command: int) -> None:
+    """If it has no reply yet, so that a later engine does not act on it."""
+    if not reply_to(store, command):
+        _withdraw(store, "id = ?", command)
+
+
 def withdraw_older_than(store: Store, moment: float) -> None:
+    _withdraw(store, "at < ?", moment)
+
+
+def _withdraw(store: Store, condition: str, value: float) -> None:
     with store.transaction(ring=False) as db:
-        db.execute(
-            "UPDATE commands SET reply = ?, refused = 1 WHERE reply IS NULL AND at < ?", (to_json("withdrawn"), moment)
-        )
+        query = f"UPDATE commands SET reply = ?, refused = 1 WHERE reply IS NULL AND {condition}"
+        db.execute(query, (to_json("withdrawn"), value))

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
 from cw_tui.store.database import Store, to_json
@@ -75,23 +76,34 @@ def events(
 
     `with_run` adds to an agent's those that are about the whole run.
     """
-    whose, values = ("AND agent = ?", [agent]) if agent else ("", [])
-    # The unary plus makes SQLite walk back from the newest id, in place of sorting the whole run.
-    query = f"SELECT * FROM events WHERE {'run' if agent else '+run'} = ? {whose} AND id > ? ORDER BY id DESC LIMIT ?"
-    rows = store.all(query, run, *values, after, limit)
+    query = f"SELECT * FROM events WHERE {_whose(agent)} AND id > :after ORDER BY id DESC LIMIT :limit"
+    rows = list(store.db.execute(query, {"run": run, "agent": agent, "after": after, "limit": limit}))
     if agent and with_run:
         query = "SELECT * FROM events WHERE run = ? AND agent IS NULL AND id > ? ORDER BY id DESC LIMIT ?"
-        rows += store.all(query, run, after, limit)
-    return [_event(row) for row in sorted(rows, key=lambda row: row["id"])[-limit:]]
+        rows += store.db.execute(query, (run, after, limit))
+    return [_event(dict(row)) for row in sorted(rows, key=lambda row: row["id"])[-limit:]]
+
+
+def each_event(store: Store, run: int, agent: str | None, limit: int) -> Iterator[Event]:
+    """As `events`, one at a time: thousands at once would leave the engine megabytes larger for good."""
+    query = f"SELECT * FROM events WHERE {_whose(agent)} AND id > {_id_before_the_last(agent)} ORDER BY id"
+    return (_event(dict(row)) for row in store.db.execute(query, {"run": run, "agent": agent, "limit": limit}))
 
 
 def trim_events(store: Store, run: int, agent: str | None, keep: int) -> None:
     """Keeps the last events of one agent, or with None of the whole run."""
-    whose = "run = :run AND (:agent IS NULL OR agent = :agent)"
-    newest_to_go = f"SELECT id FROM events WHERE {whose} ORDER BY id DESC LIMIT 1 OFFSET :keep"
     with store.transaction(durable=False, ring=False) as db:
-        values = {"run": run, "agent": agent, "keep": keep}
-        db.execute(f"DELETE FROM events WHERE {whose} AND id <= ({newest_to_go})", values)
+        query = f"DELETE FROM events WHERE {_whose(agent)} AND id <= {_id_before_the_last(agent)}"
+        db.execute(query, {"run": run, "agent": agent, "limit": keep})
+
+
+def _whose(agent: str | None) -> str:
+    # The unary plus makes SQLite walk along the ids, in place of sorting the whole run.
+    return "run = :run AND agent = :agent" if agent else "+run = :run"
+
+
+def _id_before_the_last(agent: str | None) -> str:
+    return f"coalesce((SELECT id FROM events WHERE {_whose(agent)} ORDER BY id DESC LIMIT 1 OFFSET :limit), 0)"
 
 
 def save_round(store: Store, run: int, agent: str, record: Round) -> None:
@@ -111,6 +123,10 @@ def rounds(store: Store, run: int, agent: str, limit: int = KEPT_ROUNDS) -> list
     """The last `limit` rounds, oldest first."""
     query = "SELECT record FROM rounds WHERE run = ? AND agent = ? ORDER BY number DESC LIMIT ?"
     return [json.loads(row["record"]) for row in reversed(store.all(query, run, agent, limit))]
+
+
+def last_round(store: Store, run: int, agent: str) -> Round | None:
+    return next(iter(rounds(store, run, agent, 1)), None)
 
 
 def get_round(store: Store, run: int, agent: str, number: int) -> Round | None:

@@ -49,13 +49,13 @@ def unfinished_runs(store: Store) -> list[Run]:
     return cast("list[Run]", store.all(query))
 
 
-def take_up_again(store: Store, run: int) -> Run:
-    """Makes it the latest run, under a new number."""
+def take_up_again(store: Store, run: int) -> int:
+    """Makes it the latest run, and returns its new number."""
     with store.transaction() as db:
         (number,) = db.execute("SELECT max(id) + 1 FROM runs").fetchone()
         db.execute("UPDATE runs SET id = ? WHERE id = ?", (number, run))
         db.execute("UPDATE dispatches SET run = ? WHERE run = ?", (number, run))
-    return get_run(store, number)
+    return cast("int", number)
 
 
 def enrolled(store: Store, run: int) -> list[str]:
@@ -66,10 +66,10 @@ def get_run(store: Store, run: int) -> Run:
     return cast("Run", store.one(f"SELECT {_COLUMNS} FROM runs WHERE id = ?", run))
 
 
-def create_run(store: Store, mode: Mode, source: str | None) -> int:
+def create_run(store: Store, mode: Mode, source: str | None, plan_flag: str | None = None) -> int:
     with store.transaction() as db:
-        query = "INSERT INTO runs (mode, source, settings, started_at) VALUES (?, ?, '{}', ?)"
-        run = cast("int", db.execute(query, (mode, source, time.time())).lastrowid)
+        query = "INSERT INTO runs (mode, source, plan_flag, settings, started_at) VALUES (?, ?, ?, '{}', ?)"
+        run = cast("int", db.execute(query, (mode, source, plan_flag, time.time())).lastrowid)
         db.execute("DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id DESC LIMIT -1 OFFSET ?)", [KEPT_RUNS])
         db.execute(
             "DELETE FROM dispatches WHERE run NOT IN (SELECT id FROM runs) AND kind != 'mention' AND status != 'queued'"

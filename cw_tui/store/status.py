@@ -14,6 +14,9 @@ from cw_tui.store.runs import Run, latest_run
 
 SILENT_SECONDS = 600
 
+Phase = Literal["starting", "verifying", "paused", "waiting", "awaiting-decision", "done", "stopped"]
+"""Where the engine is with an agent."""
+
 
 class Trend(TypedDict):
     command: str
@@ -34,11 +37,13 @@ class Card(TypedDict):
     plan: str | None
     title: str
     state: str
-    """A contract `State`, or `starting`, `verifying`, `paused`, `waiting`, `awaiting-decision`, `done`, `stopped`."""
+    """The agent's own `State`, or a `Phase`."""
     detail: str
     """Why it waits, or why it stopped."""
     advice: str
     """What the owner can do about it."""
+    goes_on_with: str | None
+    """The command that continues an agent that has stopped."""
     needs_owner: bool
     until: float | None
     """When the wait ends: a usage limit, a back-off or a time window."""

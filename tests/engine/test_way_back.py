@@ -42,3 +42,14 @@ def test_rewind_refuses_while_a_turn_runs_and_works_once_paused(box):
     box.until_state("paused")
     box.cw("rewind", "1", expect=0)
     assert box.read("paint") and not (box.project / "mess").exists()
+
+
+def test_a_run_that_was_put_aside_keeps_its_checkpoints(box):
+    job(box, [TURNS[0], "echo more >notes", TURNS[1]], guard={"max_rounds": 2})
+    box.cw("run", expect=10)
+    box.write("notes", "by hand")
+    box.sh("cp cw.toml other.toml")
+    box.cw("run", "--config", "other.toml", "--max-rounds", "0", expect=10)
+    box.cw("run", "--max-rounds", "3", expect=0)
+    assert box.status()["budget"]["rounds"] == 3
+    assert "+one" in box.cw("diff", "1", expect=0).stdout

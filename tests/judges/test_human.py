@@ -14,7 +14,7 @@ from tests.lab.waiting import until
 def asked(box, number):
     """The decision file of that round, once it is waiting."""
     card = until(lambda: (now := box.agent()).get("state") == "awaiting-decision" and now["round"] == number and now)
-    return Path(re.search(r"Decide in (\S+\.md)", card["detail"])[1])
+    return Path(re.search(r"Decide in (\S+\.md)", card["advice"])[1])
 
 
 def test_at_the_terminal_an_instruction_becomes_the_whip_and_done_needs_the_evidence(box):

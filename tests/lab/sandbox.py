@@ -3,10 +3,10 @@
 import contextlib
 import json
 import os
+import secrets
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 import uuid
 from pathlib import Path
@@ -59,8 +59,10 @@ class Model(scripted_model.Server):
 
 class Sandbox:
     def __init__(self):
-        # Short, because agents and tmux put Unix sockets below it.
-        self.root = Path(tempfile.mkdtemp(prefix="cw", dir="/tmp")).resolve()
+        # Short, because agents and tmux put Unix sockets below it. It turns up in what tests read, so it spells no
+        # word or number, and needs no escaping.
+        self.root = Path("/tmp", "cw" + "".join(secrets.choice("bdgjkqvxz") for _ in range(10))).resolve()
+        self.root.mkdir(mode=0o700)
         self.home, self.project, self.bin = (self.root / name for name in ("home", "project", "bin"))
         for folder in (self.home, self.project, self.bin, self.home / "tmp", self.home / "run"):
             folder.mkdir(mode=0o700)

@@ -11,7 +11,7 @@ from adapters.agents.contract import Observation
 from adapters.errors import UsageProblem
 from adapters.git.checkpoints import Checkpoints
 from adapters.process.commands import run
-from cw_tui.config.keys import consented_model
+from cw_tui.config.keys import model_wanted
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.model_talk import JUDGE_BRIEF, REVIEW_BRIEF, Background, case_file
 from cw_tui.core.rules import Policy, judge_by_rule, pressed
@@ -42,7 +42,7 @@ class Bench:
         self._policy = Policy(
             judge.rule.trust_agent_done, judge.rule.accept_verify_green_after_asks, settings.guard.max_stall_rounds
         )
-        wanted = consented_model(judge) if judge.kind in ("chain", "llm") or judge.review else None
+        wanted = model_wanted(judge)
         model = ModelJudge(wanted, root, spend) if wanted else None
         self.model = model if model and model.usable else None
         self.warning = ""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 from pathlib import Path
 
 from adapters.errors import Problem
+from adapters.waiting import until_set
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text
 from cw_tui.core.decisions import decision_form, typed_decision, written_decision
 from cw_tui.core.units import span
@@ -47,7 +47,7 @@ class HumanJudge:
             if by_file:
                 path.write_text(decision_form(question), encoding="utf-8")
             where = f"Decide in {path}" if by_file else "Decide in the panel, or at the engine's terminal"
-            detail = f"{where}. The rules say {rule.status}: {rule.reason}"
+            detail = f"The rules say {rule.status}: {rule.reason}"
             post.alert("awaiting-decision", detail, f"{where}.", counts=False)
             async with asyncio.timeout(timeout or None):
                 return await decision
@@ -70,8 +70,7 @@ class HumanJudge:
         unwatch = self._post.shared.watcher.watch([path], saved.set)
         try:
             while True:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(saved.wait(), self._settings.poll or None)
+                await until_set(saved, self._settings.poll or None)
                 await asyncio.sleep(SAVE_SECONDS)
                 saved.clear()
                 try:

@@ -6,7 +6,8 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
-from adapters.model_api import ModelError, complete, is_local
+from adapters.model_api import ModelError, complete
+from adapters.web import is_loopback
 from cw_tui.config.keys import find_key
 from cw_tui.config.settings import LlmJudgeSettings
 from cw_tui.core.cost import Tariff, tokens_of
@@ -27,7 +28,7 @@ class ModelJudge:
 
     @property
     def usable(self) -> bool:
-        return bool(self._key) or is_local(self.settings.base_url)
+        return bool(self._key) or is_loopback(self.settings.base_url)
 
     async def ask(self, brief: str, case: str) -> Verdict:
         """Tries twice, and then needs a human."""
@@ -45,7 +46,7 @@ class ModelJudge:
                 reply = await complete(settings.base_url, headers, request, settings.timeout)
             except ModelError as error:
                 if attempt == len(attempts) or error.retry_after is None or error.retry_after > LONGEST_RETRY_WAIT:
-                    advice = f"Check [judge.llm] and the key in {settings.api_key_env}; `cw run` then goes on."
+                    advice = f"Check [judge.llm] and the key in {settings.api_key_env}."
                     return Verdict(
                         Status.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice
                     )
@@ -57,11 +58,7 @@ class ModelJudge:
                 self._spend(self.tariff.turn, 0)
             if verdict := read_reply(reply.text):
                 return verdict
-            fault = (
-                "cut off; raise judge.llm.max_tokens"
-                if reply.cut_off
-                else "no verdict"
-                if reply.text.strip()
-                else "empty"
-            )
+            fault = "no verdict" if reply.text.strip() else "empty"
+            if reply.cut_off:
+                fault = "cut off; raise judge.llm.max_tokens"
         return Verdict(Status.NEEDS_HUMAN, f"The model judge's reply was {fault}.", 0.2, judge="llm")

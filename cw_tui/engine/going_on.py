@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 import shlex
 
+from cw_tui.core.stops import Stop
 from cw_tui.store.database import Store
 from cw_tui.store.runs import get_run
 
 
-def advice_for(store: Store, run: int, advice: str) -> str:
+def command_to_go_on(store: Store, run: int, stop: Stop) -> str | None:
     stored, project = get_run(store, run), store.project
+    if stop is Stop.DONE:
+        return None
     if stored["mode"] == "poke":
-        return advice.replace("cw run", "cw poke").replace("--max-rounds N`, with a higher N,", "--times N`")
+        return "cw poke"
+    words = ["cw", "run"]
     if stored["source"] and project.settings_file():  # a bare `cw run` would begin that file's job
-        return advice.replace(
-            "cw run", f"cw run --config {shlex.quote(os.path.relpath(stored['source'], project.root))}"
-        )
-    return advice
+        words += ["--config", os.path.relpath(stored["source"], project.root)]
+    if stop is Stop.MAX_ROUNDS:
+        words += ["--max-rounds", "N"]
+    return shlex.join(words)
