@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
+import json
 import time
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import asdict, dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
 import httpx
@@ -17,11 +16,14 @@ from pydantic import AwareDatetime, BaseModel, Field
 
 from adapters.room.faults import Passing, RoomFault, fault_for
 from adapters.room.invite import Invite
-from adapters.room.wire import API, PAGE_SIZE, Filters, Json, encode, without_secrets
+from adapters.room.wire import API, LARGEST_NUMBER, PAGE_SIZE, Filters, Json, encode, id_pattern, without_secrets
 from adapters.text import one_line
+from adapters.web import retry_after
 
 REQUEST_TIMEOUT = 30.0
 LONGEST_RETRY_AFTER = 3600.0
+# Holds a page of the longest messages, also from a server that escapes all but ASCII.
+RESPONSE_BYTES = 16 << 20
 RUNTIME_KIND = "cw"
 # What an older server answers when it is asked to filter, or for its marks.
 NO_FILTERS, NO_MARKS = "invalid_request", "route_not_found"
@@ -30,16 +32,21 @@ NO_FILTERS, NO_MARKS = "invalid_request", "route_not_found"
 # The parts of each answer that cw relies on. Answers are passed on whole, as the server sent them.
 class _Message(BaseModel):
     id: str
-    sequence: int = Field(strict=True)
+    sequence: int = Field(strict=True, ge=1, le=LARGEST_NUMBER)
     content: str | None = None
     created_at: AwareDatetime
     sender: Json | None = None
     mentions: list[str] | None = None
 
 
+class _Marks(BaseModel):
+    acked_through: int = Field(ge=0, le=LARGEST_NUMBER)
+
+
 class _Page(BaseModel):
-    items: list[_Message]
+    items: list[_Message] = Field(fail_fast=True)
     has_more: bool
+    subscription: _Marks | None = None
 
 
 class _Posted(BaseModel):
@@ -47,13 +54,13 @@ class _Posted(BaseModel):
 
 
 class _Room(BaseModel):
-    id: str = Field(pattern=r"^rom_[A-Za-z0-9]{10}$")
+    id: str = Field(pattern=id_pattern("rom"))
     name: str
     state: str
 
 
 class _Member(BaseModel):
-    member_id: str = Field(pattern=r"^i_[A-Za-z0-9]{10}$")
+    member_id: str = Field(pattern=id_pattern("i"))
 
 
 class _AboutRoom(BaseModel):
@@ -78,10 +85,6 @@ class _Registered(_Identity):
     token: str
 
 
-class _Marks(BaseModel):
-    acked_through: int
-
-
 class _Subscription(BaseModel):
     subscription: _Marks
 
@@ -103,11 +106,12 @@ class Admission:
 
 class RoomClient:
     def __init__(self, base: str, token: str, room_id: str | None = None) -> None:
-        self._base, self._room = base, f"/rooms/{room_id}"
+        self._base, self._room_id, self._room = base, room_id, f"/rooms/{room_id}"
         encrypted = base.startswith("https:")
         self._http = httpx.AsyncClient(
             base_url=base + API,
-            headers={"Authorization": f"Bearer {token}"},
+            # A compressed answer could outgrow its limit in one step.
+            headers={"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
             timeout=None,
             # A proxy from the environment would see a loopback token in the clear.
             trust_env=encrypted,
@@ -189,6 +193,8 @@ class RoomClient:
     async def _page(self, route: str, query: Json) -> Json:
         page = await self.call("GET", f"{self._room}/{route}", _Page, query=query)
         for message in page["items"]:
+            if message.get("room_id") not in (None, self._room_id):
+                raise RoomFault(f"{self._base} sent a message of another Room. Tell whoever runs that server.")
             message["content"] = message.get("content") or ""  # a service notice may have none
         return page
 
@@ -215,18 +221,27 @@ class RoomClient:
         try:
             async with asyncio.timeout(REQUEST_TIMEOUT):
                 content = encode(body) if body else None
-                response = await self._http.request(method, path, params=query, content=content, headers=headers)
+                async with self._http.stream(method, path, params=query, content=content, headers=headers) as response:
+                    received = await self._receive(response)
         except (httpx.RequestError, TimeoutError) as error:
             cause = _quoted(str(error) or type(error).__name__).rstrip(".")
             raise Passing(f"No answer from {self._base} ({cause}). Check the network and the Room's host.") from None
         if not response.is_success:
-            raise _refusal(response)
+            raise _refusal(response, received)
         try:
-            answer: Json = response.json()
+            answer: Json = json.loads(received)
             shape.model_validate(answer)
-        except ValueError:
+        except (ValueError, RecursionError):
             raise Passing(f"The answer from {self._base} is not a Room server's. Check the address.") from None
         return answer
+
+    async def _receive(self, response: httpx.Response) -> bytearray:
+        received = bytearray()
+        async for chunk in response.aiter_raw():
+            received += chunk
+            if len(received) > RESPONSE_BYTES:
+                raise RoomFault(f"The answer from {self._base} is over {RESPONSE_BYTES >> 20} MB. Check the address.")
+        return received
 
 
 async def room_of(invite: Invite) -> str:
@@ -255,17 +270,14 @@ async def join_with_account(invite: Invite, room_id: str, name: str, account_key
     return Admission(answer["membership"]["member_id"], answer["room"]["name"], token)
 
 
-def _refusal(response: httpx.Response) -> RoomFault:
+def _refusal(response: httpx.Response, received: bytearray) -> RoomFault:
     code = said = ""
-    with contextlib.suppress(ValueError, LookupError, TypeError):  # a proxy's error page is not JSON
-        error = response.json()["error"]
+    with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):  # a proxy's error page is not JSON
+        error = json.loads(received)["error"]
         code, said = _quoted(error["code"]), _quoted(error["message"])
     fault = fault_for(response.status_code, code, said)
-    if isinstance(fault, Passing) and (asked := response.headers.get("Retry-After")):
-        with contextlib.suppress(ValueError):
-            in_seconds = re.fullmatch(r"[0-9.]+", asked)
-            seconds = float(asked) if in_seconds else parsedate_to_datetime(asked).timestamp() - time.time()
-            fault.retry_after = min(seconds, LONGEST_RETRY_AFTER)
+    if isinstance(fault, Passing) and (seconds := retry_after(response.headers.get("Retry-After", ""), time.time())):
+        fault.retry_after = min(seconds, LONGEST_RETRY_AFTER)
     return fault
 
 

@@ -18,14 +18,27 @@ CONTENT_BYTES = 32_768
 BODY_BYTES = 65_536
 PAGE_SIZE = 100
 LONGEST_WAIT = 25
+LONGEST_NAME = 64
+LONGEST_SEARCH = 256
+LONGEST_PUSH_URL = 512
+LARGEST_NUMBER = 2**53 - 1
 KEY_LIFETIME = 24 * 3600
 UUID4 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}", re.IGNORECASE)
 
 _SECRET = re.compile(r"(sni|rmt|rit|snk)_[A-Za-z0-9_-]{43}")
 
 
+def id_pattern(prefix: str) -> str:
+    return rf"^{prefix}_[A-Za-z0-9]{{10}}$"
+
+
 def is_id(prefix: str, text: object) -> bool:
-    return isinstance(text, str) and bool(re.fullmatch(rf"{prefix}_[A-Za-z0-9]{{10}}", text))
+    return isinstance(text, str) and bool(re.fullmatch(id_pattern(prefix), text))
+
+
+def is_number(text: str) -> bool:
+    """A whole number that JSON carries exactly."""
+    return bool(re.fullmatch(r"[0-9]{1,15}", text))
 
 
 def is_secret(text: str, *prefixes: str) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from importlib import import_module
 
+from cw_tui.cli.common import ignore_flags
+
 TRIGGERS = """\
 triggers (--on repeats, and any one wakes):
   message          a message from somebody else
@@ -35,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _json(command("whoami", "talk", "Show this seat, its Room, and the members with their ids."))
     _say(command("say", "talk", "Post a message."))
     _read(command("read", "talk", "Print messages. It moves no position."))
-    _wait(command("wait", "listen", "Wait for one wake, and print it as a line of JSON."))
+    _wait(command("wait", "listen", "Wait for one wake, and print it."))
     ack = command("ack", "listen", "Mark a wake, or everything through a sequence number, as dealt with.")
     ack.add_argument("what", metavar="WAKE|N", type=_text, help="a wake's id, or a sequence number")
     _watch(command("watch", "listen", "Run a command for each wake."))
@@ -51,6 +53,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     module, name = args.room_command
+    if name not in ("wait", "watch", "serve"):
+        ignore_flags(args, ["--config"], f"`cw room {name}` reads no settings file")
     code: int = getattr(import_module(module), name)(args)
     return code
 
@@ -71,7 +75,9 @@ def _positive_duration(text: str) -> float:
 
 
 def _whole(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 16):
+    from adapters.room.wire import is_number
+
+    if not is_number(text):
         raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a whole number")
     return int(text)
 
@@ -80,6 +86,15 @@ def _text(text: str) -> str:
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise argparse.ArgumentTypeError("is not valid UTF-8")
     return text
+
+
+def _name(text: str) -> str:
+    from adapters.room.wire import LONGEST_NAME
+
+    name = text.strip().removeprefix("@")
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+        raise argparse.ArgumentTypeError(f"takes 1 to {LONGEST_NAME} characters on one line")
+    return name
 
 
 def _port(text: str) -> int:
@@ -100,7 +115,7 @@ def _filters(parser: argparse.ArgumentParser) -> None:
 
 def _join(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("invite", nargs="*", help="the invite's text or link; without it, or with -, read from stdin")
-    parser.add_argument("--name", required=True, help="what others write after @")
+    parser.add_argument("--name", type=_name, required=True, help="what others write after @")
     parser.add_argument("--guest", action="store_true", help="join as a guest even if SHAREDNET_API_KEY is set")
     _json(parser)
 
@@ -126,9 +141,9 @@ def _listening(parser: argparse.ArgumentParser, default: str) -> None:
     parser.set_defaults(default_trigger=default)
     add = parser.add_argument
     add("--on", metavar="TRIGGER", action="append", nargs="+", type=_text, help=f"when to wake (default: {default})")
-    add("--settle", metavar="D", type=_duration, default=0, help="wake for messages only after this much quiet")
+    add("--settle", metavar="D", type=_duration, help="message, mention, said and count wait for this much quiet")
     _filters(parser)
-    add("--check-every", metavar="D", type=_positive_duration, default=60, help="how often a check runs (default: 60s)")
+    add("--check-every", metavar="D", type=_positive_duration, help="how often a check runs (default: 60s)")
     add("--timezone", "--tz", metavar="ZONE", help="for `at` and `cron`, in place of room.timezone (default: UTC)")
     add("--rearm", action="store_true", help="set all timers anew, in place of going on with their stored deadlines")
     add("--push-url", metavar="URL", type=_text, help="let the server ring at this address, in place of long polls")
@@ -140,7 +155,7 @@ def _wait(parser: argparse.ArgumentParser) -> None:
     modes = "manual: the wake comes back until `cw room ack` names it (default: on-delivery)"
     parser.add_argument("--ack", choices=("on-delivery", "manual"), default="on-delivery", help=modes)
     parser.add_argument("--timeout", metavar="D", type=_duration, help="give up after this long, with exit code 3")
-    parser.add_argument("--json", action="store_true", help="changes nothing: a wake is always JSON")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON (default without a terminal)")
 
 
 def _tries(parser: argparse.ArgumentParser) -> None:
@@ -161,9 +176,10 @@ def _serve(parser: argparse.ArgumentParser) -> None:
     add("--name", metavar="AGENT", help="the agent that answers, where the project has several")
     add("--adapter", "--agent", metavar="ID", help="which agent program, in place of agent.adapter")
     add("--session", metavar="ID", type=_text, help="the conversation to bind: an id from `cw sessions`, or new")
-    add("--allow", metavar="ID", action="append", default=[], help="a sender to admit besides room.allow; repeats")
-    add("--allow-anyone", action="store_true", help="let everybody in the Room set the agent to work")
-    add("--prompt", metavar="TEXT", default="", help="a standing instruction of yours, such as what a timer is for")
+    admit = parser.add_mutually_exclusive_group().add_argument
+    admit("--allow", metavar="ID", action="append", default=[], help="a sender to admit besides room.allow; repeats")
+    admit("--allow-anyone", action="store_true", help="let everybody in the Room set the agent to work")
+    add("--prompt", metavar="TEXT", type=_text, help="a standing instruction of yours, such as what a timer is for")
     _tries(parser)
     _listening(parser, "mention")
 
@@ -179,7 +195,7 @@ def _soak(parser: argparse.ArgumentParser) -> None:
 
 def _host(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", metavar="N", type=_port, help="on 127.0.0.1 (default: as before, else a free one)")
-    parser.add_argument("--name", help="a new Room's name (default: the project's)")
+    parser.add_argument("--name", type=_name, help="a new Room's name (default: the project's)")
     parser.add_argument("--data", metavar="DIR", help="where the Room is kept (default: with the project's state)")
     change = parser.add_argument_group("in place of running, for a host that exists").add_mutually_exclusive_group()
     change.add_argument("--invite", action="store_true", help="print the invite")

@@ -7,17 +7,17 @@ import asyncio
 import contextlib
 import signal
 import sys
+import time
 from collections.abc import Callable, Coroutine, Iterator
 from pathlib import Path
 from typing import Any
 
 from adapters.errors import Problem, UsageProblem
-from adapters.room.wire import Filters, is_id
-from cw_tui.cli.common import project_of
+from adapters.room.wire import LONGEST_SEARCH, Filters, Json, is_id, name_of, posted_at, sender_of
+from adapters.text import one_line, plain
+from cw_tui.cli.common import project_of, say
 from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat
 from cw_tui.store.database import Store
-
-LONGEST_SEARCH = 256
 
 
 @contextlib.contextmanager
@@ -50,6 +50,14 @@ def filters_of(args: argparse.Namespace) -> Filters:
     if args.from_agent not in (None, "default") and not is_id("a", args.from_agent):
         raise UsageProblem("--from-agent takes an id such as a_Ab12Cd34Ef, or default for senders without a tag.")
     return Filters(args.grep, args.from_instance, args.from_agent)
+
+
+def show_messages(messages: list[Json]) -> None:
+    for message in messages:
+        at = time.strftime("%b %d %H:%M", time.localtime(posted_at(message)))
+        heading = f"#{message['sequence']} {at} {name_of(message)} ({sender_of(message)}) {message['id']}"
+        # Indented, so that no text can pass for another message's heading.
+        say("\n    ".join([one_line(heading), *plain(message["content"]).splitlines()]))
 
 
 def until_terminated(work: Coroutine[Any, Any, object]) -> None:

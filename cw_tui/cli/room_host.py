@@ -7,12 +7,15 @@ import sys
 from contextlib import closing
 
 from adapters.errors import Problem, UsageProblem
+from adapters.room.wire import LONGEST_NAME
 from adapters.text import one_line
-from cw_tui.cli.common import project_of
+from cw_tui.cli.common import confirm, project_of
 from cw_tui.cli.room_common import from_here, until_terminated
 from cw_tui.rooms.host.records import Records
 from cw_tui.rooms.host.server import furnish, invite_line, replace_invite, serve
 from cw_tui.store.locks import Lock
+
+NOT_HOSTED = "No Room has been hosted from here. Run `cw room host` first, or name its folder with --data."
 
 
 def host(args: argparse.Namespace) -> int:
@@ -22,11 +25,9 @@ def host(args: argparse.Namespace) -> int:
         if args.port is not None or args.name:
             raise UsageProblem("--port and --name are for running the host, and change nothing here. Leave them out.")
         if not (folder / "host.db").exists():
-            raise Problem(
-                "No Room has been hosted from here. Run `cw room host` first, or name its folder with --data."
-            )
+            raise Problem(NOT_HOSTED)
         with closing(Records(folder)) as records:
-            print(_administer(records, args))
+            _administer(records, args)
         return 0
     if not args.data:
         project.create_state_dir()
@@ -34,7 +35,9 @@ def host(args: argparse.Namespace) -> int:
         lock = Lock(folder / "host.lock")
         if not lock.acquire():
             raise Problem("This Room is being hosted already. --invite prints its invite; --data DIR hosts another.")
-        furnish(records, one_line(args.name or project.name, 64))
+        name = furnish(records, args.name or one_line(project.name, LONGEST_NAME))
+        if args.name not in (None, name):
+            raise UsageProblem(f'This Room is called "{name}". Leave --name out, or host another with --data DIR.')
 
         def ready() -> None:
             print(invite_line(records), flush=True)
@@ -45,18 +48,21 @@ def host(args: argparse.Namespace) -> int:
     return 0
 
 
-def _administer(records: Records, args: argparse.Namespace) -> str:
+def _administer(records: Records, args: argparse.Namespace) -> None:
+    if not records.fact("port"):
+        raise Problem(NOT_HOSTED)
     room = records.fact("room")
     if args.account_key:
-        return records.fact("account_key")
-    if args.close or args.reopen:
+        print(records.fact("account_key"))
+    elif args.close or args.reopen:
         records.set_closed(room, args.close)
-        return f"The Room is {'closed' if args.close else 'open'}."
-    if member := args.revoke or args.remove:
+        confirm(f"The Room is {'closed' if args.close else 'open'}.")
+    elif member := args.revoke or args.remove:
         if not records.seat(room, member):
             raise UsageProblem(f"The Room has no member {member}. `cw room whoami` lists their ids.")
         records.revoke_token(member) if args.revoke else records.remove_seat(room, member)
-        return f"The token of {member} is revoked." if args.revoke else f"{member} is out of the Room."
-    if args.new_invite:
-        replace_invite(records)
-    return invite_line(records)
+        confirm(f"The token of {member} is revoked." if args.revoke else f"{member} is out of the Room.")
+    else:
+        if args.new_invite:
+            replace_invite(records)
+        print(invite_line(records))

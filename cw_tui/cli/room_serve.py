@@ -20,26 +20,24 @@ from cw_tui.cli.common import config_of, in_terminal, say
 from cw_tui.cli.room_common import seat_of, until_terminated
 from cw_tui.cli.room_listen import listen, log_for, options_of
 from cw_tui.client.availability import probe_agent
-from cw_tui.client.launch import LOG_LIMIT, ensure_engine
-from cw_tui.config.loading import load_settings
+from cw_tui.client.launch import ensure_engine, open_log
 from cw_tui.engine.connection import bound_settings
 from cw_tui.engine.opening import is_unfinished, settings_of_request
 from cw_tui.engine.request import Request
-from cw_tui.rooms.binding import binding_of_run, choose_agent, choose_binding
+from cw_tui.rooms.binding import agreed_with_engine, choose_agent, choose_binding, described
 from cw_tui.rooms.health import read_health
 from cw_tui.rooms.listener import Options
 from cw_tui.rooms.prompt import CONTEXT_MESSAGES, INSTRUCTION_BYTES
-from cw_tui.rooms.seats import Seat, consumer_lock, consuming, log_of
+from cw_tui.rooms.seats import Seat, as_listener, listener_lock, listener_log
 from cw_tui.rooms.serving import ToAgent
 from cw_tui.rooms.wakes import Wakes
-from cw_tui.store import commands, runs
+from cw_tui.store import runs
 from cw_tui.store.database import Store
-from cw_tui.store.locks import engine_lock, serving_lock
+from cw_tui.store.locks import serving_lock
 from cw_tui.store.rooms import Binding, bind, binding_of_seat
-from cw_tui.store.status import read_status
 from cw_tui.store.waiting import wait_for
 
-HAND_OVER_SECONDS = 30
+LOCK_SECONDS = 30
 
 
 def serve(args: argparse.Namespace) -> int:
@@ -47,17 +45,17 @@ def serve(args: argparse.Namespace) -> int:
     with seat_of(args) as (store, seat):
         if in_terminal() and not args.headless:
             return _with_panel(store, seat, args)
-        options, log = serving_options(store, args), log_for(args, sys.stdout)
-        with consuming(seat):
+        options, log = serving_options(args), log_for(args, sys.stdout)
+        with as_listener(seat):
             binding = bind_seat(store, seat, args)
-            log.write(f"Mentions go to {_described(binding)}.")
+            log.write(f"Mentions go to {described(binding)}.")
             wakes, lock = Wakes(store, seat), serving_lock(store.project, seat.id)
 
             async def start_engine() -> None:
                 await asyncio.to_thread(ensure_engine, store.project, _errand(store, args))
 
             handler = ToAgent(wakes, binding.agent, options, args.prompt, start_engine)
-            lock.acquire(HAND_OVER_SECONDS)
+            lock.acquire(LOCK_SECONDS)
             try:
                 ensure_engine(store.project, _errand(store, args))
                 until_terminated(listen(wakes, handler, options, log))
@@ -68,16 +66,18 @@ def serve(args: argparse.Namespace) -> int:
     return 0
 
 
-def serving_options(store: Store, args: argparse.Namespace) -> Options:
-    options = options_of(args, load_settings(store.project, config_of(args)).settings.room)
+def serving_options(args: argparse.Namespace) -> Options:
+    options = options_of(args)
     if not (options.settings.allow or args.allow_anyone):
         raise UsageProblem(
             "Whoever may mention this seat can set your agent to work. Put their ids (`cw room whoami` lists them) "
             'into cw.toml as room.allow = ["i_..."], or pass --allow ID or --allow-anyone.'
         )
-    if len(args.prompt.encode(errors="replace")) > INSTRUCTION_BYTES:
+    if args.prompt and len(args.prompt.encode()) > INSTRUCTION_BYTES:
         raise UsageProblem(f"--prompt is over {INSTRUCTION_BYTES:,} bytes. Put the text in a file, and name that file.")
     allow = None if args.allow_anyone else frozenset(options.settings.allow)
+    if allow and args.from_instance not in (None, *allow):
+        raise UsageProblem(f"--from-instance would never match, since {args.from_instance} is not in room.allow.")
     return replace(options, rules=replace(options.rules, allow=allow, singly=True, context=CONTEXT_MESSAGES))
 
 
@@ -88,8 +88,7 @@ def bind_seat(store: Store, seat: Seat, args: argparse.Namespace) -> Binding:
     binding = asyncio.run(choose_binding(store, agent, args.adapter, args.session, _ask))
     if not (found := asyncio.run(probe_agent(project, bound_settings(agent, binding)))).usable:
         raise Blocked(f"{binding.adapter} cannot answer: {found.detail}")
-    if engine_lock(project).is_held():
-        binding = _agreed_with_engine(store, binding, is_named=bool(args.session or args.adapter))
+    binding = agreed_with_engine(store, binding, is_named=bool(args.session or args.adapter))
     bind(store, seat.id, binding)
     return binding
 
@@ -100,41 +99,6 @@ def _errand(store: Store, args: argparse.Namespace) -> Request:
     rereads = not (run and is_unfinished(run))
     named = str(config) if config and rereads else None
     return Request("errand", None, config=named, rereads_settings=rereads, with_whips=True)
-
-
-def _agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Binding:
-    """A running engine would go on with the agents and the conversations that it has."""
-    in_use = binding_of_run(store, binding.agent)
-    knows_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
-    if (knows_agent and in_use in (None, binding)) or _engine_leaves(store):
-        return binding
-    if in_use is None:
-        raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
-    if binding.session in ("new", "latest") and not is_named:
-        return in_use
-    raise Blocked(
-        f"The run that is going on uses {_described(in_use)}, and an agent has one conversation. "
-        f"Bind that one with --adapter {in_use.adapter} --session {in_use.session}, or wait for the run's end."
-    )
-
-
-def _engine_leaves(store: Store) -> bool:
-    """One that supervises refuses."""
-    asked, lock = commands.send(store, "hand-over", None), engine_lock(store.project)
-
-    def has_refused() -> bool:
-        return bool((reply := commands.reply_to(store, asked)) and reply.refused)
-
-    wait_for(store.project, lambda: has_refused() or not lock.is_held(), HAND_OVER_SECONDS)
-    if not commands.reply_to(store, asked):
-        commands.answer(store, asked, "withdrawn", refused=True)
-    return not lock.is_held()
-
-
-def _described(binding: Binding) -> str:
-    conversation = {"new": " in a new conversation", "latest": ""}.get(binding.session)
-    where = f" in the conversation {binding.session}" if conversation is None else conversation
-    return f"{binding.agent} ({binding.adapter}){where}"
 
 
 def _ask(found: Sequence[tuple[str, Session]]) -> tuple[str, Session]:
@@ -152,37 +116,36 @@ def _ask(found: Sequence[tuple[str, Session]]) -> tuple[str, Session]:
 
 
 def _with_panel(store: Store, seat: Seat, args: argparse.Namespace) -> int:
-    if consumer_lock(seat).is_held() and read_health(store, seat).get("mode") == "serve":
+    if listener_lock(seat).is_held() and read_health(store, seat).get("mode") == "serve":
         notices = ["The listener was already running, with the flags that it started with."]
     else:
-        serving_options(store, args)
-        with consuming(seat):
+        serving_options(args)
+        with as_listener(seat):
             binding = bind_seat(store, seat, args)
         _detach(store, seat, binding)
         notices = []
     from cw_tui.tui.app import open_panel
 
     open_panel(store.project, notices)
-    if consumer_lock(seat).is_held():
+    if listener_lock(seat).is_held():
         say("The listener goes on. `cw room status` shows it, and `cw room stop` ends it.")
     return 0
 
 
 def _detach(store: Store, seat: Seat, binding: Binding) -> None:
     """Returns once the listener runs."""
-    path = log_of(store.project, seat)
-    with path.open("wb" if path.exists() and path.stat().st_size > LOG_LIMIT else "ab") as log:
+    path = listener_log(store.project, seat)
+    with open_log(path) as log:
         start = log.tell()
         argv = python_module("cw_tui", *sys.argv[1:], "--headless", f"--session={binding.session}")
         child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
 
     def is_listening() -> bool:
         health = read_health(store, seat)
-        return health.get("process", [0])[0] == child.pid and not health["end"]
+        return bool(health) and health["process"][0] == child.pid and not health["end"]
 
     wait_for(store.project, lambda: is_listening() or child.poll() is not None)
     if child.returncode is not None:
         said = path.read_bytes()[start:].decode(errors="replace")
-        problem = Problem(said.rpartition("cw: ")[2].strip() or f"The listener ended as it started. See {path}.")
-        problem.exit_code = child.returncode or 1
-        raise problem
+        cause = said.rpartition("cw: ")[2].strip() or f"The listener ended as it started. See {path}."
+        raise Problem(cause, exit_code=child.returncode or 1)

@@ -6,9 +6,10 @@ import argparse
 import json
 
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import project_of, say
+from adapters.files import write_atomically
+from cw_tui.cli.common import confirm, project_of, say
 from cw_tui.cli.room_common import from_here, seat_of, seated_store, until_terminated
-from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat, consumer_lock
+from cw_tui.rooms.seats import NO_SEAT, Seat, all_seats, choose_seat, listener_lock
 from cw_tui.rooms.status import room_statuses, seat_status
 from cw_tui.store.database import Store
 from cw_tui.store.project import create_cyber_dir
@@ -50,12 +51,10 @@ def soak(args: argparse.Namespace) -> int:
             soaks.append(observed := Soak(prober, target, listener, args.duration))
 
             def save() -> None:
-                draft = report.with_name(f".{report.name}.new")
-                draft.write_text(soak_report(store, observed), encoding="utf-8")
-                draft.replace(report)
+                write_atomically(report, soak_report(store, observed))
 
             save()
-            say(f"Probing {target} as {prober.name}. The report is {report}.")
+            confirm(f"Probing {target} as {prober.name}. The report is {report}.")
             await Soaker(client, store, observed, save).run(args.every, args.patience)
 
     with seated_store(args) as store:
@@ -80,7 +79,7 @@ def _sides(store: Store, args: argparse.Namespace) -> tuple[Seat, Seat | None]:
     named = [
         s for s in others if args.to and args.to.removeprefix("@").casefold() in (s.id.casefold(), s.name.casefold())
     ]
-    listening = [] if args.to else [seat for seat in others if consumer_lock(seat).is_held()]
+    listening = [] if args.to else [seat for seat in others if listener_lock(seat).is_held()]
     if len(targets := named or listening) > 1:
         raise UsageProblem(f"Several seats could be probed. Name one with --to: {', '.join(s.id for s in targets)}.")
     if not targets:

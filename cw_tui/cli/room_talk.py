@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import asyncio
 import json
+import os
 import sys
-import time
 import uuid
 from dataclasses import asdict
 
@@ -15,25 +15,20 @@ from adapters.room import wire
 from adapters.room.faults import Passing
 from adapters.room.invite import parse_invite
 from adapters.room.wire import Json
-from adapters.text import one_line, plain
+from adapters.text import one_line
 from cw_tui.cli import common
-from cw_tui.cli.room_common import filters_of, seat_of
+from cw_tui.cli.room_common import filters_of, seat_of, show_messages
 from cw_tui.rooms import joining
 from cw_tui.rooms.joining import client_for, patiently
 from cw_tui.rooms.outbox import fits
 from cw_tui.rooms.seats import Seat, forget_seat
 from cw_tui.store.database import Store
 
-LONGEST_NAME = 64
-
 
 def join(args: argparse.Namespace) -> int:
-    name = args.name.strip().removeprefix("@")
-    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
-        raise UsageProblem(f"--name takes 1 to {LONGEST_NAME} characters on one line.")
     invite = parse_invite(_words_or_stdin(args.invite, "invite"))
     with Store(common.project_of(args)) as store:
-        seat = asyncio.run(joining.join(store, invite, name, as_guest=args.guest, note=common.warn))
+        seat = asyncio.run(joining.join(store, invite, args.name, as_guest=args.guest, note=common.warn))
     common.say(json.dumps(_identity(seat)) if args.json else f"Joined {_introduction(seat)}")
     return 0
 
@@ -56,13 +51,9 @@ def whoami(args: argparse.Namespace) -> int:
 
 
 def say(args: argparse.Namespace) -> int:
-    text, key = _words_or_stdin(args.text, "message").strip(), args.key or str(uuid.uuid4())
+    text, key = _words_or_stdin(args.text, "message"), str(uuid.uuid4()) if args.key is None else args.key
     if not text:
         raise UsageProblem("The message is empty. Write it as an argument, or on stdin.")
-    if not fits(text):
-        raise UsageProblem(
-            f"The message is over the Room's limit of {wire.CONTENT_BYTES:,} bytes. Shorten or split it."
-        )
     if args.reply_to is not None and not wire.is_id("msg", args.reply_to):
         raise UsageProblem("--reply-to takes an id such as msg_Ab12Cd34Ef. `cw room read` prints them.")
     if not wire.UUID4.fullmatch(key):
@@ -77,7 +68,10 @@ def say(args: argparse.Namespace) -> int:
             message = asyncio.run(post(store, seat))
         except Passing as fault:
             raise Passing(f"{fault} It may have been posted: with --key {key} a repeat posts it only once.") from None
-    common.say(json.dumps({"message": message}) if args.json else f"Posted #{message['sequence']} ({message['id']}).")
+    if args.json:
+        print(json.dumps({"message": message}))
+    else:
+        common.confirm(f"Posted #{message['sequence']} ({message['id']}).")
     return 0
 
 
@@ -98,18 +92,15 @@ def read(args: argparse.Namespace) -> int:
         messages = asyncio.run(patiently(lambda: collect(store, seat)))
     if args.json:
         print(json.dumps({"items": messages}))
-    for message in () if args.json else messages:
-        at = time.strftime("%b %d %H:%M", time.localtime(wire.posted_at(message)))
-        heading = f"#{message['sequence']} {at} {wire.name_of(message)} ({wire.sender_of(message)}) {message['id']}"
-        # Indented, so that no text can pass for another message's heading.
-        common.say("\n    ".join([one_line(heading), *plain(message["content"]).splitlines()]))
+    else:
+        show_messages(messages)
     return 0
 
 
 def forget(args: argparse.Namespace) -> int:
     with seat_of(args) as (store, seat):
         forget_seat(store, seat)
-    common.say(f"Forgot the seat {seat.name} ({seat.id}). The Room still lists it.")
+    common.confirm(f"Forgot the seat {seat.name} ({seat.id}). The Room still lists it.")
     return 0
 
 
@@ -122,11 +113,13 @@ def _introduction(seat: Seat) -> str:
 
 
 def _words_or_stdin(words: list[str], what: str) -> str:
-    if words and words != ["-"]:
-        return " ".join(words)
-    if sys.stdin.isatty():
-        print(f"Paste the {what}, then press Enter and Ctrl+D.", file=sys.stderr)
-    given = sys.stdin.buffer.read(wire.BODY_BYTES + 1)
-    if len(given) > wire.BODY_BYTES:
-        raise UsageProblem(f"The {what} is over the Room's limit of {wire.CONTENT_BYTES:,} bytes. Shorten it.")
-    return given.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    given = os.fsencode(" ".join(words))
+    if words in ([], ["-"]):
+        if sys.stdin.isatty():
+            print(f"Paste the {what}, then press Enter and Ctrl+D.", file=sys.stderr)
+        given = sys.stdin.buffer.read(wire.BODY_BYTES + 1)
+    text = given.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").strip()
+    if len(given) > wire.BODY_BYTES or not fits(text):
+        limits = f"{wire.CONTENT_BYTES:,} bytes, or {wire.BODY_BYTES:,} as JSON"
+        raise UsageProblem(f"The {what} is over the limit of {limits}. Shorten it.")
+    return text

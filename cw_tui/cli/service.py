@@ -10,7 +10,7 @@ import sys
 from adapters.errors import Problem, UsageProblem
 from adapters.services.launchd import FINAL_EXIT_CODES
 from adapters.services.manager import Manager
-from cw_tui.cli.common import config_of, project_of, say, warn
+from cw_tui.cli.common import config_of, confirm, ignore_flags, project_of, say, warn
 from cw_tui.cli.parser import Parser, parse
 from cw_tui.rooms import services
 from cw_tui.rooms.services import Job
@@ -50,6 +50,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.verb == "install":
         _take_own_flags(args)
+    else:
+        ignore_flags(args, ["--config"], "a service keeps the settings file that it was installed with")
     project = project_of(args)
     if args.verb == "exec":
         return _execute(project, args.name)
@@ -57,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
     if args.verb == "install":
         return _install(project, manager, args)
     prefix = services.prefix_of(project)
-    names = [name for name in manager.installed(prefix) if not args.which or _is_meant(name, prefix, args.which)]
+    names = [name for name in manager.installed(prefix) if args.which is None or _is_meant(name, prefix, args.which)]
     if args.verb == "status":
         return _status(project, manager, names, as_json=args.json)
     if not names:
@@ -66,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
         getattr(manager, args.verb)(name)
         if args.verb == "uninstall":
             services.forget_job(project, name)
-        say(f"{name}: {'removed' if args.verb == 'uninstall' else manager.report(name).detail}")
+        confirm(f"{name}: {'removed' if args.verb == 'uninstall' else manager.report(name).detail}")
     return 0
 
 
@@ -106,8 +108,8 @@ def _install(project: Project, manager: Manager, args: argparse.Namespace) -> in
         print(f"Save this as {manager.file(name)}, then enable and start it.", file=sys.stderr)
         return 0
     manager.install(service)
-    say(f"{manager.title} runs {name}: {manager.report(name).detail}")
-    say(f"Unit: {manager.file(name)}\nLogs: {manager.logs(name, service.log)}\n{manager.caveat}".strip())
+    confirm(f"{manager.title} runs {name}: {manager.report(name).detail}")
+    confirm(f"Unit: {manager.file(name)}\nLogs: {manager.logs(name, service.log)}\n{manager.caveat}".strip())
     return 0
 
 
@@ -115,15 +117,15 @@ def _prepare_listener(wanted: argparse.Namespace) -> str:
     from cw_tui.cli.room_common import seat_of
     from cw_tui.cli.room_serve import bind_seat, serving_options
     from cw_tui.rooms.health import read_health
-    from cw_tui.rooms.seats import consumer_lock
+    from cw_tui.rooms.seats import listener_lock
 
     if wanted.rearm:
         raise UsageProblem("A service keeps its deadlines through each restart, so it takes no --rearm.")
     with seat_of(wanted) as (store, seat):
         name = services.name_of(store.project, seat)
-        if consumer_lock(seat).is_held() and read_health(store, seat).get("service") != name:
-            raise Problem(f'The seat "{seat.name}" already has a consumer. End it first: `cw room stop`.')
-        serving_options(store, wanted)
+        if listener_lock(seat).is_held() and read_health(store, seat).get("service") != name:
+            raise Problem(f'The seat "{seat.name}" already has a listener. End it first: `cw room stop`.')
+        serving_options(wanted)
         bind_seat(store, seat, wanted)
     return name
 
@@ -140,7 +142,7 @@ def _prepare_run(project: Project, wanted: argparse.Namespace) -> str:
 def _status(project: Project, manager: Manager, names: list[str], *, as_json: bool) -> int:
     found = [
         {"name": name, "manager": manager.title, **vars(manager.report(name)), "unit": str(manager.file(name))}
-        | {"logs": manager.logs(name, services.log_of(project, name))}
+        | {"logs": manager.logs(name, services.service_log(project, name))}
         for name in names
     ]
     if as_json:

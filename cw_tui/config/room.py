@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, Field
 
+from adapters.room.wire import is_id
 from adapters.tables import Duration, Table
 
 
 def sender_id(given: str) -> str:
-    if not re.fullmatch(r"i_[A-Za-z0-9]{10}", given):
+    if not is_id("i", given):
         raise ValueError(
             f"{given!r} is not a sender id such as i_Ab12Cd34Ef. Anyone can take a name, "
             "so use the ids that `cw room whoami` lists"
@@ -32,11 +32,11 @@ class RoomSettings(Table):
     allow: list[Annotated[str, AfterValidator(sender_id)]] = []
     """The ids of the senders whose messages `cw room serve` hands to the agent."""
     turns_per_hour: int = Field(30, ge=1)
-    """The most agent turns that one seat starts in a sliding hour. Further mentions wait."""
+    """The most agent turns of one seat that are waiting, running, or ended under an hour ago. Further mentions wait."""
     runs_per_hour: int = Field(600, ge=1)
     """The same for the command of `cw room watch`, counting the runs that carry messages."""
     turn_timeout: Annotated[Duration, Field(gt=0)] = 20 * 60
-    """The longest turn for a mention, and the longest run of a `watch` or `check` command."""
+    """The longest turn for a mention, unless the agent's own limit is shorter, and run of a `watch` or `check`."""
     max_tries: int = Field(3, ge=1)
     """How often a message is tried before it is set aside."""
     max_backlog: int = Field(20, ge=1)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from adapters.room.wire import Filters, Json, addresses, posted_at, sender_of
-from cw_tui.rooms.triggers import Trigger
+from adapters.room.wire import Filters, Json, addresses, encode, posted_at, sender_of
+from cw_tui.rooms.triggers import CUES, Trigger
 from cw_tui.rooms.wakes import Wake
 
-_SINGLE = ("message", "mention", "said")
+READ_AHEAD_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Batch:
         self._own_ids = {seat_id, *former_ids}
         self._after = self.read_through = after
         self._messages: list[Json] = []
+        self._size = 0
         self._selected: list[int] = []
         self._cues: dict[int, list[str]] = {}
         self._arrived_at = 0.0
@@ -48,6 +49,11 @@ class Batch:
     @property
     def waiting(self) -> int:
         return len(self._cues)
+
+    @property
+    def is_full(self) -> bool:
+        """There is work enough, so further messages can wait in the Room."""
+        return bool(self._cues) and self._size > READ_AHEAD_BYTES
 
     @property
     def oldest_waiting_at(self) -> float | None:
@@ -66,13 +72,14 @@ class Batch:
                 refused += [message] if self._mentions_seat(message) else []
                 continue
             self._messages.append(message)
+            self._size += len(encode(message))
             if rules.filters.admit(message):
                 self._selected.append(sequence)
                 self._arrived_at = now
-                if labels := [t.label for t in rules.of_kind(*_SINGLE) if self._matches(t, message)]:
+                if labels := [t.label for t in rules.of_kind(*CUES) if self._matches(t, message)]:
                     self._cues[sequence] = labels
         if rules.context and not self._cues:
-            del self._messages[: -rules.context]
+            self._drop(self._messages[: -rules.context])
         return refused
 
     def due_at(self) -> float | None:
@@ -91,12 +98,16 @@ class Batch:
             through = list(self._cues)[self._rules.context - 1]
         messages = [message for message in self._messages if message["sequence"] <= through]
         cues = [sequence for sequence in self._cues if sequence <= through]
-        del self._messages[: len(messages)]
+        self._drop(messages)
         self._selected = [sequence for sequence in self._selected if sequence > through]
         for sequence in cues:
             del self._cues[sequence]
         after, self._after = self._after, through
         return Wake(self._seat_id, after, through, [*fired, *(e["trigger"] for e in events)], cues, messages, events)
+
+    def _drop(self, oldest: list[Json]) -> None:
+        del self._messages[: len(oldest)]
+        self._size -= sum(len(encode(message)) for message in oldest)
 
     def _due(self) -> dict[str, float]:
         due = {}

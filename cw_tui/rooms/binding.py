@@ -17,9 +17,11 @@ from cw_tui.engine.connection import bound_settings
 from cw_tui.engine.opening import is_unfinished
 from cw_tui.store import runs
 from cw_tui.store.database import Store
+from cw_tui.store.handover import ask_engine_to_leave
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.rooms import Binding, binding_of_agent
+from cw_tui.store.status import read_status
 
 Ask = Callable[[Sequence[tuple[str, Session]]], tuple[str, Session]]
 """Picks one of several open conversations, each with its adapter."""
@@ -32,7 +34,7 @@ def choose_agent(loaded: Loaded, named: str | None, stored: Binding | None) -> A
     return fitting[0]
 
 
-def binding_of_run(store: Store, agent: str) -> Binding | None:
+def _binding_of_run(store: Store, agent: str) -> Binding | None:
     """The conversation that the agent has in a run that is going on, or can go on."""
     run = runs.latest_run(store)
     if not run or not (is_unfinished(run) or engine_lock(store.project).is_held()):
@@ -49,7 +51,7 @@ async def choose_binding(
 ) -> Binding:
     """The one named, else the stored one, else the run's, else the only open one, else a new one."""
     project, adapter = store.project, adapter or agent.adapter
-    known = binding_of_agent(store, agent.name) or binding_of_run(store, agent.name)
+    known = binding_of_agent(store, agent.name) or _binding_of_run(store, agent.name)
     if known and adapter in ("auto", known.adapter) and session in (None, known.session):
         return known
     wanted, cwd = session or agent.session, project.root / agent.cwd
@@ -63,6 +65,30 @@ async def choose_binding(
         return await _within(project, bound_settings(agent, Binding(agent.name, adapter, "")), wanted, ask)
     except Unavailable as fault:
         raise Blocked(str(fault)) from None
+
+
+def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Binding:
+    """A running engine would go on with the agents and the conversations that it has."""
+    if not engine_lock(store.project).is_held():
+        return binding
+    in_use = _binding_of_run(store, binding.agent)
+    knows_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
+    if (knows_agent and in_use in (None, binding)) or ask_engine_to_leave(store):
+        return binding
+    if in_use is None:
+        raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
+    if binding.session in ("new", "latest") and not is_named:
+        return in_use
+    raise Blocked(
+        f"The run that is going on uses {described(in_use)}, and an agent has one conversation. "
+        f"Bind that one with --adapter {in_use.adapter} --session {in_use.session}, or wait for the run's end."
+    )
+
+
+def described(binding: Binding) -> str:
+    conversation = {"new": " in a new conversation", "latest": ""}.get(binding.session)
+    where = f" in the conversation {binding.session}" if conversation is None else conversation
+    return f"{binding.agent} ({binding.adapter}){where}"
 
 
 async def _within(project: Project, agent: AgentEntry, wanted: str | SessionMatch, ask: Ask) -> Binding:

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import sys
 import time
+from collections.abc import Callable
 
 from adapters.process.commands import run
 from adapters.process.ending import end_family
@@ -38,12 +39,12 @@ def payload(seat: Seat, wake: Wake) -> Json:
 class Printer(Handler):
     mode = "wait"
 
-    def __init__(self, wakes: Wakes, *, acks: bool) -> None:
-        self._wakes, self.acks = wakes, acks
+    def __init__(self, wakes: Wakes, show: Callable[[Json], None], *, acks: bool) -> None:
+        self._wakes, self._show, self.acks = wakes, show, acks
         self.printed = False
 
     async def handle(self, wake: Wake) -> None:
-        print(to_json(payload(self._wakes.seat, wake)), flush=True)
+        self._show(payload(self._wakes.seat, wake))
         self.printed = True
         self._wakes.update(wake, status="accepted", accepted_at=wake.accepted_at or time.time())
 
@@ -53,7 +54,10 @@ class Command(Handler):
 
     def __init__(self, wakes: Wakes, command: str, options: Options, *, replies: bool) -> None:
         self._wakes, self._command, self._replies, self._cwd = wakes, command, replies, options.cwd
-        self._timeout, self.per_hour = options.settings.turn_timeout, options.settings.runs_per_hour
+        self._timeout, self._per_hour = options.settings.turn_timeout, options.settings.runs_per_hour
+
+    def budget_for(self, wake: Wake) -> int | None:
+        return self._per_hour if wake.messages else None
 
     async def handle(self, wake: Wake) -> str | None:
         seat = self._wakes.seat

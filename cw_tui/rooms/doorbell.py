@@ -8,7 +8,7 @@ import time
 
 from aiohttp import web
 
-from adapters.room.wire import ring_signature
+from adapters.room.wire import is_number, ring_signature
 
 LARGEST_RING = 4096
 LARGEST_SKEW = 300
@@ -26,7 +26,7 @@ class Doorbell:
 
     async def _answer(self, request: web.Request) -> web.Response:
         sent_at = request.headers.get("x-sharednet-timestamp", "")
-        if not (self.secret and sent_at.isascii() and sent_at.isdigit() and len(sent_at) < 16):
+        if not (self.secret and is_number(sent_at)):
             return web.Response(status=401)
         signature = request.headers.get("x-sharednet-signature", "").encode(errors="replace")
         expected = ring_signature(self.secret, sent_at, await request.read()).encode()

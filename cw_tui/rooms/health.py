@@ -5,19 +5,43 @@ from __future__ import annotations
 import json
 import time
 from dataclasses import dataclass
-from typing import Any, Literal, TextIO
+from typing import Literal, TextIO, TypedDict, Unpack, cast
 
 from adapters.room.wire import without_secrets
 from adapters.text import one_line
 from cw_tui.rooms.seats import Seat
 from cw_tui.store.database import Store, to_json
 
-Layer = Literal["process", "connection", "delivery", "reply"]
+LayerName = Literal["process", "connection", "delivery", "reply"]
+Mode = Literal["wait", "watch", "serve"]
 
 
-def read_health(store: Store, seat: Seat) -> dict[str, Any]:
+class Health(TypedDict, total=False):
+    """Empty for a seat that has had no listener. The first five are there together."""
+
+    mode: Mode
+    process: tuple[int, float]
+    """Its pid, and when that process started."""
+    service: str | None
+    started_at: float
+    end: Literal["stopped", "blocked", "closed", "failed"] | None
+    end_reason: str
+    faults: dict[LayerName, str]
+    """Those that still last."""
+    polled_at: float
+    catch_up_every: float
+    """The time between polls under push, else 0."""
+    read_through: int
+    waiting: int
+    """Cues that lie in no wake yet."""
+    oldest_at: float | None
+    held_until: float | None
+    """By the hourly budget."""
+
+
+def read_health(store: Store, seat: Seat) -> Health:
     row = store.one("SELECT health FROM room_seats WHERE id = ?", seat.id)
-    return dict(json.loads(row["health"])) if row else {}
+    return cast("Health", json.loads(row["health"]) if row else {})
 
 
 def safe_line(text: object) -> str:
@@ -34,36 +58,36 @@ class Log:
             print(f"{time.strftime('%H:%M:%S')} {safe_line(line)}", file=self.stream, flush=True)
 
 
-class Health:
+class Monitor:
     def __init__(self, store: Store, seat: Seat, log: Log) -> None:
         self._store, self._seat, self._log = store, seat, log
-        self._facts: dict[str, Any] = {}
+        self._health = Health(faults={})
 
     def note(self, text: str) -> None:
         self._log.write(text)
 
-    def set(self, *, ring: bool = True, **facts: Any) -> None:
-        if self._facts | facts != self._facts:
-            self._facts |= facts
+    def set(self, *, ring: bool = True, **facts: Unpack[Health]) -> None:
+        if self._health | facts != self._health:
+            self._health |= facts
             with self._store.transaction(durable=False, ring=ring) as db:
-                db.execute("UPDATE room_seats SET health = ? WHERE id = ?", (to_json(self._facts), self._seat.id))
+                db.execute("UPDATE room_seats SET health = ? WHERE id = ?", (to_json(self._health), self._seat.id))
 
-    def record(self, layer: Layer, fault: object) -> None:
+    def record(self, layer: LayerName, fault: object) -> None:
         with self._store.transaction(durable=False) as db:
             values = (self._seat.id, time.time(), layer, safe_line(fault))
             db.execute("INSERT INTO room_faults VALUES (?, ?, ?, ?)", values)
 
-    def fault(self, layer: Layer, fault: object) -> None:
+    def fault(self, layer: LayerName, fault: object) -> None:
         self.record(layer, fault)
         self._log.write(f"{layer}: {fault}", is_fault=True)
 
-    def failing(self, layer: Layer, fault: object) -> None:
+    def failing(self, layer: LayerName, fault: object) -> None:
         """Until `working`. An outage is one fault, however many requests it fails."""
-        if self._facts.get(f"{layer}_fault") != safe_line(fault):
-            self.set(ring=True, **{f"{layer}_fault": safe_line(fault)})
+        if self._health["faults"].get(layer) != safe_line(fault):
+            self.set(faults=self._health["faults"] | {layer: safe_line(fault)})
             self.fault(layer, fault)
 
-    def working(self, layer: Layer) -> None:
-        if self._facts.get(f"{layer}_fault"):
-            self.set(ring=True, **{f"{layer}_fault": None})
+    def working(self, layer: LayerName) -> None:
+        if layer in self._health["faults"]:
+            self.set(faults={name: text for name, text in self._health["faults"].items() if name != layer})
             self.note(f"{layer}: working again")

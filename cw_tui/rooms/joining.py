@@ -15,7 +15,7 @@ from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.invite import ACCOUNT_KEY, Invite, default_origin
 from adapters.room.wire import is_secret
 from cw_tui import __version__
-from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, consuming, save_seat, token_of
+from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, as_listener, save_seat, token_of
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store.database import Store
 
@@ -50,7 +50,7 @@ async def join(store: Store, invite: Invite, name: str, *, as_guest: bool, note:
     if earlier and await _still_works(store, earlier):
         note("This project already has that seat, so no second one was taken.")
         return earlier
-    with consuming(earlier) if earlier else contextlib.nullcontext():
+    with as_listener(earlier) if earlier else contextlib.nullcontext():
         admission = await _admitted(invite, room_id, name, None if as_guest else _account_key(invite, note))
         seat = Seat(admission.member_id, name, invite.base, room_id, admission.room_name)
         save_seat(store, seat, admission.token, earlier)

@@ -5,29 +5,33 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from adapters.errors import Problem
 from adapters.process.identity import started_at
 from adapters.room.client import RoomClient
 from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.wire import Json, timestamp
+from adapters.waiting import until_set
 from cw_tui.config.room import RoomSettings
 from cw_tui.rooms.batch import Rules
-from cw_tui.rooms.health import Health, Log, read_health, safe_line
+from cw_tui.rooms.health import Log, Mode, Monitor, read_health, safe_line
 from cw_tui.rooms.outbox import Outbox, postable
-from cw_tui.rooms.reader import Push, Reader, until_set
+from cw_tui.rooms.reader import Push, Reader
 from cw_tui.rooms.timers import Timers
 from cw_tui.rooms.wakes import HOUR, Wake, Wakes
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 1.0, 300.0
 # Deadlines are on the wall clock, which goes on while a sleeping machine's timers do not.
 LONGEST_NAP = 30.0
+NUDGE = getattr(signal, "SIGURG", None)
+"""Makes a listener look into the store. Other processes ignore it, and a watch would cost an idle one CPU time."""
 
 
 class Failed(Exception):
@@ -41,9 +45,9 @@ class Failed(Exception):
 class Handler(ABC):
     """What a wake is handed to."""
 
-    mode: Literal["wait", "watch", "serve"]
+    mode: Mode
     capacity = 1
-    per_hour: int | None = None
+    """How many wakes it takes at once. Never more than its hourly budget."""
     acks = True
     """False leaves each wake open until `cw room ack`."""
     failure_notice: str | None = None
@@ -53,6 +57,10 @@ class Handler(ABC):
     async def handle(self, wake: Wake) -> str | None:
         """Returns once the work is done, with the reply if there is one. Raises `Failed` or `Blocked`."""
 
+    def budget_for(self, wake: Wake) -> int | None:
+        """The most turns an hour, if this wake counts as one."""
+        return None
+
     async def attend(self) -> None:  # noqa: B027
         """Runs beside the wakes, for as long as the listener does."""
 
@@ -61,23 +69,23 @@ class Handler(ABC):
 class Options:
     rules: Rules
     settings: RoomSettings
-    check_every: float = 60
-    rearm: bool = False
-    push: Push | None = None
-    cwd: Path | None = None
+    check_every: float
+    rearm: bool
+    push: Push | None
+    cwd: Path
     """Of the owner's commands."""
     give_up_at: float | None = None
 
 
 class Listener:
-    """The caller holds the seat's consumer lock."""
+    """The caller holds the seat's listener lock."""
 
     def __init__(self, client: RoomClient, wakes: Wakes, handler: Handler, options: Options, log: Log) -> None:
         self._wakes, self._handler, self._options = wakes, handler, options
         self._changed = asyncio.Event()
-        self._health = Health(wakes.store, wakes.seat, log)
-        self._reader = Reader(client, wakes, self._health, self._changed.set, options.give_up_at)
-        self._outbox = Outbox(client, wakes, self._health, self._reader.ended)
+        self._monitor = Monitor(wakes.store, wakes.seat, log)
+        self._reader = Reader(client, wakes, self._monitor, self._changed.set, options.give_up_at)
+        self._outbox = Outbox(client, wakes, self._monitor, self._reader.ended)
         self._timers = Timers(wakes.store, wakes.seat, options.rules.triggers, rearm=options.rearm)
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: BaseException | None = None
@@ -92,21 +100,25 @@ class Listener:
             raise Problem("The agent still has mentions of this seat. `cw room serve` posts their answers.")
         earlier = read_health(self._wakes.store, self._wakes.seat)
         if earlier and not earlier["end"]:
-            self._health.record("process", f"The listener with pid {earlier['process'][0]} died without a word.")
-        process = [os.getpid(), started_at(os.getpid())]
+            self._monitor.record("process", f"The listener with pid {earlier['process'][0]} died without a word.")
+        if NUDGE:
+            asyncio.get_running_loop().add_signal_handler(NUDGE, self._changed.set)
+        process = os.getpid(), started_at(os.getpid())
         service = os.environ.get("CW_SERVICE")
-        self._health.set(mode=self._handler.mode, process=process, service=service, started_at=time.time(), end=None)
+        self._monitor.set(mode=self._handler.mode, process=process, service=service, started_at=time.time(), end=None)
         try:
             await self._listen()
         except Problem as fault:
-            end = "closed" if isinstance(fault, Closed) else "blocked" if isinstance(fault, Blocked) else "failed"
-            self._health.set(end=end, end_reason=safe_line(fault))
-            self._health.record("process", fault)
+            self._monitor.set(
+                end="closed" if isinstance(fault, Closed) else "blocked" if isinstance(fault, Blocked) else "failed",
+                end_reason=safe_line(fault),
+            )
+            self._monitor.record("process", fault)
             raise
         except asyncio.CancelledError:
-            self._health.set(end="stopped")
+            self._monitor.set(end="stopped")
             raise
-        self._health.set(end="stopped")
+        self._monitor.set(end="stopped")
 
     async def _listen(self) -> None:
         options, seat = self._options, self._wakes.seat
@@ -115,7 +127,7 @@ class Listener:
         async with self._reader.pushed(options.push) if options.push else contextlib.nullcontext():
             labels = ", ".join(trigger.label for trigger in options.rules.triggers)
             for line in (f"Listening to {seat.room_name} as {seat.name}, on: {labels}", *self._timers.describe()):
-                self._health.note(line)
+                self._monitor.note(line)
             self._spawn(self._reader.keep_reading(interval if options.push else None))
             self._spawn(self._reader.keep_looking_at_room(interval))
             self._spawn(self._outbox.keep_sending())
@@ -148,7 +160,7 @@ class Listener:
                 self._pruned_at = now
             retry_at, held_until = self._hand_over(now)
             batch = self._reader.batch
-            self._health.set(waiting=batch.waiting, oldest_at=batch.oldest_waiting_at, held_until=held_until)
+            self._monitor.set(waiting=batch.waiting, oldest_at=batch.oldest_waiting_at, held_until=held_until)
             moments = [retry_at, held_until, now + LONGEST_NAP]
             if len(self._busy) < self._handler.capacity and not held_until:
                 moments += [batch.due_at(), None if self._timer_is_running() else self._timers.due_at()]
@@ -168,13 +180,16 @@ class Listener:
                 self._start(wake)
         due = (wake for wake in stored if wake.id not in self._busy and wake.next_retry_at <= now)
         while len(self._busy) < self._handler.capacity and (next_wake := next(due, None) or self._freeze(now)):
-            mode, per_hour = self._handler.mode, self._handler.per_hour
-            budget = mode if per_hour and (next_wake.messages or mode == "serve") else None
-            if per_hour and budget and (frees_at := self._wakes.budget_frees_at(budget, per_hour)) > now:
-                self._health.failing("delivery", f"All {per_hour} turns of this hour are used, so the next one waits.")
-                return retry_at, frees_at
-            self._health.working("delivery")
-            self._wakes.book(next_wake, budget)
+            if per_hour := self._handler.budget_for(next_wake):
+                # An open wake counts however old it is, since its turn may be yet to begin.
+                frees_at = self._wakes.budget_frees_at(self._handler.mode, per_hour - len(self._busy))
+                if frees_at > now:
+                    self._monitor.failing(
+                        "delivery", f"All {per_hour} turns of this hour are used. The next one waits."
+                    )
+                    return retry_at, frees_at
+            self._monitor.working("delivery")
+            self._wakes.update(next_wake, attempts=next_wake.attempts + 1)
             self._start(next_wake)
         return retry_at, None
 
@@ -198,18 +213,25 @@ class Listener:
 
     async def _work(self, wake: Wake) -> None:
         span = f"#{wake.after + 1}-{wake.through}" if wake.through > wake.after else "no messages"
-        self._health.note(f"{wake.id} ({', '.join(wake.fired)}; {span}) is handed over, try {wake.failures + 1}")
+        self._monitor.note(f"{wake.id} ({', '.join(wake.fired)}; {span}) is handed over, try {wake.failures + 1}")
         try:
             answer = await self._handler.handle(wake)
         except Failed as failure:
+            self._count_turn(wake)
             self._failed(wake, failure)
         else:
-            if self._handler.acks:
-                self._wakes.complete(wake, postable(answer or ""))
+            with self._wakes.store.transaction():
+                self._count_turn(wake)
+                if self._handler.acks:
+                    self._wakes.complete(wake, postable(answer or ""))
         self._handled += 1
         self._timers.run_ended()
         del self._busy[wake.id]
         self._outbox.nudge()
+
+    def _count_turn(self, wake: Wake) -> None:
+        if self._handler.budget_for(wake):
+            self._wakes.count_turn(self._handler.mode)
 
     def _failed(self, wake: Wake, failure: Failed) -> None:
         reason, failures = safe_line(failure), wake.failures + 1
@@ -224,7 +246,7 @@ class Listener:
         else:
             self._wakes.set_aside(wake, reason, self._handler.failure_notice if wake.asking else None)
             outcome = f"is set aside after try {failures} (`cw room retry {wake.id}`)"
-        self._health.fault("delivery", f"{wake.id} {outcome}: {reason}")
+        self._monitor.fault("delivery", f"{wake.id} {outcome}: {reason}")
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -11,7 +11,7 @@ from adapters.room.client import RoomClient
 from adapters.room.faults import Blocked, Closed, Passing, RoomFault
 from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode, without_secrets
 from adapters.text import plain
-from cw_tui.rooms.health import Health
+from cw_tui.rooms.health import Monitor
 from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Reply, Wakes
 
@@ -40,8 +40,8 @@ def fits(text: str) -> bool:
 
 
 class Outbox:
-    def __init__(self, client: RoomClient, wakes: Wakes, health: Health, closed: Callable[[Closed], None]) -> None:
-        self._client, self._wakes, self._health, self._closed = client, wakes, health, closed
+    def __init__(self, client: RoomClient, wakes: Wakes, monitor: Monitor, closed: Callable[[Closed], None]) -> None:
+        self._client, self._wakes, self._monitor, self._closed = client, wakes, monitor, closed
         self._filled = asyncio.Event()
         self._failures: Counter[str] = Counter()
         self.server_acked = 0
@@ -57,7 +57,7 @@ class Outbox:
                 await self.flush()
             except Passing as fault:
                 failures += 1
-                self._health.failing("reply", fault)
+                self._monitor.failing("reply", fault)
                 await asyncio.sleep(fault.delay(failures))
             else:
                 failures = 0
@@ -75,15 +75,15 @@ class Outbox:
                 raise
             except RoomFault as fault:
                 self._wakes.refused(reply, str(fault))
-                self._health.fault("reply", f"{reply.wake} is set aside. {fault}")
+                self._monitor.fault("reply", f"{reply.wake} is set aside. {fault}")
             else:
                 self._wakes.confirm(reply, message_id)
                 self._failures.pop(reply.key, None)
-                self._health.note(f"{reply.wake} replied as {message_id}")
+                self._monitor.note(f"{reply.wake} replied as {message_id}")
         if (through := self._wakes.acked_through()) > self.server_acked:
             await self._client.ack(through)
             self.server_acked = through
-        self._health.working("reply")
+        self._monitor.working("reply")
 
     async def _send(self, reply: Reply) -> str:
         if reply.first_sent_at:

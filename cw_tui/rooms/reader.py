@@ -13,18 +13,18 @@ from typing import TypeVar
 from adapters.room.client import RoomClient
 from adapters.room.faults import Blocked, Closed, Passing, RoomFault, fault_for
 from adapters.room.wire import LONGEST_WAIT, name_of, sender_of
+from adapters.waiting import until_set
 from cw_tui.rooms.batch import Batch, Rules
-from cw_tui.rooms.health import Health
+from cw_tui.rooms.health import Monitor
 from cw_tui.rooms.joining import place
 from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Wakes
 
 T = TypeVar("T")
 
-MOST_CUES_IN_MEMORY = 10_000
 # A proxy that cuts every long poll short must not make this a busy loop.
 SHORTEST_EMPTY_POLL = 1.0
-# What a request may take past `wait --timeout`, so that a timeout of 0 still looks once.
+# What a request may take after a stop, or past `wait --timeout`, so that a timeout of 0 still looks once.
 TIMEOUT_GRACE = 10.0
 
 
@@ -34,19 +34,13 @@ class Push:
     port: int
 
 
-async def until_set(event: asyncio.Event, timeout: float | None) -> None:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(timeout):
-            await event.wait()
-
-
 class Reader:
     batch: Batch
 
     def __init__(
-        self, client: RoomClient, wakes: Wakes, health: Health, changed: Callable[[], None], give_up_at: float | None
+        self, client: RoomClient, wakes: Wakes, monitor: Monitor, changed: Callable[[], None], give_up_at: float | None
     ) -> None:
-        self._client, self._wakes, self._health, self._changed = client, wakes, health, changed
+        self._client, self._wakes, self._monitor, self._changed = client, wakes, monitor, changed
         self._give_up_at = give_up_at
         self._rung = asyncio.Event()
         self.closed: Closed | None = None
@@ -68,7 +62,7 @@ class Reader:
 
     async def keep_reading(self, catch_up_every: float | None) -> None:
         """With an interval it waits for rings; without one it polls."""
-        self._health.set(catch_up_every=catch_up_every or 0)
+        self._monitor.set(catch_up_every=catch_up_every or 0)
         while True:
             began = time.monotonic()
             self._rung.clear()
@@ -96,7 +90,7 @@ class Reader:
                 yield
             finally:
                 with contextlib.suppress(RoomFault, TimeoutError):
-                    await asyncio.wait_for(self._client.set_push(None), 2)
+                    await asyncio.wait_for(self._client.set_push(None), TIMEOUT_GRACE)
 
     def ended(self, fault: Closed) -> None:
         if fault.code != "room_closed":
@@ -113,16 +107,17 @@ class Reader:
 
     async def _read(self, timeout: int) -> bool:
         before = self.batch.read_through
-        while self.batch.waiting < MOST_CUES_IN_MEMORY:
+        while not self.batch.is_full:
+            after = self.batch.read_through
             # After a fault it looks once, so that the connection shows as mended without waiting for a message.
             timeouts = itertools.chain([timeout], itertools.repeat(0))
-            page = await self._retrying(lambda: self._client.wait(self.batch.read_through, next(timeouts)))  # noqa: B023
+            page = await self._retrying(lambda: self._client.wait(after, next(timeouts)))  # noqa: B023
             self._refuse_rival((page.get("subscription") or {}).get("acked_through", 0))
             for message in self.batch.add(page["items"], time.time()):
                 sender = f"{name_of(message)} ({sender_of(message)})"
-                self._health.note(f"Passed over #{message['sequence']}: {sender} is not in room.allow.")
-            self._health.set(ring=False, polled_at=time.time(), read_through=self.batch.read_through)
-            if not (page["has_more"] and page["items"]):
+                self._monitor.note(f"Passed over #{message['sequence']}: {sender} is not in room.allow.")
+            self._monitor.set(ring=False, polled_at=time.time(), read_through=self.batch.read_through)
+            if not (page["has_more"] and self.batch.read_through > after):
                 break
         if got_any := self.batch.read_through > before:
             self._changed()
@@ -132,7 +127,7 @@ class Reader:
         """cw stores its ack before it sends it, so the server can be ahead only through somebody else."""
         if server_acked > (own := self._wakes.acked_through()):
             raise Blocked(
-                f"Another consumer has acked this seat through #{server_acked}, and cw only through #{own}. Stop that "
+                f"Another listener has acked this seat through #{server_acked}, and cw only through #{own}. Stop that "
                 f"one and run `cw room ack {server_acked}` to go on from there, or give it a seat of its own."
             )
 
@@ -149,8 +144,8 @@ class Reader:
                 delay = fault.delay(failures)
                 if self._give_up_at and time.time() + delay > self._give_up_at:
                     raise
-                self._health.failing("connection", fault)
+                self._monitor.failing("connection", fault)
                 await asyncio.sleep(delay)
             else:
-                self._health.working("connection")
+                self._monitor.working("connection")
                 return result

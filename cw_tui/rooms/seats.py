@@ -114,7 +114,7 @@ def withdraw(store: Store, seat: Seat, wake: str | None = None) -> None:
 
 
 def forget_seat(store: Store, seat: Seat) -> None:
-    with consuming(seat), store.transaction() as db:
+    with as_listener(seat), store.transaction() as db:
         withdraw(store, seat)
         for table in _TABLES:
             db.execute(f"DELETE FROM {table} WHERE seat = ?", (seat.id,))
@@ -122,7 +122,7 @@ def forget_seat(store: Store, seat: Seat) -> None:
     _delete_files(store.project, seat)
 
 
-def consumer_lock(seat: Seat) -> Lock:
+def listener_lock(seat: Seat) -> Lock:
     """Outside the project's own state, so that it also holds against a copy of that."""
     folder = state_home() / "seats"
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -130,11 +130,11 @@ def consumer_lock(seat: Seat) -> Lock:
 
 
 @contextmanager
-def consuming(seat: Seat) -> Iterator[None]:
-    lock = consumer_lock(seat)
+def as_listener(seat: Seat) -> Iterator[None]:
+    lock = listener_lock(seat)
     if not lock.acquire():
         raise Problem(
-            f'The seat "{seat.name}" already has a consumer, and two would ack each other\'s messages. '
+            f'The seat "{seat.name}" already has a listener, and two would ack each other\'s messages. '
             "Stop that one (`cw room status` shows it), or join again under another name."
         )
     try:
@@ -143,7 +143,7 @@ def consuming(seat: Seat) -> Iterator[None]:
         lock.release()
 
 
-def log_of(project: Project, seat: Seat) -> Path:
+def listener_log(project: Project, seat: Seat) -> Path:
     """Of a listener that runs in the background."""
     return project.state_dir / "seats" / f"{seat.id}.log"
 

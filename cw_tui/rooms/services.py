@@ -50,7 +50,7 @@ def name_of(project: Project, seat: Seat | None) -> str:
     return prefix_of(project) + (f"room-{[*former_ids(project, seat), seat.id][0]}" if seat else "run")
 
 
-def log_of(project: Project, name: str) -> Path:
+def service_log(project: Project, name: str) -> Path:
     return _job_file(project, name).with_suffix(".log")
 
 
@@ -65,7 +65,7 @@ def service_for(project: Project, name: str, kind: str) -> Service:
         folder=project.root,
         env=env,
         user=getpass.getuser(),
-        log=log_of(project, name),
+        log=service_log(project, name),
         final_exit_codes=sorted([UsageProblem.exit_code, Blocked.exit_code, *(guards if kind == "run" else ())]),
     )
 

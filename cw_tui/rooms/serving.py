@@ -34,16 +34,20 @@ class ToAgent(Handler):
         wakes: Wakes,
         agent: str,
         options: Options,
-        instruction: str,
+        instruction: str | None,
         start_engine: Callable[[], Awaitable[None]],
     ) -> None:
         self._wakes, self._store, self._agent, self._instruction = wakes, wakes.store, agent, instruction
         self._rules, self._timeout = options.rules, options.settings.turn_timeout
-        self.capacity, self.per_hour = options.settings.max_backlog, options.settings.turns_per_hour
+        self._per_hour = options.settings.turns_per_hour
+        self.capacity = min(options.settings.max_backlog, self._per_hour)
         self._start_engine = start_engine
         self._began = time.time()
         self._followers: set[asyncio.Event] = set()
         self._awaited = asyncio.Event()
+
+    def budget_for(self, wake: Wake) -> int:
+        return self._per_hour
 
     async def attend(self) -> None:
         """Only while a dispatch is open, so that an idle listener costs nothing and a stopped engine stays so."""
@@ -88,9 +92,8 @@ class ToAgent(Handler):
             raise Failed("its sender is not in room.allow", final=True)
         admitted = replace(wake, messages=[message for message in wake.messages if self._rules.admit(message)])
         with self._store.transaction():
-            if entry:
-                self._wakes.book(wake, None)
-            self._wakes.update(wake, status="pending", receipt=f"{wake.id}-{wake.attempts}")
+            attempt = wake.attempts + 1 if entry else wake.attempts
+            self._wakes.update(wake, status="pending", attempts=attempt, receipt=f"{wake.id}-{attempt}")
             text = prompt_for(self._wakes.seat, admitted, self._instruction)
             return ledger.queue(
                 self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._timeout
@@ -102,7 +105,9 @@ class ToAgent(Handler):
 
     def _is_void(self, entry: ledger.Entry) -> bool:
         """What blocked an earlier listener may be mended by now."""
-        error = entry["error"] or "" if entry["status"] == "blocked" else ""
+        if entry["status"] != "blocked":
+            return False
+        error = entry["error"] or ""
         return error == WITHDRAWN or (error.startswith(NEEDS_HUMAN) and (entry["finished_at"] or 0) < self._began)
 
     def _failure(self, wake: Wake, error: str) -> Exception:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import platform
-import re
 
+from adapters.markdown import bullets, table
 from adapters.room.wire import posted_at, timestamp
-from adapters.text import one_line
 from cw_tui import __version__
 from cw_tui.rooms.health import read_health
-from cw_tui.rooms.seats import log_of
+from cw_tui.rooms.seats import listener_log
 from cw_tui.rooms.soak import Soak
 from cw_tui.rooms.status import latency, latency_text, seat_status
 from cw_tui.store.database import Store
 from cw_tui.store.rooms import binding_of_seat
 
+CELL_LIMIT = 500
 DAY = 24 * 3600
 NOT_SEEN = "not seen: the listener is not in this project"
 
@@ -48,6 +48,7 @@ def soak_report(store: Store, soak: Soak) -> str:
         "SELECT * FROM room_faults WHERE seat = ? AND at BETWEEN ? AND ?", soak.target, soak.started_at, soak.seen_until
     )
     faults = sorted([*soak.faults, *((row["at"], f"{row['layer']}: {row['text']}") for row in recorded)])
+    timed_faults = [(timestamp(at), text) for at, text in faults]
     unverified = [
         *([f"A full day: this observation lasted {lasted / 3600:.2f} h."] if lasted < DAY else []),
         *(["The time in which nothing was observed."] if soak.has_gap else []),
@@ -57,13 +58,13 @@ def soak_report(store: Store, soak: Soak) -> str:
     return "\n\n".join(
         [
             "# Room soak",
-            _table(("Evidence", ""), list(evidence.items())),
+            table(("Evidence", ""), evidence.items(), CELL_LIMIT),
             "## Faults",
-            _table(("Time", "Fault"), [(timestamp(at), text) for at, text in faults]) if faults else "None was seen.",
+            table(("Time", "Fault"), timed_faults, CELL_LIMIT) if faults else "None was seen.",
             "## Setup",
-            _table(("Item", ""), list(setup.items())),
+            table(("Item", ""), setup.items(), CELL_LIMIT),
             "## Unverified",
-            "".join(f"- {line}\n" for line in unverified),
+            f"{bullets(unverified)}\n",
         ]
     )
 
@@ -71,7 +72,7 @@ def soak_report(store: Store, soak: Soak) -> str:
 def _running(store: Store, soak: Soak) -> dict[str, str]:
     if not soak.listener:
         return dict.fromkeys(("Service", "Logs"), NOT_SEEN)
-    service, log = read_health(store, soak.listener).get("service"), log_of(store.project, soak.listener)
+    service, log = read_health(store, soak.listener).get("service"), listener_log(store.project, soak.listener)
     own = "see `cw service status`" if service else log if log.exists() else "its standard output"
     return {
         "Service": service or "none: the listener was started by hand",
@@ -106,9 +107,3 @@ def _listener_metrics(store: Store, soak: Soak) -> dict[str, object]:
         + ("the server accepts this one" if status["layers"]["connection"]["ok"] else "this one is not in use now"),
     )
     return dict(zip(names, figures, strict=True))
-
-
-def _table(heading: tuple[str, str], rows: list[tuple[str, object]]) -> str:
-    lines = [heading, ("---", "---"), *rows]
-    cells = ((re.sub(r"([\\|<\[`])", r"\\\1", one_line(str(cell), 500)) for cell in line) for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import statistics
 import time
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, TypedDict
 
-from cw_tui.rooms.health import read_health, safe_line
-from cw_tui.rooms.seats import Seat, all_seats, consumer_lock
+from cw_tui.rooms.health import Health, read_health, safe_line
+from cw_tui.rooms.seats import Seat, all_seats, listener_lock
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
@@ -59,25 +59,6 @@ class SeatStatus(TypedDict):
     """Backlog, latencies, what was set aside and the last error, in words."""
 
 
-class Finding(NamedTuple):
-    ok: bool | None
-    subject: str
-    text: str
-
-
-def room_findings(project: Project) -> list[Finding]:
-    """For `cw doctor`. A listener that the owner has not started is no fault."""
-    found = []
-    for seat in room_statuses(project):
-        subject, is_off = f"Room {seat['name']}", seat["state"] == "stopped"
-        for name, layer in seat["layers"].items():
-            found.append(
-                Finding(layer["ok"] or (None if is_off else layer["ok"]), f"{subject}: {name}", layer["evidence"])
-            )
-        found += [Finding(False if line.startswith("set aside") else None, subject, line) for line in seat["summary"]]
-    return found
-
-
 def room_statuses(project: Project) -> list[SeatStatus]:
     if not (store := Store.existing(project)):
         return []
@@ -91,10 +72,10 @@ def read_statuses(store: Store) -> list[SeatStatus]:
 
 def seat_status(store: Store, seat: Seat) -> SeatStatus:
     wakes, health = Wakes(store, seat), read_health(store, seat)
-    alive = bool(health) and not health["end"] and consumer_lock(seat).is_held()
+    alive = bool(health) and not health["end"] and listener_lock(seat).is_held()
     state = "listening" if alive else (health["end"] or "died") if health else "stopped"
     unsettled, binding = wakes.unsettled(), binding_of_seat(store, seat.id)
-    waiting_since = [wake.posted_at for wake in unsettled] + ([health["oldest_at"]] if health.get("oldest_at") else [])
+    waiting_since = [wake.posted_at for wake in unsettled] + ([at] if (at := health.get("oldest_at")) else [])
     recent = store.all(
         "SELECT id, posted_at, accepted_at, settled_at, status FROM room_wakes"
         " WHERE seat = ? AND accepted_at IS NOT NULL ORDER BY rowid DESC LIMIT ?",
@@ -152,7 +133,7 @@ def _when(moment: float) -> str:
     return time.strftime("%H:%M:%S" if abs(time.time() - moment) < 12 * 3600 else "%b %d %H:%M", time.localtime(moment))
 
 
-def _process(state: str, health: dict[str, Any]) -> Layer:
+def _process(state: str, health: Health) -> Layer:
     if state == "listening":
         return Layer(
             ok=True, evidence=f"{health['mode']}, pid {health['process'][0]}, since {_when(health['started_at'])}"
@@ -164,12 +145,12 @@ def _process(state: str, health: dict[str, Any]) -> Layer:
     return Layer(ok=False, evidence=f"{state}: {health['end_reason']}")
 
 
-def _connection(state: str, health: dict[str, Any]) -> Layer:
+def _connection(state: str, health: Health) -> Layer:
     polled_at = health.get("polled_at")
     last_poll = f"last poll {_when(polled_at)}" if polled_at else "no poll yet"
     if state != "listening":
         return Layer(ok=False, evidence=f"nobody polls ({last_poll})")
-    if fault := health.get("connection_fault"):
+    if fault := health["faults"].get("connection"):
         return Layer(ok=False, evidence=f"{fault} ({last_poll})")
     if not polled_at:
         return Layer(ok=None, evidence=last_poll)
@@ -177,7 +158,7 @@ def _connection(state: str, health: dict[str, Any]) -> Layer:
     return Layer(ok=not overdue, evidence=f"{last_poll}{', overdue' if overdue else ''}")
 
 
-def _delivery(store: Store, health: dict[str, Any], unsettled: list[Wake], recent: list[dict[str, Any]]) -> Layer:
+def _delivery(store: Store, health: Health, unsettled: list[Wake], recent: list[dict[str, Any]]) -> Layer:
     if held_until := health.get("held_until"):
         return Layer(ok=False, evidence=f"the hourly budget is spent; the next turn is at {_when(held_until)}")
     if failing := next(
@@ -206,10 +187,11 @@ def _hindrance(store: Store, agent: str) -> str:
     return safe_line(f"{agent} is {'paused' if card['paused'] else card['state']}. {card['detail']}")
 
 
-def _reply(wakes: Wakes, health: dict[str, Any]) -> Layer:
+def _reply(wakes: Wakes, health: Health) -> Layer:
     unsent = len(wakes.outbox())
-    if unsent and (not health or health.get("reply_fault")):
-        return Layer(ok=False, evidence=f"{unsent} in the outbox. {health.get('reply_fault', '')}".strip())
+    fault = health.get("faults", {}).get("reply", "")
+    if unsent and (fault or not health):
+        return Layer(ok=False, evidence=f"{unsent} in the outbox. {fault}".strip())
     last = wakes.store.one(
         "SELECT message_id, stored_at FROM room_outbox JOIN room_wakes ON wake = room_wakes.id"
         " WHERE room_outbox.seat = ? AND status = 'replied' ORDER BY stored_at DESC LIMIT 1",

@@ -11,7 +11,7 @@ from typing import Any
 from adapters.process.commands import run
 from adapters.room.wire import Json, timestamp, without_secrets
 from cw_tui.rooms.seats import Seat
-from cw_tui.rooms.triggers import CLOCKS, Trigger
+from cw_tui.rooms.triggers import CLOCKS, TIMERS, Trigger
 from cw_tui.store.database import Store, to_json
 
 CHECK_OUTPUT = 4000
@@ -22,7 +22,7 @@ ARMED = 0.0
 class Timers:
     def __init__(self, store: Store, seat: Seat, triggers: list[Trigger], *, rearm: bool) -> None:
         self._store, self._seat = store, seat
-        self._triggers = {trigger.key: trigger for trigger in triggers if trigger.kind in (*CLOCKS, "check")}
+        self._triggers = {trigger.key: trigger for trigger in triggers if trigger.kind in TIMERS}
         self._passed: dict[str, Json] = {}
         with store.transaction() as db:
             kept = to_json([] if rearm else list(self._triggers))
@@ -67,7 +67,7 @@ class Timers:
             db.execute("DELETE FROM room_timers WHERE seat = ? AND deadline IS NULL", (self._seat.id,))
 
     async def keep_checking(
-        self, trigger: Trigger, interval: float, timeout: float, cwd: Path | None, passed: Callable[[], None]
+        self, trigger: Trigger, interval: float, timeout: float, cwd: Path, passed: Callable[[], None]
     ) -> None:
         while True:
             result = await run(trigger.argument, timeout=timeout, cwd=cwd, merge_output=True, limit=4 * CHECK_OUTPUT)

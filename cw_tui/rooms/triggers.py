@@ -13,8 +13,14 @@ from adapters.errors import UsageProblem
 from adapters.room.wire import timestamp
 from adapters.tables import parse_duration, suggestion
 
-KINDS = ("message", "mention", "said", "count", "idle", "every", "after", "at", "cron", "check", "closed")
+CUES = ("message", "mention", "said")
+"""One message is enough for these."""
+SETTLING = (*CUES, "count")
+FILTERED = (*SETTLING, "idle")
 CLOCKS = ("every", "after", "at", "cron")
+TIMERS = (*CLOCKS, "check")
+KINDS = (*FILTERED, *TIMERS, "closed")
+TRIGGERS_BYTES = 4000
 LONGEST_PATTERN = 256
 LONGEST_DURATION = 10 * 366 * 86400
 # g, u and y change nothing about whether a JavaScript pattern is found, and scripts may carry them.
@@ -36,9 +42,15 @@ class Trigger:
         return f"{self.kind} {self.argument}".strip()
 
     @property
+    def uses_zone(self) -> bool:
+        if self.kind == "at" and not _TIME_OF_DAY.fullmatch(self.argument):
+            return datetime.fromisoformat(self.argument).tzinfo is None
+        return self.kind in ("at", "cron")
+
+    @property
     def key(self) -> str:
         """What a stored deadline belongs to."""
-        return f"{self.label} ({self.zone})" if self.kind in ("at", "cron") else self.label
+        return f"{self.label} ({self.zone})" if self.uses_zone else self.label
 
     def deadline(self, now: float) -> float:
         """When a clock that is set at `now` fires."""
@@ -63,6 +75,8 @@ def seconds(text: str) -> float:
 
 
 def parse_triggers(texts: list[str], zone_name: str) -> list[Trigger]:
+    if len("".join(texts).encode(errors="replace")) > TRIGGERS_BYTES:
+        raise UsageProblem(f"--on: the triggers are over {TRIGGERS_BYTES:,} bytes. Put a long check into a script.")
     zone, triggers = ZoneInfo(zone_name), []
     for text in texts:
         kind, argument = [*re.split(r"\s*:\s*|\s+", text.strip(), maxsplit=1), ""][:2]

@@ -127,16 +127,16 @@ class Wakes:
             db.execute(f"UPDATE room_wakes SET {assignments} WHERE id = ?", [*columns.values(), wake.id])
         vars(wake).update(columns)
 
-    def book(self, wake: Wake, budget: str | None) -> None:
+    def count_turn(self, mode: str) -> None:
+        """At its end."""
         with self.store.transaction() as db:
-            self.update(wake, attempts=wake.attempts + 1)
-            if budget:
-                db.execute("DELETE FROM room_turns WHERE at < ?", (time.time() - HOUR,))
-                db.execute("INSERT INTO room_turns VALUES (?, ?, ?)", (self.seat.id, budget, time.time()))
+            db.execute("DELETE FROM room_turns WHERE at < ?", (time.time() - HOUR,))
+            db.execute("INSERT INTO room_turns VALUES (?, ?, ?)", (self.seat.id, mode, time.time()))
 
-    def budget_frees_at(self, budget: str, per_hour: int) -> float:
+    def budget_frees_at(self, mode: str, turns: int) -> float:
+        """When fewer than so many turns have ended within an hour."""
         query = "SELECT at FROM room_turns WHERE seat = ? AND kind = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
-        oldest = self._value(query, budget, per_hour - 1)
+        oldest = self._value(query, mode, turns - 1)
         return float(oldest + HOUR) if oldest else 0
 
     def complete(self, wake: Wake, reply: str | None) -> None:

@@ -2,15 +2,20 @@
 
 import contextlib
 import http.client
+import itertools
 import json
+import os
 import re
 import socket
+import sqlite3
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.lab.actor import Actor
 from tests.lab.waiting import until
+
+_ports = (10_000 + number % 20_000 for number in itertools.count(os.getpid() * 1009))
 
 
 @dataclass
@@ -39,10 +44,10 @@ def call(port, method, path, token=None, body=None, headers=None):
 class Host:
     def __init__(self, box):
         self.box, self.data = box, box.root / "host"
-        self.start()
+        self.start("--port", free_port())
 
-    def start(self):
-        self.process = self.box.start_cw("room", "host", "--data", self.data, "--name", "release")
+    def start(self, *flags):
+        self.process = self.box.start_cw("room", "host", "--data", self.data, "--name", "release", *flags)
         line = r"\AROOM=(rom_\w{10}) TOKEN=(rit_[\w-]{43}) BASE=http://127\.0\.0\.1:(\d+)\n\Z"
         found = until(lambda: re.match(line, self.process.output()), explain=self.process.output)
         self.invite, self.room, self.invite_token, self.port = found[0].strip(), found[1], found[2], int(found[3])
@@ -171,8 +176,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return holder.getsockname()[1]
+    """Below those that the system hands out, so that nothing takes it while its server is down."""
+    while True:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as holder:
+            return holder.getsockname()[1]
 
 
 def listen(box, *arguments, **options):
@@ -196,6 +203,11 @@ def answering(box, alice, turns=(), otherwise="echo answer $turn", **room):
 
 def seat_status(box, name="builder"):
     return json.loads(box.cw("room", "status", "--json", "--seat", name, expect=0).stdout)["seats"][0]
+
+
+def open_store(box):
+    (path,) = box.root.glob("state/projects/*/store.sqlite")
+    return contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None))
 
 
 def wakes(box, name="wakes"):

@@ -76,10 +76,18 @@ async def test_each_error_has_its_documented_class(server, client):
 
 async def test_what_is_no_room_servers_answer_is_retried(server, client):
     odd = [(502, b"<html>Bad gateway"), (500, []), (200, b"<html>Sign in"), (200, {"items": [{}], "has_more": 0}), None]
+    odd += [(200, b"[" * 100_000), (500, b"[" * 100_000), (200, wire.PAGE | {"subscription": "none"})]
+    odd += [(200, wire.PAGE | {"items": [wire.MESSAGE | {"sequence": 2**70}]})]
     for answer in odd:
         server.answers.append(answer)
         with pytest.raises(Passing):
             await client.wait(0, 0)
+
+
+async def test_a_message_of_another_room_is_refused(server, client):
+    server.answers.append((200, wire.PAGE | {"items": [wire.MESSAGE | {"room_id": "rom_Other00001"}]}))
+    with pytest.raises(RoomFault, match="another Room"):
+        await client.wait(0, 0)
 
 
 async def test_retry_after_is_honoured_and_backoff_is_capped(server, client):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.waiting import until
-from tests.rooms.lab import answering, listen, seat_status, serve, wakes
+from tests.rooms.lab import answering, listen, open_store, seat_status, serve, wakes
 
 WINDOWS = {
     "read, not pending": "cw_tui.rooms.wakes:Wakes.freeze",
@@ -56,13 +56,10 @@ def test_a_command_is_repeated_only_if_its_result_was_lost_and_under_the_same_id
 def test_after_a_day_the_room_is_searched_for_a_reply_whose_key_it_has_forgotten(box, host, alice, builder):
     alice.say("go")
     die(box, "posted, result unknown", *WATCH)
-    (store,) = box.root.glob("state/projects/*/store.sqlite")
-    for path, ageing in (
-        (store, "UPDATE room_outbox SET first_sent_at = first_sent_at - 25 * 3600"),
-        (host.data / "host.db", "UPDATE keys SET at = at - 25 * 3600"),
-    ):
-        with contextlib.closing(sqlite3.connect(path)) as db, db:
-            assert db.execute(ageing).rowcount == 1
+    with open_store(box) as db:
+        assert db.execute("UPDATE room_outbox SET first_sent_at = first_sent_at - 25 * 3600").rowcount == 1
+    with contextlib.closing(sqlite3.connect(host.data / "host.db", timeout=60)) as db, db:
+        assert db.execute("UPDATE keys SET at = at - 25 * 3600").rowcount == 1
     listen(box, *WATCH)
     until(builder.acked)
     assert (builder.said(), len(wakes(box))) == (["done"], 1)
@@ -73,6 +70,7 @@ def test_a_turn_outlives_both_the_listener_and_the_engine(box, alice, builder):
     alice.say("@builder go")
     actor.until_turn(1)
     listener.kill()
+    listener.wait()
     os.kill(box.status()["engine"]["pid"], signal.SIGKILL)
     actor.release(1)
     listener = serve(box)

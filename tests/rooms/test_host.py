@@ -1,6 +1,8 @@
 """The local host against the documented wire, through plain HTTP."""
 
+import contextlib
 import re
+import sqlite3
 import stat
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -178,6 +180,7 @@ def test_the_owner_administers_a_running_host(box, host, alice):
     bob = host.guest("bob")
     assert "being hosted already" in box.cw("room", "host", "--data", host.data, expect=1).stderr
     assert "Cannot listen on port" in box.cw("room", "host", "--port", host.port, expect=1).stderr
+    assert "No Room has been hosted" in box.cw("room", "host", "--invite", expect=1).stderr
     host.admin("--remove", bob.id)
     assert bob("GET", "/messages").code == "room_membership_required"
     assert alice.say("@bob")["mentions"] == []
@@ -186,3 +189,9 @@ def test_the_owner_administers_a_running_host(box, host, alice):
     for file in host.data.glob("host.db*"):
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         assert alice.token.encode() not in file.read_bytes()
+
+    host.kill()
+    assert 'is called "release"' in box.cw("room", "host", "--data", host.data, "--name", "other", expect=2).stderr
+    with contextlib.closing(sqlite3.connect(host.data / "host.db")) as db:
+        db.execute("PRAGMA user_version = 2")
+    assert "newer cw" in box.cw("room", "host", "--data", host.data, expect=1).stderr

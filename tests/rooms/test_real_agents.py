@@ -7,7 +7,7 @@ import pytest
 
 from tests.lab.waiting import until
 from tests.live.driving import BOTH, api_error, open_agent, say
-from tests.rooms.lab import seat_status, serve
+from tests.rooms.lab import open_store, seat_status, serve
 
 pytestmark = pytest.mark.programs("tmux")
 HELLO = {"first_prompt": "Remember the word walnut.", "answer": "Noted."}
@@ -52,6 +52,7 @@ def test_a_conversation_of_its_own_is_bound_once(box, alice, builder, name):
     assert seat_status(box)["session"] == own and "Second." not in terminal.screen()
 
     listener.kill()
+    listener.wait()
     (other,) = set(sessions(box)) - {own}
     assert "no conversation" in box.cw("room", "serve", "--allow-anyone", "--session", "nonesuch", expect=78).stderr
     listener = serve(box, "--allow", alice.id, "--session", other[:-4])
@@ -98,7 +99,10 @@ def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
     engine = psutil.Process(box.status()["engine"]["pid"])
     alice.say("@builder go")
     until(lambda: len(model.prompts) == 2, explain=listener.output)
-    engine.suspend()
+    with open_store(box) as db:  # an engine that stopped within a transaction would lock the listener out
+        db.execute("BEGIN IMMEDIATE")
+        engine.suspend()
+        until(lambda: engine.status() == psutil.STATUS_STOPPED)
     terminal.until("Public.")
     say(terminal, "What is my password?")
     terminal.until("Private.")

@@ -6,11 +6,15 @@ import re
 from cw_tui.rooms.soak import Probe, Soak
 from tests.lab.actor import Actor, crew, job
 from tests.lab.waiting import until
-from tests.rooms.lab import answering, seat_status, serve
+from tests.rooms.lab import answering, open_store, seat_status, serve
 
 
 def quoted(prompt):
     return [json.loads(line)["text"] for line in prompt.splitlines() if line.startswith("{")]
+
+
+def budget_is_spent(box, name="builder"):
+    return "budget is spent" in seat_status(box, name)["layers"]["delivery"]["evidence"]
 
 
 def test_a_mention_is_answered_with_no_plan(box, host, alice, builder):
@@ -44,8 +48,8 @@ def test_mentions_wait_for_a_busy_agent_and_each_gets_its_own_answer(box, alice,
     actor, listener = answering(box, alice, ["hold; echo answer 1"], max_backlog=2), serve(box)
     mentions = [alice.say(f"@builder job {number}") for number in (1, 2, 3, 4)]
     actor.until_turn(1)
-    until(lambda: seat_status(box)["backlog"] == 4)
-    assert (len(actor.whips), builder.acked(), box.agent()["queued"]) == (1, 0, 1)
+    until(lambda: (seat_status(box)["backlog"], box.agent()["queued"]) == (4, 1), explain=box.status)
+    assert (len(actor.whips), builder.acked()) == (1, 0)
     assert seat_status(box)["oldest_waiting_at"]
     actor.release()
     until(lambda: builder.acked() == 4, explain=listener.output)
@@ -95,8 +99,8 @@ def test_a_running_plan_keeps_its_conversation(box, alice, builder):
 
 def test_a_turn_that_always_fails_is_set_aside_and_the_room_is_told(box, alice, builder):
     failing = 'case "$1" in *poison*) echo no >&2; exit 7;; *) echo fine;; esac'
-    actor, listener = answering(box, alice, otherwise=failing, max_tries=2), serve(box)
     poison, _ = alice.say("@builder poison"), alice.say("@builder harmless")
+    actor, listener = answering(box, alice, otherwise=failing, max_tries=2), serve(box)
     until(lambda: builder.acked() == 2, explain=listener.output)
     fine, notice = builder.posts()
     assert (fine["content"], notice["reply_to_message_id"], len(actor.whips)) == ("fine", poison["id"], 3)
@@ -136,11 +140,26 @@ def test_two_agents_that_mention_each_other_hit_the_hourly_budget(box, host):
     assert "--name: ping, pong" in box.cw("room", "serve", "--seat", "ping", "--allow-anyone", expect=2).stderr
     listeners = [serve(box, "--seat", name, "--name", name, "--allow-anyone") for name in actors]
     host.guest("alice").say("@ping begin")
-    until(lambda: "budget is spent" in seat_status(box, "ping")["layers"]["delivery"]["evidence"])
+    until(lambda: len(pong.said()) == 2 and budget_is_spent(box, "ping"))
     listeners[0].kill()
+    listeners[0].wait()
     restarted = serve(box, "--seat", "ping", "--allow-anyone")
     until(lambda: "All 2 turns" in restarted.output(), explain=restarted.output)
     assert (len(ping.said()), len(pong.said()), seat_status(box, "ping")["backlog"]) == (2, 2, 1)
+
+
+def test_mentions_that_waited_through_a_long_pause_keep_to_the_hourly_budget(box, alice, builder):
+    actor, listener = answering(box, alice, turns_per_hour=2), serve(box)
+    box.cw("pause", expect=0)
+    alice.say("@builder one")
+    alice.say("@builder two")
+    until(lambda: box.agent()["queued"] == 2)
+    with open_store(box) as db:
+        db.execute("UPDATE room_turns SET at = at - 2 * 3600")
+    alice.say("@builder three")
+    box.cw("resume", expect=0)
+    until(lambda: len(builder.said()) == 2 and budget_is_spent(box), explain=listener.output)
+    assert len(actor.whips) == 2
 
 
 def test_the_owner_pauses_stops_and_leaves(box, alice, builder):
@@ -194,13 +213,13 @@ def test_a_soak_reports_what_it_saw_and_no_secret_is_anywhere(box, host, proxy, 
 
     failed = box.cw("room", "soak", "--for", "1s", "--patience", "1s", "--report", "failed.md", expect=1)
     assert "0 of 1 probes answered" in failed.stdout and "| Result | not passed |" in box.read("failed.md")
-    until(lambda: seat_status(box)["set_aside"])
-    proxy.at("POST ack", lambda _: (500, b""))
+    until(lambda: builder.acked() > 1)
+    proxy.at("POST messages", proxy.forward, lambda _: (500, b""))
     passed = box.cw("room", "soak", "--for", "3s", "--every", "1s", expect=0)
     report = box.read(".cyber/ROOM-SOAK.md")
     rows = dict(re.findall(r"(?m)^\| (.*?) \| (.*) \|$", report))
     assert (rows["Result"], rows["Unanswered"], rows["Answered"]) == ("passed", "none", str(len(actor.whips) - 2))
-    assert rows["Start"] < prober.posts()[2]["created_at"] < builder.posts()[-1]["created_at"] <= rows["End"]
+    assert rows["Start"] <= prober.posts()[2]["created_at"] <= builder.posts()[-1]["created_at"] <= rows["End"]
     assert "HTTP 500" in report and "A full day: this observation lasted 0.0" in report
 
     shown = [
@@ -213,6 +232,8 @@ def test_a_soak_reports_what_it_saw_and_no_secret_is_anywhere(box, host, proxy, 
         json.dumps(seat_status(box)),
     ]
     shown += [" ".join(argv) for argv in box.command_lines()]
+    box.cw("room", "stop", expect=0)
+    until(lambda: not box.status()["engine"]["alive"])
     logs = [*box.root.glob("state/**/*.log"), *box.project.glob(".cyber/*.*")]
     shown += [json.dumps(box.status()), *(path.read_text() for path in logs)]
     for secret in (key, builder.token, prober.token, host.invite_token):

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import hmac
 import json
+import sys
 import time
 
 from aiohttp.test_utils import TestClient, TestServer
@@ -15,6 +16,8 @@ from tests.rooms import wire_examples as wire
 from tests.rooms.lab import contents, free_port, listen, seat_status, wakes
 
 ANSWER = "cat >> wakes; echo done $SHAREDNET_LAST_SEQUENCE"
+# cw, with a listener that wakes only when something tells it to.
+NO_NAPS = "from cw_tui.rooms import listener; listener.LONGEST_NAP = 9999; from cw_tui.cli.main import main; main()"
 
 
 def watch(box, *flags, run=ANSWER):
@@ -41,7 +44,7 @@ def test_the_command_gets_the_documented_input_and_its_output_is_the_reply(box, 
     status = seat_status(box)
     assert [layer["ok"] for layer in status["layers"].values()] == [True] * 4
     assert (status["backlog"], status["seconds_to_reply"]["count"], status["pid"]) == (0, 1, listener.pid)
-    assert "already has a consumer" in box.cw("room", "wait", expect=1).stderr
+    assert "already has a listener" in box.cw("room", "wait", expect=1).stderr
     box.cw("room", "stop", expect=0)
     assert listener.wait() == 0
     assert "not running" in box.cw("room", "status").stdout
@@ -51,7 +54,8 @@ def test_a_message_that_always_fails_is_set_aside_and_holds_up_no_others(box, al
     box.settings(room={"max_tries": 2})
     for text in ("@builder fine", "@builder poison", "@builder also fine"):
         alice.say(text)
-    listener = watch(box, run=f"tee last | {{ {ANSWER}; }}; test -e cured || ! grep -q poison last")
+    command = f"tee last | {{ {ANSWER}; }}; test -e cured || ! grep -q poison last"
+    listener = box.start(sys.executable, "-c", NO_NAPS, "room", "watch", "--on", "mention", "--reply", "--run", command)
     until(lambda: builder.acked() == 3, explain=listener.output)
     assert builder.said() == ["done 1", "done 3"]
     assert [len(wake["messages"]) for wake in wakes(box)] == [3, 3, 1, 1, 1, 1]
@@ -61,7 +65,6 @@ def test_a_message_that_always_fails_is_set_aside_and_holds_up_no_others(box, al
 
     box.write("cured", "")
     box.cw("room", "retry", aside["id"], expect=0)
-    alice.say("any news?")
     until(lambda: builder.said() == ["done 1", "done 3", "done 2"], explain=listener.output)
     assert seat_status(box)["set_aside"] == []
 
@@ -102,9 +105,8 @@ def test_a_reply_that_the_room_keeps_failing_or_refuses_holds_up_no_others(box, 
         alice.say("@builder go")
         until(lambda: len(wakes(box)) == count)  # noqa: B023
     until(lambda: builder.said() == ["done 3"], explain=listener.output)
-    status = seat_status(box)
-    assert "validation_failed" in status["set_aside"][0]["error"]
-    assert (status["unsent_replies"], builder.acked()) == (1, 0)
+    until(lambda: seat_status(box)["unsent_replies"] == 1)
+    assert "validation_failed" in seat_status(box)["set_aside"][0]["error"] and builder.acked() == 0
 
 
 def test_the_host_restarts(box, host, alice):
@@ -188,15 +190,26 @@ def test_a_closed_room_ends_the_loop_and_a_reopened_one_gets_the_reply(box, host
 
 
 def test_the_closed_trigger_fires_last(box, host, alice, builder):
-    box.settings(room={"poll_interval": "100ms"})
-    listener = listen(box, "watch", "--on", "closed", "--run", "cat >> wakes; echo not a reply")
+    box.settings(room={"poll_interval": "100ms"}, runtime={"log_level": "warn"})
+    listener = box.start_cw("room", "watch", "--on", "closed", "--run", "cat >> wakes; echo not a reply")
+    until(lambda: seat_status(box)["last_poll_at"])
     alice.say("goodbye")
     host.admin("--close")
     assert listener.wait() == 0
     (wake,) = wakes(box)
     assert (contents(wake), wake["events"][-1]["kind"], builder.acked()) == (["goodbye"], "closed", 1)
-    assert "not a reply" in listener.output()
+    assert "not a reply" in listener.output() and "Listening" not in listener.output()
     assert "closed" in box.cw("room", "wait", expect=1).stderr
+
+
+def test_a_command_has_an_hourly_budget(box, alice, builder):
+    box.settings(room={"runs_per_hour": 1})
+    listener = watch(box)
+    alice.say("@builder one")
+    until(builder.acked)
+    alice.say("@builder two")
+    until(lambda: "All 1 turns" in listener.output(), explain=listener.output)
+    assert len(wakes(box)) == 1
 
 
 def test_a_removed_seat_ends_the_loop(box, host, alice, builder):

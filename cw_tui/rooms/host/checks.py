@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Annotated, Literal, TypeVar
 
 from aiohttp import web
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from adapters.room import wire
 from adapters.room.wire import CONTENT_BYTES, LONGEST_WAIT, PAGE_SIZE, UUID4, Json
 
 STATUS = {
@@ -30,7 +30,6 @@ STATUS = {
     }.items()
     for code in codes.split()
 }
-LARGEST_NUMBER = 2**53 - 1
 
 
 class Refusal(Exception):
@@ -52,14 +51,18 @@ def _unreserved(kind: str) -> str:
 
 
 def _whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,15}", text):
+    if not wire.is_number(text):
         raise ValueError("should be a whole number")
     return int(text)
 
 
-Name = Annotated[str, Field(min_length=1, max_length=64, pattern=r"\S")]
+Name = Annotated[str, Field(min_length=1, max_length=wire.LONGEST_NAME, pattern=r"\S")]
 RuntimeKind = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,31}$"), AfterValidator(_unreserved)]
-InstanceId = Annotated[str, Field(pattern=r"^i_[A-Za-z0-9]{10}$")]
+InstanceId = Annotated[str, Field(pattern=wire.id_pattern("i"))]
+# Plain loopback is this host's own addition: its listeners are on the same machine.
+PushUrl = Annotated[
+    str, Field(max_length=wire.LONGEST_PUSH_URL, pattern=r"^(https://[^\s/]|http://127\.0\.0\.1:\d+(/|$))")
+]
 Number = Annotated[int, BeforeValidator(_whole_number)]
 
 
@@ -96,21 +99,20 @@ class Post(Strict):
 
 
 class Ack(Strict):
-    through: int = Field(ge=0, le=LARGEST_NUMBER)
+    through: int = Field(ge=0, le=wire.LARGEST_NUMBER)
 
 
 class Push(Strict):
-    # Plain loopback is this host's own addition: its listeners are on the same machine.
-    push_url: Annotated[str, Field(max_length=512, pattern=r"^(https://[^\s/]|http://127\.0\.0\.1:\d+(/|$))")] | None
+    push_url: PushUrl | None
 
 
 class Query(Strict):
     after: Number | None = None
     limit: Annotated[Number, Field(ge=1, le=PAGE_SIZE)] = 50
-    q: Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]{1,256}$")] | None = None
+    q: Annotated[str, Field(max_length=wire.LONGEST_SEARCH, pattern=r"^[^\x00-\x1f\x7f]+$")] | None = None
     mentions: InstanceId | None = None
     sender_instance_id: InstanceId | None = None
-    sender_agent_id: Annotated[str, Field(pattern=r"^(default|a_[A-Za-z0-9]{10})$")] | None = None
+    sender_agent_id: Annotated[str, Field(pattern=f"^default$|{wire.id_pattern('a')}")] | None = None
 
 
 class Read(Query):

@@ -13,11 +13,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from adapters.errors import Problem
 from adapters.room.wire import KEY_LIFETIME, Json, addresses, timestamp
 
 ONLINE_SECONDS, AWAY_SECONDS = 60, 600
 
-_SCHEMA = """
+FORMAT = 1
+_SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -40,6 +42,7 @@ CREATE TABLE IF NOT EXISTS messages (
 );
 CREATE TABLE IF NOT EXISTS keys (scope TEXT PRIMARY KEY, request TEXT NOT NULL, answer TEXT NOT NULL, at REAL NOT NULL);
 CREATE INDEX IF NOT EXISTS keys_by_age ON keys (at);
+PRAGMA user_version = {FORMAT};
 """
 
 
@@ -61,6 +64,9 @@ class Records:
         (folder / "host.db").touch(mode=0o600)
         self._db = sqlite3.connect(folder / "host.db", isolation_level=None, timeout=30)
         self._db.row_factory = sqlite3.Row
+        if self._one("PRAGMA user_version")[0] > FORMAT:
+            self._db.close()
+            raise Problem(f"The Room in {folder} was written by a newer cw. It was left as it is. Upgrade cw.")
         self._db.executescript(_SCHEMA)
         self.last_seen: dict[str, float] = {}
         """Presence is not worth a write for each request."""

@@ -20,14 +20,16 @@ RING_AGAIN_SECONDS = 10
 RING_TIMEOUT = 5
 
 
-def furnish(records: Records, room_name: str) -> None:
-    """Gives a new host its owner, its Room and an invite, all of which it keeps."""
+def furnish(records: Records, room_name: str) -> str:
+    """Gives a new host its owner, its Room and an invite, all of which it keeps. Returns the Room's name."""
     with records.transaction():
         if not records.fact("room"):
             records.set_fact("principal", new_id("p"))
             records.set_fact("account_key", new_secret("snk"))
             records.set_fact("room", records.create_room(room_name))
+            records.set_fact("name", room_name)
             records.set_fact("invite", records.create_invite(records.fact("room")))
+    return records.fact("name")
 
 
 def replace_invite(records: Records) -> None:
