@@ -158,8 +158,8 @@ def idle(box, client):
     memory = [each.memory_info().rss / 1e6 for each in both]
     sent = len(client.since(began)) / 1000 * 60 / IDLE_SECONDS
     met = cpu[0] <= 0.005 and memory[0] <= 70 and sent <= 5
-    measured = f"{cpu[0]:.2%} of a core, {memory[0]:.0f} MB, {sent:.1f} KB a minute"
-    total = f"with the engine {sum(cpu):.2%}, {sum(memory):.0f} MB"
+    measured = f"{100 * cpu[0]:.2f} % of a core, {memory[0]:.0f} MB, {sent:.1f} KB a minute"
+    total = f"with the engine {100 * sum(cpu):.2f} %, {sum(memory):.0f} MB"
     return Row("Panel: idle, 10 agents", f"{measured}; {total}", "0.5 %, 70 MB, 5 KB a minute", met)
 
 

@@ -57,7 +57,7 @@ def at_rest(box, folder):
 
 def a_night(box):
     terminal = at_rest(box, shop(box, 4))
-    shoot(terminal, "panel", LARGE, "review and accept")
+    shoot(terminal, "panel", LARGE, "accept or refuse")
     shoot(terminal, "small", PHONE, "▶ stock")
     terminal.press("a")
     shoot(terminal, "accept", USUAL, "Accept what stock changed?")

@@ -1,4 +1,4 @@
-"""The agents, as cards while those fit, and else as a list."""
+"""Agents or projects, as cards while those fit, and else as a list."""
 
 from __future__ import annotations
 
@@ -29,7 +29,9 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Card:
+class Frame:
+    """What a card shows."""
+
     title: Text
     badge: Text
     rows: Sequence[tuple[Text, Text]]
@@ -39,12 +41,14 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Tile(Card):
+class Tile:
     name: str
     cells: Sequence[Text]
     """Its row in the list, one for each column."""
     note: Text
     """What follows them, as far as there is room."""
+    frame: Frame | None = None
+    """Without one, it is always a row."""
 
     @cached_property
     def widths(self) -> list[int]:
@@ -75,11 +79,12 @@ class Board(Canvas):
         if not self._tiles:
             return []
         allowed = max(3, int((self.height_allowed() - 3) * SHARE_OF_SCREEN))
-        count, height = len(self._tiles), 2 + max(len(tile.rows) for tile in self._tiles)
+        frames = [tile.frame for tile in self._tiles if tile.frame]
+        count, height = len(frames), 2 + max((len(frame.rows) for frame in frames), default=0)
         for across in range(max(1, min(count, width // ROOMY_CARD_WIDTH)), width // CARD_WIDTH + 1):
-            if math.ceil(count / across) * height <= allowed:
+            if frames and math.ceil(count / across) * height <= allowed:
                 self.across, self._card_height = across, height
-                return self._cards(width, height)
+                return self._cards(frames, width, height)
         self.across, self._card_height = 1, None
         return self._list(width, min(allowed - 1, max(2, (self.height_allowed() - 5) // 2)))
 
@@ -100,14 +105,14 @@ class Board(Canvas):
         if 0 <= index < len(self._tiles):
             self.post_message(self.Picked(self._tiles[index].name))
 
-    def _cards(self, width: int, height: int) -> list[Text]:
+    def _cards(self, frames: Sequence[Frame], width: int, height: int) -> list[Text]:
         rows = []
-        for first in range(0, len(self._tiles), self.across):
-            shelf = self._tiles[first : first + self.across]
+        for first in range(0, len(frames), self.across):
+            shelf = frames[first : first + self.across]
             each, spare = divmod(width, len(shelf))
             cards = [
-                framed(tile, each + (place < spare), height, selected=first + place == self._selected)
-                for place, tile in enumerate(shelf)
+                framed(frame, each + (place < spare), height, selected=first + place == self._selected)
+                for place, frame in enumerate(shelf)
             ]
             rows += [Text.assemble(*parts) for parts in zip(*cards, strict=True)]
         return rows
@@ -150,17 +155,17 @@ class Board(Canvas):
         return widths
 
 
-def framed(tile: Card, width: int, height: int, *, selected: bool) -> list[Text]:
+def framed(frame: Frame, width: int, height: int, *, selected: bool) -> list[Text]:
     top_left, top_right, bottom_left, bottom_right, across, down = "┏┓┗┛━┃" if selected else "╭╮╰╯─│"
-    style = (tile.border or "cyan") if selected else (tile.border or "dim")
+    style = (frame.border or "cyan") if selected else (frame.border or "dim")
 
     def edge(start: str, ends: tuple[Text, Text], end: str) -> Text:
         left, right = (Text.assemble(" ", text, " ") if text else text for text in ends)
         return Text.assemble((start, style), spread(left, right, width - 2, Text(across, style)), (end, style))
 
-    rows = [*tile.rows, *[(Text(), Text())] * (height - 2 - len(tile.rows))]
+    rows = [*frame.rows, *[(Text(), Text())] * (height - 2 - len(frame.rows))]
     return [
-        edge(top_left, (tile.title, tile.badge), top_right),
+        edge(top_left, (frame.title, frame.badge), top_right),
         *(Text.assemble((down, style), " ", spread(*row, width - 4), " ", (down, style)) for row in rows),
-        edge(bottom_left, tile.foot, bottom_right),
+        edge(bottom_left, frame.foot, bottom_right),
     ]

@@ -6,15 +6,14 @@ could so press Tab and Enter, and whip every agent. Its drivers take no other pa
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterable
+from functools import cache
 from weakref import WeakKeyDictionary
 
-from textual._xterm_parser import XTermParser
 from textual.message import Message
 
 START, END = "\x1b[200~", "\x1b[201~"
-
-_feed = XTermParser.feed
 
 
 class PasteFilter:
@@ -46,12 +45,24 @@ class PasteFilter:
         return passed
 
 
+@cache
 def clean_pastes(clean: Callable[[str], str]) -> None:
-    """For every app of this process. `clean` must leave no escape character."""
+    """For every app of this process. `clean` must leave no escape character.
+
+    The parser is private to Textual. Where a release has moved or changed it, pastes are left to that release.
+    """
+    try:
+        from textual._xterm_parser import XTermParser
+
+        own_feed = XTermParser.feed
+    except (ImportError, AttributeError):
+        return
+    if list(inspect.signature(own_feed).parameters) != ["self", "data"]:
+        return
     filters: WeakKeyDictionary[XTermParser, PasteFilter] = WeakKeyDictionary()
 
     def feed(self: XTermParser, data: str) -> Iterable[Message]:
         passed = filters.setdefault(self, PasteFilter(clean)).passed(data)
-        return _feed(self, passed) if passed or not data else ()  # nothing at all means the end of input
+        return own_feed(self, passed) if passed or not data else ()  # nothing at all means the end of input
 
     XTermParser.feed = feed  # type: ignore[method-assign]

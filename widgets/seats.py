@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from widgets.board import Card, framed
+from widgets.board import Frame, framed
 from widgets.canvas import Canvas, clickable, fitted
 
 MOST_ROWS = 2
@@ -17,10 +17,10 @@ class RoomCards(Canvas):
         """A click asks for `action`."""
         super().__init__()
         self._action = action
-        self._seats: Sequence[tuple[Card, Text]] = ()
+        self._seats: Sequence[tuple[Frame, Text]] = ()
         self._share = 0.0
 
-    def show(self, seats: Sequence[tuple[Card, Text]], share: float) -> None:
+    def show(self, seats: Sequence[tuple[Frame, Text]], share: float) -> None:
         """Each seat in both forms. `share` is how much of the screen's height the cards may take."""
         self._seats, self._share = seats, share
         self.redraw()

@@ -13,11 +13,12 @@ from cw_tui.store import ledger
 from cw_tui.store.status import Card
 from cw_tui.tui.faults import FAULTS, explained
 from cw_tui.tui.looks import words
-from cw_tui.tui.scene import BUDGET_STOPS
 
 if TYPE_CHECKING:
     from cw_tui.tui.cockpit import Cockpit
     from cw_tui.tui.dialogs.base import Dialog
+
+REFUSAL = "I do not accept that change. Put the plan and the checks back as they were, and make the work pass them."
 
 
 class Acting:
@@ -30,7 +31,7 @@ class Acting:
     async def do(self, action: str) -> None:
         try:
             if dialog := getattr(self, action)():
-                await self._cockpit.app.push_screen(dialog, self._tell)
+                await self._cockpit.app.push_screen(dialog, partial(self._closed, dialog))
         except FAULTS as fault:
             self._fail(fault)
 
@@ -46,10 +47,10 @@ class Acting:
     def resume_all(self) -> None:
         self._hold(None, paused=False)
 
-    def whip(self, *, to_all: bool = False) -> Dialog:
+    def whip(self, draft: str = "", *, to_all: bool = False) -> Dialog:
         from cw_tui.tui.dialogs.whip import WhipBox
 
-        return WhipBox(self._cockpit.scene, self._draft, self._keep_draft, self._send, to_all=to_all)
+        return WhipBox(self._cockpit.scene, draft or self._draft, self._keep_draft, self._send, to_all=to_all)
 
     def whip_all(self) -> Dialog:
         return self.whip(to_all=True)
@@ -58,9 +59,12 @@ class Acting:
         self._carry_on(None if self._cockpit.scene.engine_died else self._card["name"])
 
     def accept(self) -> Dialog:
-        from cw_tui.tui.dialogs.questions import accept_dialog
+        from cw_tui.tui.dialogs.questions import AcceptQuestion
 
-        return accept_dialog(self._cockpit.scene, self._card)
+        return AcceptQuestion(self._cockpit.scene, self._card)
+
+    def refuse(self) -> Dialog:
+        return self.whip(REFUSAL)
 
     def decide(self) -> Dialog:
         from cw_tui.tui.dialogs.questions import Decision
@@ -115,6 +119,13 @@ class Acting:
         assert self._cockpit.scene.card  # else the key was refused
         return self._cockpit.scene.card
 
+    async def _closed(self, dialog: Dialog, reply: str | None) -> None:
+        if reply:  # the next key must meet the state that the reply tells of
+            self._cockpit.feed.reload()
+        self._tell(reply)
+        if dialog.leads_to and self._cockpit.scene.card:
+            await self.do(dialog.leads_to)
+
     def _hold(self, agent: str | None, *, paused: bool) -> None:
         """Not in a thread: it only touches a file, and `p` then `r` must happen in that order."""
         from cw_tui.client import pausing
@@ -125,22 +136,25 @@ class Acting:
     def _keep_draft(self, text: str) -> None:
         self._draft = text
 
-    def _send(self, text: str, agent: str | None) -> str:
+    def _send(self, text: str, agent: str | None) -> tuple[str, str | None]:
+        """Returns the reply, and the action that the whip still waits for."""
         from cw_tui.client.control import queue_whip
+        from cw_tui.tui.dialogs.budget import spent_limit
 
         scene = self._cockpit.scene
         unfinished = [card for card in scene.cards if card["stop_reason"] != Stop.DONE] or scene.cards
         names = [agent] if agent else [card["name"] for card in unfinished]
-        self._undelivered += [entry["id"] for entry in queue_whip(self._project, text, names)]
         chosen = [card for card in scene.cards if card["name"] in names]
+        is_spent = all(spent_limit(scene, card) for card in chosen)
+        self._undelivered += [entry["id"] for entry in queue_whip(self._project, text, names)]
         when = "after you resume" if any(card["paused"] for card in chosen) else "at the next stop"
-        if all(card["stop_reason"] in BUDGET_STOPS for card in chosen):
+        if is_spent:
             when = "after you raise the budget with b"
         elif scene.running and all(card["state"] == "awaiting-decision" for card in chosen):
             when = "after you decide with d"
         elif not scene.running:
             self._carry_on(agent)
-        return f"Queued for {listed(names, 5, ', ')}. It goes first {when}."
+        return f"Queued for {listed(names, 5, ', ')}. It goes first {when}.", "budget" if is_spent else None
 
     def _carry_on(self, agent: str | None) -> None:
         from cw_tui.client.control import carry_on

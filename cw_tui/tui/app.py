@@ -3,42 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import os
 from collections.abc import Sequence
 
 from textual import events
-from textual.app import App
 
 from adapters.errors import Problem
-from adapters.text import plain
+from adapters.waiting import until_set
 from cw_tui.store.project import Project
 from cw_tui.tui.cockpit import Cockpit
 from cw_tui.tui.feed import Feed
 from cw_tui.tui.looks.header import terminal_title
-from cw_tui.tui.themes import install_themes
-from widgets.pasting import clean_pastes
+from cw_tui.tui.themes import ThemedApp
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
-class Panel(App[None], inherit_bindings=False):
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
+class Panel(ThemedApp[None], inherit_bindings=False):
     CSS = """
     Cockpit { overflow: hidden; }
     Cockpit > Header, Cockpit > Note, Cockpit > KeyBar { padding: 0 1; }
     """
 
     def __init__(self, project: Project, notices: Sequence[str] = ()) -> None:
-        # Else Textual answers NO_COLOR with greys, and the terminal's own colours all become black.
-        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
-        self.animation_level = "none"
+        super().__init__()
         self._feed, self._notices = Feed(project), notices
         self._alerts: set[str] = set()
         self._terminal_title = ""
-        install_themes(self)
-        clean_pastes(plain)
 
     def get_default_screen(self) -> Cockpit:
         self.cockpit = Cockpit(self._feed, self._notices)
@@ -58,8 +48,7 @@ class Panel(App[None], inherit_bindings=False):
         if isinstance(event, events.Key) and not event.is_forwarded and self.focused:
             typed = asyncio.Event()
             if self.focused.call_later(typed.set):
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(typed.wait(), 5)
+                await until_set(typed, 5)
         await super().on_event(event)
 
     def _take_news(self) -> None:
@@ -76,9 +65,9 @@ class Panel(App[None], inherit_bindings=False):
             self._write(f"\x1b]2;{title}\x07")
 
     def _write(self, sequence: str) -> None:
-        """Textual has no call for the terminal's title."""
-        if self._driver:
-            self._driver.write(sequence)
+        """Textual has no call for the terminal's title, and does not promise to keep this attribute."""
+        if driver := getattr(self, "_driver", None):
+            driver.write(sequence)
 
 
 def open_panel(project: Project, notices: Sequence[str] = ()) -> None:

@@ -17,7 +17,7 @@ from cw_tui.tui.looks import cards, header, room, words
 from cw_tui.tui.looks.banner import banner
 from cw_tui.tui.scene import Scene, listed_cards
 from cw_tui.tui.themes import next_theme
-from widgets.bars import Header, KeyBar, Note
+from widgets.bars import Header, Hint, KeyBar, Note
 from widgets.board import Board, Tile
 from widgets.canvas import Canvas
 from widgets.pager import Line
@@ -40,6 +40,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         self._rooms, self._footer = RoomCards("room"), KeyBar(keep=2)
         self._listed: list[Card] = []
         self._tiles: dict[str, tuple[object, Tile]] = {}
+        self._remedies: list[Hint] = []
         self._selected: str | None = None
         self._filter = self._sought = ""
         self._zoomed = False
@@ -98,6 +99,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
     async def action_find(self) -> None:
         from cw_tui.tui.dialogs.prompt import Prompt
 
+        self._detail.show(self.scene)  # a timeline may so far be read only as far as it is in view
         await self.app.push_screen(Prompt("Find", self._sought, self._find))
 
     def action_match(self, direction: int) -> None:
@@ -153,7 +155,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
     async def action_room(self) -> None:
         from cw_tui.tui.dialogs.base import Reading
 
-        await self.app.push_screen(Reading("Rooms", room.every_seat(self.scene.seats), self.scene.project))
+        await self.app.push_screen(Reading("Rooms", room.every_seat(self.scene.seats)))
 
     def action_theme(self) -> None:
         self.say(words.success(next_theme(self.app)))
@@ -191,7 +193,8 @@ class Cockpit(Screen[None], inherit_bindings=False):
         title = header.title(scene, self._selected if self._zoomed else None)
         self._header.show(title, header.gauges(scene), header.alert(scene))
         self._board.show([] if self._zoomed else [self._tile(card) for card in self._listed], self._position)
-        self._banner.show(*(([], []) if self._zoomed else banner(scene)))
+        explanation, self._remedies = ([], []) if self._zoomed else banner(scene)
+        self._banner.show(explanation, self._remedies)
         listeners = [seat for seat in scene.seats if seat["mode"]] or scene.seats  # the rest only post
         seats = [] if self._zoomed else [(room.room_card(seat), room.room_row(seat)) for seat in listeners]
         self._rooms.show(seats, 0.3 if scene.is_judged else 0.45)
@@ -207,7 +210,7 @@ class Cockpit(Screen[None], inherit_bindings=False):
         elif self._filter:
             shown = f"{len(self._listed)} of {len(self.scene.cards)}"
             modes = [main["back"].hint(f'clear "{words.brief(self._filter[:20]).plain}" ({shown})')]
-        self._footer.show(modes + keys.footer(self.scene))
+        self._footer.show(modes + keys.footer(self.scene, self._remedies))
 
     def _tile(self, card: Card) -> Tile:
         facts = card, self.scene.alive, self.scene.is_judged

@@ -57,11 +57,11 @@ class Detail(Vertical):
         """Returns why not, if there is no such round."""
         run, card, store = self._scene.status["run"], self._scene.card, self._feed.store
         assert run and card and store
-        if not (latest := history.rounds(store, run, card["name"], 1)):
+        if not (latest := history.last_round(store, run, card["name"])):
             return "No round has been judged yet."
         if not self._page.has_rounds:
             self.tab = list(PAGES).index("Diff")
-        last = latest[0]["number"]
+        last = latest["number"]
         wanted = (last if self._round is None else self._round) + step
         self._round = None if wanted >= last else max(0, wanted)
         self._load()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from adapters.files import write_atomically
 from cw_tui.config.files import read_settings
 from cw_tui.config.loading import Loaded, Raw, from_raw
+from cw_tui.config.plan_file import plan_path
 from cw_tui.config.sniffing import sniff
-from cw_tui.engine.copies import write_atomically
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project, create_cyber_dir
 
@@ -45,7 +46,7 @@ class Draft:
 
 def plan_file(project: Project, loaded: Loaded, position: int = 0) -> Path:
     agent = loaded.agents[position]
-    return project.root / Path(agent.cwd).expanduser() / Path(agent.plan).expanduser()
+    return plan_path(project.root / Path(agent.cwd).expanduser(), agent.plan)
 
 
 def _sniffed(root: Path) -> Raw:

@@ -1,4 +1,4 @@
-"""Every key, declared once. Bindings, footer, help, palette and the table in docs/panel.md are made from this."""
+"""Every key, declared once. Bindings, footer, help, palette and docs/reference/keys.md are made from this."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ GROUPS = {
         Key("w", "whip", "whip", "Whip this agent, or answer it if it stopped", refusals.whip),
         Key("W", "whip_all", "whip all", "Whip every agent that is not done", refusals.whip),
         Key("c", "carry_on", "continue", "Continue a stopped agent, or a dead engine", refusals.carry_on),
-        Key("a", "accept", "accept", "Review and accept a changed plan or check", refusals.accept),
+        Key("a", "accept", "accept", "Review a changed plan or check; accept or refuse", refusals.accept),
         Key("d", "decide", "decide", "Answer the human judge's question", refusals.decide),
         Key("b", "budget", "budget", "Change the budget: rounds, time and cost", refusals.budget),
         Key("e", "edit_plan", "plan", "Edit the plan", refusals.edit_plan),
@@ -121,20 +121,23 @@ ACTS = {key.action for key in GROUPS["Act"]}
 # The most wanted first: a narrow footer loses the end, apart from the last two.
 _FOOTER = (
     *("decide", "accept", "carry_on", "pause", "resume", "whip", "new_run", "edit_plan", "go_to_pane", "stop"),
-    *("room", "filter", "next_tab(1)", "find", "budget", "zoom", "pause_all", "resume_all", "palette", "help", "leave"),
+    *("room", "zoom", "filter", "next_tab(1)", "find", "budget", "pause_all", "resume_all", "palette", "help", "leave"),
 )
 
 CLOSE = Key("escape ctrl+c", "close", "cancel", "Close it and change nothing")
 DECLINE = Key("escape n ctrl+c", "close", "cancel", "Close it and change nothing")
 LEAVE_TEXT = Key("escape q question_mark enter ctrl+c", "close", "close", "Close it")
-ACCEPT = Key("y", "answer('accept')", "accept", "Accept the changes shown, and go on")
+ACCEPT_QUESTION = (
+    Key("y", "accept", "accept", "Accept the changes shown, and go on"),
+    Key("w", "refuse", "refuse", "Refuse them, with a whip that you can edit"),
+)
 STOP_QUESTION = (
     Key("y enter", "stop(False)", "stop the run", "Stop every agent"),
     Key("o", "stop(True)", "only this agent", "Stop only the selected agent"),
     DECLINE,
 )
 DECISION = (
-    Key("enter", "decide('continue')", "continue", "Send the agent on, with your instruction"),
+    Key("enter", "decide('continue')", "continue", "Send the agent on, with your whip"),
     Key("ctrl+y", "decide('done')", "done", "The work is done"),
     Key("ctrl+x", "decide('blocked')", "blocked", "The agent is blocked"),
     Key("escape ctrl+c", "close", "later", "Decide later"),
@@ -179,12 +182,21 @@ PLAN_EDITOR = (
     Key("ctrl+r", "preview", "verdict preview", "Run the verify commands and show the verdict"),
     Key("escape ctrl+c", "close", "close", "Close it; with unsaved changes, press twice"),
 )
+OVERVIEW = (
+    Key("enter", "open", "open", "Open this project's panel; q comes back"),
+    Key("j down", "select(1)", "next", "Select the next project"),
+    Key("k up", "select(-1)", "previous", "Select the previous project"),
+    *SCROLL[2:],
+    Key("q escape ctrl+c", "quit", "quit", "Leave; the engines go on"),
+)
 ELSEWHERE = {
     "In the whip box": WHIP_BOX,
     "In the start form": START_FORM,
     "In the plan editor": PLAN_EDITOR,
+    "At a changed plan or check": ACCEPT_QUESTION,
     "At the human judge's question": DECISION,
     "At the question before a stop": STOP_QUESTION,
+    "In the list of projects": OVERVIEW,
 }
 
 
@@ -193,8 +205,10 @@ def bindings(keys: Iterable[Key], action: str = "{}") -> list[Binding]:
     return [Binding(key.keys.replace(" ", ","), action.format(key.action), priority=True) for key in keys]
 
 
-def footer(scene: Scene) -> list[Hint]:
-    hints = [MAIN[action].hint() for action in _FOOTER if not MAIN[action].refusal(scene)]
+def footer(scene: Scene, shown: Iterable[Hint]) -> list[Hint]:
+    """The keys that apply, less those that are `shown` elsewhere."""
+    known = {hint.action for hint in shown}
+    hints = [MAIN[action].hint() for action in _FOOTER if action not in known and not MAIN[action].refusal(scene)]
     return hints if scene.alive else [*hints[:-1], MAIN["leave"].hint("quit")]
 
 

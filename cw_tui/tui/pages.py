@@ -24,7 +24,6 @@ from widgets.pager import Line
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 256 << 10
 LOG_LINES = 800
-PLAN_LIMIT_MB = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,9 @@ def plan_path(card: Card) -> Path | None:
 
 
 def read_plan(path: Path) -> str:
+    """Also one that the engine refuses, so that it can be seen and mended."""
     from cw_tui.config.files import read_text
+    from cw_tui.config.plan_file import PLAN_LIMIT_MB
 
     return read_text(path, "plan", PLAN_LIMIT_MB)
 
@@ -78,13 +79,13 @@ def _plan(store: Store, subject: Subject) -> list[Line]:
 def _of_round(read: Callable[[Store, Subject, history.Round], list[Line]]) -> Page:
     def with_title(store: Store, subject: Subject) -> list[Line]:
         name = subject.card["name"]
-        if not (latest := history.rounds(store, subject.run, name, 1)):
+        if not (latest := history.last_round(store, subject.run, name)):
             return prose("No round has been judged yet.", QUIET)
-        record = latest[0] if subject.round is None else history.get_round(store, subject.run, name, subject.round)
+        record = latest if subject.round is None else history.get_round(store, subject.run, name, subject.round)
         if record is None:
             return prose(f"There is no record of round {subject.round}.", QUIET)
         title = dotted(
-            Text(f"round {record['number']} of {latest[0]['number']}", "bold"),
+            Text(f"round {record['number']} of {latest['number']}", "bold"),
             Text(clock(record["at"])),
             words.verdict_label(record["verdict"]),
             Text.assemble(("[ ]", f"bold {words.ACCENT}"), (" other rounds", QUIET)),
@@ -127,9 +128,9 @@ def _output(store: Store, subject: Subject) -> list[Line]:
             text = readable(text[: text.rfind("\n") + 1])  # half a record cannot be read
         if text.strip():
             return prose(text)
-    latest = history.rounds(store, subject.run, card["name"], 1)
-    if latest and latest[0]["answer"]:
-        return [*prose("No output yet from this turn. The last answer was:", QUIET), *prose(latest[0]["answer"])]
+    latest = history.last_round(store, subject.run, card["name"])
+    if latest and latest["answer"]:
+        return [*prose("No output yet from this turn. The last answer was:", QUIET), *prose(latest["answer"])]
     return prose("No output yet.", QUIET)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import wraps
 
-from cw_tui.core.stops import Stop
+from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.store.status import Card
-from cw_tui.tui.scene import BUDGET_STOPS, Scene
+from cw_tui.tui.scene import Scene
 
 Refusal = Callable[[Scene], str]
 
@@ -86,6 +86,8 @@ def carry_on(scene: Scene, card: Card) -> str:
         return f"{card['name']} is done. Press {'w to give it more to do' if scene.alive else 'n for a new run'}."
     if card["stop_reason"] in BUDGET_STOPS:
         return f"{Stop(card['stop_reason']).meaning} Press b to raise the budget."
+    if card["stop_reason"] in (Stop.BLOCKED, Stop.STALLED) and scene.spent:
+        return f"{scene.spent[1]} Press b to raise the budget."
     return "" if card["stop_reason"] else f"{card['name']} has not stopped."
 
 

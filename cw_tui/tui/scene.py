@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cw_tui.client import glance
+from cw_tui.core.guards import Limits
 from cw_tui.core.stops import Stop
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card, Status
 
 if TYPE_CHECKING:
     from cw_tui.rooms.status import SeatStatus
-
-BUDGET_STOPS = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,13 @@ class Scene:
     def is_judged(self) -> bool:
         """Not so before the first run, or where the engine only carries Room mentions and the owner's whips."""
         return self.status["mode"] not in (None, "errand")
+
+    @property
+    def spent(self) -> tuple[Stop, str] | None:
+        """The shared limit that holds back any further whip."""
+        budget = self.status["budget"]
+        limits = Limits(budget["max_rounds"], budget["max_seconds"], budget["max_cost_usd"])
+        return limits.reached(budget["rounds"], budget["seconds"], budget["cost_usd"] or 0) if self.unfinished else None
 
     @property
     def needy(self) -> list[str]:

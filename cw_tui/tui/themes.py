@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from pathlib import Path
+from typing import TypeVar
 
 from rich.color import parse_rgb_hex
 from rich.terminal_theme import TerminalTheme
 from textual.app import App
 from textual.theme import Theme
 
+from adapters.text import plain
 from cw_tui.store.project import state_home
+from widgets.pasting import clean_pastes
+
+Result = TypeVar("Result")
 
 
 def _palette(background: str, foreground: str, colours: str) -> TerminalTheme:
@@ -46,14 +52,24 @@ THEMES = {
 }
 
 
-def install_themes(app: App[None]) -> None:
-    app.ansi_theme_dark, app.ansi_theme_light = DARK, LIGHT
-    for theme in THEMES.values():
-        app.register_theme(theme)
-    chosen = ""
-    with contextlib.suppress(OSError, ValueError):
-        chosen = _choice_file().read_text(encoding="utf-8")
-    app.theme = chosen if chosen in THEMES and not app.no_color else "terminal"
+class ThemedApp(App[Result], inherit_bindings=False):
+    """What the panel and the list of projects share: the owner's colours, no motion, and pastes that are text."""
+
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        # Else Textual answers NO_COLOR with greys, and the terminal's own colours all become black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
+        self.animation_level = "none"
+        self.ansi_theme_dark, self.ansi_theme_light = DARK, LIGHT
+        for theme in THEMES.values():
+            self.register_theme(theme)
+        chosen = ""
+        with contextlib.suppress(OSError, ValueError):
+            chosen = _choice_file().read_text(encoding="utf-8")
+        self.theme = chosen if chosen in THEMES and not self.no_color else "terminal"
+        clean_pastes(plain)
 
 
 def next_theme(app: App[None]) -> str:

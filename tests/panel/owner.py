@@ -2,10 +2,12 @@
 
 import contextlib
 import re
+from unittest.mock import patch
 
 from cw_tui.store.project import Project
+from cw_tui.tui import cockpit
 from cw_tui.tui.app import Panel
-from tests.lab.waiting import eventually
+from tests.lab.waiting import LIMIT, eventually
 
 
 class Owner:
@@ -43,13 +45,13 @@ class Owner:
     async def click(self, text):
         await self.sees(text)
         y, row = next((y, row) for y, row in enumerate(self.rows) if text in row)
-        await self.pilot.click(offset=(row.index(text), y))
+        await self.pilot.click(offset=(row.index(text) + len(text) // 2, y))
 
     async def go_to(self, label):
         """Tabs to that field of a form."""
         await self.sees("Esc cancel")
         for _ in range(60):
-            if str(self.app.focused.parent.label.content) == label:
+            if self.app.focused and str(self.app.focused.parent.label.content) == label:
                 return
             await self.press("tab")
         raise AssertionError(f"no field {label}\n{self.screen}")
@@ -62,7 +64,8 @@ class Owner:
 
 @contextlib.asynccontextmanager
 async def at_panel(box, size=(120, 40), notices=()):
-    async with Panel(Project(box.project), notices).run_test(size=size) as pilot:
-        owner = Owner(pilot)
-        await owner.sees("cw ·")
-        yield owner
+    with patch.object(cockpit, "MESSAGE_SECONDS", 2 * LIMIT):  # a message must not fade before a slow test has read it
+        async with Panel(Project(box.project), notices).run_test(size=size) as pilot:
+            owner = Owner(pilot)
+            await owner.sees("cw ·")
+            yield owner

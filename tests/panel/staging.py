@@ -55,6 +55,7 @@ class Stage:
             **dict.fromkeys(("session", "branch", "until", "stop_reason", "output", "pane", "process")),
             **dict.fromkeys(("needs_owner", "paused", "silent"), False),
             **dict.fromkeys(("title", "detail", "advice"), ""),
+            "goes_on_with": None,
             "name": name,
             "adapter": "generic-cli",
             "channel": "headless",

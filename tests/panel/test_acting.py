@@ -57,7 +57,7 @@ async def test_a_whip_of_several_lines_shows_as_queued_and_then_delivered(box):
     actor = job(box, otherwise=BUSY, turns=[])
     run(box)
     async with at_panel(box) as owner:
-        await owner.sees("● working")
+        await owner.until(lambda: actor.whips)
         await owner.press("w", *"Use", "ctrl+j", *"blue", "enter")
         await owner.sees("1 queued", "your whip queued")
         assert len(actor.whips) == 1
@@ -99,12 +99,13 @@ async def test_a_blocked_agent_is_answered_while_the_other_works_on(box):
     crew(box, {"api": api, "web": web})
     run(box)
     async with at_panel(box) as owner:
+        await owner.until(lambda: api.whips and box.agent("api")["state"] == "working")
         await owner.sees("┏ api")
         web.release()
         await owner.sees("▲ 1 needs you", "which colour", "u go to web", "╭ web", "┏ api")
         assert owner.words.index("╭ web") < owner.words.index("┏ api")
         await owner.press("u")
-        await owner.sees("┏ web", "w answer", "blocked 0.85 which colour", "; c goes on from here.")
+        await owner.sees("┏ web", "w answer", "blocked 0.85 which colour", "Remove the obstacle", "c continue")
         await owner.press("w", *"Green", "enter")
         await owner.sees("web is done")
     assert "Green" in web.whips[2]
@@ -119,6 +120,8 @@ async def test_a_spent_budget_is_raised_and_the_run_goes_on(box):
         await owner.press("c")
         await owner.sees("Press b to raise the budget.")
         await owner.press("w", *"Hurry", "enter")
+        await owner.sees("Raise the budget. The limit of 1 round is reached.")
+        await owner.press("escape")
         await owner.sees("It goes first after you raise the budget with b.")
         await owner.press("b", *"many", "enter")
         await owner.sees("guard.max_rounds: should be a valid integer")
@@ -142,10 +145,28 @@ async def test_an_agents_own_limit_is_raised(box, other):
         await owner.sees("api is done", "/24")
 
 
+@pytest.mark.parametrize("limit", ["shared", "own", "own, while another agent works"])
+async def test_answering_a_blocked_agent_with_no_round_left_leads_to_the_budget(box, limit):
+    blocked, two = "echo '<!-- CW:BLOCKED which colour -->'", {"guard": {"max_rounds": 2}}
+    api = Actor(box, [blocked, blocked, "finish paint; finish sweep"])
+    others = {"web": Actor(box, otherwise=BUSY)} if "another" in limit else {}
+    crew(box, {"api": api, **others}, **(two if limit == "shared" else {"entries": {"api": two}}))
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("w answer", *["b raise the budget"] * (limit == "shared"))
+        await owner.until(lambda: owner.app.cockpit.scene.alive == bool(others))
+        await owner.press("w", *"Green", "enter")
+        await owner.sees("Raise the budget. The limit of 2 rounds is reached.")
+        await owner.type("3\n")
+        await owner.sees("api is done")
+    assert ["Green" in whip for whip in api.whips] == [False, False, True]
+
+
 async def test_the_budget_changes_under_a_running_engine(box):
     job(box, [BUSY])
     run(box)
     async with at_panel(box) as owner:
+        await owner.sees("● working", "cost unknown")
         await owner.click("rounds")
         await owner.fill("Working time", "12h\n")
         await owner.sees("/12h", "The owner changed the budget")
@@ -158,7 +179,7 @@ async def test_a_weakened_plan_is_shown_as_a_diff_and_accepted(box, with_other):
     crew(box, {"api": Actor(box, [DROPS_A_TASK], "echo The floor was clean."), **others})
     run(box)
     async with at_panel(box) as owner:
-        await owner.sees("▲ 1 needs you", "a review and accept")
+        await owner.sees("▲ 1 needs you", "a review, then accept or refuse")
         await owner.until(lambda: owner.app.cockpit.scene.alive == with_other)
         await owner.press("a")
         await owner.sees("Accept what api changed?", "-tasks: sweep", "The floor was clean.")
@@ -167,6 +188,17 @@ async def test_a_weakened_plan_is_shown_as_a_diff_and_accepted(box, with_other):
         assert box.agent("api")["weakened"]
         await owner.press("a", "y")
         await owner.sees("api is done")
+
+
+async def test_a_weakened_plan_is_refused_and_the_agent_puts_it_back(box):
+    actor = job(box, [DROPS_A_TASK, "echo The floor was clean.", "echo '- [x] sweep' >>PLAN.md"])
+    box.cw("run", expect=15)
+    async with at_panel(box) as owner:
+        await owner.press("a", "w")
+        await owner.sees("Answer agent", "I do not accept that change.")
+        await owner.type(" Now.\n")
+        await owner.sees("project · ✔ done")
+    assert "make the work pass them. Now." in actor.whips[2]
 
 
 async def test_the_owners_edit_of_the_plan_is_no_weakening(box):
@@ -211,7 +243,7 @@ async def test_stopping_asks_first_and_can_be_continued(box):
     crew(box, {"api": api, "web": web})
     run(box)
     async with at_panel(box) as owner:
-        await owner.until(lambda: api.whips and web.whips)
+        await owner.until(lambda: api.whips and web.whips and box.agent("web")["state"] == "working")
         await owner.press("s")
         await owner.sees("Stop the run?")
         await owner.press("n", "s", "o")
@@ -254,7 +286,7 @@ async def test_the_human_judge_is_answered_in_the_panel(box):
     async with at_panel(box) as owner:
         await owner.sees("Your decision is due.", "d decide")
         await owner.press("d", *"Wait", "escape")
-        await owner.sees("Instruction Wait", "Esc again drops them.")
+        await owner.sees("Whip Wait", "Esc again drops them.")
         await owner.press("escape")
         await owner.press("d", "ctrl+y")  # no judge can overrule a failing check
         await owner.until(lambda: len(actor.whips) == 1)
@@ -273,7 +305,7 @@ async def test_the_palette_and_the_mouse_do_what_the_keys_do(box):
     crew(box, {name: Actor(box, otherwise=BUSY) for name in ("api", "web", "docs")})
     run(box)
     async with at_panel(box, (80, 30)) as owner:
-        await owner.sees("╭ docs")
+        await owner.until(lambda: owner.words.count("● working") == 3)
         await owner.pilot.click(offset=(70, 9))
         await owner.sees("┏ docs")
         await owner.click("web ·")

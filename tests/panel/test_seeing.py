@@ -61,6 +61,19 @@ async def test_the_tabs_tell_the_story_of_a_run(box):
         await owner.sees("A line of the log")
 
 
+@pytest.mark.parametrize("several", [False, True], ids=["one agent", "several"])
+async def test_the_timeline_gives_the_cause_of_a_stop_once(box, several):
+    guard = {"max_stall_rounds": 1}
+    crew(box, {"api": Actor(box), "web": Actor(box)}, guard=guard) if several else job(box, [], guard=guard)
+    box.cw("run", expect=13)
+    async with at_panel(box, (160, 40)) as owner:
+        await owner.press("z")
+        await owner.stops_seeing("┏")
+        await owner.sees("stop stalled Nothing changed in 1 round.", "round 1 whip")
+        since_the_whip = owner.words.partition("round 1 whip")[0]
+        assert [since_the_whip.count(words) for words in ("stop stalled", "failed (exit 1)")] == [1, 1]
+
+
 async def test_long_output_follows_scrolls_and_is_searched(box):
     actor = job(box, ["seq -f 'line %g.' 500; hold; echo the very end; sleep 600"])
     box.cw("run", "--detach", expect=0)

@@ -36,14 +36,14 @@ async def test_the_form_starts_a_run_and_remembers_its_settings(box):
         await choose_program(owner, actor)
         await owner.sees("Options of generic-cli", "use_stdin")
         await owner.fill("Rounds", "7")
-        await owner.fill("Quiet hours", "00:00-24:00")
+        await owner.fill("Time window", "00:00-24:00")
         await owner.press("ctrl+r")
         await owner.sees("Rehearsal: nothing was sent", "The whip would be", "make test · exit 2")
         assert (actor.whips, box.status()["run"]) == ([], None)
         await owner.press("escape", "ctrl+s")
         await owner.sees("project · ✔ done", "2/7")
         await owner.press("n")
-        await owner.sees("Rounds 7", "Quiet hours 00:00-24:00", "✔generic-cli")
+        await owner.sees("Rounds 7", "Time window 00:00-24:00", "✔generic-cli")
     assert saved(box) == {
         "agent": {"adapter": "generic-cli", "options": {"command": shlex.join(actor.table["options"]["command"])}},
         "evidence": {"verify": ["make test"]},
@@ -86,7 +86,7 @@ async def test_a_wrong_value_is_named_and_nothing_typed_is_lost(box):
         await owner.press("ctrl+s")
         await owner.sees("guard.max_wall_clock: 90 is not a duration", "Working time 90")
         await owner.fill("Working time", "")
-        await owner.fill("Quiet hours", "night")
+        await owner.fill("Time window", "night")
         await owner.press("ctrl+s")
         await owner.sees('"night" is not a time window.')
     assert box.status()["run"] is None

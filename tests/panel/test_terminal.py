@@ -91,7 +91,9 @@ def test_ten_agents_stream_escape_codes_into_a_small_tmux(box):
     def steps():
         return [int(step) for step in re.findall(r"\[bold red\]step (\d+)\[/\] 编译完成 🚀", terminal.screen())]
 
-    first = until(steps)[-1]
+    # News of the output comes after that of the cards, so once the output has moved, the list is at rest.
+    earliest = until(steps)[-1]
+    first = until(lambda: (shown := steps()) and shown[-1] > earliest and shown)[-1]
     written = recording(box, terminal)
     until(lambda: (shown := steps()) and shown[-1] > first + 15 and "编译完成" in written())
 
@@ -139,6 +141,18 @@ def test_it_keeps_to_the_colours_that_the_terminal_has(box, setting, allowed):
     }
 
 
+def test_the_list_of_projects_marks_the_selected_one_and_keeps_the_reason_on_a_phone(box):
+    for name in ("blog", "shop"):
+        box.project = box.root / name
+        job(box, guard={"max_rounds": 0})
+        box.cw("run", expect=10)
+    terminal = box.tmux(CW, "status", "--all", "--watch", size=(60, 16))
+    terminal.until("▶ shop")
+    terminal.press("j")
+    until(lambda: re.search("▶ blog .*agent: The limit", terminal.screen()), explain=terminal.screen)
+    terminal.until(str(box.root / "blog"))
+
+
 def test_o_goes_to_the_agents_pane(box):
     terminal = box.tmux(sys.executable, TESTS / "live/repl.py")
     terminal.until("agent>")
@@ -156,6 +170,7 @@ def test_o_goes_to_the_agents_pane(box):
     elsewhere = box.tmux(CW, "status", "--watch")
     elsewhere.until("o pane")
     elsewhere.press("o")
+    until(lambda: terminal("list-clients"))
     elsewhere.until("agent>")
     terminal("detach-client", "-s", agent)
     elsewhere.until("Back from the agent's pane.")

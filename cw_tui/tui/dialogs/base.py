@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -49,6 +49,8 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
         self.note = Note(share=0.25)
         self.key_bar = KeyBar([key.hint() for key in shown or own_keys])
         self.is_busy = False
+        self.leads_to: str | None = None
+        """The action that follows once it has closed."""
         self._warned_about: object = None
         self.retitle(title)
         for binding in keys.bindings(own_keys):
@@ -124,15 +126,8 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
 class Reading(Dialog):
     """Text that scrolls, and perhaps keys that answer it."""
 
-    def __init__(
-        self,
-        title: str,
-        lines: Sequence[Line],
-        project: Project,
-        answers: Mapping[Key, Callable[[], str]] | None = None,
-    ) -> None:
-        self._project, self._answers = project, {key.action: call for key, call in (answers or {}).items()}
-        own = [*(answers or ()), keys.SCROLL[0], keys.SCROLL[2], keys.DECLINE if answers else keys.LEAVE_TEXT]
+    def __init__(self, title: str, lines: Sequence[Line], answers: Sequence[Key] = ()) -> None:
+        own = [*answers, keys.SCROLL[0], keys.SCROLL[2], keys.DECLINE if answers else keys.LEAVE_TEXT]
         super().__init__(title, [*own, keys.SCROLL[1], keys.SCROLL[3]], shown=own)
         self.add_class("large")
         self._pager = Pager()
@@ -140,6 +135,3 @@ class Reading(Dialog):
 
     def body(self) -> Iterable[Widget]:
         yield self._pager
-
-    def action_answer(self, name: str) -> None:
-        self.ask_engine(self._project, self._answers[f"answer({name!r})"])

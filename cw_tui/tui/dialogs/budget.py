@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 from textual.widget import Widget
 
@@ -10,10 +11,12 @@ from adapters.errors import UsageProblem
 from cw_tui.client import control, glance
 from cw_tui.config.loading import from_raw
 from cw_tui.config.settings import GuardSettings
+from cw_tui.core.guards import Limits
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money, span
 from cw_tui.store.database import Store
 from cw_tui.store.runs import run_document
+from cw_tui.store.status import Card
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.fields import Field, Form
 from cw_tui.tui.options import typed_value
@@ -23,7 +26,7 @@ from widgets.entries import Entry
 ROUNDS, TIME, COST = "max_rounds", "max_wall_clock", "max_cost_usd"
 _LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
 _OWN_LABELS = {ROUNDS: "Own rounds", TIME: "Own time", COST: "Own cost"}
-_SPENT = {Stop.MAX_ROUNDS.value: ROUNDS, Stop.MAX_WALL_CLOCK.value: TIME, Stop.MAX_COST.value: COST}
+_SPENT = {Stop.MAX_ROUNDS: ROUNDS, Stop.MAX_WALL_CLOCK: TIME, Stop.MAX_COST: COST}
 _NO_LIMIT = {TIME: 0, COST: None}
 
 
@@ -48,21 +51,26 @@ class Limit(Field):
 
 class BudgetForm(Form):
     def __init__(self, scene: Scene) -> None:
-        super().__init__("Budget", keys.BUDGET_FORM)
-        self._scene, budget = scene, scene.status["budget"]
+        self._scene, card, budget = scene, scene.card, scene.status["budget"]
+        self._spent = spent_limit(scene, card) if card else scene.spent
+        super().__init__(f"Raise the budget. {self._spent[1]}" if self._spent else "Budget", keys.BUDGET_FORM)
         self._limits = [
             Limit(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
             Limit(None, TIME, budget["max_seconds"], span(budget["seconds"])),
             Limit(None, COST, budget["max_cost_usd"], glance.cost(budget)),
-            *_own_limits(scene),
         ]
+        if card:
+            used = {ROUNDS: str(card["round"]), TIME: span(budget["seconds"]), COST: money(card["cost_usd"])}
+            own = _own_limits(scene, card).items()
+            self._limits += [Limit(card["name"], setting, value, used[setting]) for setting, value in own]
 
     def body(self) -> Iterable[Widget]:
         return self._limits
 
     def on_mount(self) -> None:
-        spent = _SPENT.get((self._scene.card and self._scene.card["stop_reason"]) or "")
-        self.set_focus(next((each for each in self._limits[::-1] if each.setting == spent), self._limits[0]).entry)
+        setting = _SPENT[self._spent[0]] if self._spent else ROUNDS
+        shared, *own = (each for each in self._limits if each.setting == setting)
+        self.set_focus((own[0] if self._spent and not self._scene.spent else shared).entry)
 
     def action_submit(self) -> None:
         self.ask_engine(self._scene.project, self._apply)
@@ -85,13 +93,15 @@ def _written(setting: str, value: float | None) -> str:
     return "" if value is None else f"{value:.10g}"
 
 
-def _own_limits(scene: Scene) -> list[Limit]:
-    if not (card := scene.card) or not (run := scene.status["run"]):
-        return []
+def spent_limit(scene: Scene, card: Card) -> tuple[Stop, str] | None:
+    """The limit, shared or its own, that holds back this agent's next whip."""
+    if scene.spent or not scene.unfinished:
+        return scene.spent
+    own = Limits(**_own_limits(scene, card))
+    return own.reached(card["round"], scene.status["budget"]["seconds"], card["cost_usd"] or 0)
+
+
+def _own_limits(scene: Scene, card: Card) -> dict[str, Any]:
     with Store(scene.project) as store:
-        loaded = from_raw(run_document(store, run, "settings"), "the stored settings")
-    position = [agent.name for agent in loaded.agents].index(card["name"])
-    used = {ROUNDS: str(card["round"]), TIME: span(scene.status["budget"]["seconds"]), COST: money(card["cost_usd"])}
-    return [
-        Limit(card["name"], setting, value, used[setting]) for setting, value in loaded.own_limits(position).items()
-    ]
+        loaded = from_raw(run_document(store, scene.status["run"] or 0, "settings"), "the stored settings")
+    return loaded.own_limits([agent.name for agent in loaded.agents].index(card["name"]))

@@ -12,11 +12,11 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from adapters.errors import Problem
+from adapters.files import write_atomically
 from adapters.text import plain
 from cw_tui.client import control
 from cw_tui.client.scaffold import PLAN_TEMPLATE
 from cw_tui.config.loading import Loaded
-from cw_tui.engine.copies import write_atomically
 from cw_tui.engine.opening import settings_of_request
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project

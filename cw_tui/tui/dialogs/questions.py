@@ -27,6 +27,11 @@ from widgets.bars import Note
 from widgets.entries import Entry
 from widgets.pager import Line, Pager
 
+WAYS_OUT = (
+    "Accepting makes the plan and the checks, as they are now, the baseline that done is judged by. Refusing whips the "
+    "agent to put them back. If you put them back yourself, close this and press c."
+)
+
 
 class StopQuestion(Dialog):
     def __init__(self, scene: Scene) -> None:
@@ -46,15 +51,25 @@ class StopQuestion(Dialog):
         self.ask_engine(project, partial(control.stop, project, self._only if only_selected else None))
 
 
-def accept_dialog(scene: Scene, card: Card) -> Reading:
-    record = _latest_round(scene, card)
-    lines = [
-        *prose("Accepting makes the plan and the checks as they are now the baseline that done is judged by.", QUIET),
-        *(weakening(record) if record and record["weakened"] else words.warning("\n".join(card["weakened"]))),
-        *_answer(record["answer"] if record else ""),
-    ]
-    answers = {keys.ACCEPT: partial(_accept, scene.project, card["name"])}
-    return Reading(f"Accept what {card['name']} changed?", lines, scene.project, answers)
+class AcceptQuestion(Reading):
+    def __init__(self, scene: Scene, card: Card) -> None:
+        self._project, self._agent = scene.project, card["name"]
+        record = _latest_round(scene, card)
+        lines = [
+            *(weakening(record) if record and record["weakened"] else words.warning("\n".join(card["weakened"]))),
+            *_answer(record["answer"] if record else ""),
+            BLANK,
+            *prose(WAYS_OUT, QUIET),
+        ]
+        super().__init__(f"Accept what {card['name']} changed?", lines, keys.ACCEPT_QUESTION)
+
+    def action_accept(self) -> None:
+        self.ask_engine(self._project, partial(_accept, self._project, self._agent))
+
+    def action_refuse(self) -> None:
+        if not self.is_busy:
+            self.leads_to = "refuse"
+            self.finish(None)
 
 
 def _accept(project: Project, agent: str) -> str:
@@ -72,18 +87,18 @@ class Decision(Dialog):
         super().__init__(f"Is {card['name']} done?", [*keys.DECISION, *paging], shown=keys.DECISION)
         self.add_class("large")
         self._scene, self._card = scene, card
-        self._entry = Entry(placeholder="optional; Enter sends the agent on")
+        self._entry = Entry(placeholder="your own words, if you like; Enter sends the agent on")
 
     def body(self) -> Iterable[Widget]:
         card, pager = self._card, Pager()
         record = _latest_round(self._scene, card)
         tasks = Text.assemble(f"round {card['round']}   tasks ", words.progress(**card["tasks"]))
-        lines = [Line(tasks), *prose(card["detail"].removeprefix(card["advice"]).strip())]
+        lines = [Line(tasks), *prose(card["detail"])]
         if record and record["number"] == card["round"]:
             lines += [*_answer(record["answer"]), BLANK, *check_lines(record["verify"])]
         pager.show(lines)
         yield pager
-        yield Field("Instruction", self._entry)
+        yield Field("Whip", self._entry)
 
     def unsaved(self) -> str | None:
         return self._entry.value.strip() or None
@@ -95,7 +110,7 @@ class Decision(Dialog):
 
 def _latest_round(scene: Scene, card: Card) -> history.Round | None:
     with Store(scene.project) as store:
-        return next(iter(history.rounds(store, scene.status["run"] or 0, card["name"], 1)), None)
+        return history.last_round(store, scene.status["run"] or 0, card["name"])
 
 
 def _answer(answer: str) -> list[Line]:

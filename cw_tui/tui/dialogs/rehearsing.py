@@ -28,7 +28,7 @@ async def show_rehearsal(
 
     found = await asyncio.gather(*(rehearse(project, loaded, agent, plan_text) for agent in agents))
     lines = [line for agent, each in zip(agents, found, strict=True) for line in (BLANK, *_lines(agent.name, each))]
-    await over.app.push_screen(Reading("Rehearsal: nothing was sent", lines[1:], project))
+    await over.app.push_screen(Reading("Rehearsal: nothing was sent", lines[1:]))
 
 
 def _lines(name: str, rehearsal: Rehearsal) -> list[Line]:

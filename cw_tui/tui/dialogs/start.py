@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import get_args
 
 from textual.containers import VerticalScroll
 from textual.widget import Widget
@@ -35,7 +36,6 @@ from widgets.entries import Choice, Entry
 PLAN, SENTENCE, POKE = WAYS = ("a plan", "one sentence", "a poke")
 NUDGES = ("10", "30", "100")
 NOT_STARTING = {"runtime": {"dry_run": True}}
-JUDGES = ("chain", "rule", "llm", "human")
 ABOUT_JUDGES = "rule and chain go by the evidence. llm sends plan and answers to a model service. human asks you."
 
 
@@ -63,12 +63,13 @@ class StartForm(Form):
             return kind(label, path, known[path], raw, about)
 
         known = dict(leaves(Settings)) | {"guard.quiet_hours": GuardSettings.model_fields["quiet_hours"]}
+        judges = get_args(known["judge.kind"].annotation)
         self._plan = setting("Plan", "plan", "The plan document. ^O edits it.")
         self._nudge = setting("Nudge", "poke.text", "What to say to an idle agent, in place of cw's own nudge.")
         self._rounds = setting("Rounds", "guard.max_rounds")
         self._judged = [
             setting("Verify", "evidence.verify", "Commands that must all exit 0, one a line.", CommandsSetting),
-            ChoiceSetting("Judge", "judge.kind", known["judge.kind"], raw, JUDGES, ABOUT_JUDGES),
+            ChoiceSetting("Judge", "judge.kind", known["judge.kind"], raw, judges, ABOUT_JUDGES),
             self._rounds,
         ]
         self._stall = setting("Stall limit", "guard.max_stall_rounds")
@@ -77,7 +78,7 @@ class StartForm(Form):
             setting("Cost in USD", "guard.max_cost_usd", "The most that agents and judge may spend together."),
             self._stall,
             setting("Cooldown", "guard.cooldown"),
-            setting("Quiet hours", "guard.quiet_hours", "Whip only between these: 23:00-08:00.", WindowSetting),
+            setting("Time window", "guard.quiet_hours", "Whip only between these: 23:00-08:00.", WindowSetting),
             setting("Conversation", "agent.session", "latest in this folder, new, or an id from `cw sessions`."),
         ]
         self._own: dict[str, list[Widget]] = {

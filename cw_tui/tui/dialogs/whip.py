@@ -30,11 +30,11 @@ class WhipBox(Dialog):
         scene: Scene,
         draft: str,
         keep_draft: Callable[[str], None],
-        send: Callable[[str, str | None], str],
+        send: Callable[[str, str | None], tuple[str, str | None]],
         *,
         to_all: bool,
     ) -> None:
-        """`send` takes the text and the agent's name, or None for all."""
+        """`send` takes the text and the agent's name, or None for all. It returns the reply and `leads_to`."""
         shown = [key for key in keys.WHIP_BOX if key.action != "recall(1)"]
         super().__init__("", keys.WHIP_BOX, shown=shown)
         assert scene.card
@@ -79,7 +79,7 @@ class WhipBox(Dialog):
 
     def action_submit(self) -> None:
         try:
-            reply = self._send(self._editor.text, None if self._to_all else self._card["name"])
+            reply, self.leads_to = self._send(self._editor.text, None if self._to_all else self._card["name"])
         except FAULTS as fault:
             self.note.show(words.failure(explained(fault, self._scene.project)))
         else:

@@ -6,17 +6,14 @@ from rich.text import Text
 
 from adapters.text import one_line
 from cw_tui.client import glance
-from cw_tui.core.stops import Stop
+from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.store.status import SILENT_SECONDS, Card
 from cw_tui.tui.keys import MAIN
 from cw_tui.tui.looks.cards import why
 from cw_tui.tui.looks.words import ALERT, QUIET, brief, failure, prose, success
-from cw_tui.tui.scene import BUDGET_STOPS, Scene
+from cw_tui.tui.scene import Scene
 from widgets.bars import Hint
 from widgets.pager import Line
-
-# Their advice names a command, for which the panel has a key.
-OWN_KEY = (*BUDGET_STOPS, Stop.STOPPED, Stop.ABORTED)
 
 
 def banner(scene: Scene) -> tuple[list[Line], list[Hint]]:
@@ -28,13 +25,14 @@ def banner(scene: Scene) -> tuple[list[Line], list[Hint]]:
         lines = [Line(_headline(needy[0], why(needy[0]) or needy[0]["state"]), Text("▲ ", ALERT))]
         remedies = {"select_needy": f"go to {one_line(needy[0]['name'])}"}
     elif card:
-        lines, remedies = _explanation(card), _remedies(card)
+        spent = scene.spent[1] if scene.spent and card["stop_reason"] not in (None, *BUDGET_STOPS) else ""
+        lines, remedies = _explanation(card, spent), _remedies(card, is_spent=bool(spent))
     else:
         return [], []
     return lines, [MAIN[action].hint(label) for action, label in remedies.items() if not MAIN[action].refusal(scene)]
 
 
-def _explanation(card: Card) -> list[Line]:
+def _explanation(card: Card, spent: str) -> list[Line]:
     if card["stop_reason"] == Stop.DONE:
         return success(f"{card['name']} is done: {why(card)}")
     if card["silent"]:
@@ -43,26 +41,27 @@ def _explanation(card: Card) -> list[Line]:
         return []
     glyph = Text("▲ ", ALERT) if card["needs_owner"] or card["silent"] else Text("· ", QUIET)
     changes = [Line(brief(item), Text("  - ", ALERT)) for item in card["weakened"] if item not in reason]
-    has_own_key = card["weakened"] or card["stop_reason"] in OWN_KEY or card["state"] == "awaiting-decision"
-    in_keys = card["advice"].replace("`cw run` goes on", "c goes on").replace('hint: `cw whip "..."`', "hint with w")
-    advice = prose(in_keys, QUIET, Text("  ")) if in_keys and not has_own_key else []
-    return [Line(_headline(card, reason), glyph), *changes, *advice]
+    has_own_key = card["weakened"] or card["stop_reason"] in BUDGET_STOPS or card["state"] == "awaiting-decision"
+    advice = " ".join(filter(None, (spent, "" if has_own_key else card["advice"])))
+    return [Line(_headline(card, reason), glyph), *changes, *(prose(advice, QUIET, Text("  ")) if advice else [])]
 
 
 def _headline(card: Card, reason: str) -> Text:
     return Text.assemble(brief(card["name"], "bold"), ": ", brief(reason))
 
 
-def _remedies(card: Card) -> dict[str, str]:
+def _remedies(card: Card, *, is_spent: bool) -> dict[str, str]:
     if card["state"] == "awaiting-decision":
         return {"decide": "decide", "tab(3)": "see the diff"}
     if card["stop_reason"] == Stop.DONE:
         return {"tab(5)": "read the report", "new_run": "new run"}
     if card["stop_reason"] in BUDGET_STOPS:
         return {"budget": "raise the budget and go on", "tab(5)": "read the report"}
+    if card["stop_reason"] and card["weakened"]:
+        return {"accept": "review, then accept or refuse", "carry_on": "check again", "whip": "answer"}
     if card["stop_reason"]:
-        stopped = {"whip": "answer", "carry_on": "continue", "go_to_pane": "go to its pane", "edit_plan": "edit plan"}
-        return {"accept": "review and accept"} | stopped
+        way_on = {"budget": "raise the budget"} if is_spent else {"carry_on": "continue"}
+        return {"whip": "answer", **way_on, "go_to_pane": "go to its pane", "edit_plan": "edit plan"}
     if card["state"] == "interrupted":
         return {"resume": "resume", "go_to_pane": "go to its pane"}
     if card["needs_owner"] or card["silent"]:

@@ -9,19 +9,17 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import money
 from cw_tui.store.status import SILENT_SECONDS, Card, Trend
 from cw_tui.tui.looks.words import (
-    ACCENT,
-    ALERT,
     BAD,
-    GOOD,
     QUIET,
     brief,
     clock,
     dotted,
     progress,
+    state,
     trend,
     verdict_label,
 )
-from widgets.board import Column, Tile
+from widgets.board import Column, Frame, Tile
 
 COLUMNS = (
     Column("agent", 20, rank=0),
@@ -34,48 +32,30 @@ COLUMNS = (
 )
 SHOWN_COMMANDS = 4
 
-_STATES = {
-    "starting": ("○", QUIET),
-    "working": ("●", ACCENT),
-    "verifying": ("◐", "magenta"),
-    "idle": ("○", ""),
-    "paused": ("‖", "yellow"),
-    "interrupted": ("‖", "yellow"),
-    "waiting": ("◔", "yellow"),
-    "limited": ("◔", "yellow"),
-    "error": ("✖", BAD),
-    "gone": ("✖", BAD),
-    "done": ("✔", f"bold {GOOD}"),
-    "stopped": ("■", ""),
-}
-
 
 def badge(card: Card, *, alive: bool) -> Text:
-    state = card["state"]
     if card["needs_owner"]:
-        return Text("▲ needs you", ALERT)
-    if not card["stop_reason"]:
-        if not alive:
-            return Text("? no engine", BAD)
-        if card["paused"]:
-            return Text("‖ pausing" if state in ("working", "verifying") else "‖ paused", "yellow")
-        if card["silent"]:
-            return Text(f"! silent {SILENT_SECONDS // 60}m+", ALERT)
-    glyph, style = _STATES.get(state, ("?", ""))
-    until = f" → {clock(card['until'])}" if card["until"] and not card["stop_reason"] else ""
-    return brief(f"{glyph} {state}{until}", style)
+        return state("needs you")
+    if card["stop_reason"]:
+        return state(card["state"])
+    if not alive:
+        return Text("? no engine", BAD)
+    if card["paused"]:
+        return state("paused", "pausing" if card["state"] in ("working", "verifying") else "")
+    if card["silent"]:
+        return state("silent", f"silent {SILENT_SECONDS // 60}m+")
+    return state(card["state"], f"{card['state']} → {clock(card['until'])}" if card["until"] else "")
 
 
 def why(card: Card) -> str:
     """Why it waits or stopped; empty while it simply works."""
-    detail = card["detail"].removeprefix(card["advice"]).strip()
     if card["stop_reason"]:
         return glance.why(card) or Stop(card["stop_reason"]).meaning
-    return f"Your decision is due. {detail}" if card["state"] == "awaiting-decision" else detail
+    return f"Your decision is due. {card['detail']}" if card["state"] == "awaiting-decision" else card["detail"]
 
 
 def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
-    name, state, verdict = brief(card["name"], "bold"), badge(card, alive=alive), card["verdict"]
+    name, sign, verdict = brief(card["name"], "bold"), badge(card, alive=alive), card["verdict"]
     way_in = brief("/".join(filter(None, (card["adapter"], card["channel"]))), QUIET)
     done, total = card["tasks"]["done"], card["tasks"]["total"]
     tasks = Text.assemble(("   tasks ", QUIET), progress(done, total)) if total else ""
@@ -88,19 +68,22 @@ def tile(card: Card, *, alive: bool, is_judged: bool) -> Tile:
         *(_verify_rows(card["verify"]) or [(Text("nothing verified", QUIET), Text())]),
         (judged or Text("no verdict yet", QUIET), Text()),
     ]
-    return Tile(
-        name=card["name"],
+    frame = Frame(
         title=Text.assemble(name, (" · ", QUIET), brief(card["adapter"], QUIET)),
-        badge=state,
+        badge=sign,
         rows=[
             *(evidence if is_judged else []),
             (Text.assemble(("whip ", QUIET), whip) if whip else Text("no whip yet", QUIET), queued),
         ],
         foot=(_foot(card), cost),
         border="yellow" if card["needs_owner"] else "",
+    )
+    return Tile(
+        name=card["name"],
+        frame=frame,
         cells=[
             name,
-            state,
+            sign,
             way_in,
             Text(str(card["round"])),
             progress(done, total, slim=True) if total else Text(),

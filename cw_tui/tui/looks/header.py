@@ -9,7 +9,7 @@ from cw_tui.client import glance
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money, span
 from cw_tui.store.status import Budget
-from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, GOOD, QUIET, clock, dotted
+from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, QUIET, clock, dotted, state
 from cw_tui.tui.scene import Scene
 from widgets.canvas import bar, clickable
 
@@ -20,7 +20,7 @@ NEARLY_SPENT = 0.8
 def title(scene: Scene, agent: str | None) -> Text:
     """It names the agent while no card does."""
     names = (Text(one_line(name, NAME_LIMIT), "bold") for name in (scene.project.name, agent or ""))
-    return dotted(Text("cw", f"bold {ACCENT}"), *names, _state(scene))
+    return dotted(Text("cw", f"bold {ACCENT}"), *names, Text.assemble(_state(scene), style="bold"))
 
 
 def alert(scene: Scene) -> Text:
@@ -45,17 +45,17 @@ def _state(scene: Scene) -> Text:
     if status["run"] is None:
         return Text("no run yet", QUIET)
     if scene.engine_died:
-        return Text("✖ engine not running", f"bold {BAD}")
+        return state("error", "engine not running")
     if status["stop_reason"] == Stop.DONE:
-        return Text("✔ done", f"bold {GOOD}")
+        return state("done")
     if reason := status["stop_reason"]:
-        return Text("■ stopped" if reason == Stop.STOPPED else f"■ stopped: {reason}", "bold")
+        return state("stopped", "" if reason == Stop.STOPPED else f"stopped: {reason}")
     if status["status"] == "paused":
-        return Text("‖ paused", ALERT)
+        return state("paused")
     if status["status"] == "waiting":
         ends = [card["until"] for card in scene.cards if card["until"] and not card["stop_reason"]]
-        return Text(f"◔ waiting until {clock(min(ends))}" if ends else "◔ waiting", ALERT)
-    return Text({"poke": "● poking", "errand": "● running, with no plan"}.get(status["mode"] or "", "● running"), GOOD)
+        return state("waiting", f"waiting until {clock(min(ends))}" if ends else "")
+    return state("running", {"poke": "poking", "errand": "running, with no plan"}.get(status["mode"] or "", ""))
 
 
 def _gauges(budget: Budget, round_cells: int, other_cells: int) -> Text:

@@ -7,7 +7,7 @@ from markdown_it.token import Token
 from rich.text import Text
 
 from adapters.text import plain
-from cw_tui.tui.looks.words import ACCENT, BLANK, QUIET, dotted, prose
+from cw_tui.tui.looks.words import ACCENT, BLANK, QUIET, diff, dotted, prose
 from widgets.pager import Line
 
 SHORT_CELL = 24
@@ -26,7 +26,8 @@ def markdown(source: str) -> list[Line]:
         if token.level == 0 and token.nesting >= 0 and lines and before.type != "heading_close":
             lines.append(BLANK)
         if token.type in ("fence", "code_block"):
-            lines += prose(token.content, head=Text("  "))
+            code = diff(token.content) if token.info == "diff" else prose(token.content)
+            lines += [Line(line.body, Text("  ")) for line in code]
         elif token.type == "tr_close" and cells:
             lines += _record(titles, cells)
             cells = []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from cw_tui.tui.looks.words import ALERT, BLANK, QUIET, brief, dotted, prose, tick
-from widgets.board import Card
+from widgets.board import Frame
 from widgets.pager import Line
 
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ def room_title(seat: SeatStatus) -> Text:
     return dotted(Text.assemble(("Room ", QUIET), brief(seat["room_name"], "bold")), brief(seat["name"]))
 
 
-def room_card(seat: SeatStatus) -> Card:
+def room_card(seat: SeatStatus) -> Frame:
     is_faulty = any(layer["ok"] is False for layer in seat["layers"].values())
-    return Card(
+    return Frame(
         title=room_title(seat),
         badge=Text(f"{'▲' if is_faulty else '●'} {seat['state']}", ALERT if is_faulty else "cyan"),
         rows=[(line.head + line.body, Text()) for line in room_lines(seat)],

@@ -16,6 +16,8 @@ from widgets.pager import Line
 GIST_START = 30
 _SOURCES = {"whip": "whip", "owner": "your whip", "poke": "poke", "mention": "Room mention"}
 _KINDS = {"error": f"bold {BAD}", "warning": ALERT, "guard": ALERT, "approval": ALERT, "stop": "bold", "wait": "yellow"}
+_LABELS = {"evidence": "verify", "plan-reload": "plan", "plan-contract": "plan", "multi-start": "start"}
+_ENDINGS = ("guard", "error", "stop", "multi-stop")
 _DELIVERY = {"queued": ("queued", "bold yellow"), "pending": ("sending", "yellow"), "blocked": ("not delivered", BAD)}
 
 
@@ -34,8 +36,11 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
         elif event["kind"] == "verdict":
             label = Text.assemble((f"round {event['round']} ", "bold"), verdict_label(cast("VerdictRecord", event)))
             lines.append(Line(Text.assemble(label, "  ", brief(event["reason"])), _time(at)))
+        elif event["kind"] in _ENDINGS and event.get("reason"):
+            label = brief(f"stop {event['reason']}", _KINDS["error" if event["kind"] == "error" else "stop"])
+            lines.append(Line(Text.assemble(label, "  ", brief(event["summary"])), _time(at)))
         else:
-            kind = event["kind"].replace("multi-", "run ")
+            kind = _LABELS.get(event["kind"], event["kind"])
             style = _KINDS.get(kind)
             summary = brief(event["summary"], "" if style else QUIET)
             lines.append(Line(Text.assemble(brief(kind, style or QUIET), "  ", summary), _time(at)))
@@ -43,16 +48,20 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
 
 
 def _without_echoes(events: Sequence[Event]) -> list[Event]:
-    """Less what repeats the verdict or the stop beside it, and the report, which has its tab."""
-    kept = [event for event in events if event["kind"] not in ("report", "poke-decision")]
-    said = [
-        f"{event.get('reason')} {event['summary']}" if event["kind"] in ("verdict", "stop") else "" for event in kept
-    ]
-    return [
-        event
-        for place, event in enumerate(kept)
-        if not (event["kind"] == "guard" and event["summary"] in " ".join(said[max(0, place - 1) : place + 2]))
-    ]
+    """The journal gives one cause as evidence, verdict, guard and stop. Here it stands once."""
+    kept: list[Event] = []
+    for event in events:
+        before = kept[-1] if kept else {"kind": ""}
+        if event["kind"] in _ENDINGS and (stop := event.get("reason")):
+            if before["kind"] in _ENDINGS and before.get("reason") == stop:
+                continue
+            said = before["reason"] if before["kind"] == "verdict" else ""
+            event = {**event, "summary": event["summary"].removeprefix(f"{stop}: ").replace(said, "")}
+        elif event["kind"] == "verdict" and before["kind"] == "evidence" and before["summary"] in event["reason"]:
+            kept.pop()
+        if event["kind"] not in ("report", "poke-decision"):
+            kept.append(event)
+    return kept
 
 
 def _time(at: float) -> Text:

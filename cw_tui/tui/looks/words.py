@@ -8,12 +8,30 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from adapters.text import one_line, plain
+from cw_tui.client import glance
 from cw_tui.store.history import VerdictRecord
 from widgets.canvas import bar
 from widgets.pager import Line
 
 GOOD, BAD, ALERT, QUIET, ACCENT = "green", "red", "bold yellow", "dim", "cyan"
 VERDICT_STYLES = {"done": f"bold {GOOD}", "continue": ACCENT, "blocked": f"bold {BAD}", "needs-human": ALERT}
+SIGNS = {
+    "needs you": (glance.NEEDS_YOU, ALERT),
+    "starting": (glance.NO_RUN, QUIET),
+    "idle": (glance.NO_RUN, ""),
+    "running": (glance.RUNNING, GOOD),
+    "working": (glance.RUNNING, ACCENT),
+    "verifying": ("◐", "magenta"),
+    "silent": ("!", ALERT),
+    "paused": (glance.PAUSED, "yellow"),
+    "interrupted": (glance.PAUSED, "yellow"),
+    "waiting": (glance.WAITING, "yellow"),
+    "limited": (glance.WAITING, "yellow"),
+    "error": ("✖", BAD),
+    "gone": ("✖", BAD),
+    "done": (glance.DONE, f"bold {GOOD}"),
+    "stopped": (glance.STOPPED, ""),
+}
 # The pager wraps a line as a whole, so a longer one is cut into pieces.
 LINE_LIMIT = 2000
 BLANK = Line(Text())
@@ -71,6 +89,11 @@ def pending(text: str) -> list[Line]:
 def clock(at: float) -> str:
     is_near = abs(at - time.time()) < 20 * 3600
     return time.strftime("%H:%M" if is_near else "%b %d %H:%M", time.localtime(at))
+
+
+def state(name: str, wording: str = "") -> Text:
+    glyph, style = SIGNS.get(name, ("?", ""))
+    return brief(f"{glyph} {wording or name}", style)
 
 
 def tick(passed: bool) -> Text:

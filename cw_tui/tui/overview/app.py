@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
-from textual.app import App, ComposeResult
-from textual.binding import Binding
-from textual.widgets import OptionList, Static
+from textual.app import ComposeResult
 
 from adapters.errors import Problem
-from adapters.text import one_line, plain
+from adapters.waiting import until_set
 from adapters.watch import FileWatcher
 from cw_tui.client import glance, projects
 from cw_tui.client.hosts import Host
 from cw_tui.client.projects import Entry
 from cw_tui.client.status_text import project_text
 from cw_tui.store.project import Project, state_home
-from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, GOOD, QUIET
-from widgets.bars import Hint, KeyBar
+from cw_tui.tui import keys
+from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, GOOD, QUIET, brief, dotted, failure, prose, warning
+from cw_tui.tui.themes import ThemedApp
+from widgets.bars import Header, KeyBar, Note
+from widgets.board import Board, Column, Tile
 from widgets.canvas import Canvas
-from widgets.pasting import clean_pastes
+from widgets.pager import Line, Pager
 
 # Nothing rings for an engine that dies, or for a pause file.
 LOCAL_SECONDS = 3
@@ -32,74 +34,58 @@ HOST_SECONDS = 10
 REST_SECONDS = 0.25
 
 STYLES = {glance.NEEDS_YOU: ALERT, projects.UNKNOWN: BAD, glance.RUNNING: ACCENT, glance.DONE: GOOD}
-HINTS = (Hint("enter", "open", "open"), Hint("j/k", "select", "move(1)"), Hint("q", "quit", "quit"))
+RANKS = {"TASKS": 1, "ROUNDS": 2, "COST": 3}
+_LABEL = re.compile(r"  \w+ +")
 
 Place = tuple[str | None, str | None]
 
 
-class Overview(App[Entry]):
-    ENABLE_COMMAND_PALETTE = False
+class Overview(ThemedApp[Entry], inherit_bindings=False):
     CSS = """
-    Screen { padding: 0 1; }
-    #tally, #headings { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    OptionList, OptionList:focus {
-        height: auto; max-height: 50%; border: none; padding: 0; background: transparent;
-        background-tint: transparent; text-wrap: nowrap; text-overflow: ellipsis; scrollbar-size-vertical: 1;
-        & > .option-list--option-highlighted { background: transparent; color: $foreground; text-style: reverse; }
-    }
-    #details { height: 1fr; border-top: solid ansi_cyan; }
+    Screen { overflow: hidden; }
+    Header, Note, KeyBar { padding: 0 1; }
+    Pager { border-top: solid $primary; }
     """
-    BINDINGS = [
-        Binding("j", "move(1)"),
-        Binding("k", "move(-1)"),
-        Binding("q,escape,ctrl+c", "quit"),
-    ]
+    BINDINGS = [*keys.bindings(keys.OVERVIEW)]
 
     def __init__(self, hosts: Sequence[Host], selected: Place | None = None, trouble: str = "") -> None:
-        super().__init__(ansi_color=True)
-        self.theme = "ansi-dark"
-        clean_pastes(plain)
-        self._hosts, self._trouble = hosts, trouble
+        super().__init__()
+        self._hosts = hosts
         self._wanted = selected
         """Where the selection goes once that project is listed, unless the owner moves it first."""
         self._machines: dict[str | None, list[Entry]] = {}
         self._entries: list[Entry] = []
-        self._rows: list[list[str]] = []
-        self._details = ""
+        self._position = 0
+        titles = [title.strip() for title in projects.table([], with_host=bool(hosts))[0][:-1]]
+        self._board = Board([Column(title, projects.NAME_LIMIT, RANKS.get(title, 0)) for title in titles])
+        self._header, self._details = Header(), Pager()
+        self._message = Note(*(failure(trouble) if trouble else ()), share=0.3)
 
     def compose(self) -> ComposeResult:
-        yield Static(id="tally")
-        yield Static(id="headings")
-        yield OptionList()
-        yield Static(id="details")
-        yield KeyBar(HINTS)
+        yield from (self._header, self._board, self._details, self._message)
+        yield KeyBar([key.hint() for key in keys.OVERVIEW])
 
     def on_mount(self) -> None:
         self.run_worker(self._follow_this_machine())
         for host in self._hosts:
             self.run_worker(self._follow(host))
-        if self._trouble:
-            self.notify(one_line(self._trouble), severity="error", markup=False)
 
-    def action_move(self, step: int) -> None:
-        choices = self.query_one(OptionList)
-        if choices.highlighted is not None:
-            choices.highlighted = max(0, min(choices.highlighted + step, len(self._entries) - 1))
+    def action_select(self, step: int) -> None:
+        self._wanted, self._position = None, max(0, min(self._position + step, len(self._entries) - 1))
+        self._message.show([])
+        self._draw()
+
+    def action_pages(self, pages: int) -> None:
+        self._details.turn(pages)
 
     def action_open(self) -> None:
         if (entry := self._selected()) and entry.status:
             self.exit(entry)
         elif entry:
-            self.notify(f"It is {entry.word}, so there is no panel to open.", markup=False)
+            self._message.show(warning(f"It is {entry.word}, so there is no panel to open."))
 
-    def on_key(self) -> None:
-        self._wanted = None
-
-    def on_option_list_option_selected(self) -> None:
-        self.action_open()
-
-    def on_option_list_option_highlighted(self) -> None:
-        self._show_details()
+    def on_board_picked(self, picked: Board.Picked) -> None:
+        self.action_select(int(picked.name) - self._position)
 
     async def on_canvas_clicked(self, event: Canvas.Clicked) -> None:
         await self.run_action(event.action)
@@ -115,9 +101,7 @@ class Overview(App[Entry]):
                     watcher.watch(list(new), rung.set)
                     watched |= new
                 await asyncio.sleep(REST_SECONDS)
-                alarm = asyncio.get_running_loop().call_later(LOCAL_SECONDS, rung.set)
-                await rung.wait()
-                alarm.cancel()
+                await until_set(rung, LOCAL_SECONDS)
 
     async def _follow(self, host: Host) -> None:
         while True:
@@ -125,8 +109,7 @@ class Overview(App[Entry]):
             await asyncio.sleep(HOST_SECONDS)
 
     def _selected(self) -> Entry | None:
-        index = self.query_one(OptionList).highlighted
-        return None if index is None else self._entries[index]
+        return self._entries[self._position] if self._entries else None
 
     def _show(self, machine: str | None, entries: list[Entry]) -> None:
         if not self.is_running:  # an answer that came while the screen was being taken down
@@ -136,35 +119,23 @@ class Overview(App[Entry]):
             self.bell()
         self._machines[machine] = entries
         self._entries = projects.by_urgency(entry for found in self._machines.values() for entry in found)
-        rows = projects.table(self._entries, with_host=bool(self._hosts))
-        if is_new or rows != self._rows:
-            self._rows = rows
-            self._draw(rows)
         places = [_place(entry) for entry in self._entries]
-        kept = [places.index(place) for place in (self._wanted, selected and _place(selected)) if place in places]
-        self.query_one(OptionList).highlighted = kept[0] if kept else 0 if places else None
+        kept = (places.index(place) for place in (self._wanted, selected and _place(selected)) if place in places)
+        self._position = next(kept, 0)
         if self._wanted in places:
             self._wanted = None
-        self._show_details()
+        self._draw()
 
-    def _draw(self, rows: list[list[str]]) -> None:
+    def _draw(self) -> None:
         awaited = [host.name for host in self._hosts if host.name not in self._machines]
-        asking = f"   asking {', '.join(awaited)}…" if awaited else ""
-        self.query_one("#tally", Static).update(
-            Text.assemble(("cw", "bold"), f" · {projects.tally(self._entries)}", (asking, QUIET))
-        )
-        self.query_one("#headings", Static).update(Text("".join(rows[0]) if self._entries else "", QUIET))
-        self.query_one(OptionList).set_options(map(_line, self._entries, rows[1:]))
-
-    def _show_details(self) -> None:
+        title = dotted(Text("cw", f"bold {ACCENT}"), Text(projects.tally(self._entries)))
+        self._header.show(title, [], brief(f"asking {', '.join(awaited)}…" if awaited else "", QUIET))
+        _, *rows = projects.table(self._entries, with_host=bool(self._hosts))
+        self._board.show([*map(_tile, range(len(rows)), self._entries, rows)], self._position)
         if entry := self._selected():
-            where = one_line(":".join(filter(None, (entry.host, entry.path))))
-            details = f"{where}\n{project_text(entry.status) if entry.status else entry.news}"
+            self._details.show(_details(entry), _place(entry))
         else:
-            details = "No project has had a run. One appears here as soon as it starts."
-        if details != self._details:
-            self._details = details
-            self.query_one("#details", Static).update(Text(details))
+            self._details.show(prose("No project has had a run. One appears here as soon as it starts.", QUIET))
 
 
 def _place(entry: Entry) -> Place:
@@ -175,11 +146,20 @@ def _needy(entries: Sequence[Entry]) -> set[Place]:
     return {_place(entry) for entry in entries if entry.recent and entry.glyph == glance.NEEDS_YOU}
 
 
-def _line(entry: Entry, cells: list[str]) -> Text:
-    state = len(cells) - len(projects.HEADINGS) + projects.HEADINGS.index("STATE")
-    style = STYLES.get(entry.glyph, "") if entry.recent else ""
-    parts = [(cell, style if column == state else "") for column, cell in enumerate(cells)]
-    return Text.assemble(*parts, style="" if entry.recent else QUIET)
+def _tile(position: int, entry: Entry, row: list[str]) -> Tile:
+    *cells, news = (Text(cell.strip(), "" if entry.recent else QUIET) for cell in row)
+    if entry.recent:
+        cells[len(row) - len(projects.HEADINGS) + projects.HEADINGS.index("STATE")].style = STYLES.get(entry.glyph, "")
+    return Tile(str(position), cells, news)
+
+
+def _details(entry: Entry) -> list[Line]:
+    """`cw status` of that project, under its place, with each fact wrapped beside its label."""
+    lines = [Line(brief(":".join(filter(None, (entry.host, entry.path))), "bold"))]
+    for line in project_text(entry.status).split("\n")[1:] if entry.status else [entry.news]:
+        label = found[0] if (found := _LABEL.match(line)) else ""
+        lines += prose(line.removeprefix(label), head=Text(label, QUIET))
+    return lines
 
 
 def open_overview(hosts: Sequence[Host]) -> None:
