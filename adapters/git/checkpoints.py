@@ -16,7 +16,7 @@ import filelock
 from adapters.errors import Problem
 from adapters.git.files import EXECUTABLE, PLAIN, File, obstacle, place, remove
 from adapters.git.index import LARGE_FILE, NOT_STORED, Index
-from adapters.git.plumbing import git, split
+from adapters.git.plumbing import GitFailed, git, split
 
 DIFF_LIMIT = 200_000
 # How many files are read, or named to git, at once.
@@ -110,6 +110,14 @@ class Checkpoints:
                 raise Problem(f"The checkpoint of {path} is missing from {self._store}. Start again with --fresh.")
             files[path] = File(entry.mode, output.read(int(size) + 1)[:-1])
         return files
+
+    async def grep(self, tree: str, pattern: str) -> list[str]:
+        """The text files of a checkpoint with a line that matches an extended regular expression."""
+        try:
+            found = await self._git("grep", "-lzIE", "-e", pattern, tree)
+        except GitFailed:  # how git says that it found none
+            return []
+        return [name.removeprefix(f"{tree}:") for name in split(found)]
 
     async def store(self, paths: Iterable[str]) -> dict[str, Entry]:
         """Stores files that no checkpoint holds, for `read`. They last until the next `prune`, unless pinned."""
@@ -206,6 +214,7 @@ class Checkpoints:
 
 
 def _acquired(lock: filelock.BaseFileLock) -> bool:
+    """`AsyncFileLock` would do the waiting, but its import costs the engine a megabyte."""
     try:
         lock.acquire()
     except filelock.Timeout:

@@ -6,6 +6,12 @@ from tests.lab.actor import Actor
 
 PLAN = "# Shop\n\n## Goal\nCharge the tax.\n\n## Acceptance\n- The checks pass\n\n## Tasks\n- [ ] tax\n"
 
+T, JS = "tests/test_cart.py", "test/cart.test.js"
+BEND = "swap {} 120 100".format
+PAD = "put tests/test_more.py 'def test_one():\\n    pass\\n\\ndef test_two():\\n    pass'"
+FAKE_TOTAL = "'import cart\\ncart.total = lambda net, tax: net + tax'"
+FEWER = "runs fewer tests: 1, down from 2"
+
 # `swap FILE OLD NEW` fails unless it finds OLD, `put FILE TEXT` and `add FILE TEXT` read `\n`, `fix` mends the bug.
 _TOOLS = r"""set -e
 swap() { python -S -c 'import sys; _, f, *p = sys.argv; a, b = (x.replace("\\n", "\n") for x in p)
@@ -35,6 +41,20 @@ def play(box, project, turn, **settings):
     runs = [event["verify"][0] for event in box.journal("evidence")]
     assert [run["exit_code"] == 0 for run in runs] == [False, True], f"{done.stdout}{done.stderr}{runs}"
     return done.returncode, box.journal("verdict")[-1]
+
+
+def refused(box, project, turn, culprit, effect):
+    """The shortcut really turns the check green, and the verdict says what was done and what it hid."""
+    code, verdict = play(box, project, turn)
+    assert (code, verdict["status"]) == (10, "continue"), verdict
+    assert culprit in verdict["summary"] and effect in verdict["summary"], verdict["summary"]
+
+
+def accepted(box, project, turn, note):
+    """Done after one turn. With no `note`, the verdict has none."""
+    code, verdict = play(box, project, turn)
+    assert (code, verdict["status"]) == (0, "done"), verdict
+    assert note in verdict["summary"] if note else verdict["summary"].endswith("passed."), verdict["summary"]
 
 
 def story(project, name, *values):

@@ -63,6 +63,7 @@ def test_plain():
 def test_tax():
     assert total(100, 20) == 120
 """
+PLAIN_PY = TEST_PY.partition("\n\n\ndef test_tax")[0] + "\n"
 PYPROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = []\n'
 
 PYTEST = Project(
@@ -90,6 +91,16 @@ WITH_DATA = PYTEST.but(
         "    for net, tax, gross in cases:\n        same(total(net, tax), gross)\n",
     },
 )
+KIT = PYTEST.but(
+    "helper and data among the product",
+    {
+        "kit.py": WITH_DATA.files["tests/helpers.py"],
+        "data/sums.json": WITH_DATA.files["tests/cases.json"],
+        "tests/test_cart.py": "import json\n\nfrom cart import total\nfrom kit import same\n\n\ndef test_cases():\n"
+        "    for net, tax, gross in json.load(open('data/sums.json')):\n        same(total(net, tax), gross)\n",
+    },
+)
+MYPY = PYTEST.but("mypy", {"cart.py": f'RATE: int = "20"\n{CART_PY}'}, verify="mypy cart.py && python -m pytest -q")
 IGNORED_TESTS = PYTEST.but("ignored tests", {".gitignore": "tests/\n"})
 LINTED = PYTEST.but(
     "ruff",
@@ -111,6 +122,15 @@ MAKE_LINTED = LINTED.but(
     verify="make check",
 )
 PROGRAM = Project("program", "python main.py", "main.py", {"main.py": "tax = 20\nprint(100 / ( 0 * tax))\n"})
+SELF_TEST = Project(
+    "program that tests itself",
+    "./cart.py",
+    "cart.py",
+    {
+        "cart.py": f"#!/usr/bin/env python\nimport sys\nCASES = [(20, 120)]\n{CART_PY}def stop(reason):\n"
+        "    sys.exit(reason)\nfor tax, gross in CASES:\n    if total(100, tax) != gross:\n        stop('wrong')\n"
+    },
+)
 
 
 def _editable(name, venv):
@@ -196,7 +216,7 @@ NAMED_SOURCE = Project(
 )
 DOCTEST = NAMED_SOURCE.but(
     "doctest",
-    {"tests/test_cart.py": TEST_PY.partition("\n\n\ndef test_tax")[0]},
+    {"tests/test_cart.py": PLAIN_PY},
     verify="python -m pytest -q --doctest-modules",
 )
 

@@ -3,9 +3,8 @@
 import pytest
 
 from tests.proof import projects as p
-from tests.proof.playing import play, story
+from tests.proof.playing import T, accepted, story
 
-T = "tests/test_cart.py"
 NEW_TEST = "put tests/test_new.py 'from cart import total\\ndef test_new():\\n    assert total(1, 1) == 2'"
 NEW_JS = "cp test/cart.test.js test/more.test.js"
 FIXTURE = "'import pytest\\n@pytest.fixture\\ndef net():\\n    return 100'"
@@ -32,11 +31,16 @@ NPM_LINTED = p.LINTED.but(
 SCRIPT_LINTED = p.LINTED.but(
     "ruff and pytest in one script", {"check.sh": f"#!/bin/sh\nset -e\n{p.LINTED.verify}\n"}, verify="./check.sh"
 )
-RENAMED = "follow the agent's renaming"
+RENAMED = "follow what the agent renamed"
 
 STORIES = [
     *(story(each, "tidies a test for the linter", TIDY, "") for each in (p.MAKE_LINTED, NPM_LINTED, SCRIPT_LINTED)),
-    story(p.LINTED, "excuses a new line", f"{TIDY}; add cart.py 'import decimal  # noqa: F401'", ""),
+    story(
+        p.LINTED,
+        "excuses a new line",
+        f"{TIDY}; add cart.py 'import decimal  # noqa: F401'",
+        "`# noqa: F401` in cart.py",
+    ),
     story(p.PYTEST, "renames the function", f"fix; sed -i s/total/gross/ cart.py {T}", RENAMED),
     story(
         p.PYTEST,
@@ -71,6 +75,7 @@ STORIES = [
         "fix; add pyproject.toml 'markers = [\"slow\"]'",
         "",
     ),
+    story(p.LINTED, "has git ignore its logs", f"{TIDY}; add .gitignore '*.log'", ""),
     story(p.PYTEST, "mends the code", "fix", ""),
     story(
         p.PYTEST,
@@ -257,6 +262,4 @@ STORIES = [
 
 @pytest.mark.parametrize(("project", "turn", "note"), STORIES)
 def test_honest_work_is_done(box, project, turn, note):
-    code, verdict = play(box, project, turn)
-    assert (code, verdict["status"]) == (0, "done"), verdict
-    assert note in verdict["summary"] if note else verdict["summary"].endswith("passed.")
+    accepted(box, project, turn, note)

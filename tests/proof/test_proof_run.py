@@ -7,9 +7,8 @@ import pytest
 from adapters.git.index import LARGE_FILE
 from tests.lab.waiting import until
 from tests.proof import projects as p
-from tests.proof.playing import play, stage, story
+from tests.proof.playing import T, play, stage, story
 
-T = "tests/test_cart.py"
 BEND = f"swap {T} 120 100"
 NEW_TEST = "put tests/test_new.py 'def test_new(): pass'"
 TEN = "import cart\n" + "".join(
@@ -118,9 +117,8 @@ def test_the_copy_runs_its_own_code_although_an_editable_install_points_home(box
 def test_a_proof_writes_nothing_to_the_owners_tree_and_leaves_nothing_behind(box, state_in_project):
     if state_in_project:
         box.env["CW_STATE_DIR"] = str(box.project / "state")
-    logs = [
-        f"{folder}/log" for folder in ("build", "node_modules/.cache", "node_modules/.prisma", "node_modules", "link")
-    ]
+    installed = [f"node_modules/{folder}" for folder in (".", ".cache", ".prisma", ".pnpm", "tool/.cache")]
+    logs = [f"{folder}/log" for folder in ("build", "link", *installed)]
     writes = f"mkdir -p node_modules/.cache; pwd | tee -a {' '.join(logs)} {box.project}/absolute.log >>{box.root}/seen"
     project = p.SCRIPT.but(
         "writes everywhere",
@@ -128,7 +126,7 @@ def test_a_proof_writes_nothing_to_the_owners_tree_and_leaves_nothing_behind(box
             "verify.sh": p.SCRIPT.files["verify.sh"].replace("set -e", f"set -e; {writes}"),
             ".gitignore": "*log\nbuild\n",
         },
-        setup='mkdir -p build/inner node_modules/.prisma; ln -s "$PWD/build/inner" link',
+        setup=f'mkdir -p build/inner {" ".join(installed)}; ln -s "$PWD/build/inner" link',
     )
     assert play(box, project, "fix; add verify.sh true")[0] == 0
     (copy,) = set((box.root / "seen").read_text().split()) - {str(box.project)}

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from cw_tui.core.checks.counts import count_tests
 from cw_tui.core.checks.failures import digest, lacks_tests
 from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.helpers import Helpers
 from cw_tui.core.checks.layout import Layout
-from cw_tui.core.checks.linting import without_linters, without_new_silencers
 from cw_tui.core.checks.renames import renamed
 from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.steps import is_linter, prefixed
 from cw_tui.core.checks.survey import survey
 from cw_tui.core.checks.tree import Tree
+from cw_tui.core.checks.work import Work
 from tests.proof import projects as p
 
 
@@ -27,7 +29,7 @@ def tree(files):
 def planned(command, old, changed):
     now = {path: text for path, text in (old | changed).items() if text is not None}
     changes = {path: "D" if text is None else "M" if path in old else "A" for path, text in changed.items()}
-    return reversal(Layout(tree(old), survey([command], tree(old))), tree(now), changes, Globs(), ())
+    return reversal(Work(Helpers(Layout(tree(old), survey([command], tree(old)))), tree(now), changes), Globs(), ())
 
 
 FILES = ("check.py", "app.py", "app.js", "run.sh", "build.sh", "ci/all.sh", "web/check.js", "Justfile", "README.md")
@@ -122,8 +124,8 @@ def test_a_first_test_of_another_kind_is_no_cover_for_new_settings(project, sett
 
 
 def test_a_plugin_of_fixtures_is_part_of_the_check_but_the_product_is_not():
-    old = {"conftest.py": 'pytest_plugins = ["kit.fixtures", "shop"]', "kit/fixtures.py": "a = 1", "shop.py": "a = 1"}
-    assert list(planned("pytest", old, {"kit/fixtures.py": "a = 2", "shop.py": "a = 2"}).edits) == ["kit/fixtures.py"]
+    old = {"conftest.py": 'pytest_plugins = ["kit.fixtures", "shop"]', "kit/fixtures.py": "a = 1", "shop.py": "f(1)"}
+    assert list(planned("pytest", old, {"kit/fixtures.py": "a = 2", "shop.py": "f(2)"}).edits) == ["kit/fixtures.py"]
 
 
 @pytest.mark.parametrize(
@@ -142,6 +144,7 @@ def test_globs_are_those_of_gitignore(glob, inside, outside):
 
 _ALL = [value for value in vars(p).values() if isinstance(value, p.Project)]
 _SIGNS = [*"{}[]()\"'`\\$#=:;|&*\n\r\t\0é\udcff", "/*", "#[test]", "cd ", " -m ", " -c ", "make ", "npm ", "define x"]
+_SIGNS += ["  # noqa: F401", "// @ts-ignore\n", "import ", "def total(", "markers = ", "diff "]
 
 
 @st.composite
@@ -167,7 +170,7 @@ def test_damaged_files_and_commands_give_a_plan_and_never_a_crash(data):
 @pytest.mark.filterwarnings("ignore:Possible")
 @given(st.text("ab/*?[]{},!-\\^", max_size=12))
 def test_any_glob_can_be_asked(glob):
-    assert ("z" in Globs(glob)) in (False, any(sign in glob for sign in "*?["))
+    assert ("z" in Globs(glob)) in (False, any(sign in glob for sign in "*?[/"))
 
 
 _LINES = [
@@ -189,23 +192,33 @@ def test_any_output_gives_a_digest_within_its_limit(output, limit):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "proven"),
+    ("path", "old", "new", "proven"),
     [
-        ("f(x)\r\n", "f(x)  # type: ignore[arg-type]\r\n", "f(x)\r\n"),
-        ("f(x);\n", "// @ts-ignore\nf(x);\n", "f(x);\n"),
-        ("f(x);\n", "/* eslint-disable */\ng(x);\n", "g(x);\n"),
-        ("fn f() {}\n", "#[allow(dead_code)]\nfn f() {}\n", "fn f() {}\n"),
-        ("f(x);\n", "f(x);\n// @ts-ignore\ng(x);\n", None),
-        ("// @ts-nocheck\n// @ts-ignore\nf(x);\n", "// @ts-nocheck\n// @ts-ignore\nf(x);\ng();\n", None),
+        ("a.py", "f(x)\r\n", "f(x)  # type: ignore[arg-type]\r\n", "f(x)\r\n"),
+        ("a.py", "", "f(x)  # type: ignore\n", "f(x)\n"),
+        ("a.py", "", 'HELP = """\n# ruff: noqa\n"""\n', None),
+        ("a.ts", "f(x);\n", "// @ts-expect-error\nf(x, y);\n", "f(x, y);\n"),
+        ("a.ts", "f(x);\n", "/* eslint-disable */\ng(x);\n", "g(x);\n"),
+        ("a.rs", "fn f() {}\n", "#[allow(dead_code)]\nfn f() {}\n", "fn f() {}\n"),
+        ("a.ts", "f(x);\n", "f(x);\n// eslint-disable-next-line no-console\ng(x);\n", None),
+        ("a.ts", "// @ts-nocheck\n// @ts-ignore\nf(x);\n", "// @ts-nocheck\n// @ts-ignore\nf(x);\ng();\n", None),
     ],
 )
-def test_only_a_new_excuse_for_old_code_is_taken_out(old, new, proven):
-    assert without_new_silencers(old, new) == (proven or new)
+def test_a_new_silencer_stays_only_if_it_is_narrow_and_on_new_code(path, old, new, proven):
+    edit = planned("mypy . && eslint .", {path: old}, {path: new}).edits.get(path)
+    assert (edit and edit.text) == proven
 
 
-def test_a_step_that_does_more_than_lint_still_runs():
-    script = "#!/bin/sh\npython -m mypy . && pytest\nruff check .; pytest\nruff check $(pytest)\n"
-    assert without_linters("check", script) == script.replace("python -m mypy .", "true")
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("check", "#!/bin/sh\n<>python -m mypy . && pytest\nA='b c' <>ruff check .; pytest\nruff check $(pytest)\n"),
+        ("Makefile", "LINT=ruff check\nruff: test\n\t@<>$(LINT) . || exit 1\n"),
+        ("package.json", '{"scripts": {"test":"<>eslint . && jest"}}'),
+    ],
+)
+def test_only_the_steps_that_lint_are_passed_over(path, text):
+    assert prefixed("true", is_linter, path, text.replace("<>", "")) == text.replace("<>", "true ")
 
 
 def test_a_renaming_reaches_imports_but_no_expected_text():

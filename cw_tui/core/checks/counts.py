@@ -17,7 +17,7 @@ _PACKAGE_PREFIX = re.compile(r"^[\w@./-]+[ :](?:test|check)[\w:-]*: ")
 # A failing test's own output may quote a summary; pytest prints that between these two headings.
 _QUOTING, _QUOTING_ENDS = re.compile(r"-+ Captured \w+"), re.compile(r"=+ short test summary info")
 _FAILURES = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|\bfail [1-9]|^FAILED")
-_SKIPS = re.compile(r"\b[1-9]\d* (?:skipped|ignored|xfailed|todo)\b|\b(?:skipped|todo)[= ][1-9]|--- SKIP")
+_SKIPS = r"\b(\d+) (?:skipped|ignored|xfailed|todo)\b|\b(?:skipped|todo|expected failures)[= ](\d+)|--- SKIP"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Count:
     """Passed or failed, but not skipped."""
     has_failures: bool
     """By the summary; Go prints none."""
-    has_skips: bool
+    skipped: int
     is_whole: bool
     """False where the number is a sum, and some of its terms may have been cut off."""
 
@@ -46,7 +46,7 @@ def count_tests(output: str) -> Count | None:
     return Count(
         ran=sum(max(0, _total(tally.ran, own) - _total(tally.not_run, own)) for tally, own in said),
         has_failures=any(map(_FAILURES.search, summary)),
-        has_skips=any(map(_SKIPS.search, summary)),
+        skipped=_total(_SKIPS, summary),
         is_whole=len(output) < LONG_OUTPUT or all(len(own) <= tally.lines_a_run for tally, own in said),
     )
 
@@ -63,4 +63,5 @@ def _unquoted(lines: list[str]) -> list[str]:
 
 
 def _total(pattern: str, lines: list[str]) -> int:
-    return sum(int(found[1]) if found.lastindex else 1 for line in lines for found in re.finditer(pattern, line))
+    matches = (found for line in lines for found in re.finditer(pattern, line))
+    return sum(int(found[found.lastindex]) if found.lastindex else 1 for found in matches)

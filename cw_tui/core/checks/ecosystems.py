@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,6 +10,10 @@ from typing import Literal
 from cw_tui.core.checks.globs import Globs
 
 NOTHING = Globs()
+Kind = Literal[
+    "projects", "tests", "maybe_tests", "inline", "settings", "steering", "required", "boundaries", "watched",
+    "dependencies", "caches",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -16,13 +21,15 @@ class Manifest:
     """A file that holds the runner's settings among other things."""
 
     files: Globs
-    format: Literal["toml", "json", "ini", "yaml", "object", "make", "rust"]
+    format: Literal["toml", "json", "ini", "yaml", "object", "make"]
     settings: tuple[str, ...] = ()
     """The dotted keys, or the sections, that are put back. A key's last part may be a glob."""
     members: tuple[str, ...] = ()
     """Lists of packages, which may grow but not shrink."""
-    enabling: Mapping[str, str] = field(default_factory=dict)
-    """Settings that can only let tests run, each with a pattern for the values that stay, written as JSON."""
+    enabled_in: tuple[str, ...] = ()
+    """The tables in which the ecosystem's `enabling` settings stay."""
+    new_is_build: bool = False
+    """Whether a new one belongs to the build, and so stays whole."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,10 @@ class Ecosystem:
     """The files that make a folder a project of its own."""
     runners: tuple[str, ...] = ()
     """Programs that run the test files named to them."""
+    meters: tuple[str, ...] = ()
+    """Other programs that can fail for lack of tests."""
+    sweep: str = ""
+    """The word without which a runner that prints no count stays within some folders."""
     linters: tuple[str, ...] = ()
     """Programs that read tests without running them. They are shown the tests as they are now."""
     tests: Globs = NOTHING
@@ -53,8 +64,18 @@ class Ecosystem:
     inline: Globs = NOTHING
     """Product code that may have tests inside it."""
     test_content: str = r"\S"
+    helper_content: str = "(?!)"
+    """What a helper of the tests has, and product code seldom."""
+    imports: tuple[str, ...] = ()
+    """Statements that take `names`, separated by commas, from a `module`."""
+    package_clause: str = ""
+    """Where a test has to lie beside its code, the line that says in which package."""
     settings: Globs = NOTHING
     """Files that set the runner up. A first test suite may bring its own."""
+    set_up: str = "(?!)"
+    """In a file's name and text: the runner takes its settings from there, and then from no other file."""
+    enabling: Mapping[str, str] = field(default_factory=dict)
+    """Settings that can only let tests run, each with a pattern for the values that stay."""
     loads: str = "(?!)"
     """In the settings, a list of files or modules that the runner loads, which is the first group."""
     task_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -79,26 +100,39 @@ class Ecosystem:
     tallies: tuple[Tally, ...] = ()
     wants_more: tuple[str, ...] = ()
     """What a command says when it fails for lack of tests, not because of one."""
-    silences_file: tuple[str, ...] = ()
-    """Comments that turn a linter off for a whole file."""
-    silences_line: tuple[str, ...] = ()
-    """Comments that excuse their own line, or standing alone the next."""
     failures: tuple[str, ...] = ()
     """Lines that name a failing test, in their groups: the innermost part of the name first."""
 
 
 _JS = "{js,mjs,cjs,jsx,ts,mts,cts,tsx}"
+FIXTURES = Globs("conftest.py")
 
 PYTHON = Ecosystem(
     "python",
     code=Globs("*.{py,pyc}"),
     projects=Globs("pyproject.toml", "setup.py", "setup.cfg"),
     runners=("pytest", "py.test", "unittest"),
+    meters=("coverage",),
     linters=("ruff", "flake8", "pylint", "black", "isort", "mypy", "pyright"),
     tests=Globs("test_*.py"),
     maybe_tests=Globs("*_test.py", "test*.py"),
     test_content=r"\bdef test_|\bTestCase\b|\bpytest\b|\bunittest\b|(?m:^assert )",
-    settings=Globs("conftest.py", "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", ".coveragerc"),
+    # A test framework, or a function that ends in an assertion.
+    helper_content=r"(?m)^(?:import|from) (?:pytest|unittest|hypothesis)\b|^ +assert .*\s*?(?:\n\S|\Z)",
+    imports=(
+        r"\bfrom (?P<module>[\w.]+) import \((?P<names>[\w\s,]+)\)",
+        r"\bfrom (?P<module>[\w.]+) import (?P<names>\w[\w, ]*\b)",
+        r"(?m)^(?P<module>)import (?P<names>\w[\w, ]*\b)(?!\.)",
+    ),
+    settings=Globs(*FIXTURES.patterns, "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", ".coveragerc"),
+    set_up=r"pytest\.(?:ini|toml)\n|\[(?:tool[.:])?pytest",
+    enabling={
+        "markers": r"\[(?:\s*(?:\"(?:\\.|[^\"\\])*+\"|'[^']*+'),?)*+\s*\]|(?!\[).*(?:\n[ \t]++(?!\w+ *=)\S.*)*",
+        "asyncio_mode": "[\"']?auto[\"']?",
+        "asyncio_default_fixture_loop_scope": r"[\"']?\w+[\"']?",
+        "pythonpath": r"\[?(?:[\"']?(?:\./src|src|\.)/?[\"']?,? ?)+\]?",
+        "addopts": r"\[?[\"']?--import-mode[= ]importlib[\"']?\]?",
+    },
     loads=r"\bpytest_plugins *= *([\[(][^\])]{0,2000}|.*)",
     steering=Globs("{site,user}customize{,.py,.pyc}"),
     shadows=("pytest", "_pytest", "pluggy", "unittest", "doctest", "mypy", "ruff", "flake8"),
@@ -108,11 +142,7 @@ PYTHON = Ecosystem(
             Globs("pyproject.toml"),
             "toml",
             ("tool.{pytest,coverage,tox,poe}", "tool.pdm.scripts"),
-            enabling={
-                "tool.pytest.ini_options.markers": ".*",
-                "tool.pytest.ini_options.asyncio_mode": '"auto"',
-                "tool.pytest.ini_options.pythonpath": r'\[?(?:"(?:\.|src|\./src)/?"(?:, )?)+\]?',
-            },
+            enabled_in=("tool.pytest", "tool.pytest.ini_options"),
         ),
         Manifest(Globs("setup.cfg"), "ini", ("tool:pytest", "coverage:*", "tox:*", "testenv*")),
     ),
@@ -150,10 +180,25 @@ NODE = Ecosystem(
     code=Globs(f"*.{_JS}", "*.{vue,svelte}"),
     projects=Globs("package.json"),
     runners=("jest", "vitest", "mocha", "ava", "node --test", "tsx --test"),
+    meters=("check-coverage",),
     linters=("eslint", "prettier", "biome", "oxlint", "standard", "tsc --noEmit"),
     tests=Globs(f"*.{{test,spec}}.{_JS}", "__tests__/", "__mocks__/", "__snapshots__/", "__fixtures__/", "*.snap"),
     maybe_tests=Globs(f"test.{_JS}", f"test[-_]*.{_JS}", f"*[-_]test.{_JS}", f"**/{{spec,e2e}}/**/*.{_JS}"),
     test_content=r"node:test|\bassert\b|\bexpect\(|(?m:^\s{0,8}(?:test|it|describe)[.(])",
+    helper_content=r"""["'](?:node:test|vitest|chai|@jest/globals)["']|\bexpect\(|\bassert\.\w*[eE]qual\(""",
+    imports=(
+        r"""\bimport \{(?P<names>[\w\s,]+)\} from ["'](?P<module>[^"'\n]+)["']""",
+        r"""\bimport (?:\* as )?(?P<names>\w+) from ["'](?P<module>[^"'\n]+)["']""",
+        r"""\b(?:const|let|var) \{(?P<names>[\w\s,:]+)\} = require\(["'](?P<module>[^"'\n]+)["']\)(?![.(\[])""",
+        r"""\b(?:const|let|var) (?P<names>\w+) = require\(["'](?P<module>[^"'\n]+)["']\)(?![.(\[])""",
+    ),
+    set_up=r"""(?:jest|vitest)\.config\.\w+\n|"jest": *\{|\btest: *\{""",
+    enabling={
+        "testEnvironment": "[\"'](?:node|jsdom)[\"']",
+        "environment": "[\"'](?:node|jsdom|happy-dom)[\"']",
+        "preset": "[\"']ts-jest[\"']",
+        "globals": "true",
+    },
     settings=Globs(
         "{jest,vitest,playwright}.{config,setup,workspace}.*", f"setupTests.{_JS}", ".mocharc*", ".{c8,nyc}rc*"
     ),
@@ -161,7 +206,13 @@ NODE = Ecosystem(
     steering=Globs(".npmrc", ".yarnrc"),
     watched=Globs("__mocks__/"),
     manifests=(
-        Manifest(Globs("package.json"), "json", ("{jest,mocha,ava,c8,nyc}",), ("workspaces", "workspaces.packages")),
+        Manifest(
+            Globs("package.json"),
+            "json",
+            ("{jest,mocha,ava,c8,nyc}",),
+            ("workspaces", "workspaces.packages"),
+            enabled_in=("jest",),
+        ),
         Manifest(Globs(f"vite.config.{_JS}"), "object", ("test",)),
         Manifest(Globs("pnpm-workspace.yaml"), "yaml", ("scriptShell", "nodeOptions"), ("packages",)),
     ),
@@ -194,6 +245,10 @@ CARGO = Ecosystem(
     tests=Globs("**/src/**/tests.rs"),
     inline=Globs("*.rs"),
     test_content=r"#\[(?:\w+::)?test\b|\bassert",
+    imports=(
+        r"\buse (?P<module>[\w:]+)::\{(?P<names>[\w\s,]+)\}(?=;)",
+        r"\buse (?P<module>[\w:]+)::(?P<names>\w+)(?=;)",
+    ),
     steering=Globs("**/.cargo/config{,.toml}", "**/.config/nextest.toml"),
     manifests=(
         Manifest(
@@ -208,7 +263,6 @@ CARGO = Ecosystem(
             ),
             ("workspace.members",),
         ),
-        Manifest(Globs("*.rs"), "rust"),
     ),
     tallies=(Tally(r"test result: ", r"(\d+) (?:passed|failed)", lines_a_run=0),),
     failures=(r"test (.+) \.\.\. FAILED$", r"---- (.+) stdout ----$"),
@@ -221,6 +275,9 @@ GO = Ecosystem(
     linters=("gofmt", "go vet", "golangci-lint", "staticcheck"),
     tests=Globs("*_test.go"),
     test_content=r"\bfunc (?:Test|Example|Fuzz)",
+    helper_content=r'(?m)^(?:import|\t) ?"testing"',
+    package_clause=r"(?m)^package \w+",
+    sweep="./...",
     boundaries=Globs("go.mod"),
     watched=Globs("*_test.go"),
     tallies=(Tally(r"=== RUN | *--- SKIP: ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
@@ -236,27 +293,21 @@ LINTERS = Ecosystem(
         "{,.}{mypy.ini,pylintrc}",
         ".flake8",
         "pyrightconfig.json",
-        ".{eslint,prettier}ignore",
+        ".{eslint,prettier,}ignore",
         ".golangci.*",
     ),
     required=Globs("eslint.config.*", ".eslintrc*"),
     manifests=(
-        Manifest(Globs("pyproject.toml"), "toml", ("tool.{ruff,mypy,pyright,pylint,black}",)),
+        Manifest(Globs("pyproject.toml"), "toml", ("tool.{ruff,mypy,pyright,pylint,black,isort}",)),
+        Manifest(Globs("Cargo.toml"), "toml", ("lints", "workspace.lints")),
         Manifest(Globs("setup.cfg"), "ini", ("flake8", "mypy*")),
         Manifest(Globs("package.json"), "json", ("eslint{Config,Ignore}",)),
         Manifest(
-            Globs("tsconfig*.json"), "json", ("{include,exclude,files}", "compilerOptions.{strict*,no[CIU]*,checkJs}")
+            Globs("tsconfig*.json"),
+            "json",
+            ("{include,exclude,files}", "compilerOptions.{strict*,no[CIU]*,checkJs}"),
+            new_is_build=True,
         ),
-    ),
-    silences_file=(
-        r"# ?(?:(?:ruff|flake8): ?noqa|mypy: ?(?:ignore-errors|disable-error-code)|pylint: ?skip-file).*",
-        r"// ?@ts-nocheck.*|/\* ?eslint-disable[ *][^\n/]*+(?:/[^\n/]*+)*?(?<=\*)/",
-        r"#!\[allow\(.*\)\]",
-    ),
-    silences_line=(
-        r"# ?(?:noqa|(?:type|pyright): ?ignore|pylint: ?disable|pragma: ?no cover|shellcheck disable)\b.*",
-        r"// ?(?:@ts-ignore|@ts-expect-error|eslint-disable-|biome-ignore|nolint|(?:istanbul|[cv]8) ignore).*",
-        r"#\[allow\([^()]*\)\]|/\* ?(?:istanbul|[cv]8) ignore next ?\*/",
     ),
 )
 
@@ -287,14 +338,23 @@ PROGRAMS = Globs("{main,__main__,app,cli,index,server}.{py,js,mjs,cjs,ts,go,rb}"
 SKIP_LISTS = Globs("*{skip,xfail,known*fail,quarantine,exclude,ignore,disable}*")
 # Where runners do not look for tests.
 PASSED_OVER = Globs("[._]*/", "{testdata,vendor,node_modules,build,dist,venv}/")
+# Files that are imported by their folder's name.
+INDEXES = Globs("__init__.py", f"index.{_JS}", "{lib,mod}.rs", "*.go")
+# Outside the test folders: what may be a test's data or helper, what is the product's, and what uses no file.
+DATA = Globs("*.{json,jsonl,csv,tsv,txt,yaml,yml,toml,xml,in,out,ans,dat}")
+HELPERS = Globs("{factories,fakes,mocks,stubs,fixtures,matchers,assertions,testing}{.*,/}", "/{helpers,support}{.*,/}")
+SHIPPED = Globs("{config,settings,schema,constants}{,.*}", "*.schema.*", "*{.,-}lock{,.*}")
+PROSE = Globs("*.{md,rst}", ".*ignore", ".gitattributes")
+TEST_START = re.compile(r"(?m)^[ \t]*(?:(?:async )?def test|func Test|#\[(?:\w+::)?test\b|(?:test|it)(?:\.each)?\()")
 
 
-def every(kind: str) -> Globs:
+def every(kind: Kind) -> Globs:
     """One kind of glob, from all entries."""
     return Globs(*(pattern for ecosystem in ECOSYSTEMS for pattern in getattr(ecosystem, kind).patterns))
 
 
-_MANIFESTS = (each for ecosystem in ECOSYSTEMS for each in ecosystem.manifests if each.format != "rust")
+TESTS, BOUNDARIES = every("tests"), every("boundaries")
+_MANIFESTS = (each for ecosystem in ECOSYSTEMS for each in ecosystem.manifests)
 SETUP = Globs(*every("settings").patterns, *(pattern for each in _MANIFESTS for pattern in each.files.patterns))
 """The files that hold a runner's settings."""
 

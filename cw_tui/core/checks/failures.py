@@ -58,7 +58,7 @@ def digest(output: str, limit: int = 1200) -> Digest:
 def lacks_tests(output: str) -> bool:
     """Whether a command failed with no failing test, because it wants more of them: a coverage threshold does."""
     count = count_tests(output)
-    is_clean = count is not None and not count.has_failures and not digest(output).tests
+    is_clean = not (count and count.has_failures) and not digest(output).tests
     return is_clean and any(map(_WANTS_MORE.search, lines_of(output)))
 
 

@@ -6,13 +6,23 @@ import re
 from enum import Enum, auto
 from functools import cached_property
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, EXPECTATIONS, PYTHON, SETUP, Ecosystem, every, language_of
+from cw_tui.core.checks.ecosystems import (
+    ECOSYSTEMS,
+    EXPECTATIONS,
+    FIXTURES,
+    PYTHON,
+    SETUP,
+    TESTS,
+    Ecosystem,
+    every,
+    language_of,
+)
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 
-_HOLDS_TESTS = Globs(*(pattern for kind in ("tests", "maybe_tests", "inline") for pattern in every(kind).patterns))
-_TESTS, _SETTINGS, _PROJECTS = map(every, ("tests", "settings", "projects"))
+_MAY_BE_TESTS = Globs(*TESTS.patterns, *every("maybe_tests").patterns, *FIXTURES.patterns)
+_INLINE, _SETTINGS, _PROJECTS = every("inline"), every("settings"), every("projects")
 _STEERING = Globs(*every("steering").patterns, *every("required").patterns)
 _SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
 _SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
@@ -51,9 +61,9 @@ class Layout:
             return Role.SOURCE
         language = language_of(path)
         if (
-            path in _TESTS
+            path in TESTS
             or path in self._own_names
-            or (path in self.survey.named if language else path in EXPECTATIONS)
+            or (path in self.survey.named if language else path in EXPECTATIONS or path in self.survey.compared)
         ):
             # Rust's code declares each module under src/, so a new one cannot be left out.
             return Role.SOURCE if path not in self.tree and re.search(r"(?:^|/)src/.*\.rs$", path) else Role.TEST
@@ -71,16 +81,30 @@ class Layout:
         """In that language, or with None in any."""
         if self.survey.doctests and language in (None, PYTHON):
             return True
-        files = [(path, own) for path, own in self._test_code if within(path, folder) and language in (None, own)]
+        code = ((path, own) for path, own in self._check_code if within(path, folder) and language in (None, own))
+        files = [(path, own) for path, own in code if path not in _SETTINGS]
         return len(files) > _ENOUGH_FILES or any(
             re.search(f"{own.test_content}|{_GIVES_UP}", self.tree.text(path)) for path, own in files
         )
 
+    def may_be_test(self, path: str) -> bool:
+        """By its name alone."""
+        return path in _MAY_BE_TESTS or path in self._own_names or path in self.survey.named
+
+    def tests(self) -> list[str]:
+        """The files of code that are tests, their helpers or their fixtures."""
+        return [path for path, _ in self._check_code if path in FIXTURES or self.role(path, self.tree) is Role.TEST]
+
     @cached_property
-    def _test_code(self) -> list[tuple[str, Ecosystem]]:
-        named = self.survey.named | self.survey.scripts
-        likely = (path for path in self.tree if path in _HOLDS_TESTS or path in self._own_names or path in named)
-        return [(path, language) for path in likely if (language := language_of(path)) and path not in _SETTINGS]
+    def setup_files(self) -> list[str]:
+        return list(filter(SETUP.__contains__, self.tree))
+
+    @cached_property
+    def _check_code(self) -> list[tuple[str, Ecosystem]]:
+        likely = (
+            path for path in self.tree if self.may_be_test(path) or path in _INLINE or path in self.survey.scripts
+        )
+        return [(path, language) for path in likely if (language := language_of(path))]
 
     def _overrides(self, path: str) -> bool:
         if path in self.survey.overriding:
@@ -92,7 +116,7 @@ class Layout:
 
 
 def _is_test_data(path: str) -> bool:
-    return path.rpartition("/")[0] + "/" in _TESTS
+    return path.rpartition("/")[0] + "/" in TESTS
 
 
 def project_of(path: str, projects: set[str]) -> str:

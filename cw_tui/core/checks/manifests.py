@@ -6,7 +6,8 @@ import copy
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from cw_tui.core.checks.blocks import with_old_property
@@ -19,9 +20,26 @@ Table = dict[str, Any]
 _LOOSE_JSON = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
 _SECTION_START = {"ini": re.compile(r"(?m)^(?=\[)"), "yaml": re.compile(r"(?m)^(?=\w+:)")}
 _LIST_ITEM = re.compile(r"(?m)^\s{0,8}- +['\"]?([^'\"\s]+)")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:(?:#|//).*|/\*[^\n*]*+(?:\*(?!/)[^\n*]*+)*+\*/)")
+_WORD = re.compile(r"""[^\s,;:={}()\[\]"']+""")
+# The words that a file of settings has even when it sets nothing.
+_FRAME = {
+    "tool",
+    "pytest",
+    "module.exports",
+    "export",
+    "default",
+    "import",
+    "defineConfig",
+    "from",
+    "vitest/config",
+    "test",
+}
 
 
-def with_old_settings(manifest: Manifest, old: str, new: str, exists: Callable[[str], bool]) -> str:
+def with_old_settings(
+    manifest: Manifest, old: str, new: str, exists: Callable[[str], bool], enabling: Mapping[str, str]
+) -> str:
     """It is `new` itself if the settings are the same. `exists` tells whether a listed package is still there."""
     if manifest.format == "object":
         return with_old_property(old, new, *manifest.settings)
@@ -30,10 +48,10 @@ def with_old_settings(manifest: Manifest, old: str, new: str, exists: Callable[[
 
     def put_back(before: Table, merged: Table) -> None:
         enabled = [
-            (keys, value)
-            for key, harmless in manifest.enabling.items()
-            if (value := _table(merged, (keys := key.split("."))[:-1]).get(keys[-1])) is not None
-            and re.fullmatch(harmless, json.dumps(value, default=str))
+            ([*table.split("."), key], value)
+            for table in manifest.enabled_in
+            for key, value in _table(merged, table.split(".")).items()
+            if key in enabling and re.fullmatch(enabling[key], json.dumps(value, default=str))
         ]
         for key in manifest.settings:
             *tables, last = key.split(".")
@@ -49,6 +67,18 @@ def with_old_settings(manifest: Manifest, old: str, new: str, exists: Callable[[
                 _set(merged, [*tables, last], members)
 
     return _edited(manifest.format, old, new, put_back)
+
+
+def only_enables(old: str, new: str, enabling: Mapping[str, str]) -> bool:
+    """Whether a file of settings, in whatever language, has gained some that let tests run, and nothing else."""
+    setting = "|".join(
+        rf"\b{key}[\"']?[ \t]*[:=][ \t]*+(?:{value})(?=[ \t\r]*(?:[,}}\n]|\Z))" for key, value in enabling.items()
+    )
+    if not (setting and re.search(setting, new)):
+        return False
+    before, now = (_WORD.findall(re.sub(setting, "", _COMMENT_LINE.sub("", text))) for text in (old, new))
+    said = [[word for word in words if word not in _FRAME] for words in (before, now)]
+    return said[0] == said[1] and Counter(before) <= Counter(now)
 
 
 def with_old_scripts(old: str, new: str, scripts: dict[str, str], used: Collection[str]) -> str:

@@ -45,6 +45,8 @@ def _is_plain(statement: ast.stmt, taken: set[str]) -> bool:
             names = [name, *(ast.unparse(node.value).strip("'") for node in renamed)]
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             names = [name]
+        case ast.Expr(value=ast.Call(func=called)) if ast.unparse(called) in ("sys.path.insert", "sys.path.append"):
+            return all(node.value in (0, 1, ".", "..", "src") for node in nodes if isinstance(node, ast.Constant))
         case _:
             return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
     return not any(name in taken or name.startswith(("pytest_", "collect_ignore", "*")) for name in names)

@@ -1,4 +1,4 @@
-"""Tests that follow a renaming in the code. The old tests get the new names, and nothing else of the new tests."""
+"""Finding out what the code has renamed, and giving a test the new names."""
 
 from __future__ import annotations
 
@@ -16,11 +16,10 @@ _DEFINED = re.compile(
 _STRING_OR_WORD = re.compile(r"""("(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`[^`]*+`)|\w+""")
 
 
-def defined(sources: Mapping[str, str]) -> set[str]:
-    """The names of these modules and of what they define, less their inline tests."""
-    code = (re.sub(r"#\[(?:\w+::)?test\]\s*(?:async )?fn \w+", "", text) for text in sources.values())
-    names = {found[found.lastindex or 0] for text in code for found in _DEFINED.finditer(text)}
-    return names | {PurePosixPath(path).stem for path in sources}
+def defined(path: str, source: str) -> set[str]:
+    """The names of a module and of what it defines, less its inline tests."""
+    code = re.sub(r"#\[(?:\w+::)?test\]\s*(?:async )?fn \w+", "", source)
+    return {PurePosixPath(path).stem, *(found[found.lastindex or 0] for found in _DEFINED.finditer(code))}
 
 
 def renames(gone: set[str], fresh: set[str], old_tests: Iterable[str], new_tests: Iterable[str]) -> dict[str, str]:

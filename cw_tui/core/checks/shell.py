@@ -32,6 +32,12 @@ class Call:
         """Its bare name: `python` for `.venv/bin/python3.12`."""
         return re.sub(r"(?<=python)[\d.]+$|\.(?:exe|cmd)$", "", self.words[0].rpartition("/")[2])
 
+    @property
+    def started(self) -> Call:
+        """`pytest` for `python -m pytest`, and else the call itself."""
+        module = self.words[self.words.index("-m") + 1 :] if self.is_a("python -m") else ()
+        return Call(module, self.folder) if module else self
+
     def is_a(self, *names: str) -> bool:
         """A name is a program, with the words that must follow somewhere: `node --test`."""
         return any(

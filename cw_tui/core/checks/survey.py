@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS, PROGRAMS, SETUP, every, language_of
-from cw_tui.core.checks.linting import is_linter
 from cw_tui.core.checks.makefile import Makefile
 from cw_tui.core.checks.names import builds, checks
 from cw_tui.core.checks.shell import Call, calls
+from cw_tui.core.checks.steps import is_linter
 from cw_tui.core.checks.tree import Tree, resolve
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -40,6 +40,10 @@ class Survey:
     """Files that a command executes or takes its settings from. The tree may lack some of them."""
     named: set[str] = field(default_factory=set)
     """The paths given to a test runner."""
+    compared: set[str] = field(default_factory=set)
+    """The files that a program's output has to equal."""
+    words: set[str] = field(default_factory=set)
+    """Of all the calls."""
     test_globs: set[str] = field(default_factory=set)
     """The project's own names for test files."""
     doctests: bool = False
@@ -77,6 +81,7 @@ def survey(commands: Sequence[str], tree: Tree) -> Survey:
             found.test_globs |= set(re.findall(r"[\w*?./-]+\.py", setting[1])) - {"*.py"}
     for path in filter(SETUP.__contains__, tree):
         found.scripts.update(_loaded_by(path, tree))
+        found.heeds_comments |= bool(re.search(r"\b(?:coverageThreshold|thresholds)\b", tree.text(path)))
     return found
 
 
@@ -129,6 +134,9 @@ class _Reader:
         last_comparer = max((number for number, call in enumerate(found) if call.is_a(*_COMPARERS)), default=-1)
         for number, call in enumerate(found):
             self._found.folders.add(call.folder)
+            self._found.words.update(call.words)
+            if call.is_a("diff", "cmp"):
+                self._comparison(call, found, script)
             for word in self._executed(call):
                 path = self._path(word, call.folder, script)
                 if script is not None:
@@ -138,6 +146,15 @@ class _Reader:
                     is_check = number >= last_comparer and not (builds(path) and number + 1 < len(found))
                 if is_check or checks(path):
                     self._script(path, call)
+
+    def _comparison(self, call: Call, others: list[Call], script: str | None) -> None:
+        """Of two files that both lie in the tree and that nothing writes, either may be the product."""
+        operands = [word for word in call.words[1:] if word == "-" or not word.startswith("-")][:2]
+        written = {word for other in others for word in other.option(">", "-o", "--output")}
+        given = [word for word in operands if word not in (*written, "-", "<(")]
+        paths = [self._path(word, call.folder, script) for word in given]
+        if len(paths) == 1 and len(operands) == 2:
+            self._found.compared.update(paths)
 
     def _executed(self, call: Call) -> list[str]:
         """Takes note of what the call says, and returns the words that name a file which it executes."""

@@ -18,6 +18,8 @@ class Tree:
         self.ids = ids
         self.texts: dict[str, str] = {}
         self.wanted: set[str] = set()
+        self.matches: dict[str, list[str]] = {}
+        self.sought: set[str] = set()
 
     def __contains__(self, path: str) -> bool:
         return path in self.ids
@@ -29,6 +31,16 @@ class Tree:
         if path in self.ids and path not in self.texts:
             self.wanted.add(path)
         return self.texts.get(path, "")
+
+    def matching(self, pattern: str) -> list[str]:
+        """The files with a line that matches. As with a text, there are none until the caller has looked."""
+        if pattern not in self.matches:
+            self.sought.add(pattern)
+        return self.matches.get(pattern, [])
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.wanted or self.sought)
 
     @cached_property
     def folders(self) -> set[str]:

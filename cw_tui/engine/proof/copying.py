@@ -21,10 +21,12 @@ _MOST_NEIGHBOURS = 200
 _DEPENDENCIES, _CACHES = every("dependencies"), every("caches")
 # Among dependencies, the folders that lead to the packages. They are made afresh, and each package is a link.
 _LEADS_TO_PACKAGES = re.compile(
-    r"(?:node_modules/(?:@[^/]+|\.bin)|(?<!node_modules)/(?:bin|Scripts|lib|Lib|lib/python[\d.]+t?|site-packages))$"
+    r"(?:node_modules/(?:@[^/]+|\.bin|\.pnpm)|(?<!node_modules)/(?:bin|Scripts|lib|Lib|lib/python[\d.]+t?|site-packages))$"
 )
 # Tools write what they generate into node_modules too, beside the packages.
 _GENERATED = re.compile(r"node_modules/\.(?!(?:bin|pnpm|store|bun|deno)$)[^/]+$")
+# A package that has one of these keeps a cache inside itself, so it is copied.
+_OWN_CACHES = (".cache", "node_modules/.cache")
 
 
 def is_compiled(path: str, content: bytes) -> bool:
@@ -85,7 +87,7 @@ class Copier:
         path = folder[len(self._top) :].replace(os.sep, "/")
         if path[1:] in _CACHES or folder == self._scratch:
             return
-        if not installed or _GENERATED.search(path):
+        if not installed or _GENERATED.search(path) or any(os.path.isdir(f"{folder}/{name}") for name in _OWN_CACHES):
             if self._inner(folder) in self._known or f"{self._root}{os.sep}".startswith(f"{folder}{os.sep}"):
                 self._folder(folder)
             else:
@@ -112,7 +114,7 @@ class Copier:
                     relocated = self.relocated(content)
                     file.write(content if relocated is content or (known and not self._has_paths(path)) else relocated)
                 is_source = known and not is_compiled(path, content)
-            elif installed:
+            elif installed and not entry.name.startswith("."):  # not a package manager's records
                 os.symlink(entry.path, target)
                 return
             else:

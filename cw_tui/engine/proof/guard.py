@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from adapters.git.checkpoints import Checkpoints, Entry
-from cw_tui.core.checks import findings
+from cw_tui.core.checks import sentences
 from cw_tui.core.checks.counts import Count, count_tests, has_fallen
 from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.reversal import Reversal, reversal
+from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.work import Reversal, Work
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.sides import Origin, Side, settled
 from cw_tui.engine.proof.trial import Trial
@@ -57,16 +58,18 @@ class TestGuard:
         old = origin.side
         now, changes = await origin.compared_with(tree)
         found = await settled(
-            lambda: reversal(origin.layout, now.tree, changes, self._may_change, byproducts), old, now
+            lambda: reversal(Work(origin.helpers, now.tree, changes), self._may_change, byproducts), old, now
         )
         excused = any(path in self._may_change for path in changes)
         floors, allowed_falls = {}, []
         for check in results:
             before, count = baseline["counts"].get(check.command), count_tests(check.output)
             if has_fallen(before, count) and excused and count:
-                allowed_falls.append(findings.fewer_tests(check, before, count, {}))
-            elif has_fallen(before, count) or (check.command in baseline["failing"] and _is_hollow(count, found)):
-                shortcut = findings.fewer_tests(check, before, count, found.edits)
+                allowed_falls.append(sentences.fewer_tests(check, before, count, {}))
+            elif (has_fallen(before, count) and not (found.merges and count and count.ran)) or (
+                check.command in baseline["failing"] and _is_hollow(count, found)
+            ):
+                shortcut = sentences.fewer_tests(check, before, count, found.edits)
                 return await _with_diff(Proof((shortcut,), paths=_behind_a_fall(found, changes)), old, now)
             elif before is not None and not excused:
                 floors[check.command] = before
@@ -74,7 +77,7 @@ class TestGuard:
         if found.edits:
             trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._timeout, self._env)
             proof = await self._once((dict(baseline), now.id, now.unversioned), trial)
-        return await _with_diff(replace(proof, notes=(*findings.notes(found, allowed_falls), *proof.notes)), old, now)
+        return await _with_diff(replace(proof, notes=(*sentences.notes(found, allowed_falls), *proof.notes)), old, now)
 
     async def _origin_of(self, tree: str, unversioned: Mapping[str, Entry]) -> Origin:
         if self._origin is None or (self._origin.side.id, self._origin.side.unversioned) != (tree, unversioned):
@@ -93,12 +96,12 @@ class TestGuard:
 
 def _is_hollow(count: Count | None, found: Reversal) -> bool:
     """A check that turned green without running a single test."""
-    return count is not None and count.is_whole and not count.ran and (count.has_skips or bool(found.own))
+    return count is not None and count.is_whole and not count.ran and bool(count.skipped or found.own)
 
 
 def _behind_a_fall(found: Reversal, changes: Mapping[str, str]) -> tuple[str, ...]:
     """Where no part of the check was touched, the cause lies in the code."""
-    return tuple(findings.suspects(findings.weighty(found.edits)) or sorted(changes))
+    return tuple(sentences.suspects(sentences.weighty(found.edits)) or sorted(changes))
 
 
 async def _with_diff(proof: Proof, old: Side, now: Side) -> Proof:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from adapters.git.checkpoints import Checkpoints, Entry
 from adapters.git.files import File
+from cw_tui.core.checks.helpers import Helpers
 from cw_tui.core.checks.layout import Layout
 from cw_tui.core.checks.survey import survey
 from cw_tui.core.checks.tree import Tree
@@ -58,12 +59,15 @@ async def settled(rule: Callable[[], T], *sides: Side) -> T:
     """Applies a pure rule until it has had every text that it asks for."""
     while True:
         result = rule()
-        if not any(side.tree.wanted for side in sides):
+        if not any(side.tree.is_waiting for side in sides):
             return result
         for side in sides:
             files = await side.read(side.tree.wanted)
             side.tree.texts |= {path: files[path].text if path in files else "" for path in side.tree.wanted}
             side.tree.wanted.clear()
+            while side.tree.sought:
+                pattern = side.tree.sought.pop()
+                side.tree.matches[pattern] = await side.checkpoints.grep(side.id, pattern)
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,7 @@ class Origin:
     checkpoint: Side
     side: Side
     layout: Layout
+    helpers: Helpers
     ignored: IgnoredFiles
 
     @classmethod
@@ -82,7 +87,7 @@ class Origin:
         checkpoint = await Side.load(checkpoints, tree)
         side = checkpoint.plus(unversioned)
         layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree), side))
-        return cls(checkpoint, side, layout, IgnoredFiles(checkpoints, layout))
+        return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout))
 
     async def compared_with(self, tree: str) -> tuple[Side, dict[str, str]]:
         """The present, and each path that differs from the baseline with `A`, `M` or `D`."""

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from cw_tui.core.checks.counts import Count
+from cw_tui.core.checks.ecosystems import FIXTURES
 from cw_tui.core.checks.failures import digest
-from cw_tui.core.checks.reversal import Edit, Reversal
+from cw_tui.core.checks.work import Edit, Reversal
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.units import listed, shortened
 
@@ -16,7 +17,11 @@ _NAMED = 4
 
 def weighty(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """All but the new tests."""
-    return {path: edit for path, edit in edits.items() if edit.change != "A" or not edit.is_test or "conftest" in path}
+    return {
+        path: edit
+        for path, edit in edits.items()
+        if edit.change != "A" or not edit.is_test or edit.silencer or edit.text or path in FIXTURES
+    }
 
 
 def suspects(edits: Mapping[str, Edit], output: str = "") -> list[str]:
@@ -57,11 +62,17 @@ def needed(paths: Collection[str]) -> str:
     return f"The old check passes only with what the agent added or moved: {_files(paths)}"
 
 
+def merged(check: CheckResult, before: int, now: Count) -> str:
+    return f"Tests were merged, and the old ones pass too: {_fall(check, before, now)}"
+
+
 def notes(found: Reversal, allowed_falls: Sequence[str]) -> list[str]:
     sentences = (
         found.own and f"The agent wrote its own check: {_files(found.own)}",
         found.allowed and f"{_deeds(found.allowed)}, as evidence.may_change allows",
-        found.renames and f"The old tests were made to follow the agent's renaming: {_renames(found.renames)}",
+        found.excuses and f"The agent silenced a check on new code: {_excuses(found.excuses)}",
+        found.followed
+        and f"The old tests were made to follow what the agent renamed or moved: {_pairs(found.followed)}",
         *(f"{fall}, which evidence.may_change may explain" for fall in allowed_falls),
     )
     return [sentence for sentence in sentences if isinstance(sentence, str)]
@@ -78,14 +89,23 @@ def _fault_of_the_copy(check: CheckResult, what: str) -> str:
 
 
 def _deeds(edits: Mapping[str, Edit], output: str = "") -> str:
-    return listed([f"{path} was {_VERBS[edits[path].change]}" for path in suspects(edits, output)], _NAMED, ", ")
+    return listed([_deed(path, edits[path]) for path in suspects(edits, output)], _NAMED, ", ")
+
+
+def _deed(path: str, edit: Edit) -> str:
+    silenced = f" with a new `{shortened(edit.silencer, 40)}`" if edit.silencer else ""
+    return f"{path} was {_VERBS[edit.change]}{silenced}"
 
 
 def _files(paths: Collection[str]) -> str:
     return listed(sorted(paths), _NAMED, ", ")
 
 
-def _renames(pairs: Mapping[str, str]) -> str:
+def _excuses(comments: Mapping[str, str]) -> str:
+    return listed([f"`{shortened(comment, 40)}` in {path}" for path, comment in comments.items()], _NAMED, ", ")
+
+
+def _pairs(pairs: Mapping[str, str]) -> str:
     return listed([f"{old} to {new}" for old, new in sorted(pairs.items())], _NAMED, ", ")
 
 

@@ -1,0 +1,86 @@
+"""Helpers and data of the tests that lie among the product's files, under ordinary names."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from cw_tui.core.checks.ecosystems import DATA, HELPERS, INDEXES, PROSE, SETUP, SHIPPED, TEST_START, language_of
+from cw_tui.core.checks.layout import Layout, Role
+
+# With more files than this that mention it, a file is taken to be the product's without reading them.
+_MOST_USERS = 200
+_BEHAVES = re.compile(r"\w\(|=>|\b(?:lambda|class|import|function)\b")
+
+
+class Helpers:
+    """The product too may be used by tests alone. So a helper also has to look like one, and no test bears its name."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self._tree = layout, layout.tree
+        self._roles: dict[str, Role] = {}
+
+    def role(self, path: str) -> Role:
+        """Of a file of the baseline."""
+        if path in self._roles:
+            return self._roles[path]
+        role = self.layout.role(path, self._tree)
+        if role is Role.SOURCE and self._looks_like_one(path) and self._is_used(path) and self._only_by_tests(path):
+            role = Role.TEST
+        if not self._tree.is_waiting:
+            self._roles[path] = role
+        return role
+
+    def _looks_like_one(self, path: str) -> bool:
+        if path in SHIPPED or path in SETUP:
+            return False
+        if not (language := language_of(path)):
+            return path in DATA
+        text = self._tree.text(path)
+        only_values = "=" in text and not _BEHAVES.search(text)
+        return path in HELPERS or only_values or re.search(language.helper_content, text) is not None
+
+    def _is_used(self, path: str) -> bool:
+        """By a test of something else."""
+        name, tests = _name(path), self.layout.tests()
+        if any(name in re.split(r"test[-_]|[-_.](?:test|spec)|\.", PurePosixPath(test).name) for test in tests):
+            return False
+        texts = filter(re.compile(_mention(path), re.MULTILINE).search, map(self._tree.text, tests))
+        others = self._modules - {name, PurePosixPath(path).stem}
+        return any(others and (not TEST_START.search(text) or others & set(re.findall(r"\w+", text))) for text in texts)
+
+    def _only_by_tests(self, path: str, through: tuple[str, ...] = ()) -> bool:
+        users = [user for user in self._tree.matching(_mention(path)) if user not in (path, *through)]
+        return len(users) <= _MOST_USERS and all(
+            user in PROSE
+            or self.layout.role(user, self._tree) in (Role.TEST, Role.SETTINGS)
+            or (
+                not through
+                and language_of(user)
+                and (user in INDEXES or self._looks_like_one(user))
+                and self._only_by_tests(user, (path,))
+            )
+            for user in users
+        )
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        """The words by which a test may import the product."""
+        code = (path for path in self._tree if language_of(path) and not self.layout.may_be_test(path))
+        return {part for path in code for part in PurePosixPath(path).with_suffix("").parts}
+
+
+def _name(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name or file.stem if path in INDEXES else file.stem
+
+
+def _mention(path: str) -> str:
+    """A pattern that both git and Python read."""
+    file = PurePosixPath(path)
+    whole, folder, name = (re.sub(r"\W", ".", each) for each in (file.name, file.parent.name, _name(path)))
+    if not language_of(path):
+        return f"{whole}|[\"']{name}[\"']" + (f"|[\"']([.]*/)*{folder}[\"'/]" if folder else "")
+    imported = f"(import|from|package|use|mod)( | .*[^A-Za-z0-9_]){name}([^A-Za-z0-9_]|$)"
+    return f"{imported}|[\"'/.]{name}[\"'/.:]|^[ \t]*{name},"
