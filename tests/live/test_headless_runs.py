@@ -87,7 +87,8 @@ def test_a_failed_login_needs_a_human_and_overload_only_backs_off(box, name):
 def test_two_agents_at_a_usage_limit_wait_for_the_reset_in_turn_and_spend_no_round(box):
     models = {}
     for name in BOTH:
-        models[name] = box.real_agent(name, [*[short_usage_limit(name, 4)] * 2, *task("one", "two")])
+        limits = [short_usage_limit(name, 6), short_usage_limit(name, 0)]
+        models[name] = box.real_agent(name, [*limits, *task("one", "two")])
         box.write(f"{name}/PLAN.md", PLAN)
     use_a_plan(box)
     agents = [{"name": name, "adapter": name, "cwd": name, **ANY_COMMAND[name]} for name in BOTH]
@@ -100,7 +101,7 @@ def test_two_agents_at_a_usage_limit_wait_for_the_reset_in_turn_and_spend_no_rou
         parked = box.journal("wait", path=f".cyber/agents/{name}/journal.jsonl")[0]
         refused, refused_again, *rest = map(json.loads, model.log.read_text().splitlines())
         assert parked["summary"].startswith("limited") and len(rest) == 2
-        assert refused_again["at"] >= refused["at"] + 4 + 1 + 2 * position
+        assert refused_again["at"] >= refused["at"] + 6 + 1 + 2 * position
 
 
 @pytest.mark.parametrize("name", BOTH)
