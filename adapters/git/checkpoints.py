@@ -19,6 +19,7 @@ from adapters.git.index import LARGE_FILE, NOT_STORED, Index
 from adapters.git.plumbing import GitFailed, git, split
 
 DIFF_LIMIT = 200_000
+CUT_NOTE = "\n[the rest of the diff is left out]\n"
 # How many files are read, or named to git, at once.
 _BATCH = 100
 # A round asks for the same few pairs of trees several times.
@@ -90,7 +91,7 @@ class Checkpoints:
         text = output.decode(errors="replace")
         for sign in "+-":
             text = text.replace(f"\n{sign}Subproject commit ", f"\n{sign}A large or unreadable file, not stored: ")
-        return text if len(output) <= limit else text.rpartition("\n")[0] + "\n[the rest of the diff is left out]\n"
+        return text if len(output) <= limit else text.rpartition("\n")[0] + CUT_NOTE
 
     async def entries(self, tree: str) -> dict[str, Entry]:
         """Every file of a checkpoint."""
