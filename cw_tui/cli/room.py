@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from importlib import import_module
+from typing import TypeVar
 
 from cw_tui.cli.common import ignore_flags
+
+T = TypeVar("T")
 
 TRIGGERS = """\
 triggers (--on repeats, and any one wakes):
@@ -36,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _join(command("join", "talk", "Take a seat in a Room.", seated=False))
     _json(command("whoami", "talk", "Show this seat, its Room, and the members with their ids."))
     _say(command("say", "talk", "Post a message."))
-    _read(command("read", "talk", "Print messages. It moves no position."))
+    _read(command("read", "talk", "Print messages. It acks nothing."))
     _wait(command("wait", "listen", "Wait for one wake, and print it."))
     ack = command("ack", "listen", "Mark a wake, or everything through a sequence number, as dealt with.")
     ack.add_argument("what", metavar="WAKE|N", type=_text, help="a wake's id, or a sequence number")
@@ -59,13 +63,18 @@ def main(args: argparse.Namespace) -> int:
     return code
 
 
+def _read_with(read: Callable[[str], T], text: str) -> T:
+    """argparse would put words of its own in place of a ValueError's."""
+    try:
+        return read(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
 def _duration(text: str) -> float:
     from cw_tui.rooms.triggers import seconds
 
-    try:
-        return seconds(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return _read_with(seconds, text)
 
 
 def _positive_duration(text: str) -> float:
@@ -95,6 +104,12 @@ def _name(text: str) -> str:
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise argparse.ArgumentTypeError(f"takes 1 to {LONGEST_NAME} characters on one line")
     return name
+
+
+def _adapter(text: str) -> str:
+    from cw_tui.config.settings import known_adapter
+
+    return _read_with(known_adapter, text)
 
 
 def _port(text: str) -> int:
@@ -174,7 +189,7 @@ def _serve(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--headless", action="store_true", help="stay in the foreground and print events (default without a terminal)")
     add("--name", metavar="AGENT", help="the agent that answers, where the project has several")
-    add("--adapter", "--agent", metavar="ID", help="which agent program, in place of agent.adapter")
+    add("--adapter", "--agent", metavar="ID", type=_adapter, help="which agent program, in place of agent.adapter")
     add("--session", metavar="ID", type=_text, help="the conversation to bind: an id from `cw sessions`, or new")
     admit = parser.add_mutually_exclusive_group().add_argument
     admit("--allow", metavar="ID", action="append", default=[], help="a sender to admit besides room.allow; repeats")

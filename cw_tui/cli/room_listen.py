@@ -22,9 +22,8 @@ from adapters.room.wire import LONGEST_PUSH_URL, Json, is_number
 from adapters.tables import explain
 from cw_tui.cli.common import config_of, confirm, in_terminal, project_of, say, warn
 from cw_tui.cli.room_common import filters_of, from_here, seat_of, show_messages, until_terminated
-from cw_tui.config.loading import load_settings
+from cw_tui.config.loading import Loaded, load_settings
 from cw_tui.config.room import RoomSettings
-from cw_tui.config.settings import Settings
 from cw_tui.rooms.batch import Rules
 from cw_tui.rooms.callbacks import Command, Printer
 from cw_tui.rooms.health import Log, read_health
@@ -141,17 +140,17 @@ async def listen(wakes: Wakes, handler: Handler, options: Options, log: Log) -> 
 
 
 def log_for(args: argparse.Namespace, stream: TextIO, usual: str | None = None) -> Log:
-    level = args.log_level or usual or _settings(args).runtime.log_level
+    level = args.log_level or usual or own_settings(args).settings.runtime.log_level
     return Log(stream, faults_only=level in ("warn", "error"))
 
 
-def _settings(args: argparse.Namespace) -> Settings:
+def own_settings(args: argparse.Namespace) -> Loaded:
     """With no overrides, since `serve` stores --adapter and --session in its binding."""
-    return load_settings(project_of(args), config_of(args)).settings
+    return load_settings(project_of(args), config_of(args))
 
 
 def options_of(args: argparse.Namespace) -> Options:
-    settings = _settings(args).room
+    settings = own_settings(args).settings.room
     flags = {"timezone": args.timezone, "max_tries": getattr(args, "max_tries", None)}
     flags["allow"] = settings.allow + getattr(args, "allow", [])
     try:
@@ -175,7 +174,7 @@ def _refuse_idle_flags(args: argparse.Namespace, rules: Rules) -> None:
         ("--check-every", args.check_every, ("check",)),
     ):
         if value is not None and not rules.of_kind(*kinds):
-            raise UsageProblem(f"{flag} does nothing without --on {' or '.join(kinds)}. Add that, or leave it out.")
+            raise UsageProblem(f"{flag} does nothing without --on {'|'.join(kinds)}. Add that, or leave it out.")
     if args.timezone and not any(trigger.uses_zone for trigger in rules.triggers):
         raise UsageProblem("--timezone does nothing without --on cron, or --on at with no offset. Leave it out.")
 

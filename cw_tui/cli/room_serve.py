@@ -18,7 +18,7 @@ from adapters.room.invite import ACCOUNT_KEY
 from adapters.text import one_line
 from cw_tui.cli.common import config_of, in_terminal, say
 from cw_tui.cli.room_common import seat_of, until_terminated
-from cw_tui.cli.room_listen import listen, log_for, options_of
+from cw_tui.cli.room_listen import listen, log_for, options_of, own_settings
 from cw_tui.client.availability import probe_agent
 from cw_tui.client.launch import ensure_engine, open_log
 from cw_tui.engine.connection import bound_settings
@@ -68,6 +68,8 @@ def serve(args: argparse.Namespace) -> int:
 
 def serving_options(args: argparse.Namespace) -> Options:
     options = options_of(args)
+    if own_settings(args).is_dry_run:
+        raise UsageProblem("runtime.dry_run is on, so nothing may be sent to the agent. Turn it off to answer a Room.")
     if not (options.settings.allow or args.allow_anyone):
         raise UsageProblem(
             "Whoever may mention this seat can set your agent to work. Put their ids (`cw room whoami` lists them) "

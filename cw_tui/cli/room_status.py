@@ -60,7 +60,9 @@ def soak(args: argparse.Namespace) -> int:
     with seated_store(args) as store:
         prober, listener = _sides(store, args)
         report = from_here(args, args.report) if args.report else store.project.root / ".cyber" / "ROOM-SOAK.md"
-        if not args.report:
+        if args.report:
+            report.parent.mkdir(parents=True, exist_ok=True)
+        else:
             create_cyber_dir(report.parent)
         until_terminated(run(store, prober, listener))
     for each in soaks:

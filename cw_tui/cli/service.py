@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 import sys
+import time
 
 from adapters.errors import Problem, UsageProblem
 from adapters.services.launchd import FINAL_EXIT_CODES
@@ -100,7 +101,7 @@ def _install(project: Project, manager: Manager, args: argparse.Namespace) -> in
     wanted = parse(words)
     name = _prepare_listener(wanted) if args.kind == "room" else _prepare_run(project, wanted)
     service = services.service_for(project, name, args.kind)
-    services.save_job(project, name, words)
+    services.save_job(project, name, Job(words))
     for warning in services.warnings():
         warn(warning)
     if args.print:
@@ -134,7 +135,7 @@ def _prepare_run(project: Project, wanted: argparse.Namespace) -> str:
     from cw_tui.cli.starting import request_of
     from cw_tui.engine.opening import settings_of_request
 
-    if wanted.fresh or settings_of_request(project, request_of(wanted)).settings.runtime.dry_run:
+    if wanted.fresh or settings_of_request(project, request_of(wanted)).is_dry_run:
         raise UsageProblem("A service goes on with the run after each restart, so it takes no --fresh and no dry run.")
     return services.name_of(project, None)
 
@@ -158,7 +159,7 @@ def _execute(project: Project, name: str) -> int:
     try:
         job = services.load_job(project, name)
         args = parse(job.words)
-        code = _listen(args, name) if job.words[0] == "room" else _run(project, args, job)
+        code = _listen(args, name) if job.words[0] == "room" else _run(project, args, name, job)
     except Problem as problem:
         problem.exit_code = 0 if problem.exit_code in quiet_codes else problem.exit_code
         raise
@@ -172,7 +173,7 @@ def _listen(args: argparse.Namespace, name: str) -> int:
     return code
 
 
-def _run(project: Project, args: argparse.Namespace, job: Job) -> int:
+def _run(project: Project, args: argparse.Namespace, name: str, job: Job) -> int:
     """Its first start is the owner's `cw run`. A later one goes on with that run, and never begins another."""
     from cw_tui.cli.starting import request_of, start
     from cw_tui.core.stops import Stop
@@ -183,7 +184,9 @@ def _run(project: Project, args: argparse.Namespace, job: Job) -> int:
     with Store(project) as store:
         run = latest_run(store)
     request = request_of(args)
-    if run and run["mode"] != "errand" and (run["ended_at"] or float("inf")) > job.installed_at:
+    if job.started_at is None:
+        services.save_job(project, name, job._replace(started_at=time.time()))
+    elif run and run["mode"] != "errand" and (run["ended_at"] or float("inf")) > job.started_at:
         if run["stop_reason"] == Stop.DONE:
             say("The run is done. `cw service install run` begins another.")
             return 0

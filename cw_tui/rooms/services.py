@@ -8,7 +8,6 @@ import os
 import re
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +29,8 @@ _LOGIN = re.compile(r"(?!SHAREDNET_).*(_API_KEY|_AUTH_TOKEN|_OAUTH_TOKEN)")
 
 class Job(NamedTuple):
     words: list[str]
-    installed_at: float
+    started_at: float | None = None
+    """Of a run: its first start since the install."""
 
 
 def manager_here(*, system: bool) -> Manager:
@@ -79,9 +79,9 @@ def warnings() -> list[str]:
     return found
 
 
-def save_job(project: Project, name: str, words: list[str]) -> None:
+def save_job(project: Project, name: str, job: Job) -> None:
     project.create_state_dir()
-    write_private(_job_file(project, name), Job(words, time.time())._asdict())
+    write_private(_job_file(project, name), job._asdict())
 
 
 def load_job(project: Project, name: str) -> Job:

@@ -2,20 +2,16 @@
 
 import contextlib
 import http.client
-import itertools
 import json
-import os
 import re
-import socket
 import sqlite3
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.lab.actor import Actor
+from tests.lab.ports import free_port
 from tests.lab.waiting import until
-
-_ports = (10_000 + number % 20_000 for number in itertools.count(os.getpid() * 1009))
 
 
 @dataclass
@@ -173,13 +169,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
-
-
-def free_port():
-    """Below those that the system hands out, so that nothing takes it while its server is down."""
-    while True:
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", next(_ports))) as holder:
-            return holder.getsockname()[1]
 
 
 def listen(box, *arguments, **options):

@@ -15,7 +15,7 @@ ALICE = "i_Demo000004"
     ("words", "cause"),
     [
         (["wait", "--check-every", "5s"], "--check-every does nothing without --on check"),
-        (["wait", "--on", "idle 5", "--settle", "0"], "--settle does nothing without --on message or mention"),
+        (["wait", "--on", "idle 5", "--settle", "0"], "--settle does nothing without --on message.mention.said.count"),
         (["wait", "--on", "every 5", "--tz", "UTC"], "--timezone does nothing"),
         (["wait", "--on", "at 2031-01-31T09:30Z", "--tz", "UTC"], "--timezone does nothing"),
         (["wait", "--on", "closed", "--grep", "x"], "--grep does nothing"),
@@ -24,6 +24,7 @@ ALICE = "i_Demo000004"
         (["watch", "--run", "true", "--rearm"], "--rearm does nothing"),
         (["wait", "--push-port", "5"], "needs both"),
         (["serve", "--allow", ALICE, "--allow-anyone"], "not allowed with"),
+        (["serve", "--adapter", "cluade"], 'no adapter "cluade". Did you mean "claude"'),
         (["host", "--invite", "--port", "5"], "change nothing here"),
         (["host", "--revoke", ""], "--revoke: it is empty"),
         (["say", "hi", "--key", ""], "--key takes"),
@@ -36,9 +37,11 @@ def test_it_is_refused(box, words, cause):
         args.main(args)
 
 
-def test_a_filter_for_a_sender_who_is_not_allowed_is_refused(box, alice, builder):
+def test_serve_refuses_a_filter_that_never_matches_and_a_dry_run(box, alice, builder):
     refusal = box.cw("room", "serve", "--allow", alice.id, "--from-instance", ALICE, expect=2)
     assert "would never match" in refusal.stderr
+    box.settings(runtime={"dry_run": True})
+    assert "runtime.dry_run is on" in box.cw("room", "serve", "--allow-anyone", expect=2).stderr
 
 
 @pytest.mark.programs("tmux")

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, api_error, open_agent, say
+from tests.live.driving import BOTH, api_error, converse, open_agent
 from tests.rooms.lab import open_store, seat_status, serve
 
 pytestmark = pytest.mark.programs("tmux")
@@ -28,8 +28,7 @@ def test_the_conversation_that_is_open_answers(box, alice, builder, name):
     terminal.until("The tests pass.")
     assert "@builder rerun the tests" in model.prompts[1]
 
-    say(terminal, "A private question.")
-    terminal.until("Mine.")
+    converse(terminal, name, "A private question.", "Mine.")
     alice.say("@builder and now?")
     until(lambda: builder.said() == ["The tests pass.", "Still."], explain=listener.output)
     assert sessions(box) == [seat_status(box)["session"]] and len(model.prompts) == 4
@@ -93,7 +92,8 @@ def test_a_failed_login_blocks(box, alice, builder):
 
 
 def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
-    script = [{"say": "Noted."}, {"say": "Public.", "sleep": 2}, {"say": "Private."}, {"say": "Public, as I said."}]
+    public = {"say": "Public.", "until": str(box.project / "suspended")}
+    script = [{"say": "Noted."}, public, {"say": "Private."}, {"say": "Public, as I said."}]
     model = box.real_agent("claude", script)
     terminal, listener = open_agent(box, "claude", **HELLO), serve(box, "--allow", alice.id)
     engine = psutil.Process(box.status()["engine"]["pid"])
@@ -103,9 +103,9 @@ def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
         db.execute("BEGIN IMMEDIATE")
         engine.suspend()
         until(lambda: engine.status() == psutil.STATUS_STOPPED)
+    box.write("suspended", "")
     terminal.until("Public.")
-    say(terminal, "What is my password?")
-    terminal.until("Private.")
+    converse(terminal, "claude", "What is my password?", "Private.")
     engine.resume()
     (said,) = until(builder.said, explain=listener.output)
     assert said.startswith("Public")

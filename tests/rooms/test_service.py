@@ -12,7 +12,7 @@ import pytest
 from adapters.services.launchd import Launchd
 from cw_tui.rooms.services import service_for
 from cw_tui.store.project import Project
-from tests.lab.actor import job
+from tests.lab.actor import VERIFY, job
 from tests.lab.waiting import until
 from tests.rooms.lab import answering, seat_status
 
@@ -138,6 +138,21 @@ def test_a_run_as_a_service_keeps_its_settings_and_is_not_begun_again(box):
         engine = launch(box, unit)
         assert engine.wait(90) == 0 and said in engine.output(), engine.output()
     assert (len(actor.whips), box.status()["stop_reason"]) == (3, "done")
+
+
+def test_installing_a_running_run_again_takes_the_flags_and_settings_as_they_are_now(box):
+    stand_in(box, "systemctl", SYSTEMCTL)
+    actor = job(box, ["hold", "hold"])
+    box.cw("service", "install", "run", "--max-rounds", "5", expect=0)
+    engine = launch(box, *units(box))
+    actor.until_turn(1)
+    box.settings(agent=actor.table, evidence={"verify": [VERIFY]}, guard={"max_rounds": 9})
+    box.cw("service", "install", "run", expect=0)
+    engine.terminate()  # as the manager's restart does
+    engine.wait()
+    launch(box, *units(box))
+    actor.until_turn(2)
+    assert box.status()["budget"]["max_rounds"] == 9
 
 
 def test_a_launch_agent_is_not_restarted_when_it_is_blocked(box):
