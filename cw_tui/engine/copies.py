@@ -86,10 +86,11 @@ class Copies:
         return any(self._root / name == path for name in self._generated)
 
     def flush(self) -> None:
+        """The engine's last act."""
         self.close()
         self._stale_journals |= self._journals.keys()
         self._stale_states |= self._journals.keys()
-        self._write(states=True, exact=True)
+        self._write(states=True, is_last=True)
 
     def close(self) -> None:
         while self._timers:
@@ -103,16 +104,18 @@ class Copies:
 
     def _when_due(self, delay: float) -> None:
         del self._timers[delay]
-        self._write(states=delay == STATE_DELAY, exact=False)
+        self._write(states=delay == STATE_DELAY, is_last=False)
 
-    def _write(self, *, states: bool, exact: bool) -> None:
+    def _write(self, *, states: bool, is_last: bool) -> None:
         if not (self.active and self._root.is_dir()):
             return
         try:
             self._create_folder()
             while self._stale_journals:
-                self._write_journal(self._stale_journals.pop(), exact=exact)
+                self._write_journal(self._stale_journals.pop(), exact=is_last)
             status = read_status(self._store) if states and self._stale_states else None
+            if status and is_last:
+                status["engine"] = {"alive": False, "pid": None}
             while status and self._stale_states:
                 self._write_state(self._stale_states.pop(), status)
         except OSError as error:

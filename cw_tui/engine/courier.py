@@ -220,7 +220,9 @@ class Courier:
         if self._running:
             self._books.complete(observation, INTERRUPTED)
         self._withdraw_stale_whip()
-        self._post.enter(State.INTERRUPTED, "You interrupted it. `cw resume` goes on.", counts=False)
+        self._post.progress.briefed = False  # the owner may have cleared the conversation
+        detail = observation.detail or "You interrupted it. `cw resume` goes on."
+        self._post.enter(State.INTERRUPTED, detail, counts=False)
         return FOREVER
 
     async def _failed(self, observation: Observation) -> float | None:

@@ -41,15 +41,15 @@ def settings_for(store: Store, request: Request, earlier: Run | None) -> tuple[L
     """The settings, the file that was named for them, and the generated files that go with them. Writes nothing."""
     project, source, generated = store.project, request.config, request.generated
     if earlier and not request.generated:
-        stored = runs.run_document(store, earlier["id"], "generated")
         keeps_stored = request.intent == "revive" or (request.intent == "errand" and not request.rereads_settings)
         if keeps_stored and earlier["mode"] != "errand" and source in (None, earlier["source"]):
-            raw = runs.run_document(store, earlier["id"], "settings")
+            raw, stored = (runs.run_document(store, earlier["id"], which) for which in ("settings", "generated"))
             return from_raw(raw, "the stored settings", request.overrides), earlier["source"], stored
         goes_on = request.intent != "run" or (is_unfinished(earlier) and request.mode in (None, earlier["mode"]))
         if source is None and goes_on and (request.intent != "run" or not project.settings_file()):
             source = earlier["source"]
-        generated = stored if source == earlier["source"] else {}
+        job = earlier if source == earlier["source"] else _unfinished_plan(store, request, source)
+        generated = runs.run_document(store, job["id"], "generated") if job else {}
     for name, text in generated.items():
         if str(project.root / name) == source and (request.generated or not Path(source).exists()):
             return from_raw(json.loads(text), source, request.overrides), source, generated

@@ -145,7 +145,7 @@ def test_a_whip_left_in_the_queue_is_not_sent_in_the_next_job(box):
     actor = job(box, ["hold", *HONEST], guard={"max_rounds": 1})
     run = box.start_cw("run")
     actor.until_turn(1)
-    assert "its own agents" in box.cw("whip", "Hello", "--adapter", "codex", expect=2).stderr
+    assert "cannot change a run that is going" in box.cw("whip", "Hello", "--adapter", "codex", expect=2).stderr
     box.cw("whip", "Drop the old table", expect=0)
     actor.release()
     assert run.wait() == 10

@@ -1,4 +1,6 @@
-"""`cw diff` and `cw rewind`."""
+"""`cw diff`, `cw rewind`, and going back to a run that was put aside."""
+
+import json
 
 from tests.lab.actor import job
 
@@ -53,3 +55,13 @@ def test_a_run_that_was_put_aside_keeps_its_checkpoints(box):
     box.cw("run", "--max-rounds", "3", expect=0)
     assert box.status()["budget"]["rounds"] == 3
     assert "+one" in box.cw("diff", "1", expect=0).stdout
+
+
+def test_a_goal_that_was_put_aside_gets_its_generated_files_back(box):
+    job(box, ["true"], guard={"max_rounds": 1})
+    box.cw("paint it", "--verify", "test -f paint", expect=10)
+    box.cw("run", expect=10)
+    box.sh("rm -r .cyber")
+    box.cw("run", "--config", ".cyber/auto.config.json", expect=10)
+    assert "paint it" in box.read(".cyber/PLAN.md")
+    assert json.loads(box.read(".cyber/state.json"))["engine"] == {"alive": False, "pid": None}

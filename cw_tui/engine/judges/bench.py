@@ -9,7 +9,7 @@ from typing import Any
 
 from adapters.agents.contract import Observation
 from adapters.errors import UsageProblem
-from adapters.git.checkpoints import Checkpoints
+from adapters.git.checkpoints import CUT_NOTE, Checkpoints
 from adapters.process.commands import run
 from cw_tui.config.keys import model_wanted
 from cw_tui.config.settings import AgentEntry
@@ -81,7 +81,7 @@ class Bench:
             diff = await self._checkpoints.diff(
                 findings.baseline.start_tree, findings.trail.tree or "", limit=REVIEW_LIMIT
             )
-            if len(diff.encode()) > REVIEW_LIMIT * 0.99:
+            if diff.endswith(CUT_NOTE):
                 reason = f"The checks pass, but the diff is over {REVIEW_LIMIT // 1000} KB, too long for the review."
                 return Verdict(Status.NEEDS_HUMAN, reason, 0.9, judge="review")
             review = await ask_model(self.model, REVIEW_BRIEF, self._redact(diff))
