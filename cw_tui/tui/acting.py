@@ -47,10 +47,10 @@ class Acting:
     def resume_all(self) -> None:
         self._hold(None, paused=False)
 
-    def whip(self, draft: str = "", *, to_all: bool = False) -> Dialog:
+    def whip(self, *, to_all: bool = False) -> Dialog:
         from cw_tui.tui.dialogs.whip import WhipBox
 
-        return WhipBox(self._cockpit.scene, draft or self._draft, self._keep_draft, self._send, to_all=to_all)
+        return WhipBox(self._cockpit.scene, self._draft, self._keep_draft, self._send, to_all=to_all)
 
     def whip_all(self) -> Dialog:
         return self.whip(to_all=True)
@@ -64,7 +64,9 @@ class Acting:
         return AcceptQuestion(self._cockpit.scene, self._card)
 
     def refuse(self) -> Dialog:
-        return self.whip(REFUSAL)
+        from cw_tui.tui.dialogs.whip import WhipBox
+
+        return WhipBox(self._cockpit.scene, REFUSAL, lambda text: None, self._send, to_all=False)
 
     def decide(self) -> Dialog:
         from cw_tui.tui.dialogs.questions import Decision

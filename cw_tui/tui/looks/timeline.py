@@ -40,7 +40,7 @@ def timeline(events: Sequence[Event], dispatches: Sequence[Entry]) -> list[Line]
             label = brief(f"stop {event['reason']}", _KINDS["error" if event["kind"] == "error" else "stop"])
             lines.append(Line(Text.assemble(label, "  ", brief(event["summary"])), _time(at)))
         else:
-            kind = _LABELS.get(event["kind"], event["kind"])
+            kind: str = _LABELS.get(event["kind"]) or event["kind"]
             style = _KINDS.get(kind)
             summary = brief(event["summary"], "" if style else QUIET)
             lines.append(Line(Text.assemble(brief(kind, style or QUIET), "  ", summary), _time(at)))
