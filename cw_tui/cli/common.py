@@ -152,6 +152,16 @@ def in_terminal() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
 
 
+def fitted(line: str) -> str:
+    """Cut to the terminal's width, if it goes to one."""
+    import shutil
+
+    from rich.cells import cell_len, set_cell_size
+
+    width = shutil.get_terminal_size().columns
+    return set_cell_size(line, width - 1) + "…" if sys.stdout.isatty() and cell_len(line) > width else line
+
+
 def set_log_level(level: str) -> None:
     global _log_level
     _log_level = level

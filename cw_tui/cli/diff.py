@@ -19,13 +19,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from adapters.git.checkpoints import CUT_NOTE
     from cw_tui.client.rounds import round_diff
 
     project = project_of(args)
     status = project_status(project)
     card = one_card(status, args.name)
     diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round, LIMIT_MB << 20))
-    if diff.rstrip().rpartition("\n")[2].startswith("["):  # the note of a cut, and half a patch must not be applied
+    if diff.endswith(CUT_NOTE):  # half a patch must not be applied
         raise Problem(f"That round's diff is over {LIMIT_MB} MB. The panel's Diff tab shows its start.")
     if not diff:
         print("That round changed no file.", file=sys.stderr)

@@ -14,7 +14,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import project_of, say, settings_of
+from cw_tui.cli.common import fitted, project_of, say, settings_of
 
 if TYPE_CHECKING:
     from adapters.agents.contract import Session
@@ -74,8 +74,8 @@ def _table(found: list[tuple[str, Session]], all_ids: list[str]) -> list[str]:
     from adapters.text import one_line
 
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    fitted = width != sys.maxsize
-    short = _short_ids(all_ids) if fitted else {}
+    is_fitted = width != sys.maxsize
+    short = _short_ids(all_ids) if is_fitted else {}
     room = FOLDER_WIDTH if width >= WIDE_TERMINAL else NARROW_FOLDER_WIDTH
     rows = [list(HEADINGS)]
     for name, session in found:
@@ -88,16 +88,15 @@ def _table(found: list[tuple[str, Session]], all_ids: list[str]) -> list[str]:
                 one_line(short.get(session.id, session.id)),
                 "-" if session.turns is None else str(session.turns),
                 "-" if session.size is None else decimal(session.size, precision=0).replace("bytes", "B"),
-                f"…{folder[1 - room :]}" if fitted and len(folder) > room else folder,
+                f"…{folder[1 - room :]}" if is_fitted and len(folder) > room else folder,
                 one_line(session.title),
             ]
         )
     if width < WIDE_TERMINAL:  # the title says more than the two figures
         rows = [row[:4] + row[6:] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)][:-1]
-    lines = ["  ".join([*map(set_cell_size, row, widths), row[-1]]).rstrip() for row in rows]
-    lines = [set_cell_size(line, width - 1) + "…" if cell_len(line) > width else line for line in lines]
-    return lines + ["● open in a running program"] * (fitted and any(session.open for _, session in found))
+    lines = [fitted("  ".join([*map(set_cell_size, row, widths), row[-1]]).rstrip()) for row in rows]
+    return lines + ["● open in a running program"] * (is_fitted and any(session.open for _, session in found))
 
 
 def _short_ids(ids: list[str]) -> dict[str, str]:

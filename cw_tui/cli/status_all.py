@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
-import shutil
-import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from cw_tui.cli.common import fitted
 from cw_tui.client import projects
 from cw_tui.client.projects import Entry
 
@@ -60,12 +59,5 @@ def _print_machine(title: str, entries: Sequence[Entry]) -> None:
     elif entries[0].path is None:
         lines = [f"{entries[0].glyph} {entries[0].word}: {entries[0].news}"]
     else:
-        lines = [_fitted("".join(row).rstrip()) for row in projects.table(entries)]
+        lines = [fitted("".join(row).rstrip()) for row in projects.table(entries)]
     print(*[title] * bool(title), *lines, sep="\n", flush=True)
-
-
-def _fitted(line: str) -> str:
-    from rich.cells import cell_len, set_cell_size
-
-    width = shutil.get_terminal_size().columns
-    return set_cell_size(line, width - 1) + "…" if sys.stdout.isatty() and cell_len(line) > width else line

@@ -79,7 +79,8 @@ def news(status: Status) -> str:
     if needy := needing_owner(status):
         return one_line(listed([f"{card['name']}: {why(card) or card_state(card)}" for card in needy], 2))
     if status["stop_reason"]:
-        return f"ended {span(max(0, time.time() - status['ended_at']))} ago" if status["ended_at"] else ""
+        minutes = (time.time() - status["ended_at"]) // 60 if status["ended_at"] else None
+        return "" if minutes is None else f"ended {span(minutes * 60)} ago" if minutes > 0 else "just ended"
     notable = [card for card in cards if card["silent"]] or cards
     return one_line(listed([f"{card['name']}: {card_state(card)}" for card in notable], 3))
 

@@ -14,7 +14,7 @@ from adapters.agents.contract import Unavailable
 from adapters.errors import Problem, UsageProblem
 from adapters.text import plain
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
-from cw_tui.config.loading import Loaded, Raw, from_raw, merged
+from cw_tui.config.loading import Loaded, Raw, from_raw, merged, module_in
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.sniffing import sniff
 from cw_tui.core.plan import literally, parse_plan
@@ -121,6 +121,8 @@ async def prepare_goal(
         Pick("plan", PLAN_FILE, "written from your sentence"),
         _guards(final, why("guard", "max_rounds")),
     ]
+    if not path and (module := module_in(project)):
+        choices.append(Pick("config", "none", f"{module} is code, so it was not run. To use it: --config {module}"))
     if given.get("agents"):
         choices.append(Pick("agents", "only one", "a sentence is for one agent, so [[agents]] is left out"))
     if earlier and goes_on:
@@ -206,8 +208,7 @@ async def _agent(project: Project, loaded: Loaded, cwd: Path, reason: str | None
             adapter, reason = await choose_adapter(project, cwd, agent.session)
         except Unavailable as fault:
             if not loaded.settings.runtime.dry_run:
-                cause = str(fault).partition(". ")[0]
-                raise Problem(f'{cause}. Install one, or name any program with --cmd "my-agent {{text}}".') from None
+                raise Problem(f'{fault} For one sentence, --cmd "my-agent {{text}}" does the same.') from None
             reason = "no agent is installed yet"
     command = agent.options.get("command")
     value = (

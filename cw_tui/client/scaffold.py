@@ -9,9 +9,10 @@ from pathlib import Path
 from adapters.errors import Problem, UsageProblem
 from cw_tui.config.settings import known_adapter
 from cw_tui.config.sniffing import Found, sniff
+from cw_tui.core.plan import PLACEHOLDER
 from cw_tui.store.project import Project, create_cyber_dir
 
-PLAN_TEMPLATE = """\
+PLAN_TEMPLATE = f"""\
 # Name of the job
 
 ## Goal
@@ -20,7 +21,7 @@ Say in a sentence or two what should be true when the job is finished.
 
 ## Tasks
 
-- [ ] Replace this line with the first task
+- [ ] {PLACEHOLDER}
 - [ ] Add a line for each further task; the agent ticks them
 
 ## Acceptance

@@ -47,12 +47,13 @@ def _heading(card: Card) -> str:
 
 def _facts(card: Card) -> Iterator[tuple[str, str]]:
     verdict, tasks = card["verdict"], card["tasks"]
-    yield "why", "" if verdict and card["detail"] == verdict["reason"] else card["detail"]
+    yield "why", card["detail"]
     yield "next", next_step(card["advice"], card["goes_on_with"])
     yield "round", str(card["round"])
     yield "tasks", f"{tasks['done']}/{tasks['total']}" if tasks["total"] else ""
     if verdict:
-        yield "verdict", f"{verdict['status']} ({verdict['confidence']:.2f}): {verdict['reason']}"
+        reason = "" if verdict["reason"] == card["detail"] else f": {verdict['reason']}"
+        yield "verdict", f"{verdict['status']} ({verdict['confidence']:.2f}){reason}"
     for change in card["weakened"]:
         yield "weakened", change
     for trend in card["verify"]:

@@ -64,8 +64,11 @@ def load_settings(project: Project, config: Path | None = None, overrides: Mappi
     """`overrides` has the shape of a settings file. It wins over the file, also over an agent's own tables."""
     if path := config or project.settings_file():
         return from_raw(read_settings(path), str(path), overrides)
-    module = next((name for name in MODULES if (project.root / name).exists()), None)
-    return replace(from_raw({}, "the settings", overrides), passed_over=module)
+    return replace(from_raw({}, "the settings", overrides), passed_over=module_in(project))
+
+
+def module_in(project: Project) -> str | None:
+    return next((name for name in MODULES if (project.root / name).exists()), None)
 
 
 def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None) -> Loaded:

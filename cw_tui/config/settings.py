@@ -244,7 +244,7 @@ class WhipSettings(Table):
     """Replaces the whole text, with `{{next}}`, `{{plan}}`, `{{remaining}}`, `{{reason}}`, `{{round}}`,
     `{{evidence}}` and `{{style}}`."""
     max_chars: Annotated[StrictInt, Field(ge=100, le=30_000)] = 1800
-    """The longest whip. Output and context are cut first."""
+    """The longest whip. Output and context are cut first; safety clause, receipt and a short instruction stay."""
     include_context: StrictBool = True
     """Add ticks, verify results and the round."""
     require_receipt: StrictBool = True

@@ -27,6 +27,7 @@ ALIASES = {
     "context": ("context", "background", "notes", "背景", "上下文", "说明"),
     "tasks": ("plan", "steps", "tasks", "todo", "计划", "步骤", "实施", "待办", "任务清单"),
 }
+PLACEHOLDER = "Replace this line with the first task"
 
 _PART_OF = {alias: part for part, aliases in ALIASES.items() for alias in aliases}
 # The longest first, so that "Non-goals" is no goal.
@@ -91,7 +92,10 @@ class Plan:
             f"The plan has what looks like a task or a heading and is plain text: {lines}. "
             'Write "- [ ] task" and "## Heading", with ordinary spaces.'
         )
-        return [f"The plan {self.fault}"] if self.fault else [slip] if lines else []
+        if self.fault:
+            return [f"The plan {self.fault}"]
+        template = "The plan still has the template's tasks, and the agent would be told to do them. Write your own."
+        return [slip] * bool(lines) + [template] * (PLACEHOLDER in self.open_tasks)
 
     @property
     def warnings(self) -> list[str]:

@@ -14,19 +14,13 @@ import getpass
 import os
 import shlex
 import shutil
-import socket
 from pathlib import Path
 
 import psutil
 
+from tests.lab.ports import free_port
 from tests.lab.sandbox import SYSTEM_PATH, locate
 from tests.lab.waiting import until
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def add_host(box, name, port, **options):
@@ -36,7 +30,9 @@ def add_host(box, name, port, **options):
         config.parent.mkdir(mode=0o700, exist_ok=True)
         ssh.unlink(missing_ok=True)
         # ssh finds its configuration through the account's home folder, and ignores $HOME.
-        ssh.write_text(f'#!/bin/sh\nexec {shutil.which("ssh", path=os.pathsep.join(SYSTEM_PATH))} -F {config} "$@"\n')
+        # The first value of an option wins, so a loaded machine is not taken for an unreachable one.
+        real = shutil.which("ssh", path=os.pathsep.join(SYSTEM_PATH))
+        ssh.write_text(f'#!/bin/sh\nexec {real} -F {config} -oConnectTimeout=600 "$@"\n')
         ssh.chmod(0o755)
     settings = {
         "HostName": "127.0.0.1",

@@ -11,8 +11,9 @@ from cw_tui.client import projects
 from cw_tui.client.hosts import Host
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
+from tests.lab.ports import free_port
 from tests.lab.sandbox import CW, Sandbox
-from tests.lab.sshd import Sshd, add_host, free_port
+from tests.lab.sshd import Sshd, add_host
 from tests.lab.waiting import until
 from tests.remote import places
 
@@ -38,8 +39,6 @@ def test_other_machines_are_added_and_an_unreachable_one_holds_nothing_up(box, f
     add_host(box, "off", free_port())
     with socket.create_server(("127.0.0.1", 0)) as mute:
         add_host(box, "mute", mute.getsockname()[1])
-        # Without a time limit of its own, it stays mute for as long as this test wants.
-        (box.bin / "ssh").write_text((box.bin / "ssh").read_text().replace('"$@"', '-oConnectTimeout=600 "$@"'))
 
         status = box.start_cw("status", "--host", "mute", "--host", "off", "--host", "lab")
 

@@ -9,8 +9,8 @@ from adapters.notify import network
 from adapters.notify.toast import Toast, command_for
 from cw_tui.config.notify import NotifySettings
 from cw_tui.engine.notifier import send_notice
+from tests.lab.ports import free_port
 from tests.lab.sandbox import CW
-from tests.lab.sshd import free_port
 from tests.lab.waiting import until
 
 SECRET = "s3cr3tT0ken"
@@ -75,6 +75,7 @@ async def test_each_failure_warns_without_its_secret_and_the_others_still_go(rec
 
 async def test_a_webhook_that_never_answers_is_given_up(receiver, monkeypatch):
     monkeypatch.setattr(network, "REQUEST_SECONDS", 1)
+    monkeypatch.setattr(network, "START_SECONDS", 200)
 
     warnings = await send_notice(NotifySettings(webhook=f"http://{receiver.host}/hang"), "title", "text")
 
@@ -145,7 +146,7 @@ def test_the_bell_rings_in_a_terminal_unless_it_is_turned_off(box, beep):
     terminal.enter(f"{CW} toast --all")
     terminal.until("nothing left this machine")
 
-    assert terminal("display-message", "-p", "#{window_bell_flag}").strip() == str(int(beep))
+    until(lambda: terminal("display-message", "-p", "#{window_bell_flag}") == f"{beep:d}\n")
 
 
 @pytest.mark.programs("Xvfb", "dbus-daemon", "dunst", "notify-send")

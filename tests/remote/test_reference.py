@@ -47,6 +47,14 @@ def test_the_reference_pages_are_current():
     assert written == reference.pages(), "run `make docs`"
 
 
+def test_sizes_are_stated_only_in_the_tables_of_limits():
+    size = re.compile(r"\b\d[\d,]* (?:[KMG]i?B|bytes|characters)\b")
+    pages = [page for page in REPOSITORY.glob("docs/**/*.md") if page.parent.name != "reference"]
+    outside = {page.name: re.sub(r"(?ms)^## (Size limits|Limits)$.*?(^## |\Z)", "", page.read_text()) for page in pages}
+
+    assert {name for name, text in outside.items() if size.search(text)} == {"figures.md"}
+
+
 def test_every_setting_and_every_flag_is_described(schema):
     tables = {"cw.toml": schema, **schema["$defs"]}
     bare_settings = [

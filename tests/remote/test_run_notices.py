@@ -5,8 +5,8 @@ import signal
 import pytest
 
 from tests.lab.actor import HONEST, PLAN, Actor, crew, job
+from tests.lab.ports import free_port
 from tests.lab.sandbox import CW
-from tests.lab.sshd import free_port
 from tests.lab.waiting import until
 
 SECRET = "s3cr3tT0kenOfTheHook"
@@ -48,7 +48,8 @@ def test_a_stopped_run_gives_the_reason_and_three_open_tasks(box, receiver):
 @pytest.mark.parametrize("only_on_end", [False, True])
 def test_an_agent_that_needs_its_owner_is_told_of_once_even_across_a_crash(box, receiver, only_on_end):
     slow = Actor(box, ["hold; finish paint; finish sweep"])
-    crew(box, {"api": Actor(box, otherwise=BLOCKED), "web": slow}, notify=hook(receiver, only_on_end=only_on_end))
+    stuck = Actor(box, [BLOCKED, BLOCKED], f"hold; {BLOCKED}")
+    crew(box, {"api": stuck, "web": slow}, notify=hook(receiver, only_on_end=only_on_end))
     alerts = [] if only_on_end else ["cw: api in project needs you"]
 
     engine = box.start_cw("run")
@@ -56,7 +57,10 @@ def test_an_agent_that_needs_its_owner_is_told_of_once_even_across_a_crash(box, 
     engine.kill()
     engine.wait()
     slow.release()
-    box.cw("run", expect=14)
+    engine = box.start_cw("run")
+    until(lambda: box.agent("web").get("stop_reason") == "done", explain=engine.output)
+    stuck.release()  # blocked anew while the other still worked, it would be a second event
+    assert engine.wait() == 14
 
     assert titles(receiver) == [*alerts, "cw: project has stopped (blocked)"]
     assert "sold out" in receiver.bodies("/hook")[0]["text"]

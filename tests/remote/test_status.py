@@ -169,13 +169,13 @@ def test_the_overview_follows_the_projects_and_opens_their_panels(box):
     places.finished(box, "first")
     _, actor = places.working(box, "second")
     terminal.until("● 1 running · ✔ 1 done")
-    assert f"{box.root}/first" in terminal.screen(), "the selection stays where it was"
+    terminal.until(f"{box.root}/first")  # the selection stays where it was
 
     terminal.press("k")
     terminal.until(f"{box.root}/second")
     terminal.press("Enter")
     terminal.until("Timeline")
-    assert "second" in terminal.screen()
+    terminal.until("cw · second")
     terminal.press("q")
     terminal.until("PROJECT")
     actor.release()

@@ -13,7 +13,7 @@ from cw_tui import __version__
 from cw_tui.cli.commands import COMMANDS
 from cw_tui.cli.parser import _SWITCHES, command_parser, parse
 from tests.judges.service import Service, verdict
-from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, job
+from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, crew, job
 
 
 def parsers(parser):
@@ -84,6 +84,16 @@ def test_each_switch_may_stand_before_the_command_or_the_goal(command):
         (["run", "--judge", "ruel"], 'Did you mean "rule"?'),
         (["--cwd", "nowhere", "status"], "There is no directory"),
         (["--config", "none.toml"], "There is no settings file none.toml"),
+        (["run", "--quiet", "--log-level", "debug"], "--quiet and --log-level each set"),
+        (["stop", ""], "AGENT: it is empty"),
+        (["run", "--session", ""], "--session: it is empty"),
+        (["pause", "api", "--name", "web"], "not allowed with"),
+        (["report", "--report", "a.md"], "Add --save"),
+        (["status", "--host-cw", "bin/cw"], "with --host"),
+        (["hooks", "install", "claude", "--loop-limit", "3"], "for Cursor alone"),
+        (["init", "--rules", "--adapter", "codex"], "does not go with --rules"),
+        (["dsh-profile", "--force"], "Add --install"),
+        (["dsh-profile", "--print", "--install"], "does not go with --print"),
     ],
 )
 def test_a_slip_gets_one_line_and_starts_nothing(box, words, said):
@@ -91,6 +101,37 @@ def test_a_slip_gets_one_line_and_starts_nothing(box, words, said):
     refusal = box.cw(*words, expect=2).stderr
     assert said in refusal
     assert (refusal.count("\n"), actor.whips) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "watch --max-rounds=0",
+        "judge --report=a.md",
+        "run --dry-run --detach",
+        "poke --dry-run --times=3",
+        "do paint --plan-only --exit-on-pause",
+        "whip Go. --plan=other.md",
+        "status --config=none.toml",
+    ],
+)
+def test_a_flag_that_does_nothing_there_is_named(box, words):
+    job(box)
+    flag, done = words.split()[-1].partition("=")[0], box.cw(*words.split())
+    assert done.stdout and done.stderr.startswith(f"cw: warning: {flag} has no effect: ")
+
+
+def test_the_flags_for_how_much_is_printed_hold_for_a_command_without_events(box):
+    settings = box.settings()
+    assert box.cw("pause", "--quiet", expect=0).stdout == "" and "Resumed" in box.cw("resume", expect=0).stdout
+    assert f"settings {settings}; store {box.root}/state" in box.cw("status", "--verbose", expect=0).stderr
+    assert box.cw("status", "--config", "cw.toml", "--log-level", "error", expect=0).stderr == ""
+
+
+def test_each_of_several_agents_has_its_own_log_level(box):
+    crew(box, {"api": Actor(box), "web": Actor(box)}, entries={"web": {"runtime": {"log_level": "error"}}})
+    lines = map(str.split, box.cw("run", "--max-rounds", "0", expect=10).stdout.splitlines())
+    assert [words[1] for words in lines if words[2] == "verdict"] == ["api"]
 
 
 WORDS = st.sampled_from(["run", "do", "room", "say", "status", "--cwd", "--quiet", "--", "-", "--x=", "", " ", "a b"])

@@ -15,6 +15,7 @@ from cw_tui.core.plan import parse_plan
 from cw_tui.store.project import Project
 from tests.lab.actor import PLAN, Actor
 from tests.lab.sandbox import CW
+from tests.lab.waiting import until
 
 SAYS_DONE = "echo '<!-- CW:DONE -->'"
 PAINTS = f"echo red >paint; {SAYS_DONE}"
@@ -227,7 +228,7 @@ def test_in_a_terminal_the_panel_opens_and_the_choices_stay_on_the_screen(box):
     terminal.enter(shlex.join([CW, "paint it", *cmd(actor)]))
     terminal.until("Timeline")
     actor.release()
-    box.until_state("done")
+    until(lambda: box.status()["stop_reason"] == "done")
     terminal.press("q")
     terminal.until("cw report")
     assert 'verify  make test  (Makefile has the target "test")' in terminal.screen()

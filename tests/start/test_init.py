@@ -18,8 +18,10 @@ def test_init_makes_a_project_that_can_be_rehearsed(box):
     assert 'verify: make test (Makefile has the target "test")' in box.cw("init", expect=0).stdout
     assert box.sh("git status --porcelain").split()[1::2] == ["Makefile", "PLAN.md", "cw.toml"]
     assert (box.project / ".cyber").is_dir()
-    assert parse_plan(box.read("PLAN.md")).warnings == []
-    assert "Make the check pass: `make test`" in box.cw("watch", expect=0).stdout
+    [warning] = parse_plan(box.read("PLAN.md")).warnings
+    rehearsal = box.cw("watch", expect=0)
+    assert "Make the check pass: `make test`" in rehearsal.stdout
+    assert "still has the template's tasks" in warning and warning in rehearsal.stderr
 
 
 @pytest.mark.parametrize("names", [("cw.toml", "PLAN.md"), ("cw.config.json", "plan.md")])

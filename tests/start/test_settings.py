@@ -13,7 +13,7 @@ from adapters.errors import Problem, UsageProblem
 from adapters.tables import parse_duration
 from cw_tui.config.keys import find_key
 from cw_tui.config.loading import from_raw, load_settings
-from cw_tui.config.warnings import warnings
+from cw_tui.config.warnings import TEMPLATE_NAMES, warnings
 from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, job
 
@@ -174,7 +174,9 @@ def test_a_module_is_run_through_node_and_only_when_it_is_named(box):
         export default {{ ...settings, guard: {{ maxRounds: 2 - 1, maxWallClockMs: 2 * 60 * 60 * 1000 }} }};
     """
     box.write("cw.config.mjs", module)
-    assert "To use it: --config cw.config.mjs" in warnings(load(box))[0]
+    for command in ("watch", "judge", "doctor", "poke --dry-run", "do paint --plan-only"):
+        done = box.cw(*command.split())
+        assert "To use it: --config cw.config.mjs" in done.stdout + done.stderr, command
     box.cw("run", expect=1)
     assert not (box.root / "was-run").exists()
     box.cw("run", "--config", "cw.config.mjs", expect=10)
@@ -310,6 +312,40 @@ def test_risky_settings_are_warned_about(box):
     box.settings(guard={"max_rounds": 501, "auto_approve": True, "require_human_idle": 0})
     keys = [warning.split()[0] for warning in warnings(load(box))]
     assert keys == ["guard.max_rounds", "guard.auto_approve", "guard.require_human_idle"]
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ('judge = { kind = "rule", llm = {} }', "judge.llm"),
+        ('judge.human.mode = "file"', "judge.human"),
+        ('judge = { kind = "human", human.timeout = "1h" }', "judge.human.timeout"),
+        ('judge = { kind = "human", human = { mode = "file", ask_timeout = "1h" } }', "judge.human.ask_timeout"),
+        ('evidence.verify = "make"\njudge.rule.trust_agent_done = true', "judge.rule.trust_agent_done"),
+        ("evidence.git = false", "evidence.git"),
+        ('evidence = { test_guard = false, may_change = "a" }', "evidence.may_change"),
+        ("evidence = { plan_guard = false, allow_plan_weakening = true }", "evidence.allow_plan_weakening"),
+        ("[guard]\nquiet_hours = NIGHT\nwork_window = NIGHT", "guard.work_window"),
+        ('whip = { template = "{{style}}", style = "gentle", prefix = "Hi" }', "whip.prefix"),
+        ('notify = { toast = false, toast_app_id = "a" }', "notify.toast_app_id"),
+        ("prices.input = 1", "prices.input"),
+        ("judge.llm.prices.turn = 1", "judge.llm.prices.turn"),
+        ('ocr = { provider = "none", command = ["a"] }', "ocr.command"),
+        ('agent.name = "a"\n[[agents]]', "agent.name"),
+        ("judge.llm = {}\n[[agents]]\n[[agents]]\njudge.kind = 'rule'", None),
+        ('judge.human.mode = "interactive"\nevidence.git = true', None),
+    ],
+)
+def test_a_key_that_another_overrules_is_warned_about(box, text, key):
+    box.write("cw.toml", text.replace("NIGHT", '{ from = "23:00", to = "08:00" }'))
+    assert [warning.partition(" has no effect: ")[0] for warning in warnings(load(box))] == [key] * bool(key)
+
+
+def test_a_misspelt_name_in_the_template_is_warned_about_and_each_known_one_is_filled(box):
+    job(box, whip={"template": " ".join(f"<{{{{{name}}}}}>" for name in (*TEMPLATE_NAMES, "raeson"))})
+    done = box.cw("watch", expect=0)
+    assert done.stderr == 'cw: warning: whip.template has {{raeson}}, which stays empty. Did you mean "reason"?\n'
+    assert done.stdout.count("<>") == 1
 
 
 def test_the_judges_key_is_the_first_that_is_found(box):
