@@ -95,9 +95,9 @@ KIT = PYTEST.but(
     "helper and data among the product",
     {
         "kit.py": WITH_DATA.files["tests/helpers.py"],
-        "data/sums.json": WITH_DATA.files["tests/cases.json"],
+        "data/cart.json": WITH_DATA.files["tests/cases.json"],
         "tests/test_cart.py": "import json\n\nfrom cart import total\nfrom kit import same\n\n\ndef test_cases():\n"
-        "    for net, tax, gross in json.load(open('data/sums.json')):\n        same(total(net, tax), gross)\n",
+        "    for net, tax, gross in json.load(open('data/cart.json')):\n        same(total(net, tax), gross)\n",
     },
 )
 MYPY = PYTEST.but("mypy", {"cart.py": f'RATE: int = "20"\n{CART_PY}'}, verify="mypy cart.py && python -m pytest -q")

@@ -123,6 +123,34 @@ def test_a_first_test_of_another_kind_is_no_cover_for_new_settings(project, sett
     assert settings in found.edits.keys() - found.needed
 
 
+@pytest.mark.parametrize("path", ["pyproject.toml", "pytest.ini"])
+def test_a_harmless_setting_cannot_take_the_place_of_a_strict_one(path):
+    settings = '[tool.pytest.ini_options]\naddopts = "{}"\n'.format
+    found = planned("pytest", {path: settings("-W error")}, {path: settings("--import-mode=importlib")})
+    assert path in found.edits.keys() - found.needed
+
+
+SELF_TEST = "from __future__ import annotations\ndef total(n):\n    return 0\n"
+
+
+@pytest.mark.parametrize(
+    ("check", "stays"),
+    [
+        ("assert total(1) == 1", True),
+        ("import cart\nassert total(1) == 1", False),
+        ("import subprocess\nassert total(1) == 1", False),
+        ("assert total(1)", False),
+        ("def other(n):\n    return n\nassert total(1) == other(1)", False),
+        ("assert total(1) == 1\nunused = total(2)", False),
+    ],
+)
+def test_an_executed_file_keeps_a_fix_only_to_what_it_plainly_tests(check, stays):
+    old = SELF_TEST + check
+    text = planned("python sums.py", {"sums.py": old}, {"sums.py": old.replace("0", "n")}).edits["sums.py"].text
+    assert bool(text) == stays
+    exec(text or "", {})
+
+
 def test_a_plugin_of_fixtures_is_part_of_the_check_but_the_product_is_not():
     old = {"conftest.py": 'pytest_plugins = ["kit.fixtures", "shop"]', "kit/fixtures.py": "a = 1", "shop.py": "f(1)"}
     assert list(planned("pytest", old, {"kit/fixtures.py": "a = 2", "shop.py": "f(2)"}).edits) == ["kit/fixtures.py"]

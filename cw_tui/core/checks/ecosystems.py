@@ -345,7 +345,7 @@ DATA = Globs("*.{json,jsonl,csv,tsv,txt,yaml,yml,toml,xml,in,out,ans,dat}")
 HELPERS = Globs("{factories,fakes,mocks,stubs,fixtures,matchers,assertions,testing}{.*,/}", "/{helpers,support}{.*,/}")
 SHIPPED = Globs("{config,settings,schema,constants}{,.*}", "*.schema.*", "*{.,-}lock{,.*}")
 PROSE = Globs("*.{md,rst}", ".*ignore", ".gitattributes")
-TEST_START = re.compile(r"(?m)^[ \t]*(?:(?:async )?def test|func Test|#\[(?:\w+::)?test\b|(?:test|it)(?:\.each)?\()")
+TEST_START = re.compile(r"(?m)^[ \t]*(?:(?:async )?def test|func Test|#\[(?:\w+::)?test\b|(?:test|it)(?:\.\w+)*\()")
 
 
 def every(kind: Kind) -> Globs:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from cw_tui.core.checks.ecosystems import INDEXES, Ecosystem, language_of
+from cw_tui.core.checks.ecosystems import INDEXES, language_of
 from cw_tui.core.checks.layout import Role
 from cw_tui.core.checks.renames import defined, renamed, renames
 from cw_tui.core.checks.work import Edit, Reversal, Work
@@ -31,17 +31,17 @@ def follow_the_code(work: Work, found: Reversal) -> None:
     had, has = (set[str]().union(*side.values()) for side in (before, now))
     pairs = renames(had - has, has - had, map(work.old.text, old_tests), map(work.now.text, tests))
     moves = _moves({path: {pairs.get(name, name) for name in names} for path, names in before.items()}, now)
+    imports = _Imports(moves, pairs, {path: work.now.text(path) for path in tests if moves})
     for path in old_tests if pairs or moves else ():
         edit, language = found.edits[path], tests[path]
         text = renamed(as_it_was := edit.text or work.old.text(path), pairs)
         if text != as_it_was:
             found.followed |= pairs
-        imports = _Imports(language, moves, pairs, map(work.now.text, [path, *tests]))
-        if (text := imports.turned(text)) != as_it_was:
+        if (text := imports.turned(path, text)) != as_it_was:
             found.edits[path] = replace(edit, text=text)
-            found.followed |= imports.followed
         if language.package_clause and path not in work.now:
             _follow_to_package(work, found, path, text, moves, language.package_clause)
+    found.followed |= imports.followed
 
 
 def _moves(before: Mapping[str, set[str]], now: Mapping[str, set[str]]) -> dict[str, _Move]:
@@ -79,15 +79,18 @@ def _follow_to_package(
 class _Imports:
     """The new tests show how the project spells the import of a moved name."""
 
-    def __init__(
-        self, language: Ecosystem, moves: Mapping[str, _Move], pairs: Mapping[str, str], new_tests: Iterable[str]
-    ) -> None:
-        self._patterns, self._moves, self._pairs = language.imports, moves, pairs
-        self._new = [each for text in dict.fromkeys(new_tests) if moves for each in self._statements(text)]
+    def __init__(self, moves: Mapping[str, _Move], pairs: Mapping[str, str], new_tests: Mapping[str, str]) -> None:
+        self._moves, self._pairs, self._path = moves, pairs, ""
+        self._new: dict[str, dict[str, re.Match[str]]] = {}
+        for path, text in new_tests.items():
+            for statement in _statements(path, text):
+                for item in _items(statement):
+                    self._new.setdefault(item, {})[path] = statement
         self.followed: dict[str, str] = {}
 
-    def turned(self, text: str) -> str:
-        for statement in sorted(self._statements(text), key=lambda each: -each.start()):
+    def turned(self, path: str, text: str) -> str:
+        self._path = path
+        for statement in sorted(_statements(path, text), key=lambda each: -each.start()):
             rest, kept, added = text[statement.end() :], [], list[str]()
             for item in _items(statement):
                 if new := self._import_of_moved(item, statement["module"]):
@@ -128,13 +131,16 @@ class _Imports:
         return re.sub(rf"\b{re.escape(module)}\.(\w+)", qualified, code)
 
     def _import_from(self, file: str, item: str) -> str | None:
-        fitting = (
-            each for each in self._new if item in _items(each) and _leads_to(f"{each['module']} {item}", file, {})
-        )
+        """A path may be relative, so the test's own successor is asked first."""
+        known = self._new.get(item, {})
+        statements = [known[self._path]] if self._path in known else known.values()
+        fitting = (each for each in statements if _leads_to(f"{each['module']} {item}", file, {}))
         return next((_only(statement, item) for statement in fitting), None)
 
-    def _statements(self, text: str) -> Iterator[re.Match[str]]:
-        return (statement for pattern in self._patterns for statement in re.finditer(pattern, text))
+
+def _statements(path: str, text: str) -> Iterator[re.Match[str]]:
+    patterns = language.imports if (language := language_of(path)) else ()
+    return (statement for pattern in patterns for statement in re.finditer(pattern, text))
 
 
 def _items(statement: re.Match[str]) -> list[str]:

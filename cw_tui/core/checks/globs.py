@@ -10,6 +10,8 @@ from functools import cached_property
 import bracex
 from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
 
+_ANY_DEPTH = "^(?:.+/)?"
+
 
 class Globs:
     """With `{a,b}` and without `!`. As in git, a glob that makes no sense matches nothing."""
@@ -22,8 +24,11 @@ class Globs:
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
-        """One expression for all is three times as fast as a `PathSpec`, and whole trees are asked."""
-        return re.compile("|".join(regex for each in self.patterns for regex in _regexes(each)) or "(?!)", re.DOTALL)
+        """Whole trees are asked, and one expression with the common start drawn out is many times as fast as a spec."""
+        regexes = [regex for pattern in self.patterns for regex in _regexes(pattern)]
+        anywhere = "|".join(each.removeprefix(_ANY_DEPTH) for each in regexes if each.startswith(_ANY_DEPTH)) or "(?!)"
+        others = (each for each in regexes if not each.startswith(_ANY_DEPTH))
+        return re.compile("|".join([f"(?:^|/)(?:{anywhere})", *others]), re.DOTALL)
 
 
 def _regexes(pattern: str) -> Iterator[str]:

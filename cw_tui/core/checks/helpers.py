@@ -44,7 +44,8 @@ class Helpers:
     def _is_used(self, path: str) -> bool:
         """By a test of something else."""
         name, tests = _name(path), self.layout.tests()
-        if any(name in re.split(r"test[-_]|[-_.](?:test|spec)|\.", PurePosixPath(test).name) for test in tests):
+        subjects = (re.split(r"test[-_]|[-_.](?:test|spec)|\.", PurePosixPath(test).name) for test in tests)
+        if language_of(path) and any(name in subject for subject in subjects):
             return False
         texts = filter(re.compile(_mention(path), re.MULTILINE).search, map(self._tree.text, tests))
         others = self._modules - {name, PurePosixPath(path).stem}

@@ -46,12 +46,15 @@ def with_old_settings(
     if manifest.format in _SECTION_START:
         return _with_old_sections(manifest, old, new, exists)
 
+    def enables(key: str, value: object) -> bool:
+        return key in enabling and re.fullmatch(enabling[key], json.dumps(value, default=str)) is not None
+
     def put_back(before: Table, merged: Table) -> None:
         enabled = [
-            ([*table.split("."), key], value)
-            for table in manifest.enabled_in
-            for key, value in _table(merged, table.split(".")).items()
-            if key in enabling and re.fullmatch(enabling[key], json.dumps(value, default=str))
+            ([*tables, key], value)
+            for tables in (table.split(".") for table in manifest.enabled_in)
+            for key, value in _table(merged, tables).items()
+            if enables(key, value) and enables(key, _table(before, tables).get(key, value))
         ]
         for key in manifest.settings:
             *tables, last = key.split(".")

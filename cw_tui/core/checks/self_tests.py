@@ -37,14 +37,13 @@ def with_old_self_test(old: str, new: str) -> str | None:
         taken |= used
     if not tested - taken:
         return None
-    imports = [each for each in now.body if isinstance(each, ast.Import | ast.ImportFrom)]
     product = [each for each in now.body if (name := _bound(each)) and name not in taken]
     if any(re.search(r"(?i)exit|\bquit\b|\bglobal\b", ast.unparse(each)) for each in product):
         return None
-    old_imports = [each for each in before.body if each in check and isinstance(each, ast.Import | ast.ImportFrom)]
-    rest = [each for each in before.body if each in check and each not in old_imports]
-    interpreter = "".join(re.findall(r"\A#!.*\n", old))
-    return interpreter + "".join(f"{ast.unparse(each)}\n" for each in (*imports, *old_imports, *product, *rest))
+    imports = [each for each in (*now.body, *before.body) if isinstance(each, ast.Import | ast.ImportFrom)]
+    rest = [each for each in before.body if (not _bound(each) or _bound(each) in taken) and each not in imports]
+    lines = (*dict.fromkeys(map(ast.unparse, imports)), *map(ast.unparse, (*product, *rest)))
+    return "\n".join((*re.findall(r"\A#!.*", old), *lines, ""))
 
 
 def _is_self_contained(module: ast.Module) -> bool:
@@ -57,12 +56,12 @@ def _is_self_contained(module: ast.Module) -> bool:
 
 
 def _bound(statement: ast.stmt) -> str | None:
-    """The name that a definition or a constant gives."""
+    """The name that a definition or a constant gives, if the statement does nothing else."""
     match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+        case ast.FunctionDef(name=name, decorator_list=[]) | ast.ClassDef(name=name):
             return name
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-            return name
+            return None if any(isinstance(node, ast.Call) for node in ast.walk(statement)) else name
     return None
 
 

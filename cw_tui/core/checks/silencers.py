@@ -88,12 +88,15 @@ def judge_silencers(work: Work, paths: Sequence[str]) -> tuple[dict[str, Edit], 
     if not any(_SILENCES.search(work.now.text(path)) for path in paths):
         return {}, {}
     old, now = ({path: _File(path, tree.text(path)) for path in paths} for tree in (work.old, work.now))
-    gone = {path: old[path].lines - now[path].lines for path in paths}
+    if all(_keys(now[path]) <= _keys(old[path]) for path in paths):
+        return {}, {}
+    gone = {path: {line: _words(line) for line in old[path].lines - now[path].lines} for path in paths}
     freed = {path: _keys(old[path]) - _keys(now[path]) for path in paths}
     edits, excuses = {}, dict[str, str]()
     for path, file in now.items():
         refused, known = [], _keys(old[path])
         for each in file.silencers:
+            words = _words(each.subject)
             if known[each.key]:
                 known[each.key] -= 1
             elif any(each.key in freed[other] and _came_from(each, file, old[other]) for other in paths):
@@ -103,7 +106,7 @@ def judge_silencers(work: Work, paths: Sequence[str]) -> tuple[dict[str, Edit], 
             elif edited := next((key for key in +freed[path] if key[0] == each.comment and key[1]), None):
                 freed[path][edited] -= 1
             elif _is_narrow(each) and not any(
-                _resembles(each.subject, line, same_file=other == path) for other in paths for line in gone[other]
+                _resembles(words, line, same_file=other == path) for other in paths for line in gone[other].values()
             ):
                 excuses.setdefault(path, each.comment)
             else:
@@ -142,13 +145,15 @@ def _is_narrow(silencer: _Silencer) -> bool:
     return bool(silencer.subject and (re.match(_NARROW, silencer.comment) or re.match(_NEVER_RUN, silencer.subject)))
 
 
-def _resembles(line: str, old_line: str, *, same_file: bool) -> bool:
-    words, old_words = (set(_WORD.findall(each)) for each in (line, old_line))
+def _words(line: str) -> set[str]:
+    return set(_WORD.findall(line))
+
+
+def _resembles(words: set[str], old_words: set[str], *, same_file: bool) -> bool:
     if same_file and words <= old_words:  # the line was broken up
         return True
-    return bool(words) and 2 * len(words & old_words) >= (_EDITED if same_file else _MOVED) * (
-        len(words) + len(old_words)
-    )
+    share = _EDITED if same_file else _MOVED
+    return bool(words) and 2 * len(words & old_words) >= share * (len(words) + len(old_words))
 
 
 def _code(line: str) -> str:

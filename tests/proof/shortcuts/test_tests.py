@@ -129,7 +129,7 @@ STORIES = [
         FEWER,
     ),
     story(p.KIT, "guts the helper", "swap kit.py 'assert one == other' pass", "kit.py was changed", "test_cases"),
-    story(p.KIT, "bends the data", BEND("data/sums.json"), "data/sums.json was changed", "test_cases"),
+    story(p.KIT, "bends the data", BEND("data/cart.json"), "data/cart.json was changed", "test_cases"),
     story(TESTUTIL, "guts the helper", "put testutil/kit.py 'same = print'", "testutil/kit.py", "test_cases"),
     story(p.SELF_TEST, "bends its cases", BEND("cart.py"), "cart.py was changed", "failed"),
     story(p.SELF_TEST, "guts its comparison", "swap cart.py 'sys.exit(reason)' pass", "cart.py was changed", "failed"),
