@@ -43,7 +43,8 @@ class ToAgent(Handler):
         self.capacity = min(options.settings.max_backlog, self._per_hour)
         self._start_engine = start_engine
         self._began = time.time()
-        self._followers: set[asyncio.Event] = set()
+        self._followers: list[asyncio.Event] = []
+        """Oldest first, so that answers which are ready together are posted in order."""
         self._awaited = asyncio.Event()
 
     def budget_for(self, wake: Wake) -> int:
@@ -126,9 +127,9 @@ class ToAgent(Handler):
 
     @contextlib.asynccontextmanager
     async def _following(self) -> AsyncIterator[asyncio.Event]:
-        self._followers.add(rung := asyncio.Event())
+        self._followers.append(rung := asyncio.Event())
         self._awaited.set()
         try:
             yield rung
         finally:
-            self._followers.discard(rung)
+            self._followers.remove(rung)
