@@ -65,7 +65,7 @@ def add_overrides(parser: argparse.ArgumentParser, *only: str, tolerates_others:
         if not only or flags[0] in only:
             group.add_argument(*flags, **options)
         elif tolerates_others:
-            group.add_argument(*flags, **options | {"help": argparse.SUPPRESS})
+            group.add_argument(*flags, **options).help = argparse.SUPPRESS
 
     add("--adapter", "--agent", metavar="ID", help="which agent: claude, codex, ... (`cw adapters`)")
     add("--session", metavar="ID", help="latest, new, or a conversation's id (`cw sessions`)")

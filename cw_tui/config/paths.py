@@ -25,21 +25,21 @@ class OwnFiles:
 
 def run_files(root: Path, loaded: Loaded) -> OwnFiles:
     settings = loaded.settings
-    folder = _at(root, settings.journal.dir)
+    folder = root / settings.journal.dir
     state = settings.runtime.state_file if "state_file" in settings.runtime.model_fields_set else folder / "state.json"
-    report, pause = _at(root, settings.journal.report_file), _at(root, settings.guard.pause_file)
-    return OwnFiles(folder, folder / "journal.jsonl", _at(root, state), report, pause)
+    report, pause = root / settings.journal.report_file, root / settings.guard.pause_file
+    return OwnFiles(folder, folder / "journal.jsonl", root / state, report, pause)
 
 
 def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
     """A lone agent shares the run's files, apart from its pause file."""
     shared, top = _checked(root, loaded.origin, agent, run_files(root, loaded)), loaded.settings
-    folder = _at(root, agent.journal.dir) / "agents" / agent.name
+    folder = root / agent.journal.dir / "agents" / agent.name
     if not loaded.several:
         return OwnFiles(shared.folder, shared.journal, shared.state, shared.report, folder / "PAUSE")
 
     def own(chosen: str, inherited: str, default: Path) -> Path:
-        return default if chosen == inherited else _at(root, chosen)
+        return default if chosen == inherited else root / chosen
 
     files = OwnFiles(
         folder,
@@ -63,7 +63,3 @@ def _checked(root: Path, origin: str, agent: AgentEntry, files: OwnFiles) -> Own
         if what := "a folder" if is_folder else owners.get(os.path.normpath(path)):
             raise UsageProblem(f"{key} is {path}, which is {what}. Name a file that cw may overwrite.")
     return files
-
-
-def _at(root: Path, name: str | Path) -> Path:
-    return root / os.path.expanduser(name)

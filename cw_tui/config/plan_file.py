@@ -14,7 +14,7 @@ PLAN_LIMIT_MB = 5
 
 def plan_path(cwd: Path, plan: str) -> Path:
     """`plan` is the setting, and `cwd` the agent's folder."""
-    return Path(os.path.normpath(cwd / os.path.expanduser(plan)))
+    return Path(os.path.normpath(cwd / plan))
 
 
 def read_plan(path: Path) -> tuple[str, Plan]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -62,7 +63,7 @@ def _command(text: str) -> str:
 
 Count = Annotated[StrictInt, Field(ge=1, le=10**9)]
 Price = Annotated[float, Field(ge=0, strict=True)]
-PathText = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+PathText = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$"), AfterValidator(os.path.expanduser)]
 ClockTime = Annotated[str, AfterValidator(_clock_time)]
 _as_list = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import reduce
 
 from adapters.tables import suggestion
 from cw_tui.config.keys import model_wanted
@@ -79,7 +78,10 @@ def _overruled(agent: AgentEntry) -> dict[str, str]:
 
 
 def _value(agent: AgentEntry, key: str) -> object:
-    return reduce(lambda table, name: getattr(table, name, None), key.split("."), agent)
+    value: object = agent
+    for name in key.split("."):
+        value = getattr(value, name, None)
+    return value
 
 
 def _template_names(agent: AgentEntry) -> list[str]:

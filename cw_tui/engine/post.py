@@ -36,7 +36,7 @@ class Post:
         self.settings = settings = shared.loaded.agents[position]
         self.name = settings.name
         self.files = agent_files(shared.project.root, shared.loaded, settings)
-        self.cwd = (shared.project.root / os.path.expanduser(settings.cwd)).resolve()
+        self.cwd = (shared.project.root / settings.cwd).resolve()
         self.state_dir = shared.project.agent_dir(self.name)
         self.progress = Progress.model_validate(load_agent(shared.store, shared.run, self.name, "progress"))
         self.card = self._blank_card()

@@ -15,7 +15,7 @@ from cw_tui.store.project import Project, create_cyber_dir, state_home
 
 
 def home_folder(project: Project, settings: AgentEntry) -> Path:
-    folder = (project.root / os.path.expanduser(settings.cwd)).resolve()
+    folder = (project.root / settings.cwd).resolve()
     if not folder.is_dir():
         raise Problem(f"The directory {folder} does not exist. Create it, or correct the cwd of {settings.name}.")
     return folder

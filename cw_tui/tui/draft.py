@@ -46,7 +46,7 @@ class Draft:
 
 def plan_file(project: Project, loaded: Loaded, position: int = 0) -> Path:
     agent = loaded.agents[position]
-    return plan_path(project.root / Path(agent.cwd).expanduser(), agent.plan)
+    return plan_path(project.root / agent.cwd, agent.plan)
 
 
 def _sniffed(root: Path) -> Raw:

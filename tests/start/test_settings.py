@@ -389,3 +389,10 @@ def test_toml_from_another_editor_means_the_same(box):
     clean = load(box).agents
     box.write("cw.toml", text.title().replace("Max_", "max-").replace("\n", "\r\n").encode("utf-8-sig"))
     assert load(box).agents == clean
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(box, monkeypatch):
+    monkeypatch.setenv("HOME", str(box.home))
+    box.write("cw.toml", 'plan = "~/plans/shop.md"\n[agent]\ncwd = "~/shop"\n')
+    [agent] = load(box).agents
+    assert (agent.cwd, agent.plan) == (str(box.home / "shop"), str(box.home / "plans/shop.md"))

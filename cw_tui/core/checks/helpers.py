@@ -47,9 +47,10 @@ class Helpers:
         subjects = (re.split(r"test[-_]|[-_.](?:test|spec)|\.", PurePosixPath(test).name) for test in tests)
         if language_of(path) and any(name in subject for subject in subjects):
             return False
-        texts = filter(re.compile(_mention(path), re.MULTILINE).search, map(self._tree.text, tests))
-        others = self._modules - {name, PurePosixPath(path).stem}
-        return any(others and (not TEST_START.search(text) or others & set(re.findall(r"\w+", text))) for text in texts)
+        texts = list(filter(re.compile(_mention(path), re.MULTILINE).search, map(self._tree.text, tests)))
+        if not (texts and (others := self._modules - {name, PurePosixPath(path).stem})):
+            return False
+        return any(not TEST_START.search(text) or others.intersection(re.findall(r"\w+", text)) for text in texts)
 
     def _only_by_tests(self, path: str, through: tuple[str, ...] = ()) -> bool:
         users = [user for user in self._tree.matching(_mention(path)) if user not in (path, *through)]
@@ -69,7 +70,7 @@ class Helpers:
     def _modules(self) -> set[str]:
         """The words by which a test may import the product."""
         code = (path for path in self._tree if language_of(path) and not self.layout.may_be_test(path))
-        return {part for path in code for part in PurePosixPath(path).with_suffix("").parts}
+        return {part for path in code for part in path.rpartition(".")[0].split("/")}
 
 
 def _name(path: str) -> str:

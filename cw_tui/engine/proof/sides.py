@@ -87,6 +87,7 @@ class Origin:
         checkpoint = await Side.load(checkpoints, tree)
         side = checkpoint.plus(unversioned)
         layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree), side))
+        await settled(layout.tests, side)  # goes through every path, which no round should have to wait for
         return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout))
 
     async def compared_with(self, tree: str) -> tuple[Side, dict[str, str]]:
