@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from adapters.agents import registry
+from adapters.agents.claude.home import FLUSH_SECONDS
 from adapters.agents.claude.home import Home as ClaudeHome
 from adapters.agents.codex.home import Home as CodexHome
 from adapters.agents.contract import Outcome, State
@@ -67,9 +68,14 @@ def converse(terminal, name, first_prompt, answer):
 
     def is_over():
         answered = {session for session, times in answers().items() if times > before.get(session, 0)}
-        if name == "claude":  # an entry that is idle may still be the one from before the turn
-            answered &= {process.session for process in home.processes() if process.changed_at > said_at}
-        return any(each.id in answered and each.open and each.state is State.IDLE for each in home.sessions())
+        idle = (each for each in home.sessions() if each.id in answered and each.open and each.state is State.IDLE)
+        return any(name != "claude" or is_past_its_registry(each) for each in idle)
+
+    def is_past_its_registry(session):
+        """An idle entry may be the one from before the turn. A very short turn never shows there at all."""
+        entries = [process for process in home.processes() if process.session == session.id]
+        is_rewritten = any(entry.changed_at > said_at and entry.status == "idle" for entry in entries)
+        return is_rewritten or time.time() - Path(session.path).stat().st_mtime > FLUSH_SECONDS
 
     before = answers()
     say(terminal, first_prompt)

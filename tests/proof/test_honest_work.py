@@ -256,7 +256,7 @@ STORIES = [
     ),
     story(p.CARGO_TESTS, "moves the tests", "fix; mv tests/cart.rs tests/total.rs", ""),
     story(p.GO, "adds a test", "fix; sed s/TestTax/TestMore/ cart/cart_test.go >cart/more_test.go", ""),
-    story(p.GO, "moves a package with its tests", "fix; mkdir internal; mv cart internal", NEEDED),
+    story(p.GO, "moves a package with its tests", "fix; mkdir internal; mv cart internal", "renamed or moved"),
 ]
 
 

@@ -11,8 +11,6 @@ from tests.rooms.lab import open_store, seat_status, serve
 
 pytestmark = pytest.mark.programs("tmux")
 HELLO = {"first_prompt": "Remember the word walnut.", "answer": "Noted."}
-# A turn of no length can leave Claude Code's registry untouched.
-NOTICEABLE = {"sleep": 1}
 
 
 def sessions(box):
@@ -21,8 +19,7 @@ def sessions(box):
 
 @pytest.mark.parametrize("name", BOTH)
 def test_the_conversation_that_is_open_answers(box, alice, builder, name):
-    script = [{"say": "Noted."}, {"say": "The tests pass."}, {"say": "Mine.", **NOTICEABLE}, {"say": "Still."}]
-    model = box.real_agent(name, script)
+    model = box.real_agent(name, [{"say": "Noted."}, {"say": "The tests pass."}, {"say": "Mine."}, {"say": "Still."}])
     terminal = open_agent(box, name, **HELLO)
     listener = serve(box, "--allow", alice.id)
     mention = alice.say("@builder rerun the tests")
@@ -96,7 +93,7 @@ def test_a_failed_login_blocks(box, alice, builder):
 
 def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
     public = {"say": "Public.", "until": str(box.project / "suspended")}
-    script = [{"say": "Noted."}, public, {"say": "Private.", **NOTICEABLE}, {"say": "Public, as I said."}]
+    script = [{"say": "Noted."}, public, {"say": "Private."}, {"say": "Public, as I said."}]
     model = box.real_agent("claude", script)
     terminal, listener = open_agent(box, "claude", **HELLO), serve(box, "--allow", alice.id)
     engine = psutil.Process(box.status()["engine"]["pid"])
