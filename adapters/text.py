@@ -2,22 +2,22 @@
 
 import re
 
-_ESCAPE = re.compile(
-    r"""\x1b(?: \[[0-?]*[ -/]*[@-~]                    # CSI: colours, cursor movement
-              | [\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?  # OSC, DCS and the like: titles, clipboard
-              | [ -/]*[0-~] )""",
-    re.VERBOSE,
-)
+# Compiled only when some text needs them, or `cw status` would pay for it every time.
+_ESCAPE = r"""(?x)\x1b(?: \[[0-?]*[ -/]*[@-~]                     # CSI: colours, cursor movement
+                        | [\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?  # OSC, DCS and the like: titles, clipboard
+                        | [ -/]*[0-~] )"""
 # Control characters other than tab and newline, lone surrogates, and the marks that reorder a line.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]"
 
 
 def plain(text: str) -> str:
     """The text without escape codes. Of a line that was redrawn with `\\r`, the last version stays."""
-    text = _ESCAPE.sub("", text)
+    if text.replace("\n", "").isprintable():
+        return text
+    text = re.sub(_ESCAPE, "", text)
     if "\r" in text:
         text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return _CONTROL.sub("", text)
+    return re.sub(_CONTROL, "", text)
 
 
 def one_line(text: str, limit: int = 200) -> str:

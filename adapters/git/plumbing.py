@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import psutil
+
 from adapters.errors import Problem
 from adapters.process.commands import DETACHED
 from adapters.text import one_line
@@ -53,8 +55,8 @@ async def git(
         rest, errors = await process.communicate(stdin or None)
     finally:
         if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
+            with contextlib.suppress(psutil.Error):
+                psutil.Process(process.pid).kill()  # `process.kill` may reap it before asyncio does, which warns
             await process.communicate()
     if process.returncode:
         cause = one_line(errors.decode(errors="replace")[-400:], 400)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -46,6 +47,14 @@ class Finished:
 def python_module(module: str, *arguments: str) -> list[str]:
     """The argv for one of cw's own modules. `-P` keeps a project's own `adapters/` off the import path."""
     return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def await_children_without_threads() -> None:
+    """For the main thread's next loop. Python 3.11 starts a thread for each child, which is a tenth of a round."""
+    if sys.version_info < (3, 12) and sys.platform == "linux":
+        with contextlib.suppress(AttributeError, OSError):  # a Python or a kernel without pidfd
+            os.close(os.pidfd_open(os.getpid()))
+            asyncio.set_child_watcher(asyncio.PidfdChildWatcher())
 
 
 async def run(

@@ -10,7 +10,7 @@ from cw_tui.store import commands
 from cw_tui.store.database import Store
 from cw_tui.store.project import PAUSE_FILE, Project, create_cyber_dir
 from cw_tui.store.runs import latest_run
-from cw_tui.store.status import project_status
+from cw_tui.store.status import project_status, read_status
 
 
 def pause(project: Project, agent: str | None = None, config: Path | None = None) -> str:
@@ -52,10 +52,10 @@ def known_agent(name: str, names: Iterable[str]) -> str:
 
 def _pause_files(project: Project, config: Path | None, *, by_name: bool = True) -> tuple[Path, dict[str, Path]]:
     """Those of the run that has not ended, else those that the next one will use."""
-    status = project_status(project)
-    if status["agents"] and (status["engine"]["alive"] or not status["stop_reason"]):
-        with Store(project) as store:
-            if run := latest_run(store):
+    if store := Store.existing(project):
+        with store:
+            status, run = read_status(store), latest_run(store)
+            if run and status["agents"] and (status["engine"]["alive"] or not status["stop_reason"]):
                 return Path(run["pause_file"]), {card["name"]: Path(card["pause_file"]) for card in status["agents"]}
     settings = project.settings_file()
     # Reading the settings properly takes ten times as long as all the rest.

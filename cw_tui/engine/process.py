@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from adapters.process.commands import await_children_without_threads
 from adapters.watch import FileWatcher
 from cw_tui.core.stops import Stop
 from cw_tui.engine.fleet import Audience, Fleet
@@ -38,6 +39,7 @@ def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
             _take_over(project, lock, request)
             try:
                 commands.withdraw_older_than(store, time.time() - STALE_COMMAND_SECONDS)
+                await_children_without_threads()
                 return asyncio.run(_serve(store, request, audience))
             finally:
                 if not had_store and latest_run(store) is None:  # a failed start makes no project of this folder
