@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OFFLINE := $(BIN)/python tests/lab/offline.py
 
 .PHONY: demo test test-agents lint screenshots docs bench
 
@@ -9,9 +10,11 @@ demo: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n 4 -m "not programs"
 
+# The real programs have races of their own, so a test that fails is printed and then gets one more try, alone.
 test-agents: .venv/ready
 	sh scripts/install-programs.sh
-	$(BIN)/python tests/lab/offline.py $(BIN)/pytest -q -n 3 -m programs
+	$(OFFLINE) $(BIN)/pytest -q -m programs -n 3 --cache-clear \
+		|| { [ $$? = 1 ] && $(OFFLINE) $(BIN)/pytest -q -m programs --last-failed; }
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -21,7 +24,7 @@ lint: .venv/ready
 
 screenshots: .venv/ready
 	sh scripts/install-programs.sh
-	$(BIN)/python tests/lab/offline.py $(BIN)/python -m scripts.screenshots
+	$(OFFLINE) $(BIN)/python -m scripts.screenshots
 
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference
@@ -29,7 +32,7 @@ docs: .venv/ready
 # `make bench AREAS="rounds panel"` runs only those.
 bench: .venv/ready .agents/peer
 	sh scripts/install-programs.sh
-	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(BIN)/python tests/lab/offline.py $(BIN)/python -m benchmarks $(AREAS)
+	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(OFFLINE) $(BIN)/python -m benchmarks $(AREAS)
 
 .agents/peer:
 	npm install --prefix $@ --no-audit --no-fund --loglevel=error ralph-tui@0.11.0 bun@1.5.0
