@@ -4,6 +4,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.judges.service import Service
 from tests.lab.sandbox import Sandbox
 
 settings.register_profile(
@@ -28,6 +29,15 @@ def box(request):
         finally:
             os.environ.clear()
             os.environ.update(real)
+
+
+@pytest.fixture
+def judge_service():
+    """Starts a model service with these replies, for as long as the test lasts."""
+    services = []
+    yield lambda *replies: services.append(Service(replies)) or services[-1]
+    for service in services:
+        service.close()
 
 
 class _Mirrored(dict):

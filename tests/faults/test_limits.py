@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.judges.service import Service, says, verdict
+from tests.judges.service import says, verdict
 from tests.lab.actor import PLAN, VERIFY, job
 from tests.lab.capped import CAPPED_CW, capped
 from tests.live.records import append, claude_conversation
@@ -27,17 +27,9 @@ def padded(path, size):
     path.write_bytes(text + b"# " + b"x" * (size - len(text) - 2))
 
 
-@pytest.fixture
-def serve():
-    services = []
-    yield lambda *replies: services.append(Service(replies)) or services[-1]
-    for service in services:
-        service.close()
-
-
 @pytest.mark.parametrize(("name", "megabytes", "code"), [("PLAN.md", 5, 1), ("cw.toml", 1, 2), (".env", 1, 1)])
-def test_a_file_that_people_write(box, serve, name, megabytes, code):
-    service = serve(verdict("continue", next_prompt="Paint."))
+def test_a_file_that_people_write(box, judge_service, name, megabytes, code):
+    service = judge_service(verdict("continue", next_prompt="Paint."))
     job(box, judge={"kind": "llm", "llm": service.table})
     box.write(".env", "not a setting\nDEEPSEEK_API_KEY=dummy-key\n")
     padded(box.project / name, megabytes * MB)
@@ -149,15 +141,15 @@ def test_another_machines_answer(box):
     ("before", "after", "code", "said"),
     [(99_900, 4_000_000, 3, "It is so."), (3_000_000, 0, 4, "needs-human"), (0, 100 * MB, 4, "a reply of over 4 MB")],
 )
-def test_a_models_reply(box, serve, before, after, code, said):
+def test_a_models_reply(box, judge_service, before, after, code, said):
     found = json.dumps({"status": "continue", "reason": "It is so.", "next_prompt": "Paint."})
-    job(box, judge={"kind": "llm", "llm": serve(says("x" * before + found + " " * after)).table})
+    job(box, judge={"kind": "llm", "llm": judge_service(says("x" * before + found + " " * after)).table})
     assert said in capped(box, "judge", expect=code)
 
 
 @pytest.mark.parametrize(("size", "code", "said"), [(290_000, 0, "done"), (7 * MB, 15, "the diff is over 300 KB")])
-def test_the_diff_for_the_review(box, serve, size, code, said):
-    service = serve(verdict("done"))
+def test_the_diff_for_the_review(box, judge_service, size, code, said):
+    service = judge_service(verdict("done"))
     job(box, [f"{letters(size)} >notes; finish paint; finish sweep"], judge={"review": True, "llm": service.table})
     assert said in capped(box, "run", expect=code)
     assert ["x" * size in str(request) for request in service.requests] == [True] * (code == 0)
