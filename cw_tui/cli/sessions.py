@@ -73,10 +73,10 @@ def _table(found: list[tuple[str, Session]], all_ids: list[str]) -> list[str]:
 
     from adapters.text import one_line
 
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    is_fitted = width != sys.maxsize
+    is_fitted = sys.stdout.isatty()
+    is_narrow = is_fitted and shutil.get_terminal_size().columns < WIDE_TERMINAL
     short = _short_ids(all_ids) if is_fitted else {}
-    room = FOLDER_WIDTH if width >= WIDE_TERMINAL else NARROW_FOLDER_WIDTH
+    room = NARROW_FOLDER_WIDTH if is_narrow else FOLDER_WIDTH
     rows = [list(HEADINGS)]
     for name, session in found:
         folder = one_line(_from_home(session.cwd), 4096)
@@ -92,7 +92,7 @@ def _table(found: list[tuple[str, Session]], all_ids: list[str]) -> list[str]:
                 one_line(session.title),
             ]
         )
-    if width < WIDE_TERMINAL:  # the title says more than the two figures
+    if is_narrow:  # the title says more than the two figures
         rows = [row[:4] + row[6:] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)][:-1]
     lines = [fitted("  ".join([*map(set_cell_size, row, widths), row[-1]]).rstrip()) for row in rows]
