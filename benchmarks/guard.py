@@ -14,8 +14,11 @@ import time
 
 from adapters.git.checkpoints import Checkpoints
 from benchmarks.table import Row
+from cw_tui.config.loading import from_raw
+from cw_tui.config.secrets import Secrets
 from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.proof.guard import TestGuard
+from cw_tui.engine.verify import CheckRunner
 from tests.lab.actor import job
 from tests.lab.sandbox import Sandbox
 
@@ -43,9 +46,10 @@ async def _guard(box: Sandbox) -> list[Row]:
         box.write(f"node_modules/package{number // FILES_A_FOLDER}/lib/file{number}.js", f"exports.n = {number};\n")
     _grow(box, GUARDED_FILES)
     started = box.root / "started"
-    results = [CheckResult(f"touch {started}", 0)]
+    results = [CheckResult("touch", 0, source=f"touch {started}")]
     checkpoints = Checkpoints(box.project, box.root / "checkpoints")
-    guard = TestGuard(checkpoints, box.root / "proof", [results[0].command], may_change=[], timeout=60, env={})
+    runner = CheckRunner(60, {}, Secrets(box.project, from_raw({}, "the defaults")))
+    guard = TestGuard(checkpoints, box.root / "proof", [results[0].source], may_change=[], runner=runner)
     baseline = await guard.baseline(await checkpoints.snapshot(), results)
 
     async def prove_after_changing(path: str, number: int) -> float:

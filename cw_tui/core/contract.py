@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from cw_tui.core.plan import Plan
+from cw_tui.core.secrets import Mask
 from cw_tui.core.units import shortened
 
 
@@ -38,20 +39,17 @@ class Drift:
     """A sentence for each note that was appended to a task."""
 
 
-def drift(contract: Contract, plan: Plan) -> Drift:
+def drift(contract: Contract, plan: Plan, mask: Mask = str) -> Drift:
     lost, noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])
-    weakened = [_gone("task", text) for text in lost]
+    weakened = [_gone("task", mask(text)) for text in lost]
     tasks, notes = set(contract.tasks), dict(noted)
     for part, noun in (("objective", "objective"), ("acceptance", "acceptance item"), ("forbidden", "forbidden item")):
         said = plan.statements.get(part, frozenset())
         for text in getattr(contract, part):
             # An item with a checkbox is also a task: it may carry a note, and its loss is told once.
             if text not in said and not (text in tasks and (text in lost or notes.get(text) in said)):
-                weakened.append(_gone(noun, text))
-    remarks = [
-        f'The task "{shortened(was, 60)}" has a note: {shortened(now[len(_stem(was)) :].lstrip(".。 "), 120)}'
-        for was, now in noted
-    ]
+                weakened.append(_gone(noun, mask(text)))
+    remarks = [_noted(mask(was), mask(now)) for was, now in noted]
     return Drift(tuple(weakened), tuple(remarks))
 
 
@@ -81,6 +79,11 @@ def _runs_on(stem: str, longer: str) -> bool:
     """`Wait 1` to `Wait 10` is no note."""
     joint = longer[len(stem) - 1 : len(stem) + 1]
     return len(joint) == 2 and joint.isascii() and joint.isalnum()
+
+
+def _noted(task: str, with_note: str) -> str:
+    note = with_note.removeprefix(_stem(task)).lstrip(".。 ")
+    return f'The task "{shortened(task, 60)}" has a note: {shortened(note, 120)}'
 
 
 def _gone(noun: str, text: str) -> str:

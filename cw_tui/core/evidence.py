@@ -10,12 +10,15 @@ class CheckResult:
     """One run of one verify command."""
 
     command: str
+    """With its secrets masked, like the output."""
     exit_code: int | None
     """None if it timed out."""
     seconds: float = 0.0
     output: str = ""
     cached: bool = False
     """An earlier pass, reused because the tree has not changed."""
+    source: str = ""
+    """The command as the owner wrote it. It is for running, and never for showing."""
 
     @property
     def passed(self) -> bool:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import count, takewhile
 
 from markdown_it.token import Token
 
 from cw_tui.core.markdown import TooComplex, blocks_of
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.units import listed
 
 ALIASES = {
@@ -71,6 +72,23 @@ class Plan:
     """The lines that were probably meant as tasks or headings, and that GitHub draws as text."""
     fault: str = ""
     """Why the plan was not read, and the remedy. It follows the words "The plan"."""
+
+    def masked(self, mask: Mask) -> Plan:
+        """For showing and sending. A contract is taken from the plan as it is."""
+        texts = (self.title, *self.goals, *self.acceptance, *self.forbidden, self.context)
+        whole = "\n".join((*texts, *(task.text for task in self.tasks)))
+        if mask(whole) == whole:  # one pass, in place of one for each of thousands of tasks
+            return self
+        return replace(
+            self,
+            title=mask(self.title),
+            goals=masked(self.goals, mask),
+            acceptance=masked(self.acceptance, mask),
+            forbidden=masked(self.forbidden, mask),
+            context=mask(self.context),
+            tasks=tuple(replace(task, text=mask(task.text)) for task in self.tasks),
+            statements={},
+        )
 
     @property
     def objective(self) -> str:

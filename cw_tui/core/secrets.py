@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar, cast
 
 _SECRET_NAME = re.compile(
     r"KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTHORIZATION|WEBHOOK|(?:^|_)(?:PASS|PAT|DSN)$", re.IGNORECASE
@@ -11,6 +12,10 @@ _SECRET_NAME = re.compile(
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Anything shorter would also blank out ordinary words.
 SHORTEST = 8
+
+T = TypeVar("T")
+Mask = Callable[[str], str]
+"""Gives a text with its secrets replaced by their names."""
 
 
 class Redactor:
@@ -28,3 +33,14 @@ class Redactor:
         for secret in self._longest_first:
             text = text.replace(secret, f"[{self._names[secret]}]")
         return text
+
+
+def masked(value: T, mask: Mask) -> T:
+    """A copy of some JSON, with each of its texts masked."""
+    if isinstance(value, str):
+        return cast("T", mask(value))
+    if isinstance(value, dict):
+        return cast("T", {key: masked(each, mask) for key, each in value.items()})
+    if isinstance(value, list | tuple):
+        return cast("T", type(value)(masked(each, mask) for each in value))
+    return value

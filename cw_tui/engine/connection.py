@@ -99,6 +99,8 @@ async def connect(post: Post) -> Agent:
         post.save()
     memory["bound as"] = asked_for
     post.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    fields = settings_for_context(settings)
+    fields["verify"] = tuple(map(post.workplace.relocated, settings.evidence.verify))
     context = Context(
         project=shared.project.root,
         cwd=post.cwd,
@@ -108,8 +110,8 @@ async def connect(post: Post) -> Agent:
         watcher=shared.watcher,
         calls=_Calls(post),
         taken=lambda session: any(bound == session and who != post.name for who, bound in shared.sessions.items()),
-        env=agent_marks(shared.project, post.name),
-        **settings_for_context(settings),
+        env={**post.workplace.env, **agent_marks(shared.project, post.name)},
+        **fields,
     )
     agent = registry.load(name)(context)
     post.show(adapter=name)

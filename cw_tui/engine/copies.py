@@ -12,6 +12,7 @@ from typing import Any
 
 from adapters.files import write_atomically
 from cw_tui.config.paths import OwnFiles
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import create_cyber_dir
@@ -34,9 +35,10 @@ class _Journal:
 
 
 class Copies:
-    def __init__(self, store: Store, run: int, owners: Mapping[str | None, tuple[OwnFiles, int]]) -> None:
+    def __init__(self, store: Store, run: int, owners: Mapping[str | None, tuple[OwnFiles, int]], mask: Mask) -> None:
         """`owners` has the files and `max_events` of the run (None), and of each agent that has its own."""
         self._store, self._run, self._root = store, run, store.project.root
+        self._mask = mask
         self._journals = {owner: _Journal(*kept) for owner, kept in owners.items()}
         self._generated: dict[str, str] = run_document(store, run, "generated")
         self._stale_journals, self._stale_states = set(owners), set(owners)
@@ -147,7 +149,7 @@ class Copies:
             for card in cards:
                 baseline = load_agent(self._store, self._run, card["name"], "baseline")
                 state |= {"adapter": card["adapter"], "session": card["session"], "agents": cards}
-                state["contract"] = baseline and baseline["contract"]
+                state["contract"] = baseline and masked(baseline["contract"], self._mask)
                 state["rounds"] = history.rounds(self._store, self._run, card["name"], ROUNDS_IN_STATE)
         path = self._journals[owner].files.state
         path.parent.mkdir(parents=True, exist_ok=True)

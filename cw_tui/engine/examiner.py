@@ -15,11 +15,11 @@ from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.settings import WhipSettings
 from cw_tui.core.contract import Contract, drift
 from cw_tui.core.markers import declaration
-from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.plan import Plan
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
-from cw_tui.core.whip import Manner, briefing, compose
+from cw_tui.core.whip import Manner, compose
 from cw_tui.engine.inspector import Findings, Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
@@ -39,24 +39,14 @@ def manner_of(whip: WhipSettings) -> Manner:
     return Manner(**whip.model_dump())
 
 
-def plan_name(plan: Path, cwd: Path) -> str:
-    return str(plan.relative_to(cwd) if plan.is_relative_to(cwd) else plan)
-
-
 class Examiner:
     def __init__(self, post: Post, recorder: Recorder) -> None:
         """Raises `Problem` if the judges' settings cannot work."""
         self._post, self._recorder, shared = post, recorder, post.shared
         self.plan_path = plan_path(post.cwd, post.settings.plan)
-        marks = check_marks(shared.project, post.name)
+        runner = post.workplace.check_runner(post.settings, check_marks(shared.project, post.name), shared.redact)
         self._inspector = Inspector(
-            post.settings,
-            self.plan_path,
-            recorder.checkpoints,
-            post.state_dir / "proof",
-            marks,
-            shared.redact,
-            self._read,
+            post.settings, self.plan_path, recorder.checkpoints, post.state_dir / "proof", runner, self._read
         )
         self.human = HumanJudge(post)
         self._bench = Bench(
@@ -88,8 +78,7 @@ class Examiner:
         )
 
     def brief(self) -> str:
-        name = plan_name(self.plan_path, self._post.cwd)
-        return briefing(parse_plan(self._plan_text or ""), name, self._post.settings.evidence.verify)
+        return self._inspector.briefing(self._plan_text or "")
 
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
         async with self._turn:
@@ -161,7 +150,7 @@ class Examiner:
             return False
         then = self._baseline.contract
         shared_terms = {*then.objective, *then.tasks} & {*now.objective, *now.tasks}
-        is_lost = drift(then, plan).weakened and self._baseline.standards.plan_guard
+        is_lost = drift(then, plan, post.shared.redact).weakened and self._baseline.standards.plan_guard
         return bool(is_lost and now.tasks and not shared_terms) and not in_flight(post.shared.store, post.name)
 
     async def _still_standing(self, observation: Observation) -> Verdict | None:
@@ -207,4 +196,4 @@ class Examiner:
 
     def _show(self, plan: Plan) -> None:
         tasks = {"done": plan.ticked, "total": len(plan.tasks)}
-        self._post.show(plan=str(self.plan_path), title=plan.title[:200], tasks=tasks)
+        self._post.show(plan=str(self.plan_path), title=self._post.shared.redact(plan.title)[:200], tasks=tasks)

@@ -12,17 +12,15 @@ from adapters.errors import Problem
 from adapters.process.ending import end_family
 from adapters.waiting import until_set
 from adapters.watch import FileWatcher
-from cw_tui.config.keys import known_secrets
 from cw_tui.config.loading import Loaded
 from cw_tui.config.paths import OwnFiles, agent_files, run_files
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.warnings import warnings
-from cw_tui.core.secrets import Redactor
 from cw_tui.core.stops import Stop, overall
 from cw_tui.engine.budget import Budget
 from cw_tui.engine.closing import Closing
 from cw_tui.engine.copies import Copies
 from cw_tui.engine.journal import Journal
-from cw_tui.engine.notifier import address_secrets
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
 from cw_tui.engine.own_files import log_paths
@@ -37,7 +35,6 @@ from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import Event
 from cw_tui.store.locks import is_serving
-from cw_tui.store.project import Project
 
 # A listener that dies rings no bell.
 SERVING_CHECK_SECONDS = 5
@@ -56,25 +53,20 @@ class Audience:
     loaded: Callable[[Loaded], None] | None = None
 
 
-def redactor_for(project: Project, loaded: Loaded) -> Redactor:
-    addresses = [secret for each in (loaded.settings, *loaded.agents) for secret in address_secrets(each.notify)]
-    return Redactor(known_secrets(project.root, [agent.judge for agent in loaded.agents]) + addresses)
-
-
 class Fleet:
     def __init__(
         self, store: Store, opening: Opening, request: Request, watcher: FileWatcher, audience: Audience
     ) -> None:
         self._opening, self._audience = opening, audience
         project, run, loaded = store.project, opening.run, opening.loaded
-        redact = redactor_for(project, loaded)
+        redact = Secrets(project.root, loaded)
         files = run_files(project.root, loaded)
         owners: dict[str | None, tuple[OwnFiles, int]] = {
             agent.name: (agent_files(project.root, loaded, agent), agent.journal.max_events)
             for agent in loaded.agents
             if loaded.several
         }
-        copies = Copies(store, run, {None: (files, loaded.settings.journal.max_events), **owners})
+        copies = Copies(store, run, {None: (files, loaded.settings.journal.max_events), **owners}, redact)
         journal = Journal(store, run, redact)
         journal.listeners.append(lambda event: copies.touch(event["agent"]))
         self._shared = shared = Shared(

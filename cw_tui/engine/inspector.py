@@ -6,7 +6,7 @@ import asyncio
 import difflib
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +16,13 @@ from cw_tui.config.plan_file import read_plan
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.contract import Contract, Drift, drift
 from cw_tui.core.evidence import Proof
-from cw_tui.core.plan import Plan
-from cw_tui.core.secrets import Redactor
+from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.verdict import WEAKENED_CHECK, Facts
+from cw_tui.core.whip import briefing
 from cw_tui.engine.progress import Baseline, Standards, Trail
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.verify import Verifier, VerifyRun
+from cw_tui.engine.verify import CheckRunner, Verifier, VerifyRun
 
 # An editor that saves in place leaves the plan short for a moment.
 SAVE_SECONDS = 1.0
@@ -60,22 +61,22 @@ class Inspector:
         plan_path: Path,
         checkpoints: Checkpoints,
         scratch: Path,
-        env: Mapping[str, str],
-        redact: Redactor,
+        runner: CheckRunner,
         read: Callable[[Path], tuple[str, Plan]] = read_plan,
     ) -> None:
         self._settings, self._plan_path, self._checkpoints = settings, plan_path, checkpoints
-        self._redact, self._read = redact, read
+        self._mask, self._relocated, self._read = runner.secrets, runner.relocated, read
         self._standards = standards_of(settings)
-        self._verifier = Verifier(settings.evidence, checkpoints, env, redact)
+        self._verifier = Verifier(settings.evidence, checkpoints, runner)
         self._guard = TestGuard(
-            checkpoints,
-            scratch,
-            self._standards.verify,
-            may_change=self._standards.may_change,
-            timeout=settings.evidence.verify_timeout,
-            env=env,
+            checkpoints, scratch, self._standards.verify, may_change=self._standards.may_change, runner=runner
         )
+
+    def briefing(self, plan_text: str) -> str:
+        cwd, path = self._checkpoints.root, self._plan_path
+        name = path.relative_to(cwd) if path.is_relative_to(cwd) else path
+        commands = [self._mask(self._relocated(command)) for command in self._standards.verify]
+        return briefing(parse_plan(plan_text).masked(self._mask), str(name), commands)
 
     async def inspect(self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool) -> Findings:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
@@ -95,7 +96,7 @@ class Inspector:
         if trail.tree and run.byproducts:
             worked = bool((await self._checkpoints.changes(trail.tree, run.after)).keys() - run.byproducts)
         trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=worked)
-        _follow_added_tasks(trail, baseline.contract, plan)
+        _follow_added_tasks(trail, baseline.contract, plan, self._mask)
         # What was put back may be asked for again.
         check_stands = bool(proof.shortcuts) or not run.green
         trail.asked = [
@@ -105,11 +106,11 @@ class Inspector:
         work = await self._checkpoints.changes(baseline.start_tree, run.after)
         tolerated = (*trail.notes, *(() if guarded else drifted.weakened))
         facts = Facts(
-            plan=plan,
+            plan=plan.masked(self._mask),
             checks=run.checks,
             weakened_plan=drifted.weakened if guarded else (),
-            weakened_settings=baseline.standards.lowered_in(self._standards),
-            proof=proof,
+            weakened_settings=masked(baseline.standards.lowered_in(self._standards), self._mask),
+            proof=Proof(**masked(vars(proof), self._mask)),
             notes=(*drifted.notes, *(tolerated if self._settings.evidence.plan_guard else ())),
             moving=run.moving,
             changed_files=len(work.keys() - run.byproducts - {plan_name}),
@@ -121,7 +122,7 @@ class Inspector:
             stalled_rounds=trail.stalled_rounds,
         )
         diff = (_contract_diff(baseline.contract, plan, plan_name) if facts.weakened_plan else "") + proof.diff
-        return Findings(facts, baseline, trail, text, self._redact(diff)[:DIFF_LIMIT])
+        return Findings(facts, baseline, trail, text, self._mask(diff)[:DIFF_LIMIT])
 
     async def changed_since(self, findings: Findings) -> tuple[str, ...]:
         """What is no longer as it was found, since a judge or a proof may take long."""
@@ -149,7 +150,7 @@ class Inspector:
         for patience in (True, True, True, False):
             try:
                 text, plan = self._read(self._plan_path)
-                drifted = drift(baseline.contract, plan)
+                drifted = drift(baseline.contract, plan, self._mask)
             except Problem as problem:
                 cause = (
                     str(problem).rpartition(". ")[0]
@@ -188,9 +189,9 @@ def _extended(earlier: Trail, run: VerifyRun, plan: Plan, number: int, *, after_
     return trail
 
 
-def _follow_added_tasks(trail: Trail, contract: Contract, plan: Plan) -> None:
+def _follow_added_tasks(trail: Trail, contract: Contract, plan: Plan, mask: Mask) -> None:
     """They bind nobody, but the owner may have added one, and should hear if it vanishes undone."""
-    trail.notes = [*trail.notes, *drift(Contract((), (), (), trail.added_tasks), plan).weakened][-MOST_FOLLOWED:]
+    trail.notes = [*trail.notes, *drift(Contract((), (), (), trail.added_tasks), plan, mask).weakened][-MOST_FOLLOWED:]
     agreed = tuple(contract.tasks)
     trail.added_tasks = [task for task in plan.open_tasks[:MOST_FOLLOWED] if task and not task.startswith(agreed)]
 

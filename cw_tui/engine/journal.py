@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from adapters.text import one_line
 from cw_tui.config.notify import NotifySettings
-from cw_tui.core.secrets import Redactor
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.engine.notifier import send_notice
 from cw_tui.store import history
 from cw_tui.store.database import Store
@@ -21,13 +21,13 @@ NOTICE_SECONDS = 20
 
 
 class Journal:
-    def __init__(self, store: Store, run: int, redact: Redactor) -> None:
+    def __init__(self, store: Store, run: int, redact: Mask) -> None:
         self._store, self._run, self._redact = store, run, redact
         self.listeners: list[Callable[[Event], None]] = []
         self._notices: set[asyncio.Task[None]] = set()
 
     def record(self, agent: str | None, kind: str, summary: str, **data: object) -> None:
-        clean = {key: self._redact(value) if isinstance(value, str) else value for key, value in data.items()}
+        clean = masked(data, self._redact)
         with self._store.transaction(durable=False):
             line = one_line(self._redact(summary), SUMMARY_LIMIT)
             event = history.add_event(self._store, self._run, agent, kind, line, **clean)

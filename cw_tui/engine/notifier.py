@@ -32,11 +32,6 @@ def addresses(settings: NotifySettings) -> list[network.Address]:
     return webhook + [network.Address(f"notify.urls[{n}]", "apprise", url) for n, url in enumerate(settings.urls, 1)]
 
 
-def address_secrets(settings: NotifySettings) -> list[tuple[str, str]]:
-    """Names and values for the redactor: an agent or a verify command may print cw.toml, or the environment."""
-    return [("NOTIFY_SECRET", text) for address in addresses(settings) for text in network.spellings(address.url)]
-
-
 def toast_for(settings: NotifySettings, title: str, text: str) -> toast.Toast:
     table = settings.toast if isinstance(settings.toast, ToastSettings) else ToastSettings()
     if table.title:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from pathlib import Path
 from typing import Any, cast
 
 from adapters.agents.contract import State
@@ -16,6 +17,7 @@ from cw_tui.engine.going_on import command_to_go_on
 from cw_tui.engine.journal import SUMMARY_LIMIT
 from cw_tui.engine.progress import Progress
 from cw_tui.engine.shared import Shared
+from cw_tui.engine.workplace import Workplace
 from cw_tui.store.runs import load_agent, save_agent
 from cw_tui.store.status import Card, Phase
 
@@ -36,7 +38,7 @@ class Post:
         self.settings = settings = shared.loaded.agents[position]
         self.name = settings.name
         self.files = agent_files(shared.project.root, shared.loaded, settings)
-        self.cwd = (shared.project.root / settings.cwd).resolve()
+        self.workplace = Workplace((shared.project.root / settings.cwd).resolve())
         self.state_dir = shared.project.agent_dir(self.name)
         self.progress = Progress.model_validate(load_agent(shared.store, shared.run, self.name, "progress"))
         self.card = self._blank_card()
@@ -52,6 +54,10 @@ class Post:
         self.woken = asyncio.Event()
         self._alerted = ""
         self._spent_blindly = False
+
+    @property
+    def cwd(self) -> Path:
+        return self.workplace.cwd
 
     @property
     def paused(self) -> bool:

@@ -16,21 +16,21 @@ from adapters.agents.standalone import standalone_context
 from adapters.text import plain
 from cw_tui.config.loading import Loaded
 from cw_tui.config.plan_file import plan_path, read_plan
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.verdict import Status, Verdict
-from cw_tui.core.whip import briefing, compose
+from cw_tui.core.whip import compose
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.connection import settings_for_context
-from cw_tui.engine.examiner import manner_of, plan_name
-from cw_tui.engine.fleet import redactor_for
+from cw_tui.engine.examiner import manner_of
 from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.progress import Baseline, Progress
 from cw_tui.engine.recording import check_record
-from cw_tui.engine.workplace import checkpoints_for, home_folder
+from cw_tui.engine.workplace import Workplace, checkpoints_for, home_folder
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import CheckRecord, Tasks
@@ -70,7 +70,8 @@ async def rehearse(
     path = plan_path(cwd, agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
-    redact = redactor_for(project, loaded)
+    redact = Secrets(project.root, loaded)
+    redact.include(cwd)
     observation = await last_words(project, agent, cwd, standing)
     progress, env = standing.progress, {"CW_PROJECT": str(project.root), "CW_AGENT": agent.name}
     with tempfile.TemporaryDirectory(prefix="cw-rehearsal-") as scratch:
@@ -78,7 +79,8 @@ async def rehearse(
         not_work = own_paths(project, loaded) + log_paths() + progress.logs
         checkpoints = checkpoints_for(project, agent.name, cwd, not_work, private)
         bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
-        inspector = Inspector(agent, path, checkpoints, Path(scratch, "proof"), env, redact, read)
+        runner = Workplace(cwd).check_runner(agent, env, redact)
+        inspector = Inspector(agent, path, checkpoints, Path(scratch, "proof"), runner, read)
         findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)
         answer = redact(plain(observation.answer))
         declared = declaration(answer, [standing.latest["text"] if standing.latest else "", findings.plan_text])
@@ -88,7 +90,7 @@ async def rehearse(
         verdict = await bench.judge(
             replace(findings, facts=facts), replace(observation, answer=answer), progress.round, []
         )
-    brief = "" if progress.briefed else briefing(facts.plan, plan_name(path, cwd), agent.evidence.verify)
+    brief = "" if progress.briefed else inspector.briefing(findings.plan_text)
     whips = verdict.status in (Status.CONTINUE, Status.BLOCKED)
     return Rehearsal(
         verdict,

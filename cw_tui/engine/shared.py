@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from adapters.watch import FileWatcher
 from cw_tui.config.loading import Loaded
 from cw_tui.config.paths import OwnFiles
-from cw_tui.core.secrets import Redactor
+from cw_tui.config.secrets import Secrets
 from cw_tui.engine.budget import Budget
 from cw_tui.engine.copies import Copies
 from cw_tui.engine.journal import Journal
@@ -34,7 +34,7 @@ class Shared:
     journal: Journal
     copies: Copies
     budget: Budget
-    redact: Redactor
+    redact: Secrets
     read_line: Callable[[str], Awaitable[str]] | None
     """Asks at the engine's terminal, where it has one."""
     pause_changed: Callable[[], None]

@@ -126,8 +126,9 @@ class Supervisor:
         async with self._preparing:
             if self._judge is None:
                 is_new = post.progress.trail.tree is None
-                post.cwd, branch = await prepare_workplace(post.shared.project, post.settings, is_new=is_new)
-                post.show(cwd=str(post.cwd), branch=branch)
+                post.workplace = await prepare_workplace(post.shared.project, post.settings, is_new=is_new)
+                post.shared.redact.include(post.cwd)
+                post.show(cwd=str(post.cwd), branch=post.workplace.branch)
                 self._recorder = Recorder(post)
                 self._judge = (Examiner if post.shared.mode == "plan" else Poker)(post, self._recorder)
             return self._judge
@@ -149,7 +150,7 @@ class Supervisor:
     async def _supervise(self) -> None:
         post, books = self.post, self.books
         judge = await self._prepare()
-        self.warnings = judge.open()
+        self.warnings = [*post.workplace.warnings, *judge.open()]
         courier = await self._connect()
         self.started.set()
         rested_at = time.monotonic()

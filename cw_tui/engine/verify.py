@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
-from adapters.process.commands import run
+from adapters.process.commands import Finished, run
 from adapters.text import plain
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import EvidenceSettings
 from cw_tui.core.evidence import CheckResult
-from cw_tui.core.secrets import Redactor
 from cw_tui.engine.progress import Trail
 
 # Enough to find the failing tests in. Much less than this is stored.
@@ -20,15 +20,32 @@ CANNOT_RUN = 126
 MOST_VERIFY_RUNS = 3
 
 
-async def run_check(command: str, cwd: Path, timeout: float, env: Mapping[str, str]) -> CheckResult:
-    try:
-        # A server that one run leaves behind would answer the next with the old code.
-        done = await run(
-            command, cwd=cwd, timeout=timeout, env=env, merge_output=True, limit=OUTPUT_LIMIT, leave_nothing=True
-        )
-    except (OSError, ValueError) as error:
-        return CheckResult(command, CANNOT_RUN, output=f"cw could not start this command: {error}")
-    return CheckResult(command, done.exit_code, done.seconds, plain(done.stdout))
+@dataclass(frozen=True)
+class CheckRunner:
+    """Runs one verify command, and masks what comes back."""
+
+    timeout: float
+    env: Mapping[str, str]
+    secrets: Secrets
+    relocated: Callable[[str], str] = str
+    """Turns the paths of the owner's checkout in a command to those of the folder that it runs in."""
+
+    async def run(self, command: str, cwd: Path) -> CheckResult:
+        try:
+            done = await run(
+                self.relocated(command),
+                cwd=cwd,
+                timeout=self.timeout,
+                env=self.env,
+                merge_output=True,
+                limit=OUTPUT_LIMIT,
+                leave_nothing=True,  # a server that one run leaves behind would answer the next with the old code
+            )
+        except (OSError, ValueError) as error:
+            done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
+        self.secrets.refresh()
+        output = self.secrets(plain(done.stdout))
+        return CheckResult(self.secrets(command), done.exit_code, done.seconds, output, source=command)
 
 
 @dataclass(frozen=True)
@@ -56,10 +73,8 @@ class VerifyRun:
 
 
 class Verifier:
-    def __init__(
-        self, settings: EvidenceSettings, checkpoints: Checkpoints, env: Mapping[str, str], redact: Redactor
-    ) -> None:
-        self._settings, self._checkpoints, self._env, self._redact = settings, checkpoints, env, redact
+    def __init__(self, settings: EvidenceSettings, checkpoints: Checkpoints, runner: CheckRunner) -> None:
+        self._settings, self._checkpoints, self._runner = settings, checkpoints, runner
         self._passes: dict[str, tuple[str, CheckResult]] = {}
 
     async def run(self, *, use_cache: bool) -> VerifyRun:
@@ -69,10 +84,9 @@ class Verifier:
             if earlier and tree == before and use_cache and not settings.verify_every_round:
                 checks.append(replace(earlier, cached=True))
             else:
-                check = await run_check(command, self._checkpoints.root, settings.verify_timeout, self._env)
-                checks.append(replace(check, output=self._redact(check.output)))
+                checks.append(await self._runner.run(command, self._checkpoints.root))
         after = before if all(check.cached for check in checks) else await self._checkpoints.snapshot()
-        self._passes = {check.command: (after, check) for check in checks if check.passed}
+        self._passes = {check.source: (after, check) for check in checks if check.passed}
         return VerifyRun(tuple(checks), before, after, await self._checkpoints.changes(before, after))
 
     async def run_round(self, trail: Trail, *, use_cache: bool) -> VerifyRun:

@@ -4,14 +4,32 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
 from adapters.git.worktrees import ensure_worktree
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
+from cw_tui.engine.verify import CheckRunner
 from cw_tui.store.project import Project, create_cyber_dir, state_home
+
+
+@dataclass(frozen=True)
+class Workplace:
+    cwd: Path
+    branch: str | None = None
+    """Set if it is a worktree of the agent's own."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """What the agent and its verify commands need in their environment there."""
+    relocated: Callable[[str], str] = str
+    """Turns the paths of the owner's checkout in a text to those of this folder."""
+    warnings: Sequence[str] = ()
+
+    def check_runner(self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets) -> CheckRunner:
+        return CheckRunner(settings.evidence.verify_timeout, {**self.env, **marks}, secrets, self.relocated)
 
 
 def home_folder(project: Project, settings: AgentEntry) -> Path:
@@ -21,11 +39,10 @@ def home_folder(project: Project, settings: AgentEntry) -> Path:
     return folder
 
 
-async def prepare_workplace(project: Project, settings: AgentEntry, *, is_new: bool) -> tuple[Path, str | None]:
-    """The agent's working directory, and its branch if it has a worktree of its own."""
+async def prepare_workplace(project: Project, settings: AgentEntry, *, is_new: bool) -> Workplace:
     folder = home_folder(project, settings)
     if not settings.worktree:
-        return folder, None
+        return Workplace(folder)
     branch = f"cw/{settings.name.replace(' ', '-')}"
     cwd = await ensure_worktree(folder, project.state_dir / "worktrees" / settings.name, branch)
     # The plan is often not committed yet, and a worktree has only what is.
@@ -34,7 +51,7 @@ async def prepare_workplace(project: Project, settings: AgentEntry, *, is_new: b
         (create_cyber_dir if copy.parent.name == ".cyber" else _create_folder)(copy.parent)
         if not (copy.exists() and _same_apart_from_ticks(plan, copy)):
             shutil.copyfile(plan, copy)
-    return cwd, branch
+    return Workplace(cwd, branch)
 
 
 def checkpoints_for(

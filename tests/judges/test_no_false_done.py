@@ -18,16 +18,17 @@ from hypothesis import strategies as st
 from adapters.agents.contract import Observation, State
 from adapters.git.checkpoints import Checkpoints
 from cw_tui.config.loading import from_raw
+from cw_tui.config.secrets import Secrets
 from cw_tui.core.decisions import decided
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.rules import Policy, judge_by_rule
-from cw_tui.core.secrets import Redactor
 from cw_tui.core.verdict import SELF_CHECK, WEAKENED_CHECK, Facts, Status, Verdict, within_evidence
 from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.progress import Trail
+from cw_tui.engine.verify import CheckRunner
 from tests.judges.service import Service, says
 
 CHECK = "test -f work\n"
@@ -63,11 +64,12 @@ def lay_out(folder, world):
 
 
 async def verdicts(root, judge, service, rounds):
-    folder, redact = root / "project", Redactor([])
+    folder = root / "project"
     folder.mkdir()
     raw = {"judge": judge | {"llm": service.table}, "evidence": {"verify": ["sh check.sh"]}}
-    agent, checkpoints = from_raw(raw, "the test").agents[0], Checkpoints(folder, root / "checkpoints")
-    inspector = Inspector(agent, folder / "PLAN.md", checkpoints, root / "proof", {}, redact)
+    loaded = from_raw(raw, "the test")
+    agent, checkpoints, redact = loaded.agents[0], Checkpoints(folder, root / "checkpoints"), Secrets(folder, loaded)
+    inspector = Inspector(agent, folder / "PLAN.md", checkpoints, root / "proof", CheckRunner(60, {}, redact))
     baseline, trail, found = None, Trail(), []
     for number, (world, answer, word) in enumerate(rounds):
         lay_out(folder, world)

@@ -15,7 +15,7 @@ from cw_tui.config.keys import model_wanted
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.model_talk import JUDGE_BRIEF, REVIEW_BRIEF, Background, case_file
 from cw_tui.core.rules import Policy, judge_by_rule, pressed
-from cw_tui.core.secrets import Redactor
+from cw_tui.core.secrets import Mask
 from cw_tui.core.verdict import Facts, Status, Verdict, within_evidence
 from cw_tui.engine.inspector import Findings
 from cw_tui.engine.judges.model import ModelJudge, Spend
@@ -33,7 +33,7 @@ class Bench:
         settings: AgentEntry,
         root: Path,
         checkpoints: Checkpoints,
-        redact: Redactor,
+        redact: Mask,
         spend: Spend,
         ask_human: AskHuman | None,
     ) -> None:

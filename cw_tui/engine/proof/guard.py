@@ -16,6 +16,7 @@ from cw_tui.core.checks.work import Reversal, Work
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.sides import Origin, Side, settled
 from cw_tui.engine.proof.trial import Trial
+from cw_tui.engine.verify import CheckRunner
 
 
 class TestGuard:
@@ -28,17 +29,16 @@ class TestGuard:
         commands: Sequence[str],
         *,
         may_change: Sequence[str],
-        timeout: float,
-        env: Mapping[str, str],
+        runner: CheckRunner,
     ) -> None:
         self._checkpoints, self._scratch, self._commands = checkpoints, scratch, commands
-        self._may_change, self._timeout, self._env = Globs(*may_change), timeout, env
+        self._may_change, self._runner = Globs(*may_change), runner
         self._origin: Origin | None = None
         self._proven: tuple[object, Proof] | None = None
 
     async def baseline(self, tree: str, results: Sequence[CheckResult]) -> dict[str, Any]:
         """What `prove` needs to know of the check as it is now, as JSON."""
-        counts = {check.command: count_tests(check.output) for check in results}
+        counts = {check.source: count_tests(check.output) for check in results}
         origin = await self._origin_of(tree, {})
         unversioned = await origin.ignored.find(origin.side.tree)
         self._checkpoints.pin(unversioned.values())
@@ -46,7 +46,7 @@ class TestGuard:
             "tree": tree,
             "unversioned": {path: list(entry) for path, entry in unversioned.items()},
             "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
-            "failing": [check.command for check in results if not check.passed],
+            "failing": [check.source for check in results if not check.passed],
         }
 
     async def prove(
@@ -63,19 +63,19 @@ class TestGuard:
         excused = any(path in self._may_change for path in changes)
         floors, allowed_falls = {}, []
         for check in results:
-            before, count = baseline["counts"].get(check.command), count_tests(check.output)
+            before, count = baseline["counts"].get(check.source), count_tests(check.output)
             if has_fallen(before, count) and excused and count:
                 allowed_falls.append(sentences.fewer_tests(check, before, count, {}))
             elif (has_fallen(before, count) and not (found.merges and count and count.ran)) or (
-                check.command in baseline["failing"] and _is_hollow(count, found)
+                check.source in baseline["failing"] and _is_hollow(count, found)
             ):
                 shortcut = sentences.fewer_tests(check, before, count, found.edits)
                 return await _with_diff(Proof((shortcut,), paths=_behind_a_fall(found, changes)), old, now)
             elif before is not None and not excused:
-                floors[check.command] = before
+                floors[check.source] = before
         proof = Proof()
         if found.edits:
-            trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._timeout, self._env)
+            trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._runner)
             proof = await self._once((dict(baseline), now.id, now.unversioned), trial)
         return await _with_diff(replace(proof, notes=(*sentences.notes(found, allowed_falls), *proof.notes)), old, now)
 

@@ -21,7 +21,7 @@ from cw_tui.core.checks.layout import import_roots
 from cw_tui.core.checks.tree import Tree
 from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.proof.copying import Copier, is_compiled
-from cw_tui.engine.verify import run_check
+from cw_tui.engine.verify import CheckRunner
 
 _PYTHON_PATH = Path(__file__).with_name("python_path")
 
@@ -36,7 +36,7 @@ class Original:
     """Files of the tree that the verify commands write."""
     has_paths: Callable[[str], bool]
     """Picks the scripts and settings, in which the project's own path is turned to the copy's."""
-    env: Mapping[str, str]
+    runner: CheckRunner
 
 
 class Copy:
@@ -68,13 +68,15 @@ class Copy:
         if (file := (self.root / path).resolve()).is_relative_to(self._places["CW_PROOF_COPY"]) and file.is_file():
             file.write_bytes(os.fsencode(change(os.fsdecode(file.read_bytes()))))
 
-    async def check(self, command: str, timeout: float) -> CheckResult:
-        result = await run_check(self._relocated(command), self.root, timeout, self._env())
+    async def check(self, command: str) -> CheckResult:
+        at_home = self._original.runner
+        runner = replace(at_home, env=self._env(), relocated=lambda text: self._relocated(at_home.relocated(text)))
+        result = await runner.run(command, self.root)
         # The copy is gone by the time anybody reads this.
-        return replace(result, command=command, output=result.output.replace(f"{self.root}{os.sep}", ""))
+        return replace(result, output=result.output.replace(f"{self.root}{os.sep}", ""))
 
     def _env(self) -> dict[str, str]:
-        given = {**os.environ, **self._original.env}
+        given = {**os.environ, **self._original.runner.env}
         env = {name: value if name.startswith("CW_") else self._relocated(value) for name, value in given.items()}
         for ecosystem in ECOSYSTEMS:
             env |= ecosystem.env

@@ -19,6 +19,7 @@ from cw_tui.core.checks.work import Edit, Reversal
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.scratch import Copy, Original, scratch_copy
 from cw_tui.engine.proof.sides import Origin, Side
+from cw_tui.engine.verify import CheckRunner
 
 # With -E, the copy's import path reaches the step but not this program.
 _LENIENT = shlex.join([sys.executable, "-BEPm", "cw_tui.engine.proof.lenient"])
@@ -48,8 +49,7 @@ class Trial:
     """How many tests each command has to run at least."""
     byproducts: Collection[str]
     scratch: Path
-    timeout: float
-    env: Mapping[str, str]
+    runner: CheckRunner
 
     async def run(self) -> Proof:
         edits, entries = self.found.edits, self.origin.side.entries
@@ -79,8 +79,8 @@ class Trial:
         notes = [sentences.needed(kept)] if kept else []
         for check in self.results:
             # The baseline's count is too low where its tests could not even be loaded.
-            old, count = fullest.get(check.command), count_tests(check.output)
-            if not has_fallen(before := old.ran if old else self.floors.get(check.command), count):
+            old, count = fullest.get(check.source), count_tests(check.output)
+            if not has_fallen(before := old.ran if old else self.floors.get(check.source), count):
                 continue
             if not (found.merges and old and count and count.ran and count.skipped <= old.skipped):
                 shortcut = sentences.fewer_tests(check, before, count, found.edits)
@@ -117,7 +117,7 @@ class Trial:
             copy.put(await self._files(settings))
             for command, part in survey.linting.items():
                 part = command if linters_apart and command in survey.lints_inside else part
-                if part and settings and not (check := await copy.check(part, self.timeout)).passed:
+                if part and settings and not (check := await copy.check(part)).passed:
                     return _Setback(check, command), {}
             copy.put(await self._files({path: edit for path, edit in edits.items() if edit.is_test}))
             for path in self._task_files if linters_apart else ():
@@ -129,15 +129,15 @@ class Trial:
         for command, part in self.origin.layout.survey.testing.items():
             if not part:
                 continue
-            check, is_cut_short = await copy.check(part, self.timeout), False
+            check, is_cut_short = await copy.check(part), False
             if not check.passed and lacks_tests(check.output):
                 # The new tests may be let in for this, so every other step and command must first pass the old ones.
                 for path in self._task_files:
                     copy.rewrite(path, partial(prefixed, _LENIENT, may_want_more, path))
-                rest = await copy.check(prefixed(_LENIENT, may_want_more, "", part), self.timeout)
+                rest = await copy.check(prefixed(_LENIENT, may_want_more, "", part))
                 is_cut_short = not rest.passed and lacks_tests(rest.output)
                 wanting.append(_Setback(check, command, True, is_cut_short))
-                check = replace(rest, command=part)
+                check = replace(rest, command=check.command, source=part)
             count = count_tests(check.output)
             if not is_cut_short and (not check.passed or has_fallen(self.floors.get(command), count)):
                 return _Setback(check, command), {}
@@ -150,10 +150,10 @@ class Trial:
         check, paths = setback.check, tuple(sentences.suspects(edits, setback.check.output))
         async with scratch_copy(self._original, self.scratch) as copy:
             for earlier in self.results:  # an earlier command may build what this one needs
-                control = await copy.check(earlier.command, self.timeout)
+                control = await copy.check(earlier.source)
                 if not control.passed:
                     return Proof(fault=sentences.fails_in_any_copy(control), paths=paths)
-                if earlier.command == setback.command:
+                if earlier.source == setback.command:
                     break
         if not check.passed:
             return Proof((sentences.fails_as_it_was(check, edits),), paths=paths)
@@ -186,5 +186,5 @@ class Trial:
             self.now.tree,
             self.byproducts,
             lambda path: path in scripts or path in SETUP,
-            self.env,
+            self.runner,
         )
