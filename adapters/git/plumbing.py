@@ -21,6 +21,10 @@ _SETTINGS_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOS
 class GitFailed(Problem):
     """Git ran and refused."""
 
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"Git could not work with the checkpoints ({cause}). Check disk space and permissions.")
+        self.cause = cause
+
 
 async def git(
     *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", limit: int | None = None
@@ -59,8 +63,7 @@ async def git(
                 psutil.Process(process.pid).kill()  # `process.kill` may reap it before asyncio does, which warns
             await process.communicate()
     if process.returncode:
-        cause = one_line(errors.decode(errors="replace")[-400:], 400)
-        raise GitFailed(f"Git could not work with the checkpoints ({cause}). Check disk space and permissions.")
+        raise GitFailed(one_line(errors.decode(errors="replace")[-400:], 400))
     return output + rest
 
 
