@@ -37,7 +37,7 @@ class Manner:
 def briefing(plan: Plan, plan_path: str, commands: Sequence[str]) -> str:
     """For an agent that has not heard of the job yet."""
     goal = shortened(" ".join(plan.goals) or plan.title, 300)
-    proof = listed([f"`{shortened(command, 80)}`" for command in commands], 3, ", ")
+    proof = listed([f"`{shortened(command, 400)}`" for command in commands], 3, ", ")
     parts = [
         f"Goal: {goal}" if goal else "",
         f"The plan is in {plan_path}; read it first, and do not reword it.",
