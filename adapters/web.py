@@ -6,6 +6,9 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
+# Any port, so that `ssh -L` may choose its own. Another name for this address is somebody's DNS trick.
+LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.IGNORECASE)
+
 
 def is_loopback(url: str) -> bool:
     """Whether it is a web address on this machine."""

@@ -5,37 +5,84 @@ A fault is written in cw's own words. A library's message or a server's answer m
 
 from __future__ import annotations
 
+import asyncio
 import json
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any
+
+from adapters.notify.refusals import ANSWER_LIMIT, refusal_in
+from adapters.proxies import UnusableProxy, proxy_for, proxy_hint
+
+# Of this thread's last request through Apprise.
+_last = threading.local()
 
 
 def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
     import httpx
 
+    from adapters.http_client import REQUEST_ERRORS, client_for
+
     message = f"{title}\n{text}".strip()
     body = {"msgtype": "text", "title": title, "text": message, "content": message, "message": message}
+
+    async def post() -> str:
+        async with asyncio.timeout(seconds), client_for(url) as client, client.stream("POST", url, json=body) as answer:
+            if not answer.is_success:
+                return f"it answered HTTP {answer.status_code}"
+            return refusal_in(await anext(answer.aiter_bytes(ANSWER_LIMIT), b""))
+
     try:
-        with httpx.stream("POST", url, json=body, timeout=seconds) as answer:
-            return "" if answer.is_success else f"it answered HTTP {answer.status_code}"
-    except httpx.TimeoutException:
-        return f"no answer within {seconds} s"
-    except httpx.ConnectError:
-        return "cannot connect; check the host, the port and the certificate"
+        return asyncio.run(post())
+    except UnusableProxy as fault:
+        return str(fault)
+    except TimeoutError:
+        return f"no answer within {seconds} s{proxy_hint(url)}"
+    except httpx.InvalidURL:
+        return "the address is malformed"
+    except REQUEST_ERRORS:
+        return f"cannot connect{proxy_hint(url)}; check the host, the port and the certificate"
 
 
 def to_service(url: str, title: str, text: str, seconds: float) -> str:
     import apprise
 
-    services = apprise.Apprise()
+    services = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))  # so that it sends in this thread
     if not services.add(url):
         return "apprise does not understand the address; check its scheme and its tokens"
+    _last.fault = ""
     sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
-    return "" if sent else "the service refused it or cannot be reached"
+    return _last.fault or ("" if sent else "the service refused it or cannot be reached")
+
+
+def follow_apprises_requests() -> None:
+    """Apprise reads no answer of most services, and has no setting for a proxy. All its requests pass here."""
+    from requests import PreparedRequest, RequestException, Response, Session
+
+    send = Session.send
+
+    def send_and_read(session: Session, request: PreparedRequest, **settings: Any) -> Response:
+        url = request.url or ""
+        try:
+            proxy = proxy_for(url)
+            answer = send(session, request, **settings | {"proxies": {"all": proxy} if proxy else {}})
+        except UnusableProxy as fault:
+            _last.fault = str(fault)
+            raise RequestException from fault
+        except RequestException:
+            _last.fault = f"cannot connect{proxy_hint(url)}" if proxy else ""
+            raise
+        _last.fault = refusal_in(answer.content[:ANSWER_LIMIT]) if answer.ok else ""
+        return answer
+
+    Session.send = send_and_read  # type: ignore[method-assign, assignment]
 
 
 def main() -> None:
     order = json.load(sys.stdin)
+    if any(kind == "apprise" for kind, _ in order["jobs"]):
+        follow_apprises_requests()
     ways = {"webhook": to_webhook, "apprise": to_service}
     with ThreadPoolExecutor(len(order["jobs"])) as pool:
         jobs = [

@@ -14,7 +14,9 @@ from typing import Any, Self
 import httpx
 from pydantic import AwareDatetime, BaseModel, Field
 
-from adapters.room.faults import Passing, RoomFault, fault_for
+from adapters.http_client import REQUEST_ERRORS, client_for
+from adapters.proxies import UnusableProxy, proxy_hint
+from adapters.room.faults import Blocked, Passing, RoomFault, fault_for
 from adapters.room.invite import Invite
 from adapters.room.wire import API, LARGEST_NUMBER, PAGE_SIZE, Filters, Json, encode, id_pattern, without_secrets
 from adapters.text import one_line
@@ -107,17 +109,12 @@ class Admission:
 class RoomClient:
     def __init__(self, base: str, token: str, room_id: str | None = None) -> None:
         self._base, self._room_id, self._room = base, room_id, f"/rooms/{room_id}"
-        encrypted = base.startswith("https:")
-        self._http = httpx.AsyncClient(
-            base_url=base + API,
-            # A compressed answer could outgrow its limit in one step.
-            headers={"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
-            timeout=None,
-            # A proxy from the environment would see a loopback token in the clear.
-            trust_env=encrypted,
-            # Loading the certificates takes longer than all the rest of a call to the local host.
-            verify=encrypted,
-        )
+        # A compressed answer could outgrow its limit in one step.
+        headers = {"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"}
+        try:
+            self._http = client_for(base, base_url=base + API, headers=headers)
+        except UnusableProxy as fault:
+            raise Blocked(f"{base} cannot be reached: {fault}.") from None
 
     async def __aenter__(self) -> Self:
         return self
@@ -223,9 +220,10 @@ class RoomClient:
                 content = encode(body) if body else None
                 async with self._http.stream(method, path, params=query, content=content, headers=headers) as response:
                     received = await self._receive(response)
-        except (httpx.RequestError, TimeoutError) as error:
+        except (*REQUEST_ERRORS, TimeoutError) as error:
             cause = _quoted(str(error) or type(error).__name__).rstrip(".")
-            raise Passing(f"No answer from {self._base} ({cause}). Check the network and the Room's host.") from None
+            where = self._base + proxy_hint(self._base)
+            raise Passing(f"No answer from {where} ({cause}). Check the network and the Room's host.") from None
         if not response.is_success:
             raise _refusal(response, received)
         try:

@@ -127,7 +127,7 @@ class Prices(Table):
 class LlmJudgeSettings(Table):
     base_url: Annotated[str, AfterValidator(_address)] = "https://api.deepseek.com/v1"
     """Any OpenAI-compatible service."""
-    model: str = "deepseek-chat"
+    model: str = "deepseek-flash"
     """The model, as that service names it."""
     api_key_env: str = "DEEPSEEK_API_KEY"
     """The variable that holds the key. A loopback address needs none."""
@@ -136,11 +136,11 @@ class LlmJudgeSettings(Table):
     temperature: Annotated[float, Field(ge=0)] = 0
     """The sampling temperature of the first try."""
     max_tokens: Count = 2000
-    """The longest reply, in tokens."""
+    """The longest reply, in tokens. Unless you set it, a reply that is cut off is tried again with 16 times that."""
     timeout: Duration = 3 * MINUTE
     """How long one request may take."""
     fallback_model: str | None = None
-    """The model for the one retry."""
+    """The model for the one retry, also where the service refuses the first."""
     prices: Prices = Field(default_factory=Prices)
     """This model's prices. Without them its cost is unknown."""
 

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
-import aiohttp
 from aiohttp import web
 
 from adapters.errors import Problem
+from adapters.proxies import UnusableProxy
 from adapters.room.wire import encode, ring_signature
 from cw_tui.rooms.host.records import Records, new_id, new_secret
 from cw_tui.rooms.host.routes import Routes
+
+log = logging.getLogger(__name__)
 
 RING_AGAIN_SECONDS = 10
 RING_TIMEOUT = 5
@@ -64,16 +67,17 @@ async def serve(records: Records, port: int | None, ready: Callable[[], None]) -
     async with on_loopback(app, int(records.fact("port") or 0) if port is None else port) as bound:
         records.set_fact("port", str(bound))
         ready()
-        async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(RING_TIMEOUT)) as http:
-            while True:
-                posted.clear()
-                seats = records.seats_to_ring()
-                await asyncio.gather(*(_ring(http, seat) for seat in seats))
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(posted.wait(), RING_AGAIN_SECONDS if seats else None)
+        while True:
+            posted.clear()
+            seats = records.seats_to_ring()
+            await asyncio.gather(*map(_ring, seats))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(posted.wait(), RING_AGAIN_SECONDS if seats else None)
 
 
-async def _ring(http: aiohttp.ClientSession, seat: Any) -> None:
+async def _ring(seat: Any) -> None:
+    from adapters.http_client import REQUEST_ERRORS, client_for
+
     marks = {"through": seat["through"], "acked_through": seat["acked"]}
     body, now = encode({"room_id": seat["room"], "member_id": seat["instance"], **marks}), str(int(time.time()))
     headers = {
@@ -81,5 +85,11 @@ async def _ring(http: aiohttp.ClientSession, seat: Any) -> None:
         "x-sharednet-timestamp": now,
         "x-sharednet-signature": ring_signature(seat["push_secret"], now, body),
     }
-    with contextlib.suppress(aiohttp.ClientError, TimeoutError, ValueError):  # it rings again until the seat acks
-        (await http.post(seat["push_url"], data=body, headers=headers, allow_redirects=False)).release()
+    url = seat["push_url"]
+    try:
+        with contextlib.suppress(*REQUEST_ERRORS, TimeoutError, ValueError):  # it rings again until the seat acks
+            async with asyncio.timeout(RING_TIMEOUT), client_for(url) as http:
+                ring = http.build_request("POST", url, content=body, headers=headers)
+                await (await http.send(ring, stream=True)).aclose()
+    except UnusableProxy as fault:
+        log.warning("A seat was not rung: %s.", fault)
