@@ -10,8 +10,10 @@ import re
 import secrets
 import socket
 import sys
+import tempfile
 import threading
 import webbrowser
+from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.cli.common import project_of, say
@@ -32,7 +34,7 @@ def main(args: argparse.Namespace) -> int:
     project, token = project_of(args), secrets.token_urlsafe(24) if args.token is None else args.token
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", token):
         raise UsageProblem('--token may hold letters, digits, "-" and "_", up to 256. Leave it out for a random one.')
-    with _listen(args.host, args.port) as listener:
+    with _listen(args.host, args.port) as listener, tempfile.TemporaryDirectory(prefix="cw-ui-") as private:
         from aiohttp import web
 
         from cw_tui.tui.web.server import PanelServer
@@ -44,7 +46,8 @@ def main(args: argparse.Namespace) -> int:
             say(f"The panel is at {url}")
             say("Whoever has this address can run commands as you. Ctrl+C ends the server; runs go on.")
             if not args.no_open and _has_browser():
-                threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+                page = _forwarding_page(Path(private), url)
+                threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
 
         app = PanelServer(project, token).application()
         web.run_app(app, sock=listener, print=announce, access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
@@ -71,6 +74,13 @@ def _listen(host: str, port: int) -> socket.socket:
         cause = "is in use, perhaps by another `cw ui`" if error.errno == errno.EADDRINUSE else None
         cause = cause or f"cannot be opened on {address} ({os.strerror(error.errno or 0)})"
         raise Problem(f"Port {port} {cause}. Choose another with --port, or --port 0 for a free one.") from error
+
+
+def _forwarding_page(private_folder: Path, url: str) -> Path:
+    """Every user can read the browser's command line, so it gets this file in place of the address with its token."""
+    page = private_folder / "open.html"
+    page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={url}"><a href="{url}">Open cw</a>')
+    return page
 
 
 def _has_browser() -> bool:

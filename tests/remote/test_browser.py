@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -109,13 +110,29 @@ def test_what_is_not_loopback_a_port_or_a_token_is_refused(box):
         assert "is in use" in box.cw("ui", "--port", taken.getsockname()[1], expect=1).stderr
 
 
-def test_the_browser_is_opened_with_the_chosen_token_unless_that_is_turned_off(box):
+def test_the_browser_gets_a_private_page_and_no_token_on_its_command_line(box):
     box.env["BROWSER"] = str(box.write("browser", '#!/bin/sh\necho "$1" >> opened\n', executable=True))
 
     Ui(box, "--no-open")
     ui = Ui(box, "--token", "my-own")
 
-    assert until(lambda: box.read("opened")) == f"http://{ui.address}/?token=my-own\n"
+    (opened,) = until(lambda: box.read("opened")).split()
+    page = Path(opened.removeprefix("file://"))
+    assert "my-own" not in opened and f"http://{ui.address}/?token=my-own" in page.read_text()
+    assert page.parent.stat().st_mode & 0o077 == 0
+    ui.process.terminate()
+    until(lambda: not page.exists())
+
+
+@pytest.mark.programs("chromium")
+def test_the_private_page_leads_to_the_panel(box, tab):
+    box.env["BROWSER"] = str(box.write("browser", '#!/bin/sh\necho "$1" > opened\n', executable=True))
+    ui = Ui(box)
+
+    tab.page.goto(until(lambda: box.read("opened")).strip())
+
+    tab.page.wait_for_url(ui.url)
+    tab.page.locator("#opening").wait_for(state="hidden")
 
 
 @pytest.mark.programs("chromium")

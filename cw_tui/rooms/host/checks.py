@@ -17,7 +17,7 @@ STATUS = {
         400: "invalid_json invalid_request invalid_id invalid_cursor"
         " missing_idempotency_key invalid_idempotency_key idempotency_not_supported",
         401: "authentication_required invalid_credentials",
-        403: "room_membership_required",
+        403: "room_membership_required forbidden",
         404: "room_not_found route_not_found",
         405: "method_not_allowed",
         409: "room_closed idempotency_conflict",

@@ -18,6 +18,7 @@ from aiohttp.typedefs import Handler
 
 from adapters.room import wire
 from adapters.room.wire import Filters, Json, is_id, is_secret
+from adapters.web import LOOPBACK_HOST
 from cw_tui.rooms.host import checks
 from cw_tui.rooms.host.checks import Refusal
 from cw_tui.rooms.host.records import Records, new_id
@@ -49,13 +50,23 @@ async def _envelope(request: web.Request, handler: Handler) -> web.StreamRespons
     return _answer({"error": details}, checks.STATUS[refusal.code])
 
 
+@web.middleware
+async def _local_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """A web page can reach loopback too. The host has no page, so any Origin is another's."""
+    if not LOOPBACK_HOST.fullmatch(request.headers.get("Host", "")):
+        raise Refusal("forbidden", "This host answers only to 127.0.0.1 and localhost. From afar, use `ssh -L`.")
+    if "Origin" in request.headers:
+        raise Refusal("forbidden", "This host answers no web page.")
+    return await handler(request)
+
+
 class Routes:
     def __init__(self, records: Records, on_post: Callable[[], None]) -> None:
         self._records, self._on_post = records, on_post
         self._posted = asyncio.Event()
 
     def application(self) -> web.Application:
-        app = web.Application(middlewares=[_envelope], client_max_size=wire.BODY_BYTES)
+        app = web.Application(middlewares=[_envelope, _local_only], client_max_size=wire.BODY_BYTES)
         room = f"{wire.API}/rooms/{{room}}"
         app.add_routes(
             [

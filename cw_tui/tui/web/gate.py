@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hmac
-import re
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-# Any port, so that `ssh -L` may choose its own. Another name for this address is somebody's DNS trick.
-_LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.IGNORECASE)
+from adapters.web import LOOPBACK_HOST
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -28,7 +26,7 @@ def gate(token: str) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
-        if not _LOOPBACK_HOST.fullmatch(host):
+        if not LOOPBACK_HOST.fullmatch(host):
             raise web.HTTPForbidden(text="cw ui answers only to 127.0.0.1 and localhost. From afar, use `ssh -L`.")
         if (origin is not None or "Upgrade" in request.headers) and (origin or "").lower() != f"http://{host.lower()}":
             raise web.HTTPForbidden(text="cw ui answers only to its own page.")
