@@ -7,18 +7,21 @@ in a child their logs go nowhere, a time limit holds, and their memory is given 
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from adapters.process.commands import python_module, run
+from adapters.process.withheld import own_environment
 
 REQUEST_SECONDS = 15
 START_SECONDS = 15
+SHORTEST_SECRET = 8
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Z_][A-Z0-9_]*))")
+# An address may hold these, as in `ntfy://host/cw-$USER`, and they are no secret.
+_EVERY_PROGRAMS = ("HOME", "HOST", "HOSTNAME", "LOGNAME", "USER", "USERNAME")
 # What Slack, Discord, Feishu and their like take as a call to everyone, or to someone.
 _MENTION = re.compile(r"<(?=[!@#]|at\b)|@(?=(?:everyone|here|channel|all|room)\b)")
 
@@ -32,13 +35,19 @@ class Address:
 
 
 def unset_variables(url: str) -> list[str]:
-    return [name for match in _VARIABLE.finditer(url) if not os.environ.get(name := match[1] or match[2])]
+    return [name for name in _variables(url) if not own_environment().get(name)]
+
+
+def secret_variables(url: str) -> list[str]:
+    return [name for name in _variables(url) if name not in _EVERY_PROGRAMS]
 
 
 def spellings(url: str) -> list[str]:
     """Each text that would give the address away."""
-    values = [os.environ.get(match[1] or match[2], "") for match in _VARIABLE.finditer(url)]
-    return [_filled(url), *values] if all(values) else values
+    texts = [own_environment().get(name, "") for name in secret_variables(url)]
+    if not unset_variables(url):
+        texts += [_filled(url), _filled(url).partition("://")[2]]
+    return [text for text in texts if len(text) >= SHORTEST_SECRET]
 
 
 async def post(addresses: Sequence[Address], title: str, text: str) -> list[str]:
@@ -58,8 +67,12 @@ async def _in_child(addresses: Sequence[Address], title: str, text: str) -> list
     return [results.get(number, unheard) for number in range(len(addresses))]
 
 
+def _variables(url: str) -> list[str]:
+    return [match[1] or match[2] for match in _VARIABLE.finditer(url)]
+
+
 def _filled(url: str) -> str:
-    return _VARIABLE.sub(lambda match: os.environ[match[1] or match[2]], url)
+    return _VARIABLE.sub(lambda match: own_environment()[match[1] or match[2]], url)
 
 
 def _without_mentions(text: str) -> str:

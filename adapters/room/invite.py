@@ -12,7 +12,6 @@ from adapters.room.wire import is_id, is_secret, without_secrets
 from adapters.text import one_line
 
 HOSTED = "https://www.sharednet.ai"
-ACCOUNT_KEY = "SHAREDNET_API_KEY"
 
 
 @dataclass(frozen=True)

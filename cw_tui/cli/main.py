@@ -10,6 +10,7 @@ import sqlite3
 import sys
 
 from adapters.errors import Problem
+from adapters.process.withheld import ACCOUNT_KEY, withhold
 from cw_tui.cli.commands import WITHOUT_SETTINGS
 from cw_tui.cli.common import config_of, ignore_flags, project_of, set_log_level
 from cw_tui.cli.parser import parse
@@ -25,6 +26,7 @@ def main() -> int:
         gc.disable()  # imports make no garbage, and `cw status` is little else
         args = parse(sys.argv[1:])
         gc.enable()
+        withhold([ACCOUNT_KEY])
         _obey_common_flags(args)
         code: int = args.main(args)
         sys.stdout.flush()
@@ -58,6 +60,7 @@ def _obey_common_flags(args: argparse.Namespace) -> None:
 
 def _fail(problem: Problem) -> int:
     from adapters.text import plain
+    from cw_tui.config.secrets import mask_without_project
 
-    print(f"cw: {plain(str(problem))}", file=sys.stderr)
+    print(f"cw: {mask_without_project(plain(str(problem)))}", file=sys.stderr)
     return problem.exit_code

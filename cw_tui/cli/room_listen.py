@@ -24,6 +24,7 @@ from cw_tui.cli.common import config_of, confirm, in_terminal, project_of, say, 
 from cw_tui.cli.room_common import filters_of, from_here, seat_of, show_messages, until_terminated
 from cw_tui.config.loading import Loaded, load_settings
 from cw_tui.config.room import RoomSettings
+from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.rooms.batch import Rules
 from cw_tui.rooms.callbacks import Command, Printer
 from cw_tui.rooms.health import Log, read_health
@@ -48,7 +49,7 @@ def wait(args: argparse.Namespace) -> int:
         wakes = Wakes(store, seat)
         show = _show_wake if in_terminal() and not args.json else _print_wake
         printer = Printer(wakes, show, acks=args.ack == "on-delivery")
-        until_terminated(listen(wakes, printer, options, log_for(args, sys.stderr, usual="warn")))
+        until_terminated(listen(wakes, printer, options, log_for(args, options, sys.stderr, usual="warn")))
     return 0 if printer.printed else NO_WAKE
 
 
@@ -68,7 +69,7 @@ def watch(args: argparse.Namespace) -> int:
     with seat_of(args) as (store, seat), as_listener(seat):
         wakes = Wakes(store, seat)
         command = Command(wakes, args.run, options, replies=args.reply)
-        until_terminated(listen(wakes, command, options, log_for(args, sys.stderr)))
+        until_terminated(listen(wakes, command, options, log_for(args, options, sys.stderr)))
     return 0
 
 
@@ -139,9 +140,9 @@ async def listen(wakes: Wakes, handler: Handler, options: Options, log: Log) -> 
             warn(str(fault))  # and exit 0, so that no service manager starts it again
 
 
-def log_for(args: argparse.Namespace, stream: TextIO, usual: str | None = None) -> Log:
+def log_for(args: argparse.Namespace, options: Options, stream: TextIO, usual: str | None = None) -> Log:
     level = args.log_level or usual or own_settings(args).settings.runtime.log_level
-    return Log(stream, faults_only=level in ("warn", "error"))
+    return Log(stream, faults_only=level in ("warn", "error"), mask=options.secrets)
 
 
 def own_settings(args: argparse.Namespace) -> Loaded:
@@ -150,7 +151,9 @@ def own_settings(args: argparse.Namespace) -> Loaded:
 
 
 def options_of(args: argparse.Namespace) -> Options:
-    settings = own_settings(args).settings.room
+    loaded = own_settings(args)
+    withhold_own_secrets(loaded)
+    settings = loaded.settings.room
     flags = {"timezone": args.timezone, "max_tries": getattr(args, "max_tries", None)}
     flags["allow"] = settings.allow + getattr(args, "allow", [])
     try:
@@ -161,7 +164,11 @@ def options_of(args: argparse.Namespace) -> Options:
     texts = [" ".join(words) for words in args.on or [[args.default_trigger]]]
     rules = Rules(parse_triggers(texts, settings.timezone), args.settle or 0, filters_of(args))
     _refuse_idle_flags(args, rules)
-    return Options(rules, settings, args.check_every or CHECK_SECONDS, args.rearm, _push(args), from_here(args))
+    secrets = Secrets(project_of(args).root, loaded)
+    for check in rules.of_kind("check"):
+        secrets.include_command(check.argument)
+    check_every = args.check_every or CHECK_SECONDS
+    return Options(rules, settings, check_every, args.rearm, _push(args), from_here(args), secrets)
 
 
 def _refuse_idle_flags(args: argparse.Namespace, rules: Rules) -> None:

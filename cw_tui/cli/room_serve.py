@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from adapters.agents.contract import Session
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
+from adapters.process.withheld import own_environment
 from adapters.room.faults import Blocked
-from adapters.room.invite import ACCOUNT_KEY
 from adapters.text import one_line
 from cw_tui.cli.common import config_of, in_terminal, say
 from cw_tui.cli.room_common import seat_of, until_terminated
 from cw_tui.cli.room_listen import listen, log_for, options_of, own_settings
 from cw_tui.client.availability import probe_agent
 from cw_tui.client.launch import ensure_engine, open_log
+from cw_tui.config.secrets import mask_without_project
 from cw_tui.engine.connection import bound_settings
 from cw_tui.engine.opening import is_unfinished, settings_of_request
 from cw_tui.engine.request import Request
-from cw_tui.rooms.binding import agreed_with_engine, choose_agent, choose_binding, described
+from cw_tui.rooms.binding import Offer, agreed_with_engine, choose_agent, choose_binding, described
 from cw_tui.rooms.health import read_health
 from cw_tui.rooms.listener import Options
 from cw_tui.rooms.prompt import CONTEXT_MESSAGES, INSTRUCTION_BYTES
@@ -41,11 +40,11 @@ LOCK_SECONDS = 30
 
 
 def serve(args: argparse.Namespace) -> int:
-    os.environ.pop(ACCOUNT_KEY, None)  # only a join needs it, and the agent would inherit it
     with seat_of(args) as (store, seat):
         if in_terminal() and not args.headless:
             return _with_panel(store, seat, args)
-        options, log = serving_options(args), log_for(args, sys.stdout)
+        options = serving_options(args)
+        log = log_for(args, options, sys.stdout)
         with as_listener(seat):
             binding = bind_seat(store, seat, args)
             log.write(f"Mentions go to {described(binding)}.")
@@ -103,17 +102,20 @@ def _errand(store: Store, args: argparse.Namespace) -> Request:
     return Request("errand", None, config=named, rereads_settings=rereads, with_whips=True)
 
 
-def _ask(found: Sequence[tuple[str, Session]]) -> tuple[str, Session]:
-    choices = {str(number): pair for number, pair in enumerate(found, 1)}
-    lines = [f"  {number}  {name}  {each.id}  {one_line(each.title, 40)}" for number, (name, each) in choices.items()]
-    listing = "\n".join(["Several conversations are open in this folder:", *lines])
+def _ask(offers: Sequence[Offer]) -> Binding | None:
+    choices: dict[str, Binding | None] = {"new": None}
+    lines = ["The whole Room reads the answers, which can draw on all that a conversation holds. In use here:"]
+    for number, (binding, title) in enumerate(offers, 1):
+        choices[str(number)] = binding
+        lines.append(f"  {number}  {binding.adapter}  {binding.session}  {one_line(mask_without_project(title), 40)}")
+    listing = "\n".join(lines)
     if in_terminal():
         say(listing)
-        print("Which one answers the Room? ", end="", flush=True)
+        print('Which one answers the Room? Type its number, or "new": ', end="", flush=True)
         while answer := sys.stdin.readline():
-            if answer.strip() in choices:
-                return choices[answer.strip()]
-            print(f"Type a number from 1 to {len(choices)}: ", end="", flush=True)
+            if answer.strip().lower() in choices:
+                return choices[answer.strip().lower()]
+            print(f'Type a number from 1 to {len(offers)}, or "new": ', end="", flush=True)
     raise Blocked(f"{listing}\nName one with --session ID, or take --session new.")
 
 
@@ -140,7 +142,9 @@ def _detach(store: Store, seat: Seat, binding: Binding) -> None:
     with open_log(path) as log:
         start = log.tell()
         argv = python_module("cw_tui", *sys.argv[1:], "--headless", f"--session={binding.session}")
-        child = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **DETACHED)
+        child = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=own_environment(), **DETACHED
+        )
 
     def is_listening() -> bool:
         health = read_health(store, seat)

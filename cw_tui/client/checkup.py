@@ -7,6 +7,7 @@ import os
 import platform
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 
 from adapters.agents.contract import Availability
 from adapters.agents.programs import ask_version
@@ -15,6 +16,7 @@ from adapters.errors import Problem
 from adapters.notify.network import unset_variables
 from adapters.notify.toast import has_desktop
 from adapters.ocr.engines import configured, ocr_availability
+from adapters.proxies import UnusableProxy, check_proxies
 from cw_tui import __version__
 from cw_tui.client import glance, projects
 from cw_tui.client.availability import probe_adapters
@@ -22,6 +24,7 @@ from cw_tui.client.findings import Finding, Level, adapter_findings, of_availabi
 from cw_tui.client.readiness import agent_findings
 from cw_tui.config.loading import Loaded
 from cw_tui.config.notify import NotifySettings
+from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.warnings import warnings
 from cw_tui.engine.notifier import addresses
 from cw_tui.rooms.status import room_statuses
@@ -30,19 +33,27 @@ from cw_tui.store.project import Project, state_home
 
 async def check_up(project: Project, loaded: Loaded, settings_fault: Problem | None = None) -> list[Finding]:
     """With `settings_fault`, `loaded` holds the defaults, and what depends on the settings is left out."""
+    withhold_own_secrets(loaded)
+    mask = Secrets(project.root, loaded)
+    findings = await _findings(project, loaded, settings_fault, mask)
+    return [replace(finding, detail=mask(finding.detail)) for finding in findings]
+
+
+async def _findings(project: Project, loaded: Loaded, settings_fault: Problem | None, mask: Secrets) -> list[Finding]:
     adapters = asyncio.ensure_future(probe_adapters(project, loaded.agents))
     agents = [] if settings_fault else loaded.agents
     git, desktop, ocr, per_agent = await asyncio.gather(
         _git(),
         desktop_availability(),
         ocr_availability(loaded.settings.ocr),
-        asyncio.gather(*(agent_findings(project, loaded, agent, adapters) for agent in agents)),
+        asyncio.gather(*(agent_findings(project, loaded, agent, adapters, mask) for agent in agents)),
     )
     run = _run(project)
     return [
         Finding("Machine", "cw", Level.OK, f"{__version__} on Python {platform.python_version()}"),
         git,
         _state_folder(),
+        *_proxy(),
         of_availability("Machine", "desktop", desktop, Level.OFF),
         of_availability("Machine", "ocr", ocr, Level.WARN if configured(loaded.settings.ocr) else Level.OFF),
         *adapter_findings(await adapters),
@@ -68,6 +79,13 @@ def _state_folder() -> Finding:
     if nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK):
         return Finding("Machine", "state", Level.OK, str(home))
     return Finding("Machine", "state", Level.FAIL, f"Cannot write to {nearest}. Set CW_STATE_DIR to a folder of yours.")
+
+
+def _proxy() -> Iterator[Finding]:
+    try:
+        check_proxies()
+    except UnusableProxy as fault:
+        yield Finding("Machine", "proxy", Level.WARN, f"No hosted service can be reached: {fault}.")
 
 
 def _settings(project: Project, loaded: Loaded, fault: Problem | None) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
+from adapters.process.withheld import own_environment
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
@@ -33,6 +34,7 @@ def start_engine(project: Project, request: Request) -> list[str]:
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=project.state_dir,
+            env=own_environment(),
             **DETACHED,
         )
     assert engine.stdin and engine.stdout

@@ -19,6 +19,7 @@ from cw_tui.client.findings import Finding, Level, of_availability
 from cw_tui.config.keys import model_wanted
 from cw_tui.config.loading import Loaded, check_options
 from cw_tui.config.plan_file import plan_path, read_plan
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.units import counted
 from cw_tui.engine.choosing import choose_adapter
@@ -34,16 +35,17 @@ Assessment = tuple[Level, str]
 
 
 async def agent_findings(
-    project: Project, loaded: Loaded, agent: AgentEntry, adapters: Awaitable[Mapping[str, Availability]]
+    project: Project, loaded: Loaded, agent: AgentEntry, adapters: Awaitable[Mapping[str, Availability]], mask: Secrets
 ) -> list[Finding]:
     section = f"Agent {agent.name}" if loaded.several else "Project"
     try:
         cwd = home_folder(project, agent)
     except Problem as problem:
         return [Finding(section, "cwd", Level.FAIL, str(problem))]
+    mask.include(cwd)
     adapter, commands = await asyncio.gather(
         _adapter(project, loaded, agent, cwd, adapters),
-        asyncio.gather(*(_command(command, cwd) for command in agent.evidence.verify)),
+        asyncio.gather(*(_command(command, cwd, mask) for command in agent.evidence.verify)),
     )
     rows = {
         "agent": [adapter],
@@ -96,8 +98,9 @@ def _plan(path: Path) -> Iterator[Assessment]:
     yield from ((Level.WARN, warning) for warning in plan.warnings)
 
 
-async def _command(command: str, cwd: Path) -> Assessment:
-    shown, first = f"`{one_line(command, 80)}`", _FIRST_PROGRAM.match(command)
+async def _command(command: str, cwd: Path, mask: Secrets) -> Assessment:
+    shown = f"`{one_line(mask(command), 80)}`"
+    first = _FIRST_PROGRAM.match(command)
     if sys.platform == "win32":  # cmd.exe can be asked nothing without running the command
         is_found = not first or bool(shutil.which(first[1]) or shutil.which(cwd / first[1]))
         return (Level.OK, f"{shown} (not run)") if is_found else (Level.WARN, f"{shown}: no such program on PATH.")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import os
 from pathlib import Path
 
 from adapters.errors import Problem
-from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text
+from adapters.process.withheld import own_environment
+from cw_tui.config.env_files import read_env_file, variables_in
+from cw_tui.config.files import SETTINGS_LIMIT_MB
 from cw_tui.config.settings import JudgeSettings, LlmJudgeSettings
 
 
@@ -21,31 +22,22 @@ def model_wanted(judge: JudgeSettings) -> LlmJudgeSettings | None:
 
 
 def find_key(root: Path, variable: str) -> str | None:
-    if key := os.environ.get(variable, "").strip():
+    if key := own_environment().get(variable, "").strip():
         return key
-    return next(filter(None, (_values(path).get(variable) for path in _env_files(root))), None)
+    for folder in (root / ".cyber", root, personal_key_folder()):
+        if os.path.isfile(folder / ".env") and (key := _values(folder / ".env").get(variable, "")):
+            return key
+    return None
 
 
-def known_secrets(root: Path, judges: list[JudgeSettings]) -> list[tuple[str, str]]:
-    """Names and values for the redactor, which picks the secret ones by their names."""
-    variables = list(os.environ.items())
-    for path in _env_files(root):
-        try:
-            variables += _values(path).items()
-        except Problem:
-            continue  # the project's own .env is none of cw's business unless a key is looked up in it
-    for model in filter(None, map(consented_model, judges)):
-        variables += [("JUDGE_KEY", find_key(root, model.api_key_env) or ""), *model.headers.items()]
-    return variables
-
-
-def _env_files(root: Path) -> list[Path]:
-    candidates = (root / ".cyber" / ".env", root / ".env", Path.home() / ".cyber-overseer" / ".env")
-    return [path for path in candidates if os.path.isfile(path)]
+def personal_key_folder() -> Path:
+    return Path.home() / ".cyber-overseer"
 
 
 def _values(path: Path) -> dict[str, str]:
-    from dotenv.parser import parse_stream  # `dotenv_values` would log each line that it cannot read
-
-    lines = parse_stream(io.StringIO(read_text(path, "key file", SETTINGS_LIMIT_MB)))
-    return {line.key: line.value.strip() for line in lines if line.key and line.value}
+    try:
+        if path.stat().st_size > SETTINGS_LIMIT_MB << 20:
+            raise Problem(f"The key file {path} is over {SETTINGS_LIMIT_MB} MB. Shorten it.")
+        return dict(variables_in(read_env_file(path)))
+    except OSError as error:
+        raise Problem(f"Cannot read the key file {path}: {error.strerror}. Check its permissions.") from error

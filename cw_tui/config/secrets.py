@@ -2,35 +2,119 @@
 
 from __future__ import annotations
 
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from adapters.notify.network import spellings
-from cw_tui.config.keys import known_secrets
+from adapters.errors import Problem
+from adapters.key_shapes import find_keys
+from adapters.notify import network
+from adapters.process.withheld import ACCOUNT_KEY, own_environment, withhold
+from adapters.room.wire import without_secrets
+from cw_tui.config.env_files import EnvFiles, every_value_in
+from cw_tui.config.keys import consented_model, find_key, personal_key_folder
 from cw_tui.config.loading import Loaded
-from cw_tui.core.secrets import Redactor
+from cw_tui.core.masking.known import KnownSecrets, with_names
+from cw_tui.core.masking.unknown import unknown_secrets
+from cw_tui.core.masking.values import Secret, Variable, assignments, secrets_among
+from cw_tui.core.masking.words import random_characters
+
+# Looking into the folders that a `refresh` does not name may take a hundredth of the time.
+REST_FACTOR = 100
 
 
 class Secrets:
     """Call it to mask a text. Do that where the text enters cw, before it is cut or escaped."""
 
     def __init__(self, root: Path, loaded: Loaded) -> None:
-        self._folders = [root]
-        self._loaded = loaded
+        self._known = KnownSecrets()
+        self._folders = {folder: EnvFiles(folder) for folder in (root, personal_key_folder())}
+        self._public = set(root.parts)
+        self._next_full_look = 0.0
+        self._learn(list(own_environment().items()))
+        self._learn(list(_variables_of(loaded.raw)))
+        self._learn(list(_model_keys(root, loaded)))
+        for address in _addresses(loaded):
+            self._known.add(Secret("NOTIFY_SECRET", text) for text in network.spellings(address))
         self.refresh()
 
     def __call__(self, text: str) -> str:
-        return self._redactor(text)
+        return _mask(text, self._known)
 
     def include(self, folder: Path) -> None:
         """An agent's folder, which may lie outside the project."""
-        self._folders.append(folder)
-        self.refresh()
+        self._folders.setdefault(folder, EnvFiles(folder))
+        self._public.update(folder.parts)
+        self.refresh(folder)
 
-    def refresh(self) -> None:
-        """Call it once a turn or a command has run, before its output is masked: it may have written a `.env`."""
-        judges = [agent.judge for agent in self._loaded.agents]
-        variables = [variable for folder in self._folders for variable in known_secrets(folder, judges)]
-        for settings in (self._loaded.settings, *self._loaded.agents):
-            addresses = filter(None, [settings.notify.webhook, *settings.notify.urls])
-            variables += [("NOTIFY_SECRET", text) for address in addresses for text in spellings(address)]
-        self._redactor = Redactor(variables)
+    def include_command(self, command: str) -> None:
+        """One of the owner's that is not in the settings."""
+        self._learn(list(assignments(command)))
+
+    def refresh(self, folder: Path | None = None) -> None:
+        """Call it once a turn or a command has run, before its output is masked: it may have written a `.env`.
+
+        Name the folder in which it ran. Else each of many agents pays for a look into the folders of all.
+        """
+        if folder in self._folders and time.monotonic() < self._next_full_look:
+            self._read(self._folders[folder])
+            return
+        began = time.monotonic()
+        for files in self._folders.values():
+            self._read(files)
+        self._next_full_look = began + (time.monotonic() - began) * REST_FACTOR
+
+    def _read(self, files: EnvFiles) -> None:
+        for text in files.changed_texts():
+            self._learn(every_value_in(text), any_name=True)
+
+    def _learn(self, variables: Sequence[Variable], *, any_name: bool = False) -> None:
+        self._known.add(secrets_among(variables, self._public, any_name=any_name))
+
+
+def mask_without_project(text: str) -> str:
+    """For an error that may have come before the project or its settings were known."""
+    known = KnownSecrets()
+    known.add(secrets_among(list(own_environment().items()), (), any_name=False))
+    return _mask(text, known)
+
+
+def withhold_own_secrets(loaded: Loaded) -> list[str]:
+    """Call it before anything is started that is not cw. Returns the names of the variables in the addresses."""
+    names = [name for address in _addresses(loaded) for name in network.secret_variables(address)]
+    withhold([ACCOUNT_KEY, *names])
+    return names
+
+
+def _mask(text: str, known: KnownSecrets) -> str:
+    spans = [*known.spans_in(text), *unknown_secrets(text, find_keys)]
+    return without_secrets(with_names(text, spans))
+
+
+def _addresses(loaded: Loaded) -> set[str]:
+    tables = [settings.notify for settings in (loaded.settings, *loaded.agents)]
+    return {address for table in tables for address in (table.webhook, *table.urls) if address}
+
+
+def _model_keys(root: Path, loaded: Loaded) -> Iterator[Variable]:
+    """Their variables may have any name."""
+    models = [model for agent in loaded.agents for model in (consented_model(agent.judge), agent.ocr.vlm) if model]
+    for name in {model.api_key_env for model in models if model.api_key_env}:
+        is_the_key_itself = not name.isupper() and random_characters(name) > 0
+        with contextlib.suppress(Problem):  # the judge reports it
+            yield "MODEL_KEY", name if is_the_key_itself else find_key(root, name) or ""
+
+
+def _variables_of(setting: object, name: str = "") -> Iterator[Variable]:
+    """A header, an agent's `env`, and what a command or an address assigns."""
+    if isinstance(setting, dict):
+        for key, each in setting.items():
+            yield from _variables_of(each, key) if key != "notify" else ()
+    elif isinstance(setting, list):
+        for each in setting:
+            yield from _variables_of(each, name)
+        yield from assignments(" ".join(word for word in setting if isinstance(word, str)))
+    elif isinstance(setting, str):
+        yield name, setting
+        yield from assignments(setting)

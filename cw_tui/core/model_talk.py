@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.units import shortened
 from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import cut_middle
@@ -44,7 +45,7 @@ class Background:
     show_output: bool
 
 
-def case_file(facts: Facts, background: Background, diff: str | None = None) -> str:
+def case_file(facts: Facts, background: Background, mask: Mask, diff: str | None = None) -> str:
     plan = facts.plan
     summary = [
         f"Title: {plan.title}",
@@ -70,7 +71,9 @@ def case_file(facts: Facts, background: Background, diff: str | None = None) -> 
         "earlier_verdicts": list(background.verdicts[-6:]),
         "rounds_without_change": facts.stalled_rounds,
     }
-    return json.dumps(case if diff is None else case | {"diff": diff}, ensure_ascii=False)
+    if diff is not None:
+        case["diff"] = diff
+    return json.dumps(masked(case, mask), ensure_ascii=False)
 
 
 def read_reply(text: str) -> Verdict | None:

@@ -25,6 +25,8 @@ class Journal:
         self._store, self._run, self._redact = store, run, redact
         self.listeners: list[Callable[[Event], None]] = []
         self._notices: set[asyncio.Task[None]] = set()
+        for handler in logging.getLogger().handlers:
+            handler.addFilter(self._mask_log_record)
 
     def record(self, agent: str | None, kind: str, summary: str, **data: object) -> None:
         clean = masked(data, self._redact)
@@ -43,6 +45,12 @@ class Journal:
     async def finish_notices(self) -> None:
         if self._notices:
             await asyncio.wait(self._notices, timeout=NOTICE_SECONDS)
+
+    def _mask_log_record(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self._redact(record.getMessage()), None
+        if record.exc_info:
+            record.exc_text = self._redact(logging.Formatter().formatException(record.exc_info))
+        return True
 
     async def _send(self, settings: NotifySettings, title: str, text: str) -> None:
         for warning in await send_notice(settings, title, text):

@@ -17,6 +17,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.engine.fleet import Audience, Fleet
 from cw_tui.engine.notifier import send_notice
 from cw_tui.engine.opening import open_run
+from cw_tui.engine.own_secrets import forget_own_secrets, hide_own_secrets
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store import commands
 from cw_tui.store.database import Store, store_problem
@@ -71,13 +72,14 @@ def _take_over(project: Project, lock: Lock, request: Request) -> None:
 async def _serve(store: Store, request: Request, audience: Audience) -> Stop:
     async with FileWatcher() as watcher:
         opening = open_run(store, request)
+        hide_own_secrets(store.project, opening.loaded, is_revived=request.intent != "run")
         if audience.loaded:
             audience.loaded(opening.loaded)
         fleet = Fleet(store, opening, request, watcher, audience)
         _handle_signals(fleet.abort)
         asyncio.get_running_loop().set_exception_handler(_log_fault)
         try:
-            return await fleet.run()
+            stop = await fleet.run()
         except sqlite3.Error as error:
             # Nothing can be recorded, but the owner can still be told.
             title, text = (
@@ -86,6 +88,8 @@ async def _serve(store: Store, request: Request, audience: Audience) -> Stop:
             )
             await send_notice(opening.loaded.settings.notify, title, str(text))
             raise
+        forget_own_secrets(store.project)
+        return stop
 
 
 def _log_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

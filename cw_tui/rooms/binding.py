@@ -1,12 +1,18 @@
-"""Choosing, once, the conversation that a seat's mentions go to."""
+"""Choosing, once, the conversation that a seat's mentions go to.
+
+The whole Room reads the answers, and they can draw on all that the conversation holds. So one that the owner may have
+taken part in, open or closed, is bound only if they name or confirm it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from adapters.agents import registry
 from adapters.agents.binding import choose_session, same_path
 from adapters.agents.contract import Agent, Session, Unavailable
+from adapters.agents.resident import Resident
 from adapters.agents.standalone import standalone_context
 from adapters.errors import UsageProblem
 from adapters.room.faults import Blocked
@@ -23,8 +29,14 @@ from cw_tui.store.project import Project
 from cw_tui.store.rooms import Binding, binding_of_agent
 from cw_tui.store.status import read_status
 
-Ask = Callable[[Sequence[tuple[str, Session]]], tuple[str, Session]]
-"""Picks one of several open conversations, each with its adapter."""
+
+class Offer(NamedTuple):
+    binding: Binding
+    title: str
+
+
+Ask = Callable[[Sequence[Offer]], Binding | None]
+"""The conversation that the owner confirms, or None for a new one."""
 
 
 def choose_agent(loaded: Loaded, named: str | None, stored: Binding | None) -> AgentEntry:
@@ -34,7 +46,13 @@ def choose_agent(loaded: Loaded, named: str | None, stored: Binding | None) -> A
     return fitting[0]
 
 
-def _binding_of_run(store: Store, agent: str) -> Binding | None:
+class _InUse(NamedTuple):
+    binding: Binding
+    is_picked: bool
+    """By cw, as the latest, from conversations that may be the owner's."""
+
+
+def _in_use_by_run(store: Store, agent: str) -> _InUse | None:
     """The conversation that the agent has in a run that is going on, or can go on."""
     run = runs.latest_run(store)
     if not run or not (is_unfinished(run) or engine_lock(store.project).is_held()):
@@ -43,26 +61,40 @@ def _binding_of_run(store: Store, agent: str) -> Binding | None:
     if "bound as" not in memory:
         return None
     adapter, asked_for = memory["bound as"]
-    return Binding(agent, adapter, memory.get("session") or (asked_for if isinstance(asked_for, str) else "latest"))
+    session = memory.get("session") or (asked_for if isinstance(asked_for, str) else "latest")
+    return _InUse(Binding(agent, adapter, session), asked_for == "latest" and _picks_conversations(adapter))
+
+
+def _picks_conversations(adapter: str) -> bool:
+    kind = registry.load(adapter)
+    return kind.sessions is not Agent.sessions or issubclass(kind, Resident)
+
+
+def _confirmed(in_use: _InUse, ask: Ask) -> Binding:
+    if not in_use.is_picked:
+        return in_use.binding
+    return ask([Offer(in_use.binding, "the run's")]) or in_use.binding._replace(session="new")
 
 
 async def choose_binding(
     store: Store, agent: AgentEntry, adapter: str | None, session: str | None, ask: Ask
 ) -> Binding:
-    """The one named, else the stored one, else the run's, else the only open one, else a new one."""
+    """The one named, else the stored one, else the run's or an open one if that is confirmed, else a new one."""
     project, adapter = store.project, adapter or agent.adapter
-    known = binding_of_agent(store, agent.name) or _binding_of_run(store, agent.name)
-    if known and adapter in ("auto", known.adapter) and session in (None, known.session):
-        return known
     wanted, cwd = session or agent.session, project.root / agent.cwd
+    stored = binding_of_agent(store, agent.name)
     try:
+        in_use = _InUse(stored, is_picked=False) if stored else _in_use_by_run(store, agent.name)
+        if in_use and adapter in ("auto", in_use.binding.adapter) and session in (None, in_use.binding.session):
+            return in_use.binding if session else _confirmed(in_use, ask)
         if adapter == "auto":
             is_open_question = wanted == "latest" and agent.join
             found = await all_sessions(project, list(registry.AUTOMATIC)) if is_open_question else []
             if here := [(name, each) for name, each in found if each.open and same_path(each.cwd, cwd)]:
-                return _the_only(agent, here, ask)
+                return _one_of_the_open(agent, here, ask, is_named=bool(session))
             adapter = (await choose_adapter(project, cwd, wanted)).adapter
-        return await _within(project, bound_settings(agent, Binding(agent.name, adapter, "")), wanted, ask)
+        settings = bound_settings(agent, Binding(agent.name, adapter, ""))
+        return await _within(project, settings, wanted, ask, is_named=bool(session))
     except Unavailable as fault:
         raise Blocked(str(fault)) from None
 
@@ -71,17 +103,19 @@ def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Bin
     """A running engine would go on with the agents and the conversations that it has."""
     if not engine_lock(store.project).is_held():
         return binding
-    in_use = _binding_of_run(store, binding.agent)
+    in_use = _in_use_by_run(store, binding.agent)
     knows_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
-    if (knows_agent and in_use in (None, binding)) or ask_engine_to_leave(store):
+    if (knows_agent and (in_use is None or in_use.binding == binding)) or ask_engine_to_leave(store):
         return binding
     if in_use is None:
         raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
-    if binding.session in ("new", "latest") and not is_named:
-        return in_use
+    used, is_undecided = in_use.binding, binding.session in ("new", "latest") and not is_named
+    if is_undecided and not in_use.is_picked:
+        return used
     raise Blocked(
-        f"The run that is going on uses {described(in_use)}, and an agent has one conversation. "
-        f"Bind that one with --adapter {in_use.adapter} --session {in_use.session}, or wait for the run's end."
+        f"The run that is going on uses {described(used)}, and an agent has one conversation. If the whole Room may "
+        f"read answers from it, bind it with --adapter {used.adapter} --session {used.session}. "
+        "Else wait for the run's end."
     )
 
 
@@ -91,13 +125,17 @@ def described(binding: Binding) -> str:
     return f"{binding.agent} ({binding.adapter}){where}"
 
 
-async def _within(project: Project, agent: AgentEntry, wanted: str | SessionMatch, ask: Ask) -> Binding:
+async def _within(
+    project: Project, agent: AgentEntry, wanted: str | SessionMatch, ask: Ask, *, is_named: bool
+) -> Binding:
     asked_for = dict(wanted) if isinstance(wanted, SessionMatch) else wanted
     fields = {"project": project.root, "options": agent.options, "session": asked_for, "join": agent.join}
     context = standalone_context(project.root / agent.cwd, project.agent_dir(agent.name), **fields)
     adapter = registry.load(agent.adapter)(context)
-    if type(adapter).sessions is Agent.sessions:  # it has no conversations to choose from
-        return Binding(agent.name, agent.adapter, wanted if isinstance(wanted, str) else "latest")
+    if type(adapter).sessions is Agent.sessions:  # it lists no conversations to choose from
+        session = wanted if isinstance(wanted, str) else "latest"
+        would_pick = session == "latest" and not is_named and _picks_conversations(agent.adapter)
+        return Binding(agent.name, agent.adapter, "new" if would_pick else session)
     try:
         sessions = await adapter.sessions()
     finally:
@@ -106,11 +144,20 @@ async def _within(project: Project, agent: AgentEntry, wanted: str | SessionMatc
         chosen = choose_session(context, sessions)
         return Binding(agent.name, agent.adapter, chosen.id if chosen else "new")
     if agent.join and (here := [(agent.adapter, s) for s in sessions if s.open and same_path(s.cwd, context.cwd)]):
-        return _the_only(agent, here, ask)
-    # A channel that only reaches open conversations takes the first that is there when a mention comes.
-    return Binding(agent.name, agent.adapter, "new" if agent.channel in ("auto", "headless") else "latest")
+        return _one_of_the_open(agent, here, ask, is_named=is_named)
+    if agent.channel in ("auto", "headless"):
+        return Binding(agent.name, agent.adapter, "new")
+    if not is_named:
+        raise Blocked(
+            f'The channel "{agent.channel}" would take whichever conversation is there when a mention comes, and the '
+            "whole Room reads its answers. Name one with --session ID, or allow that with --session latest."
+        )
+    return Binding(agent.name, agent.adapter, "latest")
 
 
-def _the_only(agent: AgentEntry, found: list[tuple[str, Session]], ask: Ask) -> Binding:
-    adapter, session = found[0] if len(found) == 1 else ask(found)
-    return Binding(agent.name, adapter, session.id)
+def _one_of_the_open(agent: AgentEntry, found: list[tuple[str, Session]], ask: Ask, *, is_named: bool) -> Binding:
+    """`--session latest` names the only one."""
+    offers = [Offer(Binding(agent.name, adapter, session.id), session.title) for adapter, session in found]
+    if is_named and len(offers) == 1:
+        return offers[0].binding
+    return ask(offers) or offers[0].binding._replace(session="new")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from adapters.process.commands import run
 from adapters.process.ending import end_family
-from adapters.room.wire import Json, without_secrets
+from adapters.room.wire import Json
 from adapters.tables import write_duration
 from adapters.text import one_line, plain
 from cw_tui.rooms.listener import Failed, Handler, Options
@@ -54,6 +54,8 @@ class Command(Handler):
 
     def __init__(self, wakes: Wakes, command: str, options: Options, *, replies: bool) -> None:
         self._wakes, self._command, self._replies, self._cwd = wakes, command, replies, options.cwd
+        self._secrets = options.secrets
+        self._secrets.include_command(command)
         self._timeout, self._per_hour = options.settings.turn_timeout, options.settings.runs_per_hour
 
     def budget_for(self, wake: Wake) -> int | None:
@@ -80,13 +82,15 @@ class Command(Handler):
             )
         except OSError as error:
             raise Failed(f"the command did not start ({error.strerror})") from None
+        self._secrets.refresh()
+        errors = self._secrets(plain(result.stderr))
         with contextlib.suppress(OSError):  # the work is done, even if nobody reads about it
-            print(without_secrets(plain(result.stderr)), end="", file=sys.stderr, flush=True)
+            print(errors, end="", file=sys.stderr, flush=True)
             if not self._replies:
-                print(without_secrets(plain(result.stdout)), end="", flush=True)
+                print(self._secrets(plain(result.stdout)), end="", flush=True)
         if result.exit_code is None:
             raise Failed(f"the command ran for over {write_duration(self._timeout)} (room.turn_timeout)")
         if not result.ok:
-            last_words = one_line(without_secrets(result.stderr)[-200:])
+            last_words = one_line(errors[-200:])
             raise Failed(f"the command exited with {result.exit_code}" + (f" ({last_words})" if last_words else ""))
         return result.stdout if self._replies else None

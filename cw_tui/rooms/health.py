@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, TextIO, TypedDict, Unpack, cast
 
 from adapters.room.wire import without_secrets
-from adapters.text import one_line
+from adapters.text import one_line, plain
+from cw_tui.core.secrets import Mask
 from cw_tui.rooms.seats import Seat
 from cw_tui.store.database import Store, to_json
 
@@ -44,18 +45,19 @@ def read_health(store: Store, seat: Seat) -> Health:
     return cast("Health", json.loads(row["health"]) if row else {})
 
 
-def safe_line(text: object) -> str:
-    return one_line(without_secrets(str(text)), 400)
+def safe_line(text: object, mask: Mask = without_secrets) -> str:
+    return one_line(mask(plain(str(text))), 400)
 
 
 @dataclass(frozen=True)
 class Log:
     stream: TextIO
     faults_only: bool
+    mask: Mask
 
     def write(self, line: str, *, is_fault: bool = False) -> None:
         if is_fault or not self.faults_only:
-            print(f"{time.strftime('%H:%M:%S')} {safe_line(line)}", file=self.stream, flush=True)
+            print(f"{time.strftime('%H:%M:%S')} {safe_line(line, self.mask)}", file=self.stream, flush=True)
 
 
 class Monitor:
@@ -74,7 +76,7 @@ class Monitor:
 
     def record(self, layer: LayerName, fault: object) -> None:
         with self._store.transaction(durable=False) as db:
-            values = (self._seat.id, time.time(), layer, safe_line(fault))
+            values = (self._seat.id, time.time(), layer, safe_line(fault, self._log.mask))
             db.execute("INSERT INTO room_faults VALUES (?, ?, ?, ?)", values)
 
     def fault(self, layer: LayerName, fault: object) -> None:
@@ -83,8 +85,9 @@ class Monitor:
 
     def failing(self, layer: LayerName, fault: object) -> None:
         """Until `working`. An outage is one fault, however many requests it fails."""
-        if self._health["faults"].get(layer) != safe_line(fault):
-            self.set(faults=self._health["faults"] | {layer: safe_line(fault)})
+        line = safe_line(fault, self._log.mask)
+        if self._health["faults"].get(layer) != line:
+            self.set(faults=self._health["faults"] | {layer: line})
             self.fault(layer, fault)
 
     def working(self, layer: LayerName) -> None:

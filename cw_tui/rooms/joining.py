@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import itertools
-import os
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.errors import Problem, UsageProblem
+from adapters.process.withheld import ACCOUNT_KEY, own_environment
 from adapters.room.client import Admission, RoomClient, join_as_guest, join_with_account, room_of
 from adapters.room.faults import Blocked, Closed, Passing
-from adapters.room.invite import ACCOUNT_KEY, Invite, default_origin
+from adapters.room.invite import Invite, default_origin
 from adapters.room.wire import is_secret
 from cw_tui import __version__
 from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, as_listener, save_seat, token_of
@@ -83,7 +83,7 @@ async def place(client: RoomClient, wakes: Wakes) -> None:
 
 
 def _account_key(invite: Invite, note: Callable[[str], None]) -> str | None:
-    if not (key := os.environ.get(ACCOUNT_KEY, "").strip()):
+    if not (key := own_environment().get(ACCOUNT_KEY, "").strip()):
         return None
     if invite.base != default_origin():
         note(f"Joining as a guest: {ACCOUNT_KEY} belongs to {default_origin()}, and is not sent to {invite.base}.")

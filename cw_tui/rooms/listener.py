@@ -20,6 +20,7 @@ from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.wire import Json, timestamp
 from adapters.waiting import until_set
 from cw_tui.config.room import RoomSettings
+from cw_tui.config.secrets import Secrets
 from cw_tui.rooms.batch import Rules
 from cw_tui.rooms.health import Log, Mode, Monitor, read_health, safe_line
 from cw_tui.rooms.outbox import Outbox, postable
@@ -74,6 +75,7 @@ class Options:
     push: Push | None
     cwd: Path
     """Of the owner's commands."""
+    secrets: Secrets
     give_up_at: float | None = None
 
 
@@ -86,7 +88,7 @@ class Listener:
         self._monitor = Monitor(wakes.store, wakes.seat, log)
         self._reader = Reader(client, wakes, self._monitor, self._changed.set, options.give_up_at)
         self._outbox = Outbox(client, wakes, self._monitor, self._reader.ended)
-        self._timers = Timers(wakes.store, wakes.seat, options.rules.triggers, rearm=options.rearm)
+        self._timers = Timers(wakes.store, wakes.seat, options.rules.triggers, options.secrets, rearm=options.rearm)
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: BaseException | None = None
         self._busy: dict[str, Wake] = {}
@@ -111,7 +113,7 @@ class Listener:
         except Problem as fault:
             self._monitor.set(
                 end="closed" if isinstance(fault, Closed) else "blocked" if isinstance(fault, Blocked) else "failed",
-                end_reason=safe_line(fault),
+                end_reason=safe_line(fault, self._options.secrets),
             )
             self._monitor.record("process", fault)
             raise
@@ -223,7 +225,7 @@ class Listener:
             with self._wakes.store.transaction():
                 self._count_turn(wake)
                 if self._handler.acks:
-                    self._wakes.complete(wake, postable(answer or ""))
+                    self._wakes.complete(wake, postable(answer or "", self._options.secrets))
         self._handled += 1
         self._timers.run_ended()
         del self._busy[wake.id]
@@ -234,7 +236,7 @@ class Listener:
             self._wakes.count_turn(self._handler.mode)
 
     def _failed(self, wake: Wake, failure: Failed) -> None:
-        reason, failures = safe_line(failure), wake.failures + 1
+        reason, failures = safe_line(failure, self._options.secrets), wake.failures + 1
         if failures < self._options.settings.max_tries and not failure.final:
             retry_at = time.time() + min(FIRST_RETRY_SECONDS * 2 ** min(wake.failures, 16), LONGEST_RETRY_SECONDS)
             retry = {"failures": failures, "next_retry_at": retry_at, "last_error": reason}

@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 from adapters.room.client import RoomClient
 from adapters.room.faults import Blocked, Closed, Passing, RoomFault
-from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode, without_secrets
+from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode
 from adapters.text import plain
+from cw_tui.core.secrets import Mask
 from cw_tui.rooms.health import Monitor
 from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Reply, Wakes
@@ -24,9 +25,9 @@ CLOCK_MARGIN = 3600
 TURN_LENGTH = 3
 
 
-def postable(answer: str) -> str:
-    """The answer without escape codes and tokens, cut to what a Room takes."""
-    text = without_secrets(plain(answer)).strip()
+def postable(answer: str, mask: Mask) -> str:
+    """The answer without escape codes and secrets, cut to what a Room takes."""
+    text = mask(plain(answer)).strip()
     if fits(text):
         return text
     text = text.encode()[: CONTENT_BYTES - len(CUT)].decode(errors="ignore")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 
-from adapters.room.wire import LONGEST_NAME, Json, name_of, sender_of, without_secrets
+from adapters.room.wire import LONGEST_NAME, Json, name_of, sender_of
 from adapters.text import one_line, plain
+from cw_tui.core.secrets import Mask
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.wakes import Wake
 
@@ -21,7 +22,7 @@ _SPARE_BYTES = 500
 _ACTIVE = re.compile(r"@(?=[\\~]|\S*[./]\w)|(?<=\[cw):|[\u2028\u2029]")
 
 
-def prompt_for(seat: Seat, wake: Wake, instruction: str | None) -> str:
+def prompt_for(seat: Seat, wake: Wake, instruction: str | None, mask: Mask) -> str:
     """Each message is one line of JSON, so that no text in it can pass for a line of cw's or the owner's."""
     asking = wake.asking[-CONTEXT_MESSAGES:]
     earlier = [message for message in wake.messages if message not in asking][-CONTEXT_MESSAGES:]
@@ -33,21 +34,23 @@ def prompt_for(seat: Seat, wake: Wake, instruction: str | None) -> str:
         f"This is wake {wake.id}. If you have seen that id before, check what is already done and do not repeat it.",
         f"`cw room read --seat {seat.id} --after {wake.after}` shows what is cut or left out here. "
         "Do not post the answer yourself, and start no listener (wait, watch or serve).",
-        *([f"Your owner says: {instruction}"] if instruction else []),
+        *([f"Your owner says: {mask(instruction)}"] if instruction else []),
     ]
     room_left = PROMPT_BYTES - _SPARE_BYTES - len("\n".join(opening).encode())
     events = [_fitted(event, "output", room_left // 4 // len(wake.events)) for event in wake.events]
-    context = [_fitted(_shown(m, CONTEXT_CHARACTERS), "text", room_left // 3 // len(earlier)) for m in earlier]
+    context = [_fitted(_shown(m, CONTEXT_CHARACTERS, mask), "text", room_left // 3 // len(earlier)) for m in earlier]
     room_left -= len("\n".join(events + context).encode())
-    requests = [_fitted(_shown(message, PROMPT_BYTES), "text", room_left // len(asking) - 1) for message in asking]
+    requests = [
+        _fitted(_shown(message, PROMPT_BYTES, mask), "text", room_left // len(asking) - 1) for message in asking
+    ]
     sections = {"Your owner's triggers fired:": events, "Context:": context, "To answer:": requests}
     return "\n\n".join(
         ["\n".join(opening), *("\n".join([title, *lines]) for title, lines in sections.items() if lines)]
     )
 
 
-def _shown(message: Json, characters: int) -> Json:
-    text = without_secrets(plain(message["content"]))
+def _shown(message: Json, characters: int, mask: Mask) -> Json:
+    text = mask(plain(message["content"]))
     text = text if len(text) <= characters else f"{text[:characters]}…"
     return {"from": one_line(name_of(message), 32), "text": text, "#": message["sequence"], "id": sender_of(message)}
 

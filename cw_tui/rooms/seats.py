@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
+from adapters.private_files import write_private
 from adapters.room.faults import Blocked
 from cw_tui.store.database import Store
 from cw_tui.store.locks import Lock
@@ -53,16 +52,6 @@ def choose_seat(store: Store, wanted: str | None) -> Seat:
         choices = ", ".join(f"{seat.name} ({seat.id})" for seat in fitting or seats)
         raise UsageProblem(f"{cause}. Name one with --seat: {choices}.")
     return fitting[0]
-
-
-def write_private(path: Path, content: object) -> None:
-    """As JSON, owner-only, and all at once."""
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # created owner-only
-        json.dump(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(file.name, path)
 
 
 def save_seat(store: Store, seat: Seat, token: str, replaced: Seat | None) -> None:

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 import cw_tui
 from adapters.errors import Problem, UsageProblem
+from adapters.private_files import write_private
 from adapters.process.commands import python_module
 from adapters.room.faults import Blocked
 from adapters.services.launchd import Launchd
 from adapters.services.manager import Manager, Service
 from adapters.services.systemd import Systemd
 from cw_tui.core.stops import Stop
-from cw_tui.rooms.seats import Seat, former_ids, write_private
+from cw_tui.rooms.seats import Seat, former_ids
 from cw_tui.store.project import Project, state_home
 
 # Where programs keep their files. Nothing else is copied, since a variable may hold a secret.

@@ -42,6 +42,7 @@ class ToAgent(Handler):
         self._per_hour = options.settings.turns_per_hour
         self.capacity = min(options.settings.max_backlog, self._per_hour)
         self._start_engine = start_engine
+        self._secrets = options.secrets
         self._began = time.time()
         self._followers: list[asyncio.Event] = []
         """Oldest first, so that answers which are ready together are posted in order."""
@@ -75,7 +76,7 @@ class ToAgent(Handler):
                 if entry["status"] == "blocked":
                     raise self._failure(wake, entry["error"] or "the agent did not take it")
                 if entry["status"] in ("completed", "replied"):
-                    return postable(entry["answer"] or "") or (NO_ANSWER_NOTICE if wake.asking else None)
+                    return postable(entry["answer"] or "", self._secrets) or (NO_ANSWER_NOTICE if wake.asking else None)
                 if entry["status"] in ("accepted", "running") and entry["status"] != wake.status:
                     self._wakes.update(wake, status=entry["status"])
                 await rung.wait()
@@ -91,11 +92,12 @@ class ToAgent(Handler):
             return entry
         if self._is_refused(wake):
             raise Failed("its sender is not in room.allow", final=True)
+        self._secrets.refresh()
         admitted = replace(wake, messages=[message for message in wake.messages if self._rules.admit(message)])
         with self._store.transaction():
             attempt = wake.attempts + 1 if entry else wake.attempts
             self._wakes.update(wake, status="pending", attempts=attempt, receipt=f"{wake.id}-{attempt}")
-            text = prompt_for(self._wakes.seat, admitted, self._instruction)
+            text = prompt_for(self._wakes.seat, admitted, self._instruction, self._secrets)
             return ledger.queue(
                 self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._timeout
             )

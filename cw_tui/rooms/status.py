@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import statistics
 import time
+from functools import cache
+from pathlib import Path
 from typing import Any, TypedDict
 
+from cw_tui.core.secrets import Mask
 from cw_tui.rooms.health import Health, read_health, safe_line
 from cw_tui.rooms.seats import Seat, all_seats, listener_lock
 from cw_tui.rooms.wakes import Wake, Wakes
@@ -106,7 +109,7 @@ def seat_status(store: Store, seat: Seat) -> SeatStatus:
         last_poll_at=health.get("polled_at"),
         seconds_to_accept=latency([row["accepted_at"] - row["posted_at"] for row in recent]),
         seconds_to_reply=latency([r["settled_at"] - r["posted_at"] for r in recent if r["status"] == "replied"]),
-        set_aside=[_set_aside(wake) for wake in wakes.set_aside_ones()],
+        set_aside=[_set_aside(wake, store.project.root) for wake in wakes.set_aside_ones()],
         last_error=store.one(
             "SELECT at, layer, text FROM room_faults WHERE seat = ? ORDER BY rowid DESC LIMIT 1", seat.id
         ),
@@ -202,8 +205,16 @@ def _reply(wakes: Wakes, health: Health) -> Layer:
     return Layer(ok=None, evidence="no answer has been posted yet")
 
 
-def _set_aside(wake: Wake) -> dict[str, Any]:
-    text = safe_line(wake.asking[-1]["content"])[:80] if wake.asking else ", ".join(wake.fired)
+@cache
+def _mask_of(root: Path) -> Mask:
+    from cw_tui.config.loading import from_raw  # slow to import, and seldom needed
+    from cw_tui.config.secrets import Secrets
+
+    return Secrets(root, from_raw({}, "the defaults"))
+
+
+def _set_aside(wake: Wake, root: Path) -> dict[str, Any]:
+    text = safe_line(wake.asking[-1]["content"], _mask_of(root))[:80] if wake.asking else ", ".join(wake.fired)
     return {"id": wake.id, "from": wake.after, "through": wake.through, "text": text, "error": wake.last_error}
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from adapters.process.commands import run
-from adapters.room.wire import Json, timestamp, without_secrets
+from adapters.room.wire import Json, timestamp
+from adapters.text import plain
+from cw_tui.config.secrets import Secrets
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.triggers import CLOCKS, TIMERS, Trigger
 from cw_tui.store.database import Store, to_json
@@ -20,8 +22,8 @@ ARMED = 0.0
 
 
 class Timers:
-    def __init__(self, store: Store, seat: Seat, triggers: list[Trigger], *, rearm: bool) -> None:
-        self._store, self._seat = store, seat
+    def __init__(self, store: Store, seat: Seat, triggers: list[Trigger], secrets: Secrets, *, rearm: bool) -> None:
+        self._store, self._seat, self._secrets = store, seat, secrets
         self._triggers = {trigger.key: trigger for trigger in triggers if trigger.kind in TIMERS}
         self._passed: dict[str, Json] = {}
         with store.transaction() as db:
@@ -51,7 +53,7 @@ class Timers:
             trigger = self._triggers[key]
             is_due = key in self._passed if trigger.kind == "check" else row["deadline"] is not None
             if is_due and (row["deadline"] or 0) <= now:
-                event = {"kind": "timer", "trigger": trigger.label, "at": timestamp(now)}
+                event = {"kind": "timer", "trigger": self._secrets(trigger.label), "at": timestamp(now)}
                 events.append(event | {"occurrence": row["firings"] + 1} | self._passed.pop(key, {}))
                 self._set(key, trigger.deadline(now) if trigger.kind in ("every", "cron") else None, fired=True)
         return events
@@ -73,10 +75,11 @@ class Timers:
             result = await run(trigger.argument, timeout=timeout, cwd=cwd, merge_output=True, limit=4 * CHECK_OUTPUT)
             is_armed = self._rows()[trigger.key]["deadline"] is not None
             if result.ok and is_armed:
-                output = without_secrets(result.stdout)[-CHECK_OUTPUT:]
+                self._secrets.refresh()
+                output = self._secrets(plain(result.stdout))[-CHECK_OUTPUT:]
                 self._passed[trigger.key] = {
                     "kind": "check",
-                    "command": trigger.argument,
+                    "command": self._secrets(trigger.argument),
                     "exit_code": 0,
                     "output": output,
                 }

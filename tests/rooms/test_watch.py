@@ -9,6 +9,7 @@ import time
 
 from aiohttp.test_utils import TestClient, TestServer
 
+from adapters.room.wire import without_secrets
 from cw_tui.rooms.doorbell import Doorbell
 from cw_tui.rooms.outbox import CUT, postable
 from tests.lab.ports import free_port
@@ -258,8 +259,8 @@ async def test_the_doorbell_takes_only_a_fresh_and_signed_ring():
 
 
 def test_any_answer_is_made_postable():
-    assert postable(f"\x1b[31m {wire.SEAT_TOKEN}\x00\n") == "sni_[hidden]"
+    assert postable(f"\x1b[31m {wire.SEAT_TOKEN}\x00\n", without_secrets) == "sni_[hidden]"
     for answer in ("汉" * 20_000, '"' * 32_768, "x" + "\n" * 40_000 + "x"):
-        text = postable(answer)
+        text = postable(answer, without_secrets)
         assert text.endswith(CUT) and 32_000 < len(text.encode()) <= 32_768
         assert len(json.dumps(wire.POST | {"content": text}, ensure_ascii=False).encode()) < 65_500

@@ -47,9 +47,9 @@ class Bench:
         self.model = model if model and model.usable else None
         self.warning = ""
         if model and not self.model:
-            self.warning = f"{model.settings.api_key_env} is not set, so the rules judge without the model."
+            self.warning = redact(f"{model.settings.api_key_env} is not set, so the rules judge without the model.")
         if judge.review and not self.model:
-            remedy = f"Set {model.settings.api_key_env}" if model else "Add a [judge.llm] table"
+            remedy = redact(f"Set {model.settings.api_key_env}") if model else "Add a [judge.llm] table"
             raise UsageProblem(f"judge.review needs a model. {remedy}, or turn the review off.")
 
     def by_rule(self, facts: Facts) -> Verdict:
@@ -65,8 +65,9 @@ class Bench:
             background = Background(
                 number, observation.answer, observation.last_user_message, earlier, git, show_output
             )
-            said = await model.ask(brief, self._redact(case_file(facts, background, diff)))
-            return replace(said, reason=self._redact(said.reason))
+            mask = self._redact
+            said = await model.ask(brief, case_file(facts, background, mask, diff))
+            return replace(said, reason=mask(said.reason), instruction=mask(said.instruction), advice=mask(said.advice))
 
         if kind == "human" and self._ask_human:
             said = await self._ask_human(facts, rule, observation.answer)
@@ -84,7 +85,7 @@ class Bench:
             if diff.endswith(CUT_NOTE):
                 reason = f"The checks pass, but the diff is over {REVIEW_LIMIT // 1000} KB, too long for the review."
                 return Verdict(Status.NEEDS_HUMAN, reason, 0.9, judge="review")
-            review = await ask_model(self.model, REVIEW_BRIEF, self._redact(diff))
+            review = await ask_model(self.model, REVIEW_BRIEF, diff)
             if review.status is not Status.DONE:
                 verdict = replace(review, judge="review", reason=f"The review withholds done. {review.reason}")
         return pressed(verdict, facts, self._policy)

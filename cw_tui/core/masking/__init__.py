@@ -1,0 +1,1 @@
+"""Which values are secret, and finding them in a text."""

@@ -1,0 +1,43 @@
+"""The ways in which programs print a value."""
+
+from __future__ import annotations
+
+import base64
+import html
+import json
+import re
+from urllib.parse import quote, quote_plus
+
+
+def escaped_spellings(value: str) -> set[str]:
+    in_json = json.dumps(value)[1:-1]
+    in_url = quote(value, safe="")
+    return {
+        in_json,
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        json.dumps(in_json)[1:-1],  # JSON in JSON
+        in_json.replace("/", "\\/"),  # PHP
+        re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", in_json),  # Go
+        repr(value)[1:-1],
+        repr(value.encode())[2:-1],
+        in_url,
+        re.sub("%..", lambda found: found[0].lower(), in_url),
+        quote(value),
+        quote(value, safe="!*'()"),  # JavaScript
+        quote_plus(value),
+        html.escape(value),
+        html.escape(value, quote=False),
+        value.replace("'", "'\\''"),  # sh -x
+        value.replace("'", "'\"'\"'"),  # shlex
+        re.sub(r'[$`"\\]', r"\\\g<0>", value),  # a shell's double quotes
+        re.sub(r"[^\w@%+=:./#~-]", r"\\\g<0>", value),  # printf %q
+        re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", value),  # Markdown
+        value.replace("$", "$$"),  # make and Compose
+    }
+
+
+def base64_spellings(value: str) -> set[str]:
+    """What is the same whatever comes before and after it, as in `Authorization: Basic`."""
+    data = value.encode()
+    aligned = (data[skipped:] for skipped in range(3))
+    return {base64.b64encode(each[: len(each) // 3 * 3]).decode() for each in aligned}

@@ -1,0 +1,118 @@
+"""Which of some variables, and which words of a command, are secrets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from cw_tui.core.masking.words import WORD, is_placeholder, random_characters
+
+Variable = tuple[str, str]
+
+SHORTEST_PASSWORD = 4
+SHORTEST_DISTINCT = 8
+# With this many random characters, a value is a key whatever its name.
+KEY_LENGTH = 16
+
+URL_PASSWORD = re.compile(r"://(?P<user>[^/\s:@]{0,256}):(?P<password>[^/\s]{1,256})@")
+_PASSWORD_NAME = re.compile(r"PASS(?:W(?:OR)?D|PHRASE)|SECRET|(?<![A-Z])PASS(?![A-Z])|_PWD?(?![A-Z])", re.IGNORECASE)
+_KEY_NAME = re.compile(
+    r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|SALT)$", re.IGNORECASE
+)
+_ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|HEADER|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
+_PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w-])(?:--(?P<flag>[\w-]+)[= ]|(?P<name>[\w-]+)(?:=|:\ ))
+        (?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))""",
+    re.VERBOSE,
+)
+
+
+class Secret(NamedTuple):
+    name: str
+    value: str
+    is_distinct: bool = True
+    """False for a password such as `sunshine`, which a text may also hold as an ordinary word."""
+
+
+def secrets_among(variables: Sequence[Variable], public: Collection[str], *, any_name: bool) -> Iterator[Secret]:
+    """`public` has the names of the project's folders. With `any_name`, a random value needs no telling name."""
+    ordinary = {value for name, value in variables if not is_secret_name(name)}.union(public)
+    for name, given in variables:
+        value = given.strip()
+        for password in url_passwords(value):
+            for spelling in (password[0], unquote(password[0])):
+                yield from _secret(name, spelling, ordinary, is_password=True)
+        if _is_path(value) or _ABOUT_A_SECRET.search(name):
+            continue
+        if is_secret_name(name):
+            yield from _secret(name, value, ordinary, is_password=bool(_PASSWORD_NAME.search(name)))
+        elif any_name and _is_key(value):
+            yield Secret(name, value)
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_PASSWORD_NAME.search(name) or _KEY_NAME.search(name))
+
+
+def url_passwords(text: str) -> Iterator[tuple[str, int]]:
+    """Each with its position."""
+    for found in URL_PASSWORD.finditer(text):
+        password = found["password"]
+        if password != found["user"] and not is_placeholder(password):
+            yield password, found.start("password")
+
+
+def assignments(command: str) -> Iterator[Variable]:
+    """`NAME=value`, `--name value` and `Name: value`, as in a shell command, a URL's query or a header."""
+    for found in _ASSIGNMENT.finditer(command):
+        name = found["flag"] or found["name"]
+        value = found["single"] or found["double"] or found["bare"] or ""
+        yield name, value
+        if not is_secret_name(name):  # such as --header 'Authorization: ...'
+            yield from _inner_assignments(value)
+
+
+def _inner_assignments(value: str) -> Iterator[Variable]:
+    for found in re.finditer(r"(?<![\w-])([\w-]+)(?:=|: )([^&]+)", value):
+        yield found[1], found[2]
+
+
+def _secret(name: str, value: str, ordinary: Collection[str], *, is_password: bool) -> Iterator[Secret]:
+    value = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value)
+    is_words = random_characters(value) == 0
+    if len(value) < SHORTEST_PASSWORD or is_placeholder(value, name) or (is_words and value in ordinary):
+        return
+    if is_password:
+        yield Secret(name, value, is_distinct=len(value) >= SHORTEST_DISTINCT and not _is_one_word(value))
+    elif len(value) >= SHORTEST_DISTINCT and not _is_identifier(value) and not _is_plain_address(name, value):
+        yield Secret(name, value)
+
+
+def _is_one_word(value: str) -> bool:
+    is_pronounceable = not re.search(r"[^aeiouy]{5}", value.lower())
+    return bool(re.fullmatch(r"[A-Za-z][a-z]{1,11}", value)) and is_pronounceable
+
+
+def _is_identifier(value: str) -> bool:
+    """As in `SORT_KEY=created_at`."""
+    is_words = re.fullmatch(rf"{WORD}(?:[_.-]{WORD})?", value) and not re.search(r"\d", value)
+    return bool(is_words) and len(value) < KEY_LENGTH
+
+
+def _is_plain_address(name: str, value: str) -> bool:
+    """As in `TOKEN_URL=https://example.org/oauth/token`. Any webhook's address is a secret."""
+    return "://" in value and "WEBHOOK" not in name.upper() and random_characters(value) < SHORTEST_DISTINCT
+
+
+def _is_path(value: str) -> bool:
+    """A key in base64 may begin with a slash."""
+    return bool(_PATH.fullmatch(value)) and ("." in value or random_characters(value) <= len(value) // 2)
+
+
+def _is_key(value: str) -> bool:
+    """Of a URL with a password, only that is masked."""
+    is_one_piece = len(value.split()) == 1 and not URL_PASSWORD.search(value)
+    return is_one_piece and random_characters(value) >= KEY_LENGTH
