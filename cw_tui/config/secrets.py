@@ -57,9 +57,13 @@ class Secrets:
 
         Name the folder in which it ran. Else each of many agents pays for a look into the folders of all.
         """
-        if folder in self._folders and time.monotonic() < self._next_full_look:
-            self._read(self._folders[folder])
-            return
+        is_full_look_due = folder is None or time.monotonic() >= self._next_full_look
+        if folder is not None and not (is_full_look_due and folder in self._folders):
+            self._read(self._folders.get(folder) or EnvFiles(folder))  # a proof's copy does not last
+        if is_full_look_due:
+            self._read_all()
+
+    def _read_all(self) -> None:
         began = time.monotonic()
         for files in self._folders.values():
             self._read(files)
