@@ -21,6 +21,8 @@ from tests.lab.waiting import until
 
 REPOSITORY = Path(__file__).parents[2]
 INSTALLED_PROGRAMS = REPOSITORY / ".agents" / "bin"
+# Compiling the rules for key shapes takes seconds, which a user pays once.
+RULE_CACHE = Path(sys.prefix, "rule-cache")
 CW = str(Path(sys.executable).parent / "cw")
 SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"]
 # Never reachable by accident: a test gets one only by asking for it.
@@ -74,6 +76,7 @@ class Sandbox:
             "TMUX_TMPDIR": str(self.home / "run"),
             "XDG_RUNTIME_DIR": str(self.home / "run"),
             "CW_STATE_DIR": str(self.root / "state"),
+            "KF_RULE_CACHE_DIR": str(RULE_CACHE),
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
             "SHELL": "/bin/sh",

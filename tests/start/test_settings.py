@@ -31,7 +31,7 @@ KEYS = [
     ("judge.rule.accept_verify_green_after_asks", "acceptVerifyGreenAfterAsks", 1, 2),
     ("judge.rule.allow_plan_weakening", "allowPlanWeakening", False, True),
     ("judge.llm.base_url", "baseUrl", "https://api.deepseek.com/v1", "http://127.0.0.1:9/v1"),
-    ("judge.llm.model", "model", "deepseek-chat", "small"),
+    ("judge.llm.model", "model", "deepseek-flash", "small"),
     ("judge.llm.api_key_env", "apiKeyEnv", "DEEPSEEK_API_KEY", "MY_KEY"),
     ("judge.llm.headers", "headers", {}, {"X-TeamName": "tea"}),
     ("judge.llm.temperature", "temperature", 0, 0.5),
