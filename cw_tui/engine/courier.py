@@ -89,7 +89,7 @@ class Courier:
         post, books = self._post, self._books
         observation = await self._agent.observe(books.latest and self._dispatch(books.latest))
         if observation.state is not State.WORKING:
-            post.shared.redact.refresh()
+            post.shared.redact.refresh(post.cwd)
         clean: dict[str, Any] = {name: post.shared.redact(plain(getattr(observation, name))) for name in _TEXTS}
         observation = replace(observation, **clean)
         books.meter(observation.usage)

@@ -16,7 +16,7 @@ from adapters.agents.standalone import standalone_context
 from adapters.text import plain
 from cw_tui.config.loading import Loaded
 from cw_tui.config.plan_file import plan_path, read_plan
-from cw_tui.config.secrets import Secrets
+from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
@@ -70,6 +70,7 @@ async def rehearse(
     path = plan_path(cwd, agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
+    withhold_own_secrets(loaded)
     redact = Secrets(project.root, loaded)
     redact.include(cwd)
     observation = await last_words(project, agent, cwd, standing)

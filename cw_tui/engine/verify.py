@@ -43,7 +43,7 @@ class CheckRunner:
             )
         except (OSError, ValueError) as error:
             done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
-        self.secrets.refresh()
+        self.secrets.refresh(cwd)
         output = self.secrets(plain(done.stdout))
         return CheckResult(self.secrets(command), done.exit_code, done.seconds, output, source=command)
 
