@@ -142,8 +142,12 @@ def _as_bound(post: Post, memory: _Memory) -> AgentEntry:
     if not (room := rooms.binding_of_agent(post.shared.store, post.name)):
         return settings
     has_own = memory.get("session") or settings.session != "latest" or settings.adapter not in ("auto", room.adapter)
-    if post.supervised and (has_own or not is_serving(post.shared.project)):
+    if post.supervised and not is_serving(post.shared.project):
         return settings
+    if post.supervised and has_own:
+        # The Room goes along, and must not be led into a conversation that nobody has named.
+        would_pick = settings.session == "latest" and not memory.get("session")
+        return settings.model_copy(update={"session": "new"}) if would_pick else settings
     if room.session == "new" and memory.get("session"):
         memory["bound as"] = ["", ""]  # unlike any binding, so that the earlier conversation is forgotten
     return bound_settings(settings, room)

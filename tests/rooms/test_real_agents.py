@@ -21,7 +21,9 @@ def sessions(box):
 def test_the_conversation_that_is_open_answers(box, alice, builder, name):
     model = box.real_agent(name, [{"say": "Noted."}, {"say": "The tests pass."}, {"say": "Mine."}, {"say": "Still."}])
     terminal = open_agent(box, name, **HELLO)
-    listener = serve(box, "--allow", alice.id)
+    (session,) = sessions(box)
+    assert session in box.cw("room", "serve", "--allow", alice.id, expect=78).stderr
+    listener = serve(box, "--allow", alice.id, "--session", session)
     mention = alice.say("@builder rerun the tests")
     (reply,) = until(builder.posts, explain=lambda: listener.output() + terminal.screen())
     assert (reply["content"], reply["reply_to_message_id"]) == ("The tests pass.", mention["id"])
@@ -95,7 +97,8 @@ def test_the_answer_to_a_private_question_is_never_posted(box, alice, builder):
     public = {"say": "Public.", "until": str(box.project / "suspended")}
     script = [{"say": "Noted."}, public, {"say": "Private."}, {"say": "Public, as I said."}]
     model = box.real_agent("claude", script)
-    terminal, listener = open_agent(box, "claude", **HELLO), serve(box, "--allow", alice.id)
+    terminal = open_agent(box, "claude", **HELLO)
+    listener = serve(box, "--allow", alice.id, "--session", "latest")
     engine = psutil.Process(box.status()["engine"]["pid"])
     alice.say("@builder go")
     until(lambda: len(model.prompts) == 2, explain=listener.output)
