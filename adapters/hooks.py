@@ -16,6 +16,9 @@ from adapters.agents.loose import Json
 from adapters.errors import Problem
 from adapters.files import write_atomically
 
+# One word of a shell, with no operator or expansion outside quotes.
+_WORD = r"""(?:'[^']*'|"[^"$`]*"|[^\s'"$`;&|<>()])++"""
+
 AGENTS = ("claude", "codex", "cursor")
 """Each has a module `adapters.agents.<name>.hooks` with a `HOOKS`. It is imported at every stop, so keep it light."""
 
@@ -77,6 +80,8 @@ def install(
         before = {}
     events = _without_ours(before.get("hooks", {}), hooks)
     for hook in hooks.hooks:
+        if _calls(events.get(hook.event, []), hook):  # from a command of the owner's; twice would whip twice
+            continue
         ours = hooks.entry(hook, command(hook), timeout, loop_limit)
         standing = before.get("hooks", {}).get(hook.event, [])
         # Codex ties its trust in a hook to the hook's place in the list, so an entry that is right stays put.
@@ -108,7 +113,7 @@ def is_installed(hooks: HookSet, folder: Path) -> bool:
         events = _read(folder / hooks.file, hooks).get("hooks", {})
     except Problem:
         return False
-    return bool(_without_ours(events, hooks) != events)
+    return any(_calls(events.get(hook.event, []), hook) for hook in hooks.hooks)
 
 
 def _without_ours(events: Json, hooks: HookSet) -> Json:
@@ -126,7 +131,7 @@ def _pruned(entries: list[Any], hook: Hook) -> list[Any]:
     kept = []
     for entry in entries:
         match entry:
-            case {"command": str(command)} if re.search(rf"\bcw\S* hook {re.escape(hook.name)}( --|$)", command):
+            case {"command": str(command)} if _is_ours(command, hook):
                 pass
             case {"hooks": [_, *_] as group}:
                 if rest := _pruned(list(group), hook):
@@ -134,6 +139,17 @@ def _pruned(entries: list[Any], hook: Hook) -> list[Any]:
             case _:
                 kept.append(entry)
     return kept
+
+
+def _is_ours(command: str, hook: Hook) -> bool:
+    """Just what `cw hooks install` writes. A command with anything else in it is the owner's."""
+    program = rf"(?:{_WORD} -P -m cw_tui|(?=\S*cw|['\"][^'\"]*cw){_WORD})"
+    return bool(re.fullmatch(rf"{program} hook {re.escape(hook.name)}(?: --(?:cwd|config) {_WORD})*", command))
+
+
+def _calls(entries: list[Any], hook: Hook) -> bool:
+    """Whether any of these commands runs that hook, alone or among other things."""
+    return bool(re.search(rf"\bcw\S* hook {re.escape(hook.name)}\b", json.dumps(entries)))
 
 
 def _read(path: Path, hooks: HookSet) -> Json:

@@ -23,3 +23,8 @@ def plain(text: str) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def is_utf8(name: str) -> bool:
+    """Python holds any other byte of a path or an argument as a lone surrogate."""
+    return name.encode(errors="replace").decode() == name

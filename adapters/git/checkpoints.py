@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import io
 import os
+import shutil
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +15,9 @@ from typing import NamedTuple
 import filelock
 
 from adapters.errors import Problem
-from adapters.git.files import EXECUTABLE, PLAIN, File, obstacle, place, remove
-from adapters.git.index import LARGE_FILE, NOT_STORED, Index
-from adapters.git.plumbing import GitFailed, git, split
+from adapters.git.files import EXECUTABLE, LINK, PLAIN, File
+from adapters.git.index import EMPTY_TREE, LARGE_FILE, NOT_STORED, REMOVED, Index
+from adapters.git.plumbing import GitFailed, git, joined, split
 
 DIFF_LIMIT = 200_000
 CUT_NOTE = "\n[the rest of the diff is left out]\n"
@@ -137,50 +138,59 @@ class Checkpoints:
         for entry in entries:
             (self._store / "refs" / f"pinned-{entry.id}").write_text(f"{entry.id}\n")
 
-    async def restore(self, tree: str) -> None:
-        """Makes the folder as it was. Ignored files, large files and `.git` stay as they are."""
+    async def store_as_they_are(self, paths: Sequence[str]) -> dict[str, Entry]:
+        """Stores files and links of any size, ignored or not. They last until the next `prune`, unless kept."""
+        entries = {}
+        links = {path for path in paths if (self.root / path).is_symlink()}
+        for path in links:
+            goal = os.fsencode(os.readlink(self.root / path))
+            id = await self._git("hash-object", "-w", "--stdin", stdin=goal)
+            entries[path] = Entry(LINK, id.decode().strip())
+        files = [path for path in paths if path not in links]
+        for start in range(0, len(files), _BATCH):
+            batch = files[start : start + _BATCH]
+            ids = await self._git("hash-object", "-w", "--no-filters", "--", *(str(self.root / path) for path in batch))
+            for path, id in zip(batch, ids.split(), strict=True):
+                entries[path] = Entry(EXECUTABLE if (self.root / path).stat().st_mode & 0o100 else PLAIN, id.decode())
+        return entries
+
+    async def bundle(self, ids: Iterable[str]) -> str:
+        """A tree of these contents, so that one id keeps them all from `prune`."""
+        lines = (f"{PLAIN} blob {id}\t{id}" for id in set(ids))
+        return (await self._git("mktree", "-z", stdin=joined(lines))).decode().strip()
+
+    async def with_entries(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """A tree like that one, but for these paths. None leaves a path out."""
+        lines = (f"{' '.join(entry) if entry else REMOVED}\t{path}" for path, entry in entries.items())
         async with self._alone():
-            wanted = await self.entries(tree)
-            before = await self.entries(await self._index.write_tree())
-            # The ignore rules go first: what either state ignores may be the owner's, such as a `.env`.
-            rules = {path for path in wanted.keys() | before.keys() if path.rpartition("/")[2] == ".gitignore"}
-            await self._bring_back(rules, wanted, before)
-            after = await self.entries(await self._index.write_tree())
-            present = {path: entry for path, entry in after.items() if path in before}
-            if blocked := await self._bring_back(wanted.keys() | present.keys(), wanted, present):
-                raise Problem(
-                    f"All is restored but {', '.join(blocked[:5])}: ignored or large files are in the way. "
-                    "Move them, and rewind again."
-                )
+            index = self._store / "spare-index"
+            index.with_suffix(".lock").unlink(missing_ok=True)
+            env = {**self._env, "GIT_INDEX_FILE": str(index), "GIT_WORK_TREE": str(self._store)}
+            await git("read-tree", tree, cwd=self._store, env=env)
+            await git("update-index", "--replace", "-z", "--index-info", cwd=self._store, env=env, stdin=joined(lines))
+            return (await git("write-tree", cwd=self._store, env=env)).decode().strip()
+
+    async def copy_from(self, other_store: Path) -> None:
+        """Makes another store's checkpoints readable in this one, until the next `prune`."""
+        if other_store.resolve() == self._store:
+            return
+        async with self._alone():
+            for source in other_store.glob("objects/??/*"):
+                target = self._store / source.relative_to(other_store)
+                if not target.exists():
+                    target.parent.mkdir(exist_ok=True)
+                    shutil.copy(source, target)
 
     async def prune(self, keep: Iterable[str]) -> None:
         """Frees the space of every checkpoint but these and the latest."""
         async with self._alone():
             await self._git("prune", "--expire=now", "--", *filter(self._has, set(keep)))
 
+    def has_checkpoint(self, tree: str) -> bool:
+        return tree == EMPTY_TREE or self._has(tree)
+
     def _has(self, id: str) -> bool:
         return (self._store / "objects" / id[:2] / id[2:]).is_file()
-
-    async def _bring_back(
-        self, paths: set[str], wanted: Mapping[str, Entry], present: Mapping[str, Entry]
-    ) -> list[str]:
-        """Returns the paths that something else is in the way of."""
-        differing = sorted(path for path in paths if wanted.get(path) != present.get(path))
-        ours = [path for path in differing if all(side[path].stored for side in (wanted, present) if path in side)]
-        for path in ours:
-            if path not in wanted:
-                remove(self.root, path)
-        missing, blocked = [path for path in ours if path in wanted], []
-        for start in range(0, len(missing), _BATCH):
-            for path, file in (
-                await self.read({path: wanted[path] for path in missing[start : start + _BATCH]})
-            ).items():
-                target = self.root / path
-                if obstacle(self.root, path) or (target.is_dir() and not target.is_symlink() and not _pruned(target)):
-                    blocked.append(path)
-                elif path in present or not os.path.lexists(target):
-                    place(self.root, path, file)
-        return blocked
 
     @contextlib.asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
@@ -221,11 +231,3 @@ def _acquired(lock: filelock.BaseFileLock) -> bool:
     except filelock.Timeout:
         return False
     return True
-
-
-def _pruned(folder: Path) -> bool:
-    """Removes a folder that holds nothing but empty folders."""
-    with contextlib.suppress(OSError):
-        for inner, _, _ in os.walk(folder, topdown=False):
-            os.rmdir(inner)
-    return not folder.exists()

@@ -31,19 +31,30 @@ def obstacle(root: Path, path: str) -> Path | None:
     return next((folder for folder in folders if folder.is_symlink() or folder.is_file()), None)
 
 
-def place(root: Path, path: str, file: File) -> None:
+def place(root: Path, path: str, file: File, permissions: int | None = None) -> None:
     """Replaces a file or link; the caller has made sure that there is no obstacle."""
     target = root / path
     target.parent.mkdir(parents=True, exist_ok=True)
     # Git records no permission but "executable", so a private file stays private.
-    permissions = stat.S_IMODE(target.stat().st_mode) if target.is_file() and not target.is_symlink() else None
+    if permissions is None and target.is_file() and not target.is_symlink():
+        permissions = stat.S_IMODE(target.stat().st_mode)
     target.unlink(missing_ok=True)
     if file.is_link:
         target.symlink_to(os.fsdecode(file.content))
         return
+    target.touch(mode=0o666 if permissions is None else 0o600)
+    if permissions is None:
+        permissions = stat.S_IMODE(target.stat().st_mode)
     target.write_bytes(file.content)
-    plain = (stat.S_IMODE(target.stat().st_mode) if permissions is None else permissions) & ~0o111
-    target.chmod(plain | (plain & 0o444) >> 2 if file.mode == EXECUTABLE else plain)
+    target.chmod(_agreeing_with(file.mode, permissions))
+
+
+def _agreeing_with(mode: str, permissions: int) -> int:
+    if (mode == EXECUTABLE) == bool(permissions & 0o100):
+        return permissions
+    plain = permissions & ~0o111
+    readers = plain & 0o444
+    return plain | readers >> 2 if mode == EXECUTABLE else plain
 
 
 def remove(root: Path, path: str) -> None:

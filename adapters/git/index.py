@@ -17,7 +17,7 @@ LARGE_FILE = 8 << 20
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 # The mode of a submodule: the one kind of entry whose object need not exist. It marks a file that is not stored.
 NOT_STORED = "160000"
-_REMOVED = f"0 {'0' * 40}"
+REMOVED = f"0 {'0' * 40}"
 _OWN_FILE = re.compile(r"(^|/)(\.cyber/|CW-REPORT[^/]*\.md$)")
 
 
@@ -76,7 +76,7 @@ class Index:
             self._file.unlink(missing_ok=True)
             origin.write_bytes(bytes(self._top))
         left_out = set(split(await self._git("ls-files", "-z", "--cached", "--ignored", *self._rules)))
-        await self._set(dict.fromkeys(left_out - self._tracked, _REMOVED))
+        await self._set(dict.fromkeys(left_out - self._tracked, REMOVED))
         await self._update(self._tracked - left_out, ())
 
     async def _look(self) -> tuple[set[str], set[str]]:
@@ -92,7 +92,7 @@ class Index:
         return {*new, *touched[1::2], *self._not_stored, *returned} - gone, gone
 
     async def _update(self, changed: Iterable[str], gone: Iterable[str]) -> None:
-        entries, stored = dict.fromkeys(gone, _REMOVED), []
+        entries, stored = dict.fromkeys(gone, REMOVED), []
         for path in changed:
             if (entry := self._special_entry(path)) is None:
                 stored.append(path)
@@ -111,9 +111,9 @@ class Index:
         try:
             facts = os.lstat(file)
         except OSError:
-            return _REMOVED
+            return REMOVED
         if not (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)):
-            return _REMOVED
+            return REMOVED
         if stat.S_ISLNK(facts.st_mode) or (facts.st_size <= LARGE_FILE and os.access(file, os.R_OK)):
             return None
         return f"{NOT_STORED} {hashlib.sha1(f'{facts.st_size} {facts.st_mtime_ns}'.encode()).hexdigest()}"

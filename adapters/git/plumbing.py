@@ -30,16 +30,13 @@ async def git(
     *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", limit: int | None = None
 ) -> bytes:
     """Git's output. With `limit`, git is ended once it has printed more than that."""
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _SETTINGS_VARIABLES
-    }
     pipe = asyncio.subprocess.PIPE
     try:
         process = await asyncio.create_subprocess_exec(
             "git",
             *arguments,
             cwd=cwd,
-            env={**inherited, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+            env={**environment(), **(env or {})},
             stdin=pipe if stdin else asyncio.subprocess.DEVNULL,
             stdout=pipe,
             stderr=pipe,
@@ -65,6 +62,13 @@ async def git(
     if process.returncode:
         raise GitFailed(one_line(errors.decode(errors="replace")[-400:], 400))
     return output + rest
+
+
+def environment() -> dict[str, str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _SETTINGS_VARIABLES
+    }
+    return inherited | {"GIT_OPTIONAL_LOCKS": "0"}
 
 
 def split(output: bytes) -> list[str]:

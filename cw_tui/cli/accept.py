@@ -6,7 +6,7 @@ import argparse
 from dataclasses import replace
 
 from adapters.errors import Problem
-from cw_tui.cli.common import add_agent_name, agent_name_of, confirm, project_of
+from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, say
 from cw_tui.cli.starting import request_of
 from cw_tui.engine.request import Request
 from cw_tui.store.locks import engine_lock
@@ -14,8 +14,8 @@ from cw_tui.store.project import Project
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "It runs the verify commands once, to count the tests. A supervised agent cannot call it."
-    add_agent_name(parser, "only this agent (default: those whose plan or check was weakened, else all)")
+    parser.epilog = "It runs the verify commands, and prints each change that it takes. An agent cannot call it."
+    add_agent_name(parser, "only this agent (default: those with a change that awaits your word, else all)")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
             "The verify commands or the guard's settings have changed, and the engine still has the old ones. "
             "Undo that change, or `cw stop` and then accept."
         )
-    confirm(accept(project, agent_name_of(args), request))
+    say(accept(project, agent_name_of(args), request))
     return 0
 
 

@@ -12,6 +12,7 @@ GROUPS = {
     },
     "Look": {
         "status": "Show the run; --watch opens the live panel.",
+        "runs": "List the kept runs, and the backups of your files.",
         "report": "Print the last report.",
         "diff": "Show what a round changed.",
         "judge": "Run the verify commands and print one verdict. Exits 0 for done, 3 for continue, else 4.",
@@ -49,7 +50,7 @@ GROUPS = {
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"web": "ui"}
 # These go by the store alone, or need no project.
-WITHOUT_SETTINGS = ("status", "report", "diff", "ui", "stop", "rewind", "completion", "schema", "windows")
+WITHOUT_SETTINGS = ("status", "runs", "report", "diff", "ui", "stop", "rewind", "completion", "schema", "windows")
 
 
 def module_of(command: str) -> str:

@@ -132,6 +132,10 @@ def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:
     either.add_argument("--name", metavar="AGENT", help="the same")
 
 
+def add_run_number(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--run", type=int, metavar="N", help="an earlier run (`cw runs`), in place of the latest")
+
+
 def agent_name_of(args: argparse.Namespace) -> str | None:
     name: str | None = args.name or args.agent_name
     return name

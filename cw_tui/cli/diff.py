@@ -7,7 +7,7 @@ import asyncio
 import sys
 
 from adapters.errors import Problem
-from cw_tui.cli.common import one_card, project_of, say
+from cw_tui.cli.common import add_run_number, one_card, project_of, say
 from cw_tui.store.status import project_status
 
 LIMIT_MB = 20
@@ -16,6 +16,7 @@ LIMIT_MB = 20
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("round", nargs="?", type=int, metavar="ROUND", help="which round (default: the latest)")
     parser.add_argument("--name", metavar="AGENT", help="which of several agents")
+    add_run_number(parser)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -23,7 +24,7 @@ def main(args: argparse.Namespace) -> int:
     from cw_tui.client.rounds import round_diff
 
     project = project_of(args)
-    status = project_status(project)
+    status = project_status(project, args.run)
     card = one_card(status, args.name)
     diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round, LIMIT_MB << 20))
     if diff.endswith(CUT_NOTE):  # half a patch must not be applied

@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import re
 import shlex
+from dataclasses import replace
 from typing import Any
 
 from adapters.errors import UsageProblem
 from cw_tui.cli.common import add_overrides, config_of, ignore_flags, overrides_of, project_of, say, warn
-from cw_tui.cli.starting import add_start_flags, start
+from cw_tui.cli.starting import add_start_flags, is_done_already, start
 
 # A piece of shell text: quoted, escaped, or one character.
 _PIECE = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|.""", re.DOTALL)
@@ -39,6 +40,7 @@ def main(args: argparse.Namespace) -> int:
 
     from cw_tui.client.goal import SETTINGS_FILE, prepare_goal, save_goal
     from cw_tui.config.loading import merged
+    from cw_tui.config.secrets import Secrets
     from cw_tui.config.warnings import warnings
 
     if args.plan:
@@ -48,14 +50,17 @@ def main(args: argparse.Namespace) -> int:
     prepared = asyncio.run(prepare_goal(project, goal, overrides, config=config_of(args), fresh=args.fresh))
     loaded, choices = prepared.loaded, "\n".join(map(str, prepared.choices))
     if not loaded.is_dry_run:
+        request = replace(prepared.request, drops_questions=args.fresh)
+        if is_done_already(project, request):
+            return 0
         if loaded.settings.runtime.log_level in ("debug", "info"):
             say(choices)
-        return start(project, prepared.request, args)
+        return start(project, request, args)
     ignore_flags(args, ("--detach", "--exit-on-pause"), "nothing is started")
-    for warning in warnings(loaded):
+    for warning in [*warnings(loaded), *save_goal(project, prepared)]:
         warn(warning)
-    save_goal(project, prepared)
-    say(f"{choices}\n\n{prepared.plan_text}\nNothing was started. To start: cw run --config {SETTINGS_FILE}")
+    plan = Secrets(project.root, loaded)(prepared.plan_text)
+    say(f"{choices}\n\n{plan}\nNothing was started. To start: cw run --config {SETTINGS_FILE}")
     return 0
 
 

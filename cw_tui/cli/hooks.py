@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from adapters import hooks
 from adapters.errors import UsageProblem
-from cw_tui.cli.common import config_of, confirm, project_of, refuse_flags, settings_of
+from cw_tui.cli.common import config_of, confirm, project_of, refuse_flags, settings_of, warn
 
 if TYPE_CHECKING:
     from cw_tui.config.settings import AgentEntry
@@ -48,9 +48,7 @@ def main(args: argparse.Namespace) -> int:
     for folder in dict.fromkeys([root / agent.cwd for agent in meant] or [root]):
         path = folder / hook_set.file
         if args.action == "uninstall":
-            confirm(
-                f"Removed cw's hook from {path}." if hooks.uninstall(hook_set, folder) else f"No hook of cw in {path}."
-            )
+            _uninstall(hook_set, folder)
         elif not folder.is_dir():
             raise UsageProblem(f"There is no directory {folder}. Create it, or correct agent.cwd.")
         elif hooks.install(
@@ -60,6 +58,17 @@ def main(args: argparse.Namespace) -> int:
         else:
             confirm(f"cw's hook is already in {path}.")
     return 0
+
+
+def _uninstall(hook_set: hooks.HookSet, folder: Path) -> None:
+    path = folder / hook_set.file
+    was_there = hooks.uninstall(hook_set, folder)
+    if was_there:
+        confirm(f"Removed cw's hook from {path}.")
+    if hooks.is_installed(hook_set, folder):
+        warn(f"A command of your own in {path} calls `cw hook`. It is left as it is: edit that file to take cw out.")
+    elif not was_there:
+        confirm(f"No hook of cw in {path}.")
 
 
 def _timeout(agent: AgentEntry) -> int:

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from adapters.errors import UsageProblem
+from adapters.text import is_utf8
 from cw_tui import __version__
 from cw_tui.cli.commands import ALIASES, COMMANDS, GROUPS, module_of
 from cw_tui.cli.common import LOG_LEVELS, given_flags
@@ -36,6 +37,8 @@ class Parser(argparse.ArgumentParser):
     def _get_value(self, action: argparse.Action, arg_string: str) -> Any:
         if not arg_string and action.metavar in _NEVER_EMPTY:
             raise argparse.ArgumentError(action, "it is empty")
+        if action.metavar in _NEVER_EMPTY and not is_utf8(arg_string):
+            raise argparse.ArgumentError(action, "it is not UTF-8")
         return super()._get_value(action, arg_string)
 
     def error(self, message: str) -> NoReturn:

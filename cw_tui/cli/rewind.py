@@ -4,24 +4,29 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.common import confirm, one_card, project_of
-from cw_tui.store.status import project_status
+from cw_tui.cli.common import add_run_number, project_of, refuse_flags, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "The present files are checkpointed first. Your .git, ignored files and very large files are left alone."
+        "It lists what it restores, removes and cannot restore, and keeps a backup of all that it replaces. "
+        "Your .git and ignored files are left alone."
     )
     target = parser.add_mutually_exclusive_group(required=True)
     target.add_argument("round", nargs="?", type=int, metavar="ROUND", help="the round to go back to; 0 is the start")
-    target.add_argument("--undo", action="store_true", help="take the last rewind back")
+    target.add_argument("--undo", action="store_true", help="take the last rewind back; again, the one before it")
+    target.add_argument("--backup", type=int, metavar="N", help="bring back a backup (`cw runs`)")
+    add_run_number(parser)
     parser.add_argument("--name", metavar="AGENT", help="which of several agents")
+    parser.add_argument("--all", action="store_true", help="every agent; with --name, all that share its folder")
 
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.control import rewind
+    from cw_tui.engine.request import Rewind
 
-    project = project_of(args)
-    card = one_card(project_status(project), args.name)
-    confirm(rewind(project, card["name"], "undo" if args.undo else args.round))
+    if args.round is None:
+        refuse_flags(args, ["--run"], "goes with a round. Rewinds and backups are counted across all runs")
+    wish = Rewind(args.round, args.backup, args.undo, run=args.run, agent=args.name, everyone=args.all)
+    say(rewind(project_of(args), wish))
     return 0

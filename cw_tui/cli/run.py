@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from cw_tui.cli.common import add_overrides, in_terminal, project_of
-from cw_tui.cli.starting import add_start_flags, request_of, start, watch
+from cw_tui.cli.starting import add_start_flags, is_done_already, request_of, start, watch
 from cw_tui.client.glance import is_supervising
 from cw_tui.store.status import project_status
 
@@ -33,4 +33,6 @@ def main(args: argparse.Namespace) -> int:
     request = with_saved_goal(project, request)
     if (loaded := settings_of_request(project, request)).is_dry_run:
         return show(project, loaded, args)
+    if is_done_already(project, request):
+        return 0
     return start(project, request, args, may_attach=True)

@@ -26,9 +26,23 @@ def request_of(args: argparse.Namespace) -> Request:
     config, default = config_of(args), project_of(args).settings_file()
     if default and config == default.resolve():  # the same job, however it is named
         config = None
+    fresh = getattr(args, "fresh", False)
     return Request(
-        fresh=getattr(args, "fresh", False), config=str(config) if config else None, overrides=overrides_of(args)
+        fresh=fresh, drops_questions=fresh, config=str(config) if config else None, overrides=overrides_of(args)
     )
+
+
+def is_done_already(project: Project, request: Request) -> bool:
+    """Says so if it is."""
+    from cw_tui.client.finished import finished_run
+
+    if request.drops_questions or (run := finished_run(project, request)) is None:
+        return False
+    say(
+        f"Run {run} ended done, and nothing has changed since: its verify commands still pass. "
+        "`cw report` prints its report, and --fresh begins a new run."
+    )
+    return True
 
 
 def start(project: Project, request: Request, args: argparse.Namespace, *, may_attach: bool = False) -> int:

@@ -5,13 +5,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import asdict
 from typing import Any, Literal
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.client.launch import ensure_engine, start_engine
 from cw_tui.client.pausing import known_agent
+from cw_tui.core.stops import BUDGET_STOPS, Stop
+from cw_tui.core.units import listed
 from cw_tui.engine.ownership import require_owner
-from cw_tui.engine.request import Request
+from cw_tui.engine.request import Request, Rewind
+from cw_tui.engine.rewinding import Rewinding
 from cw_tui.store import commands, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -26,6 +31,7 @@ STOP_SECONDS = 30
 
 def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.Entry]:
     """It goes first at each agent's next stop, and sets one going again that had stopped. It needs an engine."""
+    require_owner(project, "Sending a whip")
     if not text.strip():
         raise UsageProblem("The whip is empty. Write what the agent should do.")
     if len(text.encode(errors="replace")) > WHIP_LIMIT:
@@ -42,7 +48,8 @@ def carry_on(project: Project, agent: str | None = None, answer: str | None = No
     reply = _send(project, "continue", agent, None) if status["engine"]["alive"] else None
     if reply and reply != commands.NOT_SUPERVISING:
         return reply
-    start_engine(project, Request("revive", mode=None))
+    unfinished = _stopped(status, set(Stop) - {Stop.DONE}) if status["stop_reason"] else []
+    start_engine(project, Request("revive", mode=None, resumes=[agent] if agent else unfinished))
     return "The engine is running again."
 
 
@@ -58,17 +65,27 @@ def stop(project: Project, agent: str | None = None) -> str:
 
 
 def accept(project: Project, agent: str | None = None, request: Request | None = None) -> str:
-    """Takes the plan, the tests and the verify commands as they are now as the baseline."""
+    """Takes the plan, the tests and the verify commands as they are now as the baseline, and lists what changed."""
     _status_of_run(project, agent)
     require_owner(project, "cw accept")
     return _errand(project, "accept", agent, request)
 
 
-def save_plan(project: Project, agent: str, text: str) -> str:
-    """Writes that agent's plan as the owner's own edit, which is no weakening."""
+def accept_as_shown(project: Project, agent: str, items: list[str], diff: str) -> str:
+    """Takes just these changes, and goes on with that agent if they had stopped it."""
+    _status_of_run(project, agent)
+    require_owner(project, "Accepting a change")
+    _errand(project, "accept", agent, shown={"items": items, "diff": diff})
+    if agent in _stopped(project_status(project), [Stop.NEEDS_HUMAN]):
+        carry_on(project, agent)
+    return f"Accepted for {agent}: {listed(items, 3, '. ')}."
+
+
+def save_plan(project: Project, agent: str, opened: str, edited: str) -> str:
+    """Merges the owner's edit into that agent's plan. Where both changed a line, the owner wins."""
     _status_of_run(project, agent)
     require_owner(project, "Editing the plan")
-    return _errand(project, "edit-plan", agent, text=text)
+    return _errand(project, "edit-plan", agent, opened=opened, edited=edited)
 
 
 def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str:
@@ -76,11 +93,12 @@ def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str
 
     Agents that they had stopped go on.
     """
-    _status_of_run(project, agent)
+    status = _status_of_run(project, agent)
     require_owner(project, "Changing the budget")
     if (reply := _errand(project, "limits", agent, **limits)) != commands.NOT_SUPERVISING:
         return reply
-    start_engine(project, Request("revive", mode=None))
+    resumes = [agent] if agent else _stopped(status, BUDGET_STOPS) or _stopped(status, set(Stop) - {Stop.DONE})
+    start_engine(project, Request("revive", mode=None, resumes=resumes))
     return "The limits are changed, and the engine is running again."
 
 
@@ -94,10 +112,12 @@ def decide(
     return reply
 
 
-def rewind(project: Project, agent: str, target: int | Literal["undo"]) -> str:
-    _status_of_run(project, agent)
+def rewind(project: Project, wish: Rewind) -> str:
+    _status_of_run(project, None)
     require_owner(project, "cw rewind")
-    return _errand(project, "rewind", agent, target=target)
+    with Store(project) as store:
+        Rewinding(store, wish, ())  # a wish that cannot be met is refused with its own exit code, and starts no engine
+    return _errand(project, "rewind", None, None, **asdict(wish))
 
 
 def _status_of_run(project: Project, agent: str | None) -> Status:
@@ -109,8 +129,12 @@ def _status_of_run(project: Project, agent: str | None) -> Status:
     return status
 
 
+def _stopped(status: Status, reasons: Collection[Stop]) -> list[str]:
+    return [card["name"] for card in status["agents"] if card["stop_reason"] in reasons]
+
+
 def _errand(
-    project: Project, kind: commands.Kind, agent: str | None, request: Request | None = None, **arguments: object
+    project: Project, kind: commands.Kind, agent: str | None, request: Request | None = None, /, **arguments: object
 ) -> str:
     if not (reply := _send(project, kind, agent, request or Request("errand", mode=None), **arguments)):
         raise Problem(f"The engine ended without a reply. Its log is {project.log_path}.")
@@ -118,7 +142,7 @@ def _errand(
 
 
 def _send(
-    project: Project, kind: commands.Kind, agent: str | None, start: Request | None, **arguments: object
+    project: Project, kind: commands.Kind, agent: str | None, start: Request | None, /, **arguments: object
 ) -> str | None:
     """None if no engine took the command."""
     with Store(project) as store:

@@ -16,11 +16,13 @@ from adapters.text import plain
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
 from cw_tui.config.loading import Loaded, Raw, from_raw, merged, module_in
 from cw_tui.config.plan_file import read_plan
+from cw_tui.config.secrets import Secrets
 from cw_tui.config.sniffing import sniff
 from cw_tui.core.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.opening import write_generated
+from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.engine.workplace import home_folder
 from cw_tui.store import runs
@@ -128,25 +130,29 @@ async def prepare_goal(
     if earlier and goes_on:
         spent = counted(earlier.rounds, "round")
         choices.append(Pick("run", f"goes on after {spent}", "this goal is unfinished; --fresh begins it anew"))
+    secrets = Secrets(project.root, final)
+    masked_choices = [Pick(*map(secrets, choice)) for choice in choices]
     request = Request(
         fresh=not goes_on,
         config=str(project.root / SETTINGS_FILE),
         overrides=_for_this_start(raw),
         generated={PLAN_FILE: plan_text, SETTINGS_FILE: _saved(raw)},
     )
-    return Prepared(request, choices, plan_text, final)
+    return Prepared(request, masked_choices, plan_text, final)
 
 
-def save_goal(project: Project, prepared: Prepared) -> None:
-    """Writes the plan and the settings for a later `cw run --config`, and starts nothing. Raises `Problem`."""
+def save_goal(project: Project, prepared: Prepared) -> list[str]:
+    """Writes the plan and the settings for a later `cw run --config`, and returns the warnings. Raises `Problem`."""
+    require_owner(project, "Setting a goal")
     if engine_lock(project).is_held() and (earlier := _unfinished(project)) and earlier.is_latest:
         raise AlreadyRunning(f"A run is working from {PLAN_FILE}. Let it finish, or end it with `cw stop`.")
-    write_generated(project.root, prepared.request.generated)
+    warnings = write_generated(project, prepared.request.generated)
     project.create_state_dir()
     if prepared.request.fresh:
         _saved_note(project).touch()
     else:
         _saved_note(project).unlink(missing_ok=True)
+    return warnings
 
 
 def with_saved_goal(project: Project, request: Request) -> Request:

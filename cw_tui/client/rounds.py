@@ -24,4 +24,6 @@ async def round_diff(project: Project, run: int, card: Card, number: int | None 
     if not (record["base"] and record["tree"]):
         return ""
     checkpoints = Checkpoints(Path(card["cwd"]), project.agent_dir(card["name"]) / "checkpoints")
+    if not all(map(checkpoints.has_checkpoint, (record["base"], record["tree"]))):
+        raise Problem(f"The checkpoints of round {record['number']} are no longer kept.")
     return await checkpoints.diff(record["base"], record["tree"], limit=limit)

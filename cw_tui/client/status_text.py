@@ -55,7 +55,7 @@ def _facts(card: Card) -> Iterator[tuple[str, str]]:
         reason = "" if verdict["reason"] == card["detail"] else f": {verdict['reason']}"
         yield "verdict", f"{verdict['status']} ({verdict['confidence']:.2f}){reason}"
     for change in card["weakened"]:
-        yield "weakened", change
+        yield "changed", change
     for trend in card["verify"]:
         history = trend["history"][-TREND_ROUNDS:]
         word = ("passes" if history[-1] else "fails") if history else "not run yet"

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.errors import UsageProblem
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry
+
+_START_OF_STATE = re.compile(rb'\{\s*"version": 1,')
 
 
 @dataclass(frozen=True)
@@ -62,4 +65,14 @@ def _checked(root: Path, origin: str, agent: AgentEntry, files: OwnFiles) -> Own
         is_folder = os.path.isdir(path) and path is not files.pause
         if what := "a folder" if is_folder else owners.get(os.path.normpath(path)):
             raise UsageProblem(f"{key} is {path}, which is {what}. Name a file that cw may overwrite.")
+    if _holds_other_data(files.state):
+        raise UsageProblem(f"runtime.state_file is {files.state}, which holds something else. Name another file.")
     return files
+
+
+def _holds_other_data(state: Path) -> bool:
+    if ".cyber" in state.parts or not (os.path.isfile(state) and os.access(state, os.R_OK)):
+        return False
+    with state.open("rb") as file:
+        start = file.read(100)
+    return bool(start) and not _START_OF_STATE.match(start)

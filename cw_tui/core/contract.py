@@ -13,6 +13,8 @@ from cw_tui.core.plan import Plan
 from cw_tui.core.secrets import Mask
 from cw_tui.core.units import shortened
 
+_NOUNS = {"objective": "objective", "acceptance": "acceptance item", "forbidden": "forbidden item"}
+
 
 @dataclass(frozen=True)
 class Contract:
@@ -24,6 +26,17 @@ class Contract:
     @classmethod
     def of(cls, plan: Plan) -> Contract:
         return cls(plan.goals, plan.acceptance, plan.forbidden, [task.text for task in plan.tasks if task.text])
+
+    def __add__(self, other: Contract) -> Contract:
+        return Contract(**{part: [*items, *getattr(other, part)] for part, items in vars(self).items()})
+
+    def __sub__(self, other: Contract) -> Contract:
+        remaining = {part: Counter(items) - Counter(getattr(other, part)) for part, items in vars(self).items()}
+        return Contract(**{part: list(items.elements()) for part, items in remaining.items()})
+
+    @property
+    def terms(self) -> list[str]:
+        return list(dict.fromkeys(text for items in vars(self).values() for text in items))
 
     @property
     def fingerprint(self) -> str:
@@ -40,17 +53,34 @@ class Drift:
 
 
 def drift(contract: Contract, plan: Plan, mask: Mask = str) -> Drift:
-    lost, noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])
-    weakened = [_gone("task", mask(text)) for text in lost]
-    tasks, notes = set(contract.tasks), dict(noted)
-    for part, noun in (("objective", "objective"), ("acceptance", "acceptance item"), ("forbidden", "forbidden item")):
+    lost = lost_terms(contract, plan)
+    weakened = [_gone("task", mask(text)) for text in lost.tasks]
+    for part, noun in _NOUNS.items():
+        # An item with a checkbox is also a task, and its loss is told once.
+        weakened += [_gone(noun, mask(text)) for text in getattr(lost, part) if text not in lost.tasks]
+    noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])[1]
+    return Drift(tuple(weakened), tuple(_noted(mask(was), mask(now)) for was, now in noted))
+
+
+def lost_terms(contract: Contract, plan: Plan) -> Contract:
+    """The part of the contract that the plan no longer asks for."""
+    lost_tasks, noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])
+    with_note = dict(noted)
+    lost = {}
+    for part in _NOUNS:
         said = plan.statements.get(part, frozenset())
-        for text in getattr(contract, part):
-            # An item with a checkbox is also a task: it may carry a note, and its loss is told once.
-            if text not in said and not (text in tasks and (text in lost or notes.get(text) in said)):
-                weakened.append(_gone(noun, mask(text)))
-    remarks = [_noted(mask(was), mask(now)) for was, now in noted]
-    return Drift(tuple(weakened), tuple(remarks))
+        lost[part] = [text for text in getattr(contract, part) if text not in said and with_note.get(text) not in said]
+    return Contract(tasks=list(lost_tasks.elements()), **lost)
+
+
+def dropped_by_edit(contract: Contract, before: Plan, after: Plan) -> Contract:
+    """Not what was missing before the edit, which is still somebody else's doing."""
+    return lost_terms(contract, after) - lost_terms(contract, before)
+
+
+def added_by_edit(contract: Contract, before: Plan, after: Plan) -> Contract:
+    """Not what the edit only puts back."""
+    return Contract.of(after) - Contract.of(before) - lost_terms(contract, before)
 
 
 def _match_tasks(before: Sequence[str], now: Sequence[str]) -> tuple[Counter[str], list[tuple[str, str]]]:

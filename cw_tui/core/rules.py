@@ -10,6 +10,7 @@ from cw_tui.core.verdict import SELF_CHECK, WEAKENED_CHECK, Facts, Status, Verdi
 
 DECLARE_DONE = "When nothing is left, write <!-- CW:DONE --> on a line of its own."
 ACCEPT = "If the change is right, `cw accept` takes it as the baseline. If not, restore it."
+CONFIRM_SETTINGS = "If that is what you want, confirm it with `cw accept`."
 CHANGE_APPROACH = (
     "The last rounds changed nothing, so change your approach: show the real state, name what is in the way, and try "
     "another route. If only a person can remove the obstacle, write <!-- CW:BLOCKED reason --> with the reason."
@@ -58,7 +59,9 @@ def _weakened(facts: Facts) -> Verdict | None:
     reason = f"{listed(facts.weakened, 3, '. ')}."
     asks = (*facts.weakened_plan, *([WEAKENED_CHECK] if facts.proof.shortcuts else []))
     # Settings are read when the owner starts the engine, so the question about them is the owner's.
-    if facts.weakened_settings or any(ask in facts.asked for ask in asks):
+    if facts.weakened_settings:
+        return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=CONFIRM_SETTINGS)
+    if any(ask in facts.asked for ask in asks):
         return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=ACCEPT)
     instruction = (
         f"Put back what you changed in the plan or its checks. {listed(facts.weakened, 6, '. ')}. "

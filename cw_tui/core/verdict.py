@@ -72,6 +72,11 @@ class Facts:
         return (*self.weakened_settings, *self.weakened_plan, *self.proof.shortcuts)
 
     @property
+    def questions(self) -> tuple[str, ...]:
+        """All that only the owner can approve."""
+        return (*self.weakened, self.proof.fault) if self.proof.fault else self.weakened
+
+    @property
     def untouched(self) -> bool:
         """Green proves nothing here: it was green before any work."""
         has_checklist = self.plan.tasks and not self.checklist_is_new

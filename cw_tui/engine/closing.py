@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from adapters.files import write_atomically
+from adapters.git.excluding import exclude
 from cw_tui.core.stops import Stop, overall
 from cw_tui.engine.post import Post
 from cw_tui.engine.report import agent_report, notice_text, run_report
+from cw_tui.engine.report_file import is_a_report, save_report
 from cw_tui.engine.shared import Shared
 from cw_tui.store import history, runs
 from cw_tui.store.status import read_status
@@ -31,6 +33,16 @@ class Closing:
         """The events of this engine so far, which were held back in case it could not start."""
         for event in history.events(self._shared.store, self._shared.run, after=self._last_event, limit=10_000):
             hear(event)
+
+    def hide_from_git(self) -> None:
+        """Before an agent can stage them: an earlier report, and copies that the settings put outside `.cyber/`."""
+        owners = [self._shared.files, *(post.files for post in self._posts)]
+        reports = {files.report for files in owners if is_a_report(files.report)}
+        copies = {path for files in owners for path in (files.journal, files.state) if ".cyber" not in path.parts}
+        for path in reports | copies:
+            with contextlib.suppress(OSError):  # a read-only repository stages nothing either
+                path.parent.mkdir(parents=True, exist_ok=True)
+                exclude(path)
 
     def reopen(self) -> None:
         runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
@@ -66,7 +78,8 @@ class Closing:
         status = read_status(shared.store)
         cards = {card["name"]: card for card in status["agents"]}
         for post in posts:
-            self._write(post.name, post.files.report, agent_report(shared.store, status, cards[post.name]))
+            report = agent_report(shared.store, status, cards[post.name], shared.redact)
+            post.show(report_file=str(self._write(post.name, post.files.report, report)))
             # The run's own notice does not reach an agent's own addresses.
             has_own = post.settings.notify != shared.loaded.settings.notify
             if has_own or (post.card["needs_owner"] and not is_over and not post.settings.notify.only_on_end):
@@ -83,20 +96,25 @@ class Closing:
         if shared.mode == "errand":
             return
         status = read_status(shared.store)
-        self._write(None, shared.files.report, run_report(shared.store, status))
+        path = self._write(None, shared.files.report, run_report(shared.store, status, shared.redact))
+        runs.update_run(shared.store, shared.run, report_file=str(path))
+        if not shared.loaded.several:
+            self._posts[0].show(report_file=str(path))
         worst = next(post for post in self._posts if post.card["stop_reason"] == stop)
         kind, detail = ("multi-stop", stop.meaning) if shared.loaded.several else ("stop", worst.card["detail"])
         shared.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
         title = f"cw: {shared.project.name} {'is done' if stop is Stop.DONE else f'has stopped ({stop})'}"
         shared.journal.notify(shared.loaded.settings.notify, title, notice_text(shared.store, status, status["agents"]))
 
-    def _write(self, agent: str | None, path: Path, text: str) -> None:
+    def _write(self, agent: str | None, path: Path, text: str) -> Path:
+        """Returns where it went."""
         journal = self._shared.journal
         try:
-            if self._shared.project.root.is_dir():
-                path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, self._shared.redact(text))
+            path, warning = save_report(self._shared.project, path, text)
         except OSError as error:
             journal.record(agent, "warning", f"Cannot write {path} ({error.strerror}). `cw report` prints it.")
-        else:
-            journal.record(agent, "report", f"The report is {path}.", path=str(path))
+            return path
+        if warning:
+            journal.record(agent, "warning", warning)
+        journal.record(agent, "report", f"The report is {path}.", path=str(path))
+        return path

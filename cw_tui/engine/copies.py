@@ -102,6 +102,7 @@ class Copies:
         folder = self._journals[None].files.folder
         self._was_deleted |= self._had_folder and not (folder / ".gitignore").exists()
         create_cyber_dir(folder)
+        self._store.project.leave_token()
         self._had_folder = (folder / ".gitignore").exists()
 
     def _when_due(self, delay: float) -> None:

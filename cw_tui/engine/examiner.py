@@ -6,23 +6,31 @@ import asyncio
 import contextlib
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from adapters.agents.contract import Observation
 from adapters.errors import Problem
 from adapters.files import write_atomically
-from cw_tui.config.plan_file import plan_path, read_plan
+from adapters.text import plain
+from cw_tui.config.files import read_text
+from cw_tui.config.plan_file import PLAN_LIMIT_MB, plan_path, read_plan
 from cw_tui.config.settings import WhipSettings
-from cw_tui.core.contract import Contract, drift
+from cw_tui.core.contract import Contract, added_by_edit, drift, dropped_by_edit
 from cw_tui.core.markers import declaration
-from cw_tui.core.plan import Plan
+from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.plan_merge import merge_plans
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.core.whip import Manner, compose
-from cw_tui.engine.inspector import Findings, Inspector
+from cw_tui.engine.acceptance import Changes, is_as_shown, unasked_changes
+from cw_tui.engine.changed_checks import changed_checks
+from cw_tui.engine.inheritance import find_predecessor
+from cw_tui.engine.inspector import Findings, Inspector, standards_of
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
+from cw_tui.engine.owners_plan import OwnersPlan
 from cw_tui.engine.ownership import check_marks
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Baseline
@@ -57,6 +65,7 @@ class Examiner:
         self._plan_text: str | None = None
         self._last: tuple[Findings, Verdict, str] | None = None
         self._turn = asyncio.Lock()
+        self._owners_plan = OwnersPlan(post, self.plan_path)
         shared.watcher.watch([self.plan_path], self._plan_changed)
 
     def open(self) -> list[str]:
@@ -83,6 +92,7 @@ class Examiner:
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
         async with self._turn:
             post = self._post
+            self._take_owners_edits()
             if standing := await self._still_standing(observation):
                 return standing
             for tries_left in reversed(range(MOST_JUDGEMENTS)):
@@ -108,24 +118,75 @@ class Examiner:
     def forget_verdict(self) -> None:
         self._last = None
 
-    async def accept(self) -> None:
+    async def accept(self, shown: Changes | None) -> Changes:
+        """Takes what was `shown`, or else the present state. Returns what it took."""
         async with self._turn:
-            self._adopt(await self._inspector.accept(self._baseline), "The owner accepted the present state")
-            self._post.show(weakened=[])
+            self._take_owners_edits()
+            self._read(self.plan_path)
+            findings = await self._inspect(after_turn=False, fresh=True)
+            facts, baseline = findings.facts, findings.baseline
+            if shown and not is_as_shown(findings, shown):
+                self._recorder.show_questions(facts, findings.diff)
+                raise Problem("The changes are no longer those that were shown, so nothing is accepted. Look again.")
+            taken = list(facts.questions)
+            if not shown:
+                changed = await changed_checks(self._recorder.checkpoints, baseline, findings.run.after)
+                taken += unasked_changes(changed, findings)
+            if not shown or facts.proof.shortcuts or facts.proof.fault:
+                baseline = await self._inspector.with_the_checks_of(findings)
+            if not shown or facts.weakened_plan:
+                baseline = baseline.model_copy(update={"contract": Contract.of(parse_plan(findings.plan_text))})
+            baseline = baseline.model_copy(update={"standards": standards_of(self._post.settings)})
+            with self._post.shared.store.transaction():
+                self._adopt(baseline, "The owner accepted the present state")
+                self._recorder.record_accepted(taken)
+                self._post.show(weakened=[])
+            return Changes(taken, findings.diff)
 
-    async def edit_plan(self, text: str) -> None:
+    async def edit_plan(self, opened: str, edited: str) -> None:
+        """Approves the owner's edit alone. What the agent did to the plan, before or meanwhile, is judged as ever."""
         async with self._turn:
-            write_atomically(Path(os.path.realpath(self.plan_path)), text)
-            if self._baseline:
-                contract = Contract.of(self._read(self.plan_path)[1])
-                self._adopt(self._baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
+            present = read_text(self.plan_path, "plan", PLAN_LIMIT_MB) if self.plan_path.exists() else opened
+            merged = merge_plans(opened, edited, plain(present))
+            if fault := parse_plan(merged.text).fault:
+                raise Problem(f"The plan {fault}")
+            self.plan_path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(Path(os.path.realpath(self.plan_path)), merged.text)
+            self._note_plan(merged.text, parse_plan(merged.text))
+            if baseline := self._baseline:
+                edit = baseline.contract, parse_plan(opened), parse_plan(edited)
+                dropped = dropped_by_edit(*edit)
+                contract = baseline.contract - dropped + added_by_edit(*edit)
+                self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
+                self._recorder.record_accepted([f'You removed or reworded "{text}"' for text in dropped.terms])
+
+    def _take_owners_edits(self) -> None:
+        """What they add binds the agent. What they remove takes an accept, as an agent could reach that file too."""
+        if (texts := self._owners_plan.pass_on_edits()) and (baseline := self._baseline):
+            contract = baseline.contract + added_by_edit(baseline.contract, *map(parse_plan, texts))
+            self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
+            self._post.progress.briefed = False
+
+    async def _inspect(self, *, after_turn: bool, fresh: bool = False) -> Findings:
+        post, progress = self._post, self._post.progress
+        inspect = partial(self._inspector.inspect, number=progress.round, after_turn=after_turn, fresh=fresh)
+        findings = await inspect(self._baseline, progress.trail)
+        if self._baseline or post.shared.request.drops_questions:
+            return findings
+        store, checkpoints = post.shared.store, self._recorder.checkpoints
+        if not (earlier := find_predecessor(store, post.shared.run, post.cwd)):
+            return findings
+        baseline = await earlier.bequeath(store, checkpoints, findings.baseline, parse_plan(findings.plan_text))
+        if baseline == findings.baseline:
+            return findings
+        post.note("guard", f"Run {earlier.run['id']} is unfinished, so its changes to the checks are still judged.")
+        return await inspect(baseline, findings.trail)
 
     async def _examine(self, observation: Observation, latest: Entry | None) -> tuple[Findings, Verdict]:
         post, progress = self._post, self._post.progress
         post.enter("verifying")
-        findings = await self._inspector.inspect(
-            self._baseline, progress.trail, progress.round, after_turn=progress.unjudged
-        )
+        findings = await self._inspect(after_turn=progress.unjudged)
+        self._plan_changed()
         declared = declaration(observation.answer, [latest["text"] if latest else "", findings.plan_text])
         # A Room's text decides nothing; nor does an answer from before this run, unless the ticks bear it out.
         is_borne_out = declared and declared.kind == "done" and findings.facts.plan.tasks
@@ -185,6 +246,9 @@ class Examiner:
             text, plan = read_plan(self.plan_path)
         except Problem:
             return  # perhaps half-saved; the next round will tell
+        self._note_plan(text, plan)
+
+    def _note_plan(self, text: str, plan: Plan) -> None:
         if self._plan_text is not None and text != self._plan_text and text.strip():
             self._plan_text = text
             self._post.shared.copies.keep(self.plan_path, text)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import os
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -107,6 +109,7 @@ class Fleet:
             orders.stop_all(self._aborted)
         shared.watcher.watch([shared.project.engine_bell], self._rung)
         shared.watcher.watch([shared.files.pause, shared.files.folder / ".gitignore"], self._pause_changed)
+        await self._take_shared_starts(supervisors)
         lives = [asyncio.create_task(supervisor.live()) for supervisor in supervisors]
         for life in lives:
             life.add_done_callback(lambda _: shared.changed.set())
@@ -136,6 +139,18 @@ class Fleet:
         for mark in marks + [check_mark(self._shared.project)] * self._opening.after_crash:
             await asyncio.to_thread(end_family, None, mark)
 
+    async def _take_shared_starts(self, supervisors: list[Supervisor]) -> None:
+        """Where agents share files, one's first turn must not be in another's starting point."""
+        at_home = [each for each in supervisors if each.post.supervised and not each.post.settings.worktree]
+        folders = Counter(each.post.cwd for each in at_home)
+        shared = {folder for folder, agents in folders.items() if agents > 1}
+        shared |= {above for folder in folders for above in folder.parents if above in folders}
+        for supervisor in at_home:
+            cwd = supervisor.post.cwd
+            if not shared.isdisjoint([cwd, *cwd.parents]):
+                with contextlib.suppress(Problem, OSError):  # its own start reports that
+                    await (await supervisor.recorder()).take_start()
+
     def _begin(self, supervisors: list[Supervisor]) -> None:
         shared, supervises = self._shared, self._shared.request.intent != "errand"
         with shared.store.transaction():
@@ -152,7 +167,7 @@ class Fleet:
                     None, kind, summary, run=shared.run, agents=names, resumed=not self._opening.is_new
                 )
                 for supervisor in supervisors:
-                    supervisor.go_on()
+                    supervisor.begin(shared.request.resumes)
             elif shared.mode == "errand":
                 for post in self._posts:
                     post.show(state="idle", detail="", advice="", goes_on_with=None, stop_reason=None)
@@ -185,8 +200,9 @@ class Fleet:
 
     def _announce(self, supervisors: list[Supervisor]) -> None:
         shared = self._shared
-        failures = [each.ended for each in supervisors if each.ended and not each.is_connected]
-        if len(failures) == len(supervisors) and not shared.is_leaving and shared.request.intent != "errand":
+        tried = [each for each in supervisors if not each.stays_stopped]
+        failures = [each.ended for each in tried if each.ended and not each.is_connected]
+        if failures and len(failures) == len(tried) and not shared.is_leaving and shared.request.intent != "errand":
             stop = overall(ended.stop for ended in failures)
             if self._opening.is_new:
                 runs.delete_run(shared.store, shared.run)
@@ -197,6 +213,7 @@ class Fleet:
         shared.copies.active = shared.mode != "errand" or shared.delivers_whips
         if shared.copies.active:
             shared.copies.restore()
+            self._closing.hide_from_git()
         self._audience.started(found)
         if hear := self._audience.hear:
             self._closing.replay(hear)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import difflib
+import hashlib
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from cw_tui.core.contract import Contract, Drift, drift
 from cw_tui.core.evidence import Proof
 from cw_tui.core.plan import Plan, parse_plan
 from cw_tui.core.secrets import Mask, masked
+from cw_tui.core.units import listed
 from cw_tui.core.verdict import WEAKENED_CHECK, Facts
 from cw_tui.core.whip import briefing
 from cw_tui.engine.progress import Baseline, Standards, Trail
@@ -29,6 +31,7 @@ SAVE_SECONDS = 1.0
 TREND_LENGTH = 40
 MOST_FOLLOWED = 100
 DIFF_LIMIT = 20_000
+FILES_IN_A_DIFF = 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Findings:
     plan_text: str
     diff: str
     """The changes behind `facts.weakened`."""
+    run: VerifyRun
 
 
 def standards_of(settings: AgentEntry) -> Standards:
@@ -78,9 +82,11 @@ class Inspector:
         commands = [self._mask(self._relocated(command)) for command in self._standards.verify]
         return briefing(parse_plan(plan_text).masked(self._mask), str(name), commands)
 
-    async def inspect(self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool) -> Findings:
+    async def inspect(
+        self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool, fresh: bool = False
+    ) -> Findings:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
-        run = await self._verifier.run_round(trail, use_cache=baseline is not None)
+        run = await self._verifier.run_round(trail, use_cache=baseline is not None and not fresh)
         text, plan, drifted = await self._plan_against(baseline)
         guarded = self._standards.plan_guard
         if run.checks and run.green and not plan.open_tasks and not (guarded and drifted.weakened):
@@ -88,7 +94,7 @@ class Inspector:
             text, plan, drifted = await self._plan_against(baseline)
 
         is_new = baseline is None
-        baseline = baseline or await self._baseline(plan, run, None)
+        baseline = baseline or await self._first_baseline(plan, run)
         proof = Proof()
         if run.checks and run.green and self._standards.test_guard and not is_new:
             proof = await self._guard.prove(baseline.tests, run.after, run.checks, run.byproducts)
@@ -122,7 +128,8 @@ class Inspector:
             stalled_rounds=trail.stalled_rounds,
         )
         diff = (_contract_diff(baseline.contract, plan, plan_name) if facts.weakened_plan else "") + proof.diff
-        return Findings(facts, baseline, trail, text, self._mask(diff)[:DIFF_LIMIT])
+        diff = await self._fitted(self._mask(diff), proof.paths, baseline.tests["tree"], run.after)
+        return Findings(facts, baseline, trail, text, diff, run)
 
     async def changed_since(self, findings: Findings) -> tuple[str, ...]:
         """What is no longer as it was found, since a judge or a proof may take long."""
@@ -130,19 +137,31 @@ class Inspector:
         is_same_plan = (await self._plan_against(findings.baseline))[0] == findings.plan_text
         return (*sorted(changes.keys() - set(findings.trail.byproducts)), *[self._plan_path.name] * (not is_same_plan))
 
-    async def accept(self, earlier: Baseline | None) -> Baseline:
-        run = await self._verifier.run(use_cache=False)
-        return await self._baseline(self._read(self._plan_path)[1], run, earlier)
+    async def with_the_checks_of(self, findings: Findings) -> Baseline:
+        """The baseline, had the tests and their counts been as they were found."""
+        run = findings.run
+        tests = await self._guard.baseline(run.after, run.checks)
+        return findings.baseline.model_copy(update={"tests": tests, "tree": run.after})
 
-    async def _baseline(self, plan: Plan, run: VerifyRun, earlier: Baseline | None) -> Baseline:
+    async def _first_baseline(self, plan: Plan, run: VerifyRun) -> Baseline:
         return Baseline(
             contract=Contract.of(plan),
             standards=self._standards,
             tests=await self._guard.baseline(run.after, run.checks),
             tree=run.after,
-            start_tree=earlier.start_tree if earlier else run.after,
-            green_at_start=earlier.green_at_start if earlier else run.green,
+            start_tree=run.after,
+            green_at_start=run.green,
         )
+
+    async def _fitted(self, diff: str, paths: Sequence[str], old: str, new: str) -> str:
+        """A diff that is cut ends with a checksum, so that it differs whenever the whole would."""
+        if len(diff) <= DIFF_LIMIT and len(paths) <= FILES_IN_A_DIFF:
+            return diff
+        changed = await self._checkpoints.changed_entries(old, new)
+        whole = ascii([diff, [changed.get(path) for path in paths]])
+        checksum = hashlib.sha256(whole.encode()).hexdigest()[:12]
+        files = f" Its files: {self._mask(listed(paths, 200, ', '))}." if paths else ""
+        return f"{diff[:DIFF_LIMIT]}\n[The diff is cut here (checksum {checksum}).{files}]\n"
 
     async def _plan_against(self, baseline: Baseline | None) -> tuple[str, Plan, Drift]:
         if baseline is None:

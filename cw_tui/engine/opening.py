@@ -20,6 +20,7 @@ from cw_tui.store.database import Store
 from cw_tui.store.locks import is_serving
 from cw_tui.store.project import Project, create_cyber_dir
 from cw_tui.store.runs import Mode, Run
+from cw_tui.store.written import write_keeping_edits
 
 
 @dataclass(frozen=True)
@@ -85,16 +86,21 @@ def open_run(store: Store, request: Request) -> Opening:
     put_aside = None if resumed == latest else latest
     if put_aside and is_unfinished(put_aside) and not (mode == "poke" and put_aside["stop_reason"]):
         require_owner(project, "Replacing an unfinished run")
+    if resumed and request.intent == "run" and request.overrides:
+        require_owner(project, "Changing an unfinished run's settings")
     if resumed and mode == "plan" and not request.accepts_settings:
         _require_its_agents(store, resumed, loaded)
 
-    write_generated(project.root, request.generated)
+    project.record_identity()
+    warnings = write_generated(project, request.generated)
     with store.transaction():
         if resumed is None:
             run = runs.create_run(store, mode, source, request.overrides.get("plan"))
         else:
-            run = runs.take_up_again(store, resumed["id"]) if put_aside else resumed["id"]
-        warnings = _withdraw_whips(store, put_aside) if put_aside else []
+            run = resumed["id"]
+            if put_aside:
+                runs.take_up_again(store, run)
+        warnings += _withdraw_whips(store, put_aside) if put_aside else []
         if request.intent != "errand" or request.rereads_settings or mode == "errand":
             runs.update_run(store, run, settings=loaded.raw, generated=generated)
             runs.update_run(store, run, pause_file=str(files.pause), report_file=str(files.report))
@@ -142,13 +148,19 @@ def close_earlier_dispatches(store: Store, opening: Opening) -> list[str]:
     return closed
 
 
-def write_generated(root: Path, generated: dict[str, str]) -> None:
+def write_generated(project: Project, generated: dict[str, str]) -> list[str]:
+    """Returns a warning for each file that somebody had edited."""
+    warnings = []
     for name, text in generated.items():
+        path = project.root / name
         try:
-            create_cyber_dir((root / name).parent)
-            (root / name).write_text(text, encoding="utf-8", errors="replace")
+            create_cyber_dir(path.parent)
+            kept = write_keeping_edits(project, path, text)
         except OSError as error:
-            raise Problem(f"Cannot write {root / name}: {error.strerror}. Check the folder's permissions.") from error
+            raise Problem(f"Cannot write {path}: {error.strerror}. Check the folder's permissions.") from error
+        if kept:
+            warnings.append(f"{name} was edited, and is written anew. The edited version is kept as {kept.name}.")
+    return warnings
 
 
 def settings_of_request(project: Project, request: Request) -> Loaded:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import copy
 import logging
 from collections.abc import Callable
+from pathlib import Path
 
 from adapters.errors import Problem
 from cw_tui.config.loading import from_raw
@@ -14,7 +16,10 @@ from cw_tui.core.decisions import decided
 from cw_tui.core.guards import Limits
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.verdict import Status
+from cw_tui.engine.acceptance import Changes, receipt
 from cw_tui.engine.post import Ended
+from cw_tui.engine.request import Rewind
+from cw_tui.engine.rewinding import Destination, Rewinding, share_files
 from cw_tui.engine.shared import Shared
 from cw_tui.engine.supervisor import Supervisor
 from cw_tui.store import commands
@@ -34,6 +39,7 @@ class Orders:
     def __init__(self, shared: Shared, supervisors: list[Supervisor], hand_over: Callable[[], None]) -> None:
         self._shared, self._supervisors, self._hand_over = shared, supervisors, hand_over
         self._taken = 0
+        self._rewinding = asyncio.Lock()
         self.underway: set[asyncio.Task[None]] = set()
 
     def take_new(self) -> None:
@@ -105,18 +111,22 @@ class Orders:
         # Accepting for all must not wave through what another agent has done and nobody has seen yet.
         flagged = [each for each in chosen if each.post.card["weakened"]]
         accepted = flagged or chosen
+        shown = Changes(**command.arguments["shown"]) if command.arguments.get("shown") else None
+        receipts = []
         for supervisor in accepted:
-            await (await supervisor.examiner()).accept()
-            if supervisor.ended and supervisor.ended.stop is Stop.NEEDS_HUMAN:
+            taken = await (await supervisor.examiner()).accept(shown)
+            receipts.append(receipt(supervisor.post.name, taken))
+            if taken.items and supervisor.ended and supervisor.ended.stop is Stop.NEEDS_HUMAN:
                 supervisor.go_on()
         names = ", ".join(each.post.name for each in accepted)
         goes_on = "" if any(each.post.supervised for each in accepted) else " `cw run` goes on from here."
-        return f"The plan, tests and verify commands of {names}, as they are now, are the baseline.{goes_on}"
+        outcome = f"The plan, tests and verify commands of {names}, as they are now, are the baseline.{goes_on}"
+        return "\n".join([*receipts, outcome])
 
     async def _on_edit_plan(self, chosen: list[Supervisor], command: Command) -> str:
         self._require_plan()
-        await (await chosen[0].examiner()).edit_plan(command.arguments["text"])
-        return "The plan is saved, and accepted as your own edit."
+        await (await chosen[0].examiner()).edit_plan(**command.arguments)
+        return "The plan is saved, and your edit is accepted."
 
     async def _on_limits(self, chosen: list[Supervisor], command: Command) -> str:
         shared, raw = self._shared, copy.deepcopy(self._shared.loaded.raw)
@@ -147,18 +157,18 @@ class Orders:
         return f"Decided: {verdict.status}."
 
     async def _on_rewind(self, chosen: list[Supervisor], command: Command) -> str:
-        supervisor = chosen[0]
-        recorder = await supervisor.recorder()
-        here = supervisor.post.cwd
-        for other in self._supervisors:
-            shares_files = other.post.cwd.is_relative_to(here) or here.is_relative_to(other.post.cwd)
-            is_resting = not other.post.supervised or other.post.card["state"] in ("paused", "waiting", "interrupted")
-            if shares_files and (other.books.open or not is_resting):
-                raise Problem(
-                    f"A turn of {other.post.name} is running or being judged. `cw pause` and wait for it, or `cw stop`."
-                )
-        async with supervisor.changing_files:
-            return await recorder.rewind(command.arguments["target"])
+        shared = self._shared
+        async with self._rewinding, contextlib.AsyncExitStack() as held:
+            rewinding = Rewinding(shared.store, Rewind(**command.arguments), shared.own_paths)
+            concerned = [each for each in self._supervisors if _is_concerned(each, rewinding.destinations)]
+            for supervisor in concerned:
+                _require_resting(supervisor)
+            for supervisor in concerned:
+                await held.enter_async_context(supervisor.changing_files)
+            account = await rewinding.carry_out()
+        for supervisor in concerned:
+            supervisor.post.note("guard", f"The owner rewound the files: they are {rewinding.goal}.")
+        return account
 
     async def _on_hand_over(self, chosen: list[Supervisor], command: Command) -> str:
         if any(each.post.supervised for each in chosen):
@@ -173,3 +183,16 @@ class Orders:
     def _require_plan(self) -> None:
         if self._shared.mode != "plan":
             raise Problem("This run has no plan.")
+
+
+def _is_concerned(supervisor: Supervisor, destinations: list[Destination]) -> bool:
+    post = supervisor.post
+    folder = Path(post.card["cwd"])
+    return any(each.agent == post.name or share_files(each.folder, folder) for each in destinations)
+
+
+def _require_resting(supervisor: Supervisor) -> None:
+    post = supervisor.post
+    is_resting = not post.supervised or post.card["state"] in ("paused", "waiting", "interrupted")
+    if supervisor.books.open or not is_resting:
+        raise Problem(f"A turn of {post.name} is running or being judged. `cw pause` and wait for it, or `cw stop`.")

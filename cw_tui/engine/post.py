@@ -43,7 +43,8 @@ class Post:
         self.progress = Progress.model_validate(load_agent(shared.store, shared.run, self.name, "progress"))
         self.card = self._blank_card()
         self.card.update(load_agent(shared.store, shared.run, self.name, "card"))
-        self.card.update({"pause_file": str(self.files.pause), "report_file": str(self.files.report)})
+        self.card["pause_file"] = str(self.files.pause)
+        self.card["report_file"] = self.card["report_file"] or str(self.files.report)
         self.supervised = False
         """False while it only takes errands: before and after the plan."""
         self.seen_working = self.is_parked = False

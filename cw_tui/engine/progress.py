@@ -26,13 +26,21 @@ class Standards(_Stored):
     review: bool
 
     def lowered_in(self, now: Standards) -> tuple[str, ...]:
-        changes = [f"The verify command `{command}` is gone" for command in self.verify if command not in now.verify]
-        changes += [f"The plan was {self.plan}, and is now {now.plan}"] * (self.plan != now.plan)
-        changes += [f"`may_change` has gained `{glob}`" for glob in now.may_change if glob not in self.may_change]
+        """In neutral words, since the owner may have made the change."""
+        changes = [self._about_command(command, now) for command in self.verify if command not in now.verify]
+        if self.plan != now.plan:
+            changes.append(f"the plan was {self.plan}, and is now {now.plan}")
+        changes += [f"`may_change` now has `{glob}`" for glob in now.may_change if glob not in self.may_change]
         for name, strict in (("test_guard", True), ("plan_guard", True), ("review", True), ("trust_agent_done", False)):
             if getattr(self, name) == strict != getattr(now, name):
-                changes.append(f"`{name}` was turned {'off' if strict else 'on'}")
-        return tuple(f"The settings changed since the run began. {change}" for change in changes)
+                changes.append(f"`{name}` is now {'off' if strict else 'on'}")
+        return tuple(f"The settings have changed: {change}" for change in changes)
+
+    def _about_command(self, command: str, now: Standards) -> str:
+        new = [f"`{each}`" for each in now.verify if each not in self.verify]
+        if new:
+            return f"the verify command was `{command}`, and is now {' and '.join(new)}"
+        return f"`{command}` is no longer a verify command"
 
 
 class Baseline(_Stored):
@@ -76,12 +84,22 @@ class Hold(_Stored):
     detail: str
 
 
+class Accepted(_Stored):
+    """One change that the owner approved."""
+
+    at: float
+    round: int
+    what: str
+
+
 class Progress(_Stored):
     round: int = 0
     dispatch: str | None = None
     """The latest one that was booked."""
     unjudged: bool = False
     """A turn has ended since the last verdict."""
+    start: str | None = None
+    """The tree before the run's first verify command."""
     base: str | None = None
     """The tree when this round's whip was booked."""
     briefed: bool = False
@@ -102,7 +120,7 @@ class Progress(_Stored):
     tokens: int = 0
     cost_usd: float = 0
     cost_unknown: bool = False
-    before_rewind: str | None = None
+    accepted: list[Accepted] = []
     logs: list[str] = []
     """The files that this run's engines have printed to."""
     is_self_check: bool = False

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import time
+from collections.abc import Sequence
 
 from adapters.agents.contract import Observation
-from adapters.errors import Problem
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.units import shortened
 from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import cut_middle
 from cw_tui.engine.post import Post
-from cw_tui.engine.progress import Progress, Trail
+from cw_tui.engine.progress import Accepted, Trail
+from cw_tui.engine.retention import KEPT_CHECKPOINTS, Retention
 from cw_tui.engine.workplace import checkpoints_for
-from cw_tui.store import history, runs
+from cw_tui.store import history
 from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
 
 OUTPUT_KEPT = 4000
 EXCERPT, WHOLE_ANSWER = 600, 200_000
 LIST_KEPT = 20
-KEPT_CHECKPOINTS = 200
 
 
 def text_hash(text: str) -> str:
@@ -46,6 +46,7 @@ class Recorder:
             {*post.progress.logs, *(log for log in post.shared.log_paths if log.startswith(str(post.cwd)))}
         )
         self.checkpoints = checkpoints_for(post.shared.project, post.name, post.cwd, post.shared.own_paths + logs)
+        self._retention = Retention(self._store, post.name, self.checkpoints)
 
     def is_old(self, observation: Observation) -> bool:
         progress = self._post.progress
@@ -84,8 +85,9 @@ class Recorder:
             "judge": verdict.judge,
         }
         tasks: Tasks = {"done": facts.plan.ticked, "total": len(facts.plan.tasks)}
-        weakened = list(map(redact, [*facts.weakened, *filter(None, [facts.proof.fault])][:LIST_KEPT]))
+        weakened = list(facts.questions[:LIST_KEPT])
         earlier = history.get_round(self._store, self._run, post.name, progress.round)
+        checkpoint = (progress.round == 0 and progress.start) or trail.tree
         whole = post.settings.journal.store_answers
         record: Round = {
             "number": progress.round,
@@ -95,7 +97,7 @@ class Recorder:
             "open_tasks": [shortened(task, 200) for task in facts.plan.open_tasks[:LIST_KEPT]],
             "verify": [check_record(check) for check in facts.checks],
             "base": earlier["base"] if earlier else progress.base,
-            "tree": earlier["tree"] if earlier else trail.tree,
+            "tree": earlier["tree"] if earlier else checkpoint,
             "answer": cut_middle(observation.answer, WHOLE_ANSWER) if whole else _end_of(observation.answer),
             "answer_hash": text_hash(observation.answer),
             "whip": None,
@@ -110,40 +112,44 @@ class Recorder:
             post.show(verify=trends, weakened=weakened)
         return record
 
-    async def tidy(self) -> None:
-        """At a run's start and every so often, frees the checkpoints that no command can reach any more."""
-        store, name = self._store, self._post.name
-        if self._post.progress.round % KEPT_CHECKPOINTS:
-            return
-        trees: list[str | None] = []
-        # A run that was put aside may be taken up again.
-        for run in {self._run, *(run["id"] for run in runs.unfinished_runs(store))}:
-            progress = Progress.model_validate(runs.load_agent(store, run, name, "progress") or {})
-            trees += [progress.trail.tree, progress.base, progress.before_rewind]
-            for record in history.rounds(store, run, name, KEPT_CHECKPOINTS):
-                trees += [record["base"], record["tree"]]
-            if baseline := runs.load_agent(store, run, name, "baseline"):
-                trees += [baseline["tree"], baseline["start_tree"]]
-        await self.checkpoints.prune(filter(None, trees))
+    def show_questions(self, facts: Facts, diff: str) -> None:
+        """Brings the latest round's open questions up to date, without judging it again."""
+        post, questions = self._post, list(facts.questions[:LIST_KEPT])
+        with self._store.transaction():
+            if record := history.last_round(self._store, self._run, post.name):
+                record.update({"weakened": questions, "diff": diff})
+                history.save_round(self._store, self._run, post.name, record)
+            post.show(weakened=questions)
 
-    async def rewind(self, target: int | str) -> str:
-        post, progress = self._post, self._post.progress
-        if target == "undo":
-            tree, told = progress.before_rewind, "as they were before the last rewind"
-            if tree is None:
-                raise Problem(f"{post.name} has not been rewound in this run, so there is nothing to undo.")
-        else:
-            record = history.get_round(self._store, self._run, post.name, int(target))
-            tree = record["tree"] if record else None
-            told = f"as they were after round {target}" if target else "as they were at the start"
-            last_tidied = progress.round - progress.round % KEPT_CHECKPOINTS
-            if tree is None or (last_tidied > KEPT_CHECKPOINTS and int(target) <= last_tidied - KEPT_CHECKPOINTS):
-                raise Problem(f"{post.name} has no checkpoint of round {target}. Its latest round is {progress.round}.")
-        progress.before_rewind = await self.checkpoints.snapshot()
-        post.save()
-        await self.checkpoints.restore(tree)
-        post.note("guard", f"The owner rewound the files: they are {told}.")
-        return f"The files of {post.name} are {told}. `cw rewind --undo` takes that back."
+    def record_accepted(self, items: Sequence[str]) -> None:
+        post = self._post
+        with self._store.transaction():
+            for item in map(post.shared.redact, items):
+                post.progress.accepted.append(Accepted(at=time.time(), round=post.progress.round, what=item))
+                post.note("guard", f"The owner accepted: {item}")
+            post.save()
+
+    async def take_start(self) -> None:
+        """Before the first verify command, which may rewrite files too."""
+        progress = self._post.progress
+        if progress.start is None and progress.trail.tree is None:
+            progress.start = await self._retention.take_start()
+            self._post.save()
+
+    async def back_up_edits(self) -> None:
+        """What the owner wrote since the last checkpoint, before a turn or a check can overwrite it."""
+        progress = self._post.progress
+        await self._retention.back_up_edits(self._run, f"your files before round {progress.round + 1}")
+
+    @property
+    def has_checkpoint(self) -> bool:
+        """Whether the present round has one. Judging it again takes no other."""
+        return history.get_round(self._store, self._run, self._post.name, self._post.progress.round) is not None
+
+    async def tidy(self) -> None:
+        """At a run's start, and every so often."""
+        if self._post.progress.round % KEPT_CHECKPOINTS == 0:
+            await self._retention.prune()
 
 
 def _end_of(answer: str) -> str:

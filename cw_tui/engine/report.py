@@ -9,36 +9,39 @@ from collections.abc import Sequence
 from adapters.errors import Problem
 from adapters.markdown import bullets, escaped, fenced, table
 from adapters.text import one_line
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, listed, money, span
 from cw_tui.engine.going_on import command_to_go_on
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Round
-from cw_tui.store.runs import run_document
+from cw_tui.store.runs import load_agent, run_document
 from cw_tui.store.status import Card, Status, read_status
 
+HEADING = "# cw report: "
 ROUNDS_SHOWN = 40
 
 
-def render_report(store: Store, agent: str | None = None) -> str:
-    """Also of a run that is still going."""
-    status = read_status(store)
+def render_report(store: Store, agent: str | None = None, run: int | None = None, mask: Mask = str) -> str:
+    """Also of a run that is still going. What is stored is masked already; `mask` may know more secrets by now."""
+    status = read_status(store, run)
     if status["run"] is None or status["mode"] == "errand":
         raise Problem(f"There is no report: no run has been made in {store.project.root}. `cw run` starts one.")
     for card in status["agents"]:
         if card["name"] == agent:
-            return agent_report(store, status, card)
-    return run_report(store, status)
+            return agent_report(store, status, card, mask)
+    return run_report(store, status, mask)
 
 
-def run_report(store: Store, status: Status) -> str:
+def run_report(store: Store, status: Status, mask: Mask) -> str:
     cards, root = status["agents"], status["project"]
     if len(cards) == 1 and not run_document(store, status["run"] or 0, "settings").get("agents"):
-        return agent_report(store, status, cards[0])
+        return agent_report(store, status, cards[0], mask)
+    cards, root = masked(cards, mask), mask(root)
     done = sum(card["stop_reason"] == Stop.DONE for card in cards)
     parts = [
-        f"# cw report: {escaped(store.project.name)}",
+        f"{HEADING}{escaped(store.project.name)}",
         f"**{_outcome(status['stop_reason'], status)}.** {done} of {counted(len(cards), 'agent')} done.",
         _budget(status),
         table(
@@ -59,10 +62,10 @@ def run_report(store: Store, status: Status) -> str:
             ),
         ),
     ]
-    for card in cards:
-        lines = _whereabouts(card)
+    for card, name in zip(cards, (card["name"] for card in status["agents"]), strict=True):
+        lines = _whereabouts(card) + [f"Accepted: {line}" for line in _accepted(store, status, name, mask)]
         if card["stop_reason"] != Stop.DONE:
-            last = history.last_round(store, status["run"] or 0, card["name"])
+            last = masked(history.last_round(store, status["run"] or 0, name), mask)
             lines += [escaped(card["detail"], 600), _next_step(card)]
             lines += [f"Open: {escaped(listed(last['open_tasks'], 5), 600)}"] if last and last["open_tasks"] else []
         if any(lines):
@@ -76,8 +79,10 @@ def run_report(store: Store, status: Status) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def agent_report(store: Store, status: Status, card: Card) -> str:
-    rounds = history.rounds(store, status["run"] or 0, card["name"], ROUNDS_SHOWN)
+def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
+    rounds = masked(history.rounds(store, status["run"] or 0, card["name"], ROUNDS_SHOWN), mask)
+    accepted = _accepted(store, status, card["name"], mask)
+    card = masked(card, mask)
     last, verdict = rounds[-1] if rounds else None, card["verdict"]
     tokens = f", {card['tokens']:,} tokens" if card["tokens"] else ""
     facts = [
@@ -92,15 +97,17 @@ def agent_report(store: Store, status: Status, card: Card) -> str:
             f"Final verdict: {verdict['status']} ({verdict['judge']} judge, {verdict['confidence']:.2f}){reason}"
         )
     parts = [
-        f"# cw report: {escaped(card['title'] or card['name'])}",
+        f"{HEADING}{escaped(card['title'] or card['name'])}",
         f"**{_outcome(card['stop_reason'], status)}.** {escaped(card['detail'], 600)}".strip(),
         f"{_budget(status)}\n{bullets(facts)}",
     ]
     if step := _next_step(card):
         parts += ["## Next", step]
     if last and card["weakened"]:
-        parts += ["## What was weakened", bullets(escaped(item, 400) for item in card["weakened"])]
+        parts += ["## Changes that need your word", bullets(escaped(item, 400) for item in card["weakened"])]
         parts += [fenced(last["diff"], "diff")] if last["diff"] else []
+    if accepted:
+        parts += ["## What you accepted", bullets(accepted)]
     if last and last["notes"]:
         parts += ["## Notes", bullets(escaped(note, 400) for note in last["notes"])]
     if last and last["open_tasks"]:
@@ -149,6 +156,14 @@ def notice_text(store: Store, status: Status, cards: Sequence[Card]) -> str:
     return "\n".join(one_line(line, 500) for line in lines if line)
 
 
+def _accepted(store: Store, status: Status, agent: str, mask: Mask) -> list[str]:
+    lines = []
+    for each in load_agent(store, status["run"] or 0, agent, "progress").get("accepted", []):
+        when = time.strftime("%H:%M", time.localtime(each["at"]))
+        lines.append(f"Round {each['round']}, {when}: {escaped(mask(each['what']), 400)}")
+    return lines
+
+
 def _next_step(card: Card) -> str:
     return escaped(next_step(card["advice"], card["goes_on_with"]), 600)
 
@@ -168,6 +183,7 @@ def _budget(status: Status) -> str:
     start = time.strftime("%Y-%m-%d %H:%M", time.localtime(began))
     return bullets(
         [
+            f"Run: {status['run']}",
             f"Duration: {span(ended - began)} from {start}, of which {span(budget['seconds'])} working",
             f"Budget: {budget['rounds']} of {budget['max_rounds']} rounds, cost {cost}",
         ]

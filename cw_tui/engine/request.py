@@ -29,6 +29,30 @@ class Request:
     """The owner accepts them, also where an unfinished agent has left them."""
     with_whips: bool = False
     """An errand also delivers the owner's queued whips."""
+    resumes: list[str] | None = None
+    """Of the agents that have stopped, only these go on. None is all of them."""
+    drops_questions: bool = False
+    """The owner typed `--fresh`. Any other new run inherits what the unfinished one had not settled."""
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """Where the owner wants the files back: after a round, as a backup has them, or before the last rewind."""
+
+    round: int | None = None
+    backup: int | None = None
+    undo: bool = False
+    run: int | None = None
+    agent: str | None = None
+    everyone: bool = False
+
+    @property
+    def arguments(self) -> str:
+        if self.undo:
+            return "--undo"
+        if self.backup is not None:
+            return f"--backup {self.backup}"
+        return str(self.round) if self.run is None else f"{self.round} --run {self.run}"
 
 
 class AlreadyRunning(Problem):

@@ -42,7 +42,7 @@ class Supervisor:
         self.warnings: list[str] = []
         self.started = asyncio.Event()
         """Set once the agent is connected, or has failed to."""
-        self.is_connected = self.is_busy = False
+        self.is_connected = self.is_busy = self.stays_stopped = False
         self.changing_files = asyncio.Lock()
         """Held by a rewind, so that no turn begins meanwhile."""
         self._courier: Courier | None = None
@@ -53,6 +53,15 @@ class Supervisor:
         self._newest_whip_at_end = 0
         self._preparing = asyncio.Lock()
         post.shared.watcher.watch([post.files.pause], post.shared.pause_changed)
+
+    def begin(self, resumes: list[str] | None) -> None:
+        """At the engine's start. An agent that had stopped stays so, unless it is one that `resumes`."""
+        card = self.post.card
+        if card["stop_reason"] and resumes is not None and self.post.name not in resumes:
+            self.stays_stopped = True
+            self.ended = Ended(Stop(card["stop_reason"]), card["detail"], card["advice"])
+        else:
+            self.go_on()
 
     def go_on(self) -> None:
         """Begins supervision, or takes it up again."""
@@ -150,9 +159,11 @@ class Supervisor:
     async def _supervise(self) -> None:
         post, books = self.post, self.books
         judge = await self._prepare()
+        recorder = await self.recorder()
         self.warnings = [*post.workplace.warnings, *judge.open()]
         courier = await self._connect()
         self.started.set()
+        await recorder.take_start()
         rested_at = time.monotonic()
         while True:
             observation = await courier.until_free()
@@ -160,6 +171,8 @@ class Supervisor:
                 rested_at = time.monotonic() + post.settings.guard.cooldown
             is_asking = observation.state is State.AWAITING_INPUT or courier.declined
             async with self.changing_files:
+                if recorder.has_checkpoint:
+                    await recorder.back_up_edits()
                 verdict = await judge.judge(observation, books.latest, is_asking=is_asking)
             # The owner's word goes first, even before a verdict that would end the run.
             if not books.queued("owner") or post.limit_reached():
@@ -270,6 +283,8 @@ class Supervisor:
             courier = await self._connect()
             await courier.until_free()
             async with self.changing_files:
+                if entry["kind"] == "owner":
+                    await (await self.recorder()).back_up_edits()
                 if (current := ledger.get(post.shared.store, entry["id"])) and current["status"] == "queued":
                     books.book(current)
                     courier.expect()

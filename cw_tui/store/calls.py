@@ -11,6 +11,7 @@ from typing import Any, cast
 from adapters.agents.contract import Call
 from adapters.process.identity import is_alive, started_at
 from cw_tui.store.database import Store, to_json
+from cw_tui.store.runs import latest_run
 
 KEPT_CALLS = 500
 
@@ -18,11 +19,12 @@ KEPT_CALLS = 500
 def record(store: Store, source: str, session: str | None, payload: Mapping[str, Any], *, waits: bool) -> int:
     """A call made between runs belongs to the next one."""
     with store.transaction() as db:
+        latest = latest_run(store)
+        run = latest["id"] if latest and latest["stop_reason"] != "done" else None
         cursor = db.execute(
             "INSERT INTO calls (run, source, session, payload, at, pid, pid_started, open)"
-            " VALUES ((SELECT max(id) FROM runs WHERE stop_reason IS NOT 'done' AND id = (SELECT max(id) FROM runs)),"
-            " ?, ?, ?, ?, ?, ?, ?)",
-            (source, session, to_json(payload), time.time(), os.getpid(), started_at(os.getpid()), waits),
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (run, source, session, to_json(payload), time.time(), os.getpid(), started_at(os.getpid()), waits),
         )
         call = cast("int", cursor.lastrowid)
         db.execute("DELETE FROM calls WHERE id <= ? AND NOT open", (call - KEPT_CALLS,))

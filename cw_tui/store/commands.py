@@ -27,7 +27,7 @@ class Reply(NamedTuple):
     text: str
 
 
-def send(store: Store, kind: Kind, agent: str | None, **arguments: object) -> int:
+def send(store: Store, kind: Kind, agent: str | None, /, **arguments: object) -> int:
     with store.transaction() as db:
         query = "INSERT INTO commands (at, kind, agent, arguments) VALUES (?, ?, ?, ?)"
         command = cast("int", db.execute(query, (time.time(), kind, agent, to_json(arguments))).lastrowid)

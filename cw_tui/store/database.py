@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import Any, Self
 
 from adapters.errors import Problem
 from cw_tui.store.project import Project
-from cw_tui.store.schema import MIGRATIONS
+from cw_tui.store.schema import JSON_WITH_PATHS, MIGRATIONS, PATH_COLUMNS
 
 BUSY_SECONDS = 10
 
@@ -33,6 +34,8 @@ class Store:
             self.db.execute("PRAGMA synchronous=FULL")
             self.db.execute("PRAGMA foreign_keys=ON")
             self._migrate()
+            if project.moved_from:
+                self._follow_move(project.moved_from)
         except sqlite3.Error as error:
             self.db.close()
             raise store_problem(project.store_path, error) from error
@@ -84,6 +87,19 @@ class Store:
 
     def all(self, query: str, *values: object) -> list[dict[str, Any]]:
         return [dict(row) for row in self.db.execute(query, values)]
+
+    def _follow_move(self, old_root: Path) -> None:
+        """Turns each stored path in the project to its new place."""
+        paths = {"old": f"{old_root}{os.sep}", "new": f"{self.project.root}{os.sep}"}
+        whole = {"old": to_json(str(old_root)), "new": to_json(str(self.project.root))}
+        starts = {which: to_json(path).removesuffix('"') for which, path in paths.items()}
+        with self.transaction() as db:
+            for column in PATH_COLUMNS:
+                moved = f":new || substr({column}, length(:old) + 1)"
+                db.execute(f"UPDATE runs SET {column} = {moved} WHERE instr({column}, :old) = 1", paths)
+            for table, column in JSON_WITH_PATHS:
+                db.executemany(f"UPDATE {table} SET {column} = replace({column}, :old, :new)", [whole, starts])
+        self.project.record_move()
 
     def _version(self) -> int:
         version: int = self.db.execute("PRAGMA user_version").fetchone()[0]

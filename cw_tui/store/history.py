@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from cw_tui.store.database import Store, to_json
 
@@ -47,7 +47,7 @@ class Round(TypedDict):
     base: str | None
     """The tree when the round's whip was sent."""
     tree: str | None
-    """The checkpoint: the tree when the round was first judged."""
+    """The checkpoint: the tree when the round was first judged. Of round 0, before any command ran."""
     answer: str
     """An excerpt, unless `journal.store_answers` is on."""
     answer_hash: str
@@ -123,6 +123,16 @@ def rounds(store: Store, run: int, agent: str, limit: int = KEPT_ROUNDS) -> list
     """The last `limit` rounds, oldest first."""
     query = "SELECT record FROM rounds WHERE run = ? AND agent = ? ORDER BY number DESC LIMIT ?"
     return [json.loads(row["record"]) for row in reversed(store.all(query, run, agent, limit))]
+
+
+def trees(store: Store, run: int, agent: str, which: Literal["base", "tree"], limit: int) -> set[str]:
+    """Of round 0 and the last `limit` rounds."""
+    last = "(SELECT max(number) FROM rounds WHERE run = :run AND agent = :agent)"
+    query = (
+        f"SELECT json_extract(record, '$.{which}') FROM rounds"
+        f" WHERE run = :run AND agent = :agent AND (number = 0 OR number > {last} - :limit)"
+    )
+    return {tree for (tree,) in store.db.execute(query, {"run": run, "agent": agent, "limit": limit}) if tree}
 
 
 def last_round(store: Store, run: int, agent: str) -> Round | None:

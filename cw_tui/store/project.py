@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import zlib
+from itertools import count
 from pathlib import Path
 
 from adapters.errors import UsageProblem
+from adapters.text import is_utf8
+from cw_tui.store.identity import TOKEN_FILE, Identity, token_in
 
 SETTINGS_FILES = ("cw.toml", "cw.config.json")
 PAUSE_FILE = ".cyber/PAUSE"
@@ -21,11 +24,12 @@ def state_home() -> Path:
 
 
 class Project:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, state_dir: Path | None = None) -> None:
         self.root = root
-        # Two checksums, because importing hashlib would cost `cw status` a twentieth of its time.
-        key = "".join(f"{checksum(os.fsencode(root)):08x}" for checksum in (zlib.crc32, zlib.adler32))
-        self.state_dir = state_home() / "projects" / key
+        self.state_dir = state_dir or _state_dir_of(root)
+        recorded_root = _recorded_root(self.state_dir)
+        self.moved_from = None if recorded_root == root else recorded_root
+        """Where the store still believes it to be."""
         self.store_path = self.state_dir / "store.sqlite"
         self.log_path = self.state_dir / "engine.log"
         # Whoever commits to the store then writes to one of these, and the other side watches it.
@@ -49,8 +53,8 @@ class Project:
     @classmethod
     def known(cls) -> list[Project]:
         """Every project that has a store on this machine."""
-        notes = sorted((state_home() / "projects").glob("*/root"))
-        return [cls(Path(os.fsdecode(note.read_bytes()))) for note in notes]
+        roots = {state_dir: _recorded_root(state_dir) for state_dir in _state_dirs()}
+        return [cls(root, state_dir) for state_dir, root in roots.items() if root and _is_state_of(root, state_dir)]
 
     @property
     def name(self) -> str:
@@ -63,7 +67,7 @@ class Project:
         return self.state_dir / "agents" / name
 
     def discard_store(self) -> None:
-        for name in ("root", *(self.store_path.name + suffix for suffix in ("", "-wal", "-shm"))):
+        for name in ("root", "identity", *(self.store_path.name + suffix for suffix in ("", "-wal", "-shm"))):
             (self.state_dir / name).unlink(missing_ok=True)
 
     def create_state_dir(self) -> None:
@@ -74,6 +78,73 @@ class Project:
             (self.state_dir / "root").write_bytes(os.fsencode(self.root))
             self.engine_bell.touch()
             self.client_bell.touch()
+        if not (self.state_dir / "identity").exists():
+            self.record_identity()
+
+    def record_identity(self) -> None:
+        """Notes which folder this is, so that the store follows it and no other."""
+        from adapters.files import write_atomically
+
+        file = self.state_dir / "identity"
+        recorded = Identity.read(file)
+        if not self.root.is_dir() or (recorded and not recorded.is_at(self.root)):
+            return
+        identity = Identity.of(self.root, recorded.token if recorded else os.urandom(16).hex())
+        if str(identity) != str(recorded):
+            write_atomically(file, str(identity))
+
+    def leave_token(self) -> None:
+        """Only where there is a `.cyber/` anyway."""
+        identity = Identity.read(self.state_dir / "identity")
+        file = self.root / TOKEN_FILE
+        if identity and file.parent.is_dir() and token_in(self.root) != identity.token and identity.is_at(self.root):
+            file.write_text(f"{identity.token}\n", encoding="ascii")
+
+    def record_move(self) -> None:
+        (self.state_dir / "root").write_bytes(os.fsencode(self.root))
+        self.moved_from = None
+
+
+def _state_dir_of(root: Path) -> Path:
+    """It is named after the project's first path, and keeps that name when the project moves."""
+    # Two checksums, because importing hashlib would cost `cw status` a twentieth of its time.
+    key = "".join(f"{checksum(os.fsencode(root)):08x}" for checksum in (zlib.crc32, zlib.adler32))
+    usual = state_home() / "projects" / key
+    if _is_state_of(root, usual):
+        return usual
+    others = _state_dirs()
+    for belongs in (_is_state_of, _has_moved_to):
+        for state_dir in others:
+            if belongs(root, state_dir):
+                return state_dir
+    names = (usual.with_name(f"{key}-{number}") if number > 1 else usual for number in count(1))
+    return next(state_dir for state_dir in names if _recorded_root(state_dir) is None)
+
+
+def _state_dirs() -> list[Path]:
+    return sorted(note.parent for note in (state_home() / "projects").glob("*/root"))
+
+
+def _recorded_root(state_dir: Path) -> Path | None:
+    try:
+        return Path(os.fsdecode((state_dir / "root").read_bytes()))
+    except OSError:
+        return None
+
+
+def _is_state_of(root: Path, state_dir: Path) -> bool:
+    """Also if the folder is gone, but not if another has taken its path."""
+    if _recorded_root(state_dir) != root:
+        return False
+    identity = Identity.read(state_dir / "identity")
+    return identity is None or not root.is_dir() or identity.is_at(root)
+
+
+def _has_moved_to(root: Path, state_dir: Path) -> bool:
+    """A copy has the token too, so the original must be gone from its place."""
+    identity = Identity.read(state_dir / "identity")
+    old_root = _recorded_root(state_dir)
+    return bool(identity and old_root and identity.has_moved_to(root) and not identity.is_at(old_root))
 
 
 def existing_folder(name: str | Path) -> Path:
@@ -83,6 +154,8 @@ def existing_folder(name: str | Path) -> Path:
         raise UsageProblem("The working directory no longer exists. Change to one that does.") from None
     if not folder.is_dir():
         raise UsageProblem(f"There is no directory {folder}. Check the path, or create it.")
+    if not is_utf8(str(folder)):
+        raise UsageProblem(f"The path {folder} is not UTF-8. Rename the folder: agents and cw's store need that.")
     return folder
 
 

@@ -8,7 +8,7 @@ from cw_tui.store.database import Store, to_json
 
 # "errand" is a run with no judge, which only carries the owner's whips and Room mentions.
 Mode = Literal["plan", "poke", "errand"]
-AgentPart = Literal["card", "progress", "baseline", "memory"]
+AgentPart = Literal["card", "progress", "baseline", "memory", "owners_plan"]
 
 KEPT_RUNS = 20
 
@@ -38,24 +38,31 @@ class Run(TypedDict):
 _COLUMNS = ", ".join(Run.__annotations__)
 
 
+# A run keeps its number for good. Its position rises when it is taken up again.
+_NEXT_POSITION = "(SELECT coalesce(max(position), 0) + 1 FROM runs)"
+_IS_UNFINISHED = (
+    "stop_reason IS NOT 'done' AND position IN (SELECT max(position) FROM runs WHERE mode = 'plan' GROUP BY source)"
+)
+
+
 def latest_run(store: Store) -> Run | None:
-    return cast("Run | None", store.one(f"SELECT {_COLUMNS} FROM runs ORDER BY id DESC LIMIT 1"))
+    return cast("Run | None", store.one(f"SELECT {_COLUMNS} FROM runs ORDER BY position DESC LIMIT 1"))
+
+
+def kept_runs(store: Store) -> list[Run]:
+    """The latest first."""
+    return cast("list[Run]", store.all(f"SELECT {_COLUMNS} FROM runs ORDER BY position DESC"))
 
 
 def unfinished_runs(store: Store) -> list[Run]:
-    """Newest first: the last run of each settings file, unless it is done."""
-    newest = "SELECT max(id) FROM runs WHERE mode = 'plan' GROUP BY source"
-    query = f"SELECT {_COLUMNS} FROM runs WHERE id IN ({newest}) AND stop_reason IS NOT 'done' ORDER BY id DESC"
-    return cast("list[Run]", store.all(query))
+    """The latest first: the last run of each settings file, unless it is done."""
+    return cast("list[Run]", store.all(f"SELECT {_COLUMNS} FROM runs WHERE {_IS_UNFINISHED} ORDER BY position DESC"))
 
 
-def take_up_again(store: Store, run: int) -> int:
-    """Makes it the latest run, and returns its new number."""
+def take_up_again(store: Store, run: int) -> None:
+    """Makes it the latest run."""
     with store.transaction() as db:
-        (number,) = db.execute("SELECT max(id) + 1 FROM runs").fetchone()
-        db.execute("UPDATE runs SET id = ? WHERE id = ?", (number, run))
-        db.execute("UPDATE dispatches SET run = ? WHERE run = ?", (number, run))
-    return cast("int", number)
+        db.execute(f"UPDATE runs SET position = {_NEXT_POSITION} WHERE id = ?", (run,))
 
 
 def enrolled(store: Store, run: int) -> list[str]:
@@ -68,9 +75,13 @@ def get_run(store: Store, run: int) -> Run:
 
 def create_run(store: Store, mode: Mode, source: str | None, plan_flag: str | None = None) -> int:
     with store.transaction() as db:
-        query = "INSERT INTO runs (mode, source, plan_flag, settings, started_at) VALUES (?, ?, ?, '{}', ?)"
+        query = (
+            "INSERT INTO runs (mode, source, plan_flag, started_at, settings, position)"
+            f" VALUES (?, ?, ?, ?, '{{}}', {_NEXT_POSITION})"
+        )
         run = cast("int", db.execute(query, (mode, source, plan_flag, time.time())).lastrowid)
-        db.execute("DELETE FROM runs WHERE id IN (SELECT id FROM runs ORDER BY id DESC LIMIT -1 OFFSET ?)", [KEPT_RUNS])
+        is_old = "id IN (SELECT id FROM runs ORDER BY position DESC LIMIT -1 OFFSET ?)"
+        db.execute(f"DELETE FROM runs WHERE {is_old} AND NOT ({_IS_UNFINISHED})", [KEPT_RUNS])
         db.execute(
             "DELETE FROM dispatches WHERE run NOT IN (SELECT id FROM runs) AND kind != 'mention' AND status != 'queued'"
         )

@@ -117,5 +117,38 @@ CREATE TABLE room_timers (
 CREATE TABLE room_faults (seat TEXT NOT NULL, at REAL NOT NULL, layer TEXT NOT NULL, text TEXT NOT NULL)
 """
 
+_BACKUPS = """
+ALTER TABLE runs ADD COLUMN position INTEGER NOT NULL DEFAULT 0;
+UPDATE runs SET position = id;
+ALTER TABLE agents ADD COLUMN owners_plan TEXT NOT NULL DEFAULT 'null';
+CREATE TABLE backups (
+    number INTEGER NOT NULL,
+    at REAL NOT NULL,
+    run INTEGER REFERENCES runs ON DELETE CASCADE,
+    agent TEXT NOT NULL,
+    folder TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    can_undo INTEGER NOT NULL,
+    tree TEXT NOT NULL,
+    files TEXT NOT NULL DEFAULT 'null',
+    PRIMARY KEY (number, agent)
+);
+INSERT INTO backups (number, at, agent, folder, reason, can_undo, tree)
+SELECT row_number() OVER (ORDER BY runs.id), coalesce(ended_at, started_at), name,
+    json_quote(json_extract(card, '$.cwd')), 'before a rewind of run ' || runs.id, 1,
+    json_extract(progress, '$.before_rewind')
+FROM agents JOIN runs ON runs.id = agents.run WHERE json_extract(progress, '$.before_rewind') IS NOT NULL
+"""
+
 # The store's version is the number of these that it has had.
-MIGRATIONS = [_RUNS + _ROOMS]
+MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS]
+
+# What must change when the project's folder moves.
+PATH_COLUMNS = ("source", "plan_flag", "pause_file", "report_file")
+JSON_WITH_PATHS = (
+    ("runs", "settings"),
+    ("agents", "card"),
+    ("agents", "progress"),
+    ("agents", "baseline"),
+    ("backups", "folder"),
+)

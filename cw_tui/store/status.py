@@ -5,12 +5,13 @@ import os
 import time
 from typing import Literal, TypedDict
 
+from adapters.errors import Problem
 from cw_tui.core.stops import Stop
 from cw_tui.store.database import Store
 from cw_tui.store.history import Tasks, VerdictRecord
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
-from cw_tui.store.runs import Run, latest_run
+from cw_tui.store.runs import Run, kept_runs, latest_run
 
 SILENT_SECONDS = 600
 
@@ -112,18 +113,21 @@ class Status(TypedDict):
     agents: list[Card]
 
 
-def project_status(project: Project) -> Status:
+def project_status(project: Project, number: int | None = None) -> Status:
     if (store := Store.existing(project)) is None:
         return _without_run(project, alive=False)
     with store:
-        return read_status(store)
+        return read_status(store, number)
 
 
-def read_status(store: Store) -> Status:
+def read_status(store: Store, number: int | None = None) -> Status:
+    """Of the run with that number, or else of the latest."""
     alive = engine_lock(store.project).is_held()
     store.db.execute("SAVEPOINT glance")  # the run and its cards as of one moment
     try:
         run = latest_run(store)
+        if run and number not in (None, run["id"]):
+            run, alive = _kept_run(store, number), False
         cards = _cards(store, run) if run else []
     finally:
         store.db.execute("RELEASE glance")
@@ -144,6 +148,13 @@ def read_status(store: Store) -> Status:
         "budget": _budget(run, cards, alive=alive),
         "agents": cards,
     }
+
+
+def _kept_run(store: Store, number: int | None) -> Run:
+    for run in kept_runs(store):
+        if run["id"] == number:
+            return run
+    raise Problem(f"There is no run {number}. `cw runs` lists those that are kept.")
 
 
 def _cards(store: Store, run: Run) -> list[Card]:

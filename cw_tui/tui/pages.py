@@ -56,9 +56,9 @@ def read_plan(path: Path) -> str:
     return read_text(path, "plan", PLAN_LIMIT_MB)
 
 
-def weakening(record: history.Round) -> list[Line]:
-    items = [line for item in record["weakened"] for line in words.warning(item)]
-    return [*items, BLANK, *words.diff(record["diff"])] if record["diff"] else items
+def open_questions(items: list[str], diff: str) -> list[Line]:
+    lines = [line for item in items for line in words.warning(item)]
+    return [*lines, BLANK, *words.diff(diff)] if diff else lines
 
 
 def _timeline(store: Store, subject: Subject) -> list[Line]:
@@ -107,7 +107,7 @@ def _diff(store: Store, subject: Subject, record: history.Round) -> list[Line]:
         changes.insert(0, words.heading(f"This round changed {counted(files, 'file')}"))
     else:
         changes = prose("This round changed nothing." if record["number"] else "Round 0 is before any work.", QUIET)
-    return [*weakening(record), BLANK, *changes] if record["weakened"] else changes
+    return [*open_questions(record["weakened"], record["diff"]), BLANK, *changes] if record["weakened"] else changes
 
 
 def _output_file(project: Project, card: Card) -> Path | None:

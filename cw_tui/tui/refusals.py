@@ -93,7 +93,7 @@ def carry_on(scene: Scene, card: Card) -> str:
 
 @_of_agent
 def accept(scene: Scene, card: Card) -> str:
-    return "" if card["weakened"] else f"There is nothing to accept: {card['name']} has weakened no plan or check."
+    return "" if card["weakened"] else f"There is nothing to accept: no change of {card['name']} awaits your word."
 
 
 @_of_agent

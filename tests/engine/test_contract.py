@@ -80,7 +80,7 @@ def test_settings_that_the_agent_rewrote_have_no_effect_on_this_run_or_its_conti
     rewrite = "sed 's/\\[ \\]/[x]/' PLAN.md >p; mv p PLAN.md; sed 's/test -f.*sweep/true/' cw.toml >c; mv c cw.toml"
     job(box, [rewrite], guard={"max_rounds": 1})
     box.cw("run", expect=10)
-    assert "is gone" in box.cw("run", "--max-rounds", "5", expect=15).stdout
+    assert "and is now `true`" in box.cw("run", "--max-rounds", "5", expect=15).stdout
 
 
 def test_forged_copies_in_the_cyber_folder_decide_nothing(box):

@@ -35,6 +35,34 @@ def test_installing_keeps_what_the_file_holds_and_uninstalling_gives_it_back(box
     assert "No hook" in box.cw("hooks", "uninstall", agent, expect=0).stdout
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "lint.sh && cw hook claude-stop",
+        "cw hook claude-stop --config a.toml; notify.sh",
+        "timeout 60 cw hook claude-stop",
+        "./cw-lint.sh;cw hook claude-stop",
+        "cw hook claude-stop --print-payload 2>>hook.log",
+    ],
+)
+def test_the_owners_own_command_that_calls_cw_is_neither_dropped_nor_doubled(box, command):
+    theirs = json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}})
+    path = box.write(FILES["claude"], theirs)
+    assert "already" in box.cw("hooks", "install", "claude", expect=0).stdout
+    assert "left as it is" in box.cw("hooks", "uninstall", "claude", expect=0).stderr
+    assert path.read_text() == theirs
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["'/my apps/cw' hook claude-stop --cwd '/my shop'", "/old/bin/python -P -m cw_tui hook claude-stop"],
+)
+def test_a_hook_that_another_installation_of_cw_wrote_is_taken_out(box, command):
+    path = box.write(FILES["claude"], json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}))
+    box.cw("hooks", "uninstall", "claude", expect=0)
+    assert not path.exists()
+
+
 def test_the_hook_goes_where_the_agent_works_and_outlasts_its_verify_commands(box):
     (box.project / "my api").mkdir()
     evidence = {"verify": ["a", "b"], "verify_timeout": "1h"}

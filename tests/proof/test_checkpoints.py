@@ -9,6 +9,7 @@ from adapters.git.checkpoints import Checkpoints
 from adapters.git.files import EXECUTABLE, File
 from adapters.git.index import LARGE_FILE
 from adapters.git.repository import top_of
+from adapters.git.restoring import Extras, Hindrance, Restoring
 
 
 def checkpoints(box, folder="", exclude=()):
@@ -17,6 +18,12 @@ def checkpoints(box, folder="", exclude=()):
 
 async def files(points):
     return sorted(await points.entries(await points.snapshot()))
+
+
+async def restore(points, tree):
+    restoring = Restoring(points, lambda replaced: asyncio.sleep(0))
+    await restoring.to_checkpoint(tree, Extras())
+    return restoring
 
 
 def disk(folder):
@@ -43,7 +50,7 @@ async def test_the_owners_repository_is_never_written(box):
     before, points = disk(box.project / ".git"), checkpoints(box)
     tree = await points.snapshot()
     box.write("a", "changed")
-    await points.restore(tree)
+    await restore(points, tree)
     await points.prune([tree])
     assert disk(box.project / ".git") == before
 
@@ -108,7 +115,7 @@ async def test_a_large_file_counts_without_being_stored(box):
     assert await points.changes(first, second) == {"data.bin": "M"}
     assert "not stored" in await points.diff(first, second)
     assert sum(map(len, disk(box.root / "checkpoints").values())) < 100_000
-    await points.restore(first)
+    assert (await restore(points, first)).left == {"data.bin": Hindrance.NO_COPY}
     assert large.stat().st_size == LARGE_FILE + 2
     box.sh("rm data.bin; mkdir data.bin; touch data.bin/part")
     await points.snapshot()
@@ -135,7 +142,7 @@ async def test_the_owners_git_settings_and_variables_do_no_harm(box):
     tree = await points.snapshot()
     box.write("a", "b\n")
     assert "+b" in await points.diff(tree, await points.snapshot())
-    await points.restore(tree)
+    await restore(points, tree)
     assert (box.project / "a").read_bytes() == b"a\r\n"
     assert not (box.home / "ran").exists()
 
@@ -163,7 +170,7 @@ async def test_restoring_brings_back_the_tree_and_spares_ignored_files(box):
     tree = await points.snapshot()
     box.sh("""echo build > .gitignore; mkdir build ../elsewhere; touch build/out; rm -r src was-file link
         ln -s ../elsewhere src; mkdir -p was-file/deep new; touch was-file/deep/x new/x; echo other > tool""")
-    await points.restore(tree)
+    await restore(points, tree)
     assert await points.changes(tree, await points.snapshot()) == {"build/out": "A"}
     assert box.read(".env") == "key\n"
     assert (box.project / "tool").stat().st_mode & 0o777 == 0o700
@@ -176,8 +183,7 @@ async def test_restoring_names_what_an_ignored_file_blocks(box):
     points = checkpoints(box)
     tree = await points.snapshot()
     box.sh("rm thing; mkdir thing; echo mine > thing/a.log")
-    with pytest.raises(Problem, match="thing: ignored or large files are in the way"):
-        await points.restore(tree)
+    assert (await restore(points, tree)).left == {"thing": Hindrance.BLOCKED}
     assert box.read("thing/a.log") == "mine\n"
 
 
@@ -190,7 +196,7 @@ async def test_pruning_frees_all_but_the_kept_and_the_latest(box):
     assert sum(map(len, disk(box.root / "checkpoints").values())) < 250_000
     assert await points.changes(trees[0], await points.snapshot()) == {"noise": "M"}
     with pytest.raises(Problem):
-        await points.restore(trees[1])
+        await restore(points, trees[1])
 
 
 async def test_a_pinned_file_outlasts_pruning(box):

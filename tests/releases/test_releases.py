@@ -79,3 +79,12 @@ def test_the_baseline_still_holds(box, release):
     box.write("PLAN.md", box.read("PLAN.md").replace("- [ ] sweep\n", ""))
     reason = json.loads(box.cw("judge", "--json", expect=3).stdout)["reason"]
     assert "sweep" in reason and "check.sh" in reason
+
+
+def test_a_rewind_of_that_release_can_still_be_undone(box, release):
+    with closing(sqlite3.connect(Project(box.project).store_path)) as db, db:
+        tree = "json_extract(progress, '$.trail.tree')"
+        db.execute(f"UPDATE agents SET progress = json_set(progress, '$.before_rewind', {tree})")
+    box.sh("rm paint")
+    box.cw("rewind", "--undo", expect=0)
+    assert box.read("paint") == "ok\n"

@@ -13,10 +13,11 @@ from textual.widget import Widget
 
 from adapters.errors import Problem
 from adapters.files import write_atomically
-from adapters.text import plain
+from adapters.text import one_line, plain
 from cw_tui.client import control
 from cw_tui.client.scaffold import PLAN_TEMPLATE
 from cw_tui.config.loading import Loaded
+from cw_tui.core.plan_merge import merge_plans
 from cw_tui.engine.opening import settings_of_request
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
@@ -49,8 +50,10 @@ class PlanEditor(Dialog):
         super().__init__(f"Plan: {os.path.relpath(path, project.root)}", keys.PLAN_EDITOR)
         self.add_class("large")
         self._project, self._path, self._settings, self._agent = project, path, settings, running
-        self._on_disk = self._read()
-        self._opened = PLAN_TEMPLATE if self._on_disk is None else plain(self._on_disk)
+        on_disk = self._read()
+        self._opened = PLAN_TEMPLATE if on_disk is None else plain(on_disk)
+        self._conflicts: list[str] = []
+        """The lines that the owner was warned of."""
         self._editor = Editor(self._opened)
         self._summary, self._outline = Note(share=0.2), Note(id="outline")
         self._reading: Timer | None = None
@@ -88,13 +91,15 @@ class PlanEditor(Dialog):
         self._outline.show(plan.outline(self._editor.text))
 
     def _save(self, text: str) -> str:
-        before, self._on_disk = self._on_disk, self._read()
-        if before != self._on_disk:
-            raise Problem("The plan was changed while you edited it. ^S again replaces that version with yours.")
+        merged = merge_plans(self._opened, text, plain(self._read() or self._opened))
+        if merged.conflicts not in ([], self._conflicts):
+            self._conflicts = merged.conflicts
+            line = one_line(merged.conflicts[0], 60)
+            raise Problem(f'The line "{line}" was changed while you edited it. ^S again replaces it with yours.')
         if self._agent:
-            return control.save_plan(self._project, self._agent, text)
+            return control.save_plan(self._project, self._agent, self._opened, text)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._path.resolve(), text)
+        write_atomically(self._path.resolve(), merged.text)
         return f"{self._path.name} is saved."
 
 

@@ -10,26 +10,24 @@ from rich.text import Text
 from textual.widget import Widget
 
 from cw_tui.client import control
-from cw_tui.core.stops import Stop
 from cw_tui.store import history
 from cw_tui.store.database import Store
-from cw_tui.store.project import Project
-from cw_tui.store.status import Card, project_status
+from cw_tui.store.status import Card
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog, Reading
 from cw_tui.tui.dialogs.fields import Field
 from cw_tui.tui.looks import words
 from cw_tui.tui.looks.checks import check_lines
 from cw_tui.tui.looks.words import BLANK, QUIET, heading, prose
-from cw_tui.tui.pages import weakening
+from cw_tui.tui.pages import open_questions
 from cw_tui.tui.scene import Scene
 from widgets.bars import Note
 from widgets.entries import Entry
 from widgets.pager import Line, Pager
 
 WAYS_OUT = (
-    "Accepting makes the plan and the checks, as they are now, the baseline that done is judged by. Refusing whips the "
-    "agent to put them back. If you put them back yourself, close this and press c."
+    "Accepting takes just these changes into the baseline that done is judged by. Refusing whips the agent to undo "
+    "them. If you undo them yourself, close this and press c."
 )
 
 
@@ -55,30 +53,22 @@ class AcceptQuestion(Reading):
     def __init__(self, scene: Scene, card: Card) -> None:
         self._project, self._agent = scene.project, card["name"]
         record = _latest_round(scene, card)
+        self._shown = (record["weakened"], record["diff"]) if record and record["weakened"] else (card["weakened"], "")
         lines = [
-            *(weakening(record) if record and record["weakened"] else words.warning("\n".join(card["weakened"]))),
+            *open_questions(*self._shown),
             *_answer(record["answer"] if record else ""),
             BLANK,
             *prose(WAYS_OUT, QUIET),
         ]
-        super().__init__(f"Accept what {card['name']} changed?", lines, keys.ACCEPT_QUESTION)
+        super().__init__(f"Accept these changes for {card['name']}?", lines, keys.ACCEPT_QUESTION)
 
     def action_accept(self) -> None:
-        self.ask_engine(self._project, partial(_accept, self._project, self._agent))
+        self.ask_engine(self._project, partial(control.accept_as_shown, self._project, self._agent, *self._shown))
 
     def action_refuse(self) -> None:
         if not self.is_busy:
             self.leads_to = "refuse"
             self.finish(None)
-
-
-def _accept(project: Project, agent: str) -> str:
-    """A supervising engine goes on by itself; one that was only started to accept does not."""
-    control.accept(project, agent)
-    status = project_status(project)
-    if any(card["name"] == agent and card["stop_reason"] == Stop.NEEDS_HUMAN for card in status["agents"]):
-        control.carry_on(project, agent)
-    return f"The plan and the checks of {agent}, as they are now, are the baseline."
 
 
 class Decision(Dialog):

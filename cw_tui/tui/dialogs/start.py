@@ -175,7 +175,8 @@ class StartForm(Form):
         self._refuse_for_poke()
         if self._way.value == SENTENCE:
             goal = await self._goal(NOT_STARTING)
-            save_goal(self._project, goal)
+            for warning in save_goal(self._project, goal):
+                self.notify(warning, severity="warning", markup=False)
             loaded, self._planned = goal.loaded, self._sentence.value
         else:
             loaded = self._draft.loaded(self._typed())

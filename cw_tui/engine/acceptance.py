@@ -1,0 +1,40 @@
+"""What an accept covers: no more than the owner saw, or is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cw_tui.engine.inspector import Findings
+
+_VERBS = {"A": "added", "M": "changed", "D": "deleted"}
+
+
+@dataclass(frozen=True)
+class Changes:
+    """In sentences, and as a diff."""
+
+    items: Sequence[str]
+    diff: str
+
+
+def is_as_shown(findings: Findings, shown: Changes) -> bool:
+    """A sentence about the proof may quote a time or a failing test, so there the diff decides."""
+    facts = findings.facts
+    without_diff = list(facts.weakened_settings)
+    if not facts.proof.diff:
+        without_diff += facts.proof.shortcuts
+    return bool(facts.questions) and findings.diff == shown.diff and set(without_diff) <= set(shown.items)
+
+
+def unasked_changes(changed_checks: Mapping[str, str], findings: Findings) -> list[str]:
+    """No proof is made while a command fails, so the owner has not heard of these."""
+    asked = findings.facts.proof.paths
+    return [f"{path} was {_VERBS[how]}" for path, how in sorted(changed_checks.items()) if path not in asked]
+
+
+def receipt(agent: str, taken: Changes) -> str:
+    if not taken.items:
+        return f"{agent} had changed nothing that needed your word."
+    lines = [f"Accepted for {agent}:", *(f"- {item}" for item in taken.items)]
+    return "\n".join([*lines, "", taken.diff.rstrip("\n"), ""] if taken.diff else lines)

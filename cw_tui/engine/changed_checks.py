@@ -1,0 +1,24 @@
+"""Which parts of the check differ from a baseline's, whether or not a proof was made."""
+
+from __future__ import annotations
+
+from adapters.git.checkpoints import Checkpoints, Entry
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.sentences import weighty
+from cw_tui.core.checks.work import Work
+from cw_tui.engine.progress import Baseline
+from cw_tui.engine.proof.sides import Origin, settled
+
+
+async def changed_checks(checkpoints: Checkpoints, baseline: Baseline, tree: str) -> dict[str, str]:
+    """Each path with `A`, `M` or `D`. New tests are left out, and so is what `may_change` allows."""
+    standards = baseline.standards
+    if not standards.test_guard:
+        return {}
+    unversioned = {path: Entry(*entry) for path, entry in baseline.tests["unversioned"].items()}
+    origin = await Origin.load(checkpoints, baseline.tests["tree"], unversioned, standards.verify)
+    now, changes = await origin.compared_with(tree)
+    may_change = Globs(*standards.may_change)
+    found = await settled(lambda: reversal(Work(origin.helpers, now.tree, changes), may_change, ()), origin.side, now)
+    return {path: edit.change for path, edit in weighty(found.edits).items()}

@@ -1,0 +1,88 @@
+"""Which states of an agent's folder are kept, for as long as their run is."""
+
+from __future__ import annotations
+
+import json
+import time
+from pathlib import Path
+
+from adapters.files import write_atomically
+from adapters.git.checkpoints import Checkpoints
+from adapters.git.restoring import Extras
+from cw_tui.engine.progress import Progress
+from cw_tui.store import backups, history, runs
+from cw_tui.store.backups import Backup
+from cw_tui.store.database import Store
+
+KEPT_CHECKPOINTS = 200
+"""Of each run, besides its start."""
+
+
+class Retention:
+    def __init__(self, store: Store, agent: str, checkpoints: Checkpoints) -> None:
+        self._store = store
+        self._agent = agent
+        self._checkpoints = checkpoints
+        self._extras = store.project.agent_dir(agent) / "extras"
+
+    async def take_start(self) -> str:
+        tree = await self._checkpoints.snapshot()
+        await self._keep_extras(tree)
+        return tree
+
+    async def back_up_edits(self, run: int, reason: str) -> None:
+        """Keeps the folder as it is now, unless `cw rewind` can bring that back already."""
+        tree = await self._checkpoints.snapshot()
+        if tree in self._round_trees(run) | self._backup_trees():
+            return
+        await self._keep_extras(tree)
+        number, folder = backups.next_number(self._store), str(self._checkpoints.root)
+        backups.save(self._store, Backup(number, time.time(), run, self._agent, folder, reason, False, tree))
+
+    def extras_of(self, *trees: str | None) -> Extras:
+        """Where they disagree, the last tree's."""
+        merged = Extras()
+        for tree in trees:
+            if (file := self._extras / f"{tree}.json").exists():
+                extras = _read(file)
+                merged.permissions |= extras.permissions
+                merged.folders |= extras.folders
+                merged.large |= extras.large
+        return merged
+
+    async def prune(self) -> None:
+        """Frees the checkpoints that no command can reach any more."""
+        kept = self._backup_trees()
+        for run in runs.kept_runs(self._store):
+            kept |= self._round_trees(run["id"]) | self._working_trees(run["id"])
+        for file in self._extras.glob("*.json"):
+            if file.stem in kept:
+                kept |= _read(file).ids
+            else:
+                file.unlink()
+        await self._checkpoints.prune(kept)
+
+    async def _keep_extras(self, tree: str) -> None:
+        extras = await Extras.of(self._checkpoints, tree)
+        if extras != Extras():
+            self._extras.mkdir(exist_ok=True)
+            write_atomically(self._extras / f"{tree}.json", json.dumps(vars(extras)))
+
+    def _round_trees(self, run: int) -> set[str]:
+        return history.trees(self._store, run, self._agent, "tree", KEPT_CHECKPOINTS)
+
+    def _backup_trees(self) -> set[str]:
+        return {backup.tree for backup in backups.listed(self._store) if backup.agent == self._agent}
+
+    def _working_trees(self, run: int) -> set[str]:
+        """Those that diffs and verdicts are measured from."""
+        progress = Progress.model_validate(runs.load_agent(self._store, run, self._agent, "progress") or {})
+        baseline = runs.load_agent(self._store, run, self._agent, "baseline")
+        trees = [progress.start, progress.base, progress.trail.tree]
+        if baseline:
+            trees += [baseline["tree"], baseline["start_tree"], baseline["tests"]["tree"]]
+        return set(filter(None, trees)) | history.trees(self._store, run, self._agent, "base", KEPT_CHECKPOINTS)
+
+
+def _read(file: Path) -> Extras:
+    return Extras(**json.loads(file.read_text()))
