@@ -8,7 +8,7 @@ from dataclasses import replace
 from adapters.errors import Problem
 from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import plan_path, read_plan
-from cw_tui.config.secrets import Secrets
+from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.contract import Contract, drift
 from cw_tui.core.stops import Stop
@@ -61,6 +61,7 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
     for agent in loaded.agents:
         if not await _is_unchanged(store, run, loaded, agent):
             return False
+    withhold_own_secrets(loaded)
     secrets = Secrets(store.project.root, loaded)
     for agent in loaded.agents:
         workplace = Workplace(home_folder(store.project, agent))
