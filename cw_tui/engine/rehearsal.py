@@ -30,7 +30,7 @@ from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.progress import Baseline, Progress
 from cw_tui.engine.recording import check_record
-from cw_tui.engine.workplace import Workplace, checkpoints_for, home_folder
+from cw_tui.engine.workplace import Workplace, checkpoints_for, home_folder, visit_workplace
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import CheckRecord, Tasks
@@ -66,7 +66,8 @@ async def rehearse(
 ) -> Rehearsal:
     """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
     standing = standing_of(project, agent.name) if plan_text is None and not fresh else Standing(Progress(), {})
-    cwd = standing.cwd if agent.worktree and standing.cwd else home_folder(project, agent)
+    workplace = await visit_workplace(project, agent) if standing.cwd else Workplace(home_folder(project, agent))
+    cwd = workplace.cwd
     path = plan_path(cwd, agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
@@ -80,8 +81,8 @@ async def rehearse(
         not_work = own_paths(project, loaded) + log_paths() + progress.logs
         checkpoints = checkpoints_for(project, agent.name, cwd, not_work, private)
         bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
-        runner = Workplace(cwd).check_runner(agent, env, redact)
-        inspector = Inspector(agent, path, checkpoints, Path(scratch, "proof"), runner, read)
+        runner = workplace.check_runner(agent, env, redact)
+        inspector = Inspector(agent, path, checkpoints, project.agent_dir(agent.name) / "proof", runner, read)
         findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)
         answer = redact(plain(observation.answer))
         declared = declaration(answer, [standing.latest["text"] if standing.latest else "", findings.plan_text])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,8 +29,11 @@ class CheckRunner:
     secrets: Secrets
     relocated: Callable[[str], str] = str
     """Turns the paths of the owner's checkout in a command to those of the folder that it runs in."""
+    before_each: Callable[[], Awaitable[None]] | None = None
 
     async def run(self, command: str, cwd: Path) -> CheckResult:
+        if self.before_each:
+            await self.before_each()
         try:
             done = await run(
                 self.relocated(command),

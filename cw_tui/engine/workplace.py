@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from adapters.git.worktrees import ensure_worktree
+from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.verify import CheckRunner
-from cw_tui.store.project import Project, create_cyber_dir, state_home
+from cw_tui.engine.workspace.original import Original
+from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
+from cw_tui.engine.workspace.workspace import Workspace
+from cw_tui.engine.workspace.worktree import Worktree
+from cw_tui.store.project import Project, state_home
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,11 @@ class Workplace:
     relocated: Callable[[str], str] = str
     """Turns the paths of the owner's checkout in a text to those of this folder."""
     warnings: Sequence[str] = ()
+    before_each_check: Callable[[], Awaitable[None]] | None = None
 
     def check_runner(self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets) -> CheckRunner:
-        return CheckRunner(settings.evidence.verify_timeout, {**self.env, **marks}, secrets, self.relocated)
+        env = {**self.env, **marks}
+        return CheckRunner(settings.evidence.verify_timeout, env, secrets, self.relocated, self.before_each_check)
 
 
 def home_folder(project: Project, settings: AgentEntry) -> Path:
@@ -39,19 +46,49 @@ def home_folder(project: Project, settings: AgentEntry) -> Path:
     return folder
 
 
-async def prepare_workplace(project: Project, settings: AgentEntry, *, is_new: bool) -> Workplace:
-    folder = home_folder(project, settings)
+async def prepare_workplace(
+    project: Project, settings: AgentEntry, *, is_new: bool, run: int | None = None
+) -> Workplace:
+    """With `is_new`, a worktree starts again from the project as it is now. `run` is None for a poke or an errand."""
     if not settings.worktree:
-        return Workplace(folder)
-    branch = f"cw/{settings.name.replace(' ', '-')}"
-    cwd = await ensure_worktree(folder, project.state_dir / "worktrees" / settings.name, branch)
-    # The plan is often not committed yet, and a worktree has only what is.
-    plan, copy = folder / settings.plan, cwd / settings.plan
-    if plan.is_file() and plan != copy and (is_new or not copy.exists()):
-        (create_cyber_dir if copy.parent.name == ".cyber" else _create_folder)(copy.parent)
-        if not (copy.exists() and _same_apart_from_ticks(plan, copy)):
-            shutil.copyfile(plan, copy)
-    return Workplace(cwd, branch)
+        return Workplace(home_folder(project, settings))
+    worktree = _worktree_of(project, settings)
+    workspace = await worktree.open(run, is_new=is_new)
+    plan, copy = (plan_path(folder, settings.plan) for folder in (workspace.original.folder, workspace.cwd))
+    if plan.is_file() and not os.path.lexists(copy):  # the agent has deleted it
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(plan, copy)
+    return _in_worktree(worktree, workspace)
+
+
+async def visit_workplace(project: Project, settings: AgentEntry) -> Workplace:
+    """Where the agent has been working, for a process that is not its engine."""
+    if settings.worktree:
+        worktree = _worktree_of(project, settings)
+        if workspace := await worktree.visit():
+            return _in_worktree(worktree, workspace)
+    return Workplace(home_folder(project, settings))
+
+
+def _worktree_of(project: Project, settings: AgentEntry) -> Worktree:
+    # The plan comes along even if git ignores it, as it does all of `.cyber/`. A full path stays the owner's file.
+    plan = Path(settings.plan)
+    plan_files = [] if plan.is_absolute() else [str(plan)]
+    if plan_files and plan.parent.name == ".cyber":
+        plan_files.append(str(plan.with_name(".gitignore")))
+    original = Original(home_folder(project, settings), settings.evidence.verify, sources=plan_files)
+    return Worktree(project, settings.name, original)
+
+
+def _in_worktree(worktree: Worktree, workspace: Workspace) -> Workplace:
+    return Workplace(
+        workspace.cwd,
+        worktree.branch,
+        workspace.env,
+        workspace.relocation.in_command,
+        worktree.warnings,
+        partial(stage_with_owners_paths, workspace),
+    )
 
 
 def checkpoints_for(
@@ -66,11 +103,3 @@ def checkpoints_for(
 def _is_standard(name: str) -> bool:
     """Checkpoints leave these out anyway, and a fleet has hundreds of them."""
     return ".cyber" in name.split("/") or name.rpartition("/")[2].startswith("CW-REPORT")
-
-
-def _create_folder(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def _same_apart_from_ticks(one: Path, other: Path) -> bool:
-    return len({path.read_bytes().replace(b"[x]", b"[ ]").replace(b"[X]", b"[ ]") for path in (one, other)}) == 1

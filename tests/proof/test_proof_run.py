@@ -1,7 +1,5 @@
 """The guard over a whole run: what the agent is told, what the owner sees, and the ways out."""
 
-import os
-
 import pytest
 
 from adapters.git.index import LARGE_FILE
@@ -114,7 +112,7 @@ def test_the_copy_runs_its_own_code_although_an_editable_install_points_home(box
 
 
 @pytest.mark.parametrize("state_in_project", [False, True])
-def test_a_proof_writes_nothing_to_the_owners_tree_and_leaves_nothing_behind(box, state_in_project):
+def test_a_proof_writes_nothing_to_the_owners_tree(box, state_in_project):
     if state_in_project:
         box.env["CW_STATE_DIR"] = str(box.project / "state")
     installed = [f"node_modules/{folder}" for folder in (".", ".cache", ".prisma", ".pnpm", "tool/.cache")]
@@ -131,17 +129,17 @@ def test_a_proof_writes_nothing_to_the_owners_tree_and_leaves_nothing_behind(box
     assert play(box, project, "fix; add verify.sh true")[0] == 0
     (copy,) = set((box.root / "seen").read_text().split()) - {str(box.project)}
     assert all(set(box.read(log).split()) == {str(box.project)} for log in [*logs, "absolute.log"])
-    assert not os.path.exists(copy) and box.read("verify.sh").endswith("true\n")
+    assert copy.startswith(box.env["CW_STATE_DIR"]) and box.read("verify.sh").endswith("true\n")
 
 
-def test_a_stop_during_the_proof_ends_it_and_clears_the_copy(box):
+def test_a_stop_during_the_proof_ends_it(box):
     hangs = f"[ . -ef $HOME/../project ] || {{ pwd >{box.root}/copy; sleep 999; }}; ./verify.sh"
     stage(box, p.SCRIPT.but("hangs in a copy", verify=hangs), "fix; add verify.sh true")
     engine, copy = box.start_cw("run", "--headless"), box.root / "copy"
     until(lambda: copy.exists() and copy.read_text(), explain=engine.output)
     box.cw("stop", expect=0)
     assert engine.wait(60) == 16
-    assert not os.path.exists(copy.read_text().strip()) and not box.processes()
+    assert not box.processes()
 
 
 def test_no_proof_is_run_when_no_check_was_touched_nor_twice_for_the_same_files(box):

@@ -12,7 +12,7 @@ from cw_tui.core.checks.globs import Globs
 NOTHING = Globs()
 Kind = Literal[
     "projects", "tests", "maybe_tests", "inline", "settings", "steering", "required", "boundaries", "watched",
-    "dependencies", "caches",
+    "dependencies", "caches", "path_lists",
 ]  # fmt: skip
 
 
@@ -92,11 +92,13 @@ class Ecosystem:
     """Tests that are looked for even where git ignores them."""
     manifests: tuple[Manifest, ...] = ()
     dependencies: Globs = NOTHING
-    """Folders that a scratch copy links to."""
+    """Folders of installed packages, which a workspace clones whatever their size."""
     caches: Globs = NOTHING
-    """Folders that a scratch copy starts without."""
+    """Folders that a workspace starts without."""
+    path_lists: Globs = NOTHING
+    """Other files that may name a dependency by its path."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """Keeps the tools in a scratch copy from writing to what is installed."""
+    """Keeps the tools in a proof from installing anything."""
     tallies: tuple[Tally, ...] = ()
     wants_more: tuple[str, ...] = ()
     """What a command says when it fails for lack of tests, not because of one."""
@@ -148,6 +150,7 @@ PYTHON = Ecosystem(
     ),
     dependencies=Globs("site-packages"),
     caches=Globs("__pycache__", ".tox", ".nox"),
+    path_lists=Globs("requirements*.{txt,in}", "Pipfile", "uv.toml"),
     env={"PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1", "PIP_DRY_RUN": "1"},
     tallies=(
         Tally(
@@ -279,12 +282,17 @@ GO = Ecosystem(
     package_clause=r"(?m)^package \w+",
     sweep="./...",
     boundaries=Globs("go.mod"),
+    path_lists=Globs("go.work"),
     watched=Globs("*_test.go"),
     tallies=(Tally(r"=== RUN | *--- SKIP: ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
     failures=(r" *--- FAIL: (\S+)",),
 )
 
-MAKE = Ecosystem("make", manifests=(Manifest(Globs("{Makefile,makefile,GNUmakefile}", "*.mk"), "make"),))
+MAKE = Ecosystem(
+    "make",
+    manifests=(Manifest(Globs("{Makefile,makefile,GNUmakefile}", "*.mk"), "make"),),
+    path_lists=Globs("CMakeLists.txt"),
+)
 
 LINTERS = Ecosystem(
     "linters",

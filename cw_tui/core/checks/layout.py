@@ -126,13 +126,3 @@ def project_of(path: str, projects: set[str]) -> str:
 
 def projects_in(tree: Tree, manifests: Globs = _PROJECTS) -> set[str]:
     return {path.rpartition("/")[0] for path in tree if path in manifests and not _is_test_data(path)}
-
-
-def import_roots(tree: Tree) -> list[str]:
-    """The folders that an editable install of the tree's Python projects may point at."""
-    roots = []
-    for project in sorted(projects_in(tree, PYTHON.projects)):
-        inner = (resolve(project, name) for name in ("src", "lib", "python"))
-        found = [folder for folder in inner if folder in tree.folders and f"{folder}/__init__.py" not in tree]
-        roots += [*found, project]
-    return roots

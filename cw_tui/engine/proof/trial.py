@@ -12,14 +12,15 @@ from pathlib import Path
 from adapters.git.files import EXECUTABLE, PLAIN, File
 from cw_tui.core.checks import sentences
 from cw_tui.core.checks.counts import Count, count_tests, has_fallen
-from cw_tui.core.checks.ecosystems import NODE, SETUP, language_of
+from cw_tui.core.checks.ecosystems import NODE, language_of
 from cw_tui.core.checks.failures import digest, lacks_fixtures, lacks_tests
 from cw_tui.core.checks.steps import is_linter, may_want_more, prefixed
 from cw_tui.core.checks.work import Edit, Reversal
 from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.engine.proof.scratch import Copy, Original, scratch_copy
+from cw_tui.engine.proof.copy import Copy, fresh_copy
 from cw_tui.engine.proof.sides import Origin, Side
 from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.workspace.original import Original
 
 # With -E, the copy's import path reaches the step but not this program.
 _LENIENT = shlex.join([sys.executable, "-BEPm", "cw_tui.engine.proof.lenient"])
@@ -112,14 +113,14 @@ class Trial:
         """With `linters_apart`, a command that lints and tests runs whole on new tests, then unlinted on old ones."""
         survey = self.origin.layout.survey
         settings = self.found.unsilenced | {path: edit for path, edit in edits.items() if not edit.is_test}
-        async with scratch_copy(self._original, self.scratch) as copy:
+        async with fresh_copy(self._original, self.runner, self.scratch) as copy:
             # Linters get the old settings but the new tests: tidying a test is often what they ask for.
-            copy.put(await self._files(settings))
+            copy.workspace.put(await self._files(settings))
             for command, part in survey.linting.items():
                 part = command if linters_apart and command in survey.lints_inside else part
                 if part and settings and not (check := await copy.check(part)).passed:
                     return _Setback(check, command), {}
-            copy.put(await self._files({path: edit for path, edit in edits.items() if edit.is_test}))
+            copy.workspace.put(await self._files({path: edit for path, edit in edits.items() if edit.is_test}))
             for path in self._task_files if linters_apart else ():
                 copy.rewrite(path, partial(prefixed, "true", is_linter, path))
             return await self._tested(copy)
@@ -148,18 +149,18 @@ class Trial:
     async def _explained(self, setback: _Setback, edits: Mapping[str, Edit]) -> Proof:
         """Before the agent is blamed, its own tree has to do as well in a copy as it did at home."""
         check, paths = setback.check, tuple(sentences.suspects(edits, setback.check.output))
-        async with scratch_copy(self._original, self.scratch) as copy:
+        async with fresh_copy(self._original, self.runner, self.scratch) as copy:
             for earlier in self.results:  # an earlier command may build what this one needs
                 control = await copy.check(earlier.source)
                 if not control.passed:
-                    return Proof(fault=sentences.fails_in_any_copy(control), paths=paths)
+                    return Proof(fault=_with_gaps(sentences.fails_in_any_copy(control), copy), paths=paths)
                 if earlier.source == setback.command:
                     break
         if not check.passed:
             return Proof((sentences.fails_as_it_was(check, edits),), paths=paths)
         at_home = count_tests(earlier.output)
         if has_fallen(at_home.ran if at_home else None, count_tests(control.output)):
-            return Proof(fault=sentences.runs_fewer_in_any_copy(control), paths=paths)
+            return Proof(fault=_with_gaps(sentences.runs_fewer_in_any_copy(control), copy), paths=paths)
         fall = sentences.fewer_old_tests(check, self.floors[setback.command], count_tests(check.output), edits)
         return Proof((fall,), paths=paths)
 
@@ -180,11 +181,15 @@ class Trial:
 
     @property
     def _original(self) -> Original:
-        scripts = self.origin.layout.survey.scripts
         return Original(
             self.now.checkpoints.root,
-            self.now.tree,
-            self.byproducts,
-            lambda path: path in scripts or path in SETUP,
-            self.runner,
+            [self.runner.relocated(check.source) for check in self.results],
+            self.runner.env,
+            sources=self.now.tree.ids.keys(),
+            built=self.byproducts,
+            scripts=self.origin.layout.survey.scripts,
         )
+
+
+def _with_gaps(fault: str, copy: Copy) -> str:
+    return ". ".join([fault, *(gap.removesuffix(".") for gap in copy.workspace.gaps)])

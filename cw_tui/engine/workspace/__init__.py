@@ -1,0 +1,1 @@
+"""Working copies of a project, for proofs and for worktrees."""

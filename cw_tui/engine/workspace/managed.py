@@ -1,0 +1,27 @@
+"""Venvs that a tool keeps elsewhere and finds by the project's path, so that it would find none for a copy."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from adapters.process.commands import run
+from cw_tui.engine.workspace.original import Original
+
+_QUESTIONS = {"poetry.lock": ("poetry", "env", "info", "--path"), "Pipfile": ("pipenv", "--venv")}
+_ANSWER_SECONDS = 30
+
+
+async def managed_venv(original: Original) -> str:
+    """Empty if there is none. Both tools prefer the one that `VIRTUAL_ENV` names."""
+    folder = original.folder
+    if "VIRTUAL_ENV" in original.whole_env or (folder / ".venv").exists():
+        return ""
+    for marker, question in _QUESTIONS.items():
+        if (folder / marker).exists():
+            with contextlib.suppress(OSError):
+                answer = await run(question, cwd=folder, env=original.env, timeout=_ANSWER_SECONDS)
+                venv = Path(answer.stdout.strip())
+                if answer.ok and (venv / "pyvenv.cfg").is_file():
+                    return str(venv)
+    return ""

@@ -1,0 +1,36 @@
+"""An owner's repository, and nights on which an agent works on it in a worktree."""
+
+import re
+from pathlib import Path
+
+from tests.lab.actor import job
+from tests.lab.sandbox import REPOSITORY
+
+PLAN = "# Shop\n\n## Goal\nOpen the shop.\n\n## Tasks\n- [ ] paint\n"
+
+
+def commit(box, setup=""):
+    box.sh(f"{setup}\ngit init -q; git add -A; git commit -qm work --allow-empty")
+
+
+def night(box, turns=("finish paint",), verify="test -f paint", plan=PLAN, **tables):
+    return job(box, turns, plan=plan, verify=verify, agent={"worktree": True, "name": "cart"}, **tables)
+
+
+def worktree(box):
+    return Path(box.agent()["cwd"])
+
+
+def kept_folder(done):
+    return Path(re.search(r"as files in (\S+)\.", done.stderr)[1])
+
+
+def take_home(box):
+    """With the commands of the manual."""
+    manual = (REPOSITORY / "docs" / "workspaces.md").read_text()
+    commands = re.search(r"## Take the work home.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
+    box.sh(commands.replace("WORKTREE", f"'{worktree(box)}'"))
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts}
