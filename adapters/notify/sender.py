@@ -8,15 +8,15 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextvars import ContextVar
 from typing import Any
 
 from adapters.notify.refusals import ANSWER_LIMIT, refusal_in
 from adapters.proxies import UnusableProxy, proxy_for, proxy_hint
 
-# Of this thread's last request through Apprise.
-_last = threading.local()
+# The fault of each request of one job, or "". Apprise passes the context on to its threads.
+_faults: ContextVar[list[str]] = ContextVar("faults")
 
 
 def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
@@ -48,12 +48,13 @@ def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
 def to_service(url: str, title: str, text: str, seconds: float) -> str:
     import apprise
 
-    services = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False))  # so that it sends in this thread
+    services = apprise.Apprise()
     if not services.add(url):
         return "apprise does not understand the address; check its scheme and its tokens"
-    _last.fault = ""
+    faults = [""]
+    _faults.set(faults)
     sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
-    return _last.fault or ("" if sent else "the service refused it or cannot be reached")
+    return faults[-1] or ("" if sent else "the service refused it or cannot be reached")
 
 
 def follow_apprises_requests() -> None:
@@ -63,17 +64,17 @@ def follow_apprises_requests() -> None:
     send = Session.send
 
     def send_and_read(session: Session, request: PreparedRequest, **settings: Any) -> Response:
-        url = request.url or ""
+        url, faults = request.url or "", _faults.get([])
         try:
             proxy = proxy_for(url)
             answer = send(session, request, **settings | {"proxies": {"all": proxy} if proxy else {}})
         except UnusableProxy as fault:
-            _last.fault = str(fault)
+            faults.append(str(fault))
             raise RequestException from fault
         except RequestException:
-            _last.fault = f"cannot connect{proxy_hint(url)}" if proxy else ""
+            faults.append(f"cannot connect{proxy_hint(url)}" if proxy else "")
             raise
-        _last.fault = refusal_in(answer.content[:ANSWER_LIMIT]) if answer.ok else ""
+        faults.append(refusal_in(answer.content[:ANSWER_LIMIT]) if answer.ok else "")
         return answer
 
     Session.send = send_and_read  # type: ignore[method-assign, assignment]
