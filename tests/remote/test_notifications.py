@@ -4,14 +4,17 @@ import shlex
 import xml.etree.ElementTree as ET
 
 import pytest
+from requests import Session
+from requests.adapters import HTTPAdapter
 
-from adapters.notify import network
+from adapters.notify import network, sender
 from adapters.notify.toast import Toast, command_for
 from cw_tui.config.notify import NotifySettings
 from cw_tui.engine.notifier import send_notice
 from tests.lab.ports import free_port
 from tests.lab.sandbox import CW
 from tests.lab.waiting import until
+from tests.rooms.lab import Server
 
 SECRET = "s3cr3tT0ken"
 ODD = "-n <b>\"a\" & 'b'</b> $(touch made) C:\\new 完成"
@@ -176,3 +179,42 @@ async def test_a_real_notification_daemon_shows_the_words_as_they_are(box):
     markup = ET.fromstring(f"<body>{shown[ODD]}</body>")
     assert (markup.text, list(markup)) == (ODD, [])
     assert not (box.project / "made").exists()
+
+
+async def test_a_refusal_inside_http_200_is_no_delivery():
+    answers = {
+        "dingtalk": {"errcode": 310000, "errmsg": f"sign not match {SECRET}"},
+        "feishu": {"code": 19021, "msg": "sign match fail"},
+        "slack": {"ok": False, "error": "channel_not_found"},
+        "wecom-fine": {"errcode": 0, "errmsg": "ok"},
+        "feishu-fine": {"StatusCode": 0, "code": 0, "msg": "success"},
+        "bark-fine": {"code": 200, "message": "sent"},
+        "wxpusher-fine": {"code": 1000, "success": True},
+        "slack-fine": b"ok",
+    }
+    with Server(lambda request: (200, answers[request.path[1:]])) as service:
+        urls = [f"json://127.0.0.1:{service.port}/{name}" for name in answers]
+        warnings = await send_notice(NotifySettings(webhook=f"{service.base}/dingtalk", urls=urls), "title", "text")
+
+    assert [warning.removeprefix("The notice did not reach ") for warning in warnings] == [
+        "notify.webhook: it refused the message (errcode 310000).",
+        "notify.urls[1]: it refused the message (errcode 310000).",
+        "notify.urls[2]: it refused the message (code 19021).",
+        "notify.urls[3]: it refused the message (channel_not_found).",
+    ]
+
+
+@pytest.mark.parametrize("url", [f"dingtalk://{SECRET}", f"wecombot://{SECRET}", f"feishu://{SECRET}"])
+def test_apprises_own_plugins_are_held_to_the_answer(monkeypatch, url):
+    """Their hosts are fixed, so the request is turned to a local server just before it would leave."""
+    send = HTTPAdapter.send
+    monkeypatch.setattr(Session, "send", Session.send)  # so that it is restored
+    with Server(lambda request: (200, {"errcode": 93000})) as service:
+
+        def send_locally(adapter, request, **settings):
+            request.url = service.base
+            return send(adapter, request, **settings)
+
+        monkeypatch.setattr(HTTPAdapter, "send", send_locally)
+        sender.follow_apprises_requests()
+        assert sender.to_service(url, "title", "text", 15) == "it refused the message (errcode 93000)"

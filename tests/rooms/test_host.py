@@ -195,3 +195,10 @@ def test_the_owner_administers_a_running_host(box, host, alice):
     with contextlib.closing(sqlite3.connect(host.data / "host.db")) as db:
         db.execute("PRAGMA user_version = 2")
     assert "newer cw" in box.cw("room", "host", "--data", host.data, expect=1).stderr
+
+
+def test_a_web_page_cannot_reach_the_host(alice):
+    for headers in ({"Host": "rebound.example:80"}, {"Origin": "https://example.org"}, {"Origin": "null"}):
+        refused = alice("POST", "/messages", {"content": "Hello."}, **headers)
+        assert (refused.status, refused.code) == (403, "forbidden")
+    assert alice("GET", "/messages", Host="localhost:2222").json["items"] == []
