@@ -81,6 +81,13 @@ def test_a_file_that_is_written_later_is_seen_and_no_value_is_forgotten(box):
     assert set(map(mask, values)) == {"[SHOP_KEY]"}
 
 
+def test_a_value_that_holds_several_secrets(box):
+    first, second, third = (Maker(number).text(24) for number in range(3))
+    box.write(".env", f'API_KEYS=["{first}"]\nCREDENTIALS={{"k":"{second}"}}\nA_TOKEN=${{OTHER:-{third}}}\n')
+    masked = secrets_of(box)(f"{first} {second} {third} \udcff")
+    assert [traces(value, masked) for value in (first, second, third)] == [[], [], []]
+
+
 def test_a_secret_is_masked_as_programs_print_it(box):
     box.env["DB_PASSWORD"] = VALUE
     mask = secrets_of(box)
@@ -146,6 +153,7 @@ def test_code_hashes_and_ids_are_no_keys(box):
         f"commit {digest.hexdigest()[:40]} sha256:{digest.hexdigest()[:64]} {uuid.UUID(bytes=digest.digest()[:16])}",
         f'"integrity": "sha512-{base64.b64encode(digest.digest()).decode()}"',
         "token = self._make_token_for_user(password=settings.DATABASE_PASSWORD)",
+        'f"pg://{user}:{self.password}@db" pg://%s:%s@db http://localhost:3000?to=a@b.org "http://a:80","me@b.org"',
         f"toolu_01{KEY[:22]} dist/assets/index-{KEY[:8]}.js",
     ]
     for module in (subprocess, uuid, base64):

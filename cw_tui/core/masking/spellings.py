@@ -6,6 +6,7 @@ import base64
 import html
 import json
 import re
+import unicodedata
 from urllib.parse import quote, quote_plus
 
 
@@ -33,6 +34,7 @@ def escaped_spellings(value: str) -> set[str]:
         re.sub(r"[^\w@%+=:./#~-]", r"\\\g<0>", value),  # printf %q
         re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", value),  # Markdown
         value.replace("$", "$$"),  # make and Compose
+        unicodedata.normalize("NFC", value),
     }
 
 

@@ -16,12 +16,13 @@ SHORTEST_DISTINCT = 8
 # With this many random characters, a value is a key whatever its name.
 KEY_LENGTH = 16
 
-URL_PASSWORD = re.compile(r"://(?P<user>[^/\s:@]{0,256}):(?P<password>[^/\s]{1,256})@")
+URL_PASSWORD = re.compile(r"://(?P<user>[^/\s:@]{0,256}):(?!\d+[?#,])(?P<password>[^/\s\"]{1,256})@")
 _PASSWORD_NAME = re.compile(r"PASS(?:W(?:OR)?D|PHRASE)|SECRET|(?<![A-Z])PASS(?![A-Z])|_PWD?(?![A-Z])", re.IGNORECASE)
 _KEY_NAME = re.compile(
-    r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|SALT)$", re.IGNORECASE
+    r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|AUTH_HEADER|SALT)$",
+    re.IGNORECASE,
 )
-_ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|HEADER|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
+_ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
 _ASSIGNMENT = re.compile(
     r"""(?<![\w-])(?:--(?P<flag>[\w-]+)[= ]|(?P<name>[\w-]+)(?:=|:\ ))

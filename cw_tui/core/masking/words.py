@@ -18,7 +18,13 @@ _DEFAULTS = """
     unset user username value with yes your
 """
 _DEFAULT_WORDS = frozenset(_DEFAULTS.split())
-_STAND_IN = re.compile(r"<.*>|\[.*\]|\$\{.*\}|\$\(.*\)|\{\{.*\}\}|\$[A-Z_][A-Z0-9_]*|%\w+%|[\w-]{0,8}(?:[xX*.]{3,}|…)")
+_STAND_IN = re.compile(
+    r"""  <[\w\ .:/-]*> | \[[\w\ .-]*\] | [\w-]{0,8}(?:[xX*.]{3,}|…)    # to be filled in, or blanked out
+        | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$\(.*\) | %\w+% | %s         # a shell's or a format's
+        | [$\#]?\{+[\w\ .()|-]*\}+                                     # a template's
+    """,
+    re.VERBOSE,
+)
 
 
 def without_words(text: str) -> str:
