@@ -20,6 +20,7 @@ from cw_tui.core.contract import Contract, added_by_edit, drift, dropped_by_edit
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import Plan, parse_plan
 from cw_tui.core.plan_merge import merge_plans
+from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
@@ -43,8 +44,8 @@ from cw_tui.store.runs import load_agent, save_agent
 MOST_JUDGEMENTS = 3
 
 
-def manner_of(whip: WhipSettings) -> Manner:
-    return Manner(**whip.model_dump())
+def manner_of(whip: WhipSettings, mask: Mask = str) -> Manner:
+    return Manner(**masked(whip.model_dump(), mask))
 
 
 class Examiner:
@@ -113,7 +114,8 @@ class Examiner:
         assert self._last
         progress = self._post.progress
         brief = "" if progress.briefed else self.brief()
-        return compose(verdict, self._last[0].facts, progress.round + 1, manner_of(self._post.settings.whip), brief)
+        manner = manner_of(self._post.settings.whip, self._post.shared.redact)
+        return compose(verdict, self._last[0].facts, progress.round + 1, manner, brief)
 
     def forget_verdict(self) -> None:
         self._last = None

@@ -238,7 +238,7 @@ class Fleet:
                 break
         if any(post.paused for post in self._posts):
             found.append("The run is paused, and sends no whip until `cw resume`.")
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(map(self._shared.redact, found)))
 
     def _rung(self) -> None:
         waiting = {entry["agent"] for entry in ledger.queued(self._shared.store)}

@@ -11,6 +11,7 @@ from adapters.errors import Problem, UsageProblem
 from adapters.text import one_line
 from cw_tui.config.loading import Loaded, from_raw, load_settings
 from cw_tui.config.paths import run_files
+from cw_tui.config.secrets import mask_without_project
 from cw_tui.core.stops import Stop
 from cw_tui.engine.own_files import own_paths
 from cw_tui.engine.ownership import require_owner
@@ -131,7 +132,8 @@ def _withdraw_whips(store: Store, earlier: Run) -> list[str]:
     stale = [each for each in ledger.queued(store) if each["kind"] == "owner" and each["created_at"] < ended_at]
     for entry in stale:
         ledger.update(store, entry["id"], status="blocked", error="Its run has ended.", finished_at=time.time())
-    return [f'A whip that was queued for the last run is withdrawn: "{one_line(each["text"], 80)}"' for each in stale]
+    texts = [one_line(mask_without_project(each["text"]), 80) for each in stale]
+    return [f'A whip that was queued for the last run is withdrawn: "{text}"' for text in texts]
 
 
 def close_earlier_dispatches(store: Store, opening: Opening) -> list[str]:

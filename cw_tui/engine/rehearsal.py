@@ -98,7 +98,7 @@ async def rehearse(
         verdict,
         {"done": facts.plan.ticked, "total": len(facts.plan.tasks)},
         [check_record(check) for check in facts.checks],
-        compose(verdict, facts, progress.round + 1, manner_of(agent.whip), brief) if whips else None,
+        compose(verdict, facts, progress.round + 1, manner_of(agent.whip, redact), brief) if whips else None,
         list(filter(None, [bench.warning, *facts.plan.slips])),
     )
 
