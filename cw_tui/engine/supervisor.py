@@ -134,8 +134,9 @@ class Supervisor:
         post = self.post
         async with self._preparing:
             if self._judge is None:
-                is_new = post.progress.trail.tree is None
-                post.workplace = await prepare_workplace(post.shared.project, post.settings, is_new=is_new)
+                run = post.shared.run if post.shared.mode == "plan" else None
+                is_new = run is not None and post.progress.trail.tree is None
+                post.workplace = await prepare_workplace(post.shared.project, post.settings, is_new=is_new, run=run)
                 post.shared.redact.include(post.cwd)
                 post.show(cwd=str(post.cwd), branch=post.workplace.branch)
                 self._recorder = Recorder(post)
