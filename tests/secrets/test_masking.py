@@ -108,6 +108,12 @@ def test_a_secret_that_somebody_has_cut_or_wrapped(box):
     assert mask("pick the correct horse") == "pick the correct horse"
 
 
+def test_a_very_long_value(box):
+    value = Maker(4).text(20_000)
+    box.write(".env", f"BUNDLE_KEY={value}\n")
+    assert secrets_of(box)(f"it is {value}.") == "it is [BUNDLE_KEY]."
+
+
 def test_ordinary_values_leave_paths_and_commands_alone(box):
     box.write(
         ".env",

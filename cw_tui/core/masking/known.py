@@ -17,6 +17,8 @@ from cw_tui.core.masking.words import without_words
 PART_LENGTH, PART_STEP = 10, 3
 FEWEST_RANDOM_IN_PART = 5
 SHORTEST_BASE64 = 12
+# Each spelling costs memory. A longer value is found by its parts as they are.
+LONGEST_RESPELLED = 16 << 10
 LOOK_BACK = 40
 
 _CUT_MARK = re.compile(r"\.\.\.|…|\*\*\*")
@@ -81,6 +83,10 @@ class KnownSecrets:
         self._put(f"[{name}]", _Kind.LABEL, name)
         # The environment keeps a byte that is not UTF-8, and a command's output has U+FFFD in its place.
         value = re.sub("[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", secret.value)
+        if len(value) > LONGEST_RESPELLED:
+            for part, kind in _parts(value):
+                self._put(part, kind, name)
+            return
         for spelling in {secret.value, value, *escaped_spellings(value)}:
             self._put(spelling, _Kind.SECRET if secret.is_distinct else _Kind.WORD, name)
             for part, kind in _parts(spelling) if secret.is_distinct else ():
