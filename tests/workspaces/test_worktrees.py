@@ -76,6 +76,22 @@ def test_a_second_night_starts_from_the_project_and_keeps_all_of_the_first(box, 
     box.sh("git cherry-pick -n -m 1 cw-kept/cart-1; test -f committed; test -f loose")
 
 
+def test_the_night_after_a_done_one_works_on_what_the_owner_has_done_by_day(box):
+    actor = night(box, ["finish paint", "finish paint", "touch door"], "sh check.sh")
+    commit(box, "echo 'test -f paint' >check.sh")
+    box.cw("run", expect=0)
+    commit(box, "echo 'test -f paint && test -f door' >check.sh")
+    assert "cw-kept/cart-1" in box.cw("run", expect=0).stderr and len(actor.whips) == 3
+
+
+def test_a_poke_leaves_the_work_of_an_unfinished_run_in_place(box):
+    commit(box)
+    night(box, ["touch half"], guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    box.cw("poke", "--max-rounds", "1")
+    assert (worktree(box) / "half").exists()
+
+
 def test_work_that_was_taken_home_is_not_kept_twice(box):
     commit(box, SUBMODULE)
     night(box, ["finish paint; mkdir __pycache__; echo '*' >__pycache__/.gitignore"])

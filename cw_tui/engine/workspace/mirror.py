@@ -14,10 +14,10 @@ from collections.abc import Container
 from pathlib import Path
 
 from adapters.cloning import Cloner
-from adapters.files import write_atomically
 from adapters.git.repository import is_only_lent
 from cw_tui.engine.workspace.links import is_compiled
 from cw_tui.engine.workspace.listing import Item, Listing, is_cache
+from cw_tui.engine.workspace.records import read_record, write_record
 from cw_tui.engine.workspace.relocation import Relocation
 
 # A larger file is not searched for paths.
@@ -38,7 +38,7 @@ class Mirror:
         self._relocation_id = zlib.crc32(json.dumps(listing.copies, sort_keys=True).encode())
         self._cloner = Cloner()
         self._now = time.time_ns()
-        stored = json.loads(record.read_bytes()) if record.exists() else {}
+        stored = read_record(record)
         self._stamps: dict[str, list[str]] = stored.get("stamps", {})
         self._rewritten: set[str] = set(stored.get("rewritten", ()))
         self._made_at: int = stored.get("made_at", self._now - 2 * _SECOND)
@@ -114,23 +114,28 @@ class Mirror:
                 os.unlink(copy)
 
     def _write_all(self, copies: list[str]) -> None:
-        new_files = []
+        begun = []
         try:
             for copy in copies:
                 if self._stop.is_set():
                     break
-                if copy in self._stamps:
+                begun.append(copy)
+                if self._stamps.pop(copy, None):
                     os.unlink(copy)
-                else:
-                    new_files.append(copy)
                 self._write(copy, self._items[copy])
             self._save()
         except OSError:
-            # Most likely the disk is full, and the engine needs room to say so.
-            for copy in reversed(new_files):
-                with contextlib.suppress(OSError):
-                    (os.rmdir if self._items[copy].kind == "folder" else os.unlink)(copy)
+            self._take_back(begun)
             raise
+
+    def _take_back(self, copies: list[str]) -> None:
+        """Most likely the disk is full, and the engine needs room to say so."""
+        for copy in reversed(copies):
+            self._stamps.pop(copy, None)
+            with contextlib.suppress(OSError):
+                (os.rmdir if self._items[copy].kind == "folder" else os.unlink)(copy)
+        with contextlib.suppress(OSError):
+            self._save()
 
     def _write(self, copy: str, item: Item) -> None:
         if item.kind == "folder":
@@ -191,7 +196,7 @@ class Mirror:
 
     def _save(self) -> None:
         record = {"made_at": self._made_at, "rewritten": sorted(self._rewritten), "stamps": self._stamps}
-        write_atomically(self._record, json.dumps(record))
+        write_record(self._record, record)
 
 
 def _stamp(facts: os.stat_result) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import os
 import shutil
 import threading
@@ -11,7 +10,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from adapters.files import write_atomically
 from adapters.git.files import File, obstacle, place, remove
 from adapters.git.repository import Files, lend_history, list_files, renew_loan
 from adapters.text import one_line
@@ -21,6 +19,7 @@ from cw_tui.engine.workspace.listing import IGNORED_BYTES, IGNORED_FILES, INCLUD
 from cw_tui.engine.workspace.managed import managed_venv
 from cw_tui.engine.workspace.mirror import Mirror
 from cw_tui.engine.workspace.original import Original, Places
+from cw_tui.engine.workspace.records import read_record, write_record
 from cw_tui.engine.workspace.relocation import Relocation
 
 _NAMES_SHOWN = 3
@@ -46,7 +45,7 @@ class Workspace:
         self.root = self.home / "copy"
         self._layout_file, self._record = self.home / "layout.json", self.home / "files.json"
         usual = Path(original.top.parent.name or "root", original.top.name)
-        stored = json.loads(self._layout_file.read_bytes()) if self._layout_file.exists() else {}
+        stored = read_record(self._layout_file)
         self._layout = _Layout(**stored) if stored else _Layout(str(usual))
         self.top = top or self.root / self._layout.top
         self.cwd = self.top / original.folder.relative_to(original.top)
@@ -139,7 +138,7 @@ class Workspace:
             self._layout.named = listing.named
             earlier = {path: copy for path, copy in self._layout.copies.items() if path not in listing.copies}
             self._layout.copies = listing.copies = earlier | listing.copies
-            write_atomically(self._layout_file, json.dumps(vars(self._layout)))
+            write_record(self._layout_file, vars(self._layout))
             mirror = Mirror(self.root, self._record, listing, stop)
             change(mirror)
             self.rewritten = list(map(Path, mirror.rewritten))

@@ -10,12 +10,12 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from adapters.errors import Problem
-from adapters.files import write_atomically
 from adapters.git import worktrees
 from adapters.git.plumbing import GitFailed
 from adapters.git.worktrees import commit_of
 from cw_tui.engine.workspace.locks import locked
 from cw_tui.engine.workspace.original import Original
+from cw_tui.engine.workspace.records import read_record, write_record
 from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
 from cw_tui.engine.workspace.workspace import Workspace
 from cw_tui.store.project import Project
@@ -59,7 +59,7 @@ class Worktree:
                     f"worktree = true needs a git repository with a commit, and {self._original.folder} is in none. "
                     "Commit first."
                 )
-            runs = _Runs.model_validate_json(self._runs_file.read_bytes()) if self._runs_file.exists() else _Runs()
+            runs = _Runs.model_validate(read_record(self._runs_file))
             workspace = await self._present()
             returns_to = runs.earlier.get(run or 0) if not is_new and run != runs.present else None
             if is_new or returns_to:
@@ -69,7 +69,7 @@ class Worktree:
             else:
                 await workspace.top_up()
             runs.present = run or runs.present
-            write_atomically(self._runs_file, runs.model_dump_json())
+            write_record(self._runs_file, runs.model_dump())
             workspace.cwd.mkdir(parents=True, exist_ok=True)
             self.warnings += workspace.gaps
             return workspace
@@ -120,7 +120,7 @@ class Worktree:
         if runs.present:
             runs.earlier[runs.present] = left
         runs.present = None
-        write_atomically(self._runs_file, runs.model_dump_json())
+        write_record(self._runs_file, runs.model_dump())
 
         workspace = Workspace(self._home, self._original)
         workspace.top.parent.mkdir(parents=True, exist_ok=True)
