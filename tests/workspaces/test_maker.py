@@ -5,7 +5,7 @@ import os
 import pytest
 
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.engine.workspace import listing
+from cw_tui.engine.workspace import allowance
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace
@@ -116,7 +116,7 @@ async def test_ignored_files_come_along_but_for_caches_or_as_the_owner_lists_the
 
 
 async def test_past_the_limit_a_data_set_is_left_out_and_named(box, monkeypatch):
-    monkeypatch.setattr(listing, "IGNORED_BYTES", 10)
+    monkeypatch.setattr(allowance, "IGNORED_BYTES", 10)
     large = "for file in data/set/rows node_modules/big code; do seq 99 >$file; done"
     commit(box, f"mkdir -p data/set node_modules; {large}; echo 1 >version; printf 'data\\nversion\\n' >.gitignore")
     workspace = await made(box)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from cw_tui.config.loading import from_raw
 from cw_tui.engine.workplace import prepare_workplace
 from cw_tui.store.project import Project
+from tests.lab.actor import Actor
 from tests.lab.waiting import until
 from tests.workspaces.nights import PLAN, commit, kept_folder, night, take_home, worktree
 
@@ -17,9 +17,9 @@ SUBMODULE = """git init -q ../lib; echo lib >../lib/file; git -C ../lib add -A; 
     git init -q; git -c protocol.file.allow=always submodule -q add ../lib lib"""
 
 
-async def prepared(box, run, *, is_new, root=None, verify="true"):
-    settings = from_raw({"agent": {"worktree": True, "name": "cart"}, "evidence": {"verify": [verify]}}, "the test")
-    return await prepare_workplace(Project(root or box.project), settings.agents[0], is_new=is_new, run=run)
+async def prepared(box, run, *, is_new):
+    settings = from_raw({"agent": {"worktree": True, "name": "cart"}}, "the test")
+    return await prepare_workplace(Project(box.project), settings.agents[0], is_new=is_new, run=run)
 
 
 def test_it_starts_from_the_project_as_it_is_and_the_work_goes_home(box):
@@ -86,10 +86,10 @@ def test_the_night_after_a_done_one_works_on_what_the_owner_has_done_by_day(box)
 
 def test_a_poke_leaves_the_work_of_an_unfinished_run_in_place(box):
     commit(box)
-    night(box, ["touch half"], guard={"max_rounds": 1})
+    actor = night(box, ["touch half"], guard={"max_rounds": 1})
     box.cw("run", expect=10)
-    box.cw("poke", "--max-rounds", "1")
-    assert (worktree(box) / "half").exists()
+    box.cw("poke", "--times", "1")
+    assert (worktree(box) / "half").exists() and len(actor.whips) == 2
 
 
 def test_work_that_was_taken_home_is_not_kept_twice(box):
@@ -155,18 +155,15 @@ async def test_a_worktree_of_the_first_release_keeps_working_and_its_work(box):
     assert len(list(Project(box.project).state_dir.glob("workspaces/cart/kept/1/*/project/notes"))) == 1
 
 
-async def test_it_follows_a_project_that_is_renamed(box, monkeypatch):
+def test_it_follows_a_project_that_is_renamed(box):
     commit(box, f"{SUBMODULE}; echo .env >.gitignore; echo $PWD >.env")
-    folder = (await prepared(box, 1, is_new=True)).cwd
-    (folder / "work").touch()
-    renamed, state_dir = Project(box.project.rename(box.root / "shop")), Project(box.project).state_dir
-    renamed.state_dir = state_dir
-    monkeypatch.setattr(sys.modules[__name__], "Project", lambda root: renamed)
-    workplace = await prepared(box, 1, is_new=False, root=renamed.root)
-    assert workplace.cwd == folder and workplace.relocated(f"{box.project} {renamed.root}") == f"{folder} {folder}"
-    assert box.sh("git status --short; git -C lib log --format=%s; cat .env", cwd=folder) == f"?? work\nlib\n{folder}\n"
-    await prepared(box, 2, is_new=True, root=renamed.root)
-    box.sh("git show cw-kept/cart-1:work", cwd=renamed.root)
+    check = f'git -C lib log && test "$(cat .env)" = "$PWD" && test -f half && test -f {box.project}/paint'
+    night(box, ["touch half", "git add half; git commit -qm half; finish paint"], check, guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    folder = worktree(box)
+    box.project = box.project.rename(box.root / "shop")
+    box.cw("run", "--max-rounds", "2", expect=0)
+    assert worktree(box) == folder and box.sh("git log -1 --format=%s cw/cart") == "half\n"
 
 
 def test_a_branch_that_the_owner_has_checked_out_is_refused(box):
@@ -185,6 +182,23 @@ def test_links_and_names_of_any_kind(box):
     night(box, [turn], "cat caf*/tracked caf*/a.log data/rows paint")
     box.cw("run", expect=0)
     assert box.read("data/rows") == "owners\n" and "data" not in box.sh("git status --short", cwd=worktree(box))
+
+
+def test_an_agent_in_a_subfolder_and_its_proof_write_only_to_their_own_copies(box):
+    box.write("../site/log", "owners\n")
+    box.write("api/PLAN.md", PLAN)
+    box.write("api/check.sh", "pwd | tee -a ../../site/log ../node_modules/log\ntest -f paint\n")
+    commit(box, "mkdir node_modules; echo node_modules >.gitignore")
+    actor = Actor(box, ["finish paint; touch ../above; echo 'test -f paint' >>check.sh"])
+    agent = actor.table | {"worktree": True, "name": "cart", "cwd": "api"}
+    box.settings(agent=agent, evidence={"verify": ["sh check.sh"]})
+    box.cw("run", expect=0)
+    assert box.read("../site/log") == "owners\n" and box.read("node_modules/log") == ""
+    assert set((worktree(box) / "../../site/log").read_text().split()) == {"owners", str(worktree(box))}
+    (proofs,) = Project(box.project).agent_dir("cart").glob("proof/1/copy/*/site/log")
+    assert "/proof/" in proofs.read_text()
+    take_home(box)
+    assert box.read("api/paint") == "ok\n" and (box.project / "above").exists()
 
 
 def test_cw_judge_proves_beside_the_engines_proof(box):

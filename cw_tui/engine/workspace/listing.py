@@ -12,26 +12,22 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pathspec import GitIgnoreSpec
-
 from adapters.git.repository import Files
-from cw_tui.core.checks.ecosystems import every
 from cw_tui.core.checks.globs import Globs
+from cw_tui.engine.workspace.allowance import Allowance
+from cw_tui.engine.workspace.folders import DEPENDENCIES, holds_dependencies, is_cache
 from cw_tui.engine.workspace.links import redirected, required_packages, whole_of
 from cw_tui.engine.workspace.named import Named, find_named
 from cw_tui.engine.workspace.original import Original, Places
 from cw_tui.store.project import state_home
 
-# What a workspace takes of ignored files and of folders outside the project, such as build output and data sets.
-IGNORED_BYTES, IGNORED_FILES = 1 << 30, 100_000
-INCLUDE_FILE = ".worktreeinclude"
-_DEPENDENCIES, _CACHES = every("dependencies"), every("caches")
 _NEVER = Globs(".git", ".cyber", "CW-REPORT*.md")
 # Installers write the project's path beside the packages. Within one, the same text means something else.
 _IN_A_PACKAGE = re.compile(r"/node_modules/(?!\.|.*/node_modules/\.)|/site-packages/[^/]+(?<!-info)/")
 _IGNORE_EVERYTHING = str(Path(__file__).with_name("dependencies.gitignore"))
 
 Kind = Literal["folder", "link", "source", "script", "ignored", "installed", "package"]
+"""A script may name the project's path, and so may an ignored file and what is installed beside the packages."""
 
 
 class Item(NamedTuple):
@@ -58,21 +54,6 @@ class Listing:
     unreadable: list[str] = field(default_factory=list)
 
 
-def is_cache(folder: str) -> bool:
-    """uv tags a venv as one too."""
-    is_tagged = os.path.exists(f"{folder}/CACHEDIR.TAG") and not _is_environment(folder)
-    above, name = folder.split(os.sep)[-2:]
-    return is_tagged or (f"{above}/{name}" in _CACHES and above not in _CACHES)
-
-
-def _is_environment(folder: str) -> bool:
-    return os.path.exists(f"{folder}/pyvenv.cfg") or os.path.exists(f"{folder}/conda-meta")
-
-
-def _holds_dependencies(folder: str) -> bool:
-    return os.path.basename(folder) in _DEPENDENCIES or _is_environment(folder)
-
-
 class Lister:
     def __init__(self, original: Original, files: Files, places: Places, stop: threading.Event) -> None:
         self._original, self._places, self._stop = original, places, stop
@@ -85,8 +66,7 @@ class Lister:
         self._built = original.absolute(original.built)
         self._needed = _with_folders({str(original.folder)})
         self._cws_own = {os.path.realpath(state_home()), str(places.root.parent)}
-        self._included = _read_include_file(original.top / INCLUDE_FILE)
-        self._bytes_left, self._files_left = IGNORED_BYTES, IGNORED_FILES
+        self._allowance = Allowance(original.top)
         # Breadth first, so that a small generated file is not crowded out by a data set.
         self._later: deque[Callable[[], None]] = deque()
         self._outside: set[Path] = set()
@@ -96,7 +76,7 @@ class Lister:
     def run(self, named_earlier: Collection[str]) -> Listing:
         """Blocks, so call it in a thread."""
         listing, places = self._listing, self._places
-        own_files = [path for path in self._sources if path[len(self._top) :] not in _DEPENDENCIES]
+        own_files = [path for path in self._sources if path[len(self._top) :] not in DEPENDENCIES]
         named = find_named(self._original, own_files)
         listing.scripts = named.scripts
         self._folder(self._top, str(places.copy_of_top), installed=False)
@@ -123,7 +103,8 @@ class Lister:
         except (PermissionError, FileNotFoundError) as error:
             self._note_unreadable(folder, error)
             return
-        if installed or self._is_wanted(f"{folder}{os.sep}") or folder in self._work or folder in self._needed:
+        is_needed = installed or folder in self._work or folder in self._needed
+        if is_needed or self._allowance.is_wanted(f"{folder}{os.sep}"):
             self._add(copy, Item("folder", folder, is_work=folder in self._work and not installed))
         for entry in entries:
             self._entry(entry, f"{copy}{os.sep}{entry.name}", installed=installed)
@@ -134,7 +115,7 @@ class Lister:
         if path in self._cws_own or (not is_work and entry.name in _NEVER):
             return
         if entry.is_symlink():
-            if is_work or installed or self._is_wanted(path) or _holds_dependencies(path):
+            if is_work or installed or self._allowance.is_wanted(path) or holds_dependencies(path):
                 self._link(path, copy)
         elif entry.is_dir():
             self._subfolder(path, copy, installed=installed)
@@ -149,7 +130,7 @@ class Lister:
             # Without its bytecode, a venv would compile all that it imports in every run.
             if folder.endswith("__pycache__") or not self._is_left_out_cache(folder):
                 self._folder(folder, copy, installed=True)
-        elif _holds_dependencies(folder):
+        elif holds_dependencies(folder):
             self._folder(folder, copy, installed=True)
             if folder in self._work and folder not in self._tracked:  # or `git add -A` would take it for work
                 ignore_rule = Item("installed", _IGNORE_EVERYTHING, os.stat(_IGNORE_EVERYTHING))
@@ -164,10 +145,10 @@ class Lister:
             self._later.append(partial(self._ignored_folder, folder, copy))
 
     def _ignored_folder(self, folder: str, copy: str) -> None:
-        if self._files_left:
-            self._folder(folder, copy, installed=False)
-        else:
+        if self._allowance.is_used_up:
             self._listing.too_large.append(folder)
+        else:
+            self._folder(folder, copy, installed=False)
 
     def _file(self, path: str, copy: str, facts: os.stat_result, *, installed: bool) -> None:
         is_work = path in self._tracked if installed else path in self._sources
@@ -176,9 +157,14 @@ class Lister:
             kind = "package" if _IN_A_PACKAGE.search(path.replace(os.sep, "/")) else "installed"
         elif is_work and path not in self._built:
             kind = "script" if path in self._listing.scripts else "source"
-        elif is_work or path in self._listing.scripts or (self._is_wanted(path) and self._has_room(path, facts)):
+        elif is_work or path in self._listing.scripts:
+            kind = "ignored"
+        elif not self._allowance.is_wanted(path):
+            return
+        elif self._allowance.take(path, facts.st_size):
             kind = "ignored"
         else:
+            self._listing.too_large.append(path)
             return
         self._add(copy, Item(kind, path, facts, is_work))
 
@@ -207,11 +193,11 @@ class Lister:
         self._later.append(partial(self._outside_entry, path, self._places.copy_of(path)))
 
     def _outside_entry(self, path: Path, copy: Path) -> None:
-        installed = any(above.name in _DEPENDENCIES for above in path.parents)
+        installed = any(above.name in DEPENDENCIES for above in path.parents)
         if os.path.isdir(path.parent):  # a link may lead to a file that a check is yet to write
             self._add_folders_above(str(copy))
         if os.path.isdir(path) and not path.is_symlink():
-            self._folder(str(path), str(copy), installed=installed or _holds_dependencies(str(path)))
+            self._folder(str(path), str(copy), installed=installed or holds_dependencies(str(path)))
         else:
             self._entry(_Entry(path), str(copy), installed=installed)
 
@@ -225,25 +211,7 @@ class Lister:
             self._add(folder, Item("folder", ""))
 
     def _is_left_out_cache(self, folder: str) -> bool:
-        return is_cache(folder) and not self._is_included(f"{folder}{os.sep}")
-
-    def _is_wanted(self, ignored: str) -> bool:
-        """The owner's list speaks only of the project."""
-        return self._included is None or self._is_included(ignored) or not ignored.startswith(self._top + os.sep)
-
-    def _is_included(self, path: str) -> bool:
-        inner = path.removeprefix(self._top + os.sep)
-        return self._included is not None and inner != path and self._included.match_file(inner)
-
-    def _has_room(self, path: str, facts: os.stat_result) -> bool:
-        if self._is_included(path):
-            return True
-        if facts.st_size > self._bytes_left or not self._files_left:
-            self._listing.too_large.append(path)
-            return False
-        self._bytes_left -= facts.st_size
-        self._files_left -= 1
-        return True
+        return is_cache(folder) and not self._allowance.is_listed(f"{folder}{os.sep}")
 
     def _note_unreadable(self, path: str, error: OSError) -> None:
         if isinstance(error, PermissionError):
@@ -265,9 +233,3 @@ def _with_folders(paths: set[str]) -> set[str]:
     while level := {path.rpartition(os.sep)[0] for path in level} - found:
         found |= level
     return found
-
-
-def _read_include_file(file: Path) -> GitIgnoreSpec | None:
-    if not file.is_file():
-        return None
-    return GitIgnoreSpec.from_lines(file.read_text("utf-8-sig", "surrogateescape").splitlines())

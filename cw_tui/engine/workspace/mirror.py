@@ -15,8 +15,9 @@ from pathlib import Path
 
 from adapters.cloning import Cloner
 from adapters.git.repository import is_only_lent
+from cw_tui.engine.workspace.folders import is_cache
 from cw_tui.engine.workspace.links import is_compiled
-from cw_tui.engine.workspace.listing import Item, Listing, is_cache
+from cw_tui.engine.workspace.listing import Item, Listing
 from cw_tui.engine.workspace.records import read_record, write_record
 from cw_tui.engine.workspace.relocation import Relocation
 

@@ -150,7 +150,8 @@ class _Search:
             paths = [path for file in installs for path in _full_paths_in(_read(file))]
             is_inside = venv.is_relative_to(self._top)
             if is_inside or any(path.resolve().is_relative_to(self._top) for path in paths):
-                self._found.outside |= set() if is_inside else {venv}
+                if not is_inside:
+                    self._found.outside.add(venv)
                 for path in (*paths, *_full_paths_in(_read(venv / "bin" / "activate"))):
                     self._note_aliases(path, self._top)
                     self._note_aliases(path, venv)

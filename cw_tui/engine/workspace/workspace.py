@@ -14,8 +14,9 @@ from adapters.git.files import File, obstacle, place, remove
 from adapters.git.repository import Files, lend_history, list_files, renew_loan
 from adapters.text import one_line
 from cw_tui.core.checks.ecosystems import SETUP
+from cw_tui.engine.workspace.allowance import IGNORED_BYTES, IGNORED_FILES, INCLUDE_FILE
 from cw_tui.engine.workspace.links import is_compiled, redirected
-from cw_tui.engine.workspace.listing import IGNORED_BYTES, IGNORED_FILES, INCLUDE_FILE, Lister, Listing
+from cw_tui.engine.workspace.listing import Lister, Listing
 from cw_tui.engine.workspace.managed import managed_venv
 from cw_tui.engine.workspace.mirror import Mirror
 from cw_tui.engine.workspace.original import Original, Places
