@@ -60,7 +60,7 @@ def a_night(box):
     shoot(terminal, "panel", LARGE, "accept or refuse")
     shoot(terminal, "small", PHONE, "▶ stock")
     terminal.press("a")
-    shoot(terminal, "accept", USUAL, "Accept what stock changed?")
+    shoot(terminal, "accept", USUAL, "Accept these changes for stock?")
     terminal.press("n", "j", "4", "w")
     terminal.type("Round the tax half up, and say so in a comment.")
     shoot(terminal, "whip", LARGE, "in a comment", "diff --git")

@@ -48,8 +48,7 @@ def carry_on(project: Project, agent: str | None = None, answer: str | None = No
     reply = _send(project, "continue", agent, None) if status["engine"]["alive"] else None
     if reply and reply != commands.NOT_SUPERVISING:
         return reply
-    unfinished = _stopped(status, set(Stop) - {Stop.DONE}) if status["stop_reason"] else []
-    start_engine(project, Request("revive", mode=None, resumes=[agent] if agent else unfinished))
+    start_engine(project, Request("revive", mode=None, resumes=_going_on_with(status, agent)))
     return "The engine is running again."
 
 
@@ -97,7 +96,7 @@ def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str
     require_owner(project, "Changing the budget")
     if (reply := _errand(project, "limits", agent, **limits)) != commands.NOT_SUPERVISING:
         return reply
-    resumes = [agent] if agent else _stopped(status, BUDGET_STOPS) or _stopped(status, set(Stop) - {Stop.DONE})
+    resumes = [agent] if agent else _stopped(status, BUDGET_STOPS) or _going_on_with(status, None)
     start_engine(project, Request("revive", mode=None, resumes=resumes))
     return "The limits are changed, and the engine is running again."
 
@@ -127,6 +126,14 @@ def _status_of_run(project: Project, agent: str | None) -> Status:
     if agent:
         known_agent(agent, (card["name"] for card in status["agents"]))
     return status
+
+
+def _going_on_with(status: Status, agent: str | None) -> list[str]:
+    """Agents that the owner stopped go on together. One that stopped for a reason of its own goes on alone."""
+    if agent is None:
+        return _stopped(status, set(Stop) - {Stop.DONE}) if status["stop_reason"] else []
+    by_the_owner = _stopped(status, [Stop.STOPPED, Stop.ABORTED])
+    return by_the_owner if agent in by_the_owner else [agent]
 
 
 def _stopped(status: Status, reasons: Collection[Stop]) -> list[str]:

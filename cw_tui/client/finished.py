@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
 from adapters.errors import Problem
+from adapters.git.checkpoints import Checkpoints
 from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
@@ -16,9 +18,10 @@ from cw_tui.engine.inspector import standards_of
 from cw_tui.engine.opening import settings_for
 from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.ownership import check_marks
-from cw_tui.engine.progress import Baseline, Progress
+from cw_tui.engine.progress import Baseline, Progress, Trail
 from cw_tui.engine.request import Request
-from cw_tui.engine.workplace import Workplace, checkpoints_for, home_folder
+from cw_tui.engine.retention import owners_tree
+from cw_tui.engine.workplace import checkpoints_for, home_folder, visit_workplace
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -58,30 +61,44 @@ def _settings_of_the_same_job(store: Store, run: Run, request: Request) -> Loade
 
 
 async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
-    for agent in loaded.agents:
-        if not await _is_unchanged(store, run, loaded, agent):
+    project = store.project
+    places = [(agent, await visit_workplace(project, agent)) for agent in loaded.agents]
+    for agent, workplace in places:
+        baseline = Baseline.model_validate(runs.load_agent(store, run, agent.name, "baseline"))
+        progress = Progress.model_validate(runs.load_agent(store, run, agent.name, "progress"))
+        not_work = own_paths(project, loaded) + log_paths() + progress.logs
+        if not _asks_the_same(baseline, agent, workplace.cwd):
+            return False
+        if agent.worktree and not await _is_checkout_unchanged(store, run, agent, progress, not_work):
+            return False
+        if await _has_changed(checkpoints_for(project, agent.name, workplace.cwd, not_work), progress.trail):
             return False
     withhold_own_secrets(loaded)
-    secrets = Secrets(store.project.root, loaded)
-    for agent in loaded.agents:
-        workplace = Workplace(home_folder(store.project, agent))
-        runner = workplace.check_runner(agent, check_marks(store.project, agent.name), secrets)
+    secrets = Secrets(project.root, loaded)
+    for agent, workplace in places:
+        runner = workplace.check_runner(agent, check_marks(project, agent.name), secrets)
         for command in agent.evidence.verify:
             if not (await runner.run(command, workplace.cwd)).passed:
                 return False
     return True
 
 
-async def _is_unchanged(store: Store, run: int, loaded: Loaded, agent: AgentEntry) -> bool:
-    project, cwd = store.project, home_folder(store.project, agent)
-    baseline = Baseline.model_validate(runs.load_agent(store, run, agent.name, "baseline"))
-    progress = Progress.model_validate(runs.load_agent(store, run, agent.name, "progress"))
-    if agent.worktree or baseline.standards != standards_of(agent):
-        return False
+def _asks_the_same(baseline: Baseline, agent: AgentEntry, cwd: Path) -> bool:
+    """The plan is read, since git may ignore it. The agent may have added tasks, but none is open."""
     plan = read_plan(plan_path(cwd, agent.plan))[1]
     terms = replace(Contract.of(plan), tasks=baseline.contract.tasks)
-    if plan.open_tasks or drift(baseline.contract, plan).weakened or terms.fingerprint != baseline.contract.fingerprint:
-        return False
-    checkpoints = checkpoints_for(project, agent.name, cwd, own_paths(project, loaded) + log_paths() + progress.logs)
-    changes = await checkpoints.changes(progress.trail.tree or "", await checkpoints.snapshot())
-    return changes.keys() <= set(progress.trail.byproducts)
+    is_same_plan = terms.fingerprint == baseline.contract.fingerprint and not drift(baseline.contract, plan).weakened
+    return is_same_plan and not plan.open_tasks and baseline.standards == standards_of(agent)
+
+
+async def _is_checkout_unchanged(
+    store: Store, run: int, agent: AgentEntry, progress: Progress, not_work: list[str]
+) -> bool:
+    plan_text = read_plan(plan_path(home_folder(store.project, agent), agent.plan))[0]
+    is_same_plan = runs.load_agent(store, run, agent.name, "owners_plan") in (None, plan_text)
+    return is_same_plan and progress.owners_start == await owners_tree(store.project, agent, not_work)
+
+
+async def _has_changed(checkpoints: Checkpoints, trail: Trail) -> bool:
+    changes = await checkpoints.changes(trail.tree or "", await checkpoints.snapshot())
+    return bool(changes.keys() - set(trail.byproducts))

@@ -158,7 +158,8 @@ class Copies:
 
     def _warn(self, error: OSError) -> None:
         if not self._failed:
-            log.warning("Cannot write %s (%s). The run goes on; the store has it all.", error.filename, error.strerror)
+            folder = self._journals[None].files.folder
+            log.warning("Cannot write in %s (%s). The run goes on; the store has it all.", folder, error.strerror)
         self._failed = True
 
 

@@ -160,7 +160,7 @@ class Examiner:
                 dropped = dropped_by_edit(*edit)
                 contract = baseline.contract - dropped + added_by_edit(*edit)
                 self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
-                self._recorder.record_accepted([f'You removed or reworded "{text}"' for text in dropped.terms])
+                self._recorder.record_accepted([f'"{text}" was dropped in the editor' for text in dropped.terms])
 
     def _take_owners_edits(self) -> None:
         """What they add binds the agent. What they remove takes an accept, as an agent could reach that file too."""

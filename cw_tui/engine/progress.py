@@ -100,6 +100,8 @@ class Progress(_Stored):
     """A turn has ended since the last verdict."""
     start: str | None = None
     """The tree before the run's first verify command."""
+    owners_start: str | None = None
+    """For an agent in a worktree, the tree of the owner's checkout at that moment."""
     base: str | None = None
     """The tree when this round's whip was booked."""
     briefed: bool = False
@@ -125,3 +127,7 @@ class Progress(_Stored):
     """The files that this run's engines have printed to."""
     is_self_check: bool = False
     """The latest whip asks for one."""
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.start or self.trail.tree)

@@ -13,7 +13,7 @@ from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import cut_middle
 from cw_tui.engine.post import Post
 from cw_tui.engine.progress import Accepted, Trail
-from cw_tui.engine.retention import KEPT_CHECKPOINTS, Retention
+from cw_tui.engine.retention import KEPT_CHECKPOINTS, Retention, owners_tree
 from cw_tui.engine.workplace import checkpoints_for
 from cw_tui.store import history
 from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
@@ -131,10 +131,14 @@ class Recorder:
 
     async def take_start(self) -> None:
         """Before the first verify command, which may rewrite files too."""
-        progress = self._post.progress
-        if progress.start is None and progress.trail.tree is None:
-            progress.start = await self._retention.take_start()
-            self._post.save()
+        post, progress = self._post, self._post.progress
+        if progress.has_begun:
+            return
+        if post.settings.worktree:
+            not_work = post.shared.own_paths + post.shared.log_paths
+            progress.owners_start = await owners_tree(post.shared.project, post.settings, not_work)
+        progress.start = await self._retention.take_start()
+        post.save()
 
     async def back_up_edits(self) -> None:
         """What the owner wrote since the last checkpoint, before a turn or a check can overwrite it."""

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from adapters.files import write_atomically
 from adapters.git.checkpoints import Checkpoints
 from adapters.git.restoring import Extras
+from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.progress import Progress
+from cw_tui.engine.workplace import checkpoints_for, home_folder
 from cw_tui.store import backups, history, runs
 from cw_tui.store.backups import Backup
 from cw_tui.store.database import Store
+from cw_tui.store.project import Project
 
 KEPT_CHECKPOINTS = 200
 """Of each run, besides its start."""
@@ -82,6 +86,15 @@ class Retention:
         if baseline:
             trees += [baseline["tree"], baseline["start_tree"], baseline["tests"]["tree"]]
         return set(filter(None, trees)) | history.trees(self._store, run, self._agent, "base", KEPT_CHECKPOINTS)
+
+
+async def owners_tree(project: Project, settings: AgentEntry, own_paths: Sequence[str]) -> str:
+    """Of the checkout that a worktree is made from. It is only compared, so just the latest is kept."""
+    store = project.agent_dir(settings.name) / "owners-checkout"
+    checkpoints = checkpoints_for(project, settings.name, home_folder(project, settings), own_paths, store)
+    tree = await checkpoints.snapshot()
+    await checkpoints.prune([tree])
+    return tree
 
 
 def _read(file: Path) -> Extras:

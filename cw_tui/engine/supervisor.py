@@ -135,7 +135,7 @@ class Supervisor:
         async with self._preparing:
             if self._judge is None:
                 run = post.shared.run if post.shared.mode == "plan" else None
-                is_new = run is not None and post.progress.trail.tree is None
+                is_new = run is not None and not post.progress.has_begun
                 post.workplace = await prepare_workplace(post.shared.project, post.settings, is_new=is_new, run=run)
                 post.shared.redact.include(post.cwd)
                 post.show(cwd=str(post.cwd), branch=post.workplace.branch)

@@ -99,7 +99,7 @@ class Store:
                 db.execute(f"UPDATE runs SET {column} = {moved} WHERE instr({column}, :old) = 1", paths)
             for table, column in JSON_WITH_PATHS:
                 db.executemany(f"UPDATE {table} SET {column} = replace({column}, :old, :new)", [whole, starts])
-        self.project.record_move()
+        self.project.record_root()
 
     def _version(self) -> int:
         version: int = self.db.execute("PRAGMA user_version").fetchone()[0]

@@ -75,7 +75,8 @@ class Project:
             self.state_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.state_dir.mkdir(mode=0o700, exist_ok=True)
             self.engine_bell.parent.mkdir(exist_ok=True)
-            (self.state_dir / "root").write_bytes(os.fsencode(self.root))
+            if _recorded_root(self.state_dir) is None:
+                self.record_root()
             self.engine_bell.touch()
             self.client_bell.touch()
         if not (self.state_dir / "identity").exists():
@@ -100,8 +101,11 @@ class Project:
         if identity and file.parent.is_dir() and token_in(self.root) != identity.token and identity.is_at(self.root):
             file.write_text(f"{identity.token}\n", encoding="ascii")
 
-    def record_move(self) -> None:
-        (self.state_dir / "root").write_bytes(os.fsencode(self.root))
+    def record_root(self) -> None:
+        # In one step: a process that read half of it would take this for another project's folder.
+        draft = self.state_dir / f"root.{os.urandom(4).hex()}"
+        draft.write_bytes(os.fsencode(self.root))
+        draft.replace(self.state_dir / "root")
         self.moved_from = None
 
 
@@ -118,7 +122,8 @@ def _state_dir_of(root: Path) -> Path:
             if belongs(root, state_dir):
                 return state_dir
     names = (usual.with_name(f"{key}-{number}") if number > 1 else usual for number in count(1))
-    return next(state_dir for state_dir in names if _recorded_root(state_dir) is None)
+    # Another process may be creating it just now.
+    return next(each for each in names if _recorded_root(each) is None or _is_state_of(root, each))
 
 
 def _state_dirs() -> list[Path]:

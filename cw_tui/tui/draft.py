@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from adapters.files import write_atomically
 from cw_tui.config.files import read_settings
 from cw_tui.config.loading import Loaded, Raw, from_raw
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.sniffing import sniff
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project, create_cyber_dir
+from cw_tui.store.written import write_keeping_edits
 
 FORM_FILE = ".cyber/ui.config.json"
 
 
 class Draft:
     def __init__(self, project: Project) -> None:
+        self._project = project
         self._file = project.root / FORM_FILE
         self.hand_written = project.settings_file()
         source = self.hand_written or self._file
@@ -37,7 +38,7 @@ class Draft:
         if self.loaded(raw).raw == self.raw and (self.hand_written or not self._file.exists()):
             return self.hand_written
         create_cyber_dir(self._file.parent)
-        write_atomically(self._file, self._text(raw))
+        write_keeping_edits(self._project, self._file, self._text(raw))
         return self._file
 
     def _text(self, raw: Raw) -> str:

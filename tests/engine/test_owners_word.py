@@ -48,7 +48,7 @@ def test_an_edit_is_merged_with_the_ticks_that_came_meanwhile(box):
     control.save_plan(Project(box.project), "agent", PLAN, PLAN.replace("sweep", "mop"))
     assert box.read("PLAN.md").endswith("- [x] paint\n- [ ] mop\n")
     box.cw("run", "--max-rounds", "2", expect=0)
-    assert 'You removed or reworded "sweep"' in box.read("CW-REPORT.md")
+    assert '"sweep" was dropped in the editor' in box.read("CW-REPORT.md")
 
 
 def test_a_task_that_the_owner_added_in_the_editor_binds_the_agent(box):

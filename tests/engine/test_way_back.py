@@ -116,6 +116,15 @@ def test_any_change_after_done_begins_a_new_run(box, change):
     assert box.status()["run"] == 2
 
 
+def test_a_run_in_a_worktree_stays_done_until_the_owners_checkout_changes(box):
+    actor = job(box, agent={"worktree": True})
+    box.sh("git init -q; git add -A; git commit -qm start")
+    box.cw("run", expect=0)
+    assert "nothing has changed since" in box.cw("run", expect=0).stdout and len(actor.whips) == 2
+    box.write("new", "")
+    box.cw("run", "--max-rounds", "0", expect=10)
+
+
 def test_an_earlier_run_keeps_its_report_its_diffs_and_its_checkpoints(box):
     job(box, ["finish paint; echo one >draft", "finish sweep; echo two >draft; echo I swept."])
     box.write("draft", "my only copy")

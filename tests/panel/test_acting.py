@@ -182,9 +182,9 @@ async def test_a_weakened_plan_is_shown_as_a_diff_and_accepted(box, with_other):
         await owner.sees("▲ 1 needs you", "a review, then accept or refuse")
         await owner.until(lambda: owner.app.cockpit.scene.alive == with_other)
         await owner.press("a")
-        await owner.sees("Accept what api changed?", "-tasks: sweep", "The floor was clean.")
+        await owner.sees("Accept these changes for api?", "-tasks: sweep", "The floor was clean.")
         await owner.press("n")
-        await owner.stops_seeing("Accept what")
+        await owner.stops_seeing("Accept these")
         assert box.agent("api")["weakened"]
         await owner.press("a", "y")
         await owner.sees("api is done")
@@ -216,14 +216,14 @@ async def test_the_owners_edit_of_the_plan_is_no_weakening(box):
         await owner.sees("Your changes are not saved.")
         assert box.read("PLAN.md") == PLAN
         await owner.press("ctrl+s")
-        await owner.sees("accepted as your own edit")
+        await owner.sees("your edit is accepted")
         actor.release()
         await owner.sees("project · ✔ done")
     assert "sweep" not in box.read("PLAN.md")
 
 
-async def test_saving_warns_if_the_agent_ticked_the_plan_meanwhile(box):
-    actor = job(box, ["hold; finish paint", BUSY])
+async def test_saving_keeps_the_agents_ticks_and_warns_of_a_line_that_both_reworded(box):
+    actor = job(box, ["hold; finish paint; sed -i 's/# Shop/# Shop (open)/' PLAN.md", BUSY])
     run(box)
     async with at_panel(box) as owner:
         await owner.sees("● working")
@@ -231,11 +231,10 @@ async def test_saving_warns_if_the_agent_ticked_the_plan_meanwhile(box):
         actor.release(1)
         await owner.until(lambda: len(actor.whips) == 2)
         await owner.press("ctrl+s")
-        await owner.sees("The plan was changed while you edited it.")
-        assert "[x] paint" in box.read("PLAN.md")
+        await owner.sees('The line "# Shop" was changed while you edited it.')
         await owner.press("ctrl+s")
-        await owner.sees("accepted as your own edit")
-    assert box.read("PLAN.md").startswith("# Shops\n")
+        await owner.sees("your edit is accepted")
+    assert box.read("PLAN.md") == PLAN.replace("# Shop", "# Shops").replace("[ ] paint", "[x] paint")
 
 
 async def test_stopping_asks_first_and_can_be_continued(box):
