@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import signal
 import sqlite3
@@ -34,6 +35,7 @@ STALE_COMMAND_SECONDS = 60
 
 def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
     """Raises `Problem` if it cannot start, or cannot keep its records."""
+    logging.raiseExceptions = False  # a log on a full disk would print a traceback for each line
     lock, had_store = engine_lock(project), project.store_path.exists()
     try:
         with Store(project, is_engine=True) as store:

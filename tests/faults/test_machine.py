@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, job
 from tests.lab.waiting import until
 from tests.remote.receiver import Receiver
@@ -47,6 +48,14 @@ def test_a_full_disk_ends_the_engine_with_a_message_and_loses_no_whip(box):
         assert "free disk space" in str(receiver.posts)
         box.cw("run", expect=0)
     assert len(actor.whips) == box.status()["budget"]["rounds"] == 2
+
+
+def test_a_disk_too_full_for_the_copies_and_for_the_log_of_that_shows_no_traceback(box):
+    job(box, ["finish paint; rm .cyber/journal.jsonl; mkdir .cyber/journal.jsonl", "finish sweep"])
+    project = Project(box.project)
+    project.create_state_dir()
+    project.log_path.symlink_to("/dev/full")
+    assert "The run goes on; the store has it all." in box.cw("run", expect=0).stderr
 
 
 def test_a_read_only_project_is_still_judged_and_its_report_is_in_the_store(box):
