@@ -130,10 +130,10 @@ def test_ordinary_values_leave_paths_and_commands_alone(box):
     assert secrets_of(box)(text) == text
 
 
-def test_a_password_that_is_a_word_is_masked_where_it_is_given_as_one(box):
+def test_a_short_password_is_masked_where_it_is_given_as_one_and_a_longer_word_anywhere(box):
     box.write(".env", "DB_PASSWORD=sunshine\nPIN_SECRET=hunter2\n")
-    said = secrets_of(box)('PGPASSWORD=sunshine {"password": "hunter2"} pg://me:sunshine@db src/sunshine.py')
-    assert said == 'PGPASSWORD=[DB_PASSWORD] {"password": "[PIN_SECRET]"} pg://me:[masked]@db src/sunshine.py'
+    said = secrets_of(box)('{"password": "hunter2"} in hunter2.py; sunshine')
+    assert said == '{"password": "[PIN_SECRET]"} in hunter2.py; [DB_PASSWORD]'
 
 
 def test_what_the_settings_assign_is_known_wherever_it_turns_up(box):
@@ -199,3 +199,14 @@ def test_masking_twice_changes_nothing_more(box):
         assert mask(once) == once and traces(KEY, once) == []
 
     check()
+
+
+@pytest.mark.parametrize("name", ["API_KEY", "DEPLOY_TOKEN"])
+def test_a_key_that_is_made_of_words_is_masked_too(box, name):
+    box.write(".env", f"{name}=opensesame\n")
+    assert secrets_of(box)("I tried opensesame.") == f"I tried [{name}]."
+
+
+@pytest.mark.parametrize("key", [f"sk-ant-oat01-{KEY}", f"sk-proj-{KEY}", "AKIA" + "X7F4GKZ27B6CTQ5K"])
+def test_a_model_services_key_of_any_format_and_an_aws_key_id_are_masked(box, key):
+    assert secrets_of(box)(f"I used {key}, in task-runner.py") == "I used [masked], in task-runner.py"

@@ -22,6 +22,9 @@ _END = r"(?![A-Za-z0-9])"
 # Neither a name, a path, a hash nor a UUID has this.
 _RANDOM = re.compile(rf"(?<![A-Za-z0-9])(?=[A-Za-z0-9]{{8}})(?!{WORD}|[0-9a-f]++{_END})|[_-][0-9a-f]{{32}}")
 _PUNCTUATION_AFTER_WORD = re.compile(r"(?<=[\w=-]{16})[,.:!?)\]}>*|&<](?!(?<=[.:|])\w)")
+# The model services, whose keys every agent holds, change their formats faster than the rules, which also take an AWS
+# key's id for public.
+_MISSED_BY_THE_RULES = re.compile(r"(?<![\w-])(?:sk-[\w-]{32,}+|A[KS]IA[A-Z0-9]{16}\b)", re.ASCII)
 _ANNOUNCED = re.compile(
     r"""(?: bearer[ ] | basic[ ] | --(?:token|password|api-key)[ ]
           | (?:api.?key|access.?key|secret.?key|token|secret|passw(?:or)?d) \\?["']? [ ]?[=:][ ]? \\?["']? )
@@ -38,6 +41,9 @@ def unknown_secrets(text: str, scan: Scan) -> Iterator[Span]:
         start, end = found.span(1)
         if random_characters(ascii_text[start:end]) >= FEWEST_RANDOM:
             yield Span(start, end, NAME)
+    for found in _MISSED_BY_THE_RULES.finditer(ascii_text):
+        if random_characters(found[0]) >= FEWEST_RANDOM:
+            yield Span(*found.span(), NAME)
     for offset in range(0, len(text), CHUNK):
         yield from _by_shape(ascii_text[offset : offset + CHUNK + OVERLAP], offset, scan)
 

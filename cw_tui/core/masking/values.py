@@ -22,6 +22,7 @@ _KEY_NAME = re.compile(
     r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|AUTH_HEADER|SALT)$",
     re.IGNORECASE,
 )
+_LOOKUP_KEY_NAME = re.compile(r"(?:SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|HASH|RANGE|INDEX)_KEY$", re.IGNORECASE)
 _ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
 _ASSIGNMENT = re.compile(
@@ -35,7 +36,7 @@ class Secret(NamedTuple):
     name: str
     value: str
     is_distinct: bool = True
-    """False for a password such as `sunshine`, which a text may also hold as an ordinary word."""
+    """False for a password as short as `admin1`, which a text may also hold as an ordinary word."""
 
 
 def secrets_among(variables: Sequence[Variable], public: Collection[str], *, any_name: bool) -> Iterator[Secret]:
@@ -87,18 +88,15 @@ def _secret(name: str, value: str, ordinary: Collection[str], *, is_password: bo
     if len(value) < SHORTEST_PASSWORD or is_placeholder(value, name) or (is_words and value in ordinary):
         return
     if is_password:
-        yield Secret(name, value, is_distinct=len(value) >= SHORTEST_DISTINCT and not _is_one_word(value))
-    elif len(value) >= SHORTEST_DISTINCT and not _is_identifier(value) and not _is_plain_address(name, value):
+        yield Secret(name, value, is_distinct=len(value) >= SHORTEST_DISTINCT)
+    elif len(value) >= SHORTEST_DISTINCT and not _is_identifier(name, value) and not _is_plain_address(name, value):
         yield Secret(name, value)
 
 
-def _is_one_word(value: str) -> bool:
-    is_pronounceable = not re.search(r"[^aeiouy]{5}", value.lower())
-    return bool(re.fullmatch(r"[A-Za-z][a-z]{1,11}", value)) and is_pronounceable
-
-
-def _is_identifier(value: str) -> bool:
+def _is_identifier(name: str, value: str) -> bool:
     """As in `SORT_KEY=created_at`."""
+    if not _LOOKUP_KEY_NAME.search(name):
+        return False
     is_words = re.fullmatch(rf"{WORD}(?:[_.-]{WORD})?", value) and not re.search(r"\d", value)
     return bool(is_words) and len(value) < KEY_LENGTH
 
