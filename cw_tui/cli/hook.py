@@ -16,6 +16,7 @@ from adapters.hooks import AGENTS, Hook, find_hook, hook_set
 from cw_tui.cli.common import project_of, settings_of
 from cw_tui.cli.starting import request_of
 from cw_tui.client import calls
+from cw_tui.client.running_engine import with_running_engine
 from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
@@ -68,7 +69,7 @@ def _answer(hook: Hook, payload: dict[str, Any], args: argparse.Namespace) -> st
     roots = [os.path.realpath(folder) for folder in hook.folders(payload) if os.path.isdir(folder)]
     if roots and not args.cwd and not any(Path.cwd().is_relative_to(root) for root in roots):
         args.cwd = roots[0]
-    project, session = project_of(args), payload.get(hook.session_key)
+    project, session = with_running_engine(project_of(args)), payload.get(hook.session_key)
     session = session if isinstance(session, str) and _SESSION_ID.fullmatch(session) else None
     has_run = _has_run(project)
     first_run = None if has_run else _first_run(hook, args)

@@ -24,6 +24,7 @@ from adapters.errors import Problem
 from cw_tui import __version__
 from cw_tui.client import calls
 from cw_tui.client.pausing import all_paused
+from cw_tui.client.running_engine import with_running_engine
 from cw_tui.config.loading import load_settings
 from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
@@ -81,6 +82,7 @@ class MailboxServer:
         report |= {"done": done, "blocked": blocked, "blockedReason": blockedReason}
         # Not in a thread: a client that hangs up right after its report must not cancel it.
         with _told_to_the_agent():
+            self._project = with_running_engine(self._project)
             calls.tell(self._project, REPORT, self._agent, report)
         return RECORDED
 
@@ -88,6 +90,7 @@ class MailboxServer:
         if os.environ.get("CW_DISPATCH"):
             return "cw began this turn itself, so your prompt is the instruction. Do that, and end your turn."
         with _told_to_the_agent():
+            self._project = with_running_engine(self._project)
             first_run = None if self._run() else self._first_run()
             deadline = time.monotonic() + self._wait
             whip = calls.ask(self._project, CHECK, self._agent, {}, timeout=self._wait, first_run=first_run)
