@@ -42,6 +42,10 @@ class Fault(StrEnum):
     """A failed login, an empty account, or flags that the program refuses: needs a human."""
     SESSION_LOST = "session-lost"
     CONTEXT_FULL = "context-full"
+    REJECTED = "rejected"
+    """The model's service calls the request invalid. If it does so again, the conversation's history is the cause."""
+    PROGRAM_MISSING = "program-missing"
+    """Its launcher found nothing to start. It may be updating itself, so the engine tries again for a while."""
     FAILED = "failed"
     """Anything else, such as a crash or a timeout. What the turn left is judged as usual."""
 
@@ -73,14 +77,14 @@ class Observation:
     last_user_message: str = ""
     usage: Usage | None = None
     detail: str = ""
-    """For the owner: the error, the question, or what waits for approval."""
+    """For the owner: the error, the question, or what waits for approval. The engine masks it, and then shortens it."""
     fault: Fault | None = None
     until: float | None = None
     """When a usage limit resets, in epoch seconds."""
     resumes_itself: bool = False
     """The agent goes on by itself after that reset."""
     denied: str = ""
-    """Set if the turn was refused permissions: what was refused, and the setting that allows it."""
+    """Set if the turn was refused permissions: a line for each refusal, with the setting that allows it."""
     active_at: float | None = None
     """The agent's last sign of life, in epoch seconds."""
     output: Path | None = None
@@ -89,6 +93,8 @@ class Observation:
     """The process that holds a joined conversation. Its descendants may not change the baseline."""
     look_again: float | None = None
     """Seconds until the next look, for a source that gives no events."""
+    notice: str = ""
+    """For the journal, when the turn has ended: what cw cut short or stopped waiting for."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +102,9 @@ class Dispatch:
     id: str
     text: str
     """Sent as it is. It contains `tag`."""
+    is_mention: bool = False
+    """It is from a Room. Its turn gets only what the agent's own settings or explicit `agent.options` grant: none of
+    the adapter's defaults, nothing for `auto_approve`, and nothing that an earlier turn was given."""
 
     @property
     def tag(self) -> str:
@@ -117,6 +126,8 @@ class Outcome(StrEnum):
 class Delivery:
     outcome: Outcome
     reason: str = ""
+    program_missing: bool = False
+    """With `BLOCKED`. The engine tries again for a while first, since the program may be updating itself."""
 
 
 @dataclass(frozen=True)
@@ -216,6 +227,14 @@ class Context:
 class Unavailable(Exception):
     """The agent cannot start. The message names the cause and the remedy."""
 
+    @property
+    def delivery(self) -> Delivery:
+        return Delivery(Outcome.BLOCKED, str(self), program_missing=isinstance(self, ProgramMissing))
+
+
+class ProgramMissing(Unavailable):
+    """The agent's program is not there, which also happens for a moment while it updates itself."""
+
 
 class NoSession(Unavailable):
     """The conversation that was asked for does not exist."""
@@ -252,6 +271,11 @@ class Agent(ABC):
     def turn_timeout(self) -> float:
         """0 is no limit."""
         return self.context.turn_timeout
+
+    @property
+    def rights(self) -> str:
+        """What cw lets a whip's turn do, whatever the agent's own settings say. Asked before `connect` too."""
+        return ""
 
     @property
     def answers_questions(self) -> bool:

@@ -61,6 +61,10 @@ class Driver:
     async def end_of_turn(self) -> Observation:
         return await self.until(lambda now: now.seen and now.state not in (State.WORKING, State.UNKNOWN))
 
+    async def mention(self, text: str = "From a Room.") -> Observation:
+        await self.deliver(replace(whip(text), is_mention=True))
+        return await self.end_of_turn()
+
     async def turn(self, text: str = "Go on.") -> Observation:
         await self.send(text)
         return await self.end_of_turn()

@@ -26,7 +26,7 @@ from adapters.agents.contract import (
 )
 from adapters.agents.following import Following
 from adapters.agents.handover import Handover, Send
-from adapters.agents.turns import Turn, Turns
+from adapters.agents.turns import Turn, Turns, program_missing
 
 CUT_OFF = "its process ended in the middle of a turn"
 
@@ -76,6 +76,8 @@ class Joinable(Agent):
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         if dispatch and (turn := await self._turns.launched(dispatch)):
+            if turn.found_no_program and self._wanted_channel != "custom":
+                return program_missing(turn)
             return await self._observe_launched(turn, dispatch)
         return (await self._look_for(dispatch)).observation
 
@@ -86,9 +88,14 @@ class Joinable(Agent):
             look = await self._look_for(dispatch)
             if look.observation.seen or look.observation.queued:
                 return Delivery(Outcome.ACCEPTED)
+            if dispatch.is_mention and not look.open:
+                await self.require_no_leftover_rights()
             return self._held(look) or await self._send(dispatch, look)
         except Unavailable as fault:
-            return Delivery(Outcome.BLOCKED, str(fault))
+            return fault.delivery
+
+    async def require_no_leftover_rights(self) -> None:
+        """Raises `Unavailable` if resuming the conversation would give a mention more than the settings grant."""
 
     async def replace_session(self) -> bool:
         if not self._may_launch or (await self._look(None)).open:

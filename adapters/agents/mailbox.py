@@ -7,8 +7,9 @@ from typing import Any
 
 from adapters.agents import loose
 from adapters.agents.contract import Agent, Availability, Call, Delivery, Dispatch, Observation, Outcome, State
+from adapters.agents.texts import whole_line
 from adapters.tables import Table
-from adapters.text import one_line, plain
+from adapters.text import plain
 
 CHECK, REPORT = "mcp-check", "mcp-report"
 
@@ -87,7 +88,7 @@ def as_answer(report: Mapping[str, Any]) -> str:
     """The markers come first, where a code fence that the summary leaves open cannot make a quotation of them."""
     parts = []
     if report.get("blocked"):
-        reason = one_line(loose.text(report, "blockedReason") or loose.text(report, "summary"), 300)
+        reason = whole_line(loose.text(report, "blockedReason") or loose.text(report, "summary"))
         parts.append(f"<!-- CW:BLOCKED {reason.replace('-->', '->')} -->")
     elif report.get("done"):
         parts.append("<!-- CW:DONE -->")

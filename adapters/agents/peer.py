@@ -14,11 +14,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from adapters.agents.loose import Json, decoded
+from adapters.agents.texts import last_lines
 from adapters.process.commands import DETACHED
 from adapters.process.ending import end_family
 from adapters.process.identity import exited
 from adapters.tail import RECORD_LIMIT
-from adapters.text import one_line
 
 # So much output in a row without one message is a flood.
 FLOOD_BYTES, FLOOD_LINES = 128 << 20, 10_000
@@ -114,7 +114,7 @@ class Peer:
         """Why the connection ended. Ask after `end`."""
         if self._flooded:
             return "the agent floods its output with text that is not JSON-RPC, and was ended"
-        said = one_line(self._errors.decode(errors="replace")[-300:], 300)
+        said = last_lines(self._errors.decode(errors="replace"))
         return ": ".join(filter(None, [f"the agent's process ended with code {self._process.returncode}", said]))
 
     async def _drain_errors(self) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from adapters.agents.contract import Availability, Unavailable
+from adapters.agents.contract import Availability, ProgramMissing
 from adapters.process.commands import run
 from adapters.text import one_line
 
@@ -28,15 +28,15 @@ def filled(argv: Sequence[str], *, text: str, session: str, cwd: Path) -> list[s
 
 
 def find_program(name: str, cwd: Path, env: Mapping[str, str], remedy: str) -> str:
-    """The absolute path of a program, given by name or relative to `cwd`. Raises `Unavailable`."""
+    """The absolute path of a program, given by name or relative to `cwd`. Raises `ProgramMissing`."""
     given = os.path.expanduser(name)
     is_path = bool(os.path.dirname(given))
     if found := shutil.which(cwd / given if is_path else given, path=env.get("PATH")):
         return os.path.abspath(found)
     if is_path and (cwd / given).is_file():
-        raise Unavailable(f'The program "{name}" is not executable. Run chmod +x on it, or name its interpreter.')
+        raise ProgramMissing(f'The program "{name}" is not executable. Run chmod +x on it, or name its interpreter.')
     where = f"from {cwd}" if is_path else "on PATH"
-    raise Unavailable(f'The program "{name}" was not found {where}. {remedy}')
+    raise ProgramMissing(f'The program "{name}" was not found {where}. {remedy}')
 
 
 async def ask_version(argv: Sequence[str], env: Mapping[str, str], channels: tuple[str, ...] = ()) -> Availability:

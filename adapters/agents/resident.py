@@ -27,15 +27,18 @@ from adapters.agents.contract import (
     Fault,
     Observation,
     Outcome,
+    ProgramMissing,
     State,
     Unavailable,
     Usage,
 )
+from adapters.agents.failures import is_half_installed
+from adapters.agents.joinable import Joinable
 from adapters.agents.loose import Json
 from adapters.agents.peer import Peer
+from adapters.agents.texts import whole_line
 from adapters.agents.turns import turn_environment
 from adapters.process.ending import end_family
-from adapters.text import one_line
 
 CANCEL_SECONDS = 5.0
 # How long an agent's own store may lag behind what it says on the pipe.
@@ -152,11 +155,13 @@ class Resident(Agent):
         self.context.state_dir.mkdir(parents=True, exist_ok=True)
         self._output.write_bytes(b"")
         try:
+            if dispatch.is_mention and isinstance(self._records, Joinable):
+                await self._records.require_no_leftover_rights()
             await self._start()
         except Unavailable as fault:
-            return Delivery(Outcome.BLOCKED, str(fault))
+            return fault.delivery
         except NotResumed as refusal:
-            self._finish(dispatch, Observation(State.ERROR, fault=refusal.fault, detail=one_line(str(refusal), 300)))
+            self._finish(dispatch, Observation(State.ERROR, fault=refusal.fault, detail=whole_line(str(refusal))))
             return Delivery(Outcome.ACCEPTED)
         self.context.memory["turn"] = {"id": dispatch.id, "seen": False}
         self._progress, self._stopped_because, self._limited_until = Observation(State.WORKING), "", 0.0
@@ -216,7 +221,7 @@ class Resident(Agent):
         try:
             self._peer = peer = await Peer.start(program.argv, program.cwd, env, mark, self._stray)
         except OSError as error:
-            raise Unavailable(f"`{name}` does not start ({error}). Check agent.options.") from error
+            raise ProgramMissing(f"`{name}` does not start ({error}). Check agent.options.") from error
         try:
             async with asyncio.timeout(program.start_timeout or None):
                 await self._open(peer)
@@ -226,9 +231,10 @@ class Resident(Agent):
             raise Unavailable(f"`{name}` gave no answer in {program.start_timeout:g} s. {remedy}") from error
         except ConnectionError as error:
             await self._stop_peer()
-            raise Unavailable(f"`{name}` does not start: {peer.cause()}. Run it by hand to see why.") from error
+            kind = ProgramMissing if is_half_installed(peer.cause()) else Unavailable
+            raise kind(f"`{name}` does not start: {peer.cause()}. Run it by hand to see why.") from error
         except (RequestError, ValueError) as error:
-            raise Unavailable(f"`{name}` does not start a conversation: {one_line(str(error))}") from error
+            raise Unavailable(f"`{name}` does not start a conversation: {whole_line(str(error))}") from error
         finally:
             if not opened:
                 await self._stop_peer()

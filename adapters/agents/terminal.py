@@ -25,10 +25,10 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.programs import ask_version, find_program
+from adapters.agents.texts import whole_line
 from adapters.channels.screen import Box, Screen, is_rule, squeezed
 from adapters.channels.tmux import Pane, TmuxError, Typist, View, foreground, is_bare_shell
 from adapters.tables import Duration, Table
-from adapters.text import one_line
 
 LOOK_SECONDS = 1.0
 # Signs of work and dialogs are looked for in this many of the last rows that have text.
@@ -195,7 +195,7 @@ class Terminal(Agent):
         if box and self.context.memory.get("pasted") and box.text:
             return ""  # that is the whip, whatever it says
         rows = screen.rows[max(0, box.row - 1) : box.row + 1] if box else _last_rows(screen)
-        return next((one_line(row) for row in rows if re.search(self._options.dialog, row)), "")
+        return next((whole_line(row) for row in rows if re.search(self._options.dialog, row)), "")
 
     def _is_busy(self, screen: Screen) -> bool:
         return bool(self._options.busy) and any(re.search(self._options.busy, row) for row in _last_rows(screen))

@@ -83,6 +83,10 @@ class Transcribed(Joinable):
         """Blocks. None until the conversation has a transcript."""
 
     @abstractmethod
+    def _subagents_usage(self, transcript: Transcript) -> list[Usage | None]:
+        """Blocks. Each subagent has a transcript of its own, and the conversation's totals leave it out."""
+
+    @abstractmethod
     async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
         """Corrects what the transcript says with what is known of the process."""
 
@@ -91,7 +95,7 @@ class Transcribed(Joinable):
         """`memory["window"]` says which window cw joined; the agent fills it in as it looks at the process."""
 
     @abstractmethod
-    def _launch(self, dispatch: Dispatch) -> Launch:
+    async def _launch(self, dispatch: Dispatch) -> Launch:
         """The headless turn for this dispatch. Raises `Unavailable` where there can be none."""
 
     @abstractmethod
@@ -208,7 +212,9 @@ class Transcribed(Joinable):
             self._transcript = self.reader(path, reading["offset"], reading["since"]) if path else None
         if not (transcript := self._transcript):
             return Observation(State.IDLE)
-        return await asyncio.to_thread(transcript.read)
+        recorded = await asyncio.to_thread(transcript.read)
+        shares = await asyncio.to_thread(self._subagents_usage, transcript)
+        return replace(recorded, usage=_total(transcript.meter, [recorded.usage, *shares]))
 
     async def _discount_earlier_use(self) -> None:
         """For a conversation that is bound after the engine's first look, which only takes readings."""
@@ -268,7 +274,7 @@ class Transcribed(Joinable):
     async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
         dispatch, wanted, ways = as_prompt(dispatch), self._wanted_channel, dict(look.ways)
         if not look.open:
-            return await self._turns.start(dispatch, self._launch(dispatch))
+            return await self._turns.start(dispatch, await self._launch(dispatch))
         if look.observation.pid and "hook" not in ways:
             ways["tmux"] = partial(self._type, look.observation.pid)
         if wanted != "auto" and wanted not in ways:
@@ -293,6 +299,18 @@ class Transcribed(Joinable):
             typist = Typist(pane, lambda screen: screen.box(self.prompt), self.context.memory, hindrance)
             return await typist.deliver(dispatch)
         return Delivery(Outcome.RETRYABLE, "the agent does not run in tmux")
+
+
+def _total(meter: str, shares: Iterable[Usage | None]) -> Usage | None:
+    known = [share for share in shares if share]
+    if not known:
+        return None
+    return Usage(
+        meter,
+        input_tokens=sum(share.input_tokens for share in known),
+        cached_tokens=sum(share.cached_tokens for share in known),
+        output_tokens=sum(share.output_tokens for share in known),
+    )
 
 
 def _less(usage: Usage, before: Usage) -> Usage:

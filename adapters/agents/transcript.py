@@ -30,7 +30,7 @@ class Transcript(ABC):
     """
 
     def __init__(self, path: Path, offset: int = 0, since: float = 0) -> None:
-        self.path, self._since = path, since
+        self.path, self.since = path, since
         self._lock = threading.Lock()
         self._tail = Tail(path, offset, self.wanted, self._begin)
         self._begin()
@@ -56,6 +56,11 @@ class Transcript(ABC):
     @abstractmethod
     def last_turn(self) -> Observation:
         """As far as the records tell. An unfinished turn is `WORKING`, whether or not its process lives."""
+
+    @property
+    def meter(self) -> str:
+        """The conversation's id."""
+        return self.path.stem
 
     def read(self) -> Observation:
         with self._lock:

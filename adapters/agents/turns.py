@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import errno
 import json
 import logging
 import os
@@ -15,17 +16,19 @@ from typing import Any, Literal
 
 import psutil
 
-from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome
+from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State
+from adapters.agents.failures import is_half_installed
 from adapters.agents.loose import Json, decoded
+from adapters.agents.texts import last_lines, whole_line
 from adapters.process import spare
 from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
-from adapters.text import one_line
 
 log = logging.getLogger(__name__)
 
 KEPT_TURNS = 3
+_BEING_REPLACED = (errno.ENOENT, errno.ETXTBSY, errno.ENOEXEC, errno.EACCES)
 
 # Left by an agent in whose shell cw was started. They would make the new turn pass for a part of that session.
 _PARENT_SESSION = (
@@ -49,6 +52,12 @@ class Launch:
     last_events: Sequence[str] = ()
     """The `type`s of JSON line after which the program should exit. It is ended if it is still there after `linger`."""
     linger: float = 10
+    jobs_event: str = ""
+    """The `subtype` of the JSON line that lists the program's background jobs as `tasks`, each with a `task_id`."""
+    job_wait: float = 0
+    """How long after a last event each of those may keep the program from exiting."""
+    resume_event: str = ""
+    """The `subtype` of the JSON line with which it goes on after a last event."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,9 @@ class Turn:
     exit_code: int | None = None
     ended_by: Literal["timeout", "stop", "lingering", "not-started", "lost"] | None = None
     error: str = ""
+    error_number: int | None = None
+    jobs: Sequence[Json] = ()
+    """The background jobs that were ended with it."""
 
     @property
     def output(self) -> Path:
@@ -81,6 +93,12 @@ class Turn:
         paths = (self.folder / name for name in ("claim", "stdout", "stderr"))
         return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
 
+    @property
+    def found_no_program(self) -> bool:
+        """A launcher started, but what it launches is not in place."""
+        failed_at_once = self.ended_by is None and bool(self.exit_code) and not self.stdout.strip()
+        return failed_at_once and is_half_installed(self.stderr)
+
     def events(self) -> Iterator[Json]:
         """The lines of stdout that are JSON objects."""
         return filter(None, map(decoded, self.stdout.split("\n")))
@@ -98,13 +116,17 @@ class Turn:
             "lost": "the turn's process was killed",
             "not-started": f"the agent's program did not start: {self.error}",
         }.get(self.ended_by or "", f"the agent exited with code {self.exit_code}")
-        return ": ".join(filter(None, [how, one_line(said or self.stderr[-300:], 300)]))
+        return ": ".join(filter(None, [how, whole_line(said) or last_lines(self.stderr)]))
 
     def _read(self, name: str) -> str:
         try:
             return (self.folder / name).read_bytes().decode(errors="replace")
         except FileNotFoundError:
             return ""
+
+
+def program_missing(turn: Turn) -> Observation:
+    return turn.showing(Observation(State.ERROR, fault=Fault.PROGRAM_MISSING, detail=turn.how_it_ended()))
 
 
 def turn_environment(context: Context, extra: Mapping[str, str]) -> dict[str, str]:
@@ -135,6 +157,9 @@ class Turns:
             "timeout": self._context.turn_timeout if launch.timeout is None else launch.timeout,
             "last_events": list(launch.last_events),
             "linger": launch.linger,
+            "jobs_event": launch.jobs_event,
+            "job_wait": launch.job_wait,
+            "resume_event": launch.resume_event,
             "mark": f"CW_DISPATCH={dispatch.id}",
             "ender": python_module("adapters.process.ending"),
         }
@@ -145,7 +170,7 @@ class Turns:
         if turn is None:
             return Delivery(Outcome.RETRYABLE, f"the turn could not be recorded in {self._root}; is the disk full?")
         if turn.ended_by == "not-started":
-            return Delivery(Outcome.BLOCKED, turn.how_it_ended())
+            return Delivery(Outcome.BLOCKED, turn.how_it_ended(), program_missing=turn.error_number in _BEING_REPLACED)
         return Delivery(Outcome.ACCEPTED)
 
     async def launched(self, dispatch: Dispatch | None) -> Turn | None:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 OUTPUT_CAP, KEPT_HEAD, KEPT_TAIL = 8 << 20, 64 << 10, 2 << 20
 PIPE_GRACE_SECONDS = 0.3
+# A program needs a moment to say that it goes on, also when its jobs' time is up.
+EXIT_SECONDS = 1.0
 
 
 class Turn:
@@ -32,6 +34,10 @@ class Turn:
         self.job = job
         self.over = threading.Event()
         self.ended_by: str | None = None
+        self.has_finished = False
+        self.background: dict[str, Any] = {}
+        self.waited_since: dict[str, float] = {}
+        self.deadline: threading.Timer | None = None
 
     def path(self, name: str) -> str:
         return os.path.join(self.job["folder"], name)
@@ -72,7 +78,9 @@ class Turn:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            self.finish(exit_code=None, ended_by="not-started", error=str(error))
+            self.finish(
+                exit_code=None, ended_by="not-started", error=str(error), error_number=getattr(error, "errno", None)
+            )
             return
         _report_start()
         pumps = [_thread(self.pump, child.stdout, "stdout"), _thread(self.pump, child.stderr, "stderr")]
@@ -81,6 +89,7 @@ class Turn:
         _thread(self.await_exit, child)
         if not self.over.wait(self.job["timeout"] or None):
             self.end("timeout")
+        jobs = list(self.background.values()) if self.ended_by else []
         if ended_by := self.ended_by:
             subprocess.run([*self.job["ender"], str(child.pid), self.job["mark"]], check=False)
             child.kill()
@@ -88,7 +97,7 @@ class Turn:
         deadline = time.monotonic() + PIPE_GRACE_SECONDS
         for pump in pumps:
             pump.join(max(0, deadline - time.monotonic()))
-        self.finish(exit_code=child.wait(), ended_by=ended_by)
+        self.finish(exit_code=child.wait(), ended_by=ended_by, jobs=jobs)
 
     def await_exit(self, child: subprocess.Popen[bytes]) -> None:
         child.wait()
@@ -116,9 +125,8 @@ class Turn:
                 pass  # on a full disk the output is lost, but the agent is not blocked
             if watching:
                 *whole, line = (line[-KEPT_TAIL:] + chunk).split(b"\n")
-                if any(map(self.is_last_event, whole)):
-                    watching = False
-                    _thread(self.end_if_lingering)
+                for each in whole:
+                    self.take(each)
 
     def shorten(self, path: str) -> None:
         """The head names the session and the tail has the result, so the middle goes."""
@@ -130,17 +138,36 @@ class Turn:
             file.write(head + b"\n[cw: output cut here]\n" + tail)
         os.replace(path + ".short", path)
 
-    def is_last_event(self, line: bytes) -> bool:
-        if not any(f'"{kind}"'.encode() in line for kind in self.job["last_events"]):
-            return False
+    def take(self, line: bytes) -> None:
+        kinds = [*self.job["last_events"], self.job["jobs_event"], self.job["resume_event"]]
+        if not any(f'"{kind}"'.encode() in line for kind in kinds if kind):
+            return
         try:
-            return json.loads(line)["type"] in self.job["last_events"]
+            event = json.loads(line)
+            if event["type"] in self.job["last_events"]:
+                self.has_finished = True
+            elif event["subtype"] == self.job["resume_event"]:
+                self.has_finished = False
+            elif event["subtype"] == self.job["jobs_event"]:
+                self.background = {task["task_id"]: task for task in event["tasks"]}
+            else:
+                return
         except (ValueError, KeyError, TypeError):
-            return False
+            return
+        self.set_deadline()
 
-    def end_if_lingering(self) -> None:
-        if not self.over.wait(self.job["linger"]):
-            self.end("lingering")
+    def set_deadline(self) -> None:
+        """A program that has finished may stay for `linger`, or until its background jobs have had their time."""
+        if self.deadline:
+            self.deadline.cancel()
+        if not self.has_finished:
+            return
+        now = time.monotonic()
+        since = [self.waited_since.setdefault(name, now) for name in self.background]
+        left = max(since) + self.job["job_wait"] - now if since else self.job["linger"]
+        self.deadline = threading.Timer(max(left, EXIT_SECONDS) if since else left, self.end, ["lingering"])
+        self.deadline.daemon = True
+        self.deadline.start()
 
 
 def _thread(work: Any, *arguments: object) -> threading.Thread:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import UserDict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from adapters.agents import registry
-from adapters.agents.contract import Agent, Call, Context
+from adapters.agents.contract import Agent, Call, Context, ProgramMissing
+from adapters.agents.standalone import standalone_context
 from adapters.errors import Problem
 from cw_tui.config.loading import check_options
 from cw_tui.config.settings import AgentEntry
@@ -15,8 +18,10 @@ from cw_tui.core.cost import Tariff
 from cw_tui.engine.choosing import choose_adapter, require_conversation, session_wanted
 from cw_tui.engine.ownership import agent_marks
 from cw_tui.engine.post import Post
+from cw_tui.engine.updating import LONGEST_AT_START, UPDATING, UpdateWait
 from cw_tui.store import calls, rooms
 from cw_tui.store.locks import is_serving
+from cw_tui.store.project import Project
 from cw_tui.store.runs import load_agent, save_agent
 
 
@@ -116,14 +121,45 @@ async def connect(post: Post) -> Agent:
     agent = registry.load(name)(context)
     post.show(adapter=name)
     try:
-        await agent.connect()
+        await _connect_after_update(post, agent)
         if shared.mode == "poke":
             require_conversation(agent, name, settings.session)
         _check_cost_is_known(post, agent, name)
     except BaseException:
         await agent.close()
         raise
+    if post.supervised:
+        post.note("start", f"Rights from cw: {_rights_of(agent)}.")
     return agent
+
+
+def planned_rights(project: Project, settings: AgentEntry, cwd: Path) -> str:
+    """What a run with these settings would give its agent. Raises `Unavailable`."""
+    context = standalone_context(cwd, project.state_dir, project=project.root, **settings_for_context(settings))
+    return _rights_of(registry.load(settings.adapter)(context))
+
+
+def _rights_of(agent: Agent) -> str:
+    approvals = "its permission requests are granted (guard.auto_approve)" if _approves_for(agent) else ""
+    given = "; ".join(filter(None, [agent.rights, approvals]))
+    return given or "none beyond the agent's own settings"
+
+
+def _approves_for(agent: Agent) -> bool:
+    return agent.context.auto_approve and type(agent).settle_approval is not Agent.settle_approval
+
+
+async def _connect_after_update(post: Post, agent: Agent) -> None:
+    """A program that this run has never started is more likely misnamed than updating, so that fails at once."""
+    update = UpdateWait(post, LONGEST_AT_START)
+    while True:
+        try:
+            return await agent.connect()
+        except ProgramMissing:
+            if post.progress.dispatch is None or (rest := update.rest()) is None:
+                raise
+        post.enter("waiting", UPDATING)
+        await asyncio.sleep(rest)
 
 
 def tariff_of(post: Post) -> Tariff:

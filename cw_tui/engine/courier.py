@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from adapters.agents.contract import Agent, Delivery, Dispatch, Fault, Observation, Outcome, State
+from adapters.agents.contract import Agent, Delivery, Dispatch, Fault, Observation, Outcome, ProgramMissing, State
 from adapters.process.identity import started_at
 from adapters.text import plain
 from cw_tui.core.guards import backoff, stagger
@@ -22,6 +22,7 @@ from cw_tui.engine.bookkeeping import Books
 from cw_tui.engine.gate import pause_holds, seconds_until, window_wait
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Hold
+from cw_tui.engine.updating import UPDATING, UpdateWait
 from cw_tui.store.ledger import INTERRUPTED, NEEDS_HUMAN, STOPPED, Entry, wire_id
 
 FOREVER = 1e9
@@ -33,6 +34,7 @@ MOST_LIMITS_IN_A_ROW = 100
 HELD_BEFORE_ALERT = 30
 MOST_SENDS = 3
 DELIVERY_GRACE = 5
+LINE_SHOWN = 480
 
 
 class Courier:
@@ -50,6 +52,9 @@ class Courier:
         self._was_queued = books.open is not None
         self._no_interface: object = None
         self._ended_turn = ""
+        self._rejected: str | None = None
+        """The dispatch that the model's service has called invalid once."""
+        self._update = UpdateWait(post)
         self.declined = False
         """Poke has declined an approval, and owes the agent a word."""
 
@@ -78,7 +83,7 @@ class Courier:
             if self._books.open["status"] == "running":
                 if observation.state not in (State.WORKING, State.AWAITING_APPROVAL, State.UNKNOWN):
                     self._post.progress.may_go_on = True
-                    self._books.complete(observation, STOPPED)
+                    self._complete(observation, STOPPED)
             elif self._books.open["id"] == self._unsent:
                 self._books.unbook()
 
@@ -91,6 +96,7 @@ class Courier:
         if observation.state is not State.WORKING:
             post.shared.redact.refresh(post.cwd)
         clean: dict[str, Any] = {name: post.shared.redact(plain(getattr(observation, name))) for name in _TEXTS}
+        clean |= {name: _shortened_lines(clean[name]) for name in _MESSAGES}
         observation = replace(observation, **clean)
         books.meter(observation.usage)
         if books.open and observation.seen and books.open["status"] != "running":
@@ -134,7 +140,8 @@ class Courier:
 
     def _dispatch(self, entry: Entry) -> Dispatch:
         note = f"{hand_over(self._brief())}\n" if self._post.progress.hand_over else ""
-        return Dispatch(wire_id(entry), f"{note}{entry['text']}\n[cw:{wire_id(entry)}]")
+        text = f"{note}{entry['text']}\n[cw:{wire_id(entry)}]"
+        return Dispatch(wire_id(entry), text, is_mention=entry["kind"] == "mention")
 
     def _withdraw_stale_whip(self) -> bool:
         """The agent has gone on without it, so the verdict behind it is out of date."""
@@ -173,13 +180,22 @@ class Courier:
 
     async def _awaiting_approval(self, observation: Observation) -> float:
         is_poke = self._post.shared.mode == "poke" and self._post.supervised and not self._post.paused
-        approve = self._guard.auto_approve
+        approve = self._guard.auto_approve and not self._is_mentions_turn(observation)
         if (approve or is_poke) and await self._agent.settle_approval(approve=approve):
             self._post.note("approval", f"{'Approved' if approve else 'Declined'}: {observation.detail}")
             self.declined = not approve
             self._post.progress.may_go_on = True
             return 1
         return self._await_owner(observation, "It asks for an approval")
+
+    def _is_mentions_turn(self, observation: Observation) -> bool:
+        """Also once cw has stopped waiting for its answer, and until somebody else has given a prompt."""
+        latest = self._books.latest
+        if latest is None or latest["kind"] != "mention":
+            return False
+        prompt = observation.last_user_message
+        has_gone_on = bool(prompt) and self._dispatch(latest).tag not in prompt
+        return latest["status"] in ("accepted", "running") or (observation.seen and not has_gone_on)
 
     async def _awaiting_input(self, observation: Observation) -> float | None:
         entry = self._books.open
@@ -203,6 +219,7 @@ class Courier:
     async def _limited(self, observation: Observation) -> float | None:
         post, entry = self._post, self._running
         detail = observation.detail or "The agent has reached a usage limit."
+        self._update.reset()
         reset = observation.until and observation.until + stagger(post.position)
         if reset and (observation.resumes_itself or not entry):
             wake_at = reset + SELF_RESUME_GRACE * observation.resumes_itself
@@ -229,9 +246,16 @@ class Courier:
 
     async def _failed(self, observation: Observation) -> float | None:
         progress, detail = self._post.progress, observation.detail or "The turn failed."
-        if not self._running:  # an earlier turn's error, which may be mended by now
+        if not (entry := self._running):  # an earlier turn's error, which may be mended by now
             return await self._stopped(observation)
+        if observation.fault is Fault.PROGRAM_MISSING:
+            if (rest := self._update.rest()) is None:
+                raise self._give_up(Stop.NEEDS_HUMAN, detail)
+            self._retry(Hold(until=time.time() + rest, is_usage_limit=False, detail=UPDATING), detail)
+            progress.failures -= 1  # no model has refused anything
+            return 0
         self._post.note("error", detail, fault=observation.fault)
+        self._update.reset()
         if observation.fault is Fault.ACCOUNT:
             raise self._give_up(Stop.NEEDS_HUMAN, detail)
         if observation.fault is Fault.PASSING:
@@ -241,13 +265,17 @@ class Courier:
                 )
             until = time.time() + backoff(self._guard.backoff, progress.failures + 1)
             return self._retry(Hold(until=until, is_usage_limit=False, detail=f"Backing off. {detail}"), detail)
-        if observation.fault in (Fault.SESSION_LOST, Fault.CONTEXT_FULL):
+        if observation.fault is Fault.REJECTED and self._rejected != entry["id"]:
+            self._rejected = entry["id"]
+            until = time.time() + self._guard.backoff
+            return self._retry(Hold(until=until, is_usage_limit=False, detail=f"Trying once more. {detail}"), detail)
+        if observation.fault in (Fault.SESSION_LOST, Fault.CONTEXT_FULL, Fault.REJECTED):
             if progress.hand_over or not await self._agent.replace_session():
                 raise self._give_up(Stop.NEEDS_HUMAN, f"The conversation cannot go on: {detail}")
             progress.hand_over = True
             self._post.note("guard", "A fresh conversation takes over, with a hand-over note.")
             return self._retry(None, detail)
-        self._books.complete(observation, detail)
+        self._complete(observation, detail)
         return None
 
     async def _gone(self, observation: Observation) -> float:
@@ -267,7 +295,7 @@ class Courier:
         if entry is None:
             return None
         if entry["status"] == "running":
-            self._books.complete(observation, self._ended_turn or None)
+            self._complete(observation, self._ended_turn or None)
             return None
         if entry["status"] == "accepted":
             return self._unnoticed(entry, observation)
@@ -279,6 +307,14 @@ class Courier:
         if (rest := self._held(entry)) is not None:
             return rest
         return await self._send(entry, observation)
+
+    def _complete(self, observation: Observation, error: str | None) -> None:
+        for refusal in observation.denied.splitlines():
+            self._post.note("approval", refusal)
+        if observation.notice:
+            self._post.note("guard", observation.notice)
+        self._update.reset()
+        self._books.complete(observation, error)
 
     def _held(self, entry: Entry) -> float | None:
         post, hold = self._post, self._post.progress.hold
@@ -297,12 +333,18 @@ class Courier:
         post, dispatch, was_unsent = self._post, self._dispatch(entry), self._unsent
         self._unsent = None
         is_answer = observation.state is State.AWAITING_INPUT
-        delivery = await _uninterrupted(
-            asyncio.ensure_future((self._agent.answer if is_answer else self._agent.deliver)(dispatch))
-        )
+        send = self._agent.answer if is_answer else self._agent.deliver
+        try:
+            delivery = await _uninterrupted(asyncio.ensure_future(send(dispatch)))
+        except ProgramMissing as missing:
+            delivery = missing.delivery
         if delivery is None:
             self._unsent, self._no_interface = was_unsent, (observation.turn, observation.detail)
             return 0
+        if delivery.program_missing and (rest := self._update.rest()) is not None:
+            self._unsent = was_unsent
+            post.enter("waiting", UPDATING)
+            return rest
         if delivery.outcome is Outcome.BLOCKED:
             raise self._give_up(Stop.NEEDS_HUMAN, delivery.reason)
         if delivery.outcome is Outcome.RETRYABLE:
@@ -351,7 +393,15 @@ class Courier:
         return Ended(stop, detail)
 
 
-_TEXTS = ("answer", "last_user_message", "detail", "denied")
+_MESSAGES = ("detail", "denied", "notice")
+_TEXTS = ("answer", "last_user_message", *_MESSAGES)
+
+
+def _shortened_lines(text: str) -> str:
+    """From the middle, since a message ends with its cause or its remedy."""
+    half = LINE_SHOWN // 2
+    lines = text.splitlines()
+    return "\n".join(line if len(line) <= LINE_SHOWN else f"{line[:half]}…{line[-half:]}" for line in lines)
 
 
 async def _uninterrupted(delivery: asyncio.Future[Delivery | None]) -> Delivery | None:

@@ -6,6 +6,7 @@ import pytest
 
 from adapters.agents.contract import Dispatch, Outcome, State
 from adapters.agents.cursor.agent import Cursor
+from adapters.agents.driver import driven
 from adapters.agents.standalone import standalone_context
 from tests.cursor.stand_ins import EditorState, bridge, program
 from tests.desktop.desk import PROGRAMS, Desk
@@ -56,6 +57,18 @@ async def test_the_clis_last_message_is_its_answer_and_force_is_the_owners_choic
     assert calls()[0][0][4:] == ["--model", "fast", "--force", "--", WHIP.text]
     assert Cursor.readable((await agent.observe(WHIP)).output.read_text()).endswith("Looking.\nShall I go on?\n")
     await agent.close()
+
+
+@pytest.mark.parametrize(("options", "grants"), [({}, []), ({"force": True}, ["--trust", "--force"])])
+async def test_a_mention_gets_only_what_the_options_grant(box, options, grants):
+    calls = program(box, "cursor-agent", CLI)
+    context = standalone_context(box.project, box.root, options=options, auto_approve=True)
+    async with driven(Cursor, context) as cw:
+        await cw.mention()
+        await cw.turn()
+
+    given = [[flag for flag in argv if flag in ("--trust", "--force")] for argv, _ in calls()]
+    assert given == [grants, ["--trust", "--force"]]
 
 
 def test_a_cli_that_is_not_signed_in_needs_a_human(box):

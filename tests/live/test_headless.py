@@ -75,7 +75,7 @@ async def test_claude_may_run_the_verify_commands_and_a_refusal_names_the_settin
         denied = (await cw.turn()).denied
 
     assert (box.project / "checked").exists() and not (box.project / "other").exists()
-    assert other in denied and '"Bash(python3 *)" to agent.options.allowed_tools' in denied
+    assert other in denied and '"Bash(python3 other.py *)"' in denied and "agent.options.allowed_tools" in denied
     async with driving(box, "claude", options={"allowed_tools": ["Bash(python3 *)"], "model": "opus"}) as cw:
         assert not (await cw.turn()).denied
     assert (box.project / "other").exists()

@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, api_error, converse, open_agent
+from tests.live.driving import BOTH, api_error, codex_config, converse, open_agent
 from tests.rooms.lab import open_store, seat_status, serve
+from tests.servers.owners import ASK_BEFORE_RM, OpencodeServer
 
 pytestmark = pytest.mark.programs("tmux")
 HELLO = {"first_prompt": "Remember the word walnut.", "answer": "Noted."}
@@ -82,6 +83,36 @@ def test_with_two_conversations_open_it_asks_and_then_shows_the_panel(box, alice
     until(lambda: builder.said() == ["Chosen."])
     terminals[0].until("Chosen.")
     assert "Chosen." not in terminals[1].screen()
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_a_mention_adds_no_rights_when_it_is_sent_again_either(box, alice, builder, name):
+    box.real_agent(name, [api_error(500, "api_error", "Oops"), {"run": "touch made"}, {"say": "I may not."}])
+    if name == "codex":
+        codex_config(box).write_text('sandbox_mode = "read-only"\n' + codex_config(box).read_text())
+    box.settings(guard={"backoff": "10ms", "auto_approve": True})
+    listener = serve(box, "--allow", alice.id)
+    alice.say("@builder make a file")
+
+    assert until(builder.said, explain=listener.output) == ["I may not."]
+    assert not (box.project / "made").exists()
+
+
+@pytest.mark.programs("opencode")
+def test_auto_approve_grants_a_mention_nothing_on_the_server_that_also_takes_whips(box, alice, builder):
+    box.env["OPENCODE_PERMISSION"] = ASK_BEFORE_RM
+    first, second = box.write("first", ""), box.write("second", "")
+    box.real_agent("opencode", [{"run": "rm first"}, {"say": "Removed."}, {"run": "rm second"}])
+    owner = OpencodeServer(box)
+    box.settings(agent={"adapter": "opencode", "session": owner.session}, guard={"auto_approve": True})
+    serve(box, "--allow", alice.id, "--session", owner.session)
+
+    box.cw("whip", "Remove the first.", expect=0)
+    until(lambda: "Removed." in owner.transcript())
+    alice.say("@builder remove the second")
+
+    box.until_state("awaiting-approval")
+    assert (first.exists(), second.exists()) == (False, True)
 
 
 def test_a_failed_login_blocks(box, alice, builder):

@@ -69,7 +69,7 @@ async def test_a_turn_whose_process_dies_has_failed_and_its_conversation_can_be_
             Fault.ACCOUNT,
             None,
         ),
-        ({"statusCode": 400, "message": "429: rate limit, 5-hour limit"}, State.ERROR, Fault.FAILED, None),
+        ({"statusCode": 400, "message": "429: rate limit, 5-hour limit"}, State.ERROR, Fault.REJECTED, None),
     ],
 )
 async def test_a_failure_is_classed_by_its_fields_and_never_by_its_words(box, error, state, fault, wait):

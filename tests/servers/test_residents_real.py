@@ -28,7 +28,7 @@ async def test_acp_refuses_then_resumes_and_approves_then_cancels(box, preset):
     remove = {"run": "rm kept.txt", "args": LEAVE_SANDBOX if preset == "dsh" else {}}
     # opencode ends a turn at a refusal, and DSH lets the model go on.
     refused = [remove, {"say": "Refused."}] if preset == "dsh" else [remove]
-    model = box.real_agent(preset, [*refused, BAD_KEY, remove, {"say": "Removed."}, usage_limit(3600), SLOW])
+    model = box.real_agent(preset, [*refused, BAD_KEY, *refused, remove, {"say": "Removed."}, usage_limit(3600), SLOW])
     async with driving(Acp, box, options=options, memory=memory) as cw:
         first = await cw.turn("Tidy up")
         assert first.state is State.IDLE and kept.exists()
@@ -38,9 +38,10 @@ async def test_acp_refuses_then_resumes_and_approves_then_cancels(box, preset):
     await eventually(lambda: not box.processes())
 
     async with driving(Acp, box, options=options, memory=memory, auto_approve=True) as cw:
+        assert "For a mention" in (await cw.mention("Tidy up for me")).denied and kept.exists()
         second = await cw.turn("Tidy up now")
         assert (second.answer, second.denied, kept.exists()) == ("Removed.", "", False)
-        assert (second.usage.meter, second.usage.input_tokens) == (session, 1000 * (len(refused) + 2))
+        assert (second.usage.meter, second.usage.input_tokens) == (session, 1000 * (2 * len(refused) + 2))
 
         limited = await cw.turn("Go on")
         assert (limited.state, limited.resumes_itself) == (State.LIMITED, preset == "opencode")

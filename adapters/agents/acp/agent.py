@@ -19,7 +19,7 @@ from adapters.agents.opencode.messages import retrying
 from adapters.agents.peer import Peer
 from adapters.agents.programs import ask_version, find_program
 from adapters.agents.resident import NotResumed, Program, Resident, reading
-from adapters.text import one_line
+from adapters.agents.texts import whole_line
 
 if TYPE_CHECKING:
     from acp.core import ClientSideConnection
@@ -43,9 +43,17 @@ class Acp(Resident):
         self._preset = options.preset or ("dsh" if options.dsh_checkout else None)
         has_store = self._preset in ("opencode", "dsh") and not options.dsh_checkout
         reader = registry.load(self._preset) if self._preset and has_store else None
-        super().__init__(context, reader(reading(context, {"env": options.env}, self._cwd)) if reader else None)
+        super().__init__(context, reader(reading(context, {"env": self._own_env()}, self._cwd)) if reader else None)
         self._connection: ClientSideConnection | None = None
         self._listener: Listener | None = None
+
+    @property
+    def rights(self) -> str:
+        mode = self._options.permission_mode
+        given = [f"the mode {mode}"] if mode else []
+        if self.context.auto_approve:
+            given.append("its permission requests are granted (guard.auto_approve)")
+        return "; ".join(given)
 
     async def probe(self) -> Availability:
         try:
@@ -56,8 +64,12 @@ class Acp(Resident):
             return Availability(True, channels=self.channels)
         return await ask_version([program.argv[0], "--version"], program.env, self.channels)
 
+    def _own_env(self) -> dict[str, str]:
+        mode = self._options.permission_mode if self._preset == "dsh" else None
+        return self._options.env | ({"DSH_PERMISSION_MODE": mode} if mode else {})
+
     def _program(self) -> Program:
-        options, env = self._options, dict(self._options.env)
+        options, env = self._options, self._own_env()
         argv = options.command or (DSH_CHECKOUT if options.dsh_checkout else PRESETS.get(self._preset or ""))
         if not argv:
             raise Unavailable(f"acp needs an agent. Set agent.options.preset ({', '.join(PRESETS)}), or .command.")
@@ -65,7 +77,6 @@ class Acp(Resident):
             env |= with_plugin(env)
         if self._preset == "dsh":
             env = Install(Installation(env=env), self.context.project).env
-            env |= {"DSH_PERMISSION_MODE": options.permission_mode} if options.permission_mode else {}
         cwd = _folder(self.context, options.launch_cwd or options.dsh_checkout)
         for folder in (cwd, self._cwd):
             if not folder.is_dir():
@@ -79,7 +90,7 @@ class Acp(Resident):
 
         from adapters.agents.acp.client import Listener
 
-        self._listener = Listener(self._heard, approve=self.context.auto_approve)
+        self._listener = Listener(self._heard)
         # The package's type asks for file and terminal methods too, which cw does not offer.
         self._connection = connection = connect_to_agent(cast(Any, self._listener), peer)
         hello = await connection.initialize(protocol_version=PROTOCOL_VERSION)
@@ -112,7 +123,7 @@ class Acp(Resident):
 
         connection, listener = self._connection, self._listener
         assert connection and listener and self.session
-        listener.begin(self.session)
+        listener.begin(self.session, auto_approve=self.context.auto_approve, is_mention=dispatch.is_mention)
         try:
             whip = TextContentBlock(type="text", text=dispatch.text)
             reply = await connection.prompt(session_id=self.session, prompt=[whip])
@@ -159,4 +170,4 @@ def _folder(context: Context, name: str | None) -> Path:
 
 
 def _failed(detail: str, fault: Fault = Fault.FAILED) -> Observation:
-    return Observation(State.ERROR, fault=fault, detail=one_line(detail, 300))
+    return Observation(State.ERROR, fault=fault, detail=whole_line(detail))

@@ -7,15 +7,18 @@ from typing import Any
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse, ToolCallUpdate
 
+from adapters.agents.texts import whole_line, with_line
 from adapters.agents.transcript import TEXT_LIMIT
-from adapters.text import one_line
 
 _KEPT_TITLES = 50
+_FOR_A_MENTION = "For a mention, allow it in the agent's own settings or with agent.options.permission_mode."
 
 
 class Listener:
-    def __init__(self, heard: Callable[[str], None], *, approve: bool) -> None:
-        self._heard, self._approve = heard, approve
+    def __init__(self, heard: Callable[[str], None]) -> None:
+        self._heard = heard
+        self._approve = False
+        self._remedy = ""
         self.session: str | None = None
         """Set during a turn. Other updates are a replay of history, or news that no whip asked for."""
         self.answer = self.denied = ""
@@ -25,8 +28,10 @@ class Listener:
         self._after_tool = False
         self._titles: dict[str, str] = {}
 
-    def begin(self, session: str) -> None:
+    def begin(self, session: str, *, auto_approve: bool, is_mention: bool) -> None:
         self.session, self.answer, self.denied = session, "", ""
+        self._approve = auto_approve and not is_mention
+        self._remedy = _FOR_A_MENTION if is_mention else "Set guard.auto_approve = true to allow it."
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
         if session_id != self.session:
@@ -58,10 +63,8 @@ class Listener:
         title = _describe(tool_call) or self._titles.get(tool_call.tool_call_id, "a tool")
         granted = self._approve and chosen is not None
         if not granted:
-            remedy = (
-                "It offers no one-time approval." if self._approve else "Set guard.auto_approve = true to allow it."
-            )
-            self.denied = f"The agent was refused {title}. {remedy}"
+            remedy = "It offers no one-time approval." if self._approve else self._remedy
+            self.denied = with_line(self.denied, f"The agent was refused {title}. {remedy}")
         self._heard(f"\n{'approved' if granted else 'refused'}: {title}")
         if chosen is None:
             return RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
@@ -70,4 +73,4 @@ class Listener:
 
 def _describe(call: Any) -> str:
     command = call.raw_input.get("command") if isinstance(call.raw_input, dict) else None
-    return one_line(command if isinstance(command, str) else call.title or "", 120)
+    return whole_line(command if isinstance(command, str) else call.title or "")

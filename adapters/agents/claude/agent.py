@@ -7,6 +7,7 @@ import contextlib
 import json
 import re
 import sys
+import time
 import uuid
 from dataclasses import replace
 from functools import partial
@@ -15,33 +16,36 @@ from typing import Literal
 
 import psutil
 
-from adapters.agents.claude import headless
-from adapters.agents.claude.home import Home, Process, batch_due_in, live_state
+from adapters.agents.claude import headless, permissions
+from adapters.agents.claude.home import FLUSH_SECONDS, Home, Process, batch_due_in, live_state
 from adapters.agents.claude.hooks import HOOKS
-from adapters.agents.claude.transcript import ClaudeTranscript
-from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State
+from adapters.agents.claude.jobs import first_waited_for, listed_jobs, running_jobs, seconds_left
+from adapters.agents.claude.transcript import ClaudeTranscript, SubagentTranscript, owners_permission_mode
+from adapters.agents.contract import Call, Context, Delivery, Dispatch, Observation, Outcome, Session, State, Usage
 from adapters.agents.handover import Send
 from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
 from adapters.agents.transcribed import Moved, Transcribed
-from adapters.agents.transcript import lines_for_people
+from adapters.agents.transcript import Transcript, lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.tables import Duration, Table
 
 INBOX_TIMEOUT = 5.0
+# A headless turn's jobs end with it, so they get longer.
+JOINED_JOB_WAIT, HEADLESS_JOB_WAIT = 120.0, 300.0
 
 
 class ClaudeOptions(Table):
     permission_mode: str = "acceptEdits"
-    """For the turns that cw launches. A conversation that cw joins keeps its own."""
+    """For the turns that cw launches; for a mention's, only if you set it. A joined conversation keeps its own."""
     allowed_tools: list[str] | None = None
-    """Permission rules for those turns, such as `"Bash(git *)"`. Unset, the verify commands are allowed."""
+    """Permission rules for those turns, such as `"Bash(git *)"`. Unset, a whip may run the verify commands."""
     model: str | None = None
     """For the turns that cw launches."""
     new_session: bool = False
     """Begin the run in a new conversation, unless `agent.session` names one."""
-    background_wait: Duration = 120
-    """How long a joined conversation counts as working while only a background command runs."""
+    background_wait: Duration | None = None
+    """How long cw waits for a background command after the answer: unset, 2m if joined and 5m if headless."""
     claude_bin: str = "claude"
     """The program's name or path."""
     env: dict[str, str] = {}
@@ -60,6 +64,14 @@ class Claude(Transcribed):
         self._options = ClaudeOptions.model_validate(dict(context.options))
         super().__init__(context, self._options.env, new_session=self._options.new_session)
         self._home = Home(self._options.env)
+        self._subagents: dict[Path, SubagentTranscript] = {}
+
+    @property
+    def rights(self) -> str:
+        rules = self._options.allowed_tools
+        if rules is None:
+            rules = [*permissions.summary(self.context.verify), "read-only git"]
+        return f"in a headless turn, {', '.join([f'the mode {self._options.permission_mode}', *rules])}"
 
     @staticmethod
     def readable(output: str) -> str:
@@ -80,6 +92,35 @@ class Claude(Transcribed):
     def _transcript_path(self, session: str) -> Path | None:
         return self._home.transcript(session)
 
+    def _subagents_usage(self, transcript: Transcript) -> list[Usage | None]:
+        paths = transcript.path.with_suffix("").glob("subagents/**/agent-*.jsonl")
+        known = self._subagents
+        self._subagents = {path: known.get(path) or SubagentTranscript(path, transcript.since) for path in paths}
+        return [subagent.usage() for subagent in self._subagents.values()]
+
+    def _job_wait(self, default: float) -> float:
+        return default if self._options.background_wait is None else self._options.background_wait
+
+    def _at_hook(self, look: Look, recorded: Observation, call: Call) -> Look:
+        """The hook is also called while background jobs run, and Claude Code then goes on when one of them ends."""
+        stopped = super()._at_hook(look, recorded, call)
+        jobs = running_jobs(call)
+        since = first_waited_for(jobs, call, self.context.memory)
+        names = listed_jobs(job.name for job in jobs)
+        has_news = isinstance(self._transcript, ClaudeTranscript) and self._transcript.has_news_of_a_job
+        left = seconds_left(since.values(), self._job_wait(JOINED_JOB_WAIT))
+        if has_news or any(job.ends_by_itself for job in jobs):
+            self._hook.release(call)
+            left = 0
+        elif left <= 0:
+            is_new = call.at in since.values()
+            notice = f"cw stopped waiting for {names}, which Claude Code still runs in the background."
+            return replace(stopped, observation=replace(stopped.observation, notice=notice if is_new else ""))
+        # Otherwise the hook is kept waiting: should the job never end, it may be the only way in.
+        detail = f"in the background: {names}" if jobs else ""
+        working = replace(stopped.observation, state=State.WORKING, detail=detail, look_again=left or None)
+        return replace(stopped, observation=working, ways={})
+
     async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
         holders = [process for process in self._home.processes() if process.session == self.session]
         if not holders:
@@ -90,10 +131,14 @@ class Claude(Transcribed):
             self.context.memory["window"] = process.pid
         transcript = self._transcript if isinstance(self._transcript, ClaudeTranscript) else None
         pending = transcript.pending_call if transcript else ""
-        observation = live_state(recorded, process, pending, self._options.background_wait)
+        observation = live_state(recorded, process, pending, self._job_wait(JOINED_JOB_WAIT))
         due_in = batch_due_in(process, transcript.recorded_at if transcript else 0)
         if due_in and observation.state is State.IDLE:
             observation = replace(observation, state=State.UNKNOWN, detail="its records are due", look_again=due_in)
+        if transcript and transcript.has_news_of_a_job and observation.state is State.IDLE:
+            starts_in = transcript.recorded_at + FLUSH_SECONDS - time.time()
+            if starts_in > 0:
+                observation = replace(observation, state=State.WORKING, look_again=starts_in)
         if dispatch and transcript and not recorded.seen and observation.state is not State.IDLE:
             observation = replace(observation, queued=transcript.has_queued(dispatch))
         ways: dict[str, Send] = {}
@@ -124,7 +169,7 @@ class Claude(Transcribed):
             started_with += " ".join(psutil.Process(process.pid).cmdline())
         return "bypassPermissions" not in started_with and "--dangerously-skip-permissions" not in started_with
 
-    def _launch(self, dispatch: Dispatch) -> Launch:
+    async def _launch(self, dispatch: Dispatch) -> Launch:
         options = self._options
         argv = [self._program(), "-p", "--output-format=stream-json", "--verbose"]
         if self.session is None:
@@ -133,13 +178,31 @@ class Claude(Transcribed):
         # One that has had a transcript is resumed even without it, so that its loss is noticed and handed over.
         begun = transcript or self.context.memory.get("reading", {}).get("begun")
         argv += [f"--{'resume' if begun else 'session-id'}={self.session}"]
-        argv += [f"--permission-mode={options.permission_mode}"]
+        argv += await asyncio.to_thread(self._grants, dispatch, transcript)
         argv += [f"--model={options.model}"] if options.model else []
-        rules = headless.rules_for(self.context.verify) if options.allowed_tools is None else options.allowed_tools
-        # As settings, because --allowedTools splits a rule at commas and spaces.
-        argv += ["--settings", json.dumps({"permissions": {"allow": rules}})] if rules else []
         self.context.memory["totals"] = list(headless.totals_so_far(transcript))
-        return Launch(argv, dispatch.text, options.env, last_events=["result"])
+        return Launch(
+            argv,
+            dispatch.text,
+            options.env,
+            last_events=["result"],
+            jobs_event="background_tasks_changed",
+            job_wait=self._job_wait(HEADLESS_JOB_WAIT),
+            resume_event="init",
+        )
+
+    def _grants(self, dispatch: Dispatch, transcript: Path | None) -> list[str]:
+        """A resumed conversation remembers none of these, so without them the owner's settings decide."""
+        options, flags = self._options, []
+        if not dispatch.is_mention or "permission_mode" in options.model_fields_set:
+            flags.append(f"--permission-mode={options.permission_mode}")
+        elif transcript and owners_permission_mode(transcript) == "plan":
+            flags.append("--permission-mode=plan")
+        settings = {"permissions": {"allow": options.allowed_tools}} if options.allowed_tools else {}
+        if options.allowed_tools is None and not dispatch.is_mention:
+            settings = permissions.default_settings(self.context.verify, self.context.cwd)
+        # As settings, because --allowedTools splits a rule at commas and spaces.
+        return [*flags, "--settings", json.dumps(settings)] if settings else flags
 
     async def _while_running(self, turn: Turn) -> None:
         # Claude Code lets its owner open a conversation that a turn is writing to. Once they use it, it is theirs.
@@ -150,7 +213,8 @@ class Claude(Transcribed):
 
     async def _after_exit(self, turn: Turn, dispatch: Dispatch) -> Observation:
         transcript = self._transcript_path(str(self.session))
-        return headless.outcome(turn, self.context.memory.get("totals", (0, 0, 0, 0)), transcript)
+        before = self.context.memory.get("totals", (0, 0, 0, 0))
+        return headless.outcome(turn, before, transcript, has_own_rules=self._options.allowed_tools is not None)
 
 
 async def _post(process: Process, dispatch: Dispatch) -> Delivery:

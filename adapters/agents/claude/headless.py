@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from adapters.agents import loose
+from adapters.agents.claude.jobs import listed_jobs
+from adapters.agents.claude.permissions import refusal
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Fault, Observation, State, Usage
 from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.texts import with_line
 from adapters.agents.transcript import TEXT_LIMIT, failed_turn, text_of
 from adapters.agents.turns import Turn
 from adapters.tail import backwards
 from adapters.text import one_line
 
 Totals = tuple[int, int, int, float]
-
-
-def rules_for(commands: Sequence[str]) -> list[str]:
-    """Permission rules for these commands, also with further arguments."""
-    escaped = [re.sub(r"([\\()])", r"\\\1", command.strip()) for command in commands]
-    return [rule for command in escaped for rule in (f"Bash({command})", f"Bash({command} *)")]
 
 
 def totals_so_far(transcript: Path | None) -> Totals:
@@ -35,27 +31,33 @@ def totals_so_far(transcript: Path | None) -> Totals:
     return 0, 0, 0, 0.0
 
 
-def outcome(turn: Turn, before: Sequence[float], transcript: Path | None) -> Observation:
+def outcome(turn: Turn, before: Sequence[float], transcript: Path | None, *, has_own_rules: bool) -> Observation:
     result: Json = {}
     limit: Json | None = None
-    error, answer = None, ""
+    error, answer, denied = None, "", ""
     for event in turn.events():
         with contextlib.suppress(*MISSHAPEN):
             if event["type"] == "result":
                 result = event
+                for denial in loose.tables(event, "permission_denials"):
+                    denied = with_line(denied, refusal(denial, has_own_rules=has_own_rules))
+            elif event.get("subtype") == "init":  # a background job has ended, and Claude Code goes on
+                result = {}
             elif event["type"] == "rate_limit_event":
                 limit = event["rate_limit_info"]
             elif event["type"] == "assistant" and not event.get("parent_tool_use_id"):
                 error = api_error(event, limit) if is_api_error(event) else None
                 answer = answer if error else text_of(event["message"]["content"]) or answer
-    if result and not result.get("is_error"):
+    # In plan mode and auto mode, an action that could not be checked marks a finished turn as an error.
+    only_refused = denied and not error and result.get("terminal_reason") == "completed"
+    if result and (only_refused or not result.get("is_error")):
         ending, answer = Observation(State.IDLE), loose.text(result, "result") or answer
     elif result.get("startup_failure_reason") == "resume_target_not_found" or "No conversation found" in turn.stderr:
         ending = Observation(State.ERROR, fault=Fault.SESSION_LOST, detail="Claude Code has lost the conversation")
     else:
         ending = error or failed_turn(turn, loose.text(result, "result"))
     usage = _usage(turn, result, before, transcript)
-    return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=_denied(result))
+    return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=denied, notice=_ended_jobs(turn))
 
 
 def describe(event: Json) -> Iterator[str]:
@@ -63,7 +65,9 @@ def describe(event: Json) -> Iterator[str]:
     match event:
         case {"type": "assistant"}:
             yield from filter(None, [text_of(event["message"]["content"])])
-            yield from (f"▸ {describe_call(call['name'], call['input'])}" for call in blocks(event, "tool_use"))
+            yield from (
+                f"▸ {one_line(describe_call(call['name'], call['input']))}" for call in blocks(event, "tool_use")
+            )
         case {"type": "user"}:
             for result in blocks(event, "tool_result"):
                 if text := one_line(text_of(result.get("content"))[:1000]):
@@ -88,6 +92,8 @@ def _usage(turn: Turn, result: Json, before: Sequence[float], transcript: Path |
         # A turn that is told to end prints no result, but still writes its totals down. One that is killed does not.
         if (totals := totals_so_far(transcript))[2] <= before[2]:
             return _tokens_alone(turn)
+    if turn.jobs:  # a subagent that cw ended went on spending after the result
+        totals = max(totals, totals_so_far(transcript), key=lambda each: each[2])
     if totals[2] < before[2]:  # it did not carry the earlier totals over
         before = (0, 0, 0, 0)
     fresh, cached, output, cost = (max(0, now - then) for now, then in zip(totals, before, strict=True))
@@ -103,14 +109,17 @@ def _tokens_alone(turn: Turn) -> Usage | None:
     return Usage(turn.id, fresh, cached, output) if fresh or cached or output else None
 
 
-def _denied(result: Json) -> str:
-    with contextlib.suppress(*MISSHAPEN):
-        denials = result["permission_denials"]
-        calls = list(dict.fromkeys(describe_call(denial["tool_name"], denial["tool_input"]) for denial in denials))
-        tool, arguments = denials[0]["tool_name"], denials[0]["tool_input"]
-        rule = f"Bash({arguments['command'].split()[0]} *)" if tool == "Bash" else tool
-        return (
-            f"Claude Code was refused {', '.join(calls[:3])}. "
-            f'To allow it, add a rule such as "{one_line(rule, 60)}" to agent.options.allowed_tools.'
-        )
-    return ""
+def _ended_jobs(turn: Turn) -> str:
+    if not turn.jobs:
+        return ""
+    commands: dict[str, str] = {}
+    by_job = {}
+    for event in turn.events():
+        with contextlib.suppress(*MISSHAPEN):
+            if event["type"] == "assistant":
+                commands |= {call["id"]: loose.text(call, "input", "command") for call in blocks(event, "tool_use")}
+            elif event.get("subtype") == "task_started":
+                by_job[event["task_id"]] = commands[event["tool_use_id"]]
+    names = [by_job.get(job.get("task_id")) or loose.text(job, "description") for job in turn.jobs]
+    remedy = " To wait longer, raise agent.options.background_wait." if turn.ended_by == "lingering" else ""
+    return f"cw ended what Claude Code still ran in the background: {listed_jobs(names)}.{remedy}"

@@ -7,9 +7,10 @@ from typing import Any
 
 from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.failures import fault_of_status
 from adapters.agents.loose import Json
+from adapters.agents.texts import whole_line
 from adapters.agents.transcript import text_of
-from adapters.text import one_line
 
 _FAULTS = {
     "authentication_failed": Fault.ACCOUNT,
@@ -34,10 +35,19 @@ def api_error(record: Json, limit: Json | None = None) -> Observation:
     limit = record.get("quotaLimits") or details.get("rate_limit_info") or limit or {}
     reached = "usage_limit_reached" in (record.get("apiError"), record.get("api_error"))
     if reached or (record.get("error") == "rate_limit" and limit.get("status") == "rejected"):
-        return Observation(State.LIMITED, until=float(limit.get("resetsAt") or 0) or None, detail=one_line(text))
+        return Observation(State.LIMITED, until=float(limit.get("resetsAt") or 0) or None, detail=whole_line(text))
     full = "context_full" in details or text.startswith("Prompt is too long")
-    fault = Fault.CONTEXT_FULL if full else _FAULTS.get(loose.text(record, "error"), Fault.FAILED)
-    return Observation(State.ERROR, fault=fault, detail=one_line(text))
+    fault = Fault.CONTEXT_FULL if full else _fault(record, text)
+    return Observation(State.ERROR, fault=fault, detail=whole_line(text))
+
+
+def _fault(record: Json, text: str) -> Fault:
+    by_name = _FAULTS.get(loose.text(record, "error"), Fault.FAILED)
+    if by_name is Fault.ACCOUNT:
+        return by_name
+    status = loose.number(record, "apiErrorStatus") or loose.number(record, "api_error_status")
+    code = loose.text(record, "apiErrorType") or loose.text(record, "api_error_type")
+    return fault_of_status(status, f"{code} {text}") or by_name
 
 
 def blocks(record: Json, kind: str) -> list[Json]:
@@ -54,7 +64,7 @@ def tokens_in(usage: Json) -> tuple[int, int, int]:
 def describe_call(tool: str, arguments: Any) -> str:
     match arguments:
         case {"questions": [*questions]}:
-            return one_line(" ".join(question["question"] for question in questions))
+            return whole_line(" ".join(question["question"] for question in questions))
         case {"command": str(subject)} | {"file_path": str(subject)} | {"url": str(subject)}:
-            return one_line(f"{tool}({subject})")
-    return one_line(f"{tool}({json.dumps(arguments, ensure_ascii=False)})" if arguments else tool)
+            return whole_line(f"{tool}({subject})")
+    return whole_line(f"{tool}({json.dumps(arguments, ensure_ascii=False)})" if arguments else tool)

@@ -12,13 +12,14 @@ from adapters.agents.claude.records import api_error, blocks, describe_call, is_
 from adapters.agents.contract import Dispatch, Observation, State, Usage
 from adapters.agents.loose import MISSHAPEN, Json
 from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
-from adapters.tail import start_of_last
+from adapters.tail import Tail, backwards, start_of_last
 
 HEADLESS = "sdk-cli"
 """The `entrypoint` of `claude -p`."""
 
 _WANTED = re.compile(rb'"type": ?"(?:user|assistant|system|queue-operation|queued_command|permission-mode)"')
 _INTERRUPTION = "[Request interrupted by user"
+_JOB_NEWS = "<task-notification>"
 _HOOK_FEEDBACK = "Stop hook feedback:"
 _LOCAL_COMMAND = ("<command-", "<local-command-", "<bash-")
 
@@ -47,8 +48,9 @@ class ClaudeTranscript(Transcript):
         self._message: object = None
         self._calls: dict[str, str] = {}
         self._queue: list[str] = []
-        self._counted: tuple[object, tuple[int, int, int]] = None, (0, 0, 0)
-        self._tokens = (0, 0, 0)
+        self._tokens = _Tokens(self.since)
+        self._launched: set[str] = set()
+        """The calls of this turn, any of which may have left a background job."""
 
     @classmethod
     def start(cls, path: Path) -> int:
@@ -61,7 +63,13 @@ class ClaudeTranscript(Transcript):
     @property
     def last_turn(self) -> Observation:
         # An open Claude Code writes down its cost only when it exits, so these are tokens alone.
-        return replace(self._now, usage=Usage(self.path.stem, *self._tokens)) if any(self._tokens) else self._now
+        usage = self._tokens.usage(self.meter)
+        return replace(self._now, usage=usage) if usage else self._now
+
+    @property
+    def has_news_of_a_job(self) -> bool:
+        """A background job has ended, and Claude Code takes that up as soon as it has stopped."""
+        return _JOB_NEWS in self._queue
 
     @property
     def pending_call(self) -> str:
@@ -85,7 +93,9 @@ class ClaudeTranscript(Transcript):
                 if self._now.state is State.LIMITED:
                     self._now = replace(self._now, resumes_itself="continue automatically" in text)
             case {"type": "queue-operation", "operation": "enqueue"}:
-                self._queue = [*self._queue[-99:], " ".join(tags_in(text_of(record.get("content"))))]
+                content = text_of(record.get("content"))
+                entry = _JOB_NEWS if content.startswith(_JOB_NEWS) else " ".join(tags_in(content))
+                self._queue = [*self._queue[-99:], entry]
             case {"type": "queue-operation", "operation": operation}:
                 del self._queue[: None if operation == "popAll" else 1]
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
@@ -94,7 +104,11 @@ class ClaudeTranscript(Transcript):
 
     def _take_user(self, record: Json) -> None:
         if (prompt := prompt_of(record)) is not None:
-            self._note_prompt(prompt)
+            if prompt.startswith(_JOB_NEWS) and any(call in prompt for call in self._launched):
+                prompt = self._now.last_user_message  # it goes on with the work that this prompt began
+            else:
+                self._note_prompt(prompt)
+                self._launched.clear()
             self._now = Observation(State.WORKING, turn=str(record["uuid"]), last_user_message=prompt[:TEXT_LIMIT])
             self._calls.clear()
         elif text_of(record["message"]["content"]).startswith(_INTERRUPTION):
@@ -120,13 +134,46 @@ class ClaudeTranscript(Transcript):
             last_user_message=now.last_user_message,
         )
         self._calls |= {call["id"]: describe_call(call["name"], call["input"]) for call in blocks(record, "tool_use")}
-        # A headless turn reports its own usage.
-        if record.get("entrypoint") != HEADLESS and epoch(record["timestamp"]) >= self._since:
-            self._count(message.get("id"), message["usage"])
+        self._launched.update(self._calls)
+        self._tokens.take(record)
 
-    def _count(self, message: object, usage: Json) -> None:
-        """Each record of a message repeats that message's usage."""
-        new = tokens_in(usage)
+
+class SubagentTranscript:
+    """`<id>/subagents/agent-*.jsonl`, of which only the tokens matter."""
+
+    def __init__(self, path: Path, since: float) -> None:
+        self._tail = Tail(path, wanted=lambda line: b'"usage"' in line)
+        self._tokens = _Tokens(since)
+
+    def usage(self) -> Usage | None:
+        for record in self._tail.read():
+            with contextlib.suppress(*MISSHAPEN):
+                self._tokens.take(record)
+        return self._tokens.usage(self._tail.path.stem)
+
+
+class _Tokens:
+    def __init__(self, since: float) -> None:
+        self._since = since
+        self._counted: tuple[object, tuple[int, int, int]] = None, (0, 0, 0)
+        self._totals = (0, 0, 0)
+
+    def usage(self, meter: str) -> Usage | None:
+        return Usage(meter, *self._totals) if any(self._totals) else None
+
+    def take(self, record: Json) -> None:
+        """Each record of a message repeats that message's usage. A headless turn reports its own."""
+        if record.get("entrypoint") == HEADLESS or epoch(record["timestamp"]) < self._since:
+            return
+        message, new = record["message"].get("id"), tokens_in(record["message"]["usage"])
         old = self._counted[1] if self._counted[0] == message else (0, 0, 0)
-        fresh, cached, output = (total + a - b for total, a, b in zip(self._tokens, new, old, strict=True))
-        self._tokens, self._counted = (fresh, cached, output), (message, new)
+        fresh, cached, output = (total + a - b for total, a, b in zip(self._totals, new, old, strict=True))
+        self._totals, self._counted = (fresh, cached, output), (message, new)
+
+
+def owners_permission_mode(path: Path) -> str:
+    """The mode in which its owner last used the conversation."""
+    for _, record in backwards(path, lambda line: b'"permissionMode"' in line):
+        if record.get("type") == "user" and record.get("entrypoint") != HEADLESS and "permissionMode" in record:
+            return loose.text(record, "permissionMode")
+    return ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import json
 import re
@@ -11,22 +12,34 @@ from pathlib import Path
 from typing import Literal
 
 from adapters.agents.codex import headless
+from adapters.agents.codex.caches import caches_for
 from adapters.agents.codex.daemon import Daemon
 from adapters.agents.codex.home import Home, role_of, state_at
 from adapters.agents.codex.hooks import HOOKS
-from adapters.agents.codex.rollout import PendingCall, Rollout
+from adapters.agents.codex.rollout import PendingCall, Refusal, Rollout, last_usage, owner_left_it_read_only
+from adapters.agents.codex.settings import owners_sandbox, owners_writable_roots, read_settings
 from adapters.agents.codex.window import Window
-from adapters.agents.contract import Context, Delivery, Dispatch, Observation, Outcome, Session, State, Unavailable
+from adapters.agents.contract import (
+    Context,
+    Delivery,
+    Dispatch,
+    Observation,
+    Outcome,
+    Session,
+    State,
+    Unavailable,
+    Usage,
+)
 from adapters.agents.handover import Send
 from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
+from adapters.agents.texts import whole_line
 from adapters.agents.transcribed import Moved, Transcribed
-from adapters.agents.transcript import lines_for_people
-from adapters.agents.turns import Launch, Turn
+from adapters.agents.transcript import Transcript, lines_for_people
+from adapters.agents.turns import Launch, Turn, turn_environment
 from adapters.channels.tmux import TmuxError, pane_of
 from adapters.process.commands import run
 from adapters.tables import Table
-from adapters.text import one_line
 
 QUEUE_TIMEOUT = 30.0
 # A dialog, and a new conversation's first records, come with no event that cw could watch.
@@ -35,7 +48,7 @@ LOOK_SECONDS = 1.0
 
 class CodexOptions(Table):
     sandbox: Literal["read-only", "workspace-write", "danger-full-access"] = "workspace-write"
-    """For the turns that cw launches. A conversation that cw joins keeps its own."""
+    """For the turns that cw launches; for a mention's, only if you set it. A joined conversation keeps its own."""
     approval_policy: str | None = None
     """For those turns. Codex saves it in the conversation; unset, it refuses whatever needs approval."""
     model: str | None = None
@@ -62,6 +75,14 @@ class Codex(Transcribed):
         self._home = Home(self._options.env)
         self._daemon = Daemon(self._home.daemon_socket)
         self._window = Window(context, self._home, self._daemon)
+
+    @property
+    def rights(self) -> str:
+        caches = ", ".join(map(str, self._caches()))
+        policy = self._options.approval_policy
+        given = f"in a headless turn, the {self._options.sandbox} sandbox"
+        given += f", which may also write {caches}" if caches else ""
+        return given + (f", and the approval policy {policy}" if policy else "")
 
     @staticmethod
     def readable(output: str) -> str:
@@ -91,6 +112,9 @@ class Codex(Transcribed):
 
     def _transcript_path(self, session: str) -> Path | None:
         return self._home.rollout(session)
+
+    def _subagents_usage(self, transcript: Transcript) -> list[Usage | None]:
+        return [last_usage(rollout) for rollout in self._home.subagent_rollouts(transcript.meter)]
 
     async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
         thread, rollout = str(self.session), self._rollout
@@ -144,7 +168,7 @@ class Codex(Transcribed):
         # One that timed out may have stored the message first, and another channel would then double it.
         if result.ok or result.exit_code is None:
             return Delivery(Outcome.ACCEPTED)
-        return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {one_line(result.stderr, 120)}")
+        return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {whole_line(result.stderr)}")
 
     async def _moved_on(self) -> Moved | None:
         # No conversation can be left in mid-turn, whereas a subagent's new thread looks like any other at first.
@@ -157,10 +181,10 @@ class Codex(Transcribed):
     def _terminals(self, holder: int) -> list[int]:
         return self._window.terminals(holder)
 
-    def _launch(self, dispatch: Dispatch) -> Launch:
+    async def _launch(self, dispatch: Dispatch) -> Launch:
         options, text = self._options, dispatch.text
         argv = [self._program(), "exec", "--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]
-        argv += [f"--sandbox={options.sandbox}"]
+        argv += await self._mention_sandbox() if dispatch.is_mention else self._whip_sandbox()
         argv += [f"--model={options.model}"] if options.model else []
         argv += ["-c", f"approval_policy={json.dumps(options.approval_policy)}"] if options.approval_policy else []
         if self.session and not self.context.memory.get("reading", {}).get("begun"):
@@ -175,6 +199,32 @@ class Codex(Transcribed):
             argv += ["resume", self.session]
         return Launch([*argv, "-"], text, options.env, last_events=["turn.completed", "turn.failed"])
 
+    def _caches(self) -> list[Path]:
+        if self._options.sandbox != "workspace-write":
+            return []
+        return caches_for(self.context.verify, self.context.cwd, turn_environment(self.context, self._options.env))
+
+    def _whip_sandbox(self) -> list[str]:
+        flags = [f"--sandbox={self._options.sandbox}"]
+        for cache in self._caches():
+            # Every command fails in a sandbox that has a writable folder which does not exist.
+            with contextlib.suppress(OSError):
+                cache.mkdir(parents=True, exist_ok=True)
+                flags.append(f"--add-dir={cache}")
+        return flags
+
+    async def _mention_sandbox(self) -> list[str]:
+        cwd, rollout = self.context.cwd, self._rollout
+        settings = await read_settings(self._program(), cwd, turn_environment(self.context, self._options.env))
+        was_read_only = await asyncio.to_thread(owner_left_it_read_only, rollout.path) if rollout else False
+        if "sandbox" in self._options.model_fields_set:
+            sandbox = f"--sandbox={self._options.sandbox}"
+        elif was_read_only:
+            sandbox = "--sandbox=read-only"
+        else:
+            sandbox = await owners_sandbox(settings, cwd)
+        return [sandbox, owners_writable_roots(settings)]
+
     async def _while_running(self, turn: Turn) -> None:
         # Only once for a turn: its thread may since have been replaced.
         if self.context.memory.get("named_by") != turn.id and (thread := headless.thread_started(turn)):
@@ -187,8 +237,18 @@ class Codex(Transcribed):
         recorded = await self._read_transcript()
         rollout = self._rollout if self._rollout and self._rollout.shows(dispatch) else None
         ending = headless.outcome(turn, self.session or "", replace(recorded, seen=bool(rollout)))
-        if not (rollout and rollout.refused):
+        if not rollout or rollout.sandbox == "danger-full-access":
             return ending
-        wider = "workspace-write" if self._options.sandbox == "read-only" else "danger-full-access"
-        denied = f'Codex was refused `{rollout.refused}`. To allow it, set agent.options.sandbox = "{wider}".'
-        return replace(ending, denied="" if self._options.sandbox == wider else denied)
+        refusals = (_explained(refusal, rollout.sandbox, self.context.cwd) for refusal in rollout.refusals)
+        return replace(ending, denied="\n".join(dict.fromkeys(refusals)))
+
+
+def _explained(refusal: Refusal, sandbox: str, cwd: Path) -> str:
+    if sandbox == "read-only":
+        remedy = 'set agent.options.sandbox = "workspace-write"'
+    elif refusal.path and not Path(refusal.path).is_relative_to(cwd):
+        folder = Path(refusal.path).parent
+        remedy = f"""add "{folder}" to sandbox_workspace_write.writable_roots in Codex's config.toml"""
+    else:
+        remedy = 'set agent.options.sandbox = "danger-full-access"'
+    return f"Codex was refused `{refusal.command}`. To allow it, {remedy}."

@@ -28,6 +28,9 @@ GLANCE_BYTES = 1 << 20
 START_SECONDS = 2.0
 
 _THREAD = "SELECT * FROM threads WHERE id = ?"
+_DESCENDANTS = """WITH RECURSIVE family(id) AS (VALUES (?1)
+    UNION SELECT child_thread_id FROM thread_spawn_edges JOIN family ON parent_thread_id = family.id)
+    SELECT rollout_path FROM threads JOIN family USING (id) WHERE id != ?1"""
 
 
 class Opened(NamedTuple):
@@ -66,6 +69,10 @@ class Home:
             if os.path.isfile(row["rollout_path"]):
                 return Path(row["rollout_path"])
         return next(self.folder.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"), None)
+
+    def subagent_rollouts(self, thread: str) -> list[Path]:
+        """Of its subagents, and of theirs."""
+        return [Path(str(row["rollout_path"])) for row in self._rows("state", _DESCENDANTS, [thread])]
 
     def queued(self, thread: str) -> list[str]:
         """The messages that wait for this thread, as JSON."""

@@ -10,18 +10,25 @@ from pathlib import Path
 
 from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State, Usage
+from adapters.agents.failures import fault_of_status
 from adapters.agents.loose import MISSHAPEN, Json
-from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, text_of
-from adapters.tail import start_of_last
-from adapters.text import one_line
+from adapters.agents.texts import whole_line
+from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
+from adapters.tail import backwards, start_of_last
 
 TURN_EDGE = re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"')
 _WANTED = re.compile(
-    TURN_EDGE.pattern + rb'|"type": ?"(?:token_count|UserMessage|AgentMessage|HookPrompt|\w+_call|\w+_call_output)"'
+    TURN_EDGE.pattern
+    + rb'|"type": ?"(?:turn_context|token_count|UserMessage|AgentMessage|HookPrompt|\w+_call|\w+_call_output)"'
 )
 _REFUSAL = re.compile(
-    r"Rejected\(|rejected by user approval|blocked by .{0,20}sandbox|Read-only file system|Operation not permitted"
+    r"Rejected\(|rejected by user approval|blocked by .{0,20}sandbox|[Rr]ead-only file system|Operation not permitted"
 )
+_UNWRITABLE = re.compile(
+    r"""(?m)^(?=.*(?:[Rr]ead-only file system|Operation not permitted)).*?[\s'"`‘](/[^\s'"`’:]+)"""
+)
+_SEARCHED = 4000
+_ERROR_BODY = re.compile(r"^\s*[{\[<]|\bbad request\b|\binvalid.request", re.IGNORECASE)
 _FAULTS = {
     "context_window_exceeded": Fault.CONTEXT_FULL,
     "unauthorized": Fault.ACCOUNT,
@@ -49,10 +56,18 @@ class PendingCall:
     escalated: bool
 
 
+@dataclass(frozen=True)
+class Refusal:
+    command: str
+    path: str
+    """What it could not write, where its output says so."""
+
+
 class Rollout(Transcript):
     def _begin(self) -> None:
         super()._begin()
-        self.refused = ""
+        self.sandbox = ""
+        self.refusals: list[Refusal] = []
         self._now = Observation(State.IDLE)
         self._turn: str | None = None
         self._calls: dict[str, PendingCall] = {}
@@ -81,6 +96,10 @@ class Rollout(Transcript):
         return _WANTED.search(line, 0, 1000)
 
     @property
+    def meter(self) -> str:
+        return thread_of(self.path)
+
+    @property
     def last_turn(self) -> Observation:
         return replace(self._now, usage=self._usage)
 
@@ -90,9 +109,12 @@ class Rollout(Transcript):
 
     def take(self, record: Json) -> None:
         payload = record["payload"]
+        if record.get("type") == "turn_context":
+            self.sandbox = loose.text(payload, "sandbox_policy", "type")
+            return
         kind = payload["type"]
         if kind == "task_started":
-            self._turn, self.refused, self._questions, self._calls = str(payload["turn_id"]), "", [], {}
+            self._turn, self.refusals, self._questions, self._calls = str(payload["turn_id"]), [], [], {}
             self._now = Observation(State.WORKING, turn=self._turn)
         elif kind == "token_count":
             self._take_counts(payload)
@@ -134,7 +156,8 @@ class Rollout(Transcript):
         if call and call.question:
             self._note_prompt(output)
         elif call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
-            self.refused = call.description
+            path = _UNWRITABLE.search(output[-_SEARCHED:])
+            self.refusals = [*self.refusals[-19:], Refusal(call.description, path[1] if path else "")]
 
     def _take_counts(self, payload: Json) -> None:
         if payload.get("info"):
@@ -157,23 +180,46 @@ class Rollout(Transcript):
         )
 
     def _failure(self, error: Json) -> Observation:
-        kind, status, message = "", None, ""
+        kind, status, message = "", 0, ""
         with contextlib.suppress(*MISSHAPEN):
             message, kind = loose.text(error, "message"), error["codex_error_info"]
             if isinstance(kind, dict):
                 ((kind, details),) = kind.items()
                 status = details["http_status_code"]
-        detail = one_line(message)
+        detail = whole_line(message)
         if kind == "usage_limit_exceeded" and self._windows:
             # Of the windows that are used up, the one that resets last; else the fullest.
             _, until = max((min(used, 100), resets_at) for used, resets_at in self._windows)
             return Observation(State.LIMITED, until=until, detail=detail)
-        fault = Fault.ACCOUNT if status in (401, 402, 403) else _FAULTS.get(loose.text(kind), Fault.FAILED)
+        # Codex has no name for a 400, and passes its body on as the message.
+        if kind == "bad_request" or (kind == "other" and _ERROR_BODY.search(message)):
+            status = 400
+        by_name = Fault.ACCOUNT if status == 403 else _FAULTS.get(loose.text(kind), Fault.FAILED)
+        fault = fault_of_status(status, message) or by_name
         return Observation(State.ERROR, fault=fault, detail=detail)
 
 
 def thread_of(rollout: Path) -> str:
     return rollout.stem[-36:]
+
+
+def last_usage(rollout: Path) -> Usage | None:
+    for _, record in backwards(rollout, lambda line: b'"token_count"' in line):
+        with contextlib.suppress(*MISSHAPEN):
+            return usage_of(thread_of(rollout), record["payload"]["info"]["total_token_usage"])
+    return None
+
+
+def owner_left_it_read_only(rollout: Path) -> bool:
+    """Whether the last turn that its owner began had that sandbox."""
+    is_owners = False
+    for _, record in backwards(rollout, lambda line: b'"UserMessage"' in line or b'"turn_context"' in line):
+        match record:
+            case {"payload": {"item": {"type": "UserMessage", "content": content}}}:
+                is_owners = not tags_in(text_of(content))
+            case {"type": "turn_context"} if is_owners:
+                return loose.text(record, "payload", "sandbox_policy", "type") == "read-only"
+    return False
 
 
 def usage_of(thread: str, totals: Json) -> Usage:
@@ -183,13 +229,13 @@ def usage_of(thread: str, totals: Json) -> Usage:
 
 def _pending(call: Json, at: float) -> PendingCall:
     arguments = loose.text(call.get("arguments") or call.get("input"))
-    description = f"{call['name']}: {arguments[:400]}"
+    description = f"{call['name']}: {arguments}"
     with contextlib.suppress(*MISSHAPEN, RecursionError):
         match json.loads(arguments):
             case {"questions": questions}:
                 description = " ".join(question["question"] for question in questions)
             case {"cmd": str(command)}:
-                description = command[:400]
+                description = command
     return PendingCall(
-        one_line(description), at, call["name"] == "request_user_input", "require_escalated" in arguments
+        whole_line(description), at, call["name"] == "request_user_input", "require_escalated" in arguments
     )

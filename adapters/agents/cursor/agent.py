@@ -49,6 +49,10 @@ class Cursor(Agent):
     def channel(self) -> str:
         return self._product.channel
 
+    @property
+    def rights(self) -> str:
+        return self._headless.rights if self._takes_the_cli() else ""
+
     @staticmethod
     def readable(output: str) -> str:
         return lines_for_people(output, lambda event: [said(event)])

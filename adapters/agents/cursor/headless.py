@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from adapters.agents import loose
-from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State, Unavailable
+from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.loose import Json
 from adapters.agents.programs import find_program
-from adapters.agents.turns import Launch, Turns
+from adapters.agents.texts import last_lines
+from adapters.agents.turns import Launch, Turns, program_missing
 
 # A failure comes with no event, only with a line on stderr.
 NOT_SIGNED_IN = re.compile(r"agent login|CURSOR_API_KEY")
@@ -35,13 +36,15 @@ class Headless:
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
         options, session = self._options, self._context.memory.get("session")
+        # Without `force`, a mention's turn needs a folder that its owner has trusted in Cursor.
+        trust = ["--trust"] if options.force or not dispatch.is_mention else []
         try:
-            argv = [self.program(), "-p", "--trust", "--output-format", "stream-json"]
+            argv = [self.program(), "-p", *trust, "--output-format", "stream-json"]
         except Unavailable as fault:
-            return Delivery(Outcome.BLOCKED, str(fault))
+            return fault.delivery
         argv += ["--resume", session] if session else []
         argv += ["--model", options.model] if options.model else []
-        argv += ["--force"] if options.force or self._context.auto_approve else []
+        argv += ["--force"] if options.force or (self._context.auto_approve and not dispatch.is_mention) else []
         launch = Launch([*argv, "--", dispatch.text], env=options.env, last_events=["result"])
         return await self.turns.start(dispatch, launch)
 
@@ -50,6 +53,8 @@ class Headless:
             return Observation(State.IDLE)
         if turn.running:
             return turn.showing(Observation(State.WORKING))
+        if turn.found_no_program:
+            return program_missing(turn)
         events = list(turn.events())
         self._follow_chat(turn.id, events)
         result = next((event for event in events if event.get("type") == "result"), {})
@@ -58,11 +63,16 @@ class Headless:
         if result and not result.get("is_error"):
             return turn.showing(Observation(State.IDLE, answer=answer))
         fault = Fault.ACCOUNT if not events and NOT_SIGNED_IN.search(turn.stderr) else Fault.FAILED
-        detail = turn.how_it_ended(turn.stderr[-300:] or loose.text(result, "result") or "it printed no result")
+        detail = turn.how_it_ended(last_lines(turn.stderr) or loose.text(result, "result") or "it printed no result")
         return turn.showing(Observation(State.ERROR, answer=answer, fault=fault, detail=detail))
 
     def close(self) -> None:
         self.turns.close()
+
+    @property
+    def rights(self) -> str:
+        forced = self._options.force or self._context.auto_approve
+        return "trust in the folder (--trust)" + (" and every command (--force)" if forced else "")
 
     def _follow_chat(self, turn: str, events: list[Json]) -> None:
         """Once for each turn, so that looking at an old one does not undo `replace_session`."""

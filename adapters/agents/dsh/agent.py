@@ -25,7 +25,7 @@ from adapters.agents.contract import (
 from adapters.agents.dsh import headless
 from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.logs import Log, list_sessions
-from adapters.agents.dsh.options import DshOptions
+from adapters.agents.dsh.options import SANDBOX_MODES, DshOptions
 from adapters.agents.dsh.service import Service
 from adapters.agents.joinable import CUT_OFF, Look, died
 from adapters.agents.listeners import ServerFault
@@ -58,6 +58,10 @@ class Dsh(Served):
         self._version: str | None = None
 
     readable = staticmethod(headless.readable)
+
+    @property
+    def rights(self) -> str:
+        return self._install.rights
 
     async def probe(self) -> Availability:
         service = Service(self._options, self._install.home, insisted=self._wanted_channel == "http")
@@ -95,6 +99,17 @@ class Dsh(Served):
 
     async def settle_approval(self, *, approve: bool) -> bool:
         return not approve and await self._cancel(State.AWAITING_APPROVAL)
+
+    async def require_no_leftover_rights(self) -> None:
+        """A conversation keeps the sandbox that it began with, and DSH has no flag to change that."""
+        log = await self._read()
+        kept = await asyncio.to_thread(log.sandbox_mode) if log else ""
+        granted = self._install.sandbox_mode
+        if {kept, granted} <= set(SANDBOX_MODES) and SANDBOX_MODES.index(kept) > SANDBOX_MODES.index(granted):
+            raise Unavailable(
+                f'DSH would resume this conversation as "{kept}", and a mention may have only "{granted}". '
+                f'Serve the Room with --session new, or set agent.options.permission_mode = "{kept}".'
+            )
 
     async def close(self) -> None:
         await super().close()

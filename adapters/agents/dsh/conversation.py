@@ -7,9 +7,10 @@ from collections import deque
 from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.failures import fault_of_status
 from adapters.agents.loose import Json, decoded, field, number, table, tables, text
+from adapters.agents.texts import whole_line, with_line
 from adapters.agents.transcript import TEXT_LIMIT, tags_in, text_of
-from adapters.text import one_line
 
 ALLOW = 'Set agent.options.permission_mode = "danger-full-access" if it may leave its sandbox.'
 NO_SANDBOX = (
@@ -87,13 +88,13 @@ class Conversation:
             case "tool/result":
                 self._questions.pop(text(data, "message", "source", "callId"), None)
                 if _lacks_sandbox(data):
-                    self._denied = NO_SANDBOX
+                    self._denied = with_line(self._denied, NO_SANDBOX)
             case "approval/asked":
-                self._approvals[text(data, "id")] = one_line(f"{text(data, 'toolName')}: {text(data, 'reason')}")
+                self._approvals[text(data, "id")] = whole_line(f"{text(data, 'toolName')}: {text(data, 'reason')}")
             case "approval/decided":
                 asked_for = self._approvals.pop(text(data, "id"), "a tool")
                 if data.get("outcome") in ("unavailable", "rejected"):
-                    self._denied = f"DSH was refused {asked_for}. {ALLOW}"
+                    self._denied = with_line(self._denied, f"DSH was refused {asked_for}. {ALLOW}")
             case "agent/inbox/spliced":
                 self._splice(data)
             case "subagent/catalog" if own:
@@ -107,7 +108,7 @@ class Conversation:
         elif self._approvals:
             now = Observation(State.AWAITING_APPROVAL, detail=next(iter(self._approvals.values())))
         elif self._questions:
-            now = Observation(State.AWAITING_INPUT, detail=one_line(" ".join(self._questions.values()), 300))
+            now = Observation(State.AWAITING_INPUT, detail=whole_line(" ".join(self._questions.values())))
         else:
             now = Observation(State.WORKING)
         return replace(
@@ -155,9 +156,10 @@ def ending(reason: Json, at: float) -> Observation:
             return Observation(State.INTERRUPTED)
         case "error":
             code = text(reason, "error", "code")
-            detail = one_line(f"{code}: {text(reason, 'error', 'message')}", 300)
+            detail = whole_line(f"{code}: {text(reason, 'error', 'message')}")
             if code == "RATE_LIMIT" and (wait := number(reason, "error", "providerRetryAfterMs")):
                 return Observation(State.LIMITED, until=at + wait / 1000, detail=detail)
-            return Observation(State.ERROR, fault=_FAULTS.get(code, Fault.FAILED), detail=detail)
+            fault = _FAULTS.get(code) or fault_of_status(number(reason, "error", "status"), detail) or Fault.FAILED
+            return Observation(State.ERROR, fault=fault, detail=detail)
         case kind:
-            return Observation(State.ERROR, fault=Fault.FAILED, detail=one_line(f'DSH ended the turn as "{kind}"'))
+            return Observation(State.ERROR, fault=Fault.FAILED, detail=whole_line(f'DSH ended the turn as "{kind}"'))

@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents.contract import Availability, Unavailable
+from adapters.agents.contract import Availability, ProgramMissing, Unavailable
 from adapters.agents.dsh.options import Installation
 from adapters.agents.programs import ask_version, find_program
 
@@ -27,13 +27,23 @@ class Install:
         if options.permission_mode:
             self.env["DSH_PERMISSION_MODE"] = options.permission_mode
 
+    @property
+    def sandbox_mode(self) -> str:
+        """That of a new conversation."""
+        return {**os.environ, **self.env}.get("DSH_PERMISSION_MODE") or "workspace-write"
+
+    @property
+    def rights(self) -> str:
+        mode = self._options.permission_mode
+        return f"the {mode} sandbox, in a conversation that cw begins" if mode else ""
+
     def argv(self, *arguments: str) -> list[str]:
         """Raises `Unavailable`."""
         entry = self._options.dsh_entry
         if not entry.lower().endswith((".js", ".mjs", ".cjs")):
             return [find_program(entry, self._base, self.env, REMEDY), *arguments]
         if not (script := self._base / os.path.expanduser(entry)).is_file():
-            raise Unavailable(f"There is no file {script}. Correct agent.options.dsh_entry.")
+            raise ProgramMissing(f"There is no file {script}. Correct agent.options.dsh_entry.")
         return [find_program("node", self._base, self.env, "Install Node.js."), str(script), *arguments]
 
     async def probe(self, channels: tuple[str, ...] = ()) -> Availability:

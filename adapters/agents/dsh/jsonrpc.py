@@ -18,8 +18,8 @@ from adapters.agents.dsh.options import JsonRpcOptions
 from adapters.agents.loose import decoded, field, table, text
 from adapters.agents.peer import Peer
 from adapters.agents.resident import NotResumed, Program, Resident, reading
+from adapters.agents.texts import whole_line
 from adapters.agents.transcript import text_of
-from adapters.text import one_line
 
 if TYPE_CHECKING:
     from acp.core import Connection
@@ -37,10 +37,14 @@ class DshJsonRpc(Resident):
         self._install = Install(options, context.project)
         workspace = context.project / os.path.expanduser(options.workspace) if options.workspace else context.cwd
         self._cwd = Path(os.path.abspath(workspace))
-        super().__init__(context, Dsh(reading(context, {"dsh_home": str(self._install.home)}, self._cwd)))
+        super().__init__(context, Dsh(reading(context, {"env": self._install.env}, self._cwd)))
         self._connection: Connection | None = None
         self._conversation = Conversation()
         self._news = asyncio.Event()
+
+    @property
+    def rights(self) -> str:
+        return self._install.rights
 
     async def probe(self) -> Availability:
         try:
@@ -88,7 +92,7 @@ class DshJsonRpc(Resident):
         try:
             await self._connection.send_request("session/prompt", request)
         except RequestError as error:
-            return Observation(State.ERROR, fault=Fault.FAILED, detail=one_line(f"DSH refuses the prompt: {error}"))
+            return Observation(State.ERROR, fault=Fault.FAILED, detail=whole_line(f"DSH refuses the prompt: {error}"))
         self._heard()
         ending = asyncio.create_task(peer.ended.wait())
         ending.add_done_callback(lambda _: self._news.set())

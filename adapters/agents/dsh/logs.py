@@ -81,6 +81,12 @@ class Log:
         """Its result will start a turn of this session, unprompted."""
         return any(log.conversation.running and log.holder for log in self._family() if log is not self)
 
+    def sandbox_mode(self) -> str:
+        """Blocks. It is recorded when the session begins, and when its owner changes it."""
+        records = Frames(self._frames.path, lambda line: b'"sandbox/mode"' in line).read() if self._frames else ()
+        modes = [text(record, "data", "mode") for record in records if record.get("type") == "sandbox/mode"]
+        return modes[-1] if modes else ""
+
     def observation(self, dispatch: Dispatch | None) -> Observation:
         conversation = self.conversation
         tokens = [sum(counts) for counts in zip(*(log.conversation.tokens for log in self._family()), strict=True)]

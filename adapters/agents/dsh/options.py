@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator
 
@@ -12,6 +12,8 @@ from adapters.tables import Duration, Table
 from adapters.web import is_loopback
 
 PermissionMode = Literal["read-only", "workspace-write", "danger-full-access"]
+SANDBOX_MODES: tuple[str, ...] = get_args(PermissionMode)
+"""The narrowest first."""
 
 
 def on_this_machine(url: str) -> str:
@@ -33,7 +35,7 @@ class Installation(Table):
     dsh_home: str | None = None
     """DSH's own folder. By default `DSH_HOME`, else `~/.dsh`."""
     permission_mode: PermissionMode | None = None
-    """DSH's sandbox in the turns that cw starts. By default DSH decides."""
+    """DSH's sandbox in the conversations that cw begins. By default DSH decides."""
     env: dict[str, str] = {}
     """Variables for DSH."""
 

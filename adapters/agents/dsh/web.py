@@ -14,7 +14,7 @@ from adapters.agents.dsh.options import DshOptions
 from adapters.agents.dsh.service import TOKEN_VARIABLE, token_url
 from adapters.agents.listeners import ServerFault
 from adapters.agents.loose import Json, decoded, table, text
-from adapters.text import one_line
+from adapters.agents.texts import whole_line
 
 PROBE_SECONDS, CALL_SECONDS = 2.5, 30.0
 NEEDS_TOKEN = (
@@ -69,7 +69,7 @@ class Web:
         if result.get("ok") is True:
             return table(result, "value")
         if result:
-            cause = one_line(text(result, "error", "message") or text(result, "error", "code"))
+            cause = whole_line(text(result, "error", "message") or text(result, "error", "code"))
             raise Refused(f"DSH's web service refuses: {cause}", Outcome.BLOCKED)
         reason = f"{self.url} answers {response.status_code}, and not like DSH. Check agent.options.http_endpoint."
         raise ServerFault(reason, Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED)

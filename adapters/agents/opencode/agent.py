@@ -70,6 +70,10 @@ class Opencode(Served):
 
     readable = staticmethod(headless.readable)
 
+    @property
+    def rights(self) -> str:
+        return "whatever it asks for in a headless turn (--auto)" if self._options.auto else ""
+
     async def probe(self) -> Availability:
         try:
             program = self._program()

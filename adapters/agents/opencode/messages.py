@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.failures import fault_of_status
 from adapters.agents.loose import Json, decoded, field, number, table, tables, text
-from adapters.text import one_line
+from adapters.agents.texts import whole_line, with_line
 from adapters.web import retry_after
 
 # A shorter wait is an ordinary retry.
@@ -81,7 +83,8 @@ def read_turn(newest_first: Iterable[Message]) -> Reading:
             overflows += not progressed and any(part.get("overflow") for part in message.parts)
         elif not message.is_summary:
             answer = answer or message.text
-            denied = denied or next(filter(None, map(_refusal, message.tools)), "")
+            for tool in message.tools:
+                denied = with_line(denied, _refusal(tool))
             progressed = progressed or bool(message.data.get("finish"))
     if reading is None:
         return Reading(Phase.OVER, Observation(State.IDLE), {})
@@ -89,23 +92,26 @@ def read_turn(newest_first: Iterable[Message]) -> Reading:
 
 
 def failure(error: Json, at: float) -> Observation:
-    """From the error's name, status and headers, never from its wording."""
+    """From the error's name, status and headers."""
     name, status = text(error, "name"), number(error, "data", "statusCode")
-    detail = one_line(text(error, "data", "message") or name, 300)
+    detail = whole_line(text(error, "data", "message") or name)
     if name == "MessageAbortedError":
         return Observation(State.INTERRUPTED)
     body = table(decoded(field(error, "data", "responseBody")), "error")
-    if status in (401, 402, 403) or any(text(body, key) in _EMPTY_ACCOUNT for key in ("code", "type")):
+    codes = (text(body, "code"), text(body, "type"))
+    by_status = fault_of_status(status, " ".join([*codes, detail]))
+    if by_status is Fault.ACCOUNT or status == 403 or any(code in _EMPTY_ACCOUNT for code in codes):
         return Observation(State.ERROR, fault=Fault.ACCOUNT, detail=f"{detail} (check `opencode auth list`)")
     if status == 429 and (until := _reset(table(error, "data", "responseHeaders"), at)) - at >= LIMIT_SECONDS:
         return Observation(State.LIMITED, until=until, detail=detail)
     passing = status == 429 or status >= 500 or field(error, "data", "isRetryable") is True
-    return Observation(State.ERROR, fault=Fault.PASSING if passing else _FAULTS.get(name, Fault.FAILED), detail=detail)
+    fault = Fault.PASSING if passing else _FAULTS.get(name) or by_status or Fault.FAILED
+    return Observation(State.ERROR, fault=fault, detail=detail)
 
 
 def retrying(status: Json, now: float) -> Observation:
     """From a busy session's status. opencode obeys `retry-after` however long it is, and then goes on by itself."""
-    until, detail = number(status, "next") / 1000, one_line(text(status, "message"))
+    until, detail = number(status, "next") / 1000, whole_line(text(status, "message"))
     # Its own waits double from two seconds, so a longer one was asked for by the provider.
     own_wait = min(2 ** min(number(status, "attempt"), 10) * 1.5, LIMIT_SECONDS)
     if status.get("type") == "retry" and until - now > own_wait:
@@ -114,13 +120,13 @@ def retrying(status: Json, now: float) -> Observation:
 
 
 def questions(request: object) -> str:
-    return one_line(" ".join(text(question, "question") for question in tables(request, "questions")), 300)
+    return whole_line(" ".join(text(question, "question") for question in tables(request, "questions")))
 
 
 def describe(tool: Json) -> str:
     given = table(tool, "state", "input")
     subject = next(filter(None, (text(given, key) for key in ("command", "filePath", "path", "url", "pattern"))), "")
-    return one_line(f"{text(tool, 'tool')}: {subject}" if subject else text(tool, "tool"), 120)
+    return whole_line(f"{text(tool, 'tool')}: {subject}" if subject else text(tool, "tool"))
 
 
 def _newest(message: Message) -> Reading:
@@ -158,7 +164,13 @@ def _running(message: Message) -> Observation:
 
 def _refusal(tool: Json) -> str:
     refused = text(tool, "state", "error").startswith(_REFUSALS)
-    return f"opencode was refused {describe(tool)}. {ALLOW}" if refused else ""
+    if not refused:
+        return ""
+    said = f"opencode was refused {describe(tool)}. {ALLOW}"
+    if command := whole_line(text(tool, "state", "input", "command")):
+        rule = json.dumps({command: "allow"}, ensure_ascii=False)
+        return f'{said} The rule for it is "bash": {rule}.'
+    return said
 
 
 def _reset(headers: Json, at: float) -> float:

@@ -14,7 +14,7 @@ from adapters.agents.contract import Observation, Outcome, State
 from adapters.agents.listeners import ServerFault
 from adapters.agents.loose import Json, decoded, field, table, tables, text
 from adapters.agents.opencode.messages import questions, retrying
-from adapters.text import one_line
+from adapters.agents.texts import whole_line
 
 # The first request about a folder starts opencode's services for it.
 TIMEOUT = httpx.Timeout(30, connect=2.5)
@@ -55,7 +55,7 @@ class Server:
         if asked := await self._pending("permission", family):
             patterns = field(asked[0], "patterns")
             subject = ", ".join(map(str, patterns)) if isinstance(patterns, list) else ""
-            return Observation(State.AWAITING_APPROVAL, detail=one_line(f"{text(asked[0], 'permission')}: {subject}"))
+            return Observation(State.AWAITING_APPROVAL, detail=whole_line(f"{text(asked[0], 'permission')}: {subject}"))
         if asked := await self._pending("question", family):
             return Observation(State.AWAITING_INPUT, detail=questions(asked[0]))
         return retrying(status, time.time())
@@ -101,7 +101,7 @@ class Server:
             remedy = "Give cw the same OPENCODE_SERVER_PASSWORD."
             raise ServerFault(f"opencode's server at {self.url} wants its password. {remedy}", Outcome.BLOCKED)
         if not response.is_success:
-            reason = f"opencode's server at {self.url} answered {response.status_code}: {one_line(response.text)}"
+            reason = f"opencode's server at {self.url} answered {response.status_code}: {whole_line(response.text)}"
             raise ServerFault(reason, Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED)
         try:
             return response.json() if response.content else None
