@@ -135,10 +135,10 @@ class Claude(Transcribed):
         due_in = batch_due_in(process, transcript.recorded_at if transcript else 0)
         if due_in and observation.state is State.IDLE:
             observation = replace(observation, state=State.UNKNOWN, detail="its records are due", look_again=due_in)
-        if transcript and transcript.has_news_of_a_job and observation.state is State.IDLE:
-            starts_in = transcript.recorded_at + FLUSH_SECONDS - time.time()
-            if starts_in > 0:
-                observation = replace(observation, state=State.WORKING, look_again=starts_in)
+        # The registry says "idle" for a moment between a job's end and the turn that takes it up.
+        goes_on_within = process.changed_at + FLUSH_SECONDS - time.time()
+        if transcript and transcript.awaits_a_job and observation.state is State.IDLE and goes_on_within > 0:
+            observation = replace(observation, state=State.WORKING, look_again=goes_on_within)
         if dispatch and transcript and not recorded.seen and observation.state is not State.IDLE:
             observation = replace(observation, queued=transcript.has_queued(dispatch))
         ways: dict[str, Send] = {}

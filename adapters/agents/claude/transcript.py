@@ -49,6 +49,7 @@ class ClaudeTranscript(Transcript):
         self._calls: dict[str, str] = {}
         self._queue: list[str] = []
         self._tokens = _Tokens(self.since)
+        self._jobs: set[str] = set()
         self._launched: set[str] = set()
         """The calls of this turn, any of which may have left a background job."""
 
@@ -65,6 +66,11 @@ class ClaudeTranscript(Transcript):
         # An open Claude Code writes down its cost only when it exits, so these are tokens alone.
         usage = self._tokens.usage(self.meter)
         return replace(self._now, usage=usage) if usage else self._now
+
+    @property
+    def awaits_a_job(self) -> bool:
+        """This turn has begun a background job, and the records do not show that Claude Code has taken up its end."""
+        return bool(self._jobs)
 
     @property
     def has_news_of_a_job(self) -> bool:
@@ -100,21 +106,29 @@ class ClaudeTranscript(Transcript):
                 del self._queue[: None if operation == "popAll" else 1]
             case {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}:
                 self._note_prompt(text_of(prompt))
+                self._note_ended_jobs(text_of(prompt))
         self.recorded_at = epoch(record["timestamp"])
 
     def _take_user(self, record: Json) -> None:
         if (prompt := prompt_of(record)) is not None:
             if prompt.startswith(_JOB_NEWS) and any(call in prompt for call in self._launched):
+                self._note_ended_jobs(prompt)
                 prompt = self._now.last_user_message  # it goes on with the work that this prompt began
             else:
                 self._note_prompt(prompt)
                 self._launched.clear()
+                self._jobs.clear()
             self._now = Observation(State.WORKING, turn=str(record["uuid"]), last_user_message=prompt[:TEXT_LIMIT])
             self._calls.clear()
         elif text_of(record["message"]["content"]).startswith(_INTERRUPTION):
             self._now = replace(self._now, state=State.INTERRUPTED, detail="its owner interrupted the turn")
         for result in blocks(record, "tool_result"):
             self._calls.pop(result["tool_use_id"], None)
+            if loose.table(record, "toolUseResult").keys() & {"backgroundTaskId", "isAsync"}:
+                self._jobs.add(result["tool_use_id"])
+
+    def _note_ended_jobs(self, news: str) -> None:
+        self._jobs = {call for call in self._jobs if call not in news}
 
     def _take_assistant(self, record: Json) -> None:
         message, now = record["message"], self._now
