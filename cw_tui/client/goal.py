@@ -21,6 +21,7 @@ from cw_tui.config.sniffing import sniff
 from cw_tui.core.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.choosing import choose_adapter
+from cw_tui.engine.connection import planned_rights
 from cw_tui.engine.opening import write_generated
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import AlreadyRunning, Request
@@ -122,6 +123,7 @@ async def prepare_goal(
         *verify_choices,
         Pick("plan", PLAN_FILE, "written from your sentence"),
         _guards(final, why("guard", "max_rounds")),
+        *_rights(project, final, cwd),
     ]
     if not path and (module := module_in(project)):
         choices.append(Pick("config", "none", f"{module} is code, so it was not run. To use it: --config {module}"))
@@ -252,6 +254,16 @@ def _guards(loaded: Loaded, reason: str | None) -> Pick:
         f"{loaded.settings.judge.kind} judge",
     ]
     return Pick("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
+
+
+def _rights(project: Project, loaded: Loaded, cwd: Path) -> list[Pick]:
+    agent = loaded.agents[0]
+    if agent.adapter == "auto":  # a dry run with no agent installed
+        return []
+    try:
+        return [Pick("rights", planned_rights(project, agent, cwd), "given by cw")]
+    except Unavailable as fault:
+        raise Problem(str(fault)) from None
 
 
 def _for_this_start(raw: Raw) -> Raw:

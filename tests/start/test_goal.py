@@ -41,10 +41,11 @@ def test_one_sentence_prints_its_choices_and_runs_to_done(box):
     lines = box.cw("paint the door red", *cmd(actor), expect=0).stdout.splitlines()
     assert lines[1].startswith("agent   generic-cli: sh ")
     assert lines[1].endswith("(you named it)")
-    assert lines[2:5] == [
+    assert lines[2:6] == [
         'verify  make test  (Makefile has the target "test")',
         "plan    .cyber/PLAN.md  (written from your sentence)",
         "guards  10 rounds, 10h, stall after 3, chain judge  (the defaults)",
+        "rights  none beyond the agent's own settings  (given by cw)",
     ]
     assert len(actor.whips) == 2
     assert "Goal: paint the door red\nThe plan is in .cyber/PLAN.md" in actor.whips[0]
