@@ -115,6 +115,7 @@ class Examiner:
         progress = self._post.progress
         brief = "" if progress.briefed else self.brief()
         manner = manner_of(self._post.settings.whip, self._post.shared.redact)
+        verdict = replace(verdict, instruction=self._post.workplace.relocated(verdict.instruction))
         return compose(verdict, self._last[0].facts, progress.round + 1, manner, brief)
 
     def forget_verdict(self) -> None:

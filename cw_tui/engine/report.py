@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import time
 from collections.abc import Sequence
 
@@ -194,7 +195,12 @@ def _whereabouts(card: Card) -> list[str]:
     if not card["branch"]:
         return []
     folder = escaped(f"`{card['cwd']}`", 1000)
-    return [f"The work is in the worktree {folder}, on the branch {escaped(card['branch'])}. cw has committed nothing."]
+    git, start = shlex.join(["git", "-C", card["cwd"]]), card["branch"].replace("cw/", "cw/start/", 1)
+    take_home = escaped(f"`{git} add -A && {git} diff-index --cached --binary {start} | git apply`", 3000)
+    return [
+        f"The work is in the worktree {folder}, on the branch {escaped(card['branch'])}. cw has committed nothing.",
+        f"To take it home, run this at the top of your checkout: {take_home}",
+    ]
 
 
 def _ticks(card: Card) -> str:

@@ -122,7 +122,9 @@ def test_a_run_in_a_worktree_stays_done_until_the_owners_checkout_changes(box):
     box.cw("run", expect=0)
     assert "nothing has changed since" in box.cw("run", expect=0).stdout and len(actor.whips) == 2
     box.write("new", "")
-    box.cw("run", "--max-rounds", "0", expect=10)
+    box.sh(box.read("CW-REPORT.md").partition("To take it home")[2].split("`")[1])
+    assert box.read("paint") == "ok\n"
+    assert "Run 2 begins" in box.cw("run", expect=0).stdout
 
 
 def test_an_earlier_run_keeps_its_report_its_diffs_and_its_checkpoints(box):
