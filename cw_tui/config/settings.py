@@ -231,7 +231,7 @@ class GuardSettings(Table):
     restore_focus: StrictBool = True
     """Give the focus back after that."""
     auto_approve: StrictBool = False
-    """Grant the agent's permission requests, where it has an interface for that."""
+    """Grant the agent's permission requests, where it has an interface for that. Never in a mention's turn."""
     pause_file: PathText = PAUSE_FILE
     """While this file exists, no whip is sent."""
 
