@@ -31,6 +31,11 @@ async def has_commits_beyond(top: Path, tips: Iterable[str], known: Iterable[str
     return bool(await quiet_git(top, "rev-list", "-1", *filter(None, tips), "--not", *filter(None, known), "--"))
 
 
+async def fork_point(top: Path, commit: str) -> str:
+    """The last commit that it shares with the checkout. Empty if there is none."""
+    return await ask_git(top, "merge-base", "HEAD", commit)
+
+
 async def belongs_to(top: Path, worktree: Path) -> bool:
     """Whether it is a working worktree of this repository."""
     if not is_top(worktree):

@@ -155,6 +155,20 @@ async def test_a_worktree_of_the_first_release_keeps_working_and_its_work(box):
     assert len(list(Project(box.project).state_dir.glob("workspaces/cart/kept/1/*/project/notes"))) == 1
 
 
+def test_the_work_in_a_worktree_of_the_first_release_goes_home(box):
+    night(box, ["true", "finish paint"], guard={"max_rounds": 1})
+    commit(box)
+    box.cw("run", expect=10)
+    old = Project(box.project).state_dir / "worktrees" / "cart"
+    box.sh(f"mkdir {old.parent}; git worktree move {worktree(box)} {old}; git update-ref -d refs/cw/start/cart")
+    shutil.rmtree(Project(box.project).state_dir / "workspaces")
+    box.sh("echo half >half; git add half; git commit -qm half", cwd=old)
+    commit(box, "echo mine >later")
+    box.cw("run", "--max-rounds", "2", expect=0)
+    take_home(box)
+    assert [box.read(name) for name in ("half", "paint", "later")] == ["half\n", "ok\n", "mine\n"]
+
+
 def test_it_follows_a_project_that_is_renamed(box):
     commit(box, f"{SUBMODULE}; echo .env >.gitignore; echo $PWD >.env")
     check = f'git -C lib log && test "$(cat .env)" = "$PWD" && test -f half && test -f {box.project}/paint'

@@ -68,6 +68,7 @@ class Worktree:
                 workspace = await self._restart(workspace, runs, await self._left_on_the_branch())
             else:
                 await workspace.top_up()
+                await self._ensure_start(workspace)
             runs.present = run or runs.present
             write_record(self._runs_file, runs.model_dump())
             workspace.cwd.mkdir(parents=True, exist_ok=True)
@@ -105,6 +106,13 @@ class Worktree:
         if (workspace.top / ".git").exists() and not await worktrees.belongs_to(self._top, workspace.top):
             await worktrees.repair(self._top, workspace.top)
         return workspace
+
+    async def _ensure_start(self, workspace: Workspace) -> None:
+        """The work goes home as a diff from it. The first release recorded none, and started from a commit."""
+        if await commit_of(self._top, self._start_ref):
+            return
+        if fork := await worktrees.fork_point(self._top, await commit_of(workspace.top, "HEAD")):
+            await worktrees.set_ref(self._top, self._start_ref, fork)
 
     async def _left_on_the_branch(self) -> _Left | None:
         """The worktree was deleted in mid-run, but the owner may have committed its work first."""
