@@ -17,7 +17,9 @@ from cw_tui.config.files import SETTINGS_LIMIT_MB
 MOST_FOLDERS = 20_000
 
 _ENV_FILE = re.compile(r"\.env.*|.*\.env", re.IGNORECASE)
-_TEMPLATE = re.compile(r"(?<![a-z])(?:example|sample|template|tmpl|tpl|dist|schema)s?(?![a-z])", re.IGNORECASE)
+_TEMPLATE = re.compile(
+    r"(?<![a-z])(?:example|sample|template|tmpl|tpl|dist|schema)s?(?![a-z])(?!.*\.local$)", re.IGNORECASE
+)
 _NOT_THE_OWNERS = frozenset({".git", ".hg", "node_modules", "site-packages", "__pycache__"})
 _MARKS_OF_TOOLS = frozenset({"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"})
 _LOOSE_LINE = re.compile(r"^[ \t#]*(?:export +)?([\w.-]+)[ \t]*[=:][ \t]*(\S.*)", re.MULTILINE)
@@ -73,13 +75,12 @@ class EnvFiles:
         except OSError:
             del self._folders[folder]
             return []
-        if folder != self._root and any(entry.name in _MARKS_OF_TOOLS for entry in entries):
-            return []
+        is_a_tools = folder != self._root and any(entry.name in _MARKS_OF_TOOLS for entry in entries)
         new, holds_env_files = [], ".envs" in folder.split(os.sep)[-2:]
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                is_wanted = entry.name not in _NOT_THE_OWNERS and len(self._folders) < MOST_FOLDERS
-                if is_wanted and entry.path not in self._folders:
+                is_wanted = not is_a_tools and entry.name not in _NOT_THE_OWNERS
+                if is_wanted and entry.path not in self._folders and len(self._folders) < MOST_FOLDERS:
                     self._folders[entry.path] = None
                     new.append(entry.path)
             elif (holds_env_files or _ENV_FILE.fullmatch(entry.name)) and not _TEMPLATE.search(entry.name):

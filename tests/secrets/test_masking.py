@@ -37,6 +37,7 @@ def secrets_of(box, **settings):
         f"# DB_PASSWORD={VALUE}\n".encode(),
         f"DB_PASSWORD={VALUE}\r\n".encode("utf-16"),
     ],
+    ids=range(7),  # pytest puts an id into the environment, where cw would find the password too
 )
 def test_an_env_file_as_people_save_it(box, saved):
     box.write(".env", saved)
@@ -53,7 +54,8 @@ def test_a_stray_byte_in_a_value_or_beside_the_judges_key(box):
 
 def test_every_env_file_counts_but_templates_and_dependencies(box):
     counted = [".env", ".env.local", ".envrc", "a/b/c/.env.production", "prod.env", ".ENV.Test", ".envs/.live/.django"]
-    others = [".env.example", "a/.env.local.sample", ".env.dist", "node_modules/x/.env", "venv/.env", "notes.txt"]
+    counted += [".env.dist.local", "venv/.env"]
+    others = [".env.example", "a/.env.local.sample", ".env.dist", "node_modules/x/.env", "venv/lib/.env", "notes.txt"]
     values = {name: Maker(name).text(14) for name in counted + others}
     for name, value in values.items():
         box.write(name, f"SHOP_KEY={value}\n")
@@ -86,6 +88,50 @@ def test_a_value_that_holds_several_secrets(box):
     box.write(".env", f'API_KEYS=["{first}"]\nCREDENTIALS={{"k":"{second}"}}\nA_TOKEN=${{OTHER:-{third}}}\n')
     masked = secrets_of(box)(f"{first} {second} {third} \udcff")
     assert [traces(value, masked) for value in (first, second, third)] == [[], [], []]
+
+
+@pytest.mark.parametrize(
+    ("line", "password"),
+    [
+        ("JDBC_URL=jdbc:postgresql://db/shop?user=shop&password={}&ssl=true", "Hq7mzP2wxe"),
+        ('CONNECTION="Server=db;User Id=sa;Password={};"', "Kq7!mzP2wx"),
+        ("CONNECTION=host=db user=shop password={}", "Wq7mzP2wxe1"),
+        ('LOGIN={{"user":"a","password":"{}"}}', "Jq7mzP2wxe5"),
+        ("DATABASE_URL=postgres://shop:{}@db/shop", "aB3/xK9pQ2zz"),
+        ("DB_PASSWORD={}", "$TR0NG_PW91"),
+        ("DB_PASSWORD={}", "/kq81.ZZmx7"),
+    ],
+)
+def test_a_password_within_a_value_or_in_the_guise_of_something_else(box, line, password):
+    box.write(".env", line.format(password))
+    assert traces(password, secrets_of(box)(f"it is {password}.")) == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl -fsS -u admin:{} http://localhost/",
+        "curl --user 'me@shop.org:{}' http://localhost/",
+        'curl -H "Authorization:Bearer {}" http://localhost/',
+        "/usr/bin/mysql -uroot -p{} shop",
+        "make up && redis-cli -a {} ping",
+        "docker login -u me -p '{}'",
+        "sshpass -p {} ssh shop",
+        "migrate -password {}",
+    ],
+)
+def test_a_password_that_a_verify_command_gives_to_a_program(box, command):
+    mask = secrets_of(box, evidence={"verify": [command.format("Zq7mzP2wxe1")]})
+    assert "Zq7" not in mask("it is Zq7mzP2wxe1")
+
+
+def test_the_same_letters_mean_no_password_to_other_programs(box):
+    verify = [
+        "pytest tests/mysql -pno:cacheprovider tests/login -p no:warnings",
+        "docker run -u shop:shopkeepers -p 8080:8080 shop",
+        "mysql -p shop_database; curl -u me:$E2E_PASSWORD http://localhost:5173/@vite/client",
+    ]
+    assert list(map(secrets_of(box, evidence={"verify": verify}), verify)) == verify
 
 
 def test_a_secret_is_masked_as_programs_print_it(box):

@@ -16,7 +16,12 @@ SHORTEST_DISTINCT = 8
 # With this many random characters, a value is a key whatever its name.
 KEY_LENGTH = 16
 
-URL_PASSWORD = re.compile(r"://(?P<user>[^/\s:@]{0,256}):(?!\d+[?#,])(?P<password>[^/\s\"]{1,256})@")
+URL_PASSWORD = re.compile(
+    r"""://(?P<user>[^/\s:@]{0,256}):(?!\d+[?#,/])          # not a port
+        (?P<password>[^/\s"]{1,256}|[\w+][\w+/=]{0,254}[\w+=])@  # only one in base64 has slashes
+    """,
+    re.VERBOSE,
+)
 _PASSWORD_NAME = re.compile(r"PASS(?:W(?:OR)?D|PHRASE)|SECRET|(?<![A-Z])PASS(?![A-Z])|_PWD?(?![A-Z])", re.IGNORECASE)
 _KEY_NAME = re.compile(
     r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|AUTH_HEADER|SALT)$",
@@ -25,11 +30,22 @@ _KEY_NAME = re.compile(
 _LOOKUP_KEY_NAME = re.compile(r"(?:SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|HASH|RANGE|INDEX)_KEY$", re.IGNORECASE)
 _ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
+_VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))"""
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w-])(?:--(?P<flag>[\w-]+)[= ]|(?P<name>[\w-]+)(?:=|:\ ))
-        (?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))""",
+    r"""(?<![\w-])(?:--?(?P<flag>\w[\w-]+)[= ](?!-)|(?P<name>[\w-]+)(?:=|:\ |":\ ?|:(?=Bearer\ |Basic\ )))""" + _VALUE,
     re.VERBOSE,
 )
+# By program, since to others the same letter means something else.
+_PASSWORD_OPTIONS = {
+    "curl|https?|xh": r"""(?:-[uUa] ?|--(?:proxy-user|user|auth)[= ])['"]?[\w.@-]*:""",
+    "mysql[a-z]*|mariadb[a-z-]*": "-p",
+    "sshpass|mongo(?:sh|dump|restore)|(?:docker|podman) login": "-p ?",
+    "redis-cli|valkey-cli": "-a ",
+}
+_PASSWORD_ARGUMENTS = [
+    re.compile(rf"(?:(?<![\w./-])|(?<=bin/))(?:{programs}) (?:[^;&|]{{0,300}}? )??{option}{_VALUE}")
+    for programs, option in _PASSWORD_OPTIONS.items()
+]
 
 
 class Secret(NamedTuple):
@@ -42,14 +58,16 @@ class Secret(NamedTuple):
 def secrets_among(variables: Sequence[Variable], public: Collection[str], *, any_name: bool) -> Iterator[Secret]:
     """`public` has the names of the project's folders. With `any_name`, a random value needs no telling name."""
     ordinary = {value for name, value in variables if not is_secret_name(name)}.union(public)
-    for name, given in variables:
+    for name, given in _with_inner(variables):
         value = given.strip()
         for password in url_passwords(value):
             for spelling in (password[0], unquote(password[0])):
                 yield from _secret(name, spelling, ordinary, is_password=True)
         if _is_path(value) or _ABOUT_A_SECRET.search(name):
             continue
-        if is_secret_name(name):
+        if any_name and is_secret_name(name) and _only_looks_like_a_reference(value):
+            yield Secret(name, value)
+        elif is_secret_name(name):
             yield from _secret(name, value, ordinary, is_password=bool(_PASSWORD_NAME.search(name)))
         elif any_name and _is_key(value):
             yield Secret(name, value)
@@ -68,13 +86,30 @@ def url_passwords(text: str) -> Iterator[tuple[str, int]]:
 
 
 def assignments(command: str) -> Iterator[Variable]:
-    """`NAME=value`, `--name value` and `Name: value`, as in a shell command, a URL's query or a header."""
+    """`NAME=value`, `--name value` and `Name: value`, as in a shell command, a URL's query, a header or JSON."""
     for found in _ASSIGNMENT.finditer(command):
-        name = found["flag"] or found["name"]
-        value = found["single"] or found["double"] or found["bare"] or ""
+        name, value = found["flag"] or found["name"], _value_of(found)
         yield name, value
         if not is_secret_name(name):  # such as --header 'Authorization: ...'
             yield from _inner_assignments(value)
+    for argument in _PASSWORD_ARGUMENTS:
+        yield from (("PASSWORD", _value_of(found)) for found in argument.finditer(command))
+
+
+def _value_of(found: re.Match[str]) -> str:
+    return found["single"] or found["double"] or found["bare"] or ""
+
+
+def _with_inner(variables: Sequence[Variable]) -> Iterator[Variable]:
+    """A connection string or a piece of JSON has a password among its parts."""
+    for name, value in variables:
+        yield name, value
+        yield from (inner for inner in assignments(value) if is_secret_name(inner[0]))
+
+
+def _only_looks_like_a_reference(value: str) -> bool:
+    """A generated password may begin with a dollar sign."""
+    return bool(re.fullmatch(r"\$\w{7,}", value)) and random_characters(value[1:]) > 0
 
 
 def _inner_assignments(value: str) -> Iterator[Variable]:
@@ -107,8 +142,12 @@ def _is_plain_address(name: str, value: str) -> bool:
 
 
 def _is_path(value: str) -> bool:
-    """A key in base64 may begin with a slash."""
-    return bool(_PATH.fullmatch(value)) and ("." in value or random_characters(value) <= len(value) // 2)
+    """A key in base64 may begin with a slash, and so may a password."""
+    if not _PATH.fullmatch(value):
+        return False
+    if value.rfind("/") == 0:
+        return random_characters(value) == 0
+    return "." in value or random_characters(value) <= len(value) // 2
 
 
 def _is_key(value: str) -> bool:
