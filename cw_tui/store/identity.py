@@ -43,13 +43,19 @@ class Identity:
             return None
 
     def is_at(self, folder: Path) -> bool:
-        if token_in(folder) == self.token:
-            return True
-        return folder.is_dir() and folder.stat().st_ino == self.inode and _birth(folder) == self.born
+        return token_in(folder) == self.token or self._is_same_inode(folder)
 
-    def has_moved_to(self, folder: Path) -> bool:
-        """Stricter than `is_at`: on a disk that keeps no time of birth, it takes the token."""
-        return token_in(folder) == self.token or (bool(self.born) and self.is_at(folder))
+    def has_moved(self, old: Path, new: Path) -> bool:
+        """A copy has the token too, so the original must be gone, and not just renamed."""
+        if self.born and self._is_same_inode(new):
+            return not self.is_at(old)
+        if token_in(new) != self.token or self.is_at(old):
+            return False
+        neighbours = {*old.parent.glob("*"), *new.parent.glob("*")} - {new}
+        return not any(token_in(folder) == self.token and self._is_same_inode(folder) for folder in neighbours)
+
+    def _is_same_inode(self, folder: Path) -> bool:
+        return folder.is_dir() and folder.stat().st_ino == self.inode and _birth(folder) == self.born
 
 
 def token_in(folder: Path) -> str | None:

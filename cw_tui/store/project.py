@@ -146,10 +146,9 @@ def _is_state_of(root: Path, state_dir: Path) -> bool:
 
 
 def _has_moved_to(root: Path, state_dir: Path) -> bool:
-    """A copy has the token too, so the original must be gone from its place."""
     identity = Identity.read(state_dir / "identity")
     old_root = _recorded_root(state_dir)
-    return bool(identity and old_root and identity.has_moved_to(root) and not identity.is_at(old_root))
+    return bool(identity and old_root and identity.has_moved(old_root, root))
 
 
 def existing_folder(name: str | Path) -> Path:

@@ -57,6 +57,12 @@ def test_a_copy_does_not_take_the_run_from_the_original(box, awaiting_review):
     box.cw("run", expect=15)
 
 
+def test_a_copy_does_not_take_the_run_from_an_original_that_was_renamed(box, awaiting_review):
+    box.sh("cp -a project backup; mv project shop", cwd=box.root)
+    assert "no run" in box.cw("runs", cwd=box.root / "backup", expect=0).stdout
+    box.cw("run", cwd=box.root / "shop", expect=15)
+
+
 def test_a_project_that_was_restored_in_place_keeps_its_run(box, awaiting_review):
     box.sh("cp -r project backup; rm -r project; mv backup project", cwd=box.root)
     box.cw("run", expect=15)
