@@ -19,12 +19,10 @@ class Changes:
 
 
 def is_as_shown(findings: Findings, shown: Changes) -> bool:
-    """A sentence about the proof may quote a time or a failing test, so there the diff decides."""
+    """A fault of the proof's copy may quote a time, so there the diff decides."""
     facts = findings.facts
-    without_diff = list(facts.weakened_settings)
-    if not facts.proof.diff:
-        without_diff += facts.proof.shortcuts
-    return bool(facts.questions) and findings.diff == shown.diff and set(without_diff) <= set(shown.items)
+    sentences = {*facts.weakened_settings, *facts.proof.shortcuts}
+    return bool(facts.questions) and findings.diff == shown.diff and sentences <= set(shown.items)
 
 
 def unasked_changes(changed_checks: Mapping[str, str], findings: Findings) -> list[str]:

@@ -18,6 +18,9 @@ from cw_tui.store.database import Store
 from cw_tui.store.runs import Run
 from cw_tui.store.status import Card, read_status
 
+# In the test guard's record: the commands whose changed checks a run inherits but does not run, and so cannot settle.
+_UNRUN = "unrun"
+
 
 @dataclass(frozen=True)
 class Predecessor:
@@ -62,6 +65,8 @@ class Predecessor:
         unversioned |= {path: entry for path, entry in old["unversioned"].items() if path in changed}
         checkpoints.pin(Entry(*entry) for entry in unversioned.values())
         tests = {**new.tests, "tree": await checkpoints.with_entries(new.tree, undone), "unversioned": unversioned}
+        asked_by = {*self.baseline.standards.verify, *old.get(_UNRUN, ())} if changed else set()
+        tests[_UNRUN] = sorted(asked_by - set(new.standards.verify))
         since = await checkpoints.changes(last_tree, new.tree)
         owner_changed_tests = since.keys() & await changed_checks(checkpoints, self.baseline, new.tree)
         if not owner_changed_tests:
@@ -97,6 +102,8 @@ def _last_in(store: Store, candidates: list[Run], folder: Path) -> tuple[Run, Ca
 
 def _is_unsettled(store: Store, run: Run, card: Card) -> bool:
     """A green round was proved. A red one was not, so a test may be gone without anybody having been asked."""
+    if runs.load_agent(store, run["id"], card["name"], "baseline")["tests"].get(_UNRUN):
+        return True
     if card["stop_reason"] == Stop.DONE:
         return False
     last = history.last_round(store, run["id"], card["name"])

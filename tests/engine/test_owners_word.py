@@ -72,6 +72,18 @@ def test_an_accept_in_the_panel_is_for_the_diff_that_was_shown(box, later):
     until(lambda: box.status()["stop_reason"] == "done", explain=box.status)
 
 
+def test_tests_that_stop_running_after_the_diff_was_shown_are_not_accepted_unseen(box):
+    job(box, [f"finish paint; finish sweep; {DELETE_A_TEST}"], verify=CHECK)
+    box.write("test_shop.py", "import shop\n" + TESTS + "    if shop.HAS_TILL:\n        def test_till(self): pass\n")
+    box.write("shop.py", "HAS_TILL = True\n")
+    box.cw("run", expect=15)
+    at_first = shown(box)
+    box.write("shop.py", "HAS_TILL = False\n")
+    with pytest.raises(Problem, match="nothing is accepted"):
+        control.accept_as_shown(Project(box.project), "agent", *at_first)
+    assert "2, down from 4" in shown(box)[0][0]
+
+
 def test_a_change_past_the_end_of_a_long_diff_is_not_accepted_unseen(box):
     job(box, [f"finish paint; finish sweep; {DELETE_A_TEST}; seq 9000 | sed 's/^/# /' >>test_shop.py"], verify=CHECK)
     box.write("test_shop.py", TESTS)
@@ -180,6 +192,17 @@ def test_a_reworded_sentence_with_another_check_does_not_bury_the_question_and_f
     box.cw("make the tests pass", expect=15)
     assert CHECK in box.cw("paint the shop", "--verify", "test -f paint", expect=15).stdout
     box.cw("paint the shop", "--verify", "test -f paint", "--fresh", expect=0)
+
+
+def test_a_job_with_other_commands_in_between_does_not_settle_a_deleted_test(box):
+    job(box, [DELETE_A_TEST], otherwise=f"touch paint; echo $turn >work; {SAYS_DONE}", verify=CHECK)
+    box.write("test_shop.py", TESTS)
+    box.cw("make the tests pass", "--max-rounds", "1", expect=10)
+    box.cw("paint the shop", "--verify", "test -f paint", expect=0)
+    box.cw("look at the shop", "--verify", "test -f work", expect=0)
+    assert "test_shop.py was changed" in box.cw("make the tests pass", expect=15).stdout
+    box.cw("accept", expect=0)
+    box.cw("make all tests pass", expect=0)
 
 
 def test_the_owners_own_test_changes_between_two_sentences_are_no_question(box):

@@ -31,7 +31,7 @@ def suspects(edits: Mapping[str, Edit], output: str = "") -> list[str]:
 
 
 def fails_as_it_was(check: CheckResult, edits: Mapping[str, Edit]) -> str:
-    tests = digest(check.output).tests
+    tests = sorted(digest(check.output).tests)  # a runner may shuffle them, and an accept compares this sentence
     failing = f": {listed([shortened(name, 80) for name in tests], 2, ', ')}" if tests else ""
     return f"{_deeds(edits, check.output)}, and with the check as it was {_quoted(check)} {check.outcome}{failing}"
 
