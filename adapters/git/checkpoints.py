@@ -47,8 +47,11 @@ class Entry(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, root: Path, store: Path, exclude: Sequence[str] = ()) -> None:
-        """`store` is a private folder outside `root`; `exclude` names cw's own files and folders, from `root`."""
+    def __init__(self, root: Path, store: Path, exclude: Sequence[str] = (), include: Sequence[str] = ()) -> None:
+        """`store` is a private folder outside `root`.
+
+        `exclude` names cw's own files and folders, from `root`, and `include` the owner's that are named like them.
+        """
         self.root, self._store = root.resolve(), store.resolve()
         if self._store.is_relative_to(self.root):
             exclude = [*exclude, str(self._store.relative_to(self.root))]
@@ -58,7 +61,7 @@ class Checkpoints:
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_LITERAL_PATHSPECS": "1",
         }
-        self._index = Index(self.root, self._store, exclude, self._env)
+        self._index = Index(self.root, self._store, exclude, include, self._env)
         self._turn = asyncio.Lock()
         self._compared: dict[tuple[str, str], bytes] = {}
 

@@ -18,14 +18,18 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 # The mode of a submodule: the one kind of entry whose object need not exist. It marks a file that is not stored.
 NOT_STORED = "160000"
 REMOVED = f"0 {'0' * 40}"
-_OWN_FILE = re.compile(r"(^|/)(\.cyber/|CW-REPORT[^/]*\.md$)")
+REPORTS = "CW-REPORT*.md"
+_OWN_FILE = re.compile(r"(^|/)\.cyber/|^CW-REPORT[^/]*\.md$")
 
 
 class Index:
     """One caller at a time, across processes too."""
 
-    def __init__(self, root: Path, store: Path, exclude: Sequence[str], env: Mapping[str, str]) -> None:
+    def __init__(
+        self, root: Path, store: Path, exclude: Sequence[str], include: Sequence[str], env: Mapping[str, str]
+    ) -> None:
         self._root, self._store, self._env = root, store, env
+        self._include = include
         self._exclude = [Path(path).as_posix() for path in exclude]
         self._file = store / "index"
         self._ignoring: Ignoring | None = None
@@ -154,21 +158,26 @@ class Index:
     @property
     def _tracked(self) -> frozenset[str]:
         tracked = self._ignoring.tracked if self._ignoring else ()
-        return frozenset(path for path in tracked if not self.is_own(path))
+        return frozenset(path for path in tracked if not self._is_own(path)).union(self._include)
 
-    def is_own(self, path: str) -> bool:
+    def _is_own(self, path: str) -> bool:
         """Whether this is one of cw's files, which no checkpoint holds."""
         return bool(_OWN_FILE.search(path)) or any(f"{path}/".startswith(f"{own}/") for own in self._exclude)
 
     @property
     def _rules(self) -> list[str]:
-        literal = (re.sub(r"([^\w/])", r"\\\1", f"/{self._prefix}{path}") for path in self._exclude)
-        own = (f"--exclude={pattern}" for pattern in (".cyber/", "CW-REPORT*.md", *literal))
+        root = _literal(f"/{self._prefix}")
+        patterns = (".cyber/", root + REPORTS, *(root + _literal(path) for path in self._exclude))
+        own = (f"--exclude={pattern}" for pattern in patterns)
         return [*rule_options(self._ignoring.rule_files if self._ignoring else ()), *own]
 
     async def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         env = {**self._env, "GIT_WORK_TREE": str(self._top)}
         return await git(*arguments, cwd=self._root, env=env, stdin=stdin)
+
+
+def _literal(path: str) -> str:
+    return re.sub(r"([^\w/])", r"\\\1", path)
 
 
 def _unless_failed(answer: bytes | BaseException) -> bytes:

@@ -103,7 +103,8 @@ class Restoring:
         steps = Files(folders=extras.folders)
         for path in paths:
             then, now = wanted.get(path), present.get(path)
-            if then == now:
+            is_exposed = path in extras.permissions and _is_readable_by_all(self._root, path)
+            if then == now and not is_exposed:
                 self.left.pop(path, None)
             elif now is None and _is_file(self._root, path):
                 self.left[path] = Hindrance.IGNORED
@@ -111,7 +112,7 @@ class Restoring:
                 self.left[path] = Hindrance.LARGE
             elif then is None:
                 steps.versions[path] = None
-            elif version := extras.version_of(path, then, is_missing=now is None):
+            elif version := extras.version_of(path, then, with_permissions=now is None or is_exposed):
                 steps.versions[path] = version
             else:
                 self.left[path] = Hindrance.NO_COPY
@@ -160,9 +161,9 @@ class Extras:
     def ids(self) -> set[str]:
         return {Version(*version).id for version in self.large.values()}
 
-    def version_of(self, path: str, entry: Entry, *, is_missing: bool) -> Version | None:
+    def version_of(self, path: str, entry: Entry, *, with_permissions: bool) -> Version | None:
         if entry.stored:
-            return Version(entry.mode, entry.id, self.permissions.get(path) if is_missing else None)
+            return Version(entry.mode, entry.id, self.permissions.get(path) if with_permissions else None)
         copy = self.large.get(f"{entry.id} {path}")
         return Version(*copy) if copy else None
 
@@ -204,6 +205,10 @@ def _permissions(root: Path, paths: Iterable[str]) -> dict[str, int]:
 
 def _private(permissions: Mapping[str, int]) -> dict[str, int]:
     return {path: mode for path, mode in permissions.items() if not mode & stat.S_IROTH}
+
+
+def _is_readable_by_all(root: Path, path: str) -> bool:
+    return _is_file(root, path) and not _private(_permissions(root, [path]))
 
 
 def _is_file(root: Path, path: str) -> bool:

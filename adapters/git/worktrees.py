@@ -119,8 +119,24 @@ async def commit_files(worktree: Path, message: str, parents: Iterable[str]) -> 
     parents = list(dict.fromkeys(filter(None, parents)))
     if len(parents) == 1 and tree == await ask_git(worktree, "rev-parse", f"{parents[0]}^{{tree}}"):
         return parents[0]
+    return await _commit(worktree, tree, message, parents)
+
+
+async def commit_one_file(top: Path, parent: str, name: str) -> str:
+    """A commit that differs from `parent` in that file alone, if `parent` has it."""
+    if not await ask_git(top, "--literal-pathspecs", "ls-tree", parent, "--", name):
+        return parent
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        await quiet_git(top, "read-tree", parent, env=env)
+        await quiet_git(top, "-c", "core.safecrlf=false", "update-index", "--", name, env=env)
+        tree = (await quiet_git(top, "write-tree", env=env)).decode().strip()
+    return await _commit(top, tree, f"The owner's edit of {name}", [parent])
+
+
+async def _commit(folder: Path, tree: str, message: str, parents: Iterable[str]) -> str:
     options = [word for parent in parents for word in ("-p", parent)]
-    commit = await quiet_git(worktree, "commit-tree", "--no-gpg-sign", "-m", message, *options, tree, env=_IDENTITY)
+    commit = await quiet_git(folder, "commit-tree", "--no-gpg-sign", "-m", message, *options, tree, env=_IDENTITY)
     return commit.decode().strip()
 
 

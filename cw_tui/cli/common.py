@@ -132,8 +132,15 @@ def add_agent_name(parser: argparse.ArgumentParser, meaning: str) -> None:
     either.add_argument("--name", metavar="AGENT", help="the same")
 
 
+def number(text: str) -> int:
+    """Of a run, a round or a backup. The store holds 64 bits."""
+    if int(text).bit_length() > 63:
+        raise ValueError(text)
+    return int(text)
+
+
 def add_run_number(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--run", type=int, metavar="N", help="an earlier run (`cw runs`), in place of the latest")
+    parser.add_argument("--run", type=number, metavar="N", help="an earlier run (`cw runs`), in place of the latest")
 
 
 def agent_name_of(args: argparse.Namespace) -> str | None:

@@ -7,14 +7,14 @@ import asyncio
 import sys
 
 from adapters.errors import Problem
-from cw_tui.cli.common import add_run_number, one_card, project_of, say
+from cw_tui.cli.common import add_run_number, number, one_card, project_of, say
 from cw_tui.store.status import project_status
 
 LIMIT_MB = 20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("round", nargs="?", type=int, metavar="ROUND", help="which round (default: the latest)")
+    parser.add_argument("round", nargs="?", type=number, metavar="ROUND", help="which round (default: the latest)")
     parser.add_argument("--name", metavar="AGENT", help="which of several agents")
     add_run_number(parser)
 

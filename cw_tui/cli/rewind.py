@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.common import add_run_number, project_of, refuse_flags, say
+from cw_tui.cli.common import add_run_number, number, project_of, refuse_flags, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,9 +13,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Your .git and ignored files are left alone."
     )
     target = parser.add_mutually_exclusive_group(required=True)
-    target.add_argument("round", nargs="?", type=int, metavar="ROUND", help="the round to go back to; 0 is the start")
+    target.add_argument(
+        "round",
+        nargs="?",
+        type=number,
+        metavar="ROUND",
+        help="the round to go back to; 0 is the start",
+    )
     target.add_argument("--undo", action="store_true", help="take the last rewind back; again, the one before it")
-    target.add_argument("--backup", type=int, metavar="N", help="bring back a backup (`cw runs`)")
+    target.add_argument("--backup", type=number, metavar="N", help="bring back a backup (`cw runs`)")
     add_run_number(parser)
     parser.add_argument("--name", metavar="AGENT", help="which of several agents")
     parser.add_argument("--all", action="store_true", help="every agent; with --name, all that share its folder")

@@ -20,7 +20,7 @@ from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.ownership import check_marks
 from cw_tui.engine.progress import Baseline, Progress, Trail
 from cw_tui.engine.request import Request
-from cw_tui.engine.retention import owners_tree
+from cw_tui.engine.retention import BEFORE_A_CHECK, Retention, owners_checkout
 from cw_tui.engine.workplace import checkpoints_for, home_folder, visit_workplace
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
@@ -71,8 +71,10 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
             return False
         if agent.worktree and not await _is_checkout_unchanged(store, run, agent, progress, not_work):
             return False
-        if await _has_changed(checkpoints_for(project, agent.name, workplace.cwd, not_work), progress.trail):
+        checkpoints = checkpoints_for(project, agent.name, workplace.cwd, not_work)
+        if await _has_changed(checkpoints, progress.trail):
             return False
+        await Retention(store, agent.name, checkpoints).back_up_edits(run, BEFORE_A_CHECK)
     withhold_own_secrets(loaded)
     secrets = Secrets(project.root, loaded)
     for agent, workplace in places:
@@ -96,7 +98,7 @@ async def _is_checkout_unchanged(
 ) -> bool:
     plan_text = read_plan(plan_path(home_folder(store.project, agent), agent.plan))[0]
     is_same_plan = runs.load_agent(store, run, agent.name, "owners_plan") in (None, plan_text)
-    return is_same_plan and progress.owners_start == await owners_tree(store.project, agent, not_work)
+    return is_same_plan and progress.owners_start == await owners_checkout(store.project, agent, not_work).snapshot()
 
 
 async def _has_changed(checkpoints: Checkpoints, trail: Trail) -> bool:

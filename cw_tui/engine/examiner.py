@@ -93,7 +93,7 @@ class Examiner:
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
         async with self._turn:
             post = self._post
-            self._take_owners_edits()
+            await self._take_owners_edits()
             if standing := await self._still_standing(observation):
                 return standing
             for tries_left in reversed(range(MOST_JUDGEMENTS)):
@@ -124,8 +124,9 @@ class Examiner:
     async def accept(self, shown: Changes | None) -> Changes:
         """Takes what was `shown`, or else the present state. Returns what it took."""
         async with self._turn:
-            self._take_owners_edits()
+            await self._take_owners_edits()
             self._read(self.plan_path)
+            await self._recorder.back_up_edits()
             findings = await self._inspect(after_turn=False, fresh=True)
             facts, baseline = findings.facts, findings.baseline
             if shown and not is_as_shown(findings, shown):
@@ -163,9 +164,9 @@ class Examiner:
                 self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
                 self._recorder.record_accepted([f'"{text}" was dropped in the editor' for text in dropped.terms])
 
-    def _take_owners_edits(self) -> None:
+    async def _take_owners_edits(self) -> None:
         """What they add binds the agent. What they remove takes an accept, as an agent could reach that file too."""
-        if (texts := self._owners_plan.pass_on_edits()) and (baseline := self._baseline):
+        if (texts := await self._owners_plan.pass_on_edits()) and (baseline := self._baseline):
             contract = baseline.contract + added_by_edit(baseline.contract, *map(parse_plan, texts))
             self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
             self._post.progress.briefed = False
@@ -182,7 +183,7 @@ class Examiner:
         baseline = await earlier.bequeath(store, checkpoints, findings.baseline, parse_plan(findings.plan_text))
         if baseline == findings.baseline:
             return findings
-        post.note("guard", f"Run {earlier.run['id']} is unfinished, so its changes to the checks are still judged.")
+        post.note("guard", f"The changes to the checks that run {earlier.run['id']} left open are still judged.")
         return await inspect(baseline, findings.trail)
 
     async def _examine(self, observation: Observation, latest: Entry | None) -> tuple[Findings, Verdict]:

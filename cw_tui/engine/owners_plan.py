@@ -16,10 +16,10 @@ from cw_tui.store.runs import get_run, load_agent, save_agent
 class OwnersPlan:
     def __init__(self, post: Post, copy: Path) -> None:
         self._store, self._run, self._agent = post.shared.store, post.shared.run, post.name
-        self._copy = copy
+        self._copy, self._workplace = copy, post.workplace
         self.path = plan_path((post.shared.project.root / post.settings.cwd).resolve(), post.settings.plan)
 
-    def pass_on_edits(self) -> tuple[str, str] | None:
+    async def pass_on_edits(self) -> tuple[str, str] | None:
         """Returns the copy's text before and after, if there were any. Call it between turns."""
         if self.path == self._copy:
             return None
@@ -33,6 +33,8 @@ class OwnersPlan:
         merged = merge_plans(passed_on or self._first_version(owners, agents), owners, agents).text
         if merged != agents:
             write_atomically(Path(os.path.realpath(self._copy)), merged)
+            if self._workplace.worktree:
+                await self._workplace.worktree.add_to_start(self.path)
         save_agent(self._store, self._run, self._agent, "owners_plan", owners)
         return (agents, merged) if merged != agents else None
 

@@ -102,6 +102,8 @@ class Progress(_Stored):
     """The tree before the run's first verify command."""
     owners_start: str | None = None
     """For an agent in a worktree, the tree of the owner's checkout at that moment."""
+    owners_told: str | None = None
+    """That tree when the owner was last told that the worktree lacks their newer tests."""
     base: str | None = None
     """The tree when this round's whip was booked."""
     briefed: bool = False

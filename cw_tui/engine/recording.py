@@ -13,7 +13,7 @@ from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import cut_middle
 from cw_tui.engine.post import Post
 from cw_tui.engine.progress import Accepted, Trail
-from cw_tui.engine.retention import KEPT_CHECKPOINTS, Retention, owners_tree
+from cw_tui.engine.retention import KEPT_CHECKPOINTS, Retention, owners_checkout
 from cw_tui.engine.workplace import checkpoints_for
 from cw_tui.store import history
 from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
@@ -136,7 +136,7 @@ class Recorder:
             return
         if post.settings.worktree:
             not_work = post.shared.own_paths + post.shared.log_paths
-            progress.owners_start = await owners_tree(post.shared.project, post.settings, not_work)
+            progress.owners_start = await owners_checkout(post.shared.project, post.settings, not_work).snapshot()
         progress.start = await self._retention.take_start()
         post.save()
 

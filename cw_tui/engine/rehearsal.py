@@ -1,4 +1,4 @@
-"""Judging one round as the engine would, while storing and sending nothing. The verify commands do run."""
+"""Judging one round as the engine would, while recording and sending nothing. The verify commands do run."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from pathlib import Path
 from adapters.agents import registry
 from adapters.agents.contract import Agent, Dispatch, Observation, State, Unavailable
 from adapters.agents.standalone import standalone_context
+from adapters.git.checkpoints import Checkpoints
 from adapters.text import plain
 from cw_tui.config.loading import Loaded
 from cw_tui.config.plan_file import plan_path, read_plan
@@ -30,6 +31,7 @@ from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.progress import Baseline, Progress
 from cw_tui.engine.recording import check_record
+from cw_tui.engine.retention import BEFORE_A_CHECK, Retention
 from cw_tui.engine.workplace import Workplace, checkpoints_for, home_folder, visit_workplace
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
@@ -83,6 +85,8 @@ async def rehearse(
         bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
         runner = workplace.check_runner(agent, env, redact)
         inspector = Inspector(agent, path, checkpoints, project.agent_dir(agent.name) / "proof", runner, read)
+        if standing.baseline:
+            await _back_up_edits(project, agent.name, checkpoints)
         findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)
         answer = redact(plain(observation.answer))
         declared = declaration(answer, [standing.latest["text"] if standing.latest else "", findings.plan_text])
@@ -101,6 +105,13 @@ async def rehearse(
         compose(verdict, facts, progress.round + 1, manner_of(agent.whip, redact), brief) if whips else None,
         list(filter(None, [bench.warning, *facts.plan.slips])),
     )
+
+
+async def _back_up_edits(project: Project, name: str, checkpoints: Checkpoints) -> None:
+    """A check may overwrite them. While an agent is at work, the changes are its own."""
+    with Store(project) as store:
+        if (run := runs.latest_run(store)) and not ledger.in_flight(store, name):
+            await Retention(store, name, checkpoints).back_up_edits(run["id"], BEFORE_A_CHECK)
 
 
 def standing_of(project: Project, name: str) -> Standing:

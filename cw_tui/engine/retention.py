@@ -20,6 +20,8 @@ from cw_tui.store.project import Project
 
 KEPT_CHECKPOINTS = 200
 """Of each run, besides its start."""
+BEFORE_A_CHECK = "your files before the verify commands ran again"
+_OWNERS_CHECKOUT = "owners-checkout"
 
 
 class Retention:
@@ -65,6 +67,17 @@ class Retention:
             else:
                 file.unlink()
         await self._checkpoints.prune(kept)
+        await self._prune_owners_checkout()
+
+    async def _prune_owners_checkout(self) -> None:
+        store = self._store.project.agent_dir(self._agent) / _OWNERS_CHECKOUT
+        if store.exists():
+            of_each_run = [self._progress(run["id"]) for run in runs.kept_runs(self._store)]
+            kept = [tree for each in of_each_run for tree in (each.owners_start, each.owners_told) if tree]
+            await Checkpoints(self._store.project.root, store).prune(kept)
+
+    def _progress(self, run: int) -> Progress:
+        return Progress.model_validate(runs.load_agent(self._store, run, self._agent, "progress") or {})
 
     async def _keep_extras(self, tree: str) -> None:
         extras = await Extras.of(self._checkpoints, tree)
@@ -80,7 +93,7 @@ class Retention:
 
     def _working_trees(self, run: int) -> set[str]:
         """Those that diffs and verdicts are measured from."""
-        progress = Progress.model_validate(runs.load_agent(self._store, run, self._agent, "progress") or {})
+        progress = self._progress(run)
         baseline = runs.load_agent(self._store, run, self._agent, "baseline")
         trees = [progress.start, progress.base, progress.trail.tree]
         if baseline:
@@ -88,13 +101,10 @@ class Retention:
         return set(filter(None, trees)) | history.trees(self._store, run, self._agent, "base", KEPT_CHECKPOINTS)
 
 
-async def owners_tree(project: Project, settings: AgentEntry, own_paths: Sequence[str]) -> str:
-    """Of the checkout that a worktree is made from. It is only compared, so just the latest is kept."""
-    store = project.agent_dir(settings.name) / "owners-checkout"
-    checkpoints = checkpoints_for(project, settings.name, home_folder(project, settings), own_paths, store)
-    tree = await checkpoints.snapshot()
-    await checkpoints.prune([tree])
-    return tree
+def owners_checkout(project: Project, settings: AgentEntry, own_paths: Sequence[str]) -> Checkpoints:
+    """Of the checkout that a worktree is made from. They are only compared."""
+    store = project.agent_dir(settings.name) / _OWNERS_CHECKOUT
+    return checkpoints_for(project, settings.name, home_folder(project, settings), own_paths, store)
 
 
 def _read(file: Path) -> Extras:

@@ -21,6 +21,7 @@ from cw_tui.engine.connection import connect
 from cw_tui.engine.courier import Courier
 from cw_tui.engine.examiner import Examiner
 from cw_tui.engine.gate import pause_holds, window_wait
+from cw_tui.engine.newer_checks import stop_for_newer_checks
 from cw_tui.engine.ownership import seat_mark
 from cw_tui.engine.poker import Poker
 from cw_tui.engine.post import Ended, Post
@@ -162,6 +163,7 @@ class Supervisor:
         judge = await self._prepare()
         recorder = await self.recorder()
         self.warnings = [*post.workplace.warnings, *judge.open()]
+        await stop_for_newer_checks(post)
         courier = await self._connect()
         self.started.set()
         await recorder.take_start()

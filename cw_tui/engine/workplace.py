@@ -6,14 +6,17 @@ import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
+from adapters.git.index import REPORTS
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
+from cw_tui.engine.report_file import is_a_report
 from cw_tui.engine.verify import CheckRunner
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
@@ -25,7 +28,7 @@ from cw_tui.store.project import Project, state_home
 @dataclass(frozen=True)
 class Workplace:
     cwd: Path
-    branch: str | None = None
+    worktree: Worktree | None = None
     """Set if it is a worktree of the agent's own."""
     env: Mapping[str, str] = field(default_factory=dict)
     """What the agent and its verify commands need in their environment there."""
@@ -33,6 +36,10 @@ class Workplace:
     """Turns the paths of the owner's checkout in a text to those of this folder."""
     warnings: Sequence[str] = ()
     before_each_check: Callable[[], Awaitable[None]] | None = None
+
+    @property
+    def branch(self) -> str | None:
+        return self.worktree.branch if self.worktree else None
 
     def check_runner(self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets) -> CheckRunner:
         env = {**self.env, **marks}
@@ -83,7 +90,7 @@ def _worktree_of(project: Project, settings: AgentEntry) -> Worktree:
 def _in_worktree(worktree: Worktree, workspace: Workspace) -> Workplace:
     return Workplace(
         workspace.cwd,
-        worktree.branch,
+        worktree,
         workspace.env,
         workspace.relocation.in_command,
         worktree.warnings,
@@ -97,9 +104,10 @@ def checkpoints_for(
     paths = map(Path, [*own_paths, os.path.realpath(state_home())])
     inside = [path.relative_to(cwd).as_posix() for path in paths if path.is_relative_to(cwd) and path != cwd]
     store = store or project.agent_dir(agent) / "checkpoints"
-    return Checkpoints(cwd, store, [name for name in inside if not _is_standard(name)])
+    owners = [file.name for file in cwd.glob(REPORTS) if not is_a_report(file)]
+    return Checkpoints(cwd, store, [name for name in inside if not _is_standard(name)], owners)
 
 
 def _is_standard(name: str) -> bool:
     """Checkpoints leave these out anyway, and a fleet has hundreds of them."""
-    return ".cyber" in name.split("/") or name.rpartition("/")[2].startswith("CW-REPORT")
+    return ".cyber" in name.split("/") or ("/" not in name and fnmatchcase(name, REPORTS))

@@ -249,3 +249,40 @@ def test_agents_in_folders_of_their_own_are_rewound_one_by_one_or_all_at_once(bo
     assert box.read("a/paint") == box.read("b/paint") == ""
     box.cw("rewind", "--undo", expect=0)
     assert [box.read(name) for name in ("a/paint", "a/sweep", "b/sweep")] == ["ok\n", "", "ok\n"]
+
+
+@pytest.mark.parametrize(("turns", "command"), [(HONEST, "run"), (HONEST[:1], "accept"), (HONEST[:1], "judge")])
+def test_an_edit_that_a_check_overwrites_between_runs_is_backed_up(box, turns, command):
+    job(box, turns, verify=f"ls paint sweep >INDEX; {VERIFY}", guard={"max_rounds": len(turns)})
+    box.cw("run")
+    box.write("INDEX", "by hand")
+    box.cw(command)
+    assert box.read("INDEX") != "by hand"
+    box.cw("rewind", "--backup", kept(box)["backups"][0]["backup"], expect=0)
+    assert box.read("INDEX") == "by hand"
+
+
+@pytest.mark.parametrize("deed", ["rm key; echo other >key", "chmod 644 key"])
+def test_a_private_file_comes_back_private(box, deed):
+    job(box, [f"finish paint; finish sweep; {deed}"])
+    box.write("key", "mine").chmod(0o600)
+    box.cw("run", expect=0)
+    box.cw("rewind", "0", expect=0)
+    assert (box.read("key"), permissions(box, "key")) == ("mine", 0o600)
+
+
+@pytest.mark.parametrize("setup", ["true", "git init -q; git add -A; git commit -qm start"])
+def test_the_owners_files_that_are_named_like_reports_come_back(box, setup):
+    names = ["CW-REPORT.md", "CW-REPORT-notes.md", "docs/CW-REPORT.md"]
+    job(box, ["finish paint; echo lost >CW-REPORT.md", "finish sweep; rm -r CW-REPORT-notes.md docs"])
+    for name in names:
+        box.write(name, "mine")
+    box.sh(setup)
+    box.cw("run", expect=0)
+    box.cw("rewind", "0", expect=0)
+    assert [box.read(name) for name in names] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("command", [["diff"], ["rewind"], ["rewind", "--backup"], ["report", "--run"]])
+def test_a_number_too_large_for_the_store_is_refused(box, command):
+    assert "invalid number" in box.cw(*command, "9" * 30, expect=2).stderr

@@ -169,6 +169,58 @@ def test_the_work_in_a_worktree_of_the_first_release_goes_home(box):
     assert [box.read(name) for name in ("half", "paint", "later")] == ["half\n", "ok\n", "mine\n"]
 
 
+def test_the_work_goes_home_after_the_owner_has_edited_the_plan(box):
+    night(box, ["true", "finish paint; finish lock"], guard={"max_rounds": 1})
+    commit(box)
+    box.cw("run", expect=10)
+    box.write("PLAN.md", f"{PLAN}- [ ] lock\n")
+    box.cw("run", "--max-rounds", "2", expect=0)
+    take_home(box)
+    assert box.read("PLAN.md").endswith("- [x] paint\n- [x] lock\n")
+
+
+@pytest.mark.parametrize("check", ["test_door.py", "check.sh"])
+def test_a_second_night_stops_once_if_the_owner_has_written_checks_meanwhile(box, check):
+    actor = night(box, ["true", "touch half", "finish paint"], "sh check.sh", guard={"max_rounds": 1})
+    commit(box, "echo 'test -f paint' >check.sh")
+    box.cw("run", expect=10)
+    commit(box, "echo mine >notes")
+    box.cw("run", "--max-rounds", "2", expect=10)
+    commit(box, f"echo 'exit(1)' >{check}")
+    assert f"lacks your newer checks: {check}" in box.cw("run", "--max-rounds", "3", expect=15).stderr
+    assert len(actor.whips) == 2
+    box.cw("run", "--max-rounds", "3", expect=0)
+
+
+IMPORTS = "python -c 'import cart; assert cart.TOTAL == 1'"
+
+
+@pytest.mark.parametrize(
+    ("setup", "verify"),
+    [
+        ("echo PYTHONPATH=$PWD/src >.env", f"env $(cat .env) {IMPORTS}"),
+        (
+            "echo \"SOURCE = '$PWD/src'\" >conf.py",
+            f"PYTHONPATH=$(python -c 'import conf; print(conf.SOURCE)') {IMPORTS}",
+        ),
+        ("echo '~/shop/src' >where", f"eval cd $(cat where) && {IMPORTS}"),
+        (f'echo "cd ~/shop/src && {IMPORTS}" >~/bin/check', "sh ~/bin/check"),
+        (f'echo "cd $PWD/src && {IMPORTS}" >~/bin/check; chmod +x ~/bin/check', "check"),
+    ],
+)
+def test_the_projects_path_in_any_file_or_script_leads_to_the_worktree(box, setup, verify):
+    box.sh("mkdir ~/shop ~/bin")
+    box.project = box.home / "shop"
+    box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
+    night(box, ["finish paint; echo 'TOTAL = 20' >src/cart.py"], verify, guard={"max_rounds": 1})
+    box.write("src/cart.py", "TOTAL = 1\n")
+    commit(box, setup)
+    box.cw("run", expect=10)
+    assert "✔✖" in box.read("CW-REPORT.md")
+    take_home(box)
+    assert box.sh("git diff --name-only").split() == ["PLAN.md", "src/cart.py"]
+
+
 def test_it_follows_a_project_that_is_renamed(box):
     commit(box, f"{SUBMODULE}; echo .env >.gitignore; echo $PWD >.env")
     check = f'git -C lib log && test "$(cat .env)" = "$PWD" && test -f half && test -f {box.project}/paint'

@@ -21,7 +21,7 @@ from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 
-_MAY_BE_TESTS = Globs(*TESTS.patterns, *every("maybe_tests").patterns, *FIXTURES.patterns)
+MAY_BE_TESTS = Globs(*TESTS.patterns, *every("maybe_tests").patterns, *FIXTURES.patterns)
 _INLINE, _SETTINGS, _PROJECTS = every("inline"), every("settings"), every("projects")
 _STEERING = Globs(*every("steering").patterns, *every("required").patterns)
 _SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
@@ -89,7 +89,7 @@ class Layout:
 
     def may_be_test(self, path: str) -> bool:
         """By its name alone."""
-        return path in _MAY_BE_TESTS or path in self._own_names or path in self.survey.named
+        return path in MAY_BE_TESTS or path in self._own_names or path in self.survey.named
 
     def tests(self) -> list[str]:
         """The files of code that are tests, their helpers or their fixtures."""

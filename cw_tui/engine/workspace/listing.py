@@ -27,7 +27,7 @@ _IN_A_PACKAGE = re.compile(r"/node_modules/(?!\.|.*/node_modules/\.)|/site-packa
 _IGNORE_EVERYTHING = str(Path(__file__).with_name("dependencies.gitignore"))
 
 Kind = Literal["folder", "link", "source", "script", "ignored", "installed", "package"]
-"""A script may name the project's path, and so may an ignored file and what is installed beside the packages."""
+"""Paths are turned to the copy's in all files but sources and packages."""
 
 
 class Item(NamedTuple):
@@ -156,7 +156,8 @@ class Lister:
         if installed:
             kind = "package" if _IN_A_PACKAGE.search(path.replace(os.sep, "/")) else "installed"
         elif is_work and path not in self._built:
-            kind = "script" if path in self._listing.scripts else "source"
+            may_name_the_project = self._original.has_distinct_path or path in self._listing.scripts
+            kind = "script" if may_name_the_project else "source"
         elif is_work or path in self._listing.scripts:
             kind = "ignored"
         elif not self._allowance.is_wanted(path):

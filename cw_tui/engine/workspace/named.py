@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -36,7 +37,7 @@ _EDITABLE_INSTALLS = [
 @dataclass
 class Named:
     scripts: set[str] = field(default_factory=set)
-    """The project's scripts, manifests and tests in which a full path has to lead to the copy."""
+    """The project's scripts and manifests, in which a full path has to lead to the copy."""
     outside: set[Path] = field(default_factory=set)
     """The files and folders to clone."""
     aliases: dict[str, Path] = field(default_factory=dict)
@@ -82,6 +83,7 @@ class _Search:
         for command in original.commands:
             self._relative_paths(command, folders)
             self._full_paths(command, names_scripts=True)
+            self._programs(command)
         for name, value in original.whole_env.items():
             if name.endswith(("PATH", "PWD", "_ENV", "_ENVIRONMENT")):
                 self._full_paths(value)
@@ -92,10 +94,7 @@ class _Search:
             self._relative_paths(text, [script.parent, *folders])
             self._full_paths(text)
         for test in (original.folder / path for path in tree if layout.may_be_test(path) and language_of(path)):
-            text = _read(test)
-            self._relative_paths(text, [test.parent, *folders])
-            if original.has_distinct_path and str(self._top) in text:
-                found.scripts.add(str(test))
+            self._relative_paths(_read(test), [test.parent, *folders])
         for venv in original.folder.glob("*/pyvenv.cfg"):
             self._venv(venv.parent.resolve())
         return found
@@ -141,6 +140,21 @@ class _Search:
                     self._note_aliases(venv, venv.resolve())
             elif names_scripts and path.is_file() and path.resolve().is_relative_to(self._top):
                 self._found.scripts.add(str(path.resolve()))
+            else:
+                self._outer_script(path)
+
+    def _programs(self, command: str) -> None:
+        for word in re.findall(r"[\w.-]+", command):
+            program = shutil.which(word, path=self._original.whole_env.get("PATH"))
+            if program and not venv_around(Path(program)):
+                self._outer_script(Path(os.path.abspath(program)))
+
+    def _outer_script(self, file: Path) -> None:
+        """One that names the project, as in `cd ~/shop`, would check the original."""
+        names_the_project = any(path.resolve().is_relative_to(self._top) for path in _full_paths_in(_read(file)))
+        if names_the_project and self._original.has_distinct_path and not file.resolve().is_relative_to(self._top):
+            self._found.outside.add(file)
+            self._found.scripts |= {str(file), str(file.resolve())}
 
     def _venv(self, venv: Path) -> bool:
         """Whether it is cloned. Outside the project, only one that has the project installed needs to be."""

@@ -52,11 +52,20 @@ class Relocation:
     def environment(self, original: Mapping[str, str], copy: Path) -> dict[str, str]:
         """The variables that are different in `copy`."""
         env = {name: self.in_text(value) for name, value in original.items() if not _STAYS.fullmatch(name)}
+        if "PATH" in env:
+            env["PATH"] = os.pathsep.join(self._with_copied_programs(env["PATH"].split(os.pathsep)))
         if "CARGO_TARGET_DIR" in env:
             env["CARGO_TARGET_DIR"] = str(copy / "target")
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [_PYTHON_PATH, env.get("PYTHONPATH")]))
         env[_MOVES] = json.dumps([*json.loads(original.get(_MOVES, "[]")), self._copies])
         return {name: value for name, value in env.items() if value != original.get(name)}
+
+    def _with_copied_programs(self, folders: list[str]) -> Iterator[str]:
+        """A script that was copied alone out of one of these folders goes before its original."""
+        programs = {path: copy for path, copy in self._copies.items() if os.path.isfile(path)}
+        for folder in folders:
+            yield from {os.path.dirname(copy) for path, copy in programs.items() if os.path.dirname(path) == folder}
+            yield folder
 
     def _for_a_shell(self, found: re.Match[str]) -> str:
         copy = self._spellings[found[0]]

@@ -85,6 +85,13 @@ class Worktree:
                 await workspace.top_up()
             return workspace
 
+    async def add_to_start(self, file: Path) -> None:
+        """The owner's edit of it has reached the worktree, and must not go home again as the agent's work."""
+        start, file = await commit_of(self._top, self._start_ref), file.resolve()
+        if start and file.is_relative_to(self._top):
+            name = file.relative_to(self._top).as_posix()
+            await worktrees.set_ref(self._top, self._start_ref, await worktrees.commit_one_file(self._top, start, name))
+
     @contextlib.asynccontextmanager
     async def _alone(self) -> AsyncIterator[None]:
         try:
