@@ -118,6 +118,7 @@ def test_a_password_within_a_value_or_in_the_guise_of_something_else(box, line, 
         "docker login -u me -p '{}'",
         "sshpass -p {} ssh shop",
         "migrate -password {}",
+        "./smoke --user admin:{}",
     ],
 )
 def test_a_password_that_a_verify_command_gives_to_a_program(box, command):

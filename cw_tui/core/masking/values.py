@@ -46,6 +46,7 @@ _PASSWORD_ARGUMENTS = [
     re.compile(rf"(?:(?<![\w./-])|(?<=bin/))(?:{programs}) (?:[^;&|]{{0,300}}? )??{option}{_VALUE}")
     for programs, option in _PASSWORD_OPTIONS.items()
 ]
+_USER_ARGUMENT = re.compile(rf"""(?<![\w-])(?:-u|--user)[= ]['"]?[\w.@-]+:{_VALUE}""")
 
 
 class Secret(NamedTuple):
@@ -94,6 +95,9 @@ def assignments(command: str) -> Iterator[Variable]:
             yield from _inner_assignments(value)
     for argument in _PASSWORD_ARGUMENTS:
         yield from (("PASSWORD", _value_of(found)) for found in argument.finditer(command))
+    for password_or_group in map(_value_of, _USER_ARGUMENT.finditer(command)):
+        if random_characters(password_or_group) >= SHORTEST_DISTINCT:
+            yield "PASSWORD", password_or_group
 
 
 def _value_of(found: re.Match[str]) -> str:
