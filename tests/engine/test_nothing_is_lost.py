@@ -70,6 +70,12 @@ class Night(RuleBasedStateMachine):
         rounds = 1 if is_fresh else self.kept(run_entries)[0]["rounds"] + 1
         self.box.cw("run", "--max-rounds", rounds, *["--fresh"] * is_fresh, cwd=self.folder)
 
+    @rule(deed=DEEDS)
+    def edit_and_go_on(self, deed):
+        """Chance alone seldom puts these two together, with a file that the agent then overwrites."""
+        self.edit("notes", is_private=False)
+        self.run(deed, is_fresh=False)
+
     @rule(data=st.data())
     def rewind(self, data):
         self.go_back(data.draw(st.sampled_from(self.ways_back())))
