@@ -56,7 +56,7 @@ async def test_the_owners_repository_is_never_written(box):
 
 
 async def test_own_files_are_left_out_even_when_committed(box):
-    for name in ("a", ".cyber/x", "app/.cyber/x", "CW-REPORT.md", "app/CW-REPORT-api.md", "logs [1]/x", "b/logs [1]"):
+    for name in ("a", ".cyber/x", "app/.cyber/x", "CW-REPORT.md", "CW-REPORT-api.md", "logs [1]/x", "b/logs [1]"):
         box.write(name, "x")
     box.sh("echo '*.md' > .gitignore; git init -q; git add -f .; git commit -qm all")
     assert await files(checkpoints(box, exclude=["logs [1]"])) == [".gitignore", "a", "b/logs [1]"]

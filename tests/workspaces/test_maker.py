@@ -165,9 +165,10 @@ def test_two_users_at_once_get_a_workspace_each(box):
         assert again == first
 
 
-async def test_a_test_that_names_the_project_is_turned_to_the_copy_but_code_and_packages_are_not(box):
+async def test_a_file_that_names_the_project_is_turned_to_the_copy_but_a_package_is_not(box):
     turned = ["tests/test_a.py", "node_modules/.bin/a", "node_modules/a/node_modules/.bin/b", "site-packages/a.pth"]
-    verbatim = ["code.py", "node_modules/a/a.js", "node_modules/.pnpm/a/node_modules/a/a.js", "site-packages/a/a.py"]
+    turned += ["code.py", "settings.ini"]
+    verbatim = ["node_modules/a/a.js", "node_modules/.pnpm/a/node_modules/a/a.js", "site-packages/a/a.py"]
     for name in (*turned, *verbatim):
         box.write(name, str(box.project))
     commit(box)

@@ -27,6 +27,8 @@ _UPWARDS = re.compile(r"(?:\.\./)+")
 # As in `join("..", "site")` and `Path("..") / "site"`.
 _JOINED = re.compile(r"""(?<=\.\.)["']\)? *[,/] *["']""")
 _END_OF_A_PATH = re.compile(r"""[/\s"'`:;,()\[\]{}<>|&*$#]|$""")
+# A log may name the project too, but nothing runs it.
+_OUTPUT = re.compile(r"""(?:>|\btee(?: -a)? ) *(?:"[^"]*"|'[^']*'|[^\s;&|]+)""")
 _EDITABLE_INSTALLS = [
     f"{packages}/{name}"
     for packages in ("lib/*/site-packages", "Lib/site-packages")
@@ -140,7 +142,8 @@ class _Search:
                     self._note_aliases(venv, venv.resolve())
             elif names_scripts and path.is_file() and path.resolve().is_relative_to(self._top):
                 self._found.scripts.add(str(path.resolve()))
-            else:
+        for path in _full_paths_in(_OUTPUT.sub("", text)):
+            if not venv_around(path):
                 self._outer_script(path)
 
     def _programs(self, command: str) -> None:
