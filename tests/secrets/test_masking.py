@@ -126,6 +126,12 @@ def test_a_password_that_a_verify_command_gives_to_a_program(box, command):
     assert "Zq7" not in mask("it is Zq7mzP2wxe1")
 
 
+@pytest.mark.parametrize("command", ["deploy --token {}", "deploy --verbose -token {}", "deploy -xvs --token {}"])
+def test_a_token_that_begins_with_a_dash_is_no_flag(box, command):
+    mask = secrets_of(box, evidence={"verify": [command.format("-Zq7mzP2wxe1")]})
+    assert "Zq7" not in mask("it is -Zq7mzP2wxe1")
+
+
 def test_the_same_letters_mean_no_password_to_other_programs(box):
     verify = [
         "pytest tests/mysql -pno:cacheprovider tests/login -p no:warnings",

@@ -32,7 +32,9 @@ _ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|TTL|LEN
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
 _VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))"""
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w-])(?:--?(?P<flag>\w[\w-]+)[= ](?!-)|(?P<name>[\w-]+)(?:=|:\ |":\ ?|:(?=Bearer\ |Basic\ )))""" + _VALUE,
+    r"""(?<![\w-])(?: --?(?P<flag>\w[\w-]+)[= ] (?!--|-[A-Za-z-]+[= ])  # not before another flag
+                    | (?P<name>[\w-]+) (?:=|:\ |":\ ?|:(?=Bearer\ |Basic\ )) )"""
+    + _VALUE,
     re.VERBOSE,
 )
 # By program, since to others the same letter means something else.
