@@ -75,11 +75,11 @@ class EnvFiles:
         except OSError:
             del self._folders[folder]
             return []
-        is_a_tools = folder != self._root and any(entry.name in _MARKS_OF_TOOLS for entry in entries)
+        is_tool_folder = folder != self._root and any(entry.name in _MARKS_OF_TOOLS for entry in entries)
         new, holds_env_files = [], ".envs" in folder.split(os.sep)[-2:]
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                is_wanted = not is_a_tools and entry.name not in _NOT_THE_OWNERS
+                is_wanted = not is_tool_folder and entry.name not in _NOT_THE_OWNERS
                 if is_wanted and entry.path not in self._folders and len(self._folders) < MOST_FOLDERS:
                     self._folders[entry.path] = None
                     new.append(entry.path)

@@ -15,9 +15,10 @@ from adapters.room.wire import without_secrets
 from cw_tui.config.env_files import EnvFiles, every_value_in
 from cw_tui.config.keys import consented_model, find_key, personal_key_folder
 from cw_tui.config.loading import Loaded
+from cw_tui.core.masking.assignments import Variable, assignments
 from cw_tui.core.masking.known import KnownSecrets, with_names
 from cw_tui.core.masking.unknown import unknown_secrets
-from cw_tui.core.masking.values import Secret, Variable, assignments, secrets_among
+from cw_tui.core.masking.values import Secret, secrets_among
 from cw_tui.core.masking.words import random_characters
 
 # Looking into the folders that a `refresh` does not name may take a hundredth of the time.

@@ -1,4 +1,4 @@
-"""Which of some variables, and which words of a command, are secrets."""
+"""Which of some variables are secrets."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from cw_tui.core.masking.assignments import Variable, assignments
+from cw_tui.core.masking.names import is_password_name, is_secret_name
 from cw_tui.core.masking.words import WORD, is_placeholder, random_characters
-
-Variable = tuple[str, str]
 
 SHORTEST_PASSWORD = 4
 SHORTEST_DISTINCT = 8
@@ -22,33 +22,9 @@ URL_PASSWORD = re.compile(
     """,
     re.VERBOSE,
 )
-_PASSWORD_NAME = re.compile(r"PASS(?:W(?:OR)?D|PHRASE)|SECRET|(?<![A-Z])PASS(?![A-Z])|_PWD?(?![A-Z])", re.IGNORECASE)
-_KEY_NAME = re.compile(
-    r"(?:KEY|TOKEN|CREDENTIAL|AUTHORIZATION|WEBHOOK|COOKIE)S?(?![A-Z])|(?<![A-Z])(?:PAT|DSN|AUTH|AUTH_HEADER|SALT)$",
-    re.IGNORECASE,
-)
 _LOOKUP_KEY_NAME = re.compile(r"(?:SORT|CACHE|PARTITION|PRIMARY|FOREIGN|ROUTING|HASH|RANGE|INDEX)_KEY$", re.IGNORECASE)
 _ABOUT_A_SECRET = re.compile(r"[_-](?:FILE|PATH|DIR|NAME|ENV|TYPE|PREFIX|TTL|LENGTH|ALGORITHM)$", re.IGNORECASE)
 _PATH = re.compile(r"(?:~|\.{0,2}|[A-Za-z]:)[/\\][\w./\\ -]*")
-_VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))"""
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w-])(?: --?(?P<flag>\w[\w-]+)[= ] (?!--|-[A-Za-z-]+[= ])  # not before another flag
-                    | (?P<name>[\w-]+) (?:=|:\ |":\ ?|:(?=Bearer\ |Basic\ )) )"""
-    + _VALUE,
-    re.VERBOSE,
-)
-# By program, since to others the same letter means something else.
-_PASSWORD_OPTIONS = {
-    "curl|https?|xh": r"""(?:-[uUa] ?|--(?:proxy-user|user|auth)[= ])['"]?[\w.@-]*:""",
-    "mysql[a-z]*|mariadb[a-z-]*": "-p",
-    "sshpass|mongo(?:sh|dump|restore)|(?:docker|podman) login": "-p ?",
-    "redis-cli|valkey-cli": "-a ",
-}
-_PASSWORD_ARGUMENTS = [
-    re.compile(rf"(?:(?<![\w./-])|(?<=bin/))(?:{programs}) (?:[^;&|]{{0,300}}? )??{option}{_VALUE}")
-    for programs, option in _PASSWORD_OPTIONS.items()
-]
-_USER_ARGUMENT = re.compile(rf"""(?<![\w-])(?:-u|--user)[= ]['"]?[\w.@-]+:{_VALUE}""")
 
 
 class Secret(NamedTuple):
@@ -71,13 +47,9 @@ def secrets_among(variables: Sequence[Variable], public: Collection[str], *, any
         if any_name and is_secret_name(name) and _only_looks_like_a_reference(value):
             yield Secret(name, value)
         elif is_secret_name(name):
-            yield from _secret(name, value, ordinary, is_password=bool(_PASSWORD_NAME.search(name)))
+            yield from _secret(name, value, ordinary, is_password=is_password_name(name))
         elif any_name and _is_key(value):
             yield Secret(name, value)
-
-
-def is_secret_name(name: str) -> bool:
-    return bool(_PASSWORD_NAME.search(name) or _KEY_NAME.search(name))
 
 
 def url_passwords(text: str) -> Iterator[tuple[str, int]]:
@@ -86,24 +58,6 @@ def url_passwords(text: str) -> Iterator[tuple[str, int]]:
         password = found["password"]
         if password != found["user"] and not is_placeholder(password):
             yield password, found.start("password")
-
-
-def assignments(command: str) -> Iterator[Variable]:
-    """`NAME=value`, `--name value` and `Name: value`, as in a shell command, a URL's query, a header or JSON."""
-    for found in _ASSIGNMENT.finditer(command):
-        name, value = found["flag"] or found["name"], _value_of(found)
-        yield name, value
-        if not is_secret_name(name):  # such as --header 'Authorization: ...'
-            yield from _inner_assignments(value)
-    for argument in _PASSWORD_ARGUMENTS:
-        yield from (("PASSWORD", _value_of(found)) for found in argument.finditer(command))
-    for password_or_group in map(_value_of, _USER_ARGUMENT.finditer(command)):
-        if random_characters(password_or_group) >= SHORTEST_DISTINCT:
-            yield "PASSWORD", password_or_group
-
-
-def _value_of(found: re.Match[str]) -> str:
-    return found["single"] or found["double"] or found["bare"] or ""
 
 
 def _with_inner(variables: Sequence[Variable]) -> Iterator[Variable]:
@@ -116,11 +70,6 @@ def _with_inner(variables: Sequence[Variable]) -> Iterator[Variable]:
 def _only_looks_like_a_reference(value: str) -> bool:
     """A generated password may begin with a dollar sign."""
     return bool(re.fullmatch(r"\$\w{7,}", value)) and random_characters(value[1:]) > 0
-
-
-def _inner_assignments(value: str) -> Iterator[Variable]:
-    for found in re.finditer(r"(?<![\w-])([\w-]+)(?:=|: )([^&]+)", value):
-        yield found[1], found[2]
 
 
 def _secret(name: str, value: str, ordinary: Collection[str], *, is_password: bool) -> Iterator[Secret]:
@@ -151,7 +100,8 @@ def _is_path(value: str) -> bool:
     """A key in base64 may begin with a slash, and so may a password."""
     if not _PATH.fullmatch(value):
         return False
-    if value.rfind("/") == 0:
+    is_one_name_after_a_slash = value.rfind("/") == 0
+    if is_one_name_after_a_slash:
         return random_characters(value) == 0
     return "." in value or random_characters(value) <= len(value) // 2
 
