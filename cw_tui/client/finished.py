@@ -65,7 +65,7 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
     places = [(agent, await visit_workplace(project, agent)) for agent in loaded.agents]
     for agent, workplace in places:
         baseline = Baseline.model_validate(runs.load_agent(store, run, agent.name, "baseline"))
-        progress = Progress.model_validate(runs.load_agent(store, run, agent.name, "progress"))
+        progress = Progress.load(store, run, agent.name)
         not_work = own_paths(project, loaded) + log_paths() + progress.logs
         if not _asks_the_same(baseline, agent, workplace.cwd):
             return False

@@ -113,6 +113,6 @@ def _is_unsettled(store: Store, run: Run, card: Card) -> bool:
 
 def _predecessor(store: Store, run: Run, card: Card, source: str | None) -> Predecessor:
     baseline = Baseline.model_validate(runs.load_agent(store, run["id"], card["name"], "baseline"))
-    progress = Progress.model_validate(runs.load_agent(store, run["id"], card["name"], "progress"))
+    progress = Progress.load(store, run["id"], card["name"])
     is_judged = history.get_round(store, run["id"], card["name"], progress.round) and not progress.unjudged
     return Predecessor(run, card, baseline, progress.trail.tree if is_judged else None, run["source"] == source)

@@ -40,7 +40,7 @@ class Post:
         self.files = agent_files(shared.project.root, shared.loaded, settings)
         self.workplace = Workplace((shared.project.root / settings.cwd).resolve())
         self.state_dir = shared.project.agent_dir(self.name)
-        self.progress = Progress.model_validate(load_agent(shared.store, shared.run, self.name, "progress"))
+        self.progress = Progress.load(shared.store, shared.run, self.name)
         self.card = self._blank_card()
         self.card.update(load_agent(shared.store, shared.run, self.name, "card"))
         self.card["pause_file"] = str(self.files.pause)

@@ -7,6 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from cw_tui.core.contract import Contract
+from cw_tui.store.database import Store
+from cw_tui.store.runs import load_agent
 
 
 class _Stored(BaseModel):
@@ -129,6 +131,10 @@ class Progress(_Stored):
     """The files that this run's engines have printed to."""
     is_self_check: bool = False
     """The latest whip asks for one."""
+
+    @classmethod
+    def load(cls, store: Store, run: int, agent: str) -> Progress:
+        return cls.model_validate(load_agent(store, run, agent, "progress") or {})
 
     @property
     def has_begun(self) -> bool:

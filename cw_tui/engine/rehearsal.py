@@ -123,7 +123,7 @@ def standing_of(project: Project, name: str) -> Standing:
         stored = run and runs.load_agent(store, run["id"], name, "baseline")
         if run is None or not stored:
             return Standing(Progress(), {})
-        progress = Progress.model_validate(runs.load_agent(store, run["id"], name, "progress"))
+        progress = Progress.load(store, run["id"], name)
         card = runs.load_agent(store, run["id"], name, "card")
         standing = Standing(
             progress,

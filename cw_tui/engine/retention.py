@@ -72,12 +72,9 @@ class Retention:
     async def _prune_owners_checkout(self) -> None:
         store = self._store.project.agent_dir(self._agent) / _OWNERS_CHECKOUT
         if store.exists():
-            of_each_run = [self._progress(run["id"]) for run in runs.kept_runs(self._store)]
+            of_each_run = [Progress.load(self._store, run["id"], self._agent) for run in runs.kept_runs(self._store)]
             kept = [tree for each in of_each_run for tree in (each.owners_start, each.owners_told) if tree]
             await Checkpoints(self._store.project.root, store).prune(kept)
-
-    def _progress(self, run: int) -> Progress:
-        return Progress.model_validate(runs.load_agent(self._store, run, self._agent, "progress") or {})
 
     async def _keep_extras(self, tree: str) -> None:
         extras = await Extras.of(self._checkpoints, tree)
@@ -93,7 +90,7 @@ class Retention:
 
     def _working_trees(self, run: int) -> set[str]:
         """Those that diffs and verdicts are measured from."""
-        progress = self._progress(run)
+        progress = Progress.load(self._store, run, self._agent)
         baseline = runs.load_agent(self._store, run, self._agent, "baseline")
         trees = [progress.start, progress.base, progress.trail.tree]
         if baseline:

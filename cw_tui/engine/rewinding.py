@@ -16,7 +16,7 @@ from cw_tui.engine.progress import Progress
 from cw_tui.engine.request import Rewind
 from cw_tui.engine.retention import Retention
 from cw_tui.engine.workplace import checkpoints_for
-from cw_tui.store import backups, history, runs
+from cw_tui.store import backups, history
 from cw_tui.store.backups import Backup
 from cw_tui.store.database import Store
 from cw_tui.store.status import Card, read_status
@@ -161,7 +161,7 @@ class Rewinding:
         return restoring
 
     def _progress(self, agent: str) -> Progress:
-        return Progress.model_validate(runs.load_agent(self._store, self._run, agent, "progress") or {})
+        return Progress.load(self._store, self._run, agent)
 
     def _account(self, destination: Destination, done: Restoring) -> list[str]:
         files = f"The files of {destination.agent}"
