@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from adapters.git.ignoring import Ignoring, read_ignoring, rule_options
@@ -19,7 +20,12 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 NOT_STORED = "160000"
 REMOVED = f"0 {'0' * 40}"
 REPORTS = "CW-REPORT*.md"
-_OWN_FILE = re.compile(r"(^|/)\.cyber/|^CW-REPORT[^/]*\.md$")
+
+
+def has_own_name(path: str) -> bool:
+    """Checkpoints leave such a file of cw's out without being told of it."""
+    is_report = "/" not in path and fnmatchcase(path, REPORTS)
+    return is_report or ".cyber" in path.split("/")
 
 
 class Index:
@@ -162,7 +168,7 @@ class Index:
 
     def _is_own(self, path: str) -> bool:
         """Whether this is one of cw's files, which no checkpoint holds."""
-        return bool(_OWN_FILE.search(path)) or any(f"{path}/".startswith(f"{own}/") for own in self._exclude)
+        return has_own_name(path) or any(f"{path}/".startswith(f"{own}/") for own in self._exclude)
 
     @property
     def _rules(self) -> list[str]:

@@ -6,13 +6,12 @@ import os
 import shutil
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from adapters.git.index import REPORTS
+from adapters.git.index import REPORTS, has_own_name
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
@@ -105,9 +104,5 @@ def checkpoints_for(
     inside = [path.relative_to(cwd).as_posix() for path in paths if path.is_relative_to(cwd) and path != cwd]
     store = store or project.agent_dir(agent) / "checkpoints"
     owners = [file.name for file in cwd.glob(REPORTS) if not is_a_report(file)]
-    return Checkpoints(cwd, store, [name for name in inside if not _is_standard(name)], owners)
-
-
-def _is_standard(name: str) -> bool:
-    """Checkpoints leave these out anyway, and a fleet has hundreds of them."""
-    return ".cyber" in name.split("/") or ("/" not in name and fnmatchcase(name, REPORTS))
+    exclude = [name for name in inside if not has_own_name(name)]  # a fleet has hundreds of the others
+    return Checkpoints(cwd, store, exclude, owners)
