@@ -143,19 +143,20 @@ class _Search:
             elif names_scripts and path.is_file() and path.resolve().is_relative_to(self._top):
                 self._found.scripts.add(str(path.resolve()))
         for path in _full_paths_in(_OUTPUT.sub("", text)):
-            if not venv_around(path):
-                self._outer_script(path)
+            self._outer_script(path)
 
     def _programs(self, command: str) -> None:
+        search_path = self._original.whole_env.get("PATH")
         for word in re.findall(r"[\w.-]+", command):
-            program = shutil.which(word, path=self._original.whole_env.get("PATH"))
-            if program and not venv_around(Path(program)):
+            if program := shutil.which(word, path=search_path):
                 self._outer_script(Path(os.path.abspath(program)))
 
     def _outer_script(self, file: Path) -> None:
         """One that names the project, as in `cd ~/shop`, would check the original."""
-        names_the_project = any(path.resolve().is_relative_to(self._top) for path in _full_paths_in(_read(file)))
-        if names_the_project and self._original.has_distinct_path and not file.resolve().is_relative_to(self._top):
+        is_outer = not (file.resolve().is_relative_to(self._top) or venv_around(file))
+        if not (is_outer and self._original.has_distinct_path):
+            return
+        if any(path.resolve().is_relative_to(self._top) for path in _full_paths_in(_read(file))):
             self._found.outside.add(file)
             self._found.scripts |= {str(file), str(file.resolve())}
 
