@@ -19,7 +19,7 @@ from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 from tests.lab.actor import job
 from tests.lab.sandbox import Sandbox
 

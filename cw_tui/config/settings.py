@@ -106,7 +106,7 @@ class AgentSettings(Table):
 
 class RuleJudgeSettings(Table):
     trust_agent_done: StrictBool = False
-    """With no verify command, accept the agent's done marker."""
+    """Take the agent's word for done where there is no verify command, or nothing has changed."""
     accept_verify_green_after_asks: Annotated[StrictInt, Field(ge=0)] = 1
     """With no checklist, how often the agent is asked to check its work before green commands alone suffice."""
     allow_plan_weakening: StrictBool = False
@@ -161,6 +161,8 @@ class JudgeSettings(Table):
     """`chain` is the rules, and the model only where they are unsure and `[judge.llm]` is set."""
     review: StrictBool = False
     """Have the model read the whole diff before done. It can only veto."""
+    reviewer: Annotated[str, AfterValidator(known_adapter)] | None = None
+    """A second agent, which holds the diff against the plan before done. It can only veto."""
     rule: RuleJudgeSettings = Field(default_factory=RuleJudgeSettings)
     """The rule judge, which is free and works offline."""
     llm: LlmJudgeSettings | None = None
@@ -188,6 +190,14 @@ class EvidenceSettings(Table):
     """Prove a green result again with the tests as they were."""
     may_change: Annotated[list[str], _as_list] = []
     """Globs of the tests that the agent may alter."""
+    known_failures: Annotated[list[str], _as_list] = []
+    """Ids or globs of tests that may fail, such as `tests/test_net.py::*`."""
+    junit: Annotated[list[str], _as_list] = []
+    """Globs of the JUnit XML files that the verify commands write, for a runner that cw cannot read by itself."""
+    require: Annotated[Literal["checked", "proven"], _one_of("checked", "proven")] = "checked"
+    """The lowest grade that is done. With `proven`, the agent goes on until a check fails without its change."""
+    task_commands: StrictBool = False
+    """Run the `verify:` line under a task, once the task is ticked."""
 
 
 class Window(Table):
@@ -207,7 +217,7 @@ class GuardSettings(Table):
     max_stall_rounds: Count = 3
     """Rounds in a row with the same tree, ticks and verify outcomes."""
     max_blocked_rounds: Count = 2
-    """Rounds in a row in which the agent declares itself blocked."""
+    """Rounds in which the agent declares itself blocked, since it last ticked a task."""
     max_retries: Annotated[StrictInt, Field(ge=0)] = 20
     """How often in a row a whip is sent again after an overload or a network fault."""
     backoff: Duration = 2

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cw_tui.core.results import Results
+
 
 @dataclass(frozen=True)
 class CheckResult:
@@ -19,14 +21,27 @@ class CheckResult:
     """An earlier pass, reused because the tree has not changed."""
     source: str = ""
     """The command as the owner wrote it. It is for running, and never for showing."""
+    results: Results | None = None
+    """None where no runner has reported test by test."""
+    flaky: tuple[str, ...] = ()
+    """The tests that failed in an earlier try on the same tree."""
 
     @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        """Green needs both signs: the exit code, and what the runners reported."""
+        return self.exit_code == 0 and (self.results is None or self.results.is_green)
 
     @property
     def outcome(self) -> str:
-        return "passed" if self.passed else "timed out" if self.exit_code is None else f"failed (exit {self.exit_code})"
+        if self.passed:
+            return "passed"
+        if self.exit_code is None:
+            return "timed out"
+        if self.exit_code:
+            return f"failed (exit {self.exit_code})"
+        if self.results and not self.results.is_complete:
+            return "ended before its tests had reported"
+        return "had a failing test, although it exited 0"
 
 
 @dataclass(frozen=True)

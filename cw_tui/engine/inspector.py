@@ -24,7 +24,8 @@ from cw_tui.core.verdict import WEAKENED_CHECK, Facts
 from cw_tui.core.whip import briefing
 from cw_tui.engine.progress import Baseline, Standards, Trail
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.verify import CheckRunner, Verifier, VerifyRun
+from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.engine.verify import Verifier, VerifyRun
 
 # An editor that saves in place leaves the plan short for a moment.
 SAVE_SECONDS = 1.0

@@ -2,53 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
-from adapters.process.commands import Finished, run
-from adapters.text import plain
-from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import EvidenceSettings
 from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.progress import Trail
+from cw_tui.engine.running.runner import CheckRunner
 
-# Enough to find the failing tests in. Much less than this is stored.
-OUTPUT_LIMIT = 256 << 10
-CANNOT_RUN = 126
 MOST_VERIFY_RUNS = 3
-
-
-@dataclass(frozen=True)
-class CheckRunner:
-    """Runs one verify command, and masks what comes back."""
-
-    timeout: float
-    env: Mapping[str, str]
-    secrets: Secrets
-    relocated: Callable[[str], str] = str
-    """Turns the paths of the owner's checkout in a command to those of the folder that it runs in."""
-    before_each: Callable[[], Awaitable[None]] | None = None
-
-    async def run(self, command: str, cwd: Path) -> CheckResult:
-        if self.before_each:
-            await self.before_each()
-        try:
-            done = await run(
-                self.relocated(command),
-                cwd=cwd,
-                timeout=self.timeout,
-                env=self.env,
-                merge_output=True,
-                limit=OUTPUT_LIMIT,
-                leave_nothing=True,  # a server that one run leaves behind would answer the next with the old code
-            )
-        except (OSError, ValueError) as error:
-            done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
-        self.secrets.refresh(cwd)
-        output = self.secrets(plain(done.stdout))
-        return CheckResult(self.secrets(command), done.exit_code, done.seconds, output, source=command)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.report_file import is_a_report
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
 from cw_tui.engine.workspace.workspace import Workspace
@@ -41,8 +41,15 @@ class Workplace:
         return self.worktree.branch if self.worktree else None
 
     def check_runner(self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets) -> CheckRunner:
-        env = {**self.env, **marks}
-        return CheckRunner(settings.evidence.verify_timeout, env, secrets, self.relocated, self.before_each_check)
+        return CheckRunner(
+            timeout=settings.evidence.verify_timeout,
+            env={**self.env, **marks},
+            secrets=secrets,
+            relocated=self.relocated,
+            before_each=self.before_each_check,
+            known_failures=settings.evidence.known_failures,
+            junit=settings.evidence.junit,
+        )
 
 
 def home_folder(project: Project, settings: AgentEntry) -> Path:

@@ -28,7 +28,7 @@ from cw_tui.core.verdict import SELF_CHECK, WEAKENED_CHECK, Facts, Status, Verdi
 from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.progress import Trail
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 from tests.judges.service import Service, says
 
 CHECK = "test -f work\n"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
 from cw_tui.core.evidence import CheckResult
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace

@@ -16,7 +16,7 @@ from cw_tui.core.checks.work import Reversal, Work
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.sides import Origin, Side, settled
 from cw_tui.engine.proof.trial import Trial
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 
 
 class TestGuard:

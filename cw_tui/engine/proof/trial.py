@@ -19,7 +19,7 @@ from cw_tui.core.checks.work import Edit, Reversal
 from cw_tui.core.evidence import CheckResult, Proof
 from cw_tui.engine.proof.copy import Copy, fresh_copy
 from cw_tui.engine.proof.sides import Origin, Side
-from cw_tui.engine.verify import CheckRunner
+from cw_tui.engine.running.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 
 # With -E, the copy's import path reaches the step but not this program.

@@ -1,0 +1,1 @@
+"""Running a verify command, and reading what its tests did."""
