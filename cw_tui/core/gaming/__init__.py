@@ -1,0 +1,1 @@
+"""Finding product code that games a test."""
