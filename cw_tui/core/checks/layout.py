@@ -63,6 +63,7 @@ class Layout:
         if (
             path in TESTS
             or path in self._own_names
+            or path in self.survey.ran
             or (path in self.survey.named if language else path in EXPECTATIONS or path in self.survey.compared)
         ):
             # Rust's code declares each module under src/, so a new one cannot be left out.
@@ -89,7 +90,8 @@ class Layout:
 
     def may_be_test(self, path: str) -> bool:
         """By its name alone."""
-        return path in MAY_BE_TESTS or path in self._own_names or path in self.survey.named
+        is_known = path in self.survey.named or path in self.survey.ran
+        return is_known or path in MAY_BE_TESTS or path in self._own_names
 
     def tests(self) -> list[str]:
         """The files of code that are tests, their helpers or their fixtures."""

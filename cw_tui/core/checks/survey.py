@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, PROGRAMS, SETUP, every, language_of
+from cw_tui.core.checks.ecosystems import CARGO, ECOSYSTEMS, PROGRAMS, PYTHON, SETUP, every, language_of
 from cw_tui.core.checks.makefile import Makefile
 from cw_tui.core.checks.names import builds, checks
 from cw_tui.core.checks.shell import Call, calls
@@ -40,6 +40,8 @@ class Survey:
     """Files that a command executes or takes its settings from. The tree may lack some of them."""
     named: set[str] = field(default_factory=set)
     """The paths given to a test runner."""
+    ran: set[str] = field(default_factory=set)
+    """The files of tests that were seen to run, less product code with tests inside it."""
     compared: set[str] = field(default_factory=set)
     """The files that a program's output has to equal."""
     words: set[str] = field(default_factory=set)
@@ -67,7 +69,7 @@ class Survey:
     """Of each command, the rest."""
 
 
-def survey(commands: Sequence[str], tree: Tree) -> Survey:
+def survey(commands: Sequence[str], tree: Tree, ran: Collection[str] = ()) -> Survey:
     found = Survey()
     for command in commands:
         _Reader(tree, found).shell(command, "")
@@ -82,7 +84,15 @@ def survey(commands: Sequence[str], tree: Tree) -> Survey:
     for path in filter(SETUP.__contains__, tree):
         found.scripts.update(_loaded_by(path, tree))
         found.heeds_comments |= bool(re.search(r"\b(?:coverageThreshold|thresholds)\b", tree.text(path)))
+    found.ran = {path for path in ran if not _has_tests_inside(path, tree, found.doctests)}
     return found
+
+
+def _has_tests_inside(path: str, tree: Tree, doctests: bool) -> bool:
+    """Whether a file in which tests ran is product code."""
+    if path in PYTHON.code:
+        return doctests and not re.search(PYTHON.test_content, tree.text(path))
+    return path in CARGO.inline or "import.meta.vitest" in tree.text(path)
 
 
 def _loaded_by(settings: str, tree: Tree) -> Iterator[str]:

@@ -50,7 +50,7 @@ class IgnoredFiles:
 
     def _scripts(self, now: Tree) -> Iterator[str]:
         """What a build writes is no script, although a command executes it."""
-        for path in self._layout.survey.scripts:
+        for path in self._layout.survey.scripts | self._layout.survey.ran:
             file = self._root / path
             if path not in now and path not in _OUTPUT and file.resolve().is_relative_to(self._top) and _is_text(file):
                 yield path

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -82,11 +82,17 @@ class Origin:
 
     @classmethod
     async def load(
-        cls, checkpoints: Checkpoints, tree: str, unversioned: Mapping[str, Entry], commands: Sequence[str]
+        cls,
+        checkpoints: Checkpoints,
+        tree: str,
+        unversioned: Mapping[str, Entry],
+        commands: Sequence[str],
+        ran: Collection[str] = (),
     ) -> Origin:
+        """`ran` are the files whose tests were seen to run at the baseline."""
         checkpoint = await Side.load(checkpoints, tree)
         side = checkpoint.plus(unversioned)
-        layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree), side))
+        layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree, ran), side))
         await settled(layout.tests, side)  # goes through every path, which no round should have to wait for
         return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout))
 
