@@ -21,7 +21,7 @@ class Closing:
     def __init__(self, shared: Shared, posts: list[Post]) -> None:
         self._shared, self._posts = shared, posts
         self._reported = {post.name for post in posts if post.card["stop_reason"]}
-        self._has_ended = runs.get_run(shared.store, shared.run)["stop_reason"] is not None
+        self.has_ended = runs.get_run(shared.store, shared.run)["stop_reason"] is not None
         self._last_event = next(iter(history.events(shared.store, shared.run, limit=1)), {"id": 0})["id"]
 
     @property
@@ -46,24 +46,24 @@ class Closing:
 
     def reopen(self) -> None:
         runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
-        self._has_ended, self._reported = False, set()
+        self.has_ended, self._reported = False, set()
 
     def keep_up(self) -> None:
         stopped = {post.name for post in self._posts if post.card["stop_reason"]}
         is_over = len(stopped) == len(self._posts)
-        if self._has_ended and not is_over:
+        if self.has_ended and not is_over:
             runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
-            self._has_ended = False
+            self.has_ended = False
         just_stopped = [post for post in self._posts if post.name in stopped - self._reported]
         self._reported = stopped
         if self._shared.mode != "errand":
             self._report_agents(just_stopped, is_over=is_over)
-        if is_over and (just_stopped or not self._has_ended):
+        if is_over and (just_stopped or not self.has_ended):
             self._end_run()
 
     async def leave(self) -> None:
         shared = self._shared
-        if shared.mode == "errand" and not self._has_ended:
+        if shared.mode == "errand" and not self.has_ended:
             with shared.store.transaction():
                 for post in self._posts:
                     post.show(state="stopped", stop_reason=str(Stop.STOPPED))
@@ -90,7 +90,7 @@ class Closing:
                 )
 
     def _end_run(self) -> None:
-        shared, self._has_ended = self._shared, True
+        shared, self.has_ended = self._shared, True
         stop = overall(Stop(post.card["stop_reason"] or Stop.STOPPED) for post in self._posts)
         runs.update_run(shared.store, shared.run, stop_reason=stop, ended_at=time.time())
         if shared.mode == "errand":

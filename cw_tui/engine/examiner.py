@@ -261,6 +261,7 @@ class Examiner:
             self._post.note("plan-reload", f"The plan changed: {tasks['done']}/{tasks['total']} tasks.", tasks=tasks)
             self._post.plan_edits += 1
             self._post.wake()
+            self._post.shared.changed.set()
 
     def _show(self, plan: Plan) -> None:
         tasks = {"done": plan.ticked, "total": len(plan.tasks)}

@@ -23,6 +23,7 @@ from cw_tui.engine.budget import Budget
 from cw_tui.engine.closing import Closing
 from cw_tui.engine.copies import Copies
 from cw_tui.engine.journal import Journal
+from cw_tui.engine.new_tasks import NewTasks
 from cw_tui.engine.opening import Opening, close_earlier_dispatches
 from cw_tui.engine.orders import Orders, shared_limits
 from cw_tui.engine.own_files import log_paths
@@ -89,6 +90,7 @@ class Fleet:
             pause_changed=self._pause_changed,
         )
         self._posts = [Post(shared, position) for position in range(len(loaded.agents))]
+        self._new_tasks = {post.name: NewTasks(post) for post in self._posts}
         self._closing = Closing(shared, self._posts)
         self._handing_over = False
         self._aborted: Ended | None = None
@@ -189,6 +191,7 @@ class Fleet:
                     self._announce(supervisors)
                 rest = 0.02
             if has_started:
+                self._take_up_new_tasks(supervisors)
                 self._closing.keep_up()
                 if not orders.underway and all(supervisor.is_at_rest for supervisor in supervisors):
                     lingers = shared.request.intent != "errand" and self._closing.lingers
@@ -197,6 +200,17 @@ class Fleet:
                     rest = rest or SERVING_CHECK_SECONDS
             await until_set(shared.changed, rest)
             await asyncio.sleep(0.005)  # many agents' changes are attended to together
+
+    def _take_up_new_tasks(self, supervisors: list[Supervisor]) -> None:
+        """An agent that is done goes on if its plan gains a task before the run is over."""
+        if self._shared.is_leaving:
+            return
+        for supervisor in supervisors:
+            post, ended = supervisor.post, supervisor.ended
+            is_done = ended is not None and ended.stop is Stop.DONE
+            is_over = self._closing.has_ended and post.settings.runtime.exit_on_done
+            if is_done and not is_over and self._new_tasks[post.name].have_appeared():
+                supervisor.go_on()
 
     def _announce(self, supervisors: list[Supervisor]) -> None:
         shared = self._shared

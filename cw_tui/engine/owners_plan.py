@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from adapters.errors import Problem
 from adapters.files import write_atomically
@@ -13,14 +14,36 @@ from cw_tui.engine.post import Post
 from cw_tui.store.runs import get_run, load_agent, save_agent
 
 
+class PendingEdit(NamedTuple):
+    owners: str
+    agents: str
+    merged: str
+
+
+def original_plan_path(post: Post) -> Path:
+    return plan_path((post.shared.project.root / post.settings.cwd).resolve(), post.settings.plan)
+
+
 class OwnersPlan:
     def __init__(self, post: Post, copy: Path) -> None:
         self._store, self._run, self._agent = post.shared.store, post.shared.run, post.name
         self._copy, self._workplace = copy, post.workplace
-        self.path = plan_path((post.shared.project.root / post.settings.cwd).resolve(), post.settings.plan)
+        self.path = original_plan_path(post)
 
     async def pass_on_edits(self) -> tuple[str, str] | None:
         """Returns the copy's text before and after, if there were any. Call it between turns."""
+        if not (edit := self.pending_edit()):
+            return None
+        owners, agents, merged = edit
+        if merged != agents:
+            write_atomically(Path(os.path.realpath(self._copy)), merged)
+            if self._workplace.worktree:
+                await self._workplace.worktree.add_to_start(self.path)
+        save_agent(self._store, self._run, self._agent, "owners_plan", owners)
+        return (agents, merged) if merged != agents else None
+
+    def pending_edit(self) -> PendingEdit | None:
+        """The edit of the original that the copy has not had yet."""
         if self.path == self._copy:
             return None
         try:
@@ -31,12 +54,7 @@ class OwnersPlan:
         if owners == passed_on or not owners.strip():
             return None
         merged = merge_plans(passed_on or self._first_version(owners, agents), owners, agents).text
-        if merged != agents:
-            write_atomically(Path(os.path.realpath(self._copy)), merged)
-            if self._workplace.worktree:
-                await self._workplace.worktree.add_to_start(self.path)
-        save_agent(self._store, self._run, self._agent, "owners_plan", owners)
-        return (agents, merged) if merged != agents else None
+        return PendingEdit(owners, agents, merged)
 
     def _first_version(self, owners: str, agents: str) -> str:
         """With no record of it, an original that was edited since the run began is compared with the copy."""

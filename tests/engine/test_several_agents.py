@@ -1,6 +1,12 @@
 """Several agents, side by side on one budget."""
 
-from tests.lab.actor import HONEST, Actor, crew, job
+import signal
+
+import pytest
+
+from cw_tui.client.control import carry_on
+from cw_tui.store.project import Project
+from tests.lab.actor import HONEST, PLAN, Actor, crew, job
 from tests.lab.waiting import until
 from tests.remote.receiver import Receiver
 
@@ -121,3 +127,62 @@ def test_an_agents_own_webhook_hears_of_its_end(box):
         crew(box, {"api": Actor(box, HONEST), "web": Actor(box, HONEST)}, entries=own)
         box.cw("run", expect=0)
     assert ["api: done" in body["text"] for body in receiver.bodies("/api")] == [True]
+
+
+@pytest.fixture(params=["in place", "worktree"])
+def api_is_done(request, box):
+    """`api` has finished its plan, and `web` is held in its last turn."""
+    api, web = Actor(box, [*HONEST, "finish lock"]), Actor(box, ["finish paint", "hold; finish sweep"])
+    crew(box, {"api": api, "web": web}, entries={"api": {"worktree": request.param == "worktree"}})
+    box.sh("git init -q; git add -A; git commit -qm start")
+    run = box.start_cw("run")
+    box.until_state("done", "api")
+    web.until_turn(2)
+    return api, web, run
+
+
+def add_a_task(box):
+    box.write("api/PLAN.md", box.read("api/PLAN.md") + "- [ ] lock\n")
+
+
+def test_an_agent_that_is_done_takes_up_a_new_task_while_another_works(box, api_is_done):
+    api, web, run = api_is_done
+    add_a_task(box)
+    api.until_turn(3)
+    web.release()
+    assert run.wait() == 0
+    assert "lock" in api.whips[2] and box.agent("api")["tasks"] == {"done": 3, "total": 3}
+
+
+def test_a_task_added_as_the_last_agent_ends_is_done_before_the_run_is(box, api_is_done):
+    _, web, run = api_is_done
+    run.send_signal(signal.SIGSTOP)  # so that the engine finds the edit and the end of the turn at once
+    web.release()
+    until(lambda: "[x] sweep" in box.read("web/PLAN.md"))
+    add_a_task(box)
+    run.send_signal(signal.SIGCONT)
+    assert run.wait() == 0
+    assert box.agent("api")["tasks"] == {"done": 3, "total": 3} and len(box.journal("multi-stop")) == 1
+
+
+@pytest.mark.parametrize("way_on", ["cw run", "the panel continues web"])
+def test_a_task_added_while_the_engine_is_down_is_taken_up(box, api_is_done, way_on):
+    _, web, run = api_is_done
+    run.kill()
+    run.wait()
+    add_a_task(box)
+    web.release()
+    if way_on == "cw run":
+        box.cw("run", expect=0)
+    else:
+        carry_on(Project(box.project), "web")
+    until(lambda: box.status()["exit_code"] == 0, explain=box.status)
+    assert box.agent("api")["tasks"] == {"done": 3, "total": 3}
+
+
+def test_ticks_and_notes_in_a_finished_plan_cost_no_round(box, api_is_done):
+    api, web, run = api_is_done
+    box.write("api/PLAN.md", PLAN.replace("[ ]", "[x]") + "\nThe paint is blue.\n")
+    web.release()
+    assert run.wait() == 0 and len(api.whips) == 2
+    assert len(box.journal("stop", path=".cyber/agents/api/journal.jsonl")) == 1
