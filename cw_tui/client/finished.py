@@ -88,7 +88,7 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
 def _asks_the_same(baseline: Baseline, agent: AgentEntry, cwd: Path) -> bool:
     """The plan is read, since git may ignore it. The agent may have added tasks, but none is open."""
     plan = read_plan(plan_path(cwd, agent.plan))[1]
-    terms = replace(Contract.of(plan), tasks=baseline.contract.tasks)
+    terms = replace(Contract.of(plan), tasks=baseline.contract.tasks, commands=baseline.contract.commands)
     is_same_plan = terms.fingerprint == baseline.contract.fingerprint and not drift(baseline.contract, plan).weakened
     return is_same_plan and not plan.open_tasks and baseline.standards == standards_of(agent)
 

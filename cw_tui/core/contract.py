@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import json
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from cw_tui.core.plan import Plan
 from cw_tui.core.secrets import Mask
+from cw_tui.core.task_matching import Match, match_tasks
+from cw_tui.core.task_notes import says_not_done
+from cw_tui.core.tasks import Task, joined, parts_of
 from cw_tui.core.units import shortened
 
 _NOUNS = {"objective": "objective", "acceptance": "acceptance item", "forbidden": "forbidden item"}
@@ -22,26 +24,65 @@ class Contract:
     acceptance: Sequence[str]
     forbidden: Sequence[str]
     tasks: Sequence[str]
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """From a task's text to its own command."""
+    owners_notes: Sequence[str] | None = None
+    """The owner's lines below tasks that would read as "not done". None if an earlier version stored the contract."""
 
     @classmethod
     def of(cls, plan: Plan) -> Contract:
-        return cls(plan.goals, plan.acceptance, plan.forbidden, [task.text for task in plan.tasks if task.text])
+        tasks = [task.text for task in plan.tasks if task.text]
+        # A term that is both tells `_lost_tasks` that an earlier version stored the contract.
+        both = set(tasks).intersection(plan.forbidden)
+        forbidden = tuple(item for item in plan.forbidden if item not in both)
+        by_text = _grouped((task.text, task) for task in plan.tasks if task.text and task.command)
+        commands = {text: joined(task.command for task in same) for text, same in by_text.items()}
+        notes = [note for task in plan.tasks for note in task.notes if says_not_done(note)]
+        return cls(plan.goals, plan.acceptance, forbidden, tasks, commands, notes)
 
     def __add__(self, other: Contract) -> Contract:
-        return Contract(**{part: [*items, *getattr(other, part)] for part, items in vars(self).items()})
+        parts = {part: [*items, *getattr(other, part)] for part, items in self._parts.items()}
+        notes = None if self.owners_notes is None else [*self.owners_notes, *(other.owners_notes or ())]
+        return Contract(**parts, commands={**self.commands, **other.commands}, owners_notes=notes)
 
     def __sub__(self, other: Contract) -> Contract:
-        remaining = {part: Counter(items) - Counter(getattr(other, part)) for part, items in vars(self).items()}
-        return Contract(**{part: list(items.elements()) for part, items in remaining.items()})
+        parts = {part: _without(items, getattr(other, part)) for part, items in self._parts.items()}
+        commands = {text: command for text, command in self.commands.items() if other.commands.get(text) != command}
+        notes = None if self.owners_notes is None else _without(self.owners_notes, other.owners_notes or ())
+        return Contract(**parts, commands=commands, owners_notes=notes)
 
     @property
     def terms(self) -> list[str]:
-        return list(dict.fromkeys(text for items in vars(self).values() for text in items))
+        texts = [text for items in self._parts.values() for text in items]
+        return list(dict.fromkeys([*texts, *self.commands.values()]))
+
+    @property
+    def lines(self) -> list[str]:
+        """For a diff of two contracts."""
+        parts = {**self._parts, "verify": list(self.commands.values())}
+        return [f"{part}: {item}\n" for part, items in parts.items() for item in items[:2000]]
 
     @property
     def fingerprint(self) -> str:
-        ordered = {part: sorted(items) for part, items in asdict(self).items()}
+        ordered: dict[str, object] = {part: sorted(items) for part, items in self._parts.items()}
+        if self.commands:
+            ordered["commands"] = sorted(self.commands.items())
         return hashlib.sha256(json.dumps(ordered).encode()).hexdigest()[:16]
+
+    def commands_due(self, plan: Plan) -> dict[str, str]:
+        """From the present text of each finished task to the command that was agreed for it."""
+        if not self.commands:
+            return {}
+        present = _present_tasks(self, as_agreed(self, plan))
+        due = {}
+        for text, command in self.commands.items():
+            if present[text] and all(task.done for task in present[text]):
+                due[present[text][0].text] = command
+        return due
+
+    @property
+    def _parts(self) -> dict[str, Sequence[str]]:
+        return {part: getattr(self, part) for part in (*_NOUNS, "tasks")}
 
 
 @dataclass(frozen=True)
@@ -52,25 +93,53 @@ class Drift:
     """A sentence for each note that was appended to a task."""
 
 
-def drift(contract: Contract, plan: Plan, mask: Mask = str) -> Drift:
+def drift(contract: Contract, plan: Plan, mask: Mask = str, *, with_commands: bool = False) -> Drift:
     lost = lost_terms(contract, plan)
+    lost_tasks = set(lost.tasks)
     weakened = [_gone("task", mask(text)) for text in lost.tasks]
     for part, noun in _NOUNS.items():
         # An item with a checkbox is also a task, and its loss is told once.
-        weakened += [_gone(noun, mask(text)) for text in getattr(lost, part) if text not in lost.tasks]
-    noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])[1]
-    return Drift(tuple(weakened), tuple(_noted(mask(was), mask(now)) for was, now in noted))
+        weakened += [_gone(noun, mask(text)) for text in getattr(lost, part) if text not in lost_tasks]
+    for text, command in lost.commands.items():
+        if with_commands and text not in lost_tasks:
+            task = shortened(mask(text), 60)
+            weakened.append(f'The command `{mask(command)}` of the task "{task}" was removed or changed')
+    noted = [match for match in match_tasks(contract.tasks, plan)[0] if match.note]
+    return Drift(tuple(weakened), tuple(_noted(match, mask) for match in noted))
+
+
+def as_agreed(contract: Contract, plan: Plan) -> Plan:
+    """The plan as the contract reads it. A ticked task with a note that says "not done" is open again.
+
+    Which numbers are steps also stays as it was at the start, whatever boxes and lists were added since.
+    """
+    if not contract.tasks:
+        return plan
+    matches = match_tasks(contract.tasks, plan)[0]
+    agreed = {id(match.task): _with_its_note(contract, match) for match in matches}
+    agreed_lists = {match.task.numbered_list for match in matches if match.task.form != "box"}
+    agreed_lists |= {match.task.numbered_list for match in matches if match.task.numbered_list}
+    others = [task for task in plan.tasks if id(task) not in agreed]
+    added = [task for task in others if not task.is_step or task.numbered_list in agreed_lists]
+    return replace(
+        plan,
+        tasks=tuple(sorted([*agreed.values(), *added], key=lambda task: task.line)),
+        spare_steps=tuple(step for step in plan.spare_steps if id(step) not in agreed),
+    )
 
 
 def lost_terms(contract: Contract, plan: Plan) -> Contract:
     """The part of the contract that the plan no longer asks for."""
-    lost_tasks, noted = _match_tasks(contract.tasks, [task.text for task in plan.tasks])
-    with_note = dict(noted)
+    matches, missing = match_tasks(contract.tasks, plan)
+    present_text = {match.agreed: match.task.text for match in matches}
     lost = {}
     for part in _NOUNS:
         said = plan.statements.get(part, frozenset())
-        lost[part] = [text for text in getattr(contract, part) if text not in said and with_note.get(text) not in said]
-    return Contract(tasks=list(lost_tasks.elements()), **lost)
+        terms = getattr(contract, part)
+        lost[part] = [text for text in terms if text not in said and present_text.get(text) not in said]
+    present = _grouped((match.agreed, match.task) for match in matches)
+    commands = {text: command for text, command in contract.commands.items() if not _have(present[text], command)}
+    return Contract(**lost, tasks=_lost_tasks(contract, plan, missing), commands=commands, owners_notes=())
 
 
 def dropped_by_edit(contract: Contract, before: Plan, after: Plan) -> Contract:
@@ -79,41 +148,63 @@ def dropped_by_edit(contract: Contract, before: Plan, after: Plan) -> Contract:
 
 
 def added_by_edit(contract: Contract, before: Plan, after: Plan) -> Contract:
-    """Not what the edit only puts back."""
-    return Contract.of(after) - Contract.of(before) - lost_terms(contract, before)
+    """Not what the edit only puts back, renumbers or adds a note to."""
+    added = Contract.of(as_agreed(contract, after)) - Contract.of(as_agreed(contract, before))
+    new_texts = set(added.tasks)
+    matches = match_tasks(contract.tasks, after)[0]
+    agreed_text = {match.task.text: match.agreed for match in matches}
+    matched = Counter(match.task.text for match in matches)
+    unmatched = Counter(task.text for task in after.tasks) - matched
+    notes = [match.note for match in matches if match.task.text in new_texts and says_not_done(match.note)]
+    added = replace(
+        added,
+        commands={agreed_text.get(text, text): command for text, command in added.commands.items()},
+        owners_notes=[*(added.owners_notes or ()), *notes],
+    )
+    return replace(added - lost_terms(contract, before), tasks=list((Counter(added.tasks) & unmatched).elements()))
 
 
-def _match_tasks(before: Sequence[str], now: Sequence[str]) -> tuple[Counter[str], list[tuple[str, str]]]:
-    """The tasks that are lost, and the pairs of a task and its text with a note. Each task stands for only one."""
-    missing, spare = Counter(before) - Counter(now), sorted((Counter(now) - Counter(before)).elements())
-    lost: Counter[str] = Counter()
-    noted = []
-    for text in sorted(missing.elements(), key=len, reverse=True):
-        stem = _stem(text)
-        position = bisect_left(spare, stem)
-        while position < len(spare) and spare[position].startswith(stem) and _runs_on(stem, spare[position]):
-            position += 1
-        if position < len(spare) and spare[position].startswith(stem):
-            if _stem(longer := spare.pop(position)) != stem:
-                noted.append((text, longer))
-        else:
-            lost[text] += 1
-    return lost, noted
+def _lost_tasks(contract: Contract, plan: Plan, missing: list[str]) -> list[str]:
+    """An earlier version took a box under "Out of scope" for a task, as well as for a forbidden item."""
+    never_tasks = set(contract.forbidden).intersection(plan.left_out)
+    return [text for text in missing if text not in never_tasks]
 
 
-def _stem(text: str) -> str:
-    return text.rstrip(".。") or text
+def _with_its_note(contract: Contract, match: Match) -> Task:
+    task = match.task
+    if not task.done:
+        return task
+    notes = [match.note] if contract.owners_notes is None else [match.note, *task.notes]
+    for note in filter(None, notes):
+        owners_words = max((each for each in contract.owners_notes or () if note.startswith(each)), key=len, default="")
+        added = note.removeprefix(owners_words).strip()
+        if says_not_done(added, match.agreed):
+            return replace(task, done=False, set_aside=added)
+    return task
 
 
-def _runs_on(stem: str, longer: str) -> bool:
-    """`Wait 1` to `Wait 10` is no note."""
-    joint = longer[len(stem) - 1 : len(stem) + 1]
-    return len(joint) == 2 and joint.isascii() and joint.isalnum()
+def _present_tasks(contract: Contract, plan: Plan) -> defaultdict[str, list[Task]]:
+    return _grouped((match.agreed, match.task) for match in match_tasks(contract.tasks, plan)[0])
 
 
-def _noted(task: str, with_note: str) -> str:
-    note = with_note.removeprefix(_stem(task)).lstrip(".。 ")
-    return f'The task "{shortened(task, 60)}" has a note: {shortened(note, 120)}'
+def _grouped(pairs: Iterable[tuple[str, Task]]) -> defaultdict[str, list[Task]]:
+    """Several tasks may have the same text."""
+    groups: defaultdict[str, list[Task]] = defaultdict(list)
+    for text, task in pairs:
+        groups[text].append(task)
+    return groups
+
+
+def _have(tasks: list[Task], command: str) -> bool:
+    return set(parts_of(command)) <= {part for task in tasks for part in parts_of(task.command)}
+
+
+def _without(items: Sequence[str], others: Sequence[str]) -> list[str]:
+    return list((Counter(items) - Counter(others)).elements())
+
+
+def _noted(match: Match, mask: Mask) -> str:
+    return f'The task "{shortened(mask(match.agreed), 60)}" has a note: {shortened(mask(match.note), 120)}'
 
 
 def _gone(noun: str, text: str) -> str:

@@ -217,7 +217,4 @@ def _follow_added_tasks(trail: Trail, contract: Contract, plan: Plan, mask: Mask
 
 
 def _contract_diff(contract: Contract, plan: Plan, name: str) -> str:
-    def lines(terms: Contract) -> Sequence[str]:
-        return [f"{part}: {item}\n" for part, items in vars(terms).items() for item in items[:2000]]
-
-    return "".join(difflib.unified_diff(lines(contract), lines(Contract.of(plan)), f"a/{name}", f"b/{name}", n=1))
+    return "".join(difflib.unified_diff(contract.lines, Contract.of(plan).lines, f"a/{name}", f"b/{name}", n=1))

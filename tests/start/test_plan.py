@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.core.contract import Contract, drift
-from cw_tui.core.plan import ALIASES, parse_plan
+from cw_tui.core.contract import Contract, as_agreed, drift
+from cw_tui.core.plan import parse_plan
+from cw_tui.core.plan_blocks import ALIASES
 from tests.lab.actor import PLAN, job
 
 SHOP = """\
@@ -84,6 +85,12 @@ def test_what_github_draws_as_a_checkbox_is_a_task(source):
         "- [2026-01-29] note",
         "- [x](https://example.org) is a link",
         "- [x][ref] is one too",
+        "- [1] a source",
+        "- [^1] a footnote",
+        "- [a] one way",
+        "- []string is a type",
+        "[+] Building 3s",
+        "- text <!--\n  -[ ] hidden\n  -->",
         "- [ ]",
         "- later [ ] in the line",
         "- `[ ] code`",
@@ -107,27 +114,41 @@ def test_dates_links_comments_and_examples_are_no_tasks(source, save):
 @pytest.mark.parametrize(
     "line",
     [
+        *(f"- [{state}] paint" for state in ("", "-", "~", "/", ">", "!", "?", "  ", "\u3000", "❌", "WIP")),
         "-[ ] paint",
-        "- [] paint",
         "- [ ]paint",
         "[ ] paint",
-        "- [ ]\u3000刷漆",
-        "- 【 】刷漆",
+        "2.[ ] paint",
+        "- [ ]\u3000paint",
+        "- 【 】paint",
+        "- ［ ］ paint",
         "-\u00a0[ ] paint",
-        "##验收",
-        "#\u00a0Goal",
+        "• [ ] paint",
+        "- [ ]* paint",
+        "### [ ] paint",
     ],
 )
-def test_a_mistyped_checkbox_or_heading_gets_a_warning(line):
+def test_a_box_that_is_mistyped_or_in_progress_is_an_open_task(line):
+    assert tasks_in(line) == [("paint", False)]
+    assert tasks_in(f"- [x] sweep\n{line}\n") == [("sweep", True), ("paint", False)]
+
+
+@pytest.mark.parametrize("start", ["- [ x] ", "- [x ] ", "- [✓] ", "- [✔️] ", "-[x] ", "- [x]", "- 【x】", "- [x]* "])
+def test_a_mistyped_tick_is_a_tick(start):
+    assert tasks_in(f"- [ ] sweep\n{start}paint\n") == [("sweep", False), ("paint", True)]
+
+
+@pytest.mark.parametrize("line", ["##验收", "#\u00a0Goal"])
+def test_a_mistyped_heading_gets_a_warning(line):
     plan = parse_plan(f"- [ ] sweep\n{line}\n")
     assert len(plan.tasks) == 1
     assert "line 2" in plan.warnings[0]
 
 
-def test_the_run_warns_of_a_mistyped_checkbox(box):
-    job(box, plan=PLAN + "- [] dust\n")
-    assert "is plain text: line 9" in box.cw("watch", expect=0).stderr
-    assert "is plain text: line 9" in box.cw("run", expect=0).stderr
+def test_the_run_warns_of_a_mistyped_heading(box):
+    job(box, plan=PLAN + "\n##Notes\n")
+    assert "is plain text: line 10" in box.cw("watch", expect=0).stderr
+    assert "is plain text: line 10" in box.cw("run", expect=0).stderr
 
 
 @pytest.mark.parametrize("part", ["objective", "acceptance", "forbidden", "context"])
@@ -232,7 +253,7 @@ PIECES += ["<!--", "-->", "<s>", "</s>", "---", "|-|", "word", "    ", "[a]: b"]
 def test_any_text_is_a_plan_that_keeps_its_own_contract(text):
     plan = parse_plan(text)
     assert drift(Contract.of(plan), plan).weakened == ()
-    assert len(plan.tasks) <= sum(text.count(box) for box in ("[ ]", "[x]", "[X]"))
+    assert as_agreed(Contract.of(plan), plan) == plan
 
 
 WORDS = st.text("abc 刷漆*_.", min_size=1, max_size=12).map(lambda text: " ".join(f"t{text}".split()))
