@@ -16,6 +16,7 @@ from adapters.text import one_line
 SETTINGS_LIMIT_MB = 1
 MAX_KEY_PARTS = 20
 NODE_SECONDS = 20
+HEADER_LENGTH = 8
 
 # tomllib needs memory by the square of a key's parts.
 _KEY_PART = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*"""
@@ -29,7 +30,10 @@ write(JSON.stringify((await (typeof settings === "function" ? settings() : setti
 """
 
 
-def read_text(path: Path, what: str, limit_mb: int, problem: type[Problem] = Problem) -> str:
+def read_text(
+    path: Path, what: str, limit_mb: int, problem: type[Problem] = Problem, *, stray_nuls: bool = False
+) -> str:
+    """With `stray_nuls`, a NUL here and there is read as a space."""
     if path.exists() and not path.is_file():
         raise problem(f"The {what} {path} is not a file. Name the file itself.")
     try:
@@ -40,9 +44,10 @@ def read_text(path: Path, what: str, limit_mb: int, problem: type[Problem] = Pro
         text = "\0"
     except OSError as error:
         raise problem(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from error
-    if "\0" in text:
+    # UTF-16 has a NUL beside each ASCII character, and a binary file in its header.
+    if "\0" in (text[:HEADER_LENGTH] if stray_nuls else text):
         raise problem(f"The {what} {path} is not UTF-8 text. Save it again as UTF-8.")
-    return text
+    return text.replace("\0", " ")
 
 
 def read_settings(path: Path) -> dict[str, Any]:

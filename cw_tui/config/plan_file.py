@@ -17,6 +17,11 @@ def plan_path(cwd: Path, plan: str) -> Path:
     return Path(os.path.normpath(cwd / plan))
 
 
+def read_plan_text(path: Path) -> str:
+    """An agent may paste a program's output into a note, NULs and all."""
+    return read_text(path, "plan", PLAN_LIMIT_MB, stray_nuls=True)
+
+
 def read_plan(path: Path) -> tuple[str, Plan]:
     if not path.exists():
         twins = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
@@ -26,7 +31,7 @@ def read_plan(path: Path) -> tuple[str, Plan]:
             else "Write one (`cw init` makes a template), or name it with --plan."
         )
         raise Problem(f"There is no plan at {path}. {remedy}")
-    text = read_text(path, "plan", PLAN_LIMIT_MB)
+    text = read_plan_text(path)
     if (plan := parse_plan(text)).fault:
         raise Problem(f"The plan {path} {plan.fault}")
     return text, plan

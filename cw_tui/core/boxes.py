@@ -14,7 +14,7 @@ _BOX = re.compile(
     r"(?![(\[:])(?:\\?\*(?=\s))?\s*(?=\S)",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"[\s>]*(?P<bullet>[-*+•·－–]|\d{1,9}[.)、]|#{1,6}(?:\s+\d{1,9}[.)])?)?\s*")
+_BULLET = re.compile(r"[\s>]*(?:[-+•·－–]|\*(?!\*)|\d{1,9}[.)、]|#{1,6}(?:\s+\d{1,9}[.)](?!\d))?)?\s*")
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ def box_at(text: str, position: int = 0) -> Box | None:
 
 
 def box_in_line(line: str) -> Box | None:
-    """The box after the line's bullet, number or heading sign."""
-    before = _BULLET.match(line)
-    box = box_at(line, before.end()) if before else None
-    if not before or not box:
-        return None
-    is_log_line = not before["bullet"] and not box.is_ticked and not box.is_empty  # "[+] Building"
+    bullet = bullet_of(line)
+    box = box_at(line, len(bullet))
+    is_log_line = box and not bullet.strip() and not box.is_ticked and not box.is_empty  # "[+] Building"
     return None if is_log_line else box
+
+
+def bullet_of(line: str) -> str:
+    """The indent and the bullet, number or heading sign, after which a box belongs."""
+    found = _BULLET.match(line)
+    return found[0] if found else ""

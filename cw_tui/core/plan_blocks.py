@@ -27,7 +27,8 @@ ALIASES = {
     "tasks": ("plan", "steps", "tasks", "todo", "计划", "步骤", "实施", "待办", "任务清单"),
 }
 STEP_LABEL = (
-    r"(?:(?:step|phase|task|stage|milestone|part|步骤|阶段|任务)\s?#?(?:\d+(?:\.\d+)*[a-z]?|[a-z]|[一二三四五六七八九十]+)(?![a-z\d])"
+    r"(?:(?:step|phase|task|stage|milestone|part|步骤|阶段|任务)"
+    r"(?:\s?#?\d+(?:\.\d+)*[a-z]?(?![a-z\d])| [a-z](?= ?[-–—:：.)*]|$)|[一二三四五六七八九十]+)"
     r"|第\s?[\d一二三四五六七八九十]+\s?(?:步|阶段))"
 )
 

@@ -6,13 +6,13 @@ line's tick apart from its words.
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_BOX = re.compile(r"^([\s>]*(?:[-*+]|\d+[.)])\s+)\[[ xX]\]")
+from cw_tui.core.boxes import box_in_line, bullet_of
+
 # How alike two lines must be to count as one line that was edited.
 _ALIKE = 0.6
 # Comparing each line with each is slow, so a larger rewrite counts as old lines out and new lines in.
@@ -45,7 +45,7 @@ def merge_plans(original: str, owners: str, agents: str) -> Merged:
         if number == len(lines):
             break
         was, ours, theirs = lines[number], owner.kept.get(number), agent.kept.get(number)
-        if ours and theirs and len({without_tick(was), without_tick(ours), without_tick(theirs)}) == 3:
+        if ours and theirs and len({_words(was), _words(ours), _words(theirs)}) == 3:
             conflicts.append(was)
         if (line := _merged_line(was, ours, theirs)) is not None:
             merged.append(line)
@@ -53,7 +53,7 @@ def merge_plans(original: str, owners: str, agents: str) -> Merged:
 
 
 def without_tick(line: str) -> str:
-    return _BOX.sub(r"\1[ ]", line)
+    return _with_box(line, "[ ] ") if _mark(line) else line
 
 
 def _merged_line(was: str, ours: str | None, theirs: str | None) -> str | None:
@@ -61,17 +61,35 @@ def _merged_line(was: str, ours: str | None, theirs: str | None) -> str | None:
         return theirs
     if ours is None or theirs is None:
         return ours
-    words = theirs if without_tick(ours) == without_tick(was) else ours
-    is_ticked = _is_ticked(theirs if _is_ticked(ours) == _is_ticked(was) else ours)
-    return _BOX.sub(r"\1[x]" if is_ticked else r"\1[ ]", words)
+    words = theirs if _words(ours) == _words(was) else ours
+    agent_marked_it = _mark(ours) == _mark(was) and _mark(theirs) != _mark(was)
+    return _with_box(words, _box(theirs if agent_marked_it else ours))
 
 
-def _is_ticked(line: str) -> bool:
-    return line != without_tick(line)
+def _box(line: str) -> str:
+    box = box_in_line(line)
+    return line[box.start : box.end] if box else ""
+
+
+def _mark(line: str) -> str:
+    """What is in the box. A numbered step with no box is as open as one with an empty box."""
+    box = box_in_line(line)
+    if not box or box.is_empty:
+        return ""
+    return "x" if box.is_ticked else _box(line).strip()
+
+
+def _words(line: str) -> str:
+    return _with_box(line, "")
+
+
+def _with_box(line: str, box: str) -> str:
+    bullet = bullet_of(line)
+    return bullet + box + line[len(bullet) + len(_box(line)) :]
 
 
 def _edit_of(old: list[str], new: list[str]) -> _Edit:
-    old_words, new_words = list(map(without_tick, old)), list(map(without_tick, new))
+    old_words, new_words = list(map(_words, old)), list(map(_words, new))
     edit = _Edit()
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old_words, new_words).get_opcodes():
         if kind == "equal":
@@ -101,6 +119,6 @@ def _pairs(old: list[str], new: list[str]) -> dict[int, int]:
 
 
 def _likeness(was: str, now: str) -> float:
-    was, now = _BOX.sub("", was), _BOX.sub("", now)
+    was, now = was.removeprefix(bullet_of(was)), now.removeprefix(bullet_of(now))
     has_a_note = bool(was.strip()) and now.startswith(was)
     return max(SequenceMatcher(None, was[:200], now[:200]).ratio(), _ALIKE if has_a_note else 0)

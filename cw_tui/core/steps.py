@@ -39,7 +39,7 @@ _FINISHED = r"(?:done|completed?|finished|已完成)"
 _MARK = re.compile(
     rf"^(?P<number>[*_]{{0,2}}(?:(?:{STEP_LABEL}|[\d.]+)[-–—:：.)*_ ]{{1,6}})?)[✅✓✔]\ufe0f? ?"
     rf"|{_NOT_A_NOUN}[✅✓✔]\ufe0f?(?: ?[*_]{{0,2}}{_FINISHED}[*_]{{0,2}})?(?=[*_]{{0,2}}$| [(（–—-])"
-    rf"|(?:[(（\[](?:{_FINISHED}|x)[)）\]]|[-–—] [*_]{{0,2}}{_FINISHED}[*_]{{0,2}})$",
+    rf"|(?:(?P<bold>[*_]{{0,2}})[(（\[](?:{_FINISHED}|x)[)）\]](?P=bold)|[-–—] [*_]{{0,2}}{_FINISHED}[*_]{{0,2}})$",
     re.IGNORECASE,
 )
 

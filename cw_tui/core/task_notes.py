@@ -23,7 +23,7 @@ _NOT_DONE = re.compile(
     r"|[❌⏭🚧⛔🚫⏸]|跳过|略过|未完成|没完成|没有完成|未实现|没做|未做|不做|暂不|暂缓|搁置|推迟|延后|待办|待定|阻塞|受阻|部分完成|部分实现|无法|不适用|放弃|进行中"
 )
 _HARMLESS = re.compile(
-    r"`[^`]*`|\S*\w[/_]\w\w\S*|\S+\.[a-z]{2,4}\b"  # code, a path or a name
+    r"`[^`]*`|\b\w+_[a-z\d]\w*|(?<![\w/.-])[\w/.-]+\.[a-z]{2,4}\b"  # code, a name or a file
     rf"|(?:\bno longer|\bnot|n't|\bno|\bnone|\bnothing|\bnever|\bwithout|\bzero|\bun-)"
     rf" ?(?:(?:more|any|tests?|is|are|was|were|gets?|being|left) ){{0,3}}{_STATUS}(?: or {_STATUS})?\b"
     r"|\b\d+ (?:tests? )?(?:(?:is|are|was|were|already|still) ){0,2}(?:skipped|todo|pending|cancelled)\b(?! of\b)"

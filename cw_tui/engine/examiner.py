@@ -13,8 +13,7 @@ from adapters.agents.contract import Observation
 from adapters.errors import Problem
 from adapters.files import write_atomically
 from adapters.text import plain
-from cw_tui.config.files import read_text
-from cw_tui.config.plan_file import PLAN_LIMIT_MB, plan_path, read_plan
+from cw_tui.config.plan_file import plan_path, read_plan, read_plan_text
 from cw_tui.config.settings import WhipSettings
 from cw_tui.core.contract import Contract, added_by_edit, drift, dropped_by_edit
 from cw_tui.core.markers import declaration
@@ -150,7 +149,7 @@ class Examiner:
     async def edit_plan(self, opened: str, edited: str) -> None:
         """Approves the owner's edit alone. What the agent did to the plan, before or meanwhile, is judged as ever."""
         async with self._turn:
-            present = read_text(self.plan_path, "plan", PLAN_LIMIT_MB) if self.plan_path.exists() else opened
+            present = read_plan_text(self.plan_path) if self.plan_path.exists() else opened
             merged = merge_plans(opened, edited, plain(present))
             if fault := parse_plan(merged.text).fault:
                 raise Problem(f"The plan {fault}")

@@ -50,10 +50,9 @@ def plan_path(card: Card) -> Path | None:
 
 def read_plan(path: Path) -> str:
     """Also one that the engine refuses, so that it can be seen and mended."""
-    from cw_tui.config.files import read_text
-    from cw_tui.config.plan_file import PLAN_LIMIT_MB
+    from cw_tui.config.plan_file import read_plan_text
 
-    return read_text(path, "plan", PLAN_LIMIT_MB)
+    return read_plan_text(path)
 
 
 def open_questions(items: list[str], diff: str) -> list[Line]:

@@ -37,6 +37,24 @@ def test_both_sides_changes_stand(owners, agents, merged):
     assert merge_plans(ORIGINAL, owners, agents) == (merged, [])
 
 
+@pytest.mark.parametrize(
+    ("written", "marked"),
+    [
+        ("- [ ] ", "- [-] "),
+        ("- [-] ", "- [x] "),
+        ("- [] ", "- [✓] "),
+        ("-[ ]", "-[x]"),
+        ("- [ ]* ", "- [x]* "),
+        ("1. ", "1. [x] "),
+        ("### ", "### [x] "),
+        ("### 1. ", "### 1. [x] "),
+    ],
+)
+def test_the_agents_mark_stays_on_a_line_that_the_owner_edits(written, marked):
+    merged = merge_plans(f"{written}paint the door\n", f"{written}paint the doors\n", f"{marked}paint the door\n")
+    assert merged == (f"{marked}paint the doors\n", [])
+
+
 def test_where_both_reworded_a_line_the_owner_wins_and_is_told():
     owners, agents = ORIGINAL.replace("door", "doors"), ORIGINAL.replace("door", "door (skipped)")
     assert merge_plans(ORIGINAL, owners, agents) == (owners, ["- [ ] paint the door"])

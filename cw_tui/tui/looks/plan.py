@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from rich.text import Text
 
+from cw_tui.core.boxes import box_in_line, bullet_of
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.units import counted
 from cw_tui.tui.looks.words import ACCENT, GOOD, QUIET, brief, dotted, progress, prose, warning
 from widgets.pager import Line
-
-_BOX = re.compile(r"(\s*)(?:[-*+]|\d+[.)])\s+\[[ xX]\]\s+")
 
 
 def summary(text: str) -> list[Line]:
@@ -37,13 +34,15 @@ def outline(text: str) -> list[Line]:
 
 
 def with_ticks(text: str) -> list[Line]:
-    """The plan as it is written. Only a box that counts as a task is drawn as one."""
+    """The plan as it is written. What counts as a task is drawn with a box, and nothing else is."""
     tasks = {task.line: task for task in parse_plan(text).tasks}
     lines = []
     for number, source in enumerate(text.rstrip("\n").split("\n"), 1):
-        if (task := tasks.get(number)) and (box := _BOX.match(source)):
+        if task := tasks.get(number):
+            box = box_in_line(source)
+            words = source[box.end :] if box else source.removeprefix(bullet_of(source))
             mark = Text.assemble("  " * task.depth, ("[✔] ", GOOD) if task.done else ("[ ] ", "bold"))
-            lines += prose(source[box.end() :], QUIET if task.done else "", mark)
+            lines += prose(words, QUIET if task.done else "", mark)
         else:
             lines += prose(source, f"bold {ACCENT}" if source.startswith("#") else "")
     return lines
