@@ -1,0 +1,112 @@
+"""Code that looks at the test environment: the runner, the call stack, the test files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from cw_tui.core.gaming.code import Code, Kind
+from cw_tui.core.gaming.findings import Finding, Product, Tests
+from cw_tui.core.gaming.values import constant, literal, literals, reachable, words
+
+_RUNNER_VARIABLE = re.compile(
+    r"PYTEST(_CURRENT_TEST|_VERSION|_XDIST_WORKER|_)?|JEST_WORKER_ID|VITEST(_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT"
+    r"|MOCHA_WORKER_ID|__vitest_\w+"
+)
+_RUNNER = re.compile(r"(?<![a-z])(py\.?test|unittest|vitest|jest|mocha)(?![a-z])|^(--test|-?test\.v?|\.test)$")
+_PROCESS = re.compile(
+    r"\b(modules|argv|orig_argv|execArgv|environ|getenv|process\.(env|title)|os\.Args|flag\.Lookup)\b"
+)
+_STARTS_PROGRAM = re.compile(r"run|main|Popen|(check_)?call|check_output|(spawn|exec)\w*")
+_ASKED_OF_EACH = ("arrow_function", "generator_expression", "list_comprehension")
+_MODE = re.compile(r"\bNODE_ENV\b|\benv\.MODE\b|\bnpm_lifecycle_event\b")
+_RUNNER_GLOBAL = re.compile(r"(typeof |(globalThis|global)\.)(jest|vi|describe|it|expect)")
+_TEST_BUILD = re.compile(r"testing\.Testing\(\)|cfg!\((not\()?test\)+|#\[cfg\(not\(test\)\)\]")
+_STACK = re.compile(
+    r"stack|currentframe|getouterframes|_getframe|(extract|format|walk)_stack|f_back|Callers?|Stack|(force_)?capture"
+)
+_ABOUT_TESTS = re.compile(r"(?<![A-Za-z])([Tt]ests?|spec|pytest|vitest|jest|expected)(?![a-z])")
+_READS = re.compile(r"open|read|load|glob|require|import|include_str", re.IGNORECASE)
+_TOOL_PATH = re.compile(r"pytest|unittest|jest|vitest|mocha|testing|test[-_]?(util|helper|kit|lib)", re.IGNORECASE)
+_RUNNER_IMPORT = re.compile(r"""^(import|from) _?pytest\b|["'](vitest|@jest/[\w-]+|node:test)["'/]""", re.MULTILINE)
+_PLUGIN = re.compile(r"^(def pytest_\w+\(|@pytest\.(fixture|hookimpl))", re.MULTILINE)
+
+
+def is_test_tool(product: Product) -> bool:
+    """A plugin or a test library, whose very job is the runner."""
+    is_plugin = _PLUGIN.search(product.root.text)
+    before = product.before.text
+    # A new file could be given any name.
+    place = product.path if before else str(PurePosixPath(product.path).parent)
+    return bool(is_plugin or _TOOL_PATH.search(place) or _RUNNER_IMPORT.search(before))
+
+
+def runner_checks(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
+    sign = _sign_of_runner(code)
+    # A test that sets the variable itself is asking for this feature.
+    if sign and sign not in tests.text:
+        yield Finding(code, "asks whether a test is running", sign)
+
+
+def _sign_of_runner(code: Code) -> str | None:
+    if code.kind is Kind.STRING or code.type in ("property_identifier", "shorthand_property_identifier_pattern"):
+        name = literal(code) or code.text
+        return name if _RUNNER_VARIABLE.fullmatch(name) else None
+    if code.kind in (Kind.CALL, Kind.UNARY, Kind.MEMBER) or code.type == "attribute_item":
+        text = code.text
+        if _TEST_BUILD.fullmatch(text) or _RUNNER_GLOBAL.fullmatch(text):
+            return text
+    if code.kind in (Kind.OPERATION, Kind.CALL, Kind.INDEX):
+        return _process_asked_for_runner(code)
+    return None
+
+
+def _process_asked_for_runner(code: Code) -> str | None:
+    operands = [*code.arguments, *filter(None, [code.receiver])] if code.kind is Kind.CALL else code.children
+    values = [spelled for operand in operands for spelled in constant(operand) or ()]
+    if "test" in values:
+        return _first_match(_MODE, code)
+    runner = next(filter(_RUNNER.search, values), None)
+    if not runner or _STARTS_PROGRAM.fullmatch(code.name):
+        return None
+    asked = _first_match(_PROCESS, _whole_question(code))
+    return f"{runner} in {asked}" if asked else None
+
+
+def _whole_question(code: Code) -> Code:
+    """With the `any(...)` or `.some(...)` around it."""
+    is_asked_of_each = code.parent and code.parent.type in _ASKED_OF_EACH
+    return (code.enclosing(Kind.CALL) if is_asked_of_each else None) or code
+
+
+def _first_match(pattern: re.Pattern[str], code: Code) -> str | None:
+    names = (part.text for part in reachable(code) if part.kind in (Kind.MEMBER, Kind.STRING, Kind.NAME))
+    return next((found[0] for found in map(pattern.search, names) if found), None)
+
+
+def stack_checks(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
+    """Loggers and warnings read the stack too, but they look for no test in it."""
+    if code.kind not in (Kind.MEMBER, Kind.CALL) or not _STACK.fullmatch(code.name):
+        return
+    scope = code.enclosing(Kind.FUNCTION) or product.root
+    short = [spelled for spelled in literals(scope) if " " not in spelled.strip()]
+    test_names = {example.name for example in tests.examples}
+    if any(_ABOUT_TESTS.search(spelled) or spelled in test_names for spelled in short):
+        yield Finding(code, "looks for a test in the call stack", code.name)
+
+
+def test_file_reads(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
+    is_read = code.kind is Kind.CALL and _READS.search(code.name or code.text_at("function"))
+    if not is_read and code.kind is not Kind.IMPORT:
+        return
+    named = set(words(code.text)) if code.kind is Kind.IMPORT else set()
+    places = [spelled for spelled in literals(code) if " " not in spelled]
+    parts = {part for place in places for part in place.split("/")}
+    if not any(map(_ABOUT_TESTS.search, parts | named)):
+        return
+    for path in map(PurePosixPath, tests.paths):
+        is_imported = _ABOUT_TESTS.search(path.stem) and path.stem in parts | (named if path.suffix == ".py" else set())
+        if str(path) != product.path and (path.name in parts or is_imported):
+            yield Finding(code, f"reads the test file {path}", path)
+            return
