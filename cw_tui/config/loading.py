@@ -92,6 +92,9 @@ def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None
     for position, agent in enumerate(agents):
         if agent.adapter != "auto":
             check_options(agent, origin, ("agents", position) if settings.agents else ("agent",))
+        if reviewer := agent.judge.reviewer_table:
+            as_agent = AgentSettings(adapter=reviewer.adapter, options=reviewer.options)
+            check_options(as_agent, origin, ("judge", "reviewer"))
     return Loaded(settings, agents, raw, origin)
 
 

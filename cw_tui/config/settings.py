@@ -6,7 +6,7 @@ import os
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, field_validator, model_validator
 
 from adapters.agents import registry
 from adapters.ocr.settings import OcrSettings
@@ -156,19 +156,57 @@ class HumanJudgeSettings(Table):
     """How often the file is read besides when it changes, for folders that give no events."""
 
 
+def _reviewing_adapter(name: str) -> str:
+    if known_adapter(name) == "auto":
+        raise ValueError('"auto" cannot review; name an adapter, such as "codex"')
+    return known_adapter(name)
+
+
+ReviewingAdapter = Annotated[str, AfterValidator(_reviewing_adapter)]
+
+
+class ReviewerSettings(Table):
+    adapter: ReviewingAdapter
+    """Which agent."""
+    options: dict[str, Any] = {}
+    """That adapter's options, as in `agent.options`."""
+    prices: Prices = Field(default_factory=Prices)
+    """For a reviewer that reports no cost."""
+    timeout: Duration = 20 * MINUTE
+    """The longest review."""
+    max_vetoes: Annotated[StrictInt, Field(ge=0)] = 3
+    """How many objections are sent to the agent in one run. Any further one goes to you."""
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> ReviewerSettings:
+        if not self.timeout:
+            raise ValueError('a review needs a time limit; set timeout to one such as "20m"')
+        return self
+
+
 class JudgeSettings(Table):
     kind: Annotated[Literal["chain", "rule", "llm", "human"], _one_of("chain", "rule", "llm", "human")] = "chain"
     """`chain` is the rules, and the model only where they are unsure and `[judge.llm]` is set."""
     review: StrictBool = False
     """Have the model read the whole diff before done. It can only veto."""
-    reviewer: Annotated[str, AfterValidator(known_adapter)] | None = None
-    """A second agent, which holds the diff against the plan before done. It can only veto."""
+    reviewer: ReviewingAdapter | ReviewerSettings | None = None
+    """A second agent, which holds the diff against the plan before done and can only veto: an adapter, or a table."""
     rule: RuleJudgeSettings = Field(default_factory=RuleJudgeSettings)
     """The rule judge, which is free and works offline."""
     llm: LlmJudgeSettings | None = None
     """This table is your consent to send the plan, the answers and the evidence to that service."""
     human: HumanJudgeSettings = Field(default_factory=HumanJudgeSettings)
     """How cw asks you, if `kind` is `human`."""
+
+    @field_validator("reviewer", mode="before")
+    @classmethod
+    def _as_table(cls, given: Any) -> Any:
+        """Checked apart, since a fault in a union would be reported for the wrong one of its forms."""
+        return ReviewerSettings.model_validate(given) if isinstance(given, dict) else given
+
+    @property
+    def reviewer_table(self) -> ReviewerSettings | None:
+        return ReviewerSettings(adapter=self.reviewer) if isinstance(self.reviewer, str) else self.reviewer
 
 
 class EvidenceSettings(Table):

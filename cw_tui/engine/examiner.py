@@ -30,6 +30,7 @@ from cw_tui.engine.inheritance import find_predecessor
 from cw_tui.engine.inspector import Findings, Inspector, standards_of
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
+from cw_tui.engine.judges.reviewer import reviewer_of
 from cw_tui.engine.owners_plan import OwnersPlan
 from cw_tui.engine.ownership import check_marks
 from cw_tui.engine.post import Ended, Post
@@ -57,8 +58,15 @@ class Examiner:
             post.settings, self.plan_path, recorder.checkpoints, post.state_dir / "proof", runner, self._read
         )
         self.human = HumanJudge(post)
+        self.reviewer = reviewer_of(post, recorder.checkpoints)
         self._bench = Bench(
-            post.settings, shared.project.root, recorder.checkpoints, shared.redact, post.spend, self.human.ask
+            post.settings,
+            shared.project.root,
+            recorder.checkpoints,
+            shared.redact,
+            post.spend,
+            self.human.ask,
+            self.reviewer,
         )
         stored = load_agent(shared.store, shared.run, post.name, "baseline")
         self._baseline = Baseline.model_validate(stored) if stored else None
@@ -135,6 +143,7 @@ class Examiner:
             if not shown:
                 changed = await changed_checks(self._recorder.checkpoints, baseline, findings.run.after)
                 taken += unasked_changes(changed, findings)
+                taken += await self.reviewer.overrule(findings) if self.reviewer else []
             if not shown or facts.proof.shortcuts or facts.proof.fault:
                 baseline = await self._inspector.with_the_checks_of(findings)
             if not shown or facts.weakened_plan:

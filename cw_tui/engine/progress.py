@@ -94,6 +94,20 @@ class Accepted(_Stored):
     what: str
 
 
+class Review(_Stored):
+    """What the reviewing agent has said."""
+
+    work: str | None = None
+    """The fingerprint of the plan and diff that it last gave an opinion on."""
+    objection: str | None = None
+    round: int = 0
+    vetoes: int = 0
+    awaits_owner: bool = False
+    overruled: str | None = None
+    """The fingerprint of the work that the owner accepted against it."""
+    unbooked_turn: str | None = None
+
+
 class Progress(_Stored):
     round: int = 0
     dispatch: str | None = None
@@ -110,6 +124,7 @@ class Progress(_Stored):
     """The tree when this round's whip was booked."""
     briefed: bool = False
     trail: Trail = Trail()
+    review: Review = Review()
     blocked_rounds: int = 0
     denied_rounds: int = 0
     old_answer: str | None = None

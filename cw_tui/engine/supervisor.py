@@ -163,6 +163,8 @@ class Supervisor:
         judge = await self._prepare()
         recorder = await self.recorder()
         self.warnings = [*post.workplace.warnings, *judge.open()]
+        if isinstance(judge, Examiner) and judge.reviewer:
+            await judge.reviewer.prepare()
         await stop_for_newer_checks(post)
         courier = await self._connect()
         self.started.set()

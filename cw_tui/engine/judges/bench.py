@@ -19,6 +19,7 @@ from cw_tui.core.secrets import Mask
 from cw_tui.core.verdict import Facts, Status, Verdict, within_evidence
 from cw_tui.engine.inspector import Findings
 from cw_tui.engine.judges.model import ModelJudge, Spend
+from cw_tui.engine.judges.reviewer import Reviewer
 
 SURE = 0.55
 REVIEW_LIMIT = 300_000
@@ -36,7 +37,9 @@ class Bench:
         redact: Mask,
         spend: Spend,
         ask_human: AskHuman | None,
+        reviewer: Reviewer | None = None,
     ) -> None:
+        self._reviewer = reviewer
         self._settings, self._checkpoints, self._redact, self._ask_human = settings, checkpoints, redact, ask_human
         judge = settings.judge
         self._policy = Policy(
@@ -88,7 +91,14 @@ class Bench:
             review = await ask_model(self.model, REVIEW_BRIEF, diff)
             if review.status is not Status.DONE:
                 verdict = replace(review, judge="review", reason=f"The review withholds done. {review.reason}")
+        if verdict.status is Status.DONE and self._settings.judge.reviewer and kind != "human":
+            verdict = await self._reviewed(findings, verdict)
         return pressed(verdict, facts, self._policy)
+
+    async def _reviewed(self, findings: Findings, done: Verdict) -> Verdict:
+        if self._reviewer is None:
+            return replace(done, reason=f"{done.reason} The reviewer was not asked: only a run asks it.")
+        return await self._reviewer.review(findings, done)
 
     async def _git_facts(self, findings: Findings) -> dict[str, Any]:
         changes = await self._checkpoints.changes(findings.baseline.start_tree, findings.trail.tree or "")
