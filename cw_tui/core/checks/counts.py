@@ -5,8 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
+from cw_tui.core.results import Outcome
+
+if TYPE_CHECKING:
+    from cw_tui.core.evidence import CheckResult
 
 # Patterns see no more of a line than this, which keeps their time linear in the output's length.
 LINE_LIMIT = 300
@@ -33,6 +38,18 @@ class Count:
 
 def lines_of(output: str) -> Iterator[str]:
     return (_PACKAGE_PREFIX.sub("", line[:LINE_LIMIT]).rstrip() for line in output.splitlines())
+
+
+def count_of(check: CheckResult) -> Count | None:
+    results = check.results
+    if results is None:
+        return count_tests(check.output)
+    return Count(
+        ran=len(results.ran),
+        has_failures=bool(results.failures),
+        skipped=len(results.having(Outcome.SKIPPED)),
+        is_whole=True,
+    )
 
 
 def count_tests(output: str) -> Count | None:

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from adapters.process.commands import Finished, run
 from adapters.text import plain
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.results import TestResult
+from cw_tui.engine.running.probing import Probes
+from cw_tui.engine.running.reports import results_of
 
 # Enough to find the failing tests in. Much less than this is stored.
 OUTPUT_LIMIT = 256 << 10
@@ -37,17 +41,33 @@ class CheckRunner:
         if self.before_each:
             await self.before_each()
         try:
+            done, reports = await self._run_with_probes(self.relocated(command), cwd, keep_going, only)
+        except (OSError, ValueError) as error:
+            done, reports = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0), []
+        self.secrets.refresh(cwd)
+        output = self.secrets(plain(done.stdout))
+        results = results_of(reports, cwd, self.secrets)
+        return CheckResult(self.secrets(command), done.exit_code, done.seconds, output, source=command, results=results)
+
+    async def _run_with_probes(
+        self, command: str, cwd: Path, keep_going: bool, only: Mapping[str, TestResult] | None
+    ) -> tuple[Finished, list[dict[str, Any] | None]]:
+        with TemporaryDirectory(prefix="cw-results-", ignore_cleanup_errors=True) as folder:
+            probes = Probes(
+                Path(folder),
+                cwd,
+                known_failures=self.known_failures,
+                junit_globs=self.junit,
+                keep_going=keep_going,
+                only=only,
+            )
             done = await run(
-                self.relocated(command),
+                probes.command(command),
                 cwd=cwd,
                 timeout=self.timeout,
-                env=self.env,
+                env=probes.environment(self.env),
                 merge_output=True,
                 limit=OUTPUT_LIMIT,
                 leave_nothing=True,  # a server that one run leaves behind would answer the next with the old code
             )
-        except (OSError, ValueError) as error:
-            done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
-        self.secrets.refresh(cwd)
-        output = self.secrets(plain(done.stdout))
-        return CheckResult(self.secrets(command), done.exit_code, done.seconds, output, source=command)
+            return done, probes.reports()

@@ -1,0 +1,21 @@
+"""Loaded by each Python that a verify command starts. Even Python 2 has to get through this file."""
+
+import os
+import sys
+
+_probe = None
+if os.environ.get("CW_RESULTS") or os.environ.get("CW_RESULTS_FOR_XDIST"):
+    _is_supported = sys.version_info >= (3, 8)
+    _probe = __import__("cw_probe.imports").imports if _is_supported else None
+
+sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+
+# The next module of this name still gets its turn.
+_this = sys.modules.pop(__name__)
+try:
+    __import__(__name__)
+except ImportError:
+    sys.modules[__name__] = _this
+finally:
+    if _probe:
+        _probe.install()
