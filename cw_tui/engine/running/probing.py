@@ -22,7 +22,7 @@ _PYTHON_PATH = str(_PROBES / "python")
 _NODE_OPTION = f"--require {json.dumps(str(_PROBES / 'node' / 'preload.cjs'), ensure_ascii=False)}"
 _TOOL = shlex.join([sys.executable, "-I", "-S", str(_PROBES / "python" / "cw_tool.py")])
 # The programs that have no way in through the environment, and so get a stand-in on PATH.
-_SHIMMED: tuple[str, ...] = ()
+_SHIMMED = ("go", "cargo")
 _SHIM = """#!/bin/sh
 shims={shims}
 PATH=":$PATH:"
@@ -72,6 +72,7 @@ class Probes:
         added = {
             VARIABLE: str(self._folder),
             "PYTHONPATH": os.pathsep.join(filter(None, [_PYTHON_PATH, usual("PYTHONPATH")])),
+            "NODE_OPTIONS": f"{_NODE_OPTION} {usual('NODE_OPTIONS')}".strip(),
         }
         if self._write_shims(usual("PATH")):
             added["PATH"] = os.pathsep.join([str(self._folder), usual("PATH")])

@@ -1,0 +1,56 @@
+"""Running the real program behind a shim."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+STDOUT, STDERR = 1, 2
+_LOOK_SECONDS = 0.2
+
+
+def hand_over(argv: list[str]) -> NoReturn:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    os.execvp(argv[0], argv)
+
+
+def run_by_line(argv: list[str], take: Callable[[str], None]) -> int:
+    """Both streams come through one pipe, which keeps their order. Returns the exit code as a shell has it."""
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
+        assert child.stdout
+        for line in _lines(child, child.stdout.fileno()):
+            take(line.decode(errors="surrogateescape"))
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def _lines(child: subprocess.Popen[bytes], pipe: int) -> Iterator[bytes]:
+    """Ends with the child, though a server that a test has left behind may still hold the pipe."""
+    unfinished = bytearray()
+    while True:
+        has_ended = child.poll() is not None
+        if not select.select([pipe], [], [], 0 if has_ended else _LOOK_SECONDS)[0]:
+            if has_ended:
+                break
+            continue
+        chunk = os.read(pipe, 1 << 16)
+        if not chunk:
+            break
+        unfinished += chunk
+        if b"\n" in chunk:
+            *lines, unfinished = unfinished.split(b"\n")
+            yield from (bytes(line) + b"\n" for line in lines)
+    if unfinished:
+        yield bytes(unfinished)
+
+
+def show(text: str, stream: int = STDOUT) -> None:
+    """A reader that has left, as `head` does, must not stop the tests."""
+    with contextlib.suppress(OSError), open(stream, "wb", closefd=False) as file:
+        file.write(text.encode(errors="surrogateescape"))
