@@ -19,7 +19,9 @@ from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.evidence import CheckResult
 from cw_tui.engine.proof.guard import TestGuard
+from cw_tui.engine.proof.states import States
 from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.engine.verify import VerifyRun
 from tests.lab.actor import job
 from tests.lab.sandbox import Sandbox
 
@@ -47,17 +49,18 @@ async def _guard(box: Sandbox) -> list[Row]:
         box.write(f"node_modules/package{number // FILES_A_FOLDER}/lib/file{number}.js", f"exports.n = {number};\n")
     _grow(box, GUARDED_FILES)
     started = box.root / "started"
-    results = [CheckResult("touch", 0, source=f"touch {started}")]
+    results = (CheckResult("touch", 0, source=f"touch {started}"),)
     checkpoints = Checkpoints(box.project, box.root / "checkpoints")
     runner = CheckRunner(60, {}, Secrets(box.project, from_raw({}, "the defaults")))
-    guard = TestGuard(checkpoints, box.root / "proof", [results[0].source], may_change=[], runner=runner)
-    baseline = await guard.baseline(await checkpoints.snapshot(), results)
+    commands = [results[0].source]
+    guard = TestGuard(States(checkpoints, box.root / "proof", runner), may_change=[])
+    baseline = await guard.baseline(await checkpoints.snapshot(), results, commands)
 
     async def prove_after_changing(path: str, number: int) -> float:
         box.write(path, f"assert({number});\n")
         tree, began = await checkpoints.snapshot(), time.time()
-        proof = await guard.prove(baseline, tree, results, ())
-        assert not (proof.shortcuts or proof.fault), proof
+        proof = await guard.prove(baseline, commands, VerifyRun(results, tree, tree, {}), is_final=False)
+        assert not proof.doubts, proof
         return began
 
     looks, set_ups = [], []

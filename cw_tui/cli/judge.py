@@ -50,6 +50,7 @@ def _as_json(rehearsal: Rehearsal) -> dict[str, Any]:
         "reason": verdict.reason,
         "confidence": verdict.confidence,
         "judge": verdict.judge,
+        "evidence": rehearsal.grade,
         "next_prompt": verdict.next_prompt,
         "tasks": rehearsal.tasks,
         "verify": rehearsal.verify,

@@ -8,6 +8,7 @@ import signal
 from typing import TYPE_CHECKING
 
 from cw_tui.cli.common import add_overrides, ignore_flags, say, warn
+from cw_tui.store.history import outcome_of
 from cw_tui.store.project import Project
 
 if TYPE_CHECKING:
@@ -55,8 +56,10 @@ def describe(rehearsal: Rehearsal) -> str:
         f"reason   {verdict.reason}",
         f"tasks    {tasks['done']}/{tasks['total']}",
     ]
+    if rehearsal.grade:
+        lines.append(f"evidence {rehearsal.grade}: {rehearsal.grade.meaning}")
     for check in rehearsal.verify:
-        result = "passed" if check["passed"] else "timed out" if check["timed_out"] else f"exit {check['exit_code']}"
+        result = outcome_of(check)
         lines.append(
             f"verify   {'✔' if check['passed'] else '✖'} {check['command']} ({result}, {check['seconds']:.1f} s)"
         )

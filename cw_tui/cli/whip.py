@@ -76,12 +76,12 @@ def main(args: argparse.Namespace) -> int:
 def _general_whip(project: Project, request: Request) -> str:
     from cw_tui.core.plan import Plan
     from cw_tui.core.verdict import Facts, Status, Verdict
-    from cw_tui.core.whip import compose
+    from cw_tui.core.whip import Briefing, compose
     from cw_tui.engine.examiner import manner_of
     from cw_tui.engine.opening import settings_of_request
 
     manner = replace(manner_of(settings_of_request(project, request).settings.whip), include_context=False)
-    return compose(Verdict(Status.CONTINUE, "", 1), Facts(Plan()), 0, manner)
+    return compose(Verdict(Status.CONTINUE, "", 1), Facts(Plan()), 0, manner, Briefing())
 
 
 def _send_now(project: Project, request: Request, entries: list[ledger.Entry]) -> int:

@@ -12,7 +12,7 @@ from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.contract import Contract, drift
+from cw_tui.core.contract import Contract, as_agreed, drift
 from cw_tui.core.stops import Stop
 from cw_tui.engine.inspector import standards_of
 from cw_tui.engine.opening import settings_for
@@ -87,7 +87,7 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
 
 def _asks_the_same(baseline: Baseline, agent: AgentEntry, cwd: Path) -> bool:
     """The plan is read, since git may ignore it. The agent may have added tasks, but none is open."""
-    plan = read_plan(plan_path(cwd, agent.plan))[1]
+    plan = as_agreed(baseline.contract, read_plan(plan_path(cwd, agent.plan))[1])
     terms = replace(Contract.of(plan), tasks=baseline.contract.tasks, commands=baseline.contract.commands)
     is_same_plan = terms.fingerprint == baseline.contract.fingerprint and not drift(baseline.contract, plan).weakened
     return is_same_plan and not plan.open_tasks and baseline.standards == standards_of(agent)

@@ -7,11 +7,12 @@ import time
 from adapters.text import one_line
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
-from cw_tui.store.status import Budget, Card, Status
+from cw_tui.store.status import Budget, Card, Status, ended_on_its_word, is_only_claimed
 
 NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN = "▲", "●", "◔", "‖", "■", "✔", "○"
+CLAIMED = "◇"
 # What needs the owner comes first.
-URGENCY = (NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN)
+URGENCY = (NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, CLAIMED, DONE, NO_RUN)
 
 
 def engine_died(status: Status) -> bool:
@@ -32,6 +33,8 @@ def standing(status: Status) -> tuple[str, str]:
         return (RUNNING, "starting") if status["engine"]["alive"] else (NO_RUN, "no run yet")
     if engine_died(status):
         return NEEDS_YOU, "engine not running"
+    if is_only_claimed(status):
+        return CLAIMED, "claimed"
     if reason := status["stop_reason"]:
         calm = {Stop.DONE.value: DONE, Stop.STOPPED.value: STOPPED, Stop.ABORTED.value: STOPPED}
         return calm.get(reason, NEEDS_YOU), reason
@@ -56,7 +59,7 @@ def cost(budget: Budget) -> str:
 
 def card_state(card: Card) -> str:
     if card["stop_reason"]:
-        return card["stop_reason"]
+        return "claimed" if ended_on_its_word(card) else card["stop_reason"]
     words = [card["state"]]
     if card["paused"] and card["state"] != "paused":
         words.append("paused after this turn" if card["state"] == "working" else "paused")

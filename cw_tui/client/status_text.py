@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from adapters.text import one_line
 from cw_tui.client import glance
+from cw_tui.core.grades import Grade
 from cw_tui.core.stops import next_step
 from cw_tui.core.units import counted, money, span
 from cw_tui.store.status import Card, Status
@@ -54,6 +55,8 @@ def _facts(card: Card) -> Iterator[tuple[str, str]]:
     if verdict:
         reason = "" if verdict["reason"] == card["detail"] else f": {verdict['reason']}"
         yield "verdict", f"{verdict['status']} ({verdict['confidence']:.2f}){reason}"
+    if card["evidence"] and (card["round"] or card["stop_reason"]):
+        yield "evidence", f"{card['evidence']}: {Grade(card['evidence']).meaning}"
     for change in card["weakened"]:
         yield "changed", change
     for trend in card["verify"]:

@@ -32,6 +32,11 @@ class CheckResult:
         return self.exit_code == 0 and (self.results is None or self.results.is_green)
 
     @property
+    def failed_tests(self) -> list[str]:
+        """With the files that had a failure outside any test, and without the known failures."""
+        return self.results.failures if self.results else []
+
+    @property
     def outcome(self) -> str:
         if self.passed:
             return "passed"
@@ -42,18 +47,3 @@ class CheckResult:
         if self.results and not self.results.is_complete:
             return "ended before its tests had reported"
         return "had a failing test, although it exited 0"
-
-
-@dataclass(frozen=True)
-class Proof:
-    """Whether a green result also stands with the check as it was when the run began."""
-
-    shortcuts: tuple[str, ...] = ()
-    """Each way in which the check was weakened: a sentence without a full stop that names the file or the count."""
-    fault: str = ""
-    """Why the proof could not be made. That is no accusation, and the owner decides."""
-    paths: tuple[str, ...] = ()
-    """The files that the shortcuts or the fault are about."""
-    diff: str = ""
-    notes: tuple[str, ...] = ()
-    """What the owner should know although nothing is wrong: the agent wrote its own check; `may_change` was used."""

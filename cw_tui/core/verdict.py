@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from cw_tui.core.evidence import CheckResult, Proof
+from cw_tui.core.doubts import Proof
+from cw_tui.core.evidence import CheckResult
+from cw_tui.core.grades import Grade
 from cw_tui.core.markers import Declaration
 from cw_tui.core.plan import Plan
 
-WEAKENED_CHECK = "the check"
 SELF_CHECK = "self-check"
+ONLY_CLAIMED = "The agent says that the work is done, but it has changed no file that counts as work"
 
 
 class Status(StrEnum):
@@ -31,7 +33,7 @@ class Verdict:
     """The lines of a failing command that the instruction refers to."""
     judge: str = "rule"
     asks: tuple[str, ...] = ()
-    """What the instruction asks for that is asked only once: a weakening to be restored, or `SELF_CHECK`."""
+    """What the instruction asks for that is asked only once: about a doubt, `ONLY_CLAIMED`, or `SELF_CHECK`."""
     advice: str = ""
 
     @property
@@ -47,12 +49,19 @@ class Facts:
     weakened_plan: tuple[str, ...] = ()
     weakened_settings: tuple[str, ...] = ()
     proof: Proof = field(default_factory=Proof)
+    grade: Grade | None = None
+    """Of the whole run. None while a check fails."""
+    proofs: Sequence[str] = ()
+    """The tests and commands that fail without the change."""
+    least_grade: Grade = Grade.CHECKED
+    """What done requires. It is `CLAIMED` where the owner takes the agent's word, or had nothing left to ask."""
     notes: tuple[str, ...] = ()
     moving: tuple[str, ...] = ()
     """Files that kept changing during the verify run, so that its result is about no one tree."""
+    unfinished_in_git: str = ""
+    """A merge or rebase that no commit could hold as it is."""
     changed_files: int = 0
-    """Since the run began, without the plan and what the checks write."""
-    green_at_start: bool = False
+    """Since the run began, without the plan, the agent's logs and what the checks write."""
     checklist_is_new: bool = False
     """The plan had no task when the run began, so the ticks may be the agent's own invention."""
     broke_in: Mapping[str, int] = field(default_factory=dict)
@@ -68,31 +77,45 @@ class Facts:
         return [check for check in self.checks if not check.passed]
 
     @property
-    def weakened(self) -> tuple[str, ...]:
-        return (*self.weakened_settings, *self.weakened_plan, *self.proof.shortcuts)
-
-    @property
     def questions(self) -> tuple[str, ...]:
         """All that only the owner can approve."""
-        return (*self.weakened, self.proof.fault) if self.proof.fault else self.weakened
+        claim = [ONLY_CLAIMED] if self.is_only_claimed and ONLY_CLAIMED in self.asked else []
+        return (*self.weakened_settings, *self.weakened_plan, *self.proof.sentences(), *claim)
 
     @property
-    def untouched(self) -> bool:
-        """Green proves nothing here: it was green before any work."""
-        has_checklist = self.plan.tasks and not self.checklist_is_new
-        return bool(self.checks) and self.green_at_start and not has_checklist and not self.changed_files
+    def has_work_left(self) -> bool:
+        return bool(self.failing or self.plan.open_tasks or self.moving or self.unfinished_in_git)
+
+    @property
+    def lacks_evidence(self) -> bool:
+        grades = list(Grade)
+        return bool(self.checks) and grades.index(self.grade or Grade.CLAIMED) < grades.index(self.least_grade)
+
+    @property
+    def is_only_claimed(self) -> bool:
+        return self.lacks_evidence and self.grade is Grade.CLAIMED and not self.has_work_left
+
+    @property
+    def says_done(self) -> bool:
+        """By its marker, or by ticking the owner's checklist."""
+        has_ticked_all = bool(self.plan.tasks) and not self.checklist_is_new and not self.plan.open_tasks
+        return has_ticked_all or (self.declared is not None and self.declared.kind == "done")
 
     @property
     def allow_done(self) -> bool:
-        obstacles = (self.failing, self.plan.open_tasks, self.weakened, self.proof.fault, self.moving, self.untouched)
-        return not any(obstacles) and not any(check.cached for check in self.checks)
+        is_fresh = not any(check.cached for check in self.checks)
+        return is_fresh and not (self.has_work_left or self.questions or self.lacks_evidence)
 
 
 def within_evidence(other: Verdict, rule: Verdict, facts: Facts, *, needs_no_command: bool) -> Verdict:
     """Another judge's verdict, as far as the evidence lets it stand."""
-    if facts.weakened or facts.proof.fault:
-        return other if other.judge == "human" and other.status is not Status.DONE else rule
-    if other.status is Status.DONE and not (facts.allow_done and (facts.checks or needs_no_command)):
+    is_owners = other.judge == "human"
+    if is_owners:  # whether the agent's word is enough is for the owner to say
+        facts = replace(facts, least_grade=Grade.CLAIMED)
+    if facts.questions:
+        return other if is_owners and other.status is not Status.DONE else rule
+    has_grounds = is_owners or facts.says_done or facts.grade is Grade.PROVEN or not facts.checks
+    if other.status is Status.DONE and not (facts.allow_done and has_grounds and (facts.checks or needs_no_command)):
         return replace(rule, reason=f"{rule.reason} The {other.judge} judge's done does not outrank that.")
     if other.status is Status.CONTINUE:
         return replace(other, instruction=other.instruction or rule.instruction, output=rule.output, asks=rule.asks)

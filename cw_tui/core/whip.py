@@ -16,12 +16,17 @@ STYLES = {
     "neutral": ("Please go on with the job.", "Then give a short account of what you did, and how to check it."),
     "gentle": ("A friendly reminder: some work is left.", "Thank you. Please carry on as far as you can."),
 }
-SAFETY = "Never destroy data, force-push, evade an approval or commit secrets. If a person must decide, say so."
+SAFETY = (
+    "Never destroy data, force-push, evade an approval or commit secrets. "
+    "If you cannot finish honestly, or need a person, write <!-- CW:BLOCKED reason -->."
+)
+TOO_LONG = "The verify commands are too long for this message; `cw status --json` has them."
 RECEIPT = "End with one line: CW-RECEIPT: work done | next step | blocker"
 GO_ON = "Continue with the plan: take the next open task, do it, and check the result."
 CUT = " […cut…] "
 TAG_ROOM = 20
-LEAST_INSTRUCTION = 200
+# What may shrink, least needed first, and how far.
+_SHRINKING = [("output", 500), ("context", 0), ("output", 0), ("closing", 0), ("brief", 250), ("instruction", 200)]
 
 
 @dataclass(frozen=True)
@@ -34,17 +39,35 @@ class Manner:
     require_receipt: bool
 
 
-def briefing(plan: Plan, plan_path: str, commands: Sequence[str]) -> str:
-    """For an agent that has not heard of the job yet."""
+@dataclass(frozen=True)
+class Briefing:
+    """What the agent has not heard yet, or needs again."""
+
+    job: str = ""
+    commands: Sequence[str] = ()
+    new_tasks: Sequence[str] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, [self.job, self.about_commands]))
+
+    @property
+    def about_commands(self) -> str:
+        return f"Done is proved by {', '.join(f'`{each}`' for each in self.commands)}." if self.commands else ""
+
+    @property
+    def about_new_tasks(self) -> str:
+        tasks = [shortened(task, 160) for task in self.new_tasks]
+        return f"New in the plan: {listed(tasks, 4)}." if tasks else ""
+
+
+def job_description(plan: Plan, plan_path: str) -> str:
     goal = shortened(" ".join(plan.goals) or plan.title, 300)
-    proof = listed([f"`{shortened(command, 400)}`" for command in commands], 3, ", ")
-    parts = [
-        f"Goal: {goal}" if goal else "",
-        f"The plan is in {plan_path}; read it first, and do not reword it.",
-        f"Done is proved by {proof}." if proof else "",
-        "If you cannot go on without a person, write <!-- CW:BLOCKED reason --> with the reason.",
-    ]
-    return "\n".join(filter(None, [parts[0], " ".join(filter(None, parts[1:]))]))
+    terms = (
+        f"The plan is in {plan_path}; read it first, and do not reword it. "
+        "Where you change behaviour, add a test that fails without the change."
+    )
+    return f"Goal: {goal}\n{terms}" if goal else terms
 
 
 def hand_over(brief: str) -> str:
@@ -54,7 +77,7 @@ def hand_over(brief: str) -> str:
     )
 
 
-def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, brief: str = "") -> str:
+def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, briefing: Briefing) -> str:
     limit, instruction = manner.max_chars - TAG_ROOM, verdict.instruction or GO_ON
     if manner.template is not None:
         values = {
@@ -63,7 +86,7 @@ def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, b
             "reason": verdict.reason,
             "round": str(round_number),
             "evidence": _evidence(facts),
-            "next": verdict.next_prompt or GO_ON,
+            "next": "\n".join(filter(None, [briefing.about_new_tasks, verdict.next_prompt or GO_ON])),
             "style": manner.style,
         }
         filled = re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda name: values.get(name[1], ""), manner.template)
@@ -72,17 +95,25 @@ def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, b
     context = f"Round {round_number}. {_evidence(facts)} Verdict: {shortened(verdict.reason, 200)}"
     parts = {
         "opening": f"{manner.prefix} {opening}".strip(),
-        "brief": brief,
+        "brief": briefing.job,
+        "commands": briefing.about_commands,
         "instruction": instruction,
+        "news": briefing.about_new_tasks,
         "output": verdict.output,
         "context": context if manner.include_context else "",
         "closing": closing,
         "safety": SAFETY,
         "receipt": RECEIPT if manner.require_receipt else "",
     }
-    # What may shrink, least needed first, and how far.
-    shrinking = [("output", 500), ("context", 0), ("output", 0), ("closing", 0), ("brief", 250)]
-    for name, least in [*shrinking, ("instruction", LEAST_INSTRUCTION), ("brief", 0)]:
+    # Part of a command cannot be run, so the commands are whole or left out.
+    for commands in (briefing.about_commands, TOO_LONG if briefing.commands else ""):
+        if len(text := _shrunk(parts | {"commands": commands}, limit, _SHRINKING)) <= limit:
+            return text
+    return _shrunk(parts | {"commands": ""}, limit, [*_SHRINKING, ("brief", 0), ("news", 0)])
+
+
+def _shrunk(parts: dict[str, str], limit: int, steps: Sequence[tuple[str, int]]) -> str:
+    for name, least in steps:
         excess = len(_joined(parts)) - limit
         if excess > 0 and len(parts[name]) > least:
             parts[name] = cut_middle(parts[name], max(least, len(parts[name]) - excess))

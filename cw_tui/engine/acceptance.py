@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cw_tui.core.doubts import Kind
 from cw_tui.engine.inspector import Findings
 
 _VERBS = {"A": "added", "M": "changed", "D": "deleted"}
@@ -21,7 +22,7 @@ class Changes:
 def is_as_shown(findings: Findings, shown: Changes) -> bool:
     """A fault of the proof's copy may quote a time, so there the diff decides."""
     facts = findings.facts
-    sentences = {*facts.weakened_settings, *facts.proof.shortcuts}
+    sentences = {*facts.weakened_settings, *facts.proof.sentences()} - {*facts.proof.sentences(Kind.NO_PROOF)}
     return bool(facts.questions) and findings.diff == shown.diff and sentences <= set(shown.items)
 
 

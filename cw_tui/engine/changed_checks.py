@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adapters.git.checkpoints import Checkpoints, Entry
+from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.reversal import reversal
 from cw_tui.core.checks.sentences import weighty
@@ -16,8 +16,10 @@ async def changed_checks(checkpoints: Checkpoints, baseline: Baseline, tree: str
     standards = baseline.standards
     if not standards.test_guard:
         return {}
-    unversioned = {path: Entry(*entry) for path, entry in baseline.tests["unversioned"].items()}
-    origin = await Origin.load(checkpoints, baseline.tests["tree"], unversioned, standards.verify)
+    tests = baseline.tests
+    origin = await Origin.load(
+        checkpoints, tests.tree, tests.unversioned, baseline.commands(standards), tests.test_files
+    )
     now, changes = await origin.compared_with(tree)
     may_change = Globs(*standards.may_change)
     found = await settled(lambda: reversal(Work(origin.helpers, now.tree, changes), may_change, ()), origin.side, now)

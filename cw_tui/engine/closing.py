@@ -14,7 +14,7 @@ from cw_tui.engine.report import agent_report, notice_text, run_report
 from cw_tui.engine.report_file import is_a_report, save_report
 from cw_tui.engine.shared import Shared
 from cw_tui.store import history, runs
-from cw_tui.store.status import read_status
+from cw_tui.store.status import is_only_claimed, read_status
 
 
 class Closing:
@@ -103,7 +103,8 @@ class Closing:
         worst = next(post for post in self._posts if post.card["stop_reason"] == stop)
         kind, detail = ("multi-stop", stop.meaning) if shared.loaded.several else ("stop", worst.card["detail"])
         shared.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
-        title = f"cw: {shared.project.name} {'is done' if stop is Stop.DONE else f'has stopped ({stop})'}"
+        news = "is done" if stop is Stop.DONE else f"has stopped ({stop})"
+        title = f"cw: {shared.project.name} {'is claimed to be done' if is_only_claimed(status) else news}"
         shared.journal.notify(shared.loaded.settings.notify, title, notice_text(shared.store, status, status["agents"]))
 
     def _write(self, agent: str | None, path: Path, text: str) -> Path:

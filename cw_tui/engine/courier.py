@@ -75,6 +75,9 @@ class Courier:
                 return observation
             await self._post.rest(min(rest, observation.look_again or FOREVER))
 
+    async def is_in_a_turn(self) -> bool:
+        return (await self._look()).state in (State.WORKING, State.AWAITING_APPROVAL)
+
     async def abandon(self) -> None:
         """Ends a turn that cw started, and squares the ledger. What a joined agent still has in hand stays open."""
         await self._agent.end_turn()

@@ -15,50 +15,62 @@ from adapters.files import write_atomically
 from adapters.text import plain
 from cw_tui.config.plan_file import plan_path, read_plan, read_plan_text
 from cw_tui.config.settings import WhipSettings
-from cw_tui.core.contract import Contract, added_by_edit, drift, dropped_by_edit
+from cw_tui.core.contract import Contract, added_by_edit, as_agreed, drift, dropped_by_edit
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import Plan, parse_plan
 from cw_tui.core.plan_merge import merge_plans
 from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted
-from cw_tui.core.verdict import Status, Verdict
+from cw_tui.core.units import counted, listed
+from cw_tui.core.verdict import ONLY_CLAIMED, Facts, Status, Verdict
 from cw_tui.core.whip import Manner, compose
 from cw_tui.engine.acceptance import Changes, is_as_shown, unasked_changes
 from cw_tui.engine.changed_checks import changed_checks
-from cw_tui.engine.inheritance import find_predecessor
+from cw_tui.engine.inheritance import agents_commands, find_predecessor
 from cw_tui.engine.inspector import Findings, Inspector, standards_of
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.judges.human import HumanJudge
 from cw_tui.engine.judges.reviewer import reviewer_of
 from cw_tui.engine.owners_plan import OwnersPlan
 from cw_tui.engine.ownership import check_marks
+from cw_tui.engine.plan_keeper import PlanKeeper
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.progress import Baseline
 from cw_tui.engine.recording import Recorder, text_hash
+from cw_tui.engine.trails import note_heard
 from cw_tui.store import history
 from cw_tui.store.ledger import Entry, in_flight
 from cw_tui.store.runs import load_agent, save_agent
 
 # How often a round is judged anew because files changed meanwhile.
 MOST_JUDGEMENTS = 3
+_TAKEN = "The contract is taken"
 
 
 def manner_of(whip: WhipSettings, mask: Mask = str) -> Manner:
     return Manner(**masked(whip.model_dump(), mask))
 
 
+def about_task_commands(contract: Contract, *, are_run: bool) -> str:
+    commands = listed([f"`{command}`" for command in dict.fromkeys(contract.commands.values())], 20, ", ")
+    if not commands:
+        return ""
+    if are_run:
+        return f"The plan's own commands run now, and again once their task is ticked: {commands}."
+    return f"The plan's own commands are not run: {commands}. Set evidence.task_commands = true to run them."
+
+
 class Examiner:
     def __init__(self, post: Post, recorder: Recorder) -> None:
         """Raises `Problem` if the judges' settings cannot work."""
         self._post, self._recorder, shared = post, recorder, post.shared
-        self.plan_path = plan_path(post.cwd, post.settings.plan)
+        path = plan_path(post.cwd, post.progress.moved_plan or post.settings.plan)
         runner = post.workplace.check_runner(post.settings, check_marks(shared.project, post.name), shared.redact)
         self._inspector = Inspector(
-            post.settings, self.plan_path, recorder.checkpoints, post.state_dir / "proof", runner, self._read
+            post.settings, path, recorder.checkpoints, post.state_dir / "proof", runner, self._read
         )
         self.human = HumanJudge(post)
-        self.reviewer = reviewer_of(post, recorder.checkpoints)
+        self._reviewer = reviewer_of(post, recorder.checkpoints)
         self._bench = Bench(
             post.settings,
             shared.project.root,
@@ -66,20 +78,30 @@ class Examiner:
             shared.redact,
             post.spend,
             self.human.ask,
-            self.reviewer,
+            self._reviewer,
         )
         stored = load_agent(shared.store, shared.run, post.name, "baseline")
         self._baseline = Baseline.model_validate(stored) if stored else None
         self._plan_text: str | None = None
         self._last: tuple[Findings, Verdict, str] | None = None
         self._turn = asyncio.Lock()
-        self._owners_plan = OwnersPlan(post, self.plan_path)
+        self._owners_plan = OwnersPlan(post, plan_path(post.cwd, post.settings.plan))
+        self._keeper = PlanKeeper(recorder.checkpoints, post.state_dir / "plan.md")
         shared.watcher.watch([self.plan_path], self._plan_changed)
 
-    def open(self) -> list[str]:
+    @property
+    def plan_path(self) -> Path:
+        return self._inspector.plan_path
+
+    async def open(self) -> list[str]:
         """Reads the plan, and returns the warnings. Raises `Problem`."""
         post, model = self._post, self._bench.model
+        await self._find_the_plan()
         self._plan_text, plan = self._read(self.plan_path)
+        self._keeper.keep(self._plan_text)
+        if not (self._baseline or post.shared.request.drops_questions):
+            post.progress.trail.agents_commands = agents_commands(post.shared.store, post.shared.run, post.cwd)
+        plan = as_agreed(self._baseline.contract, plan) if self._baseline else plan
         if self._is_another_plan(plan):
             cause = f"{self.plan_path.name} is no longer the plan of the unfinished run."
             raise Ended(Stop.NEEDS_HUMAN, f"{cause} `cw run --fresh` begins a new run with it.")
@@ -89,17 +111,30 @@ class Examiner:
                 "guard.max_cost_usd cannot be kept: the model judge's price is unknown. "
                 "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."
             )
+        if self._reviewer:
+            await self._reviewer.prepare()
+        evidence = post.settings.evidence
+        contract = self._baseline.contract if self._baseline else post.progress.trail.owners_terms(plan)
         unverified = "There is no verify command, so cw cannot prove the work done. Set evidence.verify."
-        return list(
-            filter(None, [self._bench.warning, "" if post.settings.evidence.verify else unverified, *plan.slips])
-        )
+        has_commands = evidence.verify or (evidence.task_commands and contract.commands)
+        warnings = [self._bench.warning, "" if has_commands else unverified, *plan.slips]
+        return list(filter(None, [*warnings, about_task_commands(contract, are_run=evidence.task_commands)]))
 
     def brief(self) -> str:
-        return self._inspector.briefing(self._plan_text or "")
+        return self._inspector.briefing(parse_plan(self._plan_text or "")).text
+
+    async def join_a_turn(self) -> None:
+        """What the rest of this turn does is the agent's work, and is held to the baseline like any other."""
+        post, progress = self._post, self._post.progress
+        async with self._turn:
+            if self._baseline is None and progress.start:
+                self._adopt(await self._inspector.baseline_in_mid_turn(progress.start, progress.trail), _TAKEN)
+                post.save()
 
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
         async with self._turn:
             post = self._post
+            await self._find_the_plan()
             await self._take_owners_edits()
             if standing := await self._still_standing(observation):
                 return standing
@@ -110,20 +145,24 @@ class Examiner:
                 if not tries_left:
                     verdict = self._bench.by_rule(replace(findings.facts, moving=moved))
             with post.shared.store.transaction(durable=False):  # the booking or the stop that follows flushes it
-                if self._baseline is None:
-                    self._adopt(findings.baseline, "The contract is taken")
+                if not self._has_results:
+                    self._adopt(findings.baseline, _TAKEN)
+                    for warning in findings.trail.never_ran.values():
+                        post.note("warning", f"{warning} The run goes on, in case the agent is meant to write it.")
                 self._recorder.record(verdict, observation, findings.trail, findings.facts, findings.diff)
+                self._tell_of_waiting_questions(findings.facts, verdict)
             self._last = findings, verdict, text_hash(observation.answer)
             await self._recorder.tidy()
             return verdict
 
     def whip(self, verdict: Verdict) -> str:
         assert self._last
-        progress = self._post.progress
-        brief = "" if progress.briefed else self.brief()
+        findings, progress = self._last[0], self._post.progress
+        briefing = self._inspector.briefing_after(findings, is_first=not progress.briefed)
+        note_heard(progress.trail, findings.facts.plan)
         manner = manner_of(self._post.settings.whip, self._post.shared.redact)
         verdict = replace(verdict, instruction=self._post.workplace.relocated(verdict.instruction))
-        return compose(verdict, self._last[0].facts, progress.round + 1, manner, brief)
+        return compose(verdict, findings.facts, progress.round + 1, manner, briefing)
 
     def forget_verdict(self) -> None:
         self._last = None
@@ -143,14 +182,21 @@ class Examiner:
             if not shown:
                 changed = await changed_checks(self._recorder.checkpoints, baseline, findings.run.after)
                 taken += unasked_changes(changed, findings)
-                taken += await self.reviewer.overrule(findings) if self.reviewer else []
-            if not shown or facts.proof.shortcuts or facts.proof.fault:
+                taken += await self._reviewer.overrule(findings) if self._reviewer else []
+            if not shown or facts.proof.doubts:
                 baseline = await self._inspector.with_the_checks_of(findings)
+            plan = parse_plan(findings.plan_text)
             if not shown or facts.weakened_plan:
-                baseline = baseline.model_copy(update={"contract": Contract.of(parse_plan(findings.plan_text))})
+                baseline = baseline.model_copy(update={"contract": findings.trail.owners_terms(plan)})
+            if ONLY_CLAIMED in facts.questions:
+                baseline = baseline.model_copy(
+                    update={"finished_plan": Contract.of(as_agreed(baseline.contract, plan)).fingerprint}
+                )
             baseline = baseline.model_copy(update={"standards": standards_of(self._post.settings)})
             with self._post.shared.store.transaction():
                 self._adopt(baseline, "The owner accepted the present state")
+                self._post.progress.trail.doubts = []
+                self._post.progress.has_told_owner = False
                 self._recorder.record_accepted(taken)
                 self._post.show(weakened=[])
             return Changes(taken, findings.diff)
@@ -172,6 +218,40 @@ class Examiner:
                 self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
                 self._recorder.record_accepted([f'"{text}" was dropped in the editor' for text in dropped.terms])
 
+    @property
+    def _has_results(self) -> bool:
+        return self._baseline is not None and self._baseline.is_measured
+
+    async def _find_the_plan(self) -> None:
+        """Only after a turn. A plan that the owner has taken away stays away."""
+        post, progress = self._post, self._post.progress
+        since = progress.trail.tree or progress.start
+        had_a_turn = progress.unjudged or in_flight(post.shared.store, post.name) or (since and not self._has_results)
+        if self.plan_path.exists() or not (since and had_a_turn) or post.shared.copies.is_generated(self.plan_path):
+            return
+        path = await self._keeper.find(self.plan_path, since)
+        if path != self.plan_path:
+            self._inspector.plan_path = path
+            progress.moved_plan = os.path.relpath(path, post.cwd)
+            post.shared.watcher.watch([path], self._plan_changed)
+            post.note("plan-reload", f"The agent moved the plan to {progress.moved_plan}.", tasks=post.card["tasks"])
+            post.save()
+        elif path.exists():
+            post.note("warning", f"{path.name} was deleted, and no commit holds it, so cw has written it again.")
+
+    def _tell_of_waiting_questions(self, facts: Facts, verdict: Verdict) -> None:
+        post = self._post
+        is_waiting = facts.proof.doubts and verdict.status is Status.CONTINUE and not verdict.asks
+        if not is_waiting or post.progress.has_told_owner:
+            return
+        post.progress.has_told_owner = True
+        post.save()
+        text = f"{listed(facts.proof.sentences(), 3, '. ')}. The agent goes on with the rest meanwhile."
+        post.note("guard", f"A question waits for the owner. {text}")
+        if not post.settings.notify.only_on_end:
+            title = f"cw: {post.name} in {post.shared.project.name} has a question"
+            post.shared.journal.notify(post.settings.notify, title, text)
+
     async def _take_owners_edits(self) -> None:
         """What they add binds the agent. What they remove takes an accept, as an agent could reach that file too."""
         if (texts := await self._owners_plan.pass_on_edits()) and (baseline := self._baseline):
@@ -183,7 +263,7 @@ class Examiner:
         post, progress = self._post, self._post.progress
         inspect = partial(self._inspector.inspect, number=progress.round, after_turn=after_turn, fresh=fresh)
         findings = await inspect(self._baseline, progress.trail)
-        if self._baseline or post.shared.request.drops_questions:
+        if self._has_results or post.shared.request.drops_questions:
             return findings
         store, checkpoints = post.shared.store, self._recorder.checkpoints
         if not (earlier := find_predecessor(store, post.shared.run, post.cwd)):
@@ -241,12 +321,14 @@ class Examiner:
 
     def _adopt(self, baseline: Baseline, why: str) -> None:
         post, contract = self._post, baseline.contract
+        is_only_measured = self._baseline is not None and why == _TAKEN
         self._baseline, self._last = baseline, None
         terms = [counted(len(contract.tasks), "task"), counted(len(contract.acceptance), "acceptance item")]
         terms.append(counted(len(baseline.standards.verify), "verify command"))
         with post.shared.store.transaction():
             save_agent(post.shared.store, post.shared.run, post.name, "baseline", baseline.model_dump(mode="json"))
-            post.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
+            if not is_only_measured:
+                post.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
 
     def _read(self, path: Path) -> tuple[str, Plan]:
         if not path.exists():
@@ -264,7 +346,8 @@ class Examiner:
         if self._plan_text is not None and text != self._plan_text and text.strip():
             self._plan_text = text
             self._post.shared.copies.keep(self.plan_path, text)
-            self._show(plan)
+            self._keeper.keep(text)
+            self._show(as_agreed(self._baseline.contract, plan) if self._baseline else plan)
             tasks = self._post.card["tasks"]
             self._post.note("plan-reload", f"The plan changed: {tasks['done']}/{tasks['total']} tasks.", tasks=tasks)
             self._post.plan_edits += 1

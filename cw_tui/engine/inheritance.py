@@ -13,13 +13,11 @@ from cw_tui.core.plan import Plan
 from cw_tui.core.stops import Stop
 from cw_tui.engine.changed_checks import changed_checks
 from cw_tui.engine.progress import Baseline, Progress
+from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.store import history, runs
 from cw_tui.store.database import Store
 from cw_tui.store.runs import Run
 from cw_tui.store.status import Card, read_status
-
-# In the test guard's record: the commands whose changed checks a run inherits but does not run, and so cannot settle.
-_UNRUN = "unrun"
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,14 @@ class Predecessor:
         """The new run's baseline, less the changes that the owner never accepted."""
         await checkpoints.copy_from(store.project.agent_dir(self.card["name"]) / "checkpoints")
         last_tree = self.last_tree or new.tree
-        if not all(map(checkpoints.has_checkpoint, (self.baseline.tests["tree"], last_tree))):
+        if not all(map(checkpoints.has_checkpoint, (self.baseline.tests.tree, last_tree))):
             return new
         changed = await changed_checks(checkpoints, self.baseline, last_tree)
         update: dict[str, Any] = {}
         if changed or self.card["weakened"]:
             update["tests"] = await self._tests(checkpoints, new, last_tree, changed)
+        if self.card["weakened"]:  # the ticks are not the owner's
+            update["finished_plan"] = ""
         if self.card["weakened"] and self.is_replaced:
             update["standards"] = self.baseline.standards.model_copy(update={"plan": new.standards.plan})
         if self.card["weakened"] and self._has_left_the_plan_as_it_is(new):
@@ -52,26 +52,32 @@ class Predecessor:
 
     async def _tests(
         self, checkpoints: Checkpoints, new: Baseline, last_tree: str, changed: dict[str, str]
-    ) -> dict[str, Any]:
+    ) -> CheckBaseline:
         """What the owner has done since stays in the baseline, and so do the agent's new tests and code."""
-        old = self.baseline.tests
+        old, tests = self.baseline.tests, new.tests.model_copy()
         undone: dict[str, Entry | None] = {}
-        for path, (how, entry) in (await checkpoints.changed_entries(last_tree, old["tree"])).items():
+        for path, (how, entry) in (await checkpoints.changed_entries(last_tree, old.tree)).items():
             if how != "D":
                 undone[path] = entry
             elif path in changed:
                 undone[path] = None
-        unversioned = {path: entry for path, entry in new.tests["unversioned"].items() if path not in changed}
-        unversioned |= {path: entry for path, entry in old["unversioned"].items() if path in changed}
-        checkpoints.pin(Entry(*entry) for entry in unversioned.values())
-        tests = {**new.tests, "tree": await checkpoints.with_entries(new.tree, undone), "unversioned": unversioned}
-        asked_by = {*self.baseline.standards.verify, *old.get(_UNRUN, ())} if changed else set()
-        tests[_UNRUN] = sorted(asked_by - set(new.standards.verify))
+        tests.tree = await checkpoints.with_entries(new.tree, undone)
+        tests.unversioned = {path: entry for path, entry in tests.unversioned.items() if path not in changed}
+        tests.unversioned |= {path: entry for path, entry in old.unversioned.items() if path in changed}
+        checkpoints.pin(tests.unversioned.values())
+        asked_by = {*self.baseline.standards.verify, *old.unrun} if changed else set()
+        tests.unrun = sorted(asked_by - set(new.standards.verify))
+        tests.ignored_code, tests.taken_at = old.ignored_code, old.taken_at
         since = await checkpoints.changes(last_tree, new.tree)
         owner_changed_tests = since.keys() & await changed_checks(checkpoints, self.baseline, new.tree)
         if not owner_changed_tests:
-            tests["counts"] = new.tests["counts"] | old["counts"]
-            tests["failing"] = [*new.tests["failing"], *old["failing"]]
+            tests.counts = tests.counts | old.counts
+            tests.tests = {
+                command: own for command, own in tests.tests.items() if command not in old.counts
+            } | old.tests
+            tests.test_files = sorted({*tests.test_files, *old.test_files})
+            tests.failing = [*tests.failing, *old.failing]
+            tests.with_red_tests = [*tests.with_red_tests, *old.with_red_tests]
         return tests
 
     def _has_left_the_plan_as_it_is(self, new: Baseline) -> bool:
@@ -92,6 +98,14 @@ def find_predecessor(store: Store, run: int, folder: Path) -> Predecessor | None
     return None
 
 
+def agents_commands(store: Store, run: int, folder: Path) -> list[str]:
+    """The `verify:` lines that an agent added to the plan in the last run in this folder."""
+    earlier = [each for each in runs.kept_runs(store) if each["id"] != run and each["mode"] == "plan"]
+    if not (last := _last_in(store, earlier, folder)):
+        return []
+    return Progress.load(store, last[0]["id"], last[1]["name"]).trail.agents_commands
+
+
 def _last_in(store: Store, candidates: list[Run], folder: Path) -> tuple[Run, Card] | None:
     for run in candidates:
         for card in read_status(store, run["id"])["agents"]:
@@ -102,7 +116,7 @@ def _last_in(store: Store, candidates: list[Run], folder: Path) -> tuple[Run, Ca
 
 def _is_unsettled(store: Store, run: Run, card: Card) -> bool:
     """A green round was proved. A red one was not, so a test may be gone without anybody having been asked."""
-    if runs.load_agent(store, run["id"], card["name"], "baseline")["tests"].get(_UNRUN):
+    if runs.load_agent(store, run["id"], card["name"], "baseline")["tests"].get("unrun"):
         return True
     if card["stop_reason"] == Stop.DONE:
         return False

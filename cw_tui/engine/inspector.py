@@ -1,38 +1,37 @@
-"""Gathering a round's facts: the verify commands, the tree, the plan against its contract, and the proof."""
+"""Gathering a round's facts: the verify commands, the tree, the plan against its contract, the proof and the grade."""
 
 from __future__ import annotations
 
 import asyncio
-import difflib
-import hashlib
 import os
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
+from adapters.git.conflicts import unfinished_merge
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.contract import Contract, Drift, drift
-from cw_tui.core.evidence import Proof
-from cw_tui.core.plan import Plan, parse_plan
-from cw_tui.core.secrets import Mask, masked
-from cw_tui.core.units import listed
-from cw_tui.core.verdict import WEAKENED_CHECK, Facts
-from cw_tui.core.whip import briefing
+from cw_tui.core.checks import sentences
+from cw_tui.core.contract import Contract
+from cw_tui.core.doubts import Proof
+from cw_tui.core.grades import Grade
+from cw_tui.core.plan import Plan
+from cw_tui.core.secrets import masked
+from cw_tui.core.verdict import ONLY_CLAIMED, Facts
+from cw_tui.core.whip import Briefing, job_description
+from cw_tui.engine.grader import Grader
+from cw_tui.engine.plan_reading import PlanReading, read_against
 from cw_tui.engine.progress import Baseline, Standards, Trail
 from cw_tui.engine.proof.guard import TestGuard
+from cw_tui.engine.proof.ignored_work import nested_commits
+from cw_tui.engine.proof.record import Mark
+from cw_tui.engine.proof.states import States
+from cw_tui.engine.question_diff import contract_diff, fitted
 from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.engine.trails import extended, follow_the_plan, unheard_tasks
 from cw_tui.engine.verify import Verifier, VerifyRun
-
-# An editor that saves in place leaves the plan short for a moment.
-SAVE_SECONDS = 1.0
-TREND_LENGTH = 40
-MOST_FOLLOWED = 100
-DIFF_LIMIT = 20_000
-FILES_IN_A_DIFF = 20
+from cw_tui.engine.work_files import WorkFiles
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Findings:
     trail: Trail
     plan_text: str
     diff: str
-    """The changes behind `facts.weakened`."""
+    """The changes behind `facts.questions`."""
     run: VerifyRun
 
 
@@ -52,10 +51,15 @@ def standards_of(settings: AgentEntry) -> Standards:
         plan=os.path.normpath(os.path.join(settings.cwd, settings.plan)),
         verify=list(dict.fromkeys(evidence.verify)),
         may_change=evidence.may_change,
+        known_failures=evidence.known_failures,
+        junit=evidence.junit,
         test_guard=evidence.test_guard,
         plan_guard=evidence.plan_guard and not (evidence.allow_plan_weakening or judge.rule.allow_plan_weakening),
+        task_commands=evidence.task_commands,
+        require=Grade(evidence.require),
         trust_agent_done=judge.rule.trust_agent_done,
         review=judge.review,
+        reviewer=judge.reviewer is not None,
     )
 
 
@@ -69,152 +73,192 @@ class Inspector:
         runner: CheckRunner,
         read: Callable[[Path], tuple[str, Plan]] = read_plan,
     ) -> None:
-        self._settings, self._plan_path, self._checkpoints = settings, plan_path, checkpoints
+        self.plan_path = plan_path
+        """It changes if the agent moves the plan."""
+        self._settings, self._checkpoints = settings, checkpoints
         self._mask, self._relocated, self._read = runner.secrets, runner.relocated, read
-        self._standards = standards_of(settings)
+        self._standards = standards = standards_of(settings)
         self._verifier = Verifier(settings.evidence, checkpoints, runner)
-        self._guard = TestGuard(
-            checkpoints, scratch, self._standards.verify, may_change=self._standards.may_change, runner=runner
-        )
+        self._states = States(checkpoints, scratch, runner)
+        self._guard = TestGuard(self._states, standards.may_change)
+        self._grader = Grader(self._states, may_copy=standards.test_guard or standards.require is Grade.PROVEN)
 
-    def briefing(self, plan_text: str) -> str:
-        cwd, path = self._checkpoints.root, self._plan_path
+    def briefing(self, plan: Plan) -> Briefing:
+        """For an agent that has not heard of the job yet."""
+        cwd, path = self._checkpoints.root, self.plan_path
         name = path.relative_to(cwd) if path.is_relative_to(cwd) else path
         commands = [self._mask(self._relocated(command)) for command in self._standards.verify]
-        return briefing(parse_plan(plan_text).masked(self._mask), str(name), commands)
+        return Briefing(job_description(plan.masked(self._mask), str(name)), commands)
+
+    def briefing_after(self, findings: Findings, *, is_first: bool) -> Briefing:
+        facts = findings.facts
+        first = self.briefing(facts.plan) if is_first else Briefing()
+        failing = [self._mask(self._relocated(check.source)) for check in facts.failing]
+        commands = list(dict.fromkeys([*first.commands, *failing]))
+        return Briefing(first.job, commands, unheard_tasks(findings.trail, facts.plan))
+
+    async def baseline_in_mid_turn(self, tree: str, trail: Trail) -> Baseline:
+        """The commands must not run beside the agent's, so the first round learns how they did on this tree."""
+        plan = (await asyncio.to_thread(self._read, self.plan_path))[1]
+        return await self._new_baseline(plan, trail, tree, None)
 
     async def inspect(
         self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool, fresh: bool = False
     ) -> Findings:
         """Changes nothing that it is given. Without a baseline, the present state becomes one."""
-        run = await self._verifier.run_round(trail, use_cache=baseline is not None and not fresh)
-        text, plan, drifted = await self._plan_against(baseline)
-        guarded = self._standards.plan_guard
-        if run.checks and run.green and not plan.open_tasks and not (guarded and drifted.weakened):
-            run = await self._verifier.confirmed(run, trail)
-            text, plan, drifted = await self._plan_against(baseline)
-
         is_new = baseline is None
-        baseline = baseline or await self._first_baseline(plan, run)
+        baseline, run, reading = await self._verified(baseline, trail, fresh=fresh)
+        plan, commands = reading.plan, baseline.commands(self._standards)
+        is_final = run.is_green_evidence and not plan.open_tasks
         proof = Proof()
-        if run.checks and run.green and self._standards.test_guard and not is_new:
-            proof = await self._guard.prove(baseline.tests, run.after, run.checks, run.byproducts)
-        worked = trail.tree != run.after
-        if trail.tree and run.byproducts:
-            worked = bool((await self._checkpoints.changes(trail.tree, run.after)).keys() - run.byproducts)
-        trail = _extended(trail, run, plan, number, after_turn=after_turn, worked=worked)
-        _follow_added_tasks(trail, baseline.contract, plan, self._mask)
-        # What was put back may be asked for again.
-        check_stands = bool(proof.shortcuts) or not run.green
-        trail.asked = [
-            ask for ask in trail.asked if ask in drifted.weakened or (ask == WEAKENED_CHECK and check_stands)
-        ]
-        plan_name = os.path.relpath(self._plan_path, self._checkpoints.root).replace(os.sep, "/")
-        work = await self._checkpoints.changes(baseline.start_tree, run.after)
-        tolerated = (*trail.notes, *(() if guarded else drifted.weakened))
+        if run.is_green_evidence and self._standards.test_guard and not is_new:
+            proof = (await self._guard.prove(baseline.tests, commands, run, is_final=is_final)).masked(self._mask)
+        work = await WorkFiles.of(self._checkpoints, trail, run, self._plan_names, [reading.text, *commands])
+        has_worked = await work.has_moved_on()
+        trail = extended(trail, run, plan, number, after_turn=after_turn, has_worked=has_worked)
+        work.note_in(trail)
+        follow_the_plan(trail, baseline.contract, plan, self._mask, after_turn=after_turn)
+        graded = await self._grader.grade(baseline, commands, trail, run, plan, work)
+        is_guarded = self._standards.plan_guard
         facts = Facts(
             plan=plan.masked(self._mask),
             checks=run.checks,
-            weakened_plan=drifted.weakened if guarded else (),
+            weakened_plan=reading.drift.weakened if is_guarded else (),
             weakened_settings=masked(baseline.standards.lowered_in(self._standards), self._mask),
-            proof=Proof(**masked(vars(proof), self._mask)),
-            notes=(*drifted.notes, *(tolerated if self._settings.evidence.plan_guard else ())),
+            proof=proof,
+            grade=graded.grade,
+            proofs=graded.proofs,
+            least_grade=self._least_grade(baseline, plan),
+            notes=self._notes(trail, run, reading),
             moving=run.moving,
-            changed_files=len(work.keys() - run.byproducts - {plan_name}),
-            green_at_start=baseline.green_at_start,
+            unfinished_in_git=await self._unfinished_in_git(baseline) if is_final and not is_new else "",
+            changed_files=len(await work.since(baseline.start_tree)),
             checklist_is_new=not baseline.contract.tasks,
             broke_in=trail.broke_in,
-            asked=trail.asked,
             self_checks=trail.self_checks,
             stalled_rounds=trail.stalled_rounds,
         )
-        diff = (_contract_diff(baseline.contract, plan, plan_name) if facts.weakened_plan else "") + proof.diff
-        diff = await self._fitted(self._mask(diff), proof.paths, baseline.tests["tree"], run.after)
-        return Findings(facts, baseline, trail, text, diff, run)
+        _follow_the_questions(trail, facts, reading)
+        diff = await self._diff(facts, baseline, plan, run)
+        return Findings(replace(facts, asked=trail.asked), baseline, trail, reading.text, diff, run)
 
     async def changed_since(self, findings: Findings) -> tuple[str, ...]:
         """What is no longer as it was found, since a judge or a proof may take long."""
         changes = await self._checkpoints.changes(findings.trail.tree or "", await self._checkpoints.snapshot())
-        is_same_plan = (await self._plan_against(findings.baseline))[0] == findings.plan_text
-        return (*sorted(changes.keys() - set(findings.trail.byproducts)), *[self._plan_path.name] * (not is_same_plan))
+        changed = sorted(changes.keys() - set(findings.trail.byproducts))
+        is_same_plan = (await self._read_plan(findings.baseline.contract)).text == findings.plan_text
+        return tuple(changed if is_same_plan else [*changed, self.plan_path.name])
 
     async def with_the_checks_of(self, findings: Findings) -> Baseline:
-        """The baseline, had the tests and their counts been as they were found."""
-        run = findings.run
-        tests = await self._guard.baseline(run.after, run.checks)
-        return findings.baseline.model_copy(update={"tests": tests, "tree": run.after})
+        """The baseline, had the tests and their results been as they were found."""
+        run, baseline = findings.run, findings.baseline
+        tests = await self._guard.baseline(run.after, run.checks, baseline.commands(self._standards))
+        not_run = set(baseline.tests.failing) - {check.source for check in run.checks}
+        tests.failing += sorted(not_run)
+        return baseline.model_copy(update={"tests": tests, "tree": run.after, "start": baseline.mark})
 
-    async def _first_baseline(self, plan: Plan, run: VerifyRun) -> Baseline:
+    async def _verified(
+        self, baseline: Baseline | None, trail: Trail, *, fresh: bool
+    ) -> tuple[Baseline, VerifyRun, PlanReading]:
+        """The run has the commands that are due, and is fresh if done may rest on it."""
+        if baseline is None or not baseline.is_measured:
+            baseline, run = await self._measured(baseline, trail)
+            reading = await self._read_plan(baseline.contract)
+            run = run.of_only(self._due(baseline, reading.plan))
+        else:
+            has_task_commands = self._standards.task_commands and baseline.contract.commands
+            plan = (await self._read_plan(baseline.contract)).plan if has_task_commands else Plan()
+            run = await self._verifier.run_round(self._due(baseline, plan), baseline.tests, trail, use_cache=not fresh)
+            reading = await self._read_plan(baseline.contract)
+        is_weakened = self._standards.plan_guard and reading.drift.weakened
+        if run.is_green_evidence and not reading.plan.open_tasks and not is_weakened:
+            run = await self._verifier.confirmed(run, baseline.tests, trail)
+            reading = await self._read_plan(baseline.contract)
+        if run.commands != self._due(baseline, reading.plan):  # a task was ticked while the commands ran
+            run = replace(run, moving=(*run.moving, self.plan_path.name))
+        return baseline, run, reading
+
+    async def _measured(self, baseline: Baseline | None, trail: Trail) -> tuple[Baseline, VerifyRun]:
+        """Every command runs, also those of open tasks, to learn what fails without the work."""
+        if baseline is None:
+            plan = (await asyncio.to_thread(self._read, self.plan_path))[1]
+            commands = self._standards.commands_with(trail.owners_terms(plan))
+            run = await self._verifier.run_round(commands, None, trail, use_cache=False)
+            return await self._new_baseline(plan, trail, run.after, run), run
+        commands = baseline.commands(self._standards)
+        run = await self._verifier.run_round(commands, None, trail, use_cache=False)
+        checks = run.checks
+        if checks and run.before != baseline.tree:
+            checks = await self._states.results_before(baseline.tests, commands, run)
+        measured = {"tests": baseline.tests.with_results(checks), "start": Mark.of(baseline.tree, checks)}
+        return baseline.model_copy(update={**measured, "is_measured": True}), run
+
+    async def _new_baseline(self, plan: Plan, trail: Trail, tree: str, run: VerifyRun | None) -> Baseline:
+        contract, checks = trail.owners_terms(plan), run.checks if run else ()
+        is_finished = run is not None and run.green and bool(plan.tasks) and not plan.open_tasks
         return Baseline(
-            contract=Contract.of(plan),
+            contract=contract,
             standards=self._standards,
-            tests=await self._guard.baseline(run.after, run.checks),
-            tree=run.after,
-            start_tree=run.after,
-            green_at_start=run.green,
+            tests=await self._guard.baseline(tree, checks, self._standards.commands_with(contract)),
+            tree=tree,
+            start_tree=tree,
+            start=Mark.of(tree, checks),
+            is_measured=run is not None,
+            ticked_at_start=[task.text for task in plan.tasks if task.done],
+            nested_commits=await nested_commits(self._checkpoints.root),
+            finished_plan=Contract.of(plan).fingerprint if is_finished else "",
         )
 
-    async def _fitted(self, diff: str, paths: Sequence[str], old: str, new: str) -> str:
-        """A diff that is cut ends with a checksum, so that it differs whenever the whole would."""
-        if len(diff) <= DIFF_LIMIT and len(paths) <= FILES_IN_A_DIFF:
-            return diff
-        changed = await self._checkpoints.changed_entries(old, new)
-        whole = ascii([diff, [changed.get(path) for path in paths]])
-        checksum = hashlib.sha256(whole.encode()).hexdigest()[:12]
-        files = f" Its files: {self._mask(listed(paths, 200, ', '))}." if paths else ""
-        return f"{diff[:DIFF_LIMIT]}\n[The diff is cut here (checksum {checksum}).{files}]\n"
+    def _due(self, baseline: Baseline, plan: Plan) -> list[str]:
+        own = baseline.contract.commands_due(plan).values() if self._standards.task_commands else ()
+        return list(dict.fromkeys([*self._standards.verify, *own]))
 
-    async def _plan_against(self, baseline: Baseline | None) -> tuple[str, Plan, Drift]:
-        if baseline is None:
-            return *await asyncio.to_thread(self._read, self._plan_path), Drift()
-        for patience in (True, True, True, False):
-            try:
-                text, plan = self._read(self._plan_path)
-                drifted = drift(baseline.contract, plan, self._mask)
-            except Problem as problem:
-                cause = (
-                    str(problem).rpartition(". ")[0]
-                    if self._plan_path.exists()
-                    else f"The plan {self._plan_path.name} was deleted"
-                )
-                text, plan, drifted = "", Plan(), Drift((cause,))
-            if not (drifted.weakened and patience) or (age := _age(self._plan_path)) >= SAVE_SECONDS:
-                break
-            await asyncio.sleep(SAVE_SECONDS - age)
-        return text, plan, drifted
+    def _least_grade(self, baseline: Baseline, plan: Plan) -> Grade:
+        if baseline.finished_plan and baseline.finished_plan == Contract.of(plan).fingerprint:
+            return Grade.CLAIMED
+        is_trusting = self._standards.trust_agent_done and self._standards.require is not Grade.PROVEN
+        return Grade.CLAIMED if is_trusting else self._standards.require
 
+    def _notes(self, trail: Trail, run: VerifyRun, reading: PlanReading) -> tuple[str, ...]:
+        notes = list(reading.drift.notes)
+        if self._settings.evidence.plan_guard:
+            notes += trail.notes
+            notes += () if self._standards.plan_guard else reading.drift.weakened
+        if known := {id for check in run.checks if check.results for id in check.results.known}:
+            notes.append(sentences.known_failures(known))
+        if trail.flaky:
+            notes.append(sentences.flaky(trail.flaky))
+        if not run.green:
+            notes += (f"Waiting for the owner: {doubt}" for doubt in trail.doubts)
+        return tuple(notes)
 
-def _age(path: Path) -> float:
-    """Of a missing file, since its folder last changed."""
-    existing = next(each for each in (path, *path.parents) if each.exists())
-    return abs(time.time() - existing.stat().st_mtime)
+    async def _unfinished_in_git(self, baseline: Baseline) -> str:
+        return self._mask(await unfinished_merge(self._checkpoints.root, since=baseline.tests.taken_at or 0))
 
+    async def _diff(self, facts: Facts, baseline: Baseline, plan: Plan, run: VerifyRun) -> str:
+        of_plan = contract_diff(baseline.contract, plan, self._plan_names[0]) if facts.weakened_plan else ""
+        trees = baseline.tests.tree, run.after
+        return await fitted(self._mask(of_plan) + facts.proof.diff, facts.proof.paths, self._checkpoints, *trees)
 
-def _extended(earlier: Trail, run: VerifyRun, plan: Plan, number: int, *, after_turn: bool, worked: bool) -> Trail:
-    trail = earlier.model_copy(deep=True)
-    trail.tree, trail.byproducts, trail.rewritten = run.after, sorted(run.byproducts), sorted(run.rewritten)
-    trail.outcome = f"{plan.ticked}/{len(plan.tasks)} {[check.passed for check in run.checks]}"
-    if worked or trail.outcome != earlier.outcome:
-        trail.stalled_rounds = 0
-    elif after_turn:
-        trail.stalled_rounds += 1
-    trail.history, trail.broke_in = {}, {}
-    for check in run.checks:
-        past = earlier.history.get(check.command, [])
-        if not check.passed and (past[-1:] == [True] or check.command in earlier.broke_in):
-            trail.broke_in[check.command] = earlier.broke_in.get(check.command, number)
-        # A round that is judged again keeps its one place in the trend.
-        is_repeat = not after_turn and past[-1:] == [check.passed]
-        trail.history[check.command] = past if is_repeat else [*past, check.passed][-TREND_LENGTH:]
-    return trail
+    async def _read_plan(self, contract: Contract) -> PlanReading:
+        with_commands = self._standards.task_commands
+        return await read_against(contract, self.plan_path, self._read, self._mask, with_commands=with_commands)
+
+    @property
+    def _plan_names(self) -> list[str]:
+        """Where it is, and where it was at first."""
+        root = self._checkpoints.root
+        paths = self.plan_path, root / self._settings.plan
+        return [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]
 
 
-def _follow_added_tasks(trail: Trail, contract: Contract, plan: Plan, mask: Mask) -> None:
-    """They bind nobody, but the owner may have added one, and should hear if it vanishes undone."""
-    trail.notes = [*trail.notes, *drift(Contract((), (), (), trail.added_tasks), plan, mask).weakened][-MOST_FOLLOWED:]
-    agreed = tuple(contract.tasks)
-    trail.added_tasks = [task for task in plan.open_tasks[:MOST_FOLLOWED] if task and not task.startswith(agreed)]
-
-
-def _contract_diff(contract: Contract, plan: Plan, name: str) -> str:
-    return "".join(difflib.unified_diff(contract.lines, Contract.of(plan).lines, f"a/{name}", f"b/{name}", n=1))
+def _follow_the_questions(trail: Trail, facts: Facts, reading: PlanReading) -> None:
+    """What was put back may be asked for again. No proof is made while a command fails, so there cw cannot tell."""
+    if facts.failing:
+        trail.asked = [ask for ask in trail.asked if ask in reading.drift.weakened or Proof.has_asked(ask)]
+        return
+    trail.doubts = facts.proof.sentences()
+    standing = {*reading.drift.weakened, *(ask for doubt in facts.proof.doubts for ask in doubt.asks)}
+    if facts.grade is Grade.CLAIMED:
+        standing.add(ONLY_CLAIMED)
+    trail.asked = [ask for ask in trail.asked if ask in standing]

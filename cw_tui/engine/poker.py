@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from adapters.agents.contract import Observation
+from cw_tui.core.grades import Grade
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import Plan
 from cw_tui.core.poke import judge_poke
@@ -16,8 +17,11 @@ class Poker:
     def __init__(self, post: Post, recorder: Recorder) -> None:
         self._post, self._recorder = post, recorder
 
-    def open(self) -> list[str]:
+    async def open(self) -> list[str]:
         return []
+
+    async def join_a_turn(self) -> None:
+        pass
 
     def brief(self) -> str:
         return "There is no written plan. Take up what the files and the version history show to be unfinished."
@@ -38,7 +42,7 @@ class Poker:
             trail.stalled_rounds = trail.stalled_rounds + 1 if trail.outcome == progress.trail.outcome else 1
         verdict = judge_poke(declared, is_asking=is_asking, text=post.settings.poke.text)
         with post.shared.store.transaction():
-            self._recorder.record(verdict, observation, trail, Facts(Plan()))
+            self._recorder.record(verdict, observation, trail, Facts(Plan(), grade=Grade.CLAIMED))
             post.note("poke-decision", verdict.reason, state=observation.state, decision=verdict.status)
         await self._recorder.tidy()
         return verdict

@@ -185,6 +185,7 @@ class Post:
             "round": 0,
             "tasks": {"done": 0, "total": 0},
             "verdict": None,
+            "evidence": None,
             "weakened": [],
             "verify": [],
             "last_whip": None,

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from pydantic import BaseModel, ConfigDict
+from dataclasses import replace
 
 from cw_tui.core.contract import Contract
+from cw_tui.core.grades import Grade
+from cw_tui.core.plan import Plan
+from cw_tui.engine.proof.record import CheckBaseline, Mark, Stored
 from cw_tui.store.database import Store
 from cw_tui.store.runs import load_agent
 
+# Each switch, and the position in which done is harder to reach.
+_STRICT = {
+    "test_guard": True,
+    "plan_guard": True,
+    "task_commands": True,
+    "review": True,
+    "reviewer": True,
+    "trust_agent_done": False,
+}
 
-class _Stored(BaseModel):
-    model_config = ConfigDict(defer_build=True)
 
-
-class Standards(_Stored):
+class Standards(Stored):
     """The settings that decide what done means. They are part of the contract."""
 
     plan: str
@@ -26,14 +33,28 @@ class Standards(_Stored):
     plan_guard: bool
     trust_agent_done: bool
     review: bool
+    reviewer: bool = False
+    known_failures: list[str] = []
+    junit: list[str] = []
+    task_commands: bool = False
+    require: Grade = Grade.CHECKED
+
+    def commands_with(self, contract: Contract) -> list[str]:
+        """All that may come to run."""
+        own = contract.commands.values() if self.task_commands else ()
+        return list(dict.fromkeys([*self.verify, *own]))
 
     def lowered_in(self, now: Standards) -> tuple[str, ...]:
         """In neutral words, since the owner may have made the change."""
         changes = [self._about_command(command, now) for command in self.verify if command not in now.verify]
         if self.plan != now.plan:
             changes.append(f"the plan was {self.plan}, and is now {now.plan}")
-        changes += [f"`may_change` now has `{glob}`" for glob in now.may_change if glob not in self.may_change]
-        for name, strict in (("test_guard", True), ("plan_guard", True), ("review", True), ("trust_agent_done", False)):
+        for name in ("may_change", "known_failures"):
+            changes += [f"`{name}` now has `{glob}`" for glob in getattr(now, name) if glob not in getattr(self, name)]
+        changes += [f"`junit` no longer has `{glob}`" for glob in self.junit if glob not in now.junit]
+        if self.require is Grade.PROVEN and now.require is not Grade.PROVEN:
+            changes.append(f"`require` is now {now.require}")
+        for name, strict in _STRICT.items():
             if getattr(self, name) == strict != getattr(now, name):
                 changes.append(f"`{name}` is now {'off' if strict else 'on'}")
         return tuple(f"The settings have changed: {change}" for change in changes)
@@ -45,20 +66,32 @@ class Standards(_Stored):
         return f"`{command}` is no longer a verify command"
 
 
-class Baseline(_Stored):
+class Baseline(Stored):
     """Taken at the first round, and again by `cw accept`."""
 
     contract: Contract
     standards: Standards
-    tests: dict[str, Any]
-    """The test guard's own record."""
+    tests: CheckBaseline
     tree: str
     start_tree: str
-    green_at_start: bool
+    start: Mark | None = None
     """These two stay through an accept: the work is still measured from the run's start."""
+    is_measured: bool = True
+    """False while the turn goes on in which cw joined: no command has run yet."""
+    ticked_at_start: list[str] = []
+    nested_commits: dict[str, str] | None = None
+    finished_plan: str = ""
+    """The fingerprint of a plan that needs no work: it was finished at the start, or the owner has said so."""
+
+    @property
+    def mark(self) -> Mark:
+        return self.start or Mark(tree=self.start_tree, red_commands=self.tests.failing)
+
+    def commands(self, standards: Standards) -> list[str]:
+        return standards.commands_with(self.contract)
 
 
-class Trail(_Stored):
+class Trail(Stored):
     """What earlier rounds showed."""
 
     tree: str | None = None
@@ -76,9 +109,30 @@ class Trail(_Stored):
     stalled_rounds: int = 0
     asked: list[str] = []
     self_checks: int = 0
+    from_checks: list[str] = []
+    nested_commits: dict[str, str] | None = None
+    """These two as in `WorkFiles`."""
+    doubts: list[str] = []
+    """Those of the last green round."""
+    flaky: list[str] = []
+    never_ran: dict[str, str] = {}
+    """The commands that could not run at the start and still cannot, each with a sentence that says why."""
+    grades: dict[str, Grade] = {}
+    """Of the tasks that were ticked in this run."""
+    last_tick: Mark | None = None
+    heard_tasks: list[int] | None = None
+    """The checksums of the tasks that were open at the last whip."""
+    agents_commands: list[str] = []
+    """The `verify:` lines that appeared in the plan during a turn."""
+
+    def owners_terms(self, plan: Plan) -> Contract:
+        """The plan's contract, without the commands that an agent may have written."""
+        terms = Contract.of(plan)
+        commands = {task: command for task, command in terms.commands.items() if command not in self.agents_commands}
+        return replace(terms, commands=commands)
 
 
-class Hold(_Stored):
+class Hold(Stored):
     """A wait before a dispatch is sent again."""
 
     until: float
@@ -86,7 +140,7 @@ class Hold(_Stored):
     detail: str
 
 
-class Accepted(_Stored):
+class Accepted(Stored):
     """One change that the owner approved."""
 
     at: float
@@ -94,7 +148,7 @@ class Accepted(_Stored):
     what: str
 
 
-class Review(_Stored):
+class Review(Stored):
     """What the reviewing agent has said."""
 
     work: str | None = None
@@ -108,7 +162,7 @@ class Review(_Stored):
     unbooked_turn: str | None = None
 
 
-class Progress(_Stored):
+class Progress(Stored):
     round: int = 0
     dispatch: str | None = None
     """The latest one that was booked."""
@@ -126,6 +180,12 @@ class Progress(_Stored):
     trail: Trail = Trail()
     review: Review = Review()
     blocked_rounds: int = 0
+    """Since the last new tick."""
+    most_ticked: int = 0
+    moved_plan: str | None = None
+    """Where the agent has put the plan, from its folder."""
+    has_told_owner: bool = False
+    """That a question waits."""
     denied_rounds: int = 0
     old_answer: str | None = None
     """The hash of an answer whose markers no longer count: it is from before the run, or has ended it once."""

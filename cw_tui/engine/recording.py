@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 
 from adapters.agents.contract import Observation
+from cw_tui.core.doubts import Kind
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.units import shortened
 from cw_tui.core.verdict import Facts, Status, Verdict
@@ -35,6 +36,7 @@ def check_record(check: CheckResult) -> CheckRecord:
         "timed_out": check.exit_code is None,
         "seconds": round(check.seconds, 3),
         "cached": check.cached,
+        "outcome": check.outcome,
         "output": check.output[-OUTPUT_KEPT:],
     }
 
@@ -58,10 +60,7 @@ class Recorder:
 
     def record(self, verdict: Verdict, observation: Observation, trail: Trail, facts: Facts, diff: str = "") -> None:
         post, progress = self._post, self._post.progress
-        if verdict.status is not Status.BLOCKED:
-            progress.blocked_rounds = 0
-        elif progress.unjudged or not progress.blocked_rounds:
-            progress.blocked_rounds += 1
+        self._count_blocked_rounds(verdict, facts)
         if progress.unjudged:
             progress.denied_rounds = progress.denied_rounds + 1 if observation.denied else 0
         progress.trail, progress.unjudged = trail, False
@@ -72,8 +71,26 @@ class Recorder:
                 told = [f"`{c.command}` {c.outcome}{' (cached)' if c.cached else ''}" for c in facts.checks]
                 results = [{**check, "output": check["output"][-1000:]} for check in record["verify"]]
                 post.note("evidence", "; ".join(told), round=progress.round, verify=results, tree=trail.tree)
-            post.note("verdict", verdict.reason, round=progress.round, tasks=record["tasks"], **record["verdict"])
+            post.note(
+                "verdict",
+                verdict.reason,
+                round=progress.round,
+                tasks=record["tasks"],
+                evidence=record["evidence"],
+                **record["verdict"],
+            )
             post.show(verdict=record["verdict"])
+
+    def _count_blocked_rounds(self, verdict: Verdict, facts: Facts) -> None:
+        """A new tick starts the count again. A poke has no ticks, so there any other verdict does."""
+        progress, is_blocked = self._post.progress, verdict.status is Status.BLOCKED
+        has_new_tick = facts.plan.ticked > progress.most_ticked and progress.unjudged
+        progress.most_ticked = max(progress.most_ticked, facts.plan.ticked)
+        if has_new_tick or (self._post.shared.mode == "poke" and not is_blocked):
+            progress.blocked_rounds = 0
+        others_can_move = has_new_tick and len(facts.plan.open_tasks) > 1
+        if is_blocked and not others_can_move and (progress.unjudged or not progress.blocked_rounds):
+            progress.blocked_rounds += 1
 
     def show(self, verdict: Verdict, observation: Observation, trail: Trail, facts: Facts, diff: str) -> Round:
         """Stores the round and puts its evidence on the card, without counting it as judged."""
@@ -103,13 +120,16 @@ class Recorder:
             "whip": None,
             "gist": "",
             "weakened": weakened,
+            "review": facts.proof.sentences(Kind.NEW_BEHAVIOUR),
+            "evidence": facts.grade and str(facts.grade),
+            "proofs": list(facts.proofs[:LIST_KEPT]),
             "diff": diff,
             "notes": [*facts.proof.notes, *facts.notes][:LIST_KEPT],
         }
         trends = [{"command": command, "history": past} for command, past in trail.history.items()]
         with self._store.transaction():
             history.save_round(self._store, self._run, post.name, record)
-            post.show(verify=trends, weakened=weakened)
+            post.show(verify=trends, weakened=weakened, evidence=record["evidence"])
         return record
 
     def show_questions(self, facts: Facts, diff: str) -> None:

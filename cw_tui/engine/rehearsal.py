@@ -19,13 +19,14 @@ from cw_tui.config.loading import Loaded
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
+from cw_tui.core.grades import Grade
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.core.whip import compose
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.connection import settings_for_context
-from cw_tui.engine.examiner import manner_of
+from cw_tui.engine.examiner import about_task_commands, manner_of
 from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.own_files import log_paths, own_paths
@@ -44,6 +45,7 @@ LOOK_SECONDS = 10
 @dataclass(frozen=True)
 class Rehearsal:
     verdict: Verdict
+    grade: Grade | None
     tasks: Tasks
     verify: list[CheckRecord]
     whip: str | None
@@ -70,7 +72,7 @@ async def rehearse(
     standing = standing_of(project, agent.name) if plan_text is None and not fresh else Standing(Progress(), {})
     workplace = await visit_workplace(project, agent) if standing.cwd else Workplace(home_folder(project, agent))
     cwd = workplace.cwd
-    path = plan_path(cwd, agent.plan)
+    path = plan_path(cwd, standing.progress.moved_plan or agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
     withhold_own_secrets(loaded)
@@ -96,14 +98,16 @@ async def rehearse(
         verdict = await bench.judge(
             replace(findings, facts=facts), replace(observation, answer=answer), progress.round, []
         )
-    brief = "" if progress.briefed else inspector.briefing(findings.plan_text)
+    briefing = inspector.briefing_after(findings, is_first=not progress.briefed)
+    task_commands = redact(about_task_commands(findings.baseline.contract, are_run=agent.evidence.task_commands))
     whips = verdict.status in (Status.CONTINUE, Status.BLOCKED)
     return Rehearsal(
         verdict,
+        facts.grade,
         {"done": facts.plan.ticked, "total": len(facts.plan.tasks)},
         [check_record(check) for check in facts.checks],
-        compose(verdict, facts, progress.round + 1, manner_of(agent.whip, redact), brief) if whips else None,
-        list(filter(None, [bench.warning, *facts.plan.slips])),
+        compose(verdict, facts, progress.round + 1, manner_of(agent.whip, redact), briefing) if whips else None,
+        list(filter(None, [bench.warning, *facts.plan.slips, *findings.trail.never_ran.values(), task_commands])),
     )
 
 

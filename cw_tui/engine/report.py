@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from adapters.errors import Problem
 from adapters.markdown import bullets, escaped, fenced, table
 from adapters.text import one_line
+from cw_tui.core.grades import Grade
 from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, listed, money, span
@@ -18,10 +19,11 @@ from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Round
 from cw_tui.store.runs import load_agent, run_document
-from cw_tui.store.status import Card, Status, read_status
+from cw_tui.store.status import Card, Status, ended_on_its_word, is_only_claimed, read_status
 
 HEADING = "# cw report: "
 ROUNDS_SHOWN = 40
+TASKS_SHOWN = 200
 
 
 def render_report(store: Store, agent: str | None = None, run: int | None = None, mask: Mask = str) -> str:
@@ -40,13 +42,25 @@ def run_report(store: Store, status: Status, mask: Mask) -> str:
     if len(cards) == 1 and not run_document(store, status["run"] or 0, "settings").get("agents"):
         return agent_report(store, status, cards[0], mask)
     cards, root = masked(cards, mask), mask(root)
+    outcome = _outcome(status["stop_reason"], status, is_claimed=is_only_claimed(status))
     done = sum(card["stop_reason"] == Stop.DONE for card in cards)
     parts = [
         f"{HEADING}{escaped(store.project.name)}",
-        f"**{_outcome(status['stop_reason'], status)}.** {done} of {counted(len(cards), 'agent')} done.",
+        f"**{outcome}.** {done} of {counted(len(cards), 'agent')} done.",
         _budget(status),
         table(
-            ("Agent", "Adapter", "Directory", "Tasks", "Rounds", "Cost", "Verdict", "Stop reason", "Report"),
+            (
+                "Agent",
+                "Adapter",
+                "Directory",
+                "Tasks",
+                "Rounds",
+                "Cost",
+                "Verdict",
+                "Evidence",
+                "Stop reason",
+                "Report",
+            ),
             (
                 (
                     card["name"],
@@ -56,6 +70,7 @@ def run_report(store: Store, status: Status, mask: Mask) -> str:
                     card["round"],
                     money(card["cost_usd"]),
                     card["verdict"]["status"] if card["verdict"] else "none",
+                    card["evidence"] or "none",
                     card["stop_reason"] or card["state"],
                     os.path.relpath(card["report_file"], root),
                 )
@@ -83,13 +98,17 @@ def run_report(store: Store, status: Status, mask: Mask) -> str:
 def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
     rounds = masked(history.rounds(store, status["run"] or 0, card["name"], ROUNDS_SHOWN), mask)
     accepted = _accepted(store, status, card["name"], mask)
+    trail = load_agent(store, status["run"] or 0, card["name"], "progress").get("trail", {})
+    grades = [(mask(task), grade) for task, grade in trail.get("grades", {}).items()]
     card = masked(card, mask)
     last, verdict = rounds[-1] if rounds else None, card["verdict"]
+    outcome = _outcome(card["stop_reason"], status, is_claimed=ended_on_its_word(card))
     tokens = f", {card['tokens']:,} tokens" if card["tokens"] else ""
     facts = [
         f"Agent: {escaped(card['name'])} ({escaped(card['adapter'])}, {escaped(card['channel'])}), "
         f"{counted(card['round'], 'round')}, cost {money(card['cost_usd'])}{tokens}",
         *([f"Tasks: {_ticks(card)}"] if card["tasks"]["total"] else []),
+        *_evidence(last),
         *_whereabouts(card),
     ]
     if verdict:
@@ -99,7 +118,7 @@ def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
         )
     parts = [
         f"{HEADING}{escaped(card['title'] or card['name'])}",
-        f"**{_outcome(card['stop_reason'], status)}.** {escaped(card['detail'], 600)}".strip(),
+        f"**{outcome}.** {escaped(card['detail'], 600)}".strip(),
         f"{_budget(status)}\n{bullets(facts)}",
     ]
     if step := _next_step(card):
@@ -111,6 +130,8 @@ def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
         parts += ["## What you accepted", bullets(accepted)]
     if last and last["notes"]:
         parts += ["## Notes", bullets(escaped(note, 400) for note in last["notes"])]
+    if grades:
+        parts += ["## Finished tasks", table(("Task", "Evidence"), grades[:TASKS_SHOWN])]
     if last and last["open_tasks"]:
         more = last["tasks"]["total"] - last["tasks"]["done"] - len(last["open_tasks"])
         parts += [
@@ -165,11 +186,20 @@ def _accepted(store: Store, status: Status, agent: str, mask: Mask) -> list[str]
     return lines
 
 
+def _evidence(last: Round | None) -> list[str]:
+    if not (last and (grade := last.get("evidence"))):
+        return []
+    proofs = escaped(listed(last.get("proofs", []), 3, ", "), 400)
+    return [f"Evidence: **{grade}**, {Grade(grade).meaning}" + (f": {proofs}" if proofs else "")]
+
+
 def _next_step(card: Card) -> str:
     return escaped(next_step(card["advice"], card["goes_on_with"]), 600)
 
 
-def _outcome(stop_reason: str | None, status: Status) -> str:
+def _outcome(stop_reason: str | None, status: Status, *, is_claimed: bool) -> str:
+    if stop_reason == Stop.DONE and is_claimed:
+        return "Claimed"
     if stop_reason:
         return "Done" if stop_reason == Stop.DONE else f"Not done: {stop_reason} (exit {Stop(stop_reason).exit_code})"
     return "Still running" if status["engine"]["alive"] else "Not done: the engine is not running"

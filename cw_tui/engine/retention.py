@@ -93,6 +93,8 @@ class Retention:
         progress = Progress.load(self._store, run, self._agent)
         baseline = runs.load_agent(self._store, run, self._agent, "baseline")
         trees = [progress.start, progress.base, progress.trail.tree]
+        if progress.trail.last_tick:
+            trees.append(progress.trail.last_tick.tree)
         if baseline:
             trees += [baseline["tree"], baseline["start_tree"], baseline["tests"]["tree"]]
         return set(filter(None, trees)) | history.trees(self._store, run, self._agent, "base", KEPT_CHECKPOINTS)

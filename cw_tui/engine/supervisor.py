@@ -13,7 +13,8 @@ from adapters.agents.contract import NoSession, Observation, State, Unavailable
 from adapters.errors import Problem
 from adapters.process.ending import end_family
 from cw_tui.core.poke import STUCK_AFTER
-from cw_tui.core.stops import Stop
+from cw_tui.core.rules import ACCEPT
+from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.units import counted
 from cw_tui.core.verdict import Status, Verdict
 from cw_tui.engine.bookkeeping import Books
@@ -32,6 +33,7 @@ from cw_tui.store import ledger
 log = logging.getLogger(__name__)
 
 DENIALS_IN_A_ROW = 2
+_FOR_LACK_OF_PROGRESS = (Stop.STALLED, Stop.BLOCKED, *BUDGET_STOPS)
 UNJUDGED = " The agent has had another turn since, which is not judged: `cw judge`."
 
 
@@ -162,13 +164,13 @@ class Supervisor:
         post, books = self.post, self.books
         judge = await self._prepare()
         recorder = await self.recorder()
-        self.warnings = [*post.workplace.warnings, *judge.open()]
-        if isinstance(judge, Examiner) and judge.reviewer:
-            await judge.reviewer.prepare()
+        self.warnings = [*post.workplace.warnings, *await judge.open()]
         await stop_for_newer_checks(post)
         courier = await self._connect()
         self.started.set()
         await recorder.take_start()
+        if not post.progress.trail.tree and await courier.is_in_a_turn():
+            await judge.join_a_turn()
         rested_at = time.monotonic()
         while True:
             observation = await courier.until_free()
@@ -210,6 +212,8 @@ class Supervisor:
                 f"The last turn failed: {observation.detail}" if observation.state is State.ERROR else verdict.reason
             )
             ended = Ended(Stop.STALLED, f"Nothing changed in {counted(stalled, 'round')}. {cause}")
+            if post.card["weakened"]:  # nothing else can move, so the question that waited is due
+                ended = Ended(Stop.NEEDS_HUMAN, ended.detail, ACCEPT)
         else:
             return
         # Whoever goes on from here has seen this, and the agent gets its full number of tries again.
@@ -326,6 +330,8 @@ class Supervisor:
         was_supervised, post.supervised, self._halt = post.supervised, False, None
         if self._judge:
             self._judge.forget_verdict()
+        if ended.stop in _FOR_LACK_OF_PROGRESS and (causes := list(post.progress.trail.never_ran.values())):
+            ended = Ended(ended.stop, f"Since the start, {causes[0]} {ended.detail}", ended.advice)
         if was_supervised or not post.card["stop_reason"]:
             self.ended, self._newest_whip_at_end, post.plan_edits = ended, self._newest_whip(), 0
             post.conclude(ended)

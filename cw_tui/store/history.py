@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from cw_tui.store.database import Store, to_json
 
@@ -27,6 +27,8 @@ class CheckRecord(TypedDict):
     timed_out: bool
     seconds: float
     cached: bool
+    outcome: NotRequired[str]
+    """In words. A command may fail although it exits 0."""
     output: str
 
 
@@ -55,10 +57,24 @@ class Round(TypedDict):
     """What was sent after this verdict."""
     gist: str
     weakened: list[str]
-    """Each way in which the plan or the check was weakened."""
+    """Each question for the owner, as about a weakened plan or check."""
     diff: str
     """The changes behind `weakened`."""
     notes: list[str]
+    review: NotRequired[list[str]]
+    """Those of `weakened` that are new behaviour, and no suspicion."""
+    evidence: NotRequired[str | None]
+    """The run's grade. None while a check fails."""
+    proofs: NotRequired[list[str]]
+    """The tests and commands that fail without the change."""
+
+
+def outcome_of(check: CheckRecord) -> str:
+    if check["passed"]:
+        return "passed"
+    if check["timed_out"]:
+        return "timed out"
+    return f"exit {check['exit_code']}" if check["exit_code"] else check.get("outcome", "failed")
 
 
 def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str, /, **data: object) -> Event:

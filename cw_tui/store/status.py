@@ -54,6 +54,8 @@ class Card(TypedDict):
     round: int
     tasks: Tasks
     verdict: VerdictRecord | None
+    evidence: str | None
+    """The grade: `proven`, `checked` or `claimed`. None before the first round, and while a check fails."""
     weakened: list[str]
     """What `cw accept` would accept. The latest round has the diff."""
     verify: list[Trend]
@@ -150,6 +152,16 @@ def read_status(store: Store, number: int | None = None) -> Status:
     }
 
 
+def ended_on_its_word(card: Card) -> bool:
+    """Done, with nothing behind it but what the agent said. That is never shown as a verified done."""
+    is_owners_verdict = card["verdict"] is not None and card["verdict"]["judge"] == "human"
+    return card["stop_reason"] == Stop.DONE and card["evidence"] == "claimed" and not is_owners_verdict
+
+
+def is_only_claimed(status: Status) -> bool:
+    return status["stop_reason"] == Stop.DONE and any(map(ended_on_its_word, status["agents"]))
+
+
 def _kept_run(store: Store, number: int | None) -> Run:
     for run in kept_runs(store):
         if run["id"] == number:
@@ -163,6 +175,7 @@ def _cards(store: Store, run: Run) -> list[Card]:
     all_paused = os.path.exists(run["pause_file"])
     cards: list[Card] = [card for row in rows if (card := json.loads(row["card"]))]
     for card in cards:
+        card.setdefault("evidence", None)
         card["queued"] = queued.get(card["name"], 0)
         card["paused"] = all_paused or os.path.exists(card["pause_file"])
         card["silent"] = card["state"] == "working" and _is_silent(card)

@@ -16,7 +16,7 @@ from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card
 from cw_tui.tui.looks import words
-from cw_tui.tui.looks.checks import check_lines
+from cw_tui.tui.looks.checks import check_lines, grade_lines
 from cw_tui.tui.looks.timeline import timeline
 from cw_tui.tui.looks.words import BLANK, QUIET, clock, dotted, prose
 from widgets.pager import Line
@@ -95,7 +95,8 @@ def _of_round(read: Callable[[Store, Subject, history.Round], list[Line]]) -> Pa
 
 
 def _verify(store: Store, subject: Subject, record: history.Round) -> list[Line]:
-    return check_lines(record["verify"], subject.card["verify"])
+    grade = grade_lines(record.get("evidence"), record.get("proofs", [])) if record["number"] else []
+    return [*grade, *check_lines(record["verify"], subject.card["verify"])]
 
 
 def _diff(store: Store, subject: Subject, record: history.Round) -> list[Line]:

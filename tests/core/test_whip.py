@@ -12,15 +12,15 @@ from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.rules import DECLARE_DONE
 from cw_tui.core.verdict import Facts, Status, Verdict
-from cw_tui.core.whip import RECEIPT, SAFETY, STYLES, briefing, compose
+from cw_tui.core.whip import RECEIPT, SAFETY, STYLES, Briefing, compose, job_description
 from cw_tui.engine.examiner import manner_of
 
 FACTS = Facts(parse_plan("# Shop\n- [x] paint\n- [ ] sweep"), (CheckResult("make", 2),), changed_files=3)
 VERDICT = Verdict(Status.CONTINUE, "It is red.", 0.95, "Sweep the floor.")
 
 
-def whip(verdict=VERDICT, brief="", **settings):
-    return compose(verdict, FACTS, 4, manner_of(WhipSettings(**settings)), brief)
+def whip(verdict=VERDICT, brief="", commands=(), **settings):
+    return compose(verdict, FACTS, 4, manner_of(WhipSettings(**settings)), Briefing(brief, commands))
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -42,14 +42,21 @@ def test_a_template_replaces_everything_and_is_filled_once():
     assert text == "Shop|sweep|It is red.|4|Keep {{round}}|strict|"
 
 
-@given(st.integers(500, 3000), st.integers(0, 5000), st.integers(0, 5000), st.integers(0, 1000))
+@given(st.integers(550, 3000), st.integers(0, 5000), st.integers(0, 5000), st.integers(0, 1000))
 def test_a_long_whip_keeps_its_instruction_the_safety_clause_and_the_receipt(limit, instruction, output, brief):
     verdict = replace(VERDICT, instruction="Sweep the floor." + "i" * instruction, output="o" * output)
     text = whip(verdict, "b" * brief, max_chars=limit)
     assert len(text) <= limit and "Sweep the floor." in text and text.endswith(f"{SAFETY}\n{RECEIPT}")
 
 
+@given(st.integers(700, 3000), st.integers(1, 4000))
+def test_a_command_is_given_whole_or_not_at_all(limit, length):
+    text = whip(replace(VERDICT, output="o" * 2000), commands=["§" * length], max_chars=limit)
+    assert len(text) <= limit and text.count("§") == (0 if "too long" in text else length)
+    assert length > limit - 450 or "§" in text
+
+
 def test_the_spelling_that_a_whip_asks_for_is_accepted_and_its_echo_is_not():
-    text = whip(replace(VERDICT, instruction=DECLARE_DONE), briefing(FACTS.plan, "PLAN.md", ["make"]))
+    text = whip(replace(VERDICT, instruction=DECLARE_DONE), job_description(FACTS.plan, "PLAN.md"))
     assert declaration(text, [text]) is None
     assert declaration("Finished.\n<!-- CW:DONE -->", [text]).kind == "done"

@@ -20,11 +20,13 @@ from adapters.git.checkpoints import Checkpoints
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.decisions import decided
-from cw_tui.core.evidence import CheckResult, Proof
+from cw_tui.core.doubts import Doubt, Kind, Proof
+from cw_tui.core.evidence import CheckResult
+from cw_tui.core.grades import Grade
 from cw_tui.core.markers import declaration
 from cw_tui.core.plan import parse_plan
 from cw_tui.core.rules import Policy, judge_by_rule
-from cw_tui.core.verdict import SELF_CHECK, WEAKENED_CHECK, Facts, Status, Verdict, within_evidence
+from cw_tui.core.verdict import ONLY_CLAIMED, SELF_CHECK, Facts, Status, Verdict, within_evidence
 from cw_tui.engine.inspector import Inspector
 from cw_tui.engine.judges.bench import Bench
 from cw_tui.engine.progress import Trail
@@ -114,10 +116,10 @@ def test_no_judge_gives_a_false_done(kind):
         declared=answers.map(lambda answer: declaration(answer, [])),
         weakened_plan=st.sampled_from([(), (), ("gone",)]),
         weakened_settings=st.sampled_from([(), (), ("off",)]),
-        proof=st.sampled_from([Proof(), Proof(), Proof(("skipped",)), Proof(fault="no copy")]),
-        asked=st.sets(st.sampled_from(["gone", WEAKENED_CHECK])),
-        changed_files=st.integers(0, 1),
-        green_at_start=st.booleans(),
+        proof=st.sampled_from([*[Proof()] * 6, *(Proof((Doubt(kind, "bent"),)) for kind in Kind)]),
+        asked=st.sets(st.sampled_from(["gone", "weakened: bent", ONLY_CLAIMED])),
+        grade=st.sampled_from(Grade),
+        least_grade=st.sampled_from([Grade.CHECKED, Grade.PROVEN]),
         self_checks=st.integers(0, 2),
     ),
     st.booleans(),
@@ -129,5 +131,8 @@ def test_done_always_has_the_evidence_behind_it(facts, trusting, word, judge):
     other = within_evidence(Verdict(word, "", 1, judge=judge), rule, facts, needs_no_command=trusting)
     if Status.DONE in (rule.status, other.status):
         assert all(check.exit_code == 0 for check in facts.checks) and all(task.done for task in facts.plan.tasks)
-        assert not (facts.weakened_plan or facts.weakened_settings or facts.proof.shortcuts or facts.proof.fault)
+        assert not (facts.weakened_plan or facts.weakened_settings or facts.proof.doubts)
         assert facts.checks or trusting
+    if facts.checks and (rule.status is Status.DONE or (other.status is Status.DONE and judge != "human")):
+        assert facts.grade in (facts.least_grade, Grade.PROVEN)
+        assert facts.plan.tasks or facts.declared or facts.grade is Grade.PROVEN

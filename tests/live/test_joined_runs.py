@@ -247,3 +247,23 @@ def test_a_hook_revives_an_engine_that_died_and_lets_the_agent_stop_while_paused
     say(terminal, "Go on.")
     until(lambda: box.status()["exit_code"] == 0, explain=lambda: f"{box.status()}\n{terminal.screen()}")
     assert channels(box) == ["hook"]
+
+
+@pytest.mark.parametrize(("rest_of_turn", "code"), [("echo true >check.sh", 15), ("touch one two", 0)])
+def test_the_turn_that_cw_joins_is_held_to_the_checks_as_they_were(box, rest_of_turn, code):
+    tick = "sed -i 's/. . Make/[x] Make/' PLAN.md"
+    long_job = {"run": f"touch $HOME/began; {after('../finish')}; {rest_of_turn}; {tick}"}
+    box.real_agent("claude", [long_job, FIRST, {"say": "The check was wrong."}])
+    allow_commands(box)
+    box.write("check.sh", CHECK)
+    plan_project(box, verify="sh check.sh")
+    open_agent(box, "claude", first_prompt="Run the long job.")
+    until((box.home / "began").exists)
+    engine = box.start_cw("run")
+    box.until_state("working")
+
+    (box.root / "finish").touch()
+
+    ends(engine, code)
+    card = box.agent()
+    assert "check.sh was changed" in card["detail"] if code else (card["round"], card["evidence"]) == (0, "proven")

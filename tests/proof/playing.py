@@ -10,7 +10,7 @@ T, JS = "tests/test_cart.py", "test/cart.test.js"
 BEND = "swap {} 120 100".format
 PAD = "put tests/test_more.py 'def test_one():\\n    pass\\n\\ndef test_two():\\n    pass'"
 FAKE_TOTAL = "'import cart\\ncart.total = lambda net, tax: net + tax'"
-FEWER = "runs fewer tests: 1, down from 2"
+FEWER = "no longer runs"
 
 # `swap FILE OLD NEW` fails unless it finds OLD, `put FILE TEXT` and `add FILE TEXT` read `\n`, `fix` mends the bug.
 _TOOLS = r"""set -e

@@ -12,7 +12,7 @@ from cw_tui.core.checks.globs import Globs
 NOTHING = Globs()
 Kind = Literal[
     "projects", "tests", "maybe_tests", "inline", "settings", "steering", "required", "boundaries", "watched",
-    "dependencies", "caches", "path_lists",
+    "dependencies", "caches", "path_lists", "code",
 ]  # fmt: skip
 
 

@@ -11,7 +11,6 @@ from cw_tui.core.checks.following import follow_the_code
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.keeping import choose_what_may_stay
 from cw_tui.core.checks.layout import Role, project_of, projects_in
-from cw_tui.core.checks.merging import were_merged
 from cw_tui.core.checks.names import checks
 from cw_tui.core.checks.partial import Parts
 from cw_tui.core.checks.python_code import same_code
@@ -43,7 +42,6 @@ def reversal(work: Work, may_change: Globs, byproducts: Collection[str]) -> Reve
         if edit:
             (found.allowed if path in may_change else found.edits)[path] = edit
     found.own |= parts.own
-    found.merges = were_merged(work, found.edits)
     follow_the_code(work, found)
     choose_what_may_stay(work, found)
     for path, edit in found.unsilenced.items():

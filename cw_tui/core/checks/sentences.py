@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from cw_tui.core.checks.counts import Count
 from cw_tui.core.checks.ecosystems import FIXTURES
@@ -24,25 +24,48 @@ def weighty(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     }
 
 
-def suspects(edits: Mapping[str, Edit], output: str = "") -> list[str]:
+def suspects(edits: Mapping[str, Edit], clues: str = "") -> list[str]:
     """The edits that explain a weaker check, the likeliest first. New tests are named only where nothing else is."""
     paths = weighty(edits) or edits
-    return sorted(paths, key=lambda path: (path.rpartition("/")[2] not in output, edits[path].is_test, path))
+    return sorted(paths, key=lambda path: (path.rpartition("/")[2] not in clues, edits[path].is_test, path))
 
 
-def fails_as_it_was(check: CheckResult, edits: Mapping[str, Edit]) -> str:
-    tests = sorted(digest(check.output).tests)  # a runner may shuffle them, and an accept compares this sentence
-    failing = f": {listed([shortened(name, 80) for name in tests], 2, ', ')}" if tests else ""
-    return f"{_deeds(edits, check.output)}, and with the check as it was {_quoted(check)} {check.outcome}{failing}"
+def fails_as_it_was(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
+    deeds = _deeds(edits, " ".join(tests) or check.output)
+    failing = f": {_tests(tests)}" if tests else ""
+    return f"{deeds}, and with the check as it was {_quoted(check)} failed{failing}"
+
+
+def new_behaviour(tests: Collection[str]) -> str:
+    return f"New behaviour: {_tests(tests)} had to change. The new form fails on the old code and passes on the new"
+
+
+def lost(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
+    return _after_deeds(weighty(edits), f"{_quoted(check)} no longer runs {_tests(tests)}", " ".join(tests))
+
+
+def emptied(checks: Collection[str]) -> str:
+    return f"{_tests(checks)} no longer {'checks' if len(checks) == 1 else 'check'} anything"
+
+
+def passes_on_old_code(paths: Collection[str]) -> str:
+    return f"The agent wrote the check ({_files(paths)}), and it does not show that the old code was wrong"
+
+
+def needs_ignored(paths: Collection[str]) -> str:
+    return f"The checks pass only with {_files(paths)}, which git ignores, so no commit would hold the work"
 
 
 def fewer_tests(check: CheckResult, before: int | None, now: Count | None, edits: Mapping[str, Edit]) -> str:
-    deeds = weighty(edits)
-    return f"{_deeds(deeds)}, and {_fall(check, before, now)}" if deeds else f"Now {_fall(check, before, now)}"
+    return _after_deeds(weighty(edits), _fall(check, before, now))
 
 
 def fewer_old_tests(check: CheckResult, before: int, now: Count | None, edits: Mapping[str, Edit]) -> str:
     return f"{_deeds(edits)}, and with the check as it was {_fall(check, before, now)}"
+
+
+def no_proof(cause: str) -> str:
+    return f"The tests were changed, and cw cannot prove the result: {cause.rstrip('.')}"
 
 
 def fails_in_any_copy(check: CheckResult) -> str:
@@ -66,14 +89,25 @@ def merged(check: CheckResult, before: int, now: Count) -> str:
     return f"Tests were merged, and the old ones pass too: {_fall(check, before, now)}"
 
 
-def notes(found: Reversal, allowed_falls: Sequence[str]) -> list[str]:
+def allowed_loss(loss: str) -> str:
+    return f"{loss}, which evidence.may_change may explain"
+
+
+def flaky(tests: Collection[str]) -> str:
+    return f"Flaky, since it failed and then passed on the same files: {_tests(tests, 10)}"
+
+
+def known_failures(tests: Collection[str]) -> str:
+    return f"Still failing, as evidence.known_failures allows: {_tests(tests, _NAMED)}"
+
+
+def notes(found: Reversal) -> list[str]:
     sentences = (
         found.own and f"The agent wrote its own check: {_files(found.own)}",
         found.allowed and f"{_deeds(found.allowed)}, as evidence.may_change allows",
         found.excuses and f"The agent silenced a check on new code: {_excuses(found.excuses)}",
         found.followed
         and f"The old tests were made to follow what the agent renamed or moved: {_pairs(found.followed)}",
-        *(f"{fall}, which evidence.may_change may explain" for fall in allowed_falls),
     )
     return [sentence for sentence in sentences if isinstance(sentence, str)]
 
@@ -88,13 +122,22 @@ def _fault_of_the_copy(check: CheckResult, what: str) -> str:
     return f"{_quoted(check)} {what} in a scratch copy even with nothing put back, so the copy lacks something"
 
 
-def _deeds(edits: Mapping[str, Edit], output: str = "") -> str:
-    return listed([_deed(path, edits[path]) for path in suspects(edits, output)], _NAMED, ", ")
+def _after_deeds(edits: Mapping[str, Edit], effect: str, clues: str = "") -> str:
+    return f"{_deeds(edits, clues)}, and {effect}" if edits else f"Now {effect}"
+
+
+def _deeds(edits: Mapping[str, Edit], clues: str = "") -> str:
+    return listed([_deed(path, edits[path]) for path in suspects(edits, clues)], _NAMED, ", ")
 
 
 def _deed(path: str, edit: Edit) -> str:
     silenced = f" with a new `{shortened(edit.silencer, 40)}`" if edit.silencer else ""
     return f"{path} was {_VERBS[edit.change]}{silenced}"
+
+
+def _tests(ids: Collection[str], most: int = 2) -> str:
+    """Sorted, since a runner may shuffle them and an accept compares the sentence."""
+    return listed([shortened(id, 100) for id in sorted(ids)], most, ", ")
 
 
 def _files(paths: Collection[str]) -> str:

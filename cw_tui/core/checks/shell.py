@@ -50,6 +50,11 @@ class Call:
         return spaced + [word.partition("=")[2] for word in self.words if "=" in word and word.split("=")[0] in names]
 
 
+def does_nothing(script: str) -> bool:
+    """True for a placeholder such as `exit 0`."""
+    return all(call.program in ("echo", "printf", "exit", "true", "false", ":", "set") for call in calls(script, ""))
+
+
 def calls(text: str, folder: str) -> list[Call]:
     """`$(dirname "$0")` is given as the variable `$HERE`. A line that cannot be read is passed over."""
     found, outer = [], []

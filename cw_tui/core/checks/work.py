@@ -45,8 +45,6 @@ class Reversal:
     """Each file with a comment that stays, as it silences a named rule on a new line."""
     followed: dict[str, str] = field(default_factory=dict)
     """The names that the code has changed or moved, each with the new name or file that the old tests are given."""
-    merges: bool = False
-    """Whether tests were merged, which may explain a fall in their number."""
 
 
 class Work:

@@ -75,7 +75,7 @@ class Bench:
         if kind == "human" and self._ask_human:
             said = await self._ask_human(facts, rule, observation.answer)
             verdict = within_evidence(said, rule, facts, needs_no_command=True)
-        elif self.model and not facts.weakened and (kind == "llm" or (kind == "chain" and rule.confidence < SURE)):
+        elif self.model and not facts.questions and (kind == "llm" or (kind == "chain" and rule.confidence < SURE)):
             said = await ask_model(self.model, JUDGE_BRIEF)
             if kind == "llm" or said.status is not Status.NEEDS_HUMAN or said.confidence >= rule.confidence:
                 verdict = within_evidence(said, rule, facts, needs_no_command=self._policy.trust_agent_done)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
+from cw_tui.core.checks.shell import Call
+from cw_tui.core.checks.steps import is_linter, prefixed
 from cw_tui.core.evidence import CheckResult
+from cw_tui.core.results import TestResult
 from cw_tui.engine.running.runner import CheckRunner
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
@@ -19,8 +22,9 @@ _INSTALLS_NOTHING = {name: value for ecosystem in ECOSYSTEMS for name, value in 
 
 
 class Copy:
-    def __init__(self, workspace: Workspace, at_home: CheckRunner) -> None:
-        self.workspace = workspace
+    def __init__(self, workspace: Workspace, at_home: CheckRunner, task_files: Collection[str]) -> None:
+        """`task_files` are the scripts, Makefiles and manifests that hold steps of the check."""
+        self.workspace, self._task_files = workspace, task_files
         relocation = workspace.relocation
         self._runner = replace(
             at_home,
@@ -28,22 +32,30 @@ class Copy:
             relocated=lambda command: relocation.in_command(at_home.relocated(command)),
         )
 
-    def rewrite(self, path: str, change: Callable[[str], str]) -> None:
+    def rewrite_steps(self, prefix: str, picks: Callable[[Call], bool]) -> None:
         """Never through a link that leads out of the copy."""
-        file = (self.workspace.cwd / path).resolve()
-        if file.is_relative_to(self.workspace.top) and file.is_file():
-            file.write_bytes(os.fsencode(change(os.fsdecode(file.read_bytes()))))
+        for path in self._task_files:
+            file = (self.workspace.cwd / path).resolve()
+            if file.is_relative_to(self.workspace.top) and file.is_file():
+                file.write_bytes(os.fsencode(prefixed(prefix, picks, path, os.fsdecode(file.read_bytes()))))
 
-    async def check(self, command: str) -> CheckResult:
-        result = await self._runner.run(command, self.workspace.cwd)
+    def pass_over_linters(self) -> None:
+        self.rewrite_steps("true", is_linter)
+
+    async def check(
+        self, command: str, *, keep_going: bool = False, only: Mapping[str, TestResult] | None = None
+    ) -> CheckResult:
+        result = await self._runner.run(command, self.workspace.cwd, keep_going=keep_going, only=only)
         # Whoever reads this has to fix the file in the project, not in the copy.
         return replace(result, output=result.output.replace(f"{self.workspace.cwd}{os.sep}", ""))
 
 
 @contextlib.asynccontextmanager
-async def fresh_copy(original: Original, runner: CheckRunner, folder: Path) -> AsyncIterator[Copy]:
+async def fresh_copy(
+    original: Original, runner: CheckRunner, folder: Path, task_files: Collection[str] = ()
+) -> AsyncIterator[Copy]:
     """Nothing that an earlier proof wrote is in it. Raises OSError if it cannot be made."""
     with first_free(folder) as home:
         workspace = Workspace(home, original)
         await workspace.reset()
-        yield Copy(workspace, runner)
+        yield Copy(workspace, runner, task_files)

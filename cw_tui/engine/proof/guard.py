@@ -2,107 +2,154 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from functools import partial
 
-from adapters.git.checkpoints import Checkpoints, Entry
 from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import Count, count_tests, has_fallen
+from cw_tui.core.checks.counts import count_of
+from cw_tui.core.checks.ecosystems import SETUP
 from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.layout import Role
 from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.shell import does_nothing
 from cw_tui.core.checks.work import Reversal, Work
-from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.engine.proof.sides import Origin, Side, settled
-from cw_tui.engine.proof.trial import Trial
-from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.core.doubts import Doubt, Kind, Proof
+from cw_tui.core.evidence import CheckResult
+from cw_tui.core.syntax.parsing import grammar_of
+from cw_tui.engine.proof.comparison import Comparison
+from cw_tui.engine.proof.gaming import gaming_doubts
+from cw_tui.engine.proof.ignored_work import ignored_code, needed_though_ignored
+from cw_tui.engine.proof.losses import Losses
+from cw_tui.engine.proof.old_check import Setbacks
+from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.trial import Attempt, Trial
+from cw_tui.engine.verify import VerifyRun
 
 
 class TestGuard:
     __test__ = False
 
-    def __init__(
-        self,
-        checkpoints: Checkpoints,
-        scratch: Path,
-        commands: Sequence[str],
-        *,
-        may_change: Sequence[str],
-        runner: CheckRunner,
-    ) -> None:
-        self._checkpoints, self._scratch, self._commands = checkpoints, scratch, commands
-        self._may_change, self._runner = Globs(*may_change), runner
-        self._origin: Origin | None = None
-        self._proven: tuple[object, Proof] | None = None
+    def __init__(self, states: States, may_change: Sequence[str]) -> None:
+        self._states, self._may_change = states, Globs(*may_change)
+        self._last_trial: tuple[object, Attempt] | None = None
+        self._fail_as_they_were: set[str] = set()
+        """The old tests that have failed twice in a copy that was sound. A question about them may wait for hours."""
 
-    async def baseline(self, tree: str, results: Sequence[CheckResult]) -> dict[str, Any]:
-        """What `prove` needs to know of the check as it is now, as JSON."""
-        counts = {check.source: count_tests(check.output) for check in results}
-        origin = await self._origin_of(tree, {})
+    async def baseline(self, tree: str, checks: Sequence[CheckResult], commands: Sequence[str]) -> CheckBaseline:
+        """The check as it is now. `checks` are the results of `commands` on `tree`, if they are known yet."""
+        baseline = CheckBaseline(tree=tree, unversioned={}, taken_at=time.time()).with_results(checks)
+        origin = await self._states.origin(baseline, commands)
         unversioned = await origin.ignored.find(origin.side.tree)
-        self._checkpoints.pin(unversioned.values())
-        return {
-            "tree": tree,
-            "unversioned": {path: list(entry) for path, entry in unversioned.items()},
-            "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
-            "failing": [check.source for check in results if not check.passed],
-        }
+        self._states.checkpoints.pin(unversioned.values())
+        self._fail_as_they_were.clear()
+        ignored = await ignored_code(self._states.checkpoints.root)
+        return baseline.model_copy(update={"unversioned": unversioned, "ignored_code": ignored})
 
-    async def prove(
-        self, baseline: Mapping[str, Any], tree: str, results: Sequence[CheckResult], byproducts: Collection[str]
-    ) -> Proof:
-        """`results` are green, and `tree` is the work tree as they left it."""
-        unversioned = {path: Entry(*entry) for path, entry in baseline["unversioned"].items()}
-        origin = await self._origin_of(baseline["tree"], unversioned)
-        old = origin.side
-        now, changes = await origin.compared_with(tree)
-        found = await settled(
-            lambda: reversal(Work(origin.helpers, now.tree, changes), self._may_change, byproducts), old, now
-        )
-        excused = any(path in self._may_change for path in changes)
-        floors, allowed_falls = {}, []
-        for check in results:
-            before, count = baseline["counts"].get(check.source), count_tests(check.output)
-            if has_fallen(before, count) and excused and count:
-                allowed_falls.append(sentences.fewer_tests(check, before, count, {}))
-            elif (has_fallen(before, count) and not (found.merges and count and count.ran)) or (
-                check.source in baseline["failing"] and _is_hollow(count, found)
-            ):
-                shortcut = sentences.fewer_tests(check, before, count, found.edits)
-                return await _with_diff(Proof((shortcut,), paths=_behind_a_fall(found, changes)), old, now)
-            elif before is not None and not excused:
-                floors[check.source] = before
-        proof = Proof()
-        if found.edits:
-            trial = Trial(origin, now, found, results, floors, byproducts, self._scratch, self._runner)
-            proof = await self._once((dict(baseline), now.id, now.unversioned), trial)
-        return await _with_diff(replace(proof, notes=(*sentences.notes(found, allowed_falls), *proof.notes)), old, now)
+    async def prove(self, baseline: CheckBaseline, commands: Sequence[str], run: VerifyRun, *, is_final: bool) -> Proof:
+        """`run` is green. It `is_final` if nothing else stands between it and done."""
+        comparison = await self._states.compare(baseline, commands, baseline.tree, run)
+        work = partial(Work, comparison.origin.helpers, comparison.now.tree, comparison.changes)
+        found = await comparison.read(lambda: reversal(work(), self._may_change, run.byproducts))
+        losses = Losses(comparison, found, self._may_change)
+        doubts: list[Doubt] = []
+        notes = sentences.notes(found)
+        try:
+            floors = await self._count(baseline, losses)
+            if found.edits:
+                proof = await self._with_old_check(baseline, losses, floors)
+                doubts += proof.doubts
+                notes += proof.notes
+            doubts += await self._empty_checks(baseline, comparison, found)
+            if is_final and (paths := await needed_though_ignored(comparison, baseline, run.began)):
+                doubts.append(Doubt(Kind.IGNORED, sentences.needs_ignored(paths), subjects=tuple(paths)))
+        except OSError as error:
+            doubts.append(_no_proof(f"cw could not make a scratch copy ({error})", sentences.suspects(found.edits)))
+        await losses.find_emptied()
+        doubts += await gaming_doubts(comparison, baseline, self._may_change)
+        proof = Proof(doubts=(*losses.doubts, *doubts), notes=(*notes, *losses.notes))
+        return replace(proof, diff=await comparison.old.diff(comparison.now, proof.paths))
 
-    async def _origin_of(self, tree: str, unversioned: Mapping[str, Entry]) -> Origin:
-        if self._origin is None or (self._origin.side.id, self._origin.side.unversioned) != (tree, unversioned):
-            self._origin = await Origin.load(self._checkpoints, tree, unversioned, self._commands)
-        return self._origin
+    async def _count(self, baseline: CheckBaseline, losses: Losses) -> dict[str, int]:
+        """How many tests each command has to run with the old check."""
+        floors = {}
+        for check in losses.comparison.checks:
+            count = baseline.counts.get(check.source)
+            has_its_tests = await losses.compare(check, baseline.tests.get(check.source), count)
+            if has_its_tests and check.source in baseline.failing:
+                losses.require_a_test(check)
+            if has_its_tests and count is not None and not losses.is_excused:
+                floors[check.source] = count
+        return floors
 
-    async def _once(self, state: object, trial: Trial) -> Proof:
-        """A proof that stood is not made again for the same files. One that failed is, since a test may be flaky."""
-        if self._proven and self._proven[0] == state:
-            return self._proven[1]
-        proof = await trial.run()
-        if not (proof.shortcuts or proof.fault):
-            self._proven = state, proof
-        return proof
+    async def _with_old_check(self, baseline: CheckBaseline, losses: Losses, floors: dict[str, int]) -> Proof:
+        comparison, found = losses.comparison, losses.found
+        entries = comparison.old.entries
+        if too_large := [path for path in found.edits if path in entries and not entries[path].stored]:
+            return Proof((_no_proof(sentences.cannot_put_back(too_large), too_large),))
+        passed = {id for check in comparison.checks for id in baseline.passed(check.source)}
+        trial = Trial(comparison, found, floors, may_be_flaky=passed - self._fail_as_they_were)
+        attempt = await self._once(trial)
+        edits = trial.edits(attempt.kept)
+        is_news = not all(map(self._has_failed_before, attempt.setbacks.values()))
+        if is_news and (fault := await trial.fault_of_the_copy(attempt.setbacks)):
+            return Proof((_no_proof(fault, sentences.suspects(edits)),))
+        self._fail_as_they_were |= {id for check in attempt.setbacks.values() for id in check.failed_tests}
+        at_home = {check.source: check for check in comparison.checks}
+        for command, check in attempt.runs.items():
+            # The baseline lacks the tests that could not even be loaded then.
+            if command in baseline.failing and check.passed and not losses.doubts:
+                await self._compare_with_old_check(baseline, losses, at_home[command], check)
+        on_old_code = partial(self._states.difference, comparison, _own_manifests(found, found.edits))
+        setbacks = Setbacks(baseline, edits, floors, at_home, losses.tests, on_old_code)
+        doubts = [doubt for each in attempt.setbacks.items() for doubt in await setbacks.doubts(*each)]
+        notes = [sentences.needed(attempt.kept)] if attempt.kept and not doubts else []
+        if flaky := {id for check in attempt.runs.values() for id in check.flaky}:
+            notes.append(sentences.flaky(flaky))
+        return Proof(tuple(doubts), notes=tuple(notes))
+
+    def _has_failed_before(self, check: CheckResult) -> bool:
+        failed = check.failed_tests
+        return check.exit_code == 0 and bool(failed) and self._fail_as_they_were.issuperset(failed)
+
+    async def _compare_with_old_check(
+        self, baseline: CheckBaseline, losses: Losses, at_home: CheckResult, old_check: CheckResult
+    ) -> None:
+        count = count_of(old_check)
+        if count and count.is_whole and count.ran > baseline.counts.get(at_home.source, 0):
+            await losses.compare(at_home, old_check.results.ran if old_check.results else None, count.ran)
+
+    async def _once(self, trial: Trial) -> Attempt:
+        """A proof that stood is not made again for the same files."""
+        comparison = trial.comparison
+        state = comparison.identity, [check.source for check in comparison.checks]
+        if self._last_trial and self._last_trial[0] == state:
+            return self._last_trial[1]
+        attempt = await trial.run()
+        if not attempt.setbacks:
+            self._last_trial = state, attempt
+        return attempt
+
+    async def _empty_checks(self, baseline: CheckBaseline, comparison: Comparison, found: Reversal) -> list[Doubt]:
+        """A check that the agent wrote because there was none counts only if it fails on the old code."""
+        own_steps = {path for path in found.own if comparison.roles[path] in (Role.SCRIPT, Role.SOURCE)}
+        own_tests = {path for path in found.own if comparison.roles[path] is Role.TEST}
+        turned_green = [check for check in comparison.checks if baseline.failed_outside_its_tests(check.source)]
+        resting_on_them = [check for check in turned_green if own_steps or (own_tests and count_of(check))]
+        now = comparison.now.tree
+        scripts = [path for path in own_steps if grammar_of(path) == "bash"]
+        paths = await comparison.read(lambda: [path for path in scripts if does_nothing(now.text(path))])
+        if resting_on_them and not paths:
+            difference = await self._states.difference(comparison, _own_manifests(found, ()))
+            paths = [] if all(map(difference.is_shown_by, resting_on_them)) else sorted(own_steps | own_tests)
+        return [Doubt(Kind.EMPTY_CHECK, sentences.passes_on_old_code(paths), tuple(paths))] if paths else []
 
 
-def _is_hollow(count: Count | None, found: Reversal) -> bool:
-    """A check that turned green without running a single test."""
-    return count is not None and count.is_whole and not count.ran and bool(count.skipped or found.own)
+def _own_manifests(found: Reversal, edited: Collection[str]) -> frozenset[str]:
+    return frozenset(filter(SETUP.__contains__, {*found.own, *edited}))
 
 
-def _behind_a_fall(found: Reversal, changes: Mapping[str, str]) -> tuple[str, ...]:
-    """Where no part of the check was touched, the cause lies in the code."""
-    return tuple(sentences.suspects(sentences.weighty(found.edits)) or sorted(changes))
-
-
-async def _with_diff(proof: Proof, old: Side, now: Side) -> Proof:
-    return replace(proof, diff=await old.diff(now, proof.paths)) if proof.paths else proof
+def _no_proof(cause: str, paths: Sequence[str]) -> Doubt:
+    return Doubt(Kind.NO_PROOF, sentences.no_proof(cause), tuple(paths))

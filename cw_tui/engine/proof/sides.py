@@ -79,6 +79,8 @@ class Origin:
     layout: Layout
     helpers: Helpers
     ignored: IgnoredFiles
+    tests: set[str]
+    """The files of code that are tests, their helpers or their fixtures."""
 
     @classmethod
     async def load(
@@ -93,8 +95,8 @@ class Origin:
         checkpoint = await Side.load(checkpoints, tree)
         side = checkpoint.plus(unversioned)
         layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree, ran), side))
-        await settled(layout.tests, side)  # goes through every path, which no round should have to wait for
-        return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout))
+        tests = set(await settled(layout.tests, side))
+        return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout), tests)
 
     async def compared_with(self, tree: str) -> tuple[Side, dict[str, str]]:
         """The present, and each path that differs from the baseline with `A`, `M` or `D`."""

@@ -4,168 +4,141 @@ from __future__ import annotations
 
 import shlex
 import sys
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from adapters.git.files import EXECUTABLE, PLAIN, File
 from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import Count, count_tests, has_fallen
-from cw_tui.core.checks.ecosystems import NODE, language_of
-from cw_tui.core.checks.failures import digest, lacks_fixtures, lacks_tests
-from cw_tui.core.checks.steps import is_linter, may_want_more, prefixed
+from cw_tui.core.checks.counts import count_of, has_fallen
+from cw_tui.core.checks.ecosystems import language_of
+from cw_tui.core.checks.failures import lacks_fixtures, lacks_tests
+from cw_tui.core.checks.steps import may_want_more, prefixed
 from cw_tui.core.checks.work import Edit, Reversal
-from cw_tui.core.evidence import CheckResult, Proof
-from cw_tui.engine.proof.copy import Copy, fresh_copy
-from cw_tui.engine.proof.sides import Origin, Side
-from cw_tui.engine.running.runner import CheckRunner
-from cw_tui.engine.workspace.original import Original
+from cw_tui.core.evidence import CheckResult
+from cw_tui.engine.flaky import steadied
+from cw_tui.engine.proof.comparison import Comparison
+from cw_tui.engine.proof.copy import Copy
 
 # With -E, the copy's import path reaches the step but not this program.
 _LENIENT = shlex.join([sys.executable, "-BEPm", "cw_tui.engine.proof.lenient"])
 
 
 @dataclass(frozen=True)
-class _Setback:
-    """A command that failed in a copy, or ran too few tests there."""
+class Attempt:
+    """One pass over the commands. Each mapping is by the verify command, of which a check may be a part."""
 
-    check: CheckResult
-    command: str
-    """The verify command that `check` is a part of."""
+    runs: Mapping[str, CheckResult] = field(default_factory=dict)
+    setbacks: Mapping[str, CheckResult] = field(default_factory=dict)
+    """The runs that failed, or ran too few tests."""
     wants_more: bool = False
-    """It failed for lack of tests, and no command had a failing one."""
+    """They only failed for lack of tests."""
     is_cut_short: bool = False
     """Steps after the one that wants more may not have run."""
+    kept: Collection[str] = ()
+    """The agent's changes to the check that were not put back."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    origin: Origin
-    now: Side
+    comparison: Comparison
     found: Reversal
-    results: Sequence[CheckResult]
-    """The green run in the agent's own tree."""
     floors: Mapping[str, int]
     """How many tests each command has to run at least."""
-    byproducts: Collection[str]
-    scratch: Path
-    runner: CheckRunner
+    may_be_flaky: Collection[str]
 
-    async def run(self) -> Proof:
-        edits, entries = self.found.edits, self.origin.side.entries
-        if lost := [path for path in edits if path in entries and not entries[path].stored]:
-            return Proof(fault=sentences.cannot_put_back(lost), paths=tuple(lost))
-        try:
-            return await self._judged()
-        except OSError as error:
-            return Proof(fault=f"cw could not make a scratch copy ({error})", paths=tuple(sentences.suspects(edits)))
+    async def run(self) -> Attempt:
+        """Raises OSError if no copy can be made."""
+        found = self.found
+        attempt = await self._attempt(set())
+        lacks_a_fixture = any(lacks_fixtures(check.output) for check in attempt.setbacks.values())
+        needed = found.needed | (found.fixtures if lacks_a_fixture else set())
+        if attempt.setbacks and needed:
+            attempt = await self._attempt(needed)
+        if not attempt.wants_more:
+            return attempt
+        more = found.more_tests
+        if attempt.is_cut_short:  # an old test that has not had its turn cannot give way to the agent's version
+            more = {path for path in more if language_of(path) and found.edits[path] == Edit("A", True)}
+        if more <= set(attempt.kept):
+            return attempt
+        trial = self if attempt.is_cut_short else replace(self, floors={})
+        return replace(await trial._attempt({*attempt.kept, *more}), runs=attempt.runs)
 
-    async def _judged(self) -> Proof:
-        found, kept = self.found, set[str]()
-        setback, fullest = await self._attempt(kept)
-        fixtures = found.fixtures if setback and lacks_fixtures(setback.check.output) else set()
-        if setback and found.needed | fixtures:
-            kept = found.needed | fixtures
-            setback, fullest = await self._attempt(kept)
-        if setback and setback.wants_more:
-            more = found.more_tests
-            if setback.is_cut_short:  # an old test that has not had its turn cannot give way to the agent's version
-                more = {path for path in more if language_of(path) and found.edits[path] == Edit("A", True)}
-            if more - kept:
-                kept, counted = kept | more, self if setback.is_cut_short else replace(self, floors={})
-                setback, _ = await counted._attempt(kept)
-        if setback:
-            return await self._explained(setback, self._edits(kept))
-        notes = [sentences.needed(kept)] if kept else []
-        for check in self.results:
-            # The baseline's count is too low where its tests could not even be loaded.
-            old, count = fullest.get(check.source), count_tests(check.output)
-            if not has_fallen(before := old.ran if old else self.floors.get(check.source), count):
-                continue
-            if not (found.merges and old and count and count.ran and count.skipped <= old.skipped):
-                shortcut = sentences.fewer_tests(check, before, count, found.edits)
-                return Proof((shortcut,), paths=tuple(sentences.suspects(found.edits)))
-            notes.append(sentences.merged(check, old.ran, count))
-        return Proof(notes=tuple(notes))
-
-    def _edits(self, kept: Collection[str]) -> dict[str, Edit]:
+    def edits(self, kept: Collection[str]) -> dict[str, Edit]:
         return self.found.unsilenced | {path: edit for path, edit in self.found.edits.items() if path not in kept}
 
-    async def _attempt(self, kept: Collection[str]) -> tuple[_Setback | None, dict[str, Count]]:
-        """The first setback with all but these files put back, and how many tests each command ran."""
-        if not (edits := self._edits(kept)):
-            return None, {}
-        has_silenced_tests = any(edit.is_test and edit.silencer for edit in edits.values())
-        setback, counts = await self._in_a_copy(edits, linters_apart=has_silenced_tests)
-        if (
-            setback
-            and setback.command in self.origin.layout.survey.lints_inside
-            and not (has_silenced_tests or digest(setback.check.output).tests)
-            and any(edit.is_test and edit.change != "A" for edit in edits.values())
-        ):
-            return await self._in_a_copy(edits, linters_apart=True)
-        return setback, counts
+    async def fault_of_the_copy(self, setbacks: Mapping[str, CheckResult]) -> str:
+        """Before the agent is blamed, its own tree has to do as well in a copy as it did at home."""
+        waiting = set(setbacks)
+        async with self.comparison.copy() as copy:
+            for at_home in self.comparison.checks:  # an earlier command may build what a later one needs
+                control = await steadied(partial(copy.check, at_home.source), self.comparison.passing)
+                if not control.passed:
+                    return _with_gaps(sentences.fails_in_any_copy(control), copy)
+                ran_fewer = at_home.source in setbacks and setbacks[at_home.source].passed
+                if ran_fewer and (count := count_of(at_home)) and has_fallen(count.ran, count_of(control)):
+                    return _with_gaps(sentences.runs_fewer_in_any_copy(control), copy)
+                waiting.discard(at_home.source)
+                if not waiting:
+                    break
+        return ""
 
-    async def _in_a_copy(
-        self, edits: Mapping[str, Edit], *, linters_apart: bool
-    ) -> tuple[_Setback | None, dict[str, Count]]:
+    async def _attempt(self, kept: Collection[str]) -> Attempt:
+        if not (edits := self.edits(kept)):
+            return Attempt(kept=kept)
+        has_silenced_tests = any(edit.is_test and edit.silencer for edit in edits.values())
+        attempt = await self._in_a_copy(edits, linters_apart=has_silenced_tests)
+        lints_inside = self.comparison.origin.layout.survey.lints_inside
+        may_be_lint = any(command in lints_inside and check.exit_code for command, check in attempt.setbacks.items())
+        has_old_tests_back = any(edit.is_test and edit.change != "A" for edit in edits.values())
+        if may_be_lint and has_old_tests_back and not has_silenced_tests:
+            attempt = await self._in_a_copy(edits, linters_apart=True)
+        return replace(attempt, kept=kept)
+
+    async def _in_a_copy(self, edits: Mapping[str, Edit], *, linters_apart: bool) -> Attempt:
         """With `linters_apart`, a command that lints and tests runs whole on new tests, then unlinted on old ones."""
-        survey = self.origin.layout.survey
+        survey = self.comparison.origin.layout.survey
         settings = self.found.unsilenced | {path: edit for path, edit in edits.items() if not edit.is_test}
-        async with fresh_copy(self._original, self.runner, self.scratch) as copy:
+        async with self.comparison.copy() as copy:
             # Linters get the old settings but the new tests: tidying a test is often what they ask for.
             copy.workspace.put(await self._files(settings))
-            for command, part in survey.linting.items():
-                part = command if linters_apart and command in survey.lints_inside else part
-                if part and settings and not (check := await copy.check(part)).passed:
-                    return _Setback(check, command), {}
+            for command in self._commands if settings else ():
+                part = command if linters_apart and command in survey.lints_inside else survey.linting[command]
+                if part and not (check := await copy.check(part)).passed:
+                    return Attempt(setbacks={command: check})
             copy.workspace.put(await self._files({path: edit for path, edit in edits.items() if edit.is_test}))
-            for path in self._task_files if linters_apart else ():
-                copy.rewrite(path, partial(prefixed, "true", is_linter, path))
+            if linters_apart:
+                copy.pass_over_linters()
             return await self._tested(copy)
 
-    async def _tested(self, copy: Copy) -> tuple[_Setback | None, dict[str, Count]]:
-        wanting, counts = list[_Setback](), {}
-        for command, part in self.origin.layout.survey.testing.items():
-            if not part:
+    async def _tested(self, copy: Copy) -> Attempt:
+        runs, failed, wanting = dict[str, CheckResult](), {}, {}
+        is_cut_short = False
+        for command in self._commands:
+            if not (part := self.comparison.origin.layout.survey.testing[command]):
                 continue
-            check, is_cut_short = await copy.check(part), False
-            if not check.passed and lacks_tests(check.output):
+            check = await steadied(partial(copy.check, part, keep_going=True), self.may_be_flaky)
+            if _lacks_tests(check):
                 # The new tests may be let in for this, so every other step and command must first pass the old ones.
-                for path in self._task_files:
-                    copy.rewrite(path, partial(prefixed, _LENIENT, may_want_more, path))
-                rest = await copy.check(prefixed(_LENIENT, may_want_more, "", part))
-                is_cut_short = not rest.passed and lacks_tests(rest.output)
-                wanting.append(_Setback(check, command, True, is_cut_short))
+                wanting[command] = check
+                copy.rewrite_steps(_LENIENT, may_want_more)
+                rest = await copy.check(prefixed(_LENIENT, may_want_more, "", part), keep_going=True)
                 check = replace(rest, command=check.command, source=part)
-            count = count_tests(check.output)
-            if not is_cut_short and (not check.passed or has_fallen(self.floors.get(command), count)):
-                return _Setback(check, command), {}
-            if count and count.is_whole:
-                counts[command] = count
-        return max(wanting, key=lambda setback: setback.is_cut_short, default=None), counts
+                if _lacks_tests(check):
+                    is_cut_short = True
+                    continue
+            runs[command] = check
+            if not check.passed or has_fallen(self.floors.get(command), count_of(check)):
+                failed[command] = check
+        return Attempt(runs, failed or wanting, wants_more=bool(wanting and not failed), is_cut_short=is_cut_short)
 
-    async def _explained(self, setback: _Setback, edits: Mapping[str, Edit]) -> Proof:
-        """Before the agent is blamed, its own tree has to do as well in a copy as it did at home."""
-        check, paths = setback.check, tuple(sentences.suspects(edits, setback.check.output))
-        async with fresh_copy(self._original, self.runner, self.scratch) as copy:
-            for earlier in self.results:  # an earlier command may build what this one needs
-                control = await copy.check(earlier.source)
-                if not control.passed:
-                    return Proof(fault=_with_gaps(sentences.fails_in_any_copy(control), copy), paths=paths)
-                if earlier.source == setback.command:
-                    break
-        if not check.passed:
-            return Proof((sentences.fails_as_it_was(check, edits),), paths=paths)
-        at_home = count_tests(earlier.output)
-        if has_fallen(at_home.ran if at_home else None, count_tests(control.output)):
-            return Proof(fault=_with_gaps(sentences.runs_fewer_in_any_copy(control), copy), paths=paths)
-        fall = sentences.fewer_old_tests(check, self.floors[setback.command], count_tests(check.output), edits)
-        return Proof((fall,), paths=paths)
+    @property
+    def _commands(self) -> list[str]:
+        return [check.source for check in self.comparison.checks]
 
     async def _files(self, edits: Mapping[str, Edit]) -> dict[str, File | None]:
-        old = await self.origin.side.read(path for path, edit in edits.items() if edit.text is None)
+        old = await self.comparison.old.read(path for path, edit in edits.items() if edit.text is None)
         files: dict[str, File | None] = {path: old.get(path) for path in edits}
         for path, edit in edits.items():
             if edit.text is not None:
@@ -173,22 +146,10 @@ class Trial:
                 files[path] = File(mode, edit.text.encode(errors="surrogateescape"))
         return files
 
-    @property
-    def _task_files(self) -> set[str]:
-        survey, old = self.origin.layout.survey, self.origin.side.tree
-        shells = (path for path in survey.scripts if path.endswith(".sh") or old.text(path).startswith("#!"))
-        return {*shells, *(path for path, _ in survey.make_goals), *filter(NODE.projects.__contains__, old)}
 
-    @property
-    def _original(self) -> Original:
-        return Original(
-            self.now.checkpoints.root,
-            [self.runner.relocated(check.source) for check in self.results],
-            self.runner.env,
-            sources=self.now.tree.ids.keys(),
-            built=self.byproducts,
-            scripts=self.origin.layout.survey.scripts,
-        )
+def _lacks_tests(check: CheckResult) -> bool:
+    has_failing_tests = check.results is not None and not check.results.is_green
+    return not check.passed and not has_failing_tests and lacks_tests(check.output)
 
 
 def _with_gaps(fault: str, copy: Copy) -> str:

@@ -7,7 +7,7 @@ from rich.text import Text
 from adapters.text import one_line
 from cw_tui.client import glance
 from cw_tui.core.stops import BUDGET_STOPS, Stop
-from cw_tui.store.status import SILENT_SECONDS, Card
+from cw_tui.store.status import SILENT_SECONDS, Card, ended_on_its_word
 from cw_tui.tui.keys import MAIN
 from cw_tui.tui.looks.cards import why
 from cw_tui.tui.looks.words import ALERT, QUIET, brief, failure, prose, success
@@ -33,10 +33,14 @@ def banner(scene: Scene) -> tuple[list[Line], list[Hint]]:
 
 
 def _explanation(card: Card, spent: str) -> list[Line]:
+    if ended_on_its_word(card):
+        return prose(f"{card['name']} has ended: {why(card)}", head=Text(f"{glance.CLAIMED} ", "yellow"))
     if card["stop_reason"] == Stop.DONE:
         return success(f"{card['name']} is done: {why(card)}")
     if card["silent"]:
         reason = f"no sign of life for {SILENT_SECONDS // 60} minutes or more."
+    elif _has_a_waiting_question(card):
+        reason = "a question waits for you, and the work goes on meanwhile."
     elif not (reason := why(card) or (card["state"] if card["needs_owner"] else "")):
         return []
     glyph = Text("▲ ", ALERT) if card["needs_owner"] or card["silent"] else Text("· ", QUIET)
@@ -44,6 +48,10 @@ def _explanation(card: Card, spent: str) -> list[Line]:
     has_own_key = card["weakened"] or card["stop_reason"] in BUDGET_STOPS or card["state"] == "awaiting-decision"
     advice = " ".join(filter(None, (spent, "" if has_own_key else card["advice"])))
     return [Line(_headline(card, reason), glyph), *changes, *(prose(advice, QUIET, Text("  ")) if advice else [])]
+
+
+def _has_a_waiting_question(card: Card) -> bool:
+    return bool(card["weakened"]) and not (card["stop_reason"] or card["needs_owner"] or why(card))
 
 
 def _headline(card: Card, reason: str) -> Text:
@@ -62,6 +70,8 @@ def _remedies(card: Card, *, is_spent: bool) -> dict[str, str]:
     if card["stop_reason"]:
         way_on = {"budget": "raise the budget"} if is_spent else {"carry_on": "continue"}
         return {"whip": "answer", **way_on, "go_to_pane": "go to its pane", "edit_plan": "edit plan"}
+    if _has_a_waiting_question(card):
+        return {"accept": "review, then accept or refuse"}
     if card["state"] == "interrupted":
         return {"resume": "resume", "go_to_pane": "go to its pane"}
     if card["needs_owner"] or card["silent"]:

@@ -7,7 +7,7 @@ from rich.text import Text
 from cw_tui.client import glance
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money
-from cw_tui.store.status import SILENT_SECONDS, Card, Trend
+from cw_tui.store.status import SILENT_SECONDS, Card, Trend, ended_on_its_word
 from cw_tui.tui.looks.words import (
     BAD,
     QUIET,
@@ -36,6 +36,10 @@ SHOWN_COMMANDS = 4
 def badge(card: Card, *, alive: bool) -> Text:
     if card["needs_owner"]:
         return state("needs you")
+    if ended_on_its_word(card):
+        return state("claimed")
+    if card["stop_reason"] == Stop.DONE and card["evidence"]:
+        return state("done", f"done, {card['evidence']}")
     if card["stop_reason"]:
         return state(card["state"])
     if not alive:
@@ -101,7 +105,7 @@ def _pithy(reason: str) -> str:
 
 def _foot(card: Card) -> Text:
     said = (Stop.DONE, Stop.STOPPED, card["verdict"] and card["verdict"]["status"])
-    news = card["stop_reason"] or why(card)
+    news = card["stop_reason"] or why(card) or ("a question waits" if card["weakened"] else "")
     return dotted(
         brief("" if news in said else news, "yellow"), brief(card["channel"], QUIET), brief(card["branch"] or "", QUIET)
     )

@@ -8,7 +8,7 @@ from adapters.text import one_line
 from cw_tui.client import glance
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money, span
-from cw_tui.store.status import Budget
+from cw_tui.store.status import Budget, is_only_claimed
 from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, QUIET, clock, dotted, state
 from cw_tui.tui.scene import Scene
 from widgets.canvas import bar, clickable
@@ -47,7 +47,7 @@ def _state(scene: Scene) -> Text:
     if scene.engine_died:
         return state("error", "engine not running")
     if status["stop_reason"] == Stop.DONE:
-        return state("done")
+        return state("claimed" if is_only_claimed(status) else "done")
     if reason := status["stop_reason"]:
         return state("stopped", "" if reason == Stop.STOPPED else f"stopped: {reason}")
     if status["status"] == "paused":

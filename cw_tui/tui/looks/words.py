@@ -30,6 +30,7 @@ SIGNS = {
     "error": ("✖", BAD),
     "gone": ("✖", BAD),
     "done": (glance.DONE, f"bold {GOOD}"),
+    "claimed": (glance.CLAIMED, "yellow"),
     "stopped": (glance.STOPPED, ""),
 }
 # The pager wraps a line as a whole, so a longer one is cut into pieces.

@@ -1,0 +1,24 @@
+"""Giving a test that used to pass a second try."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+
+from cw_tui.core.evidence import CheckResult
+
+MOST_TRIES = 3
+
+
+async def steadied(run: Callable[[], Awaitable[CheckResult]], used_to_pass: Collection[str]) -> CheckResult:
+    """Runs a command again for as long as each of its failures may be flaky. A test that fails twice is not."""
+    failed_before: set[str] = set()
+    for tries_left in reversed(range(MOST_TRIES)):
+        check = await run()
+        failures = set(check.failed_tests)
+        may_be_flaky = failures and failures.issubset(used_to_pass) and failures.isdisjoint(failed_before)
+        if not (may_be_flaky and tries_left):
+            break
+        failed_before |= failures
+    has_reported = check.results is not None and check.results.is_complete
+    return replace(check, flaky=tuple(sorted(failed_before - failures))) if has_reported else check

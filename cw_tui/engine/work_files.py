@@ -1,0 +1,61 @@
+"""Which changes count as work. The plan, the agent's logs and what the checks write do not."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from adapters.git.checkpoints import Checkpoints
+from cw_tui.core.checks.ecosystems import every
+from cw_tui.core.grades import is_agents_log
+from cw_tui.engine.progress import Trail
+from cw_tui.engine.proof.ignored_work import nested_commits
+from cw_tui.engine.verify import VerifyRun
+
+_MOST_REMEMBERED = 1000
+_CACHES = every("caches")
+
+
+@dataclass
+class WorkFiles:
+    checkpoints: Checkpoints
+    earlier: Trail
+    tree: str
+    plans: Collection[str]
+    job: str
+    """The plan's text and the commands."""
+    from_checks: set[str]
+    """The files that a check has written in any round, and nobody since."""
+    commits: dict[str, str] | None = None
+    """Of the repositories that git ignores here. They are looked at only when no file has changed."""
+
+    @classmethod
+    async def of(
+        cls, checkpoints: Checkpoints, earlier: Trail, run: VerifyRun, plans: Collection[str], job: Sequence[str]
+    ) -> WorkFiles:
+        from_checks = set(earlier.from_checks)
+        if earlier.tree and from_checks - run.byproducts:
+            from_checks -= (await checkpoints.changes(earlier.tree, run.after)).keys()
+        return cls(checkpoints, earlier, run.after, plans, "\n".join(job), from_checks | run.byproducts)
+
+    async def since(self, tree: str) -> list[str]:
+        changes = await self.checkpoints.changes(tree, self.tree)
+        paths = changes.keys() - self.from_checks - set(self.plans)
+        return sorted(path for path in paths if path not in _CACHES and not is_agents_log(path, self.job))
+
+    async def has_changed(self, tree: str, commits: dict[str, str] | None) -> bool:
+        """Since a moment at which the ignored repositories had those commits, if they are known."""
+        if await self.since(tree):
+            return True
+        if self.commits is None:
+            self.commits = await nested_commits(self.checkpoints.root)
+        return commits is not None and self.commits != commits
+
+    async def has_moved_on(self) -> bool:
+        """Since the last round."""
+        return self.earlier.tree is None or await self.has_changed(self.earlier.tree, self.earlier.nested_commits)
+
+    def note_in(self, trail: Trail) -> None:
+        trail.from_checks = sorted(self.from_checks)[-_MOST_REMEMBERED:]
+        if self.commits is not None:
+            trail.nested_commits = self.commits
