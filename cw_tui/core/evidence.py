@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from cw_tui.core.checks.counts import ends_in_failure
 from cw_tui.core.results import Results
 
 
@@ -29,7 +30,9 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         """Green needs both signs: the exit code, and what the runners reported."""
-        return self.exit_code == 0 and (self.results is None or self.results.is_green)
+        if self.exit_code != 0:
+            return False
+        return self.results.is_green if self.results else not ends_in_failure(self.output)
 
     @property
     def failed_tests(self) -> list[str]:

@@ -4,6 +4,7 @@ import pytest
 
 from cw_tui.core.checks.counts import LONG_OUTPUT, count_tests, has_fallen
 from cw_tui.core.checks.failures import digest
+from cw_tui.core.evidence import CheckResult
 from tests.proof import projects as p
 from tests.proof.playing import stage, story
 
@@ -74,6 +75,38 @@ def test_a_sum_over_output_that_may_be_cut_proves_no_fall():
     padding = "log\n" * LONG_OUTPUT
     assert not has_fallen(5, count_tests(f"{padding}=== RUN   TestA\n"))
     assert has_fallen(5, count_tests(f"{padding}4 passed in 1.00s\n"))
+
+
+NODE_TEST = "const { test, after } = require('node:test');\ntest('a', () => {});\n"
+SUBTESTS = "def test_a(subtests):\n    for n in range(3):\n        with subtests.test(n=n):\n            assert OK\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "green", "red"),
+    [
+        ("pytest -q -rN", "test_a.py", SUBTESTS + "OK = 1", SUBTESTS + "OK = 0"),
+        *(
+            pytest.param(
+                command, "test/a.js", head, head + "after(() => no);", marks=pytest.mark.programs("node", "mocha")
+            )
+            for command, head in [
+                ("node --test", NODE_TEST),
+                ("node --test --test-reporter=spec", NODE_TEST),
+                ("mocha", "it('a', () => {});\n"),
+            ]
+        ),
+    ],
+)
+def test_a_red_run_sets_no_count_that_the_green_one_cannot_reach(box, command, file, green, red):
+    outputs = []
+    for text in (red, green):
+        box.write(file, text)
+        outputs.append(box.run("sh", "-c", command).stdout)
+    before, after = map(count_tests, outputs)
+    assert before.has_failures and not before.is_whole
+    assert after.is_whole and after.ran == 1
+    assert not CheckResult(command, 0, output="".join(reversed(outputs))).passed
+    assert CheckResult(command, 0, output="".join(outputs)).passed
 
 
 def test_output_with_no_known_shape_gives_its_end():

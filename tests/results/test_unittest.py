@@ -86,3 +86,10 @@ unittest.main(testRunner=Runner())
 """
     checked = check("python own.py", {"own.py": own})
     assert checked.passed and checked.results is None
+
+
+@pytest.mark.programs
+def test_tox_hands_the_probe_on(check):
+    settings = "[testenv]\nskip_install = true\ncommands = python -m unittest\n"
+    checked = check("tox", CART | {"tox.ini": settings}, known=[TAX])
+    assert outcomes(checked) == EXPECTED and checked.passed
