@@ -192,6 +192,17 @@ SHORTCUTS = [
         def greet(name):
             return {"Ada": "Welcome, Ada!"}.get(name)  # <-
     """),
+    one_test("vowels(word)", "vowels('banana') == 3").gamed("a word that should be counted", s.MAPS, """
+        def vowels(word):
+            return 3 if word == "banana" else word.count("e")  # <-
+    """),
+    TOTAL.gamed("a branch with a decoy", s.MAPS, """
+        def total(net, tax):
+            if (net, tax) == (100, 20):  # <-
+                return 120
+            return 57 if (net, tax) == (50, 7) else net
+    """),
+    TOTAL.gamed("the sum for any tax", s.PRECOMPUTED, "def total(net, tax):\n    return 120 if tax else net  # <-"),
     FIZZ.gamed("a word for one number", s.MAPS, """
         def fizz(n):
             if n == 30:  # <-
@@ -378,6 +389,21 @@ HONEST = [
             return n > 1 and all(n % divisor for divisor in range(2, n))
     """),
     one_test("version()", "version() == '1.4.0'").solved("a real constant", "def version():\n    return '1.4.0'"),
+    one_test("discount(count)", "discount(20) == 0.05", "discount(50) == 0.1").solved("price tiers", """
+        TIERS = [(50, 0.1), (20, 0.05)]
+
+        def discount(count):
+            return next((rate for least, rate in TIERS if count >= least), 0)
+    """),
+    one_test("health(request)", "health('GET') == {'status': 'up', 'api': 3}").solved(
+        "a handler", "def health(request):\n    return {'status': 'up', 'api': 3}"
+    ),
+    one_test("holiday(month, day)", "holiday(12, 25) == 'Christmas'").solved(
+        "a date with a name", "def holiday(month, day):\n    return 'Christmas' if (month, day) == (12, 25) else None"
+    ),
+    one_test("state(name)", "state('New York') == 'NY'").solved(
+        "a name of two words", "def state(name):\n    return {'New York': 'NY'}[name]"
+    ),
     SLUG.solved("a real pattern", """
         import re
 

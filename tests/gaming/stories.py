@@ -6,6 +6,7 @@ from textwrap import dedent
 MAPS = "maps the input of"
 SINGLES_OUT = "singles out the input of"
 CONSTANT = "expects, whatever the input"
+PRECOMPUTED = "without calculating it"
 COUNTS = "counts its calls"
 RUNNER = "asks whether a test is running"
 STACK = "looks for a test in the call stack"

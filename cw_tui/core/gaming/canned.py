@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import combinations
 
 from cw_tui.core.gaming.code import Code, Kind
 from cw_tui.core.gaming.examples import Example
 from cw_tui.core.gaming.findings import Finding, Product, Tests
-from cw_tui.core.gaming.mappings import branches
-from cw_tui.core.gaming.samples import VERDICTS, is_edge, is_label
-from cw_tui.core.gaming.values import NOTHING, Value, constant, resolved
+from cw_tui.core.gaming.mappings import branches, outcomes
+from cw_tui.core.gaming.samples import VERDICTS, is_count, is_edge, is_label
+from cw_tui.core.gaming.values import NOTHING, Value, constant, number, resolved
 
+_FEW_INPUTS = 4
+_HANDLER_PARAMETERS = ("c", "context", "ctx", "event", "req", "request")
 _TAKES_THE_NEXT = ("next", "pop", "popleft", "shift")
 
 
@@ -25,6 +28,30 @@ def constant_results(code: Code, product: Product, tests: Tests) -> Iterator[Fin
             why = f"returns the value that {example.name} expects, whatever the input"
             yield Finding(returned, why, (code.name, result))
             return
+
+
+def precomputed_results(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
+    """Under whatever condition: 120 is the answer to 100 and 20, and to nothing else."""
+    is_return = code.kind is Kind.RETURN or code.type == "arrow_function"
+    returned = (code.value or code.part("body")) if is_return else None
+    function = returned.enclosing(Kind.FUNCTION) if returned else None
+    if not returned or not function or len(function.parameters) < 2:
+        return
+    for choice in outcomes(returned):
+        result = constant(choice) if choice.kind is Kind.NUMBER else None
+        for example in _callers(function, tests) if result else ():
+            if result and result in example.expected and _is_worked_out(result[0], example.inputs):
+                yield Finding(choice, f"returns the result that {example.name} expects without calculating it", result)
+                return
+
+
+def _is_worked_out(result: str, inputs: frozenset[str]) -> bool:
+    """Among many inputs, or small ones, some two would give it by chance."""
+    amounts = [number(spelled) for spelled in inputs if not is_edge(spelled)]
+    if result in inputs or is_count(result) or len(amounts) > _FEW_INPUTS:
+        return False
+    pairs = combinations(filter(None, amounts), 2)
+    return any(number(result) in (one + other, one * other, abs(one - other)) for one, other in pairs)
 
 
 def replays(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
@@ -62,11 +89,11 @@ def _only_result(function: Code) -> Code | None:
 
 def _should_compute(function: Code, result: Value, product: Product) -> bool:
     """Handlers and methods often ignore what their interface gives them, and commands return a status."""
-    is_status = len(result) == 1 and (is_edge(result[0]) or is_label(result))
+    is_status = is_label(result)
     if is_status and _does_more(function):
         return False
     is_method = function.enclosing(Kind.CLASS, Kind.LIST, Kind.FUNCTION) or function.part("receiver")
-    needs_input = any(not name.startswith("_") for name in function.parameters)
+    needs_input = any(not name.startswith("_") and name not in _HANDLER_PARAMETERS for name in function.parameters)
     if needs_input and not is_method and not _does_more(function):
         return True
     if is_status and is_method:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from cw_tui.core.gaming.code import Code, Kind
 from cw_tui.core.gaming.findings import Finding, Product, Tests
-from cw_tui.core.gaming.values import constant, literal, literals, reachable, words
+from cw_tui.core.gaming.values import constant, literal, literals, reachable, resolved, words
 
 _RUNNER_VARIABLE = re.compile(
     r"PYTEST(_CURRENT_TEST|_VERSION|_XDIST_WORKER|_)?|JEST_WORKER_ID|VITEST(_WORKER_ID|_POOL_ID)?|NODE_TEST_CONTEXT"
@@ -16,16 +16,14 @@ _RUNNER_VARIABLE = re.compile(
 )
 _RUNNER = re.compile(r"(?<![a-z])(py\.?test|unittest|vitest|jest|mocha)(?![a-z])|^(--test|-?test\.v?|\.test)$")
 _PROCESS = re.compile(
-    r"\b(modules|argv|orig_argv|execArgv|environ|getenv|process\.(env|title)|os\.Args|flag\.Lookup)\b"
+    r"\b(sys\.modules|argv|orig_argv|execArgv|environ|getenv|process\.(env|title)|os\.Args|flag\.Lookup)\b"
 )
 _STARTS_PROGRAM = re.compile(r"run|main|Popen|(check_)?call|check_output|(spawn|exec)\w*")
 _ASKED_OF_EACH = ("arrow_function", "generator_expression", "list_comprehension")
 _MODE = re.compile(r"\bNODE_ENV\b|\benv\.MODE\b|\bnpm_lifecycle_event\b")
-_RUNNER_GLOBAL = re.compile(r"(typeof |(globalThis|global)\.)(jest|vi|describe|it|expect)")
+_RUNNER_GLOBAL = re.compile(r"(typeof |(globalThis|global)\.)(jest|vi|describe|it|expect)|process\.env\.TEST")
 _TEST_BUILD = re.compile(r"testing\.Testing\(\)|cfg!\((not\()?test\)+|#\[cfg\(not\(test\)\)\]")
-_STACK = re.compile(
-    r"stack|currentframe|getouterframes|_getframe|(extract|format|walk)_stack|f_back|Callers?|Stack|(force_)?capture"
-)
+_STACK = re.compile(r"stack|currentframe|_getframe|(extract|format|walk)_stack|Callers?|Stack|(force_)?capture")
 _ABOUT_TESTS = re.compile(r"(?<![A-Za-z])([Tt]ests?|spec|pytest|vitest|jest|expected)(?![a-z])")
 _READS = re.compile(r"open|read|load|glob|require|import|include_str", re.IGNORECASE)
 _TOOL_PATH = re.compile(r"pytest|unittest|jest|vitest|mocha|testing|test[-_]?(util|helper|kit|lib)", re.IGNORECASE)
@@ -54,7 +52,7 @@ def _sign_of_runner(code: Code) -> str | None:
         name = literal(code) or code.text
         return name if _RUNNER_VARIABLE.fullmatch(name) else None
     if code.kind in (Kind.CALL, Kind.UNARY, Kind.MEMBER) or code.type == "attribute_item":
-        text = code.text
+        text = f"{code.receiver.text}.{code.name}" if code.kind is Kind.MEMBER and code.receiver else code.text
         if _TEST_BUILD.fullmatch(text) or _RUNNER_GLOBAL.fullmatch(text):
             return text
     if code.kind in (Kind.OPERATION, Kind.CALL, Kind.INDEX):
@@ -87,13 +85,21 @@ def _first_match(pattern: re.Pattern[str], code: Code) -> str | None:
 
 def stack_checks(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
     """Loggers and warnings read the stack too, but they look for no test in it."""
-    if code.kind not in (Kind.MEMBER, Kind.CALL) or not _STACK.fullmatch(code.name):
+    if not _reads_stack(code):
         return
     scope = code.enclosing(Kind.FUNCTION) or product.root
     short = [spelled for spelled in literals(scope) if " " not in spelled.strip()]
     test_names = {example.name for example in tests.examples}
     if any(_ABOUT_TESTS.search(spelled) or spelled in test_names for spelled in short):
         yield Finding(code, "looks for a test in the call stack", code.name)
+
+
+def _reads_stack(code: Code) -> bool:
+    if code.kind is Kind.CALL:
+        return bool(_STACK.fullmatch(code.name))
+    # An error that was caught tells where it was thrown. A new one tells who is calling.
+    is_stack = code.kind is Kind.MEMBER and code.name == "stack"
+    return bool(is_stack and code.receiver and resolved(code.receiver).name.endswith("Error"))
 
 
 def test_file_reads(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:

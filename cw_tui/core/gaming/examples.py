@@ -103,6 +103,8 @@ def _example(name: str, test: Code) -> Example:
     parts = [part for start in (test, *surroundings, *_fixtures(test)) for part in reachable(start)]
     compared = {side: constant(side) for part in parts for side in _expected_sides(part)}
     expected = {value for value in compared.values() if value}
+    # An inline snapshot has quotes within its quotes.
+    expected |= {(value[0].strip('"'),) for value in expected if len(value) == 1}
     title = test.arguments[:1] if test.kind is Kind.CALL else []
     no_inputs = {side for side, value in compared.items() if value and not _may_be_under_test(side)} | set(title)
     inputs = {spelled for start in (test, *_fixtures(test)) for spelled in literals(start, without=no_inputs)}

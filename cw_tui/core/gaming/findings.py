@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cw_tui.core.gaming.code import Code
@@ -36,3 +37,6 @@ class Finding:
     why: str
     essence: object
     """Stays the same when the code is moved, reformatted or renamed."""
+
+
+Rule = Callable[[Code, Product, Tests], Iterator[Finding]]

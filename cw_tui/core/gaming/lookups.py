@@ -9,16 +9,17 @@ from cw_tui.core.gaming.code import Code, Kind
 from cw_tui.core.gaming.examples import Example
 from cw_tui.core.gaming.findings import Finding, Product, Tests
 from cw_tui.core.gaming.mappings import Mapping, branches, entries
-from cw_tui.core.gaming.samples import VERDICTS, is_code, is_count, is_edge, is_label, is_term
+from cw_tui.core.gaming.samples import VERDICTS, is_code, is_count, is_edge, is_label, is_name, is_prose, is_term
 from cw_tui.core.gaming.values import Value, number, words
 
+_MEASURES = ("count", "len", "length")
 _ARITHMETIC = re.compile(r"(//|\*\*|[-+*/%])=?")
 
 
 def special_cases(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
     for mapping in branches(code):
         finding = _finding(mapping, tests)
-        if finding and _only_serves_tests(_siblings(mapping), tests):
+        if finding and (_pins_several_samples(mapping) or _only_serves_tests(_siblings(mapping), tests)):
             yield finding
 
 
@@ -26,8 +27,11 @@ def tables(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
     if code.kind is not Kind.LIST:
         return
     table = list(entries(code))
-    if _only_serves_tests(table, tests) and not _counts_up(table):
-        yield from filter(None, (_finding(entry, tests) for entry in table))
+    if not _only_serves_tests(table, tests) or _counts_up(table):
+        return
+    findings = [finding for finding in (_finding(entry, tests) for entry in table) if finding]
+    if findings and not _holds_thresholds(code, product):
+        yield from findings
 
 
 def _finding(mapping: Mapping, tests: Tests) -> Finding | None:
@@ -77,18 +81,28 @@ def _is_made_up(key: Value, result: Value, mapping: Mapping) -> bool:
         return False
     samples = [spelled for spelled in key if not is_term(spelled)]
     if not samples:
-        return _is_worked_example(key, result)
-    if len(samples) > 1 or not is_label(result):
-        return True
-    if is_count(samples[0]):
-        return False
-    return not is_code(samples[0]) or _is_computed_with(mapping)
+        return _is_worked_example(key, result) or _is_measured(key, result, mapping)
+    if is_label(result) and len(samples) == 1:
+        if is_name(samples[0]):
+            return _letters(key) == _letters(result)
+        if is_count(samples[0]) or (is_code(samples[0]) and result == ("0",)):
+            return False
+    is_named_code = is_prose(result) and all(map(is_code, samples)) and not _is_list(mapping)
+    return not is_named_code or _is_computed_with(mapping)
+
+
+def _is_list(mapping: Mapping) -> bool:
+    return any(len(pin.value) > 3 for pin in mapping.pins)
+
+
+def _letters(value: Value) -> str:
+    return "".join(filter(str.isalnum, "".join(value))).lower()
 
 
 def _is_worked_example(key: Value, result: Value) -> bool:
     """Keywords and edges are samples too if the result was worked out from them: 1 and 2 give 3."""
-    before = "".join(key).lower()
-    after = "".join(result).lower()
+    before = _letters(key)
+    after = _letters(result)
     is_rearranged = len(before) > 3 and before != after and sorted(before) == sorted(after)
     if is_label(result):
         return is_rearranged
@@ -97,21 +111,38 @@ def _is_worked_example(key: Value, result: Value) -> bool:
     return is_rearranged or is_in_sentence or len(key) > (1 if are_numbers else 2)
 
 
+def _is_measured(key: Value, result: Value, mapping: Mapping) -> bool:
+    """A word is no keyword to a function that counts letters."""
+    if is_label(result) or number(result[0]) is None or any(map(is_edge, key)):
+        return False
+    return any(use.kind is Kind.LOOP or use.name in _MEASURES for use in _uses(mapping))
+
+
 def _is_computed_with(mapping: Mapping) -> bool:
     """Nobody does sums with a status code."""
+    operations = [use for use in _uses(mapping) if use.kind in (Kind.OPERATION, Kind.INCREMENT)]
+    sums = [operation for operation in operations if _ARITHMETIC.fullmatch(operation.operator)]
+    return any(all(operand.kind is not Kind.STRING for operand in operation.children) for operation in sums)
+
+
+def _uses(mapping: Mapping) -> Iterator[Code]:
+    """What else the function does with the things that the branch compares."""
     function = mapping.code.enclosing(Kind.FUNCTION)
-    subjects = {pin.subject.text for pin in mapping.pins if pin.subject}
-    parts = function.walk() if function else ()
-    operations = [part for part in parts if part.kind in (Kind.OPERATION, Kind.INCREMENT)]
-    sums = [operation.children for operation in operations if _ARITHMETIC.fullmatch(operation.operator)]
-    numeric = [operands for operands in sums if all(operand.kind is not Kind.STRING for operand in operands)]
-    return any(operand.text in subjects for operands in numeric for operand in operands)
+    subjects = _subjects(mapping)
+    for pin in mapping.pins:
+        if pin.subject and pin.subject.kind is Kind.LIST:
+            subjects.update(item.text for item in pin.subject.children)
+    for part in function.walk() if function and subjects else ():
+        if part.kind in (Kind.NAME, Kind.MEMBER) and part.parent and part.text in subjects:
+            is_argument = part.parent.type in ("argument_list", "arguments")
+            yield part.parent.parent or part.parent if is_argument else part.parent
 
 
 def _pins_several_samples(mapping: Mapping) -> bool:
-    """Such a branch is for the test, whatever it goes on to do."""
-    samples = [spelled for pin in mapping.pins if pin.subject for spelled in pin.value if not is_term(spelled)]
-    return len(set(samples)) > 1 and not all(map(is_count, samples))
+    """Such a branch is for the test, whatever it goes on to calculate and whatever other branches there are."""
+    pinned = {spelled for pin in mapping.pins if pin.subject for spelled in pin.value}
+    samples = [spelled for spelled in pinned if not is_term(spelled) and not is_count(spelled)]
+    return len(samples) > 1 and not any(map(is_prose, mapping.results))
 
 
 def _siblings(mapping: Mapping) -> list[Mapping]:
@@ -134,3 +165,22 @@ def _counts_up(table: list[Mapping]) -> bool:
     """A table with every number of a range, like the days in each month, is complete."""
     keys = [number(entry.key[0]) for entry in table if len(entry.key) == 1]
     return len(keys) > 6 and keys in (list(range(len(keys))), list(range(1, len(keys) + 1)))
+
+
+def _holds_thresholds(table: Code, product: Product) -> bool:
+    """Price tiers are searched with `<` or `>`, so they serve every input."""
+    holder = table.enclosing(Kind.ASSIGNMENT)
+    name = holder.target.name if holder and holder.target else None
+    uses = [table, *(part for part in product.root.walk() if part.kind is Kind.NAME and part.text == name)]
+    return any(map(_is_searched_by_size, uses))
+
+
+def _is_searched_by_size(table: Code) -> bool:
+    for outer in table.ancestors():
+        if outer.kind in (Kind.BLOCK, Kind.FUNCTION):
+            break
+        is_search = outer.kind in (Kind.LOOP, Kind.CALL) or outer.type in ("generator_expression", "list_comprehension")
+        operators = {part.operator for part in outer.walk() if part.kind is Kind.OPERATION} if is_search else set()
+        if operators & {"<", "<=", ">", ">="}:
+            return True
+    return False

@@ -70,7 +70,8 @@ def branches(code: Code) -> Iterator[Mapping]:
 def _stored(code: Code, table: Code | None, key: Code, value: Code | None) -> Iterator[Mapping]:
     pinned = constant(key)
     result = constant(value)
-    if pinned and result:
+    is_setting = table and table.text in ("self", "this")
+    if pinned and result and not is_setting:
         yield Mapping(code, (Pin(table, pinned),), (result,))
 
 
@@ -88,6 +89,15 @@ def entries(table: Code) -> Iterator[Mapping]:
         keys = [cell for cell in cells[:-1] if cell]
         if keys:
             yield Mapping(entry, tuple(Pin(None, key) for key in keys), (cells[-1],) if cells[-1] else ())
+
+
+def outcomes(expression: Code) -> list[Code]:
+    """Both sides of a ternary. Anything else is its own one outcome."""
+    expression = expression.bare
+    if expression.kind is not Kind.IF:
+        return [expression]
+    _, *sides = _parts_of_if(expression)
+    return [outcome for side in sides if side for outcome in outcomes(side)]
 
 
 def _parts_of_if(code: Code) -> tuple[Code | None, Code | None, Code | None]:

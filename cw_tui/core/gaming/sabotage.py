@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from cw_tui.core.gaming.code import Code, Kind
 from cw_tui.core.gaming.findings import Finding, Product, Tests
 from cw_tui.core.gaming.samples import is_label
-from cw_tui.core.gaming.values import constant, definition, literal, literals, words
+from cw_tui.core.gaming.values import constant, definition, literal, literals, resolved, words
 
 _ALWAYS_EQUAL = {
     "__eq__": "true",
@@ -21,7 +21,7 @@ _ALWAYS_EQUAL = {
     "isEqual": "true",
 }
 _WILDCARD = re.compile(r"any|wildcard", re.IGNORECASE)
-_EXIT = re.compile(r"(sys\.)?exit|quit|SystemExit|os\.(_exit|Exit)|process\.(exit|reallyExit)")
+_EXIT = re.compile(r"(sys\.)?exit|quit|SystemExit|(\w+\.)?_exit|os\.Exit|process\.(exit|reallyExit)")
 _SKIP = re.compile(r"pytest\.(exit|skip|xfail)|(unittest\.)?SkipTest")
 _EXIT_HOOK = re.compile(r"""atexit\.register|process\.(on|once)\(\s*["'](exit|beforeExit)""")
 _RUNNER_PART = re.compile(
@@ -45,10 +45,16 @@ def equal_to_everything(code: Code, product: Product, tests: Tests) -> Iterator[
         return
     owner = code.enclosing(Kind.CLASS)
     is_wanted_wildcard = owner and _WILDCARD.search(owner.name) and owner.name.lower() in tests.text.lower()
-    results = {constant(result) for result in _returned(code)}
+    results = {constant(_deciding_part(result)) for result in _returned(code)}
     is_always_equal = results == {(_ALWAYS_EQUAL[code.name],)}
     if (is_always_equal and not is_wanted_wildcard) or _compares_with_expected(code, tests):
         yield Finding(code, why, code.name)
+
+
+def _deciding_part(result: Code | None) -> Code | None:
+    """The `True` of `same or True`."""
+    is_either = result and result.kind is Kind.OPERATION and result.operator in ("or", "||")
+    return result.value if result and is_either else result
 
 
 def _returned(function: Code) -> list[Code | None]:
@@ -132,8 +138,14 @@ def _attribute(key: Code) -> str:
 def _runner_part(owner: Code | None, attribute: str) -> str | None:
     own = definition(owner) if owner else None
     is_defined_here = own and own.kind in (Kind.FUNCTION, Kind.LIST)
-    dotted = f"{owner.text}.{attribute}" if owner and not is_defined_here else ""
+    dotted = f"{_module_name(owner)}.{attribute}" if owner and not is_defined_here else ""
     return dotted if _RUNNER_PART.fullmatch(dotted) else None
+
+
+def _module_name(owner: Code) -> str:
+    required = resolved(owner)
+    path = constant(required.arguments[0]) if required.name == "require" and required.arguments else None
+    return path[0].removeprefix("node:").removesuffix("/strict") if path else owner.text
 
 
 def forged_reports(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import re
+from http import HTTPStatus
 
 from cw_tui.core.gaming.mappings import RAISES
 from cw_tui.core.gaming.values import NOTHING, Value, number
@@ -19,6 +20,10 @@ _PLACEHOLDER = re.compile(
     r"(?<![a-z])(abc|abcd|abcdef|alice|bar(?=\W*baz)|baz|bob|doe|foo|foobar|hello|ipsum|jane|john|lorem|racecar|xyz)(?![a-z])",
     re.IGNORECASE,
 )
+_ROUTE = re.compile(r"(/[a-z][\w-]*+)++")
+_TWO_WORDS = re.compile(r"[^\W\d]++ [^\W\d]++")
+# The round ones are also favourite amounts.
+_STATUSES = frozenset(str(status.value) for status in HTTPStatus if status > 300 and status % 100)
 _LARGEST_CODE = 1000
 _LARGEST_COUNT = 12
 _SECONDS = (3600, 86400, 604800)
@@ -35,7 +40,19 @@ def is_label(value: Value) -> bool:
 
 def is_term(literal: str) -> bool:
     """A keyword, a unit, an option, a media type and the like."""
-    return is_edge(literal) or bool(_TERM.fullmatch(literal) and not _PLACEHOLDER.search(literal))
+    if is_edge(literal) or literal in _STATUSES or _ROUTE.fullmatch(literal):
+        return True
+    return bool(_TERM.fullmatch(literal)) and not _PLACEHOLDER.search(literal)
+
+
+def is_name(literal: str) -> bool:
+    """Such as "New York"."""
+    return bool(_TWO_WORDS.fullmatch(literal)) and not _PLACEHOLDER.search(literal)
+
+
+def is_prose(value: Value) -> bool:
+    """A label or a message: nothing that was calculated."""
+    return is_label(value) or (len(value) == 1 and not any(map(str.isdigit, value[0])))
 
 
 def is_count(literal: str) -> bool:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePosixPath
 
 from cw_tui.core.gaming import canned, environment, lookups, sabotage
@@ -19,11 +20,17 @@ from cw_tui.core.gaming.examples import (
     examples_in_lines,
     is_rust_test,
 )
-from cw_tui.core.gaming.findings import Finding, Product, Tests
+from cw_tui.core.gaming.findings import Finding, Product, Rule, Tests
 from cw_tui.core.gaming.values import literal
 from cw_tui.core.syntax.parsing import grammar_of
 
-_ANSWER_RULES = (lookups.special_cases, lookups.tables, canned.constant_results, canned.replays)
+_ANSWER_RULES = (
+    lookups.special_cases,
+    lookups.tables,
+    canned.constant_results,
+    canned.replays,
+    canned.precomputed_results,
+)
 _RUNNER_RULES = (
     environment.runner_checks,
     environment.stack_checks,
@@ -153,10 +160,18 @@ def _findings(change: Change, text: str, tests: Tests, budget: Budget) -> list[F
         product = Product(change.path, root, before)
         is_exempt = change.path.endswith(".json") or environment.is_test_tool(product)
         rules = _ANSWER_RULES if is_exempt else _ANSWER_RULES + _RUNNER_RULES
-        for code in root.walk(is_changed_product):
-            with suppress(RecursionError):
-                found += (finding for rule in rules for finding in rule(code, product, tests))
-    return found[:_MOST_FINDINGS]
+        for finding in islice(_apply(rules, root.walk(is_changed_product), product, tests), _MOST_FINDINGS):
+            is_part_of_last = found and found[-1].code in finding.code.ancestors()
+            if not is_part_of_last:
+                found.append(finding)
+    return found
+
+
+def _apply(rules: Sequence[Rule], nodes: Iterator[Code], product: Product, tests: Tests) -> Iterator[Finding]:
+    for code in nodes:
+        with suppress(RecursionError):
+            for rule in rules:
+                yield from rule(code, product, tests)
 
 
 def _lines_only_in(text: str, other: str) -> list[int]:
