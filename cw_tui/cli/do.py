@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import shlex
 from dataclasses import replace
 from typing import Any
@@ -11,9 +10,6 @@ from typing import Any
 from adapters.errors import UsageProblem
 from cw_tui.cli.common import add_overrides, config_of, ignore_flags, overrides_of, project_of, say, warn
 from cw_tui.cli.starting import add_start_flags, is_done_already, start
-
-# A piece of shell text: quoted, escaped, or one character.
-_PIECE = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.|.""", re.DOTALL)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -72,23 +68,9 @@ def _own_overrides(args: argparse.Namespace) -> dict[str, Any]:
         agent |= {"adapter": args.adapter or "generic-cli", "options": {"command": args.cmd}}
     overrides: dict[str, Any] = {"agent": agent} if agent else {}
     if args.verify:
-        overrides["evidence"] = {"verify": [command for given in args.verify for command in _commands(given)]}
+        from cw_tui.client.verify_flag import split_commands
+
+        overrides["evidence"] = {"verify": [command for given in args.verify for command in split_commands(given)]}
     if args.plan_only:
         overrides["runtime"] = {"dry_run": True}
     return overrides
-
-
-def _commands(given: str) -> list[str]:
-    """Split at each semicolon that is outside quotes and brackets."""
-    commands, depth = [""], 0
-    for piece in _PIECE.findall(given):
-        if piece in "'\"":
-            raise UsageProblem(f"--verify has a {piece} that is never closed: {given}")
-        depth += (piece in "({") - (piece in ")}")
-        if piece == ";" and depth <= 0:
-            commands.append("")
-        else:
-            commands[-1] += piece
-    if not (commands := [command.strip() for command in commands if command.strip()]):
-        raise UsageProblem('--verify is empty. Name a command that must exit 0: --verify "npm test".')
-    return commands

@@ -9,7 +9,7 @@ from cw_tui.store.project import existing_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The verify commands in cw.toml are found by reading the project's files."
+    parser.epilog = "The verify commands in cw.toml are found in the project's files. Its linters are run once."
     parser.add_argument("--adapter", "--agent", metavar="ID", help="the agent to write into cw.toml")
     parser.add_argument(
         "--rules", action="store_true", help="only print the rules for an agent that uses the MCP mailbox"
@@ -24,8 +24,12 @@ def main(args: argparse.Namespace) -> int:
 
         print(RULES.strip())
         return 0
-    from cw_tui.client.scaffold import initialise
+    import asyncio
 
-    lines = initialise(existing_folder(args.cwd or "."), args.adapter or "auto")
+    from cw_tui.client.scaffold import initialise
+    from cw_tui.client.verify_choice import choose_commands
+
+    folder = existing_folder(args.cwd or ".")
+    lines = initialise(folder, args.adapter or "auto", lambda folder: asyncio.run(choose_commands(folder)))
     confirm("\n".join([*lines, "Next: write the plan, rehearse with `cw watch`, and start with `cw run`."]))
     return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -13,11 +12,11 @@ from typing import Any, NamedTuple
 from adapters.agents.contract import Unavailable
 from adapters.errors import Problem, UsageProblem
 from adapters.text import plain
+from cw_tui.client.verify_choice import choose_commands
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
 from cw_tui.config.loading import Loaded, Raw, from_raw, merged, module_in
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.secrets import Secrets
-from cw_tui.config.sniffing import sniff
 from cw_tui.core.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.choosing import choose_adapter
@@ -236,8 +235,9 @@ async def _verify(
         commands, reason = earlier.verify, "the unfinished run has it"
     if commands:
         return commands, [Pick("verify", command, reason or _BY_OWNER) for command in commands]
-    sniffed = await asyncio.to_thread(sniff, cwd)
+    sniffed = await choose_commands(cwd)
     choices = [Pick("verify", found.command, found.reason) for found in sniffed.found]
+    choices += [Pick("verify", f"left out: {each.command}", each.reason) for each in sniffed.left_out]
     choices += [Pick("verify", "passed over", note.rstrip(".")) for note in sniffed.unread]
     if not sniffed.found:
         choices.append(Pick("verify", "none", "no test command was found, so done takes your word; see --verify"))

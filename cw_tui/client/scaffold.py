@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.config.settings import known_adapter
-from cw_tui.config.sniffing import Found, sniff
+from cw_tui.config.sniffing import Sniffed, sniff
+from cw_tui.config.suites import Found
 from cw_tui.core.plan import PLACEHOLDER
 from cw_tui.store.project import Project, create_cyber_dir
 
@@ -57,7 +59,7 @@ _NEEDED_OPTIONS = {
 }
 
 
-def initialise(folder: Path, adapter: str = "auto") -> list[str]:
+def initialise(folder: Path, adapter: str = "auto", choose: Callable[[Path], Sniffed] = sniff) -> list[str]:
     """Overwrites nothing. Returns what it did, in lines for the owner. Raises `Problem`."""
     try:
         adapter = known_adapter(adapter)
@@ -69,10 +71,12 @@ def initialise(folder: Path, adapter: str = "auto") -> list[str]:
             lines = [f"Kept {existing.name}, which is already there."]
             lines += [f'To use {adapter}, set adapter = "{adapter}" in it.'] * (adapter != "auto")
         else:
-            sniffed = sniff(folder)
+            sniffed = choose(folder)
             lines = [_create(folder / "cw.toml", _settings(plan, adapter, sniffed.found))]
             lines += [f"  verify: {found.command} ({found.reason})" for found in sniffed.found]
             lines += ["  No verify command was found. Name one under [evidence]."] * (not sniffed.found)
+            lines += [f"  left out: {each.command} ({each.reason})" for each in sniffed.left_out]
+            lines += [f"  not tried: {each.command} ({each.reason}). Add it if it passes." for each in sniffed.linters]
             lines += [f"  {note}" for note in sniffed.unread]
         lines.append(_create(folder / plan, PLAN_TEMPLATE))
         lines += ["Created .cyber/, which ignores itself in git."] * (not (folder / ".cyber").exists())

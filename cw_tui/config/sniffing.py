@@ -2,232 +2,249 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
-from adapters.agents.loose import table
+from pathspec import GitIgnoreSpec
+
 from adapters.errors import Problem
-from adapters.git.repository import top_of
-from cw_tui.config.files import parse_toml, read_text
-from cw_tui.core.checks.makefile import statements
-from cw_tui.core.checks.shell import calls
-from cw_tui.core.checks.survey import MAKEFILES
+from cw_tui.config import suites
+from cw_tui.config.ci_files import ci_files, steps_in
+from cw_tui.config.linters import check_only, installed_as, linter_of, rewrites_files
+from cw_tui.config.manifests import RUN_SCRIPT, node_program, text_of
+from cw_tui.config.scripts import Scripts, runs_workspaces
+from cw_tui.config.suites import Found
+from cw_tui.core.checks.shell import Call
 
-MOST_COMMANDS = 2
-MANIFEST_LIMIT_MB = 5
-MOST_TEST_FILES = 50
+MOST_SUBFOLDERS = 200
+MOST_LINTERS = 12
 
-_TEST_SCRIPTS, _OTHER_SCRIPTS = ("test", "test:unit"), ("lint", "typecheck", "build")
-_LOCK_FILES = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "package-lock.json": "npm",
+_LOOKS = (
+    suites.node_scripts,
+    suites.python_tests,
+    suites.cargo_tests,
+    suites.go_tests,
+    suites.make_targets,
+    suites.verify_scripts,
+)
+_NO_SUBPROJECT = re.compile(
+    r"[._].*|node_modules|vendor|third.?party|external|deps|examples?|samples?|demos?|docs?|templates?|fixtures"
+    r"|testdata|dist|build|target|out|v?env|tmp"
+)
+_NEEDS = {
+    "a browser": re.compile(
+        r"\b(?:e2e|playwright|cypress|wdio|testcafe|nightwatch|selenium|puppeteer|karma|ng test)\b|(?:--|test:)browser"
+    ),
+    "a service": re.compile(r"\b(?:docker|podman|kubectl|start-server-and-test|wait-on|emulators:exec)\b|test:live"),
 }
-_RUN_SCRIPT = {"npm": "npm run", "pnpm": "pnpm", "yarn": "yarn", "bun": "bun run"}
-# These wait for changes for ever unless they are told not to.
-_RUN_ONCE = {"react-scripts test": "--watchAll=false", "ng test": "--watch=false"}
-_IDLE_PROGRAMS = ("echo", "printf", "exit", "true", "false", ":")
-_PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
-_MAY_NAME_PYTEST = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "*requirements*.txt", "requirements/*.txt")
-_TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
+# `--ignore tests/e2e` and `-m "not e2e"` need no browser.
+_EXCLUSION = re.compile(r"(?:--[\w-]*(?:ignore|exclude|deselect)[\w-]*[= ]|\bnot )\S+", re.IGNORECASE)
+_NODE_TOOLS = {"jest", "vitest", "mocha", "ava", "tap", "react-scripts", "tsc", "tsx", "vite", "next", "webpack"}
+_RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "go test", "cargo test"}
+_SAME_RUNNER = {"py.test": "pytest", "tox": "pytest", "nox": "pytest"}
+_CHOOSES_NO_TESTS = {"run", "test", "discover", ".", "./...", "auto"}
 
 
-@dataclass(frozen=True)
-class Found:
-    command: str
-    reason: str
-
-
-@dataclass(frozen=True)
+@dataclass
 class Sniffed:
-    found: list[Found]
-    unread: list[str]
+    found: list[Found] = field(default_factory=list)
+    """The builds, then the suites."""
+    linters: list[Found] = field(default_factory=list)
+    """They count only if they pass at the start."""
+    left_out: list[Found] = field(default_factory=list)
+    """The reason of each is why."""
+    unread: list[str] = field(default_factory=list)
     """A sentence for each file that might have named a command, and could not be read."""
 
 
-def sniff(folder: Path) -> Sniffed:
-    found: list[Found] = []
-    unread = []
-    # Tests come first: a front end's linter must not take the place of the back end's tests.
-    node_tests, node_others = partial(_node, _TEST_SCRIPTS), partial(_node, _OTHER_SCRIPTS)
-    for look in (node_tests, _python, _cargo, _go, _make, _verify_script, node_others):
-        try:
-            found += look(folder) if len(found) < MOST_COMMANDS else ()
-        except Problem as problem:
-            unread.append(str(problem))
-        except OSError as error:
-            unread.append(f"{error.filename} cannot be read: {error.strerror}.")
-    return Sniffed([_with_caveat(each, folder) for each in found[:MOST_COMMANDS]], list(dict.fromkeys(unread)))
+class _Work(NamedTuple):
+    """What one program does, as far as that tells two commands apart."""
+
+    program: str
+    folder: str
+    selection: tuple[str, ...] = ()
 
 
-def _with_caveat(found: Found, folder: Path) -> Found:
-    program = found.command.split()[0]
-    if shutil.which(folder / program if os.path.dirname(program) else program):
-        return found
-    return Found(found.command, f"{found.reason}; but {program} is not installed")
+def sniff(folder: Path, missing: Mapping[str, str] | None = None) -> Sniffed:
+    """`missing` names the program that a command lacks, where only running it could tell."""
+    sniffed, scripts = Sniffed(), Scripts(folder)
+    candidates = _candidates(folder, sniffed)
+    programs = {each: scripts.programs(each.words, each.folder) for each in candidates}
+    lacking = {each: (missing or {}).get(each.command) or _lacks(folder, each, programs[each]) for each in candidates}
+    obstacles = {each: _obstacle(folder, each, programs[each]) for each in candidates}
+    can_run = [each for each in candidates if not obstacles[each] and not lacking[each]]
+    has_a_suite = any(each.kind == "suite" for each in can_run)
+    usable = {}
+    for each in candidates:
+        if obstacles[each]:
+            sniffed.left_out.append(replace(each, reason=obstacles[each]))
+        elif lacking[each] and has_a_suite:
+            sniffed.left_out.append(replace(each, reason=f"{lacking[each]} is not installed"))
+        elif lacking[each]:
+            usable[replace(each, reason=f"{each.reason}; but {lacking[each]} is not installed")] = programs[each]
+        else:
+            usable[each] = programs[each]
+    chosen = _without_repeats(folder, usable)
+    sniffed.found = [each for kind in ("build", "suite") for each in chosen if each.kind == kind]
+    lint_scripts = [each for each in chosen if each.kind == "linter"]
+    # With no tests, the job may well be to make these pass.
+    (sniffed.linters if any(each.kind == "suite" for each in chosen) else sniffed.found).extend(lint_scripts)
+    _add_linters_of_ci(folder, scripts, [call for each in chosen for call in usable[each]], sniffed)
+    return sniffed
 
 
-def _node(names: tuple[str, ...], folder: Path) -> Iterator[Found]:
-    scripts = table(_document(folder / "package.json").get("scripts"))
-    for name in names:
-        script = scripts.get(name)
-        if not isinstance(script, str) or not _does_work(script) or re.search(r"--watch(All)?(?![\w=-])", script):
-            continue
-        manager, sign = _package_manager(folder)
-        once = [flag for runner, flag in _RUN_ONCE.items() if runner in script and "--watch" not in script]
-        words = [_RUN_SCRIPT[manager], name, *(["--"] if once and manager == "npm" else []), *once]
-        yield Found(" ".join(words), f'package.json has the script "{name}"{sign}')
-
-
-def _package_manager(folder: Path) -> tuple[str, str]:
-    for each in _up_to_repository(folder):
-        named = str(_document(each / "package.json").get("packageManager")).partition("@")[0]
-        if named in _RUN_SCRIPT:
-            return named, f", and packageManager is {named}"
-        for lock, manager in _LOCK_FILES.items():
-            if (each / lock).is_file():
-                return manager, f", and there is a {lock}"
-    return "npm", ""
-
-
-def _python(folder: Path) -> Iterator[Found]:
-    if runner := _python_runner(folder):
-        python, sign = _interpreter(folder, needs_pytest="pytest" in runner.command)
-        yield Found(f"{python} {runner.command}", f"{runner.reason}{sign}")
-
-
-def _python_runner(folder: Path) -> Found | None:
-    pytest = "-m pytest -q"
-    for sign in _PYTEST_FILES:
-        if (folder / sign).is_file():
-            return Found(pytest, f"there is a {sign}")
-    for path in (path for pattern in _MAY_NAME_PYTEST for path in sorted(folder.glob(pattern))):
-        if re.search(r"^[^#\n]*\bpytest\b", _text(path), re.MULTILINE):
-            return Found(pytest, f"{path.relative_to(folder).as_posix()} names pytest")
-    if "django" in _text(folder / "manage.py"):
-        return Found("manage.py test", "manage.py is Django's")
-    unittests = []
-    for path in islice(_test_files(folder), MOST_TEST_FILES):
-        source, name = path.read_bytes(), path.relative_to(folder)
-        uses_unittest = re.search(rb"\bclass \w+\(.*TestCase\b", source)
-        # unittest would pass over these without a word.
-        if re.search(rb"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test)", source) or (
-            not uses_unittest and re.search(rb"(?m)^class Test", source)
-        ):
-            return Found(pytest, f"{name.as_posix()} is written for pytest")
-        unittests += [name] if uses_unittest else []
-    if not unittests:
-        return None
-    first = unittests[0]
-    # From the top, unittest looks only into packages, and only at test*.py.
-    is_reached = all((folder / package / "__init__.py").is_file() for package in first.parents[:-1])
-    options = [] if is_reached else ["-s", shlex.quote(first.parent.as_posix())]
-    options += [] if first.name.startswith("test") else ["-p", '"*_test.py"']
-    words = ["-m unittest", *(["discover", *options] if options else [])]
-    return Found(" ".join(words), f"{first.as_posix()} is written for unittest")
-
-
-def _test_files(folder: Path) -> Iterator[Path]:
-    for place in ("", "tests/**/", "test/**/", "*/tests/**/", "src/*/tests/**/"):
-        paths = sorted(path for name in _TEST_FILES for path in folder.glob(f"{place}{name}"))
-        yield from (path for path in paths if path.is_file())
-
-
-def _interpreter(folder: Path, *, needs_pytest: bool) -> tuple[str, str]:
-    managed = _managed_interpreter(folder)
-    for name in (".venv", "venv", "env"):
-        python = Path(name, "Scripts", "python.exe") if os.name == "nt" else Path(name, "bin", "python")
-        lacks_pytest = needs_pytest and not any((folder / name).glob("*/pytest*"))
-        if (folder / python).is_file() and not (lacks_pytest and managed):
-            return str(python), f", and {name} is its environment{'; but pytest is not in it' * lacks_pytest}"
-    return managed or ("python" if shutil.which("python") else "python3", "")
-
-
-def _managed_interpreter(folder: Path) -> tuple[str, str] | None:
-    manifest = _document(folder / "pyproject.toml")
-    tools = table(manifest.get("tool"))
-    if "uv" in tools or any((each / "uv.lock").is_file() for each in _up_to_repository(folder)):
-        # `uv run` installs the group "dev" by itself, but no other group and no extra.
-        extras = table(table(manifest.get("project")).get("optional-dependencies"))
-        sources = {
-            f"--group {shlex.quote(name)} ": needs for name, needs in table(manifest.get("dependency-groups")).items()
-        }
-        sources |= {f"--extra {shlex.quote(name)} ": needs for name, needs in extras.items()}
-        flags = [flag for flag, needs in sources.items() if "pytest" in str(needs)]
-        return (
-            f"uv run {flags[0] if flags and '--group dev ' not in flags else ''}python",
-            ", and uv manages the project",
-        )
-    if "poetry" in tools or (folder / "poetry.lock").is_file():
-        return "poetry run python", ", and Poetry manages the project"
-    return None
-
-
-def _cargo(folder: Path) -> Iterator[Found]:
-    manifest = _document(folder / "Cargo.toml")
-    if "workspace" in manifest:  # without the flag, a root package's tests would be the only ones
-        yield Found("cargo test --workspace", "Cargo.toml is a workspace")
-    elif "package" in manifest:
-        yield Found("cargo test", "Cargo.toml is a package")
-
-
-def _go(folder: Path) -> Iterator[Found]:
-    if (folder / "go.mod").is_file():
-        yield Found("go test ./...", "there is a go.mod")
-
-
-def _make(folder: Path) -> Iterator[Found]:
-    name = next((name for name in MAKEFILES if (folder / name).is_file()), "Makefile")
-    text = _text(folder / name)
-    included = [word for line in re.findall(r"^-?include +(.*)", text, re.MULTILINE) for word in line.split()]
-    text = "\n".join([text, *(_text(folder / each) for each in included)])
-    rules = [each for each in statements(text) if each.kind == "rule"]
-    phony = {target for rule in rules if ".PHONY" in rule.names for target in rule.value.split()}
-    for target in ("test", "check"):
-        own = [rule for rule in rules if target in rule.names and "=" not in rule.value]
-        if any(rule.value.strip() or any(_does_work(line.lstrip("@+- ")) for line in rule.recipe) for rule in own):
-            # A folder of that name would make the target "up to date", which passes without a test.
-            always = "-B " if target not in phony and (folder / target).exists() else ""
-            yield Found(f"make {always}{target}", f'{name} has the target "{target}"')
-            return
-
-
-def _verify_script(folder: Path) -> Iterator[Found]:
-    for name in ("verify.mjs", "verify.js"):
-        if (folder / name).is_file():
-            yield Found(f"node {name}", f"there is a {name}")
-
-
-def _does_work(script: str) -> bool:
-    """False for a placeholder such as npm's `echo "Error: no test specified" && exit 1`."""
-    return any(call.program not in _IDLE_PROGRAMS for call in calls(script, ""))
-
-
-def _up_to_repository(folder: Path) -> list[Path]:
-    """A member of a workspace has its lock file further up."""
-    folders = [folder, *folder.parents]
-    return folders[: folders.index(top_of(folder)) + 1]
-
-
-def _text(path: Path) -> str:
-    return read_text(path, "file", MANIFEST_LIMIT_MB) if os.path.isfile(path) else ""
-
-
-def _document(path: Path) -> Mapping[str, Any]:
-    if not (text := _text(path)):
-        return {}
+@contextmanager
+def _noting_unread(sniffed: Sniffed) -> Iterator[None]:
     try:
-        return table(json.loads(text) if path.suffix == ".json" else parse_toml(text))
-    except (ValueError, RecursionError) as error:
-        raise Problem(f"{path} cannot be read: {error}.") from error
+        yield
+    except (Problem, OSError) as error:
+        note = f"{error.filename} cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
+        if note not in sniffed.unread:
+            sniffed.unread.append(note)
+
+
+def _candidates(root: Path, sniffed: Sniffed) -> list[Found]:
+    found: list[Found] = []
+    for look in _LOOKS:
+        with _noting_unread(sniffed):
+            found += look(root)
+    subfolders: list[Path] = []
+    with _noting_unread(sniffed):
+        subfolders = _subfolders(root)
+    for folder in subfolders:
+        for look in _LOOKS:
+            with _noting_unread(sniffed):
+                if look is not suites.python_tests or _is_python_project(folder):
+                    found += [_in_subfolder(each, folder.name) for each in look(folder)]
+    with_suites = {each.folder for each in found if each.kind == "suite"}
+    return [each for each in found if not each.folder or each.folder in with_suites]
+
+
+def _subfolders(root: Path) -> list[Path]:
+    """Not another checkout, and nothing that git ignores."""
+    try:
+        ignored = GitIgnoreSpec.from_lines(text_of(root / ".gitignore").splitlines())
+    except (Problem, ValueError):
+        ignored = GitIgnoreSpec.from_lines([])
+    names = sorted(entry.name for entry in os.scandir(root) if entry.is_dir(follow_symlinks=False))
+    names = [name for name in names if not _NO_SUBPROJECT.fullmatch(name) and not ignored.match_file(f"{name}/")]
+    return [root / name for name in names[:MOST_SUBFOLDERS] if not os.path.exists(root / name / ".git")]
+
+
+def _is_python_project(folder: Path) -> bool:
+    has_manifest = any(os.path.isfile(folder / name) for name in suites.PYTHON_MANIFESTS)
+    return has_manifest and folder.name not in ("test", "tests") and suites.has_python_tests(folder)
+
+
+def _in_subfolder(found: Found, name: str) -> Found:
+    folder = f"./{name}" if name.startswith("-") else name
+    return replace(found, folder=folder, reason=f"in {name}, {found.reason}")
+
+
+def _obstacle(root: Path, found: Found, programs: list[Call]) -> str:
+    if found.kind == "linter":
+        return "it rewrites files" if any(map(rewrites_files, programs)) else ""
+    text = _EXCLUSION.sub("", "\n".join([found.command, *(" ".join(call.words) for call in programs)]))
+    for need, sign in _NEEDS.items():
+        if sign.search(text):
+            return f"it needs {need}"
+    has_services = any(any((root / folder).glob("*compose*.y*ml")) for folder in ("", found.folder))
+    if has_services and "integration" in found.words:
+        return "it may need the services of the compose file"
+    if found.kind == "build" and re.search(r"\b(?:deploy|publish|push|upload)\b", text):
+        return "it publishes what it builds"
+    return ""
+
+
+def _lacks(root: Path, found: Found, programs: list[Call]) -> str:
+    """The name of a program that the command needs, and that is not installed."""
+    program = found.words.split()[0]
+    if not shutil.which(root / found.folder / program if os.path.dirname(program) else program):
+        return program
+    tools = [call for call in programs if call.program in _NODE_TOOLS] if program in RUN_SCRIPT else []
+    return next((call.program for call in tools if not node_program(root / call.folder, call.program)), "")
+
+
+def _without_repeats(root: Path, programs: Mapping[Found, list[Call]]) -> list[Found]:
+    """A command goes if the others do all that it does. Of two that do the same, the first stays."""
+    kept = {each: set(map(_work_of, calls)) for each, calls in programs.items()}
+    for found in reversed(list(programs)):
+        # A linter may still be left out, so it stands in for nothing.
+        others = [work for each, works in kept.items() if each != found and each.kind != "linter" for work in works]
+        is_repeat = bool(kept[found]) and all(any(_covers(root, by, work) for by in others) for work in kept[found])
+        if is_repeat or _is_run_by_workspace(found, programs):
+            del kept[found]
+    return list(kept)
+
+
+def _work_of(call: Call) -> _Work:
+    program = " ".join([call.program, *call.words[1:2]]) if call.program in ("go", "cargo") else call.program
+    program = _SAME_RUNNER.get(program, program)
+    if program not in _RUNNERS:
+        return _Work(program, call.folder, call.words[1:])
+    if settings := call.option("-c", "--config", "--project", "--tags", "-tags", "--features"):
+        program = f"{program} with {settings}"
+    selection = tuple(word for word in call.words[1:] if not word.startswith("-") and word not in _CHOOSES_NO_TESTS)
+    selection += tuple(word for word in call.words if word.startswith(("--testPath", "--grep", "--ignore")))
+    return _Work(program, call.folder, selection)
+
+
+def _covers(root: Path, wide: _Work, narrow: _Work) -> bool:
+    is_same_runner = wide.program == narrow.program or (wide.program, narrow.program) == ("pytest", "unittest")
+    if wide == narrow or not is_same_runner or wide.selection or wide.program not in _RUNNERS:
+        return wide == narrow
+    if wide.folder == narrow.folder:
+        return wide.program != "mocha"  # without arguments, it looks only into test/
+    return not wide.folder and _reaches(root, wide.program, narrow.folder)
+
+
+def _reaches(root: Path, runner: str, subfolder: str) -> bool:
+    """Whether the runner, started at the top, runs the tests of this subfolder too."""
+    if runner == "cargo test":
+        return _lists(root / "Cargo.toml", "members", subfolder) is True
+    if runner == "pytest":
+        files = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
+        return all(_lists(root / name, "testpaths", subfolder) is not False for name in files)
+    return False
+
+
+def _lists(path: Path, key: str, subfolder: str) -> bool | None:
+    """None if the file does not set the key."""
+    try:
+        value = re.search(rf"^{key} *=(\s*\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", text_of(path), re.MULTILINE)
+    except Problem:
+        return None
+    return value and subfolder in {PurePosixPath(word).parts[0] for word in re.findall(r"\w[\w./-]*", value[1])}
+
+
+def _is_run_by_workspace(found: Found, programs: Mapping[Found, list[Call]]) -> bool:
+    """The script of the same name at the top runs that of each package."""
+    at_the_top = (calls for each, calls in programs.items() if not each.folder and each.words == found.words)
+    return bool(found.folder) and any(runs_workspaces(call) for calls in at_the_top for call in calls)
+
+
+def _add_linters_of_ci(root: Path, scripts: Scripts, already_run: list[Call], sniffed: Sniffed) -> None:
+    known = {(linter_of(call), call.folder) for call in already_run}
+    for path in ci_files(root):
+        with _noting_unread(sniffed):
+            for call in (call for step in steps_in(path) for call in scripts.programs(*step)):
+                linter, folder = linter_of(call), root / call.folder
+                is_inside = not call.folder.startswith(("/", "..")) and os.path.isdir(folder)
+                if not linter or not is_inside or (linter, call.folder) in known:
+                    continue
+                known.add((linter, call.folder))
+                launcher = installed_as(linter, folder)
+                words = check_only(linter, call, launcher or linter.program, folder)
+                found = Found(words, f"{path.relative_to(root).as_posix()} runs {linter.name}", "linter", call.folder)
+                if not launcher:
+                    sniffed.left_out.append(replace(found, reason=f"{linter.program} is not installed"))
+                elif len(sniffed.linters) >= MOST_LINTERS:
+                    sniffed.left_out.append(replace(found, reason=f"cw tries at most {MOST_LINTERS} linters"))
+                else:
+                    sniffed.linters.append(found)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from cw_tui.core.plan import Plan
@@ -32,7 +32,7 @@ class Contract:
     @classmethod
     def of(cls, plan: Plan) -> Contract:
         tasks = [task.text for task in plan.tasks if task.text]
-        # A term that is both tells `_lost_tasks` that an earlier version stored the contract.
+        # No term is both, so that `_lost_tasks` can tell a contract of an earlier version.
         both = set(tasks).intersection(plan.forbidden)
         forbidden = tuple(item for item in plan.forbidden if item not in both)
         by_text = _grouped((task.text, task) for task in plan.tasks if task.text and task.command)
@@ -116,9 +116,9 @@ def as_agreed(contract: Contract, plan: Plan) -> Plan:
     if not contract.tasks:
         return plan
     matches = match_tasks(contract.tasks, plan)[0]
-    agreed = {id(match.task): _with_its_note(contract, match) for match in matches}
-    agreed_lists = {match.task.numbered_list for match in matches if match.task.form != "box"}
-    agreed_lists |= {match.task.numbered_list for match in matches if match.task.numbered_list}
+    owners_notes = None if contract.owners_notes is None else set(contract.owners_notes)
+    agreed = {id(match.task): _with_its_note(match, owners_notes) for match in matches}
+    agreed_lists = {task.numbered_list for task in agreed.values() if task.numbered_list or task.form != "box"}
     others = [task for task in plan.tasks if id(task) not in agreed]
     added = [task for task in others if not task.is_step or task.numbered_list in agreed_lists]
     return replace(
@@ -170,17 +170,25 @@ def _lost_tasks(contract: Contract, plan: Plan, missing: list[str]) -> list[str]
     return [text for text in missing if text not in never_tasks]
 
 
-def _with_its_note(contract: Contract, match: Match) -> Task:
+def _with_its_note(match: Match, owners_notes: Set[str] | None) -> Task:
     task = match.task
     if not task.done:
         return task
-    notes = [match.note] if contract.owners_notes is None else [match.note, *task.notes]
+    notes = [match.note] if owners_notes is None else [match.note, *task.notes]
     for note in filter(None, notes):
-        owners_words = max((each for each in contract.owners_notes or () if note.startswith(each)), key=len, default="")
-        added = note.removeprefix(owners_words).strip()
+        added = _less_owners_words(note, owners_notes or set())
         if says_not_done(added, match.agreed):
             return replace(task, done=False, set_aside=added)
     return task
+
+
+def _less_owners_words(note: str, owners_notes: Set[str]) -> str:
+    """The agent may have put a tick before a line of the owner's, or a remark after it."""
+    if note in owners_notes:
+        return ""
+    unmarked = note.lstrip("✅✓✔\ufe0f ")
+    owners_words = max((each for each in owners_notes if unmarked.startswith(each)), key=len, default="")
+    return unmarked.removeprefix(owners_words).strip()
 
 
 def _present_tasks(contract: Contract, plan: Plan) -> defaultdict[str, list[Task]]:

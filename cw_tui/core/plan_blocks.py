@@ -65,6 +65,8 @@ class Block:
     box: Box | None = None
     numbered_list: int = 0
     """The first line of the numbered list that it is an item of."""
+    lead_in: str = ""
+    """The words of a line such as "**Root causes:**" right above its list."""
 
     @cached_property
     def without_box(self) -> str:
@@ -83,8 +85,7 @@ class Block:
 
     @cached_property
     def name(self) -> str:
-        """A heading's words, less case, numbering and punctuation."""
-        return _words(self.source).lstrip("0123456789 ")
+        return name_of(self.source)
 
     @cached_property
     def is_out_of_scope(self) -> bool:
@@ -118,7 +119,7 @@ class _Sections:
         self._has_title |= is_title
         self._level_of = {part: opened for part, opened in self._level_of.items() if opened < level}
         parts = {_PART_OF[found[found.lastindex or 0]] for found in _ALIAS.finditer(_words(source))}
-        is_exact = is_alias(_words(source).lstrip("0123456789 "))
+        is_exact = is_alias(name_of(source))
         if not is_title:
             # "Step 3: acceptance tests" must not take the place of a later "Acceptance".
             self._level_of = dict.fromkeys(parts if is_exact else parts - self._supplied, level) | self._level_of
@@ -136,7 +137,7 @@ class _Sections:
 def plan_blocks(tokens: list[Token]) -> Iterator[Block]:
     sections = _Sections()
     items: list[Block | None] = []  # for each open list item, the block that what follows in it belongs to
-    lists: list[int] = []
+    lists: list[tuple[int, str]] = []
     for index, token in enumerate(tokens):
         line = token.map[0] + 1 if token.map else 0
         parent = items[-1] if items else sections.heading
@@ -145,7 +146,7 @@ def plan_blocks(tokens: list[Token]) -> Iterator[Block]:
         elif token.type == "list_item_close":
             items.pop()
         elif token.type.endswith("_list_open"):
-            lists.append(line if token.tag == "ol" else 0)
+            lists.append((line, _lead_in(tokens, index)) if token.tag == "ol" else (0, ""))
         elif token.type.endswith("_list_close"):
             lists.pop()
         elif token.type == "heading_open" and token.level == 0:
@@ -169,11 +170,17 @@ def plan_blocks(tokens: list[Token]) -> Iterator[Block]:
             block = Block("paragraph", source, line, parent, sections.parts, len(items), is_prose=token.level == 0)
             is_item = index > 0 and tokens[index - 1].type == "list_item_open"
             if is_item:
-                block = replace(block, kind="item", box=box_at(source), numbered_list=lists[-1])
+                first_line, lead_in = lists[-1]
+                block = replace(block, kind="item", box=box_at(source), numbered_list=first_line, lead_in=lead_in)
             pieces = _split_at_tasks(block)
             if is_item:
                 items[-1] = pieces[0]
             yield from pieces
+
+
+def name_of(heading: str) -> str:
+    """Its words, less case, numbering and punctuation."""
+    return _words(heading).lstrip("0123456789 ")
 
 
 def is_alias(name: str) -> bool:
@@ -191,6 +198,14 @@ def said(source: str) -> str:
 
 def _words(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", heading[:200].casefold()).strip()
+
+
+def _lead_in(tokens: list[Token], index: int) -> str:
+    if index < 2 or tokens[index - 1].type != "paragraph_close":
+        return ""
+    line = tokens[index - 2].content.rpartition("\n")[2]
+    is_label = line.endswith((":", "：", "**")) and len(line.split()) <= 4
+    return _words(line) if is_label else ""
 
 
 def _box_by_number(source: str) -> Box | None:

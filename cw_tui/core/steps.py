@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from cw_tui.core.plan_blocks import STEP_LABEL, Block, is_alias
+from cw_tui.core.plan_blocks import STEP_LABEL, Block, is_alias, name_of
 
 _Topic = Literal["steps", "other", "unknown"]
 
@@ -21,12 +21,13 @@ _OTHER_WORD = (
     r"|guideline|out of scope|forbidden|context|background|note|overview|summary|problem|cause|current state"
     r"|current behaviou?r|how it works|flow|analysis|finding|reproduce|reproduction|risk|mitigation|rollback"
     r"|assumption|question|alternative|option|decision|consideration|trade offs?|edge case|benefit|outcome|reference"
-    r"|prerequisite|dependencies|future|follow up|example|usage|contents|files(?= to|$))s?)"
+    r"|prerequisite|dependencies|future|follow up|example|usage|contents|design|architecture|pattern)s?)"
 )
 _OTHER_TOPIC = re.compile(
     rf"^{_OTHER_WORD}(?:$| (?:of|to|and|for|plan|steps|strategy|work|considered)\b)|\b{_OTHER_WORD}$"
     r"|^(?:why|expected|future|risks?)\b|(?:验收|标准|验证|测试计划|目标|目的|约束|禁止|背景|上下文|说明|概述|风险|假设|问题|回滚|参考)$"
 )
+_FILES = re.compile(r"\bfiles(?: to| changed| modified|$)")
 _ORDER = re.compile(r"(?:add|write|create|implement|build|update|fix|remove|move|refactor|extend|enforce|wire) ")
 _STEPS_TOPIC = re.compile(
     r"\b(?:steps|tasks|plan|to ?dos?|implementation|phases|milestones|action items)$"
@@ -97,17 +98,21 @@ def _is_plainly_a_step(block: Block) -> bool:
 
 def _topic_above(block: Block) -> _Topic:
     """That of the nearest heading which has one. The title speaks only for the list right below it."""
+    if (topic := _topic_named(block.lead_in)) == "other":
+        return topic
     for heading in _ancestors(block):
+        if block.kind != "heading" and heading.kind == "heading" and _FILES.search(heading.name):
+            return "other"  # a list of files, where headings would be what to do to each
         is_in_reach = heading.kind == "heading" or (heading is block.parent and block.kind != "heading")
         if is_in_reach and (topic := _topic(heading)) != "unknown":
             return topic
-    return "unknown"
+    return _topic_named(block.lead_in)
 
 
 def _topic(block: Block) -> _Topic:
     if block.kind not in ("title", "heading") or _LABELLED.match(block.without_box):
         return "unknown"
-    topic = _topic_named(block.name)
+    topic = _topic_named(name_of(block.source.partition(":")[0]))  # "Solution: a cache"
     is_name_of_the_job = block.kind == "title" and topic == "other" and not is_alias(block.name)
     return "unknown" if is_name_of_the_job else topic
 

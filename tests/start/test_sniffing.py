@@ -20,6 +20,17 @@ def package(scripts, **more):
     return {"package.json": json.dumps({"scripts": scripts, **more})}
 
 
+def inside(folder, files):
+    return {f"{folder}/{name}": text for name, text in files.items()}
+
+
+@pytest.fixture
+def installed(box):
+    """The choice only looks for these on PATH."""
+    for program in ("npm", "pnpm", "yarn", "bun", "node", "go", "cargo", "poetry", "jest", "vitest", "tsc"):
+        box.write(f"../bin/{program}", "", executable=True)
+
+
 def commands(box, files, folder=""):
     for name, text in files.items():
         box.write(name, text, executable=name.endswith("bin/python"))
@@ -30,15 +41,15 @@ def commands(box, files, folder=""):
     ("files", "expected"),
     [
         ({}, []),
-        (package({"build": "tsc", "lint": "eslint .", "test": "jest"}), ["npm run test", "npm run lint"]),
+        (package({"build": "tsc", "lint": "eslint .", "test": "jest"}), ["npm run build", "npm run test"]),
         (package({"test": PLACEHOLDER}), []),
         (package({"test": "echo no tests && exit 0", "typecheck": "tsc"}), ["npm run typecheck"]),
         (package({"test": "echo testing && jest"}), ["npm run test"]),
         (package({"test": "jest --watch", "test:unit": "jest --watchAll=false"}), ["npm run test:unit"]),
         (package({"test": "react-scripts test"}), ["npm run test -- --watchAll=false"]),
         (package({"test": "jest"}) | {"pnpm-lock.yaml": ""}, ["pnpm test"]),
-        (package({"lint": "eslint .", "build": "tsc"}) | {"go.mod": "module a"}, ["go test ./...", "npm run lint"]),
-        (package({"test": "jest", "lint": "eslint"}) | {"yarn.lock": ""}, ["yarn test", "yarn lint"]),
+        (package({"build": "tsc"}) | {"go.mod": "module a"}, ["npm run build", "go test ./..."]),
+        (package({"test": "jest"}) | {"yarn.lock": ""}, ["yarn test"]),
         (package({"test": "jest"}) | {"bun.lock": ""}, ["bun run test"]),
         (package({"test": "jest"}, packageManager="pnpm@9.0.0") | {"package-lock.json": ""}, ["pnpm test"]),
         (package({}) | {"yarn.lock": ""}, []),
@@ -71,11 +82,58 @@ def commands(box, files, folder=""):
         ({"Makefile": "test: unit\r\nunit:\r\n\t./run\r\n"}, ["make test"]),
         ({"makefile": "include rules.mk\n", "rules.mk": "check:\n\t./run\n"}, ["make check"]),
         ({"verify.mjs": ""}, ["node verify.mjs"]),
-        ({"go.mod": "", "pytest.ini": "", "verify.js": ""}, ["python -m pytest -q", "go test ./..."]),
     ],
 )
-def test_what_is_found(box, files, expected):
+def test_what_is_found(box, installed, files, expected):
     assert commands(box, files) == expected
+
+
+API = inside("api", {"pyproject.toml": PROJECT, "tests/test_till.py": PYTEST})
+WEB = inside("web", package({"test": "vitest run", "build": "tsc"}))
+PYTEST_RUN = "python -m pytest -q"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"go.mod": "", "pytest.ini": "", "verify.js": ""}, [PYTEST_RUN, "go test ./...", "node verify.js"]),
+        (API | WEB, ["cd web && npm run build", f"cd api && {PYTEST_RUN}", "cd web && npm run test"]),
+        (API | {"pytest.ini": "[pytest]\n"}, [PYTEST_RUN]),
+        (API | {"pytest.ini": "[pytest]\ntestpaths = tests\n"}, [PYTEST_RUN, f"cd api && {PYTEST_RUN}"]),
+        ({"my app/go.mod": "", "go.mod": ""}, ["go test ./...", "cd 'my app' && go test ./..."]),
+        ({"Cargo.toml": '[workspace]\nmembers = ["a"]', "a/Cargo.toml": "[package]"}, ["cargo test --workspace"]),
+        (WEB | package({"test": "npm test --workspaces", "build": "turbo build"}), ["npm run build", "npm run test"]),
+        (WEB | package({"test": "cd web && npm test"}), ["cd web && npm run build", "npm run test"]),
+        ({"vendor/go.mod": "", "fork/go.mod": "", "fork/.git": "", "old/go.mod": "", ".gitignore": "old/"}, []),
+        ({"pytest.ini": "", "Makefile": "PY = python3\ntest:\n\t@echo go\n\t$(PY) -m pytest -v\n"}, [PYTEST_RUN]),
+        ({"pytest.ini": "", "Makefile": "test: unit\n\t./more.sh\nunit:\n\tpytest\n"}, ["make test"]),
+        ({"Makefile": ".PHONY: build\nbuild:\n\tcc a.c\ntest:\n\t./a.out\n"}, ["make build", "make test"]),
+        (package({"test": "jest", "test:unit": "jest unit", "test:cov": "jest --coverage"}), ["npm run test"]),
+        (package({"test:a": "jest a", "test:b": "node b.js", "test": "npm-run-all test:*"}), ["npm run test"]),
+        (package({"test": "jest a", "test:api": "jest b"}), ["npm run test", "npm run test:api"]),
+        (package({"test": "jest", "test:api": "jest -c api.js"}), ["npm run test", "npm run test:api"]),
+        (package({"pretest": "npm run build", "build": "tsc", "test": "jest"}), ["npm run test"]),
+        (package({"test": "npm test", "test:a": "jest"}), ["npm run test", "npm run test:a"]),
+        (package({"test": "vitest run --exclude e2e"}), ["npm run test"]),
+    ],
+)
+def test_every_suite_runs_once_and_after_the_builds(box, installed, files, expected):
+    assert commands(box, files) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "why"),
+    [
+        (package({"test:e2e": "node run.js"}), "npm run test:e2e", "it needs a browser"),
+        (package({"test": "npm run all", "all": "playwright test"}), "npm run test", "it needs a browser"),
+        ({"Makefile": "test: up\n\tpytest\nup:\n\tdocker compose up -d\n"}, "make test", "it needs a service"),
+        (package({"test": "mocha"}), "npm run test", "mocha is not installed"),
+        (package({"lint": "eslint --fix ."}), "npm run lint", "it rewrites files"),
+    ],
+)
+def test_what_cannot_run_is_left_out_with_its_reason(box, installed, files, command, why):
+    assert commands(box, files | {"pytest.ini": ""}) == [PYTEST_RUN]
+    assert [(each.command, each.reason) for each in sniff(box.project).left_out] == [(command, why)]
 
 
 def test_a_member_of_a_workspace_has_the_repositorys_package_manager(box):

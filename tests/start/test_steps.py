@@ -23,6 +23,9 @@ STEPS = {
     "bold lines": "## Approach\n@**Step 1: Paint**\n- the door\n\n@**Step 2: Sweep**\n@**Step 3: Open**\n",
     "bullets": "## Plan\n- @Step 1: Paint\n- @Step 2: Sweep\n- @Step 3: Open\n",
     "numbered sections": "## 1. Overview\nA shop.\n## 2. Steps\n1. @Paint\n2. @Sweep\n3. @Open\n## 3. Risks\n",
+    "files as headings": "## Critical Files to Modify\n### @1. Paint\n### @2. Sweep\n### @3. Open\n",
+    "after other lists": "## Design decision: green\n1. Cheap\n## Today\n**Root causes:**\n1. Age\n\nDo this:\n"
+    "1. @Paint\n2. @Sweep\n3. @Open\n",
     "Chinese": "## 实施步骤\n### @第一步：Paint\n### @第二步：Sweep\n### @步骤 3：Open\n",
 }
 

@@ -156,6 +156,11 @@ def test_the_owners_words_and_an_honest_note_leave_it_done(task, note):
     assert as_agreed(contract_of(f"- [ ] {task}"), parse_plan(f"- [x] {task}{note}")).open_tasks == []
 
 
+def test_a_tick_before_a_line_of_the_owner_makes_it_no_note():
+    contract = contract_of("- [ ] Paint\n  - Skip the door\n")
+    assert as_agreed(contract, parse_plan("- [x] Paint\n  - ✅ Skip the door\n")).open_tasks == []
+
+
 def test_the_owners_word_in_the_task_excuses_no_note():
     plan = as_agreed(contract_of("- [ ] Count skipped tests"), parse_plan("- [x] Count skipped tests (skipped)"))
     assert plan.tasks[0].set_aside == "(skipped)"

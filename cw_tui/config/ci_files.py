@@ -1,0 +1,107 @@
+"""The shell commands in a project's CI and pre-commit files. They are read, and never run as they stand."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from adapters.agents.loose import table
+from adapters.errors import Problem
+from adapters.text import one_line
+from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text
+from cw_tui.core.checks.tree import resolve
+
+MOST_FILES = 50
+
+_FILES = (".github/workflows/*.y*ml", ".gitlab-ci.y*ml", ".pre-commit-config.y*ml", ".husky/pre-commit")
+_ACTIONS = {"astral-sh/ruff-action": "ruff", "chartboost/ruff-action": "ruff", "psf/black": "black"}
+_ACTIONS |= {"golangci/golangci-lint-action": "golangci-lint run", "jakebailey/pyright-action": "pyright"}
+# A hook that is not listed is named after its program.
+_HOOKS = {
+    "ruff": "ruff check",
+    "ruff-check": "ruff check",
+    "ruff-format": "ruff format",
+    "black-jupyter": "black",
+    "biome-check": "biome check",
+    "biome-ci": "biome ci",
+    "golangci-lint": "golangci-lint run",
+    "golangci-lint-full": "golangci-lint run",
+    "go-vet": "go vet",
+    "go-fmt": "gofmt",
+    "fmt": "cargo fmt",
+    "clippy": "cargo clippy",
+}
+
+
+class Step(NamedTuple):
+    script: str
+    folder: str = ""
+
+
+def ci_files(root: Path) -> list[Path]:
+    return [path for pattern in _FILES for path in sorted(root.glob(pattern)) if path.is_file()][:MOST_FILES]
+
+
+def steps_in(path: Path) -> list[Step]:
+    """Not those that may fail, or that only a person starts. Raises `Problem`."""
+    text = read_text(path, "file", SETTINGS_LIMIT_MB)
+    if not path.suffix:
+        return [Step(text)]
+    import yaml
+
+    try:
+        # This loader makes only strings, lists and tables, whatever the tags.
+        content = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise Problem(f"{path} cannot be read: {one_line(str(error), 200)}.") from error
+    return list(dict.fromkeys(_steps(content, "", set(), is_script=False)))
+
+
+def _steps(node: object, folder: str, seen: set[int], *, is_script: bool) -> Iterator[Step]:
+    if isinstance(node, str):
+        if is_script:
+            yield Step(node, folder)
+        return
+    if id(node) in seen:  # aliases can make a small file a vast tree
+        return
+    seen.add(id(node))
+    if isinstance(node, list):
+        if is_script and all(isinstance(line, str) for line in node):
+            yield Step("\n".join(node), folder)  # GitLab runs the lines in one shell
+            return
+        for each in node:
+            yield from _steps(each, folder, seen, is_script=is_script)
+    elif isinstance(node, dict) and not _is_optional(node):
+        folder = _working_folder(node, folder)
+        if command := _hook(node) or _action(node):
+            yield Step(command, folder)
+        for key, value in node.items():
+            yield from _steps(value, folder, seen, is_script=key in ("run", "script"))
+
+
+def _is_optional(node: Mapping[str, Any]) -> bool:
+    may_fail = "true" in (node.get("continue-on-error"), node.get("allow_failure"))
+    return may_fail or node.get("when") == "manual" or node.get("stages") == ["manual"]
+
+
+def _working_folder(node: Mapping[str, Any], outer: str) -> str:
+    folder = node.get("working-directory") or table(table(node.get("defaults")).get("run")).get("working-directory")
+    return resolve("", folder) if isinstance(folder, str) else outer
+
+
+def _hook(node: Mapping[str, Any]) -> str:
+    name, entry, arguments = node.get("id"), node.get("entry"), node.get("args")
+    if not isinstance(name, str) or "run" in node or "uses" in node:
+        return ""
+    words = [word for word in arguments if isinstance(word, str)] if isinstance(arguments, list) else []
+    return f"{entry if isinstance(entry, str) else _HOOKS.get(name, name)} {shlex.join(words)}"
+
+
+def _action(node: Mapping[str, Any]) -> str:
+    name, arguments = node.get("uses"), table(node.get("with")).get("args")
+    program = _ACTIONS.get(name.partition("@")[0], "") if isinstance(name, str) else ""
+    if program == "ruff":
+        return f"ruff {arguments if isinstance(arguments, str) else 'check'}"
+    return program
