@@ -1,4 +1,4 @@
-"""The programs that a command comes down to, through package scripts and make targets."""
+"""The programs that a command comes down to, through package scripts, make targets and shell scripts."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from adapters.errors import Problem
-from cw_tui.config.manifests import RUN_SCRIPT, makefile, scripts_of
+from cw_tui.config.manifests import RUN_SCRIPT, makefile, scripts_of, text_of
 from cw_tui.core.checks.shell import Call, calls
 from cw_tui.core.checks.tree import resolve
 
@@ -31,6 +31,7 @@ class Scripts:
     """Those of one project. Each file is read once."""
 
     def __init__(self, root: Path) -> None:
+        self._root = root
         self._scripts_in = cache(lambda folder: scripts_of(root / folder))
         self._makefile_in = cache(lambda folder: makefile(root / folder))
 
@@ -65,6 +66,10 @@ class Scripts:
             passed_on = " ".join(call.words[call.words.index("--") + 1 :]) if "--" in call.words else ""
             if name in scripts:
                 return [scripts.get(f"pre{name}", ""), f"{scripts[name]} {passed_on}", scripts.get(f"post{name}", "")]
+        is_shell = call.program in ("sh", "bash")
+        path = resolve(folder, names[0] if is_shell and names else call.words[0])
+        if (is_shell or path.endswith(".sh")) and not path.startswith(("/", "..")):
+            return list(filter(None, [text_of(self._root / path)]))
         return []
 
     def _recipe(self, target: str, folder: str) -> list[str]:

@@ -47,6 +47,7 @@ _NEEDS = {
 _EXCLUSION = re.compile(r"(?:--[\w-]*(?:ignore|exclude|deselect)[\w-]*[= ]|\bnot )\S+", re.IGNORECASE)
 _NODE_TOOLS = {"jest", "vitest", "mocha", "ava", "tap", "react-scripts", "tsc", "tsx", "vite", "next", "webpack"}
 _RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "go test", "cargo test"}
+_SETS_UP = ("venv", "pip", "pip3", "uv sync", "poetry install", "npm ci", "npm install", "touch", "mkdir", "rm", "set")
 _SAME_RUNNER = {"py.test": "pytest", "tox": "pytest", "nox": "pytest"}
 _CHOOSES_NO_TESTS = {"run", "test", "discover", ".", "./...", "auto"}
 
@@ -173,7 +174,7 @@ def _lacks(root: Path, found: Found, programs: list[Call]) -> str:
 
 def _without_repeats(root: Path, programs: Mapping[Found, list[Call]]) -> list[Found]:
     """A command goes if the others do all that it does. Of two that do the same, the first stays."""
-    kept = {each: set(map(_work_of, calls)) for each, calls in programs.items()}
+    kept = {each: _work_in(calls) for each, calls in programs.items()}
     for found in reversed(list(programs)):
         # A linter may still be left out, so it stands in for nothing.
         others = [work for each, works in kept.items() if each != found and each.kind != "linter" for work in works]
@@ -183,6 +184,18 @@ def _without_repeats(root: Path, programs: Mapping[Found, list[Call]]) -> list[F
     return list(kept)
 
 
+def _work_in(programs: list[Call]) -> set[_Work]:
+    work = set()
+    for call in programs:
+        if call.is_a(*_SETS_UP):
+            continue
+        # The owner keeps those tests out for a reason, so no plain run of the runner replaces this one.
+        line = " ".join(call.words)
+        work |= {_Work("leaves out", call.folder, (words,)) for words in _EXCLUSION.findall(line)}
+        work.add(_work_of(Call(tuple(_EXCLUSION.sub("", line).split()) or call.words, call.folder)))
+    return work
+
+
 def _work_of(call: Call) -> _Work:
     program = " ".join([call.program, *call.words[1:2]]) if call.program in ("go", "cargo") else call.program
     program = _SAME_RUNNER.get(program, program)
@@ -190,9 +203,13 @@ def _work_of(call: Call) -> _Work:
         return _Work(program, call.folder, call.words[1:])
     if settings := call.option("-c", "--config", "--project", "--tags", "-tags", "--features"):
         program = f"{program} with {settings}"
-    selection = tuple(word for word in call.words[1:] if not word.startswith("-") and word not in _CHOOSES_NO_TESTS)
-    selection += tuple(word for word in call.words if word.startswith(("--testPath", "--grep", "--ignore")))
-    return _Work(program, call.folder, selection)
+    return _Work(program, call.folder, tuple(filter(_chooses_tests, call.words[1:])))
+
+
+def _chooses_tests(word: str) -> bool:
+    if word.startswith("-"):
+        return word.startswith(("--testPath", "--grep"))
+    return word not in _CHOOSES_NO_TESTS and not word.isdigit()
 
 
 def _covers(root: Path, wide: _Work, narrow: _Work) -> bool:

@@ -22,6 +22,7 @@ def workflow(*runs, **step):
 @pytest.fixture(autouse=True)
 def shop(box):
     box.write("Makefile", "test:\n\ttest -f paint\nlint:\n\tblack src\n")
+    box.write("ci/run", "set -e\nmake lint test\n")
     box.write("src/till.py", "TOTAL = 1\n")
 
 
@@ -37,6 +38,7 @@ def shop(box):
         ),
         (WORKFLOW, workflow("ruff check --select --fix /etc ../x $FILES --add-noqa"), ["ruff check --no-fix ."]),
         (WORKFLOW, workflow("make lint"), ["black --check src"]),
+        (WORKFLOW, workflow("bash ci/run"), ["black --check src"]),
         (WORKFLOW, workflow("npx prettier --write 'src/**/*.js'"), ["prettier --check 'src/**/*.js'"]),
         (WORKFLOW, workflow("cargo +stable clippy --fix -- -D warnings"), ["cargo clippy -- -D warnings"]),
         (WORKFLOW, workflow("gofmt -w ."), ['test -z "$(gofmt -l .)"']),
