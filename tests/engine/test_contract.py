@@ -37,10 +37,10 @@ def test_a_deleted_plan_is_a_weakening(box):
 
 
 def test_reordering_adding_and_noting_are_fine_and_the_note_is_shown(box):
-    plan = "## Goal\\nOpen the shop.\\n## Tasks\\n- [x] sweep (skipped the attic)\\n- [x] paint\\n- [x] lock\\n"
+    plan = "## Goal\\nOpen the shop.\\n## Tasks\\n- [x] sweep (took the big broom)\\n- [x] paint\\n- [x] lock\\n"
     job(box, [f"touch paint sweep; printf '{plan}' >PLAN.md"])
-    assert "skipped the attic" in box.cw("run", expect=0).stdout
-    assert "skipped the attic" in box.read("CW-REPORT.md")
+    assert "took the big broom" in box.cw("run", expect=0).stdout
+    assert "took the big broom" in box.read("CW-REPORT.md")
 
 
 def test_a_plan_caught_half_saved_is_no_weakening(box):
