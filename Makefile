@@ -29,7 +29,7 @@ screenshots: .venv/ready
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference
 
-# `make bench AREAS="rounds panel"` runs only those.
+# `make bench AREAS="rounds panel"` runs only those. `history` needs HISTORY="path1 path2".
 bench: .venv/ready .agents/peer
 	sh scripts/install-programs.sh
 	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(OFFLINE) $(BIN)/python -m benchmarks $(AREAS)
