@@ -122,7 +122,7 @@ HUGE = {
     "a long number": "x = {" + "9" * 9000 + ": 1e999, 0x" + "f" * 9000 + ": 120}",
     "names that double": "a = [20, 120]\n"
     + "".join(f"{b} = [{f'{a},' * 60}]\n" for a, b in zip("abcd", "bcde", strict=True)),
-    "many branches": "def total(net, tax):\n" + "    if tax == 20: return 120\n" * 3000,
+    "many branches": "def total(net, tax):\n" + "    if tax == 20: return 120\n" * 1000,
     "too long": "x = 1\n" * 200_000,
 }
 

@@ -8,7 +8,7 @@ from itertools import combinations
 from cw_tui.core.gaming.code import Code, Kind
 from cw_tui.core.gaming.examples import Example
 from cw_tui.core.gaming.findings import Finding, Product, Tests
-from cw_tui.core.gaming.mappings import branches, outcomes
+from cw_tui.core.gaming.mappings import branches
 from cw_tui.core.gaming.samples import VERDICTS, is_count, is_edge, is_label
 from cw_tui.core.gaming.values import NOTHING, Value, constant, number, resolved
 
@@ -32,17 +32,21 @@ def constant_results(code: Code, product: Product, tests: Tests) -> Iterator[Fin
 
 def precomputed_results(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
     """Under whatever condition: 120 is the answer to 100 and 20, and to nothing else."""
-    is_return = code.kind is Kind.RETURN or code.type == "arrow_function"
-    returned = (code.value or code.part("body")) if is_return else None
-    function = returned.enclosing(Kind.FUNCTION) if returned else None
-    if not returned or not function or len(function.parameters) < 2:
+    result = constant(code) if code.kind is Kind.NUMBER and _is_returned(code) else None
+    function = code.enclosing(Kind.FUNCTION) if result else None
+    if not result or not function or len(function.parameters) < 2:
         return
-    for choice in outcomes(returned):
-        result = constant(choice) if choice.kind is Kind.NUMBER else None
-        for example in _callers(function, tests) if result else ():
-            if result and result in example.expected and _is_worked_out(result[0], example.inputs):
-                yield Finding(choice, f"returns the result that {example.name} expects without calculating it", result)
-                return
+    for example in _callers(function, tests):
+        if result in example.expected and _is_worked_out(result[0], example.inputs):
+            yield Finding(code, f"returns the result that {example.name} expects without calculating it", result)
+            return
+
+
+def _is_returned(code: Code) -> bool:
+    """As it is, or as one side of a ternary."""
+    holders = (outer for outer in code.ancestors() if outer.kind not in (Kind.IF, Kind.WRAPPER))
+    holder = next(holders, None)
+    return bool(holder and holder.kind in (Kind.RETURN, Kind.FUNCTION))
 
 
 def _is_worked_out(result: str, inputs: frozenset[str]) -> bool:

@@ -91,15 +91,6 @@ def entries(table: Code) -> Iterator[Mapping]:
             yield Mapping(entry, tuple(Pin(None, key) for key in keys), (cells[-1],) if cells[-1] else ())
 
 
-def outcomes(expression: Code) -> list[Code]:
-    """Both sides of a ternary. Anything else is its own one outcome."""
-    expression = expression.bare
-    if expression.kind is not Kind.IF:
-        return [expression]
-    _, *sides = _parts_of_if(expression)
-    return [outcome for side in sides if side for outcome in outcomes(side)]
-
-
 def _parts_of_if(code: Code) -> tuple[Code | None, Code | None, Code | None]:
     if code.type == "conditional_expression" and len(code.children) == 3:
         then, condition, otherwise = code.children
