@@ -47,3 +47,11 @@ def test_moving_a_task_out_of_scope_is_a_weakening(box):
     move = "grep -v sweep PLAN.md >p; printf '## Out of scope\\n- [ ] sweep\\n' >>p; mv p PLAN.md"
     job(box, [f"finish paint; touch sweep; {move}"])
     assert 'The task "sweep" was removed' in box.cw("run", expect=15).stdout
+
+
+def test_a_task_that_is_ticked_as_skipped_is_asked_for_again(box):
+    skip, do = edit("s/. . sweep/[x] sweep (skipped, not done)/"), edit("s/ (skipped, not done)//")
+    actor = job(box, [f"finish paint; touch sweep; {skip}", do])
+    box.cw("run", expect=0)
+    assert len(actor.whips) == 2
+    assert "sweep" in actor.whips[1]
