@@ -5,11 +5,13 @@ from __future__ import annotations
 import filecmp
 from pathlib import Path
 
-from cw_tui.core.checks.layout import MAY_BE_TESTS
+from cw_tui.core.checks.layout import Layout, Role
+from cw_tui.core.checks.survey import survey
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed
 from cw_tui.engine.post import Ended, Post
 from cw_tui.engine.retention import owners_checkout
+from cw_tui.engine.workspace.disk_tree import DiskTree
 from cw_tui.store.ledger import in_flight
 
 _NAMED = 4
@@ -24,7 +26,9 @@ async def stop_for_newer_checks(post: Post) -> None:
         return
     checkout = owners_checkout(shared.project, post.settings, shared.own_paths + shared.log_paths)
     now = await checkout.snapshot()
-    checks = [path for path in await checkout.changes(known, now) if _is_a_check(path, post.settings.evidence.verify)]
+    tree = DiskTree(checkout.root, await checkout.entries(now))
+    layout = Layout(tree, survey(post.settings.evidence.verify, tree))
+    checks = [path for path in await checkout.changes(known, now) if layout.role(path, tree) is not Role.SOURCE]
     if not (lacking := [path for path in checks if _differ(checkout.root / path, post.cwd / path)]):
         return
     progress.owners_told = now
@@ -35,10 +39,6 @@ async def stop_for_newer_checks(post: Post) -> None:
         "`cw run --fresh` starts from the project as it is now, and keeps the work so far on a branch. "
         "`cw run` goes on without them.",
     )
-
-
-def _is_a_check(path: str, commands: list[str]) -> bool:
-    return path in MAY_BE_TESTS or any(path in command for command in commands)
 
 
 def _differ(original: Path, copy: Path) -> bool:

@@ -13,6 +13,7 @@ from cw_tui.core.checks.helpers import Helpers
 from cw_tui.core.checks.layout import Layout
 from cw_tui.core.checks.renames import renamed
 from cw_tui.core.checks.reversal import reversal
+from cw_tui.core.checks.rust import with_old_rust_tests
 from cw_tui.core.checks.steps import is_linter, prefixed
 from cw_tui.core.checks.survey import survey
 from cw_tui.core.checks.tree import Tree
@@ -251,4 +252,65 @@ def test_only_the_steps_that_lint_are_passed_over(path, text):
 
 def test_a_renaming_reaches_imports_but_no_expected_text():
     test = 'const { total } = require("../total.js"); equal(total(), "total");'
-    assert renamed(test, {"total": "sum"}) == 'const { sum } = require("../sum.js"); equal(sum(), "total");'
+    assert renamed("a.js", test, {"total": "sum"}) == 'const { sum } = require("../sum.js"); equal(sum(), "total");'
+
+
+@pytest.mark.parametrize(
+    ("path", "test"),
+    [
+        ("a.js", "equal(`${total()} total`, /total/); // it's total"),
+        ("a.py", 'assert f"{total()} total" == """\ntotal\n"""  # it\'s total'),
+        ("a.rs", 'fn f<\'a>(x: &\'a str) { total(x, r#" total" total"#, "\ntotal"); } // it\'s total'),
+    ],
+)
+def test_a_renaming_tells_code_from_strings(path, test):
+    assert renamed(path, test, {"total": "sum"}) == test.replace("total(", "sum(").replace("it's total", "it's sum")
+
+
+def module(mark="#[cfg(test)]", test="#[test]", body="assert_eq!(total(), 120);"):
+    return f"{mark}\nmod tests {{\n{test}\nfn tax() {{ {body} }}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        f"mod a {{ {module()} }}\nmod b {{ {module()} }}",
+        f"mod a {{ {module()} }}\n{module()}",
+        module("#[cfg(all(test, unix))]") + module("#[cfg(all(test, not(unix)))]"),
+        module('#[cfg(any(test, feature = "x"))]'),
+        module(test='#[tokio::test(flavor = "multi_thread")]\nasync'),
+        module("", test="#[rstest]\n#[case(&[1, 2])]"),
+        module(body="let s: &'static str = r#\"}\"}\"#; let c = '}'; /* /* } */ } */ f::<'_>(120);"),
+        "proptest! { #[test] fn tax(n in 0..9) { assert!(total() == 120); } }",
+    ],
+)
+def test_the_first_of_the_inline_tests_is_put_back_and_the_fix_stays(tests):
+    old = f"// é\nfn total() -> u32 {{ 0 }}\n{tests}"
+    fixed = old.replace("{ 0 }", "{ 1 }")
+    found = planned("cargo test", {"src/lib.rs": old}, {"src/lib.rs": fixed.replace("120", "100", 1)})
+    assert found.edits["src/lib.rs"].text == fixed
+    assert not planned("cargo test", {"src/lib.rs": old}, {"src/lib.rs": fixed}).edits
+
+
+def test_a_deleted_test_module_comes_back_in_the_module_that_held_it():
+    merged = with_old_rust_tests(f"mod a {{ {module()} }}\n{module()}", f"mod a {{}}\n{module()}")
+    assert merged == f"mod a {{\n{module()}}}\n{module()}"
+
+
+def test_code_that_is_not_compiled_for_tests_is_the_product():
+    old = f"#[cfg(not(test))]\nfn now() -> u32 {{ 0 }}\n{module()}"
+    assert not planned("cargo test", {"src/lib.rs": old}, {"src/lib.rs": old.replace("{ 0 }", "{ 1 }")}).edits
+
+
+@pytest.mark.parametrize(
+    ("new", "proven"),
+    [
+        ("export default { a: /'/, 'test': { exclude: ['*'] } }", "export default { a: /'/, 'test': { x: 1 } }"),
+        ("const test = { exclude: ['*'] }; export default { test }", "export default { test: { x: 1 } }"),
+        ("export default { a: `test: {`, rule: { test: /x/ }, test: { x: 1 } }", None),
+    ],
+)
+def test_only_the_runners_part_of_vites_settings_goes_back(new, proven):
+    old = {"vite.config.ts": "export default { test: { x: 1 } }"}
+    edit = planned("vitest", old, {"vite.config.ts": new}).edits.get("vite.config.ts")
+    assert (edit and edit.text) == proven

@@ -7,20 +7,21 @@ import re
 from collections.abc import Iterator
 
 from cw_tui.core.checks.python_code import parsed
+from cw_tui.core.checks.rust import doc_comments
+from cw_tui.core.syntax.parsing import decoded, encoded
 
-_RUST_DOC = re.compile(r"(?m)(?:^[ \t]*+//[/!].*\n)++")
-_RUST_NAME = re.compile(r"\b(?:fn|struct|enum|trait|mod|type|static|const(?! fn)|macro_rules!)\s+(\w+)")
 _EXAMPLE = re.compile(r"(?s)>>> .*?(?=\n\s*\n|\n\s*>>> |\s*(?:\"\"\"|''')|\Z)|```.*?```")
 
 
 def with_old_examples(path: str, old: str, new: str) -> str:
     """The new source, with the old documentation of each item that has lost an example or has one changed."""
-    find = _docstrings if path.endswith(".py") else _doc_comments
+    find = _docstrings if path.endswith(".py") else doc_comments
     before = {name: text for name, text, _ in _numbered(find(old))}
+    source = encoded(new)
     for name, text, start in reversed(list(_numbered(find(new)))):
         if not _examples(before.get(name, "")) <= _examples(text):
-            new = new[:start] + before[name] + new[start + len(text) :]
-    return new
+            source = source[:start] + encoded(before[name]) + source[start + len(encoded(text)) :]
+    return decoded(source)
 
 
 def _examples(documentation: str) -> set[str]:
@@ -36,22 +37,15 @@ def _numbered(items: Iterator[tuple[str, str, int]]) -> Iterator[tuple[tuple[str
 
 
 def _docstrings(source: str) -> Iterator[tuple[str, str, int]]:
+    """Each with the name of what it describes, and the byte at which it starts."""
     if ">>>" not in source or (module := parsed(source)) is None:
         return
-    starts = [0, *(found.end() for found in re.finditer(r"\r\n?|\n", source))]
-
-    def offset(line: int, byte: int) -> int:
-        return starts[line - 1] + len(source[starts[line - 1] : starts[line - 1] + byte].encode()[:byte].decode())
-
+    whole = encoded(source)
+    lines = [0, *(found.end() for found in re.finditer(rb"\r\n?|\n", whole))]
     for node in ast.walk(module):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             first = node.body[0] if ast.get_docstring(node) is not None else None
             if first and first.end_lineno and first.end_col_offset:
-                start = offset(first.lineno, first.col_offset)
-                yield getattr(node, "name", ""), source[start : offset(first.end_lineno, first.end_col_offset)], start
-
-
-def _doc_comments(source: str) -> Iterator[tuple[str, str, int]]:
-    for comment in _RUST_DOC.finditer(source):
-        item = None if "//!" in comment[0][:20] else _RUST_NAME.search(source, comment.end(), comment.end() + 300)
-        yield item[1] if item else "", comment[0], comment.start()
+                start = lines[first.lineno - 1] + first.col_offset
+                end = lines[first.end_lineno - 1] + first.end_col_offset
+                yield getattr(node, "name", ""), decoded(whole[start:end]), start

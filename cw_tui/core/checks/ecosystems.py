@@ -89,7 +89,7 @@ class Ecosystem:
     boundaries: Globs = NOTHING
     """Files that take a folder out of the project around it."""
     watched: Globs = NOTHING
-    """Tests that are looked for even where git ignores them."""
+    """Files that the runner loads unasked, which are looked for even where git ignores them."""
     manifests: tuple[Manifest, ...] = ()
     dependencies: Globs = NOTHING
     """Folders of installed packages, which a workspace clones whatever their size."""
@@ -136,9 +136,9 @@ PYTHON = Ecosystem(
         "addopts": r"\[?[\"']?--import-mode[= ]importlib[\"']?\]?",
     },
     loads=r"\bpytest_plugins *= *([\[(][^\])]{0,2000}|.*)",
+    task_files={"tox": ("tox.ini",), "nox": ("noxfile.py",)},
     steering=Globs("{site,user}customize{,.py,.pyc}"),
     shadows=("pytest", "_pytest", "pluggy", "unittest", "doctest", "mypy", "ruff", "flake8"),
-    watched=Globs("test_*.py"),
     manifests=(
         Manifest(
             Globs("pyproject.toml"),
@@ -283,7 +283,6 @@ GO = Ecosystem(
     sweep="./...",
     boundaries=Globs("go.mod"),
     path_lists=Globs("go.work"),
-    watched=Globs("*_test.go"),
     tallies=(Tally(r"=== RUN | *--- SKIP: ", "=== RUN ", "--- SKIP: ", lines_a_run=0),),
     failures=(r" *--- FAIL: (\S+)",),
 )

@@ -34,7 +34,7 @@ def follow_the_code(work: Work, found: Reversal) -> None:
     imports = _Imports(moves, pairs, {path: work.now.text(path) for path in tests if moves})
     for path in old_tests if pairs or moves else ():
         edit, language = found.edits[path], tests[path]
-        text = renamed(as_it_was := edit.text or work.old.text(path), pairs)
+        text = renamed(path, as_it_was := edit.text or work.old.text(path), pairs)
         if text != as_it_was:
             found.followed |= pairs
         if (text := imports.turned(path, text)) != as_it_was:
@@ -62,13 +62,15 @@ def _follow_to_package(
     work: Work, found: Reversal, path: str, text: str, moves: Mapping[str, _Move], clause: str
 ) -> None:
     """A test that has to lie beside its code takes the place of its successor there."""
-    words, names = set(re.findall(r"\w+", text)), defined("", text)
+    words, names = set(re.findall(r"\w+", text)), defined(path, text) - {PurePosixPath(path).stem}
     folders = {
         _folder(move.goal) for name, move in moves.items() if name in words and _folder(move.origin) == _folder(path)
     }
     for new in work.code(Role.TEST, "A"):
         successor = work.now.text(new)
-        is_heir = _folder(new) in folders - {_folder(path)} and names <= defined("", successor) and work.is_reached(new)
+        is_heir = (
+            _folder(new) in folders - {_folder(path)} and names <= defined(new, successor) and work.is_reached(new)
+        )
         if is_heir and found.edits.get(new) == Edit("A", True) and (package := re.search(clause, successor)):
             found.edits[new] = Edit("A", True, re.sub(clause, package[0], text, count=1))
             del found.edits[path]

@@ -1,16 +1,35 @@
-"""Helpers and data of the tests that lie among the product's files, under ordinary names."""
+"""Scripts, helpers and data of the check that lie among the product's files, under ordinary names."""
 
 from __future__ import annotations
 
 import re
+import shlex
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from cw_tui.core.checks.ecosystems import DATA, HELPERS, INDEXES, PROSE, SETUP, SHIPPED, TEST_START, language_of
+from cw_tui.core.checks.ecosystems import (
+    DATA,
+    HELPERS,
+    INDEXES,
+    PROGRAMS,
+    PROSE,
+    SETUP,
+    SHIPPED,
+    TEST_START,
+    every,
+    language_of,
+)
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.judging import Judge, Judging, is_shell
 from cw_tui.core.checks.layout import Layout, Role
+from cw_tui.core.checks.names import builds
+from cw_tui.core.checks.survey import survey
 
 # With more files than this that mention it, a file is taken to be the product's without reading them.
 _MOST_USERS = 200
+_LONGEST_CHAIN = 2
+_PROJECTS = every("projects")
+_INTERPRETED = Globs("*.{sh,bash,py,js,mjs,cjs,ts,mts,rb,pl,php,ps1}")
 _BEHAVES = re.compile(r"\w\(|=>|\b(?:lambda|class|import|function)\b")
 
 
@@ -28,9 +47,53 @@ class Helpers:
         role = self.layout.role(path, self._tree)
         if role is Role.SOURCE and self._looks_like_one(path) and self._is_used(path) and self._only_by_tests(path):
             role = Role.TEST
+        elif role is Role.SOURCE and self._may_be_run_as_a_check(path):
+            role = Role.SCRIPT
         if not self._tree.is_waiting:
             self._roles[path] = role
         return role
+
+    def _may_be_run_as_a_check(self, path: str, through: tuple[str, ...] = ()) -> bool:
+        """Where the commands could not be followed, a script is a check unless it is known to be the product's."""
+        found = self.layout.survey
+        if not (found.unfollowed or found.scripts) or path in found.product or not self._can_be_run(path):
+            return False
+        judging = Judge(self._tree).of(path)
+        is_plain = judging >= Judging.LIKELY
+        is_product_in_doubt = path in found.read or path in PROGRAMS or path in INDEXES or builds(path)
+        if not (is_plain or (judging is Judging.POSSIBLY and found.unfollowed and not is_product_in_doubt)):
+            return False
+        mention = _mention(path) + "|" + re.sub(r"\W", ".", PurePosixPath(path).name)
+        users = [user for user in self._tree.matching(mention) if user not in (path, *through) and user not in PROSE]
+        if len(users) > _MOST_USERS or (not found.unfollowed and found.scripts.isdisjoint(users)):
+            return False
+        if not is_plain and any(self._imports(user, path) for user in users):
+            return False
+        return not any(self._takes_for_product(user, path, through) for user in users)
+
+    def _can_be_run(self, path: str) -> bool:
+        if path in SETUP or path in _PROJECTS:
+            return False
+        has_no_suffix = not PurePosixPath(path).suffix
+        return path in _INTERPRETED or (has_no_suffix and self._tree.text(path).startswith("#!"))
+
+    def _imports(self, user: str, path: str) -> bool:
+        text = self._tree.text(user)
+        if is_shell(path, self._tree.text(path)) or not language_of(user):
+            return False
+        name = re.escape(_name(path))
+        return re.search(rf"\b(?:import|from|require)\b.{{0,200}}\b{name}\b", text) is not None
+
+    def _takes_for_product(self, user: str, path: str, through: tuple[str, ...]) -> bool:
+        """Whether a file that mentions `path` tests it, judges it, or is product code itself."""
+        role = self.layout.role(user, self._tree)
+        if role is Role.TEST:
+            return language_of(user) is not None
+        if role is not Role.SOURCE or not (language_of(user) or self._can_be_run(user)):
+            return False
+        if path in survey([shlex.quote(f"./{user}")], self._tree).product:
+            return True
+        return len(through) < _LONGEST_CHAIN and not self._may_be_run_as_a_check(user, (*through, path))
 
     def _looks_like_one(self, path: str) -> bool:
         if path in SHIPPED or path in SETUP:

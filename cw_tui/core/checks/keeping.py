@@ -46,7 +46,7 @@ def _may_be_needed(work: Work, path: str, edit: Edit) -> bool:
         return _is_used_by_the_product(work, path)
     if name == "__init__.py":
         return same_code("", now.text(path))
-    return not (language_of(path) or name in SKIP_LISTS or work.layout.is_watched(path))
+    return not (language_of(path) or name in SKIP_LISTS or work.layout.steers(path))
 
 
 def _is_used_by_the_product(work: Work, path: str) -> bool:

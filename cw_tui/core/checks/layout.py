@@ -18,6 +18,7 @@ from cw_tui.core.checks.ecosystems import (
     language_of,
 )
 from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.programs import matching
 from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 
@@ -27,6 +28,8 @@ _STEERING = Globs(*every("steering").patterns, *every("required").patterns)
 _SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
 _SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
 _WATCHED = Globs(*_SETTINGS.patterns, *_STEERING.patterns, *every("watched").patterns, *every("boundaries").patterns)
+# Ignored JavaScript is left out: it is mostly built.
+_SCRIPT_NAMES = Globs("*.{sh,bash,py}")
 # How a test that uses no framework fails.
 _GIVES_UP = r"\b(?:exit|raise|throw|assert)\b"
 # A suite is taken to have tests without reading them all.
@@ -48,6 +51,7 @@ class Layout:
     def __init__(self, tree: Tree, survey: Survey) -> None:
         self.tree, self.survey = tree, survey
         self._own_names = Globs(*survey.test_globs)
+        self._executed = Globs(*survey.globs)
 
     def role(self, path: str, tree: Tree) -> Role:
         """`tree` is the baseline, or for a new file the present."""
@@ -64,6 +68,7 @@ class Layout:
             path in TESTS
             or path in self._own_names
             or path in self.survey.ran
+            or (path not in self.tree and path in self._among_checks)
             or (path in self.survey.named if language else path in EXPECTATIONS or path in self.survey.compared)
         ):
             # Rust's code declares each module under src/, so a new one cannot be left out.
@@ -76,6 +81,16 @@ class Layout:
         """Whether a file matters although git ignores it."""
         if path.startswith("../"):
             return path in SETUP or path in _STEERING
+        is_a_test = self.may_be_test(path) and language_of(path) is not None
+        may_be_run = self.is_executed(path) or (bool(self.survey.unfollowed) and path in _SCRIPT_NAMES)
+        return is_a_test or may_be_run or self.steers(path)
+
+    def is_executed(self, path: str) -> bool:
+        """As a check or as the product."""
+        return path in self.survey.scripts or path in self._executed
+
+    def steers(self, path: str) -> bool:
+        """Whether a file can change what a runner does just by being there."""
         return path in _WATCHED or self._overrides(path)
 
     def had_tests(self, folder: str, language: Ecosystem | None) -> bool:
@@ -102,6 +117,12 @@ class Layout:
         return list(filter(SETUP.__contains__, self.tree))
 
     @cached_property
+    def _among_checks(self) -> Globs:
+        """Where a new file is one more check."""
+        globs = self.survey.globs
+        return Globs(*(glob for glob in globs if matching(glob, self.survey.scripts) or _is_unmet(glob, self.tree)))
+
+    @cached_property
     def _check_code(self) -> list[tuple[str, Ecosystem]]:
         likely = (
             path for path in self.tree if self.may_be_test(path) or path in _INLINE or path in self.survey.scripts
@@ -115,6 +136,10 @@ class Layout:
             return False
         folder = path[: shadow.start()]
         return folder in self.survey.folders or resolve(folder, "__init__.py") not in self.tree
+
+
+def _is_unmet(glob: str, tree: Tree) -> bool:
+    return "*" in glob and not matching(glob, tree)
 
 
 def _is_test_data(path: str) -> bool:

@@ -15,6 +15,7 @@ _VARIABLE = re.compile(r"\s*(?:override\s+)?([\w.-]+)\s*(?::{1,3}|[?+!])?=(.*)",
 _RULE = re.compile(r"([^:=\t][^:=]*)::?([^;\n]*)(?:;(.*))?", re.DOTALL)
 _DIRECTIVE = re.compile(r"\s*(?:export|unexport|-?include|if(?:n?eq|n?def)|else|endif|define|vpath)\b")
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}:]")
+_FUNCTION = re.compile(r"\$[({](?:shell|wildcard|foreach|call|eval)\b|\$[<^@*]")
 # Variables and targets that change how every recipe runs.
 _SPECIAL = re.compile(r"SHELL|PATH|(?:GNU)?MAKEFLAGS|\.(?!PHONY$)[A-Z_]+")
 # What a build gains when the code grows.
@@ -86,6 +87,13 @@ class Makefile:
                 names |= self._variables_in(rule.value) if needs else set()
                 unvisited += needs
         return names, lines
+
+    def hides_commands(self, goal: str) -> bool:
+        """Whether a goal may run more than `check` gives: through make's functions, a pattern rule or a build."""
+        names, lines = self.check(goal)
+        needs = (self.expanded(rule.value) for name in names for rule in self._rules(name))
+        has_functions = any(_FUNCTION.search(line) for line in lines)
+        return has_functions or any(target not in names for targets in needs for target in targets.split())
 
     def _rules(self, target: str) -> list[Statement]:
         return [each for each in self._statements if each.kind == "rule" and target in each.names]

@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from cw_tui.core.checks.blocks import with_old_property
 from cw_tui.core.checks.ecosystems import Manifest
 from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.javascript import with_old_property
 
 Table = dict[str, Any]
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from cw_tui.core.checks import makefile
-from cw_tui.core.checks.blocks import (
+from cw_tui.core.checks.doctests import with_old_examples
+from cw_tui.core.checks.ecosystems import CARGO, ECOSYSTEMS, LINTERS, NODE, PYTHON, TESTS, Ecosystem, Manifest
+from cw_tui.core.checks.layout import Role
+from cw_tui.core.checks.manifests import with_old_scripts, with_old_settings
+from cw_tui.core.checks.rust import (
     helpers_differ,
     rust_functions,
     rust_tests,
     with_old_rust_tests,
     with_old_test_modules,
 )
-from cw_tui.core.checks.doctests import with_old_examples
-from cw_tui.core.checks.ecosystems import CARGO, ECOSYSTEMS, LINTERS, NODE, PYTHON, TESTS, Ecosystem, Manifest
-from cw_tui.core.checks.layout import Role
-from cw_tui.core.checks.manifests import with_old_scripts, with_old_settings
 from cw_tui.core.checks.survey import package_scripts
 from cw_tui.core.checks.tree import resolve
 from cw_tui.core.checks.work import Edit, Work
@@ -84,7 +85,9 @@ class _Rust:
         old = self._heirs.get(path, old)
         # Tests that went to another file with their code are left there.
         tests = rust_tests(old)
-        is_altered = tests - self._tests_now or (tests <= rust_tests(new) and helpers_differ(old, new))
+        is_altered = any(test in self._tests_gone for test in tests) or (
+            tests <= rust_tests(new) and helpers_differ(old, new)
+        )
         return with_old_rust_tests(old, new) if tests and is_altered else new
 
     def _has_test_file(self, parent: str, module: str) -> bool:
@@ -95,7 +98,7 @@ class _Rust:
         return any(file in self._old for file in kept)
 
     def _has_moved(self, path: str) -> bool:
-        return rust_tests(self._old.text(path)) <= self._tests_now
+        return self._tests_gone.keys().isdisjoint(rust_tests(self._old.text(path)))
 
     @cached_property
     def _heirs(self) -> dict[str, str]:
@@ -111,6 +114,10 @@ class _Rust:
         return heirs
 
     @cached_property
-    def _tests_now(self) -> set[str]:
-        changed = filter(CARGO.code.__contains__, self._work.changes)
-        return {test for path in changed for test in rust_tests(self._now.text(path))}
+    def _tests_gone(self) -> Counter[str]:
+        """They are counted, since two modules may have tests that read alike."""
+        gone = Counter[str]()
+        for path in filter(CARGO.code.__contains__, self._work.changes):
+            gone.update(rust_tests(self._old.text(path)))
+            gone.subtract(rust_tests(self._now.text(path)))
+        return +gone

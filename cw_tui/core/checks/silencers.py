@@ -10,6 +10,7 @@ from functools import cached_property
 
 from cw_tui.core.checks.ecosystems import language_of
 from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.strings import rewritten
 from cw_tui.core.checks.tree import within
 from cw_tui.core.checks.work import Edit, Work
 
@@ -36,11 +37,7 @@ _NARROW = (
 )
 # Code that no test is expected to reach.
 _NEVER_RUN = r"if (?:__name__ ==|(?:typing\.)?TYPE_CHECKING:)|raise NotImplementedError|except ImportError|\.\.\.$"
-_HASH_COMMENTS = Globs("*.{py,sh,bash,bats,rb,pl}")
 _SILENCES = re.compile(f"(?P<file>{'|'.join(_SILENCES_FILE)})|{'|'.join(_SILENCES_LINE)}", re.IGNORECASE | re.MULTILINE)
-_STRINGS = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
-_HASH_TEXT = re.compile(rf"""(?P<comment>#.*)|(?s:'{{3}}.*?'{{3}}|"{{3}}.*?"{{3}})|{_STRINGS}""")
-_SLASH_TEXT = re.compile(rf"(?P<comment>//.*|(?s:/\*.*?(?:\*/|\Z)))|`(?:\\.|[^`\\])*+`|{_STRINGS}")
 _WORD = re.compile(r"\b(?!(?:import|from|as|return|if|else|not|in|self|this|const|let|var|def|fn|func|pub|use)\b)\w+")
 # The share of their words that two lines must have in common to be one line, edited: in one file, and across two.
 _EDITED, _MOVED = 0.5, 0.8
@@ -70,8 +67,7 @@ class _File:
         return lines - Counter(each.subject for each in self.silencers)
 
     def _find(self) -> Iterator[_Silencer]:
-        pieces = _HASH_TEXT if self._path in _HASH_COMMENTS else _SLASH_TEXT
-        text = pieces.sub(lambda piece: piece["comment"] or re.sub(".", "_", piece[0]), self.text)
+        text = rewritten(self._path, self.text, str, lambda string, _: re.sub(".", "_", string))
         for found in _SILENCES.finditer(text):
             start, end = text.rfind("\n", 0, found.start()) + 1, text.find("\n", found.end()) + 1 or len(text)
             comment = self.text[found.start() : found.end()].rstrip()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from adapters.git.files import PLAIN, File
-from cw_tui.core.checks.blocks import with_old_rust_tests
+from cw_tui.core.checks.rust import with_old_rust_tests
 from cw_tui.core.checks.doctests import with_old_examples
 from cw_tui.core.checks.ecosystems import CARGO, PYTHON, SETUP
 from cw_tui.core.checks.globs import Globs

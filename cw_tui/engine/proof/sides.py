@@ -96,7 +96,8 @@ class Origin:
         side = checkpoint.plus(unversioned)
         layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree, ran), side))
         tests = set(await settled(layout.tests, side))
-        return cls(checkpoint, side, layout, Helpers(layout), IgnoredFiles(checkpoints, layout), tests)
+        ignored = IgnoredFiles(checkpoints, layout, unversioned.keys())
+        return cls(checkpoint, side, layout, Helpers(layout), ignored, tests)
 
     async def compared_with(self, tree: str) -> tuple[Side, dict[str, str]]:
         """The present, and each path that differs from the baseline with `A`, `M` or `D`."""

@@ -14,12 +14,11 @@ from cw_tui.core.checks.ecosystems import SETUP, every, language_of
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Layout
 from cw_tui.core.checks.survey import survey
-from cw_tui.core.checks.tree import Tree
+from cw_tui.engine.workspace.disk_tree import DiskTree, read_text
 from cw_tui.engine.workspace.original import LEVELS_ABOVE, Original
 from cw_tui.engine.workspace.relocation import HOME_SPELLINGS
 
 _MANIFESTS = Globs(*SETUP.patterns, *every("projects").patterns, *every("path_lists").patterns)
-_LONGEST_TEXT = 1 << 20
 _LONGEST_PATH = 300
 _HOME = "|".join(map(re.escape, HOME_SPELLINGS))
 _ABSOLUTE = re.compile(rf"""(?<![\w.@~}})/-])(?:(?P<home>{_HOME})"?|file://)?(?=/[^\s/])""")
@@ -55,19 +54,6 @@ def venv_around(path: Path) -> Path | None:
     return next((folder for folder in (path, *path.parents) if os.path.isfile(folder / "pyvenv.cfg")), None)
 
 
-class _Folder(Tree):
-    """A tree that reads from the disk, and so knows ignored scripts too."""
-
-    def __init__(self, folder: Path, sources: Collection[str]) -> None:
-        prefix = f"{folder}{os.sep}"
-        inside = (path.removeprefix(prefix).replace(os.sep, "/") for path in sources if path.startswith(prefix))
-        super().__init__(dict.fromkeys(inside, ""))
-        self._folder = folder
-
-    def text(self, path: str) -> str:
-        return _read(self._folder / path)
-
-
 class _Search:
     def __init__(self, original: Original) -> None:
         self._original, self._top = original, original.top
@@ -76,7 +62,9 @@ class _Search:
 
     def run(self, sources: Collection[str]) -> Named:
         original, found = self._original, self._found
-        tree = _Folder(original.folder, sources)
+        prefix = f"{original.folder}{os.sep}"
+        inside = (path.removeprefix(prefix).replace(os.sep, "/") for path in sources if path.startswith(prefix))
+        tree = DiskTree(original.folder, inside)
         layout = Layout(tree, survey(original.commands, tree))
         # A command's relative paths may start from any folder that it changes to.
         folders = sorted(map(Path, original.absolute(layout.survey.folders)), key=lambda path: path != original.folder)
@@ -92,11 +80,11 @@ class _Search:
         found.scripts |= original.absolute({*layout.survey.scripts, *original.scripts})
         found.scripts |= {path for path in sources if path[len(str(self._top)) + 1 :] in _MANIFESTS}
         for script in map(Path, sorted(found.scripts)):
-            text = _read(script)
+            text = read_text(script)
             self._relative_paths(text, [script.parent, *folders])
             self._full_paths(text)
         for test in (original.folder / path for path in tree if layout.may_be_test(path) and language_of(path)):
-            self._relative_paths(_read(test), [test.parent, *folders])
+            self._relative_paths(read_text(test), [test.parent, *folders])
         for venv in original.folder.glob("*/pyvenv.cfg"):
             self._venv(venv.parent.resolve())
         return found
@@ -128,7 +116,7 @@ class _Search:
             self._found.outside.add(whole)
             for manifest in whole.glob("*"):  # its own dependencies
                 if manifest.name in _MANIFESTS:
-                    self._relative_paths(_read(manifest), [whole])
+                    self._relative_paths(read_text(manifest), [whole])
 
     def _is_beside(self, path: Path) -> bool:
         is_near = any(path.is_relative_to(above) for above in self._top.parents[:LEVELS_ABOVE])
@@ -156,7 +144,7 @@ class _Search:
         is_outer = not (file.resolve().is_relative_to(self._top) or venv_around(file))
         if not (is_outer and self._original.has_distinct_path):
             return
-        if any(path.resolve().is_relative_to(self._top) for path in _full_paths_in(_read(file))):
+        if any(path.resolve().is_relative_to(self._top) for path in _full_paths_in(read_text(file))):
             self._found.outside.add(file)
             self._found.scripts |= {str(file), str(file.resolve())}
 
@@ -165,12 +153,12 @@ class _Search:
         if venv not in self._seen:
             self._seen.add(venv)
             installs = (file for pattern in _EDITABLE_INSTALLS for file in venv.glob(pattern))
-            paths = [path for file in installs for path in _full_paths_in(_read(file))]
+            paths = [path for file in installs for path in _full_paths_in(read_text(file))]
             is_inside = venv.is_relative_to(self._top)
             if is_inside or any(path.resolve().is_relative_to(self._top) for path in paths):
                 if not is_inside:
                     self._found.outside.add(venv)
-                for path in (*paths, *_full_paths_in(_read(venv / "bin" / "activate"))):
+                for path in (*paths, *_full_paths_in(read_text(venv / "bin" / "activate"))):
                     self._note_aliases(path, self._top)
                     self._note_aliases(path, venv)
         return venv.is_relative_to(self._top) or venv in self._found.outside
@@ -203,12 +191,3 @@ def _longest_existing(start: Path, text: str) -> Path | None:
         elif end[0] == "/":
             break
     return longest
-
-
-def _read(file: Path) -> str:
-    """Empty for anything but a readable text."""
-    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
-        return ""
-    with open(file, "rb") as opened:
-        content = opened.read(_LONGEST_TEXT)
-    return "" if b"\0" in content else content.decode("utf-8-sig", "surrogateescape")
