@@ -196,7 +196,6 @@ def test_damaged_files_and_commands_give_a_plan_and_never_a_crash(data):
         (edit.text or "").encode(errors="surrogateescape")
 
 
-@pytest.mark.filterwarnings("ignore:Possible")
 @given(st.text("ab/*?[]{},!-\\^", max_size=12))
 def test_any_glob_can_be_asked(glob):
     assert ("z" in Globs(glob)) in (False, any(sign in glob for sign in "*?[/"))

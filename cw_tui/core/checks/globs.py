@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import warnings
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -28,7 +29,7 @@ class Globs:
         regexes = [regex for pattern in self.patterns for regex in _regexes(pattern)]
         anywhere = "|".join(each.removeprefix(_ANY_DEPTH) for each in regexes if each.startswith(_ANY_DEPTH)) or "(?!)"
         others = (each for each in regexes if not each.startswith(_ANY_DEPTH))
-        return re.compile("|".join([f"(?:^|/)(?:{anywhere})", *others]), re.DOTALL)
+        return _compiled("|".join([f"(?:^|/)(?:{anywhere})", *others]))
 
 
 def _regexes(pattern: str) -> Iterator[str]:
@@ -36,4 +37,9 @@ def _regexes(pattern: str) -> Iterator[str]:
         for glob in bracex.expand(re.sub(r"^\./", "/", pattern), keep_escapes=True):
             regex, includes = GitIgnoreBasicPattern.pattern_to_regex(glob)
             if regex and includes:
-                yield re.compile(regex).pattern  # a range such as [z-a] fails only here
+                yield _compiled(regex).pattern  # a range such as [z-a] fails only here
+
+
+def _compiled(regex: str) -> re.Pattern[str]:
+    with warnings.catch_warnings(action="ignore"):  # Python warns of a class such as [[:space:]]
+        return re.compile(regex, re.DOTALL)

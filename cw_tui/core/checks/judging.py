@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from cw_tui.core.checks import programs
 from cw_tui.core.checks.call import Call
-from cw_tui.core.checks.shell import LONGEST_TEXT, calls
+from cw_tui.core.checks.shell import calls
 from cw_tui.core.checks.steps import is_linter
 from cw_tui.core.checks.tree import Tree
 from cw_tui.core.syntax.parsing import Grammar, descendants, grammar_of, parse, text_of
@@ -29,6 +29,7 @@ _ASSERTING_CALL = re.compile(r"(?:self\.)?assert|expect$")
 _CALLS = ("call", "call_expression")
 _VALUES = ("integer", "float", "number", "string", "list", "array", "tuple", "dictionary", "object", "true", "false")
 _DEEPEST = 3
+_LONGEST_PROGRAM = 100_000
 
 
 class Judging(IntEnum):
@@ -114,7 +115,7 @@ def _asserts(call: Call) -> bool:
 def _program(path: str, text: str) -> Judging:
     can_fail = _FAILS.search(text) is not None
     grammar = grammar_of(path) or _grammar_in_first_line(text)
-    if grammar and len(text) <= LONGEST_TEXT and _checks_imported_code(parse(grammar, text)):
+    if grammar and len(text) <= _LONGEST_PROGRAM and _checks_imported_code(parse(grammar, text)):
         return Judging.LIKELY
     if starts_programs(text) or (can_fail and re.search(rf"{_COMPARES.pattern}|\bif\b|[<>]", text)):
         return Judging.POSSIBLY

@@ -100,7 +100,11 @@ def files(path: str, tree: Tree) -> list[str]:
 
 
 def matching(glob: str, paths: Iterable[str]) -> list[str]:
-    return list(filter(_compiled(glob).__contains__, paths))
+    """A glob is only compiled if some path has its plain start and end."""
+    plain = re.split(r"[*?\[\]{}\\]", glob.strip("/"))
+    start, end = plain[0].rstrip("/"), plain[-1].lstrip("/")
+    likely = (path for path in paths if path.startswith(start) and end in path)
+    return [path for path in likely if path in _compiled(glob)]
 
 
 @lru_cache(maxsize=64)

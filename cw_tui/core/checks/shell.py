@@ -14,10 +14,12 @@ from cw_tui.core.checks.expansion import Expansion
 from cw_tui.core.checks.printed import printed
 from cw_tui.core.syntax.parsing import parse, text_of
 
-__all__ = ["Call", "calls"]
+__all__ = ["Call", "calls", "is_too_long"]
 
-LONGEST_TEXT = 100_000
+_LONGEST_TEXT = 100_000
 _MOST_STEPS = 20_000
+# The parser's time can grow with the square of their number.
+_MOST_SIGNS = 3000
 _XARGS_OPTIONS_WITH_VALUE = ("-I", "-n", "-P", "-L", "-d", "-s", "-E")
 
 
@@ -42,6 +44,10 @@ def calls(
     except (_TooLong, RecursionError):
         reader.found.append(Call((UNKNOWN,), folder))
     return reader.found
+
+
+def is_too_long(text: str) -> bool:
+    return len(text) > _LONGEST_TEXT or sum(map(text.count, "|(<")) > _MOST_SIGNS
 
 
 class _TooLong(Exception):
@@ -76,7 +82,7 @@ class _Reader:
 
     def read(self, text: str, context: _Context) -> list[str]:
         self._spend(len(text) // 20)
-        if len(text) > LONGEST_TEXT:
+        if is_too_long(text):
             raise _TooLong
         root = parse("bash", text.removeprefix("\ufeff").replace("\r\n", "\n") + "\n")
         if root.has_error:

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from cw_tui.core.checks.call import Call
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS, MAKE, NODE
 from cw_tui.core.checks.makefile import Makefile
-from cw_tui.core.checks.shell import LONGEST_TEXT, calls
+from cw_tui.core.checks.shell import calls, is_too_long
 from cw_tui.core.syntax.parsing import decoded, encoded, parse, text_of
 
 _LINTERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.linters]
@@ -31,7 +31,7 @@ def may_want_more(call: Call) -> bool:
 
 def chained_steps(command: str) -> list[str]:
     """The steps of a plain chain of `&&`. Any other command is one step."""
-    if len(command) > LONGEST_TEXT:
+    if is_too_long(command):
         return [command]
     root = parse("bash", command)
     links = list(_outermost(root, lambda node: node.type not in _CHAINING))
@@ -50,7 +50,7 @@ def prefixed(prefix: str, picks: Callable[[Call], bool], path: str, text: str) -
     """`path` tells what kind of file the text is. With none it is a shell command."""
 
     def shell(text: str, expanded: Callable[[str], str] = str) -> str:
-        if len(text) > LONGEST_TEXT:
+        if is_too_long(text):
             return text
         source = encoded(text)
         steps = _outermost(parse("bash", text), lambda node: node.type in _STEPS)

@@ -21,9 +21,10 @@ _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 def survey(commands: Sequence[str], tree: Tree, ran: Collection[str] = ()) -> Survey:
     found = Survey(list(commands))
     for command in commands:
-        Tracer(tree, found).shell(command, "")
-        found.linting[command], found.testing[command] = _divided(command, tree)
-        if _traced(found.testing[command], tree).lints:
+        tracer = Tracer(tree, found)
+        tracer.shell(command, "")
+        found.linting[command], found.testing[command] = _divided(command, tree) if tracer.lints else ("", command)
+        if tracer.lints and _traced(found.testing[command], tree).lints:
             found.lints_inside.add(command)
     found.scripts -= found.product
     for path in (resolve(folder, name) for folder in found.folders for name in _PYTEST_SETTINGS):

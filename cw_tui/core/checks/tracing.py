@@ -211,13 +211,13 @@ class Tracer:
             # It is yet to be written, is built, or git ignores it.
             is_prepared = builds(path) and not place.is_last
             return checks(path) or not (place.is_judged or is_prepared or (place.script and has_input))
+        if checks(path) and not place.is_judged:
+            return True
         judging = self._judge.of(path, call.folder)
         if place.is_judged and call.is_captured and has_input:
             return judging is Judging.CERTAINLY
         if place.is_judged:
             return judging >= Judging.LIKELY or (checks(path) and (judging > Judging.NOTHING or not call.is_captured))
-        if checks(path):
-            return True
         if builds(path) and (place.script or not place.is_last):
             return judging is Judging.CERTAINLY
         if path in PROGRAMS and place.script:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from adapters.git.checkpoints import Checkpoints, Entry
 from adapters.git.files import File
+from cw_tui.core.checks.ecosystems import language_of
 from cw_tui.core.checks.helpers import Helpers
 from cw_tui.core.checks.layout import Layout
 from cw_tui.core.checks.survey import survey
@@ -40,6 +43,12 @@ class Side:
     async def read(self, paths: Iterable[str]) -> dict[str, File]:
         return await self.checkpoints.read({path: self.entries[path] for path in paths if path in self.entries})
 
+    async def grep(self, pattern: str) -> list[str]:
+        """`pattern` is one that both git and Python read."""
+        code = await self.read(path for path in self.unversioned if language_of(path) or not PurePosixPath(path).suffix)
+        unversioned = [path for path, file in code.items() if re.search(pattern, file.text, re.MULTILINE)]
+        return await self.checkpoints.grep(self.id, pattern) + unversioned
+
     async def diff(self, later: Side, paths: Sequence[str]) -> str:
         """In the order of `paths`, so that the likeliest cause is not cut off."""
         parts: list[str] = []
@@ -67,7 +76,7 @@ async def settled(rule: Callable[[], T], *sides: Side) -> T:
             side.tree.wanted.clear()
             while side.tree.sought:
                 pattern = side.tree.sought.pop()
-                side.tree.matches[pattern] = await side.checkpoints.grep(side.id, pattern)
+                side.tree.matches[pattern] = await side.grep(pattern)
 
 
 @dataclass(frozen=True)
