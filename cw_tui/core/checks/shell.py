@@ -14,7 +14,7 @@ from cw_tui.core.checks.expansion import Expansion
 from cw_tui.core.checks.printed import printed
 from cw_tui.core.syntax.parsing import parse, text_of
 
-__all__ = ["Call", "calls", "is_too_long"]
+__all__ = ["Call", "calls", "does_nothing", "is_too_long"]
 
 _LONGEST_TEXT = 100_000
 _MOST_STEPS = 20_000
@@ -44,6 +44,11 @@ def calls(
     except (_TooLong, RecursionError):
         reader.found.append(Call((UNKNOWN,), folder))
     return reader.found
+
+
+def does_nothing(script: str) -> bool:
+    """True for a placeholder such as `exit 0`."""
+    return all(call.program in ("echo", "printf", "exit", "true", "false", ":", "set") for call in calls(script, ""))
 
 
 def is_too_long(text: str) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from adapters.git.files import PLAIN, File
-from cw_tui.core.checks.rust import with_old_rust_tests
 from cw_tui.core.checks.doctests import with_old_examples
 from cw_tui.core.checks.ecosystems import CARGO, PYTHON, SETUP
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.layout import Role
+from cw_tui.core.checks.rust import with_old_rust_tests
 from cw_tui.core.checks.suites import Suite, new_or_changed, rewritten_tests
 from cw_tui.core.checks.tree import within
 from cw_tui.core.evidence import CheckResult
