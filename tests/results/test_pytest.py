@@ -6,6 +6,7 @@ import pytest
 
 from cw_tui.core.checks.counts import count_of
 from cw_tui.core.results import Outcome, TestResult
+from cw_tui.engine.running import probing
 from cw_tui.engine.workspace import relocation
 from tests.results.reading import outcomes, pick
 
@@ -209,3 +210,8 @@ def test_only_runs_the_named_tests(check, command):
     checked = check(command, BROKEN, only=wanted)
     assert outcomes(checked) == {EMPTY: "passed"} and checked.passed
     assert check(command, only={}).exit_code == 0
+
+
+def test_a_cw_inside_another_cws_command_reads_its_own_runners(box, check):
+    shutil.copytree(probing._PYTHON_PATH, box.root / "outer")
+    assert outcomes(check("pytest", CART, env={"PYTHONPATH": str(box.root / "outer")})) == EXPECTED

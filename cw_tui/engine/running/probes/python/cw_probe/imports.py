@@ -20,6 +20,8 @@ _HOOKS = {
 
 
 def install() -> None:
+    if any(isinstance(finder, _Finder) for finder in sys.meta_path):  # a second cw is on PYTHONPATH
+        return
     sys.meta_path.insert(0, _Finder())
     _exit_like_sigpipe_on_a_closed_pipe()
 

@@ -59,7 +59,7 @@ class Recorder:
             if report.is_excused():
                 _exit_with_zero(outcome, error)
 
-    @hook(hookwrapper=True, tryfirst=True)
+    @hook(hookwrapper=True, trylast=True)
     def pytest_cmdline_parse(self) -> Generator[None, Any, None]:
         outcome = yield
         is_bad_usage = outcome.excinfo and isinstance(outcome.excinfo[1], Exception)
