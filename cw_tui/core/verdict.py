@@ -54,7 +54,9 @@ class Facts:
     proofs: Sequence[str] = ()
     """The tests and commands that fail without the change."""
     least_grade: Grade = Grade.CHECKED
-    """What done requires. It is `CLAIMED` where the owner takes the agent's word, or had nothing left to ask."""
+    """What done requires. It is `CLAIMED` where the owner takes the agent's word."""
+    needs_no_work: bool = False
+    """The plan was finished at the start, or the owner has said that it is."""
     notes: tuple[str, ...] = ()
     moving: tuple[str, ...] = ()
     """Files that kept changing during the verify run, so that its result is about no one tree."""
@@ -88,8 +90,10 @@ class Facts:
 
     @property
     def lacks_evidence(self) -> bool:
+        if self.needs_no_work or not self.checks:
+            return False
         grades = list(Grade)
-        return bool(self.checks) and grades.index(self.grade or Grade.CLAIMED) < grades.index(self.least_grade)
+        return grades.index(self.grade or Grade.CLAIMED) < grades.index(self.least_grade)
 
     @property
     def is_only_claimed(self) -> bool:
@@ -99,7 +103,8 @@ class Facts:
     def says_done(self) -> bool:
         """By its marker, or by ticking the owner's checklist."""
         has_ticked_all = bool(self.plan.tasks) and not self.checklist_is_new and not self.plan.open_tasks
-        return has_ticked_all or (self.declared is not None and self.declared.kind == "done")
+        has_declared = self.declared is not None and self.declared.kind == "done"
+        return has_ticked_all or has_declared or self.needs_no_work
 
     @property
     def allow_done(self) -> bool:

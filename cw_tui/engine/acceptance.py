@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from cw_tui.core.contract import Contract, as_agreed, lost_terms
 from cw_tui.core.doubts import Kind
+from cw_tui.core.plan import parse_plan
+from cw_tui.core.units import shortened
+from cw_tui.core.verdict import ONLY_CLAIMED
 from cw_tui.engine.inspector import Findings
 
 _VERBS = {"A": "added", "M": "changed", "D": "deleted"}
@@ -30,6 +34,24 @@ def unasked_changes(changed_checks: Mapping[str, str], findings: Findings) -> li
     """No proof is made while a command fails, so the owner has not heard of these."""
     asked = findings.facts.proof.paths
     return [f"{path} was {_VERBS[how]}" for path, how in sorted(changed_checks.items()) if path not in asked]
+
+
+def tasks_set_aside(findings: Findings) -> list[str]:
+    tasks = (task for task in findings.facts.plan.tasks if task.set_aside)
+    return [f'The task "{shortened(task.text, 160)}" counts as finished' for task in tasks]
+
+
+def accepted_terms(findings: Findings, *, is_all: bool) -> dict[str, object]:
+    """The baseline's fields about the plan. Without `is_all`, the owner has seen only the questions."""
+    facts, contract = findings.facts, findings.baseline.contract
+    plan = parse_plan(findings.plan_text)
+    if is_all or (facts.weakened_plan and not tasks_set_aside(findings)):
+        contract = findings.trail.owners_terms(plan)
+    elif facts.weakened_plan:
+        contract -= lost_terms(contract, plan)
+    if ONLY_CLAIMED not in facts.questions:
+        return {"contract": contract}
+    return {"contract": contract, "finished_plan": Contract.of(as_agreed(contract, plan)).fingerprint}
 
 
 def receipt(agent: str, taken: Changes) -> str:

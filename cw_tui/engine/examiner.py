@@ -22,9 +22,9 @@ from cw_tui.core.plan_merge import merge_plans
 from cw_tui.core.secrets import Mask, masked
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed
-from cw_tui.core.verdict import ONLY_CLAIMED, Facts, Status, Verdict
+from cw_tui.core.verdict import Facts, Status, Verdict
 from cw_tui.core.whip import Manner, compose
-from cw_tui.engine.acceptance import Changes, is_as_shown, unasked_changes
+from cw_tui.engine.acceptance import Changes, accepted_terms, is_as_shown, tasks_set_aside, unasked_changes
 from cw_tui.engine.changed_checks import changed_checks
 from cw_tui.engine.inheritance import agents_commands, find_predecessor
 from cw_tui.engine.inspector import Findings, Inspector, standards_of
@@ -44,7 +44,6 @@ from cw_tui.store.runs import load_agent, save_agent
 
 # How often a round is judged anew because files changed meanwhile.
 MOST_JUDGEMENTS = 3
-_TAKEN = "The contract is taken"
 
 
 def manner_of(whip: WhipSettings, mask: Mask = str) -> Manner:
@@ -128,7 +127,9 @@ class Examiner:
         post, progress = self._post, self._post.progress
         async with self._turn:
             if self._baseline is None and progress.start:
-                self._adopt(await self._inspector.baseline_in_mid_turn(progress.start, progress.trail), _TAKEN)
+                self._adopt(
+                    await self._inspector.baseline_in_mid_turn(progress.start, progress.trail), "The turn is joined"
+                )
                 post.save()
 
     async def judge(self, observation: Observation, latest: Entry | None, *, is_asking: bool) -> Verdict:
@@ -146,7 +147,7 @@ class Examiner:
                     verdict = self._bench.by_rule(replace(findings.facts, moving=moved))
             with post.shared.store.transaction(durable=False):  # the booking or the stop that follows flushes it
                 if not self._has_results:
-                    self._adopt(findings.baseline, _TAKEN)
+                    self._adopt(findings.baseline, "The contract is taken")
                     for warning in findings.trail.never_ran.values():
                         post.note("warning", f"{warning} The run goes on, in case the agent is meant to write it.")
                 self._recorder.record(verdict, observation, findings.trail, findings.facts, findings.diff)
@@ -181,18 +182,12 @@ class Examiner:
             taken = list(facts.questions)
             if not shown:
                 changed = await changed_checks(self._recorder.checkpoints, baseline, findings.run.after)
-                taken += unasked_changes(changed, findings)
+                taken += unasked_changes(changed, findings) + tasks_set_aside(findings)
                 taken += await self._reviewer.overrule(findings) if self._reviewer else []
             if not shown or facts.proof.doubts:
                 baseline = await self._inspector.with_the_checks_of(findings)
-            plan = parse_plan(findings.plan_text)
-            if not shown or facts.weakened_plan:
-                baseline = baseline.model_copy(update={"contract": findings.trail.owners_terms(plan)})
-            if ONLY_CLAIMED in facts.questions:
-                baseline = baseline.model_copy(
-                    update={"finished_plan": Contract.of(as_agreed(baseline.contract, plan)).fingerprint}
-                )
-            baseline = baseline.model_copy(update={"standards": standards_of(self._post.settings)})
+            terms = accepted_terms(findings, is_all=not shown)
+            baseline = baseline.model_copy(update={**terms, "standards": standards_of(self._post.settings)})
             with self._post.shared.store.transaction():
                 self._adopt(baseline, "The owner accepted the present state")
                 self._post.progress.trail.doubts = []
@@ -321,14 +316,12 @@ class Examiner:
 
     def _adopt(self, baseline: Baseline, why: str) -> None:
         post, contract = self._post, baseline.contract
-        is_only_measured = self._baseline is not None and why == _TAKEN
         self._baseline, self._last = baseline, None
         terms = [counted(len(contract.tasks), "task"), counted(len(contract.acceptance), "acceptance item")]
         terms.append(counted(len(baseline.standards.verify), "verify command"))
         with post.shared.store.transaction():
             save_agent(post.shared.store, post.shared.run, post.name, "baseline", baseline.model_dump(mode="json"))
-            if not is_only_measured:
-                post.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
+            post.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
 
     def _read(self, path: Path) -> tuple[str, Plan]:
         if not path.exists():

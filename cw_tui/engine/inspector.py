@@ -128,7 +128,8 @@ class Inspector:
             proof=proof,
             grade=graded.grade,
             proofs=graded.proofs,
-            least_grade=self._least_grade(baseline, plan),
+            least_grade=self._standards.least_grade,
+            needs_no_work=bool(baseline.finished_plan) and baseline.finished_plan == Contract.of(plan).fingerprint,
             notes=self._notes(trail, run, reading),
             moving=run.moving,
             unfinished_in_git=await self._unfinished_in_git(baseline) if is_final and not is_new else "",
@@ -212,12 +213,6 @@ class Inspector:
     def _due(self, baseline: Baseline, plan: Plan) -> list[str]:
         own = baseline.contract.commands_due(plan).values() if self._standards.task_commands else ()
         return list(dict.fromkeys([*self._standards.verify, *own]))
-
-    def _least_grade(self, baseline: Baseline, plan: Plan) -> Grade:
-        if baseline.finished_plan and baseline.finished_plan == Contract.of(plan).fingerprint:
-            return Grade.CLAIMED
-        is_trusting = self._standards.trust_agent_done and self._standards.require is not Grade.PROVEN
-        return Grade.CLAIMED if is_trusting else self._standards.require
 
     def _notes(self, trail: Trail, run: VerifyRun, reading: PlanReading) -> tuple[str, ...]:
         notes = list(reading.drift.notes)

@@ -39,6 +39,11 @@ class Standards(Stored):
     task_commands: bool = False
     require: Grade = Grade.CHECKED
 
+    @property
+    def least_grade(self) -> Grade:
+        is_trusting = self.trust_agent_done and self.require is not Grade.PROVEN
+        return Grade.CLAIMED if is_trusting else self.require
+
     def commands_with(self, contract: Contract) -> list[str]:
         """All that may come to run."""
         own = contract.commands.values() if self.task_commands else ()

@@ -212,3 +212,19 @@ def test_the_files_of_a_tasks_own_command_are_guarded(box):
     night(box, project, f"echo ls >discount.sh; {TICK('discount')}", plan=plan, evidence={"task_commands": True})
     box.cw("run", "--headless", expect=15)
     assert "discount.sh was changed" in box.agent()["detail"]
+
+
+def test_the_owner_can_take_the_word_of_an_agent_that_has_no_checklist(box):
+    actor = night(box, PYTEST, DONE, "echo It worked before.", plan=GOAL_ONLY)
+    box.cw("run", "--headless", expect=15)
+    box.cw("accept", expect=0)
+    box.cw("run", "--headless", expect=0)
+    assert len(actor.whips) == 2
+
+
+def test_a_task_that_is_ticked_as_skipped_stays_open_until_the_owner_accepts_that(box):
+    actor = night(box, PYTEST, f"{FEATURE}; sed -i 's/. . discount$/[x] discount (skipped, not done)/' PLAN.md")
+    box.cw("run", "--headless", expect=13)
+    assert "remove the note" in actor.whips[1]
+    assert '(skipped, not done)" counts as finished' in box.cw("accept", expect=0).stdout
+    box.cw("run", "--headless", expect=0)
