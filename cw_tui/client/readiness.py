@@ -24,6 +24,7 @@ from cw_tui.config.settings import AgentEntry
 from cw_tui.core.units import counted
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.judges.model import ModelJudge
+from cw_tui.engine.running.shell import find_bash
 from cw_tui.engine.workplace import home_folder
 from cw_tui.store.project import Project
 
@@ -104,15 +105,16 @@ async def _command(command: str, cwd: Path, mask: Secrets) -> Assessment:
     if sys.platform == "win32":  # cmd.exe can be asked nothing without running the command
         is_found = not first or bool(shutil.which(first[1]) or shutil.which(cwd / first[1]))
         return (Level.OK, f"{shown} (not run)") if is_found else (Level.WARN, f"{shown}: no such program on PATH.")
-    syntax = await run(["/bin/sh", "-n"], stdin=command, timeout=SHELL_SECONDS)
+    shell = find_bash() or "/bin/sh"
+    syntax = await run([shell, "-n"], stdin=command, timeout=SHELL_SECONDS)
     if not syntax.ok:
-        return Level.FAIL, f"{shown} is not valid for /bin/sh ({one_line(syntax.stderr)}). Correct evidence.verify."
+        return Level.FAIL, f"{shown} is not valid for {shell} ({one_line(syntax.stderr)}). Correct evidence.verify."
     if first and "/" in first[1]:
         if not (cwd / first[1]).exists():
             return Level.WARN, f"{shown}: {first[1]} does not exist. Correct it, unless the agent is to write it."
         if not shutil.which(cwd / first[1]):
             return Level.FAIL, f"{shown}: {first[1]} is not executable. Run chmod +x on it, or name its interpreter."
-    elif first and not (await run(["/bin/sh", "-c", 'command -v -- "$0"', first[1]], timeout=SHELL_SECONDS)).ok:
+    elif first and not (await run([shell, "-c", 'command -v -- "$0"', first[1]], timeout=SHELL_SECONDS)).ok:
         return Level.FAIL, f"{shown}: {first[1]} is not on PATH. Install it, or correct evidence.verify."
     return Level.OK, f"{shown} (not run; `cw judge` runs it)"
 
