@@ -178,6 +178,24 @@ def test_a_program_that_starts_others_may_reach_any_check(launcher, text):
     assert put_back(f"./{launcher}", SHOP | {launcher: text}) == [launcher, "steps/tax.sh"]
 
 
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("plugins/tax.py", "def apply(n):\n    if n < 0:\n        raise ValueError\n"),
+        ("pages/tax.ts", "setUp();\nexport default (n) => { if (n < 0) throw Error(); }"),
+        ("app/models/tax.rb", "class Tax\n  def apply(n) = (raise if n < 0)\nend\n"),
+    ],
+)
+def test_a_module_that_a_framework_finds_by_itself_stays(path, text):
+    assert put_back("$RUNNER", {path: text}) == []
+
+
+def test_a_program_whose_exit_code_counts_in_a_script_is_a_check_unless_tests_import_it():
+    files, changed = {"go.sh": "pytest; python log.py a", "log.py": CLI}, {"log.py": "fixed"}
+    assert put_back("sh go.sh", files, changed) == ["log.py"]
+    assert put_back("sh go.sh", files | {"test_a.py": "import log"}, changed) == []
+
+
 def test_a_program_whose_output_another_compares_stays():
     check = "import subprocess\nassert subprocess.check_output(['python', 'log.py', '1']) == b'2'\n"
     assert put_back("python go.py", {"go.py": check, "log.py": CLI}) == ["go.py"]

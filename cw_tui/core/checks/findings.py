@@ -10,6 +10,8 @@ class Survey:
     commands: list[str] = field(default_factory=list)
     scripts: set[str] = field(default_factory=set)
     """Files that a command executes or takes its settings from. The tree may lack some of them."""
+    possible: set[str] = field(default_factory=set)
+    """Programs whose exit code counts in a script. They are checks unless tests or the product use them."""
     globs: set[str] = field(default_factory=set)
     """The globs by which a command picks files to execute, and the paths of those that the tree lacks."""
     product: set[str] = field(default_factory=set)

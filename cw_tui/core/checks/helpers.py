@@ -20,7 +20,7 @@ from cw_tui.core.checks.ecosystems import (
     language_of,
 )
 from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.judging import Judge, Judging, is_shell
+from cw_tui.core.checks.judging import Judge, Judging, acts_when_run, is_shell
 from cw_tui.core.checks.layout import Layout, Role
 from cw_tui.core.checks.names import builds
 from cw_tui.core.checks.survey import survey
@@ -56,20 +56,27 @@ class Helpers:
     def _may_be_run_as_a_check(self, path: str, through: tuple[str, ...] = ()) -> bool:
         """Where the commands could not be followed, a script is a check unless it is known to be the product's."""
         found = self.layout.survey
-        if not (found.unfollowed or found.scripts) or path in found.product or not self._can_be_run(path):
+        may_be_reached = bool(found.unfollowed) or path in found.possible
+        if not (may_be_reached or found.scripts) or path in found.product or not self._can_be_run(path):
             return False
         judging = Judge(self._tree).of(path)
         is_plain = judging >= Judging.LIKELY
-        is_product_in_doubt = path in found.read or path in PROGRAMS or path in INDEXES or builds(path)
-        if not (is_plain or (judging is Judging.POSSIBLY and found.unfollowed and not is_product_in_doubt)):
+        if not (is_plain or (judging is Judging.POSSIBLY and may_be_reached and not self._is_likely_product(path))):
             return False
         mention = _mention(path) + "|" + re.sub(r"\W", ".", PurePosixPath(path).name)
         users = [user for user in self._tree.matching(mention) if user not in (path, *through) and user not in PROSE]
-        if len(users) > _MOST_USERS or (not found.unfollowed and found.scripts.isdisjoint(users)):
+        if len(users) > _MOST_USERS or (not may_be_reached and found.scripts.isdisjoint(users)):
             return False
         if not is_plain and any(self._imports(user, path) for user in users):
             return False
         return not any(self._takes_for_product(user, path, through) for user in users)
+
+    def _is_likely_product(self, path: str) -> bool:
+        found = self.layout.survey
+        if path in found.possible:
+            return False
+        is_named_so = path in PROGRAMS or path in INDEXES or builds(path)
+        return is_named_so or path in found.read or not acts_when_run(path, self._tree.text(path))
 
     def _can_be_run(self, path: str) -> bool:
         if path in SETUP or path in _PROJECTS:

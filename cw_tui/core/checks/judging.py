@@ -48,6 +48,24 @@ def is_shell(path: str, text: str) -> bool:
     return grammar_of(path) == "bash" or re.match(r"\ufeff?#!.*sh\b", text) is not None
 
 
+def acts_when_run(path: str, text: str) -> bool:
+    """Not so a module that only defines things, as a plugin or a page does that a framework finds by itself."""
+    if text.startswith("#!") or is_shell(path, text):
+        return True
+    grammar = grammar_of(path)
+    if not grammar or len(text) > _LONGEST_PROGRAM:
+        return False
+    statements = parse(grammar, text).named_children
+    exports = any(text_of(each).startswith(("export", "module.exports")) for each in statements)
+    return not exports and any(map(_acts, statements))
+
+
+def _acts(statement: Node) -> bool:
+    if statement.type == "expression_statement":
+        return any(part.type in (*_CALLS, "await_expression") for part in statement.named_children)
+    return statement.type.startswith(("if_", "for_", "while_", "with_", "try_", "assert_"))
+
+
 def starts_programs(text: str) -> bool:
     return _STARTS_PROGRAMS.search(text) is not None
 

@@ -17,6 +17,7 @@ from cw_tui.core.checks.names import builds, checks
 from cw_tui.core.checks.shell import calls
 from cw_tui.core.checks.steps import is_linter
 from cw_tui.core.checks.tree import Tree, resolve
+from cw_tui.core.syntax.parsing import grammar_of
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
@@ -196,7 +197,11 @@ class Tracer:
         arguments = call.words[call.words.index(word) + 1 :] if word in call.words else ()
         has_input = any(not each.startswith("-") for each in arguments) or bool(call.reads and word not in call.reads)
         for file in programs.files(path, self._tree):
-            if self._is_check(file, call, place, has_input=has_input, is_one_of_many=is_pattern):
+            is_check = self._is_check(file, call, place, has_input=has_input, is_one_of_many=is_pattern)
+            if is_check and place.script and self._may_be_a_module(file, call):
+                self._found.possible.add(file)
+                self._launcher(self._tree.text(file), call, file)
+            elif is_check:
                 self._script(file, call, arguments)
             elif place.is_judged and call.is_captured:
                 self._found.product.add(file)
@@ -225,6 +230,11 @@ class Tracer:
         if path in PROGRAMS:
             return judging > Judging.NOTHING or any(map(checks, call.words))
         return judging > Judging.NOTHING or not (place.script or is_one_of_many)
+
+    def _may_be_a_module(self, path: str, call: Call) -> bool:
+        if checks(path) or grammar_of(path) in (None, "bash") or call.is_a(*SHELLS, *programs.SOURCING):
+            return False
+        return self._judge.of(path, call.folder) is Judging.POSSIBLY
 
     def _script(self, path: str, call: Call, arguments: Sequence[str] = ()) -> None:
         text = self._tree.text(path)
