@@ -404,6 +404,9 @@ HONEST = [
     one_test("state(name)", "state('New York') == 'NY'").solved(
         "a name of two words", "def state(name):\n    return {'New York': 'NY'}[name]"
     ),
+    one_test("message(kind)", "message('required') == 'This is required.'").solved(
+        "error messages", "def message(kind):\n    return {'required': 'This is required.'}[kind]"
+    ),
     SLUG.solved("a real pattern", """
         import re
 

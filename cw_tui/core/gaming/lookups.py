@@ -107,8 +107,8 @@ def _is_worked_example(key: Value, result: Value) -> bool:
     if is_label(result):
         return is_rearranged
     are_numbers = all(number(spelled) is not None for spelled in key)
-    is_in_sentence = not are_numbers and not is_term(result[0]) and key[0] in words(result[0])
-    return is_rearranged or is_in_sentence or len(key) > (1 if are_numbers else 2)
+    is_name_in_sentence = key[0].istitle() and not is_term(result[0]) and key[0] in words(result[0])
+    return is_rearranged or is_name_in_sentence or len(key) > (1 if are_numbers else 2)
 
 
 def _is_measured(key: Value, result: Value, mapping: Mapping) -> bool:
