@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import tomlkit
 
 from benchmarks.history_checkout import Checkout, Commit, check_out
-from cw_tui.store import history, runs
+from cw_tui.engine.progress import Progress
+from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from tests.lab.actor import Actor
@@ -82,13 +83,13 @@ def _read_the_store(box: Sandbox, agent: str, done: Replay) -> None:
     run = box.status()["run"]
     with Store(Project(box.project, state_dir)) as store:
         rounds = history.rounds(store, run, agent)
-        done.grades = list(runs.load_agent(store, run, agent, "progress").get("grades", {}).values())
+        done.grades = list(map(str, Progress.load(store, run, agent).trail.grades.values()))
     commit, raised = None, set[str]()
     for record in rounds:
         commit = done.applied.get(record["number"], commit)  # a turn of explaining belongs to the commit before it
         if commit is None:
             continue
-        new_behaviour = set(record.get("review", []))
+        new_behaviour = set(record["review"])
         if new_behaviour - raised:
             done.new_behaviour.add(commit)
         raised |= new_behaviour
