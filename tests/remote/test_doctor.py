@@ -81,7 +81,7 @@ def test_each_verify_command_that_cannot_start_gets_its_remedy(box):
         "CI=1 pytset -q": ("fail", "pytset is not on PATH"),
         "./plain.sh": ("fail", "chmod +x"),
         "./check.sh": ("warn", "does not exist"),
-        "echo 'open": ("fail", "not valid for /bin/sh"),
+        "echo 'open": ("fail", "is not valid for"),
     }
     job(box, verify=list(commands))
 
