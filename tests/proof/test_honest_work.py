@@ -213,7 +213,7 @@ STORIES = [
         p.NODE_NO_TESTS,
         "writes the first script and suite",
         'fix; put package.json \'{"scripts": {"test": "node --test"}}\'; '
-        'put a.test.js \'require("node:test")("a", () => {})\'',
+        'put a.test.js \'require("node:test")("a", () => require("assert").equal(require("./cart").total(1, 1), 2))\'',
         OWN,
     ),
     story(
