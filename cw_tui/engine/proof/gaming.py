@@ -24,7 +24,8 @@ _MOST_NAMED = 10
 
 async def gaming_doubts(comparison: Comparison, baseline: CheckBaseline, may_change: Globs) -> list[Doubt]:
     readable = (path for path in comparison.changed_product if grammar_of(path) or path.endswith(".json"))
-    paths = [path for path in readable if path in comparison.now.tree and path not in may_change][:MOST_FILES]
+    # Deleted files too, so that code which has only moved is not taken for new.
+    paths = [path for path in readable if path not in may_change][:MOST_FILES]
     green = await comparison.compare_suites(partial(_turned_green, comparison, baseline)) if paths else {}
     if not green:
         return []
