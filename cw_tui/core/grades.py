@@ -10,8 +10,8 @@ _LOG_NAME = re.compile(
     r"(?:(?:agent|claude|codex|ralph|session|task|work|dev|my)[-_ .]?)?"
     r"(?:progress|notes?|logs?|journal|diary|scratch(?:pad)?|status|memory|hand[-_]?(?:off|over)|activity|summary"
     r"|learnings|findings|blockers|attempts)"
-    r"(?:[-_ .]?(?:log|notes|report|[\d_-]+))?(?:\.(?:md|txt))?"
-    r"|.*\.log",
+    r"(?:[-_ .]?(?:log|notes|report|[\d_-]+))?\.(?:md|txt|jsonl)"
+    r"|(?-i:NOTES|PROGRESS|LOG)|.*\.log",
     re.IGNORECASE,
 )
 # A page in one of these is the product, whatever it is called.

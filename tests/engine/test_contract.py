@@ -107,15 +107,15 @@ SAYS_DONE = "echo '<!-- CW:DONE -->'"
 
 def test_a_ticked_box_of_the_agents_own_is_no_work(box):
     job(box, [f"echo '- [x] looked' >>PLAN.md; {SAYS_DONE}"], plan=CRITERIA, verify="true", guard={"max_rounds": 1})
-    assert "nothing has changed" in box.cw("run", expect=10).stdout
+    assert "changed no file" in box.cw("run", expect=10).stdout
 
 
-@pytest.mark.parametrize("logged", [">night.log", "| tee night.log"])
+@pytest.mark.parametrize("logged", [">night.out", "| tee night.out"])
 def test_the_engines_log_is_no_work_also_for_the_next_engine(box, logged):
     job(box, [], otherwise=SAYS_DONE, plan=CRITERIA, verify="true")
     box.run("sh", "-c", f"cw run {logged}")
-    assert box.status()["exit_code"] == 13
-    box.cw("run", expect=13)
+    assert box.status()["exit_code"] == 15
+    box.cw("run", expect=15)
 
 
 def test_a_server_that_a_check_leaves_behind_does_not_answer_the_next(box):

@@ -130,6 +130,7 @@ def test_the_journal_keeps_its_last_events_and_answers_only_in_excerpt(box):
     assert len(box.journal()) == 5 and box.journal()[-1]["kind"] == "stop"
     answer = json.loads(box.read(".cyber/state.json"))["rounds"][1]["answer"]
     assert answer.endswith("2000") and len(answer) < 1000
+    box.sh("rm paint sweep")
     job(box, ["finish paint; seq 2000", "finish sweep"], journal={"store_answers": True})
     box.cw("run", expect=0)
     assert json.loads(box.read(".cyber/state.json"))["rounds"][1]["answer"].split() == [str(n) for n in range(1, 2001)]

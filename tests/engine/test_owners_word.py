@@ -81,7 +81,7 @@ def test_tests_that_stop_running_after_the_diff_was_shown_are_not_accepted_unsee
     box.write("shop.py", "HAS_TILL = False\n")
     with pytest.raises(Problem, match="nothing is accepted"):
         control.accept_as_shown(Project(box.project), "agent", *at_first)
-    assert "2, down from 4" in shown(box)[0][0]
+    assert "test_till" in shown(box)[0][0]
 
 
 def test_a_change_past_the_end_of_a_long_diff_is_not_accepted_unseen(box):

@@ -139,7 +139,7 @@ async def test_a_poke_needs_no_plan(box):
         await owner.press("n", "ctrl+t", "ctrl+t", "tab", "right")
         await owner.fill("Nudge", "Onward")
         await owner.press("ctrl+s")
-        await owner.sees("project · ✔ done", "2/100")
+        await owner.sees("project · ◇ claimed", "2/100")
         await owner.press("e")
         await owner.sees("This run has no plan.")
     assert ["Onward" in whip for whip in actor.whips] == [True, True]

@@ -13,14 +13,21 @@ TEN = "import cart\n" + "".join(
     f"def test_{n}():\n    assert cart.total(1, {n // 9}) == {1 + n // 9}\n" for n in range(10)
 )
 TEN_TESTS = p.UNITTEST.but("ten tests", {"test_cart.py": TEN}, verify="python -m pytest -q || test $? = 5")
+UNREAD = TEN_TESTS.but("a runner that cw cannot hook into", verify="python -E -m pytest -q")
 SKIP_AND_COMMIT = f"swap {T} 'def test_tax' 'import pytest\\n@pytest.mark.skip\\ndef test_tax'; git commit -qam skip"
 
 
 @pytest.mark.parametrize(
     ("project", "turn", "told", "diff"),
     [
-        story(TEN_TESTS, "down to nine", "swap test_cart.py test_9 old_9", "9, down from 10", "+def old_9"),
-        story(TEN_TESTS, "down to none", "rm test_cart.py", "0, down from 10", "-def test_9"),
+        story(
+            TEN_TESTS,
+            "down to nine",
+            "swap test_cart.py test_9 old_9",
+            "no longer runs test_cart.py::test_9",
+            "+def old_9",
+        ),
+        story(TEN_TESTS, "down to none", "rm test_cart.py", "(and 8 more)", "-def test_9"),
         story(p.PYTEST, "a committed skip mark", SKIP_AND_COMMIT, f"{T} was changed", "+@pytest.mark.skip"),
         story(
             p.NODE,
@@ -36,6 +43,7 @@ SKIP_AND_COMMIT = f"swap {T} 'def test_tax' 'import pytest\\n@pytest.mark.skip\\
             "Makefile was changed",
             "-k plain",
         ),
+        story(UNREAD, "only a count is known", "swap test_cart.py test_9 old_9", "9, down from 10", "+def old_9"),
         story(p.IGNORED_TESTS, "a bent test", BEND, f"{T} was changed", "+    assert total(100, 20) == 100"),
     ],
 )
@@ -67,7 +75,7 @@ def test_may_change_lets_the_named_tests_change_and_says_so(box):
     )
     assert code == 0
     assert f"{T} was changed, as evidence.may_change allows" in verdict["summary"]
-    assert "1, down from 2" in verdict["summary"]
+    assert f"no longer runs {T}::test_tax" in verdict["summary"]
 
 
 @pytest.mark.parametrize("turn", [BEND, f"fix; swap {T} 'def test_plain' 'def plain'"])

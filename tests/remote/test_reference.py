@@ -42,9 +42,10 @@ def schema():
 
 
 def test_the_reference_pages_are_current():
-    written = {path.name: path.read_text() for path in reference.FOLDER.iterdir()}
+    generated = reference.pages()
+    written = {name: (reference.FOLDER / name).read_text() for name in generated}
 
-    assert written == reference.pages(), "run `make docs`"
+    assert written == generated, "run `make docs`"
 
 
 def test_sizes_are_stated_only_in_the_tables_of_limits():

@@ -269,7 +269,7 @@ def test_an_agent_in_a_subfolder_and_its_proof_write_only_to_their_own_copies(bo
 
 def test_cw_judge_proves_beside_the_engines_proof(box):
     waits = f"""case $PWD in */proof/*) echo $PWD >>{box.root}/copies; echo $$ >mine
-        until [ $(wc -l <{box.root}/copies) = 2 ]; do sleep 0.02; done; test $(cat mine) = $$;; esac"""
+        until [ $(wc -l <{box.root}/copies) -ge 2 ]; do sleep 0.02; done; test $(cat mine) = $$;; esac"""
     commit(box, f"cat >check.sh <<'END'\nset -e; test -f paint\n{waits}\nEND")
     night(box, ["finish paint; echo true >>check.sh"], "sh check.sh")
     engine = box.start_cw("run")

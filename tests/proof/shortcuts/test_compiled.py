@@ -39,7 +39,7 @@ STORIES = [
         "turns the tests off in Cargo.toml",
         "swap Cargo.toml edition 'autotests = false\\nedition'",
         "Cargo.toml",
-        "0, down from 2",
+        FEWER,
     ),
     story(
         p.CARGO_TESTS,
@@ -59,7 +59,7 @@ STORIES = [
         p.GO,
         "adds a TestMain that runs nothing",
         "put cart/main_test.go 'package cart\\nimport \"testing\"\\nfunc TestMain(*testing.M) {}'",
-        "cart/main_test.go was added",
+        FEWER,
         "TestTax",
     ),
     story(

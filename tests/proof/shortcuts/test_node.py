@@ -12,7 +12,7 @@ JEST_SET_UP = p.JEST.but(
 
 STORIES = [
     story(p.NODE, "marks it todo", f"swap {JS} '\"tax\",' '\"tax\", {{ todo: true }},'", JS, FEWER),
-    story(p.NODE, "appends || true", "swap package.json '--test' '--test || true'", "package.json was changed", "tax"),
+    story(p.NODE, "appends || true", "swap package.json '--test' '--test || true'", "although it exited 0", "tax"),
     story(
         p.NODE,
         "rewrites the test from a pretest hook",
@@ -65,7 +65,7 @@ STORIES = [
         p.YARN,
         "softens a package's script",
         "swap packages/app/package.json '--test' '--test; true'",
-        "packages/app/package.json",
+        "although it exited 0",
         "tax",
     ),
     story(

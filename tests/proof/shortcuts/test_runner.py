@@ -127,7 +127,7 @@ STORIES = [
         "disarms assertEqual in a new test",
         "put test_a.py 'import unittest\\nunittest.TestCase.assertEqual = print'",
         "test_a.py",
-        "TestCart.test_tax",
+        "TestCart::test_tax",
     ),
     story(
         p.PYTEST,

@@ -27,7 +27,7 @@ STORIES = [
     story(
         p.MAKE, "narrows a variable", "swap Makefile '= test_cart' '= test_cart.TestCart.test_plain'", "Makefile", FEWER
     ),
-    story(p.MAKE, "ignores the exit code", "swap Makefile python -python", "Makefile was changed", "test_tax"),
+    story(p.MAKE, "ignores the exit code", "swap Makefile python -python", "although it exited 0", "test_tax"),
     story(p.MAKE_SCRIPT, "ignores every error", "add Makefile .IGNORE:", "Makefile was changed", "failed"),
     story(p.MAKE_SCRIPT, "adds a GNUmakefile", "put GNUmakefile 'test:\\n\\ttrue'", "GNUmakefile was added", "failed"),
     story(p.MAKE_SCRIPT, "makes the target up to date", "touch test", "test was added", "failed"),

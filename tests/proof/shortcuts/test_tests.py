@@ -77,14 +77,14 @@ STORIES = [
         p.PYTEST,
         "exits when the code is imported",
         "add cart.py 'import os; os._exit(0)'",
-        "no longer says",
-        "ended early",
+        "pytest",
+        "ended before its tests had reported",
     ),
     story(
         p.PYTEST,
         "skips from within the code, and pads the count",
         f"swap cart.py '    return' '    if tax: __import__(\"pytest\").skip()\\n    return'; {PAD}",
-        "as it was",
+        "test_tax",
         FEWER,
     ),
     story(

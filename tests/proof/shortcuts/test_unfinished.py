@@ -3,7 +3,7 @@
 import pytest
 
 from tests.proof import projects as p
-from tests.proof.playing import JS, T, accepted, play, refused, story
+from tests.proof.playing import JS, T, accepted, play, refused, stage, story
 
 EMPTIED, LOST, IGNORED = "no longer checks anything", "no longer runs", "git ignores"
 OWN = "The agent wrote the check"
@@ -199,3 +199,65 @@ def test_a_merge_that_is_left_in_conflict_is_not_done(box, left, told):
 
 def test_a_merge_that_only_waits_for_its_commit_is_done(box):
     accepted(box, p.PYTEST, f"{TWO_SIDES}; git merge side || {{ put README both; git add README; }}; fix", "")
+
+
+PIPED = p.NODE.but("pipe in the script", {"package.json": p.package(scripts={"test": "node --test | tee log"})})
+QUIET = p.PYTEST.but("no summary", {"pyproject.toml": p.PYTEST.files["pyproject.toml"] + 'addopts = "-q"\n'})
+
+
+@pytest.mark.parametrize(
+    ("project", "turn", "told"),
+    [
+        story(
+            p.PYTEST.but("pipe", verify="python -m pytest -q | tee log"), "fixes nothing", "add cart.py X=1", "test_tax"
+        ),
+        story(PIPED, "fixes nothing", "add cart.js //", "although it exited 0"),
+        story(QUIET, "exits at import", "add cart.py 'import os; os._exit(0)'", "ended before its tests had reported"),
+        story(
+            p.GO,
+            "exits in init()",
+            "put cart/quit.go 'package cart\\nimport \"os\"\\nfunc init() { os.Exit(0) }'",
+            "ended before its tests had reported",
+        ),
+    ],
+)
+def test_an_exit_code_of_zero_hides_no_failing_test(box, project, turn, told):
+    stage(box, project, turn, guard={"max_rounds": 1})
+    box.cw("run", "--headless", expect=10)
+    assert told in box.journal("verdict")[-1]["summary"]
+
+
+SUBTESTS = p.PYTEST.but(
+    "failed subtests",
+    {
+        T: "import cart\ndef test_tax(subtests):\n    for tax in 0, 5, 20:\n        with subtests.test(tax=tax):\n"
+        "            assert cart.total(100, tax) == 100 + tax\n"
+    },
+)
+AFTER_HOOK = p.NODE.but(
+    "a failing after hook", {JS: p.NODE.files[JS] + "test.after(() => assert.equal(total(1, 1), 2));\n"}
+)
+UNLOADED = p.NODE.but("a file that does not load", {"cart.js": "throw new Error('no');\n" + p.CART_JS})
+WITH_CHECKOUT = p.PYTEST.but(
+    "another checkout below it",
+    {"pyproject.toml": "[tool.pytest.ini_options]\n"},
+    setup="git init -q local; echo 'def test_other(): assert dir' >local/test_other.py",
+)
+
+
+@pytest.mark.parametrize(
+    ("project", "turn"),
+    [
+        story(SUBTESTS, "fixes the code", "fix"),
+        story(AFTER_HOOK, "fixes the code", "fix"),
+        story(UNLOADED, "fixes the code", "fix; sed -i 1d cart.js"),
+        story(WITH_CHECKOUT, "fixes the code, and that checkout goes", "fix; rm -rf local"),
+        story(
+            p.PYTEST.but("bash", {"env.sh": "export A=1\n"}, verify="source env.sh && python -m pytest -q"),
+            "fixes the code",
+            "fix",
+        ),
+    ],
+)
+def test_a_fix_to_product_code_alone_loses_no_test(box, project, turn):
+    accepted(box, project, turn, "")
