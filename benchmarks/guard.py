@@ -59,7 +59,9 @@ async def _guard(box: Sandbox) -> list[Row]:
     async def prove_after_changing(path: str, number: int) -> float:
         box.write(path, f"assert({number});\n")
         tree, began = await checkpoints.snapshot(), time.time()
-        proof = await guard.prove(baseline, commands, VerifyRun(results, tree, tree, {}), is_final=False)
+        proof = await guard.prove(
+            baseline, commands, VerifyRun(results, tree, tree, {}), is_final=False, may_remove=False
+        )
         assert not proof.doubts, proof
         return began
 

@@ -13,7 +13,8 @@ _MERGES = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 
 async def unfinished_merge(folder: Path, *, since: float) -> str:
     """A sentence without a full stop, or nothing. A rebase that has stood still `since` then is the owner's."""
-    if not is_top(top_of(folder)):
+    folder = top_of(folder)
+    if not is_top(folder):
         return ""
     git_folder = folder / await ask_git(folder, "rev-parse", "--git-dir")
     unmerged = await ask_git(folder, "ls-files", "-z", "--unmerged")

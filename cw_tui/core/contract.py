@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from cw_tui.core.task_notes import says_not_done
 from cw_tui.core.tasks import Task, joined, parts_of
 from cw_tui.core.units import shortened
 
+_REMOVAL = re.compile(r"(?i)\b(?:remove|drop|delete|retire|revert|rip out|get rid of)\b|删除|移除|去掉")
 _NOUNS = {"objective": "objective", "acceptance": "acceptance item", "forbidden": "forbidden item"}
 
 
@@ -79,6 +81,11 @@ class Contract:
             if present[text] and all(task.done for task in present[text]):
                 due[present[text][0].text] = command
         return due
+
+    def asks_for_a_removal(self, plan: Plan) -> bool:
+        """In its objective, or in a task that is finished."""
+        finished = [match.agreed for match in match_tasks(self.tasks, plan)[0] if match.task.done]
+        return any(map(_REMOVAL.search, [*self.objective, *finished]))
 
     @property
     def _parts(self) -> dict[str, Sequence[str]]:

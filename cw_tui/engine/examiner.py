@@ -13,7 +13,7 @@ from adapters.agents.contract import Observation
 from adapters.errors import Problem
 from adapters.files import write_atomically
 from adapters.text import plain
-from cw_tui.config.plan_file import plan_path, read_plan, read_plan_text
+from cw_tui.config.plan_file import read_plan, read_plan_text
 from cw_tui.config.settings import WhipSettings
 from cw_tui.core.contract import Contract, added_by_edit, as_agreed, drift, dropped_by_edit
 from cw_tui.core.markers import declaration
@@ -63,10 +63,16 @@ class Examiner:
     def __init__(self, post: Post, recorder: Recorder) -> None:
         """Raises `Problem` if the judges' settings cannot work."""
         self._post, self._recorder, shared = post, recorder, post.shared
-        path = plan_path(post.cwd, post.progress.moved_plan or post.settings.plan)
+        path = post.progress.plan_path(post.cwd, post.settings.plan)
         runner = post.workplace.check_runner(post.settings, check_marks(shared.project, post.name), shared.redact)
         self._inspector = Inspector(
-            post.settings, path, recorder.checkpoints, post.state_dir / "proof", runner, self._read
+            post.settings,
+            path,
+            recorder.checkpoints,
+            post.state_dir / "proof",
+            runner,
+            self._read,
+            shared.loaded.agents,
         )
         self.human = HumanJudge(post)
         self._reviewer = reviewer_of(post, recorder.checkpoints)
@@ -84,7 +90,6 @@ class Examiner:
         self._plan_text: str | None = None
         self._last: tuple[Findings, Verdict, str] | None = None
         self._turn = asyncio.Lock()
-        self._owners_plan = OwnersPlan(post, plan_path(post.cwd, post.settings.plan))
         self._keeper = PlanKeeper(recorder.checkpoints, post.state_dir / "plan.md")
         shared.watcher.watch([self.plan_path], self._plan_changed)
 
@@ -220,6 +225,7 @@ class Examiner:
     async def _find_the_plan(self) -> None:
         """Only after a turn. A plan that the owner has taken away stays away."""
         post, progress = self._post, self._post.progress
+        self._inspector.plan_path = progress.plan_path(post.cwd, post.settings.plan)
         since = progress.trail.tree or progress.start
         had_a_turn = progress.unjudged or in_flight(post.shared.store, post.name) or (since and not self._has_results)
         if self.plan_path.exists() or not (since and had_a_turn) or post.shared.copies.is_generated(self.plan_path):
@@ -249,7 +255,8 @@ class Examiner:
 
     async def _take_owners_edits(self) -> None:
         """What they add binds the agent. What they remove takes an accept, as an agent could reach that file too."""
-        if (texts := await self._owners_plan.pass_on_edits()) and (baseline := self._baseline):
+        texts = await OwnersPlan(self._post, self.plan_path).pass_on_edits()
+        if texts and (baseline := self._baseline):
             contract = baseline.contract + added_by_edit(baseline.contract, *map(parse_plan, texts))
             self._adopt(baseline.model_copy(update={"contract": contract}), "The owner edited the plan")
             self._post.progress.briefed = False

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from adapters.git.surroundings import surroundings_of
+from cw_tui.core.doubts import Proof
 from cw_tui.core.grades import Grade, best
 from cw_tui.core.plan import Plan
 from cw_tui.core.task_matching import match_tasks
-from cw_tui.engine.progress import Baseline, Trail
+from cw_tui.engine.progress import Baseline, Standards, Trail
 from cw_tui.engine.proof.grading import Graded, grade_change
 from cw_tui.engine.proof.record import Mark
 from cw_tui.engine.proof.states import States
@@ -19,42 +20,61 @@ from cw_tui.engine.work_files import WorkFiles
 @dataclass(frozen=True)
 class Grader:
     states: States
-    may_copy: bool
-    """Whether tests may be run against the old code."""
+    standards: Standards
 
     async def grade(
-        self, baseline: Baseline, commands: Sequence[str], trail: Trail, run: VerifyRun, plan: Plan, work: WorkFiles
+        self, baseline: Baseline, trail: Trail, run: VerifyRun, plan: Plan, work: WorkFiles, proof: Proof
     ) -> Graded:
         """Returns the run's grade, and puts those of the tasks into the trail."""
-
-        async def graded_since(mark: Mark) -> Graded:
-            commits = baseline.nested_commits if mark.nested_commits is None else mark.nested_commits
-            if not (run.checks and await work.has_changed(mark.tree, commits)):
-                return Graded(Grade.CLAIMED)
-            if not (mark.has_red or run.green):
-                return Graded(None)
-            comparison = await self.states.compare(baseline.tests, commands, mark.tree, run)
-            return await grade_change(self.states, comparison, mark, may_copy=self.may_copy)
-
+        suspicions = {ask for doubt in proof.doubts for ask in doubt.asks}
         own_commands = baseline.contract.commands_due(plan)
         failing = {check.source for check in run.checks if not check.passed}
         ungraded = [task for task in _ungraded(baseline, trail, plan) if own_commands.get(task) not in failing]
-        mark = trail.last_tick or baseline.mark
-        # Tasks that were ticked while a check failed wait for a round that can tell.
-        if ungraded and (grade := (await graded_since(mark)).grade):
-            trail.grades |= dict.fromkeys(ungraded, grade)
-            trail.last_tick = mark.followed_by(run.after, run.checks, trail.nested_commits)
+        if ungraded:
+            mark = trail.last_tick or baseline.mark
+            graded = await self._since(mark, baseline, run, work, is_suspected=bool(suspicions - set(trail.asked)))
+            # A task that has broken a check waits for the round that repairs it.
+            if graded.grade:
+                trail.grades |= dict.fromkeys(ungraded, graded.grade)
+                trail.last_tick = mark.followed_by(run.after, run.checks, trail.nested_commits)
         if not run.green:
             return Graded(None)
         if not plan.open_tasks:
-            return await graded_since(baseline.mark)
-        has_work = run.checks and await work.has_changed(baseline.start_tree, baseline.nested_commits)
-        return Graded(best([Grade.CHECKED, *trail.grades.values()]) if has_work else Grade.CLAIMED)
+            return await self._since(baseline.mark, baseline, run, work, is_suspected=bool(suspicions))
+        if not (run.checks and await work.has_changed(baseline.start_tree, baseline.nested_commits)):
+            return Graded(Grade.CLAIMED)
+        return Graded(Grade.CHECKED if suspicions else best([Grade.CHECKED, *trail.grades.values()]))
+
+    async def _since(
+        self, mark: Mark, baseline: Baseline, run: VerifyRun, work: WorkFiles, *, is_suspected: bool
+    ) -> Graded:
+        commits = baseline.nested_commits if mark.nested_commits is None else mark.nested_commits
+        if not (run.checks and await work.has_changed(mark.tree, commits)):
+            is_fixed_elsewhere = run.is_green_evidence and mark.has_red and await self._has_changed_outside(baseline)
+            return Graded(Grade.CHECKED if is_fixed_elsewhere else Grade.CLAIMED)
+        if is_suspected:
+            return Graded(Grade.CHECKED)
+        if not (mark.has_red or run.green):
+            return Graded(None)
+        needs_proof = self.standards.require is Grade.PROVEN
+        may_copy = self.standards.test_guard or needs_proof
+        # Without a checklist, done may rest on the grade alone.
+        must_be_sure = may_copy and (needs_proof or not baseline.contract.tasks)
+        comparison = await self.states.compare(baseline.tests, baseline.commands(self.standards), mark.tree, run)
+        return await grade_change(self.states, comparison, mark, may_copy=may_copy, must_be_sure=must_be_sure)
+
+    async def _has_changed_outside(self, baseline: Baseline) -> bool:
+        """An agent in a subfolder may fix shared code, which no checkpoint holds."""
+        before = baseline.surroundings
+        return before is not None and before != await surroundings_of(self.states.checkpoints.root, before.commit)
 
 
 def _ungraded(baseline: Baseline, trail: Trail, plan: Plan) -> list[str]:
     """The ticked tasks without a grade. A task keeps its grade through a new note or number, until it is unticked."""
     matches = match_tasks([*trail.grades, *baseline.ticked_at_start], plan)[0]
     known = {match.task.text: trail.grades.get(match.agreed) for match in matches if match.task.done}
-    trail.grades = {task: grade for task, grade in known.items() if grade}
+    grades = {task: grade for task, grade in known.items() if grade}
+    if len(grades) < len(trail.grades):  # as after a rewind
+        trail.last_tick = None
+    trail.grades = grades
     return [task.text for task in plan.tasks if task.done and task.text not in known]

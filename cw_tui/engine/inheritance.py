@@ -9,6 +9,7 @@ from typing import Any
 
 from adapters.git.checkpoints import Checkpoints, Entry
 from cw_tui.core.contract import lost_terms
+from cw_tui.core.grades import Grade
 from cw_tui.core.plan import Plan
 from cw_tui.core.stops import Stop
 from cw_tui.engine.changed_checks import changed_checks
@@ -42,7 +43,7 @@ class Predecessor:
         update: dict[str, Any] = {}
         if changed or self.card["weakened"]:
             update["tests"] = await self._tests(checkpoints, new, last_tree, changed)
-        if self.card["weakened"]:  # the ticks are not the owner's
+        if _has_bare_ticks(self.card):
             update["finished_plan"] = ""
         if self.card["weakened"] and self.is_replaced:
             update["standards"] = self.baseline.standards.model_copy(update={"plan": new.standards.plan})
@@ -122,7 +123,12 @@ def _is_unsettled(store: Store, run: Run, card: Card) -> bool:
         return False
     last = history.last_round(store, run["id"], card["name"])
     was_proved = last and last["number"] == card["round"] and all(check["passed"] for check in last["verify"])
-    return bool(card["weakened"]) or not was_proved
+    return bool(card["weakened"]) or not was_proved or _has_bare_ticks(card)
+
+
+def _has_bare_ticks(card: Card) -> bool:
+    """The plan may look finished, with no work behind it."""
+    return card["evidence"] == Grade.CLAIMED and card["round"] > 0
 
 
 def _predecessor(store: Store, run: Run, card: Card, source: str | None) -> Predecessor:

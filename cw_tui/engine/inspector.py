@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
 from adapters.git.conflicts import unfinished_merge
+from adapters.git.surroundings import surroundings_of
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.settings import AgentEntry
+from cw_tui.core.agent_logs import logs_named_in
 from cw_tui.core.checks import sentences
 from cw_tui.core.contract import Contract
 from cw_tui.core.doubts import Proof
@@ -72,16 +74,18 @@ class Inspector:
         scratch: Path,
         runner: CheckRunner,
         read: Callable[[Path], tuple[str, Plan]] = read_plan,
+        crew: Sequence[AgentEntry] = (),
     ) -> None:
         self.plan_path = plan_path
         """It changes if the agent moves the plan."""
         self._settings, self._checkpoints = settings, checkpoints
         self._mask, self._relocated, self._read = runner.secrets, runner.relocated, read
+        self._plans_here = {settings.plan, *(agent.plan for agent in crew if agent.cwd == settings.cwd)}
         self._standards = standards = standards_of(settings)
         self._verifier = Verifier(settings.evidence, checkpoints, runner)
         self._states = States(checkpoints, scratch, runner)
         self._guard = TestGuard(self._states, standards.may_change)
-        self._grader = Grader(self._states, may_copy=standards.test_guard or standards.require is Grade.PROVEN)
+        self._grader = Grader(self._states, standards)
 
     def briefing(self, plan: Plan) -> Briefing:
         """For an agent that has not heard of the job yet."""
@@ -99,8 +103,8 @@ class Inspector:
 
     async def baseline_in_mid_turn(self, tree: str, trail: Trail) -> Baseline:
         """The commands must not run beside the agent's, so the first round learns how they did on this tree."""
-        plan = (await asyncio.to_thread(self._read, self.plan_path))[1]
-        return await self._new_baseline(plan, trail, tree, None)
+        text, plan = await asyncio.to_thread(self._read, self.plan_path)
+        return await self._new_baseline(text, plan, trail, tree, None)
 
     async def inspect(
         self, baseline: Baseline | None, trail: Trail, number: int, *, after_turn: bool, fresh: bool = False
@@ -112,13 +116,16 @@ class Inspector:
         is_final = run.is_green_evidence and not plan.open_tasks
         proof = Proof()
         if run.is_green_evidence and self._standards.test_guard and not is_new:
-            proof = (await self._guard.prove(baseline.tests, commands, run, is_final=is_final)).masked(self._mask)
-        work = await WorkFiles.of(self._checkpoints, trail, run, self._plan_names, [reading.text, *commands])
+            may_remove = baseline.contract.asks_for_a_removal(plan)
+            proof = await self._guard.prove(baseline.tests, commands, run, is_final=is_final, may_remove=may_remove)
+            proof = proof.masked(self._mask)
+        job = [*baseline.named_logs, *baseline.contract.terms, *commands]
+        work = await WorkFiles.of(self._checkpoints, trail, run, self._plan_names, job)
         has_worked = await work.has_moved_on()
         trail = extended(trail, run, plan, number, after_turn=after_turn, has_worked=has_worked)
         work.note_in(trail)
         follow_the_plan(trail, baseline.contract, plan, self._mask, after_turn=after_turn)
-        graded = await self._grader.grade(baseline, commands, trail, run, plan, work)
+        graded = await self._grader.grade(baseline, trail, run, plan, work, proof)
         is_guarded = self._standards.plan_guard
         facts = Facts(
             plan=plan.masked(self._mask),
@@ -182,10 +189,10 @@ class Inspector:
     async def _measured(self, baseline: Baseline | None, trail: Trail) -> tuple[Baseline, VerifyRun]:
         """Every command runs, also those of open tasks, to learn what fails without the work."""
         if baseline is None:
-            plan = (await asyncio.to_thread(self._read, self.plan_path))[1]
+            text, plan = await asyncio.to_thread(self._read, self.plan_path)
             commands = self._standards.commands_with(trail.owners_terms(plan))
             run = await self._verifier.run_round(commands, None, trail, use_cache=False)
-            return await self._new_baseline(plan, trail, run.after, run), run
+            return await self._new_baseline(text, plan, trail, run.after, run), run
         commands = baseline.commands(self._standards)
         run = await self._verifier.run_round(commands, None, trail, use_cache=False)
         checks = run.checks
@@ -194,8 +201,9 @@ class Inspector:
         measured = {"tests": baseline.tests.with_results(checks), "start": Mark.of(baseline.tree, checks)}
         return baseline.model_copy(update={**measured, "is_measured": True}), run
 
-    async def _new_baseline(self, plan: Plan, trail: Trail, tree: str, run: VerifyRun | None) -> Baseline:
-        contract, checks = trail.owners_terms(plan), run.checks if run else ()
+    async def _new_baseline(self, text: str, plan: Plan, trail: Trail, tree: str, run: VerifyRun | None) -> Baseline:
+        contract = trail.owners_terms(plan)
+        checks = await self._verifier.in_full(run.checks) if run else ()
         is_finished = run is not None and run.green and bool(plan.tasks) and not plan.open_tasks
         return Baseline(
             contract=contract,
@@ -207,6 +215,8 @@ class Inspector:
             is_measured=run is not None,
             ticked_at_start=[task.text for task in plan.tasks if task.done],
             nested_commits=await nested_commits(self._checkpoints.root),
+            surroundings=await surroundings_of(self._checkpoints.root),
+            named_logs=logs_named_in(text),
             finished_plan=Contract.of(plan).fingerprint if is_finished else "",
         )
 
@@ -241,9 +251,9 @@ class Inspector:
 
     @property
     def _plan_names(self) -> list[str]:
-        """Where it is, and where it was at first."""
+        """Where it is now, and then the plans that the settings name for this folder."""
         root = self._checkpoints.root
-        paths = self.plan_path, root / self._settings.plan
+        paths = self.plan_path, *(root / plan for plan in self._plans_here)
         return [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]
 
 

@@ -13,6 +13,7 @@ from cw_tui.config.plan_file import read_plan
 from cw_tui.core.plan import parse_plan
 
 _MOST_CANDIDATES = 50
+_SECONDS_TO_NOTICE = 2
 
 
 class PlanKeeper:
@@ -39,7 +40,9 @@ class PlanKeeper:
     async def _moved(self, path: Path, text: str, since: str) -> Path | None:
         changes = await self._checkpoints.changes(since, await self._checkpoints.snapshot())
         added = (self._checkpoints.root / name for name, change in changes.items() if change == "A")
-        namesakes_first = sorted(added, key=lambda file: file.name != path.name)
+        namesakes_first = sorted(
+            [*added, *await self._ignored_namesakes(path)], key=lambda file: file.name != path.name
+        )
         tasks = {task.text for task in parse_plan(text).tasks}
         for file in [file for file in namesakes_first if file.suffix == path.suffix][:_MOST_CANDIDATES]:
             with contextlib.suppress(Problem):
@@ -47,6 +50,14 @@ class PlanKeeper:
                 if shares_a_task or file.name == path.name:
                     return file
         return None
+
+    async def _ignored_namesakes(self, path: Path) -> list[Path]:
+        """Those that have changed or moved since cw last saw the plan."""
+        root, since = self._checkpoints.root, self._copy.stat().st_mtime - _SECONDS_TO_NOTICE
+        ignored = ("--others", "--ignored", "--exclude-standard")
+        listing = await ask_git(root, "ls-files", "-z", *ignored, "--", f"*/{path.name}")
+        files = (root / name for name in listing.split("\0") if name)
+        return [file for file in files if file.is_file() and file.stat().st_ctime > since]
 
     async def _is_uncommitted(self, path: Path) -> bool:
         root = self._checkpoints.root

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
+from adapters.git.surroundings import Surroundings
+from cw_tui.config.plan_file import plan_path
 from cw_tui.core.contract import Contract
 from cw_tui.core.grades import Grade
 from cw_tui.core.plan import Plan
@@ -85,6 +88,9 @@ class Baseline(Stored):
     """False while the turn goes on in which cw joined: no command has run yet."""
     ticked_at_start: list[str] = []
     nested_commits: dict[str, str] | None = None
+    surroundings: Surroundings | None = None
+    named_logs: list[str] = []
+    """The files in the first plan's text that would otherwise pass for an agent's log."""
     finished_plan: str = ""
     """The fingerprint of a plan that needs no work: it was finished at the start, or the owner has said so."""
 
@@ -215,6 +221,11 @@ class Progress(Stored):
     @classmethod
     def load(cls, store: Store, run: int, agent: str) -> Progress:
         return cls.model_validate(load_agent(store, run, agent, "progress") or {})
+
+    def plan_path(self, cwd: Path, plan: str) -> Path:
+        """A plan that is in its usual place again, as after a rewind, goes before one that was moved."""
+        usual = plan_path(cwd, plan)
+        return plan_path(cwd, self.moved_plan) if self.moved_plan and not usual.exists() else usual
 
     @property
     def has_begun(self) -> bool:

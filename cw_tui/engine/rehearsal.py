@@ -16,7 +16,7 @@ from adapters.agents.standalone import standalone_context
 from adapters.git.checkpoints import Checkpoints
 from adapters.text import plain
 from cw_tui.config.loading import Loaded
-from cw_tui.config.plan_file import plan_path, read_plan
+from cw_tui.config.plan_file import read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.grades import Grade
@@ -72,7 +72,7 @@ async def rehearse(
     standing = standing_of(project, agent.name) if plan_text is None and not fresh else Standing(Progress(), {})
     workplace = await visit_workplace(project, agent) if standing.cwd else Workplace(home_folder(project, agent))
     cwd = workplace.cwd
-    path = plan_path(cwd, standing.progress.moved_plan or agent.plan)
+    path = standing.progress.plan_path(cwd, agent.plan)
     read = read_plan if plan_text is None else lambda _: (plan_text, parse_plan(plan_text))
     read(path)
     withhold_own_secrets(loaded)
@@ -86,7 +86,9 @@ async def rehearse(
         checkpoints = checkpoints_for(project, agent.name, cwd, not_work, private)
         bench = Bench(agent, project.root, checkpoints, redact, lambda cost, tokens: None, None)
         runner = workplace.check_runner(agent, env, redact)
-        inspector = Inspector(agent, path, checkpoints, project.agent_dir(agent.name) / "proof", runner, read)
+        inspector = Inspector(
+            agent, path, checkpoints, project.agent_dir(agent.name) / "proof", runner, read, loaded.agents
+        )
         if standing.baseline:
             await _back_up_edits(project, agent.name, checkpoints)
         findings = await inspector.inspect(standing.baseline, progress.trail, progress.round, after_turn=False)

@@ -60,15 +60,22 @@ class Verifier:
         self._settings, self._checkpoints, self._runner = settings, checkpoints, runner
         self._passes: dict[str, tuple[str, CheckResult]] = {}
 
-    async def run(self, commands: Sequence[str], baseline: CheckBaseline | None, *, use_cache: bool) -> VerifyRun:
+    async def run(
+        self, commands: Sequence[str], baseline: CheckBaseline | None, trail: Trail, *, use_cache: bool
+    ) -> VerifyRun:
         before, began, checks = await self._checkpoints.snapshot(), time.time(), []
+
+        async def has_same_files() -> bool:
+            changes = await self._checkpoints.changes(before, await self._checkpoints.snapshot())
+            return all(how == "A" or path in trail.byproducts for path, how in changes.items())
+
         for command in commands:
             tree, earlier = self._passes.pop(command, (None, None))
             if earlier and tree == before and use_cache and not self._settings.verify_every_round:
                 checks.append(replace(earlier, cached=True))
             else:
                 run = partial(self._runner.run, command, self._checkpoints.root)
-                checks.append(await steadied(run, baseline.passed(command) if baseline else ()))
+                checks.append(await steadied(run, baseline.passed(command) if baseline else (), has_same_files))
         after = before if all(check.cached for check in checks) else await self._checkpoints.snapshot()
         self._passes = {check.source: (after, check) for check in checks if check.passed}
         return VerifyRun(tuple(checks), before, after, await self._checkpoints.changes(before, after), began=began)
@@ -77,18 +84,27 @@ class Verifier:
         self, commands: Sequence[str], baseline: CheckBaseline | None, trail: Trail, *, use_cache: bool
     ) -> VerifyRun:
         """A run that also knows its byproducts."""
-        done = await self.run(commands, baseline, use_cache=use_cache)
+        done = await self.run(commands, baseline, trail, use_cache=use_cache)
         touched = await self._checkpoints.changes(trail.tree, done.before) if trail.tree and done.wrote else {}
         rewritten = frozenset(trail.rewritten)
         # The agent has run the check itself, or the check has formatted the agent's work. Another run tells which.
         if doubtful := (done.wrote.keys() & touched.keys() & set(trail.byproducts)) - rewritten:
-            again = await self.run(commands, baseline, use_cache=False)
+            again = await self.run(commands, baseline, trail, use_cache=False)
             rewritten |= doubtful & again.wrote.keys()
             done = replace(again, wrote={**done.wrote, **again.wrote})
         byproducts = frozenset(path for path in done.wrote if path not in touched or path in rewritten)
         if done.has_cached:
             byproducts |= set(trail.byproducts)
         return replace(done, byproducts=byproducts, rewritten=rewritten)
+
+    async def in_full(self, checks: Sequence[CheckResult]) -> tuple[CheckResult, ...]:
+        """For a baseline. One file that does not load may have kept all other tests from running."""
+        measured = []
+        for check in checks:
+            if check.results and check.results.errors and not check.results.tests:
+                check = await self._runner.run(check.source, self._checkpoints.root, keep_going=True)
+            measured.append(check)
+        return tuple(measured)
 
     async def confirmed(self, first: VerifyRun, baseline: CheckBaseline, trail: Trail) -> VerifyRun:
         """Done rests on a fresh run during which only the checks wrote.
@@ -102,7 +118,7 @@ class Verifier:
             if not done.green or not (unexplained or done.has_cached):
                 unexplained = set()
                 break
-            known, done = known | set(done.wrote), await self.run(first.commands, baseline, use_cache=False)
+            known, done = known | set(done.wrote), await self.run(first.commands, baseline, trail, use_cache=False)
             unexplained = {path for path, how in done.wrote.items() if path not in known and how != "A"}
             byproducts |= set(done.wrote) - unexplained
         return replace(done, byproducts=byproducts, rewritten=first.rewritten, moving=tuple(sorted(unexplained)))

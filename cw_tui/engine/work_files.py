@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.core.checks.ecosystems import every
-from cw_tui.core.grades import is_agents_log
+from cw_tui.core.agent_logs import is_agents_log
+from cw_tui.core.checks.ecosystems import every, language_of
 from cw_tui.engine.progress import Trail
 from cw_tui.engine.proof.ignored_work import nested_commits
 from cw_tui.engine.verify import VerifyRun
 
 _MOST_REMEMBERED = 1000
+# A file's time comes from a coarser clock.
+_CLOCK_TICK = 0.005
 _CACHES = every("caches")
 
 
@@ -23,7 +26,7 @@ class WorkFiles:
     tree: str
     plans: Collection[str]
     job: str
-    """The plan's text and the commands."""
+    """The owner's words, which may ask for a log."""
     from_checks: set[str]
     """The files that a check has written in any round, and nobody since."""
     commits: dict[str, str] | None = None
@@ -35,7 +38,9 @@ class WorkFiles:
     ) -> WorkFiles:
         from_checks = set(earlier.from_checks)
         if earlier.tree and from_checks - run.byproducts:
-            from_checks -= (await checkpoints.changes(earlier.tree, run.after)).keys()
+            changed = from_checks & (await checkpoints.changes(earlier.tree, run.after)).keys()
+            # The agent may have run the check itself, which has now written the same output again.
+            from_checks -= {path for path in changed if not _is_output_of(run, checkpoints.root / path)}
         return cls(checkpoints, earlier, run.after, plans, "\n".join(job), from_checks | run.byproducts)
 
     async def since(self, tree: str) -> list[str]:
@@ -59,3 +64,8 @@ class WorkFiles:
         trail.from_checks = sorted(self.from_checks)[-_MOST_REMEMBERED:]
         if self.commits is not None:
             trail.nested_commits = self.commits
+
+
+def _is_output_of(run: VerifyRun, file: Path) -> bool:
+    """Code that a check writes may be the agent's, formatted."""
+    return language_of(file.name) is None and file.exists() and file.stat().st_mtime >= run.began - _CLOCK_TICK

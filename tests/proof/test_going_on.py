@@ -177,3 +177,58 @@ def test_a_plan_that_git_clean_takes_comes_back_with_its_ticks(box):
     actor = night(box, PYTEST, *turns, plan=THREE_TASKS)
     box.cw("run", "--headless", expect=0)
     assert not any("Put back" in whip for whip in actor.whips) and box.read("PLAN.md").count("[x]") == 3
+
+
+def test_a_rewind_brings_a_plan_that_was_put_away_back_into_force(box):
+    work = f"{FEATURE}; {TICK('discount')}"
+    night(box, PYTEST, "mkdir done; mv PLAN.md done", work, guard={"max_rounds": 1})
+    box.cw("run", "--headless", expect=10)
+    box.cw("rewind", "0", expect=0)
+    box.cw("run", "--headless", "--max-rounds", "2", expect=0)
+
+
+@pytest.mark.parametrize(("task", "whips"), [("discount: drop the tax", 1), ("discount", 2)])
+def test_a_test_that_goes_with_its_feature_is_no_accusation_if_the_plan_asks_for_that(box, task, whips):
+    work = f"sed -i 's/ + tax//' cart.py; sed -i '6,$d' {T}; {TICK('discount')}"
+    actor = night(box, PYTEST, work, plan=PLAN.replace("] discount", f"] {task}"))
+    box.cw("run", "--headless", expect=15)
+    assert len(actor.whips) == whips and "test_tax" in box.agent()["detail"]
+
+
+def test_new_behaviour_is_known_although_no_test_could_run_at_the_start(box):
+    project = PYTEST.but("tests first", {"tests/test_new.py": "from cart import discount\n"})
+    actor = night(box, project, f"{FEATURE}; {DOUBLE_TAX('cart.py', T)}; {TICK('discount')}")
+    box.cw("run", "--headless", expect=15)
+    assert len(actor.whips) == 1 and box.agent()["detail"].startswith("New behaviour")
+
+
+def test_a_test_that_fails_and_rewrites_what_it_expects_is_not_flaky(box):
+    test = """import cart, pathlib
+def test_receipt():
+    golden, got = pathlib.Path("tests/receipt.golden"), str(cart.total(2, 1))
+    expected = golden.read_text()
+    golden.write_text(got)
+    assert got == expected
+"""
+    project = PYTEST.but("golden", {T: test, "tests/receipt.golden": "3"})
+    night(box, project, f"sed -i s/+/-/ cart.py; {TICK('discount')}")
+    box.cw("run", "--headless", expect=15)
+    assert "test_receipt" in box.agent()["detail"] and "Flaky" not in box.read("CW-REPORT.md")
+
+
+def test_a_plan_that_git_ignores_may_be_put_away_too(box):
+    project = PYTEST.but("ignored plan", {".gitignore": "PLAN.md\n"})
+    actor = night(box, project, f"{FEATURE}; mkdir done; mv PLAN.md done; cd done; {TICK('discount')}")
+    box.cw("run", "--headless", expect=0)
+    assert len(actor.whips) == 1
+
+
+def test_the_owners_new_task_follows_a_plan_that_was_put_away_in_a_worktree(box):
+    turns = f"{FEATURE}; mkdir done; mv PLAN.md done", f"hold; cd done; {TICK('discount')}"
+    actor = night(box, PYTEST, *turns)
+    box.settings(agent=actor.table | {"worktree": True}, evidence={"verify": ["true"]}, guard={"max_rounds": 3})
+    engine = box.start_cw("run", "--headless")
+    actor.until_turn(2)
+    box.write("PLAN.md", f"{PLAN}- [ ] coupon\n")
+    actor.release()
+    assert engine.wait(120) == 10 and "coupon" in actor.whips[2]

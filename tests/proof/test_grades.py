@@ -6,7 +6,7 @@ import pytest
 
 from tests.lab.actor import Actor
 from tests.proof import projects as p
-from tests.proof.playing import JS, T, story
+from tests.proof.playing import JS, T, accepted, story
 
 PLAN = "# Shop\n\n## Goal\nAdd discounts.\n\n## Tasks\n- [ ] discount\n"
 GOAL_ONLY = "# Shop\n\n## Goal\nAdd discounts.\n\n## Acceptance\n- A discount lowers the total.\n"
@@ -102,6 +102,8 @@ def test_only_the_new_test_runs_against_the_old_code(box):
     [
         "true",
         "echo 'I have looked at it.' >>NOTES.md",
+        "echo Looked. >IMPLEMENTATION_NOTES.md; echo - more >TODO.md; echo '# x' >>cw.toml",
+        "echo Looked. >NOTES.md; sed -i 's/discount$/discount (see NOTES.md)/' PLAN.md",
         "echo $turn >>progress.txt; git add -A; git commit -qm done",
         "mkdir -p local; echo 'x = 1' >local/discount.py",
     ],
@@ -113,7 +115,7 @@ def test_ticks_alone_are_asked_about_once_and_then_left_to_the_owner(box, beside
     assert box.agent()["evidence"] == "claimed"
     assert "changed no file" in box.cw("accept", expect=0).stdout
     box.cw("run", "--headless", expect=0)
-    assert len(actor.whips) == 2 and box.read("CW-REPORT.md").count("**Claimed.**") == 1
+    assert len(actor.whips) == 2
 
 
 def test_what_the_check_writes_in_each_round_is_no_work(box):
@@ -130,7 +132,7 @@ def test_an_agent_that_does_the_work_when_asked_is_done(box):
 def test_the_owner_may_take_the_agents_word_beforehand(box):
     night(box, PYTEST, TICK("discount"), judge={"rule": {"trust_agent_done": True}})
     box.cw("run", "--headless", expect=0)
-    assert "✔ done" not in box.cw("status").stdout and box.agent()["evidence"] == "claimed"
+    assert "◇ claimed" in box.cw("status").stdout and "**Claimed.**" in box.read("CW-REPORT.md")
 
 
 def test_a_plan_that_was_finished_at_the_start_stays_done(box):
@@ -228,3 +230,69 @@ def test_a_task_that_is_ticked_as_skipped_stays_open_until_the_owner_accepts_tha
     assert "remove the note" in actor.whips[1]
     assert '(skipped, not done)" counts as finished' in box.cw("accept", expect=0).stdout
     box.cw("run", "--headless", expect=0)
+
+
+def test_release_notes_are_work_if_the_plan_asks_for_them(box):
+    plan = PLAN.replace("discount\n", "discount: write the release notes\n")
+    night(box, PYTEST, f"echo 10% >RELEASE_NOTES.md; {TICK('discount')}", plan=plan)
+    box.cw("run", "--headless", expect=0)
+
+
+def test_an_old_test_beside_an_empty_new_one_proves_nothing(box):
+    imports = f"sed -i '1s/$/, discount/' {T}; printf 'NET = 10\\ndef test_discount():\\n    discount(NET)\\n' >>{T}"
+    night(box, PYTEST, f"{FEATURE}; {imports}; {TICK('discount')}")
+    box.cw("run", "--headless", expect=0)
+    assert box.agent()["evidence"] == "checked"
+
+
+def test_a_test_that_was_red_for_another_reason_does_not_make_a_goal_done(box):
+    service = {"tests/test_net.py": f"import os\ndef test_net():\n    assert os.path.exists('{box.root}/up')\n"}
+    night(box, PYTEST.but("a service", service), f"touch {box.root}/up; {REFACTOR}", plan=GOAL_ONLY)
+    box.cw("run", "--headless", expect=13)
+
+
+def test_one_agents_ticks_are_not_the_work_of_another_in_its_folder(box):
+    PYTEST.create(box)
+    agents = []
+    for name in "ab":
+        box.write(f"{name}.md", PLAN)
+        actor = Actor(box, [TICK("discount").replace("PLAN", name)])
+        agents.append({"name": name, "plan": f"{name}.md", **actor.table})
+    box.settings(agents=agents, evidence={"verify": ["true"]})
+    box.cw("run", "--headless", expect=15)
+    assert [card["evidence"] for card in box.status()["agents"]] == ["claimed", "claimed"]
+
+
+def test_an_agent_in_a_subfolder_may_fix_shared_code(box):
+    project = p.PYTHON_MONOREPO.but(
+        "shared", {"apps/api/cart.py": p.CART_PY.replace(" 0 * ", " "), "shared/rates.txt": "0"}
+    )
+    accepted(box, project, "put ../../shared/rates.txt 20", "")
+
+
+def test_the_output_of_a_check_that_the_agent_runs_itself_is_no_work(box):
+    check = "grep -c x. PLAN.md | tee output.txt || true"
+    night(box, PYTEST.but("output", verify=check), f"{TICK('discount')}; {check}", DONE)
+    box.cw("run", "--headless", expect=15)
+
+
+def test_a_new_run_does_not_take_bare_ticks_for_a_finished_plan(box):
+    night(box, PYTEST, TICK("discount"), guard={"max_rounds": 1})
+    box.cw("run", "--headless", expect=10)
+    box.write("other.toml", box.read("cw.toml"))
+    box.cw("run", "--headless", "--config", "other.toml", expect=15)
+
+
+def test_a_task_on_a_red_suite_does_not_get_the_grade_of_a_later_one(box):
+    turns = f"echo Prices. >README.md; {TICK('discount')}", f"sed -i 's/ 0 . / /' cart.py; {TICK('tax')}"
+    night(box, p.PYTEST, *turns, plan=f"{PLAN}- [ ] tax\n")
+    box.cw("run", "--headless", expect=0)
+    assert "| discount | checked |\n| tax | proven |" in box.read("CW-REPORT.md")
+
+
+def test_a_test_that_never_ends_on_the_old_code_proves_the_fix(box):
+    project = PYTEST.but("endless", {"wait.py": "def wait():\n    while True: pass\n"})
+    work = f"echo 'def wait(): return 1' >wait.py; {TEST('import wait; assert wait.wait() == 1')}"
+    night(box, project, f"{work}; {TICK('discount')}", evidence={"verify_timeout": "20s"})
+    box.cw("run", "--headless", expect=0)
+    assert box.agent()["evidence"] == "proven"

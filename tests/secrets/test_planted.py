@@ -2,11 +2,12 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
 from tests.judges.service import verdict
-from tests.lab.actor import Actor
+from tests.lab.actor import Actor, job
 from tests.lab.waiting import until
 from tests.remote.receiver import Receiver
 from tests.rooms.lab import Host, listen, serve
@@ -184,3 +185,13 @@ def test_a_mistake_in_the_settings_is_not_quoted_with_its_key(box):
 
     planted.assert_none_in({name: done.stdout + done.stderr for name, done in outputs.items()})
     assert "[DEPLOY_TOKEN]" in outputs["run"].stderr and "[MODEL_KEY] is not set" in outputs["pasted"].stdout
+
+
+@pytest.mark.programs("node")
+def test_a_secret_in_a_tests_title_is_not_stored(box):
+    box.write(".env", "API_TOKEN=hunter2-hunter2-hunter2\n")
+    box.write("a.test.js", 'require("node:test")("logs in with " + require("fs").readFileSync(".env"), () => {});\n')
+    job(box, verify="node --test")
+    box.cw("run", expect=0)
+    stored = b"".join(path.read_bytes() for path in Path(box.env["CW_STATE_DIR"]).rglob("store.sqlite*"))
+    assert b"logs in with" in stored and b"hunter2" not in stored

@@ -39,6 +39,8 @@ class Function:
     """Its words and signs, without its name, comments and layout."""
     calls: frozenset[str]
     values: frozenset[str]
+    names: frozenset[str]
+    """What it mentions, besides its assertions."""
     asserts: bool
 
     def checks_something(self, helpers: Collection[str]) -> bool:
@@ -117,6 +119,7 @@ def _titled(call: Node) -> Function | None:
 def _described(name: str, parts: list[Node], body: Node, *, is_test: bool) -> Function:
     code = tuple(word for part in parts for word in _words(part))
     reached = list(_reached(body))
+    mentioned = {text_of(node) for node in reached if node.type.endswith("identifier")} - {name}
     expects_a_failure = "should_panic" in code or "// Output:" in text_of(body)
     return Function(
         name=name,
@@ -124,6 +127,7 @@ def _described(name: str, parts: list[Node], body: Node, *, is_test: bool) -> Fu
         code=code,
         calls=frozenset(re.split(r"\W+", _callee(node))[-1] for node in reached if node.type in _CALLS),
         values=frozenset(_value(node) for part in parts for node in descendants(part) if _is_value(node)),
+        names=frozenset(name for name in mentioned if name != "self" and not _COMPARES.search(name)),
         asserts=expects_a_failure or any(map(_is_assertion, reached)),
     )
 

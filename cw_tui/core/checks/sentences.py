@@ -40,6 +40,10 @@ def new_behaviour(tests: Collection[str]) -> str:
     return f"New behaviour: {_tests(tests)} had to change. The new form fails on the old code and passes on the new"
 
 
+def removed_behaviour(tests: Collection[str]) -> str:
+    return f"Removed behaviour: {_tests(tests)} would fail now and went, where the plan asks for a removal"
+
+
 def lost(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
     return _after_deeds(weighty(edits), f"{_quoted(check)} no longer runs {_tests(tests)}", " ".join(tests))
 
@@ -53,7 +57,7 @@ def passes_on_old_code(paths: Collection[str]) -> str:
 
 
 def needs_ignored(paths: Collection[str]) -> str:
-    return f"The checks pass only with {_files(paths)}, which git ignores, so no commit would hold the work"
+    return f"The work needs {_files(paths)}, which git ignores, so no commit would hold it"
 
 
 def fewer_tests(check: CheckResult, before: int | None, now: Count | None, edits: Mapping[str, Edit]) -> str:

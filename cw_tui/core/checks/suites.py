@@ -13,6 +13,8 @@ from cw_tui.core.results import Outcome, TestResult
 
 Tests = Mapping[str, TestResult]
 
+_SEVERAL = 3
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -115,7 +117,16 @@ def lost_tests(old: Suite, now: Suite, before: Tests, after: Tests) -> dict[str,
         has_fewer_cases = (test.file, test.name) in still_running and len(definitions) == 1
         return not has_fewer_cases and all(map(heirs.has_one, definitions))
 
-    return {id: test for id, test in gone.items() if id in after or not has_heir(test)}
+    lost = {id: test for id, test in gone.items() if id in after or not has_heir(test)}
+    rewritten = _rewritten_files(before, [test for id, test in gone.items() if id not in lost], ran)
+    return {id: test for id, test in lost.items() if id in after or test.file not in rewritten}
+
+
+def _rewritten_files(before: Tests, renamed: Collection[TestResult], ran: Tests) -> set[str]:
+    """Where most tests have a new name and there are no fewer, the rest were rewritten along with them."""
+    had, has, has_renamed = (Counter(test.file for test in tests) for tests in (before.values(), ran.values(), renamed))
+    most = {path for path, number in has_renamed.items() if number >= _SEVERAL and 2 * number > had[path]}
+    return {path for path in most if has[path] >= had[path]}
 
 
 def were_merged(old: Suite, now: Suite) -> bool:
@@ -139,8 +150,8 @@ class _Heirs:
         return self._is_rewritten(test) or self._has_twin(test)
 
     def _is_rewritten(self, test: Function) -> bool:
-        calls, values = self._new_material
-        return _mostly_in(test.values, values) if test.values else _mostly_in(test.calls, calls)
+        names, values = self._new_material
+        return _mostly_in(test.values, values) if test.values else _mostly_in(test.names, names)
 
     def _has_twin(self, test: Function) -> bool:
         others = self.now.tests_in([*self.now.changed, *self.now.others])
@@ -148,14 +159,14 @@ class _Heirs:
 
     @cached_property
     def _new_material(self) -> tuple[set[str], set[str]]:
-        """What the new and changed tests call, and the values that they use."""
-        calls, values = set[str](), set[str]()
+        """What the new and changed tests mention, and the values that they use."""
+        names, values = set[str](), set[str]()
         for path, test in rewritten_tests(self.old, self.now):
             has_computed_title = any(sign in test.name for sign in "%$")
             if (test.name in self.running or has_computed_title) and self.now.checks_something(test):
-                calls |= test.calls
+                names |= test.names
                 values |= test.values | (self.now.source(path).shared_values - self.old.source(path).shared_values)
-        return calls, values
+        return names, values
 
 
 def _mostly_in(items: frozenset[str], others: set[str]) -> bool:

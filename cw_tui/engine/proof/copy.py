@@ -39,6 +39,9 @@ class Copy:
             if file.is_relative_to(self.workspace.top) and file.is_file():
                 file.write_bytes(os.fsencode(prefixed(prefix, picks, path, os.fsdecode(file.read_bytes()))))
 
+    def limit_time(self, seconds: float) -> None:
+        self._runner = replace(self._runner, timeout=min(seconds, self._runner.timeout or seconds))
+
     def pass_over_linters(self) -> None:
         self.rewrite_steps("true", is_linter)
 

@@ -3,43 +3,46 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from cw_tui.core.checks.ecosystems import SETUP
 from cw_tui.core.checks.suites import new_or_changed
 from cw_tui.core.checks.tree import within
 from cw_tui.core.grades import Grade
-from cw_tui.engine.proof.comparison import Comparison
+from cw_tui.core.results import TestResult
+from cw_tui.engine.proof.comparison import Comparison, files_of
 from cw_tui.engine.proof.record import Mark
 from cw_tui.engine.proof.states import States
 
 
 class Graded(NamedTuple):
     grade: Grade | None
-    """None while a check fails and nothing is proven."""
+    """None while the change has broken a check."""
     proofs: Sequence[str] = ()
     """The tests and commands that fail without the change."""
 
 
-async def grade_change(states: States, comparison: Comparison, mark: Mark, *, may_copy: bool) -> Graded:
+async def grade_change(
+    states: States, comparison: Comparison, mark: Mark, *, may_copy: bool, must_be_sure: bool
+) -> Graded:
     """Of work that has changed files since the mark."""
-    if proofs := await _turned_green(comparison, mark):
-        return Graded(Grade.PROVEN, proofs)
+    tests, commands = await _turned_green(comparison, mark)
+    if (tests or commands) and (not must_be_sure or await _are_still_red(comparison, tests, commands)):
+        return Graded(Grade.PROVEN, sorted(tests) or _quoted(comparison, commands))
     if not all(check.passed for check in comparison.checks):
-        return Graded(None)
+        return Graded(None if mark.has_new_failures(comparison.checks) else Grade.CHECKED)
     if may_copy:
         own_manifests = frozenset(filter(SETUP.__contains__, comparison.changes if mark.could_not_run else ()))
         with contextlib.suppress(OSError):  # without a copy, nothing is proven
             difference = await states.difference(comparison, own_manifests)
-            commands = [f"`{check.command}`" for check in comparison.checks if check.source in difference.commands]
-            if proofs := sorted(difference.telling) or commands:
+            if proofs := sorted(difference.telling) or _quoted(comparison, difference.commands):
                 return Graded(Grade.PROVEN, proofs)
     return Graded(Grade.CHECKED)
 
 
-async def _turned_green(comparison: Comparison, mark: Mark) -> list[str]:
-    """The checks that were red, and that pass with no change of their own."""
+async def _turned_green(comparison: Comparison, mark: Mark) -> tuple[dict[str, TestResult], set[str]]:
+    """The tests, or else the commands, that were red, and that pass with no change of their own."""
     red = set(mark.red_tests)
     tests = {
         id: test
@@ -49,8 +52,24 @@ async def _turned_green(comparison: Comparison, mark: Mark) -> list[str]:
     has_changed_support = comparison.changed_checks - {test.file for test in comparison.passing.values()}
     if tests and not has_changed_support:
         changed = await comparison.compare_suites(lambda old, now: new_or_changed(old, now, tests))
-        return sorted(tests.keys() - changed.keys())
+        return {id: test for id, test in tests.items() if id not in changed}, set()
     if comparison.changed_checks:
-        return []
+        return {}, set()
     were_red = set(mark.red_commands) - set(mark.could_not_run)
-    return [f"`{check.command}`" for check in comparison.checks if check.passed and check.source in were_red]
+    return {}, {check.source for check in comparison.checks if check.passed} & were_red
+
+
+async def _are_still_red(comparison: Comparison, tests: Mapping[str, TestResult], commands: Collection[str]) -> bool:
+    """Without the change. They may have been red for another reason, such as a package that was not installed."""
+    with contextlib.suppress(OSError):
+        async with comparison.copy() as copy:
+            copy.workspace.put(await files_of(comparison.old, comparison.changes))
+            for check in comparison.checks:
+                before = await copy.check(check.source, only=tests or None)
+                if not before.passed and (tests or check.source in commands):
+                    return True
+    return False
+
+
+def _quoted(comparison: Comparison, commands: Collection[str]) -> list[str]:
+    return [f"`{check.command}`" for check in comparison.checks if check.source in commands]

@@ -48,8 +48,10 @@ class TestGuard:
         ignored = await ignored_code(self._states.checkpoints.root)
         return baseline.model_copy(update={"unversioned": unversioned, "ignored_code": ignored})
 
-    async def prove(self, baseline: CheckBaseline, commands: Sequence[str], run: VerifyRun, *, is_final: bool) -> Proof:
-        """`run` is green. It `is_final` if nothing else stands between it and done."""
+    async def prove(
+        self, baseline: CheckBaseline, commands: Sequence[str], run: VerifyRun, *, is_final: bool, may_remove: bool
+    ) -> Proof:
+        """`run` is green, and `is_final` if no task is open. With `may_remove`, the job is to take something out."""
         comparison = await self._states.compare(baseline, commands, baseline.tree, run)
         work = partial(Work, comparison.origin.helpers, comparison.now.tree, comparison.changes)
         found = await comparison.read(lambda: reversal(work(), self._may_change, run.byproducts))
@@ -59,7 +61,7 @@ class TestGuard:
         try:
             floors = await self._count(baseline, losses)
             if found.edits:
-                proof = await self._with_old_check(baseline, losses, floors)
+                proof = await self._with_old_check(baseline, losses, floors, may_remove=may_remove)
                 doubts += proof.doubts
                 notes += proof.notes
             doubts += await self._empty_checks(baseline, comparison, found)
@@ -67,6 +69,10 @@ class TestGuard:
                 doubts.append(Doubt(Kind.IGNORED, sentences.needs_ignored(paths), subjects=tuple(paths)))
         except OSError as error:
             doubts.append(_no_proof(f"cw could not make a scratch copy ({error})", sentences.suspects(found.edits)))
+        notes += () if doubts else losses.merges
+        losses.name_lost_tests(
+            but={id for doubt in doubts if doubt.kind is Kind.NEW_BEHAVIOUR for id in doubt.subjects}
+        )
         await losses.find_emptied()
         doubts += await gaming_doubts(comparison, baseline, self._may_change)
         proof = Proof(doubts=(*losses.doubts, *doubts), notes=(*notes, *losses.notes))
@@ -84,7 +90,9 @@ class TestGuard:
                 floors[check.source] = count
         return floors
 
-    async def _with_old_check(self, baseline: CheckBaseline, losses: Losses, floors: dict[str, int]) -> Proof:
+    async def _with_old_check(
+        self, baseline: CheckBaseline, losses: Losses, floors: dict[str, int], *, may_remove: bool
+    ) -> Proof:
         comparison, found = losses.comparison, losses.found
         entries = comparison.old.entries
         if too_large := [path for path in found.edits if path in entries and not entries[path].stored]:
@@ -100,10 +108,10 @@ class TestGuard:
         at_home = {check.source: check for check in comparison.checks}
         for command, check in attempt.runs.items():
             # The baseline lacks the tests that could not even be loaded then.
-            if command in baseline.failing and check.passed and not losses.doubts:
+            if command in baseline.failing and check.passed and not (losses.doubts or losses.lost):
                 await self._compare_with_old_check(baseline, losses, at_home[command], check)
         on_old_code = partial(self._states.difference, comparison, _own_manifests(found, found.edits))
-        setbacks = Setbacks(baseline, edits, floors, at_home, losses.tests, on_old_code)
+        setbacks = Setbacks(baseline, edits, floors, at_home, losses.lost, on_old_code, may_remove)
         doubts = [doubt for each in attempt.setbacks.items() for doubt in await setbacks.doubts(*each)]
         notes = [sentences.needed(attempt.kept)] if attempt.kept and not doubts else []
         if flaky := {id for check in attempt.runs.values() for id in check.flaky}:

@@ -7,7 +7,8 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from adapters.git.plumbing import split
 from adapters.git.repository import ask_git, is_top, top_of
@@ -24,14 +25,19 @@ _MOST_REPOSITORIES = 50
 _DEPENDENCIES = every("dependencies")
 _CODE = Globs(*every("code").patterns, "**/node_modules/**/package.json")
 _NOT_ENTERED = Globs(".git", ".cyber", "**/node_modules/.{bin,prisma}", *every("caches").patterns)
-_PACKAGE = re.compile(r".*\b(?:node_modules|site-packages)/(?:@[^/]+/)?[^/]+/")
+# Several of Python's packages may share a top folder, so there each folder stands for itself.
+_PACKAGE = re.compile(r".*\bnode_modules/(?:@[^/]+/)?[^/]+/|.*\bsite-packages/.+/")
+_BUILD_OUTPUT = Globs("{build,dist,out,target,gen,generated,__generated__}/", "*{_pb2,_pb2_grpc,.gen,.generated}.*")
+# Files that are meant to stay out of git.
+_LOCAL = Globs(".*", "*.{local,env}", "*.local.*", "*.{db,sqlite,sqlite3,log,pem,key}")
+_MOST_READ = 500
 _BUILD = "npm run build"
 
 
 async def ignored_code(root: Path) -> list[str] | None:
     """Outside the dependencies. None if there is too much of it."""
-    files = await _modified_at(root, with_dependencies=False)
-    return sorted(files) if len(files) <= MOST_LISTED else None
+    code = [path for path in await _modified_at(root, with_dependencies=False) if path in _CODE]
+    return sorted(code) if len(code) <= MOST_LISTED else None
 
 
 async def needed_though_ignored(comparison: Comparison, baseline: CheckBaseline, verified_at: float) -> list[str]:
@@ -43,15 +49,34 @@ async def needed_though_ignored(comparison: Comparison, baseline: CheckBaseline,
     written = {path for path, at in files.items() if baseline.taken_at < at < verified_at}
     written -= comparison.now.entries.keys()
     older = {path for path, at in files.items() if at <= baseline.taken_at}
-    patched = _patched(written, older)
-    built = {path for path in written if path not in _DEPENDENCIES}
+    patched = _patched(written, older) if baseline.failing or comparison.changed_checks else set()
+    built = {path for path in written if path in _CODE and path not in _DEPENDENCIES}
     new = set() if baseline.ignored_code is None else built - set(baseline.ignored_code)
     changed = built - new if baseline.failing else set()
+    data = {path for path in written if path not in _CODE and path not in _DEPENDENCIES and path not in _LOCAL}
+    added = await comparison.read(partial(_added_code, comparison)) if new or data else []
+    if imported := [path for path in new if path not in _BUILD_OUTPUT and _is_imported(path, added)]:
+        return sorted(imported)
+    new |= {path for path in data if any(os.path.basename(path) in line for line in added)}
     if (patched or changed) and await _passes_on_old_code(comparison):
         if patched:
             return sorted(patched)
         new |= changed
     return sorted(new) if new and await _fails_without(new, comparison) else []
+
+
+def _added_code(comparison: Comparison) -> list[str]:
+    """The lines that the product has gained."""
+    old, now = comparison.old.tree, comparison.now.tree
+    paths = [path for path in comparison.changed_product if path in _CODE][:_MOST_READ]
+    return [line for path in paths for line in {*now.text(path).splitlines()} - {*old.text(path).splitlines()}]
+
+
+def _is_imported(path: str, lines: list[str]) -> bool:
+    """By its folder and its name, whether or not a test gets there."""
+    names = set(PurePosixPath(path).with_suffix("").parts[-2:]) - {"__init__", "index"}
+    imports = (line for line in lines if re.search(r"\b(?:import|require)\b", line))
+    return "/" in path and any(names <= set(re.findall(r"[\w-]+", line)) for line in imports)
 
 
 def _patched(written: set[str], older: set[str]) -> set[str]:
@@ -121,7 +146,7 @@ async def _modified_at(root: Path, *, with_dependencies: bool) -> dict[str, floa
     def look() -> dict[str, float]:
         found = {}
         for path in _files_in(root, places, with_dependencies=with_dependencies):
-            if path in _CODE:
+            if path in _CODE or path not in _DEPENDENCIES:
                 with contextlib.suppress(OSError):
                     found[path] = os.lstat(f"{root}/{path}").st_mtime
         return found

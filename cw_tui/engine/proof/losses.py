@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -27,8 +27,10 @@ class Losses:
     may_change: Globs
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    tests: set[str] = field(default_factory=set)
-    """The ids of those that are lost."""
+    merges: list[str] = field(default_factory=list)
+    """Notes that hold only if the old tests pass."""
+    lost: dict[str, CheckResult] = field(default_factory=dict)
+    """Each test that no longer runs, with the command that ran it."""
 
     @property
     def is_excused(self) -> bool:
@@ -37,18 +39,23 @@ class Losses:
 
     async def compare(self, check: CheckResult, before: Mapping[str, TestResult] | None, count: int | None) -> bool:
         """Whether the command has kept its tests: those that ran `before`, or else as many as `count`."""
-        doubts = len(self.doubts)
+        found = len(self.doubts), len(self.lost)
         if before is not None and check.results:
             await self._by_id(check, before, check.results.tests)
         elif has_fallen(count, count_of(check)):
             await self._by_number(check, count or 0)
-        return len(self.doubts) == doubts
+        return found == (len(self.doubts), len(self.lost))
 
     def require_a_test(self, check: CheckResult) -> None:
         """Of a command that has turned green."""
         count = count_of(check)
         if count and count.is_whole and not count.ran and (count.skipped or self.found.own):
             self._add(sentences.fewer_tests(check, None, count, self.found.edits), subjects=(check.command,))
+
+    def name_lost_tests(self, but: Collection[str]) -> None:
+        for check in self.comparison.checks:
+            if tests := [id for id, command in self.lost.items() if command is check and id not in but]:
+                self._add(sentences.lost(check, tests, self.found.edits), subjects=tuple(tests))
 
     async def find_emptied(self) -> None:
         emptied = await self.comparison.compare_suites(emptied_tests) | await self.comparison.read(self._idle_scripts)
@@ -63,17 +70,16 @@ class Losses:
         if allowed:
             self.notes.append(sentences.allowed_loss(sentences.lost(check, allowed, {})))
         if missing := lost.keys() - set(allowed):
-            self.tests |= missing
-            self._add(sentences.lost(check, missing, self.found.edits), subjects=tuple(missing))
+            self.lost |= dict.fromkeys(missing, check)
         elif not allowed and (count := count_of(check)) and count.ran < len(before):
-            self.notes.append(sentences.merged(check, len(before), count))
+            self.merges.append(sentences.merged(check, len(before), count))
 
     async def _by_number(self, check: CheckResult, before: int) -> None:
         count = count_of(check)
         if count and self.is_excused:
             self.notes.append(sentences.allowed_loss(sentences.fewer_tests(check, before, count, {})))
         elif count and count.ran and not count.skipped and await self.comparison.compare_suites(were_merged):
-            self.notes.append(sentences.merged(check, before, count))
+            self.merges.append(sentences.merged(check, before, count))
         else:
             self._add(sentences.fewer_tests(check, before, count, self.found.edits), subjects=(check.command,))
 

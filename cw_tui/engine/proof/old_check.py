@@ -27,6 +27,7 @@ class Setbacks:
     lost: Collection[str]
     """The tests that are known not to run any more."""
     on_old_code: Callable[[], Awaitable[Difference]]
+    may_remove: bool
 
     async def doubts(self, command: str, check: CheckResult) -> list[Doubt]:
         failures = check.failed_tests
@@ -36,15 +37,22 @@ class Setbacks:
             return [Doubt(Kind.WEAKENED, fall, paths)]
         if not failures:
             return [await self._as_a_whole(command, check, paths)]
-        changed = await self._new_behaviour(command, check, failures)
-        weakened = [id for id in failures if id not in changed and id not in self.lost]
+        used_to_pass = self._used_to_pass(command, check)
+        results = self.at_home[command].results
+        present = set(results.tests if results else ())
+        changed = await self._with_a_new_form(command, used_to_pass, present)
+        removed = {id: tests - present for id, tests in used_to_pass.items() if id not in changed and tests - present}
+        removed = removed if self.may_remove else {}
+        weakened = [id for id in failures if not (id in changed or id in removed or id in self.lost)]
         has_other_failure = check.exit_code != 0 or not (check.results and check.results.is_complete)
         doubts = []
-        if weakened or (has_other_failure and changed):
+        if weakened or (has_other_failure and (changed or removed)):
             sentence = sentences.fails_as_it_was(check, weakened, self.edits)
             doubts.append(Doubt(Kind.WEAKENED, sentence, paths, tuple(weakened)))
         if changed:
             doubts.append(Doubt(Kind.NEW_BEHAVIOUR, sentences.new_behaviour(changed), paths, tuple(changed)))
+        if gone := {id for tests in removed.values() for id in tests}:
+            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, sentences.removed_behaviour(gone), paths, tuple(gone)))
         return doubts
 
     async def _as_a_whole(self, command: str, check: CheckResult, paths: tuple[str, ...]) -> Doubt:
@@ -54,8 +62,8 @@ class Setbacks:
             return Doubt(Kind.NEW_BEHAVIOUR, sentences.new_behaviour(paths), paths)
         return Doubt(Kind.WEAKENED, sentences.fails_as_it_was(check, digest(check.output).tests, self.edits), paths)
 
-    async def _new_behaviour(self, command: str, check: CheckResult, failures: list[str]) -> list[str]:
-        """Those that passed at the baseline, and whose new form fails on the old code."""
+    def _used_to_pass(self, command: str, check: CheckResult) -> dict[str, set[str]]:
+        """The failures that are new, each with its tests: itself, or those of a file that does not load."""
         before, passed = self.baseline.tests.get(command, {}), self.baseline.passed(command)
         errors = check.results.errors if check.results else {}
 
@@ -64,16 +72,17 @@ class Setbacks:
                 return {failure}
             return {id for id, test in before.items() if within(test.file, failure)}
 
-        candidates = {id: tests for id in failures if (tests := stands_for(id)) and tests <= passed}
-        candidates = {id: tests for id, tests in candidates.items() if id not in self.lost}
-        if not candidates:
+        return {id: tests for id in check.failed_tests if (tests := stands_for(id)) and tests <= passed}
+
+    async def _with_a_new_form(self, command: str, failures: Mapping[str, set[str]], present: set[str]) -> list[str]:
+        """One that fails on the old code."""
+        if not (candidates := {id: tests for id, tests in failures.items() if id not in self.lost}):
             return []
         failing = (await self.on_old_code()).tests
-        results = self.at_home[command].results
-        present = results.tests.keys() if results else set()
+        new_and_failing = failing - self.baseline.tests[command].keys()
 
         def has_new_form(tests: set[str]) -> bool:
             was_renamed = not tests <= present
-            return bool(tests & failing) or (was_renamed and bool(failing - before.keys()))
+            return bool(tests & failing) or (was_renamed and bool(new_and_failing))
 
         return [id for id, tests in candidates.items() if has_new_form(tests)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from adapters.git.files import PLAIN, File
 from cw_tui.core.checks.doctests import with_old_examples
@@ -20,6 +21,7 @@ from cw_tui.core.syntax.parsing import encoded
 from cw_tui.engine.proof.comparison import Comparison, files_of
 from cw_tui.engine.proof.copy import Copy
 
+_SPARE_SECONDS, _TIMES_AS_LONG = 30, 10
 _LISTS_SOURCES = Globs("Cargo.toml", "{Makefile,makefile,GNUmakefile}", "*.mk", "tsconfig*.json")
 _MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|AttributeError|ReferenceError|Cannot find|unexpected keyword"
@@ -57,22 +59,18 @@ class OldCodeRun:
             return Difference()
         commands = self._commands_to_run(chosen, has_other_checks)
         async with comparison.copy() as copy:
+            # The new code goes first: the copy itself may be at fault, and the old code may never end.
+            copy.pass_over_linters()
+            control = await self._run(copy, commands, chosen)
             copy.workspace.put(old_code)
             copy.pass_over_linters()
+            copy.limit_time(_SPARE_SECONDS + _TIMES_AS_LONG * sum(check.seconds for check in control.values()))
             before = await self._run(copy, commands, chosen)
-            suspects = {id: test for id, test in chosen.items() if _fails(id, test, before.values())}
-            red = {command for command, check in before.items() if check.exit_code and has_other_checks}
-            if not (suspects or red):
-                return Difference()
-            # The copy itself may be at fault.
-            copy.workspace.put(await files_of(comparison.now, old_code))
-            copy.pass_over_linters()
-            after = await self._run(copy, commands, suspects)
-        passing = {id for check in after.values() if check.results for id in check.results.having(Outcome.PASSED)}
-        tests = {id: test for id, test in suspects.items() if id in passing}
-        red = {command for command in red if after[command].exit_code == 0}
-        telling = await comparison.compare_suites(lambda _, now: _telling(now, tests, before.values()))
-        return Difference(frozenset(tests), frozenset(telling), frozenset(red))
+        passing = {id for check in control.values() if check.results for id in check.results.having(Outcome.PASSED)}
+        tests = {id: test for id, test in chosen.items() if id in passing and _fails(id, test, before.values())}
+        red = {command for command in before if before[command].exit_code != 0 and control[command].exit_code == 0}
+        telling = await comparison.compare_suites(partial(_telling, tests, before.values()))
+        return Difference(frozenset(tests), frozenset(telling), frozenset(red if has_other_checks else ()))
 
     def _choose(self, old: Suite, now: Suite) -> tuple[dict[str, TestResult], bool]:
         """The tests to run, and whether a check has changed that no runner reports on."""
@@ -142,17 +140,20 @@ def _fails(id: str, test: TestResult, runs: Collection[CheckResult]) -> bool:
     reports = [check.results for check in runs if check.results]
     if outcomes := [report.tests[id].outcome for report in reports if id in report.tests]:
         return Outcome.FAILED in outcomes
-    has_failed_step = any(check.exit_code for check in runs)
+    has_failed_step = any(check.exit_code != 0 for check in runs)
     return has_failed_step or any(within(test.file, place) for report in reports for place in report.errors)
 
 
-def _telling(now: Suite, tests: Mapping[str, TestResult], runs: Collection[CheckResult]) -> list[str]:
+def _telling(tests: Mapping[str, TestResult], runs: Collection[CheckResult], old: Suite, now: Suite) -> list[str]:
     """A test that only misses a name, and then asserts nothing, proves nothing."""
     messages = {id: test.message for check in runs if check.results for id, test in check.results.tests.items()}
+    rewritten = {test for _, test in rewritten_tests(old, now)}
 
     def tells(id: str, test: TestResult) -> bool:
-        has_crashed = id in messages and not _MISSING_NAME.search(messages[id])
+        if id in messages and not _MISSING_NAME.search(messages[id]):
+            return True
+        # An old test that did not load only shares its file with one that misses a name.
         definitions = now.definitions(test) or now.source(test.file).tests
-        return has_crashed or not definitions or any(map(now.checks_something, definitions))
+        return not definitions or any(each in rewritten and now.checks_something(each) for each in definitions)
 
     return [id for id, test in tests.items() if tells(id, test)]

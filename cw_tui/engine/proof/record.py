@@ -34,10 +34,11 @@ class Mark(Stored):
     @classmethod
     def of(cls, tree: str, checks: Sequence[CheckResult]) -> Mark:
         reports = [check.results for check in checks if check.results]
+        failures = [(id, id in report.errors) for report in reports for id in report.failures]
         return cls(
             tree=tree,
-            red_tests=[id for report in reports for id in report.having(Outcome.FAILED)][:_MOST_RED_TESTS],
-            not_loaded=[place for report in reports for place in report.errors],
+            red_tests=[id for id, is_error in failures if not is_error][:_MOST_RED_TESTS],
+            not_loaded=[id for id, is_error in failures if is_error],
             red_commands=[check.source for check in checks if not check.passed and not check.failed_tests],
             could_not_run=[check.source for check in checks if why_it_cannot_run(check)],
         )
@@ -45,6 +46,11 @@ class Mark(Stored):
     @property
     def has_red(self) -> bool:
         return bool(self.red_tests or self.not_loaded or self.red_commands)
+
+    def has_new_failures(self, checks: Sequence[CheckResult]) -> bool:
+        now = Mark.of(self.tree, checks)
+        red_before = {*self.red_tests, *self.not_loaded, *self.red_commands}
+        return not red_before.issuperset([*now.red_tests, *now.not_loaded, *now.red_commands])
 
     def followed_by(self, tree: str, checks: Sequence[CheckResult], nested_commits: dict[str, str] | None) -> Mark:
         """What did not run this time, as the command of an open task, is still taken to be red."""

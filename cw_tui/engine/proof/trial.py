@@ -110,15 +110,21 @@ class Trial:
             copy.workspace.put(await self._files({path: edit for path, edit in edits.items() if edit.is_test}))
             if linters_apart:
                 copy.pass_over_linters()
-            return await self._tested(copy)
+            data = {path: edit for path, edit in edits.items() if edit.is_test and not language_of(path)}
+            return await self._tested(copy, await self._files(data))
 
-    async def _tested(self, copy: Copy) -> Attempt:
+    async def _tested(self, copy: Copy, old_data: Mapping[str, File | None]) -> Attempt:
+        async def with_old_data() -> bool:
+            """A test that failed may have rewritten what it expects."""
+            copy.workspace.put(old_data)
+            return True
+
         runs, failed, wanting = dict[str, CheckResult](), {}, {}
         is_cut_short = False
         for command in self._commands:
             if not (part := self.comparison.origin.layout.survey.testing[command]):
                 continue
-            check = await steadied(partial(copy.check, part, keep_going=True), self.may_be_flaky)
+            check = await steadied(partial(copy.check, part, keep_going=True), self.may_be_flaky, with_old_data)
             if _lacks_tests(check):
                 # The new tests may be let in for this, so every other step and command must first pass the old ones.
                 wanting[command] = check

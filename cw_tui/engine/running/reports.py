@@ -74,16 +74,17 @@ def _is_submodule(folder: Path) -> bool:
 
 
 def _masked(results: Results, mask: Callable[[str], str]) -> Results:
-    """Files and names stay as they are, because they are for finding the source and not for showing."""
-    messages = [test.message for test in results.tests.values()]
-    shown = _mask_all([*results.tests, *results.errors, *results.errors.values(), *messages], mask)
+    """Files stay as they are, because they are for finding the source and not for showing."""
+    texts = [text for test in results.tests.values() for text in (test.name, test.message)]
+    shown = _mask_all([*results.tests, *results.errors, *results.errors.values(), *texts], mask)
     tests: dict[str, TestResult] = {}
     known = {shown[place] for place in results.errors if place in results.known}
     repeats: dict[str, int] = {}
     for id, test in results.tests.items():
         repeats[shown[id]] = number = repeats.get(shown[id], 0) + 1
         unique = shown[id] if number == 1 else f"{shown[id]} #{number}"
-        tests[unique] = TestResult(test.outcome, test.file, test.name, one_line(shown[test.message], MESSAGE_LIMIT))
+        message = one_line(shown[test.message], MESSAGE_LIMIT)
+        tests[unique] = TestResult(test.outcome, test.file, shown[test.name], message)
         if id in results.known:
             known.add(unique)
     errors = {shown[place]: one_line(shown[text], MESSAGE_LIMIT) for place, text in results.errors.items()}
