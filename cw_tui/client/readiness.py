@@ -20,7 +20,7 @@ from cw_tui.config.keys import model_wanted
 from cw_tui.config.loading import Loaded, check_options
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets
-from cw_tui.config.settings import AgentEntry
+from cw_tui.config.settings import AgentEntry, AgentSettings
 from cw_tui.core.units import counted
 from cw_tui.engine.choosing import choose_adapter
 from cw_tui.engine.judges.model import ModelJudge
@@ -53,6 +53,7 @@ async def agent_findings(
         "plan": list(_plan(plan_path(cwd, agent.plan))),
         "verify": commands or [_no_command(agent)],
         "judge": [_judge(project, agent)],
+        "reviewer": await _reviewer(project, agent),
     }
     findings = [Finding(section, name, *each) for name, row in rows.items() for each in row]
     if loaded.raw:
@@ -85,6 +86,14 @@ async def _adapter(
             f'{name} cannot use "{agent.channel}" now. Set it up, or set agent.channel to one of: {others}.',
         )
     return finding.level, f"{name}{why}: {finding.detail}"
+
+
+async def _reviewer(project: Project, agent: AgentEntry) -> list[Assessment]:
+    if (reviewer := agent.judge.reviewer) is None:
+        return []
+    settings = AgentSettings(adapter=reviewer.adapter, options=reviewer.options, cwd=agent.cwd)
+    finding = of_availability("", reviewer.adapter, await probe_agent(project, settings), Level.FAIL)
+    return [(finding.level, f"{reviewer.adapter}: {finding.detail}")]
 
 
 def _plan(path: Path) -> Iterator[Assessment]:

@@ -16,7 +16,7 @@ from adapters.errors import Problem
 from adapters.git.repository import top_of
 from cw_tui.config.files import parse_toml, read_text
 from cw_tui.core.checks.makefile import Statement, statements
-from cw_tui.core.checks.survey import MAKEFILES
+from cw_tui.core.checks.tracing import MAKEFILES
 
 MANIFEST_LIMIT_MB = 5
 ENVIRONMENTS = (".venv", "venv", "env")

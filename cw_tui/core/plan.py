@@ -15,8 +15,6 @@ from cw_tui.core.steps import steps_among
 from cw_tui.core.tasks import Task, tasks_of
 from cw_tui.core.units import counted, listed, shortened
 
-__all__ = ["PLACEHOLDER", "Plan", "Task", "literally", "parse_plan"]
-
 PLACEHOLDER = "Replace this line with the first task"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")

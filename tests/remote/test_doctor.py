@@ -91,6 +91,14 @@ def test_each_verify_command_that_cannot_start_gets_its_remedy(box):
         assert level == wanted and words in detail
 
 
+def test_a_reviewer_that_is_not_installed_is_a_failure(box):
+    job(box, judge={"reviewer": "codex"})
+
+    ((level, detail),) = found(check_up(box, expect=1), "reviewer")
+
+    assert level == "fail" and detail.startswith("codex: ")
+
+
 def test_each_of_several_agents_is_checked_with_its_own_settings(box):
     box.write("web/PLAN.md", "Just words.\n")
     agents = [

@@ -17,9 +17,9 @@ from cw_tui.core.checks.ecosystems import (
     every,
     language_of,
 )
+from cw_tui.core.checks.findings import Survey
 from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.programs import matching
-from cw_tui.core.checks.survey import Survey
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 
 MAY_BE_TESTS = Globs(*TESTS.patterns, *every("maybe_tests").patterns, *FIXTURES.patterns)

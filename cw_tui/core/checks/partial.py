@@ -18,7 +18,7 @@ from cw_tui.core.checks.rust import (
     with_old_rust_tests,
     with_old_test_modules,
 )
-from cw_tui.core.checks.survey import package_scripts
+from cw_tui.core.checks.tracing import package_scripts
 from cw_tui.core.checks.tree import resolve
 from cw_tui.core.checks.work import Edit, Work
 

@@ -14,8 +14,6 @@ from cw_tui.core.checks.expansion import Expansion
 from cw_tui.core.checks.printed import printed
 from cw_tui.core.syntax.parsing import parse, text_of
 
-__all__ = ["Call", "calls", "does_nothing", "is_too_long"]
-
 _LONGEST_TEXT = 100_000
 _MOST_STEPS = 20_000
 # The parser's time can grow with the square of their number.

@@ -9,10 +9,8 @@ from cw_tui.core.checks.ecosystems import CARGO, ECOSYSTEMS, PYTHON, SETUP
 from cw_tui.core.checks.findings import Survey
 from cw_tui.core.checks.names import checks
 from cw_tui.core.checks.steps import chained_steps
-from cw_tui.core.checks.tracing import MAKEFILES, Tracer, package_scripts
+from cw_tui.core.checks.tracing import Tracer
 from cw_tui.core.checks.tree import Tree, resolve
-
-__all__ = ["MAKEFILES", "Survey", "package_scripts", "survey"]
 
 _PREPARES = re.compile(r"(?:cd|export|set|source|\.)(?:\s|$)|\w+=\S*$")
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")

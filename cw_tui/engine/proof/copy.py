@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from cw_tui.core.checks.call import Call
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
-from cw_tui.core.checks.shell import Call
 from cw_tui.core.checks.steps import is_linter, prefixed
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.results import TestResult

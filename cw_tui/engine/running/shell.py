@@ -6,11 +6,10 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+from tree_sitter import Node
+
+from cw_tui.core.syntax.parsing import decoded, encoded, parse
 
 # A text, and the byte of the command before which it goes.
 Insertion = tuple[int, str]
@@ -39,17 +38,9 @@ def in_shell(command: str, prefixes: Mapping[str, str], after_step: str = "") ->
     return [bash, "-o", "pipefail", "-c", command]
 
 
-@cache
-def _parser() -> Parser:
-    import tree_sitter_bash
-    from tree_sitter import Language, Parser
-
-    return Parser(Language(tree_sitter_bash.language()))
-
-
 def _rewritten(command: str, prefixes: Mapping[str, str], after_step: str) -> str:
-    source = command.encode()
-    root = _parser().parse(source).root_node
+    source = encoded(command)
+    root = parse("bash", command)
     if root.has_error:
         return command
     nodes = list(_walk(root))
@@ -58,8 +49,8 @@ def _rewritten(command: str, prefixes: Mapping[str, str], after_step: str) -> st
         insertions.insert(0, (0, f'__cw_after_step() {{ {after_step} "$?"; }}; '))
         insertions.extend((end, _AFTER_STEP) for end in _ends_of_steps(root))
     for place, text in sorted(insertions, key=lambda insertion: insertion[0])[::-1]:
-        source = source[:place] + text.encode() + source[place:]
-    return source.decode()
+        source = source[:place] + encoded(text) + source[place:]
+    return decoded(source)
 
 
 def _walk(root: Node) -> Iterator[Node]:
