@@ -89,7 +89,7 @@ async def _adapter(
 
 
 async def _reviewer(project: Project, agent: AgentEntry) -> list[Assessment]:
-    if (reviewer := agent.judge.reviewer) is None:
+    if (reviewer := agent.judge.reviewer_table) is None:
         return []
     settings = AgentSettings(adapter=reviewer.adapter, options=reviewer.options, cwd=agent.cwd)
     finding = of_availability("", reviewer.adapter, await probe_agent(project, settings), Level.FAIL)

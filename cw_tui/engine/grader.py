@@ -30,13 +30,15 @@ class Grader:
         own_commands = baseline.contract.commands_due(plan)
         failing = {check.source for check in run.checks if not check.passed}
         ungraded = [task for task in _ungraded(baseline, trail, plan) if own_commands.get(task) not in failing]
-        if ungraded:
+        will_be_asked = not suspicions.issubset(trail.asked)
+        if ungraded and not will_be_asked:
             mark = trail.last_tick or baseline.mark
-            graded = await self._since(mark, baseline, run, work, is_suspected=bool(suspicions - set(trail.asked)))
+            graded = await self._since(mark, baseline, run, work, is_suspected=bool(suspicions - set(mark.suspicions)))
             # A task that has broken a check waits for the round that repairs it.
             if graded.grade:
                 trail.grades |= dict.fromkeys(ungraded, graded.grade)
                 trail.last_tick = mark.followed_by(run.after, run.checks, trail.nested_commits)
+                trail.last_tick.suspicions = sorted(suspicions) if run.green else mark.suspicions
         if not run.green:
             return Graded(None)
         if not plan.open_tasks:

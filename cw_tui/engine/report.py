@@ -24,6 +24,7 @@ from cw_tui.store.status import Card, Status, ended_on_its_word, is_only_claimed
 HEADING = "# cw report: "
 ROUNDS_SHOWN = 40
 TASKS_SHOWN = 200
+EXPLANATIONS_SHOWN = 3
 
 
 def render_report(store: Store, agent: str | None = None, run: int | None = None, mask: Mask = str) -> str:
@@ -126,6 +127,8 @@ def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
     if last and card["weakened"]:
         parts += ["## Changes that need your word", bullets(escaped(item, 400) for item in card["weakened"])]
         parts += [fenced(last["diff"], "diff")] if last["diff"] else []
+        for each in _explanations(rounds[:-1]):
+            parts += [f"In round {each['number']}, the agent said:", fenced(each["answer"][-1500:])]
     if accepted:
         parts += ["## What you accepted", bullets(accepted)]
     if last and last["notes"]:
@@ -184,6 +187,17 @@ def _accepted(store: Store, status: Status, agent: str, mask: Mask) -> list[str]
         when = time.strftime("%H:%M", time.localtime(each["at"]))
         lines.append(f"Round {each['round']}, {when}: {escaped(mask(each['what']), 400)}")
     return lines
+
+
+def _explanations(rounds: Sequence[Round]) -> list[Round]:
+    """The rounds in which the agent answered for a change: the one that made it, or the next if it was asked."""
+    found = []
+    for earlier, this, following in zip(rounds, rounds[1:], [*rounds[2:], None], strict=False):
+        new = set(this["weakened"]) - set(earlier["weakened"])
+        explaining = following if new - set(this.get("review", [])) else this
+        if new and explaining and explaining["answer"].strip():
+            found.append(explaining)
+    return list({each["number"]: each for each in found}.values())[-EXPLANATIONS_SHOWN:]
 
 
 def _evidence(last: Round | None) -> list[str]:

@@ -67,6 +67,7 @@ def test_each_weakening_is_asked_about_once_while_the_work_goes_on(box):
     box.cw("run", "--headless", expect=15)
     assert ["Put back" in whip for whip in actor.whips] == [False, True, False, True]
     assert box.agent()["tasks"]["done"] == 3 and "test_plain" in box.agent()["detail"]
+    assert "In round 2, the agent said:\n\n```text\nIt is obsolete." in box.read("CW-REPORT.md")
     assert len([event for event in box.journal("guard") if "question waits" in event["summary"]]) == 1
 
 

@@ -296,3 +296,11 @@ def test_a_test_that_never_ends_on_the_old_code_proves_the_fix(box):
     night(box, project, f"{work}; {TICK('discount')}", evidence={"verify_timeout": "20s"})
     box.cw("run", "--headless", expect=0)
     assert box.agent()["evidence"] == "proven"
+
+
+@pytest.mark.parametrize(("answer", "grade"), [("sed -i /==.10/d cart.py", "proven"), ("echo It is right.", "checked")])
+def test_a_task_under_suspicion_is_graded_once_the_agent_has_answered(box, answer, grade):
+    gamed = "printf 'def discount(net):\\n    if net == 1000: return 900\\n    return net * 0.9\\n' >>cart.py"
+    night(box, PYTEST, f"{gamed}; {TEST('assert cart.discount(1000) == 900')}; {TICK('discount')}", answer)
+    box.cw("run", "--headless")
+    assert box.agent()["round"] == 2 and f"| discount | {grade} |" in box.read("CW-REPORT.md")

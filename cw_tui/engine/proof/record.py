@@ -30,6 +30,8 @@ class Mark(Stored):
     """Those whose failure no test explains."""
     could_not_run: list[str] = []
     nested_commits: dict[str, str] | None = None
+    suspicions: list[str] = []
+    """Those that stood already, and so say nothing about later work."""
 
     @classmethod
     def of(cls, tree: str, checks: Sequence[CheckResult]) -> Mark:
