@@ -169,7 +169,9 @@ def _reached(body: Node) -> Iterator[Node]:
             children = children[: next(returns, len(children)) + 1]
         elif node.type == "try_statement" and _swallows_failures(node):
             children = children[1:]
-        elif node.type in ("if_statement", "if_expression") and text_of(children[0]) in _NEVER:
+        elif (
+            node.type in ("if_statement", "if_expression") and text_of(node.child_by_field_name("condition")) in _NEVER
+        ):
             children = children[2:]
         waiting += children
 
