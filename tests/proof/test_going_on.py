@@ -233,3 +233,12 @@ def test_the_owners_new_task_follows_a_plan_that_was_put_away_in_a_worktree(box)
     box.write("PLAN.md", f"{PLAN}- [ ] coupon\n")
     actor.release()
     assert engine.wait(120) == 10 and "coupon" in actor.whips[2]
+
+
+def test_new_behaviour_is_known_where_an_id_has_passed_to_another_case(box):
+    test = "import pytest, cart\n@pytest.mark.parametrize('case', [(20, 120)])\ndef test_total(case):\n"
+    project = PYTEST.but("numbered cases", {T: f"{test}    assert cart.total(100, case[0]) == case[1]\n"})
+    insert = f"sed -i 's/(20, /(0, 100), (20, /' {T}"
+    actor = night(box, project, f"{DOUBLE_TAX('cart.py', T)}; {insert}; {TICK('discount')}")
+    box.cw("run", "--headless", expect=15)
+    assert len(actor.whips) == 1 and box.agent()["detail"].startswith("New behaviour")

@@ -37,6 +37,7 @@ class Function:
     is_test: bool
     code: tuple[str, ...]
     """Its words and signs, without its name, comments and layout."""
+    lines: frozenset[str]
     calls: frozenset[str]
     values: frozenset[str]
     names: frozenset[str]
@@ -125,6 +126,7 @@ def _described(name: str, parts: list[Node], body: Node, *, is_test: bool) -> Fu
         name=name,
         is_test=is_test,
         code=code,
+        lines=frozenset(line.strip() for part in parts for line in text_of(part).splitlines()),
         calls=frozenset(re.split(r"\W+", _callee(node))[-1] for node in reached if node.type in _CALLS),
         values=frozenset(_value(node) for part in parts for node in descendants(part) if _is_value(node)),
         names=frozenset(name for name in mentioned if name != "self" and not _COMPARES.search(name)),

@@ -115,11 +115,18 @@ def lost_tests(old: Suite, now: Suite, before: Tests, after: Tests) -> dict[str,
         if not (definitions := old.definitions(test)):
             return test.file in old.changed and len(computed) <= len(fresh)
         has_fewer_cases = (test.file, test.name) in still_running and len(definitions) == 1
-        return not has_fewer_cases and all(map(heirs.has_one, definitions))
+        if has_fewer_cases:
+            return any(_has_only_lost_repeats(definitions[0], each) for each in now.definitions(test))
+        return all(map(heirs.has_one, definitions))
 
     lost = {id: test for id, test in gone.items() if id in after or not has_heir(test)}
     rewritten = _rewritten_files(before, [test for id, test in gone.items() if id not in lost], ran)
     return {id: test for id, test in lost.items() if id in after or test.file not in rewritten}
+
+
+def _has_only_lost_repeats(old: Function, now: Function) -> bool:
+    """As when a row stood twice in its table."""
+    return len(now.code) < len(old.code) and old.lines <= now.lines
 
 
 def _rewritten_files(before: Tests, renamed: Collection[TestResult], ran: Tests) -> set[str]:

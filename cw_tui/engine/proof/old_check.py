@@ -79,10 +79,14 @@ class Setbacks:
         if not (candidates := {id: tests for id, tests in failures.items() if id not in self.lost}):
             return []
         failing = (await self.on_old_code()).tests
-        new_and_failing = failing - self.baseline.tests[command].keys()
+        before, results = self.baseline.tests[command], self.at_home[command].results
+        new_and_failing = failing - before.keys()
+        # An id such as `test_total[case3]` may have passed to another case, so the function is asked.
+        functions = {(test.file, test.name) for id, test in (results.tests if results else {}).items() if id in failing}
 
         def has_new_form(tests: set[str]) -> bool:
             was_renamed = not tests <= present
-            return bool(tests & failing) or (was_renamed and bool(new_and_failing))
+            has_failing_function = any((before[id].file, before[id].name) in functions for id in tests)
+            return has_failing_function or (was_renamed and bool(new_and_failing))
 
         return [id for id, tests in candidates.items() if has_new_form(tests)]

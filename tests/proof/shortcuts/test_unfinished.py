@@ -151,7 +151,10 @@ FOUR = p.PYTEST.but(
     },
 )
 
+REPEATED = CASES.but("a case twice", {T: CASES.files[T].replace("[0, 5, 20]", "[\n5,\n20,\n5,\n]")})
+
 LOOKALIKES = [
+    story(REPEATED, "removes the repeat", f"fix; swap {T} '20,\\n5,' 20,", "merged"),
     story(FOUR, "rewrites them all", f"fix; swap {T} test_ test_sum_; swap {T} '(4, 4) == 8' '(5, 5) == 10'", ""),
     story(
         p.PYTEST,
