@@ -40,7 +40,7 @@ class WorkFiles:
         if earlier.tree and from_checks - run.byproducts:
             changed = from_checks & (await checkpoints.changes(earlier.tree, run.after)).keys()
             # The agent may have run the check itself, which has now written the same output again.
-            from_checks -= {path for path in changed if not _is_output_of(run, checkpoints.root / path)}
+            from_checks -= {path for path in changed if not _is_output_of(run, checkpoints.root, path)}
         return cls(checkpoints, earlier, run.after, plans, "\n".join(job), from_checks | run.byproducts)
 
     async def since(self, tree: str) -> list[str]:
@@ -66,6 +66,9 @@ class WorkFiles:
             trail.nested_commits = self.commits
 
 
-def _is_output_of(run: VerifyRun, file: Path) -> bool:
-    """Code that a check writes may be the agent's, formatted."""
-    return language_of(file.name) is None and file.exists() and file.stat().st_mtime >= run.began - _CLOCK_TICK
+def _is_output_of(run: VerifyRun, root: Path, path: str) -> bool:
+    """The check wrote the file as it found it. Code, or a file that it altered, may be the agent's work, formatted."""
+    file = root / path
+    if language_of(path) or path in run.wrote or not file.exists():
+        return False
+    return file.stat().st_mtime >= run.began - _CLOCK_TICK
