@@ -203,6 +203,8 @@ def _lacking_evidence(facts: Facts) -> Verdict:
         "You say that the work is done, but no file has changed, apart from the plan, notes and what git ignores. "
         "Do the work now. If nothing needs to change, explain why: the owner will decide."
     )
+    if not facts.plan.tasks:
+        instruction += f"\n{_work_on_the_goal(facts)}"
     return Verdict(Status.CONTINUE, f"{ONLY_CLAIMED}.", 0.9, instruction, asks=(ONLY_CLAIMED,))
 
 

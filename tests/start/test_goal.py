@@ -58,10 +58,17 @@ def test_one_sentence_prints_its_choices_and_runs_to_done(box):
 
 def test_a_project_that_was_green_from_the_start_is_not_done_until_the_tree_has_changed(box):
     box.write("paint", "white")
-    actor = Actor(box, [SAYS_DONE, f"echo scribble >.cyber/notes; {SAYS_DONE}", PAINTS])
+    actor = Actor(box, [f"echo scribble >.cyber/notes; {SAYS_DONE}", PAINTS])
     box.cw("do", "paint", "it", "red", *cmd(actor), expect=0)
-    assert len(actor.whips) == 3
+    assert len(actor.whips) == 2
     assert all("Work on the goal: paint it red" in whip for whip in actor.whips)
+
+
+def test_an_agent_that_says_done_twice_and_changes_nothing_leaves_the_last_word_to_the_owner(box):
+    box.write("paint", "white")
+    actor = Actor(box, [SAYS_DONE, SAYS_DONE, PAINTS])
+    box.cw("do", "paint", "it", "red", *cmd(actor), expect=15)
+    assert len(actor.whips) == 2
 
 
 def test_without_a_verify_command_the_agent_works_and_the_owner_has_the_last_word(box):
