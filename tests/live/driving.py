@@ -19,6 +19,7 @@ READY = {"claude": "❯\N{NO-BREAK SPACE}", "codex": "Ask Codex"}
 HOMES = {"claude": ClaudeHome, "codex": CodexHome}
 # A spinner in the title, or the hint on the screen.
 BUSY = re.compile("^[\u2800-\u28ff]|esc to interrupt")
+SECONDS_BETWEEN_PRESSES = 2
 
 
 def driving(box, name, **fields):
@@ -94,6 +95,23 @@ def say(terminal, line):
     terminal("set-buffer", "--", line, ";", "paste-buffer", "-p", "-t", terminal.pane)
     terminal.until(line)
     terminal.press("Enter")
+
+
+def choose(terminal, option):
+    """Claude Code ignores a key that comes just as its dialog opens, so this presses again while the dialog stays."""
+    terminal.until(option)
+    next_press = 0
+
+    def is_answered():
+        nonlocal next_press
+        if option not in terminal.screen():
+            return True
+        if time.monotonic() > next_press:
+            terminal.press("Enter")
+            next_press = time.monotonic() + SECONDS_BETWEEN_PRESSES
+        return False
+
+    until(is_answered, explain=terminal.screen)
 
 
 def interrupt(terminal):

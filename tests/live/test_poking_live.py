@@ -4,7 +4,7 @@ import pytest
 
 from cw_tui.core.poke import DECIDE
 from tests.lab.waiting import until
-from tests.live.driving import after, api_error, interrupt, open_agent, say, use_the_daemon
+from tests.live.driving import after, api_error, choose, interrupt, open_agent, say, use_the_daemon
 from tests.live.job import ASKS_FIRST, FIRST, HELLO, QUESTIONS, allow_commands, channels, ends, until_card_says
 
 pytestmark = pytest.mark.programs("claude", "codex", "tmux")
@@ -50,12 +50,10 @@ def test_claudes_dialogs_alert_the_owner_and_it_goes_on_once_they_have_answered(
 
     until_card_says(box, "Which database?", needs_owner=True)
     assert len(model.prompts) == 2
-    terminal.until("1. SQLite")
-    terminal.press("Enter")
+    choose(terminal, "1. SQLite")
     until_card_says(box, "touch approved", needs_owner=True)
     assert not (box.project / "approved").exists()
-    terminal.until("1. Yes")
-    terminal.press("Enter")
+    choose(terminal, "1. Yes")
     ends(engine, 0)
 
 
