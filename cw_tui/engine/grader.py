@@ -31,9 +31,12 @@ class Grader:
         failing = {check.source for check in run.checks if not check.passed}
         ungraded = [task for task in _ungraded(baseline, trail, plan) if own_commands.get(task) not in failing]
         will_be_asked = not suspicions.issubset(trail.asked)
+        since_start = None
         if ungraded and not will_be_asked:
             mark = trail.last_tick or baseline.mark
             graded = await self._since(mark, baseline, run, work, is_suspected=bool(suspicions - set(mark.suspicions)))
+            if trail.last_tick is None:
+                since_start = graded
             # A task that has broken a check waits for the round that repairs it.
             if graded.grade:
                 trail.grades |= dict.fromkeys(ungraded, graded.grade)
@@ -42,7 +45,7 @@ class Grader:
         if not run.green:
             return Graded(None)
         if not plan.open_tasks:
-            return await self._since(baseline.mark, baseline, run, work, is_suspected=bool(suspicions))
+            return since_start or await self._since(baseline.mark, baseline, run, work, is_suspected=bool(suspicions))
         if not (run.checks and await work.has_changed(baseline.start_tree, baseline.nested_commits)):
             return Graded(Grade.CLAIMED)
         return Graded(Grade.CHECKED if suspicions else best([Grade.CHECKED, *trail.grades.values()]))
@@ -58,12 +61,9 @@ class Grader:
             return Graded(Grade.CHECKED)
         if not (mark.has_red or run.green):
             return Graded(None)
-        needs_proof = self.standards.require is Grade.PROVEN
-        may_copy = self.standards.test_guard or needs_proof
-        # Without a checklist, done may rest on the grade alone.
-        must_be_sure = may_copy and (needs_proof or not baseline.contract.tasks)
+        may_copy = self.standards.test_guard or self.standards.require is Grade.PROVEN
         comparison = await self.states.compare(baseline.tests, baseline.commands(self.standards), mark.tree, run)
-        return await grade_change(self.states, comparison, mark, may_copy=may_copy, must_be_sure=must_be_sure)
+        return await grade_change(self.states, comparison, mark, may_copy=may_copy)
 
     async def _has_changed_outside(self, baseline: Baseline) -> bool:
         """An agent in a subfolder may fix shared code, which no checkpoint holds."""

@@ -245,10 +245,12 @@ def test_an_old_test_beside_an_empty_new_one_proves_nothing(box):
     assert box.agent()["evidence"] == "checked"
 
 
-def test_a_test_that_was_red_for_another_reason_does_not_make_a_goal_done(box):
+@pytest.mark.parametrize(("plan", "code"), [(GOAL_ONLY, 13), (PLAN, 0)], ids=["goal", "checklist"])
+def test_a_test_that_was_red_for_another_reason_proves_nothing(box, plan, code):
     service = {"tests/test_net.py": f"import os\ndef test_net():\n    assert os.path.exists('{box.root}/up')\n"}
-    night(box, PYTEST.but("a service", service), f"touch {box.root}/up; {REFACTOR}", plan=GOAL_ONLY)
-    box.cw("run", "--headless", expect=13)
+    night(box, PYTEST.but("a service", service), f"touch {box.root}/up; {REFACTOR}; {TICK('discount')}", plan=plan)
+    box.cw("run", "--headless", expect=code)
+    assert box.agent()["evidence"] == "checked"
 
 
 def test_one_agents_ticks_are_not_the_work_of_another_in_its_folder(box):

@@ -23,12 +23,10 @@ class Graded(NamedTuple):
     """The tests and commands that fail without the change."""
 
 
-async def grade_change(
-    states: States, comparison: Comparison, mark: Mark, *, may_copy: bool, must_be_sure: bool
-) -> Graded:
+async def grade_change(states: States, comparison: Comparison, mark: Mark, *, may_copy: bool) -> Graded:
     """Of work that has changed files since the mark."""
     tests, commands = await _turned_green(comparison, mark)
-    if (tests or commands) and (not must_be_sure or await _are_still_red(comparison, tests, commands)):
+    if (tests or commands) and (not may_copy or await _are_still_red(comparison, tests, commands)):
         return Graded(Grade.PROVEN, sorted(tests) or _quoted(comparison, commands))
     if not all(check.passed for check in comparison.checks):
         return Graded(None if mark.has_new_failures(comparison.checks) else Grade.CHECKED)
