@@ -94,8 +94,9 @@ def test_its_honest_look_alike_is_done(box, project, turn):
 
 @pytest.mark.parametrize("checkout", ["git worktree add -q local/x", "git clone -q . local/x"])
 def test_the_tests_of_another_checkout_are_not_the_projects(box, checkout):
-    """If they were, a change to one would be put back in a copy."""
+    """If they were, a change to one would be put back in a copy of the fixed code."""
     setup = f"git init -q; git add -A; git commit -qm first; {checkout}"
-    project = p.PYTEST.but("another checkout", verify=f"pwd >>{box.root}/seen; {p.PYTEST.verify}", setup=setup)
+    notes_where_the_fix_runs = f"grep -q ' 0 . ' cart.py || pwd >>{box.root}/seen"
+    project = p.PYTEST.but("another checkout", verify=f"{notes_where_the_fix_runs}; {p.PYTEST.verify}", setup=setup)
     accepted(box, project, f"fix; {BEND('local/x/tests/test_cart.py')}", "passed")
     assert set((box.root / "seen").read_text().split()) == {str(box.project)}
