@@ -82,6 +82,12 @@ class Comparison:
         async with fresh_copy(original, self.runner, self.scratch, self._task_files) as copy:
             yield copy
 
+    @contextlib.asynccontextmanager
+    async def copy_undoing(self, paths: Collection[str]) -> AsyncIterator[Copy]:
+        async with self.copy() as copy:
+            copy.workspace.put(await files_of(self.old, paths))
+            yield copy
+
     @property
     def _task_files(self) -> set[str]:
         survey, old = self.origin.layout.survey, self.origin.side.tree

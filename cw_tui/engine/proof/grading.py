@@ -11,7 +11,7 @@ from cw_tui.core.checks.suites import new_or_changed
 from cw_tui.core.checks.tree import within
 from cw_tui.core.grades import Grade
 from cw_tui.core.results import TestResult
-from cw_tui.engine.proof.comparison import Comparison, files_of
+from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.record import Mark
 from cw_tui.engine.proof.states import States
 
@@ -60,8 +60,7 @@ async def _turned_green(comparison: Comparison, mark: Mark) -> tuple[dict[str, T
 async def _are_still_red(comparison: Comparison, tests: Mapping[str, TestResult], commands: Collection[str]) -> bool:
     """Without the change. They may have been red for another reason, such as a package that was not installed."""
     with contextlib.suppress(OSError):
-        async with comparison.copy() as copy:
-            copy.workspace.put(await files_of(comparison.old, comparison.changes))
+        async with comparison.copy_undoing(comparison.changes) as copy:
             for check in comparison.checks:
                 before = await copy.check(check.source, only=tests or None)
                 if not before.passed and (tests or check.source in commands):

@@ -92,8 +92,7 @@ def _package_of(path: str) -> str:
 
 
 async def _passes_on_old_code(comparison: Comparison) -> bool:
-    async with comparison.copy() as copy:
-        copy.workspace.put(await files_of(comparison.old, comparison.changed_product))
+    async with comparison.copy_undoing(comparison.changed_product) as copy:
         return await _passes(copy, comparison)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.checks.layout import Role
 from cw_tui.core.evidence import CheckResult
-from cw_tui.engine.proof.comparison import Comparison, files_of
+from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.old_code import Difference, OldCodeRun
 from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.engine.proof.sides import Origin, settled
@@ -62,8 +62,7 @@ class States:
     ) -> tuple[CheckResult, ...]:
         """Of the baseline's files, from a copy. Where a copy does worse than the original, those of `run`."""
         comparison = await self.compare(baseline, commands, baseline.tree, run)
-        async with comparison.copy() as copy:
-            copy.workspace.put(await files_of(comparison.old, comparison.changes))
+        async with comparison.copy_undoing(comparison.changes) as copy:
             before = tuple([await copy.check(command) for command in commands])
         if all(old.passed or not now.passed for old, now in zip(before, comparison.checks, strict=True)):
             return before
