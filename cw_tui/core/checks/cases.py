@@ -171,11 +171,14 @@ def _reached(body: Node) -> Iterator[Node]:
             children = children[: next(returns, len(children)) + 1]
         elif node.type == "try_statement" and _swallows_failures(node):
             children = children[1:]
-        elif (
-            node.type in ("if_statement", "if_expression") and text_of(node.child_by_field_name("condition")) in _NEVER
-        ):
+        elif _is_never_taken(node):
             children = children[2:]
         waiting += children
+
+
+def _is_never_taken(node: Node) -> bool:
+    is_branch = node.type in ("if_statement", "if_expression")
+    return is_branch and text_of(node.child_by_field_name("condition")) in _NEVER
 
 
 def _swallows_failures(attempt: Node) -> bool:
