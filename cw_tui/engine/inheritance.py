@@ -76,6 +76,7 @@ class Predecessor:
             tests.tests = {
                 command: own for command, own in tests.tests.items() if command not in old.counts
             } | old.tests
+            tests.skipped = old.skipped
             tests.test_files = sorted({*tests.test_files, *old.test_files})
             tests.failing = [*tests.failing, *old.failing]
             tests.with_red_tests = [*tests.with_red_tests, *old.with_red_tests]

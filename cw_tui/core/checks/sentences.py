@@ -48,6 +48,10 @@ def lost(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) 
     return _after_deeds(weighty(edits), f"{_quoted(check)} no longer runs {_tests(tests)}", " ".join(tests))
 
 
+def skipped_unseen(tests: Collection[str]) -> str:
+    return f"Skipped now, and cw cannot tell since when, as the check stopped earlier at the start: {_tests(tests)}"
+
+
 def emptied(checks: Collection[str]) -> str:
     return f"{_tests(checks)} no longer {'checks' if len(checks) == 1 else 'check'} anything"
 

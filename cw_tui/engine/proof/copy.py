@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace
 
+_SPARE_SECONDS, _TIMES_AS_LONG = 30, 10
 _INSTALLS_NOTHING = {name: value for ecosystem in ECOSYSTEMS for name, value in ecosystem.env.items()}
 
 
@@ -39,7 +40,9 @@ class Copy:
             if file.is_relative_to(self.workspace.top) and file.is_file():
                 file.write_bytes(os.fsencode(prefixed(prefix, picks, path, os.fsdecode(file.read_bytes()))))
 
-    def limit_time(self, seconds: float) -> None:
+    def limit_time_by(self, usual_runs: Iterable[CheckResult]) -> None:
+        """Old code may never end."""
+        seconds = _SPARE_SECONDS + _TIMES_AS_LONG * sum(check.seconds for check in usual_runs)
         self._runner = replace(self._runner, timeout=min(seconds, self._runner.timeout or seconds))
 
     def pass_over_linters(self) -> None:

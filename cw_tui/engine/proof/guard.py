@@ -26,6 +26,7 @@ from cw_tui.engine.proof.old_check import Setbacks
 from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.engine.proof.states import States
 from cw_tui.engine.proof.trial import Attempt, Trial
+from cw_tui.engine.proof.unreached import Unreached
 from cw_tui.engine.verify import VerifyRun
 
 
@@ -34,6 +35,7 @@ class TestGuard:
 
     def __init__(self, states: States, may_change: Sequence[str]) -> None:
         self._states, self._may_change = states, Globs(*may_change)
+        self._unreached = Unreached(self._may_change)
         self._last_trial: tuple[object, Attempt] | None = None
         self._fail_as_they_were: set[str] = set()
         """The old tests that have failed twice in a copy that was sound. A question about them may wait for hours."""
@@ -59,11 +61,13 @@ class TestGuard:
         doubts: list[Doubt] = []
         notes = sentences.notes(found)
         try:
+            baseline = await self._unreached.completed(baseline, comparison)
             floors = await self._count(baseline, losses)
             if found.edits:
                 proof = await self._with_old_check(baseline, losses, floors, may_remove=may_remove)
                 doubts += proof.doubts
                 notes += proof.notes
+            doubts += await self._unreached.doubts(baseline, comparison, but=losses.lost)
             doubts += await self._empty_checks(baseline, comparison, found)
             if is_final and (paths := await needed_though_ignored(comparison, baseline, run.began)):
                 doubts.append(Doubt(Kind.IGNORED, sentences.needs_ignored(paths), subjects=tuple(paths)))

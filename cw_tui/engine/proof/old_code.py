@@ -21,7 +21,6 @@ from cw_tui.core.syntax.parsing import encoded
 from cw_tui.engine.proof.comparison import Comparison, files_of
 from cw_tui.engine.proof.copy import Copy
 
-_SPARE_SECONDS, _TIMES_AS_LONG = 30, 10
 _LISTS_SOURCES = Globs("Cargo.toml", "{Makefile,makefile,GNUmakefile}", "*.mk", "tsconfig*.json")
 _MISSING_NAME = re.compile(
     r"ImportError|ModuleNotFoundError|NameError|AttributeError|ReferenceError|Cannot find|unexpected keyword"
@@ -64,7 +63,7 @@ class OldCodeRun:
             control = await self._run(copy, commands, chosen)
             copy.workspace.put(old_code)
             copy.pass_over_linters()
-            copy.limit_time(_SPARE_SECONDS + _TIMES_AS_LONG * sum(check.seconds for check in control.values()))
+            copy.limit_time_by(control.values())
             before = await self._run(copy, commands, chosen)
         passing = {id for check in control.values() if check.results for id in check.results.having(Outcome.PASSED)}
         tests = {id: test for id, test in chosen.items() if id in passing and _fails(id, test, before.values())}

@@ -12,6 +12,8 @@ from cw_tui.core.checks.unrunnable import why_it_cannot_run
 from cw_tui.core.evidence import CheckResult
 from cw_tui.core.results import Outcome, TestResult
 
+ByCommand = dict[str, dict[str, TestResult]]
+
 _MOST_RED_TESTS = 2000
 
 
@@ -76,8 +78,9 @@ class CheckBaseline(Stored):
     """How many tests each command ran."""
     failing: list[str] = []
     """The commands that failed."""
-    tests: dict[str, dict[str, TestResult]] = {}
+    tests: ByCommand = {}
     """For each command with results test by test, those that ran."""
+    skipped: ByCommand = {}
     test_files: list[str] = []
     with_red_tests: list[str] = []
     """The commands whose failure a test explains."""
@@ -94,10 +97,33 @@ class CheckBaseline(Stored):
             "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
             "failing": [check.source for check in checks if not check.passed],
             "tests": {command: _without_messages(report.ran) for command, report in reports.items()},
+            "skipped": {
+                command: _without_messages(report.having(Outcome.SKIPPED)) for command, report in reports.items()
+            },
             "test_files": sorted({path for report in reports.values() for path in report.test_files}),
             "with_red_tests": [check.source for check in checks if check.failed_tests],
         }
         return self.model_copy(update=measured)
+
+    def with_more(self, second_run: CheckResult) -> CheckBaseline:
+        """Adds the tests that only a second run of the command got to."""
+        command = second_run.source
+        second, seen = self.with_results([second_run]), self.seen(command)
+
+        def extended(first: ByCommand, more: ByCommand) -> ByCommand:
+            unseen = {id: test for id, test in more.get(command, {}).items() if id not in seen}
+            return first | {command: first.get(command, {}) | unseen} if unseen else first
+
+        counts = {each: max(count, self.counts.get(each, 0)) for each, count in second.counts.items()}
+        added = {
+            "tests": extended(self.tests, second.tests),
+            "skipped": extended(self.skipped, second.skipped),
+            "counts": self.counts | counts,
+        }
+        return self.model_copy(update=added)
+
+    def seen(self, command: str) -> dict[str, TestResult]:
+        return self.tests.get(command, {}) | self.skipped.get(command, {})
 
     def passed(self, command: str) -> set[str]:
         return {id for id, test in self.tests.get(command, {}).items() if test.outcome is Outcome.PASSED}

@@ -108,6 +108,9 @@ class Recorder:
         if self._report and report.failed:
             self._failed_reports += 1
             self._report.add_error(self._file_of(self._report, report.nodeid), _message(report))
+        elif self._report and report.skipped:
+            file = self._file_of(self._report, report.nodeid)
+            self._report.add_test(file, SKIPPED, file, "", "")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._failed_reports += report.failed

@@ -1,0 +1,90 @@
+"""The tests that a red baseline did not get to, because a linter, a build or an earlier test failed first."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+from cw_tui.core.checks import sentences
+from cw_tui.core.checks.counts import count_of
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.skips import skips_regardless_of
+from cw_tui.core.checks.suites import Suite
+from cw_tui.core.doubts import Doubt, Kind
+from cw_tui.core.evidence import CheckResult
+from cw_tui.core.results import Outcome, TestResult
+from cw_tui.engine.proof.comparison import Comparison
+from cw_tui.engine.proof.record import CheckBaseline
+
+
+class Unreached:
+    def __init__(self, may_change: Globs) -> None:
+        self._may_change = may_change
+        self._second_runs: dict[tuple[str, str], CheckResult] = {}
+        """By the baseline's tree and the command."""
+
+    async def completed(self, baseline: CheckBaseline, comparison: Comparison) -> CheckBaseline:
+        """With how those tests do on the old code. Raises OSError if no copy can be made."""
+        cut_short = [check.source for check in comparison.checks if await _was_cut_short(baseline, comparison, check)]
+        if missing := {command for command in cut_short if (baseline.tree, command) not in self._second_runs}:
+            await self._run_again(comparison, missing)
+        for command in cut_short:
+            baseline = baseline.with_more(self._second_runs[baseline.tree, command])
+        return baseline
+
+    async def doubts(self, baseline: CheckBaseline, comparison: Comparison, but: Collection[str]) -> list[Doubt]:
+        """About those that are skipped now, where even the completed baseline does not know if they were before."""
+        skipped: dict[str, TestResult] = {}
+        for check in comparison.checks:
+            for id, test in (await _unseen(baseline, comparison, check)).items():
+                if test.outcome is Outcome.SKIPPED and id not in but and test.file not in self._may_change:
+                    skipped[id] = test
+        files = {test.file for test in skipped.values()}
+        is_explained = partial(skips_regardless_of, comparison.changed_product)
+        old = comparison.old.tree
+        explained = await comparison.read(lambda: {path for path in files if is_explained(path, old.text(path))})
+        tests = tuple(id for id, test in skipped.items() if test.file not in explained)
+        if not tests:
+            return []
+        return [Doubt(Kind.NO_PROOF, sentences.skipped_unseen(tests), tuple(sorted(comparison.changed_product)), tests)]
+
+    async def _run_again(self, comparison: Comparison, commands: set[str]) -> None:
+        """Past linters and failing tests. Any other step that fails may be there to keep the next from running."""
+        testing = comparison.origin.layout.survey.testing
+        waiting = set(commands)
+        async with comparison.copy_undoing(comparison.changes) as copy:
+            copy.pass_over_linters()
+            copy.limit_time_by(comparison.checks)
+            for command in (check.source for check in comparison.checks):  # an earlier one may build for a later one
+                result = await copy.check(testing.get(command) or "true", keep_going=True)
+                self._second_runs[comparison.old.id, command] = replace(result, source=command)
+                waiting.discard(command)
+                if not waiting:
+                    break
+
+
+async def _was_cut_short(baseline: CheckBaseline, comparison: Comparison, check: CheckResult) -> bool:
+    if check.results:
+        return bool(await _unseen(baseline, comparison, check))
+    count = count_of(check)
+    may_hide_tests = count is not None and (count.skipped > 0 or check.source not in baseline.counts)
+    return may_hide_tests and check.source in baseline.failing
+
+
+async def _unseen(baseline: CheckBaseline, comparison: Comparison, check: CheckResult) -> dict[str, TestResult]:
+    """The tests of `check` that the baseline has no outcome for, although they are not the agent's own."""
+    if not (check.results and check.source in baseline.failing):
+        return {}
+    # A file that is skipped as a whole is reported as one test without a name.
+    seen = {(test.file, name) for test in baseline.seen(check.source).values() for name in (test.name, "")}
+    others = {id: test for id, test in check.results.tests.items() if (test.file, test.name) not in seen}
+
+    def old_ones(old: Suite, now: Suite) -> dict[str, TestResult]:
+        def is_new(test: TestResult) -> bool:
+            is_newly_defined = bool(now.definitions(test)) and not old.definitions(test)
+            return is_newly_defined or comparison.changes.get(test.file) == "A"
+
+        return {id: test for id, test in others.items() if not is_new(test)}
+
+    return await comparison.compare_suites(old_ones)
