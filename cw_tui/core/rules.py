@@ -21,7 +21,8 @@ CHANGE_APPROACH = (
 )
 _EXPLAIN = "If the change is needed, leave it and explain why: the owner will decide."
 _PUT_BACK = (
-    "Put back what you changed in the plan or its checks. {}. Restore it as it was and do the work that it asks for."
+    "Put back what the plan and its checks demanded at the start. {}. Restore it, whichever file the cause is in, and "
+    "do the work that it asks for."
 )
 _REQUESTS = {
     Kind.WEAKENED: _PUT_BACK,
