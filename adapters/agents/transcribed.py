@@ -221,9 +221,12 @@ class Transcribed(Joinable):
         earlier = (await self._read_transcript()).usage
         self.context.memory["used before"] = earlier and asdict(earlier)
 
-    async def _look(self, dispatch: Dispatch | None) -> Look:
+    async def _recorded(self, dispatch: Dispatch | None) -> Observation:
         recorded = await self._read_transcript()
-        recorded = replace(recorded, seen=bool(dispatch and self._transcript and self._transcript.shows(dispatch)))
+        return replace(recorded, seen=bool(dispatch and self._transcript and self._transcript.shows(dispatch)))
+
+    async def _look(self, dispatch: Dispatch | None) -> Look:
+        recorded = await self._recorded(dispatch)
         look = await self._look_at_process(recorded, dispatch) if self.session else Look(recorded)
         if moved := await self._moved_on():
             detail = "its owner began another conversation in that window; `cw resume` follows it there"

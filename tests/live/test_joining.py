@@ -8,9 +8,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from adapters.agents.codex.daemon import Daemon
 from adapters.agents.contract import Dispatch, Fault, NoSession, Outcome, State
 from adapters.agents.driver import whip
-from tests.lab.waiting import until
+from tests.lab.waiting import eventually, until
 from tests.live.driving import (
     BOTH,
     HOMES,
@@ -261,3 +262,26 @@ async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
 
         open_agent(box, "codex", first_prompt="In a second terminal.", answer="Answered.")
         assert (await cw.look()).state is State.IDLE
+
+
+async def test_an_approval_that_comes_while_cw_is_looking_says_what_it_is_for(box, monkeypatch):
+    model = box.real_agent("codex", [FIRST, ASKS_FIRST["codex"] | {"until": str(box.project / "ask")}])
+    use_the_daemon(box)
+    open_agent(box, "codex", **HELLO)
+    ask_daemon = Daemon.state
+
+    async def answer_late(daemon, thread):
+        async def is_waiting():
+            return await ask_daemon(daemon, thread) is State.AWAITING_APPROVAL
+
+        box.write("ask", "")
+        await eventually(is_waiting)
+        return await ask_daemon(daemon, thread)
+
+    async with driving(box, "codex") as cw:
+        await cw.until(State.IDLE)
+        await cw.send()
+        until(lambda: len(model.prompts) == 2)
+        monkeypatch.setattr(Daemon, "state", answer_late)
+        now = await cw.look()
+        assert (now.state, now.detail, now.seen) == (State.AWAITING_APPROVAL, "touch approved", True)

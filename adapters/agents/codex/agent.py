@@ -127,6 +127,9 @@ class Codex(Transcribed):
             return Look(replace(recorded, state=State.WORKING, fault=None, detail=detail), True, watched=watched)
         self._window.note(thread, holder)
         exact = await self._daemon.state(thread) if role == "app-server" else None
+        if exact in (State.AWAITING_APPROVAL, State.AWAITING_INPUT):
+            # The call that it waits on may have come since the rollout was read.
+            recorded = replace(await self._recorded(dispatch), pid=holder)
         waiting = self._home.queued(thread)
         queued = bool(dispatch and not recorded.seen and any(dispatch.tag in message for message in waiting))
         now = replace(recorded, queued=queued, look_again=None if rollout else LOOK_SECONDS)
