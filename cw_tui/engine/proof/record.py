@@ -114,11 +114,13 @@ class CheckBaseline(Stored):
             unseen = {id: test for id, test in more.get(command, {}).items() if id not in seen}
             return first | {command: first.get(command, {}) | unseen} if unseen else first
 
-        counts = {each: max(count, self.counts.get(each, 0)) for each, count in second.counts.items()}
+        counts = dict(self.counts)
+        if command in second.counts:
+            counts[command] = max(second.counts[command], counts.get(command, 0))
         added = {
             "tests": extended(self.tests, second.tests),
             "skipped": extended(self.skipped, second.skipped),
-            "counts": self.counts | counts,
+            "counts": counts,
         }
         return self.model_copy(update=added)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -21,16 +21,21 @@ from cw_tui.engine.proof.record import CheckBaseline
 class Unreached:
     def __init__(self, may_change: Globs) -> None:
         self._may_change = may_change
-        self._second_runs: dict[tuple[str, str], CheckResult] = {}
-        """By the baseline's tree and the command."""
+        self._second_runs: dict[str, dict[str, CheckResult]] = {}
+        """By the baseline's tree, and then by the command."""
 
     async def completed(self, baseline: CheckBaseline, comparison: Comparison) -> CheckBaseline:
         """With how those tests do on the old code. Raises OSError if no copy can be made."""
-        cut_short = [check.source for check in comparison.checks if await _was_cut_short(baseline, comparison, check)]
-        if missing := {command for command in cut_short if (baseline.tree, command) not in self._second_runs}:
-            await self._run_again(comparison, missing)
+        testing = comparison.origin.layout.survey.testing
+        checks = [check for check in comparison.checks if testing.get(check.source)]
+        cut_short = [check.source for check in checks if await _was_cut_short(baseline, comparison, check)]
+        second_runs = self._second_runs.setdefault(baseline.tree, {})
+        if missing := [command for command in cut_short if command not in second_runs]:
+            commands = [check.source for check in checks]
+            needed = commands[: commands.index(missing[-1]) + 1]  # an earlier one may build for a later one
+            second_runs |= await _run_on_old_code(comparison, {command: testing[command] for command in needed})
         for command in cut_short:
-            baseline = baseline.with_more(self._second_runs[baseline.tree, command])
+            baseline = baseline.with_more(replace(second_runs[command], source=command))
         return baseline
 
     async def doubts(self, baseline: CheckBaseline, comparison: Comparison, but: Collection[str]) -> list[Doubt]:
@@ -47,21 +52,16 @@ class Unreached:
         tests = tuple(id for id, test in skipped.items() if test.file not in explained)
         if not tests:
             return []
-        return [Doubt(Kind.NO_PROOF, sentences.skipped_unseen(tests), tuple(sorted(comparison.changed_product)), tests)]
+        suspects = tuple(sorted(comparison.changed_product))
+        return [Doubt(Kind.NO_PROOF, sentences.skipped_unseen(tests), paths=suspects, subjects=tests)]
 
-    async def _run_again(self, comparison: Comparison, commands: set[str]) -> None:
-        """Past linters and failing tests. Any other step that fails may be there to keep the next from running."""
-        testing = comparison.origin.layout.survey.testing
-        waiting = set(commands)
-        async with comparison.copy_undoing(comparison.changes) as copy:
-            copy.pass_over_linters()
-            copy.limit_time_by(comparison.checks)
-            for command in (check.source for check in comparison.checks):  # an earlier one may build for a later one
-                result = await copy.check(testing.get(command) or "true", keep_going=True)
-                self._second_runs[comparison.old.id, command] = replace(result, source=command)
-                waiting.discard(command)
-                if not waiting:
-                    break
+
+async def _run_on_old_code(comparison: Comparison, parts: Mapping[str, str]) -> dict[str, CheckResult]:
+    """Past linters and failing tests. Any other step that fails may be there to keep the next from running."""
+    async with comparison.copy_undoing(comparison.changes) as copy:
+        copy.pass_over_linters()
+        copy.limit_time_by(comparison.checks)
+        return {command: await copy.check(part, keep_going=True) for command, part in parts.items()}
 
 
 async def _was_cut_short(baseline: CheckBaseline, comparison: Comparison, check: CheckResult) -> bool:
