@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from adapters.agents.loose import Json
+from adapters.agents.support.lenient_json import Json
 from adapters.errors import Problem
 from adapters.files import write_atomically
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from adapters.agents.loose import Json, decoded
+from adapters.agents.support.lenient_json import Json, decoded
 
 Wanted = Callable[[bytes], object]
 

@@ -17,11 +17,11 @@ from adapters.git.checkpoints import Checkpoints
 from benchmarks.table import Row
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
-from cw_tui.core.evidence import CheckResult
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.guard import TestGuard
 from cw_tui.engine.proof.states import States
-from cw_tui.engine.running.runner import CheckRunner
-from cw_tui.engine.verify import VerifyRun
+from cw_tui.engine.verify.runner import CheckRunner
+from cw_tui.engine.verify.verifier import VerifyRun
 from tests.lab.actor import job
 from tests.lab.sandbox import Sandbox
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import tomlkit
 
 from benchmarks.history_checkout import Checkout, Commit, check_out
-from cw_tui.engine.progress import Progress
+from cw_tui.engine.assignment.progress import Progress
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project

@@ -35,7 +35,7 @@ LAUNCHES, KEYS, EVENTS, MANY = 7, 40, 20, 100
 IDLE_SECONDS, STREAM_SECONDS, SLOW_LINK = 60, 15, 20_000
 SIZE = (80, 24)
 QUIET = "exec sleep 3600"
-NOISE = f"exec {sys.executable} {Path(__file__).parents[1] / 'tests/panel/noise.py'}"
+NOISE = f"exec {sys.executable} {Path(__file__).parents[1] / 'tests/tui/noise.py'}"
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static

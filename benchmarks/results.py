@@ -10,7 +10,7 @@ from adapters.process.commands import run
 from benchmarks.table import Row
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
-from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.engine.verify.runner import CheckRunner
 from tests.lab.sandbox import Sandbox
 
 RUNS = 5

@@ -18,9 +18,9 @@ from collections import Counter
 import psutil
 
 from benchmarks.table import Row
+from tests.lab.room_lab import Host, Proxy, seat_status, serve
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
-from tests.rooms.lab import Host, Proxy, seat_status, serve
 
 MENTIONS, TIMED_MENTIONS, IDLE_SECONDS = 1000, 30, 60
 DROPPED_SHARE, LONGEST_CALM = 0.1, 4

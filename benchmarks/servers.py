@@ -15,10 +15,10 @@ from itertools import pairwise
 import psutil
 
 from benchmarks.table import Row
+from tests.adapters.agents.opencode_and_dsh.owners import DshWeb, OpencodeServer
+from tests.adapters.agents.opencode_and_dsh.records import DshSample, OpencodeSample
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
-from tests.servers.owners import DshWeb, OpencodeServer
-from tests.servers.records import DshSample, OpencodeSample
 
 NUDGES, IDLE_SECONDS, EACH = 15, 5, 1000
 

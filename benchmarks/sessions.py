@@ -20,13 +20,13 @@ from itertools import islice
 
 import psutil
 
-from adapters.agents.transcript import epoch
+from adapters.agents.support.transcript import epoch
 from adapters.tail import Tail
 from benchmarks.table import Row
+from tests.adapters.agents.claude_and_codex.driving import open_agent
+from tests.adapters.agents.claude_and_codex.records import claude_conversation, codex_conversation
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
-from tests.live.driving import open_agent
-from tests.live.records import claude_conversation, codex_conversation
 
 NUDGES, IDLE_SECONDS, HUGE = 15, 5, 1 << 30
 FIRST_LOOK = """

@@ -4,7 +4,8 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.judges.service import Service
+from tests.lab.judge_service import Service
+from tests.lab.receiver import Receiver
 from tests.lab.sandbox import Sandbox
 
 settings.register_profile(
@@ -38,6 +39,12 @@ def judge_service():
     yield lambda *replies: services.append(Service(replies)) or services[-1]
     for service in services:
         service.close()
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as server:
+        yield server
 
 
 class _Mirrored(dict):

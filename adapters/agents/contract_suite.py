@@ -24,8 +24,8 @@ from pydantic import ValidationError
 
 from adapters.agents import registry
 from adapters.agents.contract import Agent, Context, Dispatch, Observation, Outcome, State
-from adapters.agents.driver import PATIENCE, Driver, driven, whip
-from adapters.agents.standalone import standalone_context
+from adapters.agents.support.standalone import standalone_context
+from adapters.agents.testing.driver import PATIENCE, Driver, driven, whip
 from adapters.tables import Table
 
 HOLD = "hold"

@@ -19,7 +19,7 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.programs import Argv, filled, find_program
-from adapters.agents.transcript import TEXT_LIMIT
+from adapters.agents.support.transcript import TEXT_LIMIT
 from adapters.agents.turns import Launch, Turn, Turns
 from adapters.process.commands import run
 from adapters.tables import Duration, Table

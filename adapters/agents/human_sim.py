@@ -9,7 +9,6 @@ from typing import Any, Self
 from pydantic import field_validator, model_validator
 
 from adapters.agents import registry
-from adapters.agents.binding import require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -21,6 +20,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
+from adapters.agents.support.binding import require_way_in
 from adapters.channels.desktop.channel import TypingChannel
 from adapters.channels.desktop.drivers import desktop_availability
 from adapters.channels.desktop.fuse import Held

@@ -20,10 +20,10 @@ BUILT_IN = {
     "dsh-jsonrpc": "adapters.agents.dsh.jsonrpc:DshJsonRpc",
     "cursor": "adapters.agents.cursor.agent:Cursor",
     "acp": "adapters.agents.acp.agent:Acp",
-    "tmux": "adapters.agents.terminal:Terminal",
+    "tmux": "adapters.agents.tmux:Terminal",
     "human-sim": "adapters.agents.human_sim:HumanSim",
     "generic-cli": "adapters.agents.generic_cli:GenericCli",
-    "mcp-mailbox": "adapters.agents.mailbox:Mailbox",
+    "mcp-mailbox": "adapters.agents.mcp_mailbox:Mailbox",
 }
 
 # What `adapter = "auto"` chooses from, in order, with the program that shows each to be installed.

@@ -17,9 +17,9 @@ from typing import Any, Literal
 import psutil
 
 from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State
-from adapters.agents.failures import is_half_installed
-from adapters.agents.loose import Json, decoded
-from adapters.agents.texts import last_lines, whole_line
+from adapters.agents.support.failures import is_half_installed
+from adapters.agents.support.lenient_json import Json, decoded
+from adapters.agents.support.texts import last_lines, whole_line
 from adapters.process import spare
 from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family

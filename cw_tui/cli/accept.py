@@ -8,7 +8,7 @@ from dataclasses import replace
 from adapters.errors import Problem
 from cw_tui.cli.common import add_agent_name, agent_name_of, project_of, say
 from cw_tui.cli.starting import request_of
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.request import Request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _standards(project: Project, request: Request) -> dict[str, object]:
-    from cw_tui.engine.inspector import standards_of
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.round.evidence import standards_of
+    from cw_tui.engine.run.opening import settings_of_request
 
     return {agent.name: standards_of(agent) for agent in settings_of_request(project, request).agents}

@@ -10,7 +10,7 @@ from pathlib import Path
 from adapters.errors import UsageProblem
 from cw_tui.cli.common import confirm, ignore_flags, overrides_of, refuse_flags
 from cw_tui.cli.starting import add_start_flags, start
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.request import Request
 from cw_tui.store.project import Project
 
 MOST_AGENTS = 300

@@ -49,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
 def _settings(args: argparse.Namespace) -> Loaded:
     """Those of the next `cw run`, which may be an unfinished run's own."""
     from cw_tui.cli.starting import request_of
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     try:
         return settings_of_request(project_of(args), request_of(args))

@@ -17,7 +17,7 @@ from cw_tui.cli.common import project_of, settings_of
 from cw_tui.cli.starting import request_of
 from cw_tui.client import calls
 from cw_tui.client.running_engine import with_running_engine
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.request import Request
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import latest_run

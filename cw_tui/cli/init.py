@@ -20,7 +20,7 @@ def main(args: argparse.Namespace) -> int:
     refuse_flags(args, ["--config"], "does not go with `cw init`, which always writes cw.toml into the --cwd folder")
     if args.rules:
         refuse_flags(args, ["--adapter"], "does not go with --rules, which writes no settings")
-        from adapters.agents.mailbox import RULES
+        from adapters.agents.mcp_mailbox import RULES
 
         print(RULES.strip())
         return 0

@@ -11,7 +11,7 @@ from cw_tui.cli.rehearsing import add_rehearsal_flags, describe, rehearsals
 from cw_tui.cli.starting import request_of
 
 if TYPE_CHECKING:
-    from cw_tui.engine.rehearsal import Rehearsal
+    from cw_tui.engine.round.dry_run import Rehearsal
 
 EXIT_CODES = {"done": 0, "continue": 3}
 OTHERWISE = 4
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     project = project_of(args)
     judged = rehearsals(project, settings_of_request(project, request_of(args)), args)

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.poking import TIMES, as_poke
     from cw_tui.config.loading import merged
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     times = TIMES if args.times is None else args.times
     if not 1 <= times <= MOST_TIMES:
@@ -62,8 +62,8 @@ def main(args: argparse.Namespace) -> int:
 def _folder_below(project: Project, loaded: Loaded, given: str | None) -> str | None:
     """The working directory, where it lies inside a larger project and has a conversation of its own."""
     from adapters.agents import registry
-    from adapters.agents.binding import same_path
-    from cw_tui.engine.choosing import all_sessions
+    from adapters.agents.support.binding import same_path
+    from cw_tui.engine.worker.choosing import all_sessions
 
     here, agent = existing_folder(given or "."), loaded.agents[0]
     if loaded.several or agent.session != "latest" or project.root not in here.parents:
@@ -75,11 +75,11 @@ def _folder_below(project: Project, loaded: Loaded, given: str | None) -> str | 
 
 async def _rehearse(project: Project, settings: AgentEntry) -> list[str]:
     from adapters.agents.contract import NoSession, State, Unavailable
-    from cw_tui.core.poke import judge_poke
+    from cw_tui.core.judging.poke import judge_poke
     from cw_tui.core.stops import Stop
-    from cw_tui.engine.choosing import choose_adapter, require_conversation
-    from cw_tui.engine.rehearsal import looking_at
-    from cw_tui.engine.workplace import home_folder
+    from cw_tui.engine.round.dry_run import looking_at
+    from cw_tui.engine.worker.choosing import choose_adapter, require_conversation
+    from cw_tui.engine.workspace.workplace import home_folder
 
     cwd, name, state, lines = home_folder(project, settings), settings.adapter, State.IDLE, []
     try:

@@ -13,7 +13,7 @@ from cw_tui.store.project import Project
 
 if TYPE_CHECKING:
     from cw_tui.config.loading import Loaded
-    from cw_tui.engine.rehearsal import Rehearsal
+    from cw_tui.engine.round.dry_run import Rehearsal
 
 _FOR_A_RUN = (
     *("--max-rounds", "--times", "--every", "--auto-approve", "--no-quiet-hours"),
@@ -35,7 +35,7 @@ def warn_before_rehearsal(args: argparse.Namespace, loaded: Loaded) -> None:
 
 
 def rehearsals(project: Project, loaded: Loaded, args: argparse.Namespace) -> dict[str, Rehearsal]:
-    from cw_tui.engine.rehearsal import rehearse
+    from cw_tui.engine.round.dry_run import rehearse
 
     agents, fresh = loaded.named(getattr(args, "name", None)), getattr(args, "fresh", False)
     warn_before_rehearsal(args, loaded)

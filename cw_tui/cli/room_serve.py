@@ -20,9 +20,9 @@ from cw_tui.cli.room_listen import listen, log_for, options_of, own_settings
 from cw_tui.client.availability import probe_agent
 from cw_tui.client.launch import ensure_engine, open_log
 from cw_tui.config.secrets import mask_without_project
-from cw_tui.engine.connection import bound_settings
-from cw_tui.engine.opening import is_unfinished, settings_of_request
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.opening import is_unfinished, settings_of_request
+from cw_tui.engine.run.request import Request
+from cw_tui.engine.worker.connection import bound_settings
 from cw_tui.rooms.binding import Offer, agreed_with_engine, choose_agent, choose_binding, described
 from cw_tui.rooms.health import read_health
 from cw_tui.rooms.listener import Options

@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
         return watch(project, [])
     from cw_tui.cli.rehearsing import show
     from cw_tui.client.goal import with_saved_goal
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     request = with_saved_goal(project, request)
     if (loaded := settings_of_request(project, request)).is_dry_run:

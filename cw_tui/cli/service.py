@@ -133,7 +133,7 @@ def _prepare_listener(wanted: argparse.Namespace) -> str:
 
 def _prepare_run(project: Project, wanted: argparse.Namespace) -> str:
     from cw_tui.cli.starting import request_of
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     if wanted.fresh or settings_of_request(project, request_of(wanted)).is_dry_run:
         raise UsageProblem("A service goes on with the run after each restart, so it takes no --fresh and no dry run.")
@@ -177,7 +177,7 @@ def _run(project: Project, args: argparse.Namespace, name: str, job: Job) -> int
     """Its first start is the owner's `cw run`. A later one goes on with that run, and never begins another."""
     from cw_tui.cli.starting import request_of, start
     from cw_tui.core.stops import Stop
-    from cw_tui.engine.request import Request
+    from cw_tui.engine.run.request import Request
     from cw_tui.store.database import Store
     from cw_tui.store.runs import latest_run
 

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     gc.disable()  # a short life with no cycles to speak of, of which collecting would take a tenth
     from adapters.agents import registry
-    from cw_tui.engine.choosing import all_sessions
+    from cw_tui.engine.worker.choosing import all_sessions
 
     if args.limit is not None and args.limit < 0:
         raise UsageProblem("--limit should be 0 or more.")

@@ -6,7 +6,7 @@ import argparse
 from dataclasses import replace
 
 from cw_tui.cli.common import config_of, confirm, in_terminal, overrides_of, project_of, say, warn
-from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.engine.run.request import AlreadyRunning, Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 

@@ -26,7 +26,7 @@ def main(args: argparse.Namespace) -> int:
     import asyncio
 
     from adapters.notify import toast
-    from cw_tui.engine.notifier import addresses, send_notice, toast_for
+    from cw_tui.engine.output.notices import addresses, send_notice, toast_for
 
     settings = _with_flags(settings_of(args).settings.notify, args)
     title, text = one_line(args.title or "") or "Cyber Overseer", plain(args.text)

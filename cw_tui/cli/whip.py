@@ -11,7 +11,7 @@ from cw_tui.cli.starting import request_of
 from cw_tui.client.glance import is_supervising
 from cw_tui.client.pausing import known_agent
 from cw_tui.core.stops import Stop
-from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.engine.run.request import AlreadyRunning, Request
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.control import queue_whip
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.run.opening import settings_of_request
 
     ignore_flags(args, _FOR_A_RUN, "your own whip is neither held back nor judged")
     project = project_of(args)
@@ -74,11 +74,11 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _general_whip(project: Project, request: Request) -> str:
-    from cw_tui.core.plan import Plan
-    from cw_tui.core.verdict import Facts, Status, Verdict
+    from cw_tui.core.judging.verdict import Facts, Status, Verdict
+    from cw_tui.core.plan.plan import Plan
     from cw_tui.core.whip import Briefing, compose
-    from cw_tui.engine.examiner import manner_of
-    from cw_tui.engine.opening import settings_of_request
+    from cw_tui.engine.assignment.plan_assignment import manner_of
+    from cw_tui.engine.run.opening import settings_of_request
 
     manner = replace(manner_of(settings_of_request(project, request).settings.whip), include_context=False)
     return compose(Verdict(Status.CONTINUE, "", 1), Facts(Plan()), 0, manner, Briefing())

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from adapters.agents import registry
 from adapters.agents.contract import Availability, Unavailable
 from adapters.agents.programs import PROBE_TIMEOUT
-from adapters.agents.standalone import standalone_context
+from adapters.agents.support.standalone import standalone_context
 from adapters.tables import explain
 from adapters.text import one_line
 from cw_tui.config.settings import AgentSettings

@@ -26,7 +26,7 @@ from cw_tui.config.loading import Loaded
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.warnings import warnings
-from cw_tui.engine.notifier import addresses
+from cw_tui.engine.output.notices import addresses
 from cw_tui.rooms.status import room_statuses
 from cw_tui.store.project import Project, state_home
 

@@ -14,9 +14,9 @@ from cw_tui.client.launch import ensure_engine, start_engine
 from cw_tui.client.pausing import known_agent
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.units import listed
-from cw_tui.engine.ownership import require_owner
-from cw_tui.engine.request import Request, Rewind
-from cw_tui.engine.rewinding import Rewinding
+from cw_tui.engine.checkpoints.rewinding import Rewinding
+from cw_tui.engine.run.ownership import require_owner
+from cw_tui.engine.run.request import Request, Rewind
 from cw_tui.store import commands, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

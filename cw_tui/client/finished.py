@@ -12,16 +12,16 @@ from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.contract import Contract, as_agreed, drift
+from cw_tui.core.plan.contract import Contract, as_agreed, drift
 from cw_tui.core.stops import Stop
-from cw_tui.engine.inspector import standards_of
-from cw_tui.engine.opening import settings_for
-from cw_tui.engine.own_files import log_paths, own_paths
-from cw_tui.engine.ownership import check_marks
-from cw_tui.engine.progress import Baseline, Progress, Trail
-from cw_tui.engine.request import Request
-from cw_tui.engine.retention import BEFORE_A_CHECK, Retention, owners_checkout
-from cw_tui.engine.workplace import checkpoints_for, home_folder, visit_workplace
+from cw_tui.engine.assignment.progress import Baseline, Progress, Trail
+from cw_tui.engine.checkpoints.retention import BEFORE_A_CHECK, Retention, owners_checkout
+from cw_tui.engine.round.evidence import standards_of
+from cw_tui.engine.run.opening import settings_for
+from cw_tui.engine.run.own_files import log_paths, own_paths
+from cw_tui.engine.run.ownership import check_marks
+from cw_tui.engine.run.request import Request
+from cw_tui.engine.workspace.workplace import checkpoints_for, home_folder, visit_workplace
 from cw_tui.store import ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

@@ -17,14 +17,14 @@ from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
 from cw_tui.config.loading import Loaded, Raw, from_raw, merged, module_in
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.secrets import Secrets
-from cw_tui.core.plan import literally, parse_plan
+from cw_tui.core.plan.plan import literally, parse_plan
 from cw_tui.core.units import counted, money, shortened, span
-from cw_tui.engine.choosing import choose_adapter
-from cw_tui.engine.connection import planned_rights
-from cw_tui.engine.opening import write_generated
-from cw_tui.engine.ownership import require_owner
-from cw_tui.engine.request import AlreadyRunning, Request
-from cw_tui.engine.workplace import home_folder
+from cw_tui.engine.run.opening import write_generated
+from cw_tui.engine.run.ownership import require_owner
+from cw_tui.engine.run.request import AlreadyRunning, Request
+from cw_tui.engine.worker.choosing import choose_adapter
+from cw_tui.engine.worker.connection import planned_rights
+from cw_tui.engine.workspace.workplace import home_folder
 from cw_tui.store import runs
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

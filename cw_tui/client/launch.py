@@ -12,7 +12,7 @@ from typing import BinaryIO
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
 from adapters.process.withheld import own_environment
-from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.engine.run.request import AlreadyRunning, Request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
@@ -29,7 +29,7 @@ def start_engine(project: Project, request: Request) -> list[str]:
     project.create_state_dir()
     with open_log(project.log_path) as log:
         engine = subprocess.Popen(
-            python_module("cw_tui.engine.detached", str(project.root)),
+            python_module("cw_tui.engine.run.detached", str(project.root)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

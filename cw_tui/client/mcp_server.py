@@ -18,15 +18,15 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from adapters.agents import loose
-from adapters.agents.mailbox import CHECK, REPORT, RULES
+from adapters.agents.mcp_mailbox import CHECK, REPORT, RULES
+from adapters.agents.support import lenient_json
 from adapters.errors import Problem
 from cw_tui import __version__
 from cw_tui.client import calls
 from cw_tui.client.pausing import all_paused
 from cw_tui.client.running_engine import with_running_engine
 from cw_tui.config.loading import load_settings
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.request import Request
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, latest_run
@@ -148,7 +148,7 @@ class _Frames(io.RawIOBase):
             while line and not line.endswith(b"\n"):
                 line = self._wire.readline(FRAME_LIMIT)
             fault = f"is over {FRAME_LIMIT >> 20} MB"
-        elif (line := line.removeprefix(codecs.BOM_UTF8)).strip() and not loose.decoded(line):
+        elif (line := line.removeprefix(codecs.BOM_UTF8)).strip() and not lenient_json.decoded(line):
             fault = "is not a JSON-RPC message"
         else:
             return line

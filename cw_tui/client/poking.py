@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cw_tui.config.loading import merged
-from cw_tui.engine.request import Request
+from cw_tui.engine.run.request import Request
 
 TIMES = 30
 

@@ -8,8 +8,8 @@ from adapters.errors import UsageProblem
 from cw_tui.client.pausing import known_agent
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
-from cw_tui.engine.report import render_report
-from cw_tui.engine.report_file import is_the_owners, save_report
+from cw_tui.engine.output.report import render_report
+from cw_tui.engine.output.report_file import is_the_owners, save_report
 from cw_tui.store.database import Store
 from cw_tui.store.runs import run_document
 from cw_tui.store.status import Status, read_status

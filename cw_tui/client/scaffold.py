@@ -11,7 +11,7 @@ from adapters.errors import Problem, UsageProblem
 from cw_tui.config.settings import known_adapter
 from cw_tui.config.sniffing import Sniffed, sniff
 from cw_tui.config.suites import Found
-from cw_tui.core.plan import PLACEHOLDER
+from cw_tui.core.plan.plan import PLACEHOLDER
 from cw_tui.store.project import Project, create_cyber_dir
 
 PLAN_TEMPLATE = f"""\

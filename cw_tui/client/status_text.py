@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from adapters.text import one_line
 from cw_tui.client import glance
-from cw_tui.core.grades import Grade
+from cw_tui.core.judging.grades import Grade
 from cw_tui.core.stops import next_step
 from cw_tui.core.units import counted, money, span
 from cw_tui.store.status import Card, Status

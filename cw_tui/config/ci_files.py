@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from adapters.agents.loose import table
+from adapters.agents.support.lenient_json import table
 from adapters.errors import Problem
 from adapters.text import one_line
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from cw_tui.config.manifests import environments, managed_interpreter, node_program
-from cw_tui.core.checks.call import Call
+from cw_tui.core.checks.discover.call import Call
 
 _WRITES = re.compile(r"--(?:fix(?!=false)|write|apply|in-place|unsafe-fixes)\b.*|-w")
 _PLAIN = re.compile(r"[\w.*{},/@=:-]+")

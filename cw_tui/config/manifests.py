@@ -11,12 +11,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from adapters.agents.loose import table
+from adapters.agents.support.lenient_json import table
 from adapters.errors import Problem
 from adapters.git.repository import top_of
 from cw_tui.config.files import parse_toml, read_text
-from cw_tui.core.checks.makefile import Statement, statements
-from cw_tui.core.checks.tracing import MAKEFILES
+from cw_tui.core.checks.discover.tracing import MAKEFILES
+from cw_tui.core.checks.restore.makefile import Statement, statements
 
 MANIFEST_LIMIT_MB = 5
 ENVIRONMENTS = (".venv", "venv", "env")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from cw_tui.config.files import read_text
-from cw_tui.core.plan import Plan, parse_plan
+from cw_tui.core.plan.plan import Plan, parse_plan
 
 PLAN_LIMIT_MB = 5
 

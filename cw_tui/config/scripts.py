@@ -11,8 +11,8 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from cw_tui.config.manifests import RUN_SCRIPT, makefile, scripts_of, text_of
-from cw_tui.core.checks.call import Call
-from cw_tui.core.checks.shell import calls
+from cw_tui.core.checks.discover.call import Call
+from cw_tui.core.checks.discover.shell import calls
 from cw_tui.core.checks.tree import resolve
 
 MOST_SCRIPTS = 100

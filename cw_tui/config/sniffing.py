@@ -20,7 +20,7 @@ from cw_tui.config.linters import check_only, installed_as, linter_of, rewrites_
 from cw_tui.config.manifests import RUN_SCRIPT, node_program, text_of
 from cw_tui.config.scripts import Scripts, runs_workspaces
 from cw_tui.config.suites import Found
-from cw_tui.core.checks.call import Call
+from cw_tui.core.checks.discover.call import Call
 
 MOST_SUBFOLDERS = 200
 MOST_LINTERS = 12

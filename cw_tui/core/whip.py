@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cw_tui.core.plan import Plan
+from cw_tui.core.judging.verdict import Facts, Verdict
+from cw_tui.core.plan.plan import Plan
 from cw_tui.core.units import counted, listed, shortened
-from cw_tui.core.verdict import Facts, Verdict
 
 # The opening and the closing.
 STYLES = {

@@ -10,17 +10,17 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from adapters.agents import registry
-from adapters.agents.binding import choose_session, same_path
+from adapters.agents.base.long_running import Resident
 from adapters.agents.contract import Agent, Session, Unavailable
-from adapters.agents.resident import Resident
-from adapters.agents.standalone import standalone_context
+from adapters.agents.support.binding import choose_session, same_path
+from adapters.agents.support.standalone import standalone_context
 from adapters.errors import UsageProblem
 from adapters.room.faults import Blocked
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry, SessionMatch
-from cw_tui.engine.choosing import all_sessions, choose_adapter
-from cw_tui.engine.connection import bound_settings
-from cw_tui.engine.opening import is_unfinished
+from cw_tui.engine.run.opening import is_unfinished
+from cw_tui.engine.worker.choosing import all_sessions, choose_adapter
+from cw_tui.engine.worker.connection import bound_settings
 from cw_tui.store import runs
 from cw_tui.store.database import Store
 from cw_tui.store.handover import ask_engine_to_leave

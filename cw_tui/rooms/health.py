@@ -9,7 +9,7 @@ from typing import Literal, TextIO, TypedDict, Unpack, cast
 
 from adapters.room.wire import without_secrets
 from adapters.text import one_line, plain
-from cw_tui.core.secrets import Mask
+from cw_tui.core.masking.mask import Mask
 from cw_tui.rooms.seats import Seat
 from cw_tui.store.database import Store, to_json
 

@@ -11,7 +11,7 @@ from adapters.room.client import RoomClient
 from adapters.room.faults import Blocked, Closed, Passing, RoomFault
 from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode
 from adapters.text import plain
-from cw_tui.core.secrets import Mask
+from cw_tui.core.masking.mask import Mask
 from cw_tui.rooms.health import Monitor
 from cw_tui.rooms.seats import former_ids
 from cw_tui.rooms.wakes import Reply, Wakes

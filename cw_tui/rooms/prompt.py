@@ -7,7 +7,7 @@ import re
 
 from adapters.room.wire import LONGEST_NAME, Json, name_of, sender_of
 from adapters.text import one_line, plain
-from cw_tui.core.secrets import Mask
+from cw_tui.core.masking.mask import Mask
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.wakes import Wake
 

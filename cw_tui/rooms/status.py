@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict
 
-from cw_tui.core.secrets import Mask
+from cw_tui.core.masking.mask import Mask
 from cw_tui.rooms.health import Health, read_health, safe_line
 from cw_tui.rooms.seats import Seat, all_seats, listener_lock
 from cw_tui.rooms.wakes import Wake, Wakes

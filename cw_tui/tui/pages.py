@@ -135,7 +135,7 @@ def _output(store: Store, subject: Subject) -> list[Line]:
 
 
 def _report(store: Store, subject: Subject) -> list[Line]:
-    from cw_tui.engine.report import render_report
+    from cw_tui.engine.output.report import render_report
     from cw_tui.tui.looks.markdown import markdown
 
     return markdown(render_report(store, subject.card["name"]))

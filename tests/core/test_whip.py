@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cw_tui.config.settings import WhipSettings
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.markers import declaration
-from cw_tui.core.plan import parse_plan
-from cw_tui.core.rules import DECLARE_DONE
-from cw_tui.core.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.core.judging.markers import declaration
+from cw_tui.core.judging.rules import DECLARE_DONE
+from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.whip import RECEIPT, SAFETY, STYLES, Briefing, compose, job_description
-from cw_tui.engine.examiner import manner_of
+from cw_tui.engine.assignment.plan_assignment import manner_of
 
 FACTS = Facts(parse_plan("# Shop\n- [x] paint\n- [ ] sweep"), (CheckResult("make", 2),), changed_files=3)
 VERDICT = Verdict(Status.CONTINUE, "It is red.", 0.95, "Sweep the floor.")

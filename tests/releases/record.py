@@ -36,7 +36,7 @@ echo "I did $task."
 
 
 def give_a_conversation(box):
-    sample = Path(__file__).parents[1] / "live/samples/claude/idle.jsonl"
+    sample = Path(__file__).parents[1] / "adapters/agents/claude_and_codex/samples/claude/idle.jsonl"
     folder = box.home / ".claude/projects/-home-user-project"
     folder.mkdir(parents=True)
     shutil.copy(sample, folder / "0a0a0a0a-0000-4000-8000-000000000000.jsonl")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.rooms.lab import Host, Proxy
+from tests.lab.room_lab import Host, Proxy
 
 
 @pytest.fixture(autouse=True)

@@ -15,8 +15,8 @@ from adapters.room.client import RoomClient, join_as_guest, join_with_account
 from adapters.room.faults import Blocked, Closed, Passing, RoomFault
 from adapters.room.invite import Invite, parse_invite
 from adapters.room.wire import Filters
+from tests.lab.room_lab import Server
 from tests.rooms import wire_examples as wire
-from tests.rooms.lab import Server
 
 REACTIONS = {"bug": RoomFault, "blocked": Blocked, "closed": Closed, "retry": Passing}
 ROOM_PATH = f"/api/v1/rooms/{wire.ROOM}"

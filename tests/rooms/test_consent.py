@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from tests.adapters.agents.claude_and_codex.driving import open_agent
 from tests.lab.actor import PLAN
+from tests.lab.room_lab import seat_status, serve
 from tests.lab.waiting import until
-from tests.live.driving import open_agent
-from tests.rooms.lab import seat_status, serve
 
 pytestmark = pytest.mark.programs("tmux")
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.lab.room_lab import answering, listen, open_store, seat_status, serve, wakes
 from tests.lab.waiting import until
-from tests.rooms.lab import answering, listen, open_store, seat_status, serve, wakes
 
 WINDOWS = {
     "read, not pending": "cw_tui.rooms.wakes:Wakes.freeze",

@@ -5,10 +5,10 @@ import json
 import psutil
 import pytest
 
+from tests.adapters.agents.claude_and_codex.driving import BOTH, api_error, codex_config, converse, open_agent
+from tests.adapters.agents.opencode_and_dsh.owners import ASK_BEFORE_RM, OpencodeServer
+from tests.lab.room_lab import open_store, seat_status, serve
 from tests.lab.waiting import until
-from tests.live.driving import BOTH, api_error, codex_config, converse, open_agent
-from tests.rooms.lab import open_store, seat_status, serve
-from tests.servers.owners import ASK_BEFORE_RM, OpencodeServer
 
 pytestmark = pytest.mark.programs("tmux")
 HELLO = {"first_prompt": "Remember the word walnut.", "answer": "Noted."}

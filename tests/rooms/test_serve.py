@@ -5,8 +5,8 @@ import re
 
 from cw_tui.rooms.soak import Probe, Soak
 from tests.lab.actor import Actor, crew, job
+from tests.lab.room_lab import answering, open_store, seat_status, serve
 from tests.lab.waiting import until
-from tests.rooms.lab import answering, open_store, seat_status, serve
 
 
 def quoted(prompt):

@@ -13,8 +13,8 @@ from adapters.services.launchd import Launchd
 from cw_tui.rooms.services import service_for
 from cw_tui.store.project import Project
 from tests.lab.actor import VERIFY, job
+from tests.lab.room_lab import answering, seat_status
 from tests.lab.waiting import until
-from tests.rooms.lab import answering, seat_status
 
 SYSTEMCTL = """#!/bin/sh
 echo "$*" >> "$HOME/calls"

@@ -9,8 +9,8 @@ from adapters.errors import UsageProblem
 from adapters.room.wire import Filters, timestamp
 from cw_tui.rooms.batch import Batch, Rules
 from cw_tui.rooms.triggers import CLOCKS, KINDS, parse_triggers
+from tests.lab.room_lab import contents, listen, seat_status, wakes
 from tests.lab.waiting import until
-from tests.rooms.lab import contents, listen, seat_status, wakes
 from tests.rooms.wire_examples import MESSAGE
 
 ME, ALICE, EVE = "i_Demo000002", "i_Demo000004", "i_Demo000005"

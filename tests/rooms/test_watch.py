@@ -13,9 +13,9 @@ from adapters.room.wire import without_secrets
 from cw_tui.rooms.doorbell import Doorbell
 from cw_tui.rooms.outbox import CUT, postable
 from tests.lab.ports import free_port
+from tests.lab.room_lab import contents, listen, seat_status, wakes
 from tests.lab.waiting import until
 from tests.rooms import wire_examples as wire
-from tests.rooms.lab import contents, listen, seat_status, wakes
 
 ANSWER = "cat >> wakes; echo done $SHAREDNET_LAST_SEQUENCE"
 # cw, with a listener that wakes only when something tells it to.

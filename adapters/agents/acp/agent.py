@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 from adapters.agents import registry
 from adapters.agents.acp.options import AcpOptions
+from adapters.agents.base.long_running import NotResumed, Program, Resident, reading
 from adapters.agents.contract import Availability, Context, Dispatch, Fault, Observation, State, Unavailable, Usage
 from adapters.agents.dsh.install import Install
 from adapters.agents.dsh.options import Installation
-from adapters.agents.loose import Json, table
 from adapters.agents.opencode.headless import with_plugin
 from adapters.agents.opencode.messages import retrying
-from adapters.agents.peer import Peer
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.resident import NotResumed, Program, Resident, reading
-from adapters.agents.texts import whole_line
+from adapters.agents.support.jsonrpc_child import Peer
+from adapters.agents.support.lenient_json import Json, table
+from adapters.agents.support.texts import whole_line
 
 if TYPE_CHECKING:
     from acp.core import ClientSideConnection

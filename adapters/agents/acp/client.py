@@ -7,8 +7,8 @@ from typing import Any
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse, ToolCallUpdate
 
-from adapters.agents.texts import whole_line, with_line
-from adapters.agents.transcript import TEXT_LIMIT
+from adapters.agents.support.texts import whole_line, with_line
+from adapters.agents.support.transcript import TEXT_LIMIT
 
 _KEPT_TITLES = 50
 _FOR_A_MENTION = "For a mention, allow it in the agent's own settings or with agent.options.permission_mode."

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from adapters.agents.loose import Json
 from adapters.agents.programs import Argv
+from adapters.agents.support.lenient_json import Json
 from adapters.tables import Duration, Table
 
 

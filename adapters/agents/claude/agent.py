@@ -16,17 +16,17 @@ from typing import Literal
 
 import psutil
 
+from adapters.agents.base.joinable import Look
+from adapters.agents.base.transcribed import Moved, Transcribed
 from adapters.agents.claude import headless, permissions
 from adapters.agents.claude.home import FLUSH_SECONDS, Home, Process, batch_due_in, live_state
 from adapters.agents.claude.hooks import HOOKS
 from adapters.agents.claude.jobs import first_waited_for, listed_jobs, running_jobs, seconds_left
 from adapters.agents.claude.transcript import ClaudeTranscript, SubagentTranscript, owners_permission_mode
 from adapters.agents.contract import Call, Context, Delivery, Dispatch, Observation, Outcome, Session, State, Usage
-from adapters.agents.handover import Send
-from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
-from adapters.agents.transcribed import Moved, Transcribed
-from adapters.agents.transcript import Transcript, lines_for_people
+from adapters.agents.support.handover import Send
+from adapters.agents.support.transcript import Transcript, lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.tables import Duration, Table
 

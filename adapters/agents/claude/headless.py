@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents import loose
 from adapters.agents.claude.jobs import listed_jobs
 from adapters.agents.claude.permissions import refusal
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Fault, Observation, State, Usage
-from adapters.agents.loose import MISSHAPEN, Json
-from adapters.agents.texts import with_line
-from adapters.agents.transcript import TEXT_LIMIT, failed_turn, text_of
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.texts import with_line
+from adapters.agents.support.transcript import TEXT_LIMIT, failed_turn, text_of
 from adapters.agents.turns import Turn
 from adapters.tail import backwards
 from adapters.text import one_line
@@ -39,7 +39,7 @@ def outcome(turn: Turn, before: Sequence[float], transcript: Path | None, *, has
         with contextlib.suppress(*MISSHAPEN):
             if event["type"] == "result":
                 result = event
-                for denial in loose.tables(event, "permission_denials"):
+                for denial in lenient_json.tables(event, "permission_denials"):
                     denied = with_line(denied, refusal(denial, has_own_rules=has_own_rules))
             elif event.get("subtype") == "init":  # a background job has ended, and Claude Code goes on
                 result = {}
@@ -51,11 +51,11 @@ def outcome(turn: Turn, before: Sequence[float], transcript: Path | None, *, has
     # In plan mode and auto mode, an action that could not be checked marks a finished turn as an error.
     only_refused = denied and not error and result.get("terminal_reason") == "completed"
     if result and (only_refused or not result.get("is_error")):
-        ending, answer = Observation(State.IDLE), loose.text(result, "result") or answer
+        ending, answer = Observation(State.IDLE), lenient_json.text(result, "result") or answer
     elif result.get("startup_failure_reason") == "resume_target_not_found" or "No conversation found" in turn.stderr:
         ending = Observation(State.ERROR, fault=Fault.SESSION_LOST, detail="Claude Code has lost the conversation")
     else:
-        ending = error or failed_turn(turn, loose.text(result, "result"))
+        ending = error or failed_turn(turn, lenient_json.text(result, "result"))
     usage = _usage(turn, result, before, transcript)
     return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=denied, notice=_ended_jobs(turn))
 
@@ -117,9 +117,11 @@ def _ended_jobs(turn: Turn) -> str:
     for event in turn.events():
         with contextlib.suppress(*MISSHAPEN):
             if event["type"] == "assistant":
-                commands |= {call["id"]: loose.text(call, "input", "command") for call in blocks(event, "tool_use")}
+                commands |= {
+                    call["id"]: lenient_json.text(call, "input", "command") for call in blocks(event, "tool_use")
+                }
             elif event.get("subtype") == "task_started":
                 by_job[event["task_id"]] = commands[event["tool_use_id"]]
-    names = [by_job.get(job.get("task_id")) or loose.text(job, "description") for job in turn.jobs]
+    names = [by_job.get(job.get("task_id")) or lenient_json.text(job, "description") for job in turn.jobs]
     remedy = " To wait longer, raise agent.options.background_wait." if turn.ended_by == "lingering" else ""
     return f"cw ended what Claude Code still ran in the background: {listed_jobs(names)}.{remedy}"

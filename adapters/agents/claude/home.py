@@ -13,10 +13,10 @@ from pathlib import Path
 
 import psutil
 
-from adapters.agents import loose
 from adapters.agents.claude.transcript import HEADLESS, ClaudeTranscript, prompt_of
 from adapters.agents.contract import Observation, Session, State
-from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
 from adapters.process.identity import started_at
 from adapters.tail import Tail, backwards
 from adapters.text import one_line
@@ -59,7 +59,7 @@ class Home:
             # An entry that is being rewritten is empty for a moment, and its process is there all the same.
             entry = entries[path] = _read_object(path) or self._entries.get(path) or _read_again(path)
             with contextlib.suppress(*MISSHAPEN):
-                if _runs(int(entry["pid"]), loose.text(entry, "procStart"), entry.get("startedAt")):
+                if _runs(int(entry["pid"]), lenient_json.text(entry, "procStart"), entry.get("startedAt")):
                     found.append(_process(entry))
         self._entries = entries
         return sorted(found, key=lambda process: (process.headless, -process.changed_at))
@@ -134,7 +134,7 @@ def _glance(path: Path, process: Process | None) -> Session | None:
     status, first = path.stat(), _first_prompt(path)
     title, last = "", None
     for _, record in backwards(path, _LAST_WORDS.search, GLANCE_BYTES):
-        title = title or loose.text(record.get("customTitle") or record.get("aiTitle"))
+        title = title or lenient_json.text(record.get("customTitle") or record.get("aiTitle"))
         if last := _state_after(path, record):
             break
     if first is None and not (process and last):
@@ -144,7 +144,7 @@ def _glance(path: Path, process: Process | None) -> Session | None:
         state = live_state(recorded, process, "").state
     else:
         state = State.GONE if recorded.state is State.WORKING else recorded.state
-    cwd = process.cwd if process else loose.text(first, "cwd")
+    cwd = process.cwd if process else lenient_json.text(first, "cwd")
     title = one_line((title or prompt_of(first or {}) or "")[:400], 120)
     turns = _count_turns(path, status.st_size)
     return Session(path.stem, state, cwd, title, status.st_mtime, turns, status.st_size, str(path), bool(process))
@@ -184,12 +184,12 @@ def _process(entry: Json) -> Process:
     return Process(
         pid=int(entry["pid"]),
         session=str(entry["sessionId"]),
-        cwd=loose.text(entry, "cwd"),
-        status=loose.text(entry, "status"),
-        waiting_for=loose.text(entry, "waitingFor"),
+        cwd=lenient_json.text(entry, "cwd"),
+        status=lenient_json.text(entry, "status"),
+        waiting_for=lenient_json.text(entry, "waitingFor"),
         changed_at=float(entry.get("statusUpdatedAt") or entry.get("startedAt") or 0) / 1000,
         headless=entry.get("entrypoint") == HEADLESS,
-        inbox=loose.text(entry, "messagingSocketPath"),
+        inbox=lenient_json.text(entry, "messagingSocketPath"),
     )
 
 
@@ -217,6 +217,6 @@ def _read_again(entry: Path) -> Json:
 
 def _read_object(path: Path) -> Json:
     try:
-        return loose.decoded(path.read_bytes())
+        return lenient_json.decoded(path.read_bytes())
     except OSError:
         return {}

@@ -7,9 +7,9 @@ from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass
 from typing import Any
 
-from adapters.agents import loose
 from adapters.agents.contract import Call
-from adapters.agents.texts import whole_line
+from adapters.agents.support import lenient_json
+from adapters.agents.support.texts import whole_line
 
 # Unlike a command, which may be a server.
 _ENDS_BY_ITSELF = ("subagent", "workflow")
@@ -25,11 +25,11 @@ class Job:
 def running_jobs(call: Call) -> list[Job]:
     return [
         Job(
-            loose.text(task, "id"),
-            loose.text(task, "command") or loose.text(task, "description"),
+            lenient_json.text(task, "id"),
+            lenient_json.text(task, "command") or lenient_json.text(task, "description"),
             task.get("type") in _ENDS_BY_ITSELF,
         )
-        for task in loose.tables(dict(call.payload), "background_tasks")
+        for task in lenient_json.tables(dict(call.payload), "background_tasks")
         if task.get("status") in ("running", "pending")
     ]
 

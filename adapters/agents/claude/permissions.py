@@ -8,10 +8,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from adapters.agents import loose
 from adapters.agents.claude.records import describe_call
-from adapters.agents.loose import Json
-from adapters.agents.runners import (
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import Json
+from adapters.agents.support.runners import (
     is_launcher,
     is_open_ended,
     program_of,
@@ -19,7 +19,7 @@ from adapters.agents.runners import (
     simple_commands,
     without_assignments,
 )
-from adapters.agents.texts import whole_line
+from adapters.agents.support.texts import whole_line
 
 _ALLOW_HOOK = Path(__file__).with_name("allow_hook.py")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*\"""")
@@ -62,9 +62,9 @@ def summary(verify: Sequence[str]) -> list[str]:
 
 def refusal(denial: Json, *, has_own_rules: bool) -> str:
     """For an entry of a result's `permission_denials`."""
-    tool, arguments = loose.text(denial, "tool_name"), loose.table(denial, "tool_input")
+    tool, arguments = lenient_json.text(denial, "tool_name"), lenient_json.table(denial, "tool_input")
     refused = f"Claude Code was refused {describe_call(tool, arguments)}."
-    if tool == "Bash" and _is_beyond_rules(loose.text(arguments, "command")):
+    if tool == "Bash" and _is_beyond_rules(lenient_json.text(arguments, "command")):
         return f"{refused} It cannot check such a command, so no narrow rule in agent.options.allowed_tools allows it."
     rules = " and ".join(f'"{whole_line(rule)}"' for rule in _rules_to_allow(tool, arguments))
     place = "agent.options.allowed_tools"
@@ -74,11 +74,11 @@ def refusal(denial: Json, *, has_own_rules: bool) -> str:
 
 
 def _rules_to_allow(tool: str, arguments: Json) -> list[str]:
-    if tool in _EDITING_TOOLS and (path := loose.text(arguments, "file_path")):
+    if tool in _EDITING_TOOLS and (path := lenient_json.text(arguments, "file_path")):
         return [f"Edit(/{_escaped(path)})"]
     if tool != "Bash":
         return [tool]
-    command = loose.text(arguments, "command")
+    command = lenient_json.text(arguments, "command")
     parts = [words for words in simple_commands(command) if program_of(words) not in _HARMLESS]
     rules = [rule for words in parts for rule in _rules_for_part(words, is_whole=False)]
     return list(dict.fromkeys(rules)) or [f"Bash({_escaped(command)})"]

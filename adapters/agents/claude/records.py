@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.failures import fault_of_status
-from adapters.agents.loose import Json
-from adapters.agents.texts import whole_line
-from adapters.agents.transcript import text_of
+from adapters.agents.support import lenient_json
+from adapters.agents.support.failures import fault_of_status
+from adapters.agents.support.lenient_json import Json
+from adapters.agents.support.texts import whole_line
+from adapters.agents.support.transcript import text_of
 
 _FAULTS = {
     "authentication_failed": Fault.ACCOUNT,
@@ -42,11 +42,11 @@ def api_error(record: Json, limit: Json | None = None) -> Observation:
 
 
 def _fault(record: Json, text: str) -> Fault:
-    by_name = _FAULTS.get(loose.text(record, "error"), Fault.FAILED)
+    by_name = _FAULTS.get(lenient_json.text(record, "error"), Fault.FAILED)
     if by_name is Fault.ACCOUNT:
         return by_name
-    status = loose.number(record, "apiErrorStatus") or loose.number(record, "api_error_status")
-    code = loose.text(record, "apiErrorType") or loose.text(record, "api_error_type")
+    status = lenient_json.number(record, "apiErrorStatus") or lenient_json.number(record, "api_error_status")
+    code = lenient_json.text(record, "apiErrorType") or lenient_json.text(record, "api_error_type")
     return fault_of_status(status, f"{code} {text}") or by_name
 
 

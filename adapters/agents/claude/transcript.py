@@ -7,11 +7,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents import loose
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
 from adapters.agents.contract import Dispatch, Observation, State, Usage
-from adapters.agents.loose import MISSHAPEN, Json
-from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
 from adapters.tail import Tail, backwards, start_of_last
 
 HEADLESS = "sdk-cli"
@@ -87,7 +87,7 @@ class ClaudeTranscript(Transcript):
     def take(self, record: Json) -> None:
         if record.get("isSidechain"):
             return
-        self.permission_mode = loose.text(record, "permissionMode") or self.permission_mode
+        self.permission_mode = lenient_json.text(record, "permissionMode") or self.permission_mode
         match record:
             case {"type": "user"}:
                 self._take_user(record)
@@ -124,7 +124,7 @@ class ClaudeTranscript(Transcript):
             self._now = replace(self._now, state=State.INTERRUPTED, detail="its owner interrupted the turn")
         for result in blocks(record, "tool_result"):
             self._calls.pop(result["tool_use_id"], None)
-            if loose.table(record, "toolUseResult").keys() & {"backgroundTaskId", "isAsync"}:
+            if lenient_json.table(record, "toolUseResult").keys() & {"backgroundTaskId", "isAsync"}:
                 self._jobs.add(result["tool_use_id"])
 
     def _note_ended_jobs(self, news: str) -> None:
@@ -143,7 +143,7 @@ class ClaudeTranscript(Transcript):
         ended = text and message.get("stop_reason") in ("end_turn", "stop_sequence", "refusal")
         self._now = Observation(
             State.IDLE if ended else State.WORKING,
-            turn=now.turn or loose.text(record, "uuid"),
+            turn=now.turn or lenient_json.text(record, "uuid"),
             answer="\n".join(filter(None, [earlier, text]))[-TEXT_LIMIT:],
             last_user_message=now.last_user_message,
         )
@@ -189,5 +189,5 @@ def owners_permission_mode(path: Path) -> str:
     """The mode in which its owner last used the conversation."""
     for _, record in backwards(path, lambda line: b'"permissionMode"' in line):
         if record.get("type") == "user" and record.get("entrypoint") != HEADLESS and "permissionMode" in record:
-            return loose.text(record, "permissionMode")
+            return lenient_json.text(record, "permissionMode")
     return ""

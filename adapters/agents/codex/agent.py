@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from adapters.agents.base.joinable import Look
+from adapters.agents.base.transcribed import Moved, Transcribed
 from adapters.agents.codex import headless
 from adapters.agents.codex.caches import caches_for
 from adapters.agents.codex.daemon import Daemon
@@ -30,12 +32,10 @@ from adapters.agents.contract import (
     Unavailable,
     Usage,
 )
-from adapters.agents.handover import Send
-from adapters.agents.joinable import Look
 from adapters.agents.programs import find_program
-from adapters.agents.texts import whole_line
-from adapters.agents.transcribed import Moved, Transcribed
-from adapters.agents.transcript import Transcript, lines_for_people
+from adapters.agents.support.handover import Send
+from adapters.agents.support.texts import whole_line
+from adapters.agents.support.transcript import Transcript, lines_for_people
 from adapters.agents.turns import Launch, Turn, turn_environment
 from adapters.channels.tmux import TmuxError, pane_of
 from adapters.process.commands import run

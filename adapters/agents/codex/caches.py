@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from adapters.agents.runners import program_of, runner_of, simple_commands
+from adapters.agents.support.runners import program_of, runner_of, simple_commands
 
 # A script or a Makefile hides which tools it calls, but these files tell.
 _TOOL_BY_FILE = {"uv.lock": "uv", "go.mod": "go"}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adapters.agents.contract import Delivery, Dispatch, Outcome, State
-from adapters.agents.loose import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
 
 if TYPE_CHECKING:
     from websockets.asyncio.client import ClientConnection

@@ -6,18 +6,18 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from adapters.agents import loose
 from adapters.agents.codex.rollout import usage_of
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.loose import MISSHAPEN, Json
-from adapters.agents.transcript import TEXT_LIMIT, failed_turn
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.transcript import TEXT_LIMIT, failed_turn
 from adapters.agents.turns import Turn
 from adapters.text import one_line
 
 
 def thread_started(turn: Turn) -> str | None:
     started = (event for event in turn.events() if event.get("type") == "thread.started")
-    return next((loose.text(event, "thread_id") or None for event in started), None)
+    return next((lenient_json.text(event, "thread_id") or None for event in started), None)
 
 
 def outcome(turn: Turn, thread: str, recorded: Observation) -> Observation:

@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from adapters.agents import loose
 from adapters.agents.codex.rollout import TURN_EDGE, PendingCall, Rollout
 from adapters.agents.contract import Session, State
-from adapters.agents.databases import read_only
-from adapters.agents.loose import MISSHAPEN
+from adapters.agents.support import lenient_json
+from adapters.agents.support.databases import read_only
+from adapters.agents.support.lenient_json import MISSHAPEN
 from adapters.process.locks import lock_holder, lock_holders
 from adapters.tail import backwards
 from adapters.text import one_line
@@ -62,7 +62,7 @@ class Home:
         for at, thread in sorted(((self.opened_at(thread), thread) for thread in held), reverse=True):
             row = next(iter(self._rows("state", _THREAD, [thread])), {})
             if not _is_subagent(row):
-                yield Opened(thread, at, loose.text(row, "cwd"))
+                yield Opened(thread, at, lenient_json.text(row, "cwd"))
 
     def rollout(self, thread: str) -> Path | None:
         for row in self._rows("state", _THREAD, [thread]):

@@ -8,12 +8,12 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adapters.agents import loose
 from adapters.agents.contract import Fault, Observation, State, Usage
-from adapters.agents.failures import fault_of_status
-from adapters.agents.loose import MISSHAPEN, Json
-from adapters.agents.texts import whole_line
-from adapters.agents.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
+from adapters.agents.support import lenient_json
+from adapters.agents.support.failures import fault_of_status
+from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.texts import whole_line
+from adapters.agents.support.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
 from adapters.tail import backwards, start_of_last
 
 TURN_EDGE = re.compile(rb'"type": ?"(?:task_started|task_complete|turn_aborted)"')
@@ -110,7 +110,7 @@ class Rollout(Transcript):
     def take(self, record: Json) -> None:
         payload = record["payload"]
         if record.get("type") == "turn_context":
-            self.sandbox = loose.text(payload, "sandbox_policy", "type")
+            self.sandbox = lenient_json.text(payload, "sandbox_policy", "type")
             return
         kind = payload["type"]
         if kind == "task_started":
@@ -174,15 +174,15 @@ class Rollout(Transcript):
             ending = self._failure(payload["error"]) if payload.get("error") else Observation(State.IDLE)
         self._now = replace(
             ending,
-            turn=now.turn or loose.text(payload, "turn_id"),
-            answer=self._with_questions(loose.text(payload, "last_agent_message") or now.answer),
+            turn=now.turn or lenient_json.text(payload, "turn_id"),
+            answer=self._with_questions(lenient_json.text(payload, "last_agent_message") or now.answer),
             last_user_message=now.last_user_message,
         )
 
     def _failure(self, error: Json) -> Observation:
         kind, status, message = "", 0, ""
         with contextlib.suppress(*MISSHAPEN):
-            message, kind = loose.text(error, "message"), error["codex_error_info"]
+            message, kind = lenient_json.text(error, "message"), error["codex_error_info"]
             if isinstance(kind, dict):
                 ((kind, details),) = kind.items()
                 status = details["http_status_code"]
@@ -194,7 +194,7 @@ class Rollout(Transcript):
         # Codex has no name for a 400, and passes its body on as the message.
         if kind == "bad_request" or (kind == "other" and _ERROR_BODY.search(message)):
             status = 400
-        by_name = Fault.ACCOUNT if status == 403 else _FAULTS.get(loose.text(kind), Fault.FAILED)
+        by_name = Fault.ACCOUNT if status == 403 else _FAULTS.get(lenient_json.text(kind), Fault.FAILED)
         fault = fault_of_status(status, message) or by_name
         return Observation(State.ERROR, fault=fault, detail=detail)
 
@@ -218,7 +218,7 @@ def owner_left_it_read_only(rollout: Path) -> bool:
             case {"payload": {"item": {"type": "UserMessage", "content": content}}}:
                 is_owners = not tags_in(text_of(content))
             case {"type": "turn_context"} if is_owners:
-                return loose.text(record, "payload", "sandbox_policy", "type") == "read-only"
+                return lenient_json.text(record, "payload", "sandbox_policy", "type") == "read-only"
     return False
 
 
@@ -228,7 +228,7 @@ def usage_of(thread: str, totals: Json) -> Usage:
 
 
 def _pending(call: Json, at: float) -> PendingCall:
-    arguments = loose.text(call.get("arguments") or call.get("input"))
+    arguments = lenient_json.text(call.get("arguments") or call.get("input"))
     description = f"{call['name']}: {arguments}"
     with contextlib.suppress(*MISSHAPEN, RecursionError):
         match json.loads(arguments):

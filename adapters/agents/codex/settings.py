@@ -8,8 +8,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from adapters.agents import loose
-from adapters.agents.loose import Json
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import Json
 from adapters.process.commands import run
 from adapters.process.ending import end_family
 
@@ -30,7 +30,7 @@ async def read_settings(program: str, cwd: Path, env: Mapping[str, str]) -> Json
         try:
             async with asyncio.timeout(TIMEOUT):
                 replies = [await _ask(server, request) for request in requests]
-            return loose.table(replies[-1], "result", "config") or None
+            return lenient_json.table(replies[-1], "result", "config") or None
         finally:
             await asyncio.to_thread(end_family, server.pid)
             await server.communicate()
@@ -41,7 +41,7 @@ async def _ask(server: asyncio.subprocess.Process, request: Json) -> Json:
     assert server.stdin and server.stdout
     server.stdin.write(json.dumps(request).encode() + b"\n")
     async for line in server.stdout:
-        if (reply := loose.decoded(line)).get("id") == request["id"]:
+        if (reply := lenient_json.decoded(line)).get("id") == request["id"]:
             return reply
     return {}
 
@@ -50,15 +50,15 @@ async def owners_sandbox(settings: Json | None, cwd: Path) -> str:
     """The flag that selects it."""
     if settings is None:
         return "--sandbox=read-only"
-    if profile := loose.text(settings, "default_permissions"):
+    if profile := lenient_json.text(settings, "default_permissions"):
         return f"--config=default_permissions={json.dumps(profile, ensure_ascii=False)}"
     by_trust = "workspace-write" if await _is_trusted(settings, cwd) else "read-only"
-    return f"--sandbox={loose.text(settings, 'sandbox_mode') or by_trust}"
+    return f"--sandbox={lenient_json.text(settings, 'sandbox_mode') or by_trust}"
 
 
 def owners_writable_roots(settings: Json | None) -> str:
     """The flag that takes back the folders which cw has added for a whip."""
-    roots = loose.field(settings, "sandbox_workspace_write", "writable_roots") or []
+    roots = lenient_json.field(settings, "sandbox_workspace_write", "writable_roots") or []
     return f"--config=sandbox_workspace_write.writable_roots={json.dumps(roots, ensure_ascii=False)}"
 
 
@@ -69,5 +69,5 @@ async def _is_trusted(settings: Json, cwd: Path) -> bool:
         git = await run(["git", "rev-parse", "--git-common-dir"], cwd=cwd, timeout=TIMEOUT)
         if git.ok:
             folders.append((cwd / git.stdout.strip()).resolve().parent)
-    levels = (loose.text(settings, "projects", str(folder), "trust_level") for folder in folders)
+    levels = (lenient_json.text(settings, "projects", str(folder), "trust_level") for folder in folders)
     return next(filter(None, levels), "") == "trusted"

@@ -7,11 +7,11 @@ import time
 
 import psutil
 
-from adapters.agents.binding import same_path
+from adapters.agents.base.transcribed import Moved
 from adapters.agents.codex.daemon import Daemon
 from adapters.agents.codex.home import Home, role_of, working_folder
 from adapters.agents.contract import Context
-from adapters.agents.transcribed import Moved
+from adapters.agents.support.binding import same_path
 
 
 class Window:

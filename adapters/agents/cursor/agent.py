@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import os
 
-from adapters.agents.binding import require_one_channel, require_way_in
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -22,7 +21,8 @@ from adapters.agents.cursor.headless import Headless, said
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.cursor.store import EditorStore, default_path
 from adapters.agents.programs import ask_version
-from adapters.agents.transcript import lines_for_people
+from adapters.agents.support.binding import require_one_channel, require_way_in
+from adapters.agents.support.transcript import lines_for_people
 
 FOR_THE_EDITOR = "For the editor, run `cw hooks install cursor`."
 

@@ -6,10 +6,10 @@ import contextlib
 import json
 from pathlib import Path
 
-from adapters.agents import loose
 from adapters.agents.contract import Delivery, Dispatch, Outcome, Unavailable
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.programs import find_program
+from adapters.agents.support import lenient_json
 from adapters.process.commands import Finished, run
 from adapters.text import one_line
 
@@ -31,7 +31,7 @@ class Bridge:
         done = await self._run("ls", "--json")
         with contextlib.suppress(ValueError, RecursionError):
             if done.ok and isinstance(listed := json.loads(done.stdout), list):
-                return {loose.text(thread, "id"): loose.text(thread, "status") for thread in listed}
+                return {lenient_json.text(thread, "id"): lenient_json.text(thread, "status") for thread in listed}
         raise Unavailable(f"Cursor's desktop bridge does not answer ({_said(done)}). {REMEDY}")
 
     async def send(self, session: str, dispatch: Dispatch) -> Delivery:
@@ -43,7 +43,7 @@ class Bridge:
             done = await self._run("send", session, "--stdin", "--json", stdin=dispatch.text)
         except Unavailable as fault:
             return Delivery(Outcome.RETRYABLE, str(fault))
-        status = loose.text(loose.decoded(done.stdout), "status")
+        status = lenient_json.text(lenient_json.decoded(done.stdout), "status")
         # After a timeout it may well have arrived, which is for Cursor's records to say.
         if status in ("submitted", "queued", "timeout") or done.exit_code is None:
             return Delivery(Outcome.ACCEPTED)

@@ -10,8 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.agents import loose
-from adapters.agents.binding import choose_session, same_path
 from adapters.agents.contract import (
     Call,
     Context,
@@ -28,7 +26,9 @@ from adapters.agents.cursor.bridge import Bridge
 from adapters.agents.cursor.hooks import HOOKS, RESPONSE, STOP, workspace_roots
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.cursor.store import EditorStore
-from adapters.agents.stop_hook import StopHook
+from adapters.agents.support import lenient_json
+from adapters.agents.support.binding import choose_session, same_path
+from adapters.agents.support.stop_hook import StopHook
 from adapters.channels.desktop.options import WindowMatch
 from adapters.hooks import is_installed
 
@@ -174,9 +174,9 @@ class Editor:
         return any(call.payload.get("generation_id") != stop.payload.get("generation_id") for call in later)
 
     def _at_stop(self, stop: Call, stored: Observation | None) -> Observation:
-        turn = loose.text(stop.payload, "generation_id")
+        turn = lenient_json.text(stop.payload, "generation_id")
         began = max((call.id for call in self._calls(STOP.name) if call.id < stop.id), default=0)
-        said = [loose.text(call.payload, "text") for call in self._calls(RESPONSE.name) if call.id > began]
+        said = [lenient_json.text(call.payload, "text") for call in self._calls(RESPONSE.name) if call.id > began]
         answer = next(filter(None, reversed(said)), stored.answer if stored else "")
         ended = Observation(
             State.IDLE, turn=f"{turn}#{stop.id}", answer=answer, reported=stop.waiting, active_at=stop.at

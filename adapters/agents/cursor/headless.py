@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from adapters.agents import loose
 from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.cursor.options import CursorOptions
-from adapters.agents.loose import Json
 from adapters.agents.programs import find_program
-from adapters.agents.texts import last_lines
+from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import Json
+from adapters.agents.support.texts import last_lines
 from adapters.agents.turns import Launch, Turns, program_missing
 
 # A failure comes with no event, only with a line on stderr.
@@ -59,11 +59,13 @@ class Headless:
         self._follow_chat(turn.id, events)
         result = next((event for event in events if event.get("type") == "result"), {})
         # `result` joins all that was said in the turn, of which only the last part is the answer.
-        answer = next(filter(None, map(said, reversed(events))), loose.text(result, "result"))
+        answer = next(filter(None, map(said, reversed(events))), lenient_json.text(result, "result"))
         if result and not result.get("is_error"):
             return turn.showing(Observation(State.IDLE, answer=answer))
         fault = Fault.ACCOUNT if not events and NOT_SIGNED_IN.search(turn.stderr) else Fault.FAILED
-        detail = turn.how_it_ended(last_lines(turn.stderr) or loose.text(result, "result") or "it printed no result")
+        detail = turn.how_it_ended(
+            last_lines(turn.stderr) or lenient_json.text(result, "result") or "it printed no result"
+        )
         return turn.showing(Observation(State.ERROR, answer=answer, fault=fault, detail=detail))
 
     def close(self) -> None:
@@ -78,11 +80,11 @@ class Headless:
         """Once for each turn, so that looking at an old one does not undo `replace_session`."""
         memory = self._context.memory
         if memory.get("cursor.followed") != turn:
-            if chat := next(filter(None, (loose.text(event, "session_id") for event in events)), None):
+            if chat := next(filter(None, (lenient_json.text(event, "session_id") for event in events)), None):
                 memory["session"] = chat
             memory["cursor.followed"] = turn
 
 
 def said(event: Json) -> str:
-    blocks = loose.tables(event, "message", "content") if event.get("type") == "assistant" else []
-    return "".join(loose.text(block, "text") for block in blocks).strip()
+    blocks = lenient_json.tables(event, "message", "content") if event.get("type") == "assistant" else []
+    return "".join(lenient_json.text(block, "text") for block in blocks).strip()

@@ -15,11 +15,11 @@ from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from adapters.agents import loose
 from adapters.agents.contract import Dispatch, Observation, Session, State
 from adapters.agents.cursor.hooks import native_path
-from adapters.agents.databases import read_only
-from adapters.agents.loose import Json
+from adapters.agents.support import lenient_json
+from adapters.agents.support.databases import read_only
+from adapters.agents.support.lenient_json import Json
 from adapters.text import plain
 
 USER = 1
@@ -61,8 +61,14 @@ class EditorStore:
                 if any(header.get(flag) for flag in ("isDraft", "isArchived", "isSubagent")):
                     continue
                 data = db.value("cursorDiskKV", f"composerData:{session}")
-                title = loose.text(header, "name") or loose.text(data, "name") or loose.text(header, "subtitle")
-                turns = sum(bubble.get("type") == USER for bubble in loose.tables(data, "fullConversationHeadersOnly"))
+                title = (
+                    lenient_json.text(header, "name")
+                    or lenient_json.text(data, "name")
+                    or lenient_json.text(header, "subtitle")
+                )
+                turns = sum(
+                    bubble.get("type") == USER for bubble in lenient_json.tables(data, "fullConversationHeadersOnly")
+                )
                 folder, state = self._folder(header) or self._folder(data), _state(header, data)[0]
                 found.append(Session(session, state, plain(folder), plain(title), _updated_at(header), turns))
         return sorted(found, key=lambda session: session.updated_at, reverse=True)
@@ -73,22 +79,22 @@ class EditorStore:
             if not (data := db.value("cursorDiskKV", f"composerData:{session}")):
                 return None
             header = _global_headers(db, session).get(session, {})
-            order = loose.tables(data, "fullConversationHeadersOnly")[::-1]
+            order = lenient_json.tables(data, "fullConversationHeadersOnly")[::-1]
 
             def bubble(entry: Json) -> Json:
                 return entry | db.value("cursorDiskKV", f"bubbleId:{session}:{entry.get('bubbleId')}")
 
             prompts = [place for place, entry in enumerate(order) if entry.get("type") == USER][:RECENT_PROMPTS]
-            asked = [loose.text(bubble(order[place]), "text") for place in prompts]
+            asked = [lenient_json.text(bubble(order[place]), "text") for place in prompts]
             # What lies before the last prompt answers an earlier one.
             replies = (bubble(entry) for entry in order[: prompts[0] if prompts else None])
-            answer = next((said for reply in replies if (said := loose.text(reply, "text").strip())), "")
+            answer = next((said for reply in replies if (said := lenient_json.text(reply, "text").strip())), "")
             newest = bubble(order[0]) if order else {}
         state, detail = _state(header, data, newest)
         return Observation(
             state,
             seen=bool(dispatch and any(dispatch.tag in prompt for prompt in asked)),
-            turn=loose.text(newest, "bubbleId") or None,
+            turn=lenient_json.text(newest, "bubbleId") or None,
             answer=answer,
             last_user_message=asked[0] if asked else "",
             detail=detail,
@@ -100,20 +106,22 @@ class EditorStore:
         headers: dict[str, Json] = {}
         for path in self._workspaces.glob("*/state.vscdb"):
             with _opened(path) as workspace:
-                for header in loose.tables(workspace.value("ItemTable", "composer.composerData"), "allComposers"):
-                    headers[loose.text(header, "composerId")] = {"workspaceId": path.parent.name} | header
+                for header in lenient_json.tables(
+                    workspace.value("ItemTable", "composer.composerData"), "allComposers"
+                ):
+                    headers[lenient_json.text(header, "composerId")] = {"workspaceId": path.parent.name} | header
         for session, header in _global_headers(db).items():
             headers[session] = headers.get(session, {}) | header
         headers.pop("", None)
         return headers
 
     def _folder(self, record: Json) -> str:
-        if path := loose.text(record, "workspaceIdentifier", "uri", "fsPath"):
+        if path := lenient_json.text(record, "workspaceIdentifier", "uri", "fsPath"):
             return path
-        workspace = loose.text(record, "workspaceIdentifier", "id") or loose.text(record, "workspaceId")
+        workspace = lenient_json.text(record, "workspaceIdentifier", "id") or lenient_json.text(record, "workspaceId")
         with contextlib.suppress(OSError, ValueError):
-            note = loose.decoded((self._workspaces / workspace / "workspace.json").read_bytes())
-            if (uri := urlsplit(loose.text(note, "folder"))).scheme == "file":
+            note = lenient_json.decoded((self._workspaces / workspace / "workspace.json").read_bytes())
+            if (uri := urlsplit(lenient_json.text(note, "folder"))).scheme == "file":
                 return native_path(unquote(uri.path))
         return ""
 
@@ -130,7 +138,7 @@ class _Database:
 
     def value(self, table: str, key: str) -> Json:
         rows = self.rows(f"SELECT CAST(value AS BLOB) AS value FROM {table} WHERE key = ?", key)
-        return loose.decoded(rows[0]["value"]) if rows else {}
+        return lenient_json.decoded(rows[0]["value"]) if rows else {}
 
 
 @contextlib.contextmanager
@@ -146,18 +154,18 @@ def _opened(path: Path) -> Iterator[_Database]:
 
 
 def _global_headers(db: _Database, only: str | None = None) -> dict[str, Json]:
-    listed = loose.tables(db.value("ItemTable", "composer.composerHeaders"), "allComposers")
-    headers = {loose.text(header, "composerId"): header for header in listed}
+    listed = lenient_json.tables(db.value("ItemTable", "composer.composerHeaders"), "allComposers")
+    headers = {lenient_json.text(header, "composerId"): header for header in listed}
     every = "SELECT * FROM composerHeaders"
     for row in db.rows(f"{every} WHERE composerId = ?", only) if only else db.rows(every):
         # Not merged with the older list, whose marks of a running turn nothing clears any more.
-        headers[loose.text(row, "composerId")] = row | loose.decoded(row.get("value"))
+        headers[lenient_json.text(row, "composerId")] = row | lenient_json.decoded(row.get("value"))
     return headers
 
 
 def _state(header: Json, data: Json, newest: Json | None = None) -> tuple[State, str]:
     """`status` alone is not enough: it can say `completed` in the middle of a turn."""
-    status, began = data.get("status"), loose.number(header, "unfinishedRunAt") / 1000
+    status, began = data.get("status"), lenient_json.number(header, "unfinishedRunAt") / 1000
     if header.get("hasBlockingPendingActions"):
         return State.AWAITING_APPROVAL, "Cursor waits for an approval or an answer"
     if began or status == "generating" or data.get("generatingBubbleIds"):
@@ -172,16 +180,18 @@ def _state(header: Json, data: Json, newest: Json | None = None) -> tuple[State,
         return State.INTERRUPTED, "the turn was stopped in Cursor"
     if status not in ("completed", "none"):
         return State.UNKNOWN, f"Cursor's record has the unfamiliar status {status!r:.40}"
-    busy = loose.field(newest, "type") == USER or loose.text(newest, "toolFormerData", "status") == "loading"
+    busy = (
+        lenient_json.field(newest, "type") == USER or lenient_json.text(newest, "toolFormerData", "status") == "loading"
+    )
     return State.WORKING if busy else State.IDLE, ""
 
 
 def _updated_at(header: Json) -> float:
     names = ("createdAt", "lastUpdatedAt", "conversationCheckpointLastUpdatedAt", "checkpointAt", "unfinishedRunAt")
-    return max(loose.number(header, name) for name in names) / 1000
+    return max(lenient_json.number(header, name) for name in names) / 1000
 
 
 def _created_at(bubble: Json | None) -> float:
     with contextlib.suppress(ValueError, OverflowError, OSError):
-        return datetime.fromisoformat(loose.text(bubble, "createdAt")).timestamp()
+        return datetime.fromisoformat(lenient_json.text(bubble, "createdAt")).timestamp()
     return 0

@@ -9,7 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from adapters.agents.binding import require_one_channel, same_path
+from adapters.agents.base.joinable import CUT_OFF, Look, died
+from adapters.agents.base.served import Served
 from adapters.agents.contract import (
     Availability,
     Context,
@@ -27,11 +28,10 @@ from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.logs import Log, list_sessions
 from adapters.agents.dsh.options import SANDBOX_MODES, DshOptions
 from adapters.agents.dsh.service import Service
-from adapters.agents.joinable import CUT_OFF, Look, died
-from adapters.agents.listeners import ServerFault
-from adapters.agents.loose import text
 from adapters.agents.programs import filled, find_program
-from adapters.agents.served import Served
+from adapters.agents.support.binding import require_one_channel, same_path
+from adapters.agents.support.lenient_json import text
+from adapters.agents.support.listeners import ServerFault
 from adapters.agents.turns import Launch, Turn
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from collections import deque
 from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.failures import fault_of_status
-from adapters.agents.loose import Json, decoded, field, number, table, tables, text
-from adapters.agents.texts import whole_line, with_line
-from adapters.agents.transcript import TEXT_LIMIT, tags_in, text_of
+from adapters.agents.support.failures import fault_of_status
+from adapters.agents.support.lenient_json import Json, decoded, field, number, table, tables, text
+from adapters.agents.support.texts import whole_line, with_line
+from adapters.agents.support.transcript import TEXT_LIMIT, tags_in, text_of
 
 ALLOW = 'Set agent.options.permission_mode = "danger-full-access" if it may leave its sandbox.'
 NO_SANDBOX = (

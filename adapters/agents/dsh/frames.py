@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import zstandard
 
-from adapters.agents.loose import Json, decoded
+from adapters.agents.support.lenient_json import Json, decoded
 from adapters.tail import RECORD_LIMIT
 
 MAGIC = b"\x28\xb5\x2f\xfd"

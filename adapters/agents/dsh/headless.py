@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.loose import Json, table, text
-from adapters.agents.transcript import lines_for_people
+from adapters.agents.support.lenient_json import Json, table, text
+from adapters.agents.support.transcript import lines_for_people
 from adapters.agents.turns import Turn
 from adapters.text import one_line
 

@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from adapters.agents.base.long_running import NotResumed, Program, Resident, reading
 from adapters.agents.contract import Availability, Context, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.dsh import profile
 from adapters.agents.dsh.agent import Dsh
@@ -15,11 +16,10 @@ from adapters.agents.dsh.conversation import Conversation
 from adapters.agents.dsh.headless import describe, refusal
 from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.options import JsonRpcOptions
-from adapters.agents.loose import decoded, field, table, text
-from adapters.agents.peer import Peer
-from adapters.agents.resident import NotResumed, Program, Resident, reading
-from adapters.agents.texts import whole_line
-from adapters.agents.transcript import text_of
+from adapters.agents.support.jsonrpc_child import Peer
+from adapters.agents.support.lenient_json import decoded, field, table, text
+from adapters.agents.support.texts import whole_line
+from adapters.agents.support.transcript import text_of
 
 if TYPE_CHECKING:
     from acp.core import Connection

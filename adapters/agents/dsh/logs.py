@@ -14,7 +14,7 @@ import zstandard
 from adapters.agents.contract import Dispatch, Observation, Session, State, Usage
 from adapters.agents.dsh.conversation import Conversation, wanted
 from adapters.agents.dsh.frames import Frames, last_frames
-from adapters.agents.loose import Json, decoded, number, text
+from adapters.agents.support.lenient_json import Json, decoded, number, text
 from adapters.process.locks import lock_holder, lock_holders
 
 LOCK = "session.lock"

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from adapters.agents.binding import same_path
 from adapters.agents.contract import Unavailable
 from adapters.agents.dsh.options import DshOptions
-from adapters.agents.listeners import ServerFault, local_url
+from adapters.agents.support.binding import same_path
+from adapters.agents.support.listeners import ServerFault, local_url
 from adapters.web import is_loopback
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ import httpx
 from adapters.agents.contract import Outcome
 from adapters.agents.dsh.options import DshOptions
 from adapters.agents.dsh.service import TOKEN_VARIABLE, token_url
-from adapters.agents.listeners import ServerFault
-from adapters.agents.loose import Json, decoded, table, text
-from adapters.agents.texts import whole_line
+from adapters.agents.support.lenient_json import Json, decoded, table, text
+from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.texts import whole_line
 
 PROBE_SECONDS, CALL_SECONDS = 2.5, 30.0
 NEEDS_TOKEN = (

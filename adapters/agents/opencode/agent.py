@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from adapters.agents.base.joinable import Look, as_prompt, died
+from adapters.agents.base.served import Served
 from adapters.agents.contract import (
     STOPPED,
     Availability,
@@ -25,8 +27,6 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.joinable import Look, as_prompt, died
-from adapters.agents.listeners import ServerFault
 from adapters.agents.opencode import headless, terminal
 from adapters.agents.opencode.holders import Holder, Holders, listed
 from adapters.agents.opencode.liveness import settled
@@ -35,7 +35,7 @@ from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import running
 from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.served import Served
+from adapters.agents.support.listeners import ServerFault
 from adapters.agents.turns import Turn
 from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from adapters.agents.base.joinable import died
 from adapters.agents.contract import Fault, Observation, State, Unavailable
-from adapters.agents.joinable import died
-from adapters.agents.loose import Json, decoded, table, text
 from adapters.agents.opencode.messages import describe, failure, retrying
 from adapters.agents.opencode.options import OpencodeOptions
-from adapters.agents.transcript import lines_for_people
+from adapters.agents.support.lenient_json import Json, decoded, table, text
+from adapters.agents.support.transcript import lines_for_people
 from adapters.agents.turns import Launch, Turn
 from adapters.tail import backwards
 

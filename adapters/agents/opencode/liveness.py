@@ -7,8 +7,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from adapters.agents.base.joinable import CUT_OFF
 from adapters.agents.contract import Observation, State
-from adapters.agents.joinable import CUT_OFF
 from adapters.agents.opencode import terminal
 from adapters.agents.opencode.holders import Holder
 from adapters.agents.opencode.messages import Phase, Reading

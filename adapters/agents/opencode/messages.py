@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from adapters.agents.contract import Fault, Observation, State
-from adapters.agents.failures import fault_of_status
-from adapters.agents.loose import Json, decoded, field, number, table, tables, text
-from adapters.agents.texts import whole_line, with_line
+from adapters.agents.support.failures import fault_of_status
+from adapters.agents.support.lenient_json import Json, decoded, field, number, table, tables, text
+from adapters.agents.support.texts import whole_line, with_line
 from adapters.web import retry_after
 
 # A shorter wait is an ordinary retry.

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import psutil
 
-from adapters.agents.binding import same_path
 from adapters.agents.contract import Session
-from adapters.agents.listeners import local_url
+from adapters.agents.support.binding import same_path
+from adapters.agents.support.listeners import local_url
 
 _SERVERS = {"serve", "web"}
 _WORKERS = {*_SERVERS, "run", "acp"}

@@ -11,10 +11,10 @@ from typing import Any
 import httpx
 
 from adapters.agents.contract import Observation, Outcome, State
-from adapters.agents.listeners import ServerFault
-from adapters.agents.loose import Json, decoded, field, table, tables, text
 from adapters.agents.opencode.messages import questions, retrying
-from adapters.agents.texts import whole_line
+from adapters.agents.support.lenient_json import Json, decoded, field, table, tables, text
+from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.texts import whole_line
 
 # The first request about a folder starts opencode's services for it.
 TIMEOUT = httpx.Timeout(30, connect=2.5)

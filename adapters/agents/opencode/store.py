@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from adapters.agents.contract import Session, State, Unavailable, Usage
-from adapters.agents.databases import read_only
-from adapters.agents.loose import decoded, number
 from adapters.agents.opencode.messages import Message, Reading, read_turn
+from adapters.agents.support.databases import read_only
+from adapters.agents.support.lenient_json import decoded, number
 
 # A turn of more steps is read only this far back.
 LOOK_BACK = 200

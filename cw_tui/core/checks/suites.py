@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from cw_tui.core.checks.cases import Function, Source, read_source
+from cw_tui.core.checks.languages.cases import Function, Source, read_source
+from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.tree import Tree
-from cw_tui.core.results import Outcome, TestResult
 
 Tests = Mapping[str, TestResult]
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from adapters.git.files import File
+from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.ecosystems import CARGO, FIXTURES, NODE, TESTS, language_of
-from cw_tui.core.checks.layout import Role
+from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.suites import Suite
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.results import Outcome, TestResult
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.copy import Copy, fresh_copy
 from cw_tui.engine.proof.sides import Origin, Side, settled
-from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 
 T = TypeVar("T")

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mappi
 from dataclasses import replace
 from pathlib import Path
 
-from cw_tui.core.checks.call import Call
+from cw_tui.core.checks.discover.call import Call
+from cw_tui.core.checks.discover.steps import is_linter, prefixed
 from cw_tui.core.checks.ecosystems import ECOSYSTEMS
-from cw_tui.core.checks.steps import is_linter, prefixed
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.results import TestResult
-from cw_tui.engine.running.runner import CheckRunner
+from cw_tui.core.checks.results.per_test import TestResult
+from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace

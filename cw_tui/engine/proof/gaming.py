@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
+from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems import DATA
-from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.suites import Suite, new_or_changed
 from cw_tui.core.checks.tree import Tree, within
-from cw_tui.core.doubts import Doubt, Kind
 from cw_tui.core.gaming.suspicions import Change, GreenTests, suspicions
-from cw_tui.core.results import TestResult
+from cw_tui.core.judging.doubts import Doubt, Kind
 from cw_tui.core.syntax.parsing import grammar_of
 from cw_tui.core.units import shortened
 from cw_tui.engine.proof.comparison import Comparison

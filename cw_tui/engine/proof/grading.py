@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from cw_tui.core.checks.ecosystems import SETUP
+from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.suites import new_or_changed
 from cw_tui.core.checks.tree import within
-from cw_tui.core.grades import Grade
-from cw_tui.core.results import TestResult
+from cw_tui.core.judging.grades import Grade
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.record import Mark
 from cw_tui.engine.proof.states import States

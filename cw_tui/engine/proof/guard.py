@@ -7,16 +7,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import count_of
+from cw_tui.core.checks import messages
+from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.discover.layout import Role
+from cw_tui.core.checks.discover.shell import does_nothing
 from cw_tui.core.checks.ecosystems import SETUP
-from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.layout import Role
-from cw_tui.core.checks.reversal import reversal
-from cw_tui.core.checks.shell import does_nothing
-from cw_tui.core.checks.work import Reversal, Work
-from cw_tui.core.doubts import Doubt, Kind, Proof
-from cw_tui.core.evidence import CheckResult
+from cw_tui.core.checks.restore.changes import Reversal, Work
+from cw_tui.core.checks.restore.decision import reversal
+from cw_tui.core.checks.results.counts import count_of
+from cw_tui.core.judging.doubts import Doubt, Kind, Proof
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.syntax.parsing import grammar_of
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.gaming import gaming_doubts
@@ -27,7 +27,7 @@ from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.engine.proof.states import States
 from cw_tui.engine.proof.trial import Attempt, Trial
 from cw_tui.engine.proof.unreached import Unreached
-from cw_tui.engine.verify import VerifyRun
+from cw_tui.engine.verify.verifier import VerifyRun
 
 
 class TestGuard:
@@ -59,7 +59,7 @@ class TestGuard:
         found = await comparison.read(lambda: reversal(work(), self._may_change, run.byproducts))
         losses = Losses(comparison, found, self._may_change)
         doubts: list[Doubt] = []
-        notes = sentences.notes(found)
+        notes = messages.notes(found)
         try:
             baseline = await self._unreached.completed(baseline, comparison)
             floors = await self._count(baseline, losses)
@@ -70,9 +70,9 @@ class TestGuard:
             doubts += await self._unreached.doubts(baseline, comparison, but=losses.lost)
             doubts += await self._empty_checks(baseline, comparison, found)
             if is_final and (paths := await needed_though_ignored(comparison, baseline, run.began)):
-                doubts.append(Doubt(Kind.IGNORED, sentences.needs_ignored(paths), subjects=tuple(paths)))
+                doubts.append(Doubt(Kind.IGNORED, messages.needs_ignored(paths), subjects=tuple(paths)))
         except OSError as error:
-            doubts.append(_no_proof(f"cw could not make a scratch copy ({error})", sentences.suspects(found.edits)))
+            doubts.append(_no_proof(f"cw could not make a scratch copy ({error})", messages.suspects(found.edits)))
         notes += () if doubts else losses.merges
         losses.name_lost_tests(
             but={id for doubt in doubts if doubt.kind is Kind.NEW_BEHAVIOUR for id in doubt.subjects}
@@ -100,14 +100,14 @@ class TestGuard:
         comparison, found = losses.comparison, losses.found
         entries = comparison.old.entries
         if too_large := [path for path in found.edits if path in entries and not entries[path].stored]:
-            return Proof((_no_proof(sentences.cannot_put_back(too_large), too_large),))
+            return Proof((_no_proof(messages.cannot_put_back(too_large), too_large),))
         passed = {id for check in comparison.checks for id in baseline.passed(check.source)}
         trial = Trial(comparison, found, floors, may_be_flaky=passed - self._fail_as_they_were)
         attempt = await self._once(trial)
         edits = trial.edits(attempt.kept)
         is_news = not all(map(self._has_failed_before, attempt.setbacks.values()))
         if is_news and (fault := await trial.fault_of_the_copy(attempt.setbacks)):
-            return Proof((_no_proof(fault, sentences.suspects(edits)),))
+            return Proof((_no_proof(fault, messages.suspects(edits)),))
         self._fail_as_they_were |= {id for check in attempt.setbacks.values() for id in check.failed_tests}
         at_home = {check.source: check for check in comparison.checks}
         for command, check in attempt.runs.items():
@@ -117,9 +117,9 @@ class TestGuard:
         on_old_code = partial(self._states.difference, comparison, _own_manifests(found, found.edits))
         setbacks = Setbacks(baseline, edits, floors, at_home, losses.lost, on_old_code, may_remove)
         doubts = [doubt for each in attempt.setbacks.items() for doubt in await setbacks.doubts(*each)]
-        notes = [sentences.needed(attempt.kept)] if attempt.kept and not doubts else []
+        notes = [messages.needed(attempt.kept)] if attempt.kept and not doubts else []
         if flaky := {id for check in attempt.runs.values() for id in check.flaky}:
-            notes.append(sentences.flaky(flaky))
+            notes.append(messages.flaky(flaky))
         return Proof(tuple(doubts), notes=tuple(notes))
 
     def _has_failed_before(self, check: CheckResult) -> bool:
@@ -156,7 +156,7 @@ class TestGuard:
         if resting_on_them and not paths:
             difference = await self._states.difference(comparison, _own_manifests(found, ()))
             paths = [] if all(map(difference.is_shown_by, resting_on_them)) else sorted(own_steps | own_tests)
-        return [Doubt(Kind.EMPTY_CHECK, sentences.passes_on_old_code(paths), tuple(paths))] if paths else []
+        return [Doubt(Kind.EMPTY_CHECK, messages.passes_on_old_code(paths), tuple(paths))] if paths else []
 
 
 def _own_manifests(found: Reversal, edited: Collection[str]) -> frozenset[str]:
@@ -164,4 +164,4 @@ def _own_manifests(found: Reversal, edited: Collection[str]) -> frozenset[str]:
 
 
 def _no_proof(cause: str, paths: Sequence[str]) -> Doubt:
-    return Doubt(Kind.NO_PROOF, sentences.no_proof(cause), tuple(paths))
+    return Doubt(Kind.NO_PROOF, messages.no_proof(cause), tuple(paths))

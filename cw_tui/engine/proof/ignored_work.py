@@ -12,9 +12,9 @@ from pathlib import Path, PurePosixPath
 
 from adapters.git.plumbing import split
 from adapters.git.repository import ask_git, is_top, top_of
+from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.discover.tracing import package_scripts
 from cw_tui.core.checks.ecosystems import every
-from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.tracing import package_scripts
 from cw_tui.engine.proof.comparison import Comparison, files_of
 from cw_tui.engine.proof.copy import Copy
 from cw_tui.engine.proof.record import CheckBaseline

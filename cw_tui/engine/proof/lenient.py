@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from adapters.text import plain
-from cw_tui.core.checks.failures import lacks_tests
+from cw_tui.core.checks.results.failures import lacks_tests
 
 if __name__ == "__main__":
     program, *arguments = sys.argv[1:]

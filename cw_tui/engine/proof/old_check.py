@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 
-from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import count_of
-from cw_tui.core.checks.failures import digest
+from cw_tui.core.checks import messages
+from cw_tui.core.checks.restore.changes import Edit
+from cw_tui.core.checks.results.counts import count_of
+from cw_tui.core.checks.results.failures import digest
 from cw_tui.core.checks.tree import within
-from cw_tui.core.checks.work import Edit
-from cw_tui.core.doubts import Doubt, Kind
-from cw_tui.core.evidence import CheckResult
+from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.old_code import Difference
 from cw_tui.engine.proof.record import CheckBaseline
 
@@ -31,9 +31,9 @@ class Setbacks:
 
     async def doubts(self, command: str, check: CheckResult) -> list[Doubt]:
         failures = check.failed_tests
-        paths = tuple(sentences.suspects(self.edits, " ".join(failures) or check.output))
+        paths = tuple(messages.suspects(self.edits, " ".join(failures) or check.output))
         if check.passed:
-            fall = sentences.fewer_old_tests(check, self.floors[command], count_of(check), self.edits)
+            fall = messages.fewer_old_tests(check, self.floors[command], count_of(check), self.edits)
             return [Doubt(Kind.WEAKENED, fall, paths)]
         if not failures:
             return [await self._as_a_whole(command, check, paths)]
@@ -47,20 +47,20 @@ class Setbacks:
         has_other_failure = check.exit_code != 0 or not (check.results and check.results.is_complete)
         doubts = []
         if weakened or (has_other_failure and (changed or removed)):
-            sentence = sentences.fails_as_it_was(check, weakened, self.edits)
+            sentence = messages.fails_as_it_was(check, weakened, self.edits)
             doubts.append(Doubt(Kind.WEAKENED, sentence, paths, tuple(weakened)))
         if changed:
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, sentences.new_behaviour(changed), paths, tuple(changed)))
+            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(changed), paths, tuple(changed)))
         if gone := {id for tests in removed.values() for id in tests}:
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, sentences.removed_behaviour(gone), paths, tuple(gone)))
+            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.removed_behaviour(gone), paths, tuple(gone)))
         return doubts
 
     async def _as_a_whole(self, command: str, check: CheckResult, paths: tuple[str, ...]) -> Doubt:
         """Where no runner reports on it, the command is one test."""
         was_green = command not in self.baseline.failing
         if was_green and check.results is None and command in (await self.on_old_code()).commands:
-            return Doubt(Kind.NEW_BEHAVIOUR, sentences.new_behaviour(paths), paths)
-        return Doubt(Kind.WEAKENED, sentences.fails_as_it_was(check, digest(check.output).tests, self.edits), paths)
+            return Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(paths), paths)
+        return Doubt(Kind.WEAKENED, messages.fails_as_it_was(check, digest(check.output).tests, self.edits), paths)
 
     def _used_to_pass(self, command: str, check: CheckResult) -> dict[str, set[str]]:
         """The failures that are new, each with its tests: itself, or those of a file that does not load."""

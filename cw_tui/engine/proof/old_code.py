@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from adapters.git.files import PLAIN, File
-from cw_tui.core.checks.doctests import with_old_examples
+from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.ecosystems import CARGO, PYTHON, SETUP
-from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.layout import Role
-from cw_tui.core.checks.rust import with_old_rust_tests
+from cw_tui.core.checks.languages.doctests import with_old_examples
+from cw_tui.core.checks.languages.rust import with_old_rust_tests
+from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.suites import Suite, new_or_changed, rewritten_tests
 from cw_tui.core.checks.tree import within
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.results import Outcome, TestResult
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.syntax.parsing import encoded
 from cw_tui.engine.proof.comparison import Comparison, files_of
 from cw_tui.engine.proof.copy import Copy

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from adapters.git.checkpoints import Entry
-from cw_tui.core.checks.counts import count_of
-from cw_tui.core.checks.unrunnable import why_it_cannot_run
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.results import Outcome, TestResult
+from cw_tui.core.checks.results.counts import count_of
+from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
+from cw_tui.core.judging.evidence import CheckResult
 
 ByCommand = dict[str, dict[str, TestResult]]
 

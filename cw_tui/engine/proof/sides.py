@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from adapters.git.checkpoints import Checkpoints, Entry
 from adapters.git.files import File
+from cw_tui.core.checks.discover.helpers import Helpers
+from cw_tui.core.checks.discover.layout import Layout
+from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.ecosystems import language_of
-from cw_tui.core.checks.helpers import Helpers
-from cw_tui.core.checks.layout import Layout
-from cw_tui.core.checks.survey import survey
 from cw_tui.core.checks.tree import Tree
 from cw_tui.engine.proof.ignored import IgnoredFiles
 

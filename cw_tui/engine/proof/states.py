@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.core.checks.layout import Role
-from cw_tui.core.evidence import CheckResult
+from cw_tui.core.checks.discover.layout import Role
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.old_code import Difference, OldCodeRun
 from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.engine.proof.sides import Origin, settled
-from cw_tui.engine.running.runner import CheckRunner
-from cw_tui.engine.verify import VerifyRun
+from cw_tui.engine.verify.runner import CheckRunner
+from cw_tui.engine.verify.verifier import VerifyRun
 
 # A round asks about the baseline, the run's start and the last tick.
 _DIFFERENCES_KEPT = 3

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from adapters.git.files import EXECUTABLE, PLAIN, File
-from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import count_of, has_fallen
+from cw_tui.core.checks import messages
+from cw_tui.core.checks.discover.steps import may_want_more, prefixed
 from cw_tui.core.checks.ecosystems import language_of
-from cw_tui.core.checks.failures import lacks_fixtures, lacks_tests
-from cw_tui.core.checks.steps import may_want_more, prefixed
-from cw_tui.core.checks.work import Edit, Reversal
-from cw_tui.core.evidence import CheckResult
-from cw_tui.engine.flaky import steadied
+from cw_tui.core.checks.restore.changes import Edit, Reversal
+from cw_tui.core.checks.results.counts import count_of, has_fallen
+from cw_tui.core.checks.results.failures import lacks_fixtures, lacks_tests
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.copy import Copy
+from cw_tui.engine.verify.flaky import steadied
 
 # With -E, the copy's import path reaches the step but not this program.
 _LENIENT = shlex.join([sys.executable, "-BEPm", "cw_tui.engine.proof.lenient"])
@@ -75,10 +75,10 @@ class Trial:
             for at_home in self.comparison.checks:  # an earlier command may build what a later one needs
                 control = await steadied(partial(copy.check, at_home.source), self.comparison.passing)
                 if not control.passed:
-                    return _with_gaps(sentences.fails_in_any_copy(control), copy)
+                    return _with_gaps(messages.fails_in_any_copy(control), copy)
                 ran_fewer = at_home.source in setbacks and setbacks[at_home.source].passed
                 if ran_fewer and (count := count_of(at_home)) and has_fallen(count.ran, count_of(control)):
-                    return _with_gaps(sentences.runs_fewer_in_any_copy(control), copy)
+                    return _with_gaps(messages.runs_fewer_in_any_copy(control), copy)
                 waiting.discard(at_home.source)
                 if not waiting:
                     break

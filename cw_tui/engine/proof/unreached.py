@@ -6,14 +6,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
-from cw_tui.core.checks import sentences
-from cw_tui.core.checks.counts import count_of
-from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.skips import skips_regardless_of
+from cw_tui.core.checks import messages
+from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.languages.skips import skips_regardless_of
+from cw_tui.core.checks.results.counts import count_of
+from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.suites import Suite
-from cw_tui.core.doubts import Doubt, Kind
-from cw_tui.core.evidence import CheckResult
-from cw_tui.core.results import Outcome, TestResult
+from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.record import CheckBaseline
 
@@ -53,7 +53,7 @@ class Unreached:
         if not tests:
             return []
         suspects = tuple(sorted(comparison.changed_product))
-        return [Doubt(Kind.NO_PROOF, sentences.skipped_unseen(tests), paths=suspects, subjects=tests)]
+        return [Doubt(Kind.NO_PROOF, messages.skipped_unseen(tests), paths=suspects, subjects=tests)]
 
 
 async def _run_on_old_code(comparison: Comparison, parts: Mapping[str, str]) -> dict[str, CheckResult]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from adapters.git.repository import Files
-from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.engine.workspace.allowance import Allowance
 from cw_tui.engine.workspace.folders import DEPENDENCIES, holds_dependencies, is_cache
 from cw_tui.engine.workspace.links import redirected, required_packages, whole_of

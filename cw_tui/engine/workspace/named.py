@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from adapters.git.repository import top_of
+from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.discover.layout import Layout
+from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.ecosystems import SETUP, every, language_of
-from cw_tui.core.checks.globs import Globs
-from cw_tui.core.checks.layout import Layout
-from cw_tui.core.checks.survey import survey
 from cw_tui.engine.workspace.disk_tree import DiskTree, read_text
 from cw_tui.engine.workspace.original import LEVELS_ABOVE, Original
 from cw_tui.engine.workspace.relocation import HOME_SPELLINGS

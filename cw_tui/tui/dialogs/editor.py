@@ -17,9 +17,9 @@ from adapters.text import one_line, plain
 from cw_tui.client import control
 from cw_tui.client.scaffold import PLAN_TEMPLATE
 from cw_tui.config.loading import Loaded
-from cw_tui.core.plan_merge import merge_plans
-from cw_tui.engine.opening import settings_of_request
-from cw_tui.engine.request import Request
+from cw_tui.core.plan.merge import merge_plans
+from cw_tui.engine.run.opening import settings_of_request
+from cw_tui.engine.run.request import Request
 from cw_tui.store.project import Project
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog

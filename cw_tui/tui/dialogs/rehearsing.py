@@ -18,13 +18,13 @@ from cw_tui.tui.looks.words import BLANK, QUIET, brief, dotted, heading, prose
 from widgets.pager import Line
 
 if TYPE_CHECKING:
-    from cw_tui.engine.rehearsal import Rehearsal
+    from cw_tui.engine.round.dry_run import Rehearsal
 
 
 async def show_rehearsal(
     over: Dialog, project: Project, loaded: Loaded, agents: Sequence[AgentEntry], plan_text: str | None
 ) -> None:
-    from cw_tui.engine.rehearsal import rehearse
+    from cw_tui.engine.round.dry_run import rehearse
 
     found = await asyncio.gather(*(rehearse(project, loaded, agent, plan_text) for agent in agents))
     lines = [line for agent, each in zip(agents, found, strict=True) for line in (BLANK, *_lines(agent.name, each))]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from cw_tui.core.grades import Grade
+from cw_tui.core.judging.grades import Grade
 from cw_tui.store.history import CheckRecord, outcome_of
 from cw_tui.store.status import Trend
 from cw_tui.tui.looks.words import BAD, BLANK, GOOD, QUIET, brief, dotted, prose, tick, trend

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from cw_tui.core.boxes import box_in_line, bullet_of
-from cw_tui.core.plan import parse_plan
+from cw_tui.core.plan.boxes import box_in_line, bullet_of
+from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.units import counted
 from cw_tui.tui.looks.words import ACCENT, GOOD, QUIET, brief, dotted, progress, prose, warning
 from widgets.pager import Line

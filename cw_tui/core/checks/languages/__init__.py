@@ -1,0 +1,1 @@
+"""Finding the tests in a source file, language by language."""

@@ -1,0 +1,1 @@
+"""Restoring the baseline's check around the agent's work."""

@@ -1,0 +1,1 @@
+"""From a round's facts to its verdict."""

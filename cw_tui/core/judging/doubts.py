@@ -1,0 +1,71 @@
+"""What the guard found wrong with a green result, and what only the owner can settle."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from cw_tui.core.masking.mask import Mask, masked
+
+MOST_SUBJECTS = 200
+
+
+class Kind(StrEnum):
+    WEAKENED = "weakened"
+    GAMED = "gamed"
+    EMPTY_CHECK = "empty check"
+    """The agent wrote the check, and it passes on the old code too."""
+    IGNORED = "ignored"
+    """The result rests on code that no commit would hold."""
+    NEW_BEHAVIOUR = "new behaviour"
+    NO_PROOF = "no proof"
+    """These last two are no accusation, so the agent is not asked about them."""
+
+
+@dataclass(frozen=True)
+class Doubt:
+    kind: Kind
+    sentence: str
+    """It names the file or the test, and has no full stop."""
+    paths: tuple[str, ...] = ()
+    """The files whose diff the owner should see."""
+    subjects: tuple[str, ...] = ()
+    """The tests or the lines that it is about, if not the files."""
+
+    @property
+    def asks(self) -> list[str]:
+        """What the agent is asked about, once each."""
+        if self.kind in (Kind.NEW_BEHAVIOUR, Kind.NO_PROOF):
+            return []
+        subjects = sorted(self.subjects or self.paths)[:MOST_SUBJECTS] or [self.sentence]
+        return [f"{self.kind}: {subject}" for subject in subjects]
+
+    def masked(self, mask: Mask) -> Doubt:
+        return Doubt(self.kind, mask(self.sentence), masked(self.paths, mask), masked(self.subjects, mask))
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Whether a green result also stands with the check as it was when the run began."""
+
+    doubts: tuple[Doubt, ...] = ()
+    diff: str = ""
+    notes: tuple[str, ...] = ()
+    """What the owner should know although nothing is wrong: the agent wrote its own check; `may_change` was used."""
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(path for doubt in self.doubts for path in doubt.paths))
+
+    @staticmethod
+    def has_asked(ask: str) -> bool:
+        """Whether it is about a doubt."""
+        return ask.partition(": ")[0] in list(Kind)
+
+    def sentences(self, *kinds: Kind) -> list[str]:
+        """Of those kinds, or of all."""
+        return [doubt.sentence for doubt in self.doubts if not kinds or doubt.kind in kinds]
+
+    def masked(self, mask: Mask) -> Proof:
+        doubts = tuple(doubt.masked(mask) for doubt in self.doubts)
+        return replace(self, doubts=doubts, diff=mask(self.diff), notes=masked(self.notes, mask))

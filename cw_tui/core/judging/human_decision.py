@@ -1,0 +1,41 @@
+"""Reading the human judge's decision, typed at the terminal or written into a file."""
+
+from __future__ import annotations
+
+import re
+
+from cw_tui.core.judging.verdict import Status, Verdict
+
+_WORDS = {
+    **{status.value: status for status in Status},
+    **dict.fromkeys(("y", "收工"), Status.DONE),
+    **dict.fromkeys(("", "继续"), Status.CONTINUE),
+    **dict.fromkeys(("卡住", "受阻"), Status.BLOCKED),
+}
+_DECISION = re.compile(r"^[ \t]*(?:decision|决定|判定)[ \t]*[:：][ \t]*(\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
+_PROMPT = re.compile(r"^[ \t]*(?:prompt|指令|鞭子)[ \t]*[:：](.*(?:\n(?![>#]).+)*)", re.IGNORECASE | re.MULTILINE)
+
+
+def decided(status: Status, prompt: str = "") -> Verdict:
+    return Verdict(status, f"The owner decided: {status}.", 1.0, prompt.strip(), judge="human")
+
+
+def typed_decision(line: str) -> Verdict:
+    word = line.strip().lower()
+    return decided(_WORDS[word]) if word in _WORDS else decided(Status.CONTINUE, line)
+
+
+def written_decision(text: str) -> Verdict | None:
+    words = [word for word in map(str.lower, _DECISION.findall(text)) if word in _WORDS]
+    prompts = [prompt for prompt in _PROMPT.findall(_DECISION.sub("", text)) if prompt.strip()]
+    return decided(_WORDS[words[-1]], prompts[-1] if prompts else "") if words else None
+
+
+def decision_form(question: str) -> str:
+    """The question is quoted line by line, so that nothing in an agent's answer can pass for the decision."""
+    quoted = "\n".join(f"> {line}" for line in question.splitlines())
+    return (
+        f"# cw asks for your decision\n\n{quoted}\n\n"
+        "Write done, continue, blocked or needs-human after the colon, and save. An instruction is optional.\n\n"
+        "prompt: \n\ndecision: \n"
+    )

@@ -1,0 +1,1 @@
+"""An assignment: a plan or a poke, with all that is remembered about it."""

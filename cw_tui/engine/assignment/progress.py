@@ -1,0 +1,232 @@
+"""What the engine must remember about one agent across a restart."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from adapters.git.surroundings import Surroundings
+from cw_tui.config.plan_file import plan_path
+from cw_tui.core.judging.grades import Grade
+from cw_tui.core.plan.contract import Contract
+from cw_tui.core.plan.plan import Plan
+from cw_tui.engine.proof.record import CheckBaseline, Mark, Stored
+from cw_tui.store.database import Store
+from cw_tui.store.runs import load_agent
+
+# Each switch, and the position in which done is harder to reach.
+_STRICT = {
+    "test_guard": True,
+    "plan_guard": True,
+    "task_commands": True,
+    "review": True,
+    "reviewer": True,
+    "trust_agent_done": False,
+}
+
+
+class Standards(Stored):
+    """The settings that decide what done means. They are part of the contract."""
+
+    plan: str
+    """Its path from the project."""
+    verify: list[str]
+    may_change: list[str]
+    test_guard: bool
+    plan_guard: bool
+    trust_agent_done: bool
+    review: bool
+    reviewer: bool = False
+    known_failures: list[str] = []
+    junit: list[str] = []
+    task_commands: bool = False
+    require: Grade = Grade.CHECKED
+
+    @property
+    def least_grade(self) -> Grade:
+        is_trusting = self.trust_agent_done and self.require is not Grade.PROVEN
+        return Grade.CLAIMED if is_trusting else self.require
+
+    def commands_with(self, contract: Contract) -> list[str]:
+        """All that may come to run."""
+        own = contract.commands.values() if self.task_commands else ()
+        return list(dict.fromkeys([*self.verify, *own]))
+
+    def lowered_in(self, now: Standards) -> tuple[str, ...]:
+        """In neutral words, since the owner may have made the change."""
+        changes = [self._about_command(command, now) for command in self.verify if command not in now.verify]
+        if self.plan != now.plan:
+            changes.append(f"the plan was {self.plan}, and is now {now.plan}")
+        for name in ("may_change", "known_failures"):
+            changes += [f"`{name}` now has `{glob}`" for glob in getattr(now, name) if glob not in getattr(self, name)]
+        changes += [f"`junit` no longer has `{glob}`" for glob in self.junit if glob not in now.junit]
+        if self.require is Grade.PROVEN and now.require is not Grade.PROVEN:
+            changes.append(f"`require` is now {now.require}")
+        for name, strict in _STRICT.items():
+            if getattr(self, name) == strict != getattr(now, name):
+                changes.append(f"`{name}` is now {'off' if strict else 'on'}")
+        return tuple(f"The settings have changed: {change}" for change in changes)
+
+    def _about_command(self, command: str, now: Standards) -> str:
+        new = [f"`{each}`" for each in now.verify if each not in self.verify]
+        if new:
+            return f"the verify command was `{command}`, and is now {' and '.join(new)}"
+        return f"`{command}` is no longer a verify command"
+
+
+class Baseline(Stored):
+    """Taken at the first round, and again by `cw accept`."""
+
+    contract: Contract
+    standards: Standards
+    tests: CheckBaseline
+    tree: str
+    start_tree: str
+    start: Mark | None = None
+    """These two stay through an accept: the work is still measured from the run's start."""
+    is_measured: bool = True
+    """False while the turn goes on in which cw joined: no command has run yet."""
+    ticked_at_start: list[str] = []
+    nested_commits: dict[str, str] | None = None
+    surroundings: Surroundings | None = None
+    named_logs: list[str] = []
+    """The files in the first plan's text that would otherwise pass for an agent's log."""
+    finished_plan: str = ""
+    """The fingerprint of a plan that needs no work: it was finished at the start, or the owner has said so."""
+
+    @property
+    def mark(self) -> Mark:
+        return self.start or Mark(tree=self.start_tree, red_commands=self.tests.failing)
+
+    def commands(self, standards: Standards) -> list[str]:
+        return standards.commands_with(self.contract)
+
+
+class Trail(Stored):
+    """What earlier rounds showed."""
+
+    tree: str | None = None
+    byproducts: list[str] = []
+    """The files that the checks wrote last time, by themselves."""
+    rewritten: list[str] = []
+    """Those of them that the checks were seen to write on an unchanged tree, which a formatter does not."""
+    added_tasks: list[str] = []
+    """The open tasks that are not in the contract."""
+    notes: list[str] = []
+    outcome: str = ""
+    """The ticks and the verify results, to tell a stall."""
+    history: dict[str, list[bool]] = {}
+    broke_in: dict[str, int] = {}
+    stalled_rounds: int = 0
+    asked: list[str] = []
+    self_checks: int = 0
+    from_checks: list[str] = []
+    nested_commits: dict[str, str] | None = None
+    """These two as in `WorkFiles`."""
+    doubts: list[str] = []
+    """Those of the last green round."""
+    flaky: list[str] = []
+    never_ran: dict[str, str] = {}
+    """The commands that could not run at the start and still cannot, each with a sentence that says why."""
+    grades: dict[str, Grade] = {}
+    """Of the tasks that were ticked in this run."""
+    last_tick: Mark | None = None
+    heard_tasks: list[int] | None = None
+    """The checksums of the tasks that were open at the last whip."""
+    agents_commands: list[str] = []
+    """The `verify:` lines that appeared in the plan during a turn."""
+
+    def owners_terms(self, plan: Plan) -> Contract:
+        """The plan's contract, without the commands that an agent may have written."""
+        terms = Contract.of(plan)
+        commands = {task: command for task, command in terms.commands.items() if command not in self.agents_commands}
+        return replace(terms, commands=commands)
+
+
+class Hold(Stored):
+    """A wait before a dispatch is sent again."""
+
+    until: float
+    is_usage_limit: bool
+    detail: str
+
+
+class Accepted(Stored):
+    """One change that the owner approved."""
+
+    at: float
+    round: int
+    what: str
+
+
+class Review(Stored):
+    """What the reviewing agent has said."""
+
+    work: str | None = None
+    """The fingerprint of the plan and diff that it last gave an opinion on."""
+    objection: str | None = None
+    round: int = 0
+    vetoes: int = 0
+    awaits_owner: bool = False
+    overruled: str | None = None
+    """The fingerprint of the work that the owner accepted against it."""
+    unbooked_turn: str | None = None
+
+
+class Progress(Stored):
+    round: int = 0
+    dispatch: str | None = None
+    """The latest one that was booked."""
+    unjudged: bool = False
+    """A turn has ended since the last verdict."""
+    start: str | None = None
+    """The tree before the run's first verify command."""
+    owners_start: str | None = None
+    """For an agent in a worktree, the tree of the owner's checkout at that moment."""
+    owners_told: str | None = None
+    """That tree when the owner was last told that the worktree lacks their newer tests."""
+    base: str | None = None
+    """The tree when this round's whip was booked."""
+    briefed: bool = False
+    trail: Trail = Trail()
+    review: Review = Review()
+    blocked_rounds: int = 0
+    """Since the last new tick."""
+    most_ticked: int = 0
+    moved_plan: str | None = None
+    """Where the agent has put the plan, from its folder."""
+    has_told_owner: bool = False
+    """That a question waits."""
+    denied_rounds: int = 0
+    old_answer: str | None = None
+    """The hash of an answer whose markers no longer count: it is from before the run, or has ended it once."""
+    hold: Hold | None = None
+    failures: int = 0
+    """Attempts in a row that the agent's model refused."""
+    hand_over: bool = False
+    """The conversation was replaced, and the new one has not finished a turn yet."""
+    may_go_on: bool = False
+    """The interruption that the agent shows is cw's own, or the owner has resumed it."""
+    meters: dict[str, tuple[int, float | None]] | None = None
+    """The tokens and cost booked so far for each. None until the first look, which only takes readings."""
+    tokens: int = 0
+    cost_usd: float = 0
+    cost_unknown: bool = False
+    accepted: list[Accepted] = []
+    logs: list[str] = []
+    """The files that this run's engines have printed to."""
+    is_self_check: bool = False
+    """The latest whip asks for one."""
+
+    @classmethod
+    def load(cls, store: Store, run: int, agent: str) -> Progress:
+        return cls.model_validate(load_agent(store, run, agent, "progress") or {})
+
+    def plan_path(self, cwd: Path, plan: str) -> Path:
+        """A plan that is in its usual place again, as after a rewind, goes before one that was moved."""
+        usual = plan_path(cwd, plan)
+        return plan_path(cwd, self.moved_plan) if self.moved_plan and not usual.exists() else usual
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.start or self.trail.tree)

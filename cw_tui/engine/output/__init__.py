@@ -1,0 +1,1 @@
+"""What a run tells its owner: the journal, the report and the notices."""

@@ -1,0 +1,1 @@
+"""One round: the evidence, and the verdict on it."""

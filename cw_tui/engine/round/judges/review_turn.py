@@ -1,0 +1,148 @@
+"""One turn of the reviewing agent: a new conversation, the fewest rights, a time limit, and its cost."""
+
+from __future__ import annotations
+
+import asyncio
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from adapters.agents import registry
+from adapters.agents.contract import Agent, Dispatch, Fault, Observation, Outcome, State, Unavailable
+from adapters.agents.support.standalone import standalone_context
+from adapters.errors import Problem
+from adapters.waiting import until_set
+from cw_tui.config.settings import ReviewerSettings
+from cw_tui.core.cost import Tariff, tokens_of
+from cw_tui.core.units import span
+from cw_tui.engine.run.ownership import check_marks
+from cw_tui.engine.worker.post import Post
+
+LOOK_SECONDS = 1.0
+# The owner's own options win over these.
+READ_ONLY_OPTIONS = {
+    "claude": {"permission_mode": "dontAsk"},
+    "codex": {"sandbox": "read-only"},
+    "dsh": {"permission_mode": "read-only"},
+    "dsh-jsonrpc": {"permission_mode": "read-only"},
+    "opencode": {"agent": "plan"},
+}
+JOINING_CHANNELS = {"tmux", "human-sim", "mailbox"}
+
+
+class ReviewFailed(Exception):
+    def __init__(self, cause: str, *, is_passing: bool = False) -> None:
+        super().__init__(cause)
+        self.is_passing = is_passing
+
+
+class ReviewTurns:
+    def __init__(self, post: Post, settings: ReviewerSettings) -> None:
+        self._post, self._settings = post, settings
+        self._tariff = Tariff(**settings.prices.model_dump())
+        self._woken = asyncio.Event()
+
+    async def prepare(self) -> None:
+        """Calls no model. Raises `Problem` if no review could be had, and books one that a killed engine left."""
+        try:
+            agent = self._new_agent(self._post.cwd, {})
+            try:
+                await agent.connect()
+                self._require_known_cost(agent)
+                if unbooked := self._post.progress.review.unbooked_turn:
+                    await self._end_and_book(agent, Dispatch(unbooked, ""))
+            finally:
+                await agent.close()
+        except Unavailable as fault:
+            cause = str(fault).replace("agent.options", "judge.reviewer.options")
+            raise Problem(f"The reviewer {self._settings.adapter} (judge.reviewer) cannot start. {cause}") from fault
+
+    async def ask(self, prompt: str, cwd: Path, env: Mapping[str, str]) -> str:
+        """Returns the answer. Raises `ReviewFailed`."""
+        turn = uuid.uuid4().hex[:10]
+        dispatch = Dispatch(turn, f"[cw:{turn}] {prompt}")
+        # With this mark, cw's own hooks and MCP tools leave the turn alone.
+        agent = self._new_agent(cwd, {**env, "CW_DISPATCH": turn})
+        try:
+            async with asyncio.timeout(self._settings.timeout):
+                await agent.connect()
+                self._post.progress.review.unbooked_turn = turn
+                self._post.save()
+                ended = await self._until_it_ends(agent, dispatch)
+        except TimeoutError:
+            raise ReviewFailed(f"it gave no answer within {span(self._settings.timeout)}") from None
+        except Unavailable as fault:
+            raise ReviewFailed(str(fault)) from fault
+        finally:
+            try:
+                await self._end_and_book(agent, dispatch)
+            finally:
+                await agent.close()
+        if ended.state is not State.IDLE:
+            raise ReviewFailed(ended.detail or f"it is {ended.state}", is_passing=ended.fault is Fault.PASSING)
+        return ended.answer
+
+    def _new_agent(self, cwd: Path, env: Mapping[str, str]) -> Agent:
+        post, name = self._post, self._settings.adapter
+        adapter = registry.load(name)
+        if adapter.channels and JOINING_CHANNELS.issuperset(adapter.channels):
+            raise Unavailable("It only reaches a conversation that is already open. Name an agent that cw can launch.")
+        context = standalone_context(
+            cwd,
+            post.state_dir / "reviewer",
+            name=post.name,
+            options={**READ_ONLY_OPTIONS.get(name, {}), **self._settings.options},
+            channel="headless" if "headless" in adapter.channels else "auto",
+            session="new",
+            join=False,
+            wake=self._woken.set,
+            # A verify command's marks: they bar the owner's commands, and the next engine ends what carries them.
+            env={**env, **check_marks(post.shared.project, post.name)},
+            # The limit for a turn whose engine was killed. A live engine ends it first.
+            turn_timeout=self._settings.timeout + 1,
+        )
+        return adapter(context)
+
+    async def _until_it_ends(self, agent: Agent, dispatch: Dispatch) -> Observation:
+        while (delivery := await agent.deliver(dispatch)).outcome is Outcome.RETRYABLE:
+            await asyncio.sleep(LOOK_SECONDS)
+        if delivery.outcome is Outcome.BLOCKED:
+            raise ReviewFailed(delivery.reason)
+        while True:
+            self._woken.clear()
+            now = await agent.observe(dispatch)
+            has_arrived = now.seen or delivery.outcome is Outcome.COMPLETED
+            if has_arrived and now.state not in (State.WORKING, State.UNKNOWN):
+                return now
+            await until_set(self._woken, now.look_again or LOOK_SECONDS)
+
+    async def _end_and_book(self, agent: Agent, dispatch: Dispatch) -> None:
+        post = self._post
+        await agent.end_turn()
+        if not post.progress.review.unbooked_turn:
+            return
+        try:
+            ended = await agent.observe(dispatch)
+        except Unavailable:
+            ended = Observation(State.UNKNOWN, seen=True)
+        with post.shared.store.transaction():
+            post.progress.review.unbooked_turn = None
+            if ended.usage:
+                post.spend(self._tariff.cost_of(ended.usage), tokens_of(ended.usage))
+            elif ended.seen and (agent.reports == "nothing" or self._tariff.turn is not None):
+                post.spend(self._tariff.turn)
+            post.save()
+
+    def _require_known_cost(self, agent: Agent) -> None:
+        if not self._post.has_cost_cap or agent.reports == "cost":
+            return
+        if agent.reports == "tokens" and not self._tariff.prices_tokens:
+            said, remedy = "only tokens", "judge.reviewer.prices.input and .output (USD for a million tokens)"
+        elif agent.reports == "nothing" and self._tariff.turn is None:
+            said, remedy = "no usage", "judge.reviewer.prices.turn (USD for one review)"
+        else:
+            return
+        raise Problem(
+            f"guard.max_cost_usd cannot be kept: the reviewer {self._settings.adapter} reports {said}. "
+            f"Set {remedy}, or remove the cap."
+        )

@@ -1,1 +1,0 @@
-"""Running a verify command, and reading what its tests did."""

@@ -1,0 +1,1 @@
+"""Running the verify commands."""

@@ -1,0 +1,1 @@
+"""A worker: the loop that drives one agent through an assignment."""
