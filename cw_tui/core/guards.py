@@ -9,7 +9,9 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, money, span
 
 LONGEST_BACKOFF = 300.0
-STAGGER_SECONDS, STAGGER_SLOTS = 2.0, 30
+MOST_DOUBLINGS = 20
+STAGGER_SECONDS = 2.0
+STAGGER_SLOTS = 30
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,10 @@ def next_opening(now: datetime, start: str, end: str) -> datetime | None:
     return now.replace(second=0, microsecond=0) + timedelta(minutes=(opens - minute) % 1440)
 
 
-def backoff(first: float, failures: int) -> float:
-    return float(min(first * 2 ** min(failures - 1, 20), max(first, LONGEST_BACKOFF)))
+def backoff(first: float, failures: int, *, longest: float = LONGEST_BACKOFF) -> float:
+    """The wait after so many failures in a row. It doubles each time, and is never shorter than `first`."""
+    doublings = min(failures - 1, MOST_DOUBLINGS)
+    return float(min(first * 2**doublings, max(first, longest)))
 
 
 def stagger(position: int) -> float:
