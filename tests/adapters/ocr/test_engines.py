@@ -1,4 +1,4 @@
-"""The choice of engine, and those that run elsewhere. RapidOCR reads a real window in tests/adapters/channels/desktop."""
+"""The choice of engine, and those that run elsewhere. The desktop tests cover RapidOCR."""
 
 import base64
 import json
