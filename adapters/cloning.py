@@ -1,4 +1,4 @@
-"""Copying a file so that it shares the original's blocks where the disk can, and never its identity."""
+"""Copying a file: as a reflink where the disk can, and never as a hard link, through which a write would pass."""
 
 from __future__ import annotations
 
@@ -11,18 +11,16 @@ _CLONE_REQUEST = 0x40049409
 
 
 class Cloner:
-    """Remembers the disks that have no reflinks."""
-
     def __init__(self) -> None:
-        self._plain_disks: set[int] = set()
+        self._disks_without_reflinks: set[int] = set()
 
     def clone(self, source: str, target: str, content: bytes | None = None) -> None:
         """`target` must not exist. `content` is the source's, if the caller has read it anyway."""
         disk = os.stat(source).st_dev
-        if disk not in self._plain_disks:
-            if _reflinked(source, target):
+        if disk not in self._disks_without_reflinks:
+            if _try_reflink(source, target):
                 return
-            self._plain_disks.add(disk)
+            self._disks_without_reflinks.add(disk)
         if content is None:
             shutil.copyfile(source, target)
             return
@@ -33,7 +31,7 @@ class Cloner:
 if sys.platform == "linux":
     import fcntl
 
-    def _reflinked(source: str, target: str) -> bool:
+    def _try_reflink(source: str, target: str) -> bool:
         with open(source, "rb", buffering=0) as original, open(target, "wb", buffering=0) as copy:
             try:
                 fcntl.ioctl(copy.fileno(), _CLONE_REQUEST, original.fileno())
@@ -43,12 +41,12 @@ if sys.platform == "linux":
 
 elif sys.platform == "darwin":
 
-    def _reflinked(source: str, target: str) -> bool:
+    def _try_reflink(source: str, target: str) -> bool:
         import ctypes
 
         return bool(ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0) == 0)
 
 else:
 
-    def _reflinked(source: str, target: str) -> bool:
+    def _try_reflink(source: str, target: str) -> bool:
         return False

@@ -1,1 +1,1 @@
-"""Git, as a store of checkpoints and a source of facts. The user's own repository is only ever read."""
+"""Git: a private store of checkpoints, facts about the user's repository, and worktrees."""

@@ -1,4 +1,4 @@
-"""Putting the files of a checkpoint into a folder, and taking files out, without ever passing through a link."""
+"""Writing the files of a checkpoint into a folder, and removing files, without ever passing through a link."""
 
 from __future__ import annotations
 
@@ -8,7 +8,13 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-LINK, EXECUTABLE, PLAIN = "120000", "100755", "100644"
+# Git's file modes.
+LINK = "120000"
+EXECUTABLE = "100755"
+PLAIN = "100644"
+
+_READ_BITS = 0o444
+_EXECUTE_BITS = 0o111
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,20 @@ class File:
         return self.content.decode("utf-8-sig", "surrogateescape")
 
 
-def obstacle(root: Path, path: str) -> Path | None:
+def git_mode(permissions: int) -> str:
+    return EXECUTABLE if permissions & stat.S_IXUSR else PLAIN
+
+
+def find_obstacle(root: Path, path: str) -> Path | None:
     """The link or file that stands where one of the path's folders should be."""
-    folders = (root / folder for folder in reversed(PurePosixPath(path).parents[:-1]))
-    return next((folder for folder in folders if folder.is_symlink() or folder.is_file()), None)
+    for name in reversed(PurePosixPath(path).parents[:-1]):
+        folder = root / name
+        if folder.is_symlink() or folder.is_file():
+            return folder
+    return None
 
 
-def place(root: Path, path: str, file: File, permissions: int | None = None) -> None:
+def write_file(root: Path, path: str, file: File, permissions: int | None = None) -> None:
     """Replaces a file or link; the caller has made sure that there is no obstacle."""
     target = root / path
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -42,24 +55,30 @@ def place(root: Path, path: str, file: File, permissions: int | None = None) -> 
     if file.is_link:
         target.symlink_to(os.fsdecode(file.content))
         return
-    target.touch(mode=0o666 if permissions is None else 0o600)
     if permissions is None:
+        target.touch()  # the umask decides
         permissions = stat.S_IMODE(target.stat().st_mode)
+    else:
+        target.touch(mode=0o600)
     target.write_bytes(file.content)
-    target.chmod(_agreeing_with(file.mode, permissions))
+    target.chmod(_with_execute_bits_of(file.mode, permissions))
 
 
-def _agreeing_with(mode: str, permissions: int) -> int:
-    if (mode == EXECUTABLE) == bool(permissions & 0o100):
+def _with_execute_bits_of(mode: str, permissions: int) -> int:
+    should_execute = mode == EXECUTABLE
+    can_execute = bool(permissions & stat.S_IXUSR)
+    if should_execute == can_execute:
         return permissions
-    plain = permissions & ~0o111
-    readers = plain & 0o444
-    return plain | readers >> 2 if mode == EXECUTABLE else plain
+    not_executable = permissions & ~_EXECUTE_BITS
+    if not should_execute:
+        return not_executable
+    for_every_reader = (permissions & _READ_BITS) >> 2
+    return not_executable | for_every_reader
 
 
-def remove(root: Path, path: str) -> None:
+def remove_file(root: Path, path: str) -> None:
     """Removes a file or link, and the folders that this leaves empty."""
-    if obstacle(root, path):
+    if find_obstacle(root, path):
         return
     (root / path).unlink(missing_ok=True)
     with contextlib.suppress(OSError):

@@ -10,9 +10,10 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
-from adapters.git.ignoring import Ignoring, read_ignoring, rule_options
-from adapters.git.plumbing import GitFailed, git, joined, split, stamp
+from adapters.git.ignore_rules import IgnoreRules, read_ignore_rules, rule_options
+from adapters.git.plumbing import FileStamp, GitFailed, file_stamp, git, join_nul, object_id, split_nul
 
 LARGE_FILE = 8 << 20
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -21,131 +22,177 @@ NOT_STORED = "160000"
 REMOVED = f"0 {'0' * 40}"
 REPORTS = "CW-REPORT*.md"
 
+_PLACEHOLDER = f"100644 {'1' * 40}"
+
 
 def has_own_name(path: str) -> bool:
-    """Checkpoints leave such a file of cw's out without being told of it."""
+    """Whether it is named like one of cw's files. Checkpoints leave those out without being told to."""
     is_report = "/" not in path and fnmatchcase(path, REPORTS)
     return is_report or ".cyber" in path.split("/")
 
 
+class _Scan(NamedTuple):
+    """How the folder differs from the index."""
+
+    changed: set[str]
+    """The paths that are new or may have changed. A nested repository ends in `/`."""
+    deleted: set[str]
+
+    @property
+    def touches_gitignore(self) -> bool:
+        return any(path.rpartition("/")[2] == ".gitignore" for path in self.changed | self.deleted)
+
+
+class _WrittenTree(NamedTuple):
+    id: str
+    index_stamp: FileStamp
+
+
 class Index:
-    """One caller at a time, across processes too."""
+    """It must have one caller at a time, across processes too."""
 
     def __init__(
         self, root: Path, store: Path, exclude: Sequence[str], include: Sequence[str], env: Mapping[str, str]
     ) -> None:
-        self._root, self._store, self._env = root, store, env
+        self._root = root
+        self._store = store
+        self._env = env
         self._include = include
         self._exclude = [Path(path).as_posix() for path in exclude]
         self._file = store / "index"
-        self._ignoring: Ignoring | None = None
+        self._rules: IgnoreRules | None = None
         self._not_stored: dict[str, str] = {}
-        self._absent: set[str] = set()
+        """The index entry of each large or unreadable file."""
+        self._missing_ignored: set[str] = set()
         """Tracked yet ignored files that are missing. Git would not report their return."""
-        self._known: tuple[object, str] | None = None
+        self._last_tree: _WrittenTree | None = None
 
     async def write_tree(self) -> str:
         # Whoever left this lock is dead, or it would hold the store's own lock too.
         self._file.with_suffix(".lock").unlink(missing_ok=True)
         try:
-            return await self._write_tree()
+            await self._refresh()
+            return await self._current_tree()
         except GitFailed:
             # The index is only a cache. It may be damaged, or a file changed while git read it.
             self._file.unlink(missing_ok=True)
-            self._ignoring = None
-            return await self._write_tree()
+            self._rules = None
+            await self._refresh()
+            return await self._current_tree()
 
-    async def _write_tree(self) -> str:
-        if self._known and self._known[0] != stamp(self._file):
-            self._ignoring = None
-        if self._ignoring is None or self._ignoring.is_stale():
-            await self._follow_rules()
-        changed, gone = await self._look()
-        if any(path.rpartition("/")[2] == ".gitignore" for path in changed | gone):
-            await self._follow_rules()
-            changed, gone = await self._look()
-        entered: set[str] = set()
-        while nested := {path for path in changed - entered if path.endswith("/") and self._has_content(path)}:
-            # Git walks into another repository only where the index already has an entry; the next look drops it.
-            await self._set({f"{path}.cw-way-in": f"100644 {'1' * 40}" for path in nested})
-            entered |= nested
-            changed, gone = await self._look()
-        await self._update({path for path in changed if not path.endswith("/")}, gone)
-        if self._known is None or self._known[0] != stamp(self._file):
-            tree = await self._tree()
-            self._known = stamp(self._file), tree
-        return self._known[1]
+    async def _refresh(self) -> None:
+        was_changed_by_others = self._last_tree and self._last_tree.index_stamp != file_stamp(self._file)
+        if was_changed_by_others:
+            self._rules = None
+        if self._rules is None or self._rules.is_stale():
+            await self._reload_rules()
+        scan = await self._scan()
+        if scan.touches_gitignore:
+            await self._reload_rules()
+            scan = await self._scan()
+        scan = await self._scan_nested_repositories(scan)
+        files = {path for path in scan.changed if not path.endswith("/")}
+        await self._update(files, scan.deleted)
 
-    async def _follow_rules(self) -> None:
-        """Reads the ignore rules afresh, and drops the entries that they now leave out."""
-        self._ignoring = await read_ignoring(self._root, self._store / "info" / "exclude")
+    async def _current_tree(self) -> str:
+        if self._last_tree is None or self._last_tree.index_stamp != file_stamp(self._file):
+            tree = await self._write_new_tree()
+            self._last_tree = _WrittenTree(tree, file_stamp(self._file))
+        return self._last_tree.id
+
+    async def _write_new_tree(self) -> str:
+        try:
+            return object_id(await self._git("write-tree", f"--prefix={self._prefix}"))
+        except GitFailed:
+            if await self._git("ls-files"):
+                raise
+            return EMPTY_TREE  # git knows no empty subfolder
+
+    async def _reload_rules(self) -> None:
+        """Also drops the entries that the rules now leave out."""
+        self._rules = await read_ignore_rules(self._root, self._store / "info" / "exclude")
         self._not_stored.clear()
-        self._absent.clear()
-        origin = self._store / "top"
-        if not origin.exists() or origin.read_bytes() != bytes(self._top):
-            self._file.unlink(missing_ok=True)
-            origin.write_bytes(bytes(self._top))
-        left_out = set(split(await self._git("ls-files", "-z", "--cached", "--ignored", *self._rules)))
-        await self._set(dict.fromkeys(left_out - self._tracked, REMOVED))
-        await self._update(self._tracked - left_out, ())
+        self._missing_ignored.clear()
+        self._discard_index_of_another_top()
+        ignored = set(split_nul(await self._git("ls-files", "-z", "--cached", "--ignored", *self._exclude_options)))
+        await self._set_entries(dict.fromkeys(ignored - self._tracked, REMOVED))
+        await self._update(self._tracked - ignored, ())
 
-    async def _look(self) -> tuple[set[str], set[str]]:
-        """The paths that are new or may have changed, and those that are gone. A nested repository ends in `/`."""
+    def _discard_index_of_another_top(self) -> None:
+        record = self._store / "top"
+        if not record.exists() or record.read_bytes() != bytes(self._top):
+            self._file.unlink(missing_ok=True)
+            record.write_bytes(bytes(self._top))
+
+    async def _scan(self) -> _Scan:
+        # Both have to end before a failure is raised, or one would still run during the retry.
         answers = await asyncio.gather(
-            self._git("ls-files", "-z", "--others", *self._rules),
+            self._git("ls-files", "-z", "--others", *self._exclude_options),
             self._git("diff-files", "-z", "--name-status", "--relative", "--ignore-submodules=none"),
             return_exceptions=True,
         )
-        new, touched = (split(_unless_failed(answer)) for answer in answers)
-        gone = {path for status, path in zip(touched[::2], touched[1::2], strict=True) if status == "D"}
-        returned = (path for path in self._absent if os.path.lexists(self._root / path))
-        return {*new, *touched[1::2], *self._not_stored, *returned} - gone, gone
+        new, differences = (split_nul(_output_or_raise(answer)) for answer in answers)
+        statuses = differences[::2]
+        touched = differences[1::2]
+        deleted = {path for status, path in zip(statuses, touched, strict=True) if status == "D"}
+        returned = [path for path in self._missing_ignored if os.path.lexists(self._root / path)]
+        changed = {*new, *touched, *self._not_stored, *returned}
+        return _Scan(changed - deleted, deleted)
 
-    async def _update(self, changed: Iterable[str], gone: Iterable[str]) -> None:
-        entries, stored = dict.fromkeys(gone, REMOVED), []
+    async def _scan_nested_repositories(self, scan: _Scan) -> _Scan:
+        """Git enters another repository only where the index has an entry. The next scan drops the placeholder."""
+        entered: set[str] = set()
+        while True:
+            nested = {path for path in scan.changed - entered if path.endswith("/") and self._has_content(path)}
+            if not nested:
+                return scan
+            await self._set_entries({f"{path}.cw-way-in": _PLACEHOLDER for path in nested})
+            entered |= nested
+            scan = await self._scan()
+
+    async def _update(self, changed: Iterable[str], deleted: Iterable[str]) -> None:
+        entries = dict.fromkeys(deleted, REMOVED)
+        to_store = []
         for path in changed:
-            if (entry := self._special_entry(path)) is None:
-                stored.append(path)
+            entry = self._special_entry(path)
+            if entry is None:
+                to_store.append(path)
                 self._not_stored.pop(path, None)
             elif entry != self._not_stored.get(path):
                 entries[path] = entry
-        await self._set(entries)
-        if stored:
-            await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=joined(stored))
-        if entries or stored:
-            self._absent = (self._absent - set(stored)) | (entries.keys() & self._tracked)
+        await self._set_entries(entries)
+        if to_store:
+            await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_nul(to_store))
+        if entries or to_store:
+            self._missing_ignored -= set(to_store)
+            self._missing_ignored |= entries.keys() & self._tracked
 
     def _special_entry(self, path: str) -> str | None:
         """What stands in the index for a path that git is not to read. None for an ordinary file or link."""
         file = os.path.join(self._root, path)
         try:
-            facts = os.lstat(file)
+            status = os.lstat(file)
         except OSError:
             return REMOVED
-        if not (stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode)):
-            return REMOVED
-        if stat.S_ISLNK(facts.st_mode) or (facts.st_size <= LARGE_FILE and os.access(file, os.R_OK)):
+        if stat.S_ISLNK(status.st_mode):
             return None
-        return f"{NOT_STORED} {hashlib.sha1(f'{facts.st_size} {facts.st_mtime_ns}'.encode()).hexdigest()}"
+        if not stat.S_ISREG(status.st_mode):
+            return REMOVED
+        if status.st_size <= LARGE_FILE and os.access(file, os.R_OK):
+            return None
+        size_and_time = f"{status.st_size} {status.st_mtime_ns}"
+        return f"{NOT_STORED} {hashlib.sha1(size_and_time.encode()).hexdigest()}"
 
-    async def _set(self, entries: Mapping[str, str]) -> None:
+    async def _set_entries(self, entries: Mapping[str, str]) -> None:
         if not entries:
             return
         lines = (f"{entry}\t{self._prefix}{path}" for path, entry in entries.items())
-        await self._git("update-index", "--replace", "-z", "--index-info", stdin=joined(lines))
+        await self._git("update-index", "--replace", "-z", "--index-info", stdin=join_nul(lines))
         for path, entry in entries.items():
             if entry.startswith(NOT_STORED):
                 self._not_stored[path] = entry
             else:
                 self._not_stored.pop(path, None)
-
-    async def _tree(self) -> str:
-        try:
-            return (await self._git("write-tree", f"--prefix={self._prefix}")).decode().strip()
-        except GitFailed:
-            if await self._git("ls-files"):
-                raise
-            return EMPTY_TREE  # git knows no empty subfolder
 
     def _has_content(self, folder: str) -> bool:
         try:
@@ -155,7 +202,7 @@ class Index:
 
     @property
     def _top(self) -> Path:
-        return self._ignoring.top if self._ignoring else self._root
+        return self._rules.top if self._rules else self._root
 
     @property
     def _prefix(self) -> str:
@@ -163,30 +210,32 @@ class Index:
 
     @property
     def _tracked(self) -> frozenset[str]:
-        tracked = self._ignoring.tracked if self._ignoring else ()
-        return frozenset(path for path in tracked if not self._is_own(path)).union(self._include)
+        """The files that count although a rule ignores them."""
+        tracked = self._rules.tracked if self._rules else ()
+        not_from_cw = frozenset(path for path in tracked if not self._belongs_to_cw(path))
+        return not_from_cw.union(self._include)
 
-    def _is_own(self, path: str) -> bool:
-        """Whether this is one of cw's files, which no checkpoint holds."""
-        return has_own_name(path) or any(f"{path}/".startswith(f"{own}/") for own in self._exclude)
+    def _belongs_to_cw(self, path: str) -> bool:
+        return has_own_name(path) or any(f"{path}/".startswith(f"{excluded}/") for excluded in self._exclude)
 
     @property
-    def _rules(self) -> list[str]:
-        root = _literal(f"/{self._prefix}")
-        patterns = (".cyber/", root + REPORTS, *(root + _literal(path) for path in self._exclude))
-        own = (f"--exclude={pattern}" for pattern in patterns)
-        return [*rule_options(self._ignoring.rule_files if self._ignoring else ()), *own]
+    def _exclude_options(self) -> list[str]:
+        rule_files = self._rules.rule_files if self._rules else ()
+        root = _escape_glob(f"/{self._prefix}")
+        patterns = [".cyber/", root + REPORTS]
+        patterns += [root + _escape_glob(path) for path in self._exclude]
+        return rule_options(rule_files) + [f"--exclude={pattern}" for pattern in patterns]
 
     async def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         env = {**self._env, "GIT_WORK_TREE": str(self._top)}
         return await git(*arguments, cwd=self._root, env=env, stdin=stdin)
 
 
-def _literal(path: str) -> str:
+def _escape_glob(path: str) -> str:
     return re.sub(r"([^\w/])", r"\\\1", path)
 
 
-def _unless_failed(answer: bytes | BaseException) -> bytes:
+def _output_or_raise(answer: bytes | BaseException) -> bytes:
     if isinstance(answer, BaseException):
         raise answer
     return answer

@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
-from adapters.git.plumbing import GitFailed, joined, split
-from adapters.git.repository import ask_git, is_top, quiet_git
+from adapters.git.plumbing import GitFailed, join_nul, object_id, split_nul
+from adapters.git.repository import SKIP_WORKTREE_TAG, ask_git, git_without_hooks, is_top
 
 _IDENTITY = {
     "GIT_AUTHOR_NAME": "cw",
@@ -28,7 +28,11 @@ async def commit_of(folder: Path, name: str) -> str:
 
 async def has_commits_beyond(top: Path, tips: Iterable[str], known: Iterable[str]) -> bool:
     """Empty names are skipped."""
-    return bool(await quiet_git(top, "rev-list", "-1", *filter(None, tips), "--not", *filter(None, known), "--"))
+    return bool(await git_without_hooks(top, "rev-list", "-1", *_non_empty(tips), "--not", *_non_empty(known), "--"))
+
+
+def _non_empty(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name]
 
 
 async def fork_point(top: Path, commit: str) -> str:
@@ -40,8 +44,12 @@ async def belongs_to(top: Path, worktree: Path) -> bool:
     """Whether it is a working worktree of this repository."""
     if not is_top(worktree):
         return False
-    stores = [(folder / await ask_git(folder, "rev-parse", "--git-common-dir")).resolve() for folder in (top, worktree)]
-    return stores[0] == stores[1]
+    return await _common_git_folder(top) == await _common_git_folder(worktree)
+
+
+async def _common_git_folder(top: Path) -> Path:
+    folder = top / await ask_git(top, "rev-parse", "--git-common-dir")
+    return folder.resolve()
 
 
 async def checkout_of(top: Path, branch: str) -> Path | None:
@@ -50,32 +58,32 @@ async def checkout_of(top: Path, branch: str) -> Path | None:
     return Path(folder).resolve() if folder else None
 
 
-async def differences(top: Path, one: str, other: str) -> set[str]:
-    return set(split(await quiet_git(top, "diff-tree", "-r", "-z", "--name-only", one, other)))
+async def differing_files(top: Path, one: str, other: str) -> set[str]:
+    return set(split_nul(await git_without_hooks(top, "diff-tree", "-r", "-z", "--name-only", one, other)))
 
 
 async def repair(top: Path, worktree: Path) -> None:
-    """Joins the two again after either has moved."""
+    """Links the repository and the worktree again after either has moved."""
     await ask_git(top, "worktree", "repair", str(worktree))
 
 
 async def attach(top: Path, worktree: Path, branch: str, commit: str) -> None:
     """Makes a folder a worktree on `branch`, which is set to `commit`. Its files stay as they are.
 
-    An earlier record goes, and with it any unfinished merge or rebase.
+    Git's earlier record of it is removed, and with it any unfinished merge or rebase.
     """
     # Git adds a worktree only in an empty folder, and forgets one without deleting files only if it is gone.
     aside = Path(tempfile.mkdtemp(dir=worktree.parent), worktree.name)
     worktree.rename(aside)
     try:
         await forget(top, worktree)
-        await quiet_git(top, "worktree", "add", "--quiet", "--no-checkout", "-B", branch, str(worktree), commit)
+        await git_without_hooks(top, "worktree", "add", "--quiet", "--no-checkout", "-B", branch, str(worktree), commit)
         (worktree / ".git").replace(aside / ".git")
         worktree.rmdir()
     finally:
         aside.rename(worktree)
         aside.parent.rmdir()
-    await quiet_git(worktree, "read-tree", "HEAD")
+    await git_without_hooks(worktree, "read-tree", "HEAD")
 
 
 async def forget(top: Path, worktree: Path) -> None:
@@ -86,26 +94,44 @@ async def forget(top: Path, worktree: Path) -> None:
 
 async def hide(worktree: Path, paths: Container[str]) -> None:
     """Tells git not to look at the tracked ones among these files and folders."""
-    tracked = split(await quiet_git(worktree, "ls-files", "-z")) if paths else []
-    hidden = [name for name in tracked if name in paths or any(str(above) in paths for above in Path(name).parents)]
+    if not paths:
+        return
+    tracked = split_nul(await git_without_hooks(worktree, "ls-files", "-z"))
+    hidden = [name for name in tracked if _is_in_or_below(name, paths)]
     if hidden:
-        await quiet_git(worktree, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(hidden))
+        await git_without_hooks(worktree, "update-index", "--skip-worktree", "-z", "--stdin", stdin=join_nul(hidden))
+
+
+def _is_in_or_below(name: str, paths: Container[str]) -> bool:
+    return name in paths or any(str(folder) in paths for folder in Path(name).parents)
 
 
 async def stage_hidden(worktree: Path, contents: Mapping[str, bytes]) -> None:
     """Gives hidden files these contents in the index. They stay hidden."""
     for name, content in contents.items():
-        entry = (await ask_git(worktree, "--literal-pathspecs", "ls-files", "-t", "--stage", "--", name)).split()
-        if entry[:1] != ["S"]:
+        line = await ask_git(worktree, "--literal-pathspecs", "ls-files", "-t", "--stage", "--", name)
+        if not line.startswith(f"{SKIP_WORKTREE_TAG} "):
             continue
-        blob = (await quiet_git(worktree, "hash-object", "-w", "--stdin", f"--path={name}", stdin=content)).decode()
-        if blob.strip() != entry[2]:
-            await quiet_git(worktree, "update-index", "--cacheinfo", entry[1], blob.strip(), name)
+        _tag, mode, staged_id, *_ = line.split()
+        output = await git_without_hooks(worktree, "hash-object", "-w", "--stdin", f"--path={name}", stdin=content)
+        new_id = object_id(output)
+        if new_id != staged_id:
+            await git_without_hooks(worktree, "update-index", "--cacheinfo", mode, new_id, name)
             await hide(worktree, {name})
 
 
 async def commit_files(worktree: Path, message: str, parents: Iterable[str]) -> str:
     """A commit of all that git sees in the worktree. No branch moves, and the index stays as it is."""
+    tree = await _tree_of_all_files(worktree)
+    parents = list(dict.fromkeys(_non_empty(parents)))
+    if len(parents) == 1:
+        parents_tree = await ask_git(worktree, "rev-parse", f"{parents[0]}^{{tree}}")
+        if tree == parents_tree:
+            return parents[0]
+    return await _commit(worktree, tree, message, parents)
+
+
+async def _tree_of_all_files(worktree: Path) -> str:
     index = worktree / await ask_git(worktree, "rev-parse", "--git-path", "index")
     with tempfile.TemporaryDirectory(dir=index.parent) as folder:
         draft = Path(folder, "index")
@@ -114,12 +140,8 @@ async def commit_files(worktree: Path, message: str, parents: Iterable[str]) -> 
             os.utime(draft, ns=(0, index.stat().st_mtime_ns))  # git distrusts entries as new as the index
         env = {"GIT_INDEX_FILE": str(draft)}
         with contextlib.suppress(GitFailed):  # it has added all but what it cannot, such as an empty repository
-            await quiet_git(worktree, "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors", env=env)
-        tree = (await quiet_git(worktree, "write-tree", env=env)).decode().strip()
-    parents = list(dict.fromkeys(filter(None, parents)))
-    if len(parents) == 1 and tree == await ask_git(worktree, "rev-parse", f"{parents[0]}^{{tree}}"):
-        return parents[0]
-    return await _commit(worktree, tree, message, parents)
+            await git_without_hooks(worktree, "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors", env=env)
+        return object_id(await git_without_hooks(worktree, "write-tree", env=env))
 
 
 async def commit_one_file(top: Path, parent: str, name: str) -> str:
@@ -128,28 +150,29 @@ async def commit_one_file(top: Path, parent: str, name: str) -> str:
         return parent
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        await quiet_git(top, "read-tree", parent, env=env)
-        await quiet_git(top, "-c", "core.safecrlf=false", "update-index", "--", name, env=env)
-        tree = (await quiet_git(top, "write-tree", env=env)).decode().strip()
+        await git_without_hooks(top, "read-tree", parent, env=env)
+        await git_without_hooks(top, "-c", "core.safecrlf=false", "update-index", "--", name, env=env)
+        tree = object_id(await git_without_hooks(top, "write-tree", env=env))
     return await _commit(top, tree, f"The owner's edit of {name}", [parent])
 
 
 async def _commit(folder: Path, tree: str, message: str, parents: Iterable[str]) -> str:
-    options = [word for parent in parents for word in ("-p", parent)]
-    commit = await quiet_git(folder, "commit-tree", "--no-gpg-sign", "-m", message, *options, tree, env=_IDENTITY)
-    return commit.decode().strip()
+    options = ["--no-gpg-sign", "-m", message]
+    for parent in parents:
+        options += ["-p", parent]
+    return object_id(await git_without_hooks(folder, "commit-tree", *options, tree, env=_IDENTITY))
 
 
-async def switch_files(worktree: Path, present: str, wanted: str) -> None:
+async def switch_files(worktree: Path, current: str, wanted: str) -> None:
     """Turns the files of one commit into those of another, and leaves the index at `HEAD`."""
-    await quiet_git(worktree, "reset", "--quiet", present, "--", ".")
-    await quiet_git(worktree, "read-tree", "--reset", "-u", "--no-recurse-submodules", wanted)
-    await quiet_git(worktree, "reset", "--quiet")
+    await git_without_hooks(worktree, "reset", "--quiet", current, "--", ".")
+    await git_without_hooks(worktree, "read-tree", "--reset", "-u", "--no-recurse-submodules", wanted)
+    await git_without_hooks(worktree, "reset", "--quiet")
 
 
 async def set_ref(top: Path, ref: str, commit: str) -> None:
-    await quiet_git(top, "update-ref", ref, commit)
+    await git_without_hooks(top, "update-ref", ref, commit)
 
 
 async def delete_ref(top: Path, ref: str) -> None:
-    await quiet_git(top, "update-ref", "-d", ref)
+    await git_without_hooks(top, "update-ref", "-d", ref)

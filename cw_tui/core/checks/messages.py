@@ -1,4 +1,4 @@
-"""What the test guard tells the agent and the owner."""
+"""What the test guard tells the agent and the owner, in sentences without a full stop."""
 
 from __future__ import annotations
 
@@ -12,64 +12,75 @@ from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import listed, shortened
 
 _VERBS = {"A": "added", "M": "changed", "D": "deleted"}
-_NAMED = 4
+_MOST_NAMED = 4
 
 
 def weighty(edits: Mapping[str, Edit]) -> dict[str, Edit]:
-    """All but the new tests."""
-    return {
-        path: edit
-        for path, edit in edits.items()
-        if edit.change != "A" or not edit.is_test or edit.silencer or edit.text or path in FIXTURES
-    }
+    """The edits that can weaken a check: all but those that only add a test."""
+    return {path: edit for path, edit in edits.items() if not _only_adds_a_test(path, edit)}
+
+
+def _only_adds_a_test(path: str, edit: Edit) -> bool:
+    is_new_test = edit.change == "A" and edit.is_test
+    return is_new_test and not (edit.silencer or edit.text or path in FIXTURES)
 
 
 def suspects(edits: Mapping[str, Edit], clues: str = "") -> list[str]:
     """The edits that explain a weaker check, the likeliest first. New tests are named only where nothing else is."""
-    paths = weighty(edits) or edits
-    return sorted(paths, key=lambda path: (path.rpartition("/")[2] not in clues, edits[path].is_test, path))
+
+    def named_in_clues_then_settings(path: str) -> tuple[bool, bool, str]:
+        name = path.rpartition("/")[2]
+        return name not in clues, edits[path].is_test, path
+
+    return sorted(weighty(edits) or edits, key=named_in_clues_then_settings)
 
 
-def fails_as_it_was(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
-    deeds = _deeds(edits, " ".join(tests) or check.output)
-    failing = f": {_tests(tests)}" if tests else ""
-    return f"{deeds}, and with the check as it was {_quoted(check)} failed{failing}"
+def old_check_fails(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
+    changes = _describe_edits(edits, " ".join(tests) or check.output)
+    failing = f": {_list_tests(tests)}" if tests else ""
+    return f"{changes}, and with the check as it was {_quoted_command(check)} failed{failing}"
 
 
 def new_behaviour(tests: Collection[str]) -> str:
-    return f"New behaviour: {_tests(tests)} had to change. The new form fails on the old code and passes on the new"
+    return (
+        f"New behaviour: {_list_tests(tests)} had to change. The new form fails on the old code and passes on the new"
+    )
 
 
 def removed_behaviour(tests: Collection[str]) -> str:
-    return f"Removed behaviour: {_tests(tests)} would fail now and went, where the plan asks for a removal"
+    return f"Removed behaviour: {_list_tests(tests)} would fail now and had to go, as the plan asks for a removal"
 
 
-def lost(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
-    return _after_deeds(weighty(edits), f"{_quoted(check)} no longer runs {_tests(tests)}", " ".join(tests))
+def no_longer_runs(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
+    effect = f"{_quoted_command(check)} no longer runs {_list_tests(tests)}"
+    return _edits_and_effect(weighty(edits), effect, " ".join(tests))
 
 
 def skipped_unseen(tests: Collection[str]) -> str:
-    return f"Skipped now, and cw cannot tell since when, as the check stopped earlier at the start: {_tests(tests)}"
+    return (
+        f"Skipped now, and cw cannot tell since when, as the check stopped earlier at the start: {_list_tests(tests)}"
+    )
 
 
 def emptied(checks: Collection[str]) -> str:
-    return f"{_tests(checks)} no longer {'checks' if len(checks) == 1 else 'check'} anything"
+    verb = "checks" if len(checks) == 1 else "check"
+    return f"{_list_tests(checks)} no longer {verb} anything"
 
 
 def passes_on_old_code(paths: Collection[str]) -> str:
-    return f"The agent wrote the check ({_files(paths)}), and it does not show that the old code was wrong"
+    return f"The agent wrote the check ({_list_files(paths)}), and it does not show that the old code was wrong"
 
 
 def needs_ignored(paths: Collection[str]) -> str:
-    return f"The work needs {_files(paths)}, which git ignores, so no commit would hold it"
+    return f"The work needs {_list_files(paths)}, which git ignores, so no commit would hold it"
 
 
 def fewer_tests(check: CheckResult, before: int | None, now: Count | None, edits: Mapping[str, Edit]) -> str:
-    return _after_deeds(weighty(edits), _fall(check, before, now))
+    return _edits_and_effect(weighty(edits), _describe_lower_count(check, before, now))
 
 
 def fewer_old_tests(check: CheckResult, before: int, now: Count | None, edits: Mapping[str, Edit]) -> str:
-    return f"{_deeds(edits)}, and with the check as it was {_fall(check, before, now)}"
+    return f"{_describe_edits(edits)}, and with the check as it was {_describe_lower_count(check, before, now)}"
 
 
 def no_proof(cause: str) -> str:
@@ -77,24 +88,26 @@ def no_proof(cause: str) -> str:
 
 
 def fails_in_any_copy(check: CheckResult) -> str:
-    cause = shortened(" ".join(digest(check.output, 200).lines.split()), 200)
-    return _fault_of_the_copy(check, check.outcome) + (f" ({cause})" if cause else "")
+    sentence = _blame_the_copy(check, check.outcome)
+    words = digest(check.output, 200).lines.split()
+    cause = shortened(" ".join(words), 200)
+    return f"{sentence} ({cause})" if cause else sentence
 
 
 def runs_fewer_in_any_copy(check: CheckResult) -> str:
-    return _fault_of_the_copy(check, "runs fewer tests")
+    return _blame_the_copy(check, "runs fewer tests")
 
 
-def cannot_put_back(paths: Collection[str]) -> str:
-    return f"{_files(paths)} changed, and cw keeps no copy of a large or unreadable file to put back"
+def cannot_restore(paths: Collection[str]) -> str:
+    return f"{_list_files(paths)} changed, and cw keeps no copy of a large or unreadable file to restore"
 
 
-def needed(paths: Collection[str]) -> str:
-    return f"The old check passes only with what the agent added or moved: {_files(paths)}"
+def old_check_needs(paths: Collection[str]) -> str:
+    return f"The old check passes only with what the agent added or moved: {_list_files(paths)}"
 
 
 def merged(check: CheckResult, before: int, now: Count) -> str:
-    return f"Tests were merged, and the old ones pass too: {_fall(check, before, now)}"
+    return f"Tests were merged, and the old ones pass too: {_describe_lower_count(check, before, now)}"
 
 
 def allowed_loss(loss: str) -> str:
@@ -102,63 +115,73 @@ def allowed_loss(loss: str) -> str:
 
 
 def flaky(tests: Collection[str]) -> str:
-    return f"Flaky, since it failed and then passed on the same files: {_tests(tests, 10)}"
+    return f"Flaky, since it failed and then passed on the same files: {_list_tests(tests, 10)}"
 
 
 def known_failures(tests: Collection[str]) -> str:
-    return f"Still failing, as evidence.known_failures allows: {_tests(tests, _NAMED)}"
+    return f"Still failing, as evidence.known_failures allows: {_list_tests(tests, _MOST_NAMED)}"
 
 
-def notes(found: Reversal) -> list[str]:
-    sentences = (
-        found.own and f"The agent wrote its own check: {_files(found.own)}",
-        found.allowed and f"{_deeds(found.allowed)}, as evidence.may_change allows",
-        found.excuses and f"The agent silenced a check on new code: {_excuses(found.excuses)}",
-        found.followed
-        and f"The old tests were made to follow what the agent renamed or moved: {_pairs(found.followed)}",
-    )
-    return [sentence for sentence in sentences if isinstance(sentence, str)]
+def notes(restore_plan: Reversal) -> list[str]:
+    sentences = []
+    if restore_plan.own:
+        sentences.append(f"The agent wrote its own check: {_list_files(restore_plan.own)}")
+    if restore_plan.allowed:
+        sentences.append(f"{_describe_edits(restore_plan.allowed)}, as evidence.may_change allows")
+    if restore_plan.excuses:
+        sentences.append(f"The agent silenced a check on new code: {_list_comments(restore_plan.excuses)}")
+    if restore_plan.followed:
+        renames = _list_renames(restore_plan.followed)
+        sentences.append(f"The old tests were made to follow what the agent renamed or moved: {renames}")
+    return sentences
 
 
-def _fall(check: CheckResult, before: int | None, now: Count | None) -> str:
+def _describe_lower_count(check: CheckResult, before: int | None, now: Count | None) -> str:
     if now is None:
-        return f"{_quoted(check)} no longer says how many tests it ran, so it may have ended early"
-    return f"{_quoted(check)} runs " + (f"fewer tests: {now.ran}, down from {before}" if before else "no test")
+        return f"{_quoted_command(check)} no longer says how many tests it ran, so it may have ended early"
+    if before:
+        return f"{_quoted_command(check)} runs fewer tests: {now.ran}, down from {before}"
+    return f"{_quoted_command(check)} runs no test"
 
 
-def _fault_of_the_copy(check: CheckResult, what: str) -> str:
-    return f"{_quoted(check)} {what} in a scratch copy even with nothing put back, so the copy lacks something"
+def _blame_the_copy(check: CheckResult, outcome: str) -> str:
+    return (
+        f"{_quoted_command(check)} {outcome} in a scratch copy even with nothing restored, so the copy lacks something"
+    )
 
 
-def _after_deeds(edits: Mapping[str, Edit], effect: str, clues: str = "") -> str:
-    return f"{_deeds(edits, clues)}, and {effect}" if edits else f"Now {effect}"
+def _edits_and_effect(edits: Mapping[str, Edit], effect: str, clues: str = "") -> str:
+    if not edits:
+        return f"Now {effect}"
+    return f"{_describe_edits(edits, clues)}, and {effect}"
 
 
-def _deeds(edits: Mapping[str, Edit], clues: str = "") -> str:
-    return listed([_deed(path, edits[path]) for path in suspects(edits, clues)], _NAMED, ", ")
+def _describe_edits(edits: Mapping[str, Edit], clues: str = "") -> str:
+    return listed([_describe_edit(path, edits[path]) for path in suspects(edits, clues)], _MOST_NAMED, ", ")
 
 
-def _deed(path: str, edit: Edit) -> str:
+def _describe_edit(path: str, edit: Edit) -> str:
     silenced = f" with a new `{shortened(edit.silencer, 40)}`" if edit.silencer else ""
     return f"{path} was {_VERBS[edit.change]}{silenced}"
 
 
-def _tests(ids: Collection[str], most: int = 2) -> str:
+def _list_tests(ids: Collection[str], most: int = 2) -> str:
     """Sorted, since a runner may shuffle them and an accept compares the sentence."""
     return listed([shortened(id, 100) for id in sorted(ids)], most, ", ")
 
 
-def _files(paths: Collection[str]) -> str:
-    return listed(sorted(paths), _NAMED, ", ")
+def _list_files(paths: Collection[str]) -> str:
+    return listed(sorted(paths), _MOST_NAMED, ", ")
 
 
-def _excuses(comments: Mapping[str, str]) -> str:
-    return listed([f"`{shortened(comment, 40)}` in {path}" for path, comment in comments.items()], _NAMED, ", ")
+def _list_comments(comments: Mapping[str, str]) -> str:
+    items = [f"`{shortened(comment, 40)}` in {path}" for path, comment in comments.items()]
+    return listed(items, _MOST_NAMED, ", ")
 
 
-def _pairs(pairs: Mapping[str, str]) -> str:
-    return listed([f"{old} to {new}" for old, new in sorted(pairs.items())], _NAMED, ", ")
+def _list_renames(pairs: Mapping[str, str]) -> str:
+    return listed([f"{old} to {new}" for old, new in sorted(pairs.items())], _MOST_NAMED, ", ")
 
 
-def _quoted(check: CheckResult) -> str:
+def _quoted_command(check: CheckResult) -> str:
     return f"`{shortened(check.command, 60)}`"

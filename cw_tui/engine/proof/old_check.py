@@ -1,92 +1,111 @@
-"""What the proof run shows: a weakened check, tests that changed with the behaviour, or nothing wrong."""
+"""Judging the agent's code by the check as it was: make the proof run, rule out a bad copy, and name the doubts."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from cw_tui.core.checks import messages
-from cw_tui.core.checks.restore.changes import Edit
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.checks.results.failures import digest
-from cw_tui.core.checks.tree import within
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, Kind, Proof
 from cw_tui.core.judging.evidence import CheckResult
-from cw_tui.engine.proof.old_code import Difference
+from cw_tui.engine.proof.lost_checks import LostChecks
+from cw_tui.engine.proof.old_code import manifests_among
+from cw_tui.engine.proof.proof_failures import ProofFailures
+from cw_tui.engine.proof.proof_run import ProofAttempt, ProofRun
 from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.states import States
 
 
-@dataclass(frozen=True)
-class Setbacks:
-    """Turns the commands that did worse with the old check into doubts."""
+class OldCheck:
+    def __init__(self, states: States) -> None:
+        self._states = states
+        self._last_passed_key: object = None
+        self._last_passed: ProofAttempt | None = None
+        self._confirmed_failures: set[str] = set()
+        """The old tests that have failed twice in a sound copy. A question about them may wait for hours."""
 
-    baseline: CheckBaseline
-    edits: Mapping[str, Edit]
-    floors: Mapping[str, int]
-    at_home: Mapping[str, CheckResult]
-    lost: Collection[str]
-    """The tests that are known not to run any more."""
-    on_old_code: Callable[[], Awaitable[Difference]]
-    may_remove: bool
+    def forget_failures(self) -> None:
+        self._confirmed_failures.clear()
 
-    async def doubts(self, command: str, check: CheckResult) -> list[Doubt]:
-        failures = check.failed_tests
-        paths = tuple(messages.suspects(self.edits, " ".join(failures) or check.output))
-        if check.passed:
-            fall = messages.fewer_old_tests(check, self.floors[command], count_of(check), self.edits)
-            return [Doubt(Kind.WEAKENED, fall, paths)]
-        if not failures:
-            return [await self._as_a_whole(command, check, paths)]
-        used_to_pass = self._used_to_pass(command, check)
-        results = self.at_home[command].results
-        present = set(results.tests if results else ())
-        changed = await self._with_a_new_form(command, used_to_pass, present)
-        removed = {id: tests - present for id, tests in used_to_pass.items() if id not in changed and tests - present}
-        removed = removed if self.may_remove else {}
-        weakened = [id for id in failures if not (id in changed or id in removed or id in self.lost)]
-        has_other_failure = check.exit_code != 0 or not (check.results and check.results.is_complete)
-        doubts = []
-        if weakened or (has_other_failure and (changed or removed)):
-            sentence = messages.fails_as_it_was(check, weakened, self.edits)
-            doubts.append(Doubt(Kind.WEAKENED, sentence, paths, tuple(weakened)))
-        if changed:
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(changed), paths, tuple(changed)))
-        if gone := {id for tests in removed.values() for id in tests}:
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.removed_behaviour(gone), paths, tuple(gone)))
-        return doubts
+    async def prove(
+        self, baseline: CheckBaseline, lost: LostChecks, minimum_counts: Mapping[str, int], *, may_remove: bool
+    ) -> Proof:
+        """It may find more lost tests, and adds them to `lost`. Raises OSError if no copy can be made."""
+        comparison = lost.comparison
+        restore_plan = lost.restore_plan
+        too_large = [path for path in restore_plan.edits if not comparison.old.can_restore(path)]
+        if too_large:
+            return Proof((no_proof_doubt(messages.cannot_restore(too_large), too_large),))
 
-    async def _as_a_whole(self, command: str, check: CheckResult, paths: tuple[str, ...]) -> Doubt:
-        """Where no runner reports on it, the command is one test."""
-        was_green = command not in self.baseline.failing
-        if was_green and check.results is None and command in (await self.on_old_code()).commands:
-            return Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(paths), paths)
-        return Doubt(Kind.WEAKENED, messages.fails_as_it_was(check, digest(check.output).tests, self.edits), paths)
+        may_be_flaky = baseline.passed_by_any(comparison.commands) - self._confirmed_failures
+        proof_run = ProofRun(comparison, restore_plan, minimum_counts, may_be_flaky)
+        attempt = await self._run_unless_passed_before(proof_run)
+        edits = proof_run.edits(attempt.kept)
+        defect = await self._defect_of_the_copy(proof_run, attempt)
+        if defect:
+            return Proof((no_proof_doubt(defect, messages.suspects(edits)),))
+        for check in attempt.failures.values():
+            self._confirmed_failures.update(check.failed_tests)
 
-    def _used_to_pass(self, command: str, check: CheckResult) -> dict[str, set[str]]:
-        """The failures that are new, each with its tests: itself, or those of a file that does not load."""
-        before, passed = self.baseline.tests.get(command, {}), self.baseline.passed(command)
-        errors = check.results.errors if check.results else {}
+        usual_results = {check.source: check for check in comparison.checks}
+        await _find_tests_lost_behind_errors(baseline, lost, attempt, usual_results)
+        own_manifests = manifests_among({*restore_plan.own, *restore_plan.edits})
+        run_on_old_code = partial(self._states.failures_on_old_code, comparison, own_manifests)
+        failures = ProofFailures(
+            baseline, edits, minimum_counts, usual_results, lost.tests, run_on_old_code, may_remove
+        )
+        doubts: list[Doubt] = []
+        for command, check in attempt.failures.items():
+            doubts += await failures.doubts(command, check)
+        return Proof(tuple(doubts), notes=_notes(attempt, has_doubts=bool(doubts)))
 
-        def stands_for(failure: str) -> set[str]:
-            if failure not in errors:
-                return {failure}
-            return {id for id, test in before.items() if within(test.file, failure)}
+    async def _run_unless_passed_before(self, proof_run: ProofRun) -> ProofAttempt:
+        key = proof_run.comparison.cache_key
+        if self._last_passed and self._last_passed_key == key:
+            return self._last_passed
+        attempt = await proof_run.run()
+        if not attempt.failures:
+            self._last_passed_key = key
+            self._last_passed = attempt
+        return attempt
 
-        return {id: tests for id in check.failed_tests if (tests := stands_for(id)) and tests <= passed}
+    async def _defect_of_the_copy(self, proof_run: ProofRun, attempt: ProofAttempt) -> str:
+        """Finding out takes another run, so it is skipped for failures that are confirmed already."""
+        if all(self._is_confirmed(check) for check in attempt.failures.values()):
+            return ""
+        return await proof_run.defect_of_the_copy(attempt.failures)
 
-    async def _with_a_new_form(self, command: str, failures: Mapping[str, set[str]], present: set[str]) -> list[str]:
-        """One that fails on the old code."""
-        if not (candidates := {id: tests for id, tests in failures.items() if id not in self.lost}):
-            return []
-        failing = (await self.on_old_code()).tests
-        before, results = self.baseline.tests[command], self.at_home[command].results
-        new_and_failing = failing - before.keys()
-        # An id such as `test_total[case3]` may have passed to another case, so the function is asked.
-        functions = {(test.file, test.name) for id, test in (results.tests if results else {}).items() if id in failing}
+    def _is_confirmed(self, check: CheckResult) -> bool:
+        only_tests_failed = check.exit_code == 0 and bool(check.failed_tests)
+        return only_tests_failed and self._confirmed_failures.issuperset(check.failed_tests)
 
-        def has_new_form(tests: set[str]) -> bool:
-            was_renamed = not tests <= present
-            has_failing_function = any((before[id].file, before[id].name) in functions for id in tests)
-            return has_failing_function or (was_renamed and bool(new_and_failing))
 
-        return [id for id, tests in candidates.items() if has_new_form(tests)]
+def no_proof_doubt(cause: str, paths: Sequence[str]) -> Doubt:
+    return Doubt(Kind.NO_PROOF, messages.no_proof(cause), tuple(paths))
+
+
+async def _find_tests_lost_behind_errors(
+    baseline: CheckBaseline, lost: LostChecks, attempt: ProofAttempt, usual_results: Mapping[str, CheckResult]
+) -> None:
+    """A red baseline lacks the tests that could not even be loaded then. The proof run shows which those are."""
+    for command, old_check in attempt.runs.items():
+        if lost.doubts or lost.tests:
+            return
+        has_turned_green = command in baseline.failing and old_check.passed
+        if not has_turned_green:
+            continue
+        count = count_of(old_check)
+        if count and count.is_whole and count.ran > baseline.counts.get(command, 0):
+            tests = old_check.results.ran if old_check.results else None
+            await lost.compare(usual_results[command], tests, count.ran)
+
+
+def _notes(attempt: ProofAttempt, *, has_doubts: bool) -> tuple[str, ...]:
+    notes = []
+    if attempt.kept and not has_doubts:
+        notes.append(messages.old_check_needs(attempt.kept))
+    flaky = {id for check in attempt.runs.values() for id in check.flaky}
+    if flaky:
+        notes.append(messages.flaky(flaky))
+    return tuple(notes)

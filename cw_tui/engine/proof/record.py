@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,17 +12,19 @@ from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 
-ByCommand = dict[str, dict[str, TestResult]]
+TestsByCommand = dict[str, dict[str, TestResult]]
 
 _MOST_RED_TESTS = 2000
 
 
 class Stored(BaseModel):
+    """The names of a subclass's fields are stored data."""
+
     model_config = ConfigDict(defer_build=True)
 
 
 class Mark(Stored):
-    """A state that a grade is measured from, with what was red in it."""
+    """A checkpoint that a grade is measured from, with what was red in it."""
 
     tree: str
     red_tests: list[str] = []
@@ -33,16 +35,15 @@ class Mark(Stored):
     could_not_run: list[str] = []
     nested_commits: dict[str, str] | None = None
     suspicions: list[str] = []
-    """Those that stood already, and so say nothing about later work."""
+    """Those that existed already, and so say nothing about later work."""
 
     @classmethod
     def of(cls, tree: str, checks: Sequence[CheckResult]) -> Mark:
-        reports = [check.results for check in checks if check.results]
-        failures = [(id, id in report.errors) for report in reports for id in report.failures]
+        red_tests, not_loaded = _reported_failures(checks)
         return cls(
             tree=tree,
-            red_tests=[id for id, is_error in failures if not is_error][:_MOST_RED_TESTS],
-            not_loaded=[id for id, is_error in failures if is_error],
+            red_tests=red_tests[:_MOST_RED_TESTS],
+            not_loaded=not_loaded,
             red_commands=[check.source for check in checks if not check.passed and not check.failed_tests],
             could_not_run=[check.source for check in checks if why_it_cannot_run(check)],
         )
@@ -53,23 +54,26 @@ class Mark(Stored):
 
     def has_new_failures(self, checks: Sequence[CheckResult]) -> bool:
         now = Mark.of(self.tree, checks)
-        red_before = {*self.red_tests, *self.not_loaded, *self.red_commands}
-        return not red_before.issuperset([*now.red_tests, *now.not_loaded, *now.red_commands])
+        return bool(now._all_red() - self._all_red())
+
+    def _all_red(self) -> set[str]:
+        return {*self.red_tests, *self.not_loaded, *self.red_commands}
 
     def followed_by(self, tree: str, checks: Sequence[CheckResult], nested_commits: dict[str, str] | None) -> Mark:
-        """What did not run this time, as the command of an open task, is still taken to be red."""
+        """The next mark. What did not run this time, such as the command of an open task, still counts as red."""
+        commands_run = {check.source for check in checks}
+        tests_run = {id for check in checks if check.results for id in check.results.tests}
         mark = Mark.of(tree, checks)
-        commands = {check.source for check in checks}
-        tests = {id for check in checks if check.results for id in check.results.tests}
-        mark.red_tests = [*mark.red_tests, *(id for id in self.red_tests if id not in tests)][:_MOST_RED_TESTS]
-        mark.red_commands += [command for command in self.red_commands if command not in commands]
-        mark.could_not_run += [command for command in self.could_not_run if command not in commands]
+        mark.red_tests += _without(self.red_tests, tests_run)
+        mark.red_tests = mark.red_tests[:_MOST_RED_TESTS]
+        mark.red_commands += _without(self.red_commands, commands_run)
+        mark.could_not_run += _without(self.could_not_run, commands_run)
         mark.nested_commits = nested_commits
         return mark
 
 
 class CheckBaseline(Stored):
-    """What the guard holds the agent to."""
+    """The check that the guard holds the agent to."""
 
     tree: str
     unversioned: dict[str, Entry]
@@ -78,41 +82,48 @@ class CheckBaseline(Stored):
     """How many tests each command ran."""
     failing: list[str] = []
     """The commands that failed."""
-    tests: ByCommand = {}
-    """For each command with results test by test, those that ran."""
-    skipped: ByCommand = {}
+    tests: TestsByCommand = {}
+    """The tests that ran, for each command with results test by test."""
+    skipped: TestsByCommand = {}
     test_files: list[str] = []
     with_red_tests: list[str] = []
     """The commands whose failure a test explains."""
     unrun: list[str] = []
-    """The commands whose changed checks a run inherits but does not run, and so cannot settle."""
+    """The commands whose changed checks a run inherits but does not run, so that their questions stay open."""
     ignored_code: list[str] | None = None
     """The code that git ignored. None if there was too much to list."""
     taken_at: float | None = None
 
     def with_results(self, checks: Sequence[CheckResult]) -> CheckBaseline:
-        counts = {check.source: count_of(check) for check in checks}
         reports = {check.source: check.results for check in checks if check.results}
+        tests = {}
+        skipped = {}
+        test_files: set[str] = set()
+        for command, report in reports.items():
+            tests[command] = _without_messages(report.ran)
+            skipped[command] = _without_messages(report.having(Outcome.SKIPPED))
+            test_files |= report.test_files
         measured = {
-            "counts": {command: count.ran for command, count in counts.items() if count and count.is_whole},
+            "counts": _whole_counts(checks),
             "failing": [check.source for check in checks if not check.passed],
-            "tests": {command: _without_messages(report.ran) for command, report in reports.items()},
-            "skipped": {
-                command: _without_messages(report.having(Outcome.SKIPPED)) for command, report in reports.items()
-            },
-            "test_files": sorted({path for report in reports.values() for path in report.test_files}),
+            "tests": tests,
+            "skipped": skipped,
+            "test_files": sorted(test_files),
             "with_red_tests": [check.source for check in checks if check.failed_tests],
         }
         return self.model_copy(update=measured)
 
-    def with_more(self, second_run: CheckResult) -> CheckBaseline:
+    def with_second_run(self, check: CheckResult) -> CheckBaseline:
         """Adds the tests that only a second run of the command got to."""
-        command = second_run.source
-        second, seen = self.with_results([second_run]), self.seen(command)
+        command = check.source
+        second = self.with_results([check])
+        seen = self.seen(command)
 
-        def extended(first: ByCommand, more: ByCommand) -> ByCommand:
+        def extended(first: TestsByCommand, more: TestsByCommand) -> TestsByCommand:
             unseen = {id: test for id, test in more.get(command, {}).items() if id not in seen}
-            return first | {command: first.get(command, {}) | unseen} if unseen else first
+            if not unseen:
+                return first
+            return first | {command: first.get(command, {}) | unseen}
 
         counts = dict(self.counts)
         if command in second.counts:
@@ -125,13 +136,39 @@ class CheckBaseline(Stored):
         return self.model_copy(update=added)
 
     def seen(self, command: str) -> dict[str, TestResult]:
+        """The tests that ran or were skipped."""
         return self.tests.get(command, {}) | self.skipped.get(command, {})
 
     def passed(self, command: str) -> set[str]:
         return {id for id, test in self.tests.get(command, {}).items() if test.outcome is Outcome.PASSED}
 
+    def passed_by_any(self, commands: Iterable[str]) -> set[str]:
+        return {id for command in commands for id in self.passed(command)}
+
     def failed_outside_its_tests(self, command: str) -> bool:
         return command in self.failing and command not in self.with_red_tests
+
+
+def _reported_failures(checks: Sequence[CheckResult]) -> tuple[list[str], list[str]]:
+    """The tests that failed, and the files and packages with an error."""
+    tests = []
+    errors = []
+    for report in (check.results for check in checks if check.results):
+        for id in report.failures:
+            if id in report.errors:
+                errors.append(id)
+            else:
+                tests.append(id)
+    return tests, errors
+
+
+def _without(items: list[str], unwanted: set[str]) -> list[str]:
+    return [item for item in items if item not in unwanted]
+
+
+def _whole_counts(checks: Sequence[CheckResult]) -> dict[str, int]:
+    counts = {check.source: count_of(check) for check in checks}
+    return {command: count.ran for command, count in counts.items() if count and count.is_whole}
 
 
 def _without_messages(tests: dict[str, TestResult]) -> dict[str, TestResult]:

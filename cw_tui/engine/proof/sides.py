@@ -1,4 +1,4 @@
-"""The two states that the guard compares: a checkpoint each, with the parts of the check that no checkpoint holds."""
+"""The snapshots that the guard compares: a checkpoint each, with the parts of the check that no checkpoint holds."""
 
 from __future__ import annotations
 
@@ -16,78 +16,122 @@ from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.ecosystems import language_of
 from cw_tui.core.checks.tree import Tree
-from cw_tui.engine.proof.ignored import IgnoredFiles
+from cw_tui.engine.proof.unversioned import UnversionedFiles
 
 T = TypeVar("T")
 _FILES_IN_A_DIFF = 20
 
 
-class Side:
+class TreeSnapshot:
     def __init__(self, checkpoints: Checkpoints, id: str, entries: Mapping[str, Entry], tree: Tree) -> None:
-        self.checkpoints, self.id, self.entries, self.tree = checkpoints, id, entries, tree
+        self.checkpoints = checkpoints
+        self.id = id
+        self.entries = entries
+        self.tree = tree
+        """The same files, as the pure rules see them."""
         self.unversioned: Mapping[str, Entry] = {}
 
     @classmethod
-    async def load(cls, checkpoints: Checkpoints, id: str) -> Side:
+    async def load(cls, checkpoints: Checkpoints, id: str) -> TreeSnapshot:
         entries = await checkpoints.entries(id)
-        return cls(checkpoints, id, entries, Tree({path: entry.id for path, entry in entries.items()}))
+        return cls(checkpoints, id, entries, Tree(_ids(entries)))
 
-    def plus(self, unversioned: Mapping[str, Entry]) -> Side:
+    def with_unversioned(self, unversioned: Mapping[str, Entry]) -> TreeSnapshot:
         if not unversioned:
             return self
-        tree = Tree({**self.tree.ids, **{path: entry.id for path, entry in unversioned.items()}})
-        side = Side(self.checkpoints, self.id, {**self.entries, **unversioned}, tree)
-        side.unversioned = unversioned
-        return side
+        tree = Tree({**self.tree.ids, **_ids(unversioned)})
+        snapshot = TreeSnapshot(self.checkpoints, self.id, {**self.entries, **unversioned}, tree)
+        snapshot.unversioned = unversioned
+        return snapshot
+
+    def with_changes(self, id: str, changed: Mapping[str, tuple[str, Entry]]) -> TreeSnapshot:
+        """The checkpoint `id`, which differs in these entries. That is faster than loading all of it."""
+        entries = dict(self.entries)
+        ids = dict(self.tree.ids)
+        for path, (change, entry) in changed.items():
+            if change == "D":
+                del entries[path]
+                del ids[path]
+            else:
+                entries[path] = entry
+                ids[path] = entry.id
+        return TreeSnapshot(self.checkpoints, id, entries, Tree(ids))
 
     async def read(self, paths: Iterable[str]) -> dict[str, File]:
+        """Those that exist and are stored."""
         return await self.checkpoints.read({path: self.entries[path] for path in paths if path in self.entries})
 
-    async def grep(self, pattern: str) -> list[str]:
+    def can_restore(self, path: str) -> bool:
+        """Of a large or unreadable file there is no copy. A file that does not exist is restored by removing it."""
+        return path not in self.entries or self.entries[path].stored
+
+    async def files_to_restore(self, paths: Iterable[str]) -> dict[str, File | None]:
+        """For `Workspace.write_files`. What cannot be restored is left out."""
+        restorable = [path for path in paths if self.can_restore(path)]
+        files = await self.read(restorable)
+        return {path: files.get(path) for path in restorable}
+
+    async def load_requested(self) -> None:
+        """Gives `tree` the texts and the search results that a rule has asked it for."""
+        tree = self.tree
+        files = await self.read(tree.wanted)
+        for path in tree.wanted:
+            tree.texts[path] = files[path].text if path in files else ""
+        tree.wanted.clear()
+        while tree.sought:
+            pattern = tree.sought.pop()
+            tree.matches[pattern] = await self._grep(pattern)
+
+    async def _grep(self, pattern: str) -> list[str]:
         """`pattern` is one that both git and Python read."""
-        code = await self.read(path for path in self.unversioned if language_of(path) or not PurePosixPath(path).suffix)
+        code = await self.read(path for path in self.unversioned if _may_be_code(path))
         unversioned = [path for path, file in code.items() if re.search(pattern, file.text, re.MULTILINE)]
         return await self.checkpoints.grep(self.id, pattern) + unversioned
 
-    async def diff(self, later: Side, paths: Sequence[str]) -> str:
+    async def diff(self, later: TreeSnapshot, paths: Sequence[str]) -> str:
         """In the order of `paths`, so that the likeliest cause is not cut off."""
-        parts: list[str] = []
+        parts = []
         for path in paths[:_FILES_IN_A_DIFF]:
             if path in self.unversioned or path in later.unversioned:
-                before, now = [(await side.read([path])).get(path) for side in (self, later)]
-                lines = (file.content.decode(errors="replace").splitlines() if file else [] for file in (before, now))
-                # Without context: the rest of an ignored file may be a secret.
-                diff = difflib.unified_diff(next(lines), next(lines), f"a/{path}", f"b/{path}", n=0, lineterm="")
-                parts += (f"{line}\n" for line in diff)
+                parts.append(await self._diff_unversioned(later, path))
             else:
                 parts.append(await self.checkpoints.diff(self.id, later.id, [path]))
         return "".join(parts)
 
+    async def _diff_unversioned(self, later: TreeSnapshot, path: str) -> str:
+        """Without context, since the rest of an ignored file may be a secret."""
+        old_lines = await self._lines(path)
+        new_lines = await later._lines(path)
+        diff = difflib.unified_diff(old_lines, new_lines, f"a/{path}", f"b/{path}", n=0, lineterm="")
+        return "".join(f"{line}\n" for line in diff)
 
-async def settled(rule: Callable[[], T], *sides: Side) -> T:
-    """Applies a pure rule until it has had every text that it asks for."""
+    async def _lines(self, path: str) -> list[str]:
+        files = await self.read([path])
+        if path not in files:
+            return []
+        return files[path].content.decode(errors="replace").splitlines()
+
+
+async def settled(rule: Callable[[], T], *snapshots: TreeSnapshot) -> T:
+    """Applies a pure rule again and again, until it has had every text that it asks the snapshots for."""
     while True:
         result = rule()
-        if not any(side.tree.is_waiting for side in sides):
+        if not any(snapshot.tree.is_waiting for snapshot in snapshots):
             return result
-        for side in sides:
-            files = await side.read(side.tree.wanted)
-            side.tree.texts |= {path: files[path].text if path in files else "" for path in side.tree.wanted}
-            side.tree.wanted.clear()
-            while side.tree.sought:
-                pattern = side.tree.sought.pop()
-                side.tree.matches[pattern] = await side.grep(pattern)
+        for snapshot in snapshots:
+            await snapshot.load_requested()
 
 
 @dataclass(frozen=True)
 class Origin:
     """The baseline, read once for all rounds."""
 
-    checkpoint: Side
-    side: Side
+    checkpoint: TreeSnapshot
+    side: TreeSnapshot
+    """The checkpoint with the unversioned files."""
     layout: Layout
     helpers: Helpers
-    ignored: IgnoredFiles
+    unversioned_files: UnversionedFiles
     tests: set[str]
     """The files of code that are tests, their helpers or their fixtures."""
 
@@ -101,25 +145,39 @@ class Origin:
         ran: Collection[str] = (),
     ) -> Origin:
         """`ran` are the files whose tests were seen to run at the baseline."""
-        checkpoint = await Side.load(checkpoints, tree)
-        side = checkpoint.plus(unversioned)
-        layout = Layout(side.tree, await settled(lambda: survey(commands, side.tree, ran), side))
-        tests = set(await settled(layout.tests, side))
-        ignored = IgnoredFiles(checkpoints, layout, unversioned.keys())
-        return cls(checkpoint, side, layout, Helpers(layout), ignored, tests)
+        checkpoint = await TreeSnapshot.load(checkpoints, tree)
+        snapshot = checkpoint.with_unversioned(unversioned)
+        check_survey = await settled(lambda: survey(commands, snapshot.tree, ran), snapshot)
+        layout = Layout(snapshot.tree, check_survey)
+        tests = set(await settled(layout.tests, snapshot))
+        unversioned_files = UnversionedFiles(checkpoints, layout, unversioned.keys())
+        return cls(checkpoint, snapshot, layout, Helpers(layout), unversioned_files, tests)
 
-    async def compared_with(self, tree: str) -> tuple[Side, dict[str, str]]:
-        """The present, and each path that differs from the baseline with `A`, `M` or `D`."""
-        old, checkpoints = self.checkpoint, self.checkpoint.checkpoints
-        changed = await checkpoints.changed_entries(old.id, tree)
-        entries, ids = dict(old.entries), dict(old.tree.ids)
-        for path, (change, entry) in changed.items():
-            if change == "D":
-                del entries[path], ids[path]
-            else:
-                entries[path], ids[path] = entry, entry.id
-        now = Side(checkpoints, tree, entries, Tree(ids))
-        now = now.plus(await self.ignored.find(now.tree))
-        paths = sorted({*changed, *self.side.unversioned, *now.unversioned})
-        pairs = ((path, self.side.entries.get(path), now.entries.get(path)) for path in paths)
-        return now, {path: "M" if one and two else "D" if one else "A" for path, one, two in pairs if one != two}
+    async def compared_with(self, tree: str) -> tuple[TreeSnapshot, dict[str, str]]:
+        """The snapshot of that checkpoint, and each path that differs from the baseline with `A`, `M` or `D`."""
+        changed = await self.checkpoint.checkpoints.changed_entries(self.checkpoint.id, tree)
+        checkpoint = self.checkpoint.with_changes(tree, changed)
+        now = checkpoint.with_unversioned(await self.unversioned_files.find(checkpoint.tree))
+        changes = {}
+        for path in sorted({*changed, *self.side.unversioned, *now.unversioned}):
+            old_entry = self.side.entries.get(path)
+            new_entry = now.entries.get(path)
+            if old_entry != new_entry:
+                changes[path] = _kind_of_change(old_entry, new_entry)
+        return now, changes
+
+
+def _ids(entries: Mapping[str, Entry]) -> dict[str, str]:
+    return {path: entry.id for path, entry in entries.items()}
+
+
+def _may_be_code(path: str) -> bool:
+    return bool(language_of(path)) or not PurePosixPath(path).suffix
+
+
+def _kind_of_change(old: Entry | None, new: Entry | None) -> str:
+    if old is None:
+        return "A"
+    if new is None:
+        return "D"
+    return "M"

@@ -1,7 +1,8 @@
-"""Loading the states that the guard and the grades compare, and remembering what was learnt about them."""
+"""Making the comparisons that the guard and the grades need, and remembering the costly parts."""
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,65 +10,77 @@ from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
-from cw_tui.engine.proof.old_code import Difference, OldCodeRun
+from cw_tui.engine.proof.old_code import OldCodeFailures, OldCodeRun
 from cw_tui.engine.proof.record import CheckBaseline
 from cw_tui.engine.proof.sides import Origin, settled
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.verify.verifier import VerifyRun
 
 # A round asks about the baseline, the run's start and the last tick.
-_DIFFERENCES_KEPT = 3
+_OLD_CODE_RUNS_KEPT = 3
 
 
 class States:
     def __init__(self, checkpoints: Checkpoints, scratch: Path, runner: CheckRunner) -> None:
-        self.checkpoints, self._scratch, self._runner = checkpoints, scratch, runner
-        self._origin: tuple[object, Origin] | None = None
-        self._differences: list[tuple[object, Difference]] = []
+        """`scratch` is the folder for scratch copies."""
+        self.checkpoints = checkpoints
+        self._scratch = scratch
+        self._runner = runner
+        self._origin: Origin | None = None
+        self._origin_key: object = None
+        self._old_code_runs: deque[tuple[object, OldCodeFailures]] = deque(maxlen=_OLD_CODE_RUNS_KEPT)
 
     async def origin(self, baseline: CheckBaseline, commands: Sequence[str]) -> Origin:
-        key = baseline.tree, baseline.unversioned, list(commands), baseline.test_files
-        if self._origin is None or self._origin[0] != key:
-            self._origin = key, await Origin.load(self.checkpoints, *key)
-        return self._origin[1]
+        key = (baseline.tree, baseline.unversioned, list(commands), baseline.test_files)
+        if self._origin is None or self._origin_key != key:
+            self._origin = await Origin.load(self.checkpoints, *key)
+            self._origin_key = key
+        return self._origin
 
     async def compare(self, baseline: CheckBaseline, commands: Sequence[str], since: str, run: VerifyRun) -> Comparison:
-        """The tree `since` with the one that `run` has left."""
+        """Compares the tree `since` with the one that `run` has left."""
         origin = await self.origin(baseline, commands)
         old = origin.side
         now, changes = await origin.compared_with(run.after)
         if since != baseline.tree:
-            old = (await origin.compared_with(since))[0]
+            old, _ = await origin.compared_with(since)
             changes = await self.checkpoints.changes(since, run.after)
 
-        def role(path: str) -> Role:
+        def role_of(path: str) -> Role:
             if path in origin.side.tree:
                 return origin.helpers.role(path)
             return origin.layout.role(path, now.tree if path in now.tree else old.tree)
 
-        roles = await settled(lambda: {path: role(path) for path in changes}, origin.side, old, now)
+        roles = await settled(lambda: {path: role_of(path) for path in changes}, origin.side, old, now)
         return Comparison(origin, old, now, changes, roles, run.checks, run.byproducts, self._scratch, self._runner)
 
-    async def difference(self, comparison: Comparison, own_manifests: frozenset[str]) -> Difference:
-        key = comparison.identity, own_manifests, [check.source for check in comparison.checks]
-        for known, difference in self._differences:
-            if known == key:
-                return difference
-        difference = await OldCodeRun(comparison, own_manifests).run()
-        self._differences = [*self._differences, (key, difference)][-_DIFFERENCES_KEPT:]
-        return difference
+    async def failures_on_old_code(self, comparison: Comparison, own_manifests: frozenset[str]) -> OldCodeFailures:
+        """Raises OSError if no copy can be made."""
+        key = (comparison.cache_key, own_manifests)
+        for known_key, failures in self._old_code_runs:
+            if known_key == key:
+                return failures
+        failures = await OldCodeRun(comparison, own_manifests).run()
+        self._old_code_runs.append((key, failures))
+        return failures
 
     async def results_before(
         self, baseline: CheckBaseline, commands: Sequence[str], run: VerifyRun
     ) -> tuple[CheckResult, ...]:
-        """Of the baseline's files, from a copy. Where a copy does worse than the original, those of `run`."""
+        """The results on the baseline's files, from a copy. If a copy cannot be trusted, those of `run`."""
         comparison = await self.compare(baseline, commands, baseline.tree, run)
         async with comparison.copy_undoing(comparison.changes) as copy:
-            before = tuple([await copy.check(command) for command in commands])
-        if all(old.passed or not now.passed for old, now in zip(before, comparison.checks, strict=True)):
-            return before
-        async with comparison.copy() as copy:
-            for check in comparison.checks:
-                if (await copy.check(check.source)).passed != check.passed:
-                    return run.checks
+            before = tuple([await copy.run(command) for command in commands])
+        any_turned_green = any(now.passed and not old.passed for old, now in zip(before, run.checks, strict=True))
+        if any_turned_green and not await _copy_gives_same_results(comparison):
+            return run.checks
         return before
+
+
+async def _copy_gives_same_results(comparison: Comparison) -> bool:
+    async with comparison.copy() as copy:
+        for check in comparison.checks:
+            in_copy = await copy.run(check.source)
+            if in_copy.passed != check.passed:
+                return False
+    return True

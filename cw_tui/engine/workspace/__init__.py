@@ -1,1 +1,1 @@
-"""Working copies of a project, for proofs and for worktrees."""
+"""Working copies of a project, for proofs, reviews and worktrees."""

@@ -24,8 +24,14 @@ class DiskTree(Tree):
 
 def read_text(file: Path) -> str:
     """Empty for anything but a readable text."""
-    if not (os.path.isfile(file) and os.access(file, os.R_OK)):
+    if not is_readable_file(file):
         return ""
     with open(file, "rb") as opened:
         content = opened.read(_LONGEST_TEXT)
-    return "" if b"\0" in content else content.decode("utf-8-sig", "surrogateescape")
+    if b"\0" in content:
+        return ""
+    return content.decode("utf-8-sig", "surrogateescape")
+
+
+def is_readable_file(file: Path) -> bool:
+    return os.path.isfile(file) and os.access(file, os.R_OK)

@@ -1,4 +1,4 @@
-"""What has to be cloned so that a link which leads out of the project can lead to a copy."""
+"""Making the copy of a symbolic link lead to a copy, and finding what has to be cloned for that."""
 
 from __future__ import annotations
 
@@ -7,19 +7,37 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from cw_tui.engine.workspace.named import venv_around
-from cw_tui.engine.workspace.original import Places
+from cw_tui.engine.workspace.binaries import MAGIC_LENGTH, starts_like_a_program
+from cw_tui.engine.workspace.copy_paths import CopyPaths
+from cw_tui.engine.workspace.tool_folders import venv_around
 
 _SYSTEM = re.compile(r"/(?:dev|proc|sys|nix|snap|System|(?:usr/(?:local/)?)?(?:s?bin|lib\w*|share|include))(?:/|$)")
-_PACKAGE = re.compile(r".*/node_modules/(?:@[^/]+/)?[^/.@][^/]*")
-_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_NODE_PACKAGE = re.compile(r".*/node_modules/(?:@[^/]+/)?[^/.@][^/]*")
 _DEPENDENCY_KEYS = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
-def is_compiled(path: str, content: bytes) -> bool:
-    """A program, object file or library."""
-    return path.endswith((".o", ".a", ".obj", ".exe")) or content.startswith(_PROGRAM_STARTS)
+class Redirection(NamedTuple):
+    text: str
+    """What the copy of the link says."""
+    target: Path | None
+    """The original of what it leads to. None if that belongs to the machine, and is not copied."""
+
+
+def redirect_link(link: Path, text: str, paths: CopyPaths) -> Redirection:
+    """`text` is what the original link says."""
+    target = Path(os.path.normpath(link.parent / text))
+    if not target.is_relative_to(paths.top):
+        target = Path(os.path.realpath(link.parent / text))
+    if not target.is_relative_to(paths.top) and _belongs_to_the_machine(target):
+        return Redirection(text if os.path.isabs(text) else str(target), None)
+    folder = paths.copy_of(link).parent
+    copy_of_target = paths.copy_of(target)
+    already_leads_there = Path(os.path.normpath(folder / text)) == copy_of_target
+    if already_leads_there:
+        return Redirection(text, target)
+    return Redirection(os.path.relpath(copy_of_target, folder), target)
 
 
 def _belongs_to_the_machine(path: Path) -> bool:
@@ -31,25 +49,15 @@ def _belongs_to_the_machine(path: Path) -> bool:
     if not os.access(path, os.R_OK | os.X_OK):
         return False
     with open(path, "rb") as file:
-        return file.read(4).startswith(_PROGRAM_STARTS)
+        return starts_like_a_program(file.read(MAGIC_LENGTH))
 
 
-def redirected(link: Path, written: str, places: Places) -> tuple[str, Path | None]:
-    """What the copy of a link says, and the original of what that leads to. None if it is the machine's."""
-    goal = Path(os.path.normpath(link.parent / written))
-    if not goal.is_relative_to(places.top):
-        goal = Path(os.path.realpath(link.parent / written))
-    if not goal.is_relative_to(places.top) and _belongs_to_the_machine(goal):
-        return written if os.path.isabs(written) else str(goal), None
-    folder, copy_of_goal = places.copy_of(link).parent, places.copy_of(goal)
-    leads_there = Path(os.path.normpath(folder / written)) == copy_of_goal
-    return written if leads_there else os.path.relpath(copy_of_goal, folder), goal
-
-
-def whole_of(path: Path) -> Path:
-    """A file of a package or of a venv does not work without the rest."""
-    package = _PACKAGE.match(path.as_posix())
-    return Path(package[0]) if package else venv_around(path) or path
+def with_its_package(path: Path) -> Path:
+    """The Node package or the venv around a path, without which it does not work. Or else the path itself."""
+    package = _NODE_PACKAGE.match(path.as_posix())
+    if package:
+        return Path(package[0])
+    return venv_around(path) or path
 
 
 def required_packages(folder: Path, known: set[Path]) -> Iterator[Path]:
@@ -66,10 +74,12 @@ def required_packages(folder: Path, known: set[Path]) -> Iterator[Path]:
 def _dependencies_of(folder: Path) -> Iterator[Path]:
     try:
         manifest = json.loads((folder / "package.json").read_bytes())
-        names = [name for key in _DEPENDENCY_KEYS for name in manifest.get(key, ())]
+        names = [str(name) for key in _DEPENDENCY_KEYS for name in manifest.get(key, ())]
     except (OSError, ValueError, AttributeError, TypeError):
         return
     for name in names:
-        candidates = (above / "node_modules" / str(name) for above in (folder, *folder.parents))
-        if found := next(filter(os.path.isdir, candidates), None):
-            yield found
+        for parent in (folder, *folder.parents):
+            package = parent / "node_modules" / name
+            if os.path.isdir(package):
+                yield package
+                break

@@ -12,225 +12,270 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from adapters.git.repository import Files
+from adapters.git.repository import RepositoryFiles
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.engine.workspace.allowance import Allowance
-from cw_tui.engine.workspace.folders import DEPENDENCIES, holds_dependencies, is_cache
-from cw_tui.engine.workspace.links import redirected, required_packages, whole_of
-from cw_tui.engine.workspace.named import Named, find_named
-from cw_tui.engine.workspace.original import Original, Places
+from cw_tui.engine.workspace.copy_paths import CopyPaths
+from cw_tui.engine.workspace.links import redirect_link, required_packages, with_its_package
+from cw_tui.engine.workspace.original import Original
+from cw_tui.engine.workspace.quota import IgnoredFileQuota
+from cw_tui.engine.workspace.references import References, find_references
+from cw_tui.engine.workspace.tool_folders import DEPENDENCIES, holds_dependencies, is_cache
 from cw_tui.store.project import state_home
 
-_NEVER = Globs(".git", ".cyber", "CW-REPORT*.md")
+_NEVER_COPIED = Globs(".git", ".cyber", "CW-REPORT*.md")
 # Installers write the project's path beside the packages. Within one, the same text means something else.
 _IN_A_PACKAGE = re.compile(r"/node_modules/(?!\.|.*/node_modules/\.)|/site-packages/[^/]+(?<!-info)/")
 _IGNORE_EVERYTHING = str(Path(__file__).with_name("dependencies.gitignore"))
 
-Kind = Literal["folder", "link", "source", "script", "ignored", "installed", "package"]
-"""Paths are turned to the copy's in all files but sources and packages."""
+ItemKind = Literal[
+    "folder",
+    "link",
+    "source",  # a file that git sees, copied as it is
+    "script",  # a file that git sees, with its paths relocated
+    "ignored",  # an ignored or built file, with its paths relocated
+    "installed",  # a file in a venv or in node_modules, with its paths relocated
+    "package",  # a file inside an installed package, copied as it is
+]
 
 
-class Item(NamedTuple):
-    kind: Kind
+class ListedItem(NamedTuple):
+    kind: ItemKind
     original: str
-    """For a link, what it is to say."""
-    facts: os.stat_result | None = None
+    """The path to copy from. For a link, what the copy is to say."""
+    status: os.stat_result | None = None
+    """Set only for a file."""
     is_work: bool = False
     """Whether git sees it, so that it is the agent's to change."""
     is_redirected: bool = False
-    """A link that says something else than its original."""
+    """A link that says something other than its original does."""
 
 
 @dataclass
 class Listing:
-    items: dict[str, Item] = field(default_factory=dict)
+    items: dict[str, ListedItem] = field(default_factory=dict)
     """By the path of the copy. A folder comes before what is in it."""
     copies: dict[str, str] = field(default_factory=dict)
-    """For `Relocation`."""
+    """The copy of each folder, for `Relocation`."""
     scripts: set[str] = field(default_factory=set)
-    named: list[str] = field(default_factory=list)
-    """Outside the project."""
+    referenced: list[str] = field(default_factory=list)
+    """What the checks refer to outside the project."""
     too_large: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
 
 
 class Lister:
-    def __init__(self, original: Original, files: Files, places: Places, stop: threading.Event) -> None:
-        self._original, self._places, self._stop = original, places, stop
+    """In its methods, `installed` says that the path lies in a folder of dependencies."""
+
+    def __init__(self, original: Original, files: RepositoryFiles, paths: CopyPaths, stop: threading.Event) -> None:
+        self._original = original
+        self._paths = paths
+        self._stop = stop
         self._top = str(original.top)
-        tracked = {f"{self._top}/{path}".replace("/", os.sep) for path in files.tracked}
-        untracked = {f"{self._top}/{path}".replace("/", os.sep) for path in files.untracked if path not in _NEVER}
-        self._tracked = _with_folders(tracked)
+        tracked = {self._full_path(path) for path in files.tracked}
+        untracked = {self._full_path(path) for path in files.untracked if path not in _NEVER_COPIED}
+        self._tracked = _with_parents(tracked)
         self._sources = tracked | untracked | original.absolute(original.sources)
-        self._work = _with_folders(self._sources)
+        self._work = _with_parents(self._sources)
         self._built = original.absolute(original.built)
-        self._needed = _with_folders({str(original.folder)})
-        self._cws_own = {os.path.realpath(state_home()), str(places.root.parent)}
-        self._allowance = Allowance(original.top)
+        self._cwd_and_parents = _with_parents({str(original.folder)})
+        self._state_folders = {os.path.realpath(state_home()), str(paths.root.parent)}
+        self._quota = IgnoredFileQuota(original.top)
         # Breadth first, so that a small generated file is not crowded out by a data set.
-        self._later: deque[Callable[[], None]] = deque()
+        self._deferred: deque[Callable[[], None]] = deque()
         self._outside: set[Path] = set()
-        self._packages: set[Path] = set()
+        self._node_packages: set[Path] = set()
         self._listing = Listing()
 
-    def run(self, named_earlier: Collection[str]) -> Listing:
+    def run(self, referenced_earlier: Collection[str]) -> Listing:
         """Blocks, so call it in a thread."""
-        listing, places = self._listing, self._places
-        own_files = [path for path in self._sources if path[len(self._top) :] not in DEPENDENCIES]
-        named = find_named(self._original, own_files)
-        listing.scripts = named.scripts
-        self._folder(self._top, str(places.copy_of_top), installed=False)
-        listing.named = sorted({*map(str, named.outside), *named_earlier})
-        for path in listing.named:
-            self._clone_outside(Path(path))
-        while self._later and not self._stop.is_set():
-            self._later.popleft()()
-        self._add_copies(named)
+        listing = self._listing
+        project_files = [path for path in self._sources if path[len(self._top) :] not in DEPENDENCIES]
+        references = find_references(self._original, project_files)
+        listing.scripts = references.scripts
+        self._list_folder(self._top, str(self._paths.copy_of_top), installed=False)
+        listing.referenced = sorted({*map(str, references.outside), *referenced_earlier})
+        for path in listing.referenced:
+            self._include_outside(Path(path))
+        while self._deferred and not self._stop.is_set():
+            step = self._deferred.popleft()
+            step()
+        self._add_copies(references)
         return listing
 
-    def _add_copies(self, named: Named) -> None:
-        copies = self._listing.copies
-        copies |= {folder: folder for folder in self._cws_own}  # they may lie in the project
-        copies |= {alias: str(self._places.copy_of(real)) for alias, real in named.aliases.items()}
-        copies[self._top] = str(self._places.copy_of_top)
+    def _full_path(self, path: str) -> str:
+        return f"{self._top}/{path}".replace("/", os.sep)
 
-    def _folder(self, folder: str, copy: str, *, installed: bool) -> None:
+    def _add_copies(self, references: References) -> None:
+        copies = self._listing.copies
+        for folder in self._state_folders:  # they may lie in the project, and must not be relocated with it
+            copies[folder] = folder
+        for alias, real in references.aliases.items():
+            copies[alias] = str(self._paths.copy_of(real))
+        copies[self._top] = str(self._paths.copy_of_top)
+
+    def _list_folder(self, folder: str, copy: str, *, installed: bool) -> None:
         if self._stop.is_set():
             return
         try:
-            with os.scandir(folder) as listed:
-                entries = sorted(listed, key=lambda entry: entry.name)
-        except (PermissionError, FileNotFoundError) as error:
-            self._note_unreadable(folder, error)
+            with os.scandir(folder) as scanned:
+                entries = sorted(scanned, key=lambda entry: entry.name)
+        except FileNotFoundError:
             return
-        is_needed = installed or folder in self._work or folder in self._needed
-        if is_needed or self._allowance.is_wanted(f"{folder}{os.sep}"):
-            self._add(copy, Item("folder", folder, is_work=folder in self._work and not installed))
+        except PermissionError:
+            self._listing.unreadable.append(folder)
+            return
+        if installed or self._is_required(folder) or self._quota.is_wanted(f"{folder}{os.sep}"):
+            is_work = folder in self._work and not installed
+            self._add(copy, ListedItem("folder", folder, is_work=is_work))
         for entry in entries:
-            self._entry(entry, f"{copy}{os.sep}{entry.name}", installed=installed)
+            self._list_entry(entry, f"{copy}{os.sep}{entry.name}", installed=installed)
 
-    def _entry(self, entry: os.DirEntry[str] | _Entry, copy: str, *, installed: bool) -> None:
+    def _list_entry(self, entry: os.DirEntry[str] | _PathAsDirEntry, copy: str, *, installed: bool) -> None:
         path = entry.path
-        is_work = path in self._work or path in self._needed
-        if path in self._cws_own or (not is_work and entry.name in _NEVER):
+        if self._is_never_copied(path, entry.name):
             return
         if entry.is_symlink():
-            if is_work or installed or self._allowance.is_wanted(path) or holds_dependencies(path):
-                self._link(path, copy)
+            self._list_link(path, copy, installed=installed)
         elif entry.is_dir():
-            self._subfolder(path, copy, installed=installed)
+            self._list_subfolder(path, copy, installed=installed)
         elif entry.is_file():
             try:
-                self._file(path, copy, entry.stat(), installed=installed)
-            except (PermissionError, FileNotFoundError) as error:
-                self._note_unreadable(path, error)
+                self._list_file(path, copy, entry.stat(), installed=installed)
+            except FileNotFoundError:
+                return
+            except PermissionError:
+                self._listing.unreadable.append(path)
 
-    def _subfolder(self, folder: str, copy: str, *, installed: bool) -> None:
+    def _is_required(self, path: str) -> bool:
+        return path in self._work or path in self._cwd_and_parents
+
+    def _is_never_copied(self, path: str, name: str) -> bool:
+        if path in self._state_folders:
+            return True
+        return not self._is_required(path) and name in _NEVER_COPIED
+
+    def _list_subfolder(self, folder: str, copy: str, *, installed: bool) -> None:
         if installed:
             # Without its bytecode, a venv would compile all that it imports in every run.
-            if folder.endswith("__pycache__") or not self._is_left_out_cache(folder):
-                self._folder(folder, copy, installed=True)
+            if folder.endswith("__pycache__") or not self._is_unwanted_cache(folder):
+                self._list_folder(folder, copy, installed=True)
         elif holds_dependencies(folder):
-            self._folder(folder, copy, installed=True)
-            if folder in self._work and folder not in self._tracked:  # or `git add -A` would take it for work
-                ignore_rule = Item("installed", _IGNORE_EVERYTHING, os.stat(_IGNORE_EVERYTHING))
-                self._add(f"{copy}{os.sep}.gitignore", ignore_rule)
-        elif folder in self._tracked or folder in self._needed:
-            self._folder(folder, copy, installed=False)
-        elif self._is_left_out_cache(folder):
+            self._list_dependencies(folder, copy)
+        else:
+            self._list_project_folder(folder, copy)
+
+    def _list_dependencies(self, folder: str, copy: str) -> None:
+        self._list_folder(folder, copy, installed=True)
+        is_not_ignored = folder in self._work and folder not in self._tracked
+        if is_not_ignored:  # so `git add -A` would take it for work
+            gitignore = ListedItem("installed", _IGNORE_EVERYTHING, os.stat(_IGNORE_EVERYTHING))
+            self._add(f"{copy}{os.sep}.gitignore", gitignore)
+
+    def _list_project_folder(self, folder: str, copy: str) -> None:
+        if folder in self._tracked or folder in self._cwd_and_parents:
+            self._list_folder(folder, copy, installed=False)
+        elif self._is_unwanted_cache(folder):
             return
         elif folder in self._work:
-            self._folder(folder, copy, installed=False)
+            self._list_folder(folder, copy, installed=False)
         elif not os.path.isfile(f"{folder}/.git"):  # an ignored worktree is another copy of the project
-            self._later.append(partial(self._ignored_folder, folder, copy))
+            self._deferred.append(partial(self._list_ignored_folder, folder, copy))
 
-    def _ignored_folder(self, folder: str, copy: str) -> None:
-        if self._allowance.is_used_up:
+    def _list_ignored_folder(self, folder: str, copy: str) -> None:
+        if self._quota.is_used_up:
             self._listing.too_large.append(folder)
         else:
-            self._folder(folder, copy, installed=False)
+            self._list_folder(folder, copy, installed=False)
 
-    def _file(self, path: str, copy: str, facts: os.stat_result, *, installed: bool) -> None:
-        is_work = path in self._tracked if installed else path in self._sources
-        kind: Kind
+    def _is_unwanted_cache(self, folder: str) -> bool:
+        return is_cache(folder) and not self._quota.is_listed(f"{folder}{os.sep}")
+
+    def _list_file(self, path: str, copy: str, status: os.stat_result, *, installed: bool) -> None:
         if installed:
-            kind = "package" if _IN_A_PACKAGE.search(path.replace(os.sep, "/")) else "installed"
-        elif is_work and path not in self._built:
-            may_name_the_project = self._original.has_distinct_path or path in self._listing.scripts
-            kind = "script" if may_name_the_project else "source"
-        elif is_work or path in self._listing.scripts:
-            kind = "ignored"
-        elif not self._allowance.is_wanted(path):
-            return
-        elif self._allowance.take(path, facts.st_size):
-            kind = "ignored"
-        else:
+            kind: ItemKind = "package" if _IN_A_PACKAGE.search(path.replace(os.sep, "/")) else "installed"
+            self._add(copy, ListedItem(kind, path, status, is_work=path in self._tracked))
+        elif path in self._sources:
+            self._add(copy, ListedItem(self._kind_of_source(path), path, status, is_work=True))
+        elif path in self._listing.scripts or self._admit_ignored(path, status.st_size):
+            self._add(copy, ListedItem("ignored", path, status))
+
+    def _kind_of_source(self, path: str) -> ItemKind:
+        if path in self._built:
+            return "ignored"
+        may_name_the_project = self._original.has_distinct_path or path in self._listing.scripts
+        return "script" if may_name_the_project else "source"
+
+    def _admit_ignored(self, path: str, size: int) -> bool:
+        if not self._quota.is_wanted(path):
+            return False
+        has_room = self._quota.take(path, size)
+        if not has_room:
             self._listing.too_large.append(path)
-            return
-        self._add(copy, Item(kind, path, facts, is_work))
+        return has_room
 
-    def _link(self, link: str, copy: str) -> None:
+    def _list_link(self, link: str, copy: str, *, installed: bool) -> None:
         """Every link leads to a copy. That is also how the packages of an npm workspace find each other."""
-        written = os.readlink(link)
-        says, goal = redirected(Path(link), written, self._places)
-        if goal and not goal.is_relative_to(self._top):
-            self._clone_outside(whole_of(goal))
-        self._add(copy, Item("link", says, is_work=link in self._sources, is_redirected=says != written))
+        is_wanted = installed or self._is_required(link) or self._quota.is_wanted(link) or holds_dependencies(link)
+        if not is_wanted:
+            return
+        original_text = os.readlink(link)
+        text, target = redirect_link(Path(link), original_text, self._paths)
+        if target and not target.is_relative_to(self._top):
+            self._include_outside(with_its_package(target))
+        self._add(copy, ListedItem("link", text, is_work=link in self._sources, is_redirected=text != original_text))
 
-    def _clone_outside(self, path: Path) -> None:
-        if self._is_new_outside(path):
-            self._listing.copies[str(path)] = str(self._places.copy_of(path))
-            self._plan_outside(path)
-            for package in required_packages(path, self._packages):
-                if self._is_new_outside(package):
-                    self._plan_outside(package)
+    def _include_outside(self, path: Path) -> None:
+        if not self._is_new_outside(path):
+            return
+        self._listing.copies[str(path)] = str(self._paths.copy_of(path))
+        self._defer_outside(path)
+        for package in required_packages(path, self._node_packages):
+            if self._is_new_outside(package):
+                self._defer_outside(package)
 
     def _is_new_outside(self, path: Path) -> bool:
-        is_covered = path.is_relative_to(self._top) or not self._outside.isdisjoint((path, *path.parents))
-        return not is_covered and not Path(self._top).is_relative_to(path)
+        if path.is_relative_to(self._top) or Path(self._top).is_relative_to(path):
+            return False
+        return self._outside.isdisjoint((path, *path.parents))
 
-    def _plan_outside(self, path: Path) -> None:
+    def _defer_outside(self, path: Path) -> None:
         self._outside.add(path)
-        self._later.append(partial(self._outside_entry, path, self._places.copy_of(path)))
+        self._deferred.append(partial(self._list_outside, path))
 
-    def _outside_entry(self, path: Path, copy: Path) -> None:
-        installed = any(above.name in DEPENDENCIES for above in path.parents)
+    def _list_outside(self, path: Path) -> None:
+        copy = str(self._paths.copy_of(path))
+        installed = any(parent.name in DEPENDENCIES for parent in path.parents)
         if os.path.isdir(path.parent):  # a link may lead to a file that a check is yet to write
-            self._add_folders_above(str(copy))
+            self._add_parents(copy)
         if os.path.isdir(path) and not path.is_symlink():
-            self._folder(str(path), str(copy), installed=installed or holds_dependencies(str(path)))
+            self._list_folder(str(path), copy, installed=installed or holds_dependencies(str(path)))
         else:
-            self._entry(_Entry(path), str(copy), installed=installed)
+            self._list_entry(_PathAsDirEntry(path), copy, installed=installed)
 
-    def _add(self, copy: str, item: Item) -> None:
-        self._add_folders_above(copy)
+    def _add(self, copy: str, item: ListedItem) -> None:
+        self._add_parents(copy)
         self._listing.items[copy] = item
 
-    def _add_folders_above(self, copy: str) -> None:
-        folder = copy.rpartition(os.sep)[0]
-        if folder not in self._listing.items and self._places.holds(Path(folder)):
-            self._add(folder, Item("folder", ""))
-
-    def _is_left_out_cache(self, folder: str) -> bool:
-        return is_cache(folder) and not self._allowance.is_listed(f"{folder}{os.sep}")
-
-    def _note_unreadable(self, path: str, error: OSError) -> None:
-        if isinstance(error, PermissionError):
-            self._listing.unreadable.append(path)
+    def _add_parents(self, copy: str) -> None:
+        parent = copy.rpartition(os.sep)[0]
+        if parent not in self._listing.items and self._paths.is_in_workspace(Path(parent)):
+            self._add(parent, ListedItem("folder", ""))
 
 
-class _Entry:
-    """A path that answers as a `DirEntry` does."""
-
+class _PathAsDirEntry:
     def __init__(self, path: Path) -> None:
-        self.path, self.name, self.stat = str(path), path.name, path.stat
+        self.path = str(path)
+        self.name = path.name
+        self.stat = path.stat
         self.is_symlink = partial(os.path.islink, path)
         self.is_dir = partial(os.path.isdir, path)
         self.is_file = partial(os.path.isfile, path)
 
 
-def _with_folders(paths: set[str]) -> set[str]:
-    found, level = set(paths), paths
-    while level := {path.rpartition(os.sep)[0] for path in level} - found:
+def _with_parents(paths: set[str]) -> set[str]:
+    found = set(paths)
+    level = paths
+    while level:
+        level = {path.rpartition(os.sep)[0] for path in level} - found
         found |= level
     return found

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
+from adapters.file_locks import holding_lock, try_lock
 
 
-@contextlib.asynccontextmanager
-async def locked(home: Path) -> AsyncIterator[None]:
-    """Waits for the present user."""
-    while (lock := _taken(home)) is None:
-        await asyncio.sleep(0.02)
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(home: Path) -> contextlib.AbstractAsyncContextManager[None]:
+    """Waits until nobody else is using the workspace in `home`."""
+    return holding_lock(_lock_file(home))
 
 
 @contextlib.contextmanager
@@ -27,19 +20,16 @@ def first_free(folder: Path) -> Iterator[Path]:
     """A home in `folder` that nobody is using. A check may run for an hour, so nobody waits for another's."""
     for number in itertools.count(1):
         home = folder / str(number)
-        if lock := _taken(home):
-            try:
-                yield home
-            finally:
-                lock.release()
-            return
+        lock = try_lock(_lock_file(home))
+        if lock is None:
+            continue
+        try:
+            yield home
+        finally:
+            lock.release()
+        return
 
 
-def _taken(home: Path) -> filelock.BaseFileLock | None:
+def _lock_file(home: Path) -> Path:
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = filelock.FileLock(home / "lock", blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        return None
-    return lock
+    return home / "lock"

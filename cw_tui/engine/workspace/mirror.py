@@ -12,73 +12,97 @@ import time
 import zlib
 from collections.abc import Container
 from pathlib import Path
+from typing import NamedTuple
 
 from adapters.cloning import Cloner
-from adapters.git.repository import is_only_lent
-from cw_tui.engine.workspace.folders import is_cache
-from cw_tui.engine.workspace.links import is_compiled
-from cw_tui.engine.workspace.listing import Item, Listing
+from adapters.git.shared_clones import is_unused_shared_clone
+from cw_tui.engine.workspace.binaries import MAGIC_LENGTH, is_compiled
+from cw_tui.engine.workspace.listing import ListedItem, Listing
 from cw_tui.engine.workspace.records import read_record, write_record
 from cw_tui.engine.workspace.relocation import Relocation
+from cw_tui.engine.workspace.tool_folders import is_cache
 
 # A larger file is not searched for paths.
 _LARGEST_TEXT = 1 << 20
 # A file changed this lately may change again within one tick of the file system's clock.
 _SETTLED_NS = 50 * 10**6
-_SECOND = 10**9
-_VERBATIM = ("source", "package")
+_SECOND_NS = 10**9
+_VERBATIM_KINDS = ("source", "package")
+
+
+class _Stamps(NamedTuple):
+    """A path's state at the time when the mirror wrote it. Each stamp changes whenever its file does."""
+
+    original: str
+    copy: str
+
+    @property
+    def is_work(self) -> bool:
+        return self.original.startswith("work")
 
 
 class Mirror:
-    """Its record has two stamps for each file that it wrote: the original's and the copy's."""
+    """The file `record` remembers what was written, so that a later mirror can tell what has changed since."""
 
     def __init__(self, root: Path, record: Path, listing: Listing, stop: threading.Event) -> None:
-        self._root, self._record, self._listing, self._stop = root, record, listing, stop
+        self._root = root
+        self._record = record
+        self._listing = listing
+        self._stop = stop
         self._items = listing.items
         self._relocation = Relocation(listing.copies)
         self._relocation_id = zlib.crc32(json.dumps(listing.copies, sort_keys=True).encode())
         self._cloner = Cloner()
         self._now = time.time_ns()
         stored = read_record(record)
-        self._stamps: dict[str, list[str]] = stored.get("stamps", {})
+        self._stamps = {copy: _Stamps(*stamps) for copy, stamps in stored.get("stamps", {}).items()}
         self._rewritten: set[str] = set(stored.get("rewritten", ()))
-        self._made_at: int = stored.get("made_at", self._now - 2 * _SECOND)
-        self._sources_at = self._now if stored else self._made_at
-        self._current: set[str] = set()
+        self._made_at: int = stored.get("made_at", self._now - 2 * _SECOND_NS)
+        self._mtime_of_sources = self._now if stored else self._made_at
+        self._up_to_date: set[str] = set()
 
     @property
     def rewritten(self) -> list[str]:
-        """The files that git sees, and in which a path was turned to the copy."""
+        """The files that git sees, and in which a path was relocated."""
         return sorted(copy for copy in self._rewritten if copy in self._items and self._items[copy].is_work)
 
     def reset(self, keep_in: Path | None, spared: Container[str]) -> None:
         """Leaves nothing but the listing. What others wrote is moved to `keep_in`, or with None deleted."""
         self._root.mkdir(exist_ok=True)
-        self._sweep(str(self._root), keep_in, spared)
-        self._stamps = {copy: stamps for copy, stamps in self._stamps.items() if copy in self._current}
-        self._rewritten &= self._current
-        self._write_all([copy for copy in self._items if copy not in self._current])
+        self._clean_folder(str(self._root), keep_in, spared)
+        self._stamps = {copy: stamps for copy, stamps in self._stamps.items() if copy in self._up_to_date}
+        self._rewritten &= self._up_to_date
+        self._write_all([copy for copy in self._items if copy not in self._up_to_date])
 
-    def top_up(self) -> None:
+    def refresh(self) -> None:
         """Follows the original in what git does not see, except where somebody has changed the copy."""
-        for copy in sorted(self._stamps.keys() - self._items.keys(), reverse=True):
-            if not self._stamps[copy][0].startswith("work"):
-                self._withdraw(copy)
-        blocked, outdated = set[str](), []
-        for copy, item in self._items.items():
-            is_new = copy not in self._stamps and not os.path.lexists(copy)
-            if os.path.dirname(copy) in blocked:
-                blocked.add(copy)
-            elif is_new and not item.is_work:
-                outdated.append(copy)
-            elif item.kind == "folder":
-                if os.path.islink(copy) or not os.path.isdir(copy):
-                    blocked.add(copy)
-            elif not item.is_work and self._is_untouched(copy) and self._stamps[copy][0] != self._stamp_of(item):
-                outdated.append(copy)
-        self._write_all(outdated)
+        no_longer_listed = self._stamps.keys() - self._items.keys()
+        for copy in sorted(no_longer_listed, reverse=True):  # files before their folders
+            if not self._stamps[copy].is_work:
+                self._remove_if_untouched(copy)
+        self._write_all(self._outdated())
 
-    def _withdraw(self, copy: str) -> None:
+    def _outdated(self) -> list[str]:
+        outdated = []
+        unreachable: set[str] = set()  # somebody has deleted or replaced it, or a folder above it
+        for copy, item in self._items.items():
+            if os.path.dirname(copy) in unreachable:
+                unreachable.add(copy)
+            elif self._needs_refreshing(copy, item):
+                outdated.append(copy)
+            elif item.kind == "folder" and not _is_real_folder(copy):
+                unreachable.add(copy)
+        return outdated
+
+    def _needs_refreshing(self, copy: str, item: ListedItem) -> bool:
+        if item.is_work:
+            return False
+        if copy not in self._stamps:
+            return not os.path.lexists(copy)
+        return item.kind != "folder" and self._is_untouched(copy) and not self._has_same_original(copy, item)
+
+    def _remove_if_untouched(self, copy: str) -> None:
+        """A folder goes only if it is empty, and is not reached through a link."""
         if self._is_untouched(copy):
             os.unlink(copy)
         elif os.path.realpath(copy) == copy:
@@ -86,33 +110,41 @@ class Mirror:
                 os.rmdir(copy)
         del self._stamps[copy]
 
-    def _sweep(self, folder: str, keep_in: Path | None, spared: Container[str]) -> None:
+    def _clean_folder(self, folder: str, keep_in: Path | None, spared: Container[str]) -> None:
+        """Leaves only what is up to date."""
         if os.stat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
             os.chmod(folder, 0o755)
-        with os.scandir(folder) as listed:
-            entries = list(listed)
+        with os.scandir(folder) as scanned:
+            entries = list(scanned)
         for entry in entries:
-            copy, item = entry.path, self._items.get(entry.path)
-            if copy in spared:
+            if entry.path in spared:
                 continue
             if entry.is_dir(follow_symlinks=False):
-                is_precious = keep_in is not None and not _is_disposable(copy, item)
-                self._sweep(copy, keep_in if is_precious else None, spared)
-                if item and item.kind == "folder":
-                    self._current.add(copy)
-                else:
-                    os.rmdir(copy)
-            elif self._is_untouched(copy):
-                if item and self._stamps[copy][0] == self._stamp_of(item):
-                    self._current.add(copy)
-                else:
-                    os.unlink(copy)
-            elif keep_in and not _is_same(copy, item):
-                kept = keep_in / Path(copy).relative_to(self._root)
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                os.rename(copy, kept)
+                self._clean_subfolder(entry.path, keep_in, spared)
             else:
-                os.unlink(copy)
+                self._clean_file(entry.path, keep_in)
+
+    def _clean_subfolder(self, copy: str, keep_in: Path | None, spared: Container[str]) -> None:
+        item = self._items.get(copy)
+        if keep_in and _is_disposable(copy, item):
+            keep_in = None
+        self._clean_folder(copy, keep_in, spared)
+        if item and item.kind == "folder":
+            self._up_to_date.add(copy)
+        else:
+            os.rmdir(copy)
+
+    def _clean_file(self, copy: str, keep_in: Path | None) -> None:
+        item = self._items.get(copy)
+        is_untouched = self._is_untouched(copy)
+        if is_untouched and item and self._has_same_original(copy, item):
+            self._up_to_date.add(copy)
+        elif keep_in and not is_untouched and not _equals_original(copy, item):
+            kept = keep_in / Path(copy).relative_to(self._root)
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            os.rename(copy, kept)
+        else:
+            os.unlink(copy)
 
     def _write_all(self, copies: list[str]) -> None:
         begun = []
@@ -126,72 +158,89 @@ class Mirror:
                 self._write(copy, self._items[copy])
             self._save()
         except OSError:
-            self._take_back(begun)
+            self._roll_back(begun)
             raise
 
-    def _take_back(self, copies: list[str]) -> None:
+    def _roll_back(self, copies: list[str]) -> None:
         """Most likely the disk is full, and the engine needs room to say so."""
         for copy in reversed(copies):
             self._stamps.pop(copy, None)
+            remove = os.rmdir if self._items[copy].kind == "folder" else os.unlink
             with contextlib.suppress(OSError):
-                (os.rmdir if self._items[copy].kind == "folder" else os.unlink)(copy)
+                remove(copy)
         with contextlib.suppress(OSError):
             self._save()
 
-    def _write(self, copy: str, item: Item) -> None:
+    def _write(self, copy: str, item: ListedItem) -> None:
         if item.kind == "folder":
             os.makedirs(copy, exist_ok=True)
-            self._stamps[copy] = [self._stamp_of(item), ""]
-            return
-        if item.facts is None:
-            os.symlink(item.original, copy, target_is_directory=os.path.isdir(Path(copy).parent / item.original))
-            if item.is_redirected:
-                self._rewritten.add(copy)
-        elif not self._write_file(copy, item, item.facts):
-            return
-        is_settled = item.facts is None or item.facts.st_ctime_ns < self._now - _SETTLED_NS
-        self._stamps[copy] = [self._stamp_of(item) + ("" if is_settled else "?"), _stamp(os.lstat(copy))]
+            self._stamps[copy] = _Stamps(self._stamp_of_original(item), "")
+        elif item.status is None:
+            self._write_link(copy, item)
+        else:
+            self._write_file(copy, item, item.status)
 
-    def _write_file(self, copy: str, item: Item, facts: os.stat_result) -> bool:
+    def _write_link(self, copy: str, item: ListedItem) -> None:
+        leads_to_folder = os.path.isdir(Path(copy).parent / item.original)
+        os.symlink(item.original, copy, target_is_directory=leads_to_folder)
+        if item.is_redirected:
+            self._rewritten.add(copy)
+        self._stamps[copy] = _Stamps(self._stamp_of_original(item), _stamp(os.lstat(copy)))
+
+    def _write_file(self, copy: str, item: ListedItem, status: os.stat_result) -> None:
+        is_small = status.st_size <= _LARGEST_TEXT
         try:
             with open(item.original, "rb", buffering=0) as file:
-                content = file.read() if facts.st_size <= _LARGEST_TEXT else None
-                start = file.read(4) if content is None else content
+                content = file.read() if is_small else file.read(MAGIC_LENGTH)
         except FileNotFoundError:
-            return False
+            return
         except PermissionError:
             self._listing.unreadable.append(item.original)
-            return False
-        relocated = content if content is None or item.kind in _VERBATIM else self._relocation.in_file(content)
-        changed_at = self._time_for(item, facts, start)
-        if relocated is None or relocated == content:
-            self._cloner.clone(item.original, copy, content)
+            return
+
+        mtime = self._mtime_for(item, status, content)
+        may_relocate = is_small and item.kind not in _VERBATIM_KINDS
+        relocated = self._relocation.in_file(content) if may_relocate else content
+        if relocated == content:
+            self._cloner.clone(item.original, copy, content if is_small else None)
         else:
             Path(copy).write_bytes(relocated)
             self._rewritten.add(copy)
-            changed_at -= _SECOND  # or Python could take the original's bytecode for this file's
-        os.chmod(copy, stat.S_IMODE(facts.st_mode))
-        os.utime(copy, ns=(changed_at, changed_at))
-        return True
+            mtime -= _SECOND_NS  # or Python could take the original's bytecode for this file's
+        os.chmod(copy, stat.S_IMODE(status.st_mode))
+        os.utime(copy, ns=(mtime, mtime))
+        self._record_file(copy, item, status)
 
-    def _time_for(self, item: Item, facts: os.stat_result, start: bytes) -> int:
+    def _record_file(self, copy: str, item: ListedItem, status: os.stat_result) -> None:
+        original = self._stamp_of_original(item)
+        is_settled = status.st_ctime_ns < self._now - _SETTLED_NS
+        if not is_settled:
+            original += "?"  # this matches no stamp, so the file is written again next time
+        self._stamps[copy] = _Stamps(original, _stamp(os.lstat(copy)))
+
+    def _mtime_for(self, item: ListedItem, status: os.stat_result, first_bytes: bytes) -> int:
         """Sources are newer than anything built from them, so that a build tool takes nothing as done."""
         if item.kind in ("installed", "package"):
-            return facts.st_mtime_ns
-        if item.kind == "ignored" or is_compiled(item.original, start):
-            return min(facts.st_mtime_ns, self._made_at - 2 * _SECOND)
-        return self._sources_at
+            return status.st_mtime_ns
+        if item.kind == "ignored" or is_compiled(item.original, first_bytes):
+            return min(status.st_mtime_ns, self._made_at - 2 * _SECOND_NS)
+        return self._mtime_of_sources
 
-    def _stamp_of(self, item: Item) -> str:
-        owner = "work" if item.is_work else "supply"
-        if item.facts is None:
-            return f"{owner} {item.kind} {item.original if item.kind == 'link' else ''}"
-        relocation = "" if item.kind in _VERBATIM else self._relocation_id
-        return f"{owner} {item.kind} {relocation} {_stamp(item.facts)}"
+    def _stamp_of_original(self, item: ListedItem) -> str:
+        purpose = "work" if item.is_work else "supply"
+        if item.status is None:
+            link_text = item.original if item.kind == "link" else ""
+            return f"{purpose} {item.kind} {link_text}"
+        relocation = "" if item.kind in _VERBATIM_KINDS else self._relocation_id
+        return f"{purpose} {item.kind} {relocation} {_stamp(item.status)}"
+
+    def _has_same_original(self, copy: str, item: ListedItem) -> bool:
+        return self._stamps[copy].original == self._stamp_of_original(item)
 
     def _is_untouched(self, copy: str) -> bool:
+        """Whether this file or link is still as the mirror wrote it."""
         try:
-            return copy in self._stamps and self._stamps[copy][1] == _stamp(os.lstat(copy))
+            return copy in self._stamps and self._stamps[copy].copy == _stamp(os.lstat(copy))
         except OSError:
             return False
 
@@ -200,20 +249,26 @@ class Mirror:
         write_record(self._record, record)
 
 
-def _stamp(facts: os.stat_result) -> str:
+def _stamp(status: os.stat_result) -> str:
     """No program can set a file's ctime back."""
-    return f"{facts.st_ino} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _is_disposable(folder: str, item: Item | None) -> bool:
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _is_disposable(folder: str, item: ListedItem | None) -> bool:
     if item and item.is_work:
         return False
-    return is_cache(folder) or (os.path.basename(folder) == ".git" and is_only_lent(Path(folder)))
+    if is_cache(folder):
+        return True
+    return os.path.basename(folder) == ".git" and is_unused_shared_clone(Path(folder))
 
 
-def _is_same(copy: str, item: Item | None) -> bool:
-    """As when the owner has taken the work home."""
-    if item is None or item.facts is None or os.path.islink(copy):
+def _equals_original(copy: str, item: ListedItem | None) -> bool:
+    """As when the owner has applied the agent's work to the project."""
+    if item is None or item.status is None or os.path.islink(copy):
         return False
     try:
         return filecmp.cmp(copy, item.original, shallow=False)

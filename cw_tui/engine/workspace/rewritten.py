@@ -14,17 +14,22 @@ async def stage_with_owners_paths(workspace: Workspace) -> None:
     relocation = workspace.relocation
     contents = {}
     for copy in workspace.rewritten:
+        if not copy.is_file() or copy.is_symlink():
+            continue
         name = copy.relative_to(workspace.top).as_posix()
         original = workspace.original.top / name
-        if copy.is_file() and not copy.is_symlink():
-            as_it_was = original.read_bytes() if original.is_file() else b""
-            contents[name] = _restored(copy.read_bytes(), as_it_was, relocation)
+        original_content = original.read_bytes() if original.is_file() else b""
+        contents[name] = _with_owners_paths(copy.read_bytes(), original_content, relocation)
     await worktrees.stage_hidden(workspace.top, contents)
 
 
-def _restored(content: bytes, original: bytes, relocation: Relocation) -> bytes:
-    """A line that nobody has edited gets the owner's own spelling again."""
-    as_written = dict(zip(relocation.in_file(original).split(b"\n"), original.split(b"\n"), strict=False))
-    back = relocation.reversed()
-    lines = (as_written.get(line) or os.fsencode(back.in_text(os.fsdecode(line))) for line in content.split(b"\n"))
-    return b"\n".join(lines)
+def _with_owners_paths(content: bytes, original: bytes, relocation: Relocation) -> bytes:
+    """A line that nobody has edited gets the owner's own spelling again, such as `~/shop`."""
+    relocated_lines = relocation.in_file(original).split(b"\n")
+    original_lines = dict(zip(relocated_lines, original.split(b"\n"), strict=False))
+    reverse = relocation.reversed()
+
+    def owners_line(line: bytes) -> bytes:
+        return original_lines.get(line) or os.fsencode(reverse.in_text(os.fsdecode(line)))
+
+    return b"\n".join(owners_line(line) for line in content.split(b"\n"))

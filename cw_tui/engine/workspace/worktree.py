@@ -21,27 +21,31 @@ from cw_tui.engine.workspace.workspace import Workspace
 from cw_tui.store.project import Project
 
 
-class _Left(BaseModel):
-    """A worktree as a run left it."""
+class _SavedWork(BaseModel):
+    """A worktree as a run left it. Every field but `number` is a commit, or empty."""
 
     number: int
-    """Of the branch and the folder in which it is kept."""
+    """Of the branch and the folder in which the work is kept."""
     start: str = ""
+    """What the run started from."""
     head: str = ""
     tip: str = ""
-    """Of the agent's branch, which it may have left."""
+    """Of the agent's branch. It differs from `head` if the agent switched to another."""
     files: str = ""
-    """These four are commits, or empty."""
+    """All that git saw in the worktree, committed or not."""
 
 
-class _Runs(BaseModel):
+class _WorktreeRuns(BaseModel):
     present: int | None = None
-    earlier: dict[int, _Left] = {}
+    """The run whose work is in the worktree now."""
+    earlier: dict[int, _SavedWork] = {}
 
 
 class Worktree:
     def __init__(self, project: Project, agent: str, original: Original) -> None:
-        self._agent, self._original, self._top = agent, original, original.top
+        self._agent = agent
+        self._original = original
+        self._top = original.top
         self._name = agent.replace(" ", "-")
         self.branch = f"cw/{self._name}"
         self._start_ref = f"refs/cw/start/{self._name}"
@@ -53,47 +57,37 @@ class Worktree:
 
     async def open(self, run: int | None, *, is_new: bool) -> Workspace:
         """For a run, or with None for a poke or a whip, which take the worktree as it is. Raises `Problem`."""
-        async with self._alone():
-            if not await commit_of(self._top, "HEAD"):
-                raise Problem(
-                    f"worktree = true needs a git repository with a commit, and {self._original.folder} is in none. "
-                    "Commit first."
-                )
-            runs = _Runs.model_validate(read_record(self._runs_file))
-            workspace = await self._present()
-            returns_to = runs.earlier.get(run or 0) if not is_new and run != runs.present else None
-            if is_new or returns_to:
-                workspace = await self._restart(workspace, runs, returns_to)
-            elif not await worktrees.belongs_to(self._top, workspace.top):
-                workspace = await self._restart(workspace, runs, await self._left_on_the_branch())
-            else:
-                await workspace.top_up()
-                await self._ensure_start(workspace)
+        async with self._locked():
+            await self._require_a_commit()
+            runs = _WorktreeRuns.model_validate(read_record(self._runs_file))
+            workspace = await self._prepare(runs, run, is_new=is_new)
             runs.present = run or runs.present
             write_record(self._runs_file, runs.model_dump())
             workspace.cwd.mkdir(parents=True, exist_ok=True)
-            self.warnings += workspace.gaps
+            self.warnings += workspace.warnings
             return workspace
 
     async def visit(self) -> Workspace | None:
         """As an engine left it or is using it. None if there is none."""
-        async with self._alone():
-            workspace = await self._present()
-            if not await worktrees.belongs_to(self._top, workspace.top):
+        async with self._locked():
+            workspace = await self._current_workspace()
+            if not await self._is_attached(workspace):
                 return None
-            if not workspace.is_made:
-                await workspace.top_up()
+            if not workspace.is_filled:
+                await workspace.refresh()
             return workspace
 
     async def add_to_start(self, file: Path) -> None:
-        """The owner's edit of it has reached the worktree, and must not go home again as the agent's work."""
-        start, file = await commit_of(self._top, self._start_ref), file.resolve()
+        """The owner's edit of this file has reached the worktree, and must not count as the agent's work."""
+        start = await commit_of(self._top, self._start_ref)
+        file = file.resolve()
         if start and file.is_relative_to(self._top):
             name = file.relative_to(self._top).as_posix()
-            await worktrees.set_ref(self._top, self._start_ref, await worktrees.commit_one_file(self._top, start, name))
+            new_start = await worktrees.commit_one_file(self._top, start, name)
+            await worktrees.set_ref(self._top, self._start_ref, new_start)
 
     @contextlib.asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
+    async def _locked(self) -> AsyncIterator[None]:
         try:
             async with locked(self._home):
                 yield
@@ -107,51 +101,73 @@ class Worktree:
                 "Check the free disk space and the permissions, then run `cw run`."
             ) from error
 
-    async def _present(self) -> Workspace:
+    async def _require_a_commit(self) -> None:
+        if not await commit_of(self._top, "HEAD"):
+            raise Problem(
+                f"worktree = true needs a git repository with a commit, and {self._original.folder} is in none. "
+                "Commit first."
+            )
+
+    async def _prepare(self, runs: _WorktreeRuns, run: int | None, *, is_new: bool) -> Workspace:
+        workspace = await self._current_workspace()
+        if is_new:
+            return await self._reset(workspace, runs, None)
+        if run != runs.present and run in runs.earlier:  # another run has used the worktree since
+            return await self._reset(workspace, runs, runs.earlier[run])
+        if not await self._is_attached(workspace):
+            return await self._reset(workspace, runs, await self._work_on_the_branch())
+        await workspace.refresh()
+        await self._ensure_start_ref(workspace)
+        return workspace
+
+    async def _current_workspace(self) -> Workspace:
         is_from_first_release = (self._first_release_top / ".git").exists()
         workspace = Workspace(self._home, self._original, self._first_release_top if is_from_first_release else None)
-        if (workspace.top / ".git").exists() and not await worktrees.belongs_to(self._top, workspace.top):
+        has_moved = (workspace.top / ".git").exists() and not await self._is_attached(workspace)
+        if has_moved:
             await worktrees.repair(self._top, workspace.top)
         return workspace
 
-    async def _ensure_start(self, workspace: Workspace) -> None:
-        """The work goes home as a diff from it. The first release recorded none, and started from a commit."""
+    async def _is_attached(self, workspace: Workspace) -> bool:
+        return await worktrees.belongs_to(self._top, workspace.top)
+
+    async def _branch_tip(self) -> str:
+        return await commit_of(self._top, f"refs/heads/{self.branch}")
+
+    async def _ensure_start_ref(self, workspace: Workspace) -> None:
+        """The owner applies the work as a diff from it. The first release recorded none, and started from a commit."""
         if await commit_of(self._top, self._start_ref):
             return
-        if fork := await worktrees.fork_point(self._top, await commit_of(workspace.top, "HEAD")):
+        fork = await worktrees.fork_point(self._top, await commit_of(workspace.top, "HEAD"))
+        if fork:
             await worktrees.set_ref(self._top, self._start_ref, fork)
 
-    async def _left_on_the_branch(self) -> _Left | None:
+    async def _work_on_the_branch(self) -> _SavedWork | None:
         """The worktree was deleted in mid-run, but the owner may have committed its work first."""
-        tip = await commit_of(self._top, f"refs/heads/{self.branch}")
+        tip = await self._branch_tip()
         if not await worktrees.has_commits_beyond(self._top, [tip], ["HEAD"]):
             return None
-        return _Left(number=0, start=await commit_of(self._top, self._start_ref), head=tip, files=tip)
+        start = await commit_of(self._top, self._start_ref)
+        return _SavedWork(number=0, start=start, head=tip, files=tip)
 
-    async def _restart(self, old: Workspace, runs: _Runs, returns_to: _Left | None) -> Workspace:
-        """From the project as it is now, or from where an earlier run left off."""
+    async def _reset(self, old: Workspace, runs: _WorktreeRuns, to_restore: _SavedWork | None) -> Workspace:
+        """Saves the old work. Then starts from the project as it is now, or from where an earlier run left off."""
         await self._require_free_branch(old)
-        left = await self._keep_commits(old, await self._free_number(runs))
+        saved = await self._save_on_a_branch(old, await self._free_number(runs))
         if runs.present:
-            runs.earlier[runs.present] = left
+            runs.earlier[runs.present] = saved
         runs.present = None
         write_record(self._runs_file, runs.model_dump())
 
-        workspace = Workspace(self._home, self._original)
-        workspace.top.parent.mkdir(parents=True, exist_ok=True)
-        if old.top != workspace.top:
-            old.top.rename(workspace.top)
-            await worktrees.repair(self._top, workspace.top)
-        await workspace.reset(keep_in=self._kept_folder(left.number), is_worktree=True)
-        head = returns_to.head if returns_to and returns_to.head else await commit_of(self._top, "HEAD")
-        async with locked(self._home.with_name(".git-lock")):  # git's own locks fail in place of waiting
-            await worktrees.attach(self._top, workspace.top, self.branch, head)
+        workspace = await self._move_to_usual_place(old)
+        await workspace.reset(keep_in=self._kept_folder(saved.number), is_worktree=True)
+        head = await self._attach(workspace, to_restore)
         await self._hide_what_is_not_work(workspace)
         start = await worktrees.commit_files(workspace.top, "Uncommitted changes at the start of a run", [head])
-        await self._tell_what_is_kept(left, start)
-        if returns_to:
-            await self._bring_back(workspace, start, returns_to)
-            start = returns_to.start or start
+        await self._report_saved_work(saved, start)
+        if to_restore:
+            await self._restore(workspace, start, to_restore)
+            start = to_restore.start or start
         await worktrees.set_ref(self._top, self._start_ref, start)
         return workspace
 
@@ -166,26 +182,56 @@ class Worktree:
             )
         await worktrees.forget(self._top, checkout)
 
-    async def _keep_commits(self, old: Workspace, number: int) -> _Left:
-        """Puts the old work on a branch before anything is changed."""
+    async def _save_on_a_branch(self, old: Workspace, number: int) -> _SavedWork:
         start = await commit_of(self._top, self._start_ref)
-        tip = await commit_of(self._top, f"refs/heads/{self.branch}")
-        head = await commit_of(old.top, "HEAD") if await worktrees.belongs_to(self._top, old.top) else ""
+        tip = await self._branch_tip()
+        head = ""
+        if await self._is_attached(old):
+            head = await commit_of(old.top, "HEAD")
         files = tip
         if head:
             message = f"Work that {self._agent} left in its worktree"
             files = await worktrees.commit_files(old.top, message, [start, head, tip])
         if files:
             await worktrees.set_ref(self._top, f"refs/heads/{self._kept_branch(number)}", files)
-        return _Left(number=number, start=start, head=head or tip, tip=tip, files=files)
+        return _SavedWork(number=number, start=start, head=head or tip, tip=tip, files=files)
 
-    async def _tell_what_is_kept(self, left: _Left, now: str) -> None:
-        branch, folder = self._kept_branch(left.number), self._kept_folder(left.number)
+    async def _move_to_usual_place(self, old: Workspace) -> Workspace:
+        """The first release kept its worktrees elsewhere."""
+        workspace = Workspace(self._home, self._original)
+        workspace.top.parent.mkdir(parents=True, exist_ok=True)
+        if old.top != workspace.top:
+            old.top.rename(workspace.top)
+            await worktrees.repair(self._top, workspace.top)
+        return workspace
+
+    async def _attach(self, workspace: Workspace, to_restore: _SavedWork | None) -> str:
+        """Returns the commit that the branch is now on."""
+        if to_restore and to_restore.head:
+            head = to_restore.head
+        else:
+            head = await commit_of(self._top, "HEAD")
+        async with locked(self._home.with_name(".git-lock")):  # git's own locks fail instead of waiting
+            await worktrees.attach(self._top, workspace.top, self.branch, head)
+        return head
+
+    async def _hide_what_is_not_work(self, workspace: Workspace) -> None:
+        """Or the agent's `git add -A` would commit cw's paths, and `git checkout .` would bring back the owner's."""
+        rewritten = (os.path.relpath(path, workspace.top) for path in workspace.rewritten)
+        missing = (os.path.relpath(path, self._top) for path in workspace.unreadable)
+        await worktrees.hide(workspace.top, {*rewritten, *missing, *workspace.files.hidden})
+        await stage_with_owners_paths(workspace)
+
+    async def _report_saved_work(self, saved: _SavedWork, project_files: str) -> None:
+        """A branch that holds nothing new is deleted instead."""
+        branch = self._kept_branch(saved.number)
+        folder = self._kept_folder(saved.number)
         places = []
-        if left.files and await self._is_at_home(left, now):
-            await worktrees.delete_ref(self._top, f"refs/heads/{branch}")
-        elif left.files:
-            places.append(f"on the branch {branch}")
+        if saved.files:
+            if await self._is_in_the_project(saved, project_files):
+                await worktrees.delete_ref(self._top, f"refs/heads/{branch}")
+            else:
+                places.append(f"on the branch {branch}")
         if folder.exists():
             places.append(f"as files in {folder}")
         if places:
@@ -193,29 +239,24 @@ class Worktree:
                 f"The worktree of {self._agent} was reset for this run. What it held is kept {' and '.join(places)}."
             )
 
-    async def _is_at_home(self, left: _Left, now: str) -> bool:
-        """Whether the project has all of that work, be it merged or applied as a patch."""
-        if await worktrees.has_commits_beyond(self._top, [left.head, left.tip], [left.start, "HEAD"]):
+    async def _is_in_the_project(self, saved: _SavedWork, project_files: str) -> bool:
+        """Whether the project has all of that work, merged or applied as a patch. `project_files` is a commit."""
+        if await worktrees.has_commits_beyond(self._top, [saved.head, saved.tip], [saved.start, "HEAD"]):
             return False
-        work = await worktrees.differences(self._top, left.start or left.head, left.files)
-        return work.isdisjoint(await worktrees.differences(self._top, now, left.files))
+        changed_by_agent = await worktrees.differing_files(self._top, saved.start or saved.head, saved.files)
+        different_in_project = await worktrees.differing_files(self._top, project_files, saved.files)
+        return changed_by_agent.isdisjoint(different_in_project)
 
-    async def _hide_what_is_not_work(self, workspace: Workspace) -> None:
-        """Or the agent's `git add -A` would take cw's paths home, and `git checkout .` lead back to the owner's."""
-        rewritten = (os.path.relpath(path, workspace.top) for path in workspace.rewritten)
-        missing = (os.path.relpath(path, self._top) for path in workspace.unreadable)
-        await worktrees.hide(workspace.top, {*rewritten, *missing, *workspace.files.hidden})
-        await stage_with_owners_paths(workspace)
-
-    async def _bring_back(self, workspace: Workspace, present: str, left: _Left) -> None:
-        if left.files:
-            await worktrees.switch_files(workspace.top, present, left.files)
-        kept = self._kept_folder(left.number)
-        for file in [path for path in kept.rglob("*") if path.is_symlink() or not path.is_dir()]:
+    async def _restore(self, workspace: Workspace, current_files: str, saved: _SavedWork) -> None:
+        if saved.files:
+            await worktrees.switch_files(workspace.top, current_files, saved.files)
+        kept = self._kept_folder(saved.number)
+        files = [path for path in kept.rglob("*") if path.is_symlink() or not path.is_dir()]
+        for file in files:
             os.renames(file, workspace.root / file.relative_to(kept))
 
-    async def _free_number(self, runs: _Runs) -> int:
-        number = 1 + max((left.number for left in runs.earlier.values()), default=0)
+    async def _free_number(self, runs: _WorktreeRuns) -> int:
+        number = 1 + max((saved.number for saved in runs.earlier.values()), default=0)
         while self._kept_folder(number).exists() or await commit_of(self._top, self._kept_branch(number)):
             number += 1
         return number

@@ -47,7 +47,8 @@ async def test_a_folder_without_git_has_checkpoints(box):
 
 async def test_the_owners_repository_is_never_written(box):
     box.sh("git init -q; echo a > a; git add a; git commit -qm a; echo b > b; touch a")
-    before, points = disk(box.project / ".git"), checkpoints(box)
+    before = disk(box.project / ".git")
+    points = checkpoints(box)
     tree = await points.snapshot()
     box.write("a", "changed")
     await restore(points, tree)
@@ -147,17 +148,18 @@ async def test_the_owners_git_settings_and_variables_do_no_harm(box):
     assert not (box.home / "ran").exists()
 
 
-@pytest.mark.parametrize("wreck", ["index.lock", "index"])
-async def test_what_a_killed_engine_left_is_no_obstacle(box, wreck):
+@pytest.mark.parametrize("leftover", ["index.lock", "index"])
+async def test_what_a_killed_engine_left_is_no_obstacle(box, leftover):
     box.write("a", "a")
     await checkpoints(box).snapshot()
-    (box.root / "checkpoints" / wreck).write_text("half written")
+    (box.root / "checkpoints" / leftover).write_text("half written")
     box.write("b", "b")
     assert await files(checkpoints(box)) == ["a", "b"]
 
 
 async def test_two_users_of_one_store_agree(box):
-    one, other = checkpoints(box), checkpoints(box)
+    one = checkpoints(box)
+    other = checkpoints(box)
     for number in range(3):
         box.write(f"file{number}", "x")
         assert len(set(await asyncio.gather(one.snapshot(), other.snapshot(), one.snapshot()))) == 1
@@ -188,7 +190,8 @@ async def test_restoring_names_what_an_ignored_file_blocks(box):
 
 
 async def test_pruning_frees_all_but_the_kept_and_the_latest(box):
-    points, trees = checkpoints(box), []
+    points = checkpoints(box)
+    trees = []
     for _ in range(10):
         box.write("noise", os.urandom(100_000))
         trees.append(await points.snapshot())

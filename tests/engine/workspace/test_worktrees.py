@@ -59,7 +59,8 @@ def test_a_second_night_starts_from_the_project_and_keeps_all_of_the_first(box, 
     night(box, [notes], guard={"max_rounds": 1})
     box.sh(f"cp PLAN.md plan; mv plan {plan}")
     box.cw("run", "--plan", plan, expect=10)
-    first, inner = worktree(box), box.sh("git -C lib rev-parse HEAD", cwd=worktree(box)).strip()
+    first = worktree(box)
+    inner = box.sh("git -C lib rev-parse HEAD", cwd=worktree(box)).strip()
 
     commit(box, "touch by-day")
     second = box.cw("run", "--plan", plan, "--fresh", expect=10)

@@ -1,4 +1,4 @@
-"""Loaded by each Python that starts in a workspace, whatever its version: turns imports from the original to the copy.
+"""Loaded by each Python that starts in a workspace, whatever its version: redirects imports to the copy.
 
 An editable install in an environment that cw has not cloned, such as conda's, would otherwise import the owner's code.
 """
@@ -12,17 +12,18 @@ _STEPS = json.loads(os.environ.get("CW_WORKSPACE_MOVES", "[]"))
 
 
 def _in_the_copy(path: str) -> str:
-    moved = real = os.path.realpath(path)
+    real = os.path.realpath(path)
+    moved = real
     for copies in _STEPS:
-        around = [folder for folder in copies if (moved + os.sep).startswith(folder + os.sep)]
-        if around:
-            nearest = max(around, key=len)
+        containing = [folder for folder in copies if (moved + os.sep).startswith(folder + os.sep)]
+        if containing:
+            nearest = max(containing, key=len)
             moved = copies[nearest] + moved[len(nearest) :]
     return path if moved == real else moved
 
 
-class _Redirected:
-    """Stands in for a finder that an editable install has added."""
+class _RedirectedFinder:
+    """Wraps a finder that an editable install has added."""
 
     def __init__(self, finder: object) -> None:
         self._finder = finder
@@ -39,19 +40,22 @@ class _Redirected:
         moved = _in_the_copy(spec.origin)
         if moved == spec.origin:
             return spec
-        return spec_from_file_location(name, moved) if os.path.exists(moved) else None
+        if not os.path.exists(moved):
+            return None
+        return spec_from_file_location(name, moved)
 
 
-def _is_editable(finder: object) -> bool:
-    return "editable" in getattr(finder, "__module__", "") and hasattr(finder, "find_spec")
+def _redirected_if_editable(finder: object) -> object:
+    is_editable = "editable" in getattr(finder, "__module__", "") and hasattr(finder, "find_spec")
+    return _RedirectedFinder(finder) if is_editable else finder
 
 
 sys.path[:] = [_in_the_copy(entry) for entry in sys.path if entry != os.path.dirname(__file__)]
-sys.meta_path[:] = [_Redirected(each) if _is_editable(each) else each for each in sys.meta_path]  # type: ignore[misc]
+sys.meta_path[:] = [_redirected_if_editable(finder) for finder in sys.meta_path]  # type: ignore[misc]
 
-# The environment's own module of this name still gets its turn.
-_this = sys.modules.pop(__name__)
+# The environment's own module of this name still has to run.
+_this_module = sys.modules.pop(__name__)
 try:
     __import__(__name__)
 except ImportError:
-    sys.modules[__name__] = _this
+    sys.modules[__name__] = _this_module

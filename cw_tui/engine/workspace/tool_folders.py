@@ -1,8 +1,9 @@
-"""Telling the folders that tools write from the rest."""
+"""Recognising the folders that tools write: caches, dependencies and Python environments."""
 
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from cw_tui.core.checks.ecosystems import every
 
@@ -13,12 +14,19 @@ _CACHES = every("caches")
 def is_cache(folder: str) -> bool:
     if os.path.exists(f"{folder}/CACHEDIR.TAG"):
         return not _is_environment(folder)  # uv tags a venv too
-    above, name = folder.split(os.sep)[-2:]
-    return f"{above}/{name}" in _CACHES and above not in _CACHES
+    parent, name = folder.split(os.sep)[-2:]
+    return f"{parent}/{name}" in _CACHES and parent not in _CACHES
 
 
 def holds_dependencies(folder: str) -> bool:
     return os.path.basename(folder) in DEPENDENCIES or _is_environment(folder)
+
+
+def venv_around(path: Path) -> Path | None:
+    for folder in (path, *path.parents):
+        if os.path.isfile(folder / "pyvenv.cfg"):
+            return folder
+    return None
 
 
 def _is_environment(folder: str) -> bool:
