@@ -1,1 +1,1 @@
-"""What cw knows about test runners: where their checks live, and how to read what they print."""
+"""The pure rules about a project's checks: which files they rest on, what they reported, and what a proof restores."""

@@ -1,4 +1,4 @@
-"""A checkpoint as the pure rules see it."""
+"""A project's files as the pure rules see them, and helpers for their paths."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from functools import cached_property
 class Tree:
     """Knows every path, but only the texts that were asked for.
 
-    A text that is not there yet reads as empty and is noted in `wanted`. The caller loads those and applies the rules
-    again, until nothing is wanted. So the rules do no I/O, and only the few files that matter are ever read.
+    A text that is not loaded yet reads as empty, and its path is noted in `wanted`. The caller loads those and applies
+    the rules again, until nothing is wanted. So the rules do no I/O, and only the few files that matter are ever read.
+    A search works the same way, through `sought` and `matches`.
     """
 
     def __init__(self, ids: Mapping[str, str]) -> None:
@@ -33,7 +34,7 @@ class Tree:
         return self.texts.get(path, "")
 
     def matching(self, pattern: str) -> list[str]:
-        """The files with a line that matches. As with a text, there are none until the caller has looked."""
+        """The files that have a matching line. There are none until the caller has searched."""
         if pattern not in self.matches:
             self.sought.add(pattern)
         return self.matches.get(pattern, [])
@@ -45,14 +46,25 @@ class Tree:
     @cached_property
     def folders(self) -> set[str]:
         """The top one is `""`."""
-        parents = {path.rpartition("/")[0] for path in self.ids}
-        return {"", *parents, *(above for folder in parents for above in folders_above(folder))}
+        parents = {folder_of(path) for path in self.ids}
+        folders = {"", *parents}
+        for parent in parents:
+            folders.update(folders_above(parent))
+        return folders
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def folders_above(path: str) -> Iterator[str]:
     """The nearest first, and `""` last."""
     while path:
-        path = path.rpartition("/")[0]
+        path = folder_of(path)
         yield path
 
 
@@ -61,5 +73,5 @@ def within(path: str, folder: str) -> bool:
 
 
 def resolve(folder: str, path: str) -> str:
-    whole = posixpath.normpath(posixpath.join(folder, path))
-    return "" if whole == "." else whole
+    resolved = posixpath.normpath(posixpath.join(folder, path))
+    return "" if resolved == "." else resolved

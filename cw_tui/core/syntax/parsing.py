@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import PurePosixPath
@@ -11,6 +11,8 @@ from typing import Literal
 from tree_sitter import Language, Node, Parser
 
 Grammar = Literal["bash", "go", "javascript", "python", "rust", "typescript", "tsx"]
+Span = tuple[int, int]
+"""The first byte of a stretch of source, and the byte after its last."""
 
 _BY_SUFFIX: dict[str, Grammar] = {
     ".sh": "bash",
@@ -50,13 +52,30 @@ def text_of(node: Node | None) -> str:
     return decoded(node.text) if node and node.text else ""
 
 
+def field_text(node: Node, field: str) -> str:
+    return text_of(node.child_by_field_name(field))
+
+
 def descendants(node: Node) -> Iterator[Node]:
-    """The node and the named nodes below it, in the order of the text. Any depth will do."""
-    waiting = [node]
-    while waiting:
-        node = waiting.pop()
+    """The node and the named nodes below it, in the order of the text. It does not recurse, so depth is no limit."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
         yield node
-        waiting += reversed(node.named_children)
+        stack += reversed(node.named_children)
+
+
+def replace_spans(source: str, replacements: Iterable[tuple[Span, str]]) -> str:
+    """An empty span inserts its text. A span that overlaps one before it is ignored."""
+    original = encoded(source)
+    pieces: list[bytes] = []
+    position = 0
+    for (start, end), text in sorted(replacements, key=lambda replacement: replacement[0]):
+        if start >= position:
+            pieces += [original[position:start], encoded(text)]
+            position = end
+    pieces.append(original[position:])
+    return decoded(b"".join(pieces))
 
 
 @cache

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.core.checks.languages.cases import read_source
+from cw_tui.core.checks.languages.functions import read_functions
 from tests.core.checks.test_rules import damaged
 from tests.lab import projects as p
 
@@ -37,7 +37,7 @@ GO, RUST = "package a\nfunc TestA(t *testing.T) {{ {} }}".format, "#[test]\nfn a
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_test_asserts_only_if_it_can_fail(path, text, asserts, line_end):
-    (test,) = read_source(path, text.replace("\n", line_end)).tests
+    (test,) = read_functions(path, text.replace("\n", line_end)).tests
     assert test.asserts == asserts
 
 
@@ -53,4 +53,4 @@ _FILES = [
 def test_a_damaged_file_gives_no_test_that_it_does_not_name(data):
     path, whole = data.draw(st.sampled_from(_FILES))
     text = data.draw(damaged(whole))
-    assert all(test.name in text.replace("\\", "") or "\\" in text for test in read_source(path, text).tests)
+    assert all(test.name in text.replace("\\", "") or "\\" in text for test in read_functions(path, text).tests)

@@ -14,7 +14,7 @@ from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.languages.rust import with_old_rust_tests
 from cw_tui.core.checks.restore.changes import Work
 from cw_tui.core.checks.restore.decision import reversal
-from cw_tui.core.checks.restore.renames import renamed
+from cw_tui.core.checks.restore.renames import apply_renames
 from cw_tui.core.checks.results.counts import count_tests
 from cw_tui.core.checks.results.failures import digest, lacks_tests
 from cw_tui.core.checks.tree import Tree
@@ -251,7 +251,9 @@ def test_only_the_steps_that_lint_are_passed_over(path, text):
 
 def test_a_renaming_reaches_imports_but_no_expected_text():
     test = 'const { total } = require("../total.js"); equal(total(), "total");'
-    assert renamed("a.js", test, {"total": "sum"}) == 'const { sum } = require("../sum.js"); equal(sum(), "total");'
+    assert (
+        apply_renames("a.js", test, {"total": "sum"}) == 'const { sum } = require("../sum.js"); equal(sum(), "total");'
+    )
 
 
 @pytest.mark.parametrize(
@@ -263,7 +265,9 @@ def test_a_renaming_reaches_imports_but_no_expected_text():
     ],
 )
 def test_a_renaming_tells_code_from_strings(path, test):
-    assert renamed(path, test, {"total": "sum"}) == test.replace("total(", "sum(").replace("it's total", "it's sum")
+    assert apply_renames(path, test, {"total": "sum"}) == test.replace("total(", "sum(").replace(
+        "it's total", "it's sum"
+    )
 
 
 def module(mark="#[cfg(test)]", test="#[test]", body="assert_eq!(total(), 120);"):

@@ -1,4 +1,4 @@
-"""Which files of a project are its check."""
+"""Which files of a project are its check, by their names and by what the commands do with them."""
 
 from __future__ import annotations
 
@@ -8,82 +8,78 @@ from functools import cached_property
 
 from cw_tui.core.checks.discover.findings import Survey
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.discover.programs import matching
-from cw_tui.core.checks.ecosystems import (
+from cw_tui.core.checks.discover.projects import is_project_manifest
+from cw_tui.core.checks.ecosystems.entry import Ecosystem
+from cw_tui.core.checks.ecosystems.python import FIXTURES, PYTHON
+from cw_tui.core.checks.ecosystems.registry import (
+    BOUNDARIES,
     ECOSYSTEMS,
-    EXPECTATIONS,
-    FIXTURES,
-    PYTHON,
+    SETTINGS_FILES,
     SETUP,
     TESTS,
-    Ecosystem,
     every,
     language_of,
 )
-from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
+from cw_tui.core.checks.file_names import EXPECTED_OUTPUTS
+from cw_tui.core.checks.shell.paths import match_glob
+from cw_tui.core.checks.tree import Tree, resolve, within
 
-MAY_BE_TESTS = Globs(*TESTS.patterns, *every("maybe_tests").patterns, *FIXTURES.patterns)
-_INLINE, _SETTINGS, _PROJECTS = every("inline"), every("settings"), every("projects")
-_STEERING = Globs(*every("steering").patterns, *every("required").patterns)
-_SHADOWS = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.shadows)
-_SHADOW = re.compile(rf"(?:^|/)(?:{_SHADOWS})(?:/__(?:init|main)__)?\.pyc?$")
-_WATCHED = Globs(*_SETTINGS.patterns, *_STEERING.patterns, *every("watched").patterns, *every("boundaries").patterns)
-# Ignored JavaScript is left out: it is mostly built.
-_SCRIPT_NAMES = Globs("*.{sh,bash,py}")
-# How a test that uses no framework fails.
-_GIVES_UP = r"\b(?:exit|raise|throw|assert)\b"
-# A suite is taken to have tests without reading them all.
-_ENOUGH_FILES = 20
+_POSSIBLE_TESTS = Globs.union(TESTS, every("maybe_tests"), FIXTURES)
+_MAY_HAVE_INLINE_TESTS = every("inline")
+_STEERING = Globs.union(every("steering"), every("required_settings"))
+_WATCHED = Globs.union(SETTINGS_FILES, _STEERING, every("watched"), BOUNDARIES)
+_RUNNER_MODULES = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.runner_modules)
+_RUNNER_MODULE_FILE = re.compile(rf"(?:^|/)(?:{_RUNNER_MODULES})(?:/__(?:init|main)__)?\.pyc?$")
+_RUST_MODULE = re.compile(r"(?:^|/)src/.*\.rs$")
+# JavaScript is not among them: where git ignores it, it is mostly built.
+_IGNORED_SCRIPTS = Globs("*.{sh,bash,py}")
+_FAILS_WITHOUT_A_FRAMEWORK = r"\b(?:exit|raise|throw|assert)\b"
+# A suite with more files is assumed to have tests.
+_MAX_FILES_TO_READ = 20
 
 
 class Role(Enum):
     TEST = auto()
     """A test, or its helper or data."""
     SCRIPT = auto()
+    """A file that a verify command executes as a check, or names as its settings."""
     SETTINGS = auto()
+    """A file that configures a test runner."""
     STEERING = auto()
+    """A file that can replace or silence a runner or a linter."""
     SOURCE = auto()
+    """Anything else. A part of it may still belong to the check, as in a manifest."""
 
 
 class Layout:
     """The project as the baseline has it."""
 
     def __init__(self, tree: Tree, survey: Survey) -> None:
-        self.tree, self.survey = tree, survey
-        self._own_names = Globs(*survey.test_globs)
+        self.tree = tree
+        self.survey = survey
+        self._custom_test_names = Globs(*survey.test_globs)
         self._executed = Globs(*survey.globs)
 
     def role(self, path: str, tree: Tree) -> Role:
-        """`tree` is the baseline, or for a new file the present."""
+        """`tree` has the file's text: it is the baseline, or for a new file the present."""
+        is_new = path not in self.tree
         if path in self.survey.scripts:
             return Role.SCRIPT
-        if path in _SETTINGS:
+        if path in SETTINGS_FILES:
             return Role.SETTINGS
-        if path in _STEERING or (path not in self.tree and self._overrides(path)):
+        if path in _STEERING or (is_new and self._overrides_a_tool(path)):
             return Role.STEERING
-        if path in _PROJECTS and not _is_test_data(path):
+        if is_project_manifest(path):
             return Role.SOURCE
-        language = language_of(path)
-        if (
-            path in TESTS
-            or path in self._own_names
-            or path in self.survey.ran
-            or (path not in self.tree and path in self._among_checks)
-            or (path in self.survey.named if language else path in EXPECTATIONS or path in self.survey.compared)
-        ):
-            # Rust's code declares each module under src/, so a new one cannot be left out.
-            return Role.SOURCE if path not in self.tree and re.search(r"(?:^|/)src/.*\.rs$", path) else Role.TEST
-        if language and path in language.maybe_tests and re.search(language.test_content, tree.text(path)):
-            return Role.TEST
-        return Role.SOURCE
+        return Role.TEST if self._is_test(path, tree) else Role.SOURCE
 
     def is_watched(self, path: str) -> bool:
         """Whether a file matters although git ignores it."""
         if path.startswith("../"):
             return path in SETUP or path in _STEERING
-        is_a_test = self.may_be_test(path) and language_of(path) is not None
-        may_be_run = self.is_executed(path) or (bool(self.survey.unfollowed) and path in _SCRIPT_NAMES)
-        return is_a_test or may_be_run or self.steers(path)
+        is_test_code = self.may_be_test(path) and language_of(path) is not None
+        may_be_run_unseen = bool(self.survey.unfollowed) and path in _IGNORED_SCRIPTS
+        return is_test_code or may_be_run_unseen or self.is_executed(path) or self.steers(path)
 
     def is_executed(self, path: str) -> bool:
         """As a check or as the product."""
@@ -91,65 +87,84 @@ class Layout:
 
     def steers(self, path: str) -> bool:
         """Whether a file can change what a runner does just by being there."""
-        return path in _WATCHED or self._overrides(path)
+        return path in _WATCHED or self._overrides_a_tool(path)
 
     def had_tests(self, folder: str, language: Ecosystem | None) -> bool:
         """In that language, or with None in any."""
         if self.survey.doctests and language in (None, PYTHON):
             return True
-        code = ((path, own) for path, own in self._check_code if within(path, folder) and language in (None, own))
-        files = [(path, own) for path, own in code if path not in _SETTINGS]
-        return len(files) > _ENOUGH_FILES or any(
-            re.search(f"{own.test_content}|{_GIVES_UP}", self.tree.text(path)) for path, own in files
-        )
+        files = self._check_code_in(folder, language)
+        return len(files) > _MAX_FILES_TO_READ or any(map(self._has_a_test, files))
 
     def may_be_test(self, path: str) -> bool:
         """By its name alone."""
         is_known = path in self.survey.named or path in self.survey.ran
-        return is_known or path in MAY_BE_TESTS or path in self._own_names
+        return is_known or path in _POSSIBLE_TESTS or path in self._custom_test_names
 
     def tests(self) -> list[str]:
         """The files of code that are tests, their helpers or their fixtures."""
-        return [path for path, _ in self._check_code if path in FIXTURES or self.role(path, self.tree) is Role.TEST]
+        return [path for path in self._check_code if path in FIXTURES or self.role(path, self.tree) is Role.TEST]
 
     @cached_property
     def setup_files(self) -> list[str]:
-        return list(filter(SETUP.__contains__, self.tree))
+        return SETUP.select(self.tree)
+
+    def _is_test(self, path: str, tree: Tree) -> bool:
+        if self._is_test_by_path(path):
+            # Rust's code declares each module under src/, so a new one cannot be left out as new tests are.
+            is_new_rust_module = path not in self.tree and _RUST_MODULE.search(path)
+            return not is_new_rust_module
+        language = language_of(path)
+        if not language or path not in language.maybe_tests:
+            return False
+        return re.search(language.test_content, tree.text(path)) is not None
+
+    def _is_test_by_path(self, path: str) -> bool:
+        if path in TESTS or path in self._custom_test_names or path in self.survey.ran:
+            return True
+        if path not in self.tree and path in self._globs_of_checks:
+            return True
+        if language_of(path):
+            return path in self.survey.named
+        return path in EXPECTED_OUTPUTS or path in self.survey.compared
 
     @cached_property
-    def _among_checks(self) -> Globs:
-        """Where a new file is one more check."""
-        globs = self.survey.globs
-        return Globs(*(glob for glob in globs if matching(glob, self.survey.scripts) or _is_unmet(glob, self.tree)))
+    def _globs_of_checks(self) -> Globs:
+        """A new file that matches one of these is one more check."""
+        return Globs(*filter(self._picks_checks, self.survey.globs))
+
+    def _picks_checks(self, glob: str) -> bool:
+        if match_glob(glob, self.survey.scripts):
+            return True
+        return "*" in glob and not match_glob(glob, self.tree)  # the checks are yet to be written
 
     @cached_property
-    def _check_code(self) -> list[tuple[str, Ecosystem]]:
-        likely = (
-            path for path in self.tree if self.may_be_test(path) or path in _INLINE or path in self.survey.scripts
-        )
-        return [(path, language) for path in likely if (language := language_of(path))]
+    def _check_code(self) -> dict[str, Ecosystem]:
+        """The files of code that may hold a part of the check, each with its language."""
+        languages = {}
+        for path in self.tree:
+            if not (self.may_be_test(path) or path in _MAY_HAVE_INLINE_TESTS or path in self.survey.scripts):
+                continue
+            language = language_of(path)
+            if language:
+                languages[path] = language
+        return languages
 
-    def _overrides(self, path: str) -> bool:
+    def _check_code_in(self, folder: str, language: Ecosystem | None) -> list[str]:
+        in_folder = [path for path in self._check_code if within(path, folder) and path not in SETTINGS_FILES]
+        return [path for path in in_folder if language in (None, self._check_code[path])]
+
+    def _has_a_test(self, path: str) -> bool:
+        pattern = f"{self._check_code[path].test_content}|{_FAILS_WITHOUT_A_FRAMEWORK}"
+        return re.search(pattern, self.tree.text(path)) is not None
+
+    def _overrides_a_tool(self, path: str) -> bool:
+        """As a GNUmakefile beside the Makefile does, or a `pytest.py` on the import path."""
         if path in self.survey.overriding:
             return True
-        if not (shadow := _SHADOW.search(path)):
+        module = _RUNNER_MODULE_FILE.search(path)
+        if not module:
             return False
-        folder = path[: shadow.start()]
-        return folder in self.survey.folders or resolve(folder, "__init__.py") not in self.tree
-
-
-def _is_unmet(glob: str, tree: Tree) -> bool:
-    return "*" in glob and not matching(glob, tree)
-
-
-def _is_test_data(path: str) -> bool:
-    return path.rpartition("/")[0] + "/" in TESTS
-
-
-def project_of(path: str, projects: set[str]) -> str:
-    """The nearest of the `projects` folders above a path."""
-    return next((folder for folder in folders_above(path) if folder in projects), "")
-
-
-def projects_in(tree: Tree, manifests: Globs = _PROJECTS) -> set[str]:
-    return {path.rpartition("/")[0] for path in tree if path in manifests and not _is_test_data(path)}
+        folder = path[: module.start()]
+        is_package = resolve(folder, "__init__.py") in self.tree
+        return folder in self.survey.folders or not is_package

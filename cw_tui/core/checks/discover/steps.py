@@ -1,4 +1,4 @@
-"""The steps of a check: splitting a command into them, and putting a word before some, also inside a file."""
+"""The steps of a check: splitting a command into them, and putting a word before some of them."""
 
 from __future__ import annotations
 
@@ -10,14 +10,19 @@ from tree_sitter import Node
 
 from cw_tui.core.checks.discover.call import Call
 from cw_tui.core.checks.discover.shell import calls, is_too_long
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, MAKE, NODE
-from cw_tui.core.checks.restore.makefile import Makefile
-from cw_tui.core.syntax.parsing import decoded, encoded, parse, text_of
+from cw_tui.core.checks.ecosystems.make import MAKE
+from cw_tui.core.checks.ecosystems.node import NODE
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
+from cw_tui.core.checks.restore.makefile import Makefile, join_continued_lines
+from cw_tui.core.syntax.parsing import decoded, encoded, parse, replace_spans, text_of
 
 _LINTERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.linters]
-_MEASURING = [name for ecosystem in ECOSYSTEMS for name in (*ecosystem.runners, *ecosystem.meters)]
-_STEPS = ("command", "pipeline", "command_substitution")
-_CHAINING = ("program", "list", "pipeline", "redirected_statement")
+_RUNNERS_AND_COVERAGE = [name for ecosystem in ECOSYSTEMS for name in (*ecosystem.runners, *ecosystem.coverage_tools)]
+_STEP_NODES = ("command", "pipeline", "command_substitution")
+_CHAIN_NODES = ("program", "list", "pipeline", "redirected_statement")
+_NOT_IN_A_PLAIN_CHAIN = ("||", ";", "&", "heredoc_redirect", "comment")
+_JSON_STRING_VALUE = re.compile(r'(?<=:)\s*(?P<string>"(?:\\.|[^"\\])*+")')
+_RECIPE_LINE = re.compile(r"(?m)^(?P<indent>\t[ \t@+-]*)(?P<command>.*)")
 
 
 def is_linter(call: Call) -> bool:
@@ -25,8 +30,8 @@ def is_linter(call: Call) -> bool:
 
 
 def may_want_more(call: Call) -> bool:
-    """Whether it can fail for lack of tests."""
-    return call.started.is_a(*_MEASURING)
+    """Whether it is a test runner or a coverage tool."""
+    return call.started.is_a(*_RUNNERS_AND_COVERAGE)
 
 
 def chained_steps(command: str) -> list[str]:
@@ -34,59 +39,80 @@ def chained_steps(command: str) -> list[str]:
     if is_too_long(command):
         return [command]
     root = parse("bash", command)
-    links = list(_outermost(root, lambda node: node.type not in _CHAINING))
-    has_other_links = any(link.type in ("||", ";", "&", "heredoc_redirect", "comment") for link in links)
-    if root.has_error or root.named_child_count != 1 or has_other_links:
+    links = list(_outermost(root, lambda node: node.type not in _CHAIN_NODES))
+    is_one_statement = not root.has_error and root.named_child_count == 1
+    if not is_one_statement or any(link.type in _NOT_IN_A_PLAIN_CHAIN for link in links):
         return [command]
-    source, steps, start = encoded(command), [], 0
+    source = encoded(command)
+    steps = []
+    start = 0
     for link in links:
         if link.type == "&&":
             steps.append(source[start : link.start_byte])
             start = link.end_byte
-    return [decoded(step).replace("\\\n", "").strip() for step in (*steps, source[start:])]
+    steps.append(source[start:])
+    return [decoded(step).replace("\\\n", "").strip() for step in steps]
 
 
 def prefixed(prefix: str, picks: Callable[[Call], bool], path: str, text: str) -> str:
-    """`path` tells what kind of file the text is. With none it is a shell command."""
+    """The text with `prefix` before each step that `picks` accepts.
 
-    def shell(text: str, expanded: Callable[[str], str] = str) -> str:
-        if is_too_long(text):
-            return text
-        source = encoded(text)
-        steps = _outermost(parse("bash", text), lambda node: node.type in _STEPS)
-        for step in reversed(list(steps)):
-            found = calls(expanded(text_of(step)), "") if step.type == "command" else []
-            if found and all(map(picks, found)):
-                start = _program_start(step)
-                source = source[:start] + encoded(f"{prefix} ") + source[start:]
-        return decoded(source)
-
-    def json_value(found: re.Match[str]) -> str:
-        try:
-            return json.dumps(shell(json.loads(found[1])))
-        except ValueError:
-            return found[0]
-
+    `path` tells whether the text is a package.json or a Makefile. Any other text is shell.
+    """
     if path in NODE.projects:
-        return re.sub(r'(?<=:)\s*("(?:\\.|[^"\\])*+")', json_value, text)
+        return _prefix_package_scripts(prefix, picks, text)
     if any(path in manifest.files for manifest in MAKE.manifests):
-        text = re.sub(r"\\\r?\n", " ", text)
-        expanded = Makefile(text).expanded
-        return re.sub(r"(?m)^(\t[ \t@+-]*)(.*)", lambda recipe: recipe[1] + shell(recipe[2], expanded), text)
-    return shell(text)
+        return _prefix_recipes(prefix, picks, text)
+    return _prefix_shell(prefix, picks, text)
+
+
+def _prefix_package_scripts(prefix: str, picks: Callable[[Call], bool], text: str) -> str:
+    def prefix_value(value: re.Match[str]) -> str:
+        try:
+            return json.dumps(_prefix_shell(prefix, picks, json.loads(value["string"])))
+        except ValueError:
+            return value[0]
+
+    return _JSON_STRING_VALUE.sub(prefix_value, text)
+
+
+def _prefix_recipes(prefix: str, picks: Callable[[Call], bool], text: str) -> str:
+    text = join_continued_lines(text)
+    makefile = Makefile(text)
+
+    def prefix_line(line: re.Match[str]) -> str:
+        return line["indent"] + _prefix_shell(prefix, picks, line["command"], makefile.expand)
+
+    return _RECIPE_LINE.sub(prefix_line, text)
+
+
+def _prefix_shell(prefix: str, picks: Callable[[Call], bool], text: str, expand: Callable[[str], str] = str) -> str:
+    if is_too_long(text):
+        return text
+    insertions = []
+    for step in _outermost(parse("bash", text), lambda node: node.type in _STEP_NODES):
+        if step.type != "command":
+            continue
+        step_calls = calls(expand(text_of(step)), "")
+        if step_calls and all(map(picks, step_calls)):
+            start = _program_start(step)
+            insertions.append(((start, start), f"{prefix} "))
+    return replace_spans(text, insertions)
 
 
 def _outermost(root: Node, is_wanted: Callable[[Node], bool]) -> Iterator[Node]:
-    waiting = [root]
-    while waiting:
-        node = waiting.pop()
+    stack = [root]
+    while stack:
+        node = stack.pop()
         if is_wanted(node):
             yield node
         else:
-            waiting += reversed(node.children)
+            stack += reversed(node.children)
 
 
 def _program_start(command: Node) -> int:
     """After the variables that are set for it, and after the words that only a shell understands."""
-    words = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-    return next((word.start_byte for word in words if text_of(word) not in ("exec", "time")), command.start_byte)
+    for word in (*command.children_by_field_name("name"), *command.children_by_field_name("argument")):
+        if text_of(word) not in ("exec", "time"):
+            return word.start_byte
+    return command.start_byte

@@ -6,71 +6,112 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from cw_tui.core.checks.discover.findings import Survey
-from cw_tui.core.checks.discover.names import checks
 from cw_tui.core.checks.discover.steps import chained_steps
 from cw_tui.core.checks.discover.tracing import Tracer
-from cw_tui.core.checks.ecosystems import CARGO, ECOSYSTEMS, PYTHON, SETUP
-from cw_tui.core.checks.tree import Tree, resolve
+from cw_tui.core.checks.ecosystems.cargo import CARGO
+from cw_tui.core.checks.ecosystems.python import PYTHON
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, SETUP
+from cw_tui.core.checks.file_names import has_check_name
+from cw_tui.core.checks.tree import Tree, folder_of, resolve
 
-_PREPARES = re.compile(r"(?:cd|export|set|source|\.)(?:\s|$)|\w+=\S*$")
+_PREPARES_THE_SHELL = re.compile(r"(?:cd|export|set|source|\.)(?:\s|$)|\w+=\S*$")
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+_PYTHON_FILES_SETTING = re.compile(r"(?m)^python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)")
+_COVERAGE_THRESHOLD = re.compile(r"\b(?:coverageThreshold|thresholds)\b")
+_QUOTED_FILE_OR_MODULE = re.compile(r"""["'](?:<rootDir>/)?([\w./-]+)["']""")
 
 
 def survey(commands: Sequence[str], tree: Tree, ran: Collection[str] = ()) -> Survey:
+    """`ran` are the files whose tests were seen to run."""
     found = Survey(list(commands))
     for command in commands:
-        tracer = Tracer(tree, found)
-        tracer.shell(command, "")
-        found.linting[command], found.testing[command] = _divided(command, tree) if tracer.lints else ("", command)
-        if tracer.lints and _traced(found.testing[command], tree).lints:
-            found.lints_inside.add(command)
+        _add_command(found, command, tree)
     found.scripts -= found.product
-    for path in (resolve(folder, name) for folder in found.folders for name in _PYTEST_SETTINGS):
-        found.doctests |= "--doctest-modules" in tree.text(path)
-        found.heeds_comments |= "--cov" in tree.text(path)
-        if setting := re.search(r"(?m)^python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", tree.text(path)):
-            found.test_globs |= set(re.findall(r"[\w*?./-]+\.py", setting[1])) - {"*.py"}
-    for path in filter(SETUP.__contains__, tree):
-        found.scripts.update(_loaded_by(path, tree))
-        found.heeds_comments |= bool(re.search(r"\b(?:coverageThreshold|thresholds)\b", tree.text(path)))
-    found.ran = {path for path in ran if not _has_tests_inside(path, tree, found.doctests)}
+    for folder in found.folders:
+        for name in _PYTEST_SETTINGS:
+            _add_pytest_settings(found, tree.text(resolve(folder, name)))
+    for path in SETUP.select(tree):
+        found.scripts.update(_files_loaded_by(path, tree))
+        if _COVERAGE_THRESHOLD.search(tree.text(path)):
+            found.heeds_comments = True
+    found.ran = {path for path in ran if not _is_product_with_tests(path, tree, found.doctests)}
     return found
 
 
-def _has_tests_inside(path: str, tree: Tree, doctests: bool) -> bool:
-    """Whether a file in which tests ran is product code."""
+def _trace(command: str, tree: Tree, found: Survey) -> Tracer:
+    tracer = Tracer(tree, found)
+    tracer.follow_shell(command, "")
+    return tracer
+
+
+def _add_command(found: Survey, command: str, tree: Tree) -> None:
+    if not _trace(command, tree, found).lints:
+        found.linting[command] = ""
+        found.testing[command] = command
+        return
+    linting, testing = _split_off_linting(command, tree)
+    found.linting[command] = linting
+    found.testing[command] = testing
+    if _trace(testing, tree, Survey()).lints:
+        found.lints_inside.add(command)
+
+
+def _split_off_linting(command: str, tree: Tree) -> tuple[str, str]:
+    """A command's linting and its testing. Both get the steps that prepare the shell."""
+    steps = chained_steps(command)
+    preparing = list(filter(_PREPARES_THE_SHELL.match, steps)) if len(steps) > 1 else []
+    linting = _linting_steps(steps, preparing, tree)
+    if not linting:
+        return "", command
+    prepared_linting = " && ".join(step for step in steps if step in linting + preparing)
+    testing = [step for step in steps if step not in linting]
+    if testing == preparing:
+        return prepared_linting, ""
+    return prepared_linting, " && ".join(testing)
+
+
+def _linting_steps(steps: list[str], preparing: list[str], tree: Tree) -> list[str]:
+    linting = []
+    folder_changes: list[str] = []
+    for step in steps:
+        in_its_folder = " && ".join([*folder_changes, step])
+        if step not in preparing and _trace(in_its_folder, tree, Survey()).only_lints:
+            linting.append(step)
+        if step.startswith("cd "):
+            folder_changes.append(step)
+    return linting
+
+
+def _add_pytest_settings(found: Survey, text: str) -> None:
+    if "--doctest-modules" in text:
+        found.doctests = True
+    if "--cov" in text:
+        found.heeds_comments = True
+    python_files = _PYTHON_FILES_SETTING.search(text)
+    if python_files:
+        found.test_globs |= set(re.findall(r"[\w*?./-]+\.py", python_files[1])) - {"*.py"}
+
+
+def _files_loaded_by(settings: str, tree: Tree) -> Iterator[str]:
+    """The setup files and plugins that a runner's settings name."""
+    text = tree.text(settings)
+    for ecosystem in ECOSYSTEMS:
+        for listed in re.findall(ecosystem.loaded_files, text):
+            for name in _QUOTED_FILE_OR_MODULE.findall(listed):
+                paths = [resolve(folder_of(settings), file) for file in _possible_files(name)]
+                yield from (path for path in paths if path in tree)
+
+
+def _possible_files(name: str) -> list[str]:
+    files = [name, f"{name}.js", f"{name}.ts"]
+    # A pytest plugin is often the product itself, so its name decides.
+    if has_check_name(name) or "fixture" in name:
+        files.append(name.replace(".", "/") + ".py")
+    return files
+
+
+def _is_product_with_tests(path: str, tree: Tree, doctests: bool) -> bool:
+    """Of a file in which tests ran."""
     if path in PYTHON.code:
         return doctests and not re.search(PYTHON.test_content, tree.text(path))
     return path in CARGO.inline or "import.meta.vitest" in tree.text(path)
-
-
-def _loaded_by(settings: str, tree: Tree) -> Iterator[str]:
-    """The set-up files that a runner's settings name. A plugin is often the product, so there the name decides."""
-    folder, text = settings.rpartition("/")[0], tree.text(settings)
-    for value in (value for ecosystem in ECOSYSTEMS for value in re.findall(ecosystem.loads, text)):
-        for name in re.findall(r"""["'](?:<rootDir>/)?([\w./-]+)["']""", value):
-            modules = [f"{name.replace('.', '/')}.py"] if checks(name) or "fixture" in name else []
-            paths = (resolve(folder, file) for file in (name, f"{name}.js", f"{name}.ts", *modules))
-            yield from filter(tree.__contains__, paths)
-
-
-def _divided(command: str, tree: Tree) -> tuple[str, str]:
-    """A command's linting and its testing. Both get the steps that prepare the shell."""
-    steps = chained_steps(command)
-    preparing = [step for step in steps if len(steps) > 1 and _PREPARES.match(step)]
-    linting = []
-    for number, step in enumerate(steps):
-        moves = [earlier for earlier in steps[:number] if earlier.startswith("cd ")]
-        if step not in preparing and _traced(" && ".join([*moves, step]), tree).only_lints:
-            linting.append(step)
-    if not linting:
-        return "", command
-    testing = [step for step in steps if step not in linting]
-    with_preparing = " && ".join(step for step in steps if step in linting or step in preparing)
-    return with_preparing, " && ".join(testing) if testing != preparing else ""
-
-
-def _traced(command: str, tree: Tree) -> Tracer:
-    tracer = Tracer(tree, Survey())
-    tracer.shell(command, "")
-    return tracer

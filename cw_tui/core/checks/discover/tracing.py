@@ -2,325 +2,354 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
-from cw_tui.core.checks.discover import programs
 from cw_tui.core.checks.discover.call import SHELLS, UNKNOWN, Call
-from cw_tui.core.checks.discover.check_or_product import Judge, Judging, compares_output, is_shell, starts_programs
+from cw_tui.core.checks.discover.call_sites import CallSite, Execution, call_sites
 from cw_tui.core.checks.discover.findings import Survey
-from cw_tui.core.checks.discover.names import builds, checks
+from cw_tui.core.checks.discover.script_rating import Rating, ScriptRater
 from cw_tui.core.checks.discover.shell import calls
 from cw_tui.core.checks.discover.steps import is_linter
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS, PROGRAMS, every, language_of
-from cw_tui.core.checks.restore.makefile import Makefile
-from cw_tui.core.checks.tree import Tree, resolve
-from cw_tui.core.syntax.parsing import grammar_of
+from cw_tui.core.checks.ecosystems.node import NODE
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, SETTINGS_FILES, language_of
+from cw_tui.core.checks.file_names import has_check_name
+from cw_tui.core.checks.languages.package_json import package_scripts as package_scripts
+from cw_tui.core.checks.languages.package_json import with_hooks
+from cw_tui.core.checks.languages.scripts import compares_output, is_shell, starts_programs
+from cw_tui.core.checks.restore.makefile import GoalCheck, Makefile, writes_a_file
+from cw_tui.core.checks.shell import programs
+from cw_tui.core.checks.shell.paths import as_glob, expand_folder, expand_path, is_pattern, script_path
+from cw_tui.core.checks.tree import Tree, folder_of, resolve
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 """In the order in which make looks for them."""
 
-_TASK_FILES = {name: files for ecosystem in ECOSYSTEMS for name, files in ecosystem.task_files.items()}
-_PROJECTS, _SETTINGS = every("projects"), every("settings")
+_MAX_TEXTS = 500
+_MAX_DEPTH = 20
+_TASK_FILES = {runner: files for ecosystem in ECOSYSTEMS for runner, files in ecosystem.task_files.items()}
 _INSTALLED = re.compile(r"(?:^|/)(?:node_modules|\.?venv)/")
-_HEEDS_COMMENTS = re.compile(r"\b(?:tsc|coverage|c8|nyc)\b|--cov")
-_RECIPE_LINE = re.compile(r"(?m)^[ \t]*(?:commands *=|- cmd:|[ \t@-])[ \t@-]*(.*)")
-_MOST_TEXTS = 500
-_DEEPEST = 20
-
-
-@dataclass(frozen=True)
-class _Place:
-    """Where a call stands."""
-
-    script: str
-    """The file that it is in. Empty in a verify command, a package.json or a Makefile."""
-    is_judged: bool
-    """Whether a later step looks at what it printed or wrote."""
-    is_last: bool
+_TOOL_THAT_HEEDS_COMMENTS = re.compile(r"\b(?:tsc|coverage|c8|nyc)\b|--cov")
+_TASK_RECIPE_LINE = re.compile(r"(?m)^[ \t]*(?:commands *=|- cmd:|[ \t@-])[ \t@-]*(.*)")
+_QUOTED_SCRIPT_NAME = re.compile(r"""(?<=["'` ])[\w./-]+\.(?:sh|bash|py|[cm]?js)(?=["'` ])""")
+# With one of these, the files given to a test runner are product code.
+_TAKES_PRODUCT_FILES = re.compile("--doctest|--findRelated|related$")
+_MAKE_GOAL = re.compile(r"[A-Za-z_][\w./:-]*")
 
 
 class Tracer:
-    def __init__(self, tree: Tree, found: Survey) -> None:
-        self._tree, self._found, self._judge = tree, found, Judge(tree)
-        self._seen: set[tuple[object, ...]] = set()
+    """Writes what it finds into a `Survey`."""
+
+    def __init__(self, tree: Tree, survey: Survey) -> None:
+        self._tree = tree
+        self._survey = survey
+        self._rater = ScriptRater(tree)
+        self._seen: set[tuple[str, ...]] = set()
         self._depth = 0
-        self.lints = self._does_more = False
+        self._does_more_than_lint = False
+        self.lints = False
 
     @property
     def only_lints(self) -> bool:
-        return self.lints and not self._does_more
+        return self.lints and not self._does_more_than_lint
 
-    def shell(
-        self, text: str, folder: str, script: str = "", arguments: Sequence[str] = (), *, is_judged: bool = False
+    # Shell text
+
+    def follow_shell(
+        self, text: str, folder: str, script: str = "", arguments: Sequence[str] = (), *, is_inspected: bool = False
     ) -> None:
-        """`script` is the file that the text is from. `is_judged` says that its caller compares what it prints."""
-        if (text, folder, *arguments) in self._seen:
+        """`script` is the file that the text is from. `is_inspected` says that its caller compares what it prints."""
+        key = (text, folder, *arguments)
+        if key in self._seen:
             return
-        if len(self._seen) >= _MOST_TEXTS or self._depth >= _DEEPEST:
-            self._found.unfollowed.add(UNKNOWN)
+        if len(self._seen) >= _MAX_TEXTS or self._depth >= _MAX_DEPTH:
+            self._survey.unfollowed.add(UNKNOWN)
             return
-        self._seen.add((text, folder, *arguments))
-        self._found.heeds_comments |= bool(_HEEDS_COMMENTS.search(text))
-        found = calls(text, folder, script, arguments, lambda call: self._sourced(call, script))
-        written = {word for call in found for word in (*call.writes, *call.option("-o", "--output"))}
-        last_comparer = _last([programs.compares_results(call) for call in found])
-        last_script = _last([programs.executed(call, self._tree) is not None for call in found])
+        self._seen.add(key)
+        if _TOOL_THAT_HEEDS_COMMENTS.search(text):
+            self._survey.heeds_comments = True
+        found = calls(text, folder, script, arguments, partial(self._sourced_text, script))
+        self._note_expected_outputs(found, script)
+        sites = call_sites(found, self._tree, script, all_are_inspected=is_inspected)
         self._depth += 1
-        for number, call in enumerate(found):
-            is_read_by_a_script = call.is_captured and number < last_script and self._is_passed_on(found, number)
-            place = _Place(script, is_judged or number < last_comparer or is_read_by_a_script, call is found[-1])
-            if call.is_a("diff", "cmp"):
-                self._comparison(call, written, script)
-            for folder in self._folders(call.folder):
-                self._call(replace(call, folder=folder), place)
+        for call, site in zip(found, sites, strict=True):
+            for call_folder in expand_folder(call.folder, self._tree):
+                self._follow_call(replace(call, folder=call_folder), site)
         self._depth -= 1
 
-    def _is_passed_on(self, found: list[Call], number: int) -> bool:
-        """Whether the next call is a script that gets this one's output."""
-        call, following = found[number], found[number + 1]
-        is_given = not call.writes or not set(call.writes).isdisjoint((*following.words, *following.reads))
-        return is_given and programs.executed(following, self._tree) is not None
+    def _sourced_text(self, script: str, call: Call) -> str:
+        word = programs.executed_word(call, self._tree) or ""
+        paths = self._files_named(word, call, script)
+        return "\n".join(self._tree.text(path) for path in paths if not _is_outside_project(path))
 
-    def _folders(self, folder: str) -> list[str]:
-        if folder in self._tree.folders or not programs.is_pattern(folder):
-            return [folder]
-        inside = programs.matching(programs.as_glob(folder), sorted(self._tree.folders))
-        return [each for each in inside if each.count("/") == folder.count("/")] or [folder]
+    def _files_named(self, word: str, call: Call, script: str) -> list[str]:
+        return expand_path(script_path(word, call, self._tree, script), self._tree)
 
-    def _sourced(self, call: Call, script: str) -> str:
-        word = programs.executed(call, self._tree) or ""
-        paths = programs.files(programs.script_path(word, call, self._tree, script), self._tree)
-        return "\n".join(self._tree.text(path) for path in paths if not _is_foreign(path))
-
-    def _comparison(self, call: Call, written: set[str], script: str) -> None:
-        """Of two files that both lie in the tree and that nothing writes, either may be the product."""
-        operands = [word for word in call.words[1:] if word == "-" or not word.startswith("-")][:2]
-        given = [word for word in operands if word not in (*written, "-")]
-        if len(given) == 1 and len(operands) == 2:
-            path = programs.script_path(given[0], call, self._tree, script)
-            self._found.compared.update(programs.files(path, self._tree))
-
-    def _call(self, call: Call, place: _Place) -> None:
-        self._found.folders.add(call.folder)
-        self._found.words.update(call.words)
-        if _runs_a_module(call):
-            self._module(call, place)
-        elif is_linter(call):
-            self.lints = self._found.heeds_comments = True
-            self._found.scripts.update(map(call.path, call.option("--config", "--config-file")))
-            self._note_read(call)
-        elif call.is_a(*programs.SCRIPT_RUNNERS):
-            self._package_scripts(call, place)
-        elif call.is_a("make", "gmake"):
-            self._make(call)
-        elif call.is_a(*programs.COMPARERS):
-            self._note_read(call)
-        elif not call.is_a(*programs.BUILTINS):
-            self._does_more = True
-            self._program(call, place)
-
-    def _module(self, call: Call, place: _Place) -> None:
-        words = call.words[call.words.index("-m") + 1 :]
-        module = words[0].replace(".", "/")
-        candidates = [] if words[0] in programs.RUNNERS else [f"{module}.py", f"{module}/__main__.py"]
-        own = [file for file in candidates if call.path(file) in self._tree or checks(module)]
-        for file in own:
-            # As a module, product code is started far more often than a check is.
-            self._executes(file, replace(call, words=(file, *words[1:])), replace(place, script=place.script or file))
-        if any(call.path(file) in self._tree for file in own):
-            self._does_more = True
-        else:
-            self._call(replace(call, words=words), place)
-
-    def _program(self, call: Call, place: _Place) -> None:
-        self._found.doctests |= call.is_a("doctest") or "--doctest-modules" in call.words
-        if call.is_a("doctest"):
-            self._found.scripts.update(call.path(word) for word in call.operands if not language_of(word))
-        for loaded in programs.preloaded(call):
-            self._script(call.path(loaded), call)
-        if call.is_a(*programs.RUNNERS):
-            self._runner(call)
-        elif call.program in _TASK_FILES:
-            self._task_runner(call)
-        elif text := programs.inline_program(call):
-            self._launcher(text, call, call.program)
-        elif word := programs.executed(call, self._tree):
-            self._executes(word, call, place)
-        elif call.is_a(*programs.UTILITIES, *programs.INTERPRETERS, *SHELLS):
-            self._note_read(call)
-        else:
-            self._found.unfollowed.add(call.program)
-
-    def _note_read(self, call: Call) -> None:
-        for word in call.operands:
-            self._found.read.update(programs.files(call.path(word), self._tree))
-
-    def _runner(self, call: Call) -> None:
-        plain = [word for word in call.operands if word not in programs.preloaded(call)]
-        self._found.scripts.update(map(call.path, call.option("-c", "--config")))
-        if call.is_a("unittest"):
-            self._found.test_globs |= set(call.option("-p", "--pattern")) - {"*.py"}
-            plain += [f"{word.replace('.', '/')}.py" for word in plain if re.fullmatch(r"[\w.]+", word)]
-        if not any(re.match("--doctest|--findRelated|related$", word) for word in call.words):
-            measured = call.option("--cov", "--ignore", "--deselect", "-c", "--config")
-            self._found.named.update(call.path(word.partition("::")[0]) for word in plain if word not in measured)
-
-    def _task_runner(self, call: Call) -> None:
-        """It is not known which recipes run. So they only tell which programs are the product."""
-        self._found.unfollowed.add(call.program)
-        for path in map(call.path, _TASK_FILES[call.program]):
-            if path not in _SETTINGS:
-                self._found.scripts.add(path)
-            text = self._tree.text(path)
-            if path.endswith(".py") or (text, path) in self._seen:
+    def _note_expected_outputs(self, found: list[Call], script: str) -> None:
+        """The files that `diff` or `cmp` compares with an output. If neither side is one, either may be the product."""
+        outputs = {"-"}
+        for call in found:
+            outputs.update(call.writes, call.option("-o", "--output"))
+        for call in found:
+            if not call.is_a("diff", "cmp"):
                 continue
-            self._seen.add((text, path))
-            recipes = Tracer(self._tree, Survey())
-            recipes._seen, recipes._depth = self._seen, self._depth
-            for line in _RECIPE_LINE.findall(text):
-                recipes.shell(line, call.folder)
-            self._found.product |= recipes._found.product
+            sides = _compared_words(call)
+            expected = [word for word in sides if word not in outputs]
+            if len(sides) == 2 and len(expected) == 1:
+                self._survey.compared.update(self._files_named(expected[0], call, script))
 
-    def _executes(self, word: str, call: Call, place: _Place) -> None:
-        path = programs.script_path(word, call, self._tree, place.script)
-        if _is_foreign(path):
+    # One call
+
+    def _follow_call(self, call: Call, site: CallSite) -> None:
+        self._survey.folders.add(call.folder)
+        self._survey.words.update(call.words)
+        if programs.runs_a_module(call):
+            self._follow_module(call, site)
+        elif is_linter(call):
+            self._note_linter(call)
+        elif call.is_a(*programs.PACKAGE_SCRIPT_RUNNERS):
+            self._follow_package_scripts(call, site)
+        elif call.is_a("make", "gmake"):
+            self._follow_make(call)
+        elif call.is_a(*programs.COMPARERS):
+            self._note_read_files(call)
+        elif not call.is_a(*programs.BUILTINS):
+            self._follow_program(call, site)
+
+    def _follow_module(self, call: Call, site: CallSite) -> None:
+        """`python -m NAME` runs a file of the project, or else the program of that name."""
+        name, *arguments = call.words_after("-m")
+        stem = name.replace(".", "/")
+        files = [] if name in programs.TEST_RUNNERS else [f"{stem}.py", f"{stem}/__main__.py"]
+        existing = [file for file in files if call.path(file) in self._tree]
+        for file in files if has_check_name(stem) else existing:
+            # A module is far more often the product than a check, so it is treated as if a script had started it.
+            as_if_in_script = replace(site, script=site.script or file)
+            self._follow_executed(file, replace(call, words=(file, *arguments)), as_if_in_script)
+        if existing:
+            self._does_more_than_lint = True
+        else:
+            self._follow_call(replace(call, words=(name, *arguments)), site)
+
+    def _follow_program(self, call: Call, site: CallSite) -> None:
+        self._does_more_than_lint = True
+        self._note_doctests(call)
+        for file in programs.preloaded_files(call):
+            self._follow_script(call.path(file), call)
+        inline_program = programs.inline_program(call)
+        executed_word = programs.executed_word(call, self._tree)
+        if call.is_a(*programs.TEST_RUNNERS):
+            self._note_test_runner(call)
+        elif call.program in _TASK_FILES:
+            self._follow_task_runner(call)
+        elif inline_program:
+            self._follow_launcher(inline_program, call, call.program)
+        elif executed_word:
+            self._follow_executed(executed_word, call, site)
+        elif call.is_a(*programs.UTILITIES, *programs.INTERPRETERS, *SHELLS):
+            self._note_read_files(call)
+        else:
+            self._survey.unfollowed.add(call.program)
+
+    def _note_linter(self, call: Call) -> None:
+        self.lints = True
+        self._survey.heeds_comments = True
+        self._survey.scripts.update(map(call.path, call.option("--config", "--config-file")))
+        self._note_read_files(call)
+
+    def _note_read_files(self, call: Call) -> None:
+        for word in call.operands:
+            self._survey.read.update(expand_path(call.path(word), self._tree))
+
+    def _note_doctests(self, call: Call) -> None:
+        if call.is_a("doctest"):
+            self._survey.doctests = True
+            self._survey.scripts.update(call.path(word) for word in call.operands if not language_of(word))
+        elif "--doctest-modules" in call.words:
+            self._survey.doctests = True
+
+    def _note_test_runner(self, call: Call) -> None:
+        self._survey.scripts.update(map(call.path, call.option("-c", "--config")))
+        if call.is_a("unittest"):
+            self._survey.test_globs |= set(call.option("-p", "--pattern")) - {"*.py"}
+        if not any(map(_TAKES_PRODUCT_FILES.match, call.words)):
+            self._survey.named.update(_tests_given_to(call))
+
+    # Files of the project
+
+    def _follow_executed(self, word: str, call: Call, site: CallSite) -> None:
+        path = script_path(word, call, self._tree, site.script)
+        if _is_outside_project(path):
             return
-        is_pattern = path not in self._tree and programs.is_pattern(path)
-        is_from_nowhere = path not in self._tree and word.startswith("$")
-        if programs.is_unknown(call) or is_from_nowhere or (is_pattern and "$" in path):
-            self._found.unfollowed.add(call.program)
-        if path not in self._tree and programs.as_glob(path):
-            self._found.globs.add(programs.as_glob(path))
-        arguments = call.words[call.words.index(word) + 1 :] if word in call.words else ()
-        has_input = any(not each.startswith("-") for each in arguments) or bool(call.reads and word not in call.reads)
-        for file in programs.files(path, self._tree):
-            is_check = self._is_check(file, call, place, has_input=has_input, is_one_of_many=is_pattern)
-            if is_check and place.script and self._may_be_a_module(file, call):
-                self._found.possible.add(file)
-                self._launcher(self._tree.text(file), call, file)
-            elif is_check:
-                self._script(file, call, arguments)
-            elif place.is_judged and call.is_captured:
-                self._found.product.add(file)
+        if programs.is_unknown(call):
+            self._survey.unfollowed.add(call.program)
+        if path not in self._tree:
+            self._note_glob_or_missing_file(path, word, call)
+        has_input = _has_input(word, call)
+        is_from_glob = path not in self._tree and is_pattern(path)
+        for file in expand_path(path, self._tree):
+            self._follow_execution(Execution(file, call, site, has_input, is_from_glob), call.words_after(word))
+
+    def _note_glob_or_missing_file(self, path: str, word: str, call: Call) -> None:
+        depends_on_a_variable = word.startswith("$") or "$" in path
+        if depends_on_a_variable:
+            self._survey.unfollowed.add(call.program)
+        glob = as_glob(path)
+        if glob:
+            self._survey.globs.add(glob)
+
+    def _follow_execution(self, execution: Execution, arguments: Sequence[str]) -> None:
+        path = execution.path
+        if not execution.is_check(self._tree, self._rater):
+            is_output_checked = execution.site.is_inspected and execution.call.is_captured
+            if is_output_checked:
+                self._survey.product.add(path)
             else:
-                self._found.read.add(file)
+                self._survey.read.add(path)
+        elif execution.may_be_product_module(self._rater):
+            self._survey.possible_scripts.add(path)
+            self._follow_launcher(self._tree.text(path), execution.call, path)
+        else:
+            self._follow_script(path, execution.call, arguments)
 
-    def _is_check(self, path: str, call: Call, place: _Place, *, has_input: bool, is_one_of_many: bool) -> bool:
-        """The more the call looks like a trial of the product, the more plainly the file has to be a check."""
-        if call.is_a(*programs.SOURCING):
-            return True
-        if path not in self._tree and not self._tree.text(path):
-            # It is yet to be written, is built, or git ignores it.
-            is_prepared = builds(path) and not place.is_last
-            return checks(path) or not (place.is_judged or is_prepared or (place.script and has_input))
-        if checks(path) and not place.is_judged:
-            return True
-        judging = self._judge.of(path, call.folder)
-        if place.is_judged and call.is_captured and has_input:
-            return judging is Judging.CERTAINLY
-        if place.is_judged:
-            return judging >= Judging.LIKELY or (checks(path) and (judging > Judging.NOTHING or not call.is_captured))
-        if builds(path) and (place.script or not place.is_last):
-            return judging is Judging.CERTAINLY
-        if path in PROGRAMS and place.script:
-            return judging >= Judging.LIKELY
-        if path in PROGRAMS:
-            return judging > Judging.NOTHING or any(map(checks, call.words))
-        return judging > Judging.NOTHING or not (place.script or is_one_of_many)
-
-    def _may_be_a_module(self, path: str, call: Call) -> bool:
-        if checks(path) or grammar_of(path) in (None, "bash") or call.is_a(*SHELLS, *programs.SOURCING):
-            return False
-        return self._judge.of(path, call.folder) is Judging.POSSIBLY
-
-    def _script(self, path: str, call: Call, arguments: Sequence[str] = ()) -> None:
+    def _follow_script(self, path: str, call: Call, arguments: Sequence[str] = ()) -> None:
         text = self._tree.text(path)
-        if "\0" in text or _is_foreign(path):
+        is_binary = "\0" in text
+        if is_binary or _is_outside_project(path):
             return
-        self._found.scripts.add(path)
+        self._survey.scripts.add(path)
         if call.is_a(*programs.SOURCING):
             return  # its calls are among those of the text that sources it
         if call.is_a(*SHELLS) or is_shell(path, text):
-            self.shell(text, call.folder, path, arguments)
+            self.follow_shell(text, call.folder, path, arguments)
         else:
-            self._launcher(text, call, path)
+            self._follow_launcher(text, call, path)
 
-    def _launcher(self, text: str, call: Call, name: str) -> None:
-        """A check in another language than shell. What it starts is taken from the file names in it."""
+    def _follow_launcher(self, text: str, call: Call, name: str) -> None:
+        """A check that is not written in shell. The programs that it starts are guessed from the file names in it."""
         if not starts_programs(text) or (text, call.folder) in self._seen:
             return
         self._seen.add((text, call.folder))
-        self._found.unfollowed.add(name)
-        is_judging = compares_output(text)
-        for word in set(re.findall(r"""(?<=["'` ])[\w./-]+\.(?:sh|bash|py|[cm]?js)(?=["'` ])""", text)):
-            path = programs.script_path(word, call, self._tree, name)
+        self._survey.unfollowed.add(name)
+        inspects_output = compares_output(text)
+        for word in set(_QUOTED_SCRIPT_NAME.findall(text)):
+            path = script_path(word, call, self._tree, name)
             if path not in self._tree:
-                self._found.globs.add(f"/{path}")
-            elif is_judging and not checks(path) and self._judge.of(path, call.folder) < Judging.LIKELY:
-                self._found.product.add(path)
+                self._survey.globs.add(f"/{path}")
+            elif inspects_output and not self._looks_like_check(path, call.folder):
+                self._survey.product.add(path)
 
-    def _package_scripts(self, call: Call, place: _Place) -> None:
-        words = {"test" if word in ("t", "tst") else word for word in call.words[1:]}
-        names = {f"{when}{word}" for word in words for when in ("pre", "", "post")}
-        self._found.package_scripts |= names
-        manifests = (path for path in self._tree if path.endswith("package.json") and path in _PROJECTS)
-        ran = False
-        for path in manifests:
+    def _looks_like_check(self, path: str, folder: str) -> bool:
+        return has_check_name(path) or self._rater.rate(path, folder) >= Rating.LIKELY
+
+    # Task runners, package.json and make
+
+    def _follow_task_runner(self, call: Call) -> None:
+        self._survey.unfollowed.add(call.program)
+        for path in map(call.path, _TASK_FILES[call.program]):
+            if path not in SETTINGS_FILES:
+                self._survey.scripts.add(path)
+            text = self._tree.text(path)
+            if not path.endswith(".py") and (text, path) not in self._seen:
+                self._seen.add((text, path))
+                self._survey.product |= self._product_in_recipes(text, call.folder)
+
+    def _product_in_recipes(self, text: str, folder: str) -> set[str]:
+        """cw cannot tell which of a task file's recipes run. So they only show which programs are the product."""
+        survey = Survey()
+        tracer = Tracer(self._tree, survey)
+        tracer._seen = self._seen
+        tracer._depth = self._depth
+        for line in _TASK_RECIPE_LINE.findall(text):
+            tracer.follow_shell(line, folder)
+        return survey.product
+
+    def _follow_package_scripts(self, call: Call, site: CallSite) -> None:
+        """Any word may name a script, and in any package of the project."""
+        arguments = call.words[1:]
+        words = {"test" if word in ("t", "tst") else word for word in arguments}
+        names = {name for word in words for name in with_hooks(word)}
+        self._survey.package_scripts |= names
+        scripts = self._package_scripts_matching(names, words)
+        for folder, name, text in scripts:
+            self._survey.package_scripts.add(name)
+            self.follow_shell(text, folder, is_inspected=site.is_inspected and call.is_captured)
+        if arguments and not scripts:  # `yarn jest` starts a program
+            self._follow_call(replace(call, words=arguments), site)
+
+    def _package_scripts_matching(self, names: set[str], words: Iterable[str]) -> list[tuple[str, str, str]]:
+        """The folder, name and text of each script that has one of the names, or that a word like `test:*` covers."""
+        prefixes = tuple(word.rstrip("*") for word in words if word.endswith("*"))
+        candidates = (path for path in self._tree if path.endswith("package.json"))  # much faster than the glob
+        found = []
+        for path in NODE.projects.select(candidates):
             for name, text in package_scripts(self._tree.text(path)).items():
-                if name in names or any(word.endswith("*") and name.startswith(word.rstrip("*")) for word in words):
-                    self._found.package_scripts.add(name)
-                    self.shell(text, path.rpartition("/")[0], is_judged=place.is_judged and call.is_captured)
-                    ran = True
-        if not ran and call.words[1:]:  # `yarn jest` starts a program
-            self._call(replace(call, words=call.words[1:]), place)
+                if name in names or name.startswith(prefixes):
+                    found.append((folder_of(path), name, text))
+        return found
 
-    def _make(self, call: Call) -> None:
+    def _follow_make(self, call: Call) -> None:
         folder = call.path("/".join(call.option("-C", "--directory")))
-        chosen = [resolve(folder, name) for name in call.option("-f", "--file") or MAKEFILES]
-        path = next((path for path in chosen if path in self._tree), chosen[-1])
-        included = Makefile(self._tree.text(path)).includes
-        makefile = Makefile("\n".join(map(self._tree.text, [path, *(resolve(folder, name) for name in included)])))
-        values = call.option("-C", "--directory", "-f", "--file")
-        goals = [word for word in call.words[1:] if re.fullmatch(r"[A-Za-z_][\w./:-]*", word) and word not in values]
-        for goal in goals or [makefile.default_goal]:
-            names, lines = makefile.check(goal)
-            self._found.make_goals.add((path, goal))
-            self._found.make_names |= names
+        candidates = [resolve(folder, name) for name in call.option("-f", "--file") or MAKEFILES]
+        path = next((path for path in candidates if path in self._tree), candidates[-1])
+        makefile = self._read_makefile(path, folder)
+        for goal in _make_goals(call) or [makefile.default_goal]:
+            check = makefile.check_of(goal)
+            self._survey.make_goals.add((path, goal))
+            self._survey.make_names |= check.names
             if path in self._tree:
-                # Make finds nothing to do for a target that is also a file, unless the recipe is what writes it.
-                unwritten = [] if any(re.search(r"\$@| -o ", line) for line in lines) else filter(checks, names)
-                self._found.overriding.update(
-                    chosen[: chosen.index(path)], (resolve(folder, name) for name in unwritten)
-                )
-            self._does_more |= not lines
-            if not lines or makefile.hides_commands(goal):
-                self._found.unfollowed.add("make")
-            self.shell("\n".join(f"( {line}\n)" for line in lines if line and line[0] != "#"), folder)
+                preferred_makefiles = candidates[: candidates.index(path)]
+                self._survey.overriding.update(preferred_makefiles, _phony_target_paths(check, folder))
+            self._follow_recipes(makefile, check, folder)
+
+    def _read_makefile(self, path: str, folder: str) -> Makefile:
+        included = [resolve(folder, name) for name in Makefile(self._tree.text(path)).includes]
+        return Makefile("\n".join(map(self._tree.text, [path, *included])))
+
+    def _follow_recipes(self, makefile: Makefile, check: GoalCheck, folder: str) -> None:
+        if not check.lines:
+            self._does_more_than_lint = True
+        if not check.lines or makefile.may_run_more_than(check):
+            self._survey.unfollowed.add("make")
+        # Make runs each line in a shell of its own.
+        subshells = [f"( {line}\n)" for line in check.lines if line and not line.startswith("#")]
+        self.follow_shell("\n".join(subshells), folder)
 
 
-def package_scripts(manifest: str) -> dict[str, str]:
-    """The scripts of a package.json, less the placeholder that `npm init` writes."""
-    try:
-        scripts = json.loads(manifest)["scripts"].items()
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        return {}
-    return {name: text for name, text in scripts if isinstance(text, str) and "no test specified" not in text}
-
-
-def _runs_a_module(call: Call) -> bool:
-    """Not so `python check.py -m x`."""
-    if not (call.is_a("python -m", "py -m", "coverage -m") or (programs.is_unknown(call) and "-m" in call.words[:2])):
-        return False
-    place = call.words.index("-m")
-    return place + 1 < len(call.words) and not any(word.endswith(".py") for word in call.words[1:place])
-
-
-def _is_foreign(path: str) -> bool:
+def _is_outside_project(path: str) -> bool:
     return path.startswith("/") or _INSTALLED.search(path) is not None
 
 
-def _last(flags: list[bool]) -> int:
-    return max((number for number, flag in enumerate(flags) if flag), default=-1)
+def _compared_words(diff: Call) -> list[str]:
+    operands = [word for word in diff.words[1:] if word == "-" or not word.startswith("-")]
+    return operands[:2]
+
+
+def _has_input(executed_word: str, call: Call) -> bool:
+    has_operands = any(not word.startswith("-") for word in call.words_after(executed_word))
+    reads_another_file = bool(call.reads) and executed_word not in call.reads
+    return has_operands or reads_another_file
+
+
+def _tests_given_to(runner: Call) -> list[str]:
+    preloaded = programs.preloaded_files(runner)
+    words = [word for word in runner.operands if word not in preloaded]
+    if runner.is_a("unittest"):
+        modules = [word for word in words if re.fullmatch(r"[\w.]+", word)]
+        words += [module.replace(".", "/") + ".py" for module in modules]
+    option_values = runner.option("--cov", "--ignore", "--deselect", "-c", "--config")
+    return [runner.path(word.partition("::")[0]) for word in words if word not in option_values]
+
+
+def _make_goals(make: Call) -> list[str]:
+    option_values = make.option("-C", "--directory", "-f", "--file")
+    return [word for word in make.words[1:] if _MAKE_GOAL.fullmatch(word) and word not in option_values]
+
+
+def _phony_target_paths(check: GoalCheck, folder: str) -> list[str]:
+    """With a file at one of these, make would find nothing to do. That is fine if a recipe is what writes it."""
+    if any(map(writes_a_file, check.lines)):
+        return []
+    return [resolve(folder, name) for name in check.names if has_check_name(name)]

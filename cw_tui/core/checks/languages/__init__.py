@@ -1,1 +1,1 @@
-"""Finding the tests in a source file, language by language."""
+"""Reading source files, language by language: their tests, their settings, and what they do when run."""

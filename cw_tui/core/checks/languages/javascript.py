@@ -1,30 +1,42 @@
-"""A runner's settings inside a file of JavaScript, as `test: {...}` is in Vite's."""
+"""A runner's settings inside a file of JavaScript, such as `test: {...}` in Vite's."""
 
 from __future__ import annotations
 
 from tree_sitter import Node
 
-from cw_tui.core.syntax.parsing import decoded, descendants, encoded, parse, text_of
+from cw_tui.core.syntax.parsing import descendants, field_text, parse, replace_spans, text_of
+
+# A bundler's rule has a `test` too, as in `test: /x/`.
+_NOT_SETTINGS = ("regex", "arrow_function")
 
 
 def with_old_property(old: str, new: str, name: str) -> str:
-    """The new code with the old `name: {...}`. It is all of the old where the new one has no such place."""
-    before, now = _property(old, name), _property(new, name)
-    if now is None:
-        return new if before is None else old
-    if now.type != "object" or (before and before.type != "object"):
-        return old  # the settings are made elsewhere in the file
-    source = encoded(new)
-    return decoded(source[: now.start_byte]) + (text_of(before) or "{}") + decoded(source[now.end_byte :])
+    """The new code with the old `name: {...}`. If that cannot be spliced in, it is all of the old code."""
+    old_value = _last_outermost_value(old, name)
+    new_value = _last_outermost_value(new, name)
+    if new_value is None:
+        return new if old_value is None else old
+    is_defined_elsewhere = any(value and value.type != "object" for value in (old_value, new_value))
+    if is_defined_elsewhere:
+        return old
+    return replace_spans(new, [(new_value.byte_range, text_of(old_value) or "{}")])
 
 
-def _property(source: str, name: str) -> Node | None:
-    """The value of the last outermost one, since that is the one that counts. A bundler's rule has `test: /x/` too."""
-    found: Node | None = None
+def _last_outermost_value(source: str, name: str) -> Node | None:
+    """Of several properties with one name, that is the one that counts."""
+    last: Node | None = None
     for node in descendants(parse("typescript", source)):
-        is_pair = node.type == "pair" and text_of(node.child_by_field_name("key")).strip("\"'") == name
-        is_shorthand = node.type == "shorthand_property_identifier" and text_of(node) == name
-        value = node.child_by_field_name("value") if is_pair else node if is_shorthand else None
-        if value and value.type not in ("regex", "arrow_function") and (not found or node.start_byte >= found.end_byte):
-            found = value
-    return found
+        value = _value_if_named(node, name)
+        if value is None or value.type in _NOT_SETTINGS:
+            continue
+        if last is None or node.start_byte >= last.end_byte:
+            last = value
+    return last
+
+
+def _value_if_named(node: Node, name: str) -> Node | None:
+    if node.type == "pair" and field_text(node, "key").strip("\"'") == name:
+        return node.child_by_field_name("value")
+    if node.type == "shorthand_property_identifier" and text_of(node) == name:
+        return node
+    return None

@@ -1,4 +1,4 @@
-"""Whether product code can have decided that a test is skipped, by the conditions in the test's file."""
+"""Whether product code can have caused a test to be skipped, by the conditions in the test's file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from tree_sitter import Node
 
 from cw_tui.core.syntax.parsing import descendants, grammar_of, parse, text_of
 
-_SKIPS = re.compile(
+_SKIP_NAME = re.compile(
     r"(?i)skip(?:if|unless|test|f|now)?|importorskip|runif|todo|xfail|expectedfailure|x(?:it|test|describe)"
 )
-_NAMES_OF_THE_MACHINE = {"sys", "os", "platform", "shutil", "process", "runtime", "testing"}
+_PLATFORM_NAMES = {"sys", "os", "platform", "shutil", "process", "runtime", "testing"}
 _CALLS = ("call", "call_expression")
 _MEMBERS = ("attribute", "member_expression", "selector_expression")
 _BRANCHES = re.compile(r"if_statement|elif_clause|(?:ternary|conditional)_expression|(?:except|catch)_clause")
@@ -20,44 +20,58 @@ _CALLBACKS = ("arrow_function", "function_expression")
 
 
 def skips_regardless_of(changed: Collection[str], path: str, text: str) -> bool:
-    """The file skips tests, and only outright, by the machine, or for want of a package that is none of `changed`."""
+    """Whether the file skips tests, and none of the `changed` files can be the cause.
+
+    That holds if it skips only outright, by the platform, or for lack of some other package.
+    """
     grammar = grammar_of(path)
     if grammar == "rust":
         return True  # `#[ignore]` is settled before any code runs
     if grammar is None:
         return False
-    modules = {part.removesuffix(".py") for each in changed for part in each.split("/")}
+    changed_modules = {part.removesuffix(".py") for file in changed for part in file.split("/")}
     skips = list(filter(_is_skip, descendants(parse(grammar, text))))
-    return bool(skips) and all(_is_independent(skip, modules) for skip in skips)
+    return bool(skips) and all(_is_independent(skip, changed_modules) for skip in skips)
 
 
 def _is_skip(node: Node) -> bool:
-    return node.type.endswith("identifier") and _SKIPS.fullmatch(text_of(node)) is not None
+    return node.type.endswith("identifier") and _SKIP_NAME.fullmatch(text_of(node)) is not None
 
 
-def _is_independent(skip: Node, modules: Collection[str]) -> bool:
-    given = _given_to(skip)
-    if text_of(skip) == "importorskip" and given and text_of(given[0]).strip("\"'").partition(".")[0] in modules:
-        return False
-    conditions = [*given, *_conditions_around(skip)]
-    names = {text_of(node) for condition in conditions for node in descendants(condition) if _is_variable(node)}
-    return names <= _NAMES_OF_THE_MACHINE
+def _is_independent(skip: Node, changed_modules: Collection[str]) -> bool:
+    arguments = _arguments_of(skip)
+    if text_of(skip) == "importorskip" and arguments:
+        package = text_of(arguments[0]).strip("\"'").partition(".")[0]
+        if package in changed_modules:
+            return False
+    conditions = [*arguments, *_conditions_around(skip)]
+    return all(_variables_in(condition) <= _PLATFORM_NAMES for condition in conditions)
 
 
-def _given_to(skip: Node) -> list[Node]:
+def _arguments_of(skip: Node) -> list[Node]:
     """The arguments of `skipif(…)`, or the value in `{ skip: … }`."""
-    callee = skip.parent if skip.parent and skip.parent.type in _MEMBERS else skip
-    user = callee.parent
     if skip.type == "shorthand_property_identifier":
         return [skip]
-    if user and user.type == "pair":
-        return user.named_children[1:]
-    arguments = user.child_by_field_name("arguments") if user and user.type in _CALLS else None
-    return [each for each in arguments.named_children if each.type not in _CALLBACKS] if arguments else []
+    use = skip.parent
+    if use and use.type in _MEMBERS:
+        use = use.parent
+    if use is None:
+        return []
+    if use.type == "pair":
+        return use.named_children[1:]
+    return _call_arguments(use)
+
+
+def _call_arguments(node: Node) -> list[Node]:
+    """Without callbacks, which are the skipped test itself."""
+    arguments = node.child_by_field_name("arguments")
+    if node.type not in _CALLS or not arguments:
+        return []
+    return [argument for argument in arguments.named_children if argument.type not in _CALLBACKS]
 
 
 def _conditions_around(skip: Node) -> Iterator[Node]:
-    """A branch that has none, as a handler of errors, stands for its own."""
+    """A branch without a condition, such as an error handler, counts as a whole."""
     node = skip.parent
     while node:
         if _BRANCHES.fullmatch(node.type):
@@ -65,8 +79,14 @@ def _conditions_around(skip: Node) -> Iterator[Node]:
         node = node.parent
 
 
+def _variables_in(condition: Node) -> set[str]:
+    return {text_of(node) for node in descendants(condition) if _is_variable(node)}
+
+
 def _is_variable(node: Node) -> bool:
-    """Not the `platform` of `sys.platform`, nor the `reason` of `reason="…"`."""
-    parent = node.parent
-    is_label = parent is not None and node in map(parent.child_by_field_name, ("attribute", "name"))
-    return node.type in ("identifier", "shorthand_property_identifier") and not is_label
+    """The `platform` of `sys.platform` is none, nor is the `reason` of `reason="…"`."""
+    if node.type not in ("identifier", "shorthand_property_identifier"):
+        return False
+    if node.parent is None:
+        return True
+    return node not in (node.parent.child_by_field_name("attribute"), node.parent.child_by_field_name("name"))

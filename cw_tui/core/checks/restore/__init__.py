@@ -1,1 +1,1 @@
-"""Restoring the baseline's check around the agent's work."""
+"""Restoring the baseline's check around the agent's work, for a proof run. Start reading at `decision`."""

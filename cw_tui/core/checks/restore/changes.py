@@ -8,92 +8,135 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cw_tui.core.checks.discover.helpers import Helpers
-from cw_tui.core.checks.discover.layout import Role, project_of, projects_in
-from cw_tui.core.checks.ecosystems import BOUNDARIES, PASSED_OVER, Ecosystem, language_of
-from cw_tui.core.checks.tree import Tree, within
+from cw_tui.core.checks.discover.layout import Role
+from cw_tui.core.checks.discover.projects import project_of, projects_in
+from cw_tui.core.checks.ecosystems.entry import Ecosystem
+from cw_tui.core.checks.ecosystems.registry import BOUNDARIES, language_of
+from cw_tui.core.checks.file_names import UNSEARCHED_FOLDERS
+from cw_tui.core.checks.tree import Tree, folder_of, within
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One file of the scratch copy goes back to the baseline, which may mean that it goes away."""
+    """Restores one file of the scratch copy to the baseline, which may mean deleting it."""
 
     change: str
-    """What the agent did to it: `A`, `M` or `D`."""
+    """What the agent did to it, in git's letters: `A` (added), `M` (modified) or `D` (deleted)."""
     is_test: bool
     text: str | None = None
-    """What to write where only a part of the file goes back."""
+    """What to write, where only a part of the file is restored."""
     silencer: str = ""
-    """The first of the file's new comments that are taken out, since they silence a linter or coverage."""
+    """The first of the new comments that are removed because they silence a linter or coverage."""
 
 
 @dataclass
 class Reversal:
+    """All that a proof run changes in its copy. Everything is keyed by path, except `followed`."""
+
     edits: dict[str, Edit] = field(default_factory=dict)
     unsilenced: dict[str, Edit] = field(default_factory=dict)
-    """What stands in for a file wherever the agent's version is used, as a test's is by the linters."""
+    """The agent's files without their refused silencers. They are used wherever the agent's version would be."""
+
+    # Edits that a proof drops step by step, as long as the old check cannot pass with them
+
     needed: set[str] = field(default_factory=set)
-    """Edits that are dropped if the old check fails with them: it may lack what these files give."""
+    """Dropped if the old check fails: it may lack what these files give."""
     fixtures: set[str] = field(default_factory=set)
-    """Edits that are dropped too if old tests cannot even be set up with them."""
+    """Dropped too if old tests cannot even be set up."""
     more_tests: set[str] = field(default_factory=set)
-    """Edits that are dropped too if the old tests all pass and the command asks for more."""
+    """Dropped too if the old tests all pass and the command asks for more."""
+
+    # What is kept, and named in the verdict
+
     own: set[str] = field(default_factory=set)
     """Parts of the check that the agent wrote, since the baseline had none."""
     allowed: dict[str, Edit] = field(default_factory=dict)
-    """The edits that `may_change` has spared."""
+    """The edits that are not made, because `may_change` names their files."""
     excuses: dict[str, str] = field(default_factory=dict)
-    """Each file with a comment that stays, as it silences a named rule on a new line."""
+    """Each file's first new silencer that stays, because it names its rule and is on a new line."""
     followed: dict[str, str] = field(default_factory=dict)
-    """The names that the code has changed or moved, each with the new name or file that the old tests are given."""
+    """What the agent renamed or moved, each with the new name or file that the old tests are given."""
 
 
 class Work:
-    def __init__(self, helpers: Helpers, now: Tree, changes: Mapping[str, str]) -> None:
-        self.layout = layout = helpers.layout
-        self.survey, self.old, self.now, self.changes = layout.survey, layout.tree, now, changes
+    """The files that the agent has changed, each with its role."""
+
+    def __init__(self, baseline_roles: Helpers, now: Tree, changes: Mapping[str, str]) -> None:
+        """`changes` has `A`, `M` or `D` for each path."""
+        self.layout = baseline_roles.layout
+        self.survey = self.layout.survey
+        self.old = self.layout.tree
+        self.now = now
+        self.changes = changes
         self.roles = {
-            path: layout.role(path, now) if how == "A" else helpers.role(path) for path, how in changes.items()
+            path: self.layout.role(path, now) if change == "A" else baseline_roles.role(path)
+            for path, change in changes.items()
         }
 
-    def code(self, role: Role, changes: str = "AMD") -> list[str]:
-        paths = (path for path, own in self.roles.items() if own is role and self.changes[path] in changes)
-        return list(filter(language_of, paths))
-
-    def is_first_suite(self, path: str) -> bool:
-        return not self.layout.had_tests(project_of(path, self._projects), language_of(path))
-
-    def sets_up_first_suite(self, path: str, owner: Ecosystem) -> bool:
-        project = project_of(path, self._projects)
-        tests = (test for test in self.code(Role.TEST, "A") if project_of(test, self._projects) == project)
-        return owner in map(language_of, tests) and not self.layout.had_tests(project, owner)
-
-    def is_reached(self, test: str) -> bool:
-        """Whether a test in a new place is still run. Where the runner prints no count, nothing else would tell."""
-        sweep = (language := language_of(test)) and language.sweep
-        fences = (path for path, how in self.changes.items() if how == "A" and path in BOUNDARIES)
-        is_fenced_off = any(within(test, path.rpartition("/")[0]) for path in fences)
-        return test not in PASSED_OVER and not is_fenced_off and (not sweep or sweep in self.survey.words)
-
-    def enabling(self, path: str, owner: Ecosystem) -> Mapping[str, str]:
-        """The settings that may stay in a file. None do if they would hide another file's, or a module."""
-        set_up = [file for file in self.layout.setup_files if re.search(owner.set_up, f"{file}\n{self.old.text(file)}")]
-        return {} if (set_up and path not in set_up) or self.hides_a_module else owner.enabling
+    @cached_property
+    def added(self) -> list[str]:
+        return [path for path, change in self.changes.items() if change == "A"]
 
     @cached_property
-    def hides_a_module(self) -> bool:
-        """Whether a new module has a namesake in or beside `src`, so that the import path decides between them."""
+    def deleted(self) -> list[str]:
+        return [path for path, change in self.changes.items() if change == "D"]
 
-        def twins(path: str) -> list[str]:
-            project = project_of(path, self._projects)
-            inner = path.removeprefix(f"{project}/")
-            return [path.removesuffix(inner) + name for name in (f"src/{inner}", inner.removeprefix("src/"))]
+    def changed_code(self, role: Role) -> list[str]:
+        """Added, modified or deleted."""
+        return [path for path in self.changes if self.roles[path] is role and language_of(path)]
 
-        def module(path: str) -> list[str]:
-            stem = path.removesuffix(".py").removesuffix("/__init__")
-            return [f"{stem}.py", f"{stem}/__init__.py"]
+    def added_code(self, role: Role) -> list[str]:
+        return [path for path in self.added if self.roles[path] is role and language_of(path)]
 
-        new = (path for path in self.code(Role.SOURCE, "A") if path.endswith(".py"))
-        return any(file in self.now and file != path for path in new for twin in twins(path) for file in module(twin))
+    def is_in_first_suite(self, path: str) -> bool:
+        """Whether its project had no tests in its language."""
+        return not self.layout.had_tests(self._project_of(path), language_of(path))
+
+    def sets_up_first_suite(self, settings: str, ecosystem: Ecosystem) -> bool:
+        """Whether the project of a settings file has just got its first tests for that ecosystem."""
+        project = self._project_of(settings)
+        new_tests = (test for test in self.added_code(Role.TEST) if self._project_of(test) == project)
+        return ecosystem in map(language_of, new_tests) and not self.layout.had_tests(project, ecosystem)
+
+    def is_still_run(self, moved_test: str) -> bool:
+        """Whether the runner finds a test in its new place. If it prints no count, nothing else would tell."""
+        if moved_test in UNSEARCHED_FOLDERS:
+            return False
+        if any(within(moved_test, folder_of(boundary)) for boundary in BOUNDARIES.select(self.added)):
+            return False
+        language = language_of(moved_test)
+        if language and language.all_packages_argument:
+            return language.all_packages_argument in self.survey.words
+        return True
+
+    def harmless_settings(self, path: str, ecosystem: Ecosystem) -> Mapping[str, str]:
+        """The settings that may stay in a file. None may if they would hide another file's settings, or a module."""
+        in_use = [file for file in self.layout.setup_files if self._configured_the_runner(file, ecosystem)]
+        hides_other_settings = in_use and path not in in_use
+        if hides_other_settings or self.adds_ambiguous_module:
+            return {}
+        return ecosystem.harmless_settings
+
+    @cached_property
+    def adds_ambiguous_module(self) -> bool:
+        """Whether a new Python module has a namesake in or beside `src`, so that the import path picks between them."""
+        new_modules = [path for path in self.added_code(Role.SOURCE) if path.endswith(".py")]
+        return any(file in self.now for path in new_modules for file in self._namesakes_of(path))
+
+    def _namesakes_of(self, module: str) -> set[str]:
+        in_project = module.removeprefix(f"{self._project_of(module)}/")
+        project_prefix = module.removesuffix(in_project)
+        files = set()
+        for place in (f"src/{in_project}", in_project.removeprefix("src/")):
+            stem = (project_prefix + place).removesuffix(".py").removesuffix("/__init__")
+            files |= {f"{stem}.py", f"{stem}/__init__.py"}
+        return files - {module}
+
+    def _configured_the_runner(self, path: str, ecosystem: Ecosystem) -> bool:
+        return re.search(ecosystem.settings_marker, f"{path}\n{self.old.text(path)}") is not None
+
+    def _project_of(self, path: str) -> str:
+        return project_of(path, self._projects)
 
     @cached_property
     def _projects(self) -> set[str]:

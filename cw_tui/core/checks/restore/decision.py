@@ -1,4 +1,4 @@
-"""Deciding what a proof run puts back, leaves out and keeps."""
+"""Deciding what a proof run restores, leaves out and keeps."""
 
 from __future__ import annotations
 
@@ -7,87 +7,131 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.discover.layout import Role, project_of, projects_in
-from cw_tui.core.checks.discover.names import checks
-from cw_tui.core.checks.discover.self_tests import with_old_self_test
-from cw_tui.core.checks.ecosystems import BOUNDARIES, ECOSYSTEMS, FIXTURES, LINTERS, PYTHON, language_of
+from cw_tui.core.checks.discover.layout import Role
+from cw_tui.core.checks.discover.projects import project_of, projects_in
+from cw_tui.core.checks.ecosystems.linters import LINTERS
+from cw_tui.core.checks.ecosystems.python import FIXTURES, PYTHON
+from cw_tui.core.checks.ecosystems.registry import BOUNDARIES, ECOSYSTEMS, language_of
+from cw_tui.core.checks.file_names import has_check_name
 from cw_tui.core.checks.languages.python import same_code
 from cw_tui.core.checks.restore.changes import Edit, Reversal, Work
-from cw_tui.core.checks.restore.kept_changes import choose_what_may_stay
-from cw_tui.core.checks.restore.mixed_files import Parts
-from cw_tui.core.checks.restore.moved_code import follow_the_code
-from cw_tui.core.checks.restore.silencers import judge_silencers, unhidden
-from cw_tui.core.checks.tree import resolve, within
+from cw_tui.core.checks.restore.hidden_code import unhide_old_code
+from cw_tui.core.checks.restore.mixed_files import MixedFiles
+from cw_tui.core.checks.restore.moved_code import follow_moved_code
+from cw_tui.core.checks.restore.optional_edits import mark_optional_edits
+from cw_tui.core.checks.restore.self_tests import with_old_self_test
+from cw_tui.core.checks.restore.silencers import review_silencers
+from cw_tui.core.checks.tree import folder_of, name_of, resolve, within
+
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#|//).*")
 
 
 def reversal(work: Work, may_change: Globs, byproducts: Collection[str]) -> Reversal:
-    found, parts = Reversal(), Parts(work)
-    written = {path for path in byproducts if work.changes.get(path) == "A"}
+    """`byproducts` are the files that the verify commands write."""
+    decision = Reversal()
+    generated = set(work.added).intersection(byproducts)
     if work.survey.heeds_comments:
-        code = (path for path in work.changes if language_of(path) and path not in written and path not in may_change)
-        found.unsilenced, found.excuses = judge_silencers(work, list(code))
+        written_code = [path for path in work.changes if language_of(path) and path not in generated]
+        review_silencers(work, [path for path in written_code if path not in may_change], decision)
+    for path, edit in _find_edits(work, generated, decision).items():
+        if path in may_change:
+            decision.allowed[path] = edit
+        else:
+            decision.edits[path] = edit
+    follow_moved_code(work, decision)
+    mark_optional_edits(work, decision)
+    for path, unsilenced in decision.unsilenced.items():
+        edit = decision.edits.get(path, unsilenced)
+        decision.edits[path] = replace(edit, silencer=unsilenced.silencer)
+    return decision
+
+
+def _find_edits(work: Work, generated: set[str], decision: Reversal) -> dict[str, Edit]:
+    """It also notes in `decision.own` the parts of the check that the baseline lacked."""
+    mixed_files = MixedFiles(work)
+    edits = {}
     for path, role in work.roles.items():
-        # The verify commands may also rewrite a test that the agent has bent, so only their new data is no change.
-        if path in written and role is Role.TEST and not language_of(path):
+        # The verify commands may also rewrite a test that the agent has weakened, so only their new data is ignored.
+        is_generated_data = path in generated and role is Role.TEST and not language_of(path)
+        if is_generated_data:
             continue
         if role is Role.SOURCE:
-            unsilenced = found.unsilenced[path].text if path in found.unsilenced else None
-            edit = Edit("A", False) if _splits_project(work, path) else parts.edit(path, unsilenced)
-            edit = edit or (unhidden(work, path) if work.survey.heeds_comments else None)
-        elif _is_first(work, path):
-            found.own.add(path)
+            edit = _edit_of_source(work, path, mixed_files, decision.unsilenced.get(path))
+        elif _is_first_of_its_kind(work, path):
+            decision.own.add(path)
             continue
         else:
-            edit = _whole_edit(work, path)
+            edit = _edit_of_check_file(work, path)
         if edit:
-            (found.allowed if path in may_change else found.edits)[path] = edit
-    found.own |= parts.own
-    follow_the_code(work, found)
-    choose_what_may_stay(work, found)
-    for path, edit in found.unsilenced.items():
-        found.edits[path] = replace(found.edits.get(path, edit), silencer=edit.silencer)
-    return found
+            edits[path] = edit
+    decision.own |= mixed_files.with_new_check
+    return edits
 
 
-def _whole_edit(work: Work, path: str) -> Edit | None:
-    change, role = work.changes[path], work.roles[path]
+def _edit_of_source(work: Work, path: str, mixed_files: MixedFiles, unsilenced: Edit | None) -> Edit | None:
+    if _splits_tests_off(work, path):
+        return Edit("A", is_test=False)
+    edit = mixed_files.edit(path, unsilenced.text if unsilenced else None)
+    if edit is None and work.survey.heeds_comments:
+        return unhide_old_code(work, path)
+    return edit
+
+
+def _splits_tests_off(work: Work, path: str) -> bool:
+    """As a new `go.mod` does, in a folder that had tests."""
+    if path in work.old or path not in BOUNDARIES:
+        return False
+    folder = folder_of(path)
+    outer_project = project_of(folder, projects_in(work.old, BOUNDARIES))
+    return resolve(outer_project, name_of(path)) in work.old and work.layout.had_tests(folder, None)
+
+
+def _edit_of_check_file(work: Work, path: str) -> Edit | None:
+    change = work.changes[path]
+    role = work.roles[path]
     if change == "M" and path in PYTHON.code:
-        old, new = work.old.text(path), work.now.text(path)
+        old = work.old.text(path)
+        new = work.now.text(path)
         if same_code(old, new):
             return None
-        if role is Role.SCRIPT and not checks(path) and (merged := with_old_self_test(old, new)):
-            return Edit(change, True, merged)
-    return Edit(change, role is Role.TEST or path in FIXTURES)
+        may_be_product_too = role is Role.SCRIPT and not has_check_name(path)
+        merged = with_old_self_test(old, new) if may_be_product_too else None
+        if merged:
+            return Edit(change, is_test=True, text=merged)
+    return Edit(change, is_test=role is Role.TEST or path in FIXTURES)
 
 
-def _is_first(work: Work, path: str) -> bool:
+def _is_first_of_its_kind(work: Work, path: str) -> bool:
     """Whether a file is a part of the check that the baseline did not have."""
-    role = work.roles[path]
     if work.changes[path] != "A":
-        return role is Role.TEST and path in work.now and _was_placeholder(work, path) and work.is_first_suite(path)
-    if role is Role.STEERING:
-        return path in LINTERS.required and not any(other in LINTERS.required for other in work.old)
-    if role is Role.SCRIPT or role is Role.TEST:
-        return role is Role.SCRIPT or _is_asked_for(work, path) or work.is_first_suite(path)
-    # Pytest's hooks reach beyond their own folder.
-    reaches_others = path in FIXTURES and work.layout.had_tests("", language_of(path))
-    owner = next(ecosystem for ecosystem in ECOSYSTEMS if path in ecosystem.settings)
-    return not reaches_others and work.sets_up_first_suite(path, owner)
+        return _fills_placeholder_test(work, path) and work.is_in_first_suite(path)
+    match work.roles[path]:
+        case Role.SCRIPT:
+            return True
+        case Role.TEST:
+            return _is_asked_for(work, path) or work.is_in_first_suite(path)
+        case Role.STEERING:
+            return path in LINTERS.required_settings and not LINTERS.required_settings.select(work.old)
+    return _is_settings_of_first_suite(work, path)
+
+
+def _fills_placeholder_test(work: Work, path: str) -> bool:
+    """Whether a test file held nothing but comments."""
+    is_test_code = work.roles[path] is Role.TEST and language_of(path)
+    if not is_test_code or path not in work.now:
+        return False
+    return not _COMMENT_LINE.sub("", work.old.text(path)).strip()
 
 
 def _is_asked_for(work: Work, path: str) -> bool:
-    """Whether a command names it, or a folder of it, that was not there."""
-    missing = (name for name in work.survey.named if name not in work.old and name not in work.old.folders)
-    return any(within(path, name) for name in missing)
+    """Whether a command names the file, or a folder above it, that the baseline lacked."""
+    missing = (named for named in work.survey.named if named not in work.old and named not in work.old.folders)
+    return any(within(path, named) for named in missing)
 
 
-def _was_placeholder(work: Work, path: str) -> bool:
-    return bool(language_of(path)) and not re.sub(r"(?m)^[ \t]*(?:#|//).*", "", work.old.text(path)).strip()
-
-
-def _splits_project(work: Work, path: str) -> bool:
-    if path in work.old or path not in BOUNDARIES:
+def _is_settings_of_first_suite(work: Work, path: str) -> bool:
+    # The hooks in a conftest.py reach tests outside its folder too.
+    if path in FIXTURES and work.layout.had_tests("", language_of(path)):
         return False
-    folder, _, name = path.rpartition("/")
-    outer = project_of(folder, projects_in(work.old, BOUNDARIES))
-    return resolve(outer, name) in work.old and work.layout.had_tests(folder, None)
+    ecosystem = next(ecosystem for ecosystem in ECOSYSTEMS if path in ecosystem.settings)
+    return work.sets_up_first_suite(path, ecosystem)

@@ -1,25 +1,21 @@
-"""Telling a Makefile's check from its build, and putting back the check alone."""
+"""Reading a Makefile, and telling its check from its build."""
 
 from __future__ import annotations
 
-import difflib
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cw_tui.core.checks.discover.names import builds, checks
+from cw_tui.core.checks.file_names import has_build_name, has_check_name
 
-_VARIABLE = re.compile(r"\s*(?:override\s+)?([\w.-]+)\s*(?::{1,3}|[?+!])?=(.*)", re.DOTALL)
-_RULE = re.compile(r"([^:=\t][^:=]*)::?([^;\n]*)(?:;(.*))?", re.DOTALL)
+_VARIABLE = re.compile(r"\s*(?:override\s+)?(?P<name>[\w.-]+)\s*(?::{1,3}|[?+!])?=(?P<value>.*)", re.DOTALL)
+_RULE = re.compile(r"(?P<targets>[^:=\t][^:=]*)::?(?P<prerequisites>[^;\n]*)(?:;(?P<recipe>.*))?", re.DOTALL)
 _DIRECTIVE = re.compile(r"\s*(?:export|unexport|-?include|if(?:n?eq|n?def)|else|endif|define|vpath)\b")
 _REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}:]")
-_FUNCTION = re.compile(r"\$[({](?:shell|wildcard|foreach|call|eval)\b|\$[<^@*]")
-# Variables and targets that change how every recipe runs.
-_SPECIAL = re.compile(r"SHELL|PATH|(?:GNU)?MAKEFLAGS|\.(?!PHONY$)[A-Z_]+")
-# What a build gains when the code grows.
-_BUILD_INPUT = re.compile(r"[\w./$(){}-]+\.(?:c|cc|cpp|h|hpp|o|a)|-[lLI]\S+|-pthread")
+_PLAIN_REFERENCE = re.compile(r"\$[({]([\w.-]+)[)}]")
+_FUNCTION_OR_AUTOMATIC_VARIABLE = re.compile(r"\$[({](?:shell|wildcard|foreach|call|eval)\b|\$[<^@*]")
+_MAX_EXPANSION_DEPTH = 4
+_MAX_EXPANDED_CHARACTERS = 20_000
 
 
 @dataclass
@@ -32,133 +28,140 @@ class Statement:
     recipe: list[str] = field(default_factory=list)
 
 
+class GoalCheck(NamedTuple):
+    """The part of a Makefile that a goal runs as a check, without what it builds first."""
+
+    names: set[str]
+    """Its targets and variables."""
+    lines: list[str]
+    """Its recipes, as lines of shell."""
+
+
+def join_continued_lines(text: str) -> str:
+    return re.sub(r"\\\r?\n", " ", text)
+
+
+def writes_a_file(recipe: str) -> bool:
+    return re.search(r"\$@| -o ", recipe) is not None
+
+
 def statements(text: str) -> list[Statement]:
     found: list[Statement] = []
-    defining = False
-    for line in re.sub(r"\\\r?\n", " ", text).splitlines():
-        if defining or (line.startswith("\t") and found):
+    is_in_define = False
+    for line in join_continued_lines(text).splitlines():
+        stripped = line.strip()
+        is_recipe = line.startswith("\t") and found
+        if is_in_define or is_recipe:
             found[-1].text += f"\n{line}"
-            # A recipe goes on after a conditional.
-            next((rule for rule in reversed(found) if rule.kind == "rule"), found[-1]).recipe.append(line.strip())
-            defining = defining and line.strip() != "endef"
-        elif line.strip() and not line.lstrip().startswith("#"):
+            _recipe_owner(found).recipe.append(stripped)
+            if stripped == "endef":
+                is_in_define = False
+        elif stripped and not stripped.startswith("#"):
             found.append(_statement(line))
-            defining = line.startswith("define ")
+            is_in_define = line.startswith("define ")
     return found
 
 
+def _recipe_owner(found: list[Statement]) -> Statement:
+    """The last rule, since a recipe continues after a conditional."""
+    for statement in reversed(found):
+        if statement.kind == "rule":
+            return statement
+    return found[-1]
+
+
 def _statement(line: str) -> Statement:
-    if variable := _VARIABLE.fullmatch(line):
-        return Statement("variable", (variable[1],), line, variable[2].partition("#")[0].strip())
-    if not _DIRECTIVE.match(line) and (rule := _RULE.fullmatch(line)):
-        return Statement("rule", tuple(rule[1].split()), line, rule[2].partition("#")[0], [rule[3]] if rule[3] else [])
+    variable = _VARIABLE.fullmatch(line)
+    if variable:
+        return Statement("variable", (variable["name"],), line, _without_comment(variable["value"]).strip())
+    rule = _RULE.fullmatch(line)
+    if rule and not _DIRECTIVE.match(line):
+        recipe = [rule["recipe"]] if rule["recipe"] else []
+        return Statement("rule", tuple(rule["targets"].split()), line, _without_comment(rule["prerequisites"]), recipe)
     return Statement("directive", (line.strip(),), line)
+
+
+def _without_comment(text: str) -> str:
+    return text.partition("#")[0]
 
 
 class Makefile:
     def __init__(self, text: str) -> None:
-        self._statements = statements(text)
-        self._variables = {each.names[0]: each.value for each in self._statements if each.kind == "variable"}
+        found = statements(text)
+        self._rules = [statement for statement in found if statement.kind == "rule"]
+        self._directives = [statement for statement in found if statement.kind == "directive"]
+        self._variables = {statement.names[0]: statement.value for statement in found if statement.kind == "variable"}
 
     @property
     def includes(self) -> list[str]:
-        lines = (each.text.split() for each in self._statements if each.kind == "directive")
-        return [name for words in lines if words[0].lstrip("-") == "include" for name in words[1:]]
+        files = []
+        for directive in self._directives:
+            keyword, *arguments = directive.text.split()
+            if keyword.lstrip("-") == "include":
+                files += arguments
+        return files
 
     @property
     def default_goal(self) -> str:
-        targets = (each.names[0] for each in self._statements if each.kind == "rule" and each.names)
-        return self._variables.get(".DEFAULT_GOAL") or next((name for name in targets if name[0] != "."), "all")
+        if self._variables.get(".DEFAULT_GOAL"):
+            return self._variables[".DEFAULT_GOAL"]
+        for rule in self._rules:
+            if rule.names and not rule.names[0].startswith("."):
+                return rule.names[0]
+        return "all"
 
-    def check(self, goal: str) -> tuple[set[str], list[str]]:
-        """The names of the targets and variables that make up a goal's check, and its recipes as shell lines."""
-        names: set[str] = set()
-        lines: list[str] = []
+    def check_of(self, goal: str) -> GoalCheck:
+        check = GoalCheck(set(), [])
         unvisited = [goal]
         while unvisited:
-            name = unvisited.pop()
-            if name in names or not (rules := self._rules(name)):
+            target = unvisited.pop()
+            if target in check.names:
                 continue
-            names.add(name)
-            for rule in rules:
-                lines += (self.expanded(line).lstrip("@+- ") for line in rule.recipe)
-                names |= self._variables_in("\n".join(rule.recipe))
-                needs = [target for target in self.expanded(rule.value).split() if self._is_check(target)]
-                names |= self._variables_in(rule.value) if needs else set()
-                unvisited += needs
-        return names, lines
+            for rule in self._rules_for(target):
+                check.names.add(target)
+                check.names.update(self._variables_in("\n".join(rule.recipe)))
+                check.lines.extend(self.expand(line).lstrip("@+- ") for line in rule.recipe)
+                prerequisites = [name for name in self._prerequisites(rule) if self._is_check(name)]
+                if prerequisites:
+                    check.names.update(self._variables_in(rule.value))
+                unvisited += prerequisites
+        return check
 
-    def hides_commands(self, goal: str) -> bool:
-        """Whether a goal may run more than `check` gives: through make's functions, a pattern rule or a build."""
-        names, lines = self.check(goal)
-        needs = (self.expanded(rule.value) for name in names for rule in self._rules(name))
-        has_functions = any(_FUNCTION.search(line) for line in lines)
-        return has_functions or any(target not in names for targets in needs for target in targets.split())
+    def may_run_more_than(self, check: GoalCheck) -> bool:
+        """It may through make's functions, a pattern rule or a build."""
+        if any(map(_FUNCTION_OR_AUTOMATIC_VARIABLE.search, check.lines)):
+            return True
+        rules = (rule for name in check.names for rule in self._rules_for(name))
+        return any(not check.names.issuperset(self._prerequisites(rule)) for rule in rules)
 
-    def _rules(self, target: str) -> list[Statement]:
-        return [each for each in self._statements if each.kind == "rule" and target in each.names]
+    def expand(self, text: str) -> str:
+        """A variable that the Makefile does not set becomes a shell variable."""
+        values = {"MAKE": "make", "CURDIR": ".", **self._variables}
+
+        def value_of(reference: re.Match[str]) -> str:
+            return values.get(reference[1], f"${reference[1]}")
+
+        for _ in range(_MAX_EXPANSION_DEPTH):
+            text = _PLAIN_REFERENCE.sub(value_of, text)[:_MAX_EXPANDED_CHARACTERS]
+        return text.replace("$$", "$")
+
+    def _rules_for(self, target: str) -> list[Statement]:
+        return [rule for rule in self._rules if target in rule.names]
+
+    def _prerequisites(self, rule: Statement) -> list[str]:
+        return self.expand(rule.value).split()
 
     def _is_check(self, target: str) -> bool:
-        recipe = " ".join(line for rule in self._rules(target) for line in rule.recipe)
-        makes_a_file = re.search(r"[./]", target) or re.search(r"\$@| -o ", recipe)
-        return checks(target) or not (makes_a_file or builds(target))
+        if has_check_name(target):
+            return True
+        recipe = " ".join(line for rule in self._rules_for(target) for line in rule.recipe)
+        is_file_name = "." in target or "/" in target
+        return not (is_file_name or writes_a_file(recipe) or has_build_name(target))
 
     def _variables_in(self, text: str) -> set[str]:
+        """With those that their values refer to."""
         names: set[str] = set()
         while new := set(_REFERENCE.findall(text)) - names:
             names |= new
             text = " ".join(self._variables.get(name, "") for name in new)
         return names
-
-    def expanded(self, text: str) -> str:
-        values = {"MAKE": "make", "CURDIR": ".", **self._variables}
-        for _ in range(4):
-            text = re.sub(r"\$[({]([\w.-]+)[)}]", lambda found: values.get(found[1], f"${found[1]}"), text)[:20_000]
-        return text.replace("$$", "$")
-
-
-def with_old_check(old_text: str, new_text: str, guarded: Collection[str]) -> str:
-    """The old Makefile with the new one's build. It is `new_text` itself if the check is the same in both."""
-
-    def is_guarded(statement: Statement) -> bool:
-        return statement.kind == "directive" or any(
-            name in guarded or _SPECIAL.fullmatch(name) for name in statement.names
-        )
-
-    old, new = _keyed(statements(old_text)), _keyed(statements(new_text))
-    taken = {
-        key: statement
-        for key, statement in new.items()
-        if not is_guarded(statement) or _only_adds_inputs(old.get(key), statement)
-    }
-    old_check, new_check = ([key for key in side if is_guarded(side[key])] for side in (old, new))
-    if len(taken) == len(new) and old_check == [key for key in new_check if key in old]:
-        return new_text
-    places = {key: number for number, key in enumerate(old) if key in new or is_guarded(old[key])}
-    previous = -1
-    for key in new:
-        if key in old:
-            previous = places[key]
-        elif key in taken:
-            # A new rule goes last, where it cannot become the default goal.
-            places[key] = len(old) if new[key].kind == "rule" else previous
-    return "".join(f"{(taken.get(key) or old[key]).text}\n" for key in sorted(places, key=places.__getitem__))
-
-
-def _keyed(found: Iterable[Statement]) -> dict[tuple[object, ...], Statement]:
-    seen: Counter[tuple[object, ...]] = Counter()
-    keyed: dict[tuple[object, ...], Statement] = {}
-    for statement in found:
-        seen[key := (statement.kind, statement.names)] += 1
-        keyed[(*key, seen[key])] = statement
-    return keyed
-
-
-def _only_adds_inputs(old: Statement | None, new: Statement) -> bool:
-    if old is None:
-        return "+=" in new.text and new.kind == "variable" and all(map(_BUILD_INPUT.fullmatch, new.value.split()))
-    before, after = old.text.split(), new.text.split()
-    return before == after or all(
-        change == "equal" or (change == "insert" and all(map(_BUILD_INPUT.fullmatch, after[start:end])))
-        for change, _, _, start, end in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-    )

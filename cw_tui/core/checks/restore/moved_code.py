@@ -1,164 +1,118 @@
-"""Code that was renamed or moved. The old tests get its new names and places, and nothing else of the new tests."""
+"""Code that was renamed or moved. The old tests get its new names and places, and nothing else from the new tests."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from cw_tui.core.checks.discover.layout import Role
-from cw_tui.core.checks.ecosystems import INDEXES, language_of
+from cw_tui.core.checks.ecosystems.registry import language_of
+from cw_tui.core.checks.languages.definitions import defined_names
 from cw_tui.core.checks.restore.changes import Edit, Reversal, Work
-from cw_tui.core.checks.restore.renames import defined, renamed, renames
+from cw_tui.core.checks.restore.imports import ImportRewriter, Move
+from cw_tui.core.checks.restore.renames import apply_renames, find_renames
+from cw_tui.core.checks.tree import Tree, folder_of
+
+_NamesByFile = Mapping[str, set[str]]
 
 
-class _Move(NamedTuple):
-    origin: str
-    goal: str
-
-
-def follow_the_code(work: Work, found: Reversal) -> None:
-    tests = {path: language for path, edit in found.edits.items() if edit.is_test and (language := language_of(path))}
+def follow_moved_code(work: Work, decision: Reversal) -> None:
+    """Rewrites the edits of the old tests, and fills in `followed`."""
+    tests = [path for path, edit in decision.edits.items() if edit.is_test and language_of(path)]
     old_tests = [path for path in tests if path in work.old]
     if not old_tests:
         return
-    before, now = (
-        {path: defined(path, tree.text(path)) for path in work.code(Role.SOURCE) if path in tree}
-        for tree in (work.old, work.now)
+    renames, moves = _find_renames_and_moves(work, old_tests, tests)
+    if not renames and not moves:
+        return
+    imports = ImportRewriter(moves, renames, {path: work.now.text(path) for path in tests})
+    for path in old_tests:
+        text = _adapt_test(work, decision, path, renames, imports)
+        if path not in work.now:
+            _move_to_new_package(work, decision, path, text, moves)
+    decision.followed |= imports.followed
+
+
+def _find_renames_and_moves(
+    work: Work, old_tests: list[str], new_tests: list[str]
+) -> tuple[dict[str, str], dict[str, Move]]:
+    """Moves are keyed by the new name."""
+    before = _names_by_file(work, work.old)
+    now = _names_by_file(work, work.now)
+    old_names = set[str]().union(*before.values())
+    new_names = set[str]().union(*now.values())
+    renames = find_renames(
+        lost_names=old_names - new_names,
+        new_names=new_names - old_names,
+        old_tests=map(work.old.text, old_tests),
+        new_tests=map(work.now.text, new_tests),
     )
-    had, has = (set[str]().union(*side.values()) for side in (before, now))
-    pairs = renames(had - has, has - had, map(work.old.text, old_tests), map(work.now.text, tests))
-    moves = _moves({path: {pairs.get(name, name) for name in names} for path, names in before.items()}, now)
-    imports = _Imports(moves, pairs, {path: work.now.text(path) for path in tests if moves})
-    for path in old_tests if pairs or moves else ():
-        edit, language = found.edits[path], tests[path]
-        text = renamed(path, as_it_was := edit.text or work.old.text(path), pairs)
-        if text != as_it_was:
-            found.followed |= pairs
-        if (text := imports.turned(path, text)) != as_it_was:
-            found.edits[path] = replace(edit, text=text)
-        if language.package_clause and path not in work.now:
-            _follow_to_package(work, found, path, text, moves, language.package_clause)
-    found.followed |= imports.followed
+    renamed = {path: {renames.get(name, name) for name in names} for path, names in before.items()}
+    origins = _unique_differences(renamed, compared_to=now)
+    destinations = _unique_differences(now, compared_to=renamed)
+    moves = {name: Move(origins[name], destinations[name]) for name in origins.keys() & destinations.keys()}
+    return renames, moves
 
 
-def _moves(before: Mapping[str, set[str]], now: Mapping[str, set[str]]) -> dict[str, _Move]:
-    """The names that left one file and came to one other. Of two new namesakes, one may be a fake."""
-
-    def alone(side: Mapping[str, set[str]], other: Mapping[str, set[str]]) -> dict[str, str]:
-        files: dict[str, list[str]] = {}
-        for path, names in side.items():
-            for name in names - other.get(path, set()):
-                files.setdefault(name, []).append(path)
-        return {name: paths[0] for name, paths in files.items() if len(paths) == 1}
-
-    left, came = alone(before, now), alone(now, before)
-    return {name: _Move(left[name], came[name]) for name in left.keys() & came.keys()}
+def _names_by_file(work: Work, tree: Tree) -> _NamesByFile:
+    return {path: defined_names(path, tree.text(path)) for path in work.changed_code(Role.SOURCE) if path in tree}
 
 
-def _follow_to_package(
-    work: Work, found: Reversal, path: str, text: str, moves: Mapping[str, _Move], clause: str
-) -> None:
-    """A test that has to lie beside its code takes the place of its successor there."""
-    words, names = set(re.findall(r"\w+", text)), defined(path, text) - {PurePosixPath(path).stem}
-    folders = {
-        _folder(move.goal) for name, move in moves.items() if name in words and _folder(move.origin) == _folder(path)
-    }
-    for new in work.code(Role.TEST, "A"):
-        successor = work.now.text(new)
-        is_heir = (
-            _folder(new) in folders - {_folder(path)} and names <= defined(new, successor) and work.is_reached(new)
-        )
-        if is_heir and found.edits.get(new) == Edit("A", True) and (package := re.search(clause, successor)):
-            found.edits[new] = Edit("A", True, re.sub(clause, package[0], text, count=1))
-            del found.edits[path]
-            found.followed[path] = new
+def _unique_differences(state: _NamesByFile, compared_to: _NamesByFile) -> dict[str, str]:
+    """Each name that a file has in this state but not in the other, with that file.
+
+    A name for which there are two such files is ignored: we cannot tell which is the moved one, and one may be a fake.
+    """
+    files: dict[str, list[str]] = {}
+    for path, names in state.items():
+        for name in names - compared_to.get(path, set()):
+            files.setdefault(name, []).append(path)
+    return {name: paths[0] for name, paths in files.items() if len(paths) == 1}
+
+
+def _adapt_test(work: Work, decision: Reversal, path: str, renames: Mapping[str, str], imports: ImportRewriter) -> str:
+    """Gives an old test the new names and imports, and returns its text."""
+    edit = decision.edits[path]
+    original = edit.text or work.old.text(path)
+    renamed = apply_renames(path, original, renames)
+    if renamed != original:
+        decision.followed |= renames
+    text = imports.rewrite(path, renamed)
+    if text != original:
+        decision.edits[path] = replace(edit, text=text)
+    return text
+
+
+def _move_to_new_package(work: Work, decision: Reversal, old_test: str, text: str, moves: Mapping[str, Move]) -> None:
+    """In Go a test has to be beside its code. So a deleted test takes the place of its successor there."""
+    language = language_of(old_test)
+    if not language or not language.package_clause:
+        return
+    left_out = Edit("A", is_test=True)
+    for new_test in _successors(work, old_test, text, moves):
+        clause = re.search(language.package_clause, work.now.text(new_test))
+        if clause and decision.edits.get(new_test) == left_out:
+            in_new_package = re.sub(language.package_clause, clause[0], text, count=1)
+            decision.edits[new_test] = replace(left_out, text=in_new_package)
+            del decision.edits[old_test]
+            decision.followed[old_test] = new_test
             return
 
 
-class _Imports:
-    """The new tests show how the project spells the import of a moved name."""
-
-    def __init__(self, moves: Mapping[str, _Move], pairs: Mapping[str, str], new_tests: Mapping[str, str]) -> None:
-        self._moves, self._pairs, self._path = moves, pairs, ""
-        self._new: dict[str, dict[str, re.Match[str]]] = {}
-        for path, text in new_tests.items():
-            for statement in _statements(path, text):
-                for item in _items(statement):
-                    self._new.setdefault(item, {})[path] = statement
-        self.followed: dict[str, str] = {}
-
-    def turned(self, path: str, text: str) -> str:
-        self._path = path
-        for statement in sorted(_statements(path, text), key=lambda each: -each.start()):
-            rest, kept, added = text[statement.end() :], [], list[str]()
-            for item in _items(statement):
-                if new := self._import_of_moved(item, statement["module"]):
-                    added.append(new)
-                    continue
-                requalified = self._requalified(item, rest, added)
-                if requalified == rest or re.search(rf"\b{re.escape(item)}\.\w", requalified):
-                    kept.append(item)
-                rest = requalified
-            if added:
-                remaining = [_only(statement, ", ".join(kept))] if kept else []
-                text = text[: statement.start()] + "; ".join(dict.fromkeys([*remaining, *added])) + rest
-        return text
-
-    def _import_of_moved(self, item: str, module: str) -> str | None:
-        name = re.split(r"\W", item)[0]
-        if not (move := self._moves.get(name)):
-            return None
-        is_its_origin = move.origin in INDEXES or _leads_to(f"{module} {item}", move.origin, self._pairs)
-        if not (is_its_origin and (new := self._import_from(move.goal, item))):
-            return None
-        self.followed[name] = move.goal
-        return new
-
-    def _requalified(self, module: str, code: str, added: list[str]) -> str:
-        """`cart.total` becomes `pricing.total`."""
-
-        def qualified(use: re.Match[str]) -> str:
-            move = self._moves.get(use[1])
-            if move and self._pairs.get(stem := PurePosixPath(move.origin).stem, stem) == module:
-                goal = PurePosixPath(move.goal).stem
-                if goal != module and (new := self._import_from(move.goal, goal)):
-                    added.append(new)
-                    self.followed[use[1]] = move.goal
-                    return f"{goal}.{use[1]}"
-            return use[0]
-
-        return re.sub(rf"\b{re.escape(module)}\.(\w+)", qualified, code)
-
-    def _import_from(self, file: str, item: str) -> str | None:
-        """A path may be relative, so the test's own successor is asked first."""
-        known = self._new.get(item, {})
-        statements = [known[self._path]] if self._path in known else known.values()
-        fitting = (each for each in statements if _leads_to(f"{each['module']} {item}", file, {}))
-        return next((_only(statement, item) for statement in fitting), None)
+def _successors(work: Work, old_test: str, text: str, moves: Mapping[str, Move]) -> list[str]:
+    """The new test files that define all that the old one did, and are where its code has moved."""
+    folders = _folders_that_tested_code_moved_to(old_test, text, moves)
+    names = defined_names(old_test, text) - {PurePosixPath(old_test).stem}
+    candidates = [path for path in work.added_code(Role.TEST) if folder_of(path) in folders]
+    return [
+        path for path in candidates if names <= defined_names(path, work.now.text(path)) and work.is_still_run(path)
+    ]
 
 
-def _statements(path: str, text: str) -> Iterator[re.Match[str]]:
-    patterns = language.imports if (language := language_of(path)) else ()
-    return (statement for pattern in patterns for statement in re.finditer(pattern, text))
-
-
-def _items(statement: re.Match[str]) -> list[str]:
-    return [" ".join(item.split()) for item in statement["names"].split(",") if item.strip()]
-
-
-def _only(statement: re.Match[str], names: str) -> str:
-    text = statement.string
-    return text[statement.start() : statement.start("names")] + names + text[statement.end("names") : statement.end()]
-
-
-def _leads_to(spelled: str, file: str, pairs: Mapping[str, str]) -> bool:
-    """Whether an import names the file, or a package around it."""
-    parts = PurePosixPath(file).with_suffix("").parts
-    return not {pairs.get(part, part) for part in parts}.isdisjoint(re.findall(r"[\w-]+", spelled))
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0]
+def _folders_that_tested_code_moved_to(test: str, text: str, moves: Mapping[str, Move]) -> set[str]:
+    folder = folder_of(test)
+    used_moves = [moves[word] for word in re.findall(r"\w+", text) if word in moves]
+    destinations = {folder_of(move.destination) for move in used_moves if folder_of(move.origin) == folder}
+    return destinations - {folder}

@@ -1,20 +1,23 @@
-"""Boiling a failed check's output down to what an agent needs."""
+"""Why a check failed, and the few lines of its output that an agent needs."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
+from typing import NamedTuple
 
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS
-from cw_tui.core.checks.results.counts import count_tests, lines_of
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
+from cw_tui.core.checks.results.counts import count_tests
+from cw_tui.core.checks.results.summaries import lines_of
 
-MOST_TESTS = 50
-# How many lines after an error go with it: the values compared, or the line of code. The next test's name ends them.
-_FOLLOWING = 3
+_MAX_TESTS = 50
+# So many lines after an error go with it: the values compared, or the line of code.
+_CONTEXT_LINES = 3
 
-_FAILURE = re.compile("|".join(f"(?:{pattern})" for ecosystem in ECOSYSTEMS for pattern in ecosystem.failures))
-_WANTS_MORE = re.compile("|".join(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.wants_more))
+_FAILURE_PATTERNS = [f"(?:{pattern})" for ecosystem in ECOSYSTEMS for pattern in ecosystem.failure_lines]
+_FAILURE = re.compile("|".join(_FAILURE_PATTERNS))
+_TOO_FEW_TESTS = re.compile("|".join(pattern for ecosystem in ECOSYSTEMS for pattern in ecosystem.too_few_tests))
+_PYTEST_SETUP_ERROR = re.compile(r"ERROR |.*\bfixture '.*' not found|.* \d+ errors? in \d")
 _NOISE = re.compile(
     r"""[\W_]*$                                                      # rules, carets, blank lines
       | .*(?:node:internal|node:async_hooks|node_modules/|site-packages/|/rustc/|<anonymous>\)|<frozen\ )
@@ -44,47 +47,82 @@ class Digest:
     tests: tuple[str, ...]
     """The names of the failing tests, as the runner prints them."""
     lines: str
+    """The most useful lines, in the order in which they were printed."""
+
+
+class _OutputLine(NamedTuple):
+    text: str
+    failed_test: str | None
+    """The failing test that the line names."""
 
 
 def digest(output: str, limit: int = 1200) -> Digest:
-    """`lines` has at most `limit` characters, in the order in which they were printed."""
-    lines = list(lines_of(output))
-    names = {number: _name(found) for number, line in enumerate(lines) if (found := _FAILURE.match(line))}
-    kept = [(line, number in names) for number, line in enumerate(lines) if number in names or not _NOISE.match(line)]
-    kept = kept or [(line, False) for line in lines if line]
-    return Digest(tuple(dict.fromkeys(names.values()))[:MOST_TESTS], _most_telling(kept, limit))
+    """`lines` has at most `limit` characters."""
+    lines = [_OutputLine(text, _failed_test(text)) for text in lines_of(output)]
+    tests = dict.fromkeys(line.failed_test for line in lines if line.failed_test is not None)
+    return Digest(tuple(tests)[:_MAX_TESTS], _excerpt(_without_noise(lines), limit))
 
 
 def lacks_tests(output: str) -> bool:
-    """Whether a command failed with no failing test, because it wants more of them: a coverage threshold does."""
+    """Whether a command failed with no failing test, because it wants more of them, as a coverage threshold does."""
     count = count_tests(output)
-    is_clean = not (count and count.has_failures) and not digest(output).tests
-    return is_clean and any(map(_WANTS_MORE.search, lines_of(output)))
+    if (count and count.has_failures) or digest(output).tests:
+        return False
+    return any(map(_TOO_FEW_TESTS.search, lines_of(output)))
 
 
 def lacks_fixtures(output: str) -> bool:
     """Whether pytest could not load or set up a test, as opposed to running one that failed."""
-    return any(re.match(r"ERROR |.*\bfixture '.*' not found|.* \d+ errors? in \d", line) for line in lines_of(output))
+    return any(map(_PYTEST_SETUP_ERROR.match, lines_of(output)))
 
 
-def _name(found: re.Match[str]) -> str:
-    return ".".join(reversed([part for part in found.groups() if part]))
+def _failed_test(line: str) -> str | None:
+    failure = _FAILURE.match(line)
+    if not failure:
+        return None
+    innermost_first = [part for part in failure.groups() if part]
+    return ".".join(reversed(innermost_first))
 
 
-def _most_telling(lines: list[tuple[str, bool]], limit: int) -> str:
-    errors = [number for number, (line, _) in enumerate(lines) if _ERROR.search(line) and not _WARNING.search(line)]
-    headings = [number for number, (_, names_a_test) in enumerate(lines) if names_a_test]
-    hints = [number for number, (line, _) in enumerate(lines) if _HINT.search(line)]
-    spans = (range(number + 1, min(number + 1 + _FOLLOWING, len(lines))) for number in errors)
-    following = [after for span in spans for after in takewhile(lambda number: not lines[number][1], span)]
-    ending = list(reversed(range(len(lines))))
-    # The first failures in full are worth more than a line of each: later ones often have the same cause.
-    first = sorted({*errors[:6], *headings[:2], *following[: 3 * _FOLLOWING]})
+def _without_noise(lines: list[_OutputLine]) -> list[_OutputLine]:
+    """If all of it is noise, only the blank lines go."""
+    useful = [line for line in lines if line.failed_test is not None or not _NOISE.match(line.text)]
+    return useful or [line for line in lines if line.text]
+
+
+def _excerpt(lines: list[_OutputLine], limit: int) -> str:
     chosen: dict[str, int] = {}
-    room = limit + 1
-    for number in (*errors[:1], *first, *errors, *headings, *hints, *(ending[:1] if errors else ending)):
-        line = lines[number][0][:limit]
-        if line not in chosen and len(line) < room:
-            chosen[line] = number
-            room -= len(line) + 1
-    return "\n".join(sorted(chosen, key=chosen.__getitem__))
+    room = limit + 1  # the last line needs no line break
+    for index in _by_importance(lines):
+        text = lines[index].text[:limit]
+        if text not in chosen and len(text) < room:
+            chosen[text] = index
+            room -= len(text) + 1
+    return "\n".join(sorted(chosen, key=lambda text: chosen[text]))
+
+
+def _by_importance(lines: list[_OutputLine]) -> list[int]:
+    """The indexes of the lines worth showing, the most useful first. An index may occur several times."""
+    errors = [index for index, line in enumerate(lines) if _is_error(line.text)]
+    test_names = [index for index, line in enumerate(lines) if line.failed_test is not None]
+    hints = [index for index, line in enumerate(lines) if _HINT.search(line.text)]
+    context = [index for error in errors for index in _context_of(error, lines)]
+    # The first failures in full are worth more than a line of each: later ones often have the same cause.
+    first_failures = sorted({*errors[:6], *test_names[:2], *context[: 3 * _CONTEXT_LINES]})
+    from_the_end = list(reversed(range(len(lines))))
+    ending = from_the_end[:1] if errors else from_the_end
+    return [*errors[:1], *first_failures, *errors, *test_names, *hints, *ending]
+
+
+def _is_error(line: str) -> bool:
+    return bool(_ERROR.search(line)) and not _WARNING.search(line)
+
+
+def _context_of(error: int, lines: list[_OutputLine]) -> list[int]:
+    """The lines after an error, up to the name of the next failing test."""
+    context = []
+    for index in range(error + 1, len(lines))[:_CONTEXT_LINES]:
+        if lines[index].failed_test is not None:
+            break
+        context.append(index)
+    return context

@@ -16,11 +16,11 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TestResult:
-    __test__ = False
+    __test__ = False  # pytest would collect it because of its name
 
     outcome: Outcome
     file: str = ""
-    """From the agent's folder. Empty where the runner does not say."""
+    """Relative to the agent's folder. Empty where the runner does not say."""
     name: str = ""
     """As the source has it: a function's name or a title, without class, suite or parameters."""
     message: str = ""
@@ -32,13 +32,13 @@ class Results:
     tests: Mapping[str, TestResult] = field(default_factory=dict)
     """By id. An id is the same in every run, and in every copy of the project."""
     errors: Mapping[str, str] = field(default_factory=dict)
-    """Failures outside any test, as of a hook or an import: the message, by the file or the package's folder."""
+    """Failures outside any test, such as in a hook or an import: the message, by the file or the package's folder."""
     known: frozenset[str] = frozenset()
     """The failed tests and the errors that `evidence.known_failures` lists."""
     is_complete: bool = True
-    """False if a runner left before it had reported."""
+    """False if a runner exited before it had reported."""
     test_files: frozenset[str] = frozenset()
-    """The files whose tests ran, less product code that has tests or examples inside."""
+    """The files whose tests ran, except product code that has tests or examples inside."""
 
     @property
     def failures(self) -> list[str]:
