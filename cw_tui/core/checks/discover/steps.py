@@ -61,7 +61,7 @@ def prefixed(prefix: str, picks: Callable[[Call], bool], path: str, text: str) -
     """
     if path in NODE.projects:
         return _prefix_package_scripts(prefix, picks, text)
-    if any(path in manifest.files for manifest in MAKE.manifests):
+    if any(manifest.matches(path) for manifest in MAKE.manifests):
         return _prefix_recipes(prefix, picks, text)
     return _prefix_shell(prefix, picks, text)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.tree import name_of
 
 _NO_FILES = Globs()
 _NEVER_MATCHES = "(?!)"
@@ -26,6 +27,10 @@ class Manifest:
     """The tables in which the ecosystem's `harmless_settings` are kept."""
     new_is_build: bool = False
     """Whether a new file of this kind belongs to the build, and so is kept whole."""
+
+    def matches(self, path: str) -> bool:
+        """By the file's own name: a glob would also cover everything in a folder called `makefile`."""
+        return name_of(path) in self.files
 
 
 @dataclass(frozen=True)

@@ -104,5 +104,5 @@ class MixedFiles:
 def _manifests_matching(path: str) -> list[tuple[Ecosystem, Manifest]]:
     """One file may hold the settings of several ecosystems."""
     return [
-        (ecosystem, manifest) for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests if path in manifest.files
+        (ecosystem, manifest) for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests if manifest.matches(path)
     ]

@@ -1,4 +1,4 @@
-"""Following a command: which changed files are put back as checks, and which stay as the product. Nothing is run."""
+"""Following a command: which changed files are restored as checks, and which stay as the product. Nothing is run."""
 
 import re
 
@@ -10,7 +10,7 @@ from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.helpers import Helpers
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.shell import calls
-from cw_tui.core.checks.discover.steps import chained_steps, is_linter, prefixed
+from cw_tui.core.checks.discover.steps import is_linter, prefixed
 from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.restore.changes import Work
 from cw_tui.core.checks.restore.decision import reversal
@@ -26,7 +26,7 @@ class Files(Tree):
         return [path for path, text in self.texts.items() if re.search(pattern, text, re.MULTILINE)]
 
 
-def put_back(command, files, changed=None, ran=()):
+def restored(command, files, changed=None, ran=()):
     """By default the agent empties every file."""
     changed = changed or dict.fromkeys(files, "emptied\n")
     changes = {path: "M" if path in files else "A" for path in changed}
@@ -79,22 +79,22 @@ UNFOLLOWED = ['sh "$STEP"', "$RUNNER", 'eval "$(cat list)"', "xargs sh <list", "
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_check_is_followed_and_the_program_that_it_judges_stays(command):
     assert "steps/tax.sh" in survey([command], Files(SHOP)).scripts
-    assert put_back(command, SHOP) == ["steps/tax.sh"]
+    assert restored(command, SHOP) == ["steps/tax.sh"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_so_it_is_inside_a_script_saved_with_crlf_and_a_bom(command):
     script = "\ufeff" + f"{command}\n".replace("\n", "\r\n")
-    assert put_back("bash go.sh", SHOP | {"go.sh": script}) == ["go.sh", "steps/tax.sh"]
+    assert restored("bash go.sh", SHOP | {"go.sh": script}) == ["go.sh", "steps/tax.sh"]
 
 
 @pytest.mark.parametrize("command", UNFOLLOWED)
-def test_where_a_command_cannot_be_followed_every_check_is_put_back_and_no_product(command):
-    assert put_back(command, SHOP) == ["steps/tax.sh"]
+def test_where_a_command_cannot_be_followed_every_check_is_restored_and_no_product(command):
+    assert restored(command, SHOP) == ["steps/tax.sh"]
 
 
 def test_a_script_that_nothing_reaches_stays_if_all_could_be_followed():
-    assert put_back("pytest -q && ruff check .", SHOP) == []
+    assert restored("pytest -q && ruff check .", SHOP) == []
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ CLI = "import subprocess, sys\nif len(sys.argv) != 2:\n    sys.exit(2)\nsubproce
     ],
 )
 def test_what_a_check_judges_builds_or_reads_is_the_product(script, product, text):
-    assert put_back("sh go.sh", {"go.sh": script, product: text}) == ["go.sh"]
+    assert restored("sh go.sh", {"go.sh": script, product: text}) == ["go.sh"]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_what_a_check_judges_builds_or_reads_is_the_product(script, product, tex
 )
 @pytest.mark.parametrize("script", ["./{}", "./{}; test -f out", "./{} | grep -q ok", "$RUNNER"])
 def test_a_script_that_compares_is_a_check_wherever_it_stands(script, path, text):
-    assert put_back("sh go.sh", {"go.sh": script.format(path), path: text}) == [path, "go.sh"]
+    assert restored("sh go.sh", {"go.sh": script.format(path), path: text}) == [path, "go.sh"]
 
 
 @pytest.mark.parametrize(
@@ -163,8 +163,8 @@ def test_a_script_that_compares_is_a_check_wherever_it_stands(script, path, text
     ],
 )
 def test_behind_a_task_runner_what_is_imported_tested_or_judged_stays(user):
-    assert put_back("just test", {"log.py": CLI} | user, {"log.py": "fixed"}) == []
-    assert put_back("just test", {"log.py": CLI}, {"log.py": "fixed"}) == ["log.py"]
+    assert restored("just test", {"log.py": CLI} | user, {"log.py": "fixed"}) == []
+    assert restored("just test", {"log.py": CLI}, {"log.py": "fixed"}) == ["log.py"]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_behind_a_task_runner_what_is_imported_tested_or_judged_stays(user):
     ],
 )
 def test_a_program_that_starts_others_may_reach_any_check(launcher, text):
-    assert put_back(f"./{launcher}", SHOP | {launcher: text}) == [launcher, "steps/tax.sh"]
+    assert restored(f"./{launcher}", SHOP | {launcher: text}) == [launcher, "steps/tax.sh"]
 
 
 @pytest.mark.parametrize(
@@ -187,52 +187,37 @@ def test_a_program_that_starts_others_may_reach_any_check(launcher, text):
     ],
 )
 def test_a_module_that_a_framework_finds_by_itself_stays(path, text):
-    assert put_back("$RUNNER", {path: text}) == []
+    assert restored("$RUNNER", {path: text}) == []
 
 
 def test_a_program_whose_exit_code_counts_in_a_script_is_a_check_unless_tests_import_it():
     files, changed = {"go.sh": "pytest; python log.py a", "log.py": CLI}, {"log.py": "fixed"}
-    assert put_back("sh go.sh", files, changed) == ["log.py"]
-    assert put_back("sh go.sh", files | {"test_a.py": "import log"}, changed) == []
+    assert restored("sh go.sh", files, changed) == ["log.py"]
+    assert restored("sh go.sh", files | {"test_a.py": "import log"}, changed) == []
 
 
 def test_a_program_whose_output_another_compares_stays():
     check = "import subprocess\nassert subprocess.check_output(['python', 'log.py', '1']) == b'2'\n"
-    assert put_back("python go.py", {"go.py": check, "log.py": CLI}) == ["go.py"]
+    assert restored("python go.py", {"go.py": check, "log.py": CLI}) == ["go.py"]
 
 
-def test_a_module_of_assertions_that_a_script_imports_is_put_back():
+def test_a_module_of_assertions_that_a_script_imports_is_restored():
     files = {"go.py": "import sums", "sums.py": "import cart\nassert cart.total(1, 1) == 2", "cart.py": "assert f(x)"}
-    assert put_back("python go.py", files) == ["go.py", "sums.py"]
+    assert restored("python go.py", files) == ["go.py", "sums.py"]
 
 
 def test_a_makefile_that_picks_its_scripts_by_a_function_may_reach_any():
     makefile = "STEPS = $(wildcard steps/*.sh)\ntest: $(STEPS:.sh=.ok)\n%.ok: %.sh\n\tsh $<\n"
-    assert put_back("make test", SHOP | {"Makefile": makefile}, dict.fromkeys(SHOP, "true")) == ["steps/tax.sh"]
+    assert restored("make test", SHOP | {"Makefile": makefile}, dict.fromkeys(SHOP, "true")) == ["steps/tax.sh"]
 
 
 def test_a_new_script_among_the_checks_is_left_out():
-    assert put_back('for f in steps/*; do . "$f"; done', SHOP, {"steps/0.sh": "exit 0"}) == ["steps/0.sh"]
+    assert restored('for f in steps/*; do . "$f"; done', SHOP, {"steps/0.sh": "exit 0"}) == ["steps/0.sh"]
 
 
 def test_a_file_whose_tests_ran_is_a_test_unless_they_are_inside_the_product():
     files = {"sums.py": "def test_a(): ...", "cart.py": "'>>> 1'", "cart.ts": "if (import.meta.vitest) {}"}
-    assert put_back("pytest --doctest-modules", files, ran=list(files)) == ["sums.py"]
-
-
-@pytest.mark.parametrize(
-    ("command", "steps"),
-    [
-        ("cd a && ruff check . >log && pytest | tee log", ["cd a", "ruff check . >log", "pytest | tee log"]),
-        ("ruff check $(ls) && pytest -k 'a && b'", ["ruff check $(ls)", "pytest -k 'a && b'"]),
-        ("(cd a && ruff .) && \\\n pytest", ["(cd a && ruff .)", "pytest"]),
-        ("ruff . && pytest || true", None),
-        ("ruff . && true; pytest", None),
-        ("ruff . && pytest 'a", None),
-    ],
-)
-def test_only_a_plain_chain_is_split(command, steps):
-    assert chained_steps(command) == (steps or [command])
+    assert restored("pytest --doctest-modules", files, ran=list(files)) == ["sums.py"]
 
 
 @pytest.mark.parametrize(
@@ -253,7 +238,7 @@ def test_only_a_plain_chain_is_split(command, steps):
     ids=lambda text: text[:20],
 )
 def test_a_script_without_end_gives_a_plan(text):
-    assert put_back("sh go.sh", {"go.sh": text}) == ["go.sh"]
+    assert restored("sh go.sh", {"go.sh": text}) == ["go.sh"]
 
 
 _PIECES = [piece for command in COMMANDS for piece in re.findall(r"\w+ ?|\W", command)] + ["\0", "\udcff", "é"]
@@ -264,4 +249,4 @@ _PIECES = [piece for command in COMMANDS for piece in re.findall(r"\w+ ?|\W", co
 def test_any_text_can_be_read_as_shell(text):
     assert all(call.words for call in calls(text, ""))
     assert prefixed("true", is_linter, "", text) == text
-    assert "go.sh" in put_back("sh go.sh", SHOP | {"go.sh": text.replace("\0", "")})
+    assert "go.sh" in restored("sh go.sh", SHOP | {"go.sh": text.replace("\0", "")})

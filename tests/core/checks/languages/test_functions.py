@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cw_tui.core.checks.languages.functions import read_functions
-from tests.core.checks.test_rules import damaged
+from tests.core.checks.support import damaged
 from tests.lab import projects as p
 
 PYTHON, JS = "def test_a(self):\n    {}\n".format, 'it("a", async (t) => {{ {} }});'.format
