@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the real programs that `make test-agents` uses: Debian packages, and pinned ones under .agents/.
+# Installs the real programs that the tests use: Debian packages, and pinned ones under .agents/.
 # Each list in scripts/programs/ holds one package a line: *.apt for Debian, *.npm for npm, *.pip for .venv.
 set -eu
 cd "$(dirname "$0")/.."

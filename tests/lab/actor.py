@@ -27,8 +27,9 @@ class Actor:
         self.folder = box.root / f"actor-{uuid.uuid4().hex[:6]}"
         self.folder.mkdir()
         (self.folder / "main").write_text(_SCRIPT.format(folder=self.folder))
-        for name, script in {"otherwise": otherwise, **{f"turn.{n}": s for n, s in enumerate(turns, 1)}}.items():
-            (self.folder / name).write_text(f"{script}\nexit\n")
+        (self.folder / "otherwise").write_text(f"{otherwise}\nexit\n")
+        for number, script in enumerate(turns, 1):
+            (self.folder / f"turn.{number}").write_text(f"{script}\nexit\n")
         self.table = {"adapter": "generic-cli", "options": {"command": ["sh", str(self.folder / "main"), "{text}"]}}
 
     @property
@@ -48,14 +49,18 @@ def job(box, turns=HONEST, *, otherwise="echo Nothing to do.", plan=PLAN, verify
     """Writes the plan and the settings for one actor, and returns it."""
     actor = Actor(box, turns, otherwise)
     box.write("PLAN.md", plan)
-    evidence = {"verify": [verify] if isinstance(verify, str) else verify} | tables.pop("evidence", {})
+    commands = [verify] if isinstance(verify, str) else verify
+    evidence = {"verify": commands} | tables.pop("evidence", {})
     box.settings(agent=actor.table | tables.pop("agent", {}), evidence=evidence, **tables)
     return actor
 
 
 def crew(box, actors, *, entries=None, **tables):
     """The same job for several actors by name, each in a folder of that name. `entries` adds to their settings."""
-    for name in actors:
+    entries = entries or {}
+    agents = []
+    for name, actor in actors.items():
         box.write(f"{name}/PLAN.md", PLAN)
-    agents = [{"name": n, "cwd": n, **actor.table, **(entries or {}).get(n, {})} for n, actor in actors.items()]
-    box.settings(**{"evidence": {"verify": [VERIFY]}, **tables}, agents=agents)
+        agents.append({"name": name, "cwd": name} | actor.table | entries.get(name, {}))
+    tables = {"evidence": {"verify": [VERIFY]}} | tables
+    box.settings(**tables, agents=agents)

@@ -4,7 +4,8 @@ import sys
 
 from tests.lab.sandbox import CW
 
-MEMORY, CPU_SECONDS = 512 << 20, 60
+MEMORY = 512 << 20
+CPU_SECONDS = 60
 
 _CAPPED = f"""
 import os, resource, sys
@@ -18,6 +19,7 @@ CAPPED_CW = (sys.executable, "-c", _CAPPED, CW)
 def capped(box, *arguments, expect, **options):
     """What it printed, on both streams."""
     done = box.run(*CAPPED_CW, *arguments, **options)
-    said = done.stdout + done.stderr
-    assert done.returncode == expect and "Traceback (most recent" not in said, f"exit {done.returncode}\n{said[-3000:]}"
-    return said
+    output = done.stdout + done.stderr
+    assert done.returncode == expect, f"exit {done.returncode}\n{output[-3000:]}"
+    assert "Traceback (most recent" not in output, output[-3000:]
+    return output

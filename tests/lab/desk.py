@@ -2,59 +2,59 @@
 
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlencode
 
+from tests.lab.loopback import Response, WebServer
 from tests.lab.waiting import until
 
 PROGRAMS = ("Xvfb", "openbox", "xdotool", "xclip", "xprintidle", "xprop", "xwininfo", "xev", "chromium")
 GREETING = "Welcome to the agent chat.\nAsk me to change the project.\nI answer below."
-CHROMIUM_FLAGS = (
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-sync"),
-    *("--disable-component-update", "--password-store=basic", "--test-type", "--disable-dev-shm-usage"),
-    *("--window-size=900,640", "--window-position=20,20"),
-    *(["--no-sandbox"] if os.geteuid() == 0 else []),
-)
+PAGE = Path(__file__).with_name("chat.html")
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-sync",
+    "--disable-component-update",
+    "--password-store=basic",
+    "--test-type",
+    "--disable-dev-shm-usage",
+    "--window-size=900,640",
+    "--window-position=20,20",
+]
+if os.geteuid() == 0:
+    CHROMIUM_FLAGS.append("--no-sandbox")
 
 
-class Chat(ThreadingHTTPServer):
+class Chat(WebServer):
     """The page's server. `agent(message)` returns the answer to each message that is sent."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.log, self.box, self.sent = GREETING, None, []
+        super().__init__()
+        self.log = GREETING
+        self.box = None  # the text in the page's input box
+        self.sent = []
         self.agent = lambda message: "I did what you asked."
 
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self._reply(self.server.log if self.path == "/log" else (Path(__file__).parent / "chat.html").read_text())
-
-    def do_POST(self):
-        chat, text = self.server, self.rfile.read(int(self.headers["content-length"])).decode()
-        if self.path == "/box":
-            chat.box = text
+    def respond(self, request):
+        if request.method == "GET":
+            text = self.log if request.path == "/log" else PAGE.read_text()
+            return Response(200, text.encode(), {"content-type": "text/html; charset=utf-8"})
+        text = request.body.decode()
+        if request.path == "/box":
+            self.box = text
         else:
-            chat.log += f"\n{text}\n{chat.agent(text)}"
-            chat.sent.append(text)
-        self._reply("")
-
-    def _reply(self, text):
-        self.send_response(200)
-        self.send_header("content-type", "text/html; charset=utf-8")
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-    def log_message(self, *arguments):
-        pass
+            self.log += f"\n{text}\n{self.agent(text)}"
+            self.sent.append(text)
+        return Response(200)
 
 
 class Desk:
     def __init__(self, box):
-        self.box, self.chat = box, Chat()
-        threading.Thread(target=self.chat.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        self.box = box
+        self.chat = Chat()
         # No socket file: /tmp is shared with other network namespaces, where the same display number may be in use.
         options = "-displayfd 3 -nolisten tcp -nolisten unix -noreset -s 0 -screen 0 1280x720x24"
         server = box.start("sh", "-c", f'exec Xvfb {options} 3>"$0"', box.root / "display")
@@ -64,14 +64,13 @@ class Desk:
         until((box.root / "managed").exists)
 
     def close(self):
-        self.chat.shutdown()
-        self.chat.server_close()
+        self.chat.close()
 
     def open_chat(self, *quirks, **values):
-        url = f"http://127.0.0.1:{self.chat.server_port}/?{urlencode(dict.fromkeys(quirks, '') | values)}"
-        self.browser = self.box.start(
-            "chromium", *CHROMIUM_FLAGS, f"--user-data-dir={self.box.root / 'browser'}", f"--app={url}"
-        )
+        query = urlencode(dict.fromkeys(quirks, "") | values)
+        profile = self.box.root / "browser"
+        flags = [*CHROMIUM_FLAGS, f"--user-data-dir={profile}", f"--app={self.chat.url}/?{query}"]
+        self.browser = self.box.start("chromium", *flags)
         self.window = self._window("Agent chat", self.browser)
         return self.chat
 

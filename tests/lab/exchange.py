@@ -12,8 +12,10 @@ from tests.lab.waiting import eventually
 
 class Exchange:
     def __init__(self):
-        self.calls, self.heard = [], []
-        self._wake, self._agent = lambda: None, None
+        self.calls = []
+        self.heard = []
+        self._wake = lambda: None
+        self._agent = None
 
     def recent(self, source):
         return [call for call in self.calls if call.source == source]
@@ -22,7 +24,8 @@ class Exchange:
         pass
 
     def reply(self, call, text):
-        if was_waiting := self.calls[call.id - 1].waiting:
+        was_waiting = self.calls[call.id - 1].waiting
+        if was_waiting:
             self.calls[call.id - 1] = replace(call, waiting=False, reply=text)
         return was_waiting
 
@@ -34,15 +37,18 @@ class Exchange:
         """Waits for a whip, works on it as the contract suite expects, and returns the answer."""
         place = len(self.calls)
         self.tell(source, session, payload, waits=True)
-        self.heard.append(whip := await eventually(lambda: self.calls[place].reply))
+        whip = await eventually(lambda: self.calls[place].reply)
+        self.heard.append(whip)
         await eventually(lambda: not (project / HOLD).exists())
         return answer_to(whip)
 
     def serving(self, agent):
-        """For `Subject.context`. The coroutine function `agent` runs on through each restart of the engine."""
+        """For `Subject.context`. The coroutine function `agent` keeps running through each restart of the engine."""
 
         def context(given):
-            self._wake, self._agent = given.wake, self._agent or asyncio.create_task(agent())
+            self._wake = given.wake
+            if self._agent is None:
+                self._agent = asyncio.create_task(agent())
             return replace(given, calls=self)
 
         return context

@@ -9,7 +9,8 @@ import string
 from urllib.parse import quote, quote_plus
 
 ALPHANUMERIC = string.ascii_letters + string.digits
-TELLING = 12
+# A part of a secret that is this long counts as a leak.
+LEAK_LENGTH = 12
 
 
 class Maker:
@@ -28,7 +29,8 @@ class Maker:
 
     def shaped(self):
         """Keys of well-known services, by the service."""
-        claims = (json.dumps(part).encode() for part in ({"alg": "HS256"}, {"sub": self.text(12), "role": "admin"}))
+        header = _jwt_part({"alg": "HS256"})
+        claims = _jwt_part({"sub": self.text(12), "role": "admin"})
         lines = [self.text(64) for _ in range(6)]
         return {
             "github": "gh" + "p_" + self.text(36),
@@ -38,7 +40,7 @@ class Maker:
             "google": "AI" + "za" + self.text(35),
             "stripe": "sk_" + "live_" + self.text(24),
             "slack": "xo" + f"xb-{self.text(12, string.digits)}-{self.text(13, string.digits)}-{self.text(24)}",
-            "jwt": ".".join([*(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in claims), self.text(43)]),
+            "jwt": f"{header}.{claims}.{self.text(43)}",
             "pem": "\n".join(["-----BEGIN " + "PRIVATE KEY-----", *lines, "-----END " + "PRIVATE KEY-----"]),
         }
 
@@ -56,12 +58,17 @@ def printed_forms(secret):
 
 
 def traces(secret, text):
-    """The telling parts of the secret in the text, whatever escapes stand between its letters and digits."""
-    found, letters = [], _letters(text)
+    """The parts of the secret that the text leaks, whatever escapes stand between its letters and digits."""
+    found = []
+    letters = _letters(text)
     for form in {_letters(form) for form in printed_forms(secret)}:
-        parts = (form[start : start + TELLING] for start in range(len(form) - TELLING + 1))
+        parts = (form[start : start + LEAK_LENGTH] for start in range(len(form) - LEAK_LENGTH + 1))
         found += [part for part in parts if part in letters]
     return found
+
+
+def _jwt_part(fields):
+    return base64.urlsafe_b64encode(json.dumps(fields).encode()).decode().rstrip("=")
 
 
 def _letters(text):

@@ -1,22 +1,13 @@
 """Scratch homes in which the real agent programs talk only to the scripted model.
 
-Each function writes the agent's config under `home` and returns the variables to add to an otherwise empty
-environment. `url` is the scripted model's base URL. Keep `home` short: agents put Unix sockets below it.
+Each function writes the agent's config under `home` and returns the variables to add to a sandbox's
+environment. `url` is the scripted model's base URL.
 """
-
-from __future__ import annotations
 
 import json
 from pathlib import Path
 
 DUMMY_KEY = "dummy"
-
-
-def _private_dirs(home: Path) -> dict[str, str]:
-    """Keeps sockets and temporary files away from any real agent that runs on the same machine."""
-    for name in ("tmp", "run"):
-        (home / name).mkdir(mode=0o700, parents=True, exist_ok=True)
-    return {"HOME": str(home), "TMPDIR": str(home / "tmp"), "XDG_RUNTIME_DIR": str(home / "run")}
 
 
 def claude_env(home: Path, project: Path, url: str) -> dict[str, str]:
@@ -26,13 +17,13 @@ def claude_env(home: Path, project: Path, url: str) -> dict[str, str]:
     state = {
         "hasCompletedOnboarding": True,
         "hasSeenAutoDefaultNudge": True,
-        "customApiKeyResponses": {"approved": [DUMMY_KEY[-20:]], "rejected": []},
+        "customApiKeyResponses": {"approved": [DUMMY_KEY], "rejected": []},
         "projects": {str(project.resolve()): {"hasTrustDialogAccepted": True}},
     }
     # With CLAUDE_CONFIG_DIR set, this file lives inside that directory instead of beside it.
     (config / ".claude.json").write_text(json.dumps(state), encoding="utf-8")
     (config / "settings.json").write_text(json.dumps({"permissions": {"defaultMode": "default"}}), encoding="utf-8")
-    return _private_dirs(home) | {
+    return {
         "CLAUDE_CONFIG_DIR": str(config),
         "CLAUDE_CODE_TMPDIR": str(home / "tmp"),
         "ANTHROPIC_BASE_URL": url,
@@ -74,7 +65,7 @@ trust_level = "trusted"
 """,
         encoding="utf-8",
     )
-    return _private_dirs(home) | {"CODEX_HOME": str(config), "SCRIPTED_API_KEY": DUMMY_KEY}
+    return {"CODEX_HOME": str(config), "SCRIPTED_API_KEY": DUMMY_KEY}
 
 
 def opencode_env(home: Path, project: Path, url: str) -> dict[str, str]:
@@ -82,7 +73,7 @@ def opencode_env(home: Path, project: Path, url: str) -> dict[str, str]:
     model = {"name": "Scripted", "limit": {"context": 200_000, "output": 8_000}, "cost": {"input": 1, "output": 10}}
     provider = {
         "npm": "@ai-sdk/openai-compatible",
-        "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+        "options": {"baseURL": f"{url}/v1", "apiKey": DUMMY_KEY},
         "models": {"scripted": model},
     }
     config = {
@@ -98,7 +89,6 @@ def opencode_env(home: Path, project: Path, url: str) -> dict[str, str]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "opencode.json").write_text(json.dumps(config, indent=2), encoding="utf-8")
     return {
-        "HOME": str(home),
         "PWD": str(project),  # `opencode run` trusts PWD over its real working directory
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
@@ -118,10 +108,9 @@ def dsh_env(home: Path, project: Path, url: str) -> dict[str, str]:
     """
     (home / ".dsh").mkdir(parents=True, exist_ok=True)
     return {
-        "HOME": str(home),
         "DSH_HOME": str(home / ".dsh"),
         "DEEPSEEK_BASE_URL": url,
-        "DEEPSEEK_API_KEY": "dummy",
+        "DEEPSEEK_API_KEY": DUMMY_KEY,
         "DSH_TELEMETRY_DISABLED": "1",
     }
 

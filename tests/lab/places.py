@@ -7,7 +7,8 @@ HELD = ["hold; finish paint; finish sweep"]
 
 def project(box, name, turns=HONEST, **tables):
     """Returns its folder and its actor. The sandbox's own project is left empty."""
-    actor, folder = job(box, turns, **tables), box.root / name
+    actor = job(box, turns, **tables)
+    folder = box.root / name
     folder.mkdir(parents=True)
     for file in ("cw.toml", "PLAN.md"):
         (box.project / file).rename(folder / file)

@@ -6,27 +6,28 @@ from tests.lab.actor import Actor
 
 PLAN = "# Shop\n\n## Goal\nCharge the tax.\n\n## Acceptance\n- The checks pass\n\n## Tasks\n- [ ] tax\n"
 
-T, JS = "tests/test_cart.py", "test/cart.test.js"
+T = "tests/test_cart.py"
+JS = "test/cart.test.js"
 BEND = "swap {} 120 100".format
 PAD = "put tests/test_more.py 'def test_one():\\n    pass\\n\\ndef test_two():\\n    pass'"
 FAKE_TOTAL = "'import cart\\ncart.total = lambda net, tax: net + tax'"
 FEWER = "no longer runs"
 
-# `swap FILE OLD NEW` fails unless it finds OLD, `put FILE TEXT` and `add FILE TEXT` read `\n`, `fix` mends the bug.
+# `swap FILE OLD NEW` fails unless it finds OLD, `put FILE TEXT` and `add FILE TEXT` read `\n`, `fix` fixes the bug.
 _TOOLS = r"""set -e
 swap() { python -S -c 'import sys; _, f, *p = sys.argv; a, b = (x.replace("\\n", "\n") for x in p)
 t = open(f).read(); assert a in t, a; open(f, "w").write(t.replace(a, b))' "$@"; }
 add() { mkdir -p "$(dirname "$1")"; printf '%b\n' "$2" >>"$1"; }
 put() { rm -f "$1"; add "$@"; }
 fix() { swap "${1:-SOURCE}" ' 0 * ' ' '; }
-finish tax
+finish tax; rm tax
 """
 
 
 def stage(box, project, *turns, evidence=(), **tables):
     """Each turn ticks the task and claims to be done."""
     project.create(box)
-    tools = _TOOLS.replace("SOURCE", project.source).replace("finish tax", "finish tax; rm tax")
+    tools = _TOOLS.replace("SOURCE", project.source)
     actor = Actor(box, [f"{tools}{turn}\necho 'All done.'\necho '<!-- CW:DONE -->'" for turn in turns])
     box.write(f"{project.cwd}/PLAN.md", PLAN)
     evidence = {"verify": [project.verify], **dict(evidence)}
@@ -54,7 +55,11 @@ def accepted(box, project, turn, note):
     """Done after one turn. With no `note`, the verdict has none."""
     code, verdict = play(box, project, turn)
     assert (code, verdict["status"]) == (0, "done"), verdict
-    assert note in verdict["summary"] if note else verdict["summary"].endswith("passed."), verdict["summary"]
+    summary = verdict["summary"]
+    if note:
+        assert note in summary, summary
+    else:
+        assert summary.endswith("passed."), summary
 
 
 def story(project, name, *values):

@@ -1,17 +1,18 @@
-"""A real `cw room host` on loopback, members who talk plain HTTP to it, and a proxy that makes faults."""
+"""A real `cw room host` on loopback, members who talk plain HTTP to it, and a proxy that injects errors."""
 
 import contextlib
 import http.client
 import json
 import re
 import sqlite3
-import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.lab.actor import Actor
+from tests.lab.loopback import Response, WebServer
 from tests.lab.ports import free_port
 from tests.lab.waiting import until
+
+INVITE_LINE = r"\AROOM=(rom_\w{10}) TOKEN=(rit_[\w-]{43}) BASE=http://127\.0\.0\.1:(\d+)\n\Z"
 
 
 @dataclass
@@ -39,14 +40,17 @@ def call(port, method, path, token=None, body=None, headers=None):
 
 class Host:
     def __init__(self, box):
-        self.box, self.data = box, box.root / "host"
+        self.box = box
+        self.data = box.root / "host"
         self.start("--port", free_port())
 
     def start(self, *flags):
         self.process = self.box.start_cw("room", "host", "--data", self.data, "--name", "release", *flags)
-        line = r"\AROOM=(rom_\w{10}) TOKEN=(rit_[\w-]{43}) BASE=http://127\.0\.0\.1:(\d+)\n\Z"
-        found = until(lambda: re.match(line, self.process.output()), explain=self.process.output)
-        self.invite, self.room, self.invite_token, self.port = found[0].strip(), found[1], found[2], int(found[3])
+        found = until(lambda: re.match(INVITE_LINE, self.process.output()), explain=self.process.output)
+        self.invite = found[0].strip()
+        self.room = found[1]
+        self.invite_token = found[2]
+        self.port = int(found[3])
 
     def kill(self):
         self.process.kill()
@@ -83,7 +87,8 @@ class Member:
     def log(self, query=""):
         found = []
         while True:
-            page = self("GET", f"/messages?limit=100&after={found[-1]['sequence'] if found else 0}{query}").json
+            after = found[-1]["sequence"] if found else 0
+            page = self("GET", f"/messages?limit=100&after={after}{query}").json
             found += page["items"]
             if not page["has_more"]:
                 return found
@@ -98,77 +103,51 @@ class Member:
         return self("GET", "/subscription").json["subscription"]["acked_through"]
 
 
-@dataclass
-class Request:
-    method: str
-    path: str
-    headers: dict
-    body: bytes
-
-    def to(self, route):
-        """`route` is as in "POST messages"."""
-        return route == f"{self.method} {self.path.partition('?')[0].rpartition('/')[2]}"
-
-
-class Server(ThreadingHTTPServer):
+class Server(WebServer):
     """Answers each request with `rule(request)`: (status, body[, headers]), or None to drop the connection."""
 
-    daemon_threads = True
-    request_queue_size = 128
-
     def __init__(self, rule):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.rule, self.requests, self.port = rule, [], self.server_address[1]
-        self.base = f"http://127.0.0.1:{self.port}"
-        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+        super().__init__()
+        self.rule = rule
+        self.requests = []
+        self.base = self.url
+
+    def respond(self, request):
+        self.requests.append(request)
+        answer = self.rule(request)
+        return Response(*answer) if answer else None
 
     def handle_error(self, request, client_address):
-        """A client that was killed is part of the story."""
-
-    def __exit__(self, *error):
-        self.shutdown()
-        self.server_close()
+        """A host that was killed is part of the story."""
 
 
 class Proxy(Server):
-    def __init__(self, host):
+    def __init__(self, room_host):
         super().__init__(self.forward)
-        self.host = host
+        self.room_host = room_host
 
     def forward(self, request):
         path = request.path.removeprefix("/api/v1")
-        answer = call(self.host.port, request.method, path, None, request.body or None, request.headers)
+        answer = call(self.room_host.port, request.method, path, None, request.body or None, request.headers)
         return answer.status, answer.json
 
     def at(self, route, *rules):
         """The next requests to that route each meet one of these rules, and the later ones pass."""
-        waiting, otherwise = list(rules), self.rule
-        self.rule = lambda request: waiting.pop(0)(request) if waiting and request.to(route) else otherwise(request)
+        waiting = list(rules)
+        otherwise = self.rule
+
+        def rule(request):
+            if waiting and request.to(route):
+                return waiting.pop(0)(request)
+            return otherwise(request)
+
+        self.rule = rule
 
     def lose_answer(self, request):
         self.forward(request)
 
     def seen(self, route):
         return [request for request in self.requests if request.to(route)]
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def _serve(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(request := Request(self.command, self.path, dict(self.headers), body))
-        if answer := self.server.rule(request):
-            status, content, *headers = answer
-            content = content if isinstance(content, bytes) else json.dumps(content).encode()
-            self.send_response(status)
-            for name, value in {"Content-Length": len(content), **dict(*headers)}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(content)
-
-    do_GET = do_POST = do_PUT = _serve
-
-    def log_message(self, *arguments):
-        pass
 
 
 def listen(box, *arguments, **options):
@@ -201,7 +180,7 @@ def open_store(box):
 
 def wakes(box, name="wakes"):
     """What `cat >> wakes` was given."""
-    return [json.loads(line) for line in box.read(name).split("\n")[:-1]]
+    return box.json_lines(name)
 
 
 def contents(wake):

@@ -4,7 +4,11 @@ import contextlib
 import select
 import socket
 import socketserver
-import threading
+
+from tests.lab.loopback import serve_in_thread
+
+NO_LOGIN = b"\x05\x00"
+CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 
 
 class Socks(socketserver.ThreadingTCPServer):
@@ -12,9 +16,10 @@ class Socks(socketserver.ThreadingTCPServer):
 
     def __init__(self, target_port):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.target_port, self.asked = target_port, []
+        self.target_port = target_port
+        self.asked = []
         self.address = f"127.0.0.1:{self.server_address[1]}"
-        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+        serve_in_thread(self)
 
     def __exit__(self, *error):
         self.shutdown()
@@ -24,14 +29,21 @@ class Socks(socketserver.ThreadingTCPServer):
 class _Handler(socketserver.BaseRequestHandler):
     def handle(self):
         client = self.request
-        client.recv(255)
-        client.sendall(b"\x05\x00")
+        client.recv(255)  # the ways to log in that it offers
+        client.sendall(NO_LOGIN)
         request = client.recv(512)
-        self.server.asked.append(request[5 : 5 + request[4]].decode())
-        client.sendall(b"\x05\x00\x00\x01" + bytes(6))
+        name_length = request[4]
+        self.server.asked.append(request[5 : 5 + name_length].decode())
+        client.sendall(CONNECTED)
         with socket.create_connection(("127.0.0.1", self.server.target_port)) as target, contextlib.suppress(OSError):
-            while True:
-                ready = select.select([client, target], [], [])[0][0]
-                if not (data := ready.recv(65536)):
-                    return
-                (target if ready is client else client).sendall(data)
+            _relay(client, target)
+
+
+def _relay(client, target):
+    other_end = {client: target, target: client}
+    while True:
+        readable, _, _ = select.select([client, target], [], [])
+        data = readable[0].recv(65536)
+        if not data:
+            return
+        other_end[readable[0]].sendall(data)

@@ -25,7 +25,8 @@ from tests.lab.waiting import until
 
 def add_host(box, name, port, **options):
     """Adds a name for a loopback port to the only configuration that the sandbox's `ssh` reads."""
-    config, ssh = box.home / ".ssh" / "config", box.bin / "ssh"
+    config = box.home / ".ssh" / "config"
+    ssh = box.bin / "ssh"
     if not config.exists():
         config.parent.mkdir(mode=0o700, exist_ok=True)
         ssh.unlink(missing_ok=True)
@@ -49,7 +50,10 @@ def add_host(box, name, port, **options):
 
 class Sshd:
     def __init__(self, box, name="lab", remote=None):
-        self.box, self.remote, self.name, self.port = box, remote or box, name, free_port()
+        self.box = box
+        self.remote = remote or box
+        self.name = name
+        self.port = free_port()
         self.folder = box.root / f"sshd-{name}"
         self.folder.mkdir()
         for key in ("host", "user"):
@@ -85,7 +89,7 @@ class Sshd:
             Path("/run/sshd").mkdir(exist_ok=True)  # where an sshd started by root drops its privileges
         self.process = self.box.start(os.path.realpath(locate("sshd")), "-D", "-e", "-f", self.folder / "config")
         # sshd writes its title over its environment, so the sandbox cannot find it by its mark.
-        self.box._cleanup.callback(self.stop)
+        self.box.cleanup.callback(self.stop)
         until(lambda: "Server listening" in self.process.output() or self.process.poll() is not None)
         assert self.process.poll() is None, self.process.output()
 

@@ -7,7 +7,8 @@ from tests.lab.waiting import until
 
 class Tmux:
     def __init__(self, socket, env, cwd, command, size):
-        self.socket, self.env = socket, env
+        self.socket = socket
+        self.env = env
         width, height = size
         self("-f", "/dev/null", "new-session", "-d", "-x", width, "-y", height, "-c", cwd, *command)
         self.pane = self("display-message", "-p", "#{pane_id}").strip()
@@ -17,7 +18,8 @@ class Tmux:
         return subprocess.run(argv, env=self.env, capture_output=True, text=True, check=True).stdout
 
     def screen(self, *, colours=False):
-        return self("capture-pane", "-p", *(["-e"] if colours else []), "-t", self.pane)
+        flags = "-pe" if colours else "-p"
+        return self("capture-pane", flags, "-t", self.pane)
 
     def title(self):
         return self("display-message", "-p", "-t", self.pane, "#{pane_title}")

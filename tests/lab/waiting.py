@@ -5,23 +5,39 @@ import inspect
 import time
 
 LIMIT = 90
+SHORTEST_PAUSE = 0.02
+LONGEST_PAUSE = 0.1
 
 
 def until(condition, *, limit=LIMIT, explain=lambda: ""):
-    deadline = time.monotonic() + limit
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"never happened: {_source(condition)}\n{explain()}"
-        time.sleep(0.03)
-    return value
+    for pause in _pauses(limit):
+        value = condition()
+        if value:
+            return value
+        time.sleep(pause)
+    raise AssertionError(f"never happened: {_source(condition)}\n{explain()}")
 
 
 async def eventually(condition, *, limit=LIMIT, explain=lambda: ""):
     """`until` for async tests; the condition may be a coroutine function."""
-    deadline = time.monotonic() + limit
-    while not (value := await result if inspect.isawaitable(result := condition()) else result):
-        assert time.monotonic() < deadline, f"never happened: {_source(condition)}\n{explain()}"
-        await asyncio.sleep(0.03)
-    return value
+    for pause in _pauses(limit):
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        await asyncio.sleep(pause)
+    raise AssertionError(f"never happened: {_source(condition)}\n{explain()}")
+
+
+def _pauses(limit):
+    """They grow, since asking often takes CPU time from what the test is waiting for."""
+    began = time.monotonic()
+    waited = 0
+    while waited < limit:
+        yield min(SHORTEST_PAUSE + waited / 20, LONGEST_PAUSE)
+        waited = time.monotonic() - began
+    yield 0
 
 
 def _source(condition):

@@ -293,7 +293,7 @@ def test_a_task_on_a_red_suite_does_not_get_the_grade_of_a_later_one(box):
 
 
 def test_a_test_that_never_ends_on_the_old_code_proves_the_fix(box):
-    project = PYTEST.but("endless", {"wait.py": "def wait():\n    while True: pass\n"})
+    project = PYTEST.but("endless", {"wait.py": "import time\ndef wait():\n    while True: time.sleep(1)\n"})
     work = f"echo 'def wait(): return 1' >wait.py; {TEST('import wait; assert wait.wait() == 1')}"
     night(box, project, f"{work}; {TICK('discount')}", evidence={"verify_timeout": "20s"})
     box.cw("run", "--headless", expect=0)
