@@ -1,20 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OFFLINE := $(BIN)/python tests/lab/offline.py
+# Tests wait about half of the time, so two workers for each core keep two cores busy.
+WORKERS ?= 4
+PYTEST := $(BIN)/pytest -q --dist worksteal
+# Without cached bytecode, every worker would compile every test again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-agents lint screenshots docs bench
+.PHONY: demo check test test-agents test-slow programs lint screenshots docs bench
 
 demo: .venv/ready
 	$(BIN)/cw demo
 
-test: .venv/ready
-	$(BIN)/pytest -q -n 4 -m "not programs"
+check: lint
+	$(PYTEST) -n 2 -m quick
 
-# The real programs have races of their own, so a test that fails is printed and then gets one more try, alone.
-test-agents: .venv/ready
+test: .venv/ready
+	$(PYTEST) -n $(WORKERS) -m "not programs"
+
+test-agents: programs
+	$(OFFLINE) $(PYTEST) -n $(WORKERS) -m programs
+
+# All that `check` leaves out, in one run.
+test-slow: programs
+	$(OFFLINE) $(PYTEST) -n $(WORKERS) -m "not quick" --durations=10
+
+programs: .venv/ready
 	sh scripts/install-programs.sh
-	$(OFFLINE) $(BIN)/pytest -q -m programs -n 3 --cache-clear \
-		|| { [ $$? = 1 ] && $(OFFLINE) $(BIN)/pytest -q -m programs --last-failed; }
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -22,17 +34,16 @@ lint: .venv/ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-screenshots: .venv/ready
-	sh scripts/install-programs.sh
+screenshots: programs
 	$(OFFLINE) $(BIN)/python -m scripts.screenshots
 
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference
 
 # `make bench AREAS="rounds panel"` runs only those. `history` needs HISTORY="path1 path2".
-bench: .venv/ready .agents/peer
-	sh scripts/install-programs.sh
-	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(OFFLINE) $(BIN)/python -m benchmarks $(AREAS)
+# `AGAINST=COMMIT` measures the cw of that commit.
+bench: programs .agents/peer
+	PATH="$(CURDIR)/.agents/peer/node_modules/.bin:$$PATH" $(OFFLINE) $(BIN)/python -m benchmarks $(AREAS) $(AGAINST:%=--against %)
 
 .agents/peer:
 	npm install --prefix $@ --no-audit --no-fund --loglevel=error ralph-tui@0.11.0 bun@1.5.0

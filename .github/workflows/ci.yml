@@ -9,9 +9,11 @@ jobs:
     container:
       image: python:3.11-bookworm
       options: --privileged
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # tests/releases runs the released commit
       - uses: actions/setup-node@v4
         with:
           node-version: 20
