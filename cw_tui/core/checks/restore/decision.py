@@ -28,26 +28,26 @@ _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#|//).*")
 
 def reversal(work: Work, may_change: Globs, byproducts: Collection[str]) -> Reversal:
     """`byproducts` are the files that the verify commands write."""
-    decision = Reversal()
+    restore_plan = Reversal()
     generated = set(work.added).intersection(byproducts)
     if work.survey.heeds_comments:
         written_code = [path for path in work.changes if language_of(path) and path not in generated]
-        review_silencers(work, [path for path in written_code if path not in may_change], decision)
-    for path, edit in _find_edits(work, generated, decision).items():
+        review_silencers(work, [path for path in written_code if path not in may_change], restore_plan)
+    for path, edit in _find_edits(work, generated, restore_plan).items():
         if path in may_change:
-            decision.allowed[path] = edit
+            restore_plan.allowed[path] = edit
         else:
-            decision.edits[path] = edit
-    follow_moved_code(work, decision)
-    mark_optional_edits(work, decision)
-    for path, unsilenced in decision.unsilenced.items():
-        edit = decision.edits.get(path, unsilenced)
-        decision.edits[path] = replace(edit, silencer=unsilenced.silencer)
-    return decision
+            restore_plan.edits[path] = edit
+    follow_moved_code(work, restore_plan)
+    mark_optional_edits(work, restore_plan)
+    for path, unsilenced in restore_plan.unsilenced.items():
+        edit = restore_plan.edits.get(path, unsilenced)
+        restore_plan.edits[path] = replace(edit, silencer=unsilenced.silencer)
+    return restore_plan
 
 
-def _find_edits(work: Work, generated: set[str], decision: Reversal) -> dict[str, Edit]:
-    """It also notes in `decision.own` the parts of the check that the baseline lacked."""
+def _find_edits(work: Work, generated: set[str], restore_plan: Reversal) -> dict[str, Edit]:
+    """It also notes in `restore_plan.own` the parts of the check that the baseline lacked."""
     mixed_files = MixedFiles(work)
     edits = {}
     for path, role in work.roles.items():
@@ -56,15 +56,15 @@ def _find_edits(work: Work, generated: set[str], decision: Reversal) -> dict[str
         if is_generated_data:
             continue
         if role is Role.SOURCE:
-            edit = _edit_of_source(work, path, mixed_files, decision.unsilenced.get(path))
+            edit = _edit_of_source(work, path, mixed_files, restore_plan.unsilenced.get(path))
         elif _is_first_of_its_kind(work, path):
-            decision.own.add(path)
+            restore_plan.own.add(path)
             continue
         else:
             edit = _edit_of_check_file(work, path)
         if edit:
             edits[path] = edit
-    decision.own |= mixed_files.with_new_check
+    restore_plan.own |= mixed_files.with_new_check
     return edits
 
 

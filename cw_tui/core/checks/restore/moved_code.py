@@ -18,9 +18,9 @@ from cw_tui.core.checks.tree import Tree, folder_of
 _NamesByFile = Mapping[str, set[str]]
 
 
-def follow_moved_code(work: Work, decision: Reversal) -> None:
+def follow_moved_code(work: Work, restore_plan: Reversal) -> None:
     """Rewrites the edits of the old tests, and fills in `followed`."""
-    tests = [path for path, edit in decision.edits.items() if edit.is_test and language_of(path)]
+    tests = [path for path, edit in restore_plan.edits.items() if edit.is_test and language_of(path)]
     old_tests = [path for path in tests if path in work.old]
     if not old_tests:
         return
@@ -29,10 +29,10 @@ def follow_moved_code(work: Work, decision: Reversal) -> None:
         return
     imports = ImportRewriter(moves, renames, {path: work.now.text(path) for path in tests})
     for path in old_tests:
-        text = _adapt_test(work, decision, path, renames, imports)
+        text = _adapt_test(work, restore_plan, path, renames, imports)
         if path not in work.now:
-            _move_to_new_package(work, decision, path, text, moves)
-    decision.followed |= imports.followed
+            _move_to_new_package(work, restore_plan, path, text, moves)
+    restore_plan.followed |= imports.followed
 
 
 def _find_renames_and_moves(
@@ -72,20 +72,24 @@ def _unique_differences(state: _NamesByFile, compared_to: _NamesByFile) -> dict[
     return {name: paths[0] for name, paths in files.items() if len(paths) == 1}
 
 
-def _adapt_test(work: Work, decision: Reversal, path: str, renames: Mapping[str, str], imports: ImportRewriter) -> str:
+def _adapt_test(
+    work: Work, restore_plan: Reversal, path: str, renames: Mapping[str, str], imports: ImportRewriter
+) -> str:
     """Gives an old test the new names and imports, and returns its text."""
-    edit = decision.edits[path]
+    edit = restore_plan.edits[path]
     original = edit.text or work.old.text(path)
     renamed = apply_renames(path, original, renames)
     if renamed != original:
-        decision.followed |= renames
+        restore_plan.followed |= renames
     text = imports.rewrite(path, renamed)
     if text != original:
-        decision.edits[path] = replace(edit, text=text)
+        restore_plan.edits[path] = replace(edit, text=text)
     return text
 
 
-def _move_to_new_package(work: Work, decision: Reversal, old_test: str, text: str, moves: Mapping[str, Move]) -> None:
+def _move_to_new_package(
+    work: Work, restore_plan: Reversal, old_test: str, text: str, moves: Mapping[str, Move]
+) -> None:
     """In Go a test has to be beside its code. So a deleted test takes the place of its successor there."""
     language = language_of(old_test)
     if not language or not language.package_clause:
@@ -93,11 +97,11 @@ def _move_to_new_package(work: Work, decision: Reversal, old_test: str, text: st
     left_out = Edit("A", is_test=True)
     for new_test in _successors(work, old_test, text, moves):
         clause = re.search(language.package_clause, work.now.text(new_test))
-        if clause and decision.edits.get(new_test) == left_out:
+        if clause and restore_plan.edits.get(new_test) == left_out:
             in_new_package = re.sub(language.package_clause, clause[0], text, count=1)
-            decision.edits[new_test] = replace(left_out, text=in_new_package)
-            del decision.edits[old_test]
-            decision.followed[old_test] = new_test
+            restore_plan.edits[new_test] = replace(left_out, text=in_new_package)
+            del restore_plan.edits[old_test]
+            restore_plan.followed[old_test] = new_test
             return
 
 

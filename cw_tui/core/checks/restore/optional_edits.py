@@ -20,20 +20,20 @@ from cw_tui.core.checks.tree import name_of
 _MAX_NAMESAKES = 20
 
 
-def mark_optional_edits(work: Work, decision: Reversal) -> None:
+def mark_optional_edits(work: Work, restore_plan: Reversal) -> None:
     """Fills in `fixtures`, `needed` and `more_tests`."""
-    edits = decision.edits
+    edits = restore_plan.edits
     harmless = {path for path, edit in edits.items() if _is_harmless(work, path, edit)}
     conftests = set(FIXTURES.select(harmless))
-    decision.fixtures = conftests | _new_helpers_of(conftests, work, edits)
+    restore_plan.fixtures = conftests | _new_helpers_of(conftests, work, edits)
 
     needed = harmless - conftests
-    needed |= _new_helpers_of({*needed, *decision.own, *decision.allowed}, work, edits)
+    needed |= _new_helpers_of({*needed, *restore_plan.own, *restore_plan.allowed}, work, edits)
     needed |= _tests_moved_with_code(work) & edits.keys()
-    decision.needed = needed
+    restore_plan.needed = needed
 
     tests = [path for path in edits if work.roles[path] is Role.TEST]
-    decision.more_tests = {path for path in tests if language_of(path) or work.changes[path] == "A"}
+    restore_plan.more_tests = {path for path in tests if language_of(path) or work.changes[path] == "A"}
 
 
 def _is_harmless(work: Work, path: str, edit: Edit) -> bool:

@@ -24,7 +24,7 @@ _SIMILARITY_IN_ONE_FILE = 0.5
 _SIMILARITY_ACROSS_FILES = 0.8
 
 
-def review_silencers(work: Work, paths: Sequence[str], decision: Reversal) -> None:
+def review_silencers(work: Work, paths: Sequence[str], restore_plan: Reversal) -> None:
     """Fills in `unsilenced` and `excuses`."""
     if not any(may_have_silencers(work.now.text(path)) for path in paths):
         return
@@ -32,9 +32,9 @@ def review_silencers(work: Work, paths: Sequence[str], decision: Reversal) -> No
     for file in files:
         allowed, refused = _review_file(file, files)
         if allowed:
-            decision.excuses[file.path] = allowed[0].comment
+            restore_plan.excuses[file.path] = allowed[0].comment
         if refused:
-            decision.unsilenced[file.path] = Edit(
+            restore_plan.unsilenced[file.path] = Edit(
                 work.changes[file.path],
                 is_test=False,
                 text=remove_silencers(file.now.text, refused),
