@@ -14,15 +14,22 @@ from typing import Any
 
 from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.engine.verify.probes.python.cw_probe import junit
-from cw_tui.engine.verify.probes.python.cw_probe.report import REQUEST, VARIABLE, Request, read_reports
+from cw_tui.engine.verify.probes.python.cw_probe.report import (
+    FOLDER_VARIABLE,
+    REQUEST_FILE,
+    ProbeRequest,
+    prepend_path,
+    read_reports,
+)
 from cw_tui.engine.verify.shell import in_shell
 
 _PROBES = Path(__file__).with_name("probes")
 _PYTHON_PATH = str(_PROBES / "python")
 _NODE_OPTION = f"--require {json.dumps(str(_PROBES / 'node' / 'preload.cjs'), ensure_ascii=False)}"
 _TOOL = shlex.join([sys.executable, "-I", "-S", str(_PROBES / "python" / "cw_tool.py")])
-# The programs that have no way in through the environment, and so get a stand-in on PATH.
+# No environment variable can load a probe into these programs, so they get a shim on PATH.
 _SHIMMED = ("go", "cargo")
+# A shim takes its own folder off PATH. Then it hands a test run to the probe, and anything else to the real program.
 _SHIM = """#!/bin/sh
 shims={shims}
 PATH=":$PATH:"
@@ -47,44 +54,48 @@ class Probes:
         keep_going: bool,
         only: Mapping[str, TestResult] | None,
     ) -> None:
-        asked = {
+        request = {
             "root": str(cwd.resolve()),
-            "known": _pattern(known_failures),
+            "known": _regex_of_globs(known_failures),
             "junit": list(junit_globs),
             "keep_going": keep_going or only is not None,
             "only": None if only is None else _names_by_file(only),
         }
-        (folder / REQUEST).write_text(json.dumps(asked), encoding="utf-8")
+        (folder / REQUEST_FILE).write_text(json.dumps(request), encoding="utf-8")
         self._folder = folder
-        self._request = Request(str(folder))
+        self._request = ProbeRequest(str(folder))
         self._junit_before = junit.remember_stamps(self._request) if junit_globs else {}
 
     def command(self, command: str) -> str | list[str]:
         prefixes = {"PYTHONPATH": f"{shlex.quote(_PYTHON_PATH)}:", "NODE_OPTIONS": shlex.quote(f"{_NODE_OPTION} ")}
-        may_excuse_steps = self._request.junit and self._request.runs_past_failures
-        after_step = f"{_TOOL} junit {shlex.quote(str(self._folder))}" if may_excuse_steps else ""
+        after_step = ""
+        if self._request.junit and self._request.runs_past_failures:
+            after_step = f"{_TOOL} junit {shlex.quote(str(self._folder))}"
         return in_shell(command, prefixes, after_step)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
-        def usual(name: str) -> str:
+        def value_of(name: str) -> str:
             return env.get(name, os.environ.get(name, ""))
 
         added = {
-            VARIABLE: str(self._folder),
-            "PYTHONPATH": os.pathsep.join(filter(None, [_PYTHON_PATH, usual("PYTHONPATH")])),
-            "NODE_OPTIONS": f"{_NODE_OPTION} {usual('NODE_OPTIONS')}".strip(),
+            FOLDER_VARIABLE: str(self._folder),
+            "PYTHONPATH": prepend_path(_PYTHON_PATH, value_of("PYTHONPATH")),
+            "NODE_OPTIONS": f"{_NODE_OPTION} {value_of('NODE_OPTIONS')}".strip(),
         }
-        if self._write_shims(usual("PATH")):
-            added["PATH"] = os.pathsep.join([str(self._folder), usual("PATH")])
+        if self._write_shims(value_of("PATH")):
+            added["PATH"] = os.pathsep.join([str(self._folder), value_of("PATH")])
         return {**env, **added}
 
     def reports(self) -> list[dict[str, Any] | None]:
-        """None stands for a runner that left before it had reported."""
+        """None stands for a runner that exited before it had reported."""
         from_junit = junit.read_written_since(self._junit_before, self._request)
         return [*read_reports(str(self._folder)), *(report.content() for report in from_junit)]
 
     def _write_shims(self, path: str) -> bool:
-        installed = [program for program in _SHIMMED if os.name == "posix" and shutil.which(program, path=path)]
+        """Whether any of those programs is installed."""
+        if os.name != "posix":
+            return False
+        installed = [program for program in _SHIMMED if shutil.which(program, path=path)]
         for program in installed:
             shim = self._folder / program
             shim.write_text(_SHIM.format(shims=shlex.quote(str(self._folder)), tool=_TOOL, program=program))
@@ -92,15 +103,22 @@ class Probes:
         return bool(installed)
 
 
-def _pattern(globs: Sequence[str]) -> str:
-    """For Python and JavaScript alike. Only `*` and `?` are special, since ids hold brackets."""
-    escaped = (re.sub(r"[\\^$.+()[\]{}|]", r"\\\g<0>", glob) for glob in globs)
-    patterns = [re.sub(r"\*+", r"[\\s\\S]*", glob.replace("?", ".")) for glob in escaped]
-    return f"^(?:{'|'.join(patterns)})$" if patterns else ""
+def _regex_of_globs(globs: Sequence[str]) -> str:
+    """For Python and JavaScript alike."""
+    if not globs:
+        return ""
+    alternatives = "|".join(_regex_of_glob(glob) for glob in globs)
+    return f"^(?:{alternatives})$"
+
+
+def _regex_of_glob(glob: str) -> str:
+    """Only `*` and `?` are special, since ids hold brackets."""
+    escaped = re.sub(r"[\\^$.+()[\]{}|]", r"\\\g<0>", glob)
+    return re.sub(r"\*+", r"[\\s\\S]*", escaped.replace("?", "."))
 
 
 def _names_by_file(tests: Mapping[str, TestResult]) -> dict[str, list[str]]:
     names: dict[str, set[str]] = {}
     for test in tests.values():
         names.setdefault(test.file, set()).add(test.name)
-    return {file: sorted(each) for file, each in names.items()}
+    return {file: sorted(names[file]) for file in names}

@@ -29,7 +29,7 @@ class CheckRunner:
     env: Mapping[str, str]
     secrets: Secrets
     relocated: Callable[[str], str] = str
-    """Turns the paths of the owner's checkout in a command to those of the folder that it runs in."""
+    """Replaces the paths of the owner's checkout in a command with those of the folder that it runs in."""
     before_each: Callable[[], Awaitable[None]] | None = None
     known_failures: Sequence[str] = ()
     junit: Sequence[str] = ()
@@ -43,7 +43,8 @@ class CheckRunner:
         try:
             done, reports = await self._run_with_probes(self.relocated(command), cwd, keep_going, only)
         except (OSError, ValueError) as error:
-            done, reports = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0), []
+            done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
+            reports = []
         self.secrets.refresh(cwd)
         output = self.secrets(plain(done.stdout))
         results = results_of(reports, cwd, self.secrets)

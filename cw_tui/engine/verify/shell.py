@@ -6,18 +6,24 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from cw_tui.core.syntax.parsing import decoded, encoded, parse
 
-# A text, and the byte of the command before which it goes.
-Insertion = tuple[int, str]
-
-# 141 is the end by SIGPIPE. Python exits 120 if it finds the pipe closed only as it leaves.
+# 141 is the exit code after SIGPIPE. Python exits 120 if it finds the pipe closed only while it shuts down.
 _FORGIVE_SIGPIPE = "{ trap 'exit 0' PIPE; trap 'case $? in 141|120) exit 0;; esac' EXIT; "
 _AFTER_STEP = " && __cw_after_step || __cw_after_step "
 _STATEMENT_WRAPPERS = ("list", "redirected_statement", "negated_command", "pipeline")
+# `NAME=` before a value that is neither empty nor an array.
+_ASSIGNMENT = re.compile(rb"(\w+)=(?!\(|(?:''|\"\")?$)")
+
+
+class _Insertion(NamedTuple):
+    offset: int
+    """The byte of the command before which the text goes."""
+    text: str
 
 
 def find_bash() -> str | None:
@@ -33,23 +39,32 @@ def in_shell(command: str, prefixes: Mapping[str, str], after_step: str = "") ->
     bash = find_bash()
     if not bash:
         return command
-    if after_step or "|" in command or any(f"{name}=" in command for name in prefixes):
+    may_set_variable = any(f"{name}=" in command for name in prefixes)
+    if after_step or "|" in command or may_set_variable:
         command = _rewritten(command, prefixes, after_step)
     return [bash, "-o", "pipefail", "-c", command]
 
 
 def _rewritten(command: str, prefixes: Mapping[str, str], after_step: str) -> str:
-    source = encoded(command)
     root = parse("bash", command)
     if root.has_error:
         return command
     nodes = list(_walk(root))
-    insertions = [*_around_writers(nodes), *_before_values(nodes, prefixes)]
-    if after_step and not any(node.type == "heredoc_redirect" for node in nodes):
-        insertions.insert(0, (0, f'__cw_after_step() {{ {after_step} "$?"; }}; '))
-        insertions.extend((end, _AFTER_STEP) for end in _ends_of_steps(root))
-    for place, text in sorted(insertions, key=lambda insertion: insertion[0])[::-1]:
-        source = source[:place] + encoded(text) + source[place:]
+    insertions = [*_around_pipe_writers(nodes), *_before_values(nodes, prefixes)]
+    has_heredoc = any(node.type == "heredoc_redirect" for node in nodes)
+    if after_step and not has_heredoc:
+        definition = _Insertion(0, f'__cw_after_step() {{ {after_step} "$?"; }}; ')
+        calls = [_Insertion(end, _AFTER_STEP) for end in _ends_of_steps(root)]
+        insertions = [definition, *insertions, *calls]
+    return _with_insertions(command, insertions)
+
+
+def _with_insertions(command: str, insertions: list[_Insertion]) -> str:
+    """Those at the same offset keep their order."""
+    source = encoded(command)
+    in_order = sorted(insertions, key=lambda insertion: insertion.offset)
+    for offset, text in reversed(in_order):
+        source = source[:offset] + encoded(text) + source[offset:]
     return decoded(source)
 
 
@@ -61,13 +76,21 @@ def _walk(root: Node) -> Iterator[Node]:
         waiting.extend(node.children)
 
 
-def _around_writers(nodes: list[Node]) -> Iterator[Insertion]:
+def _around_pipe_writers(nodes: list[Node]) -> Iterator[_Insertion]:
     """With pipefail alone, `yes | head -1` would fail."""
-    for node in nodes:
-        is_pipe = node.type in ("|", "|&") and node.parent is not None and node.parent.type == "pipeline"
-        if is_pipe and node.prev_sibling and not any(each.type == "heredoc_body" for each in _walk(node.prev_sibling)):
-            yield _last_stage(node.prev_sibling).start_byte, _FORGIVE_SIGPIPE
-            yield node.start_byte, "; } "
+    for pipe in filter(_is_pipe, nodes):
+        writer = pipe.prev_sibling
+        if writer and not _has_heredoc_body(writer):
+            yield _Insertion(_last_stage(writer).start_byte, _FORGIVE_SIGPIPE)
+            yield _Insertion(pipe.start_byte, "; } ")
+
+
+def _is_pipe(node: Node) -> bool:
+    return node.type in ("|", "|&") and node.parent is not None and node.parent.type == "pipeline"
+
+
+def _has_heredoc_body(statement: Node) -> bool:
+    return any(node.type == "heredoc_body" for node in _walk(statement))
 
 
 def _last_stage(node: Node) -> Node:
@@ -80,17 +103,24 @@ def _last_stage(node: Node) -> Node:
     return node
 
 
-def _before_values(nodes: list[Node], prefixes: Mapping[str, str]) -> Iterator[Insertion]:
+def _before_values(nodes: list[Node], prefixes: Mapping[str, str]) -> Iterator[_Insertion]:
     """`PYTHONPATH=src pytest` would otherwise drop the probe."""
     for node in nodes:
-        is_assignment = node.type == "variable_assignment" or _is_argument_of_env(node)
-        assigned = re.match(rb"(\w+)=(?!\(|(?:''|\"\")?$)", node.text or b"") if is_assignment else None
-        if assigned and assigned[1].decode() in prefixes:
-            yield node.start_byte + assigned.end(), prefixes[assigned[1].decode()]
+        may_assign = node.type == "variable_assignment" or _is_argument_of_env(node)
+        if not may_assign:
+            continue
+        assignment = _ASSIGNMENT.match(node.text or b"")
+        if assignment is None:
+            continue
+        name = assignment[1].decode()
+        if name in prefixes:
+            yield _Insertion(node.start_byte + assignment.end(), prefixes[name])
 
 
 def _is_argument_of_env(node: Node) -> bool:
-    program = node.parent.child_by_field_name("name") if node.parent and node.parent.type == "command" else None
+    if node.parent is None or node.parent.type != "command":
+        return False
+    program = node.parent.child_by_field_name("name")
     return program is not None and program.text == b"env"
 
 

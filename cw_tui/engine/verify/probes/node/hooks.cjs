@@ -1,14 +1,14 @@
-// Ways into a process that change nothing for it.
+// Helpers for hooking into a process without changing how it behaves.
 'use strict';
 
 const fs = require('fs');
 const Module = require('module');
 
-const ENDED_BY_SIGPIPE = 141;
+const SIGPIPE_EXIT_CODE = 141;
 const exitHandlers = [];
 const loadHandlers = [];
 
-/** A version of a runner that cw does not know must run as it would without cw. */
+/** The same function, but it never throws: a runner that cw does not know must run as it would without cw. */
 function safely(action) {
   return function (...args) {
     try {
@@ -19,35 +19,40 @@ function safely(action) {
   };
 }
 
-/** Replaces a method with `wrapper`, whose first argument is the usual method, bound to its object. */
+/** Replaces a method with `wrapper`, whose first argument is the original method, bound to its object. */
 function wrap(owner, name, wrapper) {
-  const usual = owner[name];
-  if (typeof usual !== 'function') return;
+  const original = owner[name];
+  if (typeof original !== 'function') return;
   owner[name] = function (...args) {
-    return wrapper.call(this, usual.bind(this), ...args);
+    return wrapper.call(this, original.bind(this), ...args);
   };
 }
 
 /** The same for an export, which a bundler may have made read-only. */
 function wrapExport(module, name, wrapper) {
-  const usual = module.exports[name];
-  if (typeof usual !== 'function') return;
+  const original = module.exports[name];
+  if (typeof original !== 'function') return;
   const properties = Object.getOwnPropertyDescriptors(module.exports);
-  properties[name] = { value: (...args) => wrapper(usual, ...args), enumerable: true };
+  properties[name] = { value: (...args) => wrapper(original, ...args), enumerable: true };
   module.exports = Object.defineProperties({}, properties);
 }
 
+/** Calls `handler` with each module whose file matches, once it has loaded. */
 function afterLoading(pattern, handler) {
-  if (!loadHandlers.length) {
-    const usual = Module.prototype.load;
-    Module.prototype.load = function (filename) {
-      const result = usual.apply(this, arguments);
-      const file = String(filename).replace(/\\/g, '/');
-      for (const each of loadHandlers) if (each.pattern.test(file)) each.handler(this);
-      return result;
-    };
-  }
+  if (!loadHandlers.length) watchLoading();
   loadHandlers.push({ pattern, handler: safely(handler) });
+}
+
+function watchLoading() {
+  const original = Module.prototype.load;
+  Module.prototype.load = function (filename) {
+    const result = original.apply(this, arguments);
+    const file = withForwardSlashes(String(filename));
+    for (const { pattern, handler } of loadHandlers) {
+      if (pattern.test(file)) handler(this);
+    }
+    return result;
+  };
 }
 
 /** The handler gets the exit code after all listeners, since runners set the code in theirs. */
@@ -56,16 +61,18 @@ function atExit(handler) {
 }
 
 function watchExit() {
-  const usual = process.emit;
-  let lostItsReader = false;
+  const original = process.emit;
+  let diedOfClosedPipe = false;
   process.emit = function (event, value) {
-    const result = usual.apply(this, arguments);
+    const result = original.apply(this, arguments);
     if (event === 'uncaughtExceptionMonitor') {
-      lostItsReader = Boolean(value) && value.code === 'EPIPE' && isStdoutClosed();
+      diedOfClosedPipe = Boolean(value) && value.code === 'EPIPE' && isStdoutClosed();
     } else if (event === 'exit') {
       // Node ignores SIGPIPE and throws instead, which would look like a failure in `node x.js | head`.
-      if (lostItsReader && value) process.exitCode = ENDED_BY_SIGPIPE;
-      for (const handler of exitHandlers.splice(0)) handler(Number(process.exitCode || 0));
+      if (diedOfClosedPipe && value) process.exitCode = SIGPIPE_EXIT_CODE;
+      for (const handler of exitHandlers.splice(0)) {
+        handler(Number(process.exitCode || 0));
+      }
     }
     return result;
   };
@@ -76,7 +83,12 @@ function isStdoutClosed() {
 }
 
 function mainScript() {
-  return (safely(fs.realpathSync)(process.argv[1]) || '').replace(/\\/g, '/');
+  const script = safely(fs.realpathSync)(process.argv[1]);
+  return withForwardSlashes(script || '');
+}
+
+function withForwardSlashes(file) {
+  return file.replace(/\\/g, '/');
 }
 
 module.exports = { afterLoading, atExit, mainScript, safely, watchExit, wrap, wrapExport };

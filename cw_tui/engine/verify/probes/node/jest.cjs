@@ -1,10 +1,11 @@
-// Reads jest, by watching it add up its results. An option for a reporter would displace the project's own.
+// Reads jest, by watching it add up its results. An option for a reporter would replace the project's own.
 'use strict';
 
 const { afterLoading, safely, wrap, wrapExport } = require('./hooks.cjs');
-const { Report } = require('./report.cjs');
+const { RunnerReport } = require('./report.cjs');
 
 const OUTCOMES = { passed: 'passed', failed: 'failed' };
+/** That of the latest run. */
 let report;
 /** Undefined until jest has searched. */
 let filesFound;
@@ -16,44 +17,45 @@ function install() {
     wrapExport(module, 'runCLI', runCLI);
   });
   afterLoading(/\/@jest\/test-result\/build\/index\.js$/, (module) => {
-    wrapExport(module, 'addResult', (usual, total, file) => {
+    wrapExport(module, 'addResult', (original, total, file) => {
       if (isRunning) safely(addFile)(file);
-      return usual(total, file);
+      return original(total, file);
     });
   });
   afterLoading(/\/@jest\/reporters\/build\/index\.js$/, (module) => {
     // That is how a coverage threshold fails the run.
-    wrap(module.exports.BaseReporter.prototype, '_setError', (usual, error) => {
+    wrap(module.exports.BaseReporter.prototype, '_setError', (original, error) => {
       if (report) report.failsOtherwise = true;
-      return usual(error);
+      return original(error);
     });
   });
 }
 
-async function runCLI(usual, argv, ...rest) {
+async function runCLI(original, argv, ...rest) {
   const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
-  const own = runsNoTests ? undefined : Report.begin();
-  if (!own) return usual(argv, ...rest);
-  report = own;
+  if (runsNoTests) return original(argv, ...rest);
+  const thisReport = RunnerReport.begin();
+  if (!thisReport) return original(argv, ...rest);
+  report = thisReport;
   isRunning = true;
-  own.finishAtExit((code) => {
+  thisReport.finishAtExit((code) => {
     // jest exits on the spot if it finds no test, and with --bail.
-    const hasBailed = code !== 0 && !own.runsPastFailures && own.failures.length > 0;
-    if (hasBailed || filesFound === 0) own.isComplete = true;
+    const hasBailed = code !== 0 && !thisReport.runsPastFailures && thisReport.failures.length > 0;
+    if (hasBailed || filesFound === 0) thisReport.isComplete = true;
   });
   try {
-    return await usual(own.runsPastFailures ? { ...argv, bail: 0 } : argv, ...rest);
+    return await original(thisReport.runsPastFailures ? { ...argv, bail: 0 } : argv, ...rest);
   } catch (error) {
-    own.addError('', error);
+    thisReport.addError('', error);
     throw error;
   } finally {
-    own.isComplete = true;
+    thisReport.isComplete = true;
     isRunning = false;
   }
 }
 
-async function findTests(usual, ...args) {
-  const found = await usual(...args);
+async function findTests(original, ...args) {
+  const found = await original(...args);
   if (!isRunning || !Array.isArray(found.tests)) return found;
   const tests = found.tests.filter((test) => report.selects(test.path));
   filesFound = (filesFound || 0) + tests.length;
@@ -62,8 +64,10 @@ async function findTests(usual, ...args) {
 
 function addFile(file) {
   for (const test of file.testResults) {
-    const message = (test.failureMessages || [])[0];
-    report.addTest(file.testFilePath, [...test.ancestorTitles, test.title], OUTCOMES[test.status] || 'skipped', message);
+    const titles = [...test.ancestorTitles, test.title];
+    const outcome = OUTCOMES[test.status] || 'skipped';
+    const [message] = test.failureMessages || [];
+    report.addTest(file.testFilePath, titles, outcome, message);
   }
   if (file.testExecError) report.addError(file.testFilePath, errorOf(file.testExecError));
 }

@@ -2,7 +2,7 @@
 'use strict';
 
 const { afterLoading, safely, wrap } = require('./hooks.cjs');
-const { Report } = require('./report.cjs');
+const { RunnerReport } = require('./report.cjs');
 
 const reports = new WeakMap();
 
@@ -13,29 +13,34 @@ function install() {
   });
 }
 
+/** Begins the report if that has not happened yet. Undefined inside another runner. */
 function reportOf(mocha) {
-  const report = Report.begin();
+  const report = RunnerReport.begin();
   if (report) {
     reports.set(mocha, report);
     report.finishAtExit();
-    if (report.only) mocha.files = mocha.files.filter((file) => report.selects(file));
-    if (report.runsPastFailures) {
-      mocha.options.bail = false;
-      mocha.suite.bail(false);
-    }
+    applyRequest(mocha, report);
   }
   return reports.get(mocha);
 }
 
+function applyRequest(mocha, report) {
+  if (report.only) mocha.files = mocha.files.filter((file) => report.selects(file));
+  if (report.runsPastFailures) {
+    mocha.options.bail = false;
+    mocha.suite.bail(false);
+  }
+}
+
 /** One by one, to know which of them does not load. */
-async function loadFiles(usual, ...args) {
+async function loadFiles(original, ...args) {
   const report = safely(reportOf)(this);
-  if (!report) return usual(...args);
+  if (!report) return original(...args);
   const { files } = this;
   try {
     for (const file of files) {
       this.files = [file];
-      await usual(...args).catch((error) => {
+      await original(...args).catch((error) => {
         report.addError(file, error);
         report.isComplete = !report.runsPastFailures;
         if (!report.runsPastFailures) throw error;
@@ -47,26 +52,31 @@ async function loadFiles(usual, ...args) {
   }
 }
 
-function run(usual, ...args) {
+function run(original, ...args) {
   const report = safely(reportOf)(this);
-  const runner = usual(...args);
+  const runner = original(...args);
   if (report) safely(listen)(runner, report);
   return runner;
 }
 
 function listen(runner, report) {
-  // A test that calls done() twice passes and then fails.
-  const ended = new Map();
-  const end = (outcome) => safely((test, error) => {
+  // Only a test's last outcome counts: one that calls done() twice passes and then fails.
+  const results = new Map();
+  const recordAs = (outcome) => safely((test, error) => {
     const file = test.file || (test.parent && test.parent.file);
-    if (test.type === 'hook' || !file) report.addError(file, error);
-    else ended.set(test, [file, test.titlePath(), outcome, error]);
+    if (test.type === 'hook' || !file) {
+      report.addError(file, error);
+    } else {
+      results.set(test, { file, titles: test.titlePath(), outcome, error });
+    }
   });
-  runner.on('pass', end('passed'));
-  runner.on('fail', end('failed'));
-  runner.on('pending', end('skipped'));
+  runner.on('pass', recordAs('passed'));
+  runner.on('fail', recordAs('failed'));
+  runner.on('pending', recordAs('skipped'));
   runner.on('end', safely(() => {
-    for (const test of ended.values()) report.addTest(...test);
+    for (const { file, titles, outcome, error } of results.values()) {
+      report.addTest(file, titles, outcome, error);
+    }
     report.isComplete = true;
   }));
 }

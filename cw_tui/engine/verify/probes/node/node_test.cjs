@@ -5,37 +5,43 @@ const EventEmitter = require('events');
 const fs = require('fs');
 const path = require('path');
 const { atExit, mainScript, safely, wrap } = require('./hooks.cjs');
-const { Report } = require('./report.cjs');
+const { RunnerReport } = require('./report.cjs');
 
 const FOR_CHILDREN = 'CW_RESULTS_FOR_NODE_TEST';
 
 function install() {
-  const [parent, folder] = JSON.parse(process.env[FOR_CHILDREN] || '[]');
-  const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
-  const inherited = parent === process.ppid ? folder : process.env.CW_RESULTS;
+  const folder = resultsFolder();
   delete process.env[FOR_CHILDREN];
-  let run = isChild ? Run.begin(inherited, `-of-${process.ppid}`) : undefined;
-  if (run && !run.report.selects(run.file)) {
-    run.report.isComplete = true;
-    run.report.write();
-    process.reallyExit(0);
-  }
-  // A reporter would have to be named in an option, and that displaces the usual one.
-  const usual = EventEmitter.init;
+  const isChild = Boolean(process.env.NODE_TEST_CONTEXT);
+  let run = isChild ? NodeTestRun.begin(folder, `-of-${process.ppid}`) : undefined;
+  if (run) run.exitUnlessSelected();
+  onNewTestsStream((stream) => {
+    run = run || NodeTestRun.begin(process.env.CW_RESULTS, '');
+    if (run) run.listenTo(stream);
+  });
+}
+
+/** `node --test` has taken CW_RESULTS out of the environment, and passes it to its own children only. */
+function resultsFolder() {
+  const [parentPid, folder] = JSON.parse(process.env[FOR_CHILDREN] || '[]');
+  return parentPid === process.ppid ? folder : process.env.CW_RESULTS;
+}
+
+/** A reporter would have to be named in an option, and that replaces the default one. */
+function onNewTestsStream(handler) {
+  const original = EventEmitter.init;
   EventEmitter.init = function (...args) {
-    const result = usual.apply(this, args);
-    if (this.constructor && this.constructor.name === 'TestsStream') {
-      run = run || Run.begin(process.env.CW_RESULTS, '');
-      if (run) run.listenTo(this);
-    }
+    const result = original.apply(this, args);
+    if (this.constructor && this.constructor.name === 'TestsStream') handler(this);
     return result;
   };
 }
 
-class Run {
+class NodeTestRun {
+  /** Only a child has a `tag`, which names its parent in the name of its report. */
   static begin(folder, tag) {
-    const report = folder && Report.begin(folder, tag);
-    return report ? new Run(report, Boolean(tag)) : undefined;
+    const report = folder && RunnerReport.begin(folder, tag);
+    return report ? new NodeTestRun(report, Boolean(tag)) : undefined;
   }
 
   constructor(report, isChild) {
@@ -43,72 +49,103 @@ class Run {
     this.isChild = isChild;
     this.file = mainScript();
     this.isListening = false;
-    this.waiting = 0;
-    this.open = [];
-    this.wasToldToExit = false;
+    this.unfinishedTopLevelTests = 0;
+    // The test or suite that is running at each level of nesting.
+    this.openTests = [];
+    this.hasCalledExit = false;
     this.crash = undefined;
     this.hasStrayError = false;
     if (!isChild) process.env[FOR_CHILDREN] = JSON.stringify([process.pid, report.folder]);
-    process.on('uncaughtExceptionMonitor', (error) => (this.crash = error));
-    wrap(process, 'exit', (usual, ...args) => {
-      this.wasToldToExit = true;
-      return usual(...args);
+    process.on('uncaughtExceptionMonitor', (error) => {
+      this.crash = error;
+    });
+    wrap(process, 'exit', (original, ...args) => {
+      this.hasCalledExit = true;
+      return original(...args);
     });
     atExit((code) => this.finish(code));
+  }
+
+  exitUnlessSelected() {
+    if (this.report.selects(this.file)) return;
+    this.report.isComplete = true;
+    this.report.write();
+    process.reallyExit(0);
   }
 
   listenTo(stream) {
     if (this.isListening) return;
     this.isListening = true;
-    stream.on('test:enqueue', safely((test) => (this.waiting += test.nesting === 0)));
-    stream.on('test:start', safely((test) => (this.open[test.nesting] = { name: test.name, failed: [] })));
-    stream.on('test:pass', safely((test) => this.add(test, 'passed')));
-    stream.on('test:fail', safely((test) => this.add(test, 'failed')));
+    stream.on('test:enqueue', safely((test) => {
+      if (test.nesting === 0) this.unfinishedTopLevelTests += 1;
+    }));
+    stream.on('test:start', safely((test) => {
+      this.openTests[test.nesting] = { name: test.name, failedSubtests: [] };
+    }));
+    stream.on('test:pass', safely((test) => this.endTest(test, 'passed')));
+    stream.on('test:fail', safely((test) => this.endTest(test, 'failed')));
     stream.on('test:diagnostic', safely(({ message }) => {
       if (/^Error: .* coverage does not meet/.test(message)) this.report.failsOtherwise = true;
       if (/^Error: .* generated asynchronous activity/.test(message)) this.hasStrayError = true;
     }));
   }
 
-  add(test, result) {
-    const { report } = this;
+  endTest(test, result) {
     const file = process.execArgv.includes('--test') ? test.file : this.file;
     const { error, type } = test.details || {};
     const cause = (error && error.cause) || error;
-    const wasStarted = this.open[test.nesting] && this.open[test.nesting].name === test.name;
-    const titles = this.open.slice(0, test.nesting + 1).map((each) => each.name);
-    const failedInside = wasStarted ? this.open[test.nesting].failed : [];
-    const isOnlyByThose = Boolean(error) && error.failureType === 'subtestsFailed';
-    const isMarked = [test.skip, test.todo].some((mark) => mark !== undefined && mark !== false);
-    const outcome = isMarked ? 'skipped' : result;
-    this.open.length = Math.min(this.open.length, test.nesting);
-    if (test.nesting === 0 && wasStarted) this.waiting -= 1;
-    if (type === 'suite' || !wasStarted || test.name === file) {
-      if (outcome === 'failed' && !isOnlyByThose) report.addError(file, cause);
+    const failsOnlyBySubtests = Boolean(error) && error.failureType === 'subtestsFailed';
+    const outcome = isMarkedToSkip(test) ? 'skipped' : result;
+    const titles = this.openTests.slice(0, test.nesting + 1).map((open) => open.name);
+    const started = this.closeTest(test);
+
+    const isSuiteOrFile = type === 'suite' || !started || test.name === file;
+    if (isSuiteOrFile) {
+      if (outcome === 'failed' && !failsOnlyBySubtests) this.report.addError(file, cause);
       return;
     }
-    const id = report.addTest(file, titles, outcome, cause);
+    const id = this.report.addTest(file, titles, outcome, cause);
     if (outcome !== 'failed') return;
-    if (isOnlyByThose && failedInside.length && failedInside.every((each) => report.known.has(each))) {
-      report.known.add(id);
-    }
-    for (const around of this.open) around.failed.push(id);
+    if (failsOnlyBySubtests && this.areAllKnown(started.failedSubtests)) this.report.known.add(id);
+    for (const parent of this.openTests) parent.failedSubtests.push(id);
+  }
+
+  /** Returns what was noted when the test started, or undefined if it never did. */
+  closeTest(test) {
+    const open = this.openTests[test.nesting];
+    this.openTests.length = Math.min(this.openTests.length, test.nesting);
+    if (!open || open.name !== test.name) return undefined;
+    if (test.nesting === 0) this.unfinishedTopLevelTests -= 1;
+    return open;
+  }
+
+  areAllKnown(ids) {
+    return ids.length > 0 && ids.every((id) => this.report.known.has(id));
   }
 
   finish(code) {
+    const children = this.isChild ? [] : childReports(this.report.folder);
+    if (children.length) {
+      this.finishAsParent(children);
+    } else {
+      this.finishAsTestFile(code);
+    }
+  }
+
+  finishAsTestFile(code) {
     const { report } = this;
-    const children = this.isChild ? [] : childReports(report.folder);
-    if (children.length) return this.finishAsParent(children);
-    const hasLeftEarly = this.isListening ? this.waiting > 0 : this.wasToldToExit && this.isMeantToHaveTests();
-    const isBroken = code !== 0 && (!report.failures.length || this.hasStrayError);
-    if (isBroken && this.file) report.addError(this.file, this.crash || `The file's process exited ${code}`);
+    const hasExitedEarly = this.hasExitedEarly();
+    const failsOutsideTests = code !== 0 && (!report.failures.length || this.hasStrayError);
+    if (failsOutsideTests && this.file) report.addError(this.file, this.crash || `The file's process exited ${code}`);
     if (this.isChild) report.testFiles.add(report.relative(this.file));
-    report.isComplete = !hasLeftEarly || (isBroken && !this.wasToldToExit);
+    const hasCrashed = failsOutsideTests && !this.hasCalledExit;
+    report.isComplete = !hasExitedEarly || hasCrashed;
     report.write();
     // A child keeps its exit code, so that its parent prints the failure.
     if (report.isExcused && !this.isChild) process.exitCode = 0;
   }
 
+  /** The children's reports stand, so the parent adds them up only to decide on its exit code. */
   finishAsParent(children) {
     const { report } = this;
     const finished = children.filter(Boolean);
@@ -120,15 +157,26 @@ class Run {
     if (report.isExcused) process.exitCode = 0;
   }
 
+  hasExitedEarly() {
+    if (this.isListening) return this.unfinishedTopLevelTests > 0;
+    return this.hasCalledExit && this.isMeantToHaveTests();
+  }
+
   /** A plain script may well end with process.exit(0). */
   isMeantToHaveTests() {
     return /['"]node:test['"]/.test(fs.readFileSync(this.file, 'utf8'));
   }
 }
 
+function isMarkedToSkip(test) {
+  return [test.skip, test.todo].some((mark) => mark !== undefined && mark !== false);
+}
+
+/** Undefined stands for a child that has not finished. */
 function childReports(folder) {
   const names = fs.readdirSync(folder).filter((name) => name.endsWith(`-of-${process.pid}.report`));
-  return names.map(safely((name) => JSON.parse(fs.readFileSync(path.join(folder, name), 'utf8'))));
+  const read = (name) => JSON.parse(fs.readFileSync(path.join(folder, name), 'utf8'));
+  return names.map(safely(read));
 }
 
 module.exports = { install };

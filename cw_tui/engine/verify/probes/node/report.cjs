@@ -9,41 +9,43 @@ const { atExit, safely } = require('./hooks.cjs');
 const { readFileSync, realpathSync, writeFileSync } = fs;
 const LONGEST_MESSAGE = 4000;
 
-class Report {
+class RunnerReport {
   constructor(folder, tag) {
-    const asked = JSON.parse(readFileSync(path.join(folder, 'request.json'), 'utf8'));
+    const request = JSON.parse(readFileSync(path.join(folder, 'request.json'), 'utf8'));
     this.folder = folder;
-    this.root = asked.root;
-    this.only = asked.only;
-    this.keepGoing = asked.keep_going;
-    this.runsPastFailures = asked.keep_going || Boolean(asked.known);
-    this.knownPattern = new RegExp(asked.known || '(?!)');
+    this.root = request.root;
+    this.only = request.only;
+    this.keepGoing = request.keep_going;
+    this.runsPastFailures = request.keep_going || Boolean(request.known);
+    this.knownPattern = new RegExp(request.known || '(?!)');
     this.tests = {};
     this.errors = {};
     this.known = new Set();
     this.testFiles = new Set();
-    this.repeats = new Map();
-    this.relatives = new Map();
+    this.timesSeen = new Map();
+    this.relativePaths = new Map();
     this.isComplete = false;
+    // Whether the runner has a reason to fail besides its tests, such as a coverage threshold.
     this.failsOtherwise = false;
     this.startFolder = this.relative(process.cwd());
     this.path = path.join(folder, `${Date.now()}000000-${process.pid}${tag}.report`);
     writeFileSync(this.path, '');
   }
 
-  /** Nothing inside another runner: the outermost takes the variable out of the environment. */
+  /** Undefined inside another runner: the outermost takes the variable out of the environment. */
   static begin(folder = process.env.CW_RESULTS, tag = '') {
-    const report = folder && safely(() => new Report(folder, tag))();
+    if (!folder) return undefined;
+    const report = safely(() => new RunnerReport(folder, tag))();
     if (report) delete process.env.CW_RESULTS;
     return report;
   }
 
   relative(file) {
-    if (!this.relatives.has(file)) {
+    if (!this.relativePaths.has(file)) {
       const real = safely(realpathSync)(file) || file;
-      this.relatives.set(file, path.relative(this.root, real).split(path.sep).join('/'));
+      this.relativePaths.set(file, path.relative(this.root, real).split(path.sep).join('/'));
     }
-    return this.relatives.get(file);
+    return this.relativePaths.get(file);
   }
 
   selects(file) {
@@ -53,15 +55,19 @@ class Report {
   /** `titles` has those of the suites first. Returns the id, which has a number after it if it was taken. */
   addTest(absoluteFile, titles, outcome, error) {
     const file = this.relative(absoluteFile);
-    const plain = `${file}::${this.withoutRoot(titles.join(' > '))}`;
-    const number = (this.repeats.get(plain) || 0) + 1;
-    const id = number > 1 ? `${plain} #${number}` : plain;
-    this.repeats.set(plain, number);
+    const id = this.unique(`${file}::${this.withoutRoot(titles.join(' > '))}`);
     const name = this.withoutRoot(String(titles[titles.length - 1]));
-    this.tests[id] = [outcome, file, name, outcome === 'failed' ? this.firstLine(error) : ''];
+    const message = outcome === 'failed' ? this.firstLine(error) : '';
+    this.tests[id] = [outcome, file, name, message];
     this.testFiles.add(file);
     if (outcome === 'failed' && this.knownPattern.test(id)) this.known.add(id);
     return id;
+  }
+
+  unique(id) {
+    const number = (this.timesSeen.get(id) || 0) + 1;
+    this.timesSeen.set(id, number);
+    return number > 1 ? `${id} #${number}` : id;
   }
 
   addError(absoluteFile, error) {
@@ -77,15 +83,17 @@ class Report {
 
   /** Whether the runner is to exit 0. */
   get isExcused() {
+    if (this.only) return true;
     const { failures } = this;
-    if (this.only || !failures.length) return Boolean(this.only);
-    return this.keepGoing || (this.isComplete && !this.failsOtherwise && failures.every((id) => this.known.has(id)));
+    if (!failures.length) return false;
+    if (this.keepGoing) return true;
+    return this.isComplete && !this.failsOtherwise && failures.every((id) => this.known.has(id));
   }
 
-  /** `lastLook` gets the exit code, and may add to the report. */
-  finishAtExit(lastLook = () => {}) {
+  /** `beforeWriting` gets the exit code, and may add to the report. */
+  finishAtExit(beforeWriting = () => {}) {
     atExit((code) => {
-      lastLook(code);
+      beforeWriting(code);
       this.write();
       if (this.isExcused) process.exitCode = 0;
     });
@@ -108,10 +116,16 @@ class Report {
   }
 
   firstLine(error) {
-    const hasMessage = error && typeof error.message === 'string';
-    const text = hasMessage ? [error.name, error.message.trim()].filter(Boolean).join(': ') : String(error || '');
-    return this.withoutRoot(text.trim().split('\n')[0]).slice(0, LONGEST_MESSAGE);
+    const [line] = describeError(error).trim().split('\n');
+    return this.withoutRoot(line).slice(0, LONGEST_MESSAGE);
   }
 }
 
-module.exports = { Report };
+/** A test may throw any value. */
+function describeError(error) {
+  if (!error) return '';
+  if (typeof error.message !== 'string') return String(error);
+  return [error.name, error.message.trim()].filter(Boolean).join(': ');
+}
+
+module.exports = { RunnerReport };

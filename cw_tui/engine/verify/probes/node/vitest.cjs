@@ -1,13 +1,13 @@
-// Reads vitest. An option for a reporter would displace the project's own, so one is added once those have started.
+// Reads vitest. An option for a reporter would replace the project's own, so one is added once those have started.
 'use strict';
 
 const fs = require('fs');
 const { pathToFileURL } = require('url');
 const { mainScript, safely, wrap } = require('./hooks.cjs');
-const { Report } = require('./report.cjs');
+const { RunnerReport } = require('./report.cjs');
 
 const OUTCOMES = { pass: 'passed', fail: 'failed' };
-const joined = new WeakSet();
+const hooked = new WeakSet();
 
 function install() {
   const main = /^(.*\/vitest)\/(vitest\.mjs|dist\/cli\.js)$/.exec(mainScript());
@@ -20,22 +20,23 @@ async function hookReporters(folder) {
   const reporters = api.DefaultReporter ? api : await load('reporters');
   for (const [name, reporter] of Object.entries(reporters)) {
     if (!name.endsWith('Reporter') || !reporter.prototype) continue;
-    wrap(reporter.prototype, 'onInit', (usual, vitest, ...rest) => {
-      safely(join)(vitest);
-      return usual(vitest, ...rest);
+    wrap(reporter.prototype, 'onInit', (original, vitest, ...rest) => {
+      safely(hookRuns)(vitest);
+      return original(vitest, ...rest);
     });
   }
 }
 
-function join(vitest) {
-  if (joined.has(vitest)) return;
-  joined.add(vitest);
-  wrap(vitest, 'runFiles', async (usual, specs, ...rest) => {
-    const report = Report.begin();
-    if (!report) return usual(specs, ...rest);
-    safely(prepare)(vitest, report);
+function hookRuns(vitest) {
+  if (hooked.has(vitest)) return;
+  hooked.add(vitest);
+  wrap(vitest, 'runFiles', async (original, specs, ...rest) => {
+    const report = RunnerReport.begin();
+    if (!report) return original(specs, ...rest);
+    safely(addReporter)(vitest, report);
     try {
-      return await usual(specs.filter((spec) => report.selects(spec.moduleId || spec[1])), ...rest);
+      const selected = specs.filter((spec) => report.selects(spec.moduleId || spec[1]));
+      return await original(selected, ...rest);
     } catch (error) {
       report.addError('', error);
       report.isComplete = true;
@@ -44,9 +45,9 @@ function join(vitest) {
   });
 }
 
-function prepare(vitest, report) {
+function addReporter(vitest, report) {
   let wasExcused = false;
-  const finished = safely(() => {
+  const onFinished = safely(() => {
     if (report.isComplete) return;
     for (const file of vitest.state.getFiles()) addFile(report, file);
     for (const error of vitest.state.getUnhandledErrors()) {
@@ -57,24 +58,31 @@ function prepare(vitest, report) {
     wasExcused = report.isExcused;
     if (wasExcused) process.exitCode = 0;
   });
-  vitest.reporters.push({ onFinished: finished, onTestRunEnd: finished });
-  report.finishAtExit((code) => (report.failsOtherwise = wasExcused && code !== 0));
-  if (report.runsPastFailures) for (const each of [vitest, ...vitest.projects]) each.config.bail = 0;
+  vitest.reporters.push({ onFinished, onTestRunEnd: onFinished });
+  report.finishAtExit((code) => {
+    report.failsOtherwise = wasExcused && code !== 0;
+  });
+  if (report.runsPastFailures) {
+    for (const { config } of [vitest, ...vitest.projects]) config.bail = 0;
+  }
 }
 
 function addFile(report, file) {
-  const add = (task, titles) => {
-    const { state, errors = [] } = task.result || {};
-    if (task.type !== 'suite') {
-      report.addTest(file.filepath, titles, OUTCOMES[state] || 'skipped', errors[0]);
-      return;
-    }
-    if (state === 'fail' && errors.length) report.addError(file.filepath, errors[0]);
-    for (const inner of task.tasks) add(inner, [...titles, inner.name]);
-  };
-  add(file, file.projectName ? [`[${file.projectName}]`] : []);
+  const titles = file.projectName ? [`[${file.projectName}]`] : [];
+  addTask(report, file.filepath, file, titles);
   const isProductCode = fs.readFileSync(file.filepath, 'utf8').includes('import.meta.vitest');
   if (isProductCode) report.testFiles.delete(report.relative(file.filepath));
+}
+
+/** A task is a test or a suite. A file is a suite too. */
+function addTask(report, filepath, task, titles) {
+  const { state, errors = [] } = task.result || {};
+  if (task.type !== 'suite') {
+    report.addTest(filepath, titles, OUTCOMES[state] || 'skipped', errors[0]);
+    return;
+  }
+  if (state === 'fail' && errors.length) report.addError(filepath, errors[0]);
+  for (const child of task.tasks) addTask(report, filepath, child, [...titles, child.name]);
 }
 
 module.exports = { install };

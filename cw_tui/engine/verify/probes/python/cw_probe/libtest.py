@@ -1,4 +1,4 @@
-"""The text that one of Rust's test programs prints."""
+"""Reads the text that one of Rust's test programs prints."""
 
 from __future__ import annotations
 
@@ -23,59 +23,77 @@ class TestProgram:
         self.is_quoting = False
         """After the tests comes what the failed ones have printed, which may look like anything."""
         self.last_line = ""
-        self._expected = 0
-        self._inner_runs = 0
-        self._listed: list[str] = []
-        self._is_listing = False
-        self._quoted = ""
-        self._panicked = ""
+        self._expected_count = 0
+        self._open_inner_runs = 0
+        """A test may start another test program, whose output does not count."""
+        self._summary_names: list[str] = []
+        self._is_in_summary = False
+        self._quoted_test = ""
+        self._panicked_test = ""
 
-    def take(self, line: str) -> None:
+    def feed(self, line: str) -> None:
         if line and not line.startswith(("error: ", "note: ", "Caused by", " ")):
             self.last_line = line
         begins = _BEGINS.match(line)
         if self.has_reported:
             if begins:
-                self.has_reported, self._expected, self._listed = False, int(begins[1]), []
+                self._begin(int(begins[1]))
         elif begins and not self.is_quoting:
-            self._inner_runs += 1
-        elif self._inner_runs:
-            self._inner_runs -= _ENDS.match(line) is not None
-        else:
-            self._take_own(line)
+            self._open_inner_runs += 1
+        elif not self._open_inner_runs:
+            self._read_own_line(line)
+        elif _ENDS.match(line):
+            self._open_inner_runs -= 1
 
-    def _take_own(self, line: str) -> None:
+    def _begin(self, count: int) -> None:
+        self.has_reported = False
+        self._expected_count = count
+        self._summary_names = []
+
+    def _read_own_line(self, line: str) -> None:
         ends = _ENDS.match(line)
-        if ends and sum(map(int, ends.groups())) == self._expected:
-            # The list at the end holds even where a test's output has broken up the line with its verdict.
-            self.outcomes.update(dict.fromkeys(self._listed if int(ends[2]) else (), FAILED))
-            self.has_reported, self.is_quoting = True, False
+        if ends and sum(map(int, ends.groups())) == self._expected_count:
+            self._end(has_failures=int(ends[2]) > 0)
         elif line in ("failures:", "successes:"):
-            self.is_quoting = self._is_listing = True
-            self._listed = []
-        elif self._is_listing and line.startswith("    "):
-            self._listed.append(line.strip())
+            self.is_quoting = True
+            self._is_in_summary = True
+            self._summary_names = []
+        elif self._is_in_summary and line.startswith("    "):
+            self._summary_names.append(line.strip())
         else:
-            self._is_listing = False
-            self._take_message(line)
+            self._is_in_summary = False
+            self._read_message(line)
             if not self.is_quoting:
-                self._take_verdict(line)
+                self._read_verdict(line)
 
-    def _take_verdict(self, line: str) -> None:
+    def _end(self, *, has_failures: bool) -> None:
+        if has_failures:
+            # The list at the end holds even where a test's output has broken up the line with its verdict.
+            self.outcomes.update(dict.fromkeys(self._summary_names, FAILED))
+        self.has_reported = True
+        self.is_quoting = False
+
+    def _read_verdict(self, line: str) -> None:
         test = _TEST.search(line)
         if not test:
             return
-        verdict = test[2] or ""
-        outcome = FAILED if verdict == "FAILED" else PASSED
-        self.outcomes[test[1]] = SKIPPED if verdict.startswith("ignored") else outcome
+        name, verdict = test.groups(default="")
+        if verdict.startswith("ignored"):
+            self.outcomes[name] = SKIPPED
+        elif verdict == "FAILED":
+            self.outcomes[name] = FAILED
+        else:
+            self.outcomes[name] = PASSED
 
-    def _take_message(self, line: str) -> None:
-        heading, panic = _OUTPUT_OF.match(line), _PANIC.search(line)
+    def _read_message(self, line: str) -> None:
+        heading = _OUTPUT_OF.match(line)
+        panic = _PANIC.search(line)
         if heading:
-            self._quoted = heading[1]
+            self._quoted_test = heading[1]
         elif panic:
-            self._panicked = self._quoted or panic[1]
-        elif self._panicked:
-            self.messages[self._panicked], self._panicked = f"panicked: {line}", ""
-        elif self._quoted and line:
-            self.messages.setdefault(self._quoted, line)
+            self._panicked_test = self._quoted_test or panic[1]
+        elif self._panicked_test:
+            self.messages[self._panicked_test] = f"panicked: {line}"
+            self._panicked_test = ""
+        elif self._quoted_test and line:
+            self.messages.setdefault(self._quoted_test, line)

@@ -11,81 +11,99 @@ import os
 import re
 import time
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-VARIABLE = "CW_RESULTS"
-REQUEST = "request.json"
-SUFFIX = ".report"
-PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
+FOLDER_VARIABLE = "CW_RESULTS"
+REQUEST_FILE = "request.json"
+_REPORT_SUFFIX = ".report"
+PASSED = "passed"
+FAILED = "failed"
+SKIPPED = "skipped"
 _LONGEST_MESSAGE = 4000
+_MATCHES_NOTHING = "(?!)"
+_TEST_WORD = re.compile(r"(?i)(?<![a-z])(?:test|specs?(?![a-z])|checks?(?![a-z]))")
 
 
-class Request:
+class ReportedTest(NamedTuple):
+    outcome: str
+    file: str
+    name: str
+    message: str
+
+
+class ProbeRequest:
     def __init__(self, folder: str) -> None:
-        with open(os.path.join(folder, REQUEST), encoding="utf-8") as file:
-            asked = json.load(file)
+        with open(os.path.join(folder, REQUEST_FILE), encoding="utf-8") as file:
+            fields = json.load(file)
         self.folder = folder
-        self.root: str = asked["root"]
-        self.junit: list[str] = asked["junit"]
-        self.keep_going: bool = asked["keep_going"]
-        self.only: dict[str, list[str]] | None = asked["only"]
+        self.root: str = fields["root"]
+        self.junit: list[str] = fields["junit"]
+        self.keep_going: bool = fields["keep_going"]
+        self.only: dict[str, list[str]] | None = fields["only"]
         """The names of the tests to run, by file."""
-        self.runs_past_failures = self.keep_going or bool(asked["known"])
-        self._known = re.compile(asked["known"] or "(?!)")
-        self._relative: dict[str, str] = {}
+        self.runs_past_failures = self.keep_going or bool(fields["known"])
+        self._known = re.compile(fields["known"] or _MATCHES_NOTHING)
+        self._relative_paths: dict[str, str] = {}
 
     def is_known(self, id: str) -> bool:
+        """Whether `evidence.known_failures` lists it."""
         return self._known.match(id) is not None
 
     def relative(self, path: str) -> str:
-        """The root itself is the empty text."""
-        if path not in self._relative:
-            folder, name = os.path.split(os.path.abspath(path))
-            real = os.path.realpath(path) if os.path.isdir(path) else os.path.join(os.path.realpath(folder), name)
-            found = os.path.relpath(real, self.root).replace(os.sep, "/")
-            self._relative[path] = "" if found == "." else found
-        return self._relative[path]
+        """The path from the root. That of the root itself is empty."""
+        if path not in self._relative_paths:
+            relative = os.path.relpath(_with_real_folders(path), self.root).replace(os.sep, "/")
+            self._relative_paths[path] = "" if relative == "." else relative
+        return self._relative_paths[path]
 
     def without_root(self, text: str) -> str:
         return text.replace(self.root + os.sep, "").replace(self.root, ".")
+
+    def selected_names(self, *suffixes: str) -> set[str]:
+        """The names in `only` whose file has one of these endings, or is not known."""
+        selected: set[str] = set()
+        for file, names in (self.only or {}).items():
+            if not file or file.endswith(suffixes):
+                selected.update(names)
+        return selected
 
     def selects(self, file: str, name: str) -> bool:
         return self.only is None or name in self.only.get(file, ())
 
 
-class Report:
-    def __init__(self, request: Request) -> None:
+class RunnerReport:
+    def __init__(self, request: ProbeRequest) -> None:
         self.request = request
-        self.tests: dict[str, list[str]] = {}
+        self.tests: dict[str, ReportedTest] = {}
         self.errors: dict[str, str] = {}
         self.known: set[str] = set()
         self.test_files: set[str] = set()
         self.is_complete = True
         self._start_folder = request.relative(os.getcwd())
-        self._repeats: dict[str, int] = {}
-        self._path = os.path.join(request.folder, f"{time.time_ns()}-{os.getpid()}{SUFFIX}")
+        self._times_seen: dict[str, int] = {}
+        self._path = os.path.join(request.folder, f"{time.time_ns()}-{os.getpid()}{_REPORT_SUFFIX}")
 
     @classmethod
-    def begin(cls) -> Report | None:
+    def begin(cls) -> RunnerReport | None:
         """None inside another runner: the outermost takes the variable out of the environment."""
         try:
-            report = cls(Request(os.environ[VARIABLE]))
+            report = cls(ProbeRequest(os.environ[FOLDER_VARIABLE]))
             open(report._path, "x").close()
         except (KeyError, OSError):
             return None
-        del os.environ[VARIABLE]
+        del os.environ[FOLDER_VARIABLE]
         return report
 
     def add_test(self, id: str, outcome: str, file: str, name: str, message: str = "") -> str:
         """Returns the id, which has a number after it if it was taken."""
         id = self.request.without_root(id)
-        self._repeats[id] = self._repeats.get(id, 0) + 1
-        if self._repeats[id] > 1:
-            id = f"{id} #{self._repeats[id]}"
-        self.tests[id] = [outcome, file, name, self._first_line(message)]
+        self._times_seen[id] = self._times_seen.get(id, 0) + 1
+        if self._times_seen[id] > 1:
+            id = f"{id} #{self._times_seen[id]}"
+        self.tests[id] = ReportedTest(outcome, file, name, self._first_line(message))
         if outcome == FAILED and self.request.is_known(id):
             self.known.add(id)
         return id
@@ -97,16 +115,19 @@ class Report:
 
     @property
     def failures(self) -> list[str]:
-        return [id for id, test in self.tests.items() if test[0] == FAILED] + list(self.errors)
+        failed_tests = [id for id, test in self.tests.items() if test.outcome == FAILED]
+        return [*failed_tests, *self.errors]
 
     def is_excused(self, *, fails_otherwise: bool = False) -> bool:
         """Whether the runner is to exit 0. It `fails_otherwise` if it has a reason besides its tests."""
         if self.request.only is not None:
             return True
         failures = self.failures
+        if not failures:
+            return False
         if self.request.keep_going:
-            return bool(failures)
-        return bool(failures) and self.known.issuperset(failures) and self.is_complete and not fails_otherwise
+            return True
+        return self.known.issuperset(failures) and self.is_complete and not fails_otherwise
 
     def content(self) -> dict[str, Any]:
         return {
@@ -119,13 +140,13 @@ class Report:
         }
 
     def finish(self) -> None:
-        os.environ[VARIABLE] = self.request.folder
+        os.environ[FOLDER_VARIABLE] = self.request.folder
         with contextlib.suppress(OSError), open(self._path, "w", encoding="utf-8") as file:
             file.write(json.dumps(self.content()))
 
     def withdraw(self) -> None:
-        """For a runner that was not asked to run tests, or that cannot be read."""
-        os.environ[VARIABLE] = self.request.folder
+        """Deletes the report, for a runner that was not asked to run tests, or that cannot be read."""
+        os.environ[FOLDER_VARIABLE] = self.request.folder
         with contextlib.suppress(OSError):
             os.remove(self._path)
 
@@ -135,25 +156,44 @@ class Report:
 
 def read_reports(folder: str) -> list[dict[str, Any] | None]:
     """In the order in which the runners began. None stands for one that has not finished."""
-    reports: list[dict[str, Any] | None] = []
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
-        if name.endswith(SUFFIX):
-            try:
-                with open(os.path.join(folder, name), encoding="utf-8") as file:
-                    reports.append(json.load(file))
-            except (OSError, ValueError):
-                reports.append(None)
-    return reports
+    if not os.path.isdir(folder):
+        return []
+    names = sorted(name for name in os.listdir(folder) if name.endswith(_REPORT_SUFFIX))
+    return [_read_report(os.path.join(folder, name)) for name in names]
+
+
+def _read_report(path: str) -> dict[str, Any] | None:
+    try:
+        with open(path, encoding="utf-8") as file:
+            report: dict[str, Any] = json.load(file)
+    except (OSError, ValueError):
+        return None
+    return report
+
+
+def _with_real_folders(path: str) -> str:
+    """Follows the links to folders, but not a link to a file."""
+    if os.path.isdir(path):
+        return os.path.realpath(path)
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def prepend_path(folder: str, search_path: str | None) -> str:
+    return f"{folder}{os.pathsep}{search_path}" if search_path else folder
 
 
 def is_python_test_file(file: str, patterns: Iterable[str] = ()) -> bool:
     """A runner also takes product code with tests inside, if it is named or if the pattern takes every file."""
     name = os.path.basename(file)
-    is_matched = any(fnmatch(name, pattern) for pattern in patterns if pattern not in ("*", "*.py"))
-    return is_matched or re.search(r"(?i)(?<![a-z])(?:test|specs?(?![a-z])|checks?(?![a-z]))", file) is not None
+    matches_pattern = any(fnmatch(name, pattern) for pattern in patterns if pattern not in ("*", "*.py"))
+    return matches_pattern or _TEST_WORD.search(file) is not None
 
 
 def exception_line(traceback: str) -> str:
-    """The line of a printed traceback that has the kind of error."""
-    last = traceback.rpartition("Traceback (most recent call last):\n")[2]
-    return next((line for line in last.splitlines() if line[:1].strip()), last)
+    """The line of a printed traceback that has the kind of error: the first that is not indented."""
+    last_traceback = traceback.rpartition("Traceback (most recent call last):\n")[2]
+    for line in last_traceback.splitlines():
+        if line and not line[0].isspace():
+            return line
+    return last_traceback

@@ -9,28 +9,29 @@ import sys
 import unittest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .report import FAILED, PASSED, SKIPPED, Report, Request, exception_line, is_python_test_file
+from .report import FAILED, PASSED, SKIPPED, ProbeRequest, RunnerReport, exception_line, is_python_test_file
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
 
-class _Test(NamedTuple):
+class _DescribedTest(NamedTuple):
     file: str
     title: str
     name: str
-    is_example: bool = False
+    is_doctest: bool = False
 
 
-class _Run:
+class _UnittestRun:
     """From the loading of the tests, which runs the project's code, until the outermost runner returns."""
 
-    current: _Run | None = None
+    current: _UnittestRun | None = None
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: RunnerReport) -> None:
         self.report = report
         self.is_loading = True
-        self.started: dict[int, list[_Test]] = {}
+        self.started: dict[int, list[_DescribedTest]] = {}
+        """The tests that have started, by the id of the result that they report to."""
 
 
 def hook_unittest(_module: Any) -> None:
@@ -47,95 +48,115 @@ def hook_django(module: Any) -> None:
 
 
 def _wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    usual = getattr(owner, name)
+    """Replaces a method with `wrapper`, whose first argument is the original method."""
+    original = getattr(owner, name)
 
-    @functools.wraps(usual)
+    @functools.wraps(original)
     def method(*arguments: Any, **options: Any) -> Any:
-        return wrapper(usual, *arguments, **options)
+        return wrapper(original, *arguments, **options)
 
     setattr(owner, name, method)
 
 
-def _begin() -> _Run | None:
-    report = Report.begin()
+def _begin_run() -> _UnittestRun | None:
+    report = RunnerReport.begin()
     if not report:
         return None
-    _Run.current = _Run(report)
-    return _Run.current
+    _UnittestRun.current = _UnittestRun(report)
+    return _UnittestRun.current
 
 
-def _load(usual: Any, *arguments: Any, **options: Any) -> Any:
-    run = _begin()
+def _load(original: Any, *arguments: Any, **options: Any) -> Any:
+    run = _begin_run()
     try:
-        return usual(*arguments, **options)
+        return original(*arguments, **options)
     except Exception as error:
         if run:
-            _Run.current = None
+            _UnittestRun.current = None
             run.report.add_error("", f"{type(error).__name__}: {error}")
             run.report.finish()
         raise
 
 
-def _load_for_django(usual: Any, runner: Any, *arguments: Any, **options: Any) -> Any:
+def _should_load_past_failures() -> bool:
+    run = _UnittestRun.current
+    return run is not None and run.is_loading and run.report.request.runs_past_failures
+
+
+def _load_for_django(original: Any, runner: Any, *arguments: Any, **options: Any) -> Any:
     def build_suite() -> Any:
-        if _Run.current and _Run.current.is_loading and _Run.current.report.request.runs_past_failures:
+        if _should_load_past_failures():
             runner.failfast = False  # its parallel suite keeps a copy
-        return usual(runner, *arguments, **options)
+        return original(runner, *arguments, **options)
 
     return _load(build_suite)
 
 
-def _load_by_name(usual: Any, loader: Any, name: str, *arguments: Any, **options: Any) -> Any:
-    """unittest itself goes on only after an ImportError."""
+def _load_by_name(original: Any, loader: Any, name: str, *arguments: Any, **options: Any) -> Any:
+    """unittest itself continues only after an ImportError."""
     try:
-        return usual(loader, name, *arguments, **options)
+        return original(loader, name, *arguments, **options)
     except Exception:
-        run = _Run.current
-        if not (run and run.is_loading and run.report.request.runs_past_failures):
+        if not _should_load_past_failures():
             raise
         return sys.modules["unittest.loader"]._make_failed_import_test(name, loader.suiteClass)[0]
 
 
-def _run_with_any_runner(usual: Any, *arguments: Any, **options: Any) -> Any:
-    is_outermost = _Run.current is None or _Run.current.is_loading
+def _run_with_any_runner(original: Any, *arguments: Any, **options: Any) -> Any:
+    is_outermost = _UnittestRun.current is None or _UnittestRun.current.is_loading
     try:
-        return usual(*arguments, **options)
+        return original(*arguments, **options)
     finally:
-        unread = _Run.current
-        left_while_loading = isinstance(sys.exc_info()[1], SystemExit) and not (unread and unread.started)
-        if is_outermost and unread and unread.is_loading and not left_while_loading:
-            _Run.current = None
-            unread.report.withdraw()
+        if is_outermost:
+            _withdraw_if_unread(is_exiting=isinstance(sys.exc_info()[1], SystemExit))
 
 
-def _start_test(usual: Any, result: Any, test: Any) -> Any:
-    run = _Run.current
+def _withdraw_if_unread(*, is_exiting: bool) -> None:
+    """A run that still seems to be loading had a runner that cw cannot read, unless it exited before any test."""
+    run = _UnittestRun.current
+    if run is None or not run.is_loading:
+        return
+    has_exited_while_loading = is_exiting and not run.started
+    if not has_exited_while_loading:
+        _UnittestRun.current = None
+        run.report.withdraw()
+
+
+def _start_test(original: Any, result: Any, test: Any) -> Any:
+    run = _UnittestRun.current
     if run and isinstance(test, unittest.TestCase):
         run.started.setdefault(id(result), []).append(_describe(test, run.report.request))
-    return usual(result, test)
+    return original(result, test)
 
 
-def _run(usual: Any, runner: Any, test: Any) -> Any:
-    run = _Run.current or _begin()
+def _run(original: Any, runner: Any, test: Any) -> Any:
+    run = _UnittestRun.current or _begin_run()
     if not run or not run.is_loading:
-        return usual(runner, test)
+        return original(runner, test)
     run.is_loading = False
     report = run.report
     if report.request.runs_past_failures:
         runner.failfast = False
     if report.request.only is not None:
         _select(test, report.request)
-    result = usual(runner, test)
-    _Run.current = None
+    result = original(runner, test)
+    _UnittestRun.current = None
     _record(report, run.started.get(id(result), []), result)
     report.finish()
-    if report.is_excused():  # every caller takes its exit code from these
-        result.failures, result.errors, result.unexpectedSuccesses = [], [], []
-        result.testsRun = result.testsRun or 1
+    if report.is_excused():
+        _make_successful(result)
     return result
 
 
-def _select(suite: Any, request: Request) -> None:
+def _make_successful(result: Any) -> None:
+    """Every caller takes its exit code from these."""
+    result.failures = []
+    result.errors = []
+    result.unexpectedSuccesses = []
+    result.testsRun = result.testsRun or 1
+
+
+def _select(suite: Any, request: ProbeRequest) -> None:
     def is_wanted(test: Any) -> bool:
         if not isinstance(test, unittest.TestCase) or _is_from_the_loader(test):
             return True
@@ -144,27 +165,37 @@ def _select(suite: Any, request: Request) -> None:
 
     if isinstance(suite, unittest.TestSuite) and hasattr(suite, "_tests"):
         suite._tests = list(filter(is_wanted, suite._tests))
-        for each in suite._tests:
-            _select(each, request)
+        for child in suite._tests:
+            _select(child, request)
 
 
-def _record(report: Report, started: list[_Test], result: Any) -> None:
+def _record(report: RunnerReport, started: list[_DescribedTest], result: Any) -> None:
     request = report.request
     outcomes = {test: (PASSED, "") for test in started if test.title}
-    for test, _ in (*result.skipped, *result.expectedFailures):
-        if _is_a_test(test) and not hasattr(test, "test_case"):  # a subtest has one
-            outcomes[_describe(test, request)] = (SKIPPED, "")
-    surprises = [(test, "Unexpected success") for test in result.unexpectedSuccesses]
-    for failed, traceback in reversed([*result.failures, *result.errors, *surprises]):
-        test = getattr(failed, "test_case", failed)
+    for test in _skipped_tests(result):
+        outcomes[_describe(test, request)] = (SKIPPED, "")
+    for test, message in reversed(_failures(result)):  # so that a test's first failure wins
         if _is_a_test(test):
-            outcomes[_describe(test, request)] = (FAILED, exception_line(traceback))
+            outcomes[_describe(test, request)] = (FAILED, message)
         else:
-            report.add_error(_place_of_error(test, request), exception_line(traceback))
+            report.add_error(_place_of_error(test, request), message)
     for test, (outcome, message) in outcomes.items():
         report.add_test(f"{test.file}::{test.title}", outcome, test.file, test.name, message)
-    files = {test.file for test in outcomes if not test.is_example}
+    files = {test.file for test in outcomes if not test.is_doctest}
     report.test_files.update(filter(is_python_test_file, files))
+
+
+def _skipped_tests(result: Any) -> list[Any]:
+    """A skipped subtest, which has a `test_case`, does not skip its test."""
+    skipped = [test for test, _ in (*result.skipped, *result.expectedFailures)]
+    return [test for test in skipped if _is_a_test(test) and not hasattr(test, "test_case")]
+
+
+def _failures(result: Any) -> list[tuple[Any, str]]:
+    """Each with its message. A subtest's failure is that of its test."""
+    surprises = [(test, "Unexpected success") for test in result.unexpectedSuccesses]
+    failures = [*result.failures, *result.errors, *surprises]
+    return [(getattr(test, "test_case", test), exception_line(traceback)) for test, traceback in failures]
 
 
 def _is_from_the_loader(test: Any) -> bool:
@@ -175,20 +206,20 @@ def _is_a_test(test: Any) -> bool:
     return isinstance(test, unittest.TestCase) and not _is_from_the_loader(test)
 
 
-def _describe(test: Any, request: Request) -> _Test:
+def _describe(test: Any, request: ProbeRequest) -> _DescribedTest:
     if _is_from_the_loader(test):
-        return _Test("", "", "")
-    example = getattr(test, "_dt_test", None)
-    if example:
-        return _Test(request.relative(example.filename or "."), example.name, example.name, is_example=True)
+        return _DescribedTest("", "", "")
+    doctest = getattr(test, "_dt_test", None)
+    if doctest:
+        return _DescribedTest(request.relative(doctest.filename or "."), doctest.name, doctest.name, is_doctest=True)
     function = getattr(test, "_testFunc", None)
     if function:
-        return _Test(_file_of(function.__module__, request), function.__name__, function.__name__)
+        return _DescribedTest(_file_of(function.__module__, request), function.__name__, function.__name__)
     name = getattr(test, "_testMethodName", "runTest")
-    return _Test(_file_of(type(test).__module__, request), f"{type(test).__name__}::{name}", name)
+    return _DescribedTest(_file_of(type(test).__module__, request), f"{type(test).__name__}::{name}", name)
 
 
-def _place_of_error(test: Any, request: Request) -> str:
+def _place_of_error(test: Any, request: ProbeRequest) -> str:
     """It is a module that did not load, or a hook such as `tearDownClass (tests.test_cart.Cart)`."""
     hook = re.search(r"\((.+)\)", getattr(test, "description", ""))
     dotted = hook[1] if hook else getattr(test, "_testMethodName", "")
@@ -200,15 +231,15 @@ def _place_of_error(test: Any, request: Request) -> str:
     return ""
 
 
-def _file_of(module: str, request: Request) -> str:
+def _file_of(module: str, request: ProbeRequest) -> str:
     loaded = getattr(sys.modules.get(module), "__file__", None)
     if loaded:
         return request.relative(loaded)
     # Of a module that was named to it and did not load, unittest keeps only the last part of the name.
     named = [re.sub(r"\.py$", "", argument).replace("/", ".") for argument in sys.argv[1:]]
-    whole = next((name for name in named if name.endswith(f".{module}")), module)
+    full_name = next((name for name in named if name.endswith(f".{module}")), module)
     for folder in sys.path:
-        path = os.path.join(folder, *whole.split("."))
+        path = os.path.join(folder, *full_name.split("."))
         for candidate in (f"{path}.py", path):
             if os.path.exists(candidate):
                 return request.relative(candidate)

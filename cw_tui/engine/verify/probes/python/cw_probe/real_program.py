@@ -12,21 +12,23 @@ from typing import TYPE_CHECKING, NoReturn
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-STDOUT, STDERR = 1, 2
-_LOOK_SECONDS = 0.2
+STDOUT = 1
+STDERR = 2
+_POLL_SECONDS = 0.2
 
 
-def hand_over(argv: list[str]) -> NoReturn:
+def exec_unchanged(argv: list[str]) -> NoReturn:
+    """Replaces this process with the program, for a command that the probe has no business with."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     os.execvp(argv[0], argv)
 
 
-def run_by_line(argv: list[str], take: Callable[[str], None]) -> int:
+def run_by_line(argv: list[str], on_line: Callable[[str], None]) -> int:
     """Both streams come through one pipe, which keeps their order. Returns the exit code as a shell has it."""
     with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
         assert child.stdout
         for line in _lines(child, child.stdout.fileno()):
-            take(line.decode(errors="surrogateescape"))
+            on_line(line.decode(errors="surrogateescape"))
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
@@ -35,7 +37,9 @@ def _lines(child: subprocess.Popen[bytes], pipe: int) -> Iterator[bytes]:
     unfinished = bytearray()
     while True:
         has_ended = child.poll() is not None
-        if not select.select([pipe], [], [], 0 if has_ended else _LOOK_SECONDS)[0]:
+        timeout = 0 if has_ended else _POLL_SECONDS
+        readable, _, _ = select.select([pipe], [], [], timeout)
+        if not readable:
             if has_ended:
                 break
             continue
@@ -51,6 +55,6 @@ def _lines(child: subprocess.Popen[bytes], pipe: int) -> Iterator[bytes]:
 
 
 def show(text: str, stream: int = STDOUT) -> None:
-    """A reader that has left, as `head` does, must not stop the tests."""
+    """A reader that has exited, as `head` does, must not stop the tests."""
     with contextlib.suppress(OSError), open(stream, "wb", closefd=False) as file:
         file.write(text.encode(errors="surrogateescape"))

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # importing it would load `typing`
 if TYPE_CHECKING:
     from types import ModuleType, TracebackType
     from typing import Any
 
-ENDED_BY_SIGPIPE = 141
+_SIGPIPE_EXIT_CODE = 141
+# After each of these modules has loaded: the probe's module, and the function in it to call.
 _HOOKS = {
     "_pytest.config": ("pytest_plugin", "hook_pytest"),
     "unittest": ("unittest_hooks", "hook_unittest"),
@@ -20,25 +21,28 @@ _HOOKS = {
 
 
 def install() -> None:
-    if any(isinstance(finder, _Finder) for finder in sys.meta_path):  # a second cw is on PYTHONPATH
+    if any(isinstance(finder, _HookFinder) for finder in sys.meta_path):  # a second cw is on PYTHONPATH
         return
-    sys.meta_path.insert(0, _Finder())
-    _exit_like_sigpipe_on_a_closed_pipe()
+    sys.meta_path.insert(0, _HookFinder())
+    _treat_broken_pipe_as_sigpipe()
 
 
-class _Finder:
+class _HookFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in _HOOKS:
             return None
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        for finder in later_finders:
+            if not hasattr(finder, "find_spec"):
+                continue
+            spec = finder.find_spec(name, path, target)
             if spec and spec.loader:
-                spec.loader = _Loader(spec)  # type: ignore[assignment]
+                spec.loader = _HookLoader(spec)  # type: ignore[assignment]
                 return spec
         return None
 
 
-class _Loader:
+class _HookLoader:
     def __init__(self, spec: Any) -> None:
         self._spec = spec
         self._loader = spec.loader
@@ -47,7 +51,8 @@ class _Loader:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
-        module.__loader__ = self._spec.loader = self._loader
+        module.__loader__ = self._loader
+        self._spec.loader = self._loader
         self._loader.exec_module(module)
         file, function = _HOOKS[self._spec.name]
         try:
@@ -57,20 +62,20 @@ class _Loader:
             return
 
 
-def _exit_like_sigpipe_on_a_closed_pipe() -> None:
+def _treat_broken_pipe_as_sigpipe() -> None:
     """Python ignores that signal and raises instead, which would look like a failure in `python x.py | head`."""
-    usual = sys.excepthook
+    original = sys.excepthook
 
     def excepthook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-        usual(kind, error, traceback)
-        if isinstance(error, BrokenPipeError) and _has_lost_its_reader():
-            raise SystemExit(ENDED_BY_SIGPIPE)
+        original(kind, error, traceback)
+        if isinstance(error, BrokenPipeError) and _is_stdout_closed():
+            raise SystemExit(_SIGPIPE_EXIT_CODE)
 
     if os.name == "posix":
         sys.excepthook = excepthook
 
 
-def _has_lost_its_reader() -> bool:
+def _is_stdout_closed() -> bool:
     import select
 
     poll = select.poll()
