@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from adapters.agents.support.lenient_json import Json, decoded
 
-Wanted = Callable[[bytes], object]
+LineFilter = Callable[[bytes], object]
 
 RECORD_LIMIT = 8 << 20
 LOOK_BACK = 64 << 20
@@ -28,7 +28,7 @@ class Tail:
     """Follows a file from `offset`. When the file shrinks or is replaced, it calls `restart` and begins again."""
 
     def __init__(
-        self, path: Path, offset: int = 0, wanted: Wanted = _everything, restart: Callable[[], None] = lambda: None
+        self, path: Path, offset: int = 0, wanted: LineFilter = _everything, restart: Callable[[], None] = lambda: None
     ) -> None:
         self.path, self.offset = path, offset
         self._wanted, self._restart = wanted, restart
@@ -63,7 +63,7 @@ class Tail:
                 yield record
 
 
-def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Json]]:
+def backwards(path: Path | str, wanted: LineFilter = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Json]]:
     """The records in about the last `limit` bytes, newest first, each with the offset at which it starts."""
     try:
         with open(path, "rb", buffering=0) as file:
@@ -74,7 +74,7 @@ def backwards(path: Path | str, wanted: Wanted = _everything, limit: int = LOOK_
         return
 
 
-def start_of_last(path: Path, found: Callable[[Json], object], wanted: Wanted = _everything) -> int:
+def start_of_last(path: Path, found: Callable[[Json], object], wanted: LineFilter = _everything) -> int:
     """Where to begin following: at the last record that is `found`, else as far back as is worth reading."""
     try:
         earliest = max(0, path.stat().st_size - LOOK_BACK)
@@ -106,5 +106,5 @@ def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
         yield 0, rest
 
 
-def _parse(line: bytes, wanted: Wanted) -> Json | None:
+def _parse(line: bytes, wanted: LineFilter) -> Json | None:
     return (decoded(line.decode("utf-8-sig", errors="replace")) or None) if wanted(line) else None

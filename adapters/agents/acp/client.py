@@ -10,67 +10,94 @@ from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestP
 from adapters.agents.support.texts import whole_line, with_line
 from adapters.agents.support.transcript import TEXT_LIMIT
 
-_KEPT_TITLES = 50
-_FOR_A_MENTION = "For a mention, allow it in the agent's own settings or with agent.options.permission_mode."
+_REMEMBERED_TOOL_CALLS = 50
+_HOW_TO_ALLOW = "Set guard.auto_approve = true to allow it."
+_HOW_TO_ALLOW_FOR_MENTION = "For a mention, allow it in the agent's own settings or with agent.options.permission_mode."
 
 
-class Listener:
-    def __init__(self, heard: Callable[[str], None]) -> None:
-        self._heard = heard
-        self._approve = False
+class AcpClient:
+    def __init__(self, show_output: Callable[[str], None]) -> None:
+        """`show_output` is called at every sign of work, with the text for the panel, which may be empty."""
+        self.answer = ""
+        self.denied = ""
+        self.total_cost: float | None = None
+        """Of the whole conversation."""
+        self._show_output = show_output
+        self._session: str | None = None
+        """Set during a turn. Updates outside a turn replay history, or belong to no whip."""
+        self._may_approve = False
         self._remedy = ""
-        self.session: str | None = None
-        """Set during a turn. Other updates are a replay of history, or news that no whip asked for."""
-        self.answer = self.denied = ""
-        self.cost: float | None = None
-        """The session's total."""
-        self._message: str | None = None
-        self._after_tool = False
-        self._titles: dict[str, str] = {}
+        self._message_id: str | None = None
+        self._follows_tool_call = False
+        self._tool_titles: dict[str, str] = {}
 
-    def begin(self, session: str, *, auto_approve: bool, is_mention: bool) -> None:
-        self.session, self.answer, self.denied = session, "", ""
-        self._approve = auto_approve and not is_mention
-        self._remedy = _FOR_A_MENTION if is_mention else "Set guard.auto_approve = true to allow it."
+    def start_turn(self, session: str, *, auto_approve: bool, is_mention: bool) -> None:
+        self.answer = ""
+        self.denied = ""
+        self._session = session
+        self._may_approve = auto_approve and not is_mention
+        self._remedy = _HOW_TO_ALLOW_FOR_MENTION if is_mention else _HOW_TO_ALLOW
+
+    def finish_turn(self) -> None:
+        self._session = None
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
-        if session_id != self.session:
+        if session_id != self._session:
             return
         match update.session_update:
             case "agent_message_chunk" if update.content.type == "text":
-                # The answer is the last message. Where messages have no ids, a tool call separates them.
-                if self._after_tool or update.message_id != self._message:
-                    self.answer, self._message, self._after_tool = "", update.message_id, False
-                    self._heard("\n")
-                self.answer = (self.answer + update.content.text)[-TEXT_LIMIT:]
-                self._heard(update.content.text)
+                self._add_text(update.message_id, update.content.text)
             case "tool_call":
-                self._after_tool = True
-                self._titles = dict(list(self._titles.items())[-_KEPT_TITLES:])
-                self._titles[update.tool_call_id] = title = _describe(update)
-                self._heard(f"\n> {title}")
+                self._add_tool_call(update)
             case "usage_update" if update.cost and update.cost.currency == "USD":
-                self.cost = update.cost.amount
+                self.total_cost = update.cost.amount
             case "agent_thought_chunk" | "tool_call_update" | "plan":
-                self._heard("")
+                self._show_output("")
 
     async def request_permission(
         self, session_id: str, tool_call: ToolCallUpdate, options: list[PermissionOption], **_: Any
     ) -> RequestPermissionResponse:
         # Never an `always` option, which would change the agent's settings.
-        kind = "allow_once" if self._approve else "reject_once"
+        kind = "allow_once" if self._may_approve else "reject_once"
         chosen = next((option for option in options if option.kind == kind), None)
-        title = _describe(tool_call) or self._titles.get(tool_call.tool_call_id, "a tool")
-        granted = self._approve and chosen is not None
-        if not granted:
-            remedy = "It offers no one-time approval." if self._approve else self._remedy
-            self.denied = with_line(self.denied, f"The agent was refused {title}. {remedy}")
-        self._heard(f"\n{'approved' if granted else 'refused'}: {title}")
+        title = _describe_tool_call(tool_call) or self._tool_titles.get(tool_call.tool_call_id, "a tool")
+        if not self._may_approve:
+            self._add_refusal(title, self._remedy)
+        elif chosen is None:
+            self._add_refusal(title, "It offers no one-time approval.")
+        else:
+            self._show_output(f"\napproved: {title}")
+
         if chosen is None:
             return RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
         return RequestPermissionResponse(outcome=AllowedOutcome(outcome="selected", option_id=chosen.option_id))
 
+    def _add_text(self, message_id: str | None, chunk: str) -> None:
+        # The answer is the last message. Where messages have no ids, a tool call separates them.
+        is_new_message = self._follows_tool_call or message_id != self._message_id
+        if is_new_message:
+            self.answer = ""
+            self._message_id = message_id
+            self._follows_tool_call = False
+            self._show_output("\n")
+        self.answer = (self.answer + chunk)[-TEXT_LIMIT:]
+        self._show_output(chunk)
 
-def _describe(call: Any) -> str:
+    def _add_tool_call(self, call: Any) -> None:
+        title = _describe_tool_call(call)
+        recent_titles = list(self._tool_titles.items())[-_REMEMBERED_TOOL_CALLS:]
+        self._tool_titles = dict(recent_titles)
+        self._tool_titles[call.tool_call_id] = title
+        self._follows_tool_call = True
+        self._show_output(f"\n> {title}")
+
+    def _add_refusal(self, title: str, remedy: str) -> None:
+        self.denied = with_line(self.denied, f"The agent was refused {title}. {remedy}")
+        self._show_output(f"\nrefused: {title}")
+
+
+def _describe_tool_call(call: Any) -> str:
     command = call.raw_input.get("command") if isinstance(call.raw_input, dict) else None
-    return whole_line(command if isinstance(command, str) else call.title or "")
+    if isinstance(command, str):
+        return whole_line(command)
+    return whole_line(call.title or "")

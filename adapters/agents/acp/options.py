@@ -26,18 +26,23 @@ class McpServer(Table):
     """Headers for the requests to that address."""
 
     @model_validator(mode="after")
-    def _one_way(self) -> Self:
+    def _require_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either command or url")
-        if (self.args or self.env) if self.url else self.headers:
+        url_has_command_settings = self.url and (self.args or self.env)
+        command_has_url_settings = self.command and self.headers
+        if url_has_command_settings or command_has_url_settings:
             raise ValueError("args and env go with command, and headers with url")
         return self
 
-    def on_the_wire(self) -> Json:
-        pairs = [{"name": name, "value": value} for name, value in (self.headers if self.url else self.env).items()]
+    def as_acp(self) -> Json:
         if self.url:
-            return {"type": "http", "name": self.name, "url": self.url, "headers": pairs}
-        return {"name": self.name, "command": self.command, "args": self.args, "env": pairs}
+            return {"type": "http", "name": self.name, "url": self.url, "headers": _name_value_pairs(self.headers)}
+        return {"name": self.name, "command": self.command, "args": self.args, "env": _name_value_pairs(self.env)}
+
+
+def _name_value_pairs(values: dict[str, str]) -> list[Json]:
+    return [{"name": name, "value": value} for name, value in values.items()]
 
 
 class AcpOptions(Table):
@@ -61,7 +66,7 @@ class AcpOptions(Table):
     """Variables for the agent."""
 
     @model_validator(mode="after")
-    def _checkout_of_dsh(self) -> Self:
+    def _require_dsh_preset_for_checkout(self) -> Self:
         if self.dsh_checkout and self.preset not in (None, "dsh"):
             raise ValueError(f'dsh_checkout does not go with the preset "{self.preset}"')
         return self

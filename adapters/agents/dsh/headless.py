@@ -12,37 +12,45 @@ from adapters.agents.turns import Turn
 from adapters.text import one_line
 
 
-def opened_session(turn: Turn) -> str | None:
-    return next((text(event, "sessionId") for event in turn.events() if event.get("type") == "session"), None)
+def opened_session(turn: Turn) -> str:
+    return text(_first_event(turn, "session"), "sessionId")
 
 
 def failed_start(turn: Turn, recorded: Observation, *, resuming: bool) -> Observation:
     """For a turn whose prompt never reached the log."""
-    said = next((text(event, "message") for event in turn.events() if event.get("type") == "error"), "")
-    fault = refusal(said) if said and resuming else Fault.FAILED
-    return replace(recorded, state=State.ERROR, fault=fault, detail=turn.how_it_ended(said), answer="", denied="")
+    message = text(_first_event(turn, "error"), "message")
+    fault = classify_resume_error(message) if message and resuming else Fault.FAILED
+    return replace(recorded, state=State.ERROR, fault=fault, detail=turn.how_it_ended(message), answer="", denied="")
 
 
-def refusal(message: str) -> Fault:
-    """Why DSH would not resume a session. It gives no code for this."""
+def classify_resume_error(message: str) -> Fault:
+    """DSH gives no code for why it would not resume a conversation."""
     return Fault.PASSING if "already owned" in message else Fault.SESSION_LOST
 
 
-def describe(tool: str, given: Json) -> str:
-    return one_line(f"> {tool}: {text(given, 'command') or text(given, 'file_path')}".removesuffix(": "), 120)
+def describe_tool(name: str, arguments: Json) -> str:
+    subject = text(arguments, "command") or text(arguments, "file_path")
+    line = f"> {name}: {subject}".removesuffix(": ")
+    return one_line(line, 120)
 
 
 def readable(output: str) -> str:
-    return lines_for_people(output, _lines)
+    return lines_for_people(output, _event_lines)
 
 
-def _lines(event: Json) -> Iterator[str]:
+def _first_event(turn: Turn, kind: str) -> Json:
+    return next((event for event in turn.events() if event.get("type") == kind), {})
+
+
+def _event_lines(event: Json) -> Iterator[str]:
     match text(event, "type"):
         case "text":
             yield text(event, "text")
         case "tool_call":
-            yield describe(text(event, "tool"), table(event, "input"))
+            yield describe_tool(text(event, "tool"), table(event, "input"))
         case "tool_result":
             yield text(event, "result").rstrip()
-        case "status" | "error" if said := text(event, "reason", "error", "message") or text(event, "message"):
-            yield f"error: {said}"
+        case "status" | "error":
+            message = text(event, "reason", "error", "message") or text(event, "message")
+            if message:
+                yield f"error: {message}"

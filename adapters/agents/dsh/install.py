@@ -13,15 +13,17 @@ from adapters.agents.programs import ask_version, find_program
 
 REMEDY = "Install DSH (`pipx install deepseek-harness-runtime-bin`), or set agent.options.dsh_entry."
 
-# DSH is slow to start, and two adapters are probed at once.
-_asking: dict[object, asyncio.Task[Availability]] = {}
+# DSH is slow to start and two adapters are probed at once, so they share one `dsh --version`.
+_version_checks: dict[object, asyncio.Task[Availability]] = {}
 
 
 class Install:
     def __init__(self, options: Installation, base: Path) -> None:
-        self._options, self._base = options, base
-        given = options.dsh_home or {**os.environ, **options.env}.get("DSH_HOME", "").strip() or "~/.dsh"
-        self.home = base / os.path.expanduser(given)
+        self._options = options
+        self._base = base
+        inherited_home = {**os.environ, **options.env}.get("DSH_HOME", "").strip()
+        home = options.dsh_home or inherited_home or "~/.dsh"
+        self.home = base / os.path.expanduser(home)
         # The `dsh` of the Python package refuses to start without DSH_HOME.
         self.env = {**options.env, "DSH_HOME": str(self.home)}
         if options.permission_mode:
@@ -29,7 +31,7 @@ class Install:
 
     @property
     def sandbox_mode(self) -> str:
-        """That of a new conversation."""
+        """The mode that a new conversation gets."""
         return {**os.environ, **self.env}.get("DSH_PERMISSION_MODE") or "workspace-write"
 
     @property
@@ -42,20 +44,22 @@ class Install:
         entry = self._options.dsh_entry
         if not entry.lower().endswith((".js", ".mjs", ".cjs")):
             return [find_program(entry, self._base, self.env, REMEDY), *arguments]
-        if not (script := self._base / os.path.expanduser(entry)).is_file():
+        script = self._base / os.path.expanduser(entry)
+        if not script.is_file():
             raise ProgramMissing(f"There is no file {script}. Correct agent.options.dsh_entry.")
-        return [find_program("node", self._base, self.env, "Install Node.js."), str(script), *arguments]
+        node = find_program("node", self._base, self.env, "Install Node.js.")
+        return [node, str(script), *arguments]
 
     async def probe(self, channels: tuple[str, ...] = ()) -> Availability:
         try:
             argv = self.argv("--version")
-        except Unavailable as fault:
-            return Availability(False, detail=str(fault))
-        key = asyncio.get_running_loop(), *argv, *self.env.items()
-        if key not in _asking:
-            _asking[key] = asyncio.create_task(ask_version(argv, self.env))
-            _asking[key].add_done_callback(lambda _: _asking.pop(key))
-        found = await asyncio.shield(_asking[key])
+        except Unavailable as error:
+            return Availability(False, detail=str(error))
+        key = (asyncio.get_running_loop(), *argv, *self.env.items())
+        if key not in _version_checks:
+            _version_checks[key] = asyncio.create_task(ask_version(argv, self.env))
+            _version_checks[key].add_done_callback(lambda _: _version_checks.pop(key))
+        found = await asyncio.shield(_version_checks[key])
         return replace(found, channels=channels) if found.usable else found
 
 

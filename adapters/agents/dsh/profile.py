@@ -5,9 +5,12 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-SHIPPED, OWN = "sdk", "jrpc"
+SHIPPED = "sdk"
+OWN = "jrpc"
 SERVER_PACKAGE = "@deepseek-ai/dsh-sdk-jsonrpc-server"
-_BASE_BUNDLE, _SDK_BUNDLE = "@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"
+_BASE_BUNDLE = "@deepseek-ai/dsh-base"
+_SDK_BUNDLE = "@deepseek-ai/dsh-sdk-app"
+_SERVER_PLUGIN_ID = "sdk-jsonrpc-server"
 
 
 def folder_of(home: Path, name: str) -> Path:
@@ -15,28 +18,37 @@ def folder_of(home: Path, name: str) -> Path:
 
 
 def serves_jsonrpc(folder: Path) -> bool:
-    files = (folder / name for name in ("package.json", "cordis.patch.yml"))
-    written = b"".join(file.read_bytes() for file in files if file.is_file())
-    return _SDK_BUNDLE.encode() in written or b"sdk-jsonrpc-server" in written
+    paths = [folder / "package.json", folder / "cordis.patch.yml"]
+    content = b"".join(path.read_bytes() for path in paths if path.is_file())
+    return _SDK_BUNDLE.encode() in content or _SERVER_PLUGIN_ID.encode() in content
 
 
 def files(name: str, server: Path | None) -> dict[str, str]:
-    """`server` is the entry file of the server plugin, for a DSH that does not bring it."""
-    bundles = [_BASE_BUNDLE] if server else [_BASE_BUNDLE, _SDK_BUNDLE]
+    """The profile's files by name. `server` is the entry file of the server plugin, for a DSH that lacks it."""
+    patches: list[object] = []
+    if server:
+        bundles = [_BASE_BUNDLE]
+        patches.append({"id": "hmr", "disabled": True})
+        patches.append({"insert": [{"id": _SERVER_PLUGIN_ID, "name": server.as_uri()}]})
+    else:
+        bundles = [_BASE_BUNDLE, _SDK_BUNDLE]
     manifest = {
         "name": f"dsh-profile-{name}",
         "private": True,
         "dependencies": {},
         "dsh": {"profile": {"bundles": bundles}},
     }
-    plugin = {"id": "sdk-jsonrpc-server", "name": server.as_uri()} if server else None
-    patches = [{"id": "hmr", "disabled": True}, {"insert": [plugin]}] if plugin else []
-    # JSON is YAML too, and quotes any path rightly.
+    # JSON is YAML too, and quotes any path correctly.
     contents = {"package.json": manifest, "cordis.yml": [], "cordis.patch.yml": patches}
     return {file: json.dumps(content, indent=2) + "\n" for file, content in contents.items()}
 
 
 def find_server(given: Path) -> Path | None:
-    """In the file itself, the plugin's package, a folder where it is installed, or a built checkout of DSH."""
-    packages = (given / "packages/sdk/server", given / "node_modules" / SERVER_PACKAGE, given)
-    return next((path for path in (given, *(package / "lib/index.js" for package in packages)) if path.is_file()), None)
+    """`given` is the entry file, the plugin's package, a folder where it is installed, or a built checkout of DSH."""
+    candidates = [
+        given,
+        given / "packages/sdk/server/lib/index.js",
+        given / "node_modules" / SERVER_PACKAGE / "lib/index.js",
+        given / "lib/index.js",
+    ]
+    return next((path for path in candidates if path.is_file()), None)

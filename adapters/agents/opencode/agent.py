@@ -28,25 +28,27 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.opencode import headless, terminal
-from adapters.agents.opencode.holders import Holder, Holders, listed
-from adapters.agents.opencode.liveness import settled
-from adapters.agents.opencode.messages import Phase
+from adapters.agents.opencode.holders import Holder, HolderFinder, sessions_with_state
+from adapters.agents.opencode.liveness import infer_state
+from adapters.agents.opencode.messages import Phase, StoredTurn
 from adapters.agents.opencode.options import OpencodeOptions
-from adapters.agents.opencode.processes import running
+from adapters.agents.opencode.processes import find_running
 from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
+from adapters.agents.support.lenient_json import Json
 from adapters.agents.support.listeners import ServerFault
 from adapters.agents.turns import Turn
 from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
 
 if TYPE_CHECKING:
-    from adapters.agents.opencode.server import Server
+    from adapters.agents.opencode.server import ServerClient
 
 # opencode would compact and overflow for ever, at a model call each time.
-OVERFLOWS = 3
+MAX_OVERFLOWS = 3
+# How long `opencode run` may stay alive after its turn has ended.
 LINGER_SECONDS = 10
 LISTING_SECONDS = 2.5
-NO_WAY_IN = (
+UNREACHABLE = (
     "The conversation is open in an opencode that cw cannot reach. "
     "Start it with `opencode --port 4096` or in tmux, or close it."
 )
@@ -59,14 +61,14 @@ class Opencode(Served):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.channel)
-        self._options = options = OpencodeOptions.model_validate(dict(context.options))
-        self._env = dict(options.env)
-        if options.db_path:
-            self._env["OPENCODE_DB"] = str(context.project / os.path.expanduser(options.db_path))
-        self._store = OpencodeStore({**os.environ, **self._env})
-        self._holders = Holders(self._store, options, {**os.environ, **self._env}, context)
-        self._held_by: list[Holder] = []
-        self._busy: Server | None = None
+        self._options = OpencodeOptions.model_validate(dict(context.options))
+        self._env = dict(self._options.env)
+        if self._options.db_path:
+            self._env["OPENCODE_DB"] = str(context.project / os.path.expanduser(self._options.db_path))
+        self._store = OpencodeStore(self._full_env())
+        self._finder = HolderFinder(self._store, self._options, self._full_env(), context)
+        self._holders: list[Holder] = []
+        self._busy_server: ServerClient | None = None
 
     readable = staticmethod(headless.readable)
 
@@ -76,219 +78,296 @@ class Opencode(Served):
 
     async def probe(self) -> Availability:
         try:
-            program = self._program()
-        except Unavailable as fault:
-            return Availability(False, detail=str(fault))
-        installed, others = await asyncio.gather(
+            program = self._find_executable()
+        except Unavailable as error:
+            return Availability(False, detail=str(error))
+        installed, running = await asyncio.gather(
             ask_version([program, "--version"], self._env),
-            asyncio.to_thread(running, self._store.path, program, self.context.env),
+            asyncio.to_thread(find_running, self._store.path, program, self.context.env),
         )
-        ready = {"server": self._options.server_url or any(other.url for other in others), "tmux": shutil.which("tmux")}
-        channels = tuple(name for name in self.channels if ready.get(name, True))
-        return replace(installed, channels=channels) if installed.usable else installed
+        if not installed.usable:
+            return installed
+        channels = ["headless"]
+        if self._options.server_url or any(opencode.url for opencode in running):
+            channels.append("server")
+        if shutil.which("tmux"):
+            channels.append("tmux")
+        return replace(installed, channels=tuple(channels))
 
     async def sessions(self) -> list[Session]:
-        def list_them() -> list[Session]:
-            with contextlib.closing(OpencodeStore({**os.environ, **self._env})) as store:
-                return list(listed(store, running(store.path, self._options.opencode_bin, self.context.env)))
-
-        sessions = await asyncio.to_thread(list_them)
-        return [await self._as_served(each) if each.open and each.state is State.WORKING else each for each in sessions]
+        stored = await asyncio.to_thread(self._stored_sessions)
+        return [await self._with_state_from_server(session) for session in stored]
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         look = await self._look(dispatch)
         if look.observation.seen:
             return Delivery(Outcome.ACCEPTED)
-        if not (self._busy and self._may_join):
+        if not self._busy_server or not self._may_join:
             return None
-        return await self._through_server(dispatch, self._busy.answer(self._family(), dispatch.text))
+        request = self._busy_server.answer_question(self._family(), dispatch.text)
+        return await self._through_server(dispatch, request)
 
     async def settle_approval(self, *, approve: bool) -> bool:
         await self._look(None)
-        with contextlib.suppress(ServerFault):
-            return bool(self._busy and self._may_join and await self._busy.settle(self._family(), approve=approve))
-        return False
+        if not self._busy_server or not self._may_join:
+            return False
+        try:
+            return await self._busy_server.answer_permission(self._family(), approve=approve)
+        except ServerFault:
+            return False
 
     async def pane(self) -> tuple[str, str] | None:
-        for holder in self._held_by:
-            if holder.program and (pane := await pane_of(holder.program.process.pid)) and pane.socket:
+        for pid in self._holder_pids():
+            pane = await pane_of(pid)
+            if pane and pane.socket:
                 return pane.socket, pane.target
         return None
 
     async def close(self) -> None:
         await super().close()
-        await self._holders.close()
+        await self._finder.close()
         self._store.close()
 
-    def _program(self) -> str:
+    def _full_env(self) -> dict[str, str]:
+        return {**os.environ, **self._env}
+
+    def _find_executable(self) -> str:
         remedy = "Install it with `npm install -g opencode-ai`, or set agent.options.opencode_bin."
         return find_program(self._options.opencode_bin, self.context.cwd, self._env, remedy)
 
     def _conversation(self) -> Session:
-        """Before there is one, a stand-in for it."""
+        """A placeholder with an empty id if there is none, or none any more."""
         stored = self._store.session(self.session) if self.session else None
         return stored or Session("", State.IDLE, str(self.context.cwd), "", 0)
 
     def _family(self) -> list[str]:
         return self._store.family(self.session or "")
 
-    async def _as_served(self, session: Session) -> Session:
-        """Only its server knows that a turn waits for a permission or for a usage limit."""
-        env = {**os.environ, **self._env}
-        holders = Holders(store := OpencodeStore(env), self._options, env, self.context)
+    def _holder_pids(self) -> list[int]:
+        return [holder.program.pid for holder in self._holders if holder.program]
+
+    def _search_since(self) -> float:
+        """No dispatch of this run is older, so only the end of a long conversation is searched for one."""
+        return float(self.context.memory.setdefault("since", time.time() - 60))
+
+    # Listing
+
+    def _stored_sessions(self) -> list[Session]:
+        """Runs in a thread, so it needs a connection of its own."""
+        with contextlib.closing(OpencodeStore(self._full_env())) as store:
+            running = find_running(store.path, self._options.opencode_bin, self.context.env)
+            return list(sessions_with_state(store, running))
+
+    async def _with_state_from_server(self, session: Session) -> Session:
+        """Only its server knows that a working turn waits for a permission or for a usage limit."""
+        if not session.open or session.state is not State.WORKING:
+            return session
+        store = OpencodeStore(self._full_env())
+        finder = HolderFinder(store, self._options, self._full_env(), self.context)
         try:
             async with asyncio.timeout(LISTING_SECONDS):
-                for holder in await holders.of(session, any_server=False):
-                    if holder.server and (now := await holder.server.activity(session.id, store.family(session.id))):
-                        return replace(session, state=now.state)
+                for server in _servers_of(await finder.find(session, any_server=False)):
+                    activity = await server.activity(session.id, store.family(session.id))
+                    if activity:
+                        return replace(session, state=activity.state)
         except (ServerFault, TimeoutError):
             pass
         finally:
-            await holders.close()
+            await finder.close()
             store.close()
         return session
 
+    # Observing the conversation
+
     async def _check_way_in(self, look: Look) -> None:
-        if not look.open and not self._may_launch:
-            raise NoSession(
-                f'agent.channel = "{self._wanted_channel}" needs an opencode that is open in {self.context.cwd}. '
-                'Start one, or set the channel to "auto".'
-            )
         if not look.open:
-            self._program()
-        for holder in self._held_by:
+            if not self._may_launch:
+                raise NoSession(
+                    f'agent.channel = "{self._wanted_channel}" needs an opencode that is open in {self.context.cwd}. '
+                    'Start one, or set the channel to "auto".'
+                )
+            self._find_executable()
+        for holder in self._holders:
+            if holder.is_unreachable:
+                raise Unavailable(UNREACHABLE)
             if holder.server and self._may_join:
                 try:
                     await holder.server.check()
-                except ServerFault as fault:
-                    raise Unavailable(str(fault)) from fault
-            elif holder.program and holder.program.command != "run" and not (holder.server or holder.pane):
-                raise Unavailable(NO_WAY_IN)
+                except ServerFault as error:
+                    raise Unavailable(str(error)) from error
 
     async def _look(self, dispatch: Dispatch | None) -> Look:
         self._following.files(self._store.files)
         look = await self._look_once(dispatch)
-        if look.observation.state is State.GONE or (not look.open and not self._may_launch):
-            self._holders.forget()
+        lacks_holder = not look.open and not self._may_launch
+        if look.observation.state is State.GONE or lacks_holder:
+            # The cached process scan may have missed an opencode that has just started.
+            self._finder.invalidate()
             look = await self._look_once(dispatch)
         if self._wanted_channel == "auto":
-            served = all(holder.server for holder in self._held_by)
-            self._channel = "headless" if not look.open else "server" if served else "tmux"
+            self._channel = self._auto_channel(look)
         return look
+
+    def _auto_channel(self, look: Look) -> str:
+        if not look.open:
+            return "headless"
+        if all(holder.server for holder in self._holders):
+            return "server"
+        return "tmux"
 
     async def _look_once(self, dispatch: Dispatch | None) -> Look:
         session = self._conversation()
-        # A conversation that cw runs headless stays so until somebody opens it.
-        any_server = self._wanted_channel == "server" or bool(
-            self._may_join and session.id and "bound by" not in self.context.memory
-        )
-        self._held_by = holders = await self._holders.of(session, any_server=any_server)
-        if not self._may_join:
-            self._held_by = holders = [holder for holder in holders if holder.program]
-        pids = [holder.program.process.pid for holder in holders if holder.program]
+        holders = await self._find_holders(session)
+        self._holders = holders
+        pids = self._holder_pids()
         self._following.processes(pids)
         if self.session and not session.id:
             return Look(Observation(State.GONE, detail=f"opencode no longer has the conversation {self.session}"))
-        # In this order, so that the state is never older than the sight of the dispatch.
-        seen = bool(dispatch and self._store.shows(session.id, dispatch.tag, self._since()))
-        activity = await self._activity(session.id)
-        reading = self._store.read(session.id)
-        if activity:
-            recorded = reading.observation
-            observation = replace(
-                activity, turn=recorded.turn, last_user_message=recorded.last_user_message, active_at=recorded.active_at
-            )
-        else:
-            observation = await settled(reading, holders)
-        if observation.state is State.GONE and holders:
-            # The turn died with an earlier process, and the present one can go on.
-            observation = died(observation, observation.detail) if seen else replace(observation, state=State.IDLE)
-        usage = self._store.usage(session.id)
-        return Look(replace(observation, seen=seen, usage=usage, pid=next(iter(pids), None)), open=bool(holders))
 
-    async def _activity(self, session: str) -> Observation | None:
-        self._busy = None
-        for server in (holder.server for holder in self._held_by if holder.server):
+        # The tag is looked for first, so that the state is never older than the sight of the dispatch.
+        seen = dispatch is not None and self._store.has_tag(session.id, dispatch.tag, self._search_since())
+        observation = await self._current_state(session, holders)
+        if observation.state is State.GONE and holders:
+            # The turn died with an earlier process, and the present one can continue the conversation.
+            observation = died(observation, observation.detail) if seen else replace(observation, state=State.IDLE)
+        pid = pids[0] if pids else None
+        observation = replace(observation, seen=seen, usage=self._store.usage(session.id), pid=pid)
+        return Look(observation, open=bool(holders))
+
+    async def _find_holders(self, session: Session) -> list[Holder]:
+        # A conversation that cw runs headless stays so until somebody opens it.
+        runs_headless = "bound by" in self.context.memory
+        may_adopt_server = self._may_join and bool(session.id) and not runs_headless
+        holders = await self._finder.find(session, any_server=self._wanted_channel == "server" or may_adopt_server)
+        if self._may_join:
+            return holders
+        return [holder for holder in holders if holder.program]
+
+    async def _current_state(self, session: Session, holders: list[Holder]) -> Observation:
+        activity = await self._server_activity(session.id)
+        stored = self._store.last_turn(session.id)
+        if activity is None:
+            return await infer_state(stored, holders)
+        recorded = stored.observation
+        return replace(
+            activity, turn=recorded.turn, last_user_message=recorded.last_user_message, active_at=recorded.active_at
+        )
+
+    async def _server_activity(self, session: str) -> Observation | None:
+        self._busy_server = None
+        for server in _servers_of(self._holders):
             server.listen(self.context.wake)
             try:
-                if activity := await server.activity(session, self._family()):
-                    self._busy = server
-                    return activity
-            except ServerFault as fault:
-                return Observation(State.UNKNOWN, detail=str(fault), look_again=self.context.poll_interval)
+                activity = await server.activity(session, self._family())
+            except ServerFault as error:
+                return Observation(State.UNKNOWN, detail=str(error), look_again=self.context.poll_interval)
+            if activity:
+                self._busy_server = server
+                return activity
         return None
 
-    def _since(self) -> float:
-        """No dispatch of this run is older, so a long conversation need not be searched for one."""
-        return float(self.context.memory.setdefault("since", time.time() - 60))
+    # Observing a headless turn
 
     async def _session_of(self, turn: Turn, dispatch: Dispatch) -> str | None:
-        return self.session or self._store.opened_by(dispatch.tag, self._since())
+        return self.session or self._store.session_with_tag(dispatch.tag, self._search_since())
 
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
         self._following.files([*self._store.files, turn.output])
         self._channel = "headless"
         if not self.session:
             return Observation(State.WORKING)
-        reading = self._store.read(self.session)
-        active_at, is_ours = reading.observation.active_at, dispatch.tag in reading.observation.last_user_message
-        # It prints no last event, so only the store tells that it should have exited.
-        left = (active_at or 0) + LINGER_SECONDS - time.time() if is_ours and reading.phase is Phase.OVER else None
-        if (is_ours and reading.overflows >= OVERFLOWS) or (left is not None and left <= 0):
+        stored = self._store.last_turn(self.session)
+        look_again = None
+        if dispatch.tag in stored.observation.last_user_message:
+            look_again = await self._end_if_stuck(stored)
+        observation = headless.retry_wait(turn, time.time()) or Observation(State.WORKING)
+        usage = self._store.usage(self.session)
+        return replace(observation, usage=usage, active_at=stored.observation.active_at, look_again=look_again)
+
+    async def _end_if_stuck(self, stored: StoredTurn) -> float | None:
+        """Ends a process that keeps overflowing, or outlives its turn. Returns the seconds until the next check."""
+        is_stuck = stored.overflows >= MAX_OVERFLOWS
+        next_check = None
+        # opencode prints no last event, so only the database tells that it should have exited.
+        if stored.phase is Phase.OVER:
+            seconds_left = (stored.observation.active_at or 0) + LINGER_SECONDS - time.time()
+            is_stuck = is_stuck or seconds_left <= 0
+            next_check = max(seconds_left, 0.1)
+        if is_stuck:
             await self._turns.end()
             self.context.wake()
-        waiting = headless.waiting(turn, time.time()) or Observation(State.WORKING)
-        return replace(
-            waiting, usage=self._store.usage(self.session), active_at=active_at, look_again=left and max(left, 0.1)
-        )
+        return next_check
 
     def _after_exit(self, turn: Turn, recorded: Observation) -> Observation:
         if not recorded.seen:
-            return headless.failed_start(turn, recorded, self._store.path, lost=recorded.state is State.GONE)
-        reading = self._store.read(self.session or "")
-        if reading.overflows >= OVERFLOWS:
+            return headless.failed_start(turn, recorded, self._store.path)
+        stored = self._store.last_turn(self.session or "")
+        if stored.overflows >= MAX_OVERFLOWS:
             detail = "the context overflows again after each compaction"
             return replace(recorded, state=State.ERROR, fault=Fault.CONTEXT_FULL, detail=detail)
-        waiting = headless.waiting(turn, turn.active_at) if turn.ended_by == "timeout" else None
-        if waiting and waiting.state is State.LIMITED and not self._held_by:
-            return replace(waiting, resumes_itself=False, usage=recorded.usage)
-        if recorded.state is State.GONE or (turn.ended_by and reading.phase is not Phase.OVER and not self._held_by):
-            return died(recorded, headless.cause(turn))
+        limit = self._limit_at_timeout(turn)
+        if limit:
+            return replace(limit, resumes_itself=False, usage=recorded.usage)
+        was_cut_off = bool(turn.ended_by) and stored.phase is not Phase.OVER and not self._holders
+        if recorded.state is State.GONE or was_cut_off:
+            return died(recorded, headless.exit_cause(turn))
         return recorded
 
-    async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
-        self._holders.forget()
-        look, session = await self._look_for(dispatch), self._conversation()
-        if held := self._held(look):
-            return held
-        prompt = self._store.read(session.id).prompt
-        if not look.open:
-            program, cwd = self._program(), Path(session.cwd)
-            launch = headless.launch(program, self._options, self._env, self.session, cwd, dispatch.text, prompt)
-            return await self._turns.start(dispatch, launch)
-        # A program without a server would not notice a turn that another one runs.
-        holder = next((holder for holder in self._held_by if not holder.server), self._held_by[0])
-        if holder.server and self._wanted_channel != "tmux":
-            return await self._through_server(dispatch, self._prompt(holder.server, dispatch, prompt))
-        if holder.program and self._wanted_channel != "server":
-            pid = holder.program.process.pid
-            if pane := holder.pane or await pane_of(pid):
-                return await self._type(pid, pane, dispatch)
-        return Delivery(Outcome.RETRYABLE, NO_WAY_IN)
+    def _limit_at_timeout(self, turn: Turn) -> Observation | None:
+        """The usage limit that the turn was waiting out when its time ran out."""
+        if turn.ended_by != "timeout" or self._holders:
+            return None
+        wait = headless.retry_wait(turn, turn.active_at)
+        return wait if wait and wait.state is State.LIMITED else None
 
-    async def _prompt(self, server: Server, dispatch: Dispatch, last_prompt: dict[str, object]) -> bool:
+    # Sending
+
+    async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
+        self._finder.invalidate()
+        look = await self._look_for(dispatch)
+        session = self._conversation()
+        refusal = self._held(look)
+        if refusal:
+            return refusal
+        last_prompt = self._store.last_turn(session.id).prompt
+        if look.open:
+            return await self._send_to_holder(dispatch, last_prompt)
+        program = self._find_executable()
+        cwd = Path(session.cwd)
+        launch = headless.launch(program, self._options, self._env, self.session, cwd, dispatch.text, last_prompt)
+        return await self._turns.start(dispatch, launch)
+
+    async def _send_to_holder(self, dispatch: Dispatch, last_prompt: Json) -> Delivery:
+        # A program without a server comes first, since it would not notice a turn that another one runs.
+        holder = min(self._holders, key=lambda holder: holder.server is not None)
+        if holder.server and self._wanted_channel != "tmux":
+            return await self._through_server(dispatch, self._post_prompt(holder.server, dispatch, last_prompt))
+        if holder.program and self._wanted_channel != "server":
+            pane = holder.pane or await pane_of(holder.program.pid)
+            if pane:
+                return await self._type_into(pane, holder.program.pid, dispatch)
+        return Delivery(Outcome.RETRYABLE, UNREACHABLE)
+
+    async def _post_prompt(self, server: ServerClient, dispatch: Dispatch, last_prompt: Json) -> bool:
         if not self.session:
             self.session = await server.create_session()
-        await server.prompt(self.session, dispatch.text, headless.choices(self._options, last_prompt))
+        await server.prompt(self.session, dispatch.text, headless.prompt_settings(self._options, last_prompt))
         return True
 
-    async def _type(self, pid: int, pane: Pane, dispatch: Dispatch) -> Delivery:
-        async def hindrance(view: View) -> str:
+    async def _type_into(self, pane: Pane, pid: int, dispatch: Dispatch) -> Delivery:
+        async def why_not_type(view: View) -> str:
             if not await in_foreground(pid, view):
                 return "the pane is at a shell or another program, not at opencode"
-            if not terminal.shows(view.title, self._conversation().title):
+            if not terminal.title_matches(view.title, self._conversation().title):
                 return "the pane's title does not name this conversation"
-            return "" if (await self._look(None)).observation.state in STOPPED else "the agent is no longer idle"
+            look = await self._look(None)
+            if look.observation.state not in STOPPED:
+                return "the agent is no longer idle"
+            return ""
 
-        typist = Typist(pane, terminal.input_box, self.context.memory, hindrance)
+        typist = Typist(pane, terminal.input_box, self.context.memory, why_not_type)
         return await self._handover.through("tmux", typist.deliver, as_prompt(dispatch))
+
+
+def _servers_of(holders: list[Holder]) -> list[ServerClient]:
+    return [holder.server for holder in holders if holder.server]

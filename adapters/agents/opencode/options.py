@@ -9,8 +9,9 @@ from pydantic import AfterValidator
 from adapters.tables import Table
 
 
-def _with_provider(model: str) -> str:
-    if not all(model.partition("/")):
+def _require_provider(model: str) -> str:
+    provider, _, name = model.partition("/")
+    if not provider or not name:
         raise ValueError('must be written "provider/model", as `opencode models` lists them')
     return model
 
@@ -20,7 +21,7 @@ class OpencodeOptions(Table):
     """Run headless turns with `--auto`, which approves whatever opencode would ask about."""
     agent: str | None = None
     """The opencode agent, such as `build`. By default, and for a whip typed in tmux, the conversation keeps its own."""
-    model: Annotated[str, AfterValidator(_with_provider)] | None = None
+    model: Annotated[str, AfterValidator(_require_provider)] | None = None
     """The model, as `provider/model`. By default, and for a whip typed in tmux, the conversation keeps its own."""
     db_path: str | None = None
     """opencode's database, where it is not in the usual place."""

@@ -1,4 +1,4 @@
-"""The running opencode programs. The store has no lock and no pid, so this is the only way to know of them."""
+"""Finding the running opencode programs. The database has no lock and no pid, so only the process list shows them."""
 
 from __future__ import annotations
 
@@ -14,13 +14,29 @@ from adapters.agents.contract import Session
 from adapters.agents.support.binding import same_path
 from adapters.agents.support.listeners import local_url
 
-_SERVERS = {"serve", "web"}
-_WORKERS = {*_SERVERS, "run", "acp"}
-_OTHERS = {"attach", "auth", "db", "debug", "export", "import", "mcp", "models", "providers", "session", "stats"}
+_SERVER_COMMANDS = {"serve", "web"}
+_TURN_COMMANDS = {*_SERVER_COMMANDS, "run", "acp"}
+# These open the database, but never run a turn.
+_IGNORED_COMMANDS = {
+    "attach",
+    "auth",
+    "db",
+    "debug",
+    "export",
+    "import",
+    "mcp",
+    "models",
+    "providers",
+    "session",
+    "stats",
+}
+_COMMANDS = _TURN_COMMANDS | _IGNORED_COMMANDS
+# Linux cuts the name of a process to this length.
+_NAME_LENGTH = 15
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningOpencode:
     process: psutil.Process
     command: str
     """`run`, `serve` and so on; empty for the terminal interface."""
@@ -30,44 +46,73 @@ class Running:
     url: str | None
 
     @property
-    def alive(self) -> bool:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
-        return False
-
-    def is_beside(self, session: Session) -> bool:
-        return same_path(self.cwd, session.cwd)
-
-    def can_reach(self, session: Session) -> bool:
-        return self.command in _SERVERS or self.names(session) or self.is_beside(session)
-
-    def names(self, session: Session) -> bool:
-        return bool(session.id) and any(argument.endswith(session.id) for argument in self.arguments)
+    def pid(self) -> int:
+        return self.process.pid
 
     @property
-    def continues(self) -> bool:
+    def is_alive(self) -> bool:
+        try:
+            return self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    @property
+    def continues_newest(self) -> bool:
         """It was started on the newest conversation of its folder."""
-        return not {"-c", "--continue"}.isdisjoint(self.arguments)
+        return "-c" in self.arguments or "--continue" in self.arguments
+
+    def shares_folder_with(self, session: Session) -> bool:
+        return same_path(self.cwd, session.cwd)
+
+    def was_started_on(self, session: Session) -> bool:
+        return bool(session.id) and any(argument.endswith(session.id) for argument in self.arguments)
+
+    def can_reach(self, session: Session) -> bool:
+        return self.command in _SERVER_COMMANDS or self.was_started_on(session) or self.shares_folder_with(session)
 
 
-def running(database: Path, program: str, own_marks: Mapping[str, str], known: Sequence[Running] = ()) -> list[Running]:
-    """Those that have this database open, less the ones that do this agent's turns for cw.
+def find_running(
+    database: Path, program: str, own_marks: Mapping[str, str], known: Sequence[RunningOpencode] = ()
+) -> list[RunningOpencode]:
+    """The programs that have this database open, except those that run this agent's turns for cw.
 
-    Of the `known` ones, a server that still lives is not examined again.
+    A server in `known` that is still alive is not examined again.
     """
-    found = [each for each in known if each.url and each.alive]
-    names, wanted = ("opencode", Path(program).name[:15]), os.path.realpath(database)
-    for pid in set(psutil.pids()) - {each.process.pid for each in found} if database.exists() else ():
+    found = [server for server in known if server.url and server.is_alive]
+    if not database.exists():
+        return found
+
+    names = ("opencode", Path(program).name[:_NAME_LENGTH])
+    real_database = os.path.realpath(database)
+    known_pids = {server.pid for server in found}
+    for pid in set(psutil.pids()) - known_pids:
         with contextlib.suppress(psutil.Error, OSError):
-            called = (process := psutil.Process(pid)).name()
-            if not any(name in called for name in names):
-                continue
-            if not any(file.path == wanted for file in process.open_files()):
-                continue
-            arguments = tuple(process.cmdline()[1:])
-            command = next((argument for argument in arguments if argument in _WORKERS | _OTHERS), "")
-            if command not in _OTHERS and not (own_marks and own_marks.items() <= process.environ().items()):
-                # An editor's `opencode acp` has a port too, but would not show what is sent there.
-                url = None if command == "acp" else local_url(process)
-                found.append(Running(process, command, arguments, process.cwd(), process.create_time(), url))
+            opencode = _examine(psutil.Process(pid), names, real_database, own_marks)
+            if opencode:
+                found.append(opencode)
     return found
+
+
+def _examine(
+    process: psutil.Process, names: Sequence[str], database: str, own_marks: Mapping[str, str]
+) -> RunningOpencode | None:
+    if not _is_opencode_on(database, process, names):
+        return None
+    arguments = tuple(process.cmdline()[1:])
+    command = next((argument for argument in arguments if argument in _COMMANDS), "")
+    if command in _IGNORED_COMMANDS or _has_marks(process, own_marks):
+        return None
+    # An editor's `opencode acp` has a port too, but would not show what is sent there.
+    url = None if command == "acp" else local_url(process)
+    return RunningOpencode(process, command, arguments, process.cwd(), process.create_time(), url)
+
+
+def _is_opencode_on(database: str, process: psutil.Process, names: Sequence[str]) -> bool:
+    process_name = process.name()
+    if not any(name in process_name for name in names):
+        return False
+    return any(file.path == database for file in process.open_files())
+
+
+def _has_marks(process: psutil.Process, marks: Mapping[str, str]) -> bool:
+    return bool(marks) and marks.items() <= process.environ().items()

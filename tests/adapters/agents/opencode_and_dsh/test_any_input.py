@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from adapters.agents.contract import State
 from adapters.agents.dsh.agent import Dsh
-from adapters.agents.dsh.conversation import wanted
-from adapters.agents.dsh.logs import Log, list_sessions
+from adapters.agents.dsh.conversation import is_relevant
+from adapters.agents.dsh.listing import list_sessions
+from adapters.agents.dsh.session_log import SessionLog
 from adapters.agents.opencode.agent import Opencode
-from adapters.agents.opencode.messages import Message, read_turn, retrying
+from adapters.agents.opencode.errors import state_while_busy
+from adapters.agents.opencode.messages import Message, read_turn
 from tests.adapters.agents.opencode_and_dsh.records import SAMPLES, DshSample, frame
 
 ODD = [None, True, -1, 429, 10**400, float("nan"), float("inf"), "", "\ud800", "..", "{", [], [7], [{}], {}, {"a": []}]
@@ -40,7 +42,7 @@ def spoilt(records, random):
 
 def dsh_records(path):
     lines = zstandard.ZstdDecompressor().stream_reader(path.read_bytes(), read_across_frames=True).read().splitlines()
-    return [json.loads(line) for line in lines if wanted(line)]
+    return [json.loads(line) for line in lines if is_relevant(line)]
 
 
 def opencode_messages(path):
@@ -73,7 +75,8 @@ def test_any_records_or_bytes_in_a_dsh_log(box):
         cut = int(share * len(whole))
         for content in (whole, whole[:cut] + junk + whole[cut:]):
             sample.path.write_bytes(content)
-            (log := Log(sample.home, sample.session)).read()
+            log = SessionLog(sample.home, sample.session)
+            log.read()
             assert is_sound(log.observation(None))
             assert all(isinstance(listed.title, str) for listed in list_sessions(sample.home))
 
@@ -84,7 +87,7 @@ def test_any_records_or_bytes_in_a_dsh_log(box):
 def test_any_messages_in_opencodes_store(rows, random):
     messages = [Message("m", *spoilt([data], random), spoilt(parts, random), 0) for data, parts in rows]
     assert is_sound(read_turn(messages).observation)
-    assert is_sound(retrying(*spoilt([PRINTED[2]["status"]], random), 0))
+    assert is_sound(state_while_busy(*spoilt([PRINTED[2]["status"]], random), 0))
 
 
 @given(randoms, st.text(max_size=20))

@@ -6,7 +6,8 @@ import pytest
 
 from adapters.agents.contract import Fault, State
 from adapters.agents.dsh.agent import Dsh
-from adapters.agents.dsh.logs import RECENT_BYTES, Log, list_sessions
+from adapters.agents.dsh.listing import list_sessions
+from adapters.agents.dsh.session_log import RECENT_BYTES, SessionLog
 from adapters.agents.testing.driver import whip
 from adapters.tail import RECORD_LIMIT
 from tests.adapters.agents.opencode_and_dsh.driving import reading
@@ -101,7 +102,7 @@ async def test_a_subagent_is_counted_but_never_bound_and_nor_is_another_project(
 
 def test_a_frame_counts_only_once_it_is_whole_wherever_it_is_cut(box):
     sample = DshSample(box, "idle")
-    log = Log(sample.home, sample.session)
+    log = SessionLog(sample.home, sample.session)
     for byte in frame(*dsh_turn("Go on", "Step three is done.")):
         log.read()
         assert (log.observation(None).state, log.observation(None).answer) == (State.IDLE, "Step two is done.")
@@ -113,7 +114,8 @@ def test_a_frame_counts_only_once_it_is_whole_wherever_it_is_cut(box):
 
 def test_it_reads_on_from_where_it_stopped_and_skips_what_it_does_not_know(box):
     sample, dispatch = DshSample(box, "idle"), whip()
-    (log := Log(sample.home, sample.session)).read()
+    log = SessionLog(sample.home, sample.session)
+    log.read()
     # What was read is not read again, so spoiling it changes nothing.
     with sample.path.open("r+b") as file:
         file.write(bytes(sample.path.stat().st_size))
@@ -129,7 +131,8 @@ def test_it_reads_on_from_where_it_stopped_and_skips_what_it_does_not_know(box):
 def test_a_damaged_end_is_unknown_until_a_whole_frame_follows(box):
     sample = DshSample(box, "idle")
     sample.append(b"this is no frame")
-    (log := Log(sample.home, sample.session)).read()
+    log = SessionLog(sample.home, sample.session)
+    log.read()
     assert log.observation(None).state is State.UNKNOWN
     sample.append(frame(*dsh_turn("Go on", "Back.")))
     log.read()
@@ -151,7 +154,7 @@ async def test_a_long_log_is_read_from_its_last_turns_and_a_later_engine_begins_
         first = await cw.look()
     assert (first.state, first.last_user_message, first.answer) == (State.IDLE, "Step 9.", "Done.")
     assert first.usage.input_tokens < 5
-    log = Log(sample.home, sample.session)
+    log = SessionLog(sample.home, sample.session)
     log.read()
     assert log.conversation.header["cwd"] == str(box.project)
 
