@@ -2,7 +2,7 @@
 
 
 class Problem(Exception):
-    """Names a cause and its remedy. It is shown as it stands, without a traceback."""
+    """Names a cause and its remedy. It is printed as it is, without a traceback."""
 
     exit_code = 1
 

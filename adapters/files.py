@@ -10,12 +10,13 @@ from pathlib import Path
 
 def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     """The file keeps its permissions. A link is replaced, so resolve the path first to write through one."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    chunks = [text] if isinstance(text, str) else text
     try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        with temporary.open("w", encoding="utf-8", errors="backslashreplace") as file:
             if path.is_file():
-                shutil.copymode(path, draft)
-            file.writelines([text] if isinstance(text, str) else text)
-        draft.replace(path)
+                shutil.copymode(path, temporary)
+            file.writelines(chunks)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -9,12 +9,13 @@ from socksio import SOCKSError
 
 from adapters.proxies import proxy_for
 
-# httpx lets the error of a proxy that does not speak SOCKS pass as it is.
+# httpx does not wrap the error of a proxy that does not speak SOCKS.
 REQUEST_ERRORS = (httpx.HTTPError, httpx.InvalidURL, SOCKSError)
 
 
 def client_for(url: str, **settings: Any) -> httpx.AsyncClient:
-    """With no timeout of its own. Raises `UnusableProxy`."""
+    """The client has no timeout of its own. Raises `UnusableProxy`."""
     # Loading the certificates takes longer than all the rest of a call to the local host.
-    transport = httpx.AsyncHTTPTransport(proxy=proxy_for(url), verify=url.lower().startswith("https:"))
+    needs_certificates = url.lower().startswith("https:")
+    transport = httpx.AsyncHTTPTransport(proxy=proxy_for(url), verify=needs_certificates)
     return httpx.AsyncClient(transport=transport, timeout=None, **settings)

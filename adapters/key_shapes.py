@@ -1,4 +1,4 @@
-"""The shapes of the keys of some hundred services, from Kingfisher's rule set. Nothing leaves this process."""
+"""Finding the API keys of some hundred services by their shape, with Kingfisher's rules. It works offline."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 
 def find_keys(text: str) -> Iterator[tuple[int, int]]:
-    """The start and end of each, in bytes."""
+    """The start and end of each key, in bytes."""
     for finding in _scanner().scan(text):
-        # The others are the ids and hosts that go with a key, but for the secret half of a pair such as AWS's.
+        # Invisible findings are the ids and hosts that go with a key, except for the secret half of a pair like AWS's.
         if finding.visible or "-secret" in finding.rule_id:
             yield finding.location["start_offset"], finding.location["end_offset"]
 

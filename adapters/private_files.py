@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def write_private(path: Path, content: object) -> None:
-    """As JSON, owner-only, and all at once."""
+    """Writes JSON atomically, readable only by the owner."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # created owner-only
         json.dump(content, file)

@@ -19,40 +19,47 @@ def proxy_for(url: str) -> str | None:
         return None
     from urllib.request import getproxies, proxy_bypass  # slow to import
 
-    parts, proxies = urlsplit(url), getproxies()
+    parts = urlsplit(url)
+    proxies = getproxies()
     kind = parts.scheme if parts.scheme in proxies else "all"
-    if kind not in proxies or proxy_bypass(parts.netloc.rpartition("@")[2]):
+    host_and_port = parts.netloc.rpartition("@")[2]
+    if kind not in proxies or proxy_bypass(host_and_port):
         return None
-    return _address(kind, proxies[kind])
+    return _proxy_url(kind, proxies[kind])
 
 
 def check_proxies() -> None:
-    """Raises `UnusableProxy` if the one for hosted services is."""
+    """Raises `UnusableProxy` if the proxy for HTTPS calls is malformed."""
     from urllib.request import getproxies
 
     proxies = getproxies()
     kind = "https" if "https" in proxies else "all"
     if kind in proxies:
-        _address(kind, proxies[kind])
+        _proxy_url(kind, proxies[kind])
 
 
 def proxy_hint(url: str) -> str:
-    """To follow the words that a call has failed."""
+    """Words to append to the message that a call has failed."""
     return " through the proxy that the environment names" if proxy_for(url) else ""
 
 
-def _address(kind: str, given: str) -> str:
+def _proxy_url(kind: str, given: str) -> str:
     scheme, _, rest = given.strip().rpartition("://")
     scheme = scheme.lower() or "http"
-    # GNOME writes socks://. The proxy looks the name up, since where one is needed the local DNS often fails too.
-    address = f"{'socks5h' if scheme in ('socks', 'socks5') else scheme}://{rest}"
-    try:
-        parts = urlsplit(address)
-        is_usable = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable:
+    # GNOME writes socks://. With socks5h the proxy looks the name up: where one is needed, local DNS often fails too.
+    if scheme in ("socks", "socks5"):
+        scheme = "socks5h"
+    url = f"{scheme}://{rest}"
+    if not _is_usable(url):
         raise UnusableProxy(
             f"{kind}_proxy is not an address such as http://host:port or socks5://host:port; correct or unset it"
         )
-    return address
+    return url
+
+
+def _is_usable(proxy_url: str) -> bool:
+    try:
+        parts = urlsplit(proxy_url)
+        return parts.scheme in _SCHEMES and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -1,6 +1,6 @@
 """Reading a JSONL file that another program is appending to, in flat memory however large it is.
 
-Only whole lines count, so a half-written record is read when it is complete. Lines that are no JSON object, or are
+Only whole lines count, so a half-written record is read when it is complete. Lines that are not a JSON object, or are
 longer than `RECORD_LIMIT`, are skipped. `wanted` sees a line's bytes first, and saves parsing what is of no interest.
 """
 
@@ -17,7 +17,8 @@ LineFilter = Callable[[bytes], object]
 
 RECORD_LIMIT = 8 << 20
 LOOK_BACK = 64 << 20
-_FIRST_BLOCK, _BLOCK = 8 << 10, 1 << 20
+_FIRST_BLOCK = 8 << 10
+_LARGEST_BLOCK = 1 << 20
 
 
 def _everything(line: bytes) -> bool:
@@ -30,18 +31,23 @@ class Tail:
     def __init__(
         self, path: Path, offset: int = 0, wanted: LineFilter = _everything, restart: Callable[[], None] = lambda: None
     ) -> None:
-        self.path, self.offset = path, offset
-        self._wanted, self._restart = wanted, restart
+        self.path = path
+        self.offset = offset
+        self._wanted = wanted
+        self._restart = restart
         self._inode: int | None = None
         self._size = offset
-        self._oversize = False
+        self._is_inside_long_line = False
 
     def read(self) -> Iterator[Json]:
         """The records that are new since the last call. An unchanged or missing file is not even opened."""
         try:
             status = os.stat(self.path)
-            if status.st_size < self._size or self._inode not in (None, status.st_ino):
-                self.offset, self._size, self._oversize = 0, 0, False
+            was_replaced = self._inode is not None and self._inode != status.st_ino
+            if was_replaced or status.st_size < self._size:
+                self.offset = 0
+                self._size = 0
+                self._is_inside_long_line = False
                 self._restart()
             self._inode = status.st_ino
             if status.st_size != self._size:
@@ -54,13 +60,17 @@ class Tail:
     def _records(self, file: BinaryIO) -> Iterator[Json]:
         file.seek(self.offset)
         while line := file.readline(RECORD_LIMIT):
-            whole = line.endswith(b"\n")
-            if not whole and len(line) < RECORD_LIMIT:
+            has_newline = line.endswith(b"\n")
+            is_half_written = not has_newline and len(line) < RECORD_LIMIT
+            if is_half_written:
                 return
-            skipped, self._oversize = self._oversize or not whole, not whole
+            is_whole_line = has_newline and not self._is_inside_long_line
+            self._is_inside_long_line = not has_newline
             self.offset += len(line)
-            if not skipped and (record := _parse(line, self._wanted)) is not None:
-                yield record
+            if is_whole_line and self._wanted(line):
+                record = _parse(line)
+                if record:
+                    yield record
 
 
 def backwards(path: Path | str, wanted: LineFilter = _everything, limit: int = LOOK_BACK) -> Iterator[tuple[int, Json]]:
@@ -68,7 +78,8 @@ def backwards(path: Path | str, wanted: LineFilter = _everything, limit: int = L
     try:
         with open(path, "rb", buffering=0) as file:
             for offset, line in _lines_backwards(file, limit):
-                if (record := _parse(line, wanted)) is not None:
+                record = _parse(line) if wanted(line) else None
+                if record:
                     yield offset, record
     except OSError:
         return
@@ -80,31 +91,47 @@ def start_of_last(path: Path, found: Callable[[Json], object], wanted: LineFilte
         earliest = max(0, path.stat().st_size - LOOK_BACK)
     except OSError:
         return 0
-    for earliest, record in backwards(path, wanted):  # noqa: B007
+    for offset, record in backwards(path, wanted):
+        earliest = offset
         if found(record):
             break
     return earliest
 
 
-def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
-    position = size = file.seek(0, os.SEEK_END)
-    step = _FIRST_BLOCK
-    # The part of a line that lies after `position`. None for one to skip: half-written, or too long.
-    rest: bytes | None = None
-    while position and size - position < limit:
-        start = max(0, position - step)
+def _blocks_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
+    """Each with its offset. The first blocks are small, since most callers stop after a few lines."""
+    size = file.seek(0, os.SEEK_END)
+    end = size
+    length = _FIRST_BLOCK
+    while end > 0 and size - end < limit:
+        start = max(0, end - length)
         file.seek(start)
-        block = file.read(position - start)
+        yield start, file.read(end - start)
+        end = start
+        length = min(4 * length, _LARGEST_BLOCK)
+
+
+def _lines_backwards(file: BinaryIO, limit: int) -> Iterator[tuple[int, bytes]]:
+    # The end of a line that began before the last block. None for a line to skip: half-written, or too long.
+    line_end: bytes | None = None
+    for start, block in _blocks_backwards(file, limit):
         end = len(block)
         while (newline := block.rfind(b"\n", 0, end)) >= 0:
-            if rest is not None and end - newline - 1 + len(rest) < RECORD_LIMIT:
-                yield start + newline + 1, block[newline + 1 : end] + rest
-            rest, end = b"", newline
-        rest = block[:end] + rest if rest is not None and end + len(rest) < RECORD_LIMIT else None
-        position, step = start, min(4 * step, _BLOCK)
-    if rest and not position:
-        yield 0, rest
+            line = _join_within_limit(block[newline + 1 : end], line_end)
+            if line is not None:
+                yield start + newline + 1, line
+            line_end = b""
+            end = newline
+        line_end = _join_within_limit(block[:end], line_end)
+        if start == 0 and line_end:
+            yield 0, line_end
 
 
-def _parse(line: bytes, wanted: LineFilter) -> Json | None:
-    return (decoded(line.decode("utf-8-sig", errors="replace")) or None) if wanted(line) else None
+def _join_within_limit(beginning: bytes, line_end: bytes | None) -> bytes | None:
+    if line_end is None or len(beginning) + len(line_end) >= RECORD_LIMIT:
+        return None
+    return beginning + line_end
+
+
+def _parse(line: bytes) -> Json:
+    return decoded(line.decode("utf-8-sig", errors="replace"))

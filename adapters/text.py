@@ -16,8 +16,12 @@ def plain(text: str) -> str:
         return text
     text = re.sub(_ESCAPE, "", text)
     if "\r" in text:
-        text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+        text = "\n".join(_last_redraw(line) for line in text.split("\n"))
     return re.sub(_CONTROL, "", text)
+
+
+def _last_redraw(line: str) -> str:
+    return line.rstrip("\r").rpartition("\r")[2]
 
 
 def one_line(text: str, limit: int = 200) -> str:

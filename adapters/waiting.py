@@ -1,4 +1,4 @@
-"""Waiting for news, but not for ever."""
+"""Waiting for an event, with a timeout."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import contextlib
 
 
 async def until_set(event: asyncio.Event, seconds: float | None) -> None:
+    """Returns when the event is set, or when the time is up."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from watchfiles import awatch
+from watchfiles import Change, awatch
 
 log = logging.getLogger(__name__)
 
@@ -25,33 +25,36 @@ class FileWatcher:
     """Implements the contract's `Watcher`; use it as an async context manager.
 
     It watches folders, since a watch on a file dies at the first atomic save. For a folder that does not exist it
-    watches the nearest one above. Whenever the set of folders changes, everyone is told to look again.
+    watches the nearest one above. Whenever the set of folders changes, every listener is called.
     """
 
     def __init__(self, step_ms: int = STEP_MS) -> None:
         self._step_ms = step_ms
         self._listeners: defaultdict[str, dict[int, Callable[[], None]]] = defaultdict(dict)
         self._keys = itertools.count()
-        self._outdated = asyncio.Event()
-        self._polling: bool | None = None
+        self._folders_changed = asyncio.Event()
+        self._is_polling: bool | None = None
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(self._run())
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        self._outdated.set()
+        self._folders_changed.set()
         self._task.cancel()
         with contextlib.suppress(asyncio.CancelledError):
             await self._task
 
     def watch(self, paths: Sequence[Path], changed: Callable[[], None]) -> Callable[[], None]:
         key = next(self._keys)
-        # A link is saved over by some editors, and written through by others.
-        names = {os.path.join(os.path.realpath(p.parent), p.name) for p in paths} | set(map(os.path.realpath, paths))
+        names = set()
+        for path in paths:
+            # Some editors replace a link when they save, and others write through it.
+            names.add(os.path.join(os.path.realpath(path.parent), path.name))
+            names.add(os.path.realpath(path))
         for name in names:
             self._listeners[name][key] = changed
-        self._outdated.set()
+        self._folders_changed.set()
 
         def unwatch() -> None:
             for name in names & self._listeners.keys():
@@ -63,52 +66,59 @@ class FileWatcher:
 
     async def _run(self) -> None:
         while True:
-            self._outdated.clear()
-            folders, landmarks = self._folders()
+            self._folders_changed.clear()
+            folders, rescan_paths = self._folders()
             if not folders:
-                await self._outdated.wait()
+                await self._folders_changed.wait()
                 continue
             # Runs once awatch has set its watches and waits, so no change falls into the gap.
-            asyncio.get_running_loop().call_soon(self._tell, list(self._listeners))
+            asyncio.get_running_loop().call_soon(self._notify, list(self._listeners))
             try:
-                await self._follow(folders, landmarks)
+                await self._follow(folders, rescan_paths)
             except FileNotFoundError:
                 await asyncio.sleep(self._step_ms / 1000)
-            except Exception as error:  # whatever it is, a watch that ends in silence would hold every agent
-                if not self._polling:
+            except Exception as error:  # whatever it is, a watch that ends in silence would stall every agent
+                if not self._is_polling:
                     log.warning("Cannot watch files (%s); polling them instead.", error)
-                self._polling = True
+                self._is_polling = True
                 await asyncio.sleep(POLL_MS / 1000)
 
-    async def _follow(self, folders: set[str], landmarks: set[str]) -> None:
+    async def _follow(self, folders: set[str], rescan_paths: set[str]) -> None:
         async for changes in awatch(
             *folders,
             watch_filter=None,
             step=self._step_ms,
             debounce=50,
             recursive=False,
-            stop_event=self._outdated,
-            force_polling=self._polling,
+            stop_event=self._folders_changed,
+            force_polling=self._is_polling,
             poll_delay_ms=POLL_MS,
             ignore_permission_denied=True,
         ):
-            if any(path in landmarks and (change.name != "modified") for change, path in changes):
-                self._outdated.set()
-            self._tell([name for _, path in changes for name in (path, os.path.dirname(path))])
+            names = []
+            for change, path in changes:
+                if path in rescan_paths and change != Change.modified:
+                    self._folders_changed.set()
+                names += [path, os.path.dirname(path)]
+            self._notify(names)
 
     def _folders(self) -> tuple[set[str], set[str]]:
-        """The folders to watch, and the paths whose coming or going changes that set."""
-        folders, landmarks = set(), set()
+        """The folders to watch, and the paths whose creation or removal changes that set."""
+        folders = set()
+        missing_folders = set()
         for name in self._listeners:
             folder = name if os.path.isdir(name) else os.path.dirname(name)
             while not os.path.isdir(folder):
-                landmarks.add(folder)
+                missing_folders.add(folder)
                 folder = os.path.dirname(folder)
             folders.add(folder)
-        awaited = {name for name in self._listeners if not os.path.lexists(name)}
-        return folders, landmarks | folders | awaited
+        missing_paths = {name for name in self._listeners if not os.path.lexists(name)}
+        return folders, folders | missing_folders | missing_paths
 
-    def _tell(self, names: list[str]) -> None:
-        listeners = {key: call for name in names for key, call in self._listeners.get(name, {}).items()}
-        for call in listeners.values():
-            asyncio.get_running_loop().call_soon(call)
+    def _notify(self, names: list[str]) -> None:
+        """Calls each listener once, however many of its paths are named."""
+        listeners: dict[int, Callable[[], None]] = {}
+        for name in names:
+            listeners.update(self._listeners.get(name, {}))
+        for listener in listeners.values():
+            asyncio.get_running_loop().call_soon(listener)

@@ -6,7 +6,7 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-# Any port, so that `ssh -L` may choose its own. Another name for this address is somebody's DNS trick.
+# Any port, so that `ssh -L` may choose its own. Any other host name may be a DNS rebinding attack.
 LOOPBACK_HOST = re.compile(r"(?:localhost|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?", re.IGNORECASE)
 
 
@@ -14,8 +14,8 @@ def is_loopback(url: str) -> bool:
     """Whether it is a web address on this machine."""
     try:
         parts = urlsplit(url)
-        local = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-        return local and parts.scheme in ("http", "https") and parts.port != 0
+        is_local = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        return is_local and parts.scheme in ("http", "https") and parts.port != 0
     except ValueError:
         return False
 

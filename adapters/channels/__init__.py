@@ -1,1 +1,1 @@
-"""Ways in that serve any agent."""
+"""Channels that work for any agent: a tmux pane, and a desktop window."""

@@ -22,11 +22,12 @@ from adapters.text import one_line, plain
 SHELLS = frozenset(("sh", "ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "nu", "pwsh", "tcsh", "xonsh", "zsh"))
 TIMEOUT = 10.0
 # How long a program may take to show a paste, and to take an Enter.
-PASTE_SECONDS, ENTER_SECONDS = 5.0, 2.0
-ENTERS = 3
+PASTE_SECONDS = 5.0
+ENTER_SECONDS = 2.0
+MAX_ENTERS = 3
 HISTORY_ROWS = 2000
 
-_FACTS = (
+_PANE_FORMAT = (
     "#{pid} #{pane_id} #{pane_tty} #{pane_pid} #{cursor_x} #{cursor_y} "
     "#{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized} #{pane_title}"
 )
@@ -46,7 +47,7 @@ class View:
     screen: Screen
     dead: bool
     unreachable: str
-    """Why keys would not reach the pane's program, and that alone."""
+    """Why keys would miss the pane's program, or reach others too. Empty if they would not."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +67,31 @@ class Pane:
 
     async def view(self) -> View:
         # In one call, so that the cursor belongs to this screen. The capture is what fails for a wrong target.
-        capture, facts = ("capture-pane", "-p", "-e", "-t", self.target), ("display-message", "-p", "-t", self.target)
-        styled, _, line = (await self.tmux(*capture, ";", *facts, _FACTS)).removesuffix("\n").rpartition("\n")
-        server, pane, tty, pid, x, y, dead, in_mode, input_off, synchronized, title = line.split(" ", 10)
-        reasons = {
+        capture = ("capture-pane", "-p", "-e", "-t", self.target)
+        describe = ("display-message", "-p", "-t", self.target, _PANE_FORMAT)
+        output = await self.tmux(*capture, ";", *describe)
+        styled, _, description = output.removesuffix("\n").rpartition("\n")
+        server, pane, tty, pid, x, y, dead, in_mode, input_off, synchronized, title = description.split(" ", 10)
+        flag_by_reason = {
             "the pane's program has exited": dead,
             "the pane is in copy mode": in_mode,
             "the pane's input is switched off": input_off,
             "the window's panes are synchronized": synchronized,
         }
-        unreachable = next((reason for reason, flag in reasons.items() if flag not in ("", "0")), "")
-        screen = Screen(styled, int(x), int(y))
-        return View(int(server), pane, tty, int(pid), title, screen, dead == "1", unreachable)
+        reasons = [reason for reason, flag in flag_by_reason.items() if flag not in ("", "0")]
+        return View(
+            server=int(server),
+            id=pane,
+            tty=tty,
+            pid=int(pid),
+            title=title,
+            screen=Screen(styled, int(x), int(y)),
+            dead=dead == "1",
+            unreachable=reasons[0] if reasons else "",
+        )
 
     async def history(self, above: int | None = None) -> str:
-        """The text that has scrolled away, and the screen's down to that row, with wrapped lines joined."""
+        """The scrollback, and the screen or its part above that row, with wrapped lines joined."""
         end = "-" if above is None else str(above - 1)
         return await self.tmux("capture-pane", "-p", "-J", "-S", f"-{HISTORY_ROWS}", "-E", end, "-t", self.target)
 
@@ -95,13 +106,15 @@ async def pane_of(pid: int) -> Pane | None:
     with contextlib.suppress(psutil.Error, KeyError, OSError, TmuxError):
         process = psutil.Process(pid)
         environment = process.environ()
-        pane = Pane(environment["TMUX"].rsplit(",", 2)[0], environment["TMUX_PANE"])
-        if os.stat((await pane.view()).tty).st_rdev == await _terminal_of(pid):
+        socket = environment["TMUX"].rsplit(",", 2)[0]
+        pane = Pane(socket, environment["TMUX_PANE"])
+        view = await pane.view()
+        if os.stat(view.tty).st_rdev == await _terminal_device(pid):
             return pane
     return None
 
 
-async def _terminal_of(pid: int) -> int | None:
+async def _terminal_device(pid: int) -> int | None:
     # psutil remembers the terminals that existed when it was first asked, and so misses every newer pane.
     name = await _ps(pid, "tty")
     return os.stat(f"/dev/{name}").st_rdev if name else None
@@ -114,7 +127,7 @@ async def foreground(view: View) -> int | None:
 
 
 async def in_foreground(pid: int, view: View) -> bool:
-    """False for a program that was suspended or sent to the background, which leaves its shell at the keys."""
+    """False for a program that was suspended or sent to the background, which leaves the keys to its shell."""
     try:
         return sys.platform != "win32" and os.getpgid(pid) == await foreground(view)
     except OSError:
@@ -123,9 +136,10 @@ async def in_foreground(pid: int, view: View) -> bool:
 
 async def _ps(pid: int, field: str) -> str:
     try:
-        return (await run(["ps", "-o", f"{field}=", "-p", str(pid)], timeout=TIMEOUT)).stdout.strip()
+        result = await run(["ps", "-o", f"{field}=", "-p", str(pid)], timeout=TIMEOUT)
     except OSError as error:
         raise TmuxError(f"ps does not start ({error.strerror}); install procps") from error
+    return result.stdout.strip()
 
 
 def is_bare_shell(pid: int) -> bool:
@@ -137,24 +151,30 @@ def is_bare_shell(pid: int) -> bool:
     if os.path.basename(program).lstrip("-") not in SHELLS:
         return False
     # These two take a file, and are how terminals and virtual environments start an interactive shell.
-    rest = re.sub(r"--(rcfile|init-file)\0[^\0]*", "-", "\0".join(arguments)).split("\0")
-    return all(argument.startswith("-") for argument in rest if argument)
+    without_rc_files = re.sub(r"--(rcfile|init-file)\0[^\0]*", "-", "\0".join(arguments))
+    return all(argument.startswith("-") for argument in without_rc_files.split("\0") if argument)
+
+
+class _CannotType(Exception):
+    """The message says why."""
 
 
 class Typist:
-    """`hindrance` names whatever else speaks against typing now; it is asked before the paste and before each Enter."""
-
     def __init__(
         self,
         pane: Pane,
         read_box: Callable[[Screen], Box | None],
         memory: MutableMapping[str, Any],
-        hindrance: Callable[[View], Awaitable[str]],
+        why_not_type: Callable[[View], Awaitable[str]],
         *,
         multiline: bool = True,
     ) -> None:
-        self._pane, self._read_box, self._memory = pane, read_box, memory
-        self._hindrance, self._multiline = hindrance, multiline
+        """`why_not_type` gives the caller's own reason to wait, or "". It is asked before the paste and each Enter."""
+        self._pane = pane
+        self._read_box = read_box
+        self._memory = memory
+        self._why_not_type = why_not_type
+        self._multiline = multiline
 
     def text_for(self, dispatch: Dispatch) -> str:
         # A control character would be a key: Escape ends the paste, and Tab completes.
@@ -162,51 +182,71 @@ class Typist:
         return text if self._multiline else " ".join(text.split())
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
-        try:
-            held = await self._type(dispatch)
-        except TmuxError as error:
-            held = str(error)
-        return Delivery(Outcome.RETRYABLE, held) if held else Delivery(Outcome.ACCEPTED)
-
-    async def _type(self, dispatch: Dispatch) -> str:
         text = self.text_for(dispatch)
-        box, held = await self._ready_box()
-        if box is None:
-            return held
-        if not box.text:
-            self._memory["pasted"] = dispatch.id
-            # The space closes the menu that a last `@word` opens, where Enter would pick from it.
-            await self._pane.paste(text + " ")
-            await self._until(lambda box: box is not None and box.shows(text), PASTE_SECONDS)
-        elif self._memory.get("pasted") != dispatch.id or not box.shows(text):
-            return "a draft is in the input box"
-        for presses in range(ENTERS):
-            box, held = await self._ready_box()
-            if box is None or not box.shows(text):
-                if presses:
-                    break
-                return held or "the input box does not hold the whip alone, so Enter was not pressed"
-            await self._pane.tmux("send-keys", "-t", self._pane.target, "Enter")
-            if await self._until(lambda box: box is None or not box.shows(text), ENTER_SECONDS):
-                break
-        else:
-            return "the agent does not take Enter; the whip is still in its input box"
+        try:
+            await self._paste(dispatch.id, text)
+            await self._submit(text)
+        except (TmuxError, _CannotType) as error:
+            return Delivery(Outcome.RETRYABLE, str(error))
         self._memory["pasted"] = None
-        return ""
+        return Delivery(Outcome.ACCEPTED)
 
-    async def _ready_box(self) -> tuple[Box | None, str]:
+    async def _paste(self, dispatch_id: str, text: str) -> None:
+        box = await self._ready_box()
+        if box.text:
+            is_pasted_already = self._memory.get("pasted") == dispatch_id and box.shows(text)
+            if not is_pasted_already:
+                raise _CannotType("a draft is in the input box")
+            return
+        self._memory["pasted"] = dispatch_id
+        # The space closes the menu that a last `@word` opens, where Enter would pick from it.
+        await self._pane.paste(text + " ")
+        await self._wait_for_box(text, shown=True, seconds=PASTE_SECONDS)
+
+    async def _submit(self, text: str) -> None:
+        for attempt in range(MAX_ENTERS):
+            try:
+                await self._require_box_shows(text)
+            except _CannotType:
+                if attempt == 0:
+                    raise
+                return  # the last Enter has taken effect after all
+            await self._pane.tmux("send-keys", "-t", self._pane.target, "Enter")
+            if await self._wait_for_box(text, shown=False, seconds=ENTER_SECONDS):
+                return
+        raise _CannotType("the agent does not take Enter; the whip is still in its input box")
+
+    async def _require_box_shows(self, text: str) -> None:
+        box = await self._ready_box()
+        if not box.shows(text):
+            raise _CannotType("the input box does not hold the whip alone, so Enter was not pressed")
+
+    async def _ready_box(self) -> Box:
         view = await self._pane.view()
-        if held := view.unreachable or await self._hindrance(view):
-            return None, held
+        reason = view.unreachable or await self._why_not_type(view)
+        if reason:
+            raise _CannotType(reason)
         # Asking took a moment, and the screen must be the last thing that was looked at.
         view = await self._pane.view()
-        box = None if view.unreachable else self._read_box(view.screen)
-        return box, "" if box else view.unreachable or "the pane does not show the agent's prompt"
+        if view.unreachable:
+            raise _CannotType(view.unreachable)
+        box = self._read_box(view.screen)
+        if box is None:
+            raise _CannotType("the pane does not show the agent's prompt")
+        return box
 
-    async def _until(self, reached: Callable[[Box | None], bool], seconds: float) -> bool:
-        deadline, pause = time.monotonic() + seconds, 0.01
-        while not reached(self._read_box((await self._pane.view()).screen)):
+    async def _wait_for_box(self, text: str, *, shown: bool, seconds: float) -> bool:
+        """Waits until the box shows the text, or no longer does. False if the time runs out."""
+        deadline = time.monotonic() + seconds
+        pause = 0.02
+        while await self._box_shows(text) != shown:
             if time.monotonic() > deadline:
                 return False
-            await asyncio.sleep(pause := min(2 * pause, 0.2))
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, 0.2)
         return True
+
+    async def _box_shows(self, text: str) -> bool:
+        view = await self._pane.view()
+        box = self._read_box(view.screen)
+        return box is not None and box.shows(text)

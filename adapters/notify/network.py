@@ -20,9 +20,10 @@ START_SECONDS = 15
 SHORTEST_SECRET = 8
 
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Z_][A-Z0-9_]*))")
-# An address may hold these, as in `ntfy://host/cw-$USER`, and they are no secret.
-_EVERY_PROGRAMS = ("HOME", "HOST", "HOSTNAME", "LOGNAME", "USER", "USERNAME")
-# What Slack, Discord, Feishu and their like take as a call to everyone, or to someone.
+# An address may hold these, as in `ntfy://host/cw-$USER`, and they are not secret.
+_PUBLIC_VARIABLES = ("HOME", "HOST", "HOSTNAME", "LOGNAME", "USER", "USERNAME")
+_RESULT_LINE = re.compile(r'\[\d+, ".*"\]')
+# What Slack, Discord, Feishu and their like take as a mention of everyone, or of someone.
 _MENTION = re.compile(r"<(?=[!@#]|at\b)|@(?=(?:everyone|here|channel|all|room)\b)")
 
 
@@ -35,43 +36,56 @@ class Address:
 
 
 def unset_variables(url: str) -> list[str]:
-    return [name for name in _variables(url) if not own_environment().get(name)]
+    return [name for name in _variable_names(url) if not own_environment().get(name)]
 
 
 def secret_variables(url: str) -> list[str]:
-    return [name for name in _variables(url) if name not in _EVERY_PROGRAMS]
+    return [name for name in _variable_names(url) if name not in _PUBLIC_VARIABLES]
 
 
 def spellings(url: str) -> list[str]:
     """Each text that would give the address away."""
     texts = [own_environment().get(name, "") for name in secret_variables(url)]
     if not unset_variables(url):
-        texts += [_filled(url), _filled(url).partition("://")[2]]
+        expanded = _expand_variables(url)
+        without_scheme = expanded.partition("://")[2]
+        texts += [expanded, without_scheme]
     return [text for text in texts if len(text) >= SHORTEST_SECRET]
 
 
 async def post(addresses: Sequence[Address], title: str, text: str) -> list[str]:
     """Returns a warning for each address that failed."""
-    faults = {address: f"${names[0]} is not set" for address in addresses if (names := unset_variables(address.url))}
-    if ready := [address for address in addresses if address not in faults]:
-        faults |= zip(ready, await _in_child(ready, _without_mentions(title), _without_mentions(text)), strict=True)
-    return [f"The notice did not reach {each.label}: {faults[each]}." for each in addresses if faults[each]]
+    errors = {}
+    ready = []
+    for address in addresses:
+        unset = unset_variables(address.url)
+        if unset:
+            errors[address] = f"${unset[0]} is not set"
+        else:
+            ready.append(address)
+    if ready:
+        results = await _send_in_child(ready, _without_mentions(title), _without_mentions(text))
+        errors.update(zip(ready, results, strict=True))
+    failed = [address for address in addresses if errors[address]]
+    return [f"The notice did not reach {address.label}: {errors[address]}." for address in failed]
 
 
-async def _in_child(addresses: Sequence[Address], title: str, text: str) -> list[str]:
-    jobs = [[each.kind, _filled(each.url)] for each in addresses]
-    order = json.dumps({"jobs": jobs, "title": title, "text": text, "seconds": REQUEST_SECONDS})
-    done = await run(python_module("adapters.notify.sender"), stdin=order, timeout=START_SECONDS + REQUEST_SECONDS)
-    results = dict(json.loads(line) for line in done.stdout.splitlines() if re.fullmatch(r'\[\d+, ".*"\]', line))
-    unheard = "no answer in time" if done.exit_code is None else f"the sender ended with exit {done.exit_code}"
-    return [results.get(number, unheard) for number in range(len(addresses))]
+async def _send_in_child(addresses: Sequence[Address], title: str, text: str) -> list[str]:
+    """The error for each address, or "" for one that was reached."""
+    jobs = [[address.kind, _expand_variables(address.url)] for address in addresses]
+    request = json.dumps({"jobs": jobs, "title": title, "text": text, "seconds": REQUEST_SECONDS})
+    child = await run(python_module("adapters.notify.sender"), stdin=request, timeout=START_SECONDS + REQUEST_SECONDS)
+    result_lines = [line for line in child.stdout.splitlines() if _RESULT_LINE.fullmatch(line)]
+    error_by_job = dict(json.loads(line) for line in result_lines)
+    no_result = "no answer in time" if child.exit_code is None else f"the sender ended with exit {child.exit_code}"
+    return [error_by_job.get(number, no_result) for number in range(len(addresses))]
 
 
-def _variables(url: str) -> list[str]:
+def _variable_names(url: str) -> list[str]:
     return [match[1] or match[2] for match in _VARIABLE.finditer(url)]
 
 
-def _filled(url: str) -> str:
+def _expand_variables(url: str) -> str:
     return _VARIABLE.sub(lambda match: own_environment()[match[1] or match[2]], url)
 
 

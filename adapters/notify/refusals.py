@@ -15,22 +15,32 @@ _MESSAGE_FIELDS = ("errmsg", "msg", "message")
 
 
 def refusal_in(body: bytes) -> str:
-    """Empty unless it is one. Of the service's own words only a code is passed on, since they may quote the token."""
+    """Empty unless the body is a refusal. Only a code is taken from it, since its text may quote the token."""
     try:
         answer = json.loads(body)
     except (ValueError, RecursionError):
         return ""
-    if not isinstance(answer, dict):
-        return ""
+    cause = _cause_of_refusal(answer) if isinstance(answer, dict) else ""
+    return f"it refused the message ({cause})" if cause else ""
+
+
+def _cause_of_refusal(answer: dict[str, object]) -> str:
     for field in _OUTCOME_FIELDS:
-        if isinstance(answer.get(field), bool):
-            return "" if answer[field] else f"it refused the message ({_error_name(answer) or f'{field} is false'})"
-    if any(str(answer.get(field)).lower() in ("ok", "success") for field in _MESSAGE_FIELDS):
+        if answer.get(field) is True:
+            return ""
+        if answer.get(field) is False:
+            return _error_name(answer) or f"{field} is false"
+    has_success_message = any(str(answer.get(field)).lower() in ("ok", "success") for field in _MESSAGE_FIELDS)
+    if has_success_message:
         return ""
+    return _error_code(answer)
+
+
+def _error_code(answer: dict[str, object]) -> str:
     for field in _CODE_FIELDS:
         code = str(answer.get(field))
         if re.fullmatch(r"-?\d{1,9}", code) and not _means_success(int(code)):
-            return f"it refused the message ({field} {code})"
+            return f"{field} {code}"
     return ""
 
 

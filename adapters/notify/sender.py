@@ -1,6 +1,7 @@
-"""The child of `network.post`: reads one order, and prints `[number, fault]` as each job ends.
+"""The child of `network.post`: reads one request, and prints `[number, error]` as each job ends.
 
-A fault is written in cw's own words. A library's message or a server's answer may quote the URL.
+The error is "" for a success, and otherwise in cw's own words: a library's message or a server's answer
+may quote the URL.
 """
 
 from __future__ import annotations
@@ -8,18 +9,18 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextvars import ContextVar
 from typing import Any
 
 from adapters.notify.refusals import ANSWER_LIMIT, refusal_in
 from adapters.proxies import UnusableProxy, proxy_for, proxy_hint
 
-# The fault of each request of one job, or "". Apprise passes the context on to its threads.
-_faults: ContextVar[list[str]] = ContextVar("faults")
+# The error of each HTTP request of one job, or "". Apprise passes the context on to its threads.
+_request_errors: ContextVar[list[str]] = ContextVar("request_errors")
 
 
-def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
+def send_to_webhook(url: str, title: str, text: str, seconds: float) -> str:
     import httpx
 
     from adapters.http_client import REQUEST_ERRORS, client_for
@@ -35,8 +36,8 @@ def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
 
     try:
         return asyncio.run(post())
-    except UnusableProxy as fault:
-        return str(fault)
+    except UnusableProxy as error:
+        return str(error)
     except TimeoutError:
         return f"no answer within {seconds} s{proxy_hint(url)}"
     except httpx.InvalidURL:
@@ -45,56 +46,64 @@ def to_webhook(url: str, title: str, text: str, seconds: float) -> str:
         return f"cannot connect{proxy_hint(url)}; check the host, the port and the certificate"
 
 
-def to_service(url: str, title: str, text: str, seconds: float) -> str:
+def send_to_service(url: str, title: str, text: str, seconds: float) -> str:
     import apprise
 
     services = apprise.Apprise()
     if not services.add(url):
         return "apprise does not understand the address; check its scheme and its tokens"
-    faults = [""]
-    _faults.set(faults)
-    sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
-    return faults[-1] or ("" if sent else "the service refused it or cannot be reached")
+    errors: list[str] = []
+    _request_errors.set(errors)
+    was_sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
+    if errors and errors[-1]:
+        return errors[-1]
+    return "" if was_sent else "the service refused it or cannot be reached"
 
 
-def follow_apprises_requests() -> None:
-    """Apprise reads no answer of most services, and has no setting for a proxy. All its requests pass here."""
+def intercept_apprise_requests() -> None:
+    """Apprise ignores the answers of most services, and has no setting for a proxy. All its requests pass here."""
     from requests import PreparedRequest, RequestException, Response, Session
 
     send = Session.send
 
     def send_and_read(session: Session, request: PreparedRequest, **settings: Any) -> Response:
-        url, faults = request.url or "", _faults.get([])
+        url = request.url or ""
+        errors = _request_errors.get([])
         try:
             proxy = proxy_for(url)
-            answer = send(session, request, **settings | {"proxies": {"all": proxy} if proxy else {}})
-        except UnusableProxy as fault:
-            faults.append(str(fault))
-            raise RequestException from fault
+            settings["proxies"] = {"all": proxy} if proxy else {}
+            answer = send(session, request, **settings)
+        except UnusableProxy as error:
+            errors.append(str(error))
+            raise RequestException from error
         except RequestException:
-            faults.append(f"cannot connect{proxy_hint(url)}" if proxy else "")
+            errors.append(f"cannot connect{proxy_hint(url)}" if proxy else "")
             raise
-        faults.append(refusal_in(answer.content[:ANSWER_LIMIT]) if answer.ok else "")
+        errors.append(refusal_in(answer.content[:ANSWER_LIMIT]) if answer.ok else "")
         return answer
 
     Session.send = send_and_read  # type: ignore[method-assign, assignment]
 
 
 def main() -> None:
-    order = json.load(sys.stdin)
-    if any(kind == "apprise" for kind, _ in order["jobs"]):
-        follow_apprises_requests()
-    ways = {"webhook": to_webhook, "apprise": to_service}
-    with ThreadPoolExecutor(len(order["jobs"])) as pool:
-        jobs = [
-            pool.submit(ways[kind], url, order["title"], order["text"], order["seconds"]) for kind, url in order["jobs"]
-        ]
-        for job in as_completed(jobs):
-            error = job.exception()
-            print(
-                json.dumps([jobs.index(job), f"sending failed ({type(error).__name__})" if error else job.result()]),
-                flush=True,
-            )
+    request = json.load(sys.stdin)
+    jobs = request["jobs"]
+    if any(kind == "apprise" for kind, _ in jobs):
+        intercept_apprise_requests()
+    senders = {"webhook": send_to_webhook, "apprise": send_to_service}
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        futures = []
+        for kind, url in jobs:
+            futures.append(pool.submit(senders[kind], url, request["title"], request["text"], request["seconds"]))
+        for future in as_completed(futures):
+            print(json.dumps([futures.index(future), _error_of(future)]), flush=True)
+
+
+def _error_of(future: Future[str]) -> str:
+    exception = future.exception()
+    if exception:
+        return f"sending failed ({type(exception).__name__})"
+    return future.result()
 
 
 if __name__ == "__main__":

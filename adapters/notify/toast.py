@@ -39,7 +39,7 @@ class Toast:
 
 
 @dataclass(frozen=True)
-class Command:
+class ToastCommand:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)
 
@@ -47,11 +47,16 @@ class Command:
 def has_desktop() -> bool:
     if sys.platform in ("darwin", "win32"):
         return "SSH_CONNECTION" not in os.environ
-    return any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))) and bool(shutil.which("notify-send"))
+    has_display = bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    return has_display and shutil.which("notify-send") is not None
 
 
-def command_for(toast: Toast, platform: str = sys.platform) -> Command:
-    return {"darwin": _macos, "win32": _windows}.get(platform, _freedesktop)(toast)
+def command_for(toast: Toast, platform: str = sys.platform) -> ToastCommand:
+    if platform == "darwin":
+        return _macos_command(toast)
+    if platform == "win32":
+        return _windows_command(toast)
+    return _freedesktop_command(toast)
 
 
 async def show(toast: Toast) -> None:
@@ -59,35 +64,41 @@ async def show(toast: Toast) -> None:
     command = command_for(toast)
     program = command.argv[0]
     try:
-        done = await run(command.argv, env=command.env, timeout=TIMEOUT_SECONDS)
+        result = await run(command.argv, env=command.env, timeout=TIMEOUT_SECONDS)
     except OSError as error:
         package = " (on Debian: libnotify-bin)" if program == "notify-send" else ""
         raise Problem(f"No toast: {program} does not start ({error.strerror}). Install it{package}.") from error
-    if not done.ok:
-        said = one_line(done.stderr) or ("no answer" if done.exit_code is None else f"exit {done.exit_code}")
-        raise Problem(f"No toast: {program} failed ({said}). Run cw in a desktop session, or set notify.toast = false.")
+    if result.ok:
+        return
+    ending = "no answer" if result.exit_code is None else f"exit {result.exit_code}"
+    cause = one_line(result.stderr) or ending
+    raise Problem(f"No toast: {program} failed ({cause}). Run cw in a desktop session, or set notify.toast = false.")
 
 
-def _freedesktop(toast: Toast) -> Command:
+def _freedesktop_command(toast: Toast) -> ToastCommand:
     # The daemon reads the body as markup, and notify-send first reads backslash escapes in it.
     body = html.escape(toast.text, quote=False).replace("\\", "\\\\")
     options = [f"--app-name={toast.app_id or 'cw'}"]
-    options += ["--expire-time=0"] * toast.long + ["--hint=boolean:suppress-sound:true"] * toast.silent
-    return Command(["notify-send", *options, "--", toast.title, body])
+    if toast.long:
+        options.append("--expire-time=0")
+    if toast.silent:
+        options.append("--hint=boolean:suppress-sound:true")
+    return ToastCommand(["notify-send", *options, "--", toast.title, body])
 
 
-def _macos(toast: Toast) -> Command:
+def _macos_command(toast: Toast) -> ToastCommand:
     script = _APPLESCRIPT % ("" if toast.silent else ' sound name "Glass"')
     # The first plain argument ends osascript's options, so a title may begin with a dash.
-    return Command(["osascript", "-e", script, "cw", toast.title, toast.text])
+    return ToastCommand(["osascript", "-e", script, "cw", toast.title, toast.text])
 
 
-def _windows(toast: Toast) -> Command:
+def _windows_command(toast: Toast) -> ToastCommand:
     texts = "".join(f"<text>{html.escape(part)}</text>" for part in (toast.title, toast.text))
+    duration = "long" if toast.long else "short"
     xml = (
-        f'<toast duration="{"long" if toast.long else "short"}">'
+        f'<toast duration="{duration}">'
         f'<visual><binding template="ToastGeneric">{texts}</binding></visual>'
         f'<audio silent="{str(toast.silent).lower()}"/></toast>'
     )
     argv = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _POWERSHELL.replace("\n", "; ")]
-    return Command(argv, {"CW_TOAST_XML": xml, "CW_TOAST_APP": toast.app_id or _POWERSHELL_APP})
+    return ToastCommand(argv, {"CW_TOAST_XML": xml, "CW_TOAST_APP": toast.app_id or _POWERSHELL_APP})

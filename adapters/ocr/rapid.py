@@ -7,7 +7,8 @@ from typing import Any
 
 
 def main(picture: str) -> None:
-    if missing := [name for name in ("rapidocr", "onnxruntime") if not importlib.util.find_spec(name)]:
+    missing = [name for name in ("rapidocr", "onnxruntime") if not importlib.util.find_spec(name)]
+    if missing:
         sys.exit(f"{' and '.join(missing)} not installed for {sys.executable}")
     if picture == "check":
         return
@@ -15,8 +16,11 @@ def main(picture: str) -> None:
 
     # Text on a screen is upright, and the step that guesses otherwise turns some lines over.
     found: Any = RapidOCR()(picture, use_cls=False)
-    for text, corners in zip(found.txts, found.boxes, strict=True) if found.txts else ():
-        (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    if not found.txts:
+        return
+    for text, corners in zip(found.txts, found.boxes, strict=True):
+        left, top = corners.min(axis=0).tolist()
+        right, bottom = corners.max(axis=0).tolist()
         print(json.dumps({"text": text, "box": [left, top, right - left, bottom - top]}))
 
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.services.manager import Manager, Report, Service
+from adapters.services.manager import Manager, Service, ServiceStatus
 
 UNLOAD_SECONDS = 30
 FINAL_EXIT_CODES = "CW_SERVICE_FINAL_EXIT_CODES"
@@ -27,11 +27,12 @@ class Launchd(Manager):
         self.folder = Path.home() / "Library" / "LaunchAgents"
 
     def render(self, service: Service) -> bytes:
+        final_exit_codes = " ".join(map(str, service.final_exit_codes))
         job = {
             "Label": service.name,
             "ProgramArguments": list(service.argv),
             "WorkingDirectory": str(service.folder),
-            "EnvironmentVariables": {**service.env, FINAL_EXIT_CODES: " ".join(map(str, service.final_exit_codes))},
+            "EnvironmentVariables": {**service.env, FINAL_EXIT_CODES: final_exit_codes},
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
             "ThrottleInterval": 30,
@@ -45,18 +46,19 @@ class Launchd(Manager):
             raise Problem("A path or an argument holds a control character, which launchd cannot store.") from None
 
     def start(self, name: str) -> None:
-        if self._printed(name) is None:
-            self._ask("bootstrap", _domain(), str(self.file(name)))
+        if self._is_loaded(name):
+            self._run("kickstart", _target(name))
         else:
-            self._ask("kickstart", f"{_domain()}/{name}")
+            self._run("bootstrap", _domain(), str(self.file(name)))
 
     def stop(self, name: str) -> None:
         """Unloads it, since a job that is merely killed comes back."""
-        if self._printed(name) is not None:
-            self._ask("bootout", f"{_domain()}/{name}")
-            deadline = time.monotonic() + UNLOAD_SECONDS
-            while self._printed(name) is not None and time.monotonic() < deadline:
-                time.sleep(0.1)
+        if not self._is_loaded(name):
+            return
+        self._run("bootout", _target(name))
+        deadline = time.monotonic() + UNLOAD_SECONDS
+        while self._is_loaded(name) and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def restart(self, name: str) -> None:
         self.stop(name)
@@ -66,11 +68,13 @@ class Launchd(Manager):
         self.stop(name)
         self.file(name).unlink()
 
-    def report(self, name: str) -> Report:
-        if (printed := self._printed(name)) is None:
-            return Report(False, "not loaded")
-        facts = dict(re.findall(r"^\t(state|pid|last exit code) = (.*)$", printed, re.MULTILINE))
-        return Report(facts.get("state") == "running", ", ".join(f"{key} {value}" for key, value in facts.items()))
+    def report(self, name: str) -> ServiceStatus:
+        description = self._describe(name)
+        if description is None:
+            return ServiceStatus(False, "not loaded")
+        facts = dict(re.findall(r"^\t(state|pid|last exit code) = (.*)$", description, re.MULTILINE))
+        detail = ", ".join(f"{key} {value}" for key, value in facts.items())
+        return ServiceStatus(facts.get("state") == "running", detail)
 
     def logs(self, name: str, log: Path) -> str:
         return str(log)
@@ -78,10 +82,18 @@ class Launchd(Manager):
     def _register(self, name: str) -> None:
         self.restart(name)
 
-    def _printed(self, name: str) -> str | None:
-        done = self._ask("print", f"{_domain()}/{name}", may_fail=True)
-        return None if done.returncode else done.stdout
+    def _is_loaded(self, name: str) -> bool:
+        return self._describe(name) is not None
+
+    def _describe(self, name: str) -> str | None:
+        """None for a job that is not loaded."""
+        result = self._run("print", _target(name), may_fail=True)
+        return None if result.returncode else result.stdout
 
 
 def _domain() -> str:
     return f"gui/{os.getuid()}"
+
+
+def _target(name: str) -> str:
+    return f"{_domain()}/{name}"

@@ -27,11 +27,11 @@ class Service:
     log: Path
     """For a manager that keeps no journal."""
     final_exit_codes: Sequence[int]
-    """Failures that another start would not mend."""
+    """Failures that another start would not fix."""
 
 
 @dataclass(frozen=True)
-class Report:
+class ServiceStatus:
     running: bool
     detail: str
 
@@ -43,7 +43,7 @@ class Manager(ABC):
     program: ClassVar[str]
     remedy: str
     caveat: str
-    """When it does not run."""
+    """Tells the owner when the service does not run."""
 
     def file(self, name: str) -> Path:
         return self.folder / f"{name}{self.suffix}"
@@ -66,7 +66,10 @@ class Manager(ABC):
         try:
             self._register(service.name)
         except Problem:
-            path.unlink() if earlier is None else path.write_bytes(earlier)
+            if earlier is None:
+                path.unlink()
+            else:
+                path.write_bytes(earlier)
             raise
 
     @abstractmethod
@@ -85,7 +88,7 @@ class Manager(ABC):
     def uninstall(self, name: str) -> None: ...
 
     @abstractmethod
-    def report(self, name: str) -> Report: ...
+    def report(self, name: str) -> ServiceStatus: ...
 
     @abstractmethod
     def logs(self, name: str, log: Path) -> str:
@@ -95,17 +98,19 @@ class Manager(ABC):
     def _register(self, name: str) -> None: ...
 
     def _require_program(self) -> str:
-        if not (found := shutil.which(self.program)):
+        found = shutil.which(self.program)
+        if not found:
             raise Problem(f"{self.program} was not found, so {self.title} is not this machine's service manager.")
         return found
 
-    def _ask(self, *arguments: str, may_fail: bool = False) -> subprocess.CompletedProcess[str]:
+    def _run(self, *arguments: str, may_fail: bool = False) -> subprocess.CompletedProcess[str]:
         command = f"`{self.program} {' '.join(arguments)}`"
         argv = [self._require_program(), *arguments]
         try:
-            done = subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=TIMEOUT)
+            result = subprocess.run(argv, capture_output=True, text=True, errors="replace", timeout=TIMEOUT)
         except subprocess.TimeoutExpired:
             raise Problem(f"{command} gave no answer in {TIMEOUT} s. {self.remedy}") from None
-        if done.returncode and not may_fail:
-            raise Problem(f"{command} failed ({one_line(done.stderr) or f'exit {done.returncode}'}). {self.remedy}")
-        return done
+        if result.returncode and not may_fail:
+            cause = one_line(result.stderr) or f"exit {result.returncode}"
+            raise Problem(f"{command} failed ({cause}). {self.remedy}")
+        return result

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.services.manager import Manager, Report, Service
+from adapters.services.manager import Manager, Service, ServiceStatus
 from adapters.text import one_line
 
 
@@ -16,25 +17,31 @@ class Systemd(Manager):
     program = "systemctl"
 
     def __init__(self, *, system: bool) -> None:
-        self._system = system
-        self._scope = "--system" if system else "--user"
-        self.title = f"systemd ({self._scope[2:]})"
-        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        self.folder = Path("/etc/systemd/system") if system else config / "systemd" / "user"
-        self.caveat = "" if system else "It ends when you log out, unless you run `loginctl enable-linger` once."
-        self.remedy = (
-            "It needs root and a machine that was booted with systemd."
-            if system
-            else "It needs a login session under systemd; without one, install a --system unit."
-        )
+        self._is_system = system
+        if system:
+            self._scope = "--system"
+            self.title = "systemd (system)"
+            self.folder = Path("/etc/systemd/system")
+            self.caveat = ""
+            self.remedy = "It needs root and a machine that was booted with systemd."
+        else:
+            config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+            self._scope = "--user"
+            self.title = "systemd (user)"
+            self.folder = config / "systemd" / "user"
+            self.caveat = "It ends when you log out, unless you run `loginctl enable-linger` once."
+            self.remedy = "It needs a login session under systemd; without one, install a --system unit."
 
     def render(self, service: Service) -> bytes:
         if not str(service.folder).isprintable():
             raise Problem(f"A unit cannot name the folder {str(service.folder)!r}. Rename it.")
-        program, *arguments = service.argv
+        user_lines = [f"User={_escape_specifiers(service.user)}"] if self._is_system else []
+        assignments = [f"{name}={value}" for name, value in service.env.items()]
+        final_exit_codes = " ".join(map(str, service.final_exit_codes))
+        target = "multi-user.target" if self._is_system else "default.target"
         lines = [
             "[Unit]",
-            f"Description={_literal(one_line(service.description))}.",
+            f"Description={_escape_specifiers(one_line(service.description))}.",
             "Wants=network-online.target",
             "After=network-online.target",
             "StartLimitIntervalSec=300",
@@ -42,68 +49,73 @@ class Systemd(Manager):
             "",
             "[Service]",
             "Type=simple",
-            *([f"User={_literal(service.user)}"] if self._system else []),
+            *user_lines,
             # This one takes no quotes. The slash keeps a last space or backslash from meaning something else.
-            f"WorkingDirectory={_literal(str(service.folder))}/",
-            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in service.env.items()),
-            # The colon turns `$NAME` off.
-            f"ExecStart={' '.join(map(_quoted, [f':{program}', *arguments]))}",
+            f"WorkingDirectory={_escape_specifiers(str(service.folder))}/",
+            *(f"Environment={_quote(assignment)}" for assignment in assignments),
+            f"ExecStart={_command_line(service.argv)}",
             "UMask=0077",
             "StandardOutput=journal",
             "StandardError=journal",
             "Restart=on-failure",
             "RestartSec=10",
-            f"RestartPreventExitStatus={' '.join(map(str, service.final_exit_codes))}",
+            f"RestartPreventExitStatus={final_exit_codes}",
             "# The engine and an agent's turn outlive a crash, and are found again. cw ends them itself.",
             "KillMode=process",
             "",
             "[Install]",
-            f"WantedBy={'multi-user' if self._system else 'default'}.target",
+            f"WantedBy={target}",
         ]
         return os.fsencode("\n".join(lines) + "\n")
 
     def start(self, name: str) -> None:
-        self._revive("start", name)
+        self._reset_start_limit(name)
+        self._run(self._scope, "start", name + self.suffix)
 
     def stop(self, name: str) -> None:
-        self._ask(self._scope, "stop", name + self.suffix)
+        self._run(self._scope, "stop", name + self.suffix)
 
     def restart(self, name: str) -> None:
-        self._revive("restart", name)
+        self._reset_start_limit(name)
+        self._run(self._scope, "restart", name + self.suffix)
 
     def uninstall(self, name: str) -> None:
-        self._ask(self._scope, "disable", "--now", name + self.suffix)
+        self._run(self._scope, "disable", "--now", name + self.suffix)
         self.file(name).unlink()
-        self._ask(self._scope, "daemon-reload")
+        self._run(self._scope, "daemon-reload")
 
-    def report(self, name: str) -> Report:
-        wanted = "--property=ActiveState,SubState,MainPID,ExecMainStatus,NRestarts"
-        facts = dict(
-            re.findall(r"^(\w+)=(.*)$", self._ask(self._scope, "show", wanted, name + self.suffix).stdout, re.M)
-        )
-        running = facts.get("SubState") == "running"
-        last = f"pid {facts.get('MainPID')}" if running else f"last exit {facts.get('ExecMainStatus')}"
+    def report(self, name: str) -> ServiceStatus:
+        properties = "--property=ActiveState,SubState,MainPID,ExecMainStatus,NRestarts"
+        output = self._run(self._scope, "show", properties, name + self.suffix).stdout
+        facts = dict(re.findall(r"^(\w+)=(.*)$", output, re.MULTILINE))
+        is_running = facts.get("SubState") == "running"
         state = f"{facts.get('ActiveState')} ({facts.get('SubState')})"
-        return Report(running, f"{state}, {last}, {facts.get('NRestarts', 0)} restarts")
+        process = f"pid {facts.get('MainPID')}" if is_running else f"last exit {facts.get('ExecMainStatus')}"
+        return ServiceStatus(is_running, f"{state}, {process}, {facts.get('NRestarts', 0)} restarts")
 
     def logs(self, name: str, log: Path) -> str:
         return f"journalctl {self._scope} -u {name}"
 
     def _register(self, name: str) -> None:
-        self._ask(self._scope, "daemon-reload")
-        self._ask(self._scope, "enable", name + self.suffix)
+        self._run(self._scope, "daemon-reload")
+        self._run(self._scope, "enable", name + self.suffix)
         self.restart(name)
 
-    def _revive(self, verb: str, name: str) -> None:
-        # A unit that has used up its starts refuses even the owner's.
-        self._ask(self._scope, "reset-failed", name + self.suffix, may_fail=True)
-        self._ask(self._scope, verb, name + self.suffix)
+    def _reset_start_limit(self, name: str) -> None:
+        """A unit that has used up its starts refuses even the owner's."""
+        self._run(self._scope, "reset-failed", name + self.suffix, may_fail=True)
 
 
-def _literal(text: str) -> str:
+def _command_line(argv: Sequence[str]) -> str:
+    program, *arguments = argv
+    # The colon turns the expansion of `$NAME` off.
+    return " ".join(_quote(word) for word in [f":{program}", *arguments])
+
+
+def _escape_specifiers(text: str) -> str:
     return text.replace("%", "%%")
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
     escaped = re.sub(r'["\\\x00-\x1f\x7f]', lambda found: f"\\x{ord(found[0]):02x}", text)
-    return f'"{_literal(escaped)}"'
+    return f'"{_escape_specifiers(escaped)}"'

@@ -53,7 +53,7 @@ def test_a_50_mb_line_is_skipped_from_either_end_without_being_held(tmp_path):
 def test_both_directions_find_the_same_records(tmp_path, monkeypatch):
     monkeypatch.setattr(tail, "RECORD_LIMIT", 40)
     monkeypatch.setattr(tail, "_FIRST_BLOCK", 3)
-    monkeypatch.setattr(tail, "_BLOCK", 17)
+    monkeypatch.setattr(tail, "_LARGEST_BLOCK", 17)
     path = tmp_path / "log.jsonl"
 
     @given(st.lists(st.text("x\n", max_size=45).map(lambda text: json.dumps({"t": text})) | st.just("")), st.booleans())

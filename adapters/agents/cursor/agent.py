@@ -1,4 +1,4 @@
-"""Cursor is two products with separate chats. A run takes one of them, and stays with it."""
+"""Cursor is two products with separate conversations: an editor and a CLI. A run picks one, and stays with it."""
 
 from __future__ import annotations
 
@@ -15,16 +15,17 @@ from adapters.agents.contract import (
     Session,
     Unavailable,
 )
-from adapters.agents.cursor.bridge import Bridge
-from adapters.agents.cursor.editor import Editor
-from adapters.agents.cursor.headless import Headless, said
+from adapters.agents.cursor.bridge import DesktopBridge
+from adapters.agents.cursor.editor import CursorEditor
+from adapters.agents.cursor.headless import CursorCli, assistant_text
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.cursor.store import EditorStore, default_path
 from adapters.agents.programs import ask_version
 from adapters.agents.support.binding import require_one_channel, require_way_in
 from adapters.agents.support.transcript import lines_for_people
 
-FOR_THE_EDITOR = "For the editor, run `cw hooks install cursor`."
+EDITOR_HINT = "For the editor, run `cw hooks install cursor`."
+_USES_CLI_KEY = "cursor.headless"
 
 
 class Cursor(Agent):
@@ -33,17 +34,18 @@ class Cursor(Agent):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        options = self._options = CursorOptions.model_validate(dict(context.options))
-        self._whip = (options.whip or "auto").replace("hooks", "hook")
-        self._wanted = self._whip if context.channel == "auto" else context.channel
+        options = CursorOptions.model_validate(dict(context.options))
+        self._options = options
+        self._whip_channel = (options.whip or "auto").replace("hooks", "hook")
+        self._wanted_channel = self._whip_channel if context.channel == "auto" else context.channel
         path = context.project / os.path.expanduser(options.state_db) if options.state_db else default_path()
         self._store = EditorStore(path)
-        self._editor = Editor(context, options, self._store, self._wanted)
-        self._headless = Headless(context, options)
+        self._editor = CursorEditor(context, options, self._store, self._wanted_channel)
+        self._cli = CursorCli(context, options)
 
     @property
-    def _product(self) -> Editor | Headless:
-        return self._headless if self.context.memory.get("cursor.headless") else self._editor
+    def _product(self) -> CursorEditor | CursorCli:
+        return self._cli if self.context.memory.get(_USES_CLI_KEY) else self._editor
 
     @property
     def channel(self) -> str:
@@ -51,37 +53,43 @@ class Cursor(Agent):
 
     @property
     def rights(self) -> str:
-        return self._headless.rights if self._takes_the_cli() else ""
+        return self._cli.rights if self._should_use_cli() else ""
 
     @staticmethod
     def readable(output: str) -> str:
-        return lines_for_people(output, lambda event: [said(event)])
+        return lines_for_people(output, lambda event: [assistant_text(event)])
 
     async def probe(self) -> Availability:
         try:
-            cli = await ask_version([self._headless.program(), "--version"], self._options.env)
-        except Unavailable as fault:
-            cli = Availability(False, detail=f"{fault} {FOR_THE_EDITOR}")
-        usable = {"hook": self._editor.has_hook(), "desktop-bridge": Bridge.is_on(), "headless": cli.usable}
-        usable["human-sim"] = self._wanted == "human-sim" and self._store.path.exists()
-        channels = tuple(channel for channel in self.channels if usable[channel])
+            cli = await ask_version([self._cli.find_executable(), "--version"], self._options.env)
+        except Unavailable as error:
+            cli = Availability(False, detail=f"{error} {EDITOR_HINT}")
+        is_ready = {
+            "hook": self._editor.has_hook(),
+            "desktop-bridge": DesktopBridge.is_on(),
+            "human-sim": self._wanted_channel == "human-sim" and self._store.path.exists(),
+            "headless": cli.usable,
+        }
+        channels = tuple(channel for channel in self.channels if is_ready[channel])
         return Availability(True, cli.version, channels) if channels else cli
 
     async def sessions(self) -> list[Session]:
         return await asyncio.to_thread(self._store.sessions)
 
     async def connect(self) -> None:
-        require_one_channel(self.context, self._whip)
-        require_way_in(self.context, self._wanted, may_launch=self._wanted in ("auto", "headless"))
-        memory, headless = self.context.memory, self._takes_the_cli()
-        if memory.get("cursor.headless", headless) != headless:
+        require_one_channel(self.context, self._whip_channel)
+        require_way_in(self.context, self._wanted_channel, may_launch=self._wanted_channel in ("auto", "headless"))
+        memory = self.context.memory
+        uses_cli = self._should_use_cli()
+        has_switched_product = memory.get(_USES_CLI_KEY, uses_cli) != uses_cli
+        if has_switched_product:
             memory.pop("session", None)
-        memory["cursor.headless"] = headless
+        memory[_USES_CLI_KEY] = uses_cli
         try:
             await self._product.connect()
-        except Unavailable as fault:
-            if headless and self._wanted == "auto":
-                raise Unavailable(f"{fault} {FOR_THE_EDITOR}") from fault
+        except Unavailable as error:
+            if uses_cli and self._wanted_channel == "auto":
+                raise Unavailable(f"{error} {EDITOR_HINT}") from error
             raise
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
@@ -91,20 +99,24 @@ class Cursor(Agent):
         return await self._product.deliver(dispatch)
 
     async def replace_session(self) -> bool:
-        if self._product is self._headless:
-            self.session = None
-        return self._product is self._headless
+        if self._product is not self._cli:
+            return False
+        self.session = None
+        return True
 
     async def end_turn(self) -> None:
-        await self._headless.turns.end()
+        await self._cli.end_turn()
 
     async def close(self) -> None:
         self._product.close()
 
-    def _takes_the_cli(self) -> bool:
+    def _should_use_cli(self) -> bool:
         context = self.context
-        if self._wanted != "auto" or context.reading_only:
-            return self._wanted == "headless"
-        if self.session and "cursor.headless" in context.memory:
-            return bool(context.memory["cursor.headless"])
-        return not (context.join and context.session != "new" and (self._editor.has_hook() or Bridge.is_on()))
+        if self._wanted_channel != "auto" or context.reading_only:
+            return self._wanted_channel == "headless"
+        if self.session and _USES_CLI_KEY in context.memory:
+            return bool(context.memory[_USES_CLI_KEY])
+        if not context.join or context.session == "new":
+            return True
+        can_reach_editor = self._editor.has_hook() or DesktopBridge.is_on()
+        return not can_reach_editor

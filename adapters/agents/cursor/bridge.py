@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 from pathlib import Path
 
 from adapters.agents.contract import Delivery, Dispatch, Outcome, Unavailable
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.programs import find_program
-from adapters.agents.support import lenient_json
+from adapters.agents.support.lenient_json import decoded, text
 from adapters.process.commands import Finished, run
 from adapters.text import one_line
 
@@ -17,37 +16,35 @@ TIMEOUT = 60
 REMEDY = "Turn on Desktop Bridge in Cursor's Beta settings, if your account has it, and restart Cursor."
 
 
-class Bridge:
+class DesktopBridge:
     def __init__(self, options: CursorOptions, cwd: Path) -> None:
-        self._options, self._cwd = options, cwd
+        self._options = options
+        self._cwd = cwd
 
     @staticmethod
     def is_on() -> bool:
         """Asked first, since a Cursor without the bridge takes the command's words for files, and opens them."""
         return any((Path.home() / ".cursor" / "desktop-bridge").glob("*.json"))
 
-    async def threads(self) -> dict[str, str]:
-        """The status of each conversation that is open. Raises `Unavailable`."""
-        done = await self._run("ls", "--json")
-        with contextlib.suppress(ValueError, RecursionError):
-            if done.ok and isinstance(listed := json.loads(done.stdout), list):
-                return {lenient_json.text(thread, "id"): lenient_json.text(thread, "status") for thread in listed}
-        raise Unavailable(f"Cursor's desktop bridge does not answer ({_said(done)}). {REMEDY}")
+    async def open_conversations(self) -> dict[str, str]:
+        """The status of each, by id. Raises `Unavailable`."""
+        result = await self._run("ls", "--json")
+        threads = _parse_list(result.stdout) if result.ok else None
+        if threads is None:
+            raise Unavailable(f"Cursor's desktop bridge does not answer ({_output_of(result)}). {REMEDY}")
+        return {text(thread, "id"): text(thread, "status") for thread in threads}
 
     async def send(self, session: str, dispatch: Dispatch) -> Delivery:
         try:
-            status = (await self.threads()).get(session)
+            statuses = await self.open_conversations()
+            status = statuses.get(session) or "not open"
             if status not in ("idle", "completed", "error"):
-                return Delivery(Outcome.RETRYABLE, f"the conversation is {status or 'not open'} in Cursor")
+                return Delivery(Outcome.RETRYABLE, f"the conversation is {status} in Cursor")
             # Never --force, which interrupts a turn.
-            done = await self._run("send", session, "--stdin", "--json", stdin=dispatch.text)
-        except Unavailable as fault:
-            return Delivery(Outcome.RETRYABLE, str(fault))
-        status = lenient_json.text(lenient_json.decoded(done.stdout), "status")
-        # After a timeout it may well have arrived, which is for Cursor's records to say.
-        if status in ("submitted", "queued", "timeout") or done.exit_code is None:
-            return Delivery(Outcome.ACCEPTED)
-        return Delivery(Outcome.RETRYABLE, f"Cursor's desktop bridge refused the whip ({status or _said(done)})")
+            result = await self._run("send", session, "--stdin", "--json", stdin=dispatch.text)
+        except Unavailable as error:
+            return Delivery(Outcome.RETRYABLE, str(error))
+        return _delivery_from(result)
 
     async def _run(self, *arguments: str, stdin: str | None = None) -> Finished:
         if not self.is_on():
@@ -60,5 +57,22 @@ class Bridge:
             raise Unavailable(f"{program} does not start ({error.strerror}). Reinstall it.") from error
 
 
-def _said(done: Finished) -> str:
-    return one_line(done.stderr or done.stdout, 120) or "no output"
+def _parse_list(output: str) -> list[object] | None:
+    try:
+        parsed = json.loads(output)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if isinstance(parsed, list) else None
+
+
+def _delivery_from(result: Finished) -> Delivery:
+    status = text(decoded(result.stdout), "status")
+    # After a timeout the whip may well have arrived. Cursor's records will tell.
+    timed_out = status == "timeout" or result.exit_code is None
+    if status in ("submitted", "queued") or timed_out:
+        return Delivery(Outcome.ACCEPTED)
+    return Delivery(Outcome.RETRYABLE, f"Cursor's desktop bridge refused the whip ({status or _output_of(result)})")
+
+
+def _output_of(result: Finished) -> str:
+    return one_line(result.stderr or result.stdout, 120) or "no output"

@@ -14,8 +14,10 @@ RESPONSE_TIMEOUT = 15
 
 def workspace_roots(payload: Mapping[str, Any]) -> list[str]:
     roots = payload.get("workspace_roots")
-    paths = [native_path(root) for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-    return list(filter(os.path.isdir, paths))
+    if not isinstance(roots, list):
+        return []
+    paths = [native_path(root) for root in roots if isinstance(root, str)]
+    return [path for path in paths if os.path.isdir(path)]
 
 
 def native_path(path: str) -> str:
@@ -44,7 +46,8 @@ RESPONSE = Hook(
 
 def _entry(hook: Hook, command: str, timeout: int, loop_limit: int) -> dict[str, Any]:
     # Only Windows quotes this way, and there PowerShell takes a quoted path for a string unless it is called.
-    command = f"& {command}" if command.startswith('"') else command
+    if command.startswith('"'):
+        command = f"& {command}"
     if hook is STOP:
         return {"command": command, "timeout": timeout, "loop_limit": loop_limit}
     return {"command": command, "timeout": RESPONSE_TIMEOUT}

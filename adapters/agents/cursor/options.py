@@ -33,7 +33,7 @@ class CursorOptions(Table):
     """Added to the environment of both programs."""
 
     @model_validator(mode="after")
-    def _one_window(self) -> Self:
-        if self.window_match and str(self.human_sim.window_match):
+    def _require_one_window_match(self) -> Self:
+        if self.window_match and not self.human_sim.window_match.is_empty:
             raise ValueError("give window_match or human_sim.window_match, not both")
         return self

@@ -42,9 +42,6 @@ class Holder:
             return False
         return self.program is not None and self.program.command != "run"
 
-    def may_have_run_at(self, moment: float) -> bool:
-        return self.program is None or self.program.started_at <= moment
-
 
 class HolderFinder:
     """Caches the process scan, and keeps a client open for each server that holds the conversation."""

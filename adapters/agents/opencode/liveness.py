@@ -24,8 +24,7 @@ async def infer_state(turn: StoredTurn, holders: Sequence[Holder]) -> Observatio
     if turn.phase is Phase.OVER:
         return recorded
 
-    active_at = recorded.active_at or 0
-    candidates = [holder for holder in holders if holder.may_have_run_at(active_at)]
+    candidates = _possible_runners(recorded, holders)
     # The servers have said that they do not run the turn. A program without one cannot be asked.
     serverless = [holder for holder in candidates if not holder.server]
     if serverless:
@@ -36,6 +35,12 @@ async def infer_state(turn: StoredTurn, holders: Sequence[Holder]) -> Observatio
     if not candidates:
         return dead
     return _while_settling(recorded) or dead
+
+
+def _possible_runners(recorded: Observation, holders: Sequence[Holder]) -> list[Holder]:
+    """A program that started after the turn's last step cannot be running it."""
+    active_at = recorded.active_at or 0
+    return [holder for holder in holders if holder.program is None or holder.program.started_at <= active_at]
 
 
 async def _with_serverless_holder(turn: StoredTurn, holder: Holder) -> Observation:

@@ -1,4 +1,4 @@
-"""The agent's input box: finding it, sparing a draft, and reading it back before Enter."""
+"""The agent's input box (its composer): finding it, keeping a draft safe, and reading it back before Enter."""
 
 from __future__ import annotations
 
@@ -8,100 +8,138 @@ from collections.abc import MutableMapping
 from typing import Any
 
 from adapters.agents.contract import Dispatch
-from adapters.channels.desktop.driver import Key
-from adapters.channels.desktop.hands import PATIENCE, SHORT_PATIENCE, Hands, awaited, points_near
+from adapters.channels.desktop.driver import Keystroke
 from adapters.channels.desktop.options import TypingOptions
+from adapters.channels.desktop.window_input import LONG_WAIT, SHORT_WAIT, WindowInput, points_near, poll
 from adapters.channels.screen import squeezed
 from adapters.text import one_line, plain
 
-# Keys of the agent's memory: the text that cw may have left in the box, and the dispatch that it is about to press
-# Enter for, or has.
-LEFT, ENTERING, ENTERED = "desktop.left", "desktop.entering", "desktop.entered"
-PROBE = re.compile(r"cwprobe[0-9]{6}")
+# Keys of the agent's memory.
+INSERTED_TEXT = "desktop.left"
+"""The text that cw may have left in the box."""
+ENTERING = "desktop.entering"
+"""The dispatch that cw is about to press Enter for."""
+ENTERED = "desktop.entered"
+"""The dispatch that cw has pressed Enter for."""
+
+_PROBE_WORD = re.compile(r"cwprobe[0-9]{6}")
 
 
-class Refused(Exception):
+class ComposerBlocked(Exception):
     """A person must look at the input box. The message says why."""
 
 
-def holds(box: str, whip: str) -> bool:
-    shorter, longer = sorted((squeezed(box), squeezed(whip)), key=len)
+def holds_whip(box_content: str, whip: str) -> bool:
+    """The two may differ in whitespace, and a little at the end."""
+    shorter, longer = sorted((squeezed(box_content), squeezed(whip)), key=len)
+    if not shorter or not longer.startswith(shorter):
+        return False
     allowance = max(8, len(squeezed(whip)) * 0.05)
-    return bool(shorter) and longer.startswith(shorter) and len(longer) - len(shorter) <= allowance
+    return len(longer) - len(shorter) <= allowance
 
 
 class Composer:
-    def __init__(self, hands: Hands, options: TypingOptions, memory: MutableMapping[str, Any]) -> None:
-        self._hands, self._options, self._memory = hands, options, memory
-        self._patience = PATIENCE if options.verify_composer else SHORT_PATIENCE
+    def __init__(self, window_input: WindowInput, options: TypingOptions, memory: MutableMapping[str, Any]) -> None:
+        self._input = window_input
+        self._options = options
+        self._memory = memory
+        self._timeout = LONG_WAIT if options.verify_composer else SHORT_WAIT
 
     async def send(self, dispatch: Dispatch) -> None:
         text = plain(dispatch.text)
-        content = await self._find()
+        content = await self._focus_box()
         # After a crash at the very moment of Enter, only the box can tell whether the whip has left it.
-        if self._memory.get(ENTERING) != dispatch.id or holds(content, text):
+        was_sent = self._memory.get(ENTERING) == dispatch.id and not holds_whip(content, text)
+        if not was_sent:
             await self._fill(content, text)
-            await self._enter(dispatch, text)
-        self._memory.update({ENTERED: dispatch.id, LEFT: None})
+            await self._submit(dispatch, text)
+        self._memory.update({ENTERED: dispatch.id, INSERTED_TEXT: None})
 
     async def _fill(self, content: str, text: str) -> None:
         if self._is_draft(content) and not self._options.clear_composer:
-            raise Refused(
+            raise ComposerBlocked(
                 f'The input box holds a draft ("{one_line(content, 40)}"), which cw left alone. '
                 "Send or delete it, or set clear_composer = true."
             )
-        self._memory.update({ENTERING: None, LEFT: text})
-        await self._hands.press(Key.SELECT_ALL)
+        self._memory.update({ENTERING: None, INSERTED_TEXT: text})
+        await self._input.press(Keystroke.SELECT_ALL)
         await self._insert(text)
-        if self._options.verify_composer and not holds(await self._hands.copy_all(), text):
-            raise Refused("The input box does not hold the whip as it was put in, so cw did not press Enter. Check it.")
+        if self._options.verify_composer and not holds_whip(await self._input.copy_all(), text):
+            raise ComposerBlocked(
+                "The input box does not hold the whip as it was put in, so cw did not press Enter. Check it."
+            )
 
-    async def _enter(self, dispatch: Dispatch, text: str) -> None:
-        await self._hands.press(Key.ENTER, just_before=lambda: self._memory.update({ENTERING: dispatch.id}))
+    async def _submit(self, dispatch: Dispatch, text: str) -> None:
+        await self._input.press(Keystroke.ENTER, just_before=lambda: self._memory.update({ENTERING: dispatch.id}))
         self._memory[ENTERED] = dispatch.id
         if self._options.verify_composer and await self._still_holds(text):
             self._memory[ENTERED] = None
-            raise Refused("The whip is still in the input box after Enter. Set the agent to send on Enter.")
+            raise ComposerBlocked("The whip is still in the input box after Enter. Set the agent to send on Enter.")
 
     def _is_draft(self, content: str) -> bool:
-        """An abandoned attempt may have left a probe, or a whip's beginning."""
-        return not squeezed(self._memory.get(LEFT) or "").startswith(squeezed(PROBE.sub("", content)))
+        """What an abandoned attempt has left is not a draft: a probe word, or the beginning of a whip."""
+        own_text = squeezed(self._memory.get(INSERTED_TEXT) or "")
+        found_text = squeezed(_PROBE_WORD.sub("", content))
+        return not own_text.startswith(found_text)
 
-    async def _find(self) -> str:
-        """Gives the input box the focus, and returns what it holds."""
-        options = self._options
-        points = points_near(options.composer, self._hands.window) if options.click_composer else [None]
-        for point in points[: options.max_composer_attempts]:
-            if point:
-                await self._hands.click(*point)
-            # A box that cannot be copied from would swallow the probe unseen.
-            if not options.verify_composer and not await self._hands.copy_all(SHORT_PATIENCE):
-                return ""
-            if (content := await self._probe()) is not None:
+    async def _focus_box(self) -> str:
+        """Returns what the box holds."""
+        if self._options.click_composer:
+            content = await self._click_until_box_found()
+        else:
+            content = await self._read_focused_box()
+        if content is None:
+            raise ComposerBlocked(
+                "cw found no input box in the window. Set composer = { rel_x = 0.5, rel_y = 0.94 } to where it is, "
+                "or verify_composer = false if it cannot be copied from."
+            )
+        return content
+
+    async def _click_until_box_found(self) -> str | None:
+        points = points_near(self._options.composer, self._input.window)
+        for x, y in points[: self._options.max_composer_attempts]:
+            await self._input.click(x, y)
+            content = await self._read_focused_box()
+            if content is not None:
                 return content
-        raise Refused(
-            "cw found no input box in the window. Set composer = { rel_x = 0.5, rel_y = 0.94 } to where it is, "
-            "or verify_composer = false if it cannot be copied from."
-        )
+        return None
 
-    async def _probe(self) -> str | None:
-        """None unless what has the focus takes text. Copying alone cannot tell a draft from the page around it."""
+    async def _read_focused_box(self) -> str | None:
+        """None unless what has the focus takes text.
+
+        Copying alone cannot tell a draft from the page around it, so a probe word is inserted and removed again.
+        """
+        # A box that cannot be copied from would keep the probe word unseen.
+        if not self._options.verify_composer and not await self._input.copy_all(SHORT_WAIT):
+            return ""
         word = f"cwprobe{secrets.randbelow(10**6):06}"
-        await self._hands.press(Key.SELECT_ALL, Key.RIGHT)
-        reacted = await self._insert(word)
-        copied = await self._hands.copy_all(self._patience if reacted else 0)
+        await self._input.press(Keystroke.SELECT_ALL, Keystroke.RIGHT)
+        has_reacted = await self._insert(word)
+        copied = await self._input.copy_all(self._timeout if has_reacted else 0)
         if word not in copied:
             return None
-        await self._hands.press(*([Key.UNDO] if self._options.input_mode == "paste" else [Key.BACKSPACE] * len(word)))
+        await self._remove(word)
         return copied.replace(word, "")
 
     async def _insert(self, text: str) -> bool:
+        """False if the window is known not to have reacted."""
         if self._options.input_mode == "paste":
-            return await self._hands.paste(text, self._patience)
-        await self._hands.type(text)
+            return await self._input.paste(text, self._timeout)
+        await self._input.type(text)
         return True
+
+    async def _remove(self, inserted: str) -> None:
+        if self._options.input_mode == "paste":
+            await self._input.press(Keystroke.UNDO)
+        else:
+            backspaces = [Keystroke.BACKSPACE] * len(inserted)
+            await self._input.press(*backspaces)
 
     async def _still_holds(self, text: str) -> bool:
         """A program may keep the text until its server has answered."""
-        box = await awaited(lambda: self._hands.copy_all(SHORT_PATIENCE), lambda box: not holds(box, text), PATIENCE)
-        return holds(box, text)
+        content = await poll(
+            read=lambda: self._input.copy_all(SHORT_WAIT),
+            is_wanted=lambda content: not holds_whip(content, text),
+            timeout=LONG_WAIT,
+        )
+        return holds_whip(content, text)

@@ -15,7 +15,7 @@ class DesktopFault(Unavailable):
     """A display, a tool or a permission is missing, or a tool failed."""
 
 
-class Key(StrEnum):
+class Keystroke(StrEnum):
     SELECT_ALL = "select-all"
     COPY = "copy"
     PASTE = "paste"
@@ -43,13 +43,15 @@ class Window:
 
 @dataclass(frozen=True)
 class Attention:
+    """Where input goes, and when the last one came."""
+
     foreground: str | None
     """The id of the window that gets the keys."""
     last_input: float | None
     """When the keyboard or mouse was last used, by cw too, in epoch seconds. None if that cannot be read."""
 
 
-class Driver(ABC):
+class DesktopDriver(ABC):
     """Every method may raise `DesktopFault`."""
 
     name: str
@@ -72,7 +74,7 @@ class Driver(ABC):
     async def click(self, x: int, y: int) -> None: ...
 
     @abstractmethod
-    async def press(self, *keys: Key) -> None: ...
+    async def press(self, *keys: Keystroke) -> None: ...
 
     @abstractmethod
     async def type(self, text: str) -> None:
@@ -91,7 +93,7 @@ class Driver(ABC):
 
     @abstractmethod
     async def save_clipboard(self) -> Any:
-        """What `restore_clipboard` needs to put back the present content, a picture too."""
+        """What `restore_clipboard` needs to restore the present content, a picture too."""
 
     @abstractmethod
     async def restore_clipboard(self, saved: Any) -> None: ...

@@ -5,14 +5,14 @@ from __future__ import annotations
 import sys
 
 from adapters.agents.contract import Availability
-from adapters.channels.desktop.driver import DesktopFault, Driver
+from adapters.channels.desktop.driver import DesktopDriver, DesktopFault
 from adapters.channels.desktop.macos import MacOs
 from adapters.channels.desktop.windows import Windows
 from adapters.channels.desktop.x11 import X11
 
 
-def system_driver() -> Driver:
-    drivers: dict[str, type[Driver]] = {"darwin": MacOs, "win32": Windows}
+def system_driver() -> DesktopDriver:
+    drivers: dict[str, type[DesktopDriver]] = {"darwin": MacOs, "win32": Windows}
     return drivers.get(sys.platform, X11)()
 
 
@@ -21,7 +21,9 @@ async def desktop_availability() -> Availability:
     try:
         await driver.check()
         attention = await driver.attention()
-    except DesktopFault as fault:
-        return Availability(False, detail=str(fault))
-    blind = "The keyboard's idle time cannot be read here, so cw types only if guard.require_human_idle is 0."
-    return Availability(True, channels=(driver.name,), detail=blind if attention.last_input is None else "")
+    except DesktopFault as error:
+        return Availability(False, detail=str(error))
+    detail = ""
+    if attention.last_input is None:
+        detail = "The keyboard's idle time cannot be read here, so cw types only if guard.require_human_idle is 0."
+    return Availability(True, channels=(driver.name,), detail=detail)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from adapters.channels.desktop.driver import Key
+from adapters.channels.desktop.driver import Keystroke
 from adapters.channels.desktop.scripted import ScriptedDriver
 
 
@@ -12,15 +12,15 @@ class MacOs(ScriptedDriver):
     name = "macos"
     # Letters go by character, since their key codes differ between keyboard layouts.
     keys = {
-        Key.SELECT_ALL: {"letter": "a", "using": ["command down"]},
-        Key.COPY: {"letter": "c", "using": ["command down"]},
-        Key.PASTE: {"letter": "v", "using": ["command down"]},
-        Key.UNDO: {"letter": "z", "using": ["command down"]},
-        Key.RIGHT: {"code": 124, "using": []},
-        Key.BACKSPACE: {"code": 51, "using": []},
-        Key.ESCAPE: {"code": 53, "using": []},
-        Key.NEW_LINE: {"code": 36, "using": ["shift down"]},
-        Key.ENTER: {"code": 36, "using": []},
+        Keystroke.SELECT_ALL: {"letter": "a", "using": ["command down"]},
+        Keystroke.COPY: {"letter": "c", "using": ["command down"]},
+        Keystroke.PASTE: {"letter": "v", "using": ["command down"]},
+        Keystroke.UNDO: {"letter": "z", "using": ["command down"]},
+        Keystroke.RIGHT: {"code": 124, "using": []},
+        Keystroke.BACKSPACE: {"code": 51, "using": []},
+        Keystroke.ESCAPE: {"code": 53, "using": []},
+        Keystroke.NEW_LINE: {"code": 36, "using": ["shift down"]},
+        Keystroke.ENTER: {"code": 36, "using": []},
     }
     remedy = "In System Settings, Privacy & Security, allow your terminal Accessibility, and Screen Recording for OCR."
 

@@ -19,7 +19,11 @@ class WindowMatch(Table):
     title: str = ""
     """A part of the window's title, in any case."""
 
-    def fits(self, window: Window) -> bool:
+    @property
+    def is_empty(self) -> bool:
+        return not self.process and not self.title
+
+    def matches(self, window: Window) -> bool:
         process = self.process.casefold().removesuffix(".exe")
         return process in window.process.casefold() and self.title.casefold() in window.title.casefold()
 
@@ -38,15 +42,20 @@ class Point(Table):
     """Pixels from the screen's top edge."""
 
     @model_validator(mode="after")
-    def _both_or_neither(self) -> Self:
-        if (self.x is None) != (self.y is None) or (self.x is not None and self.model_fields_set & {"rel_x", "rel_y"}):
+    def _require_pixels_or_shares(self) -> Self:
+        has_x = self.x is not None
+        has_y = self.y is not None
+        has_shares = bool(self.model_fields_set & {"rel_x", "rel_y"})
+        if has_x != has_y or (has_x and has_shares):
             raise ValueError("give either both x and y, or rel_x and rel_y")
         return self
 
-    def on(self, window: Window) -> tuple[int, int]:
+    def on_screen(self, window: Window) -> tuple[int, int]:
         if self.x is not None and self.y is not None:
             return self.x, self.y
-        return window.x + round(self.rel_x * (window.width - 1)), window.y + round(self.rel_y * (window.height - 1))
+        x = window.x + round(self.rel_x * (window.width - 1))
+        y = window.y + round(self.rel_y * (window.height - 1))
+        return x, y
 
 
 class ComposerPoint(Point):

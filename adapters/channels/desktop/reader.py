@@ -10,16 +10,18 @@ from pathlib import Path
 
 from adapters.agents.contract import Dispatch
 from adapters.channels.desktop.channel import TypingChannel
-from adapters.channels.desktop.driver import DesktopFault, Key, Window
-from adapters.channels.desktop.hands import SHORT_PATIENCE, Hands, points_near
+from adapters.channels.desktop.driver import DesktopFault, Keystroke, Window
 from adapters.channels.desktop.options import ReadingOptions
-from adapters.channels.desktop.transcript import end_of, is_transcript
+from adapters.channels.desktop.transcript import find_whip_end, is_transcript
+from adapters.channels.desktop.window_input import SHORT_WAIT, WindowInput, points_near
 from adapters.ocr.engines import OcrFailed, configured, recognise
 from adapters.ocr.settings import OcrSettings
 
+ReadMethod = Callable[[Window], Awaitable[str]]
+
 
 @dataclass(frozen=True)
-class Reading:
+class WindowText:
     text: str
     is_transcript: bool
     fault: str = ""
@@ -27,55 +29,84 @@ class Reading:
 
 class WindowReader:
     def __init__(self, channel: TypingChannel, options: ReadingOptions, ocr: OcrSettings) -> None:
-        self._channel, self._options, self._ocr = channel, options, ocr
-        self._without_focus: Callable[[Window], Awaitable[str]] | None = None
+        self._channel = channel
+        self._options = options
+        self._ocr = ocr
+        self._fallback: ReadMethod | None = None
+        """The method that worked when copying did not. It is tried first from then on, since it needs no focus."""
 
     def start_over(self) -> None:
-        """Gives the better ways another chance."""
-        self._without_focus = None
+        """Makes the next read try copying again."""
+        self._fallback = None
 
-    async def read(self, whip: Dispatch | None) -> Reading:
+    async def read(self, whip: Dispatch | None) -> WindowText:
         """Raises `Held` and `Unavailable` as the channel does."""
-        window, longest, fault = await self._channel.window(), "", ""
+        window = await self._channel.find_window()
+        text = await self._read_with_known_fallback(window)
+        if is_transcript(text, whip):
+            return WindowText(text, is_transcript=True)
+        async with self._channel.control(window) as window_input:
+            copied = await self._best_copy(window_input, whip)
+            if is_transcript(copied, whip):
+                return WindowText(copied, is_transcript=True)
+            return await self._try_fallbacks(window_input.window, whip, copied)
+
+    async def _read_with_known_fallback(self, window: Window) -> str:
+        if self._fallback is None:
+            return ""
         try:
-            # Where copying has failed before, the focus is left alone.
-            if self._without_focus and is_transcript(text := await self._without_focus(window), whip):
-                return Reading(text, True)
+            return await self._fallback(window)
         except (OcrFailed, DesktopFault):
             self.start_over()
-        async with self._channel.visit(window) as hands:
-            async with aclosing(self._copies(hands)) as copies:
-                async for text in copies:
-                    # Text without the whip may be a long draft, or a side bar, so the other points are tried too.
-                    if is_transcript(text, whip) and (whip is None or end_of(whip, text) is not None):
-                        return Reading(text, True)
-                    longest = max(longest, text, key=len)
-            if is_transcript(longest, whip):
-                return Reading(longest, True)
-            for way in (self._channel.driver.accessible_text, self._recognised):
-                try:
-                    if is_transcript(text := await way(hands.window), whip):
-                        self._without_focus = way
-                        return Reading(text, True)
-                    longest = max(longest, text, key=len)
-                except (OcrFailed, DesktopFault) as error:
-                    fault = str(error)
-        return Reading(longest, False, fault)
+            return ""
 
-    async def _copies(self, hands: Hands) -> AsyncGenerator[str, None]:
-        options = self._options
-        if options.blur_composer == "esc":
-            await hands.press(Key.ESCAPE)
-        yield await hands.copy_all(SHORT_PATIENCE)
-        chosen = [place for point in options.reader_click_points for place in points_near(point, hands.window)[:1]]
-        for point in [*chosen, *points_near(options.reader_click, hands.window)][: options.max_reader_attempts]:
-            await hands.click(*point)
-            yield await hands.copy_all(SHORT_PATIENCE)
+    async def _best_copy(self, window_input: WindowInput, whip: Dispatch | None) -> str:
+        """The first transcript that has the whip, or else the longest text."""
+        longest = ""
+        async with aclosing(self._copies(window_input)) as copies:
+            async for text in copies:
+                # Text without the whip may be a long draft, or a side bar, so the other points are tried too.
+                has_whip = whip is None or find_whip_end(whip, text) is not None
+                if has_whip and is_transcript(text, whip):
+                    return text
+                longest = max(longest, text, key=len)
+        return longest
 
-    async def _recognised(self, window: Window) -> str:
+    async def _copies(self, window_input: WindowInput) -> AsyncGenerator[str, None]:
+        if self._options.blur_composer == "esc":
+            await window_input.press(Keystroke.ESCAPE)
+        yield await window_input.copy_all(SHORT_WAIT)
+        for x, y in self._click_points(window_input.window):
+            await window_input.click(x, y)
+            yield await window_input.copy_all(SHORT_WAIT)
+
+    def _click_points(self, window: Window) -> list[tuple[int, int]]:
+        points = []
+        for preferred in self._options.reader_click_points:
+            points += points_near(preferred, window)[:1]
+        points += points_near(self._options.reader_click, window)
+        return points[: self._options.max_reader_attempts]
+
+    async def _try_fallbacks(self, window: Window, whip: Dispatch | None, copied: str) -> WindowText:
+        longest = copied
+        last_error = ""
+        for method in (self._channel.driver.accessible_text, self._read_by_ocr):
+            try:
+                text = await method(window)
+            except (OcrFailed, DesktopFault) as error:
+                last_error = str(error)
+                continue
+            if is_transcript(text, whip):
+                self._fallback = method
+                return WindowText(text, is_transcript=True)
+            longest = max(longest, text, key=len)
+        return WindowText(longest, is_transcript=False, fault=last_error)
+
+    async def _read_by_ocr(self, window: Window) -> str:
         if not configured(self._ocr):
             return ""
         with tempfile.TemporaryDirectory(prefix="cw-") as folder:
             picture = Path(folder) / "window.png"
             await self._channel.driver.capture(window, picture)
-            return (await recognise(picture, self._ocr)).text
+            page = await recognise(picture, self._ocr)
+        return page.text

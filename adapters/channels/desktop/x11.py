@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from adapters.channels.desktop.driver import Attention, DesktopFault, Driver, Key, Window
+from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopFault, Keystroke, Window
 from adapters.process.commands import DETACHED
 from adapters.text import one_line
 
@@ -27,34 +27,37 @@ PACKAGES = {
     "import": "imagemagick",
 }
 KEYS = {
-    Key.SELECT_ALL: "ctrl+a",
-    Key.COPY: "ctrl+c",
-    Key.PASTE: "ctrl+v",
-    Key.UNDO: "ctrl+z",
-    Key.RIGHT: "Right",
-    Key.BACKSPACE: "BackSpace",
-    Key.ESCAPE: "Escape",
-    Key.NEW_LINE: "shift+Return",
-    Key.ENTER: "Return",
+    Keystroke.SELECT_ALL: "ctrl+a",
+    Keystroke.COPY: "ctrl+c",
+    Keystroke.PASTE: "ctrl+v",
+    Keystroke.UNDO: "ctrl+z",
+    Keystroke.RIGHT: "Right",
+    Keystroke.BACKSPACE: "BackSpace",
+    Keystroke.ESCAPE: "Escape",
+    Keystroke.NEW_LINE: "shift+Return",
+    Keystroke.ENTER: "Return",
 }
 TEXT = "UTF8_STRING"
 # xclip can offer one format only. These are the ones worth keeping, best first.
 KEPT_FORMATS = ("x-special/gnome-copied-files", TEXT, "image/png", "text/uri-list", "STRING")
 XCLIP = ("xclip", "-selection", "clipboard")
+_GEOMETRY_VALUE = re.compile(r"^ +(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)$", re.MULTILINE)
 
 
 class ToolFailed(DesktopFault):
-    """The tool ran and said no, which is also how it reports a closed window or an empty clipboard."""
+    """The tool exited with an error, which is also how it reports a closed window or an empty clipboard."""
 
 
-class X11(Driver):
+class X11(DesktopDriver):
     name = "x11"
 
     async def check(self) -> None:
         if not os.environ.get("DISPLAY"):
             raise DesktopFault("There is no display: DISPLAY is not set. Start cw in a desktop session.")
-        if missing := [tool for tool in PACKAGES if tool != "import" and not shutil.which(tool)]:
-            raise _not_installed(*missing)
+        # `import` takes pictures, which typing does not need.
+        missing = [tool for tool in PACKAGES if tool != "import" and not shutil.which(tool)]
+        if missing:
+            raise _not_installed_error(*missing)
         await self._window_ids()
 
     async def windows(self) -> list[Window]:
@@ -63,102 +66,108 @@ class X11(Driver):
 
     async def attention(self) -> Attention:
         # The clock is read first, so that a slow start of the tool cannot make cw's own keys look like later ones.
-        asked_at, idle = time.time(), await _answer("xprintidle")
-        foreground = await _answer("xdotool", "getactivewindow")
-        return Attention(foreground or None, asked_at - int(idle) / 1000 if idle.isdigit() else None)
+        asked_at = time.time()
+        idle_ms = await _output_or_empty("xprintidle")
+        foreground = await _output_or_empty("xdotool", "getactivewindow")
+        last_input = asked_at - int(idle_ms) / 1000 if idle_ms.isdigit() else None
+        return Attention(foreground or None, last_input)
 
     async def focus(self, window_id: str) -> None:
-        await _tool("xdotool", "windowactivate", window_id)
+        await _run_tool("xdotool", "windowactivate", window_id)
 
     async def click(self, x: int, y: int) -> None:
-        await _tool("xdotool", "mousemove", "--", str(x), str(y), "click", "--delay", "0", "1")
+        await _run_tool("xdotool", "mousemove", "--", str(x), str(y), "click", "--delay", "0", "1")
 
-    async def press(self, *keys: Key) -> None:
-        await _tool("xdotool", "key", "--clearmodifiers", *(KEYS[key] for key in keys))
+    async def press(self, *keys: Keystroke) -> None:
+        await _run_tool("xdotool", "key", "--clearmodifiers", *(KEYS[key] for key in keys))
 
     async def type(self, text: str) -> None:
         # For a character that no key has, xdotool rebinds a spare key, and the program needs time to notice.
         delay = "12" if text.isascii() else "200"
-        await _tool("xdotool", "type", "--clearmodifiers", "--delay", delay, "--file", "-", stdin=text.encode())
+        await _run_tool("xdotool", "type", "--clearmodifiers", "--delay", delay, "--file", "-", stdin=text.encode())
 
     async def read_clipboard(self) -> str:
         with contextlib.suppress(ToolFailed):
-            return (await _tool(*XCLIP, "-out", "-target", TEXT)).decode(errors="replace")
+            return (await _run_tool(*XCLIP, "-out", "-target", TEXT)).decode(errors="replace")
         return ""
 
     async def write_clipboard(self, text: str) -> None:
         await self.restore_clipboard((TEXT, text.encode()))
 
     async def clipboard_stamp(self) -> str:
-        return await _answer(*XCLIP, "-out", "-target", "TARGETS")
+        return await _output_or_empty(*XCLIP, "-out", "-target", "TARGETS")
 
     async def save_clipboard(self) -> tuple[str, bytes]:
         offered = (await self.clipboard_stamp()).split("\n")
-        for kind in (*KEPT_FORMATS, *(kind for kind in offered if "/" in kind)):
-            if kind in offered:
-                with contextlib.suppress(ToolFailed):
-                    return kind, await _tool(*XCLIP, "-out", "-target", kind)
+        preferred = [kind for kind in KEPT_FORMATS if kind in offered]
+        mime_types = [kind for kind in offered if "/" in kind]
+        for kind in preferred + mime_types:
+            with contextlib.suppress(ToolFailed):
+                return kind, await _run_tool(*XCLIP, "-out", "-target", kind)
         return TEXT, b""
 
     async def restore_clipboard(self, saved: tuple[str, bytes]) -> None:
+        kind, content = saved
         # xclip stays behind to serve the content, and would hold a pipe open for as long.
-        await _tool(*XCLIP, "-in", "-target", saved[0], stdin=saved[1], output=subprocess.DEVNULL)
+        await _run_tool(*XCLIP, "-in", "-target", kind, stdin=content, output=subprocess.DEVNULL)
 
     async def capture(self, window: Window, png: Path) -> None:
-        await _tool("import", "-silent", "-window", window.id, f"png:{png}")
+        await _run_tool("import", "-silent", "-window", window.id, f"png:{png}")
 
     async def _window_ids(self) -> list[str]:
         try:
-            listed = (await _tool("xprop", "-root", "_NET_CLIENT_LIST")).decode()
-        except ToolFailed as fault:
+            listed = (await _run_tool("xprop", "-root", "_NET_CLIENT_LIST")).decode()
+        except ToolFailed as error:
             display = os.environ.get("DISPLAY")
-            raise DesktopFault(f"The display {display} cannot be opened. Check DISPLAY and XAUTHORITY.") from fault
+            raise DesktopFault(f"The display {display} cannot be opened. Check DISPLAY and XAUTHORITY.") from error
         if "(WINDOW)" not in listed:
             raise DesktopFault("No window manager lists the windows of this display. Start one, such as openbox.")
         return [str(int(number, 16)) for number in re.findall(r"0x[0-9a-f]+", listed)]
 
     async def _window(self, window_id: str) -> Window | None:
-        title, pid, names, info = await asyncio.gather(
-            _answer("xdotool", "getwindowname", window_id),
-            _answer("xdotool", "getwindowpid", window_id),
-            _answer("xprop", "-id", window_id, "WM_CLASS"),
+        title, pid, class_names, info = await asyncio.gather(
+            _output_or_empty("xdotool", "getwindowname", window_id),
+            _output_or_empty("xdotool", "getwindowpid", window_id),
+            _output_or_empty("xprop", "-id", window_id, "WM_CLASS"),
             # xdotool's own geometry counts the title bar twice.
-            _answer("xwininfo", "-id", window_id),
+            _output_or_empty("xwininfo", "-id", window_id),
         )
-        box = re.findall(r"^ +(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)$", info, re.MULTILINE)[-4:]
-        process = kind = "".join(re.findall(r'"([^"]*)"$', names))
-        with contextlib.suppress(ValueError, psutil.Error):
-            process = psutil.Process(int(pid)).name()
-        if len(box) < 4:
+        geometry = _GEOMETRY_VALUE.findall(info)[-4:]
+        if len(geometry) < 4:
             return None
-        x, y, width, height = map(int, box)
+        x, y, width, height = map(int, geometry)
+        kind = "".join(re.findall(r'"([^"]*)"$', class_names))
+        try:
+            process = psutil.Process(int(pid)).name()
+        except (ValueError, psutil.Error):
+            process = kind
         return Window(window_id, title, process, x, y, width, height, kind)
 
 
-async def _answer(*argv: str) -> str:
-    """What a tool prints, or nothing if it says no."""
+async def _output_or_empty(*argv: str) -> str:
     with contextlib.suppress(ToolFailed):
-        return (await _tool(*argv)).decode(errors="replace").strip()
+        return (await _run_tool(*argv)).decode(errors="replace").strip()
     return ""
 
 
-async def _tool(*argv: str, stdin: bytes = b"", output: int = subprocess.PIPE) -> bytes:
+async def _run_tool(*argv: str, stdin: bytes = b"", output: int = subprocess.PIPE) -> bytes:
     """Unlike `commands.run`, this carries bytes and leaves the tool's background process alive."""
     try:
-        done = await asyncio.to_thread(
+        result = await asyncio.to_thread(
             lambda: subprocess.run(argv, input=stdin, stdout=output, stderr=output, timeout=TOOL_TIMEOUT, **DETACHED)
         )
     except OSError as error:
-        raise _not_installed(argv[0]) from error
+        raise _not_installed_error(argv[0]) from error
     except subprocess.TimeoutExpired as error:
         raise DesktopFault(f"{argv[0]} gave no answer in {TOOL_TIMEOUT} s. Check that the desktop responds.") from error
-    if done.returncode:
-        said = one_line((done.stderr or b"").decode(errors="replace")) or f"exit {done.returncode}"
-        raise ToolFailed(f"{argv[0]} failed ({said}). Run `cw doctor`.")
-    printed: bytes = done.stdout or b""
+    if result.returncode:
+        stderr = result.stderr or b""
+        cause = one_line(stderr.decode(errors="replace")) or f"exit {result.returncode}"
+        raise ToolFailed(f"{argv[0]} failed ({cause}). Run `cw doctor`.")
+    printed: bytes = result.stdout or b""
     return printed
 
 
-def _not_installed(*tools: str) -> DesktopFault:
+def _not_installed_error(*tools: str) -> DesktopFault:
     packages = " ".join(dict.fromkeys(PACKAGES[tool] for tool in tools))
     return DesktopFault(f"Not found on PATH: {', '.join(tools)}. On Debian or Ubuntu, run: apt install {packages}")

@@ -216,5 +216,5 @@ def test_apprises_own_plugins_are_held_to_the_answer(monkeypatch, url):
             return send(adapter, request, **settings)
 
         monkeypatch.setattr(HTTPAdapter, "send", send_locally)
-        sender.follow_apprises_requests()
-        assert sender.to_service(url, "title", "text", 15) == "it refused the message (errcode 93000)"
+        sender.intercept_apprise_requests()
+        assert sender.send_to_service(url, "title", "text", 15) == "it refused the message (errcode 93000)"

@@ -7,7 +7,7 @@ import pytest
 from adapters.agents.contract import Dispatch, Outcome
 from adapters.agents.support.standalone import standalone_context
 from adapters.channels.desktop.channel import TypingChannel
-from adapters.channels.desktop.driver import Key
+from adapters.channels.desktop.driver import Keystroke
 from adapters.channels.desktop.options import TypingOptions
 from tests.lab.desk import PROGRAMS
 from tests.lab.waiting import eventually
@@ -36,7 +36,7 @@ def once_the_whip_is_pasted(channel, chat, interfere):
     stamp, press, pastes = channel.driver.clipboard_stamp, channel.driver.press, []
 
     async def counting(*keys):
-        pastes.extend(key for key in keys if key is Key.PASTE)
+        pastes.extend(key for key in keys if key is Keystroke.PASTE)
         await press(*keys)
 
     async def interfering():
@@ -194,9 +194,9 @@ async def test_a_crash_at_the_moment_of_enter_neither_loses_nor_doubles_the_whip
     press = channel.driver.press
 
     async def crashing(*keys):
-        if was_pressed or Key.ENTER not in keys:
+        if was_pressed or Keystroke.ENTER not in keys:
             await press(*keys)
-        if Key.ENTER in keys:
+        if Keystroke.ENTER in keys:
             raise RuntimeError("the engine dies")
 
     channel.driver.press = crashing
@@ -211,7 +211,7 @@ async def test_two_agents_never_share_the_keyboard(box, desk):
     chat = desk.open_chat()
     first, second = await connected(box), await connected(box)
 
-    async with first.visit(await first.window()):
+    async with first.control(await first.find_window()):
         delivery = await second.deliver(WHIP)
 
     assert (delivery.outcome, chat.box) == (Outcome.RETRYABLE, None)

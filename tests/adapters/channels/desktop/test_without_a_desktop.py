@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from adapters.agents.contract import Dispatch
-from adapters.channels.desktop.composer import holds
-from adapters.channels.desktop.driver import Attention, DesktopFault, Key, Window
-from adapters.channels.desktop.hands import points_near
+from adapters.channels.desktop.composer import holds_whip
+from adapters.channels.desktop.driver import Attention, DesktopFault, Keystroke, Window
 from adapters.channels.desktop.macos import MacOs
 from adapters.channels.desktop.options import Point
 from adapters.channels.desktop.transcript import is_transcript, last_answer
+from adapters.channels.desktop.window_input import points_near
 from adapters.channels.desktop.windows import Windows
 from tests.lab.fixable_project import red_project
 
@@ -72,9 +72,9 @@ def test_a_transcript_is_told_from_whatever_else_was_copied(text, expected):
 def test_the_box_may_differ_from_the_whip_only_in_whitespace_and_a_little_at_its_end():
     whip = "Fix the cart,\nthen run all of the tests again."
 
-    assert holds("Fix the\xa0cart,\r\n\r\nthen run all of the tests again.\u200b", whip)
-    assert holds(whip[:-6], whip)
-    assert not any(holds(box, whip) for box in ("", whip[:20], f"x{whip}", whip * 2, whip.replace("cart", "card")))
+    assert holds_whip("Fix the\xa0cart,\r\n\r\nthen run all of the tests again.\u200b", whip)
+    assert holds_whip(whip[:-6], whip)
+    assert not any(holds_whip(box, whip) for box in ("", whip[:20], f"x{whip}", whip * 2, whip.replace("cart", "card")))
 
 
 def test_no_click_lands_outside_the_window():
@@ -131,7 +131,7 @@ async def test_text_reaches_the_script_as_data_and_the_script_knows_every_action
     await system.check()
     await system.focus("7")
     await system.click(3, -4)
-    await system.press(*Key)
+    await system.press(*Keystroke)
     await system.restore_clipboard(await system.save_clipboard())
     await system.capture(WINDOW, Path("it's $HOME.png"))
     await system.clipboard_stamp()
@@ -145,7 +145,7 @@ async def test_text_reaches_the_script_as_data_and_the_script_knows_every_action
 
 
 async def test_paste_is_command_v_on_a_mac_and_control_v_on_windows(box, system):
-    await system.press(Key.PASTE, Key.ENTER)
+    await system.press(Keystroke.PASTE, Keystroke.ENTER)
 
     expected = {
         "macos": [{"letter": "v", "using": ["command down"]}, {"code": 36, "using": []}],
