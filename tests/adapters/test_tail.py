@@ -22,14 +22,16 @@ def test_a_record_is_read_once_and_only_when_it_is_whole(tmp_path):
 
 
 def test_a_file_that_shrinks_or_is_replaced_is_read_from_its_beginning(tmp_path):
-    path, restarts = tmp_path / "log.jsonl", []
+    path = tmp_path / "log.jsonl"
+    restarts = []
     path.write_text('{"n": 1}\n{"n": 2}\n')
     follower = Tail(path, restart=lambda: restarts.append(True))
     list(follower.read())
 
     path.write_text('{"n": 3}\n')
     assert list(follower.read()) == [{"n": 3}]
-    (other := tmp_path / "other").write_text('{"n": 4}\n{"n": 5}\n')
+    other = tmp_path / "other"
+    other.write_text('{"n": 4}\n{"n": 5}\n')
     other.replace(path)
     assert (list(follower.read()), len(restarts)) == ([{"n": 4}, {"n": 5}], 2)
 
@@ -40,7 +42,8 @@ def test_a_50_mb_line_is_skipped_from_either_end_without_being_held(tmp_path):
         file.writelines([b'{"n": 1}\n{"n": "', *[b"x" * 1_000_000] * 50, b'"}\n{"n": 2}\n'])
 
     tracemalloc.start()
-    forwards, start = list(Tail(path).read()), start_of_last(path, lambda record: record["n"] == 2)
+    forwards = list(Tail(path).read())
+    start = start_of_last(path, lambda record: record["n"] == 2)
     newest_first = [record for _, record in backwards(path)]
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -28,7 +28,8 @@ def service():
             self.wfile.write(json.dumps(server.reply).encode())
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.status = [], 200
+    server.requests = []
+    server.status = 200
     server.reply = {"choices": [{"message": {"content": "first\n第二"}}]}
     server.vlm = {"base_url": f"http://127.0.0.1:{server.server_port}/v1/", "model": "eyes", "api_key_env": "EYES_KEY"}
     threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
@@ -69,7 +70,7 @@ async def test_an_engine_that_fails_says_why(picture, table, fault):
         await recognise(picture, settings(**table))
 
 
-async def test_auto_goes_on_to_the_model_only_when_the_others_have_failed(box, picture, service):
+async def test_auto_falls_back_to_the_model_only_when_the_others_have_failed(box, picture, service):
     box.env["EYES_KEY"] = "dummy"
     table = {"python": "/no/python", "vlm": service.vlm}
 
@@ -80,7 +81,8 @@ async def test_auto_goes_on_to_the_model_only_when_the_others_have_failed(box, p
     [(path, key, body)] = service.requests
     assert (path, key, body["model"]) == ("/v1/chat/completions", "Bearer dummy", "eyes")
     assert body["messages"][0]["content"][1]["image_url"]["url"].endswith(base64.b64encode(b"pixels").decode())
-    service.status, service.reply = 401, {"error": "bad key"}
+    service.status = 401
+    service.reply = {"error": "bad key"}
     with pytest.raises(OcrFailed, match=r"rapidocr.*answered 401.*bad key"):
         await recognise(picture, settings(**table))
 

@@ -12,7 +12,8 @@ class EditorState:
     """A `state.vscdb`, held open in WAL mode as the editor holds it."""
 
     def __init__(self, box):
-        self.box, self.user = box, box.home / ".config" / "Cursor" / "User"
+        self.box = box
+        self.user = box.home / ".config" / "Cursor" / "User"
         self.db = self.open("globalStorage")
         self.db.execute("CREATE TABLE composerHeaders (composerId TEXT UNIQUE, workspaceId, isSubagent, value)")
 
@@ -46,7 +47,9 @@ class HookRunner:
     """Runs the commands of `.cursor/hooks.json` as the editor does."""
 
     def __init__(self, box, conversation="c1"):
-        self.box, self.conversation, self.turn = box, conversation, 0
+        self.box = box
+        self.conversation = conversation
+        self.turn = 0
 
     def ends_turn(self, answer="Shall I go on?", status="completed", **more):
         self.turn += 1
@@ -90,4 +93,8 @@ def bridge(box, thread="idle", send="submitted"):
 
 
 def ended(box):
-    return until(lambda: (status := box.status()).get("stop_reason") and status, explain=box.status)
+    def status_once_stopped():
+        status = box.status()
+        return status if status.get("stop_reason") else None
+
+    return until(status_once_stopped, explain=box.status)

@@ -31,7 +31,8 @@ def damaged(draw, value):
 
 
 def test_any_store_is_read_and_only_a_finished_turn_is_idle(box):
-    editor, store = EditorState(box), EditorStore(default_path())
+    editor = EditorState(box)
+    store = EditorStore(default_path())
     editor.db.execute("PRAGMA synchronous = OFF")
     header = {"name": "Cart", "lastUpdatedAt": 5, "unfinishedRunAt": 0, "workspaceIdentifier": {"id": "w1"}}
     older = {"allComposers": [{"composerId": "c0", "workspaceIdentifier": {"uri": {"fsPath": "/shop"}}}]}

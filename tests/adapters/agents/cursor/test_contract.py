@@ -22,7 +22,8 @@ class TestHooks(AgentContract):
     @pytest.fixture
     def subject(self, box):
         box.cw("hooks", "install", "cursor", expect=0)
-        calls, stop = Exchange(), HookRunner(box).payload("stop", status="completed")
+        calls = Exchange()
+        stop = HookRunner(box).payload("stop", status="completed")
 
         async def agent():
             while True:

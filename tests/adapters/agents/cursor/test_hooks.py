@@ -28,7 +28,7 @@ def test_hooks_alone_take_a_project_from_red_to_done_with_no_engine_and_no_store
     second = cursor.ends_turn("All done! <!-- CW:DONE -->")["followup_message"]
     box.sh(FIX)
 
-    assert cursor.ends_turn("Mended.") == {}
+    assert cursor.ends_turn("Fixed.") == {}
     assert "Mend the total" in first and "grep -qx 42 total.txt" in second
     status = ended(box)
     assert (status["stop_reason"], status["budget"]["rounds"]) == ("done", 2)
@@ -37,7 +37,8 @@ def test_hooks_alone_take_a_project_from_red_to_done_with_no_engine_and_no_store
 
 
 def test_cw_run_waits_for_the_hook_that_was_installed(box):
-    cursor, run = hooked(box), box.start_cw("run", "--headless")
+    cursor = hooked(box)
+    run = box.start_cw("run", "--headless")
     until(lambda: "to end a turn" in run.output(), explain=run.output)
 
     assert cursor.ends_turn()["followup_message"]
@@ -99,7 +100,7 @@ def test_the_answer_of_the_response_hook_is_what_is_judged(box):
     assert "which currency?" in ended(box)["agents"][0]["verdict"]["reason"]
 
 
-def test_while_paused_the_agent_may_stop_and_after_a_crash_the_run_goes_on(box):
+def test_while_paused_the_agent_may_stop_and_after_a_crash_the_run_continues(box):
     cursor = hooked(box)
     first = cursor.ends_turn()
     box.cw("pause", expect=0)
@@ -159,7 +160,8 @@ def test_a_damaged_store_and_half_an_emoji_in_the_answer_do_not_stop_the_hook(bo
 
 def test_a_hook_whose_engine_cannot_start_or_dies_lets_the_agent_stop(box):
     cursor = hooked(box, evidence={"verify": [f"touch {box.root}/began; sleep 600"]})
-    settings, payload = box.read("cw.toml"), json.dumps(cursor.payload("stop", status="completed"))
+    settings = box.read("cw.toml")
+    payload = json.dumps(cursor.payload("stop", status="completed"))
     box.write("cw.toml", "[guard]\nmax_round = 3\n")
     done = box.cw("hook", "cursor-stop", stdin=payload, expect=1)
     assert (json.loads(done.stdout), "max_rounds" in done.stderr) == ({}, True)

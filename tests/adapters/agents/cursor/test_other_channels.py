@@ -93,7 +93,8 @@ def test_with_no_way_in_the_run_says_what_to_set_up(box, whip, remedy):
 
 
 def test_the_bridge_takes_a_project_from_red_to_done_and_waits_for_a_busy_conversation(box):
-    editor, sent = EditorState(box), bridge(box)
+    editor = EditorState(box)
+    sent = bridge(box)
     editor.conversation("c1", *GREETED, status="generating")
     editor.conversation("elsewhere", *GREETED, header={"workspaceIdentifier": {"uri": {"fsPath": str(box.home)}}})
     red_project(box, {"adapter": "cursor", "options": {"stable": "200ms"}})
@@ -104,7 +105,7 @@ def test_the_bridge_takes_a_project_from_red_to_done_and_waits_for_a_busy_conver
     editor.conversation("c1", *GREETED)
     [(argv, whip)] = until(sent, explain=run.output)
     box.sh(FIX)
-    editor.conversation("c1", *GREETED, (1, whip), (2, "Mended."))
+    editor.conversation("c1", *GREETED, (1, whip), (2, "Fixed."))
 
     assert run.wait() == 0
     assert argv == ["desktop", "send", "c1", "--stdin", "--json"]
@@ -120,7 +121,8 @@ def test_the_bridge_takes_a_project_from_red_to_done_and_waits_for_a_busy_conver
     ],
 )
 async def test_the_bridge_sends_again_only_what_it_clearly_refused(box, thread, send, outcome, sends):
-    editor, sent = EditorState(box), bridge(box, thread, send)
+    editor = EditorState(box)
+    sent = bridge(box, thread, send)
     editor.conversation("c1", *GREETED)
     agent = await connected(box, whip="desktop-bridge")
 
@@ -140,7 +142,8 @@ async def test_the_bridge_sends_again_only_what_it_clearly_refused(box, thread, 
     ids=["as a channel", "as a reader"],
 )
 def test_typed_into_the_window_and_read_from_the_store(box, agent):
-    editor, desk = EditorState(box), Desk(box)
+    editor = EditorState(box)
+    desk = Desk(box)
     editor.conversation("c1", *GREETED)
     chat = desk.open_chat()
     options = agent["options"] | {"window_match": {"title": "Agent chat"}}
@@ -150,7 +153,7 @@ def test_typed_into_the_window_and_read_from_the_store(box, agent):
     [whip] = until(lambda: chat.sent, limit=200, explain=run.output)
     editor.conversation("c1", *GREETED, (1, whip), status="generating")
     box.sh(FIX)
-    editor.conversation("c1", *GREETED, (1, whip), (2, "Mended."))
+    editor.conversation("c1", *GREETED, (1, whip), (2, "Fixed."))
 
     assert run.wait() == 0
     assert chat.sent == [whip]
@@ -158,9 +161,11 @@ def test_typed_into_the_window_and_read_from_the_store(box, agent):
 
 
 async def test_a_write_to_the_store_wakes_the_engine_and_a_look_does_not(box):
-    editor, _ = EditorState(box), bridge(box)
+    editor = EditorState(box)
+    bridge(box)
     editor.conversation("c1", *GREETED)
-    watcher, wake = Mock(), Mock()
+    watcher = Mock()
+    wake = Mock()
     agent = Cursor(standalone_context(box.project, box.root, watcher=watcher, wake=wake))
     await agent.connect()
     _, file_changed = watcher.watch.call_args.args
@@ -176,7 +181,8 @@ async def test_a_write_to_the_store_wakes_the_engine_and_a_look_does_not(box):
 
 
 async def test_a_conversation_that_only_looks_finished_must_keep_still(box):
-    editor, _ = EditorState(box), bridge(box)
+    editor = EditorState(box)
+    bridge(box)
     editor.conversation("c1", *GREETED)
 
     look = await (await connected(box, stable="10m")).observe(None)

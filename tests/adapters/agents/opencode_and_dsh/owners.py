@@ -41,7 +41,8 @@ def open_opencode(box, *arguments):
 
 class OpencodeServer:
     def __init__(self, box):
-        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
         self.process = box.start("opencode", "serve", "--port", port)
         until(lambda: "listening" in self.process.output(), explain=self.process.output)
         password = box.env.get("OPENCODE_SERVER_PASSWORD")
@@ -64,7 +65,8 @@ class OpencodeServer:
 
 class DshWeb:
     def __init__(self, box):
-        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
         self.process = box.start("dsh", "--profile", "web", "--no-open", "--port", port)
         printed = until(lambda: re.search(r"dsh web: (\S+)\n", self.process.output()), explain=self.process.output)
         self._home = box.home / ".dsh"

@@ -21,7 +21,8 @@ def contents(folder):
 
 class OpencodeSample:
     def __init__(self, box, name):
-        self._box, self.path = box, box.home / ".local/share/opencode/opencode.db"
+        self._box = box
+        self.path = box.home / ".local/share/opencode/opencode.db"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         script = (SAMPLES / "opencode" / f"{name}.sql").read_text().replace(SAMPLE_FOLDER, str(box.project))
         with contextlib.closing(sqlite3.connect(self.path)) as database:
@@ -64,7 +65,8 @@ class OpencodeSample:
 
 class DshSample:
     def __init__(self, box, name):
-        self._box, self.home = box, box.home / ".dsh"
+        self._box = box
+        self.home = box.home / ".dsh"
         shutil.copytree(SAMPLES / "dsh" / name, self.home, dirs_exist_ok=True)
         for path in self.home.rglob("*.zstd"):
             first = zstandard.ZstdDecompressor().decompressobj()

@@ -1,4 +1,4 @@
-"""Whatever opencode and DSH write, cw reads a state from it or says that it cannot: real records, spoilt at random."""
+"""Whatever opencode and DSH write, cw reads a state from it or says that it cannot: real records, corrupted."""
 
 import json
 import sqlite3
@@ -28,16 +28,16 @@ PRINTED = [
 ]
 
 
-def spoil(value, random):
+def corrupt(value, random):
     if random.random() < 0.06:
         return random.choice(ODD)
     if isinstance(value, dict):
-        return {key: spoil(inner, random) for key, inner in value.items() if random.random() > 0.03}
-    return [spoil(inner, random) for inner in value] if isinstance(value, list) else value
+        return {key: corrupt(inner, random) for key, inner in value.items() if random.random() > 0.03}
+    return [corrupt(inner, random) for inner in value] if isinstance(value, list) else value
 
 
-def spoilt(records, random):
-    return [{key: spoil(value, random) for key, value in record.items()} for record in records]
+def corrupt_records(records, random):
+    return [{key: corrupt(value, random) for key, value in record.items()} for record in records]
 
 
 def dsh_records(path):
@@ -71,7 +71,7 @@ def test_any_records_or_bytes_in_a_dsh_log(box):
 
     @given(st.sampled_from(DSH), randoms, st.binary(max_size=20), st.floats(0, 1))
     def check(records, random, junk, share):
-        whole = b"".join(map(frame, spoilt(records, random)))
+        whole = b"".join(map(frame, corrupt_records(records, random)))
         cut = int(share * len(whole))
         for content in (whole, whole[:cut] + junk + whole[cut:]):
             sample.path.write_bytes(content)
@@ -85,12 +85,14 @@ def test_any_records_or_bytes_in_a_dsh_log(box):
 
 @given(st.sampled_from(OPENCODE), randoms)
 def test_any_messages_in_opencodes_store(rows, random):
-    messages = [Message("m", *spoilt([data], random), spoilt(parts, random), 0) for data, parts in rows]
+    messages = [
+        Message("m", *corrupt_records([data], random), corrupt_records(parts, random), 0) for data, parts in rows
+    ]
     assert is_sound(read_turn(messages).observation)
-    assert is_sound(state_while_busy(*spoilt([PRINTED[2]["status"]], random), 0))
+    assert is_sound(state_while_busy(*corrupt_records([PRINTED[2]["status"]], random), 0))
 
 
 @given(randoms, st.text(max_size=20))
 def test_any_output_of_a_headless_turn(random, noise):
-    output = "\n".join([*map(json.dumps, spoilt(PRINTED, random)), noise, "plain words"])
+    output = "\n".join([*map(json.dumps, corrupt_records(PRINTED, random)), noise, "plain words"])
     assert all(adapter.readable(output).endswith("plain words\n") for adapter in (Opencode, Dsh))

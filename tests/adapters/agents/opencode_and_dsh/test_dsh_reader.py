@@ -26,9 +26,11 @@ from tests.adapters.agents.opencode_and_dsh.records import DshSample, contents, 
 )
 async def test_the_states_are_told_apart_and_nothing_is_written(box, name, state, answer, detail):
     sample = DshSample(box, name)
-    holder, before = sample.hold(), contents(box.home)
+    holder = sample.hold()
+    before = contents(box.home)
     async with reading(Dsh, box) as cw:
-        now, [listed] = await cw.look(), await cw.agent.sessions()
+        now = await cw.look()
+        [listed] = await cw.agent.sessions()
     assert (now.state, now.answer, now.pid) == (state, answer, holder.pid) and now.detail.startswith(detail)
     assert (listed.id, listed.state, listed.open, listed.title) == (sample.session, state, True, "ok")
     assert contents(box.home) == before
@@ -44,7 +46,8 @@ async def test_the_old_format_is_read_and_an_unfinished_turn_in_it_is_unknown(bo
 
 
 async def test_a_turn_whose_process_dies_has_failed_and_its_conversation_can_be_resumed(box):
-    sample, dispatch = DshSample(box, "idle"), whip()
+    sample = DshSample(box, "idle")
+    dispatch = whip()
     sample.append(frame(*dsh_turn(dispatch.text, "")[:2]))
     holder = sample.hold()
     async with reading(Dsh, box) as cw:
@@ -73,7 +76,8 @@ def failed(code, **more):
     ],
 )
 async def test_an_ending_is_classed_by_its_fields_and_never_by_its_words(box, reason, state, fault, until):
-    DshSample(box, "idle").append(frame(*dsh_turn((dispatch := whip()).text, "A rate limit gives 429.", **reason)))
+    dispatch = whip()
+    DshSample(box, "idle").append(frame(*dsh_turn(dispatch.text, "A rate limit gives 429.", **reason)))
     async with reading(Dsh, box) as cw:
         now = await cw.agent.observe(dispatch)
     assert (now.seen, now.state, now.fault, now.until) == (True, state, fault, until)
@@ -83,7 +87,8 @@ async def test_an_ending_is_classed_by_its_fields_and_never_by_its_words(box, re
 async def test_a_missing_sandbox_is_reported_with_its_remedy_unless_a_command_only_printed_that(box, is_error):
     said = 'Error: sandbox mode "workspace-write" is requested but no sandbox backend is usable on this host'
     result = record("tool/result", message={"content": [{"type": "text", "text": said}], "isError": is_error})
-    start, prompt, *end = dsh_turn((dispatch := whip()).text, "I could not.")
+    dispatch = whip()
+    start, prompt, *end = dsh_turn(dispatch.text, "I could not.")
     DshSample(box, "idle").append(frame(start, prompt, result, *end))
     async with reading(Dsh, box) as cw:
         assert ("Install bubblewrap" in (await cw.agent.observe(dispatch)).denied) is is_error
@@ -113,10 +118,11 @@ def test_a_frame_counts_only_once_it_is_whole_wherever_it_is_cut(box):
 
 
 def test_it_reads_on_from_where_it_stopped_and_skips_what_it_does_not_know(box):
-    sample, dispatch = DshSample(box, "idle"), whip()
+    sample = DshSample(box, "idle")
+    dispatch = whip()
     log = SessionLog(sample.home, sample.session)
     log.read()
-    # What was read is not read again, so spoiling it changes nothing.
+    # What was read is not read again, so corrupting it changes nothing.
     with sample.path.open("r+b") as file:
         file.write(bytes(sample.path.stat().st_size))
     start, prompt, answer, end = dsh_turn("Go on", "Step three is done.")
@@ -140,7 +146,9 @@ def test_a_damaged_end_is_unknown_until_a_whole_frame_follows(box):
 
 
 async def test_a_long_log_is_read_from_its_last_turns_and_a_later_engine_begins_at_the_same_place(box):
-    sample, memory, noise = DshSample(box, "idle"), {}, random.Random(1)
+    sample = DshSample(box, "idle")
+    memory = {}
+    noise = random.Random(1)
 
     def long_turn(prompt):
         start, asked, answered, end = dsh_turn(prompt, "Done.")

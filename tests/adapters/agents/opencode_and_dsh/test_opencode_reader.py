@@ -33,7 +33,8 @@ def said(text):
 async def test_the_states_are_told_apart_and_nothing_is_written(box, monkeypatch, name, state, answer, detail):
     monkeypatch.setattr("adapters.agents.opencode.liveness.SETTLE_SECONDS", 0)
     sample = OpencodeSample(box, name)
-    holder, before = sample.hold(), contents(box.home)
+    holder = sample.hold()
+    before = contents(box.home)
     async with reading(Opencode, box) as cw:
         now = await cw.until(state)
         [listed] = await cw.agent.sessions()
@@ -44,7 +45,8 @@ async def test_the_states_are_told_apart_and_nothing_is_written(box, monkeypatch
 
 async def test_a_turn_whose_process_dies_has_failed_and_its_conversation_can_be_resumed(box):
     sample = OpencodeSample(box, "mid-tool")
-    sample.add({"role": "user"}, said((dispatch := whip()).text))
+    dispatch = whip()
+    sample.add({"role": "user"}, said(dispatch.text))
     holder = sample.hold()
     async with reading(Opencode, box, memory={"since": 0}) as cw:
         cw.dispatch = dispatch
@@ -74,7 +76,8 @@ async def test_a_turn_whose_process_dies_has_failed_and_its_conversation_can_be_
 )
 async def test_a_failure_is_classed_by_its_fields_and_never_by_its_words(box, error, state, fault, wait):
     sample = OpencodeSample(box, "idle")
-    sample.add({"role": "user"}, said((dispatch := whip()).text))
+    dispatch = whip()
+    sample.add({"role": "user"}, said(dispatch.text))
     at = sample.add({"role": "assistant", "error": {"name": "APIError", "data": error}})
     async with reading(Opencode, box, memory={"since": 0}) as cw:
         now = await cw.agent.observe(dispatch)
@@ -83,7 +86,8 @@ async def test_a_failure_is_classed_by_its_fields_and_never_by_its_words(box, er
 
 async def test_a_refused_permission_names_its_setting(box):
     sample = OpencodeSample(box, "rejected")
-    sample.sql('UPDATE part SET data = ? WHERE data LIKE \'%"text":"perm%\'', json.dumps(said((sent := whip()).text)))
+    sent = whip()
+    sample.sql('UPDATE part SET data = ? WHERE data LIKE \'%"text":"perm%\'', json.dumps(said(sent.text)))
     async with reading(Opencode, box, memory={"since": 0}) as cw:
         now = await cw.agent.observe(sent)
     assert now.state is State.IDLE and "touch p.txt" in now.denied and "agent.options.auto" in now.denied
@@ -108,7 +112,8 @@ async def test_a_model_without_a_price_costs_an_unknown_amount_and_not_nothing(b
 
 
 async def test_only_a_prompt_shows_a_whip_and_unknown_records_are_skipped_or_admitted(box):
-    sample, dispatch = OpencodeSample(box, "idle"), whip()
+    sample = OpencodeSample(box, "idle")
+    dispatch = whip()
     async with reading(Opencode, box, memory={"since": 0}) as cw:
         printed = {"type": "tool", "tool": "bash", "state": {"status": "completed", "output": dispatch.text}}
         sample.add(DONE, printed)

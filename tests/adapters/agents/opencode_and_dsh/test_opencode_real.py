@@ -54,7 +54,8 @@ async def test_headless_turns_keep_one_conversation_until_it_overflows(box):
 
 async def test_an_open_conversation_is_joined_through_its_server(box):
     box.env |= {"OPENCODE_PERMISSION": ASK_BEFORE_RM, "OPENCODE_SERVER_PASSWORD": "dummy"}
-    kept, spare = box.write("kept.txt", ""), box.write("spare.txt", "")
+    kept = box.write("kept.txt", "")
+    spare = box.write("spare.txt", "")
     script = [
         *({"run": "touch began; until [ -e go ]; do sleep 0.1; done"}, {"say": "Mine."}),
         *(OPENCODE_QUESTION, {"say": "Chosen."}),

@@ -73,7 +73,9 @@ def test_one_400_keeps_the_conversation_and_a_400_in_a_fresh_one_too_needs_a_hum
 
 
 def update_after_the_first_turn(box, name, *, leaves_launcher):
-    program, first, second = box.bin / name, task("one"), task("two")
+    program = box.bin / name
+    first = task("one")
+    second = task("two")
 
     def begin_update(_):
         program.unlink()

@@ -46,7 +46,8 @@ def early_dsh(box, then=""):
 
 @pytest.mark.parametrize("route", [None, "/proxy/session.prompt"])
 async def test_the_old_route_is_taken_where_the_new_one_is_missing(box, web, route):
-    sample, prompts = DshSample(box, "idle-v0"), []
+    sample = DshSample(box, "idle-v0")
+    prompts = []
 
     def answer(request, envelope):
         if "session." not in request.path:
@@ -127,7 +128,8 @@ async def test_an_opencode_that_answers_and_never_exits_is_ended_and_its_answer_
 
 
 async def test_a_usage_limit_that_outlasts_the_turns_time_is_still_a_limit(box):
-    sample, reset = OpencodeSample(box, "idle"), int(time.time()) + 18_000
+    sample = OpencodeSample(box, "idle")
+    reset = int(time.time()) + 18_000
     wait = json.dumps({"type": "retry", "status": {"type": "retry", "attempt": 1, "next": reset * 1000}})
     box.write("hang", f"#!/bin/sh\necho '{wait}'; sleep 600\n", executable=True)
     async with driving(Opencode, box, options={"opencode_bin": "./hang"}, memory={"since": 0}, turn_timeout=2) as cw:

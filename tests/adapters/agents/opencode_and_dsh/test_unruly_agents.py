@@ -91,7 +91,8 @@ def test_a_run_with_an_agent_that_keeps_dying_ends_with_its_last_words(box):
 @pytest.mark.parametrize(("flag", "cause"), [("--crash", "code 1: no such plugin"), ("--silent", "start_timeout")])
 async def test_an_agent_that_does_not_start_blocks_the_whip_and_says_why(box, flag, cause):
     async with unruly(box, flag, options={"start_timeout": "1s" if flag == "--silent" else "90s"}) as cw:
-        delivery = await cw.agent.deliver(dispatch := whip("Go"))
+        dispatch = whip("Go")
+        delivery = await cw.agent.deliver(dispatch)
         assert delivery.outcome is Outcome.BLOCKED and cause in delivery.reason
         assert not (await cw.agent.observe(dispatch)).seen
         await eventually(lambda: not box.processes())

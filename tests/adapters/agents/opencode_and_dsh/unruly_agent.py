@@ -91,7 +91,8 @@ if "--version" in sys.argv:
     sys.exit(print("0.2.0"))
 if "--crash" in sys.argv:
     sys.exit("no such plugin")
-for message in (INBOX := messages()):
+INBOX = messages()
+for message in INBOX:
     params = message.get("params") or {}
     match message.get("method"):
         case _ if "--silent" in sys.argv:

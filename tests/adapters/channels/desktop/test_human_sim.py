@@ -42,7 +42,8 @@ async def once(agent, state, answer=""):
 
 
 def test_a_chat_window_takes_a_project_from_red_to_done(box, desk):
-    chat, notes = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    notes = desk.open_notes()
     desk.copy(b"the owner's")
     work = iter(["true", FIX])
     chat.agent = lambda message: box.sh(next(work)) or "好的。Shall I go on?"
@@ -57,7 +58,8 @@ def test_a_chat_window_takes_a_project_from_red_to_done(box, desk):
 
 
 def test_a_whip_that_has_waited_too_long_for_a_person_to_leave_is_skipped_and_the_work_is_judged_anew(box, desk):
-    chat, notes = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    notes = desk.open_notes()
     check = f"touch {box.root}/began; until test -e {box.root}/go; do sleep 0.1; done; grep -qx 42 total.txt"
     options = CHAT | {"stable": 0, "human_idle": "5s", "wait_for_human_idle": "1s"}
     tables = {"evidence": {"verify": [check]}, "guard": {"poll_interval": "200ms"}}
@@ -78,14 +80,15 @@ def test_a_whip_that_has_waited_too_long_for_a_person_to_leave_is_skipped_and_th
 
 
 async def test_a_long_draft_is_not_taken_for_the_conversation(box, desk):
-    chat, memory = desk.open_chat(draft="A draft of three lines,\nwhich is long enough\nto pass for a transcript."), {}
-    chat.log += f"\n{WHIP.text}\nMended."
+    chat = desk.open_chat(draft="A draft of three lines,\nwhich is long enough\nto pass for a transcript.")
+    memory = {}
+    chat.log += f"\n{WHIP.text}\nFixed."
     memory[ENTERED] = WHIP.id
     desk.xdotool("mousemove", "--window", desk.window, "400", "590", "click", "1")
 
-    look = await once(await connected(box, context={"memory": memory}), State.IDLE, "Mended.")
+    look = await once(await connected(box, context={"memory": memory}), State.IDLE, "Fixed.")
 
-    assert look.answer.startswith("Mended.")
+    assert look.answer.startswith("Fixed.")
 
 
 async def test_the_agent_works_while_its_text_grows_and_the_answer_is_what_follows_the_whip(box, desk):
@@ -106,7 +109,8 @@ async def test_the_agent_works_while_its_text_grows_and_the_answer_is_what_follo
 
 
 async def test_a_read_does_not_take_the_focus_from_a_person(box, desk):
-    _, notes = desk.open_chat(), desk.open_notes()
+    desk.open_chat()
+    notes = desk.open_notes()
     agent = await connected(box, context={"human_idle": 600})
 
     look = await agent.observe(None)
@@ -117,7 +121,8 @@ async def test_a_read_does_not_take_the_focus_from_a_person(box, desk):
 
 
 async def test_a_page_that_cannot_be_copied_is_read_by_ocr(box, desk):
-    chat, memory = desk.open_chat("uncopyable"), {}
+    chat = desk.open_chat("uncopyable")
+    memory = {}
     chat.agent = lambda message: "The total is right now.\n购物车已经修好了"
     blind = await connected(box, context={"memory": memory}, max_reader_attempts=1)
     assert (await blind.deliver(WHIP)).outcome is Outcome.ACCEPTED
@@ -129,7 +134,8 @@ async def test_a_page_that_cannot_be_copied_is_read_by_ocr(box, desk):
 
 
 async def test_a_picture_is_taken_without_the_focus_and_its_lines_have_boxes(box, desk):
-    _, notes = desk.open_chat(), desk.open_notes()
+    desk.open_chat()
+    notes = desk.open_notes()
     window = next(window for window in await X11().windows() if window.id == desk.window)
 
     await X11().capture(window, box.root / "chat.png")

@@ -33,7 +33,9 @@ async def sends(channel, chat, whip=WHIP):
 
 def once_the_whip_is_pasted(channel, chat, interfere):
     """Has something happen on the real desktop at that exact step, where cw waits for the page."""
-    stamp, press, pastes = channel.driver.clipboard_stamp, channel.driver.press, []
+    stamp = channel.driver.clipboard_stamp
+    press = channel.driver.press
+    pastes = []
 
     async def counting(*keys):
         pastes.extend(key for key in keys if key is Keystroke.PASTE)
@@ -46,11 +48,13 @@ def once_the_whip_is_pasted(channel, chat, interfere):
             interfere()
         return await stamp()
 
-    channel.driver.press, channel.driver.clipboard_stamp = counting, interfering
+    channel.driver.press = counting
+    channel.driver.clipboard_stamp = interfering
 
 
 async def test_a_whip_arrives_once_and_the_desktop_is_left_as_it_was(box, desk):
-    chat, notes = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    notes = desk.open_notes()
     desk.copy("the owner's 剪贴板\n".encode())
     memory = {}
 
@@ -65,7 +69,8 @@ async def test_a_whip_arrives_once_and_the_desktop_is_left_as_it_was(box, desk):
 
 
 async def test_a_rich_box_is_found_above_its_expected_place_and_a_copied_picture_survives(box, desk):
-    chat, _ = desk.open_chat("rich", "raised"), desk.open_notes()
+    chat = desk.open_chat("rich", "raised")
+    desk.open_notes()
     picture = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
     desk.copy(picture, "image/png")
 
@@ -128,7 +133,8 @@ async def test_a_whip_that_cannot_go_out_whole_is_not_taken_for_sent(box, desk, 
 
 
 async def test_focus_stolen_half_way_gets_no_key_and_the_next_try_sends_the_whip_once(box, desk):
-    chat, notes = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    notes = desk.open_notes()
     desk.copy(b"mine")
     channel = await connected(box)
     once_the_whip_is_pasted(channel, chat, lambda: desk.activate(notes.window))
@@ -142,7 +148,8 @@ async def test_focus_stolen_half_way_gets_no_key_and_the_next_try_sends_the_whip
 
 
 async def test_a_person_who_starts_typing_half_way_keeps_the_keyboard_and_their_words(box, desk):
-    chat, _ = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    desk.open_notes()
     channel = await connected(box)
     # Slowly, as a person does: under load, one key alone may fall within the time that cw's own look takes.
     once_the_whip_is_pasted(channel, chat, lambda: desk.xdotool("type", "--delay", "800", " wait"))
@@ -157,7 +164,8 @@ async def test_a_person_who_starts_typing_half_way_keeps_the_keyboard_and_their_
 
 
 async def test_nothing_is_touched_while_a_person_types(box, desk):
-    chat, notes = desk.open_chat(), desk.open_notes()
+    chat = desk.open_chat()
+    notes = desk.open_notes()
     box.start("sh", "-c", "while xdotool key x; do sleep 0.2; done")
     await eventually(notes.keys)
     channel = await connected(box, human_idle="10m")
@@ -189,7 +197,8 @@ async def _is_taken(channel):
 
 @pytest.mark.parametrize("was_pressed", [False, True], ids=["just before", "just after"])
 async def test_a_crash_at_the_moment_of_enter_neither_loses_nor_doubles_the_whip(box, desk, was_pressed):
-    chat, memory = desk.open_chat(), {}
+    chat = desk.open_chat()
+    memory = {}
     channel = await connected(box, context={"memory": memory})
     press = channel.driver.press
 
@@ -209,7 +218,8 @@ async def test_a_crash_at_the_moment_of_enter_neither_loses_nor_doubles_the_whip
 
 async def test_two_agents_never_share_the_keyboard(box, desk):
     chat = desk.open_chat()
-    first, second = await connected(box), await connected(box)
+    first = await connected(box)
+    second = await connected(box)
 
     async with first.control(await first.find_window()):
         delivery = await second.deliver(WHIP)

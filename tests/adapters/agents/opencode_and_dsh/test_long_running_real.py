@@ -24,7 +24,9 @@ SLOW = {"run": "touch began; sleep 600"}
 )
 async def test_acp_refuses_then_resumes_and_approves_then_cancels(box, preset):
     box.env["OPENCODE_PERMISSION"] = ASK_BEFORE_RM
-    kept, memory, options = box.write("kept.txt", ""), {}, {"preset": preset}
+    kept = box.write("kept.txt", "")
+    memory = {}
+    options = {"preset": preset}
     remove = {"run": "rm kept.txt", "args": LEAVE_SANDBOX if preset == "dsh" else {}}
     # opencode ends a turn at a refusal, and DSH lets the model go on.
     refused = [remove, {"say": "Refused."}] if preset == "dsh" else [remove]
@@ -65,9 +67,9 @@ async def test_jsonrpc_keeps_one_process_and_resumes_on_a_profile_that_cw_made(b
         first = await cw.turn("Begin")
         assert (first.answer, first.usage.input_tokens) == ("First.", 2000) and (box.project / "made.txt").exists()
         assert first.output.read_text() == "> bash: touch made.txt\nFirst.\n"
-        resident = box.processes("--profile")
+        first_processes = box.processes("--profile")
         assert (await cw.turn("Go on")).state is State.LIMITED
-        assert box.processes("--profile") == resident != []
+        assert box.processes("--profile") == first_processes != []
         await cw.send("Build")
         await eventually((box.project / "began").exists)
     await eventually(lambda: not box.processes())
