@@ -7,16 +7,22 @@ from pathlib import Path
 
 from adapters.agents import registry
 from adapters.errors import UsageProblem
+from cw_tui.cli.catalog import ArgumentSpec, CommandSpec, command_specs
 from cw_tui.cli.commands import ALIASES, GROUPS
-from cw_tui.cli.surface import Argument, Command, commands
+from cw_tui.cli.overrides import GROUP_TITLE as OVERRIDES
+from cw_tui.cli.parser import COMMON_GROUP_TITLE
 from cw_tui.config.schema import Schema, is_duration, settings_schema
 from cw_tui.core.stops import Stop
 from cw_tui.tui.keys import markdown_tables
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 NOTE = "<!-- Generated from the code by `make docs`. -->"
-OVERRIDES = "in place of the settings"
-SHARED_GROUPS = {"every command": "Flags of every command", OVERRIDES: "Flags that override settings"}
+SHARED_SECTIONS = {COMMON_GROUP_TITLE: "Flags of every command", OVERRIDES: "Flags that override settings"}
+OVERRIDES_LINK = "[flags that override settings](#flags-that-override-settings)"
+TYPE_NAMES = {"array": "list", "object": "table"}
+
+KeyRow = tuple[str, str, str, str]
+"""A setting's key, type, default and meaning."""
 
 
 def pages() -> dict[str, str]:
@@ -30,70 +36,110 @@ def pages() -> dict[str, str]:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *([prose(cell).replace("|", "\\|") for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    lines = [headings, ["---"] * len(headings)]
+    for row in rows:
+        lines.append([prose(cell).replace("|", "\\|") for cell in row])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def prose(text: str) -> str:
     """On one line, with nothing outside code that would pass for HTML."""
-    return re.sub(r"(`[^`]*`)|<", lambda found: found[1] or "&lt;", " ".join(text.split()))
+    line = " ".join(text.split())
+    return re.sub(r"(?P<code>`[^`]*`)|<", lambda match: match["code"] or "&lt;", line)
+
+
+def code_list(words: Iterable[object]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def code_block(text: str) -> str:
+    return f"```\n{text.rstrip()}\n```"
 
 
 def commands_page() -> Iterator[str]:
-    known = {command.words[0]: command for command in commands()}
-    shared = [each for each in known["run"].arguments if each.group in SHARED_GROUPS]
+    specs = command_specs()
+    shared = [argument for argument in specs["run"].arguments if argument.section in SHARED_SECTIONS]
     yield "# Commands"
     yield 'Bare `cw` is `cw run`, and `cw "<goal>"` is `cw do "<goal>"`. `cw --version` prints the version.'
     for title, group in GROUPS.items():
-        yield table(
-            (title, "What it does"), ((f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items())
-        )
-    for group_name, title in SHARED_GROUPS.items():
+        rows = [(f"[`cw {name}`](#cw-{name})", summary) for name, summary in group.items()]
+        yield table((title, "What it does"), rows)
+    for section, title in SHARED_SECTIONS.items():
         yield f"## {title}"
-        yield argument_table([each for each in shared if each.group == group_name])
-    for command in (member for top in known.values() for member in top.family()):
-        yield from command_section(command, shared)
+        yield argument_table(in_section(shared, section))
+    for spec in specs.values():
+        for command in spec.walk():
+            yield from command_section(command, shared)
 
 
-def command_section(command: Command, shared: Sequence[Argument]) -> Iterator[str]:
-    name = " ".join(("cw", *command.words))
-    own = [each for each in command.arguments if each not in shared and "--help" not in each.flags]
-    usage = [name, *(usage_of(each) for each in own if each.required or not each.flags)]
-    usage += ["COMMAND"] * bool(command.subcommands)
-    aliases = "".join(f" Also `cw {alias}`." for alias, meant in ALIASES.items() if (meant,) == command.words)
-    yield f"{'#' * (1 + len(command.words))} {name}"
-    yield prose(f"{command.summary[0].upper()}{command.summary[1:].rstrip('.')}.{aliases}")
-    if len(usage) > 1:
-        yield f"```\n{' '.join(usage)}\n```"
+def in_section(arguments: Iterable[ArgumentSpec], section: str) -> list[ArgumentSpec]:
+    return [argument for argument in arguments if argument.section == section]
+
+
+def command_section(command: CommandSpec, shared: Sequence[ArgumentSpec]) -> Iterator[str]:
+    own = [argument for argument in command.arguments if argument not in shared and "--help" not in argument.flags]
+    yield f"{'#' * (1 + len(command.words))} {command.full_name}"
+    yield summary_of(command)
+    usage = usage_words(command, own)
+    if usage:
+        yield code_block(" ".join([command.full_name, *usage]))
     if own:
         yield argument_table(own)
-    taken, offered = ([each for each in group if each.group == OVERRIDES] for group in (command.arguments, shared))
-    if taken:
-        some = "" if len(taken) == len(offered) else f": {', '.join(f'`{each.flags[0]}`' for each in taken)}"
-        link = "[flags that override settings](#flags-that-override-settings)"
-        yield f"It takes these {link}{some}." if some else f"It takes the {link}."
-    if command.epilog:
-        yield f"```\n{command.epilog.rstrip()}\n```" if "\n" in command.epilog else prose(command.epilog)
+    overrides = in_section(command.arguments, OVERRIDES)
+    if len(overrides) == len(in_section(shared, OVERRIDES)):
+        yield f"It takes the {OVERRIDES_LINK}."
+    elif overrides:
+        yield f"It takes these {OVERRIDES_LINK}: {code_list(argument.flags[0] for argument in overrides)}."
+    if "\n" in command.epilog:
+        yield code_block(command.epilog)
+    elif command.epilog:
+        yield prose(command.epilog)
 
 
-def usage_of(argument: Argument) -> str:
-    text = " ".join([*argument.flags[:1], argument.value]).strip() + "..." * argument.repeats
+def summary_of(command: CommandSpec) -> str:
+    text = f"{command.summary[0].upper()}{command.summary[1:].rstrip('.')}."
+    for alias, name in ALIASES.items():
+        if command.words == (name,):
+            text += f" Also `cw {alias}`."
+    return prose(text)
+
+
+def usage_words(command: CommandSpec, arguments: Sequence[ArgumentSpec]) -> list[str]:
+    """The positional arguments and the required flags."""
+    words = [usage_of(argument) for argument in arguments if argument.required or not argument.flags]
+    if command.subcommands:
+        words.append("COMMAND")
+    return words
+
+
+def usage_of(argument: ArgumentSpec) -> str:
+    text = spellings_of(argument)[0]
+    if argument.repeats:
+        text += "..."
     return text if argument.required else f"[{text}]"
 
 
-def argument_table(arguments: Sequence[Argument]) -> str:
-    def row(argument: Argument) -> tuple[str, str]:
-        spellings = [f"{flag} {argument.value}".strip() for flag in argument.flags] or [argument.value]
-        unsaid = "--adapter" not in argument.flags and not all(word in argument.help for word in argument.choices)
-        return ", ".join(f"`{each}`" for each in spellings), argument.help + f": {', '.join(argument.choices)}" * unsaid
+def spellings_of(argument: ArgumentSpec) -> list[str]:
+    return [f"{flag} {argument.metavar}".strip() for flag in argument.flags] or [argument.metavar]
 
-    return table(("Argument", "Meaning"), map(row, arguments))
+
+def argument_table(arguments: Sequence[ArgumentSpec]) -> str:
+    rows = [(code_list(spellings_of(argument)), meaning_of(argument)) for argument in arguments]
+    return table(("Argument", "Meaning"), rows)
+
+
+def meaning_of(argument: ArgumentSpec) -> str:
+    depends_on_plugins = "--adapter" in argument.flags
+    help_names_choices = all(choice in argument.help for choice in argument.choices)
+    if depends_on_plugins or help_names_choices:
+        return argument.help
+    return f"{argument.help}: {', '.join(argument.choices)}"
 
 
 def settings_page() -> Iterator[str]:
-    schema, faults = settings_schema(registry.BUILT_IN)
-    if faults:
-        raise SystemExit("\n".join(faults))
+    schema, errors = settings_schema(registry.BUILT_IN)
+    if errors:
+        raise SystemExit("\n".join(errors))
     yield "# Settings"
     yield (
         "Settings come from `--config FILE`, else `cw.toml`, else `cw.config.json`, and flags override them. Every key "
@@ -102,41 +148,74 @@ def settings_page() -> Iterator[str]:
         "For completion and checks in an editor, run `cw schema > cw.schema.json` and make `#:schema ./cw.schema.json` "
         "the first line of `cw.toml`."
     )
-    top = {key: value for key, value in schema["properties"].items() if key != "$schema"}
-    yield "## Top level"
-    yield key_table({key: value for key, value in top.items() if "$ref" not in value}, schema, nested=False)
-    for key, value in top.items():
+    yield from settings_sections(schema)
+    yield from adapter_sections(schema)
+
+
+def settings_sections(schema: Schema) -> Iterator[str]:
+    top_level = {}
+    tables = {}
+    for key, value in schema["properties"].items():
         if "$ref" in value:
-            yield f"## `[{key}]`"
-            yield from filter(None, [prose(value.get("description", ""))])
-            yield key_table(resolved(value, schema)["properties"], schema)
+            tables[key] = value
+        elif key != "$schema":
+            top_level[key] = value
+    yield "## Top level"
+    yield key_table(key_row(key, value, schema) for key, value in top_level.items())
+    for key, value in tables.items():
+        yield f"## `[{key}]`"
+        if value.get("description"):
+            yield prose(value["description"])
+        yield key_table(key_rows(resolved(value, schema)["properties"], schema))
+
+
+def adapter_sections(schema: Schema) -> Iterator[str]:
     yield "## `[agent.options]`"
     for rule in schema["$defs"]["AdapterRules"]["allOf"]:
-        then = rule["then"]["properties"]
-        yield f"### {rule['if']['properties']['adapter']['const']}"
-        yield f"`agent.channel`: {', '.join(f'`{channel}`' for channel in then['channel']['enum'])}."
-        options = resolved(then["options"], schema).get("properties")
-        yield key_table(options, schema) if options else "It has no options."
+        adapter = rule["if"]["properties"]["adapter"]["const"]
+        properties = rule["then"]["properties"]
+        yield f"### {adapter}"
+        yield f"`agent.channel`: {code_list(properties['channel']['enum'])}."
+        options = resolved(properties["options"], schema).get("properties")
+        yield key_table(key_rows(options, schema)) if options else "It has no options."
 
 
 def resolved(value: Schema, schema: Schema) -> Schema:
-    return schema["$defs"][value["$ref"].rpartition("/")[2]] if "$ref" in value else value
+    if "$ref" not in value:
+        return value
+    name = value["$ref"].rpartition("/")[2]
+    return schema["$defs"][name]
 
 
-def key_table(properties: Schema, schema: Schema, *, nested: bool = True) -> str:
-    def rows(keys: Schema, prefix: str, above: tuple[Schema, ...]) -> Iterator[tuple[str, str, str, str]]:
-        for key, value in keys.items():
-            tables = [each for form in value.get("anyOf", [value]) if "properties" in (each := resolved(form, schema))]
-            if any(each in above for each in tables):
-                continue
-            if "$ref" not in value or "description" in value or not tables:
-                is_shown = "default" in value and not isinstance(value["default"], dict)
-                default = f"`{json.dumps(value['default'], ensure_ascii=False)}`" if is_shown else ""
-                yield f"`{prefix}{key}`", type_of(value, schema), default, value.get("description", "")
-            for each in tables if nested else ():
-                yield from rows(each["properties"], f"{prefix}{key}.", (*above, each))
+def key_table(rows: Iterable[KeyRow]) -> str:
+    return table(("Key", "Type", "Default", "Meaning"), rows)
 
-    return table(("Key", "Type", "Default", "Meaning"), rows(properties, "", ()))
+
+def key_rows(
+    properties: Schema, schema: Schema, prefix: str = "", parents: tuple[Schema, ...] = ()
+) -> Iterator[KeyRow]:
+    """With the keys of nested tables, as `table.key`."""
+    for key, value in properties.items():
+        nested = nested_tables(value, schema)
+        is_recursive = any(child in parents for child in nested)
+        if is_recursive:
+            continue
+        is_only_a_table = nested and "$ref" in value and "description" not in value
+        if not is_only_a_table:
+            yield key_row(prefix + key, value, schema)
+        for child in nested:
+            yield from key_rows(child["properties"], schema, f"{prefix}{key}.", (*parents, child))
+
+
+def nested_tables(value: Schema, schema: Schema) -> list[Schema]:
+    forms = [resolved(form, schema) for form in value.get("anyOf", [value])]
+    return [form for form in forms if "properties" in form]
+
+
+def key_row(key: str, value: Schema, schema: Schema) -> KeyRow:
+    shows_default = "default" in value and not isinstance(value["default"], dict)
+    default = f"`{json.dumps(value['default'], ensure_ascii=False)}`" if shows_default else ""
+    return f"`{key}`", type_of(value, schema), default, value.get("description", "")
 
 
 def type_of(value: Schema, schema: Schema) -> str:
@@ -144,10 +223,14 @@ def type_of(value: Schema, schema: Schema) -> str:
     if is_duration(value):
         return "duration"
     if "anyOf" in value:
-        return " or ".join(dict.fromkeys(type_of(form, schema) for form in value["anyOf"]))
-    if "enum" in value or "const" in value:
-        return ", ".join(f"`{choice}`" for choice in value.get("enum") or [value["const"]])
-    return {"array": "list", "object": "table", None: "any"}.get(kind := value.get("type"), kind)
+        types = [type_of(form, schema) for form in value["anyOf"]]
+        return " or ".join(dict.fromkeys(types))
+    if "enum" in value:
+        return code_list(value["enum"])
+    if "const" in value:
+        return code_list([value["const"]])
+    name = value.get("type", "any")
+    return TYPE_NAMES.get(name, name)
 
 
 def exit_codes_page() -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The command line: a module for each command or family, imported only when it is called."""
+"""The command line, with a folder for each group of `cw --help`. A command parses, calls `client` and prints."""

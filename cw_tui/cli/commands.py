@@ -1,4 +1,8 @@
-"""Every command, in the order of `cw --help`. Its module has `configure(parser)` and `main(args) -> int`."""
+"""Every command, in the order of `cw --help`.
+
+A command's module lies in its group's folder, and has `configure(parser)` and `main(args) -> int`. It imports slow
+packages inside `main`, so that `--help` and the completion script do not wait for them.
+"""
 
 from __future__ import annotations
 
@@ -16,24 +20,24 @@ GROUPS = {
         "report": "Print the last report.",
         "diff": "Show what a round changed.",
         "judge": "Run the verify commands and print one verdict. Exits 0 for done, 3 for continue, else 4.",
-        "watch": "Rehearse: judge one round and print the whip, but send nothing.",
+        "watch": "A dry run: judge one round and print the whip, but send nothing.",
         "sessions": "List the agents' conversations.",
         "ui": "Serve the panel to a browser on this machine.",
     },
     "Steer": {
         "whip": "Send an agent a message of your own.",
         "pause": "Let the turn in progress end, and send no further whip.",
-        "resume": "Go on after a pause.",
+        "resume": "Lift a pause.",
         "stop": "End the run, and the turns that cw started.",
         "accept": "Take the plan, tests and verify commands as they are now as the baseline.",
-        "rewind": "Put the files back as they were after a round.",
+        "rewind": "Restore the files as they were after a round.",
     },
     "Rooms": {
         "room": "Join a Room, read and post there, and let an agent answer its mentions.",
         "service": "Run a listener or a run under systemd or launchd.",
     },
     "Set up": {
-        "doctor": "Check the agents, the plan and the settings, and name the remedy for each fault.",
+        "doctor": "Check the agents, the plan and the settings, and say how to fix each error.",
         "adapters": "List the adapters, with their versions and usable channels.",
         "hooks": "Install or remove cw's stop hook for an agent.",
         "completion": "Print the completion script for a shell.",
@@ -47,11 +51,20 @@ GROUPS = {
         "mcp": "Serve the MCP mailbox on stdio.",
     },
 }
+FOLDERS = {
+    "Start": "start",
+    "Look": "look",
+    "Steer": "steer",
+    "Rooms": "room",
+    "Set up": "setup",
+    "Called by agents": "for_agents",
+}
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"web": "ui"}
-# These go by the store alone, or need no project.
+# These read only the store, or need no project.
 WITHOUT_SETTINGS = ("status", "runs", "report", "diff", "ui", "stop", "rewind", "completion", "schema", "windows")
 
 
 def module_of(command: str) -> str:
-    return f"cw_tui.cli.{command.replace('-', '_')}"
+    title = next(title for title, group in GROUPS.items() if command in group)
+    return f"cw_tui.cli.{FOLDERS[title]}.{command.replace('-', '_')}"

@@ -5,13 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
-import os
 import sys
 import threading
 import time
 
 from adapters.text import plain
-from cw_tui.cli.common import LOG_LEVELS, set_log_level, warn
+from cw_tui.cli.output import LOG_LEVELS, discard, is_shown, say, set_log_level, warn
 from cw_tui.config.loading import Loaded
 from cw_tui.engine.run.process import run_engine
 from cw_tui.engine.run.request import Request
@@ -19,80 +18,110 @@ from cw_tui.engine.run.run import Audience
 from cw_tui.store.history import Event
 from cw_tui.store.project import Project
 
-_LEVELS = {
-    **dict.fromkeys(("evidence", "plan-reload", "plan-contract", "poke-decision"), "debug"),
-    **dict.fromkeys(("warning", "approval"), "warn"),
-    **dict.fromkeys(("error", "stop", "multi-stop"), "error"),
+# Any other kind of event is "info".
+_EVENT_LEVELS = {
+    "evidence": "debug",
+    "plan-reload": "debug",
+    "plan-contract": "debug",
+    "poke-decision": "debug",
+    "warning": "warn",
+    "approval": "warn",
+    "error": "error",
+    "stop": "error",
+    "multi-stop": "error",
 }
 
 
-class Printer:
+def run_and_print_events(project: Project, request: Request) -> int:
+    project.create_state_dir()
+    _set_up_logging(project)
+    printer = EventPrinter()
+    audience = Audience(lambda warnings: None, printer.print_event, LineReader().read_line, printer.configure)
+    return run_engine(project, request, audience).exit_code
+
+
+def _set_up_logging(project: Project) -> None:
+    log_file = logging.FileHandler(project.log_path, encoding="utf-8", errors="replace", delay=True)
+    logging.basicConfig(
+        level=logging.WARNING,
+        format="%(asctime)s %(levelname)s %(message)s",
+        handlers=[log_file, _TerminalHandler()],
+    )
+    logging.getLogger("adapters").setLevel(logging.INFO)
+
+
+class EventPrinter:
     def __init__(self) -> None:
-        self._levels: dict[str | None, str] = {None: "info"}
-        self._width = 0
+        self._run_level = "info"
+        self._agent_levels: dict[str | None, str] = {}
+        self._name_width = 0
 
     def configure(self, loaded: Loaded) -> None:
-        self._levels = {None: loaded.settings.runtime.log_level}
-        self._levels |= {agent.name: agent.runtime.log_level for agent in loaded.agents}
-        set_log_level(min(self._levels.values(), key=LOG_LEVELS.index))
-        self._width = max(len(agent.name) for agent in loaded.agents) if loaded.several else 0
+        self._run_level = loaded.settings.runtime.log_level
+        self._agent_levels = {agent.name: agent.runtime.log_level for agent in loaded.agents}
+        most_verbose = min([self._run_level, *self._agent_levels.values()], key=LOG_LEVELS.index)
+        set_log_level(most_verbose)
+        self._name_width = max(len(agent.name) for agent in loaded.agents) if loaded.several else 0
 
-    def hear(self, event: Event) -> None:
-        kind, least = event["kind"], self._levels.get(event["agent"], self._levels[None])
-        if LOG_LEVELS.index(_LEVELS.get(kind, "info")) < LOG_LEVELS.index(least):
+    def print_event(self, event: Event) -> None:
+        level = _EVENT_LEVELS.get(event["kind"], "info")
+        threshold = self._agent_levels.get(event["agent"], self._run_level)
+        if not is_shown(level, threshold):
             return
-        words = [time.strftime("%H:%M:%S", time.localtime(event["at"] / 1000))]
-        words += [(event["agent"] or "").ljust(self._width)] if self._width else []
-        words += [f"{kind:<7}", *([f"round {event['round']}"] if event.get("round") is not None else [])]
-        words += [f"{event['status']} {event['confidence']:.2f}"] if kind == "verdict" else []
         try:
-            if kind == "warning":
+            if event["kind"] == "warning":
                 warn(event["summary"])
             else:
-                print(*words, event["summary"], sep="  ", flush=True)
-        except OSError:  # the terminal or the pipe is gone, which stops nothing
-            for stream in (sys.stdout, sys.stderr):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+                print(self._line(event), flush=True)
+        except OSError:  # the terminal or the pipe is gone, which must not stop the run
+            discard(sys.stdout)
+            discard(sys.stderr)
+
+    def _line(self, event: Event) -> str:
+        columns = [time.strftime("%H:%M:%S", time.localtime(event["at"] / 1000))]
+        if self._name_width:
+            columns.append((event["agent"] or "").ljust(self._name_width))
+        columns.append(f"{event['kind']:<7}")
+        if event.get("round") is not None:
+            columns.append(f"round {event['round']}")
+        if event["kind"] == "verdict":
+            columns.append(f"{event['status']} {event['confidence']:.2f}")
+        columns.append(event["summary"])
+        return "  ".join(columns)
 
 
-class Keyboard:
+class LineReader:
     """Lines from stdin for the human judge, one question at a time."""
 
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
-        self._lines: asyncio.Queue[str] | None = None
+        self._asking = asyncio.Lock()
+        self._lines: asyncio.Queue[str] = asyncio.Queue()
+        self._thread: threading.Thread | None = None
 
     async def read_line(self, prompt: str) -> str:
-        async with self._turn:
-            if self._lines is None:
-                self._lines = asyncio.Queue()
-                threading.Thread(target=self._read, args=(asyncio.get_running_loop(), self._lines), daemon=True).start()
-            while sys.stdin.isatty() and not self._lines.empty():  # typed before it was asked
+        async with self._asking:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True)
+                self._thread.start()
+            while sys.stdin.isatty() and not self._lines.empty():  # typed before the question was asked
                 self._lines.get_nowait()
-            print(plain(prompt), flush=True)
+            say(prompt)
             return await self._lines.get()
 
-    @staticmethod
-    def _read(loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[str]) -> None:
+    def _read(self, loop: asyncio.AbstractEventLoop) -> None:
         # Unbuffered, because a thread that holds sys.stdin's lock would hang the interpreter's exit.
         with contextlib.suppress(OSError, RuntimeError), open(0, "rb", buffering=0, closefd=False) as stdin:
             for line in stdin:
-                loop.call_soon_threadsafe(lines.put_nowait, line.decode(errors="replace"))
+                loop.call_soon_threadsafe(self._lines.put_nowait, line.decode(errors="replace"))
 
 
-class _OneLine(logging.Handler):
+class _TerminalHandler(logging.Handler):
+    """Prints a record's message without its traceback, which goes only to the log file."""
+
     def emit(self, record: logging.LogRecord) -> None:
+        message = plain(record.getMessage())
         with contextlib.suppress(OSError):
-            (warn if record.levelno >= logging.WARNING else print)(plain(record.getMessage()))
-
-
-def run_in_foreground(project: Project, request: Request) -> int:
-    project.create_state_dir()
-    file = logging.FileHandler(project.log_path, encoding="utf-8", errors="replace", delay=True)
-    logging.basicConfig(
-        level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", handlers=[file, _OneLine()]
-    )
-    logging.getLogger("adapters").setLevel(logging.INFO)
-    printer = Printer()
-    audience = Audience(lambda warnings: None, printer.hear, Keyboard().read_line, printer.configure)
-    return run_engine(project, request, audience).exit_code
+            if record.levelno >= logging.WARNING:
+                warn(message)
+            else:
+                print(message)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 
-from cw_tui.cli.common import config_of, confirm, in_terminal, overrides_of, project_of, say, warn
-from cw_tui.engine.run.request import AlreadyRunning, Request
+from cw_tui.cli.output import confirm, in_terminal, say, warn
+from cw_tui.client.start.run import repeated_run, start_in_background
+from cw_tui.engine.run.request import Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 
@@ -22,60 +24,54 @@ def add_start_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--exit-on-pause", action="store_true", help="end the run with code 16 when it is paused")
 
 
-def request_of(args: argparse.Namespace) -> Request:
-    config, default = config_of(args), project_of(args).settings_file()
-    if default and config == default.resolve():  # the same job, however it is named
-        config = None
-    fresh = getattr(args, "fresh", False)
-    return Request(
-        fresh=fresh, drops_questions=fresh, config=str(config) if config else None, overrides=overrides_of(args)
-    )
+def wants_panel(args: argparse.Namespace) -> bool:
+    return in_terminal() and not (args.headless or args.detach)
 
 
-def is_done_already(project: Project, request: Request) -> bool:
-    """Says so if it is."""
-    from cw_tui.client.finished import finished_run
-
-    if request.drops_questions or (run := finished_run(project, request)) is None:
-        return False
-    say(
-        f"Run {run} ended done, and nothing has changed since: its verify commands still pass. "
-        "`cw report` prints its report, and --fresh begins a new run."
-    )
-    return True
+def with_start_flags(request: Request, args: argparse.Namespace) -> Request:
+    return replace(request, exit_on_pause=args.exit_on_pause)
 
 
 def start(project: Project, request: Request, args: argparse.Namespace, *, may_attach: bool = False) -> int:
-    request = replace(request, exit_on_pause=args.exit_on_pause)
-    if args.headless or not (args.detach or in_terminal()):
-        from cw_tui.cli.foreground import run_in_foreground
-
-        return run_in_foreground(project, request)
-    from cw_tui.client.launch import start_engine
-
-    try:
-        warnings = start_engine(project, request)
-    except AlreadyRunning:
-        if args.detach or not may_attach or request.fresh:
-            raise
-        asks_for_more = bool(request.overrides or request.config or request.exit_on_pause)
-        warnings = ["The engine was already running, with the settings and flags that it started with."] * asks_for_more
+    """With `may_attach`, the panel opens on an engine that is already running."""
+    request = with_start_flags(request, args)
     if args.detach:
-        for warning in warnings:
+        for warning in start_in_background(project, request):
             warn(warning)
         confirm(f"The engine is running in {project.root}. `cw status --watch` shows it, and `cw stop` ends it.")
         return 0
-    return watch(project, warnings)
+    if wants_panel(args):
+        warnings = start_in_background(project, request, may_attach=may_attach)
+        return show_panel(project, warnings)
+    return run_in_foreground(project, request)
 
 
-def watch(project: Project, warnings: list[str]) -> int:
-    """Opens the panel. The exit code is the run's if it has ended by the time the panel closes."""
+def run_in_foreground(project: Project, request: Request) -> int:
+    from cw_tui.cli.foreground import run_and_print_events  # it imports the whole engine
+
+    return run_and_print_events(project, request)
+
+
+def show_panel(project: Project, warnings: Sequence[str] = ()) -> int:
+    """The exit code is the run's if it has ended by the time the panel closes."""
     from cw_tui.tui.app import open_panel
 
-    open_panel(project, warnings)
+    open_panel(project, list(warnings))
     status = project_status(project)
     if status["stop_reason"]:
         say(f"The run has ended: {status['stop_reason']}. `cw report` prints its report.")
     elif status["engine"]["alive"]:
         say("The engine goes on. `cw status --watch` returns to it, and `cw stop` ends it.")
     return status["exit_code"] or 0
+
+
+def report_if_done(project: Project, request: Request) -> bool:
+    """True if the request only repeats a run that ended done."""
+    run = repeated_run(project, request)
+    if run is None:
+        return False
+    say(
+        f"Run {run} ended done, and nothing has changed since: its verify commands still pass. "
+        "`cw report` prints its report, and --fresh begins a new run."
+    )
+    return True

@@ -1,4 +1,4 @@
-"""What the owner can tell a run. Each function blocks, returns a sentence for them, and raises `Problem` to refuse.
+"""What the owner can tell a run. Each function blocks, returns a message for them, and raises `Problem` to refuse.
 
 `agent=None` means every agent.
 """
@@ -10,8 +10,9 @@ from dataclasses import asdict
 from typing import Any, Literal
 
 from adapters.errors import Problem, UsageProblem
-from cw_tui.client.launch import ensure_engine, start_engine
-from cw_tui.client.pausing import known_agent
+from cw_tui.client.agent_names import agent_names, no_run_message, require_agent
+from cw_tui.client.launch import start_engine
+from cw_tui.client.steer.engine_commands import send_starting_engine, send_to_running_engine
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.units import listed
 from cw_tui.engine.checkpoints.rewinding import Rewinding
@@ -25,12 +26,11 @@ from cw_tui.store.status import Status, project_status
 from cw_tui.store.waiting import wait_for
 
 WHIP_LIMIT = 100_000
-ENGINE_STARTS = 3
 STOP_SECONDS = 30
 
 
 def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.Entry]:
-    """It goes first at each agent's next stop, and sets one going again that had stopped. It needs an engine."""
+    """It goes first at each agent's next stop, and continues an agent that had stopped. It needs an engine."""
     require_owner(project, "Sending a whip")
     if not text.strip():
         raise UsageProblem("The whip is empty. Write what the agent should do.")
@@ -41,23 +41,24 @@ def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.En
 
 
 def carry_on(project: Project, agent: str | None = None, answer: str | None = None) -> str:
-    """Goes on with an agent that stopped, first giving it the owner's answer. Starts the engine if need be."""
-    status = _status_of_run(project, agent)
+    """Continues an agent that stopped, first giving it the owner's answer. Starts the engine if need be."""
+    status = _require_run(project, agent)
     if answer:
-        queue_whip(project, answer, [card["name"] for card in status["agents"] if agent in (None, card["name"])])
-    reply = _send(project, "continue", agent, None) if status["engine"]["alive"] else None
-    if reply and reply != commands.NOT_SUPERVISING:
-        return reply
-    start_engine(project, Request("revive", mode=None, resumes=_going_on_with(status, agent)))
+        queue_whip(project, answer, [agent] if agent else agent_names(status))
+    if status["engine"]["alive"]:
+        reply = send_to_running_engine(project, "continue", agent)
+        if reply and reply != commands.NOT_SUPERVISING:
+            return reply
+    _restart_engine(project, _agents_to_continue(status, agent))
     return "The engine is running again."
 
 
 def stop(project: Project, agent: str | None = None) -> str:
     """Also ends a turn that a dead engine left running."""
-    status = _status_of_run(project, agent)
+    status = _require_run(project, agent)
     if status["stop_reason"] and not status["engine"]["alive"]:
         return f"Nothing is running: the run has ended ({status['stop_reason']})."
-    reply = _errand(project, "stop", agent)
+    reply = send_starting_engine(project, "stop", agent)
     if agent is None:
         wait_for(project, lambda: not engine_lock(project).is_held(), STOP_SECONDS)
     return reply
@@ -65,39 +66,42 @@ def stop(project: Project, agent: str | None = None) -> str:
 
 def accept(project: Project, agent: str | None = None, request: Request | None = None) -> str:
     """Takes the plan, the tests and the verify commands as they are now as the baseline, and lists what changed."""
-    _status_of_run(project, agent)
+    _require_run(project, agent)
     require_owner(project, "cw accept")
-    return _errand(project, "accept", agent, request)
+    return send_starting_engine(project, "accept", agent, request=request)
 
 
 def accept_as_shown(project: Project, agent: str, items: list[str], diff: str) -> str:
-    """Takes just these changes, and goes on with that agent if they had stopped it."""
-    _status_of_run(project, agent)
+    """Accepts only these changes, and continues that agent if they had stopped it."""
+    _require_run(project, agent)
     require_owner(project, "Accepting a change")
-    _errand(project, "accept", agent, shown={"items": items, "diff": diff})
-    if agent in _stopped(project_status(project), [Stop.NEEDS_HUMAN]):
+    send_starting_engine(project, "accept", agent, {"shown": {"items": items, "diff": diff}})
+    if agent in _agents_stopped_by(project_status(project), [Stop.NEEDS_HUMAN]):
         carry_on(project, agent)
     return f"Accepted for {agent}: {listed(items, 3, '. ')}."
 
 
 def save_plan(project: Project, agent: str, opened: str, edited: str) -> str:
     """Merges the owner's edit into that agent's plan. Where both changed a line, the owner wins."""
-    _status_of_run(project, agent)
+    _require_run(project, agent)
     require_owner(project, "Editing the plan")
-    return _errand(project, "edit-plan", agent, opened=opened, edited=edited)
+    return send_starting_engine(project, "edit-plan", agent, {"opened": opened, "edited": edited})
 
 
 def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str:
     """Takes `max_rounds`, `max_wall_clock` (such as "12h") and `max_cost_usd`: the shared ones, or one agent's own.
 
-    Agents that they had stopped go on.
+    Agents that the old limits had stopped continue.
     """
-    status = _status_of_run(project, agent)
+    status = _require_run(project, agent)
     require_owner(project, "Changing the budget")
-    if (reply := _errand(project, "limits", agent, **limits)) != commands.NOT_SUPERVISING:
+    reply = send_starting_engine(project, "limits", agent, limits)
+    if reply != commands.NOT_SUPERVISING:
         return reply
-    resumes = [agent] if agent else _stopped(status, BUDGET_STOPS) or _going_on_with(status, None)
-    start_engine(project, Request("revive", mode=None, resumes=resumes))
+    if agent:
+        _restart_engine(project, [agent])
+    else:
+        _restart_engine(project, _agents_stopped_by(status, BUDGET_STOPS) or _agents_to_continue(status, None))
     return "The limits are changed, and the engine is running again."
 
 
@@ -106,63 +110,41 @@ def decide(
 ) -> str:
     """Answers the human judge, for an agent whose state is `awaiting-decision`."""
     require_owner(project, "Deciding a round")
-    if not (reply := _send(project, "decide", agent, None, status=status, prompt=prompt)):
+    reply = send_to_running_engine(project, "decide", agent, {"status": status, "prompt": prompt})
+    if not reply:
         raise Problem("The engine is not running, so nobody is asking. `cw run` starts it.")
     return reply
 
 
-def rewind(project: Project, wish: Rewind) -> str:
-    _status_of_run(project, None)
+def rewind(project: Project, target: Rewind) -> str:
+    _require_run(project, None)
     require_owner(project, "cw rewind")
     with Store(project) as store:
-        Rewinding(store, wish, ())  # a wish that cannot be met is refused with its own exit code, and starts no engine
-    return _errand(project, "rewind", None, None, **asdict(wish))
+        Rewinding(store, target, ())  # refuses a bad target with its own exit code, before an engine starts
+    return send_starting_engine(project, "rewind", None, asdict(target))
 
 
-def _status_of_run(project: Project, agent: str | None) -> Status:
+def _require_run(project: Project, agent: str | None) -> Status:
     status = project_status(project)
     if status["run"] is None:
-        raise Problem(f"There has been no run in {project.root}. `cw run` starts one.")
+        raise Problem(no_run_message(project.root))
     if agent:
-        known_agent(agent, (card["name"] for card in status["agents"]))
+        require_agent(agent, agent_names(status))
     return status
 
 
-def _going_on_with(status: Status, agent: str | None) -> list[str]:
-    """Agents that the owner stopped go on together. One that stopped for a reason of its own goes on alone."""
+def _restart_engine(project: Project, agents: list[str]) -> None:
+    """With the stored settings. Of the agents that have stopped, only these continue."""
+    start_engine(project, Request("revive", mode=None, resumes=agents))
+
+
+def _agents_to_continue(status: Status, agent: str | None) -> list[str]:
+    """Agents that the owner stopped continue together. One that stopped for a reason of its own continues alone."""
     if agent is None:
-        return _stopped(status, set(Stop) - {Stop.DONE}) if status["stop_reason"] else []
-    by_the_owner = _stopped(status, [Stop.STOPPED, Stop.ABORTED])
-    return by_the_owner if agent in by_the_owner else [agent]
+        return _agents_stopped_by(status, set(Stop) - {Stop.DONE}) if status["stop_reason"] else []
+    stopped_by_owner = _agents_stopped_by(status, [Stop.STOPPED, Stop.ABORTED])
+    return stopped_by_owner if agent in stopped_by_owner else [agent]
 
 
-def _stopped(status: Status, reasons: Collection[Stop]) -> list[str]:
+def _agents_stopped_by(status: Status, reasons: Collection[Stop]) -> list[str]:
     return [card["name"] for card in status["agents"] if card["stop_reason"] in reasons]
-
-
-def _errand(
-    project: Project, kind: commands.Kind, agent: str | None, request: Request | None = None, /, **arguments: object
-) -> str:
-    if not (reply := _send(project, kind, agent, request or Request("errand", mode=None), **arguments)):
-        raise Problem(f"The engine ended without a reply. Its log is {project.log_path}.")
-    return reply
-
-
-def _send(
-    project: Project, kind: commands.Kind, agent: str | None, start: Request | None, /, **arguments: object
-) -> str | None:
-    """None if no engine took the command."""
-    with Store(project) as store:
-        command, engine = commands.send(store, kind, agent, **arguments), engine_lock(project)
-        try:
-            for _ in range(ENGINE_STARTS):  # an engine may be just leaving
-                if start:
-                    ensure_engine(project, start)
-                wait_for(project, lambda: commands.reply_to(store, command) or not engine.is_held())
-                if reply := commands.reply_to(store, command):
-                    if reply.refused:
-                        raise Problem(reply.text)
-                    return reply.text
-        finally:
-            commands.withdraw(store, command)
-    return None

@@ -9,14 +9,23 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
 from cw_tui.store.status import Budget, Card, Status, ended_on_its_word, is_only_claimed
 
-NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, DONE, NO_RUN = "▲", "●", "◔", "‖", "■", "✔", "○"
+NEEDS_YOU = "▲"
+RUNNING = "●"
+WAITING = "◔"
+PAUSED = "‖"
+STOPPED = "■"
 CLAIMED = "◇"
-# What needs the owner comes first.
-URGENCY = (NEEDS_YOU, RUNNING, WAITING, PAUSED, STOPPED, CLAIMED, DONE, NO_RUN)
+DONE = "✔"
+NO_RUN = "○"
+
+# Any other stop reason needs the owner.
+_STOP_GLYPHS = {Stop.DONE.value: DONE, Stop.STOPPED.value: STOPPED, Stop.ABORTED.value: STOPPED}
+_IDLE_GLYPHS = {"paused": PAUSED, "waiting": WAITING}
 
 
 def engine_died(status: Status) -> bool:
-    return status["run"] is not None and not status["engine"]["alive"] and status["stop_reason"] is None
+    is_unfinished = status["run"] is not None and status["stop_reason"] is None
+    return is_unfinished and not status["engine"]["alive"]
 
 
 def is_supervising(status: Status) -> bool:
@@ -27,7 +36,7 @@ def needing_owner(status: Status) -> list[Card]:
     return [card for card in status["agents"] if card["needs_owner"]]
 
 
-def standing(status: Status) -> tuple[str, str]:
+def run_state(status: Status) -> tuple[str, str]:
     """A glyph and a word or two."""
     if status["run"] is None:
         return (RUNNING, "starting") if status["engine"]["alive"] else (NO_RUN, "no run yet")
@@ -35,69 +44,110 @@ def standing(status: Status) -> tuple[str, str]:
         return NEEDS_YOU, "engine not running"
     if is_only_claimed(status):
         return CLAIMED, "claimed"
-    if reason := status["stop_reason"]:
-        calm = {Stop.DONE.value: DONE, Stop.STOPPED.value: STOPPED, Stop.ABORTED.value: STOPPED}
-        return calm.get(reason, NEEDS_YOU), reason
-    if needy := len(needing_owner(status)):
-        return NEEDS_YOU, f"{needy} need{'s' * (needy == 1)} you"
-    return {"paused": PAUSED, "waiting": WAITING}.get(status["status"], RUNNING), status["status"]
+    reason = status["stop_reason"]
+    if reason:
+        return _STOP_GLYPHS.get(reason, NEEDS_YOU), reason
+    waiting = len(needing_owner(status))
+    if waiting:
+        return NEEDS_YOU, need_you(waiting)
+    return _IDLE_GLYPHS.get(status["status"], RUNNING), status["status"]
+
+
+def need_you(count: int) -> str:
+    return "1 needs you" if count == 1 else f"{count} need you"
 
 
 def tasks(status: Status) -> str:
-    done, total = (sum(card["tasks"][part] for card in status["agents"]) for part in ("done", "total"))
+    done = sum(card["tasks"]["done"] for card in status["agents"])
+    total = sum(card["tasks"]["total"] for card in status["agents"])
     return f"{done}/{total}" if total else ""
 
 
 def rounds(budget: Budget) -> str:
-    return str(budget["rounds"]) + ("" if budget["max_rounds"] is None else f"/{budget['max_rounds']}")
+    if budget["max_rounds"] is None:
+        return str(budget["rounds"])
+    return f"{budget['rounds']}/{budget['max_rounds']}"
 
 
 def cost(budget: Budget) -> str:
+    amount = money(budget["cost_usd"])
     is_lower_bound = budget["cost_is_partial"] and budget["cost_usd"] is not None
-    return money(budget["cost_usd"]) + "+" * is_lower_bound
+    return f"{amount}+" if is_lower_bound else amount
 
 
 def card_state(card: Card) -> str:
     if card["stop_reason"]:
         return "claimed" if ended_on_its_word(card) else card["stop_reason"]
-    words = [card["state"]]
-    if card["paused"] and card["state"] != "paused":
-        words.append("paused after this turn" if card["state"] == "working" else "paused")
-    if card["until"] and (left := card["until"] - time.time()) > 0:
-        words.append(f"goes on in {span(left)}, at {time.strftime('%H:%M', time.localtime(card['until']))}")
-    if card["silent"] and card["active_at"]:
-        words.append(f"silent for {span(time.time() - card['active_at'])}")
-    return ", ".join(words)
+    return ", ".join([card["state"], *_pause_note(card), *_time_notes(card)])
 
 
 def why(card: Card) -> str:
-    return card["detail"] or (card["verdict"]["reason"] if card["verdict"] else "")
+    verdict_reason = card["verdict"]["reason"] if card["verdict"] else ""
+    return card["detail"] or verdict_reason
 
 
-def news(status: Status) -> str:
-    """The one thing most worth knowing besides the standing."""
-    cards = status["agents"]
+def headline(status: Status) -> str:
+    """The one thing most worth knowing besides the run's state."""
     if engine_died(status):
         return "`cw run` goes on from here"
-    if needy := needing_owner(status):
-        return one_line(listed([f"{card['name']}: {why(card) or card_state(card)}" for card in needy], 2))
+    waiting = needing_owner(status)
+    if waiting:
+        reasons = [f"{card['name']}: {why(card) or card_state(card)}" for card in waiting]
+        return one_line(listed(reasons, 2))
     if status["stop_reason"]:
-        minutes = (time.time() - status["ended_at"]) // 60 if status["ended_at"] else None
-        return "" if minutes is None else f"ended {span(minutes * 60)} ago" if minutes > 0 else "just ended"
-    notable = [card for card in cards if card["silent"]] or cards
-    return one_line(listed([f"{card['name']}: {card_state(card)}" for card in notable], 3))
+        return _ended_ago(status["ended_at"])
+    notable = _silent_cards(status) or status["agents"]
+    states = [f"{card['name']}: {card_state(card)}" for card in notable]
+    return one_line(listed(states, 3))
 
 
-def line(status: Status) -> str:
+def status_line(status: Status) -> str:
     """Holds no name and no agent's words: tmux would act on a `#` in them."""
-    parts = [" ".join(standing(status))]
+    parts = [" ".join(run_state(status))]
     if status["run"] is not None:
-        parts += [f"{counted(silent, 'agent')} silent"] if (silent := _silent(status)) else []
-        parts += [f"tasks {ticks}"] if (ticks := tasks(status)) else []
-        parts += [f"round {rounds(status['budget'])}"]
-        parts += [cost(status["budget"])] if status["budget"]["cost_usd"] else []
+        parts += _figures(status)
     return "cw " + " · ".join(parts)
 
 
-def _silent(status: Status) -> int:
-    return sum(card["silent"] for card in status["agents"]) if status["engine"]["alive"] else 0
+def _figures(status: Status) -> list[str]:
+    figures = []
+    silent = _silent_cards(status)
+    if silent and status["engine"]["alive"]:
+        figures.append(f"{counted(len(silent), 'agent')} silent")
+    ticks = tasks(status)
+    if ticks:
+        figures.append(f"tasks {ticks}")
+    budget = status["budget"]
+    figures.append(f"round {rounds(budget)}")
+    if budget["cost_usd"]:
+        figures.append(cost(budget))
+    return figures
+
+
+def _pause_note(card: Card) -> list[str]:
+    if not card["paused"] or card["state"] == "paused":
+        return []
+    return ["paused after this turn" if card["state"] == "working" else "paused"]
+
+
+def _time_notes(card: Card) -> list[str]:
+    notes = []
+    now = time.time()
+    until = card["until"]
+    if until and until > now:
+        clock_time = time.strftime("%H:%M", time.localtime(until))
+        notes.append(f"goes on in {span(until - now)}, at {clock_time}")
+    if card["silent"] and card["active_at"]:
+        notes.append(f"silent for {span(now - card['active_at'])}")
+    return notes
+
+
+def _ended_ago(ended_at: float | None) -> str:
+    if not ended_at:
+        return ""
+    minutes = (time.time() - ended_at) // 60
+    return f"ended {span(minutes * 60)} ago" if minutes > 0 else "just ended"
+
+
+def _silent_cards(status: Status) -> list[Card]:
+    return [card for card in status["agents"] if card["silent"]]

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from adapters.process.commands import Finished, run
 from adapters.text import one_line
-from cw_tui.client.projects import Entry, by_urgency, entry_of, fault
+from cw_tui.client.projects import Entry, by_urgency, error_entry, status_entry
 from cw_tui.client.status_text import project_text
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 20
-ANSWER_LIMIT = 16 << 20
-SSH_FAILED, NOT_FOUND = 255, 127
+ANSWER_LIMIT_MB = 16
+SSH_FAILED = 255
+NOT_FOUND = 127
 
 # A command over ssh reads no profile, and so lacks the folder where pipx and uv put cw. `sh` makes it the same in
 # every login shell.
 _WITH_LOCAL_BIN = ("sh", "-c", 'PATH="$PATH:$HOME/.local/bin" exec "$@"', "sh")
+# Nobody is there to answer a prompt, and the owner's port forwardings are for their own logins.
+_UNATTENDED = ("-T", "-oBatchMode=yes", f"-oConnectTimeout={CONNECT_SECONDS}", "-oClearAllForwardings=yes")
 
 
 @dataclass(frozen=True)
@@ -32,44 +37,65 @@ class Host:
 
     async def entries(self) -> list[Entry]:
         """A host that fails in any way is one entry that says so."""
-        # Nobody is there to answer a prompt, and the owner's port forwardings are for their real sessions.
-        options = ["-T", "-oBatchMode=yes", f"-oConnectTimeout={CONNECT_SECONDS}", "-oClearAllForwardings=yes"]
+        command = self._ssh(_UNATTENDED, "status", "--all", "--json")
+        limit = ANSWER_LIMIT_MB << 20
         try:
-            done = await run(
-                self._ssh(options, "status", "--all", "--json"), timeout=ANSWER_SECONDS, limit=ANSWER_LIMIT
-            )
+            result = await run(command, timeout=ANSWER_SECONDS, limit=limit)
         except OSError as error:
-            return [fault(self.name, None, f"ssh does not start ({error.strerror}). Install the OpenSSH client.")]
-        if not done.ok:
-            return [fault(self.name, None, self._explain(done))]
-        if len(done.stdout) >= ANSWER_LIMIT:
-            return [fault(self.name, None, f"Its answer is over {ANSWER_LIMIT >> 20} MB. Run `cw status --all` there.")]
-        return self.read(done.stdout)
+            return self._failure(f"ssh does not start ({error.strerror}). Install the OpenSSH client.")
+        if not result.ok:
+            return self._failure(self._explain(result))
+        if len(result.stdout) >= limit:
+            return self._failure(f"Its answer is over {ANSWER_LIMIT_MB} MB. Run `cw status --all` there.")
+        return self.read(result.stdout)
 
     def read(self, output: str) -> list[Entry]:
         try:
-            return self._entries_in(output)
+            return self._parse(output)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, OSError):
-            return [fault(self.name, None, "This cw cannot read its answer. Use the same version on both machines.")]
+            return self._failure("This cw cannot read its answer. Use the same version on both machines.")
 
-    def _ssh(self, options: list[str], *arguments: str) -> list[str]:
+    def _ssh(self, options: Sequence[str], *arguments: str) -> list[str]:
         command = shlex.join([*_WITH_LOCAL_BIN, self.program.removeprefix("~/"), *arguments])
         return ["ssh", *options, "-oRemoteCommand=none", "--", self.name, command]
 
-    def _entries_in(self, output: str) -> list[Entry]:
+    def _parse(self, output: str) -> list[Entry]:
         # A login script may print before the answer, or after it.
-        answer: dict[str, Any] = json.JSONDecoder().raw_decode(output, output.index('{"schema": 1,'))[0]
+        start = output.index('{"schema": 1,')
+        answer: dict[str, Any] = json.JSONDecoder().raw_decode(output, start)[0]
+        entries = []
         for status in answer["projects"]:
             project_text(status)  # what cannot be shown fails here, and not on the screen
-        found = [entry_of(status, self.name) for status in answer["projects"]]
-        return by_urgency(found + [fault(self.name, str(e["project"]), e["message"]) for e in answer["errors"]])
+            entries.append(status_entry(status, self.name))
+        for error in answer["errors"]:
+            entries.append(error_entry(self.name, str(error["project"]), error["message"]))
+        return by_urgency(entries)
 
-    def _explain(self, done: Finished) -> str:
-        if done.exit_code is None:
+    def _failure(self, message: str) -> list[Entry]:
+        return [error_entry(self.name, None, message)]
+
+    def _explain(self, result: Finished) -> str:
+        if result.exit_code is None:
             return f"No answer within {ANSWER_SECONDS} s."
-        if done.exit_code == NOT_FOUND:
+        if result.exit_code == NOT_FOUND:
             return f"{self.program} was not found there. Install it, or give its path with --host-cw."
-        said = one_line(done.stderr.strip().rpartition("\n")[2]).rstrip(".") or f"exit {done.exit_code}"
-        return (
-            f"{said}. `ssh {self.name}` must work without a question." if done.exit_code == SSH_FAILED else f"{said}."
-        )
+        last_line = result.stderr.strip().rpartition("\n")[2]
+        cause = one_line(last_line).rstrip(".") or f"exit {result.exit_code}"
+        if result.exit_code == SSH_FAILED:
+            return f"{cause}. `ssh {self.name}` must work without a question."
+        return f"{cause}."
+
+
+def ask_hosts(hosts: Sequence[Host], on_answer: Callable[[Host, list[Entry]], None] | None = None) -> list[Entry]:
+    """Asks all at once. `on_answer` gets each answer as it comes, so that a slow host holds up no other."""
+
+    async def ask(host: Host) -> list[Entry]:
+        entries = await host.entries()
+        if on_answer:
+            on_answer(host, entries)
+        return entries
+
+    async def ask_all() -> list[list[Entry]]:
+        return await asyncio.gather(*map(ask, hosts))
+
+    return [entry for entries in asyncio.run(ask_all()) for entry in entries]

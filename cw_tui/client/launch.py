@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import subprocess
 import threading
@@ -17,15 +18,35 @@ from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
 LOG_LIMIT = 5 << 20
-
-
-def open_log(path: Path) -> BinaryIO:
-    """For a detached process to append to. A full one begins anew."""
-    return path.open("wb") if path.exists() and path.stat().st_size > LOG_LIMIT else path.open("ab")
+_PROBLEM_CLASSES = {"AlreadyRunning": AlreadyRunning, "UsageProblem": UsageProblem}
 
 
 def start_engine(project: Project, request: Request) -> list[str]:
     """Blocks until the agents are connected, and returns the warnings. Raises what kept the engine from starting."""
+    first_line = _launch(project, request)
+    if not first_line:
+        raise Problem(f"The engine died as it started. Its log is {project.log_path}.")
+    greeting = json.loads(first_line)
+    if "problem" in greeting:
+        problem_class = _PROBLEM_CLASSES.get(greeting["kind"], Problem)
+        raise problem_class(greeting["problem"], exit_code=greeting["exit_code"])
+    return list(greeting["warnings"])
+
+
+def ensure_engine(project: Project, request: Request) -> None:
+    if not engine_lock(project).is_held():
+        with contextlib.suppress(AlreadyRunning):
+            start_engine(project, request)
+
+
+def open_log(path: Path) -> BinaryIO:
+    """For a detached process to append to. A full log is emptied first."""
+    is_full = path.exists() and path.stat().st_size > LOG_LIMIT
+    return path.open("wb") if is_full else path.open("ab")
+
+
+def _launch(project: Project, request: Request) -> bytes:
+    """The engine reads its request from stdin, and answers with one line. It is empty if the engine died."""
     project.create_state_dir()
     with open_log(project.log_path) as log:
         engine = subprocess.Popen(
@@ -41,20 +62,6 @@ def start_engine(project: Project, request: Request) -> list[str]:
     with engine.stdin:
         engine.stdin.write(json.dumps(asdict(request)).encode())
     with engine.stdout:
-        said = engine.stdout.readline()
+        first_line: bytes = engine.stdout.readline()
     threading.Thread(target=engine.wait, daemon=True).start()  # leaves no zombie in a long-lived panel
-    if not said:
-        raise Problem(f"The engine died as it started. Its log is {project.log_path}.")
-    greeting = json.loads(said)
-    if "problem" in greeting:
-        problem = {"AlreadyRunning": AlreadyRunning, "UsageProblem": UsageProblem}.get(greeting["kind"], Problem)
-        raise problem(greeting["problem"], exit_code=greeting["exit_code"])
-    return list(greeting["warnings"])
-
-
-def ensure_engine(project: Project, request: Request) -> None:
-    if not engine_lock(project).is_held():
-        try:
-            start_engine(project, request)
-        except AlreadyRunning:
-            return
+    return first_line

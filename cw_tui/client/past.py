@@ -6,7 +6,8 @@ from typing import TypedDict
 
 from cw_tui.store import backups
 from cw_tui.store.database import Store
-from cw_tui.store.runs import kept_runs
+from cw_tui.store.project import Project
+from cw_tui.store.runs import Run, kept_runs
 from cw_tui.store.status import Status, read_status
 
 _UNTITLED = {"plan": "a plan", "poke": "a poke", "errand": "your whips and mentions"}
@@ -34,37 +35,47 @@ class BackupEntry(TypedDict):
     can_undo: bool
 
 
+def runs_and_backups(project: Project) -> tuple[list[RunEntry], list[BackupEntry]]:
+    store = Store.existing(project)
+    if store is None:
+        return [], []
+    with store:
+        return run_entries(store), backup_entries(store)
+
+
 def run_entries(store: Store) -> list[RunEntry]:
     """The latest first."""
-    entries: list[RunEntry] = []
-    for run in kept_runs(store):
-        status = read_status(store, run["id"])
-        entries.append(
-            {
-                "run": run["id"],
-                "mode": run["mode"],
-                "title": _title(status) or _UNTITLED[run["mode"]],
-                "agents": [card["name"] for card in status["agents"]],
-                "started_at": run["started_at"],
-                "ended_at": run["ended_at"],
-                "running": status["status"] != "stopped",
-                "stop_reason": run["stop_reason"],
-                "exit_code": status["exit_code"],
-                "rounds": run["rounds"],
-                "cost_usd": status["budget"]["cost_usd"],
-            }
-        )
-    return entries
+    return [_run_entry(run, read_status(store, run["id"])) for run in kept_runs(store)]
 
 
 def backup_entries(store: Store) -> list[BackupEntry]:
-    """The latest first."""
+    """The latest first. The store has a row for each agent of a backup."""
     entries: dict[int, BackupEntry] = {}
-    for part in reversed(backups.listed(store)):
-        entry = BackupEntry(backup=part.number, at=part.at, agents=[], reason=part.reason, can_undo=part.can_undo)
-        entries.setdefault(part.number, entry)["agents"].append(part.agent)
+    for row in reversed(backups.listed(store)):
+        if row.number not in entries:
+            entries[row.number] = BackupEntry(
+                backup=row.number, at=row.at, agents=[], reason=row.reason, can_undo=row.can_undo
+            )
+        entries[row.number]["agents"].append(row.agent)
     return list(entries.values())
 
 
+def _run_entry(run: Run, status: Status) -> RunEntry:
+    return {
+        "run": run["id"],
+        "mode": run["mode"],
+        "title": _title(status) or _UNTITLED[run["mode"]],
+        "agents": [card["name"] for card in status["agents"]],
+        "started_at": run["started_at"],
+        "ended_at": run["ended_at"],
+        "running": status["status"] != "stopped",
+        "stop_reason": run["stop_reason"],
+        "exit_code": status["exit_code"],
+        "rounds": run["rounds"],
+        "cost_usd": status["budget"]["cost_usd"],
+    }
+
+
 def _title(status: Status) -> str:
-    return "; ".join(dict.fromkeys(card["title"] for card in status["agents"] if card["title"]))
+    titles = [card["title"] for card in status["agents"] if card["title"]]
+    return "; ".join(dict.fromkeys(titles))

@@ -16,11 +16,27 @@ from cw_tui.store.database import store_problem
 from cw_tui.store.project import Project
 from cw_tui.store.status import Status, project_status
 
-# After this, how a run ended is history: it sinks to the end of the list and leaves the status bar.
+# A run that ended longer ago than this goes to the end of the list, and leaves the status bar.
 RECENT_SECONDS = 24 * 3600
 UNKNOWN = "?"
+URGENCY = (
+    glance.NEEDS_YOU,
+    UNKNOWN,
+    glance.RUNNING,
+    glance.WAITING,
+    glance.PAUSED,
+    glance.STOPPED,
+    glance.CLAIMED,
+    glance.DONE,
+    glance.NO_RUN,
+)
 HEADINGS = ("PROJECT", "STATE", "TASKS", "ROUNDS", "COST", "")
 NAME_LIMIT = 32
+MESSAGE_LIMIT = 400
+COLUMN_GAP = 2
+_NO_FIGURES = ("", "", "")
+# In a tally, all states with one of these glyphs count as one.
+_TALLY_WORDS = {glance.NEEDS_YOU: "needs you", glance.RUNNING: "running", glance.STOPPED: "stopped"}
 
 
 class Entry(NamedTuple):
@@ -31,85 +47,114 @@ class Entry(NamedTuple):
     glyph: str
     word: str
     news: str
-    figures: tuple[str, str, str] = ("", "", "")
+    figures: tuple[str, str, str] = _NO_FIGURES
     """Tasks, rounds and cost."""
     at: float = 0
+    """When the run ended, or else started."""
     recent: bool = True
     status: Status | None = None
+    """None if it could not be read."""
 
 
-def entry_of(status: Status, host: str | None = None) -> Entry:
-    glyph, word = glance.standing(status)
+def status_entry(status: Status, host: str | None = None) -> Entry:
+    glyph, word = glance.run_state(status)
     budget = status["budget"]
-    figures = (glance.tasks(status), glance.rounds(budget), glance.cost(budget)) if status["run"] else ("", "", "")
+    figures = (glance.tasks(status), glance.rounds(budget), glance.cost(budget)) if status["run"] else _NO_FIGURES
     at = float(status["ended_at"] or status["started_at"] or 0)
-    recent = status["engine"]["alive"] or glance.engine_died(status) or time.time() - at < RECENT_SECONDS
-    return Entry(host, os.fspath(status["project"]), glyph, word, glance.news(status), figures, at, recent, status)
+    is_unfinished = status["engine"]["alive"] or glance.engine_died(status)
+    recent = is_unfinished or time.time() - at < RECENT_SECONDS
+    return Entry(host, os.fspath(status["project"]), glyph, word, glance.headline(status), figures, at, recent, status)
 
 
-def fault(host: str | None, path: str | None, message: str) -> Entry:
-    return Entry(host, path, UNKNOWN, "unreadable" if path else "unreachable", one_line(message, 400))
+def error_entry(host: str | None, path: str | None, message: str) -> Entry:
+    word = "unreadable" if path else "unreachable"
+    return Entry(host, path, UNKNOWN, word, one_line(message, MESSAGE_LIMIT))
 
 
 def local_entry(project: Project) -> Entry:
     try:
-        return entry_of(project_status(project))
+        return status_entry(project_status(project))
     except sqlite3.Error as error:
-        return fault(None, str(project.root), str(store_problem(project.store_path, error)))
+        return error_entry(None, str(project.root), str(store_problem(project.store_path, error)))
     except (Problem, OSError) as error:
-        return fault(None, str(project.root), str(error))
+        return error_entry(None, str(project.root), str(error))
 
 
 def local_entries() -> list[Entry]:
     """Without the projects whose folder is gone, unless their engine still runs."""
-    return by_urgency(
-        entry
-        for project in Project.known()
-        for entry in [local_entry(project)]
-        if os.path.isdir(project.root) or (entry.status and entry.status["engine"]["alive"])
-    )
+    entries = []
+    for project in Project.known():
+        entry = local_entry(project)
+        is_engine_running = entry.status and entry.status["engine"]["alive"]
+        if is_engine_running or os.path.isdir(project.root):
+            entries.append(entry)
+    return by_urgency(entries)
 
 
 def by_urgency(entries: Iterable[Entry]) -> list[Entry]:
-    order = (glance.NEEDS_YOU, UNKNOWN, *glance.URGENCY)
-    return sorted(entries, key=lambda entry: (not entry.recent, order.index(entry.glyph) * entry.recent, -entry.at))
+    """Those that are not recent come last. Among equals, the newest is first."""
+
+    def rank(entry: Entry) -> tuple[int, float]:
+        urgency = URGENCY.index(entry.glyph) if entry.recent else len(URGENCY)
+        return urgency, -entry.at
+
+    return sorted(entries, key=rank)
 
 
 def as_json(entries: Sequence[Entry]) -> dict[str, Any]:
-    return {
-        "schema": 1,
-        "projects": [{**entry.status, "host": entry.host} for entry in entries if entry.status],
-        "errors": [{"host": e.host, "project": e.path, "message": e.news} for e in entries if not e.status],
-    }
+    statuses = []
+    errors = []
+    for entry in entries:
+        if entry.status:
+            statuses.append({**entry.status, "host": entry.host})
+        else:
+            errors.append({"host": entry.host, "project": entry.path, "message": entry.news})
+    return {"schema": 1, "projects": statuses, "errors": errors}
 
 
 def tally(entries: Sequence[Entry]) -> str:
-    """Holds no name, like `glance.line`."""
-    words = {glance.NEEDS_YOU: "needs you", glance.RUNNING: "running", glance.STOPPED: "stopped"}
-    counts = Counter((e.glyph, words.get(e.glyph, e.word)) for e in by_urgency(entries) if e.recent)
-    parts = [
-        f"{glyph} {count} {word if count == 1 else word.replace('needs', 'need')}"
-        for (glyph, word), count in counts.items()
-    ]
+    """Holds no name: tmux would act on a `#` in it."""
+    recent = [entry for entry in by_urgency(entries) if entry.recent]
+    counts = Counter((entry.glyph, _TALLY_WORDS.get(entry.glyph, entry.word)) for entry in recent)
+    parts = []
+    for (glyph, word), count in counts.items():
+        text = glance.need_you(count) if glyph == glance.NEEDS_YOU else f"{count} {word}"
+        parts.append(f"{glyph} {text}")
     return " · ".join(parts) or "nothing running"
 
 
 def table(entries: Sequence[Entry], *, with_host: bool = False) -> list[list[str]]:
-    """The headings and a row for each entry, with the cells padded to their column."""
+    """The headings and a row for each entry. All cells but the last are padded to their column."""
+    rows = [["HOST", *HEADINGS]]
+    for entry, name in zip(entries, _short_names(entries), strict=True):
+        cells = [entry.host or "here", name, f"{entry.glyph} {entry.word}", *entry.figures]
+        rows.append([one_line(cell, NAME_LIMIT) for cell in cells] + [entry.news])
+    if not with_host:
+        rows = [row[1:] for row in rows]
+    _pad_columns(rows)
+    return rows
+
+
+def _pad_columns(rows: list[list[str]]) -> None:
     from rich.cells import cell_len
 
-    namesakes = Counter((entry.host, _name(entry, 1)) for entry in entries)
-    rows = [[*["HOST"] * with_host, *HEADINGS]]
+    for column in range(len(rows[0]) - 1):
+        width = max(cell_len(row[column]) for row in rows) + COLUMN_GAP
+        for row in rows:
+            row[column] += " " * (width - cell_len(row[column]))
+
+
+def _short_names(entries: Sequence[Entry]) -> list[str]:
+    """Each project's folder, with its parent where a host has two of that name."""
+    counts = Counter((entry.host, _path_tail(entry, 1)) for entry in entries)
+    names = []
     for entry in entries:
-        name = _name(entry, 1 if namesakes[entry.host, _name(entry, 1)] == 1 else 2)
-        cells = [*[entry.host or "here"] * with_host, name, f"{entry.glyph} {entry.word}", *entry.figures]
-        rows.append([*(one_line(cell, NAME_LIMIT) for cell in cells), entry.news])
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)][:-1]
-    return [
-        [*(cell + " " * (width - cell_len(cell) + 2) for cell, width in zip(row, widths, strict=False)), row[-1]]
-        for row in rows
-    ]
+        name = _path_tail(entry, 1)
+        is_unique = counts[entry.host, name] == 1
+        names.append(name if is_unique else _path_tail(entry, 2))
+    return names
 
 
-def _name(entry: Entry, depth: int) -> str:
-    return "/".join((entry.path or "-").replace("\\", "/").split("/")[-depth:]) or "/"
+def _path_tail(entry: Entry, depth: int) -> str:
+    parts = (entry.path or "-").replace("\\", "/").split("/")
+    return "/".join(parts[-depth:]) or "/"

@@ -10,7 +10,6 @@ from pathlib import Path
 from adapters.errors import Problem, UsageProblem
 from cw_tui.config.settings import known_adapter
 from cw_tui.config.sniffing import Sniffed, sniff
-from cw_tui.config.suites import Found
 from cw_tui.core.plan.plan import PLACEHOLDER
 from cw_tui.store.project import Project, create_cyber_dir
 
@@ -59,40 +58,62 @@ _NEEDED_OPTIONS = {
 }
 
 
-def initialise(folder: Path, adapter: str = "auto", choose: Callable[[Path], Sniffed] = sniff) -> list[str]:
+def initialise(folder: Path, adapter: str = "auto", find_commands: Callable[[Path], Sniffed] = sniff) -> list[str]:
     """Overwrites nothing. Returns what it did, in lines for the owner. Raises `Problem`."""
     try:
         adapter = known_adapter(adapter)
     except ValueError as error:
         raise UsageProblem(f"Nothing was created: {error}") from None
-    plan = next((name for name in sorted(os.listdir(folder)) if name.lower() == "plan.md"), "PLAN.md")
+    plan = _plan_name(folder)
     try:
-        if existing := Project(folder).settings_file():  # a new cw.toml would hide a cw.config.json
-            lines = [f"Kept {existing.name}, which is already there."]
-            lines += [f'To use {adapter}, set adapter = "{adapter}" in it.'] * (adapter != "auto")
-        else:
-            sniffed = choose(folder)
-            lines = [_create(folder / "cw.toml", _settings(plan, adapter, sniffed.found))]
-            lines += [f"  verify: {found.command} ({found.reason})" for found in sniffed.found]
-            lines += ["  No verify command was found. Name one under [evidence]."] * (not sniffed.found)
-            lines += [f"  left out: {each.command} ({each.reason})" for each in sniffed.left_out]
-            lines += [f"  not tried: {each.command} ({each.reason}). Add it if it passes." for each in sniffed.linters]
-            lines += [f"  {note}" for note in sniffed.unread]
+        lines = _create_settings(folder, plan, adapter, find_commands)
         lines.append(_create(folder / plan, PLAN_TEMPLATE))
-        lines += ["Created .cyber/, which ignores itself in git."] * (not (folder / ".cyber").exists())
+        if not (folder / ".cyber").exists():
+            lines.append("Created .cyber/, which ignores itself in git.")
         create_cyber_dir(folder / ".cyber")
     except OSError as error:
         raise Problem(f"Cannot create {error.filename}: {error.strerror}. Check the folder.") from error
     return lines
 
 
-def _settings(plan: str, adapter: str, found: list[Found]) -> str:
+def _plan_name(folder: Path) -> str:
+    """An existing plan keeps its own upper and lower case."""
+    existing = [name for name in os.listdir(folder) if name.lower() == "plan.md"]
+    return min(existing, default="PLAN.md")
+
+
+def _create_settings(folder: Path, plan: str, adapter: str, find_commands: Callable[[Path], Sniffed]) -> list[str]:
+    existing = Project(folder).settings_file()
+    if existing:  # a new cw.toml would hide a cw.config.json
+        lines = [f"Kept {existing.name}, which is already there."]
+        if adapter != "auto":
+            lines.append(f'To use {adapter}, set adapter = "{adapter}" in it.')
+        return lines
+    sniffed = find_commands(folder)
+    commands = [found.command for found in sniffed.found]
+    created = _create(folder / "cw.toml", _settings_text(plan, adapter, commands))
+    return [created, *_describe_commands(sniffed)]
+
+
+def _describe_commands(sniffed: Sniffed) -> list[str]:
+    lines = [f"  verify: {found.command} ({found.reason})" for found in sniffed.found]
+    if not sniffed.found:
+        lines.append("  No verify command was found. Name one under [evidence].")
+    lines += [f"  left out: {found.command} ({found.reason})" for found in sniffed.left_out]
+    lines += [f"  not tried: {found.command} ({found.reason}). Add it if it passes." for found in sniffed.linters]
+    lines += [f"  {note}" for note in sniffed.unread]
+    return lines
+
+
+def _settings_text(plan: str, adapter: str, commands: list[str]) -> str:
     def toml(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
 
-    verify = f"verify = {toml([each.command for each in found])}" if found else '# verify = ["npm test"]'
     return _SETTINGS.format(
-        plan=toml(plan), adapter=toml(adapter), options=_NEEDED_OPTIONS.get(adapter, ""), verify=verify
+        plan=toml(plan),
+        adapter=toml(adapter),
+        options=_NEEDED_OPTIONS.get(adapter, ""),
+        verify=f"verify = {toml(commands)}" if commands else '# verify = ["npm test"]',
     )
 
 

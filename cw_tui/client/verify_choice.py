@@ -1,4 +1,4 @@
-"""cw's own choice of verify commands: those in the project's files, less what turns out not to work here."""
+"""cw's own choice of verify commands: those in the project's files, without those that do not work here."""
 
 from __future__ import annotations
 
@@ -12,14 +12,17 @@ from cw_tui.config.suites import Found
 from cw_tui.core.units import span
 
 TRIAL_SECONDS = 60.0
+_NO_PYTEST = 3
+_PYTEST_PROBE = f"import importlib.util, sys; sys.exit(0 if importlib.util.find_spec('pytest') else {_NO_PYTEST})"
 
 
 async def choose_commands(folder: Path, seconds: float = TRIAL_SECONDS) -> Sniffed:
     """Runs each linter once, and no suite."""
     sniffed = await asyncio.to_thread(sniff, folder)
-    if missing := {each.command: "pytest" for each in sniffed.found if await _lacks_pytest(each, folder)}:
-        sniffed = await asyncio.to_thread(sniff, folder, missing)
-    failures = await asyncio.gather(*(_failure(linter, folder, seconds) for linter in sniffed.linters))
+    missing_runners = {suite.command: "pytest" for suite in sniffed.found if await _lacks_pytest(suite, folder)}
+    if missing_runners:
+        sniffed = await asyncio.to_thread(sniff, folder, missing_runners)
+    failures = await asyncio.gather(*(_try_linter(linter, folder, seconds) for linter in sniffed.linters))
     for linter, failure in zip(sniffed.linters, failures, strict=True):
         if failure:
             sniffed.left_out.append(replace(linter, reason=failure))
@@ -29,18 +32,22 @@ async def choose_commands(folder: Path, seconds: float = TRIAL_SECONDS) -> Sniff
 
 
 async def _lacks_pytest(suite: Found, folder: Path) -> bool:
-    python, pytest, _ = suite.words.partition(" -m pytest")
-    if not pytest or " " in python:  # uv and Poetry see to their own environments
+    python, runs_pytest, _ = suite.words.partition(" -m pytest")
+    has_managed_environment = " " in python  # `uv run python`, `poetry run python`
+    if not runs_pytest or has_managed_environment:
         return False
-    probe = "import importlib.util, sys; sys.exit(0 if importlib.util.find_spec('pytest') else 3)"
     try:
-        return (await run([python, "-c", probe], cwd=folder / suite.folder, timeout=TRIAL_SECONDS)).exit_code == 3
+        result = await run([python, "-c", _PYTEST_PROBE], cwd=folder / suite.folder, timeout=TRIAL_SECONDS)
     except OSError:
         return False
+    return result.exit_code == _NO_PYTEST
 
 
-async def _failure(linter: Found, folder: Path, seconds: float) -> str:
-    done = await run(linter.command, cwd=folder, timeout=seconds, leave_nothing=True)
-    if done.exit_code is None:
+async def _try_linter(linter: Found, folder: Path, seconds: float) -> str | None:
+    """Why it failed, or None if it passes."""
+    result = await run(linter.command, cwd=folder, timeout=seconds, leave_nothing=True)
+    if result.exit_code is None:
         return f"it took over {span(seconds)}"
-    return "" if done.ok else f"it fails before any work, with exit {done.exit_code}"
+    if not result.ok:
+        return f"it fails before any work, with exit {result.exit_code}"
+    return None

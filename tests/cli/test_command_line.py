@@ -11,17 +11,15 @@ from hypothesis import strategies as st
 from adapters.errors import UsageProblem
 from cw_tui import __version__
 from cw_tui.cli.commands import COMMANDS
-from cw_tui.cli.parser import _SWITCHES, command_parser, parse
+from cw_tui.cli.parser import SWITCHES, command_parser, parse, subcommand_parsers
 from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, crew, job
 from tests.lab.judge_service import Service, verdict
 
 
 def parsers(parser):
     yield parser
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for subcommand in action.choices.values():
-                yield from parsers(subcommand)
+    for subcommand in subcommand_parsers(parser).values():
+        yield from parsers(subcommand)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -62,14 +60,14 @@ def test_help_and_version(box):
 )
 def test_which_command_the_words_mean(words, command, values):
     args = parse(words)
-    assert args.main.__module__ == f"cw_tui.cli.{command}"
+    assert args.main.__module__.endswith(f".{command}")
     assert {name: getattr(args, name) for name in values} == values
 
 
 @pytest.mark.parametrize("command", ["run", "do"])
 def test_each_switch_may_stand_before_the_command_or_the_goal(command):
     switches = {flag for flag, action in command_parser(command)._option_string_actions.items() if action.nargs == 0}
-    assert switches <= _SWITCHES
+    assert switches <= SWITCHES
 
 
 @pytest.mark.parametrize(

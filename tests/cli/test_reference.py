@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from adapters.agents import registry
 from adapters.errors import UsageProblem
-from cw_tui.cli.surface import commands
+from cw_tui.cli.catalog import command_specs
 from cw_tui.config.loading import from_raw
 from cw_tui.config.schema import settings_schema
 from scripts import reference
@@ -66,8 +66,8 @@ def test_every_setting_and_every_flag_is_described(schema):
     ]
     bare_flags = [
         (*command.words, *argument.flags)
-        for top in commands()
-        for command in top.family()
+        for top in command_specs().values()
+        for command in top.walk()
         for argument in command.arguments
         if not argument.help
     ]

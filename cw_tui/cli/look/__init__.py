@@ -1,0 +1,1 @@
+"""The commands that show a run, or what one would do."""

@@ -1,0 +1,1 @@
+"""`cw room` and `cw service`."""

@@ -1,0 +1,1 @@
+"""The commands that check and set up a machine or a project."""

@@ -1,0 +1,1 @@
+"""The commands that change the course of a run."""

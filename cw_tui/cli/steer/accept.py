@@ -1,0 +1,21 @@
+"""`cw accept`."""
+
+from __future__ import annotations
+
+import argparse
+
+from cw_tui.cli.flags import add_agent_name, agent_name_of, project_of
+from cw_tui.cli.output import say
+from cw_tui.cli.overrides import request_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "It runs the verify commands, and prints each change that it takes. An agent cannot call it."
+    add_agent_name(parser, "only this agent (default: those with a change that waits for your answer, else all)")
+
+
+def main(args: argparse.Namespace) -> int:
+    from cw_tui.client.steer.accept import accept_with_settings
+
+    say(accept_with_settings(project_of(args), agent_name_of(args), request_of(args)))
+    return 0

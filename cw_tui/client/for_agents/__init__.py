@@ -1,0 +1,1 @@
+"""Answering the hooks and the MCP tools that an agent calls."""

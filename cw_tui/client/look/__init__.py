@@ -1,0 +1,1 @@
+"""Reading the state and the history of a project, and dry runs."""

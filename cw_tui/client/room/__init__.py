@@ -1,0 +1,1 @@
+"""Joining, reading, listening to and hosting a Room, and running cw as a service."""

@@ -1,0 +1,1 @@
+"""Checking a machine and a project, and installing what an agent needs."""

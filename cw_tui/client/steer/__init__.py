@@ -1,0 +1,1 @@
+"""Whipping, pausing, stopping, accepting and rewinding."""

@@ -1,0 +1,33 @@
+"""`cw accept`: the owner takes the project as it is now as the baseline."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from adapters.errors import Problem
+from cw_tui.client.control import accept
+from cw_tui.engine.round.evidence import standards_of
+from cw_tui.engine.run.opening import settings_of_request
+from cw_tui.engine.run.request import Request
+from cw_tui.store.locks import engine_lock
+from cw_tui.store.project import Project
+
+
+def accept_with_settings(project: Project, agent: str | None, request: Request) -> str:
+    """Also accepts changed settings, which only a new engine can load."""
+    request = replace(request, intent="errand", mode=None, rereads_settings=True, accepts_settings=True)
+    if engine_lock(project).is_held() and _changes_standards(project, request):
+        raise Problem(
+            "The verify commands or the guard's settings have changed, and the engine still has the old ones. "
+            "Undo that change, or `cw stop` and then accept."
+        )
+    return accept(project, agent, request)
+
+
+def _changes_standards(project: Project, request: Request) -> bool:
+    with_stored_settings = Request("revive")
+    return _standards(project, request) != _standards(project, with_stored_settings)
+
+
+def _standards(project: Project, request: Request) -> dict[str, object]:
+    return {agent.name: standards_of(agent) for agent in settings_of_request(project, request).agents}
