@@ -17,13 +17,15 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_snake
-from pydantic_core import PydanticCustomError
+from pydantic_core import ErrorDetails, PydanticCustomError
 
 UNKNOWN = "no such setting."
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d{1,12}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
 _DURATION = rf"(?:{_AMOUNT})+"
+# An error's location also names the member of a union, which is not a key.
+_KEY_IN_LOCATION = re.compile(r"(?!(?:str|int|float|bool)$)[a-z_]+")
 
 
 def parse_duration(value: object) -> float:
@@ -37,8 +39,11 @@ def parse_duration(value: object) -> float:
 
 
 def write_duration(seconds: float) -> str:
-    unit = next((unit for unit in ("h", "m", "s") if seconds and seconds % _SECONDS[unit] == 0), "ms")
-    return f"{round(seconds / _SECONDS[unit])}{unit}" if seconds else "0s"
+    """In the largest unit that gives a whole number."""
+    if not seconds:
+        return "0s"
+    unit = next((unit for unit in ("h", "m", "s") if seconds % _SECONDS[unit] == 0), "ms")
+    return f"{round(seconds / _SECONDS[unit])}{unit}"
 
 
 Duration = Annotated[
@@ -52,7 +57,8 @@ Duration = Annotated[
 def suggestion(word: str, valid: Iterable[str]) -> str:
     """A sentence that names the nearest valid word, or all of them."""
     choices = list(valid)
-    if near := difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
+    near = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
+    if near:
         return f'Did you mean "{near[0]}"?'
     return f"Choose from: {', '.join(choices)}." if choices else "Remove it."
 
@@ -66,9 +72,13 @@ class Table(BaseModel):
     def own_spelling(cls, key: str, value: Any) -> tuple[str, Any]:
         """A key and its value as `cw.toml` writes them: `maxWallClockMs: 5` is `max_wall_clock = "5ms"`."""
         name = to_snake(key)
-        if name.endswith("_ms") and name.removesuffix("_ms") in cls.model_fields:
-            return name.removesuffix("_ms"), f"{value}ms" if isinstance(value, int | float) else value
-        return (name if name in cls.model_fields else key), value
+        without_unit = name.removesuffix("_ms")
+        if name != without_unit and without_unit in cls.model_fields:
+            is_number = isinstance(value, int | float)
+            return without_unit, f"{value}ms" if is_number else value
+        if name in cls.model_fields:
+            return name, value
+        return key, value
 
     @model_validator(mode="before")
     @classmethod
@@ -83,34 +93,58 @@ class Table(BaseModel):
         table: dict[str, Any] = {}
         for written, given_value in given.items():
             key, value = cls.own_spelling(str(written), given_value)
-            if key not in fields or key in table:
-                unknown = f"{UNKNOWN} {suggestion(to_snake(key), fields)}"
-                fault = f'"{key}" is set twice. Remove one.' if key in table else unknown
-                raise PydanticCustomError("unknown_key", "{fault}", {"key": written, "fault": fault})
+            if key not in fields:
+                raise _key_error(written, f"{UNKNOWN} {suggestion(to_snake(key), fields)}")
+            if key in table:
+                raise _key_error(written, f'"{key}" is set twice. Remove one.')
             table[key] = value
         # JSON's null is a way to leave a key out.
         return {key: value for key, value in table.items() if value is not None or fields[key].default is None}
 
 
+def _key_error(key: object, message: str) -> PydanticCustomError:
+    return PydanticCustomError("unknown_key", "{message}", {"key": key, "message": message})
+
+
 def explain(error: ValidationError, *prefix: str | int) -> str:
-    """The first fault, as `guard.max_rounds: what is wrong`."""
-    faults = error.errors()
-    # Of a union's branches, the one that got furthest says the most.
-    fault = max((f for f in faults if f["loc"][:2] == faults[0]["loc"][:2]), key=lambda f: f["type"] == "unknown_key")
-    unknown = [fault["ctx"]["key"]] if fault["type"] == "unknown_key" else []
-    # pydantic names the branches of a union in the path too.
-    is_key = re.compile(r"(?!(?:str|int|float|bool)$)[a-z_]+").fullmatch
-    parts = [part for part in (*prefix, *fault["loc"]) if isinstance(part, int) or is_key(part)]
-    path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in [*parts, *unknown])
-    message = fault["msg"].removeprefix("Value error, ")
-    if fault["type"] in ("model_type", "dict_type"):
-        message = "should be one table, with keys and values"
-    elif fault["type"] == "list_type" and isinstance(fault["input"], dict):
-        message = f"should be a list; in TOML, start each entry with [[{path.lstrip('.')}]]"
-    elif fault["type"] == "too_long":
-        message = f"has over {fault['ctx']['max_length']:,} entries; remove some"
-    elif fault["type"] == "missing":
-        message = "is missing; set it"
-    elif fault["type"] not in ("unknown_key", "value_error"):
-        message = f"{re.sub('^(Input|String) ', '', message)}, not {fault['input']!r:.80}"
-    return re.sub(r"(\S{100})\S+", r"\1…", f"{path.lstrip('.')}: {message}" if path else message)
+    """The first error, as `guard.max_rounds: what is wrong`."""
+    detail = _most_useful(error.errors())
+    path = _path_of(detail, prefix)
+    message = _message_of(detail, path)
+    text = f"{path}: {message}" if path else message
+    return re.sub(r"(\S{100})\S+", r"\1…", text)
+
+
+def _most_useful(details: list[ErrorDetails]) -> ErrorDetails:
+    """A union gives one error for each member. An unknown key comes from the member that the user meant."""
+    first = details[0]
+    for detail in details:
+        if detail["type"] == "unknown_key" and detail["loc"][:2] == first["loc"][:2]:
+            return detail
+    return first
+
+
+def _path_of(detail: ErrorDetails, prefix: tuple[str | int, ...]) -> str:
+    parts = [part for part in (*prefix, *detail["loc"]) if isinstance(part, int) or _KEY_IN_LOCATION.fullmatch(part)]
+    if detail["type"] == "unknown_key":
+        parts.append(detail["ctx"]["key"])
+    path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts)
+    return path.lstrip(".")
+
+
+def _message_of(detail: ErrorDetails, path: str) -> str:
+    message = detail["msg"].removeprefix("Value error, ")
+    match detail["type"]:
+        case "unknown_key" | "value_error":
+            return message
+        case "model_type" | "dict_type":
+            return "should be one table, with keys and values"
+        case "list_type" if isinstance(detail["input"], dict):
+            return f"should be a list; in TOML, start each entry with [[{path}]]"
+        case "too_long":
+            return f"has over {detail['ctx']['max_length']:,} entries; remove some"
+        case "missing":
+            return "is missing; set it"
+        case _:
+            requirement = re.sub("^(Input|String) ", "", message)
+            return f"{requirement}, not {detail['input']!r:.80}"

@@ -18,7 +18,9 @@ MAX_KEY_PARTS = 20
 NODE_SECONDS = 20
 HEADER_LENGTH = 8
 
-# tomllib needs memory by the square of a key's parts.
+_JAVASCRIPT_SUFFIXES = (".mjs", ".js", ".cjs")
+
+# tomllib's memory use is quadratic in the number of a key's parts.
 _KEY_PART = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*"""
 _LONG_KEY = re.compile(rf"^[ \t\[]*(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", re.MULTILINE)
 
@@ -36,28 +38,32 @@ def read_text(
     """With `stray_nuls`, a NUL here and there is read as a space."""
     if path.exists() and not path.is_file():
         raise problem(f"The {what} {path} is not a file. Name the file itself.")
+    not_utf8 = problem(f"The {what} {path} is not UTF-8 text. Save it again as UTF-8.")
     try:
         if path.stat().st_size > limit_mb << 20:
             raise problem(f"The {what} {path} is over {limit_mb} MB. Shorten it, or name another file.")
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
-        text = "\0"
+        raise not_utf8 from None
     except OSError as error:
         raise problem(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from error
-    # UTF-16 has a NUL beside each ASCII character, and a binary file in its header.
-    if "\0" in (text[:HEADER_LENGTH] if stray_nuls else text):
-        raise problem(f"The {what} {path} is not UTF-8 text. Save it again as UTF-8.")
+    # UTF-16 has a NUL beside each ASCII character, and a binary file has one in its header.
+    checked_part = text[:HEADER_LENGTH] if stray_nuls else text
+    if "\0" in checked_part:
+        raise not_utf8
     return text.replace("\0", " ")
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     text = read_text(path, "settings file", SETTINGS_LIMIT_MB, UsageProblem)
     suffix = path.suffix.lower()
-    language = "JSON" if suffix in (".json", ".mjs", ".js", ".cjs") else "TOML"
+    is_json = suffix == ".json" or suffix in _JAVASCRIPT_SUFFIXES
     try:
-        parse = parse_toml if language == "TOML" else json.loads
-        table = parse(_run_module(path) if language == "JSON" and suffix != ".json" else text)
+        if suffix in _JAVASCRIPT_SUFFIXES:
+            text = _run_module(path)
+        table = json.loads(text) if is_json else parse_toml(text)
     except (ValueError, RecursionError) as error:
+        language = "JSON" if is_json else "TOML"
         raise UsageProblem(f"{path} is not valid {language}: {error}. Correct that line.") from error
     if not isinstance(table, dict):
         raise UsageProblem(f"{path} should hold one object of settings. In a module, make it the default export.")
@@ -67,14 +73,17 @@ def read_settings(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises `ValueError` or `RecursionError`."""
-    if found := _LONG_KEY.search(text):
-        line = text.count("\n", 0, found.start()) + 1
+    long_key = _LONG_KEY.search(text)
+    if long_key:
+        line = text.count("\n", 0, long_key.start()) + 1
         raise ValueError(f"A key has over {MAX_KEY_PARTS} parts (at line {line})")
     return tomllib.loads(text)
 
 
 def _run_module(path: Path) -> str:
-    if (node := shutil.which("node")) is None:
+    """Returns its default export as JSON."""
+    node = shutil.which("node")
+    if node is None:
         raise UsageProblem(f"{path} is JavaScript, and node is not on PATH. Install Node.js, or use cw.toml.")
     argv = [node, "--input-type=module", "-e", _PRINT_DEFAULT_EXPORT, path.as_uri()]
     try:

@@ -13,19 +13,24 @@ from cw_tui.config.settings import JudgeSettings, LlmJudgeSettings
 
 
 def consented_model(judge: JudgeSettings) -> LlmJudgeSettings | None:
-    """A key in the environment is no consent."""
-    return judge.llm or (LlmJudgeSettings() if judge.kind == "llm" else None)
+    """The model that the settings allow cw to call. A key in the environment is not consent."""
+    if judge.llm:
+        return judge.llm
+    return LlmJudgeSettings() if judge.kind == "llm" else None
 
 
 def model_wanted(judge: JudgeSettings) -> LlmJudgeSettings | None:
-    return consented_model(judge) if judge.kind in ("chain", "llm") or judge.review else None
+    uses_model = judge.kind in ("chain", "llm") or judge.review
+    return consented_model(judge) if uses_model else None
 
 
 def find_key(root: Path, variable: str) -> str | None:
-    if key := own_environment().get(variable, "").strip():
+    key = own_environment().get(variable, "").strip()
+    if key:
         return key
     for folder in (root / ".cyber", root, personal_key_folder()):
-        if os.path.isfile(folder / ".env") and (key := _values(folder / ".env").get(variable, "")):
+        key = _read_key_file(folder / ".env").get(variable, "")
+        if key:
             return key
     return None
 
@@ -34,7 +39,9 @@ def personal_key_folder() -> Path:
     return Path.home() / ".cyber-overseer"
 
 
-def _values(path: Path) -> dict[str, str]:
+def _read_key_file(path: Path) -> dict[str, str]:
+    if not os.path.isfile(path):
+        return {}
     try:
         if path.stat().st_size > SETTINGS_LIMIT_MB << 20:
             raise Problem(f"The key file {path} is over {SETTINGS_LIMIT_MB} MB. Shorten it.")

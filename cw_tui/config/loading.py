@@ -15,14 +15,17 @@ from adapters.agents.contract import Unavailable
 from adapters.errors import UsageProblem
 from adapters.tables import UNKNOWN, Table, explain, suggestion
 from cw_tui.config.files import read_settings
+from cw_tui.config.raw import Raw as Raw
+from cw_tui.config.raw import merged as merged
 from cw_tui.config.settings import AgentEntry, AgentSettings, Settings, Tables
+from cw_tui.config.synonyms import Synonyms, overruled_synonyms, translate_synonyms
 from cw_tui.store.project import Project
 
-Raw = dict[str, Any]
 T = TypeVar("T", bound=Table)
 
-MODULES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
+JAVASCRIPT_FILES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
 SHARED_LIMITS = ("max_rounds", "max_wall_clock", "max_cost_usd")
+_MAIN_TABLES = ("agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime")
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,10 @@ class Loaded:
     raw: Raw
     """What was set, in cw.toml's spelling. `from_raw` makes the same settings from it."""
     origin: str
-    passed_over: str | None = None
-    """A module of settings that lies in the project, and that nobody asked to run."""
+    overruled: tuple[Synonyms, ...] = ()
+    """The settings that were written under both of their names."""
+    unused_module: str | None = None
+    """A JavaScript settings file in the project, which was not run because nobody named it."""
 
     @property
     def several(self) -> bool:
@@ -43,7 +48,7 @@ class Loaded:
 
     @property
     def is_dry_run(self) -> bool:
-        """One agent's wish is enough: to send nothing is the safe side."""
+        """True if any agent asks for one, since sending nothing is safe."""
         return any(agent.runtime.dry_run for agent in self.agents)
 
     def own_limits(self, position: int) -> dict[str, float]:
@@ -56,101 +61,113 @@ class Loaded:
     def named(self, name: str | None) -> list[AgentEntry]:
         chosen = [agent for agent in self.agents if name in (None, agent.name)]
         if not chosen:
-            raise UsageProblem(f'There is no agent "{name}". {suggestion(name or "", (a.name for a in self.agents))}')
+            hint = suggestion(name or "", (agent.name for agent in self.agents))
+            raise UsageProblem(f'There is no agent "{name}". {hint}')
         return chosen
 
 
 def load_settings(project: Project, config: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Loaded:
     """`overrides` has the shape of a settings file. It wins over the file, also over an agent's own tables."""
-    if path := config or project.settings_file():
+    path = config or project.settings_file()
+    if path:
         return from_raw(read_settings(path), str(path), overrides)
-    return replace(from_raw({}, "the settings", overrides), passed_over=module_in(project))
+    return replace(from_raw({}, "the settings", overrides), unused_module=module_in(project))
 
 
 def module_in(project: Project) -> str | None:
-    return next((name for name in MODULES if (project.root / name).exists()), None)
+    return next((name for name in JAVASCRIPT_FILES if (project.root / name).exists()), None)
 
 
 def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None) -> Loaded:
-    raw = _as_set(_validated(Settings, given, origin))
+    raw = _normalized(given, origin)
+    overruled = overruled_synonyms(raw)
+    translate_synonyms(raw)
     if overrides:
-        flags = _as_set(_validated(Settings, dict(overrides), "the command line"))
-        if adapter := flags.get("agent", {}).get("adapter"):
-            shared_agent = raw.get("agent", {})
-            raw["agents"] = [_for_adapter(adapter, entry, shared_agent) for entry in raw.get("agents", [])]
-            raw["agent"] = _for_adapter(adapter, shared_agent, {})
-        raw = merged(raw, flags)
-        for entry in raw.get("agents", []):
-            _drop_overridden(entry, flags | flags.get("agent", {}))
+        flags = _normalized(dict(overrides), "the command line")
+        translate_synonyms(flags)
+        raw = _with_flags(raw, flags)
     settings = _validated(Settings, raw, origin)
-    shared = {key: value for key, value in raw.items() if key in Tables.model_fields} | raw.get("agent", {})
-    entries = _named(raw["agents"]) if settings.agents else [{}]
-    agents = [
-        _validated(AgentEntry, merged(_for_adapter(entry.get("adapter"), shared, {}), entry), origin)
-        for entry in entries
-    ]
+    agents = [_validated(AgentEntry, table, origin) for table in _agent_tables(raw)]
     for position, agent in enumerate(agents):
-        if agent.adapter != "auto":
-            check_options(agent, origin, ("agents", position) if settings.agents else ("agent",))
-        if reviewer := agent.judge.reviewer_table:
-            as_agent = AgentSettings(adapter=reviewer.adapter, options=reviewer.options)
-            check_options(as_agent, origin, ("judge", "reviewer"))
-    return Loaded(settings, agents, raw, origin)
+        where = ("agents", position) if settings.agents else ("agent",)
+        _check_adapters(agent, origin, where)
+    return Loaded(settings, agents, raw, origin, tuple(overruled))
 
 
 def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...] = ("agent",)) -> None:
     try:
         adapter = registry.load(agent.adapter)
     except Unavailable:
-        return  # that agent's supervisor reports it, and the others run
+        return  # that agent's worker reports it, and the others run
     try:
         adapter.Options.model_validate(agent.options)
     except ValidationError as error:
         raise UsageProblem(f"In {origin}, {explain(error, *where, 'options')}") from None
-    if agent.channel not in (channels := ("auto", *adapter.channels)):
+    channels = ("auto", *adapter.channels)
+    if agent.channel not in channels:
         hint = suggestion(agent.channel, channels)
         raise UsageProblem(f'In {origin}, {where[0]}.channel: {agent.adapter} has no "{agent.channel}". {hint}')
 
 
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:
-    """Tables merge deeply; anything else replaces."""
-    both = {key for key in over if isinstance(base.get(key), dict) and isinstance(over[key], dict)}
-    return {**base, **over, **{key: merged(base[key], over[key]) for key in both}}
+def _check_adapters(agent: AgentEntry, origin: str, where: tuple[str | int, ...]) -> None:
+    if agent.adapter != "auto":
+        check_options(agent, origin, where)
+    reviewer = agent.judge.reviewer_table
+    if reviewer:
+        as_agent = AgentSettings(adapter=reviewer.adapter, options=reviewer.options)
+        check_options(as_agent, origin, ("judge", "reviewer"))
+
+
+def _normalized(given: Raw, origin: str) -> Raw:
+    """Only what was set, validated and in cw.toml's spelling."""
+    settings = _validated(Settings, given, origin)
+    return settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
 
 
 def _validated(model: type[T], raw: Raw, origin: str) -> T:
     try:
         return model.model_validate(raw)
     except ValidationError as error:
-        raise UsageProblem(f"In {origin}, {_with_its_place(explain(error))}") from None
+        raise UsageProblem(f"In {origin}, {_with_right_table(explain(error))}") from None
 
 
-def _with_its_place(fault: str) -> str:
-    """A key under the wrong header is the commonest slip in TOML."""
-    path, is_unknown, hint = fault.partition(f": {UNKNOWN} ")
-    table, _, key = path.rpartition(".")
+def _with_right_table(message: str) -> str:
+    """Says where an unknown key belongs, since a key under the wrong header is the most common mistake in TOML."""
+    path, is_unknown, hint = message.partition(f": {UNKNOWN} ")
     if not is_unknown:
-        return fault
-    if key in Settings.model_fields:
+        return message
+    table, _, key = path.rpartition(".")
+    right_table = _table_with(key)
+    is_in_agent_table = re.fullmatch(r"agent|agents\[\d+\]", table)
+    if right_table:
+        hint = f"It belongs in the table [{right_table}]."
+    elif key in Settings.model_fields:
         hint = "It belongs at the top level, above the first table."
-    elif re.fullmatch(r"agent|agents\[\d+\]", table) and not hint.startswith("Did you mean"):
+    elif is_in_agent_table and not hint.startswith("Did you mean"):
         hint = f"If it is the adapter's own, write options.{key}. Else: {hint[0].lower()}{hint[1:]}"
-    for name in ("agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime"):
-        home = cast("type[Table]", Settings.model_fields[name].annotation)
-        if home.own_spelling(key, 0)[0] in home.model_fields:
-            hint = f"It belongs in the table [{name}]."
     return f"{path}: {UNKNOWN} {hint}"
 
 
-def _as_set(settings: Settings) -> Raw:
-    return settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
+def _table_with(key: str) -> str | None:
+    for name in reversed(_MAIN_TABLES):
+        model = cast("type[Table]", Settings.model_fields[name].annotation)
+        field_name, _ = model.own_spelling(key, 0)
+        if field_name in model.model_fields:
+            return name
+    return None
 
 
-def _for_adapter(adapter: str | None, table: Raw, above: Raw) -> Raw:
-    """One adapter's options and channel mean nothing to another. Those written for `auto` are for whichever it is."""
-    if adapter is None or (above | table).get("adapter", "auto") in (adapter, "auto"):
-        return table
-    return {key: value for key, value in table.items() if key not in ("options", "channel")}
+def _with_flags(raw: Raw, flags: Raw) -> Raw:
+    agent_flags = flags.get("agent", {})
+    adapter = agent_flags.get("adapter")
+    if adapter:
+        shared_agent = raw.get("agent", {})
+        raw["agents"] = [_for_adapter(adapter, entry, shared_agent) for entry in raw.get("agents", [])]
+        raw["agent"] = _for_adapter(adapter, shared_agent, {})
+    raw = merged(raw, flags)
+    for entry in raw.get("agents", []):
+        _drop_overridden(entry, flags | agent_flags)
+    return raw
 
 
 def _drop_overridden(entry: Raw, flags: Raw) -> None:
@@ -161,10 +178,28 @@ def _drop_overridden(entry: Raw, flags: Raw) -> None:
             entry.pop(key, None)
 
 
-def _named(entries: list[Raw]) -> list[Raw]:
-    named, used = [], set()
+def _agent_tables(raw: Raw) -> list[Raw]:
+    """One for each agent: its own entry, merged over the top-level tables."""
+    shared = {key: value for key, value in raw.items() if key in Tables.model_fields}
+    shared |= raw.get("agent", {})
+    entries = _with_unique_names(raw.get("agents", [])) or [{}]
+    return [merged(_for_adapter(entry.get("adapter"), shared, {}), entry) for entry in entries]
+
+
+def _for_adapter(adapter: str | None, table: Raw, inherited: Raw) -> Raw:
+    """Drops the options and the channel if they were written for another adapter. Those for `auto` fit any."""
+    written_for = (inherited | table).get("adapter", "auto")
+    if adapter is None or written_for in (adapter, "auto"):
+        return table
+    return {key: value for key, value in table.items() if key not in ("options", "channel")}
+
+
+def _with_unique_names(entries: list[Raw]) -> list[Raw]:
+    named = []
+    used: set[str] = set()
     for number, entry in enumerate(entries, 1):
-        name = wanted = entry.get("name", f"agent-{number}")
+        wanted = entry.get("name", f"agent-{number}")
+        name = wanted
         copy = 1
         while name.casefold() in used:  # names become folders, and some file systems ignore case
             copy += 1

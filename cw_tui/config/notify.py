@@ -13,8 +13,10 @@ from adapters.tables import Table
 
 
 def _webhook(given: Any) -> Any:
-    if given is None or (isinstance(given, str) and re.fullmatch(r"(?i:https?://|\$)\S+", given.strip())):
-        return given and given.strip()
+    if given is None:
+        return None
+    if isinstance(given, str) and re.fullmatch(r"(?i:https?://|\$)\S+", given.strip()):
+        return given.strip()
     raise ValueError('should be one address that begins with http:// or https://, or "$VARIABLE"')
 
 
@@ -33,7 +35,7 @@ def _url(given: str) -> str:
 
 def _toast(given: Any) -> Any:
     if isinstance(given, dict):
-        ToastSettings.with_known_keys(given)
+        ToastSettings.with_known_keys(given)  # raises for an unknown key
     elif isinstance(given, str) and given.lower() == "auto":
         return "auto"
     elif not isinstance(given, bool | ToastSettings):
@@ -44,8 +46,8 @@ def _toast(given: Any) -> Any:
 class ToastSettings(Table):
     title: str | None = None
     """In place of the notice's own title."""
-    app_id: str | None = None
-    """The application that the toast comes from."""
+    app_id: str | None = None  # never set after loading: see synonyms.py
+    """Another name for `toast_app_id`. This one wins if both are set."""
     duration: Annotated[Literal["short", "long"], BeforeValidator(lambda given: str(given).lower())] = "long"
     """`long` stays until it is dismissed, where the desktop allows that."""
     silent: StrictBool = False
@@ -58,7 +60,7 @@ class NotifySettings(Table):
     toast: Annotated[ToastSettings | Literal["auto"] | StrictBool, BeforeValidator(_toast)] = "auto"
     """Show a desktop toast: `auto` (where there is a desktop), true, false, or a table."""
     toast_app_id: str | None = None
-    """The same as `toast.app_id`."""
+    """The application that the toast comes from."""
     webhook: Annotated[str | None, BeforeValidator(_webhook)] = None
     """An address that gets each notice as a JSON POST. `$NAME` in it is read from the environment."""
     urls: Annotated[list[Annotated[str, AfterValidator(_url)]], BeforeValidator(_urls)] = []

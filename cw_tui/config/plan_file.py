@@ -24,14 +24,16 @@ def read_plan_text(path: Path) -> str:
 
 def read_plan(path: Path) -> tuple[str, Plan]:
     if not path.exists():
-        twins = [other.name for other in path.parent.glob("*") if other.name.lower() == path.name.lower()]
-        remedy = (
-            f"Rename {twins[0]}, or set plan to it."
-            if twins
-            else "Write one (`cw init` makes a template), or name it with --plan."
-        )
-        raise Problem(f"There is no plan at {path}. {remedy}")
+        raise Problem(f"There is no plan at {path}. {_advice_for_missing(path)}")
     text = read_plan_text(path)
-    if (plan := parse_plan(text)).fault:
+    plan = parse_plan(text)
+    if plan.fault:
         raise Problem(f"The plan {path} {plan.fault}")
     return text, plan
+
+
+def _advice_for_missing(path: Path) -> str:
+    for other in path.parent.glob("*"):
+        if other.name.lower() == path.name.lower():
+            return f"Rename {other.name}, or set plan to it."
+    return "Write one (`cw init` makes a template), or name it with --plan."

@@ -36,7 +36,7 @@ class RoomSettings(Table):
     runs_per_hour: int = Field(600, ge=1)
     """The same for the command of `cw room watch`, counting the runs that carry messages."""
     turn_timeout: Annotated[Duration, Field(gt=0)] = 20 * 60
-    """The longest turn for a mention, unless the agent's own limit is shorter, and run of a `watch` or `check`."""
+    """Limits a mention's turn, unless the agent's own limit is shorter, and each run of a `watch` or `check`."""
     max_tries: int = Field(3, ge=1)
     """How often a message is tried before it is set aside."""
     max_backlog: int = Field(20, ge=1)
@@ -44,4 +44,4 @@ class RoomSettings(Table):
     timezone: Annotated[str, AfterValidator(time_zone)] = "UTC"
     """The time zone of the triggers `at` and `cron`."""
     poll_interval: Annotated[Duration, Field(gt=0)] = 30
-    """How often a listener looks whether the Room was closed and, with push, for messages whose ring was lost."""
+    """How often a listener checks whether the Room was closed and, with push, looks for messages that it missed."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, PydanticUserError
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
@@ -18,6 +18,11 @@ from cw_tui.config.settings import Settings
 Schema = dict[str, Any]
 
 
+class _AdapterChoices(NamedTuple):
+    options: type[BaseModel]
+    channels: list[str]
+
+
 class _AsWritten(GenerateJsonSchema):
     """Describes what a person writes, where that differs from what the model holds."""
 
@@ -28,17 +33,18 @@ class _AsWritten(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])  # TOML has no null
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> Schema:
-        found = super().default_schema(schema)
-        if found.get("default") is None:
-            found.pop("default", None)
-        elif is_duration(found) and not isinstance(found["default"], str):
-            found["default"] = write_duration(found["default"])
-        return found
+        result = super().default_schema(schema)
+        default = result.get("default")
+        if default is None:
+            result.pop("default", None)
+        elif is_duration(result) and not isinstance(default, str):
+            result["default"] = write_duration(default)
+        return result
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> Schema:
-        found = super().function_before_schema(schema)
-        takes_one_string = found.get("type") == "array" and found["items"].get("type") == "string"
-        return {"anyOf": [found, {"type": "string"}]} if takes_one_string else found
+        result = super().function_before_schema(schema)
+        takes_one_string = result.get("type") == "array" and result["items"].get("type") == "string"
+        return {"anyOf": [result, {"type": "string"}]} if takes_one_string else result
 
 
 def is_duration(schema: Schema) -> bool:
@@ -48,22 +54,20 @@ def is_duration(schema: Schema) -> bool:
 def settings_schema(adapters: Iterable[str]) -> tuple[Schema, list[str]]:
     """Also returns why an adapter's options were left out."""
     names = list(adapters)
-    options, channels, faults = {}, {}, []
+    adapter_by_name = {}
+    errors = []
     for name in names:
         try:
-            options[name], channels[name] = _options_of(name)
-        except Unavailable as fault:
-            faults.append(str(fault))
-    models = [(model, "validation") for model in (Settings, *options.values())]
-    references, whole = models_json_schema(models, schema_generator=_AsWritten)  # type: ignore[arg-type]
-    definitions = whole["$defs"]
+            adapter_by_name[name] = _describe_adapter(name)
+        except Unavailable as error:
+            errors.append(str(error))
+    models: list[type[BaseModel]] = [Settings, *(adapter.options for adapter in adapter_by_name.values())]
+    references, whole = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     rules = [
-        {
-            "if": {"properties": {"adapter": {"const": name}}, "required": ["adapter"]},
-            "then": {"properties": {"options": references[model, "validation"], "channel": {"enum": channels[name]}}},
-        }
-        for name, model in options.items()
+        _adapter_rule(name, references[adapter.options, "validation"], adapter.channels)
+        for name, adapter in adapter_by_name.items()
     ]
+    definitions = whole["$defs"]
     definitions["AdapterRules"] = {"allOf": rules}
     for table in ("AgentSettings", "AgentEntry"):
         definitions[table]["properties"]["adapter"]["enum"] = ["auto", *names]
@@ -71,13 +75,20 @@ def settings_schema(adapters: Iterable[str]) -> tuple[Schema, list[str]]:
     definitions["SessionMatch"]["properties"]["match"] = {"$ref": "#/$defs/SessionMatch"}
     top = definitions.pop("Settings")
     top["properties"]["$schema"] = {"type": "string"}
-    return {"$schema": _AsWritten.schema_dialect, **top, "title": "cw.toml", "$defs": definitions}, faults
+    return {"$schema": _AsWritten.schema_dialect, **top, "title": "cw.toml", "$defs": definitions}, errors
 
 
-def _options_of(name: str) -> tuple[type[BaseModel], list[str]]:
+def _adapter_rule(name: str, options: Schema, channels: list[str]) -> Schema:
+    return {
+        "if": {"properties": {"adapter": {"const": name}}, "required": ["adapter"]},
+        "then": {"properties": {"options": options, "channel": {"enum": channels}}},
+    }
+
+
+def _describe_adapter(name: str) -> _AdapterChoices:
     adapter = registry.load(name)
     try:
         adapter.Options.model_json_schema(schema_generator=_AsWritten)
     except (AttributeError, PydanticUserError) as error:
         raise Unavailable(f'The options of "{name}" have no schema ({one_line(str(error))}). Update it.') from error
-    return adapter.Options, ["auto", *adapter.channels]
+    return _AdapterChoices(adapter.Options, ["auto", *adapter.channels])

@@ -21,8 +21,8 @@ from cw_tui.core.masking.unknown import unknown_secrets
 from cw_tui.core.masking.values import Secret, secrets_among
 from cw_tui.core.masking.words import random_characters
 
-# Looking into the folders that a `refresh` does not name may take a hundredth of the time.
-REST_FACTOR = 100
+# The wait between full scans, as a multiple of how long the last one took. So they take at most 1% of the time.
+SCAN_INTERVAL_FACTOR = 100
 
 
 class Secrets:
@@ -32,7 +32,7 @@ class Secrets:
         self._known = KnownSecrets()
         self._folders = {folder: EnvFiles(folder) for folder in (root, personal_key_folder())}
         self._public = set(root.parts)
-        self._next_full_look = 0.0
+        self._next_full_scan = 0.0
         self._learn(list(own_environment().items()))
         self._learn(list(_variables_of(loaded.raw)))
         self._learn(list(_model_keys(root, loaded)))
@@ -50,25 +50,27 @@ class Secrets:
         self.refresh(folder)
 
     def include_command(self, command: str) -> None:
-        """One of the owner's that is not in the settings."""
+        """A command of the owner's that is not in the settings."""
         self._learn(list(assignments(command)))
 
     def refresh(self, folder: Path | None = None) -> None:
         """Call it once a turn or a command has run, before its output is masked: it may have written a `.env`.
 
-        Name the folder in which it ran. Else each of many agents pays for a look into the folders of all.
+        Name the folder in which it ran. Otherwise the folders of all agents are scanned.
         """
-        is_full_look_due = folder is None or time.monotonic() >= self._next_full_look
-        if folder is not None and not (is_full_look_due and folder in self._folders):
-            self._read(self._folders.get(folder) or EnvFiles(folder))  # a proof's copy does not last
-        if is_full_look_due:
+        is_full_scan_due = folder is None or time.monotonic() >= self._next_full_scan
+        if folder is not None and folder not in self._folders:
+            self._read(EnvFiles(folder))  # not remembered, since a proof's copy does not last
+        if is_full_scan_due:
             self._read_all()
+        elif folder in self._folders:
+            self._read(self._folders[folder])
 
     def _read_all(self) -> None:
         began = time.monotonic()
         for files in self._folders.values():
             self._read(files)
-        self._next_full_look = began + (time.monotonic() - began) * REST_FACTOR
+        self._next_full_scan = began + (time.monotonic() - began) * SCAN_INTERVAL_FACTOR
 
     def _read(self, files: EnvFiles) -> None:
         for text in files.changed_texts():
@@ -98,27 +100,43 @@ def _mask(text: str, known: KnownSecrets) -> str:
 
 
 def _addresses(loaded: Loaded) -> set[str]:
-    tables = [settings.notify for settings in (loaded.settings, *loaded.agents)]
-    return {address for table in tables for address in (table.webhook, *table.urls) if address}
+    addresses = set()
+    for settings in (loaded.settings, *loaded.agents):
+        addresses.update(settings.notify.urls)
+        if settings.notify.webhook:
+            addresses.add(settings.notify.webhook)
+    return addresses
 
 
 def _model_keys(root: Path, loaded: Loaded) -> Iterator[Variable]:
-    """Their variables may have any name."""
-    models = [model for agent in loaded.agents for model in (consented_model(agent.judge), agent.ocr.vlm) if model]
-    for name in {model.api_key_env for model in models if model.api_key_env}:
+    """The keys of the models, whatever their variables are called."""
+    for name in _key_variables(loaded):
         is_the_key_itself = not name.isupper() and random_characters(name) > 0
-        with contextlib.suppress(Problem):  # the judge reports it
-            yield "MODEL_KEY", name if is_the_key_itself else find_key(root, name) or ""
+        if is_the_key_itself:
+            yield "MODEL_KEY", name
+        else:
+            with contextlib.suppress(Problem):  # the judge reports it
+                yield "MODEL_KEY", find_key(root, name) or ""
+
+
+def _key_variables(loaded: Loaded) -> set[str]:
+    names = set()
+    for agent in loaded.agents:
+        for model in (consented_model(agent.judge), agent.ocr.vlm):
+            if model and model.api_key_env:
+                names.add(model.api_key_env)
+    return names
 
 
 def _variables_of(setting: object, name: str = "") -> Iterator[Variable]:
-    """A header, an agent's `env`, and what a command or an address assigns."""
+    """Every name with a value in the settings: a header, an agent's `env`, and what a command or an address assigns."""
     if isinstance(setting, dict):
-        for key, each in setting.items():
-            yield from _variables_of(each, key) if key != "notify" else ()
+        for key, value in setting.items():
+            if key != "notify":
+                yield from _variables_of(value, key)
     elif isinstance(setting, list):
-        for each in setting:
-            yield from _variables_of(each, name)
+        for item in setting:
+            yield from _variables_of(item, name)
         yield from assignments(" ".join(word for word in setting if isinstance(word, str)))
     elif isinstance(setting, str):
         yield name, setting

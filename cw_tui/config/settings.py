@@ -15,15 +15,18 @@ from cw_tui.config.notify import NotifySettings
 from cw_tui.config.room import RoomSettings
 from cw_tui.store.project import PAUSE_FILE
 
-MINUTE, HOUR = 60.0, 3600.0
-MOST_AGENTS = 1000
+MINUTE = 60.0
+HOUR = 3600.0
+MAX_AGENTS = 1000
 
 
 def _one_of(*choices: str) -> BeforeValidator:
     def check(given: Any) -> Any:
-        if isinstance(given, str) and given.lower() not in choices:
+        if not isinstance(given, str):
+            return given
+        if given.lower() not in choices:
             raise ValueError(f'"{given}" is not a choice. {suggestion(given, choices)}')
-        return given.lower() if isinstance(given, str) else given
+        return given.lower()
 
     return BeforeValidator(check)
 
@@ -35,7 +38,7 @@ def known_adapter(name: str) -> str:
     raise ValueError(f'there is no adapter "{name}". {suggestion(name, ["auto", *registry.names()])}')
 
 
-def _name(name: str) -> str:
+def _agent_name(name: str) -> str:
     if not re.fullmatch(r"\w(?:[\w. -]{0,62}\w)?", name):
         raise ValueError(f'"{name}" cannot be part of a file name; use up to 64 letters, digits, "-", "_" and "."')
     return name
@@ -81,17 +84,18 @@ class SessionMatch(Table):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
-        inner = given["match"] if isinstance(given, dict) and list(given) == ["match"] else given
-        return cls.with_known_keys(inner)
+        # The Node version wraps the table: `session.match.title`.
+        is_wrapped = isinstance(given, dict) and list(given) == ["match"]
+        return cls.with_known_keys(given["match"] if is_wrapped else given)
 
 
 class AgentSettings(Table):
-    name: Annotated[str, AfterValidator(_name)] = "agent"
+    name: Annotated[str, AfterValidator(_agent_name)] = "agent"
     """What the panel, the reports and `--name` call it. In `[[agents]]` the default is `agent-1`, `agent-2`, ..."""
     adapter: Annotated[str, AfterValidator(known_adapter)] = "auto"
     """Which agent. `auto` is the one with the newest conversation in this folder, else the first one installed."""
     channel: str = "auto"
-    """The way in. `auto` takes the first that works."""
+    """How whips reach the agent. `auto` takes the first channel that works."""
     session: str | SessionMatch = "latest"
     """`latest` in this folder, `new`, an id, an id's prefix, a path, or a table that the conversation must match."""
     join: StrictBool = True
@@ -106,11 +110,11 @@ class AgentSettings(Table):
 
 class RuleJudgeSettings(Table):
     trust_agent_done: StrictBool = False
-    """Take the agent's word for done where there is no verify command, or nothing has changed."""
+    """Believe an agent that says it is done, if there is no verify command or nothing has changed."""
     accept_verify_green_after_asks: Annotated[StrictInt, Field(ge=0)] = 1
     """With no checklist, how often the agent is asked to check its work before green commands alone suffice."""
-    allow_plan_weakening: StrictBool = False
-    """The same as `evidence.allow_plan_weakening`."""
+    allow_plan_weakening: StrictBool = False  # never set after loading: see synonyms.py
+    """Another name for `evidence.allow_plan_weakening`."""
 
 
 class Prices(Table):
@@ -153,13 +157,14 @@ class HumanJudgeSettings(Table):
     timeout: Duration = 24 * HOUR
     """How long `file` waits."""
     poll: Duration = 15
-    """How often the file is read besides when it changes, for folders that give no events."""
+    """How often the file is read again, for file systems that do not report changes."""
 
 
 def _reviewing_adapter(name: str) -> str:
-    if known_adapter(name) == "auto":
+    adapter = known_adapter(name)
+    if adapter == "auto":
         raise ValueError('"auto" cannot review; name an adapter, such as "codex"')
-    return known_adapter(name)
+    return adapter
 
 
 ReviewingAdapter = Annotated[str, AfterValidator(_reviewing_adapter)]
@@ -190,7 +195,7 @@ class JudgeSettings(Table):
     review: StrictBool = False
     """Have the model read the whole diff before done. It can only veto."""
     reviewer: ReviewingAdapter | ReviewerSettings | None = None
-    """A second agent, which holds the diff against the plan before done and can only veto: an adapter, or a table."""
+    """A second agent, which compares the diff with the plan before done and can only veto: an adapter, or a table."""
     rule: RuleJudgeSettings = Field(default_factory=RuleJudgeSettings)
     """The rule judge, which is free and works offline."""
     llm: LlmJudgeSettings | None = None
@@ -201,7 +206,7 @@ class JudgeSettings(Table):
     @field_validator("reviewer", mode="before")
     @classmethod
     def _as_table(cls, given: Any) -> Any:
-        """Checked apart, since a fault in a union would be reported for the wrong one of its forms."""
+        """Validated here, since pydantic would report an error in the union against the wrong member."""
         return ReviewerSettings.model_validate(given) if isinstance(given, dict) else given
 
     @property
@@ -221,7 +226,7 @@ class EvidenceSettings(Table):
     git: StrictBool = True
     """Show the branch and the changed files to the model judge."""
     plan_guard: StrictBool = True
-    """Hold the plan to what it said when the run began."""
+    """Compare the plan with what it said when the run began, and refuse a weakened one."""
     allow_plan_weakening: StrictBool = False
     """Note a weakened plan in the verdict, but allow it."""
     test_guard: StrictBool = True
@@ -233,12 +238,12 @@ class EvidenceSettings(Table):
     junit: Annotated[list[str], _as_list] = []
     """Globs of the JUnit XML files that the verify commands write, for a runner that cw cannot read by itself."""
     require: Annotated[Literal["checked", "proven"], _one_of("checked", "proven")] = "checked"
-    """The lowest grade that is done. With `proven`, the agent goes on until a check fails without its change."""
+    """The lowest grade that is done. With `proven`, the agent continues until a check fails without its change."""
     task_commands: StrictBool = False
     """Run the `verify:` line under a task, once the task is ticked."""
 
 
-class Window(Table):
+class TimeWindow(Table):
     start: ClockTime = Field(alias="from")
     """When the window opens, in local time."""
     to: ClockTime
@@ -257,7 +262,7 @@ class GuardSettings(Table):
     max_blocked_rounds: Count = 2
     """Rounds in which the agent declares itself blocked, since it last ticked a task."""
     max_retries: Annotated[StrictInt, Field(ge=0)] = 20
-    """How often in a row a whip is sent again after an overload or a network fault."""
+    """How often in a row a whip is sent again after an overload or a network error."""
     backoff: Duration = 2
     """The first wait before such a retry. It doubles, up to five minutes."""
     wait_for_agent_start: Duration = 10 * MINUTE
@@ -267,17 +272,17 @@ class GuardSettings(Table):
     wait_for_human: Duration = 10 * MINUTE
     """How long a dialog may wait for the owner."""
     cooldown: Duration = 0
-    """The rest between a turn's end and the next whip."""
+    """The pause between a turn's end and the next whip."""
     poll_interval: Duration = 5
-    """How often an agent that gives no events is looked at."""
-    quiet_hours: Window | None = None
+    """How often cw polls an agent that sends no events."""
+    quiet_hours: TimeWindow | None = None
     """`{ from = "23:00", to = "08:00" }`, in local time: whip only inside it."""
-    work_window: Window | None = None
-    """The same; `quiet_hours` wins if both are set."""
+    work_window: TimeWindow | None = None  # never set after loading: see synonyms.py
+    """Another name for `quiet_hours`, which wins if both are set."""
     require_human_idle: Duration = 2 * MINUTE
-    """How long keyboard and mouse must rest before cw types into a window."""
+    """How long keyboard and mouse must be idle before cw types into a window."""
     restore_focus: StrictBool = True
-    """Give the focus back after that."""
+    """Restore the focus after typing into a window."""
     auto_approve: StrictBool = False
     """Grant the agent's permission requests, where it has an interface for that. Never in a mention's turn."""
     pause_file: PathText = PAUSE_FILE
@@ -320,7 +325,7 @@ class RuntimeSettings(Table):
     log_level: Annotated[Literal["debug", "info", "warn", "error"], _one_of("debug", "info", "warn", "error")] = "info"
     """How much a headless run prints."""
     dry_run: StrictBool = False
-    """Make `cw run` a rehearsal."""
+    """Make `cw run` show what it would send, and send nothing."""
     state_file: PathText = ".cyber/state.json"
     """Where the copy of the state is written."""
     exit_on_done: StrictBool = True
@@ -335,7 +340,7 @@ class Tables(Table):
     judge: JudgeSettings = Field(default_factory=JudgeSettings)
     """Who decides whether the work is done."""
     evidence: EvidenceSettings = Field(default_factory=EvidenceSettings)
-    """What a verdict rests on."""
+    """What a verdict is based on."""
     guard: GuardSettings = Field(default_factory=GuardSettings)
     """The limits of a run."""
     prices: Prices = Field(default_factory=Prices)
@@ -355,13 +360,13 @@ class Tables(Table):
 
 
 class AgentEntry(AgentSettings, Tables):
-    """One of `[[agents]]`. After loading it has everything that holds for that agent."""
+    """One of `[[agents]]`. After loading, it also has every setting that the agent inherits."""
 
 
 class Settings(Tables):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     """The one agent; with `[[agents]]`, their defaults."""
-    agents: Annotated[list[AgentEntry], Field(max_length=MOST_AGENTS)] = []
+    agents: Annotated[list[AgentEntry], Field(max_length=MAX_AGENTS)] = []
     """Several agents, side by side on one budget. Each may override any table."""
     room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))
     """Who may wake the agent from a Room, and how often."""

@@ -1,4 +1,4 @@
-"""Finding a project's verify commands by reading its files. Nothing is run."""
+"""Choosing the verify commands from those that a project's files name."""
 
 from __future__ import annotations
 
@@ -8,24 +8,24 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from adapters.errors import Problem
 from cw_tui.config import suites
-from cw_tui.config.ci_files import ci_files, steps_in
-from cw_tui.config.linters import check_only, installed_as, linter_of, rewrites_files
-from cw_tui.config.manifests import RUN_SCRIPT, node_program, text_of
-from cw_tui.config.scripts import Scripts, runs_workspaces
+from cw_tui.config.detection.ci_files import ci_files, steps_in
+from cw_tui.config.detection.duplicates import EXCLUSION, without_duplicates
+from cw_tui.config.detection.linters import Linter, check_only_command, launcher_of, linter_of, rewrites_files
+from cw_tui.config.detection.manifests import RUN_SCRIPT, node_program, text_of
+from cw_tui.config.detection.scripts import ScriptExpander
 from cw_tui.config.suites import Found
 from cw_tui.core.checks.discover.call import Call
 
-MOST_SUBFOLDERS = 200
-MOST_LINTERS = 12
+MAX_SUBFOLDERS = 200
+MAX_LINTERS = 12
 
-_LOOKS = (
+_FINDERS = (
     suites.node_scripts,
     suites.python_tests,
     suites.cargo_tests,
@@ -43,13 +43,7 @@ _NEEDS = {
     ),
     "a service": re.compile(r"\b(?:docker|podman|kubectl|start-server-and-test|wait-on|emulators:exec)\b|test:live"),
 }
-# `--ignore tests/e2e` and `-m "not e2e"` need no browser.
-_EXCLUSION = re.compile(r"(?:--[\w-]*(?:ignore|exclude|deselect)[\w-]*[= ]|\bnot )\S+", re.IGNORECASE)
 _NODE_TOOLS = {"jest", "vitest", "mocha", "ava", "tap", "react-scripts", "tsc", "tsx", "vite", "next", "webpack"}
-_RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "go test", "cargo test"}
-_SETS_UP = ("venv", "pip", "pip3", "uv sync", "poetry install", "npm ci", "npm install", "touch", "mkdir", "rm", "set")
-_SAME_RUNNER = {"py.test": "pytest", "tox": "pytest", "nox": "pytest"}
-_CHOOSES_NO_TESTS = {"run", "test", "discover", ".", "./...", "auto"}
 
 
 @dataclass
@@ -59,72 +53,68 @@ class Sniffed:
     linters: list[Found] = field(default_factory=list)
     """They count only if they pass at the start."""
     left_out: list[Found] = field(default_factory=list)
-    """The reason of each is why."""
+    """Each one's `reason` says why it was left out."""
     unread: list[str] = field(default_factory=list)
     """A sentence for each file that might have named a command, and could not be read."""
 
 
-class _Work(NamedTuple):
-    """What one program does, as far as that tells two commands apart."""
-
-    program: str
-    folder: str
-    selection: tuple[str, ...] = ()
-
-
 def sniff(folder: Path, missing: Mapping[str, str] | None = None) -> Sniffed:
-    """`missing` names the program that a command lacks, where only running it could tell."""
-    sniffed, scripts = Sniffed(), Scripts(folder)
-    candidates = _candidates(folder, sniffed)
-    programs = {each: scripts.programs(each.words, each.folder) for each in candidates}
-    lacking = {each: (missing or {}).get(each.command) or _lacks(folder, each, programs[each]) for each in candidates}
-    obstacles = {each: _obstacle(folder, each, programs[each]) for each in candidates}
-    can_run = [each for each in candidates if not obstacles[each] and not lacking[each]]
-    has_a_suite = any(each.kind == "suite" for each in can_run)
-    usable = {}
-    for each in candidates:
-        if obstacles[each]:
-            sniffed.left_out.append(replace(each, reason=obstacles[each]))
-        elif lacking[each] and has_a_suite:
-            sniffed.left_out.append(replace(each, reason=f"{lacking[each]} is not installed"))
-        elif lacking[each]:
-            usable[replace(each, reason=f"{each.reason}; but {lacking[each]} is not installed")] = programs[each]
-        else:
-            usable[each] = programs[each]
-    chosen = _without_repeats(folder, usable)
-    sniffed.found = [each for kind in ("build", "suite") for each in chosen if each.kind == kind]
-    lint_scripts = [each for each in chosen if each.kind == "linter"]
-    # With no tests, the job may well be to make these pass.
-    (sniffed.linters if any(each.kind == "suite" for each in chosen) else sniffed.found).extend(lint_scripts)
-    _add_linters_of_ci(folder, scripts, [call for each in chosen for call in usable[each]], sniffed)
-    return sniffed
+    """`missing` maps a command to a program that it lacks, where only running the command could show that."""
+    result = Sniffed()
+    expander = ScriptExpander(folder)
+    programs = {found: expander.programs(found.words, found.folder) for found in _candidates(folder, result)}
+    usable = _usable(folder, programs, missing or {}, result)
+    chosen = without_duplicates(folder, usable)
+    test_suites = _of_kind(chosen, "suite")
+    result.found = _of_kind(chosen, "build") + test_suites
+    if test_suites:
+        result.linters += _of_kind(chosen, "linter")
+    else:  # with no tests, the job may well be to make the linters pass
+        result.found += _of_kind(chosen, "linter")
+    already_run = [call for found in chosen for call in usable[found]]
+    _add_linters_of_ci(folder, expander, already_run, result)
+    return result
+
+
+def _of_kind(commands: list[Found], kind: suites.Kind) -> list[Found]:
+    return [found for found in commands if found.kind == kind]
 
 
 @contextmanager
-def _noting_unread(sniffed: Sniffed) -> Iterator[None]:
+def _noting_unread(result: Sniffed) -> Iterator[None]:
     try:
         yield
     except (Problem, OSError) as error:
         note = f"{error.filename} cannot be read: {error.strerror}." if isinstance(error, OSError) else str(error)
-        if note not in sniffed.unread:
-            sniffed.unread.append(note)
+        if note not in result.unread:
+            result.unread.append(note)
 
 
-def _candidates(root: Path, sniffed: Sniffed) -> list[Found]:
-    found: list[Found] = []
-    for look in _LOOKS:
-        with _noting_unread(sniffed):
-            found += look(root)
+def _candidates(root: Path, result: Sniffed) -> list[Found]:
+    candidates: list[Found] = []
+    for find in _FINDERS:
+        with _noting_unread(result):
+            candidates += find(root)
     subfolders: list[Path] = []
-    with _noting_unread(sniffed):
+    with _noting_unread(result):
         subfolders = _subfolders(root)
     for folder in subfolders:
-        for look in _LOOKS:
-            with _noting_unread(sniffed):
-                if look is not suites.python_tests or _is_python_project(folder):
-                    found += [_in_subfolder(each, folder.name) for each in look(folder)]
-    with_suites = {each.folder for each in found if each.kind == "suite"}
-    return [each for each in found if not each.folder or each.folder in with_suites]
+        in_folder = _candidates_in_subfolder(folder, result)
+        if _of_kind(in_folder, "suite"):
+            candidates += in_folder
+    return candidates
+
+
+def _candidates_in_subfolder(folder: Path, result: Sniffed) -> list[Found]:
+    name = folder.name
+    path = f"./{name}" if name.startswith("-") else name
+    candidates = []
+    for find in _FINDERS:
+        with _noting_unread(result):
+            if find is suites.python_tests and not _is_python_project(folder):
+                continue
+            candidates += [replace(found, folder=path, reason=f"in {name}, {found.reason}") for found in find(folder)]
+    return candidates
 
 
 def _subfolders(root: Path) -> list[Path]:
@@ -135,7 +125,7 @@ def _subfolders(root: Path) -> list[Path]:
         ignored = GitIgnoreSpec.from_lines([])
     names = sorted(entry.name for entry in os.scandir(root) if entry.is_dir(follow_symlinks=False))
     names = [name for name in names if not _NO_SUBPROJECT.fullmatch(name) and not ignored.match_file(f"{name}/")]
-    return [root / name for name in names[:MOST_SUBFOLDERS] if not os.path.exists(root / name / ".git")]
+    return [root / name for name in names[:MAX_SUBFOLDERS] if not os.path.exists(root / name / ".git")]
 
 
 def _is_python_project(folder: Path) -> bool:
@@ -143,125 +133,90 @@ def _is_python_project(folder: Path) -> bool:
     return has_manifest and folder.name not in ("test", "tests") and suites.has_python_tests(folder)
 
 
-def _in_subfolder(found: Found, name: str) -> Found:
-    folder = f"./{name}" if name.startswith("-") else name
-    return replace(found, folder=folder, reason=f"in {name}, {found.reason}")
+def _usable(
+    root: Path, programs: Mapping[Found, list[Call]], missing: Mapping[str, str], result: Sniffed
+) -> dict[Found, list[Call]]:
+    """Adds the others to `result.left_out`. A command that lacks a program stays if no suite can run."""
+    lacking = {}
+    obstacles = {}
+    for found, calls in programs.items():
+        lacking[found] = missing.get(found.command) or _missing_program(root, found, calls)
+        obstacles[found] = _obstacle(root, found, calls)
+    can_run_a_suite = any(found.kind == "suite" and not obstacles[found] and not lacking[found] for found in programs)
+    usable = {}
+    for found, calls in programs.items():
+        not_installed = f"{lacking[found]} is not installed"
+        if obstacles[found]:
+            result.left_out.append(replace(found, reason=obstacles[found]))
+        elif not lacking[found]:
+            usable[found] = calls
+        elif can_run_a_suite:
+            result.left_out.append(replace(found, reason=not_installed))
+        else:
+            usable[replace(found, reason=f"{found.reason}; but {not_installed}")] = calls
+    return usable
 
 
 def _obstacle(root: Path, found: Found, programs: list[Call]) -> str:
+    """Why cw should not run this command unasked. Empty if it may."""
     if found.kind == "linter":
         return "it rewrites files" if any(map(rewrites_files, programs)) else ""
-    text = _EXCLUSION.sub("", "\n".join([found.command, *(" ".join(call.words) for call in programs)]))
-    for need, sign in _NEEDS.items():
-        if sign.search(text):
+    lines = [found.command, *(" ".join(call.words) for call in programs)]
+    text = EXCLUSION.sub("", "\n".join(lines))  # `--ignore tests/e2e` needs no browser
+    for need, pattern in _NEEDS.items():
+        if pattern.search(text):
             return f"it needs {need}"
-    has_services = any(any((root / folder).glob("*compose*.y*ml")) for folder in ("", found.folder))
-    if has_services and "integration" in found.words:
+    if "integration" in found.words and _has_compose_file(root, root / found.folder):
         return "it may need the services of the compose file"
     if found.kind == "build" and re.search(r"\b(?:deploy|publish|push|upload)\b", text):
         return "it publishes what it builds"
     return ""
 
 
-def _lacks(root: Path, found: Found, programs: list[Call]) -> str:
+def _has_compose_file(*folders: Path) -> bool:
+    return any(any(folder.glob("*compose*.y*ml")) for folder in folders)
+
+
+def _missing_program(root: Path, found: Found, programs: list[Call]) -> str:
     """The name of a program that the command needs, and that is not installed."""
     program = found.words.split()[0]
-    if not shutil.which(root / found.folder / program if os.path.dirname(program) else program):
+    is_path = bool(os.path.dirname(program))
+    if not shutil.which(root / found.folder / program if is_path else program):
         return program
-    tools = [call for call in programs if call.program in _NODE_TOOLS] if program in RUN_SCRIPT else []
-    return next((call.program for call in tools if not node_program(root / call.folder, call.program)), "")
+    if program in RUN_SCRIPT:
+        for call in programs:
+            if call.program in _NODE_TOOLS and not node_program(root / call.folder, call.program):
+                return call.program
+    return ""
 
 
-def _without_repeats(root: Path, programs: Mapping[Found, list[Call]]) -> list[Found]:
-    """A command goes if the others do all that it does. Of two that do the same, the first stays."""
-    kept = {each: _work_in(calls) for each, calls in programs.items()}
-    for found in reversed(list(programs)):
-        # A linter may still be left out, so it stands in for nothing.
-        others = [work for each, works in kept.items() if each != found and each.kind != "linter" for work in works]
-        is_repeat = bool(kept[found]) and all(any(_covers(root, by, work) for by in others) for work in kept[found])
-        if is_repeat or _is_run_by_workspace(found, programs):
-            del kept[found]
-    return list(kept)
-
-
-def _work_in(programs: list[Call]) -> set[_Work]:
-    work = set()
-    for call in programs:
-        if call.is_a(*_SETS_UP):
-            continue
-        # The owner keeps those tests out for a reason, so no plain run of the runner replaces this one.
-        line = " ".join(call.words)
-        work |= {_Work("leaves out", call.folder, (words,)) for words in _EXCLUSION.findall(line)}
-        work.add(_work_of(Call(tuple(_EXCLUSION.sub("", line).split()) or call.words, call.folder)))
-    return work
-
-
-def _work_of(call: Call) -> _Work:
-    program = " ".join([call.program, *call.words[1:2]]) if call.program in ("go", "cargo") else call.program
-    program = _SAME_RUNNER.get(program, program)
-    if program not in _RUNNERS:
-        return _Work(program, call.folder, call.words[1:])
-    if settings := call.option("-c", "--config", "--project", "--tags", "-tags", "--features"):
-        program = f"{program} with {settings}"
-    return _Work(program, call.folder, tuple(filter(_chooses_tests, call.words[1:])))
-
-
-def _chooses_tests(word: str) -> bool:
-    if word.startswith("-"):
-        return word.startswith(("--testPath", "--grep"))
-    return word not in _CHOOSES_NO_TESTS and not word.isdigit()
-
-
-def _covers(root: Path, wide: _Work, narrow: _Work) -> bool:
-    is_same_runner = wide.program == narrow.program or (wide.program, narrow.program) == ("pytest", "unittest")
-    if wide == narrow or not is_same_runner or wide.selection or wide.program not in _RUNNERS:
-        return wide == narrow
-    if wide.folder == narrow.folder:
-        return wide.program != "mocha"  # without arguments, it looks only into test/
-    return not wide.folder and _reaches(root, wide.program, narrow.folder)
-
-
-def _reaches(root: Path, runner: str, subfolder: str) -> bool:
-    """Whether the runner, started at the top, runs the tests of this subfolder too."""
-    if runner == "cargo test":
-        return _lists(root / "Cargo.toml", "members", subfolder) is True
-    if runner == "pytest":
-        files = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
-        return all(_lists(root / name, "testpaths", subfolder) is not False for name in files)
-    return False
-
-
-def _lists(path: Path, key: str, subfolder: str) -> bool | None:
-    """None if the file does not set the key."""
-    try:
-        value = re.search(rf"^{key} *=(\s*\[[^\]]*\]|.*(?:\n[ \t]+.*)*)", text_of(path), re.MULTILINE)
-    except Problem:
-        return None
-    return value and subfolder in {PurePosixPath(word).parts[0] for word in re.findall(r"\w[\w./-]*", value[1])}
-
-
-def _is_run_by_workspace(found: Found, programs: Mapping[Found, list[Call]]) -> bool:
-    """The script of the same name at the top runs that of each package."""
-    at_the_top = (calls for each, calls in programs.items() if not each.folder and each.words == found.words)
-    return bool(found.folder) and any(runs_workspaces(call) for calls in at_the_top for call in calls)
-
-
-def _add_linters_of_ci(root: Path, scripts: Scripts, already_run: list[Call], sniffed: Sniffed) -> None:
-    known = {(linter_of(call), call.folder) for call in already_run}
+def _add_linters_of_ci(root: Path, expander: ScriptExpander, already_run: list[Call], result: Sniffed) -> None:
+    seen = {(linter_of(call), call.folder) for call in already_run}
     for path in ci_files(root):
-        with _noting_unread(sniffed):
-            for call in (call for step in steps_in(path) for call in scripts.programs(*step)):
-                linter, folder = linter_of(call), root / call.folder
-                is_inside = not call.folder.startswith(("/", "..")) and os.path.isdir(folder)
-                if not linter or not is_inside or (linter, call.folder) in known:
-                    continue
-                known.add((linter, call.folder))
-                launcher = installed_as(linter, folder)
-                words = check_only(linter, call, launcher or linter.program, folder)
-                found = Found(words, f"{path.relative_to(root).as_posix()} runs {linter.name}", "linter", call.folder)
-                if not launcher:
-                    sniffed.left_out.append(replace(found, reason=f"{linter.program} is not installed"))
-                elif len(sniffed.linters) >= MOST_LINTERS:
-                    sniffed.left_out.append(replace(found, reason=f"cw tries at most {MOST_LINTERS} linters"))
-                else:
-                    sniffed.linters.append(found)
+        with _noting_unread(result):
+            for linter, call in _linter_calls(root, path, expander):
+                if (linter, call.folder) not in seen:
+                    seen.add((linter, call.folder))
+                    _add_linter(root, path, linter, call, result)
+
+
+def _linter_calls(root: Path, ci_file: Path, expander: ScriptExpander) -> Iterator[tuple[Linter, Call]]:
+    for step in steps_in(ci_file):
+        for call in expander.programs(step.script, step.folder):
+            linter = linter_of(call)
+            is_in_project = not call.folder.startswith(("/", "..")) and os.path.isdir(root / call.folder)
+            if linter and is_in_project:
+                yield linter, call
+
+
+def _add_linter(root: Path, ci_file: Path, linter: Linter, call: Call, result: Sniffed) -> None:
+    folder = root / call.folder
+    launcher = launcher_of(linter, folder)
+    command = check_only_command(linter, call, launcher or linter.program, folder)
+    found = Found(command, f"{ci_file.relative_to(root).as_posix()} runs {linter.name}", "linter", call.folder)
+    if not launcher:
+        result.left_out.append(replace(found, reason=f"{linter.program} is not installed"))
+    elif len(result.linters) >= MAX_LINTERS:
+        result.left_out.append(replace(found, reason=f"cw tries at most {MAX_LINTERS} linters"))
+    else:
+        result.linters.append(found)

@@ -9,22 +9,26 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cw_tui.config.manifests import (
+from cw_tui.config.detection.manifests import (
     RUN_SCRIPT,
+    Tool,
     document,
-    environments,
-    makefile,
+    make_rules,
     makefile_name,
-    managed_interpreter,
+    managed_python,
     package_manager,
+    read_makefile,
+    recipe_commands,
     scripts_of,
     text_of,
+    virtualenv_pythons,
 )
-from cw_tui.config.scripts import does_work
+from cw_tui.config.detection.scripts import does_work
+from cw_tui.core.checks.restore.makefile import Statement
 
-MOST_TEST_FILES = 50
+MAX_TEST_FILES = 50
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "manage.py")
 
 Kind = Literal["build", "suite", "linter"]
@@ -37,6 +41,7 @@ _WATCHES = re.compile(r"--watch(All)?(?![\w=-])")
 _PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "test/conftest.py")
 _MAY_NAME_PYTEST = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "*requirements*.txt", "requirements/*.txt")
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
+_RUN_PYTEST = "-m pytest -q"
 
 
 @dataclass(frozen=True)
@@ -46,35 +51,44 @@ class Found:
     reason: str
     kind: Kind = "suite"
     folder: str = ""
-    """From the project's folder."""
+    """Relative to the project's root."""
 
     @property
     def command(self) -> str:
         return f"cd {shlex.quote(self.folder)} && {self.words}" if self.folder else self.words
 
 
+class _PythonRunner(NamedTuple):
+    arguments: str
+    """What follows `python`."""
+    reason: str
+
+
 def node_scripts(folder: Path) -> Iterator[Found]:
     scripts = scripts_of(folder)
     for name in sorted(scripts, key=lambda name: name != "test"):
-        script, kind = scripts[name], _kind_of_script(name)
+        script = scripts[name]
+        kind = _kind_of_script(name)
         if not kind or not does_work(script) or _WATCHES.search(script):
             continue
-        manager, sign = package_manager(folder)
-        words = [RUN_SCRIPT[manager], name]
-        if "react-scripts test" in script and "--watch" not in script:  # it would wait for changes for ever
-            words += ["--", "--watchAll=false"] if manager == "npm" else ["--watchAll=false"]
-        yield Found(" ".join(words), f'package.json has the script "{name}"{sign}', kind)
+        manager = package_manager(folder)
+        command = f"{RUN_SCRIPT[manager.command]} {name}"
+        watches_by_default = "react-scripts test" in script and "--watch" not in script
+        if watches_by_default:
+            command += " -- --watchAll=false" if manager.command == "npm" else " --watchAll=false"
+        yield Found(command, f'package.json has the script "{name}"{manager.why}', kind)
 
 
 def python_tests(folder: Path) -> Iterator[Found]:
-    if runner := _python_runner(folder):
-        arguments, reason = runner
-        python, sign = _interpreter(folder, needs_pytest="pytest" in arguments)
-        yield Found(f"{python} {arguments}", f"{reason}{sign}")
+    runner = _runner_named_by_project(folder) or _runner_for_test_files(folder)
+    if runner:
+        python = _interpreter(folder, needs_pytest="pytest" in runner.arguments)
+        yield Found(f"{python.command} {runner.arguments}", f"{runner.reason}{python.why}")
 
 
 def has_python_tests(folder: Path) -> bool:
-    return any(path.is_file() for name in _TEST_FILES for path in folder.glob(f"*/{name}")) or any(_test_files(folder))
+    one_level_down = (path for name in _TEST_FILES for path in folder.glob(f"*/{name}"))
+    return any(path.is_file() for path in one_level_down) or any(_test_files(folder))
 
 
 def cargo_tests(folder: Path) -> Iterator[Found]:
@@ -91,22 +105,29 @@ def go_tests(folder: Path) -> Iterator[Found]:
 
 
 def make_targets(folder: Path) -> Iterator[Found]:
-    rules = [each for each in makefile(folder) if each.kind == "rule" and "=" not in each.value]
+    rules = make_rules(read_makefile(folder))
     phony = {target for rule in rules if ".PHONY" in rule.names for target in rule.value.split()}
+    for target in ("test", "check"):
+        if _target_does_work(rules, target):
+            yield _make_command(folder, target, "suite", is_phony=target in phony)
+            if "build" in phony and _target_does_work(rules, "build"):
+                yield _make_command(folder, "build", "build", is_phony=True)
+            return
 
-    def has(target: str) -> bool:
-        own = [rule for rule in rules if target in rule.names]
-        return any(rule.value.strip() or any(does_work(line.lstrip("@+- ")) for line in rule.recipe) for rule in own)
 
-    def found(target: str, kind: Kind) -> Found:
-        # A folder of that name would make the target "up to date", which passes without a test.
-        always = "-B " if target not in phony and (folder / target).exists() else ""
-        return Found(f"make {always}{target}", f'{makefile_name(folder)} has the target "{target}"', kind)
+def _target_does_work(rules: list[Statement], target: str) -> bool:
+    for rule in rules:
+        has_prerequisites = bool(rule.value.strip())
+        if target in rule.names and (has_prerequisites or any(map(does_work, recipe_commands(rule)))):
+            return True
+    return False
 
-    if tests := next(filter(has, ("test", "check")), None):
-        yield found(tests, "suite")
-        if "build" in phony and has("build"):
-            yield found("build", "build")
+
+def _make_command(folder: Path, target: str, kind: Kind, *, is_phony: bool) -> Found:
+    # A folder of that name would make the target "up to date", which passes without a test.
+    needs_forcing = not is_phony and (folder / target).exists()
+    command = f"make -B {target}" if needs_forcing else f"make {target}"
+    return Found(command, f'{makefile_name(folder)} has the target "{target}"', kind)
 
 
 def verify_scripts(folder: Path) -> Iterator[Found]:
@@ -123,53 +144,68 @@ def _kind_of_script(name: str) -> Kind | None:
     return "suite" if _TEST_SCRIPT.fullmatch(name) and not _VARIANT.search(name) else None
 
 
-def _python_runner(folder: Path) -> tuple[str, str] | None:
-    """What follows `python`, and the reason."""
-    pytest = "-m pytest -q"
-    for sign in _PYTEST_FILES:
-        if (folder / sign).is_file():
-            return pytest, f"there is a {sign}"
-    for path in (path for pattern in _MAY_NAME_PYTEST for path in sorted(folder.glob(pattern))):
-        if re.search(r"^[^#\n]*\bpytest\b", text_of(path), re.MULTILINE):
-            return pytest, f"{path.relative_to(folder).as_posix()} names pytest"
+def _runner_named_by_project(folder: Path) -> _PythonRunner | None:
+    for name in _PYTEST_FILES:
+        if (folder / name).is_file():
+            return _PythonRunner(_RUN_PYTEST, f"there is a {name}")
+    for pattern in _MAY_NAME_PYTEST:
+        for path in sorted(folder.glob(pattern)):
+            if re.search(r"^[^#\n]*\bpytest\b", text_of(path), re.MULTILINE):
+                return _PythonRunner(_RUN_PYTEST, f"{path.relative_to(folder).as_posix()} names pytest")
     if "django" in text_of(folder / "manage.py"):
-        return "manage.py test", "manage.py is Django's"
-    unittests = []
-    for path in islice(_test_files(folder), MOST_TEST_FILES):
-        source, name = path.read_bytes(), path.relative_to(folder)
+        return _PythonRunner("manage.py test", "manage.py is Django's")
+    return None
+
+
+def _runner_for_test_files(folder: Path) -> _PythonRunner | None:
+    unittest_files = []
+    for path in islice(_test_files(folder), MAX_TEST_FILES):
+        source = path.read_bytes()
+        name = path.relative_to(folder)
         uses_unittest = re.search(rb"\bclass \w+\(.*TestCase\b", source)
-        # unittest would pass over these without a word.
-        if re.search(rb"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test)", source) or (
-            not uses_unittest and re.search(rb"(?m)^class Test", source)
-        ):
-            return pytest, f"{name.as_posix()} is written for pytest"
-        unittests += [name] if uses_unittest else []
-    if not unittests:
-        return None
-    first = unittests[0]
-    # From the top, unittest looks only into packages, and only at test*.py.
-    is_reached = all((folder / package / "__init__.py").is_file() for package in first.parents[:-1])
-    options = [] if is_reached else ["-s", shlex.quote(first.parent.as_posix())]
-    options += [] if first.name.startswith("test") else ["-p", '"*_test.py"']
-    words = ["-m unittest", *(["discover", *options] if options else [])]
-    return " ".join(words), f"{first.as_posix()} is written for unittest"
+        # unittest would silently skip both of these.
+        has_pytest_code = re.search(rb"(?m)^(?:(?:import|from) pytest\b|(?:async )?def test)", source)
+        has_plain_test_class = not uses_unittest and re.search(rb"(?m)^class Test", source)
+        if has_pytest_code or has_plain_test_class:
+            return _PythonRunner(_RUN_PYTEST, f"{name.as_posix()} is written for pytest")
+        if uses_unittest:
+            unittest_files.append(name)
+    return _unittest_runner(folder, unittest_files[0]) if unittest_files else None
+
+
+def _unittest_runner(folder: Path, test_file: Path) -> _PythonRunner:
+    """By default, unittest looks only into packages, and only at test*.py."""
+    options = ""
+    is_in_package = all((folder / package / "__init__.py").is_file() for package in test_file.parents[:-1])
+    if not is_in_package:
+        options += f" -s {shlex.quote(test_file.parent.as_posix())}"
+    if not test_file.name.startswith("test"):
+        options += ' -p "*_test.py"'
+    arguments = f"-m unittest discover{options}" if options else "-m unittest"
+    return _PythonRunner(arguments, f"{test_file.as_posix()} is written for unittest")
 
 
 def _test_files(folder: Path) -> Iterator[Path]:
-    """Not those of a project of its own in a subfolder."""
+    """Not those of a separate project in a subfolder."""
     for place in ("", "tests/**/", "test/**/", "*/tests/**/", "src/*/tests/**/"):
-        for path in sorted(path for name in _TEST_FILES for path in folder.glob(f"{place}{name}")):
+        paths = sorted(path for name in _TEST_FILES for path in folder.glob(f"{place}{name}"))
+        for path in paths:
             subfolder = folder / path.relative_to(folder).parts[0]
-            is_elsewhere = place.startswith("*") and any((subfolder / name).exists() for name in PYTHON_MANIFESTS)
-            if path.is_file() and not is_elsewhere:
+            is_in_other_project = place.startswith("*") and _has_python_manifest(subfolder)
+            if path.is_file() and not is_in_other_project:
                 yield path
 
 
-def _interpreter(folder: Path, *, needs_pytest: bool) -> tuple[str, str]:
-    managed = managed_interpreter(folder)
-    for python in environments(folder):
+def _has_python_manifest(folder: Path) -> bool:
+    return any((folder / name).exists() for name in PYTHON_MANIFESTS)
+
+
+def _interpreter(folder: Path, *, needs_pytest: bool) -> Tool:
+    managed = managed_python(folder)
+    for python in virtualenv_pythons(folder):
         environment = python.parent.parent
         lacks_pytest = needs_pytest and not any((folder / environment).glob("*/pytest*"))
-        if not (lacks_pytest and managed):
-            return str(python), f", and {environment} is its environment"
-    return managed or ("python" if shutil.which("python") else "python3", "")
+        if lacks_pytest and managed:
+            continue  # the manager installs it
+        return Tool(str(python), f", and {environment} is its environment")
+    return managed or Tool("python" if shutil.which("python") else "python3")

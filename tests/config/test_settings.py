@@ -13,6 +13,7 @@ from adapters.errors import Problem, UsageProblem
 from adapters.tables import parse_duration
 from cw_tui.config.keys import find_key
 from cw_tui.config.loading import from_raw, load_settings
+from cw_tui.config.synonyms import SYNONYMS
 from cw_tui.config.warnings import TEMPLATE_NAMES, warnings
 from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, job
@@ -29,7 +30,6 @@ KEYS = [
     ("judge.kind", "kind", "chain", "rule"),
     ("judge.rule.trust_agent_done", "trustAgentDone", False, True),
     ("judge.rule.accept_verify_green_after_asks", "acceptVerifyGreenAfterAsks", 1, 2),
-    ("judge.rule.allow_plan_weakening", "allowPlanWeakening", False, True),
     ("judge.llm.base_url", "baseUrl", "https://api.deepseek.com/v1", "http://127.0.0.1:9/v1"),
     ("judge.llm.model", "model", "deepseek-flash", "small"),
     ("judge.llm.api_key_env", "apiKeyEnv", "DEEPSEEK_API_KEY", "MY_KEY"),
@@ -59,7 +59,6 @@ KEYS = [
     ("guard.cooldown", "cooldownMs", 0, 0.25),
     ("guard.poll_interval", "pollIntervalMs", 5, 7),
     ("guard.quiet_hours", "quietHours", None, NIGHT),
-    ("guard.work_window", "workWindow", None, NIGHT),
     ("guard.require_human_idle", "requireHumanIdleMs", 120, 7),
     ("guard.restore_focus", "restoreFocus", True, False),
     ("guard.auto_approve", "autoApprove", False, True),
@@ -146,7 +145,51 @@ def test_the_node_versions_inner_tables_and_nulls(box):
     agent = load(box).agents[0]
     assert (agent.cwd, agent.session.title, agent.session.newer_than) == (".", "tea", 60)
     assert (agent.guard.max_cost_usd, agent.guard.max_wall_clock) == (None, 10 * HOUR)
-    assert (agent.notify.toast.app_id, agent.ocr.vlm.api_key_env, agent.ocr.vlm.timeout) == ("tea", "EYE", 2)
+    assert (agent.notify.toast_app_id, agent.ocr.vlm.api_key_env, agent.ocr.vlm.timeout) == ("tea", "EYE", 2)
+
+
+DAY = {"from": "08:00", "to": "23:00"}
+
+
+def kept_values(agent):
+    window = agent.guard.quiet_hours
+    return window and window.model_dump(by_alias=True), agent.evidence.allow_plan_weakening, agent.notify.toast_app_id
+
+
+def test_a_setting_with_two_names_has_one_after_loading():
+    written = {
+        "guard": {"workWindow": NIGHT},
+        "judge": {"rule": {"allowPlanWeakening": True}},
+        "notify": {"toast": {"appId": "tea"}},
+    }
+    loaded = from_raw(written, "cw.config.json")
+    assert kept_values(loaded.agents[0]) == (NIGHT, True, "tea")
+    assert loaded.raw == {
+        "guard": {"quiet_hours": NIGHT},
+        "judge": {"rule": {}},
+        "evidence": {"allow_plan_weakening": True},
+        "notify": {"toast": {}, "toast_app_id": "tea"},
+    }
+
+
+def test_an_agent_may_set_one_name_and_inherit_the_other():
+    top = {"guard": {"work_window": NIGHT}, "judge": {"rule": {"allow_plan_weakening": True}}}
+    agents = [
+        {},
+        {"guard": {"quiet_hours": DAY}, "evidence": {"allow_plan_weakening": False}},
+        {"guard": {"work_window": None}, "judge": {"rule": {"allow_plan_weakening": False}}},
+        {"guard": {"work_window": DAY}, "notify": {"toast": {"app_id": "own"}}},
+    ]
+    loaded = from_raw(top | {"notify": {"toast_app_id": "top"}, "agents": agents}, "cw.config.json")
+    expected = [(NIGHT, True, "top"), (DAY, True, "top"), (None, False, "top"), (DAY, True, "own")]
+    assert [kept_values(agent) for agent in loaded.agents] == expected
+    assert from_raw(loaded.raw, "the store").agents == loaded.agents
+
+
+def test_a_flag_for_one_name_overrides_the_other_too():
+    written = {"guard": {"work_window": NIGHT}, "agents": [{}, {"guard": {"work_window": DAY}}]}
+    loaded = from_raw(written, "cw.toml", {"guard": {"quiet_hours": None}})
+    assert [agent.guard.quiet_hours for agent in loaded.agents] == [None, None]
 
 
 def node_job(box):
@@ -327,6 +370,7 @@ def test_risky_settings_are_warned_about(box):
         ("evidence = { plan_guard = false, allow_plan_weakening = true }", "evidence.allow_plan_weakening"),
         ("[guard]\nquiet_hours = NIGHT\nwork_window = NIGHT", "guard.work_window"),
         ('whip = { template = "{{style}}", style = "gentle", prefix = "Hi" }', "whip.prefix"),
+        ('notify = { toast.app_id = "a", toast_app_id = "b" }', "notify.toast_app_id"),
         ('notify = { toast = false, toast_app_id = "a" }', "notify.toast_app_id"),
         ("prices.input = 1", "prices.input"),
         ("judge.llm.prices.turn = 1", "judge.llm.prices.turn"),
@@ -361,9 +405,10 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_
 NAMES = st.sampled_from(["match", "from", "to", "name", "options", "command", "guard", "title"])
 VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=3))
 PATHS = [[*key.split(".")[:-1], spelling] for key, name, *_ in KEYS for spelling in (name, key.rpartition(".")[2])]
+OTHER_NAMES = [name.split(".") for names in SYNONYMS for name in (names.winner, names.loser)]
 
 
-@given(st.sampled_from([*PATHS, ["agents"], ["agent"], ["agent", "options"], ["room"]]), VALUES)
+@given(st.sampled_from([*PATHS, ["agents"], ["agent"], ["agent", "options"], ["room"], *OTHER_NAMES]), VALUES)
 def test_any_value_gives_settings_that_can_be_stored_or_a_clear_error(path, value):
     document = {}
     put(document, path, value)

@@ -1,0 +1,1 @@
+"""Finding a project's verify commands by reading its files. Nothing is run."""
