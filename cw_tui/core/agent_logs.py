@@ -1,4 +1,4 @@
-"""Files in which an agent writes about its work. They are no progress and no evidence, unless the job asks for one."""
+"""Files in which an agent writes about its work. They do not count as work, unless the job asks for one."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _LOG_NAME = re.compile(
 _TOOL_FILE = re.compile(r"(?:^|/)(?:cw\.toml$|cw\.config\.\w+$|\.claude/settings\.local\.json$|\.aider\.|\.ralph/)")
 # A page in one of these is the product, whatever it is called.
 _PUBLISHED = re.compile(r"(?:^|/)(?:docs?|content|src|bin|tests?)/")
-_MOST_NAMES = 200
+_MAX_NAMES = 200
 
 
 def is_agents_log(path: str, job: str) -> bool:
@@ -27,11 +27,13 @@ def is_agents_log(path: str, job: str) -> bool:
 
 def logs_named_in(text: str) -> list[str]:
     names = {name.rstrip(".") for name in re.findall(r"[\w.-]+", text)}
-    return sorted(name for name in names if _LOG_NAME.fullmatch(name) or _TOOL_FILE.search(name))[:_MOST_NAMES]
+    return sorted(name for name in names if _LOG_NAME.fullmatch(name) or _TOOL_FILE.search(name))[:_MAX_NAMES]
 
 
 def _is_asked_for(name: str, job: str) -> bool:
     """By its name, or as "the release notes" ask for RELEASE_NOTES.md."""
     words = re.findall(r"[^\W_]+", name.rpartition(".")[0])
-    spellings = [re.escape(name), " ".join(words)] if len(words) > 1 else [re.escape(name)]
+    spellings = [re.escape(name)]
+    if len(words) > 1:
+        spellings.append(" ".join(words))
     return re.search(rf"(?<![\w-])(?:{'|'.join(spellings)})(?![\w-])", job, re.IGNORECASE) is not None

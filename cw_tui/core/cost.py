@@ -1,4 +1,4 @@
-"""From an agent's running totals to what is still to be booked."""
+"""What an agent's tokens cost."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ MILLION = 1_000_000
 
 @dataclass(frozen=True)
 class Tariff:
+    """USD for a million tokens, or for one turn."""
+
     input: float | None = None
     cached: float | None = None
     output: float | None = None
@@ -22,12 +24,13 @@ class Tariff:
 
     def cost_of(self, usage: Usage) -> float | None:
         """None is unknown, which is never booked as 0."""
-        if usage.cost_usd is not None or self.input is None or self.output is None:
+        if usage.cost_usd is not None:
             return usage.cost_usd
+        if self.input is None or self.output is None:
+            return None
         cached = self.input if self.cached is None else self.cached
-        return (
-            usage.input_tokens * self.input + usage.cached_tokens * cached + usage.output_tokens * self.output
-        ) / MILLION
+        total = usage.input_tokens * self.input + usage.cached_tokens * cached + usage.output_tokens * self.output
+        return total / MILLION
 
 
 def tokens_of(usage: Usage) -> int:

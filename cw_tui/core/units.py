@@ -9,7 +9,8 @@ def span(seconds: float) -> str:
     if hours:
         return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
     if minutes:
-        return f"{minutes}m{rest:02}s" if rest and minutes < 10 else f"{minutes}m"
+        shows_seconds = rest and minutes < 10
+        return f"{minutes}m{rest:02}s" if shows_seconds else f"{minutes}m"
     return f"{rest}s"
 
 
@@ -25,6 +26,15 @@ def counted(number: int, noun: str) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_spaced(text: str) -> str:
+    """On one line, with single spaces between the words."""
+    return " ".join(text.split())
+
+
+def join_nonempty(separator: str, *parts: str) -> str:
+    return separator.join(part for part in parts if part)
 
 
 def listed(items: Sequence[str], limit: int, separator: str = "; ") -> str:

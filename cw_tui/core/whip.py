@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from cw_tui.core.judging.verdict import Facts, Verdict
 from cw_tui.core.plan.plan import Plan
-from cw_tui.core.units import counted, listed, shortened
+from cw_tui.core.units import counted, join_nonempty, listed, shortened
 
 # The opening and the closing.
 STYLES = {
-    "strict": ("The job is not finished.", "Act first and talk later; do not stop to ask whether to go on."),
-    "neutral": ("Please go on with the job.", "Then give a short account of what you did, and how to check it."),
-    "gentle": ("A friendly reminder: some work is left.", "Thank you. Please carry on as far as you can."),
+    "strict": ("The job is not finished.", "Do the work now, and do not stop to ask whether to continue."),
+    "neutral": ("Please continue with the job.", "Then say briefly what you did, and how to check it."),
+    "gentle": ("A friendly reminder: some work is left.", "Thank you. Please continue as far as you can."),
 }
 SAFETY = (
     "Never destroy data, force-push, evade an approval or commit secrets. "
@@ -22,15 +22,18 @@ SAFETY = (
 )
 TOO_LONG = "The verify commands are too long for this message; `cw status --json` has them."
 RECEIPT = "End with one line: CW-RECEIPT: work done | next step | blocker"
-GO_ON = "Continue with the plan: take the next open task, do it, and check the result."
+DEFAULT_INSTRUCTION = "Continue with the plan: take the next open task, do it, and check the result."
 CUT = " […cut…] "
 TAG_ROOM = 20
-# What may shrink, least needed first, and how far.
-_SHRINKING = [("output", 500), ("context", 0), ("output", 0), ("closing", 0), ("brief", 250), ("instruction", 200)]
+"""Left free for the tag that identifies the dispatch."""
+# The parts that may be cut, least needed first, each with the length that it keeps.
+_CUTS = [("output", 500), ("context", 0), ("output", 0), ("closing", 0), ("brief", 250), ("instruction", 200)]
 
 
 @dataclass(frozen=True)
 class Manner:
+    """The `[whip]` settings."""
+
     style: str
     prefix: str
     template: str | None
@@ -49,11 +52,12 @@ class Briefing:
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, [self.job, self.about_commands]))
+        return join_nonempty("\n", self.job, self.about_commands)
 
     @property
     def about_commands(self) -> str:
-        return f"Done is proved by {', '.join(f'`{each}`' for each in self.commands)}." if self.commands else ""
+        commands = ", ".join(f"`{command}`" for command in self.commands)
+        return f"Your work is checked with {commands}." if commands else ""
 
     @property
     def about_new_tasks(self) -> str:
@@ -71,6 +75,7 @@ def job_description(plan: Plan, plan_path: str) -> str:
 
 
 def hand_over(brief: str) -> str:
+    """The first message of a conversation that replaces one that was lost."""
     return (
         "Hand-over: the earlier conversation on this job cannot be continued, so this one replaces it. "
         f"The work so far is in the files; look at them before you change anything.\n{brief}"
@@ -78,17 +83,9 @@ def hand_over(brief: str) -> str:
 
 
 def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, briefing: Briefing) -> str:
-    limit, instruction = manner.max_chars - TAG_ROOM, verdict.instruction or GO_ON
+    limit = manner.max_chars - TAG_ROOM
     if manner.template is not None:
-        values = {
-            "plan": facts.plan.title,
-            "remaining": listed(facts.plan.open_tasks, 6),
-            "reason": verdict.reason,
-            "round": str(round_number),
-            "evidence": _evidence(facts),
-            "next": "\n".join(filter(None, [briefing.about_new_tasks, verdict.next_prompt or GO_ON])),
-            "style": manner.style,
-        }
+        values = _template_values(verdict, facts, round_number, manner, briefing)
         filled = re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda name: values.get(name[1], ""), manner.template)
         return cut_middle(filled, limit)
     opening, closing = STYLES[manner.style]
@@ -97,7 +94,7 @@ def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, b
         "opening": f"{manner.prefix} {opening}".strip(),
         "brief": briefing.job,
         "commands": briefing.about_commands,
-        "instruction": instruction,
+        "instruction": verdict.instruction or DEFAULT_INSTRUCTION,
         "news": briefing.about_new_tasks,
         "output": verdict.output,
         "context": context if manner.include_context else "",
@@ -105,19 +102,7 @@ def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, b
         "safety": SAFETY,
         "receipt": RECEIPT if manner.require_receipt else "",
     }
-    # Part of a command cannot be run, so the commands are whole or left out.
-    for commands in (briefing.about_commands, TOO_LONG if briefing.commands else ""):
-        if len(text := _shrunk(parts | {"commands": commands}, limit, _SHRINKING)) <= limit:
-            return text
-    return _shrunk(parts | {"commands": ""}, limit, [*_SHRINKING, ("brief", 0), ("news", 0)])
-
-
-def _shrunk(parts: dict[str, str], limit: int, steps: Sequence[tuple[str, int]]) -> str:
-    for name, least in steps:
-        excess = len(_joined(parts)) - limit
-        if excess > 0 and len(parts[name]) > least:
-            parts[name] = cut_middle(parts[name], max(least, len(parts[name]) - excess))
-    return _joined(parts)
+    return _fitted(parts, limit)
 
 
 def cut_middle(text: str, limit: int) -> str:
@@ -127,18 +112,52 @@ def cut_middle(text: str, limit: int) -> str:
     if room < 40:
         return CUT.strip() if room > 0 else ""
     head = room * 85 // 100
-    return f"{text[:head]}{CUT}{text[head - room :]}"
+    tail = room - head
+    return f"{text[:head]}{CUT}{text[-tail:]}"
 
 
-def _joined(parts: dict[str, str]) -> str:
-    return "\n".join(filter(None, parts.values()))
+def _template_values(
+    verdict: Verdict, facts: Facts, round_number: int, manner: Manner, briefing: Briefing
+) -> dict[str, str]:
+    return {
+        "plan": facts.plan.title,
+        "remaining": listed(facts.plan.open_tasks, 6),
+        "reason": verdict.reason,
+        "round": str(round_number),
+        "evidence": _evidence(facts),
+        "next": join_nonempty("\n", briefing.about_new_tasks, verdict.next_prompt or DEFAULT_INSTRUCTION),
+        "style": manner.style,
+    }
 
 
 def _evidence(facts: Facts) -> str:
-    failing = listed([f"`{shortened(check.command, 60)}` {check.outcome}" for check in facts.failing], 3, ", ")
-    parts = [
-        f"Tasks: {facts.plan.ticked}/{len(facts.plan.tasks)}." if facts.plan.tasks else "",
-        f"Checks: {failing or 'all pass'}." if facts.checks else "",
-        f"{counted(facts.changed_files, 'file')} changed.",
-    ]
-    return " ".join(filter(None, parts))
+    sentences = []
+    if facts.plan.tasks:
+        sentences.append(f"Tasks: {facts.plan.ticked}/{len(facts.plan.tasks)}.")
+    if facts.failing:
+        failures = [f"`{shortened(check.command, 60)}` {check.outcome}" for check in facts.failing]
+        sentences.append(f"Checks: {listed(failures, 3, ', ')}.")
+    elif facts.checks:
+        sentences.append("Checks: all pass.")
+    sentences.append(f"{counted(facts.changed_files, 'file')} changed.")
+    return " ".join(sentences)
+
+
+def _fitted(parts: dict[str, str], limit: int) -> str:
+    """Part of a command cannot be run, so the commands are whole, replaced by a pointer, or left out."""
+    text = _cut_to(limit, parts, _CUTS)
+    if len(text) > limit and parts["commands"]:
+        text = _cut_to(limit, parts | {"commands": TOO_LONG}, _CUTS)
+    if len(text) > limit:
+        text = _cut_to(limit, parts | {"commands": ""}, [*_CUTS, ("brief", 0), ("news", 0)])
+    return text
+
+
+def _cut_to(limit: int, parts: dict[str, str], cuts: Sequence[tuple[str, int]]) -> str:
+    parts = dict(parts)
+    for name, min_length in cuts:
+        excess = len(join_nonempty("\n", *parts.values())) - limit
+        length = len(parts[name])
+        if excess > 0 and length > min_length:
+            parts[name] = cut_middle(parts[name], max(min_length, length - excess))
+    return join_nonempty("\n", *parts.values())

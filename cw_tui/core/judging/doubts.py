@@ -1,4 +1,4 @@
-"""What the guard found wrong with a green result, and what only the owner can settle."""
+"""What the test guard found wrong with a green result."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from cw_tui.core.masking.mask import Mask, masked
 
-MOST_SUBJECTS = 200
+MAX_SUBJECTS = 200
 
 
 class Kind(StrEnum):
@@ -16,10 +16,10 @@ class Kind(StrEnum):
     EMPTY_CHECK = "empty check"
     """The agent wrote the check, and it passes on the old code too."""
     IGNORED = "ignored"
-    """The result rests on code that no commit would hold."""
+    """The result depends on code that git ignores."""
     NEW_BEHAVIOUR = "new behaviour"
     NO_PROOF = "no proof"
-    """These last two are no accusation, so the agent is not asked about them."""
+    """These last two do not blame the agent, so it is not asked about them."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Doubt:
 
     @property
     def asks(self) -> list[str]:
-        """What the agent is asked about, once each."""
+        """One key for each subject, so that the agent is asked about it only once."""
         if self.kind in (Kind.NEW_BEHAVIOUR, Kind.NO_PROOF):
             return []
-        subjects = sorted(self.subjects or self.paths)[:MOST_SUBJECTS] or [self.sentence]
+        subjects = sorted(self.subjects or self.paths)[:MAX_SUBJECTS] or [self.sentence]
         return [f"{self.kind}: {subject}" for subject in subjects]
 
     def masked(self, mask: Mask) -> Doubt:
@@ -46,7 +46,7 @@ class Doubt:
 
 @dataclass(frozen=True)
 class Proof:
-    """Whether a green result also stands with the check as it was when the run began."""
+    """Whether a green result also holds with the check as it was when the run began."""
 
     doubts: tuple[Doubt, ...] = ()
     diff: str = ""
@@ -59,7 +59,7 @@ class Proof:
 
     @staticmethod
     def has_asked(ask: str) -> bool:
-        """Whether it is about a doubt."""
+        """Whether this key is one of a `Doubt.asks`."""
         return ask.partition(": ")[0] in list(Kind)
 
     def sentences(self, *kinds: Kind) -> list[str]:

@@ -1,4 +1,4 @@
-"""The facts that a verdict rests on."""
+"""The result of a verify command, as the judges see it."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class CheckResult:
 
     @property
     def passed(self) -> bool:
-        """Green needs both signs: the exit code, and what the runners reported."""
+        """Both the exit code and what the test runners reported must be green."""
         if self.exit_code != 0:
             return False
         return self.results.is_green if self.results else not ends_in_failure(self.output)

@@ -14,6 +14,10 @@ class Grade(StrEnum):
     PROVEN = "proven"
 
     @property
+    def rank(self) -> int:
+        return list(Grade).index(self)
+
+    @property
     def meaning(self) -> str:
         return _MEANINGS[self]
 
@@ -26,4 +30,4 @@ _MEANINGS = {
 
 
 def best(grades: Iterable[Grade]) -> Grade:
-    return max(grades, key=list(Grade).index)
+    return max(grades, key=lambda grade: grade.rank)

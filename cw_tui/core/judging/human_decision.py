@@ -6,11 +6,14 @@ import re
 
 from cw_tui.core.judging.verdict import Status, Verdict
 
-_WORDS = {
+_STATUS_BY_WORD = {
     **{status.value: status for status in Status},
-    **dict.fromkeys(("y", "收工"), Status.DONE),
-    **dict.fromkeys(("", "继续"), Status.CONTINUE),
-    **dict.fromkeys(("卡住", "受阻"), Status.BLOCKED),
+    "y": Status.DONE,
+    "收工": Status.DONE,
+    "": Status.CONTINUE,
+    "继续": Status.CONTINUE,
+    "卡住": Status.BLOCKED,
+    "受阻": Status.BLOCKED,
 }
 _DECISION = re.compile(r"^[ \t]*(?:decision|决定|判定)[ \t]*[:：][ \t]*(\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*(?:prompt|指令|鞭子)[ \t]*[:：](.*(?:\n(?![>#]).+)*)", re.IGNORECASE | re.MULTILINE)
@@ -21,14 +24,20 @@ def decided(status: Status, prompt: str = "") -> Verdict:
 
 
 def typed_decision(line: str) -> Verdict:
+    """Anything but a known word is an instruction for the agent."""
     word = line.strip().lower()
-    return decided(_WORDS[word]) if word in _WORDS else decided(Status.CONTINUE, line)
+    if word in _STATUS_BY_WORD:
+        return decided(_STATUS_BY_WORD[word])
+    return decided(Status.CONTINUE, line)
 
 
 def written_decision(text: str) -> Verdict | None:
-    words = [word for word in map(str.lower, _DECISION.findall(text)) if word in _WORDS]
+    """The last decision and the last prompt in the file count."""
+    words = [word for word in map(str.lower, _DECISION.findall(text)) if word in _STATUS_BY_WORD]
+    if not words:
+        return None
     prompts = [prompt for prompt in _PROMPT.findall(_DECISION.sub("", text)) if prompt.strip()]
-    return decided(_WORDS[words[-1]], prompts[-1] if prompts else "") if words else None
+    return decided(_STATUS_BY_WORD[words[-1]], prompts[-1] if prompts else "")
 
 
 def decision_form(question: str) -> str:

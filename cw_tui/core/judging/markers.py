@@ -10,11 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from markdown_it.token import Token
+
 from cw_tui.core.markdown import TooComplex, blocks_of
+from cw_tui.core.units import one_spaced
 
 ANSWER_LIMIT = 100_000
-_NEARBY = 300
-_MOST_MARKERS = 50
+_CONTEXT_CHARS = 300
+_MAX_MARKERS = 50
 
 _COMMENT = (
     r"<!--\s{0,9}CW\s?:\s?(?P<word>DONE|COMPLETED?|FINISHED|BLOCKED|NOTE)(?![a-z_?]|-\w)"
@@ -29,31 +32,35 @@ _QUOTED = re.compile(
     r"""``[^\n]{1,500}?``|`[^`\n]{1,500}`|"[^"\n]{1,500}"|[“「『‘][^\n]{1,500}?[”」』’]|~~[^\n]{1,500}?~~"""
 )
 _SHOWN_IN_HTML = re.compile(r"<(pre|code|blockquote|q|s|del)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
+_MAY_HOLD_MARKER = re.compile(r"cw\W{0,3}[bcdf]", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？\n]|CW-RECEIPT")
 
 
-def _words(english: str, chinese: str, *, last: bool = False) -> re.Pattern[str]:
-    return re.compile(rf"(?:(?<![a-z])(?:{english})(?![a-z])|{chinese})" + r"[\s:：*]*\Z" * last, re.IGNORECASE)
+def _any_word(english: str, chinese: str, *, at_end: bool = False) -> re.Pattern[str]:
+    pattern = rf"(?:(?<![a-z])(?:{english})(?![a-z])|{chinese})"
+    if at_end:
+        pattern += r"[\s:：*]*\Z"
+    return re.compile(pattern, re.IGNORECASE)
 
 
 # As the last word before a marker, these make it the thing that is talked about.
-_INTRODUCES = _words(
+_INTRODUCES = _any_word(
     "says?|said|saying|writes?|wrote|writing|print|reply|output|emit|use|add|put|send|append|include|type|"
     "printing|replying|outputting|emitting|adding|sending|omit(?:ting)?|leav(?:e|ing) (?:out|off)|as|"
     "mentions?|contains?|reads?|withhold(?:ing)?|expects?|with|for|is|the|a|like|of|or|than|e\\.g\\.",
     "输出|回复|写上?|加上|说",
-    last=True,
+    at_end=True,
 )
-_SUPPOSES = _words(
+_SUPPOSES = _any_word(
     "if|unless|would|marker|asked|asks|told|instruct\\w*|prompt|example|means|not blocked", "如果|标记|例如|比如|要求"
 )
-_POSTPONES = _words("when|once|until|before|will|should|later|soon|going to|\\w+['’]ll", "之后|完成后|才|再|稍后")
-_DENIES = _words("not|cannot|never|no|yet|unable|without|premature|still|\\w+n['’]t", "不|没|未|无法")
-_GOOD_NEWS = _words(
+_POSTPONES = _any_word("when|once|until|before|will|should|later|soon|going to|\\w+['’]ll", "之后|完成后|才|再|稍后")
+_DENIES = _any_word("not|cannot|never|no|yet|unable|without|premature|still|\\w+n['’]t", "不|没|未|无法")
+_GOOD_NEWS = _any_word(
     "(?:no|without) (?:\\w+ )?(?:failures?|errors?|warnings?|regressions?|issues?|problems?|blockers?|left|remains?)",
     "没有(?:遗留|问题|错误|失败)",
 )
-_TAKES_BACK = _words(
+_TAKES_BACK = _any_word(
     "(?:not|\\w+n['’]t) (?:yet |actually |really )?(?:done|finished|complete)|"
     "(?:cannot|can['’]t|won['’]t) (?:yet )?(?:say|declare|claim)",
     "[没未]有?完成",
@@ -66,6 +73,38 @@ class Declaration:
     reason: str = ""
 
 
+@dataclass(frozen=True)
+class _Marker:
+    text: str
+    word: str
+    reason: str
+    before: str
+    after: str
+
+    @classmethod
+    def at(cls, match: re.Match[str]) -> _Marker:
+        start, end = match.span()
+        return cls(
+            text=match[0],
+            word=(match["word"] or "DONE").upper(),
+            reason=one_spaced(match["reason"] or "").lstrip(":： "),
+            before=match.string[max(0, start - _CONTEXT_CHARS) : start],
+            after=match.string[end : end + _CONTEXT_CHARS],
+        )
+
+    @property
+    def sentence_start(self) -> str:
+        """A line that ends in a colon, or in mid-sentence, leads into the next."""
+        before = self.before
+        if before.rstrip().endswith((":", "：")) or _INTRODUCES.search(before):
+            before = before.rstrip()
+        return _SENTENCE_END.split(before)[-1]
+
+    @property
+    def sentence_end(self) -> str:
+        return _SENTENCE_END.split(self.after)[0]
+
+
 def declaration(answer: str, read: Sequence[str] = (), *, loose: bool = False) -> Declaration | None:
     """The last one. `read` holds what the agent may be echoing: its prompt and the plan.
 
@@ -73,82 +112,109 @@ def declaration(answer: str, read: Sequence[str] = (), *, loose: bool = False) -
     """
     if "cw" not in answer[-ANSWER_LIMIT:].lower():
         return None
+    sources = [source.replace("\r\n", "\n").strip() for source in read if _MAY_HOLD_MARKER.search(source)]
     answer = answer.replace("\r\n", "\n")
-    sources = [source.replace("\r\n", "\n").strip() for source in read if re.search(r"(?i)cw\W{0,3}[bcdf]", source)]
     for source in sources:
         answer = answer.replace(source, "\n")
-    sources = [" ".join(source.split()) for source in sources]
     try:
         text = "\n".join(_own_words(answer))
     except TooComplex:
         return None
-    quoted = [span.span() for span in _QUOTED.finditer(text)]
-    for marker in reversed(list((_LOOSE if loose else _MARKER).finditer(text))[-_MOST_MARKERS:]):
-        word, reason = (marker["word"] or "DONE").upper(), " ".join((marker["reason"] or "").split()).lstrip(":： ")
-        before, after = text[max(0, marker.start() - _NEARBY) : marker.start()], text[marker.end() :][:_NEARBY]
-        is_quoted = any(start < marker.start() and marker.end() <= end for start, end in quoted)
-        if word == "NOTE" or is_quoted or _is_mention(before, after) or _is_echo(before, marker[0], sources):
+    return _last_declaration(text, [one_spaced(source) for source in sources], _LOOSE if loose else _MARKER)
+
+
+def _last_declaration(text: str, sources: list[str], pattern: re.Pattern[str]) -> Declaration | None:
+    for marker in _unquoted_markers(text, pattern):
+        if marker.word == "NOTE" or _is_mention(marker) or _is_echo(marker, sources):
             continue
-        if word != "BLOCKED":
-            if not _is_denied(before, reason, after):
-                return Declaration("done")
-        elif reason.strip("<>[]").lower() != "reason":  # the placeholder in cw's own request
-            return Declaration("blocked", reason)
+        if marker.word == "BLOCKED":
+            is_placeholder = marker.reason.strip("<>[]").lower() == "reason"  # as in cw's own request
+            if not is_placeholder:
+                return Declaration("blocked", marker.reason)
+        elif not _is_denied(marker):
+            return Declaration("done")
     return None
 
 
+def _unquoted_markers(text: str, pattern: re.Pattern[str]) -> Iterator[_Marker]:
+    """The last one first."""
+    quotes = [quote.span() for quote in _QUOTED.finditer(text)]
+    matches = list(pattern.finditer(text))
+    for match in reversed(matches[-_MAX_MARKERS:]):
+        is_quoted = any(start < match.start() and match.end() <= end for start, end in quotes)
+        if not is_quoted:
+            yield _Marker.at(match)
+
+
 def _own_words(answer: str) -> Iterator[str]:
-    """The text outside code blocks and block quotes."""
-    if len(answer) > ANSWER_LIMIT:
-        cut = answer.find("\n", len(answer) - ANSWER_LIMIT) + 1 or len(answer) - ANSWER_LIMIT
-        answer = _open_fence(answer[:cut]) + answer[cut:]
-    quotes, tokens = 0, blocks_of(f"\n{answer}")  # the newline rules out front matter
+    """The text outside code blocks and block quotes. A full stop stands for what is left out."""
+    tokens = blocks_of(f"\n{_tail(answer)}")  # the newline rules out front matter
+    quote_depth = 0
     for previous, token in zip([None, *tokens], tokens, strict=False):
-        quotes += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
-        if token.type == "html_block" and previous and previous.type == "list_item_open" and previous.info:
-            yield "."  # a numbered step that is yet to be taken
-        elif token.type in ("inline", "html_block") and not quotes:
-            yield _SHOWN_IN_HTML.sub("", token.content).strip()
-        elif token.type in ("fence", "code_block", "blockquote_close"):
+        if token.type == "blockquote_open":
+            quote_depth += 1
+        elif token.type == "blockquote_close":
+            quote_depth -= 1
             yield "."
+        elif token.type in ("fence", "code_block") or _is_numbered_step(previous, token):
+            yield "."
+        elif token.type in ("inline", "html_block") and not quote_depth:
+            yield _SHOWN_IN_HTML.sub("", token.content).strip()
+
+
+def _is_numbered_step(previous: Token | None, token: Token) -> bool:
+    """`2. <!-- CW:DONE -->` is a step that is yet to be taken."""
+    if previous is None or token.type != "html_block":
+        return False
+    return previous.type == "list_item_open" and bool(previous.info)
+
+
+def _tail(answer: str) -> str:
+    """The part that is read. If it starts inside a code fence, that fence is opened again."""
+    excess = len(answer) - ANSWER_LIMIT
+    if excess <= 0:
+        return answer
+    line_end = answer.find("\n", excess)
+    cut = line_end + 1 if line_end >= 0 else excess
+    return _open_fence(answer[:cut]) + answer[cut:]
 
 
 def _open_fence(text: str) -> str:
     """The line that opened the fence in which the text ends, if it does."""
     opened = ""
-    for line in re.finditer(r"^ {0,3}(`{3,}|~{3,})(.*)", text, re.MULTILINE):
+    for fence, rest in re.findall(r"^ {0,3}(`{3,}|~{3,})(.*)", text, re.MULTILINE):
         if not opened:
-            opened = line[1]
-        elif line[1].startswith(opened) and not line[2].strip():
+            opened = fence
+        elif fence.startswith(opened) and not rest.strip():
             opened = ""
-    return opened and f"{opened}\n"
+    return f"{opened}\n" if opened else ""
 
 
-def _sentence(before: str, after: str) -> tuple[str, str]:
-    """The words before and after a marker. A line that ends in a colon, or in mid-sentence, leads into the next."""
-    if before.rstrip().endswith((":", "：")) or _INTRODUCES.search(before):
-        before = before.rstrip()
-    return _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+def _is_mention(marker: _Marker) -> bool:
+    start = marker.sentence_start
+    end = marker.sentence_end
+    is_mid_sentence = re.search(r"\w", start) and re.match(r"[\s*]*\w", end)
+    is_escaped_or_in_diff = marker.before.endswith(("\\", "+"))
+    ends_question_or_quote = marker.after.startswith(tuple("?？`\"'”」』’"))
+    is_subject = re.match(r"\s*(?:is|was|goes|comes)\b", end)
+    is_talked_about = _INTRODUCES.search(start) or _SUPPOSES.search(f"{start} {end}")
+    return any((is_mid_sentence, is_escaped_or_in_diff, ends_question_or_quote, is_subject, is_talked_about))
 
 
-def _is_mention(before: str, after: str) -> bool:
-    lead, rest = _sentence(before, after)
-    is_mid_sentence = re.search(r"\w", lead) and re.match(r"[\s*]*\w", rest)
-    is_set_off = before.endswith(("\\", "+")) or after.startswith(tuple("?？`\"'”」』’"))
-    is_subject = re.match(r"\s*(?:is|was|goes|comes)\b", rest)
-    return bool(
-        is_mid_sentence or is_set_off or is_subject or _INTRODUCES.search(lead) or _SUPPOSES.search(f"{lead} {rest}")
-    )
+def _is_denied(marker: _Marker) -> bool:
+    sentence = _GOOD_NEWS.sub("", f"{marker.sentence_start} {marker.reason} {marker.sentence_end}")
+    if _DENIES.search(sentence) or _POSTPONES.search(sentence):
+        return True
+    previous_sentence = _SENTENCE_END.split(marker.before.rstrip(".!。！ \n"))[-1]
+    return bool(_TAKES_BACK.search(f"{previous_sentence}. {marker.after}"))
 
 
-def _is_denied(before: str, remark: str, after: str) -> bool:
-    lead, rest = _sentence(before, after)
-    sentence = _GOOD_NEWS.sub("", f"{lead} {remark} {rest}")
-    previous = _SENTENCE_END.split(before.rstrip(".!。！ \n"))[-1]
-    return bool(_DENIES.search(sentence) or _POSTPONES.search(sentence) or _TAKES_BACK.search(f"{previous}. {after}"))
-
-
-def _is_echo(before: str, marker: str, sources: list[str]) -> bool:
-    lead = before.rstrip().rpartition("\n")[2]
-    spoken = " ".join(f"{lead}{before[len(before.rstrip()) :]}{marker}".split())
-    return bool(lead.strip(". ")) and any(spoken in source for source in sources)
+def _is_echo(marker: _Marker, sources: list[str]) -> bool:
+    """Whether a source has the marker after the same words."""
+    words_before = marker.before.rstrip()
+    last_line = words_before.rpartition("\n")[2]
+    if not last_line.strip(". "):
+        return False
+    gap = marker.before[len(words_before) :]
+    passage = one_spaced(last_line + gap + marker.text)
+    return any(passage in source for source in sources)

@@ -12,8 +12,8 @@ CARRY_ON = (
     "When everything is finished, write CW:DONE on a line of its own."
 )
 DECIDE = (
-    "The owner is away and cannot answer. Take the sensible option that can be undone, say which you took, and carry "
-    "on. Wait only for credentials or for a step that cannot be undone."
+    "The owner is away and cannot answer. Choose a sensible option that can be undone, say which one, and continue. "
+    "Wait only for credentials or for a step that cannot be undone."
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cw_tui.core.checks.results.failures import digest
@@ -16,19 +17,19 @@ ACCEPT = "If the change is right, `cw accept` takes it as the baseline. If not, 
 ACCEPT_CLAIM = "Check the work yourself. If nothing needed to change, `cw accept` takes the agent's word."
 CONFIRM_SETTINGS = "If that is what you want, confirm it with `cw accept`."
 CHANGE_APPROACH = (
-    "The last rounds changed nothing, so change your approach: show the real state, name what is in the way, and try "
-    "another route. If only a person can remove the obstacle, write <!-- CW:BLOCKED reason --> with the reason."
+    "The last rounds changed nothing, so change your approach. Check the current state, say what is stopping you, and "
+    "try something different. If only a person can unblock you, write <!-- CW:BLOCKED reason --> with the reason."
 )
 _EXPLAIN = "If the change is needed, leave it and explain why: the owner will decide."
-_PUT_BACK = (
-    "Put back what the plan and its checks demanded at the start. {}. Restore it, whichever file the cause is in, and "
-    "do the work that it asks for."
-)
+# `{}` is where the doubts go.
 _REQUESTS = {
-    Kind.WEAKENED: _PUT_BACK,
-    Kind.GAMED: "Look again at code that seems to be written for the tests alone. {}. Make it work for any input.",
+    Kind.WEAKENED: (
+        "Put back what the plan and its checks required at the start. {}. Undo that, whichever file causes it, and do "
+        "the work that was required."
+    ),
+    Kind.GAMED: "Look again at code that seems to be written only to pass the tests. {}. Make it work for any input.",
     Kind.EMPTY_CHECK: "Look again at your check. {}. Make it fail without your change, and pass with it.",
-    Kind.IGNORED: "Look again at where your work is. {}. Put it in files that git keeps.",
+    Kind.IGNORED: "Look again at where your work is saved. {}. Move it to files that git does not ignore.",
 }
 
 
@@ -44,76 +45,87 @@ def judge_by_rule(facts: Facts, policy: Policy) -> Verdict:
     if verdict is None:
         verdict = _with_waiting_doubts(_unfinished(facts) or _finished(facts, policy), facts)
     assert verdict.status is not Status.DONE or facts.allow_done, "done without the evidence"
-    if notes := (*facts.proof.notes, *facts.notes):
-        return replace(verdict, reason=f"{verdict.reason} {listed([note.rstrip('.') for note in notes], 3, '. ')}.")
+    notes = [note.rstrip(".") for note in (*facts.proof.notes, *facts.notes)]
+    if notes:
+        return replace(verdict, reason=f"{verdict.reason} {_as_sentences(notes)}")
     return verdict
 
 
 def pressed(verdict: Verdict, facts: Facts, policy: Policy) -> Verdict:
-    """One round short of a stall, the same instruction again would not help."""
-    if verdict.status is Status.CONTINUE and facts.stalled_rounds >= max(1, policy.max_stall_rounds - 1):
+    """One round short of a stall, asks for a new approach, since the same instruction again would not help."""
+    is_about_to_stall = facts.stalled_rounds >= max(1, policy.max_stall_rounds - 1)
+    if verdict.status is Status.CONTINUE and is_about_to_stall:
         return replace(verdict, instruction=f"{CHANGE_APPROACH}\n{verdict.instruction}")
     return verdict
 
 
 def _blocked(facts: Facts) -> Verdict | None:
-    if not (facts.declared and facts.declared.kind == "blocked"):
+    if facts.declared is None or facts.declared.kind != "blocked":
         return None
     reason = shortened(facts.declared.reason, 300) or "it gave no reason"
     if len(facts.plan.open_tasks) > 1:
-        way_on = f"Leave what is blocked unticked, and do the tasks that do not depend on it: {_open_tasks(facts, 6)}."
+        tasks = _open_tasks(facts, 6)
+        next_step = f"Leave what is blocked unticked, and do the tasks that do not depend on it: {tasks}."
     else:
-        way_on = "Look for a safe way round, or do the work that does not depend on it."
+        next_step = "Look for a safe workaround, or do the work that does not depend on it."
     instruction = (
-        f"You said that you are blocked, and the owner is away. {way_on} "
-        "If nothing can move without a person, write <!-- CW:BLOCKED reason --> again."
+        f"You said that you are blocked, and the owner is away. {next_step} "
+        "If you can do nothing without a person, write <!-- CW:BLOCKED reason --> again."
     )
     return Verdict(Status.BLOCKED, f"The agent says that it is blocked: {reason.rstrip('.')}.", 0.85, instruction)
 
 
 def _broken_contract(facts: Facts) -> Verdict | None:
-    """Work cannot go on under terms that the owner has not agreed to."""
+    """Work cannot continue under terms that the owner has not agreed to."""
     if not (facts.weakened_settings or facts.weakened_plan):
         return None
-    reason = f"{listed(facts.questions, 3, '. ')}."
+    reason = _as_sentences(facts.questions)
     # Settings are read when the owner starts the engine, so the question about them is the owner's.
     if facts.weakened_settings:
         return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=CONFIRM_SETTINGS)
-    if any(change in facts.asked for change in facts.weakened_plan):
+    was_asked_to_restore = any(change in facts.asked for change in facts.weakened_plan)
+    if was_asked_to_restore:
         return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=ACCEPT)
     plan_doubts = [Doubt(Kind.WEAKENED, change) for change in facts.weakened_plan]
     check_doubts = _not_asked_about(facts)
-    asks = (*facts.weakened_plan, *(ask for doubt in check_doubts for ask in doubt.asks))
-    return Verdict(Status.CONTINUE, reason, 0.9, _request([*plan_doubts, *check_doubts]), asks=asks)
+    instruction = _request(plan_doubts + check_doubts)
+    return Verdict(Status.CONTINUE, reason, 0.9, instruction, asks=(*facts.weakened_plan, *_asks_of(check_doubts)))
 
 
 def _new_doubts(facts: Facts) -> Verdict | None:
-    if not (doubts := _not_asked_about(facts)):
+    doubts = _not_asked_about(facts)
+    if not doubts:
         return None
-    reason = f"{listed([doubt.sentence for doubt in doubts], 3, '. ')}."
-    go_on = f" Then go on with: {_open_tasks(facts, 3)}." if facts.plan.open_tasks else ""
-    asks = tuple(ask for doubt in doubts for ask in doubt.asks)
-    return Verdict(Status.CONTINUE, reason, 0.9, _request(doubts) + go_on, asks=asks)
+    reason = _as_sentences([doubt.sentence for doubt in doubts])
+    instruction = _request(doubts)
+    if facts.plan.open_tasks:
+        instruction += f" Then continue with: {_open_tasks(facts, 3)}."
+    return Verdict(Status.CONTINUE, reason, 0.9, instruction, asks=_asks_of(doubts))
 
 
 def _not_asked_about(facts: Facts) -> list[Doubt]:
-    return [doubt for doubt in facts.proof.doubts if not set(doubt.asks) <= set(facts.asked)]
+    asked = set(facts.asked)
+    return [doubt for doubt in facts.proof.doubts if not asked.issuperset(doubt.asks)]
+
+
+def _asks_of(doubts: list[Doubt]) -> tuple[str, ...]:
+    return tuple(ask for doubt in doubts for ask in doubt.asks)
 
 
 def _request(doubts: list[Doubt]) -> str:
-    requests = [
-        wording.format(listed(sentences, 6, ". "))
-        for kind, wording in _REQUESTS.items()
-        if (sentences := [doubt.sentence for doubt in doubts if doubt.kind is kind])
-    ]
+    requests = []
+    for kind, wording in _REQUESTS.items():
+        sentences = [doubt.sentence for doubt in doubts if doubt.kind is kind]
+        if sentences:
+            requests.append(wording.format(listed(sentences, 6, ". ")))
     return " ".join([*requests, _EXPLAIN])
 
 
 def _with_waiting_doubts(verdict: Verdict, facts: Facts) -> Verdict:
-    """A question for the owner ends the run only when nothing else can move."""
+    """A question for the owner ends the run only when the agent has nothing else to do."""
     if not facts.proof.doubts:
         return verdict
-    doubts = f"{listed(facts.proof.sentences(), 3, '. ')}."
+    doubts = _as_sentences(facts.proof.sentences())
     is_finished = facts.says_done and not facts.has_work_left
     if verdict.status is not Status.CONTINUE or is_finished:
         return Verdict(Status.NEEDS_HUMAN, doubts, 0.9, advice=ACCEPT)
@@ -122,7 +134,7 @@ def _with_waiting_doubts(verdict: Verdict, facts: Facts) -> Verdict:
 
 def _unfinished(facts: Facts) -> Verdict | None:
     if facts.unfinished_in_git:
-        instruction = f"{facts.unfinished_in_git}, so no commit could hold the work. Resolve that."
+        instruction = f"{facts.unfinished_in_git}, so the work cannot be committed. Resolve that first."
         return Verdict(Status.CONTINUE, f"{facts.unfinished_in_git}.", 0.95, instruction)
     if facts.failing:
         return _failing(facts.failing[0], facts)
@@ -130,9 +142,7 @@ def _unfinished(facts: Facts) -> Verdict | None:
         return _next_task(facts)
     if facts.moving:
         files = listed(facts.moving, 3, ", ")
-        instruction = (
-            f"Files kept changing while the checks ran ({files}). End what you left running in the background."
-        )
+        instruction = f"Files kept changing while the checks ran ({files}). Stop the processes that you left running."
         return Verdict(Status.CONTINUE, f"The checks passed, but {files} kept changing meanwhile.", 0.9, instruction)
     return None
 
@@ -140,19 +150,21 @@ def _unfinished(facts: Facts) -> Verdict | None:
 def _failing(check: CheckResult, facts: Facts) -> Verdict:
     printed = digest(check.output)
     tests = [shortened(test, 100) for test in check.failed_tests or printed.tests]
-    outcome = check.outcome
-    if broke_in := facts.broke_in.get(check.command):
-        outcome += f"; it was green, and broke in round {broke_in}"
     # The whip has the whole command in a line of its own.
-    failure = f"`{shortened(check.command, 200)}` {outcome}"
-    parts = [
-        f"Make the check pass: {listed(tests, 5, ', ')}. {failure}." if tests else f"Make the check pass: {failure}.",
-        "Fix the cause, and leave the check as it is.",
-    ]
+    failure = f"`{shortened(check.command, 200)}` {check.outcome}"
+    broke_in = facts.broke_in.get(check.command)
+    if broke_in:
+        failure += f"; it was green, and broke in round {broke_in}"
+    if tests:
+        reason = f"{failure}: {listed(tests, 2, ', ')}."
+        instruction = f"Make the check pass: {listed(tests, 5, ', ')}. {failure}."
+    else:
+        reason = f"{failure}."
+        instruction = f"Make the check pass: {failure}."
+    instruction += " Fix the cause, and leave the check as it is."
     if facts.plan.open_tasks:
-        parts.append(f"Open tasks: {_open_tasks(facts, 5)}. When one is finished, {facts.plan.how_to_tick}.")
-    reason = f"{failure}: {listed(tests, 2, ', ')}." if tests else f"{failure}."
-    return Verdict(Status.CONTINUE, reason, 0.95, " ".join(parts), printed.lines)
+        instruction += f" Open tasks: {_open_tasks(facts, 5)}. When one is finished, {facts.plan.how_to_tick}."
+    return Verdict(Status.CONTINUE, reason, 0.95, instruction, printed.lines)
 
 
 def _next_task(facts: Facts) -> Verdict:
@@ -162,10 +174,6 @@ def _next_task(facts: Facts) -> Verdict:
     if any(task.set_aside for task in plan.tasks):
         instruction += " A task with a note that it is not done stays open: do it, and remove the note."
     return Verdict(Status.CONTINUE, f"{progress}; next is: {shortened(plan.open_tasks[0], 80)}", 0.9, instruction)
-
-
-def _open_tasks(facts: Facts, most: int) -> str:
-    return listed([shortened(task, 160) for task in facts.plan.open_tasks], most)
 
 
 def _finished(facts: Facts, policy: Policy) -> Verdict:
@@ -180,13 +188,18 @@ def _finished(facts: Facts, policy: Policy) -> Verdict:
 
 
 def _unverified(facts: Facts, policy: Policy) -> Verdict:
-    plan, has_declared = facts.plan, facts.declared is not None
+    has_declared = facts.declared is not None
     if policy.trust_agent_done and has_declared:
-        reason = "The agent declared done, and `trust_agent_done` takes its word. Nothing was verified."
-        return Verdict(Status.DONE, reason, 0.6 if plan.tasks else 0.55)
+        reason = "The agent declared done, and `trust_agent_done` is on. Nothing was verified."
+        return Verdict(Status.DONE, reason, 0.6 if facts.plan.tasks else 0.55)
     if facts.from_sentence and not has_declared:
         return Verdict(Status.CONTINUE, "The agent has not declared done.", 0.75, _work_on_the_goal(facts))
-    claim = "All tasks are ticked" if plan.tasks else "The agent declared done" if has_declared else "No task is open"
+    if facts.plan.tasks:
+        claim = "All tasks are ticked"
+    elif has_declared:
+        claim = "The agent declared done"
+    else:
+        claim = "No task is open"
     advice = "Check the work yourself, or name a command in `evidence.verify`."
     return Verdict(Status.NEEDS_HUMAN, f"{claim}, but there is no verify command to prove it.", 0.45, advice=advice)
 
@@ -210,29 +223,38 @@ def _lacking_evidence(facts: Facts) -> Verdict:
 
 
 def _green(facts: Facts, policy: Policy) -> Verdict:
-    tasks, commands = len(facts.plan.tasks), len(facts.checks)
+    tasks = len(facts.plan.tasks)
+    commands = len(facts.checks)
     passed = "the verify command passed" if commands == 1 else f"all {commands} verify commands passed"
     if facts.says_done and tasks:
-        ticked = "The task is" if tasks == 1 else f"All {tasks} tasks are"
-        return _done(f"{ticked} ticked, and {passed}", 0.97, facts)
+        ticked = "the task is ticked" if tasks == 1 else f"all {tasks} tasks are ticked"
+        return _done(f"{ticked}, and {passed}", 0.97, facts)
     if facts.says_done:
-        return _done(f"The agent declared done, and {passed}", 0.92, facts)
+        return _done(f"the agent declared done, and {passed}", 0.92, facts)
     if facts.self_checks < policy.self_checks:
-        instruction = "The checks pass. Hold your work against each acceptance criterion, and finish what is missing."
+        instruction = "The checks pass. Compare your work with each acceptance criterion, and finish what is missing."
         reason = f"{passed.capitalize()}, but the agent has not declared done."
         return Verdict(Status.CONTINUE, reason, 0.75, f"{instruction} {DECLARE_DONE}", asks=(SELF_CHECK,))
     if facts.grade is Grade.PROVEN:
-        return _done(f"The agent was asked to check its work, and {passed}", 0.7, facts)
+        return _done(f"the agent was asked to check its work, and {passed}", 0.7, facts)
     reason = f"{passed.capitalize()}, but the agent has not declared done, and no check shows that the goal is met."
     return Verdict(Status.CONTINUE, reason, 0.75, _work_on_the_goal(facts))
 
 
 def _done(reason: str, confidence: float, facts: Facts) -> Verdict:
     grade = facts.grade or Grade.CLAIMED
-    return Verdict(Status.DONE, f"{grade.capitalize()}: {reason[0].lower()}{reason[1:]}.", confidence)
+    return Verdict(Status.DONE, f"{grade.capitalize()}: {reason}.", confidence)
 
 
 def _work_on_the_goal(facts: Facts) -> str:
     plan = facts.plan
     goal = plan.objective or plan.title or listed(plan.acceptance, 3)
     return f"Work on the goal: {shortened(goal, 900)}\n{DECLARE_DONE}"
+
+
+def _open_tasks(facts: Facts, limit: int) -> str:
+    return listed([shortened(task, 160) for task in facts.plan.open_tasks], limit)
+
+
+def _as_sentences(items: Sequence[str]) -> str:
+    return f"{listed(items, 3, '. ')}."

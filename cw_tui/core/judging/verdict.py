@@ -11,8 +11,10 @@ from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.judging.markers import Declaration
 from cw_tui.core.plan.plan import Plan
+from cw_tui.core.units import join_nonempty
 
 SELF_CHECK = "self-check"
+# Runs store this sentence to remember that the agent was asked, so rewording it would ask again.
 ONLY_CLAIMED = "The agent says that the work is done, but it has changed no file that counts as work"
 
 
@@ -33,12 +35,12 @@ class Verdict:
     """The lines of a failing command that the instruction refers to."""
     judge: str = "rule"
     asks: tuple[str, ...] = ()
-    """What the instruction asks for that is asked only once: about a doubt, `ONLY_CLAIMED`, or `SELF_CHECK`."""
+    """The requests in the instruction that are made only once: those of a doubt, `ONLY_CLAIMED` and `SELF_CHECK`."""
     advice: str = ""
 
     @property
     def next_prompt(self) -> str | None:
-        return "\n".join(filter(None, [self.instruction, self.output])) or None
+        return join_nonempty("\n", self.instruction, self.output) or None
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,17 @@ class Facts:
     """The plan was finished at the start, or the owner has said that it is."""
     notes: tuple[str, ...] = ()
     moving: tuple[str, ...] = ()
-    """Files that kept changing during the verify run, so that its result is about no one tree."""
+    """Files that kept changing during the verify run, so that its result applies to no single tree."""
     unfinished_in_git: str = ""
-    """A merge or rebase that no commit could hold as it is."""
+    """Describes a merge or rebase that must be finished before anything can be committed."""
     changed_files: int = 0
     """Since the run began, without the plan, the agent's logs and what the checks write."""
     checklist_is_new: bool = False
     """The plan had no task when the run began, so the ticks may be the agent's own invention."""
     broke_in: Mapping[str, int] = field(default_factory=dict)
-    """For a command that was green and fails now, the round in which it turned."""
+    """For a command that was green and fails now, the round in which it broke."""
     asked: Collection[str] = ()
+    """The `asks` of the verdicts so far."""
     self_checks: int = 0
     stalled_rounds: int = 0
     from_sentence: bool = False
@@ -80,9 +83,11 @@ class Facts:
 
     @property
     def questions(self) -> tuple[str, ...]:
-        """All that only the owner can approve."""
-        claim = [ONLY_CLAIMED] if self.is_only_claimed and ONLY_CLAIMED in self.asked else []
-        return (*self.weakened_settings, *self.weakened_plan, *self.proof.sentences(), *claim)
+        """Everything that only the owner can approve."""
+        questions = [*self.weakened_settings, *self.weakened_plan, *self.proof.sentences()]
+        if self.is_only_claimed and ONLY_CLAIMED in self.asked:
+            questions.append(ONLY_CLAIMED)
+        return tuple(questions)
 
     @property
     def has_work_left(self) -> bool:
@@ -92,8 +97,8 @@ class Facts:
     def lacks_evidence(self) -> bool:
         if self.needs_no_work or not self.checks:
             return False
-        grades = list(Grade)
-        return grades.index(self.grade or Grade.CLAIMED) < grades.index(self.least_grade)
+        grade = self.grade or Grade.CLAIMED
+        return grade.rank < self.least_grade.rank
 
     @property
     def is_only_claimed(self) -> bool:
@@ -113,15 +118,22 @@ class Facts:
 
 
 def within_evidence(other: Verdict, rule: Verdict, facts: Facts, *, needs_no_command: bool) -> Verdict:
-    """Another judge's verdict, as far as the evidence lets it stand."""
+    """Another judge's verdict if the evidence allows it, and otherwise the rule judge's."""
     is_owners = other.judge == "human"
     if is_owners:  # whether the agent's word is enough is for the owner to say
         facts = replace(facts, least_grade=Grade.CLAIMED)
     if facts.questions:
         return other if is_owners and other.status is not Status.DONE else rule
-    has_grounds = is_owners or facts.says_done or facts.grade is Grade.PROVEN or not facts.checks
-    if other.status is Status.DONE and not (facts.allow_done and has_grounds and (facts.checks or needs_no_command)):
+    if other.status is Status.DONE and not _supports_done(facts, is_owners, needs_no_command):
         return replace(rule, reason=f"{rule.reason} The {other.judge} judge's done does not outrank that.")
     if other.status is Status.CONTINUE:
         return replace(other, instruction=other.instruction or rule.instruction, output=rule.output, asks=rule.asks)
     return other
+
+
+def _supports_done(facts: Facts, is_owners: bool, needs_no_command: bool) -> bool:
+    if not facts.allow_done:
+        return False
+    if not facts.checks:
+        return needs_no_command
+    return is_owners or facts.says_done or facts.grade is Grade.PROVEN

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 _TICK = r"(?:[xｘ✓✔✅☑√]\ufe0f?|done)"
 # Any one sign, but not those of a footnote or of an omission.
 _OTHER_STATE = r"(?:[^\w\s\[\]^†‡…]\ufe0f?|[_o]|wip|todo|in.progress|blocked)"
-# The star is Kiro's, for an optional task. What follows a link's or a reference's brackets makes them no box.
+# The star is Kiro's, for an optional task. Brackets before `(`, `[` or `:` are a link, not a box.
 _BOX = re.compile(
     rf"(?!\[\]\w)[\[［【][^\S\n]{{0,3}}(?:(?P<tick>{_TICK})|(?P<other>{_OTHER_STATE}))?[^\S\n]{{0,3}}[\]］】]"
     r"(?![(\[:])(?:\\?\*(?=\s))?\s*(?=\S)",
@@ -27,20 +27,23 @@ class Box:
 
 
 def box_at(text: str, position: int = 0) -> Box | None:
-    found = _BOX.match(text, position)
-    if not found:
+    match = _BOX.match(text, position)
+    if not match:
         return None
-    return Box(position, found.end(), bool(found["tick"]), not found["tick"] and not found["other"])
+    is_ticked = bool(match["tick"])
+    return Box(position, match.end(), is_ticked, is_empty=not is_ticked and not match["other"])
 
 
 def box_in_line(line: str) -> Box | None:
     bullet = bullet_of(line)
     box = box_at(line, len(bullet))
-    is_log_line = box and not bullet.strip() and not box.is_ticked and not box.is_empty  # "[+] Building"
+    if not box:
+        return None
+    is_log_line = not bullet.strip() and not box.is_ticked and not box.is_empty  # "[+] Building"
     return None if is_log_line else box
 
 
 def bullet_of(line: str) -> str:
     """The indent and the bullet, number or heading sign, after which a box belongs."""
-    found = _BULLET.match(line)
-    return found[0] if found else ""
+    match = _BULLET.match(line)
+    return match[0] if match else ""

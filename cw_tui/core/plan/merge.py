@@ -1,7 +1,7 @@
 """Merging the owner's edit of a plan with what the agent did to it meanwhile.
 
-git would see a conflict wherever an edited line stands next to a ticked one, so this goes line by line, and takes a
-line's tick apart from its words.
+git would see a conflict wherever an edited line stands next to a ticked one, so this goes line by line, and merges a
+line's tick separately from its words.
 """
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from cw_tui.core.plan.boxes import box_in_line, bullet_of
 
-# How alike two lines must be to count as one line that was edited.
-_ALIKE = 0.6
+# How similar two lines must be to count as one line that was edited.
+_MIN_SIMILARITY = 0.6
 # Comparing each line with each is slow, so a larger rewrite counts as old lines out and new lines in.
-_MOST_COMPARISONS = 2500
+_MAX_COMPARISONS = 2500
 
 
 class Merged(NamedTuple):
@@ -37,18 +37,20 @@ def merge_plans(original: str, owners: str, agents: str) -> Merged:
     if agents == original:
         return Merged(owners, [])
     lines = original.splitlines()
-    owner, agent = _edit_of(lines, owners.splitlines()), _edit_of(lines, agents.splitlines())
-    merged, conflicts = [], []
-    for number in range(len(lines) + 1):
-        from_owner = owner.inserted_before[number]
-        merged += from_owner + [line for line in agent.inserted_before[number] if line not in from_owner]
-        if number == len(lines):
-            break
-        was, ours, theirs = lines[number], owner.kept.get(number), agent.kept.get(number)
-        if ours and theirs and len({_words(was), _words(ours), _words(theirs)}) == 3:
-            conflicts.append(was)
-        if (line := _merged_line(was, ours, theirs)) is not None:
+    owner = _edit_of(lines, owners.splitlines())
+    agent = _edit_of(lines, agents.splitlines())
+    merged = []
+    conflicts = []
+    for number, old_line in enumerate(lines):
+        merged += _insertions_before(number, owner, agent)
+        owners_line = owner.kept.get(number)
+        agents_line = agent.kept.get(number)
+        if _is_conflict(old_line, owners_line, agents_line):
+            conflicts.append(old_line)
+        line = _merged_line(old_line, owners_line, agents_line)
+        if line is not None:
             merged.append(line)
+    merged += _insertions_before(len(lines), owner, agent)
     return Merged("".join(f"{line}\n" for line in merged), conflicts)
 
 
@@ -56,14 +58,27 @@ def without_tick(line: str) -> str:
     return _with_box(line, "[ ] ") if _mark(line) else line
 
 
-def _merged_line(was: str, ours: str | None, theirs: str | None) -> str | None:
-    if ours == was:
-        return theirs
-    if ours is None or theirs is None:
-        return ours
-    words = theirs if _words(ours) == _words(was) else ours
-    agent_marked_it = _mark(ours) == _mark(was) and _mark(theirs) != _mark(was)
-    return _with_box(words, _box(theirs if agent_marked_it else ours))
+def _insertions_before(number: int, owner: _Edit, agent: _Edit) -> list[str]:
+    owners = owner.inserted_before[number]
+    return owners + [line for line in agent.inserted_before[number] if line not in owners]
+
+
+def _is_conflict(old: str, owners: str | None, agents: str | None) -> bool:
+    """Both sides changed the words, and not in the same way."""
+    if not owners or not agents:
+        return False
+    return len({_words(old), _words(owners), _words(agents)}) == 3
+
+
+def _merged_line(old: str, owners: str | None, agents: str | None) -> str | None:
+    """None stands for a deleted line."""
+    if owners == old:
+        return agents
+    if owners is None or agents is None:
+        return owners
+    words = agents if _words(owners) == _words(old) else owners
+    only_agent_marked_it = _mark(owners) == _mark(old) and _mark(agents) != _mark(old)
+    return _with_box(words, _box(agents if only_agent_marked_it else owners))
 
 
 def _box(line: str) -> str:
@@ -89,36 +104,50 @@ def _with_box(line: str, box: str) -> str:
 
 
 def _edit_of(old: list[str], new: list[str]) -> _Edit:
-    old_words, new_words = list(map(_words, old)), list(map(_words, new))
+    old_words = [_words(line) for line in old]
+    new_words = [_words(line) for line in new]
     edit = _Edit()
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old_words, new_words).get_opcodes():
+        new_lines = new[new_start:new_end]
         if kind == "equal":
-            edit.kept.update(zip(range(start, end), new[new_start:new_end], strict=True))
+            edit.kept.update(zip(range(start, end), new_lines, strict=True))
             continue
-        is_small = (end - start) * (new_end - new_start) <= _MOST_COMPARISONS
-        pairs = _pairs(old_words[start:end], new_words[new_start:new_end]) if is_small else {}
-        place = start
-        for offset, line in enumerate(new[new_start:new_end]):
-            if offset in pairs:
-                edit.kept[start + pairs[offset]] = line
-                place = start + pairs[offset] + 1
+        old_offsets = _pair_lines(old_words[start:end], new_words[new_start:new_end])
+        next_number = start
+        for offset, line in enumerate(new_lines):
+            if offset in old_offsets:
+                number = start + old_offsets[offset]
+                edit.kept[number] = line
+                next_number = number + 1
             else:
-                edit.inserted_before[place].append(line)
+                edit.inserted_before[next_number].append(line)
     return edit
 
 
-def _pairs(old: list[str], new: list[str]) -> dict[int, int]:
-    """For a new line, the old one that it is an edit of. The most alike are paired first, and no pairs cross."""
-    likeness = {(n, o): _likeness(was, now) for n, now in enumerate(new) for o, was in enumerate(old)}
+def _pair_lines(old: list[str], new: list[str]) -> dict[int, int]:
+    """For a new line, the old one that it is an edit of. The most similar are paired first, and no pairs cross."""
+    if len(old) * len(new) > _MAX_COMPARISONS:
+        return {}
+    similarity = {
+        (new_index, old_index): _similarity(old_line, new_line)
+        for new_index, new_line in enumerate(new)
+        for old_index, old_line in enumerate(old)
+    }
     pairs: dict[int, int] = {}
-    for n, o in sorted(likeness, key=lambda pair: -likeness[pair]):
-        is_in_order = all((n - paired_new) * (o - paired_old) > 0 for paired_new, paired_old in pairs.items())
-        if likeness[n, o] >= _ALIKE and is_in_order:
-            pairs[n] = o
+    for new_index, old_index in sorted(similarity, key=lambda pair: -similarity[pair]):
+        if similarity[new_index, old_index] < _MIN_SIMILARITY:
+            break
+        keeps_order = all(
+            (new_index - other_new) * (old_index - other_old) > 0 for other_new, other_old in pairs.items()
+        )
+        if keeps_order:
+            pairs[new_index] = old_index
     return pairs
 
 
-def _likeness(was: str, now: str) -> float:
-    was, now = was.removeprefix(bullet_of(was)), now.removeprefix(bullet_of(now))
-    has_a_note = bool(was.strip()) and now.startswith(was)
-    return max(SequenceMatcher(None, was[:200], now[:200]).ratio(), _ALIKE if has_a_note else 0)
+def _similarity(old: str, new: str) -> float:
+    old = old.removeprefix(bullet_of(old))
+    new = new.removeprefix(bullet_of(new))
+    ratio = SequenceMatcher(None, old[:200], new[:200]).ratio()
+    got_a_note = bool(old.strip()) and new.startswith(old)
+    return max(ratio, _MIN_SIMILARITY) if got_a_note else ratio

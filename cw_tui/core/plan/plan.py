@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from cw_tui.core.markdown import TooComplex, blocks_of
 from cw_tui.core.masking.mask import Mask, masked
-from cw_tui.core.plan.blocks import UNSAID, Block, is_alias, plan_blocks, said
+from cw_tui.core.plan.block_reader import read_blocks
+from cw_tui.core.plan.blocks import Block
+from cw_tui.core.plan.headings import is_alias
+from cw_tui.core.plan.hidden_text import hidden_as_code, visible_text
 from cw_tui.core.plan.steps import steps_among
 from cw_tui.core.plan.tasks import Task, tasks_of
 from cw_tui.core.units import counted, listed, shortened
@@ -37,7 +40,7 @@ class Plan:
     context: str = ""
     tasks: tuple[Task, ...] = ()
     spare_steps: tuple[Task, ...] = ()
-    """What is numbered like a step, and is text in this plan."""
+    """Items that are numbered like steps, but are not tasks in this plan."""
     left_out: tuple[str, ...] = ()
     """The boxes under "Out of scope"."""
     statements: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -45,12 +48,14 @@ class Plan:
     lookalikes: tuple[int, ...] = ()
     """The lines that were probably meant as headings, and that GitHub draws as text."""
     fault: str = ""
-    """Why the plan was not read, and the remedy. It follows the words "The plan"."""
+    """Why the plan was not read, and how to fix it. It follows the words "The plan"."""
 
     def masked(self, mask: Mask) -> Plan:
         """For showing and sending. A contract is taken from the plan as it is."""
-        texts = (self.title, *self.goals, *self.acceptance, *self.forbidden, *self.left_out, self.context)
-        whole = "\n".join((*texts, *(text for task in self.tasks for text in task.texts)))
+        texts = [self.title, *self.goals, *self.acceptance, *self.forbidden, *self.left_out, self.context]
+        for task in self.tasks:
+            texts += task.texts
+        whole = "\n".join(texts)
         if mask(whole) == whole:  # one pass, in place of one for each of thousands of tasks
             return self
         return replace(
@@ -81,24 +86,23 @@ class Plan:
     @property
     def how_to_tick(self) -> str:
         """How the agent marks a task of this plan as finished. It reads well after "When a task is finished, "."""
-        tasks = [task for task in self.tasks if not task.done] or self.tasks
-        forms = dict.fromkeys(task.form for task in tasks) or ["box"]
-        return " or ".join(_HOW_TO_TICK[form] for form in forms)
+        return _how_to_tick(self.tasks)
 
     @property
     def notices(self) -> list[str]:
         """How cw reads the plan, where the owner might expect otherwise."""
         notices = []
-        if steps := [task for task in self.tasks if task.is_step]:
+        steps = [task for task in self.tasks if task.is_step]
+        if steps:
             finished = sum(step.done for step in steps)
             marked = f" ({finished} marked as finished)" if finished else ""
             notices.append(
                 f"The plan has {counted(len(steps), 'numbered step')} without a box{marked}, which cw takes as tasks. "
-                f"When one is finished, the agent is to {replace(self, tasks=tuple(steps)).how_to_tick}."
+                f"When one is finished, the agent is to {_how_to_tick(steps)}."
             )
         if self.left_out:
             boxes = listed([f'"{shortened(text, 80)}"' for text in self.left_out], 10, ", ")
-            notices.append(f"These boxes are out of scope, so they are no tasks: {boxes}.")
+            notices.append(f"These boxes are out of scope, so they are not tasks: {boxes}.")
         return notices
 
     @property
@@ -107,7 +111,8 @@ class Plan:
         if self.fault:
             return [f"The plan {self.fault}"]
         slips = []
-        if lines := listed([f"line {line}" for line in self.lookalikes], 5, ", "):
+        if self.lookalikes:
+            lines = listed([f"line {line}" for line in self.lookalikes], 5, ", ")
             slips.append(
                 f"The plan has what looks like a heading and is plain text: {lines}. "
                 'Write "## Heading", with an ordinary space.'
@@ -120,83 +125,133 @@ class Plan:
 
     @property
     def warnings(self) -> list[str]:
+        """Everything that is wrong with the plan, or missing from it."""
+        return self.slips if self.fault else self.slips + self._missing_parts()
+
+    def _missing_parts(self) -> list[str]:
         if not self.tasks and not self.acceptance:
-            empty = 'The plan has no tasks and no acceptance criteria. Add "- [ ] task" lines, or cw cannot judge it.'
-            return self.slips if self.fault else [*self.slips, empty]
-        missing = {
-            'The plan has no objective. Add a "## Goal" section.': not self.goals,
-            'The plan has no tasks, so only the verify commands show progress. Add "- [ ] task" lines.': not self.tasks,
-            'The plan has no acceptance criteria. Add an "## Acceptance" list.': not self.acceptance,
-        }
-        return self.slips + [warning for warning, applies in missing.items() if applies]
+            return ['The plan has no tasks and no acceptance criteria. Add "- [ ] task" lines, or cw cannot judge it.']
+        missing = []
+        if not self.goals:
+            missing.append('The plan has no objective. Add a "## Goal" section.')
+        if not self.tasks:
+            missing.append('The plan has no tasks, so only the verify commands show progress. Add "- [ ] task" lines.')
+        if not self.acceptance:
+            missing.append('The plan has no acceptance criteria. Add an "## Acceptance" list.')
+        return missing
 
 
 @lru_cache(maxsize=8)
 def parse_plan(text: str) -> Plan:
+    text = _CONTROL.sub(" ", text.removeprefix("\ufeff"))
     try:
-        blocks = list(plan_blocks(blocks_of(_CONTROL.sub(" ", text.removeprefix("\ufeff")))))
+        blocks = read_blocks(blocks_of(text))
     except TooComplex as error:
         return Plan(fault=str(error))
-    within: defaultdict[str, list[Block]] = defaultdict(list)
-    for block in blocks:
-        for part in block.parts:
-            within[part].append(block)
-    boxes = [block for block in blocks if block.box and not block.is_out_of_scope]
-    steps = steps_among(blocks, has_acceptance=bool(within["acceptance"]))
-    tasks = tasks_of(blocks, {*boxes, *steps.taken})
-    prose = [block for block in blocks if block.is_prose and block.text]
-    stated_goals = [block for block in within["objective"] if block.text and not block.box and block not in tasks]
-    opening = [block for block in prose if not block.parts and block not in tasks]
-    # The tasks under "Add database constraints" are not forbidden.
-    work = {tasks[block].text for block in within["forbidden"] if block in tasks and not _is_under_alias(block)}
-    goal_like = within["objective"] + [block for block in prose if "forbidden" not in block.parts]
+    section = _by_section(blocks)
+    boxes = [block for block in blocks if block.box]
+    wanted_boxes = [block for block in boxes if not block.is_out_of_scope]
+    steps = steps_among(blocks, has_acceptance=bool(section["acceptance"]))
+    tasks = tasks_of(blocks, {*wanted_boxes, *steps.taken})
     return Plan(
-        title=next((block.text for block in blocks if block.kind == "title"), ""),
-        goals=tuple(block.text for block in stated_goals or opening[:2]),
-        acceptance=_items(within["acceptance"], tasks),
-        forbidden=tuple(item for item in _items(within["forbidden"], tasks) if item not in work),
-        context="\n".join(block.text for block in within["context"]),
+        title=_title(blocks),
+        goals=_stated_goals(section["objective"], tasks) or _opening_paragraphs(blocks, tasks),
+        acceptance=_items(section["acceptance"], tasks),
+        forbidden=_forbidden_items(section["forbidden"], tasks),
+        context="\n".join(block.text for block in section["context"]),
         tasks=tuple(tasks.values()),
         spare_steps=tuple(tasks_of(blocks, set(steps.spare)).values()),
-        left_out=tuple(block.text for block in blocks if block.box and block.is_out_of_scope),
+        left_out=_out_of_scope(boxes),
         statements={
-            "acceptance": _statements(within["acceptance"], tasks),
-            "forbidden": _statements(within["forbidden"], tasks),
-            "objective": _statements(goal_like, tasks),
+            "acceptance": _statements(section["acceptance"], tasks),
+            "forbidden": _statements(section["forbidden"], tasks),
+            "objective": _statements(section["objective"] + _possible_goals(blocks), tasks),
         },
-        lookalikes=tuple(line for block in blocks for line in _mistyped_headings(block)),
+        lookalikes=tuple(_mistyped_headings(blocks)),
     )
 
 
 def literally(text: str) -> str:
-    """The text with what would be commented out or struck through put into code spans."""
-    return UNSAID.sub(lambda found: found[1] or f"`{found[0].replace('`', '')}`", text)
+    return hidden_as_code(text)
+
+
+def _how_to_tick(tasks: Sequence[Task]) -> str:
+    open_tasks = [task for task in tasks if not task.done]
+    forms = dict.fromkeys(task.form for task in open_tasks or tasks) or ["box"]
+    return " or ".join(_HOW_TO_TICK[form] for form in forms)
+
+
+def _by_section(blocks: list[Block]) -> defaultdict[str, list[Block]]:
+    sections = defaultdict(list)
+    for block in blocks:
+        for part in block.parts:
+            sections[part].append(block)
+    return sections
+
+
+def _title(blocks: list[Block]) -> str:
+    return next((block.text for block in blocks if block.kind == "title"), "")
+
+
+def _stated_goals(objective: list[Block], tasks: Mapping[Block, Task]) -> tuple[str, ...]:
+    return tuple(block.text for block in objective if block.text and not block.box and block not in tasks)
+
+
+def _opening_paragraphs(blocks: list[Block], tasks: Mapping[Block, Task]) -> tuple[str, ...]:
+    """The first two outside any section. They are the goal of a plan that states none."""
+    paragraphs = [block.text for block in _prose(blocks) if not block.parts and block not in tasks]
+    return tuple(paragraphs[:2])
+
+
+def _possible_goals(blocks: list[Block]) -> list[Block]:
+    return [block for block in _prose(blocks) if "forbidden" not in block.parts]
+
+
+def _prose(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if block.is_prose and block.text]
+
+
+def _out_of_scope(boxes: list[Block]) -> tuple[str, ...]:
+    return tuple(block.text for block in boxes if block.is_out_of_scope)
+
+
+def _forbidden_items(blocks: list[Block], tasks: Mapping[Block, Task]) -> tuple[str, ...]:
+    """The tasks under "Add database constraints" are work to do, although that heading mentions constraints."""
+    work = {tasks[block].text for block in blocks if block in tasks and not _is_under_alias(block)}
+    return tuple(item for item in _items(blocks, tasks) if item not in work)
 
 
 def _is_under_alias(block: Block) -> bool:
-    while block.parent and block.kind not in ("title", "heading"):
+    while block.parent and not block.is_heading:
         block = block.parent
     return is_alias(block.name)
 
 
-def _mistyped_headings(block: Block) -> list[int]:
-    if block.kind not in ("item", "paragraph") or "#" not in block.source:
-        return []
-    lines = enumerate(block.source.split("\n"), block.line)
-    return [number for number, line in lines if _MISTYPED_HEADING.match(line.strip())]
-
-
 def _items(blocks: list[Block], tasks: Mapping[Block, Task]) -> tuple[str, ...]:
-    texts = (tasks[block].text if block in tasks else block.text for block in blocks if block.kind == "item")
-    return tuple(filter(None, texts)) or tuple(line for block in blocks for line in block.lines)
+    """A section's list items, or its lines if it has no list."""
+    items = []
+    for block in blocks:
+        if block.kind == "item":
+            text = tasks[block].text if block in tasks else block.text
+            if text:
+                items.append(text)
+    return tuple(items) or tuple(line for block in blocks for line in block.lines)
 
 
 def _statements(blocks: list[Block], tasks: Mapping[Block, Task]) -> frozenset[str]:
     statements = set()
     for block in blocks:
-        statements |= {block.text, said(block.source)}
+        statements |= {block.text, visible_text(block.source)}
         if block in tasks:
             statements.add(tasks[block].text)
         if block.kind != "item":
             statements.update(block.lines)
     return frozenset(statements)
+
+
+def _mistyped_headings(blocks: list[Block]) -> Iterator[int]:
+    for block in blocks:
+        if block.kind in ("item", "paragraph") and "#" in block.source:
+            for number, line in enumerate(block.source.split("\n"), block.line):
+                if _MISTYPED_HEADING.match(line.strip()):
+                    yield number

@@ -7,10 +7,13 @@ from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
 
-from cw_tui.core.plan.blocks import STEP_LABEL
+from cw_tui.core.plan.headings import STEP_LABEL
 from cw_tui.core.plan.plan import Plan
-from cw_tui.core.plan.tasks import VERIFY, Task, parts_of
+from cw_tui.core.plan.tasks import VERIFY, Task, split_commands
+from cw_tui.core.units import one_spaced
 
 _UNIT = r"(?:[kmgt]i?b|m?s|sec(?:ond)?s?|min(?:ute)?s?|hours?|days?|x|times|percent|%)(?!\w)"
 # A bare "404" or "1.5 seconds" at the start is a word of the task.
@@ -31,66 +34,89 @@ class Match:
     note: str = ""
 
 
-def match_tasks(agreed: Sequence[str], plan: Plan) -> tuple[list[Match], list[str]]:
-    """The matches, and the agreed tasks that are lost. Each task of the plan stands for only one."""
-    commands = {" ".join(part.split()) for task in plan.tasks for part in parts_of(task.command)}
+class Matching(NamedTuple):
+    matches: list[Match]
+    missing: list[str]
+    """The agreed tasks that are not in the plan."""
 
-    def without_command(text: str) -> str:
-        """An earlier version of cw kept the `verify:` line in the task's text."""
-        return _VERIFY_IN_TEXT.sub(lambda found: "" if found["command"].strip() in commands else found[0], text)
+
+Normalize = Callable[[str], str]
+
+
+def match_tasks(agreed: Sequence[str], plan: Plan) -> Matching:
+    """Tries the strictest comparison first. Each task of the plan stands for only one agreed task."""
+    commands = {one_spaced(part) for task in plan.tasks for part in split_commands(task.command)}
+
+    def loosely(text: str) -> str:
+        return _unnumbered(_without_commands(text, commands))
 
     matches: list[Match] = []
     missing = list(agreed)
-    for tasks in (plan.tasks, plan.spare_steps):
-        for form in (str, lambda text: _unnumbered(without_command(text))):
-            for match in (_same, _with_note):
-                if missing:
-                    taken = {id(each.task) for each in matches}
-                    found, missing = match(missing, [task for task in tasks if id(task) not in taken], form)
-                    matches += found
-    return matches, missing
+    normalizers: list[Normalize] = [str, loosely]
+    for tasks, normalize, match in product((plan.tasks, plan.spare_steps), normalizers, (_equal, _with_note)):
+        if not missing:
+            break
+        taken = {id(earlier.task) for earlier in matches}
+        free = [task for task in tasks if id(task) not in taken]
+        new_matches, missing = match(missing, free, normalize)
+        matches += new_matches
+    return Matching(matches, missing)
 
 
-def _same(agreed: list[str], tasks: list[Task], form: Callable[[str], str]) -> tuple[list[Match], list[str]]:
+def _equal(agreed: list[str], tasks: list[Task], normalize: Normalize) -> Matching:
     by_text: defaultdict[str, deque[Task]] = defaultdict(deque)
     for task in tasks:
-        by_text[form(task.text)].append(task)
-    matches, missing = [], []
+        by_text[normalize(task.text)].append(task)
+    result = Matching([], [])
     for text in agreed:
-        if candidates := by_text[form(text)]:
-            matches.append(Match(text, candidates.popleft()))
+        candidates = by_text[normalize(text)]
+        if candidates:
+            result.matches.append(Match(text, candidates.popleft()))
         else:
-            missing.append(text)
-    return matches, missing
+            result.missing.append(text)
+    return result
 
 
-def _with_note(agreed: list[str], tasks: list[Task], form: Callable[[str], str]) -> tuple[list[Match], list[str]]:
-    tasks = sorted(tasks, key=lambda task: form(task.text))
-    texts = [form(task.text) for task in tasks]
-    matches, missing = [], []
+def _with_note(agreed: list[str], tasks: list[Task], normalize: Normalize) -> Matching:
+    tasks = sorted(tasks, key=lambda task: normalize(task.text))
+    texts = [normalize(task.text) for task in tasks]
+    result = Matching([], [])
     for text in sorted(agreed, key=len, reverse=True):
-        stem = form(text).rstrip(".。") or text
-        position = bisect_left(texts, stem)
-        while position < len(texts) and texts[position].startswith(stem) and _runs_on(stem, texts[position]):
-            position += 1
-        if position < len(texts) and texts[position].startswith(stem):
-            note = texts.pop(position).removeprefix(stem).lstrip(".。 ")
-            matches.append(Match(text, tasks.pop(position), note))
+        stem = normalize(text).rstrip(".。") or text
+        position = _first_starting_with(stem, texts)
+        if position is None:
+            result.missing.append(text)
         else:
-            missing.append(text)
-    return matches, missing
+            note = texts.pop(position).removeprefix(stem).lstrip(".。 ")
+            result.matches.append(Match(text, tasks.pop(position), note))
+    return result
+
+
+def _first_starting_with(stem: str, sorted_texts: list[str]) -> int | None:
+    for position in range(bisect_left(sorted_texts, stem), len(sorted_texts)):
+        text = sorted_texts[position]
+        if not text.startswith(stem):
+            break
+        if not _extends_last_word(stem, text):
+            return position
+    return None
+
+
+def _extends_last_word(stem: str, longer: str) -> bool:
+    """`Wait 10` is not `Wait 1` with a note."""
+    joint = longer[len(stem) - 1 : len(stem) + 1]
+    return len(joint) == 2 and joint.isascii() and joint.isalnum()
+
+
+def _without_commands(text: str, commands: set[str]) -> str:
+    """An earlier version of cw kept the `verify:` line in the task's text."""
+    return _VERIFY_IN_TEXT.sub(lambda match: "" if match["command"].strip() in commands else match[0], text)
 
 
 def _unnumbered(text: str) -> str:
-    found = _NUMBERING.match(text)
-    if not found:
+    number = _NUMBERING.match(text)
+    if not number:
         return text
-    still_bold = "" if found["closed"] else found["bold"]
-    words = text[found.end() :]
-    return still_bold + words if words.strip("*_") else text
-
-
-def _runs_on(stem: str, longer: str) -> bool:
-    """`Wait 1` to `Wait 10` is no note."""
-    joint = longer[len(stem) - 1 : len(stem) + 1]
-    return len(joint) == 2 and joint.isascii() and joint.isalnum()
+    open_bold = "" if number["closed"] else number["bold"]
+    words = text[number.end() :]
+    return open_bold + words if words.strip("*_") else text

@@ -1,4 +1,4 @@
-"""Whether a note on a ticked task says that it was not done. A doubtful note does."""
+"""Whether a note on a ticked task says that it was not done. When in doubt, it does."""
 
 from __future__ import annotations
 
@@ -36,12 +36,13 @@ _BEGINS_WITH_DONE = re.compile(r"\W*(?:done|completed?|finished|implemented|fixe
 
 
 def says_not_done(note: str, task: str = "") -> bool:
-    note = _HARMLESS.sub(" ", note[:2000].casefold().replace("’", "'").replace("*", "").strip("_ "))
-    words = [found[0] for found in _NOT_DONE.finditer(note)]
+    note = note[:2000].casefold().replace("’", "'").replace("*", "").strip("_ ")
+    note = _HARMLESS.sub(" ", note)
+    words = [match[0] for match in _NOT_DONE.finditer(note)]
     if _BEGINS_WITH_DONE.match(note):  # "Skip empty rows (done, they are skipped)"
-        words = [word for word in words if not _is_subject(word, task)]
+        words = [word for word in words if not _is_topic_of_task(word, task)]
     return bool(words)
 
 
-def _is_subject(word: str, task: str) -> bool:
+def _is_topic_of_task(word: str, task: str) -> bool:
     return bool(re.fullmatch(_STATUS, word)) and word[:4] in task.casefold()

@@ -1,5 +1,7 @@
 """A marker counts only as the agent's own declaration."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -157,9 +159,13 @@ ANSWERS = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=30).m
 
 
 @given(ANSWERS, st.lists(ANSWERS, max_size=2), st.booleans())
-def test_any_answer_gives_a_declaration_or_none(answer, read, loose):
-    found = declaration(answer, read, loose=loose)
-    assert found is None or "CW" in answer.upper()
+def test_a_declaration_needs_a_marker_and_a_plain_last_marker_always_is_one(answer, read, loose):
+    assert declaration(re.sub("(?i)cw", "--", answer), read, loose=loose) is None
+    # The earlier text is fenced, so that nothing which it leaves open can swallow the marker.
+    fence = "~" * 200
+    earlier = f"{fence}\n{answer}\n{fence}\n\nThat was the log.\n\n"
+    assert declaration(f"{earlier}{M}", loose=loose) == DONE
+    assert declaration(f"{earlier}<!-- CW:BLOCKED no key -->", loose=loose) == Declaration("blocked", "no key")
 
 
 @given(ANSWERS, st.booleans())

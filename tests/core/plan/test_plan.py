@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.core.plan.blocks import ALIASES
 from cw_tui.core.plan.contract import Contract, as_agreed, drift
+from cw_tui.core.plan.headings import ALIASES
 from cw_tui.core.plan.plan import parse_plan
 from tests.lab.actor import PLAN, job
 
