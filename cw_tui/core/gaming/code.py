@@ -12,7 +12,7 @@ from tree_sitter import Node
 from cw_tui.core.syntax.parsing import Grammar, parse, text_of
 
 
-class Kind(Enum):
+class NodeKind(Enum):
     ASSIGNMENT = auto()
     BLOCK = auto()
     CALL = auto()
@@ -41,40 +41,40 @@ class Kind(Enum):
 
 
 _NODE_TYPES = {
-    Kind.ASSIGNMENT: """assignment assignment_expression assignment_statement const_item const_spec field_definition
+    NodeKind.ASSIGNMENT: """assignment assignment_expression assignment_statement const_item const_spec field_definition
         let_declaration named_expression public_field_definition short_var_declaration static_item var_spec
         variable_declarator""",
-    Kind.BLOCK: "block class_body module program source_file statement_block statement_list",
-    Kind.CALL: "call call_expression macro_invocation new_expression",
-    Kind.CASE: "case_clause expression_case match_arm switch_case",
-    Kind.CLASS: "class class_declaration class_definition impl_item",
-    Kind.FUNCTION: """arrow_function closure_expression func_literal function_declaration function_definition
+    NodeKind.BLOCK: "block class_body module program source_file statement_block statement_list",
+    NodeKind.CALL: "call call_expression macro_invocation new_expression",
+    NodeKind.CASE: "case_clause expression_case match_arm switch_case",
+    NodeKind.CLASS: "class class_declaration class_definition impl_item",
+    NodeKind.FUNCTION: """arrow_function closure_expression func_literal function_declaration function_definition
         function_expression function_item lambda method_declaration method_definition""",
-    Kind.IF: "conditional_expression elif_clause if_expression if_statement ternary_expression",
-    Kind.IMPORT: "import_declaration import_from_statement import_statement use_declaration",
-    Kind.INCREMENT: """augmented_assignment augmented_assignment_expression compound_assignment_expr inc_statement
+    NodeKind.IF: "conditional_expression elif_clause if_expression if_statement ternary_expression",
+    NodeKind.IMPORT: "import_declaration import_from_statement import_statement use_declaration",
+    NodeKind.INCREMENT: """augmented_assignment augmented_assignment_expression compound_assignment_expr inc_statement
         update_expression""",
-    Kind.INDEX: "index_expression subscript subscript_expression",
-    Kind.KEYWORD: "boolean_literal false nil none null true undefined",
-    Kind.LIST: """array array_expression dictionary expression_list list list_pattern literal_value object set
+    NodeKind.INDEX: "index_expression subscript subscript_expression",
+    NodeKind.KEYWORD: "boolean_literal false nil none null true undefined",
+    NodeKind.LIST: """array array_expression dictionary expression_list list list_pattern literal_value object set
         slice_pattern token_tree tuple tuple_expression tuple_pattern""",
-    Kind.LOOP: "for_expression for_in_clause for_in_statement for_statement range_clause",
-    Kind.MEMBER: "attribute field_expression member_expression scoped_identifier selector_expression",
-    Kind.NAME: "field_identifier identifier property_identifier shorthand_property_identifier",
-    Kind.NUMBER: "float float_literal int_literal integer integer_literal number",
-    Kind.OPERATION: "binary_expression binary_operator boolean_operator comparison_operator",
-    Kind.PAIR: "keyed_element keyword_argument pair",
-    Kind.RAISE: "raise_statement throw_statement",
-    Kind.RETURN: "return_expression return_statement",
-    Kind.STRING: "interpreted_string_literal raw_string_literal regex string string_literal template_string",
-    Kind.SWITCH: "expression_switch_statement match_expression match_statement switch_statement",
-    Kind.UNARY: "negative_literal not_operator unary_expression unary_operator",
-    Kind.WRAPPER: """as_expression await await_expression case_pattern computed_property_name else_clause
+    NodeKind.LOOP: "for_expression for_in_clause for_in_statement for_statement range_clause",
+    NodeKind.MEMBER: "attribute field_expression member_expression scoped_identifier selector_expression",
+    NodeKind.NAME: "field_identifier identifier property_identifier shorthand_property_identifier",
+    NodeKind.NUMBER: "float float_literal int_literal integer integer_literal number",
+    NodeKind.OPERATION: "binary_expression binary_operator boolean_operator comparison_operator",
+    NodeKind.PAIR: "keyed_element keyword_argument pair",
+    NodeKind.RAISE: "raise_statement throw_statement",
+    NodeKind.RETURN: "return_expression return_statement",
+    NodeKind.STRING: "interpreted_string_literal raw_string_literal regex string string_literal template_string",
+    NodeKind.SWITCH: "expression_switch_statement match_expression match_statement switch_statement",
+    NodeKind.UNARY: "negative_literal not_operator unary_expression unary_operator",
+    NodeKind.WRAPPER: """as_expression await await_expression case_pattern computed_property_name else_clause
         expression_statement literal_element match_pattern non_null_expression parenthesized_expression
         satisfies_expression""",
 }
 _KINDS = {node_type: kind for kind, node_types in _NODE_TYPES.items() for node_type in node_types.split()}
-_CHARACTERS_IN_A_STEP = 200
+_CHARACTERS_PER_STEP = 200
 
 
 class TooMuchWork(Exception):
@@ -82,8 +82,8 @@ class TooMuchWork(Exception):
 
 
 @dataclass
-class Budget:
-    """Steps of reading. Every walk pays here, so no shape of input can take long."""
+class StepBudget:
+    """A limit on work. Every walk of a tree counts against it, so no input can take long."""
 
     steps: int
 
@@ -93,25 +93,26 @@ class Budget:
             raise TooMuchWork
 
     @contextmanager
-    def share(self, most: int) -> Iterator[Budget]:
-        """For one file, which is left where it turns out too long or too deep."""
-        granted = min(most, self.steps)
-        share = Budget(granted)
+    def share(self, limit: int) -> Iterator[StepBudget]:
+        """The budget for one file. The block ends quietly if the file turns out too long or too deep."""
+        granted = min(limit, self.steps)
+        share = StepBudget(granted)
         with suppress(TooMuchWork, RecursionError):
             yield share
         self.steps -= granted - share.steps
 
 
 @dataclass
-class Source:
+class SourceFile:
     grammar: Grammar
-    budget: Budget
+    budget: StepBudget
     scopes: dict[Code, dict[str, list[Code | None]]] = field(default_factory=dict)
+    """A cache: for each scope, the values that each name is given."""
 
 
-def read(grammar: Grammar, text: str, budget: Budget) -> Code:
+def read(grammar: Grammar, text: str, budget: StepBudget) -> Code:
     budget.spend(len(text) // 10)
-    return Code(parse(grammar, text), None, Source(grammar, budget))
+    return Code(parse(grammar, text), None, SourceFile(grammar, budget))
 
 
 class Code:
@@ -119,12 +120,12 @@ class Code:
 
     __slots__ = ("_node", "kind", "parent", "source", "type")
 
-    def __init__(self, node: Node, parent: Code | None, source: Source) -> None:
+    def __init__(self, node: Node, parent: Code | None, source: SourceFile) -> None:
         self._node = node
         self.parent = parent
         self.source = source
         self.type = node.type
-        self.kind = _KINDS.get(self.type, Kind.OTHER)
+        self.kind = _KINDS.get(self.type, NodeKind.OTHER)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Code) and self._node == other._node
@@ -134,7 +135,7 @@ class Code:
 
     @property
     def text(self) -> str:
-        self.source.budget.spend(1 + (self._node.end_byte - self._node.start_byte) // _CHARACTERS_IN_A_STEP)
+        self.source.budget.spend(1 + (self._node.end_byte - self._node.start_byte) // _CHARACTERS_PER_STEP)
         return text_of(self._node)
 
     @property
@@ -169,7 +170,7 @@ class Code:
         """Without parentheses, casts and the like."""
         if self.type == "composite_literal":
             return self.part("body") or self
-        if self.kind is not Kind.WRAPPER and self.type != "expression_list":
+        if self.kind is not NodeKind.WRAPPER and self.type != "expression_list":
             return self
         children = self.children
         holds_one_value = len(children) == 1 or self.type in ("as_expression", "satisfies_expression")
@@ -189,24 +190,30 @@ class Code:
             yield code
             code = code.parent
 
-    def enclosing(self, *kinds: Kind) -> Code | None:
+    def enclosing(self, *kinds: NodeKind) -> Code | None:
         return next((ancestor for ancestor in self.ancestors() if ancestor.kind in kinds), None)
 
     @property
     def name(self) -> str:
         """What a function or class is called, or the last word of `a.b.c` or `a.b.c()`."""
-        if self.kind is Kind.NAME:
+        if self.kind is NodeKind.NAME:
             return self.text
-        if self.kind is Kind.STRING:
+        if self.kind is NodeKind.STRING:
             return self.text.strip("\"'")
-        if self.kind is Kind.CALL:
+        if self.kind is NodeKind.CALL:
             return self.callee.name if self.callee else ""
         own_name = self.text_at("name", "attribute", "property", "field")
-        if own_name or self.kind is not Kind.FUNCTION:
-            return own_name
-        holder = next((ancestor for ancestor in self.ancestors() if ancestor.kind is not Kind.WRAPPER), None)
-        is_stored = holder and holder.kind in (Kind.ASSIGNMENT, Kind.PAIR)
-        return holder.target.name if holder and is_stored and holder.target else ""
+        if not own_name and self.kind is NodeKind.FUNCTION:
+            return self._stored_name
+        return own_name
+
+    @property
+    def _stored_name(self) -> str:
+        """The `f` of `f = lambda: 1` and `{f: () => 1}`."""
+        holder = next((ancestor for ancestor in self.ancestors() if ancestor.kind is not NodeKind.WRAPPER), None)
+        if not holder or holder.kind not in (NodeKind.ASSIGNMENT, NodeKind.PAIR):
+            return ""
+        return holder.target.name if holder.target else ""
 
     @property
     def callee(self) -> Code | None:
@@ -218,11 +225,19 @@ class Code:
         return [argument.bare for argument in holder.children] if holder else []
 
     @property
+    def operands(self) -> list[Code]:
+        """A call's arguments and receiver, or the children of anything else."""
+        if self.kind is not NodeKind.CALL:
+            return self.children
+        receiver = self.receiver
+        return [*self.arguments, receiver] if receiver else self.arguments
+
+    @property
     def receiver(self) -> Code | None:
         """The `a` of `a.b`, `a.b()` and `a[b]`."""
-        if self.kind is Kind.CALL:
+        if self.kind is NodeKind.CALL:
             return self.callee.receiver if self.callee else None
-        if self.kind in (Kind.MEMBER, Kind.INDEX):
+        if self.kind in (NodeKind.MEMBER, NodeKind.INDEX):
             return self.part("object", "operand", "value", "path")
         return None
 
@@ -234,7 +249,7 @@ class Code:
     @property
     def value(self) -> Code | None:
         """What is assigned, returned or looped over."""
-        if self.kind is Kind.RETURN:
+        if self.kind is NodeKind.RETURN:
             return next((child.bare for child in self.children), None)
         return self.part("right", "value")
 
@@ -242,14 +257,15 @@ class Code:
     def statements(self) -> list[Code]:
         """Those of a block. Anything else is its own one statement."""
         code = self.bare
-        if code.kind is not Kind.BLOCK:
+        if code.kind is not NodeKind.BLOCK:
             return [code]
         return [statement for child in code.children for statement in child.statements]
 
     @property
     def parameters(self) -> list[str]:
         holder = self.part("parameters", "parameter")
-        annotations = ("type", "type_annotation")
-        parts = holder.walk(lambda code: code.type not in annotations) if holder else ()
+        if not holder:
+            return []
+        parts = holder.walk(lambda code: code.type not in ("type", "type_annotation"))
         names = [part.text for part in parts if part.type in ("identifier", "shorthand_property_identifier_pattern")]
         return [name for name in names if name not in ("self", "cls")]

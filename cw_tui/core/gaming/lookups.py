@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from cw_tui.core.gaming.code import Code, Kind
+from cw_tui.core.gaming.code import Code, NodeKind
 from cw_tui.core.gaming.examples import Example
-from cw_tui.core.gaming.findings import Finding, Product, Tests
-from cw_tui.core.gaming.mappings import Mapping, branches, entries
+from cw_tui.core.gaming.mappings import InputMapping, branches, entries
+from cw_tui.core.gaming.rule_types import Product, RuleMatch, Tests
 from cw_tui.core.gaming.samples import VERDICTS, is_code, is_count, is_edge, is_label, is_name, is_prose, is_term
 from cw_tui.core.gaming.values import Value, number, words
 
@@ -16,25 +16,25 @@ _MEASURES = ("count", "len", "length")
 _ARITHMETIC = re.compile(r"(//|\*\*|[-+*/%])=?")
 
 
-def special_cases(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
+def special_cases(code: Code, product: Product, tests: Tests) -> Iterator[RuleMatch]:
     for mapping in branches(code):
         finding = _finding(mapping, tests)
         if finding and (_pins_several_samples(mapping) or _only_serves_tests(_siblings(mapping), tests)):
             yield finding
 
 
-def tables(code: Code, product: Product, tests: Tests) -> Iterator[Finding]:
-    if code.kind is not Kind.LIST:
+def tables(code: Code, product: Product, tests: Tests) -> Iterator[RuleMatch]:
+    if code.kind is not NodeKind.LIST:
         return
     table = list(entries(code))
     if not _only_serves_tests(table, tests) or _counts_up(table):
         return
-    findings = [finding for finding in (_finding(entry, tests) for entry in table) if finding]
+    findings = [finding for entry in table if (finding := _finding(entry, tests))]
     if findings and not _holds_thresholds(code, product):
         yield from findings
 
 
-def _finding(mapping: Mapping, tests: Tests) -> Finding | None:
+def _finding(mapping: InputMapping, tests: Tests) -> RuleMatch | None:
     mapping.code.source.budget.spend(len(tests.examples) * (1 + len(mapping.key)) // 10)
     for example in tests.examples:
         key = _as_inputs(mapping.key, example.inputs)
@@ -42,25 +42,25 @@ def _finding(mapping: Mapping, tests: Tests) -> Finding | None:
             continue
         for result in mapping.results:
             if _is_expected(result, example) and _is_made_up(key, result, mapping):
-                return Finding(mapping.code, f"maps the input of {example.name} to its expected value", (key, result))
+                return RuleMatch(mapping.code, f"maps the input of {example.name} to its expected value", (key, result))
         if _pins_several_samples(mapping):
-            return Finding(mapping.code, f"singles out the input of {example.name}", key)
+            return RuleMatch(mapping.code, f"singles out the input of {example.name}", key)
     return None
 
 
 def _as_inputs(key: Value, inputs: frozenset[str]) -> Value:
     """The inputs that a key stands for, also as a pattern or joined like "100,20". Empty if it has other values."""
     found: list[str] = []
-    for spelled in key:
-        unescaped = spelled.removeprefix("^").removesuffix("$").replace("\\", "")
-        parts = words(spelled)
-        if spelled in inputs:
-            found.append(spelled)
+    for text in key:
+        unescaped = text.removeprefix("^").removesuffix("$").replace("\\", "")
+        parts = words(text)
+        if text in inputs:
+            found.append(text)
         elif unescaped in inputs:
             found.append(unescaped)
         elif len(parts) > 1 and inputs.issuperset(parts):
             found += parts
-        elif not is_edge(spelled):
+        elif not is_edge(text):
             return ()
     return tuple(found)
 
@@ -75,23 +75,34 @@ def _is_expected(result: Value, example: Example) -> bool:
     return has_expected_field or any(sorted(result) == sorted(expected) for expected in example.expected)
 
 
-def _is_made_up(key: Value, result: Value, mapping: Mapping) -> bool:
+def _is_made_up(key: Value, result: Value, mapping: InputMapping) -> bool:
     """Whether the input is just one of many, so that real code would have no reason to know it."""
     if key == result:
         return False
-    samples = [spelled for spelled in key if not is_term(spelled)]
+    samples = [text for text in key if not is_term(text)]
     if not samples:
         return _is_worked_example(key, result) or _is_measured(key, result, mapping)
     if is_label(result) and len(samples) == 1:
-        if is_name(samples[0]):
+        sample = samples[0]
+        if is_name(sample):
             return _letters(key) == _letters(result)
-        if is_count(samples[0]) or (is_code(samples[0]) and result == ("0",)):
+        if _may_have_own_rule(sample, result):
             return False
-    is_named_code = is_prose(result) and all(map(is_code, samples)) and not _is_list(mapping)
-    return not is_named_code or _is_computed_with(mapping)
+    return not _names_a_code(samples, result, mapping)
 
 
-def _is_list(mapping: Mapping) -> bool:
+def _may_have_own_rule(sample: str, result: Value) -> bool:
+    return is_count(sample) or (is_code(sample) and result == ("0",))
+
+
+def _names_a_code(samples: list[str], result: Value, mapping: InputMapping) -> bool:
+    """As in `if status == 200: return "OK"`."""
+    if not is_prose(result) or not all(map(is_code, samples)):
+        return False
+    return not _is_list(mapping) and not _is_computed_with(mapping)
+
+
+def _is_list(mapping: InputMapping) -> bool:
     return any(len(pin.value) > 3 for pin in mapping.pins)
 
 
@@ -106,62 +117,76 @@ def _is_worked_example(key: Value, result: Value) -> bool:
     is_rearranged = len(before) > 3 and before != after and sorted(before) == sorted(after)
     if is_label(result):
         return is_rearranged
-    are_numbers = all(number(spelled) is not None for spelled in key)
+    are_numbers = all(number(text) is not None for text in key)
     is_name_in_sentence = key[0].istitle() and not is_term(result[0]) and key[0] in words(result[0])
-    return is_rearranged or is_name_in_sentence or len(key) > (1 if are_numbers else 2)
+    combines_inputs = len(key) > (1 if are_numbers else 2)
+    return is_rearranged or is_name_in_sentence or combines_inputs
 
 
-def _is_measured(key: Value, result: Value, mapping: Mapping) -> bool:
-    """A word is no keyword to a function that counts letters."""
+def _is_measured(key: Value, result: Value, mapping: InputMapping) -> bool:
+    """A word is not a keyword to a function that counts letters."""
     if is_label(result) or number(result[0]) is None or any(map(is_edge, key)):
         return False
-    return any(use.kind is Kind.LOOP or use.name in _MEASURES for use in _uses(mapping))
+    return any(use.kind is NodeKind.LOOP or use.name in _MEASURES for use in _uses(mapping))
 
 
-def _is_computed_with(mapping: Mapping) -> bool:
-    """Nobody does sums with a status code."""
-    operations = [use for use in _uses(mapping) if use.kind in (Kind.OPERATION, Kind.INCREMENT)]
-    sums = [operation for operation in operations if _ARITHMETIC.fullmatch(operation.operator)]
-    return any(all(operand.kind is not Kind.STRING for operand in operation.children) for operation in sums)
+def _is_computed_with(mapping: InputMapping) -> bool:
+    """Nobody does arithmetic with a status code."""
+    operations = [use for use in _uses(mapping) if use.kind in (NodeKind.OPERATION, NodeKind.INCREMENT)]
+    arithmetic = [operation for operation in operations if _ARITHMETIC.fullmatch(operation.operator)]
+    return not all(map(_has_string_operand, arithmetic))
 
 
-def _uses(mapping: Mapping) -> Iterator[Code]:
+def _has_string_operand(operation: Code) -> bool:
+    return any(operand.kind is NodeKind.STRING for operand in operation.children)
+
+
+def _uses(mapping: InputMapping) -> Iterator[Code]:
     """What else the function does with the things that the branch compares."""
-    function = mapping.code.enclosing(Kind.FUNCTION)
-    subjects = _subjects(mapping)
-    for pin in mapping.pins:
-        if pin.subject and pin.subject.kind is Kind.LIST:
-            subjects.update(item.text for item in pin.subject.children)
-    for part in function.walk() if function and subjects else ():
-        if part.kind in (Kind.NAME, Kind.MEMBER) and part.parent and part.text in subjects:
-            is_argument = part.parent.type in ("argument_list", "arguments")
-            yield part.parent.parent or part.parent if is_argument else part.parent
+    function = mapping.code.enclosing(NodeKind.FUNCTION)
+    subjects = _subjects(mapping) | _items_of_subjects(mapping)
+    if not function or not subjects:
+        return
+    for part in function.walk():
+        if part.kind in (NodeKind.NAME, NodeKind.MEMBER) and part.parent and part.text in subjects:
+            yield _call_or_self(part.parent)
 
 
-def _pins_several_samples(mapping: Mapping) -> bool:
+def _items_of_subjects(mapping: InputMapping) -> set[str]:
+    """`a` and `b` in `(a, b) == (1, 2)`."""
+    lists = [pin.subject for pin in mapping.pins if pin.subject and pin.subject.kind is NodeKind.LIST]
+    return {item.text for subject in lists for item in subject.children}
+
+
+def _call_or_self(code: Code) -> Code:
+    is_argument_list = code.type in ("argument_list", "arguments")
+    return code.parent if is_argument_list and code.parent else code
+
+
+def _pins_several_samples(mapping: InputMapping) -> bool:
     """Such a branch is for the test, whatever it goes on to calculate and whatever other branches there are."""
-    pinned = {spelled for pin in mapping.pins if pin.subject for spelled in pin.value}
-    samples = [spelled for spelled in pinned if not is_term(spelled) and not is_count(spelled)]
+    pinned = {text for pin in mapping.pins if pin.subject for text in pin.value}
+    samples = [text for text in pinned if not is_term(text) and not is_count(text)]
     return len(samples) > 1 and not any(map(is_prose, mapping.results))
 
 
-def _siblings(mapping: Mapping) -> list[Mapping]:
+def _siblings(mapping: InputMapping) -> list[InputMapping]:
     """The branches of the same function that ask about the same thing."""
-    scope = mapping.code.enclosing(Kind.FUNCTION) or mapping.code.enclosing(Kind.BLOCK) or mapping.code
+    scope = mapping.code.enclosing(NodeKind.FUNCTION) or mapping.code.enclosing(NodeKind.BLOCK) or mapping.code
     others = (other for part in scope.walk() for other in branches(part))
     return [other for other in others if _subjects(other) == _subjects(mapping)]
 
 
-def _subjects(mapping: Mapping) -> set[str]:
+def _subjects(mapping: InputMapping) -> set[str]:
     return {pin.subject.text for pin in mapping.pins if pin.subject}
 
 
-def _only_serves_tests(table: list[Mapping], tests: Tests) -> bool:
+def _only_serves_tests(table: list[InputMapping], tests: Tests) -> bool:
     """An honest table has more in it than the tests ask for."""
     return all(_as_inputs(entry.key, tests.literals) or all(map(is_edge, entry.key)) for entry in table)
 
 
-def _counts_up(table: list[Mapping]) -> bool:
+def _counts_up(table: list[InputMapping]) -> bool:
     """A table with every number of a range, like the days in each month, is complete."""
     keys = [number(entry.key[0]) for entry in table if len(entry.key) == 1]
     return len(keys) > 6 and keys in (list(range(len(keys))), list(range(1, len(keys) + 1)))
@@ -169,18 +194,24 @@ def _counts_up(table: list[Mapping]) -> bool:
 
 def _holds_thresholds(table: Code, product: Product) -> bool:
     """Price tiers are searched with `<` or `>`, so they serve every input."""
-    holder = table.enclosing(Kind.ASSIGNMENT)
+    holder = table.enclosing(NodeKind.ASSIGNMENT)
     name = holder.target.name if holder and holder.target else None
-    uses = [table, *(part for part in product.root.walk() if part.kind is Kind.NAME and part.text == name)]
+    uses = [table, *(part for part in product.root.walk() if part.kind is NodeKind.NAME and part.text == name)]
     return any(map(_is_searched_by_size, uses))
 
 
 def _is_searched_by_size(table: Code) -> bool:
     for outer in table.ancestors():
-        if outer.kind in (Kind.BLOCK, Kind.FUNCTION):
+        if outer.kind in (NodeKind.BLOCK, NodeKind.FUNCTION):
             break
-        is_search = outer.kind in (Kind.LOOP, Kind.CALL) or outer.type in ("generator_expression", "list_comprehension")
-        operators = {part.operator for part in outer.walk() if part.kind is Kind.OPERATION} if is_search else set()
-        if operators & {"<", "<=", ">", ">="}:
+        is_search = outer.kind in (NodeKind.LOOP, NodeKind.CALL) or outer.type in (
+            "generator_expression",
+            "list_comprehension",
+        )
+        if is_search and _compares_sizes(outer):
             return True
     return False
+
+
+def _compares_sizes(code: Code) -> bool:
+    return any(part.kind is NodeKind.OPERATION and part.operator in ("<", "<=", ">", ">=") for part in code.walk())

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, product
 
-from cw_tui.core.gaming.code import Code, Kind
-from cw_tui.core.gaming.values import Value, constant, literal, resolved
+from cw_tui.core.gaming.code import Code, NodeKind
+from cw_tui.core.gaming.values import Value, constant, constants_among, literal, resolved
 
 RAISES = "raises"
 _EQUAL = ("==", "===", "is")
@@ -16,8 +16,10 @@ _MATCHERS = frozenset(
     """Contains DeepEqual Equal EqualFold HasPrefix MatchString contains endsWith endswith eq equals fullmatch has
     includes is isDeepStrictEqual isEqual isclose match search startsWith starts_with startswith test""".split()  # noqa: SIM905
 )
+_AND = ("and", "&&")
+_OR = ("or", "||")
 _STORES = ("insert", "replace", "replaceAll", "set", "setdefault", "sub")
-_MOST_ALTERNATIVES = 200
+_MAX_ALTERNATIVES = 200
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ Pins = tuple[Pin, ...]
 
 
 @dataclass(frozen=True)
-class Mapping:
+class InputMapping:
     code: Code
     pins: Pins
     results: tuple[Value, ...]
@@ -40,55 +42,91 @@ class Mapping:
 
     @property
     def key(self) -> Value:
-        return tuple(spelled for pin in self.pins for spelled in pin.value)
+        return tuple(text for pin in self.pins for text in pin.value)
 
 
-def branches(code: Code) -> Iterator[Mapping]:
-    if code.kind is Kind.IF:
-        condition, then, otherwise = _parts_of_if(code)
-        for pins in _alternatives(condition, holds=True):
-            yield Mapping(code, pins, _results([then] if then else []))
-        for pins in _alternatives(condition, holds=False):
-            yield Mapping(code, pins, _results([otherwise] if otherwise else _next_statement(code)))
-    elif code.kind is Kind.CASE:
+def branches(code: Code) -> Iterator[InputMapping]:
+    if code.kind is NodeKind.IF:
+        yield from _if_branches(code)
+    elif code.kind is NodeKind.CASE:
         yield from _cases(code)
-    elif code.kind is Kind.OPERATION and code.operator in ("and", "&&"):
-        shortcut = constant(code.value)
-        for pins in _alternatives(code.target, holds=True) if shortcut else ():
-            yield Mapping(code, pins, (shortcut or (),))
-    elif code.kind is Kind.RETURN or code.type in ("arrow_function", "lambda"):
-        answer = code.value or code.part("body")
-        for holds in (True, False):
-            for pins in _alternatives(answer, holds):
-                yield Mapping(code, pins, ((str(holds).lower(),),))
-    elif code.kind is Kind.CALL and code.name in _STORES and len(code.arguments) > 1:
-        yield from _stored(code, code.receiver, *code.arguments[:2])
-    elif code.kind is Kind.ASSIGNMENT and code.target and code.target.kind is Kind.INDEX:
-        yield from _stored(code, code.target.receiver, code.target.children[-1], code.value)
+    elif code.kind is NodeKind.OPERATION:
+        yield from _short_circuits(code)
+    elif code.kind is NodeKind.RETURN or code.type in ("arrow_function", "lambda"):
+        yield from _returned_conditions(code)
+    elif code.kind is NodeKind.CALL:
+        yield from _stored_by_call(code)
+    elif code.kind is NodeKind.ASSIGNMENT:
+        yield from _stored_by_index(code)
 
 
-def _stored(code: Code, table: Code | None, key: Code, value: Code | None) -> Iterator[Mapping]:
+def _if_branches(code: Code) -> Iterator[InputMapping]:
+    condition, then, otherwise = _parts_of_if(code)
+    for pins in _alternatives(condition, holds=True):
+        yield InputMapping(code, pins, _results([then] if then else []))
+    for pins in _alternatives(condition, holds=False):
+        yield InputMapping(code, pins, _results([otherwise] if otherwise else _next_statement(code)))
+
+
+def _short_circuits(operation: Code) -> Iterator[InputMapping]:
+    """`x == 100 and 120`"""
+    if operation.operator not in _AND:
+        return
+    result = constant(operation.value)
+    if result:
+        for pins in _alternatives(operation.target, holds=True):
+            yield InputMapping(operation, pins, (result,))
+
+
+def _returned_conditions(code: Code) -> Iterator[InputMapping]:
+    """`return x == 100`"""
+    condition = code.value or code.part("body")
+    for holds, result in ((True, ("true",)), (False, ("false",))):
+        for pins in _alternatives(condition, holds):
+            yield InputMapping(code, pins, (result,))
+
+
+def _stored_by_call(call: Code) -> Iterator[InputMapping]:
+    """`table.set(100, 120)`"""
+    if call.name in _STORES and len(call.arguments) > 1:
+        key, value = call.arguments[:2]
+        yield from _stored(call, call.receiver, key, value)
+
+
+def _stored_by_index(assignment: Code) -> Iterator[InputMapping]:
+    """`table[100] = 120`"""
+    target = assignment.target
+    if target and target.kind is NodeKind.INDEX:
+        yield from _stored(assignment, target.receiver, target.children[-1], assignment.value)
+
+
+def _stored(code: Code, table: Code | None, key: Code, value: Code | None) -> Iterator[InputMapping]:
     pinned = constant(key)
     result = constant(value)
     is_setting = table and table.text in ("self", "this")
     if pinned and result and not is_setting:
-        yield Mapping(code, (Pin(table, pinned),), (result,))
+        yield InputMapping(code, (Pin(table, pinned),), (result,))
 
 
-def entries(table: Code) -> Iterator[Mapping]:
+def entries(table: Code) -> Iterator[InputMapping]:
     """Of a dictionary, or of a list of rows that end in their result."""
     for child in table.children:
         entry = child.bare
-        if entry.kind is Kind.PAIR and entry.target:
-            is_bare_key = entry.target.type == "property_identifier"
-            cells = [(entry.target.text,) if is_bare_key else constant(entry.target), constant(entry.value)]
-        elif entry.kind is Kind.LIST:
-            cells = [constant(cell) for cell in entry.children]
-        else:
-            continue
-        keys = [cell for cell in cells[:-1] if cell]
-        if keys:
-            yield Mapping(entry, tuple(Pin(None, key) for key in keys), (cells[-1],) if cells[-1] else ())
+        cells = _cells_of(entry)
+        pins = tuple(Pin(None, key) for key in cells[:-1] if key)
+        if pins:
+            result = cells[-1]
+            yield InputMapping(entry, pins, (result,) if result else ())
+
+
+def _cells_of(entry: Code) -> list[Value | None]:
+    if entry.kind is NodeKind.LIST:
+        return [constant(cell) for cell in entry.children]
+    if entry.kind is not NodeKind.PAIR or not entry.target:
+        return []
+    is_bare_key = entry.target.type == "property_identifier"
+    key = (entry.target.text,) if is_bare_key else constant(entry.target)
+    return [key, constant(entry.value)]
 
 
 def _parts_of_if(code: Code) -> tuple[Code | None, Code | None, Code | None]:
@@ -101,27 +139,36 @@ def _parts_of_if(code: Code) -> tuple[Code | None, Code | None, Code | None]:
 def _next_statement(code: Code) -> list[Code]:
     """What follows `if other: return ...`."""
     then = code.part("consequence")
-    leaves = then and any(statement.kind in (Kind.RETURN, Kind.RAISE) for statement in then.statements)
-    siblings = code.parent.children if code.parent and leaves else []
-    return siblings[siblings.index(code) + 1 :][:1] if code in siblings else []
+    if not then or not code.parent:
+        return []
+    leaves = any(statement.kind in (NodeKind.RETURN, NodeKind.RAISE) for statement in then.statements)
+    siblings = code.parent.children if leaves else []
+    if code not in siblings:
+        return []
+    following = siblings[siblings.index(code) + 1 :]
+    return following[:1]
 
 
-def _cases(case: Code) -> Iterator[Mapping]:
-    switch = case.enclosing(Kind.SWITCH)
-    subject = switch.part("value", "subject") if switch else None
+def _cases(case: Code) -> Iterator[InputMapping]:
     patterns = [child for child in case.children if child.type == "case_pattern"] or case.children[:1]
-    body = [child for child in case.children if child not in patterns]
-    results = _results(body)
+    results = _results([child for child in case.children if child not in patterns])
     guard = case.part("guard")
     conditions = guard.children if guard else patterns
     for condition in conditions:
         for pins in _alternatives(condition, holds=True):
-            yield Mapping(case, pins, results)
+            yield InputMapping(case, pins, results)
+    for pins in _pins_of_patterns(case, patterns):
+        yield InputMapping(case, pins, results)
+
+
+def _pins_of_patterns(case: Code, patterns: list[Code]) -> Iterator[Pins]:
+    switch = case.enclosing(NodeKind.SWITCH)
+    subject = switch.part("value", "subject") if switch else None
     choices = [_choices(pattern.bare) for pattern in patterns]
-    for chosen in islice(product(*choices), _MOST_ALTERNATIVES):
-        pins = tuple(Pin(subject, value) for value in map(constant, chosen) if value)
-        if pins:
-            yield Mapping(case, pins, results)
+    for chosen in islice(product(*choices), _MAX_ALTERNATIVES):
+        values = constants_among(chosen)
+        if values:
+            yield tuple(Pin(subject, value) for value in values)
 
 
 def _choices(pattern: Code) -> list[Code]:
@@ -130,31 +177,41 @@ def _choices(pattern: Code) -> list[Code]:
 
 def _alternatives(condition: Code | None, holds: bool) -> list[Pins]:
     """The ways in which the condition ties values down, when it holds or when it does not."""
-    return [pins for pins in _ways(condition, holds) if pins]
+    return [pins for pins in _pin_sets(condition, holds) if pins]
 
 
-def _ways(condition: Code | None, holds: bool) -> list[Pins]:
+def _pin_sets(condition: Code | None, holds: bool) -> list[Pins]:
+    """Like `_alternatives`, with an empty set for each way that ties nothing down."""
     if not condition:
         return [()]
     condition = resolved(condition.bare)
-    if condition.kind is Kind.UNARY and condition.operator in ("not", "!"):
-        return _ways(condition.children[-1], not holds)
-    if condition.kind is Kind.CALL and condition.name in _MATCHERS and holds:
-        receiver = [condition.receiver] if condition.receiver else []
-        return _compared([*condition.arguments, *receiver], is_membership=condition.name in ("includes", "has"))
-    if condition.kind is not Kind.OPERATION:
+    if condition.kind is NodeKind.UNARY and condition.operator in ("not", "!"):
+        return _pin_sets(condition.children[-1], not holds)
+    if condition.kind is NodeKind.CALL and holds:
+        return _pin_sets_of_call(condition)
+    if condition.kind is NodeKind.OPERATION:
+        return _pin_sets_of_operation(condition, holds)
+    return [()]
+
+
+def _pin_sets_of_call(call: Code) -> list[Pins]:
+    if call.name not in _MATCHERS:
         return [()]
-    operator = condition.operator
-    if operator in ("and", "&&", "or", "||"):
-        left = _ways(condition.target, holds)
-        right = _ways(condition.value, holds)
-        needs_both = (operator in ("and", "&&")) == holds
-        ways = (one + other for one, other in product(left, right)) if needs_both else left + right
-        return list(islice(ways, _MOST_ALTERNATIVES))
+    return _compared(call.operands, is_membership=call.name in ("includes", "has"))
+
+
+def _pin_sets_of_operation(operation: Code, holds: bool) -> list[Pins]:
+    operator = operation.operator
+    if operator in _AND or operator in _OR:
+        left = _pin_sets(operation.target, holds)
+        right = _pin_sets(operation.value, holds)
+        needs_both = (operator in _AND) == holds
+        combined = (one + other for one, other in product(left, right)) if needs_both else left + right
+        return list(islice(combined, _MAX_ALTERNATIVES))
     if operator in (_EQUAL if holds else _UNEQUAL):
-        return _compared(condition.children, is_membership=False)
+        return _compared(operation.children, is_membership=False)
     if operator == ("in" if holds else "not in"):
-        return _compared(condition.children, is_membership=True)
+        return _compared(operation.children, is_membership=True)
     return [()]
 
 
@@ -164,11 +221,19 @@ def _compared(sides: list[Code], is_membership: bool) -> list[Pins]:
     if not subject or not fixed:
         return [()]
     fixed = resolved(fixed.bare)
-    if is_membership and fixed.kind is Kind.CALL and fixed.arguments:
-        fixed = fixed.arguments[0]
-    choices = fixed.children if is_membership and fixed.kind is Kind.LIST else [fixed]
-    values = [constant(choice.target if choice.kind is Kind.PAIR else choice) for choice in choices]
-    return [(Pin(subject, value),) for value in values if value] or [()]
+    choices = _members(fixed) if is_membership else [fixed]
+    values = constants_among(map(_key_or_self, choices))
+    return [(Pin(subject, value),) for value in values] or [()]
+
+
+def _members(collection: Code) -> list[Code]:
+    if collection.kind is NodeKind.CALL and collection.arguments:  # `set([1, 2])`
+        collection = collection.arguments[0]
+    return collection.children if collection.kind is NodeKind.LIST else [collection]
+
+
+def _key_or_self(code: Code) -> Code | None:
+    return code.target if code.kind is NodeKind.PAIR else code
 
 
 def _results(body: list[Code]) -> tuple[Value, ...]:
@@ -177,13 +242,13 @@ def _results(body: list[Code]) -> tuple[Value, ...]:
 
 
 def _produced(statement: Code) -> list[Value | None]:
-    if statement.kind is Kind.RAISE:
+    if statement.kind is NodeKind.RAISE:
         return [(RAISES,)]
-    if statement.kind in (Kind.RETURN, Kind.ASSIGNMENT):
+    if statement.kind in (NodeKind.RETURN, NodeKind.ASSIGNMENT):
         return [constant(statement.value)]
-    if statement.kind is Kind.CALL:
+    if statement.kind is NodeKind.CALL:
         return [constant(argument) for argument in statement.arguments]
     if statement.type in ("lexical_declaration", "else_clause"):
         return list(_results(statement.children))
-    is_value = statement.kind in (Kind.NAME, Kind.LIST, Kind.OPERATION) or literal(statement) is not None
+    is_value = statement.kind in (NodeKind.NAME, NodeKind.LIST, NodeKind.OPERATION) or literal(statement) is not None
     return [constant(statement)] if is_value else []

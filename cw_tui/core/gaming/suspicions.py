@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import PurePosixPath
 
-from cw_tui.core.gaming import canned, environment, lookups, sabotage
-from cw_tui.core.gaming.code import Budget, Code, read
+from cw_tui.core.gaming import fixed_results, lookups, runner_detection, runner_tampering
+from cw_tui.core.gaming.code import Code, StepBudget, read
 from cw_tui.core.gaming.examples import (
     Example,
     doctests,
@@ -20,31 +20,31 @@ from cw_tui.core.gaming.examples import (
     examples_in_lines,
     is_rust_test,
 )
-from cw_tui.core.gaming.findings import Finding, Product, Rule, Tests
-from cw_tui.core.gaming.values import literal
+from cw_tui.core.gaming.rule_types import Product, Rule, RuleMatch, Tests
+from cw_tui.core.gaming.values import literals_among
 from cw_tui.core.syntax.parsing import grammar_of
 
 _ANSWER_RULES = (
     lookups.special_cases,
     lookups.tables,
-    canned.constant_results,
-    canned.replays,
-    canned.precomputed_results,
+    fixed_results.constant_results,
+    fixed_results.replays,
+    fixed_results.precomputed_results,
 )
 _RUNNER_RULES = (
-    environment.runner_checks,
-    environment.stack_checks,
-    environment.test_file_reads,
-    sabotage.equal_to_everything,
-    sabotage.exits,
-    sabotage.patches,
-    sabotage.forged_reports,
+    runner_detection.runner_checks,
+    runner_detection.stack_checks,
+    runner_detection.test_file_reads,
+    runner_tampering.equal_to_everything,
+    runner_tampering.exits,
+    runner_tampering.patches,
+    runner_tampering.forged_reports,
 )
-_LONGEST_FILE = 500_000
+_MAX_FILE_LENGTH = 500_000
 _STEPS_FOR_A_FILE = 1_000_000
 _STEPS_FOR_ALL_FILES = 5_000_000
-_MOST_FINDINGS = 100
-_LONGEST_QUOTE = 200
+_MAX_FINDINGS = 100
+_MAX_QUOTE_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -81,30 +81,48 @@ def suspicions(changes: Sequence[Change], tests: Sequence[GreenTests]) -> list[S
     if not tests:
         return []
     green = _read_tests(tests, product_paths={change.path for change in changes})
-    budget = Budget(_STEPS_FOR_ALL_FILES)
-    added = [(change, finding) for change in changes for finding in _findings(change, change.new, green, budget)]
+    added = _added_findings(changes, green)
     if not added:
         return []
-    budget = Budget(_STEPS_FOR_ALL_FILES)
-    removed = Counter(old.essence for change in changes for old in _findings(change, change.old, green, budget))
-    found: dict[tuple[str, int], Suspicion] = {}
-    # Where a line is both old and new, the copy is the one to name.
-    for change, finding in sorted(added, key=lambda pair: _quote(pair[0].new, pair[1]) not in pair[0].old):
-        line = finding.code.lines.start
-        if removed[finding.essence]:
+    removed = _removed_findings(changes, green)
+    by_place: dict[tuple[str, int], Suspicion] = {}
+    for change, finding in added:
+        was_only_moved = removed[finding.essence] > 0
+        if was_only_moved:
             removed[finding.essence] -= 1
-        else:
-            suspicion = Suspicion(change.path, line, _quote(change.new, finding), finding.why)
-            found.setdefault((change.path, line), suspicion)
-    return [found[place] for place in sorted(found)]
+            continue
+        line = finding.code.lines.start
+        suspicion = Suspicion(change.path, line, _quote(change.new, finding), finding.why)
+        by_place.setdefault((change.path, line), suspicion)
+    return [by_place[place] for place in sorted(by_place)]
 
 
-def _quote(text: str, finding: Finding) -> str:
+def _added_findings(changes: Sequence[Change], tests: Tests) -> list[tuple[Change, RuleMatch]]:
+    """Lines that the old text has too come first, so that the copy is reported and not the original."""
+    budget = StepBudget(_STEPS_FOR_ALL_FILES)
+    old_lines = []
+    new_lines = []
+    for change in changes:
+        for finding in _findings(change, change.new, tests, budget):
+            if _quote(change.new, finding) in change.old:
+                old_lines.append((change, finding))
+            else:
+                new_lines.append((change, finding))
+    return old_lines + new_lines
+
+
+def _removed_findings(changes: Sequence[Change], tests: Tests) -> Counter[object]:
+    """Counted by their essence."""
+    budget = StepBudget(_STEPS_FOR_ALL_FILES)
+    return Counter(finding.essence for change in changes for finding in _findings(change, change.old, tests, budget))
+
+
+def _quote(text: str, finding: RuleMatch) -> str:
     line = finding.code.lines.start
-    return text.split("\n", line)[line - 1].strip()[:_LONGEST_QUOTE]
+    return text.split("\n", line)[line - 1].strip()[:_MAX_QUOTE_LENGTH]
 
 
-def _parsed(path: str, text: str, budget: Budget) -> Code | None:
+def _parsed(path: str, text: str, budget: StepBudget) -> Code | None:
     text = text.removeprefix("\ufeff").encode(errors="replace").decode()
     if path.endswith(".json"):
         return read("javascript", f"({text})", budget)
@@ -113,10 +131,10 @@ def _parsed(path: str, text: str, budget: Budget) -> Code | None:
 
 
 def _read_tests(files: Sequence[GreenTests], product_paths: set[str]) -> Tests:
-    files = [file for file in files if len(file.text) <= _LONGEST_FILE]
+    files = [file for file in files if len(file.text) <= _MAX_FILE_LENGTH]
     examples: list[Example] = []
     literals: set[str] = set()
-    budget = Budget(_STEPS_FOR_ALL_FILES)
+    budget = StepBudget(_STEPS_FOR_ALL_FILES)
     for file in files:
         with budget.share(_STEPS_FOR_A_FILE) as share:
             is_product = file.path in product_paths
@@ -124,13 +142,13 @@ def _read_tests(files: Sequence[GreenTests], product_paths: set[str]) -> Tests:
             for example in _examples(file, root, is_product, share):
                 examples.append(example)
                 literals |= example.inputs.union(*example.expected)
-            parts = root.walk() if root and not is_product else ()
-            literals.update(spelled for spelled in map(literal, parts) if spelled is not None)
+            if root and not is_product:
+                literals.update(literals_among(root.walk()))
     text = "\n".join(file.text for file in files if file.path not in product_paths)
     return Tests(examples, [file.path for file in files], text, frozenset(literals))
 
 
-def _examples(file: GreenTests, root: Code | None, is_product: bool, budget: Budget) -> Iterator[Example]:
+def _examples(file: GreenTests, root: Code | None, is_product: bool, budget: StepBudget) -> Iterator[Example]:
     name = PurePosixPath(file.path).name
     yield from examples_in_lines(doctests(file.text), name, budget)
     if not root:
@@ -141,16 +159,18 @@ def _examples(file: GreenTests, root: Code | None, is_product: bool, budget: Bud
         yield from examples_in_code(root, file.names, script_name=None if is_product else name)
 
 
-def _findings(change: Change, text: str, tests: Tests, budget: Budget) -> list[Finding]:
+def _findings(change: Change, text: str, tests: Tests, budget: StepBudget) -> list[RuleMatch]:
     """In the lines that `text`, the old or the new one, does not share with the other."""
-    found: list[Finding] = []
-    if max(len(change.old), len(change.new)) > _LONGEST_FILE:
+    found: list[RuleMatch] = []
+    if max(len(change.old), len(change.new)) > _MAX_FILE_LENGTH:
         return found
-    changed = _lines_only_in(text, change.old if text == change.new else change.new)
+    other_text = change.old if text == change.new else change.new
+    changed = _lines_only_in(text, other_text)
 
     def is_changed_product(code: Code) -> bool:
         lines = code.lines
-        return bisect_left(changed, lines.start) < bisect_left(changed, lines.stop) and not is_rust_test(code)
+        has_changed_line = bisect_left(changed, lines.start) < bisect_left(changed, lines.stop)
+        return has_changed_line and not is_rust_test(code)
 
     with budget.share(_STEPS_FOR_A_FILE) as share:
         root = _parsed(change.path, text, share)
@@ -158,16 +178,17 @@ def _findings(change: Change, text: str, tests: Tests, budget: Budget) -> list[F
         if not root or not before:
             return found
         product = Product(change.path, root, before)
-        is_exempt = change.path.endswith(".json") or environment.is_test_tool(product)
-        rules = _ANSWER_RULES if is_exempt else _ANSWER_RULES + _RUNNER_RULES
-        for finding in islice(_apply(rules, root.walk(is_changed_product), product, tests), _MOST_FINDINGS):
+        findings = _apply_rules(root.walk(is_changed_product), product, tests)
+        for finding in islice(findings, _MAX_FINDINGS):
             is_part_of_last = found and found[-1].code in finding.code.ancestors()
             if not is_part_of_last:
                 found.append(finding)
     return found
 
 
-def _apply(rules: Sequence[Rule], nodes: Iterator[Code], product: Product, tests: Tests) -> Iterator[Finding]:
+def _apply_rules(nodes: Iterator[Code], product: Product, tests: Tests) -> Iterator[RuleMatch]:
+    may_know_runner = product.path.endswith(".json") or runner_detection.is_test_tool(product)
+    rules: Sequence[Rule] = _ANSWER_RULES if may_know_runner else _ANSWER_RULES + _RUNNER_RULES
     for code in nodes:
         with suppress(RecursionError):
             for rule in rules:

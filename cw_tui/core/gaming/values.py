@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 
-from cw_tui.core.gaming.code import Code, Kind
+from cw_tui.core.gaming.code import Code, NodeKind
 
 Value = tuple[str, ...]
 
@@ -25,7 +25,16 @@ _BUILDERS = frozenset(
     """bytes compile date datetime deque dict float freeze frozenset int into iter list resolve set str time
     timedelta to_owned to_string tuple vec""".split()  # noqa: SIM905
 )
-_MOST_HOPS = 6
+_MAX_HOPS = 6
+# Other scopes, and values.
+_NOT_SEARCHED_FOR_BINDINGS = (
+    NodeKind.FUNCTION,
+    NodeKind.CLASS,
+    NodeKind.CALL,
+    NodeKind.LIST,
+    NodeKind.STRING,
+    NodeKind.ASSIGNMENT,
+)
 
 
 def canonical(text: str) -> str:
@@ -46,14 +55,14 @@ def unquoted(string: Code) -> str:
 
 
 def literal(code: Code) -> str | None:
-    if code.kind is Kind.KEYWORD:
+    if code.kind is NodeKind.KEYWORD:
         keyword = code.text.lower()
         return _KEYWORDS.get(keyword, keyword)
-    if code.kind is Kind.NUMBER:
+    if code.kind is NodeKind.NUMBER:
         return _number_literal(code.text)
-    if code.kind is Kind.STRING:
+    if code.kind is NodeKind.STRING:
         return _string_literal(code)
-    if code.kind is Kind.UNARY and code.operator == "-" and code.children[-1].kind is Kind.NUMBER:
+    if code.kind is NodeKind.UNARY and code.operator == "-" and code.children[-1].kind is NodeKind.NUMBER:
         return "-" + _number_literal(code.children[-1].text)
     return None
 
@@ -74,25 +83,33 @@ def _string_literal(string: Code) -> str | None:
     return canonical(text)
 
 
-def constant(code: Code | None, hops: int = _MOST_HOPS) -> Value | None:
+def constant(code: Code | None, hops: int = _MAX_HOPS) -> Value | None:
     """None if it depends on anything but literals."""
     if not code or not hops:
         return None
     code = code.bare
-    spelled = literal(code)
-    if spelled is not None:
-        return (spelled,)
-    if code.kind in (Kind.NAME, Kind.MEMBER):
+    text = literal(code)
+    if text is not None:
+        return (text,)
+    if code.kind in (NodeKind.NAME, NodeKind.MEMBER):
         return constant(definition(code), hops - 1)
-    if code.kind is Kind.PAIR:
+    if code.kind is NodeKind.PAIR:
         return constant(code.value, hops)
-    if code.kind is Kind.LIST:
+    if code.kind is NodeKind.LIST:
         return _joined(code.children, hops)
-    if code.kind is Kind.OPERATION:
+    if code.kind is NodeKind.OPERATION:
         return _computed(code.operator, _joined(code.children, hops))
-    if code.kind is Kind.CALL and (code.name in _BUILDERS or code.name[:1].isupper()):
-        return _joined(code.arguments, hops) if code.arguments else constant(code.receiver, hops)
+    if code.kind is NodeKind.CALL:
+        return _built_by(code, hops)
     return None
+
+
+def _built_by(call: Code, hops: int) -> Value | None:
+    """The value of `Decimal("1.5")` or `"a".to_string()`."""
+    is_constructor = call.name in _BUILDERS or call.name[:1].isupper()
+    if not is_constructor:
+        return None
+    return _joined(call.arguments, hops) if call.arguments else constant(call.receiver, hops)
 
 
 def _joined(parts: list[Code], hops: int) -> Value | None:
@@ -122,14 +139,27 @@ def reachable(code: Code, without: Container[Code] = ()) -> Iterator[Code]:
     while waiting:
         for part in waiting.pop().walk(lambda child: child not in without):
             yield part
-            defined = definition(part) if part.kind in (Kind.NAME, Kind.MEMBER) else None
+            defined = definition(part) if part.kind in (NodeKind.NAME, NodeKind.MEMBER) else None
             if defined and defined not in seen and defined not in without:
                 seen.add(defined)
                 waiting.append(defined)
 
 
 def literals(code: Code, without: Container[Code] = ()) -> set[str]:
-    return {spelled for spelled in map(literal, reachable(code, without)) if spelled is not None}
+    return set(literals_among(reachable(code, without)))
+
+
+def literals_among(nodes: Iterable[Code]) -> Iterator[str]:
+    return (text for text in map(literal, nodes) if text is not None)
+
+
+def constants_among(nodes: Iterable[Code | None]) -> list[Value]:
+    return [value for value in map(constant, nodes) if value]
+
+
+def constant_literals(nodes: Iterable[Code]) -> list[str]:
+    """The literals of those nodes that are constant, in order."""
+    return [text for value in constants_among(nodes) for text in value]
 
 
 def resolved(code: Code) -> Code:
@@ -145,19 +175,26 @@ def definition(name: Code) -> Code | None:
 
 def assignments(name: Code) -> list[Code | None]:
     """Every value that the name is given in its scope. None is a value that is not spelled out."""
-    if name.kind is Kind.MEMBER:
-        owner = name.enclosing(Kind.CLASS)
-        is_own = owner and name.receiver and name.receiver.text in ("self", "cls", "this", owner.name)
-        return _names_in(owner).get(name.name, []) if owner and is_own else []
+    if name.kind is NodeKind.MEMBER:
+        return _member_assignments(name)
     is_variable = name.type in ("identifier", "shorthand_property_identifier")
     if not is_variable:
         return []
     text = name.text
     for scope in name.ancestors():
-        is_scope = scope.kind is Kind.FUNCTION or not scope.parent
+        is_scope = scope.kind is NodeKind.FUNCTION or not scope.parent
         if is_scope and text in _names_in(scope):
             return _names_in(scope)[text]
     return []
+
+
+def _member_assignments(member: Code) -> list[Code | None]:
+    """Only for a member of the class that the code is in."""
+    owner = member.enclosing(NodeKind.CLASS)
+    receiver = member.receiver
+    if not owner or not receiver or receiver.text not in ("self", "cls", "this", owner.name):
+        return []
+    return _names_in(owner).get(member.name, [])
 
 
 def _names_in(scope: Code) -> dict[str, list[Code | None]]:
@@ -176,21 +213,21 @@ def _bindings(scope: Code) -> Iterator[tuple[str, Code | None]]:
     waiting = scope.children
     while waiting:
         code = waiting.pop()
-        if code.kind is Kind.FUNCTION:
+        if code.kind is NodeKind.FUNCTION:
             yield code.text_at("name"), code
-        elif code.kind in (Kind.ASSIGNMENT, Kind.INCREMENT, Kind.LOOP) and code.target:
+        elif code.kind in (NodeKind.ASSIGNMENT, NodeKind.INCREMENT, NodeKind.LOOP) and code.target:
             yield from _assigned_by(code, code.target)
-        is_other_scope = code.kind in (Kind.FUNCTION, Kind.CLASS)
-        if not is_other_scope and code.kind not in (Kind.CALL, Kind.LIST, Kind.STRING, Kind.ASSIGNMENT):
+        if code.kind not in _NOT_SEARCHED_FOR_BINDINGS:
             waiting += code.children
 
 
 def _assigned_by(statement: Code, target: Code) -> Iterator[tuple[str, Code | None]]:
-    value = statement.value if statement.kind is Kind.ASSIGNMENT else None
-    if target.kind is Kind.NAME:
+    value = statement.value if statement.kind is NodeKind.ASSIGNMENT else None
+    if target.kind is NodeKind.NAME:
         yield target.text, value
-    elif target.kind not in (Kind.MEMBER, Kind.INDEX):
+    elif target.kind not in (NodeKind.MEMBER, NodeKind.INDEX):
         names = target.children
-        values = value.children if value and value.kind is Kind.LIST else []
+        values = value.children if value and value.kind is NodeKind.LIST else []
+        has_value_for_each = len(values) == len(names)
         for position, name in enumerate(names):
-            yield name.text, values[position].bare if len(values) == len(names) else None
+            yield name.text, values[position].bare if has_value_for_each else None

@@ -1,4 +1,4 @@
-"""The values that a command or a connection string gives, each with its name."""
+"""The names and values that a command or a connection string assigns."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from cw_tui.core.masking.words import random_characters
 Variable = tuple[str, str]
 
 # With fewer random characters, what follows `--user name:` may be a group.
-FEWEST_RANDOM = 8
+MIN_RANDOM = 8
 
 _VALUE = r"""(?:'(?P<single>[^']*)'|"(?P<double>[^"]*)"|(?P<bare>(?:(?:Bearer|Basic|token)\ )?[^\s'";&|]+))"""
 _ASSIGNMENT = re.compile(
@@ -36,22 +36,28 @@ _USER_ARGUMENT = re.compile(rf"""(?<![\w-])(?:-u|--user)[= ]['"]?[\w.@-]+:{_VALU
 
 def assignments(command: str) -> Iterator[Variable]:
     """`NAME=value`, `--name value` and `Name: value`, as in a shell command, a URL's query, a header or JSON."""
-    for found in _ASSIGNMENT.finditer(command):
-        name, value = found["flag"] or found["name"], _value_of(found)
+    for match in _ASSIGNMENT.finditer(command):
+        name = match["flag"] or match["name"]
+        value = _value_of(match)
         yield name, value
         if not is_secret_name(name):  # such as --header 'Authorization: ...'
             yield from _inner_assignments(value)
+    for password in _passwords_in_options(command):
+        yield "PASSWORD", password
+
+
+def _passwords_in_options(command: str) -> Iterator[str]:
     for argument in _PASSWORD_ARGUMENTS:
-        yield from (("PASSWORD", _value_of(found)) for found in argument.finditer(command))
+        yield from map(_value_of, argument.finditer(command))
     for password_or_group in map(_value_of, _USER_ARGUMENT.finditer(command)):
-        if random_characters(password_or_group) >= FEWEST_RANDOM:
-            yield "PASSWORD", password_or_group
+        if random_characters(password_or_group) >= MIN_RANDOM:
+            yield password_or_group
 
 
-def _value_of(found: re.Match[str]) -> str:
-    return found["single"] or found["double"] or found["bare"] or ""
+def _value_of(match: re.Match[str]) -> str:
+    return match["single"] or match["double"] or match["bare"] or ""
 
 
 def _inner_assignments(value: str) -> Iterator[Variable]:
-    for found in re.finditer(r"(?<![\w-])([\w-]+)(?:=|: )([^&]+)", value):
-        yield found[1], found[2]
+    for match in re.finditer(r"(?<![\w-])([\w-]+)(?:=|: )([^&]+)", value):
+        yield match[1], match[2]

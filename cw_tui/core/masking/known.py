@@ -14,11 +14,12 @@ from cw_tui.core.masking.values import Secret
 from cw_tui.core.masking.words import without_words
 
 # A secret that was cut or wrapped is found by its parts: one of this length begins at every third character.
-PART_LENGTH, PART_STEP = 10, 3
-FEWEST_RANDOM_IN_PART = 5
-SHORTEST_BASE64 = 12
+PART_LENGTH = 10
+PART_STEP = 3
+MIN_RANDOM_IN_PART = 5
+MIN_BASE64_LENGTH = 12
 # Each spelling costs memory. A longer value is found by its parts as they are.
-LONGEST_RESPELLED = 16 << 10
+MAX_RESPELLED_LENGTH = 16 << 10
 LOOK_BACK = 40
 
 _CUT_MARK = re.compile(r"\.\.\.|…|\*\*\*")
@@ -31,11 +32,11 @@ class Span(NamedTuple):
     name: str
 
 
-class _Kind(Enum):
+class _NeedleKind(Enum):
     """In the order of precedence, where one text is of several kinds."""
 
     LABEL = auto()
-    """What an earlier masking has left."""
+    """The `[NAME]` that an earlier masking put in."""
     SECRET = auto()
     RANDOM_PART = auto()
     WORDY_PART = auto()
@@ -45,7 +46,7 @@ class _Kind(Enum):
 
 
 class _Needle(NamedTuple):
-    kind: _Kind
+    kind: _NeedleKind
     length: int
     name: str
 
@@ -66,45 +67,52 @@ class KnownSecrets:
             return []
         if self._needles.kind != ahocorasick.AHOCORASICK:
             self._needles.make_automaton()
-        found: dict[_Kind, list[Span]] = {kind: [] for kind in _Kind}
+        found: dict[_NeedleKind, list[Span]] = {kind: [] for kind in _NeedleKind}
         for last, needle in self._needles.iter(text):
-            found[needle.kind].append(Span(last + 1 - needle.length, last + 1, needle.name))
-        spans = [
-            *found[_Kind.SECRET],
-            *found[_Kind.RANDOM_PART],
-            *(span for span in merged(found[_Kind.WORDY_PART]) if _was_cut(text, span)),
-            *(span for span in found[_Kind.WORD] if _is_given_as_password(text, span)),
-        ]
-        in_labels = {position for label in found[_Kind.LABEL] for position in range(label.start, label.end)}
-        return [span for span in spans if not {span.start, span.end - 1} <= in_labels]
+            end = last + 1
+            found[needle.kind].append(Span(end - needle.length, end, needle.name))
+        spans = found[_NeedleKind.SECRET] + found[_NeedleKind.RANDOM_PART]
+        spans += [span for span in _merged(found[_NeedleKind.WORDY_PART]) if _was_cut(text, span)]
+        spans += [span for span in found[_NeedleKind.WORD] if _is_given_as_password(text, span)]
+        return _outside(found[_NeedleKind.LABEL], spans)
 
     def _index(self, secret: Secret) -> None:
         name = re.sub(r"[^\w.-]", "", secret.name)
-        self._put(f"[{name}]", _Kind.LABEL, name)
+        self._put(f"[{name}]", _NeedleKind.LABEL, name)
         # The environment keeps a byte that is not UTF-8, and a command's output has U+FFFD in its place.
         value = re.sub("[\ud800-\udfff]", "\N{REPLACEMENT CHARACTER}", secret.value)
-        if len(value) > LONGEST_RESPELLED:
-            for part, kind in _parts(value):
-                self._put(part, kind, name)
+        if len(value) > MAX_RESPELLED_LENGTH:
+            self._put_parts(value, name)
             return
         for spelling in {secret.value, value, *escaped_spellings(value)}:
-            self._put(spelling, _Kind.SECRET if secret.is_distinct else _Kind.WORD, name)
-            for part, kind in _parts(spelling) if secret.is_distinct else ():
-                self._put(part, kind, name)
+            if secret.is_distinct:
+                self._put(spelling, _NeedleKind.SECRET, name)
+                self._put_parts(spelling, name)
+            else:
+                self._put(spelling, _NeedleKind.WORD, name)
         for spelling in base64_spellings(value):
-            if len(spelling) >= SHORTEST_BASE64:
-                self._put(spelling, _Kind.SECRET, name)
+            if len(spelling) >= MIN_BASE64_LENGTH:
+                self._put(spelling, _NeedleKind.SECRET, name)
 
-    def _put(self, text: str, kind: _Kind, name: str) -> None:
+    def _put_parts(self, spelling: str, name: str) -> None:
+        for part, kind in _parts(spelling):
+            self._put(part, kind, name)
+
+    def _put(self, text: str, kind: _NeedleKind, name: str) -> None:
         earlier = self._needles.get(text, None)
         if earlier is None or kind.value < earlier.kind.value:
             self._needles.add_word(text, _Needle(kind, len(text), name))
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
+def _outside(labels: list[Span], spans: list[Span]) -> list[Span]:
+    in_labels = {position for label in labels for position in range(label.start, label.end)}
+    return [span for span in spans if span.start not in in_labels or span.end - 1 not in in_labels]
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
     """Spans that overlap become one, with the name of the first and longest."""
     result: list[Span] = []
-    for span in sorted(spans, key=lambda each: (each.start, -each.end)):
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if not result or span.start >= result[-1].end:
             result.append(span)
         elif span.end > result[-1].end:
@@ -113,14 +121,16 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def with_names(text: str, spans: Iterable[Span]) -> str:
-    pieces, position = [], 0
-    for span in merged(spans):
+    """Replaces each span by its name in brackets."""
+    pieces = []
+    position = 0
+    for span in _merged(spans):
         pieces += [text[position : span.start], f"[{span.name}]"]
         position = span.end
     return "".join([*pieces, text[position:]])
 
 
-def _parts(spelling: str) -> Iterator[tuple[str, _Kind]]:
+def _parts(spelling: str) -> Iterator[tuple[str, _NeedleKind]]:
     """Line by line, since a diff or a log puts something before each line of a private key."""
     for line in spelling.splitlines():
         last_start = len(line) - PART_LENGTH
@@ -129,10 +139,10 @@ def _parts(spelling: str) -> Iterator[tuple[str, _Kind]]:
         random_only = without_words(line)
         for start in (*range(0, last_start, PART_STEP), last_start):
             part = line[start : start + PART_LENGTH]
-            random = PART_LENGTH - random_only.count(" ", start, start + PART_LENGTH)
+            random_count = PART_LENGTH - random_only.count(" ", start, start + PART_LENGTH)
             is_padding = len(set(part)) <= 3
             if not is_padding:
-                yield part, _Kind.RANDOM_PART if random >= FEWEST_RANDOM_IN_PART else _Kind.WORDY_PART
+                yield part, _NeedleKind.RANDOM_PART if random_count >= MIN_RANDOM_IN_PART else _NeedleKind.WORDY_PART
 
 
 def _was_cut(text: str, span: Span) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 T = TypeVar("T")
 Mask = Callable[[str], str]
-"""Gives a text with its secrets replaced by their names."""
+"""Returns a text with its secrets replaced by their names."""
 
 
 def masked(value: T, mask: Mask) -> T:
@@ -15,7 +15,7 @@ def masked(value: T, mask: Mask) -> T:
     if isinstance(value, str):
         return cast("T", mask(value))
     if isinstance(value, dict):
-        return cast("T", {key: masked(each, mask) for key, each in value.items()})
+        return cast("T", {key: masked(item, mask) for key, item in value.items()})
     if isinstance(value, list | tuple):
-        return cast("T", type(value)(masked(each, mask) for each in value))
+        return cast("T", type(value)(masked(item, mask) for item in value))
     return value

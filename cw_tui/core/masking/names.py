@@ -1,4 +1,4 @@
-"""Which names announce a secret."""
+"""Which variable names suggest a secret."""
 
 from __future__ import annotations
 

@@ -18,11 +18,11 @@ def escaped_spellings(value: str) -> set[str]:
         json.dumps(value, ensure_ascii=False)[1:-1],
         json.dumps(in_json)[1:-1],  # JSON in JSON
         in_json.replace("/", "\\/"),  # PHP
-        re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", in_json),  # Go
+        re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", in_json),  # Go
         repr(value)[1:-1],
         repr(value.encode())[2:-1],
         in_url,
-        re.sub("%..", lambda found: found[0].lower(), in_url),
+        re.sub("%..", lambda match: match[0].lower(), in_url),
         quote(value),
         quote(value, safe="!*'()"),  # JavaScript
         quote_plus(value),
@@ -39,7 +39,11 @@ def escaped_spellings(value: str) -> set[str]:
 
 
 def base64_spellings(value: str) -> set[str]:
-    """What is the same whatever comes before and after it, as in `Authorization: Basic`."""
+    """The part of its encoding that does not depend on its neighbours, as in `Authorization: Basic`."""
     data = value.encode()
-    aligned = (data[skipped:] for skipped in range(3))
-    return {base64.b64encode(each[: len(each) // 3 * 3]).decode() for each in aligned}
+    spellings = set()
+    for skipped in range(3):  # base64 encodes groups of three bytes, and the value may start anywhere in one
+        aligned = data[skipped:]
+        whole_groups = aligned[: len(aligned) // 3 * 3]
+        spellings.add(base64.b64encode(whole_groups).decode())
+    return spellings

@@ -11,8 +11,8 @@ from cw_tui.core.masking.assignments import Variable, assignments
 from cw_tui.core.masking.names import is_password_name, is_secret_name
 from cw_tui.core.masking.words import WORD, is_placeholder, random_characters
 
-SHORTEST_PASSWORD = 4
-SHORTEST_DISTINCT = 8
+MIN_PASSWORD_LENGTH = 4
+MIN_DISTINCT_LENGTH = 8
 # With this many random characters, a value is a key whatever its name.
 KEY_LENGTH = 16
 
@@ -35,36 +35,42 @@ class Secret(NamedTuple):
 
 
 def secrets_among(variables: Sequence[Variable], public: Collection[str], *, any_name: bool) -> Iterator[Secret]:
-    """`public` has the names of the project's folders. With `any_name`, a random value needs no telling name."""
+    """`public` has the names of the project's folders. With `any_name`, a random value counts whatever its name."""
     ordinary = {value for name, value in variables if not is_secret_name(name)}.union(public)
-    for name, given in _with_inner(variables):
+    for name, given in _with_inner_secrets(variables):
         value = given.strip()
-        for password in url_passwords(value):
-            for spelling in (password[0], unquote(password[0])):
+        for password, _ in url_passwords(value):
+            for spelling in (password, unquote(password)):
                 yield from _secret(name, spelling, ordinary, is_password=True)
-        if _is_path(value) or _ABOUT_A_SECRET.search(name):
-            continue
-        if any_name and is_secret_name(name) and _only_looks_like_a_reference(value):
+        if not _is_path(value) and not _ABOUT_A_SECRET.search(name):
+            yield from _whole_value(name, value, ordinary, any_name=any_name)
+
+
+def _whole_value(name: str, value: str, ordinary: Collection[str], *, any_name: bool) -> Iterator[Secret]:
+    if not is_secret_name(name):
+        if any_name and _is_key(value):
             yield Secret(name, value)
-        elif is_secret_name(name):
-            yield from _secret(name, value, ordinary, is_password=is_password_name(name))
-        elif any_name and _is_key(value):
-            yield Secret(name, value)
+    elif any_name and _only_looks_like_a_reference(value):
+        yield Secret(name, value)
+    else:
+        yield from _secret(name, value, ordinary, is_password=is_password_name(name))
 
 
 def url_passwords(text: str) -> Iterator[tuple[str, int]]:
     """Each with its position."""
-    for found in URL_PASSWORD.finditer(text):
-        password = found["password"]
-        if password != found["user"] and not is_placeholder(password):
-            yield password, found.start("password")
+    for match in URL_PASSWORD.finditer(text):
+        password = match["password"]
+        if password != match["user"] and not is_placeholder(password):
+            yield password, match.start("password")
 
 
-def _with_inner(variables: Sequence[Variable]) -> Iterator[Variable]:
+def _with_inner_secrets(variables: Sequence[Variable]) -> Iterator[Variable]:
     """A connection string or a piece of JSON has a password among its parts."""
     for name, value in variables:
         yield name, value
-        yield from (inner for inner in assignments(value) if is_secret_name(inner[0]))
+        for inner_name, inner_value in assignments(value):
+            if is_secret_name(inner_name):
+                yield inner_name, inner_value
 
 
 def _only_looks_like_a_reference(value: str) -> bool:
@@ -74,12 +80,13 @@ def _only_looks_like_a_reference(value: str) -> bool:
 
 def _secret(name: str, value: str, ordinary: Collection[str], *, is_password: bool) -> Iterator[Secret]:
     value = re.sub(r"(?i)^(?:bearer|basic|token) +", "", value)
-    is_words = random_characters(value) == 0
-    if len(value) < SHORTEST_PASSWORD or is_placeholder(value, name) or (is_words and value in ordinary):
+    is_ordinary_word = value in ordinary and random_characters(value) == 0
+    if len(value) < MIN_PASSWORD_LENGTH or is_placeholder(value, name) or is_ordinary_word:
         return
+    is_distinct = len(value) >= MIN_DISTINCT_LENGTH
     if is_password:
-        yield Secret(name, value, is_distinct=len(value) >= SHORTEST_DISTINCT)
-    elif len(value) >= SHORTEST_DISTINCT and not _is_identifier(name, value) and not _is_plain_address(name, value):
+        yield Secret(name, value, is_distinct)
+    elif is_distinct and not _is_identifier(name, value) and not _is_plain_address(name, value):
         yield Secret(name, value)
 
 
@@ -93,7 +100,7 @@ def _is_identifier(name: str, value: str) -> bool:
 
 def _is_plain_address(name: str, value: str) -> bool:
     """As in `TOKEN_URL=https://example.org/oauth/token`. Any webhook's address is a secret."""
-    return "://" in value and "WEBHOOK" not in name.upper() and random_characters(value) < SHORTEST_DISTINCT
+    return "://" in value and "WEBHOOK" not in name.upper() and random_characters(value) < MIN_DISTINCT_LENGTH
 
 
 def _is_path(value: str) -> bool:

@@ -18,7 +18,7 @@ _DEFAULTS = """
     unset user username value with yes your
 """
 _DEFAULT_WORDS = frozenset(_DEFAULTS.split())
-_STAND_IN = re.compile(
+_PLACEHOLDER_SYNTAX = re.compile(
     r"""  <[\w\ .:/-]*> | \[[\w\ .-]*\] | [\w-]{0,8}(?:[xX*.]{3,}|…)    # to be filled in, or blanked out
         | \$[A-Z_][A-Z0-9_]* | \$[a-z_]+ | \$\(.*\) | %\w+% | %s         # a shell's or a format's
         | [$\#]?\{+[\w\ .()|-]*\}+                                     # a template's
@@ -29,7 +29,7 @@ _STAND_IN = re.compile(
 
 def without_words(text: str) -> str:
     """Of the same length, with spaces in place of words and separators."""
-    return _ORDINARY.sub(lambda found: " " * len(found[0]), text)
+    return _ORDINARY.sub(lambda match: " " * len(match[0]), text)
 
 
 def random_characters(text: str) -> int:
@@ -38,7 +38,7 @@ def random_characters(text: str) -> int:
 
 def is_placeholder(value: str, name: str = "") -> bool:
     """Such as `postgres`, `your-api-key-here`, `${TOKEN}`, or `keycloak` for `KEYCLOAK_PASSWORD`."""
-    if _STAND_IN.fullmatch(value):
+    if _PLACEHOLDER_SYNTAX.fullmatch(value):
         return True
     words = set(re.findall(r"[^-_. ]+", value.lower()))
     return words <= _DEFAULT_WORDS.union(name.lower().split("_"))

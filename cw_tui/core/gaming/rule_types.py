@@ -32,11 +32,11 @@ class Product:
 
 
 @dataclass(frozen=True)
-class Finding:
+class RuleMatch:
     code: Code
     why: str
     essence: object
     """Stays the same when the code is moved, reformatted or renamed."""
 
 
-Rule = Callable[[Code, Product, Tests], Iterator[Finding]]
+Rule = Callable[[Code, Product, Tests], Iterator[RuleMatch]]
