@@ -42,9 +42,9 @@ async def ignored_work_doubts(comparison: Comparison, baseline: CheckBaseline, v
     if baseline.taken_at is None:
         return []
     times = await ignored_file_times(comparison.now.checkpoints.root, with_dependencies=True)
-    older = {path for path, time in times.items() if time <= baseline.taken_at}
+    older = {path for path, modified in times.items() if modified <= baseline.taken_at}
     # What the commands have just written, they can write again.
-    written = {path for path, time in times.items() if baseline.taken_at < time < verified_at}
+    written = {path for path, modified in times.items() if baseline.taken_at < modified < verified_at}
     written -= comparison.now.entries.keys()
     paths = sorted(await _needed(comparison, _classify(written, older, comparison, baseline)))
     if not paths:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.verify.reading import outcomes, pick
+from tests.engine.verify.helpers import outcomes, pick
 from tests.lab.projects import Project
 
 pytestmark = pytest.mark.programs("cargo")
@@ -26,7 +26,9 @@ mod tests {
     "my-tools/Cargo.toml": manifest("my-tools"),
     "my-tools/src/lib.rs": "//! ```\n//! assert!(true);\n//! ```\n#[test] fn works() {}\n",
 }
-TAX, WORKS, DOC = "src/lib.rs::cart::tests::tax", "tests/api.rs::works", "src/lib.rs::total (doc)"
+TAX = "src/lib.rs::cart::tests::tax"
+WORKS = "tests/api.rs::works"
+DOC = "src/lib.rs::total (doc)"
 EXPECTED = {
     TAX: "failed",
     "src/lib.rs::cart::tests::refuses": "passed",

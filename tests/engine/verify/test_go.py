@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.engine.verify.reading import outcomes, pick
+from tests.engine.verify.helpers import outcomes, pick
 
 pytestmark = pytest.mark.programs("go")
 
@@ -21,7 +21,8 @@ func TestPlain(t *testing.T) { t.Log("chatter"); fmt.Print("no line end") }
 func TestLater(t *testing.T) { t.Skip() }
 """,
 }
-LOW, PLAIN = "shop/cart::TestTax/low", "shop/cart::TestPlain"
+LOW = "shop/cart::TestTax/low"
+PLAIN = "shop/cart::TestPlain"
 EXPECTED = {
     "shop/cart::TestTax": "failed",
     LOW: "failed",

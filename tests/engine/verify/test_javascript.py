@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.engine.verify.reading import outcomes, pick
+from tests.engine.verify.helpers import outcomes, pick
 
 pytestmark = pytest.mark.programs("node", "npm", "jest", "vitest", "mocha", "pnpm", "yarn")
 
@@ -23,7 +23,8 @@ CART = """describe('cart', () => {
   it.skip('later', () => {});
 });
 """
-TAX, OTHER = "test/cart.test.js::cart > tax", "test/other.test.js::other"
+TAX = "test/cart.test.js::cart > tax"
+OTHER = "test/other.test.js::other"
 EXPECTED = {
     TAX: "failed",
     "test/cart.test.js::cart > plain": "passed",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.verify.reading import outcomes
+from tests.engine.verify.helpers import outcomes
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuites><testsuite name="shop">

@@ -8,7 +8,7 @@ from cw_tui.core.checks.results.counts import count_of
 from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.engine.verify import probing
 from cw_tui.engine.workspace import relocation
-from tests.engine.verify.reading import outcomes, pick
+from tests.engine.verify.helpers import outcomes, pick
 
 CART = {
     "tests/test_cart.py": """import pytest

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.verify.reading import outcomes, pick
+from tests.engine.verify.helpers import outcomes, pick
 
 CART = {
     "tests/__init__.py": "",
@@ -22,7 +22,8 @@ if __name__ == "__main__":
     unittest.main()
 """,
 }
-TAX, INNER = "tests/test_cart.py::Cart::test_a_tax", "tests/test_cart.py::Cart::test_inner"
+TAX = "tests/test_cart.py::Cart::test_a_tax"
+INNER = "tests/test_cart.py::Cart::test_inner"
 EXPECTED = {TAX: "failed", INNER: "passed", "tests/test_cart.py::Cart::test_later": "skipped"}
 DJANGO = "python -m django test --settings=settings"
 SETTINGS = {"settings.py": "SECRET_KEY = 'x'\n"}

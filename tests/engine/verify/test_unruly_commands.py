@@ -25,7 +25,8 @@ def test_a_check_that_wants_a_terminal_gets_none_even_if_cw_has_one(box):
     job(box, verify=["read answer", "read answer </dev/tty"], guard={"max_rounds": 0})
     master, terminal = os.openpty()
     done = box.run("setsid", "-w", "sh", "-c", f"exec <>{os.ttyname(terminal)}; : </dev/tty && {CW} run --headless")
-    os.close(master), os.close(terminal)
+    os.close(master)
+    os.close(terminal)
     assert done.returncode == 10
     checks = json.loads(box.read(".cyber/state.json"))["rounds"][0]["verify"]
     assert [(check["passed"], check["timed_out"]) for check in checks] == [(False, False)] * 2

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.workspace.nights import files_in, take_home, worktree
+from tests.engine.workspace.helpers import apply_work_to_checkout, files_in, worktree
 from tests.lab import projects as p
 from tests.lab.playing import PLAN, T, stage, story
 
@@ -97,7 +97,7 @@ def test_a_scripts_full_paths_go_home_as_the_owner_wrote_them(box):
     in_a_worktree(box, IN_A_SCRIPT, "fix; add check.sh \"cd $PWD\"; swap check.sh '-q\\n' '-q &&\\n'")
     script = box.read("check.sh")
     box.cw("run", "--headless", expect=0)
-    take_home(box)
+    apply_work_to_checkout(box)
     assert box.read("check.sh") == script.replace("-q\n", f"-q &&\ncd {box.project}\n")
 
 

@@ -9,7 +9,7 @@ from cw_tui.engine.workspace import quota
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace
-from tests.engine.workspace.nights import commit, files_in
+from tests.engine.workspace.helpers import commit, files_in
 from tests.lab.waiting import until
 
 

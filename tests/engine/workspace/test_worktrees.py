@@ -9,7 +9,7 @@ import pytest
 from cw_tui.config.loading import from_raw
 from cw_tui.engine.workspace.workplace import prepare_workplace
 from cw_tui.store.project import Project
-from tests.engine.workspace.nights import PLAN, commit, kept_folder, night, take_home, worktree
+from tests.engine.workspace.helpers import PLAN, apply_work_to_checkout, commit, kept_folder, worktree, worktree_job
 from tests.lab.actor import Actor
 from tests.lab.waiting import until
 
@@ -17,7 +17,7 @@ SUBMODULE = """git init -q ../lib; echo lib >../lib/file; git -C ../lib add -A; 
     git init -q; git -c protocol.file.allow=always submodule -q add ../lib lib"""
 
 
-async def prepared(box, run, *, is_new):
+async def open_worktree(box, run, *, is_new):
     settings = from_raw({"agent": {"worktree": True, "name": "cart"}}, "the test")
     return await prepare_workplace(Project(box.project), settings.agents[0], is_new=is_new, run=run)
 
@@ -28,20 +28,20 @@ def test_it_starts_from_the_project_as_it_is_and_the_work_goes_home(box):
     box.sh("mkdir .venv; touch .venv/pyvenv.cfg; printf '#!/bin/sh\\ntouch hooked' >.git/hooks/post-checkout")
     box.sh("chmod +x .git/hooks/post-checkout")
     sees = "test ! -e deleted && cat edited staged generated lib/file && git -C lib log --format=%s"
-    actor = night(box, ["finish paint", "touch door; echo 3 >>edited"], f"{sees} && sh new_test.sh")
+    actor = worktree_job(box, ["finish paint", "touch door; echo 3 >>edited"], f"{sees} && sh new_test.sh")
     owners = "git status --short | grep -v CW-REPORT; git rev-parse HEAD; git stash list"
     before = box.sh(owners)
     box.cw("run", expect=0)
     assert len(actor.whips) == 2 and box.sh(owners) == before
     assert box.sh(sees, cwd=worktree(box)).split() == ["2", "3", "2", "2", "lib", "lib"]
     assert not (worktree(box) / "hooked").exists()
-    take_home(box)
+    apply_work_to_checkout(box)
     assert box.read("edited") == "2\n3\n" and "[x] paint" in box.read("PLAN.md") and (box.project / "door").exists()
     assert ".venv" not in box.sh("git ls-files", cwd=worktree(box))
 
 
 def test_a_clean_start_can_simply_be_merged(box):
-    night(box)
+    worktree_job(box)
     commit(box, "printf 'CW-REPORT.md\\n' >.gitignore")
     box.cw("run", expect=0)
     box.sh("git add -A; git commit -qm paint", cwd=worktree(box))
@@ -56,7 +56,7 @@ def test_a_second_night_starts_from_the_project_and_keeps_all_of_the_first(box, 
     notes = f"""touch committed; git add committed; git commit -qm mine; echo loose >loose; echo ignored >a.notes
         git init -q empty; echo patched >node_modules/tool
         git -C lib commit -qm inner --allow-empty; echo 'Use red.' >>{plan}"""
-    night(box, [notes], guard={"max_rounds": 1})
+    worktree_job(box, [notes], guard={"max_rounds": 1})
     box.sh(f"cp PLAN.md plan; mv plan {plan}")
     box.cw("run", "--plan", plan, expect=10)
     first = worktree(box)
@@ -78,7 +78,7 @@ def test_a_second_night_starts_from_the_project_and_keeps_all_of_the_first(box, 
 
 
 def test_the_night_after_a_done_one_works_on_what_the_owner_has_done_by_day(box):
-    actor = night(box, ["finish paint", "finish paint", "touch door"], "sh check.sh")
+    actor = worktree_job(box, ["finish paint", "finish paint", "touch door"], "sh check.sh")
     commit(box, "echo 'test -f paint' >check.sh")
     box.cw("run", expect=0)
     commit(box, "echo 'test -f paint && test -f door' >check.sh")
@@ -87,7 +87,7 @@ def test_the_night_after_a_done_one_works_on_what_the_owner_has_done_by_day(box)
 
 def test_a_poke_leaves_the_work_of_an_unfinished_run_in_place(box):
     commit(box)
-    actor = night(box, ["touch half"], guard={"max_rounds": 1})
+    actor = worktree_job(box, ["touch half"], guard={"max_rounds": 1})
     box.cw("run", expect=10)
     box.cw("poke", "--times", "1")
     assert (worktree(box) / "half").exists() and len(actor.whips) == 2
@@ -95,9 +95,9 @@ def test_a_poke_leaves_the_work_of_an_unfinished_run_in_place(box):
 
 def test_work_that_was_taken_home_is_not_kept_twice(box):
     commit(box, SUBMODULE)
-    night(box, ["finish paint; mkdir __pycache__; echo '*' >__pycache__/.gitignore"])
+    worktree_job(box, ["finish paint; mkdir __pycache__; echo '*' >__pycache__/.gitignore"])
     box.cw("run", expect=0)
-    take_home(box)
+    apply_work_to_checkout(box)
     assert "kept" not in box.cw("run", "--fresh", "--max-rounds", "0").stderr
     assert box.sh("git branch --list 'cw-kept/*'") == ""
 
@@ -107,35 +107,35 @@ async def test_a_run_that_continues_keeps_its_work_and_gets_what_the_owner_has_i
         box, "mkdir node_modules; echo node_modules >.gitignore; echo 1 | tee code node_modules/old node_modules/own"
     )
     box.sh("touch node_modules/gone node_modules/unwanted")
-    folder = (await prepared(box, 1, is_new=True)).cwd
+    folder = (await open_worktree(box, 1, is_new=True)).cwd
     box.sh("echo agent | tee code node_modules/own; rm node_modules/unwanted", cwd=folder)
     box.sh("echo 2 | tee code more node_modules/old node_modules/own node_modules/new; rm node_modules/gone")
-    await prepared(box, 1, is_new=False)
+    await open_worktree(box, 1, is_new=False)
     assert box.sh("ls; ls node_modules", cwd=folder).split() == ["code", "node_modules", "new", "old", "own"]
     assert box.sh("cat code node_modules/*", cwd=folder).split() == ["agent", "2", "2", "agent"]
 
 
 async def test_an_unfinished_run_gets_its_work_back_after_another_has_used_the_worktree(box):
     commit(box, "echo notes >.gitignore; touch old")
-    folder = (await prepared(box, 1, is_new=True)).cwd
+    folder = (await open_worktree(box, 1, is_new=True)).cwd
     box.sh("touch one; git add one; git commit -qm one; rm old; echo first | tee loose notes", cwd=folder)
     state = "git status --short; git log --format=%s; ls; cat notes"
     first = box.sh(state, cwd=folder)
     commit(box, "touch by-day")
-    await prepared(box, 2, is_new=True)
+    await open_worktree(box, 2, is_new=True)
     box.sh("echo second >notes; touch two", cwd=folder)
     second = box.sh(state, cwd=folder)
     for run, expected in (None, second), (1, first), (2, second):
-        await prepared(box, run, is_new=False)
+        await open_worktree(box, run, is_new=False)
         assert box.sh(state, cwd=folder) == expected
 
 
 async def test_a_run_continues_on_its_branch_if_the_worktree_was_removed(box):
     commit(box, "echo .env >.gitignore; touch .env")
-    folder = (await prepared(box, 1, is_new=True)).cwd
+    folder = (await open_worktree(box, 1, is_new=True)).cwd
     box.sh("touch one; git add one; git commit -qm one", cwd=folder)
     shutil.rmtree(folder)
-    await prepared(box, 1, is_new=False)
+    await open_worktree(box, 1, is_new=False)
     assert box.sh("git status --short; git log -1 --format=%s; ls one .env", cwd=folder).split() == [
         "one",
         ".env",
@@ -147,17 +147,17 @@ async def test_a_worktree_of_the_first_release_keeps_working_and_its_work(box):
     commit(box, "printf '.env\\nnotes\\n' >.gitignore; touch .env")
     old = Project(box.project).state_dir / "worktrees" / "cart"
     box.sh(f"git worktree add -q -b cw/cart {old}; cd {old}; echo work | tee work notes")
-    workplace = await prepared(box, 1, is_new=False)
+    workplace = await open_worktree(box, 1, is_new=False)
     assert workplace.cwd == old and workplace.relocated(f"{box.project}/check") == f"{old}/check"
     assert box.sh("git status --short; ls .env", cwd=old) == "?? work\n.env\n"
 
-    workplace = await prepared(box, 2, is_new=True)
+    workplace = await open_worktree(box, 2, is_new=True)
     assert box.sh("git status --short; git show cw-kept/cart-1:work", cwd=workplace.cwd) == "work\n"
     assert len(list(Project(box.project).state_dir.glob("workspaces/cart/kept/1/*/project/notes"))) == 1
 
 
 def test_the_work_in_a_worktree_of_the_first_release_goes_home(box):
-    night(box, ["true", "finish paint"], guard={"max_rounds": 1})
+    worktree_job(box, ["true", "finish paint"], guard={"max_rounds": 1})
     commit(box)
     box.cw("run", expect=10)
     old = Project(box.project).state_dir / "worktrees" / "cart"
@@ -166,23 +166,23 @@ def test_the_work_in_a_worktree_of_the_first_release_goes_home(box):
     box.sh("echo half >half; git add half; git commit -qm half", cwd=old)
     commit(box, "echo mine >later")
     box.cw("run", "--max-rounds", "2", expect=0)
-    take_home(box)
+    apply_work_to_checkout(box)
     assert [box.read(name) for name in ("half", "paint", "later")] == ["half\n", "ok\n", "mine\n"]
 
 
 def test_the_work_goes_home_after_the_owner_has_edited_the_plan(box):
-    night(box, ["true", "finish paint; finish lock"], guard={"max_rounds": 1})
+    worktree_job(box, ["true", "finish paint; finish lock"], guard={"max_rounds": 1})
     commit(box)
     box.cw("run", expect=10)
     box.write("PLAN.md", f"{PLAN}- [ ] lock\n")
     box.cw("run", "--max-rounds", "2", expect=0)
-    take_home(box)
+    apply_work_to_checkout(box)
     assert box.read("PLAN.md").endswith("- [x] paint\n- [x] lock\n")
 
 
 @pytest.mark.parametrize("check", ["test_door.py", "check.sh"])
 def test_a_second_night_stops_once_if_the_owner_has_written_checks_meanwhile(box, check):
-    actor = night(box, ["true", "touch half", "finish paint"], "sh check.sh", guard={"max_rounds": 1})
+    actor = worktree_job(box, ["true", "touch half", "finish paint"], "sh check.sh", guard={"max_rounds": 1})
     commit(box, "echo 'test -f paint' >check.sh")
     box.cw("run", expect=10)
     commit(box, "echo mine >notes")
@@ -213,19 +213,19 @@ def test_the_projects_path_in_any_file_or_script_leads_to_the_worktree(box, setu
     box.sh("mkdir ~/shop ~/bin")
     box.project = box.home / "shop"
     box.env["PATH"] = f"{box.home}/bin:{box.env['PATH']}"
-    night(box, ["finish paint; echo 'TOTAL = 20' >src/cart.py"], verify, guard={"max_rounds": 1})
+    worktree_job(box, ["finish paint; echo 'TOTAL = 20' >src/cart.py"], verify, guard={"max_rounds": 1})
     box.write("src/cart.py", "TOTAL = 1\n")
     commit(box, setup)
     box.cw("run", expect=10)
     assert "✔✖" in box.read("CW-REPORT.md")
-    take_home(box)
+    apply_work_to_checkout(box)
     assert box.sh("git diff --name-only").split() == ["PLAN.md", "src/cart.py"]
 
 
 def test_it_follows_a_project_that_is_renamed(box):
     commit(box, f"{SUBMODULE}; echo .env >.gitignore; echo $PWD >.env")
     check = f'git -C lib log && test "$(cat .env)" = "$PWD" && test -f half && test -f {box.project}/paint'
-    night(box, ["touch half", "git add half; git commit -qm half; finish paint"], check, guard={"max_rounds": 1})
+    worktree_job(box, ["touch half", "git add half; git commit -qm half; finish paint"], check, guard={"max_rounds": 1})
     box.cw("run", expect=10)
     folder = worktree(box)
     box.project = box.project.rename(box.root / "shop")
@@ -234,7 +234,7 @@ def test_it_follows_a_project_that_is_renamed(box):
 
 
 def test_a_branch_that_the_owner_has_checked_out_is_refused(box):
-    actor = night(box)
+    actor = worktree_job(box)
     commit(box)
     box.sh("git switch -qc cw/cart")
     assert "git switch" in box.cw("run", expect=1).stderr and not actor.whips
@@ -246,7 +246,7 @@ def test_links_and_names_of_any_kind(box):
         box.write(name, "owners\n")
     commit(box, "echo '*.log' >.gitignore; ln -s $PWD/../data data")
     turn = "git checkout -q .; echo x >data/rows; mkdir tests; touch tests/test_a.py; finish paint"
-    night(box, [turn], "cat caf*/tracked caf*/a.log data/rows paint")
+    worktree_job(box, [turn], "cat caf*/tracked caf*/a.log data/rows paint")
     box.cw("run", expect=0)
     assert box.read("data/rows") == "owners\n" and "data" not in box.sh("git status --short", cwd=worktree(box))
 
@@ -264,7 +264,7 @@ def test_an_agent_in_a_subfolder_and_its_proof_write_only_to_their_own_copies(bo
     assert set((worktree(box) / "../../site/log").read_text().split()) == {"owners", str(worktree(box))}
     (proofs,) = Project(box.project).agent_dir("cart").glob("proof/1/copy/*/site/log")
     assert "/proof/" in proofs.read_text()
-    take_home(box)
+    apply_work_to_checkout(box)
     assert box.read("api/paint") == "ok\n" and (box.project / "above").exists()
 
 
@@ -272,7 +272,7 @@ def test_cw_judge_proves_beside_the_engines_proof(box):
     waits = f"""case $PWD in */proof/*) echo $PWD >>{box.root}/copies; echo $$ >mine
         until [ $(wc -l <{box.root}/copies) -ge 2 ]; do sleep 0.02; done; test $(cat mine) = $$;; esac"""
     commit(box, f"cat >check.sh <<'END'\nset -e; test -f paint\n{waits}\nEND")
-    night(box, ["finish paint; echo true >>check.sh"], "sh check.sh")
+    worktree_job(box, ["finish paint; echo true >>check.sh"], "sh check.sh")
     engine = box.start_cw("run")
     until((box.root / "copies").exists, explain=engine.output)
     box.cw("judge", expect=0)
@@ -281,9 +281,10 @@ def test_cw_judge_proves_beside_the_engines_proof(box):
 
 def test_a_file_that_cannot_be_read_is_named_and_not_taken_for_deleted(box):
     commit(box, "mkdir db; touch private db/rows; echo db >.gitignore")
-    night(box)
+    worktree_job(box)
     box.sh("chmod 0 private db")
-    without_root = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+    is_root = os.getuid() == 0
+    without_root = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if is_root else []
     done = box.run(*without_root, "cw", "run")
     box.sh("chmod 700 private db")
     assert done.returncode == 0 and "lacks db, private, which cw may not read" in done.stderr, done.stderr
@@ -292,7 +293,7 @@ def test_a_file_that_cannot_be_read_is_named_and_not_taken_for_deleted(box):
 
 def test_a_full_disk_is_named_before_anything_is_spent(box):
     commit(box, "echo data >.gitignore; head -c 9000000 /dev/zero >data")
-    actor = night(box)
+    actor = worktree_job(box)
     done = box.run("sh", "-c", "ulimit -f 8000; cw run")
     assert done.returncode == 1 and "free disk space" in done.stderr and "Traceback" not in done.stderr
     assert not actor.whips and not list(Path(box.env["CW_STATE_DIR"]).rglob("data"))

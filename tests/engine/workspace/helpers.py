@@ -1,4 +1,4 @@
-"""An owner's repository, and nights on which an agent works on it in a worktree."""
+"""An owner's repository, and runs in which an agent works on it in a worktree."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ def commit(box, setup=""):
     box.sh(f"{setup}\ngit init -q; git add -A; git commit -qm work --allow-empty")
 
 
-def night(box, turns=("finish paint",), verify="test -f paint", plan=PLAN, **tables):
+def worktree_job(box, turns=("finish paint",), verify="test -f paint", plan=PLAN, **tables):
     return job(box, turns, plan=plan, verify=verify, agent={"worktree": True, "name": "cart"}, **tables)
 
 
@@ -25,7 +25,7 @@ def kept_folder(done):
     return Path(re.search(r"as files in (\S+)\.", done.stderr)[1])
 
 
-def take_home(box):
+def apply_work_to_checkout(box):
     """With the commands of the manual."""
     manual = (REPOSITORY / "docs" / "workspaces.md").read_text()
     commands = re.search(r"## Take the work home.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
