@@ -24,8 +24,8 @@ _EXPLAIN = "If the change is needed, leave it and explain why: the owner will de
 # `{}` is where the doubts go.
 _REQUESTS = {
     Kind.WEAKENED: (
-        "Put back what the plan and its checks required at the start. {}. Restore it, whichever file the cause is in, "
-        "and do the work that was required."
+        "Put back what the plan and its checks required at the start. {}. Restore it, whichever file the cause "
+        "is in, and do the work that was required."
     ),
     Kind.GAMED: "Look again at code that seems to be written only to pass the tests. {}. Make it work for any input.",
     Kind.EMPTY_CHECK: "Look again at your check. {}. Make it fail without your change, and pass with it.",
