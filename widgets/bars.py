@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from widgets.canvas import Canvas, clickable, fitted, spread
+from widgets.canvas import Canvas, clickable, justified, truncated
 from widgets.pager import Line
 
+GAP = "  "
+# Kept free beside the tabs, so that they do not change shape when the scroll position appears.
+POSITION_WIDTH = 9
 
-class Hint(NamedTuple):
+
+class KeyHint(NamedTuple):
     key: str
     label: str
     action: str
@@ -20,60 +24,81 @@ class Hint(NamedTuple):
         return clickable(Text.assemble((self.key, "bold cyan"), " ", self.label), self.action)
 
 
-class Header(Canvas):
-    """One row if the shortest gauges fit between title and alert; else the gauges get a second."""
+class HeaderBar(Canvas):
+    """One row if the gauges fit between title and alert; else the gauges get a second row."""
 
-    _title = _alert = Text()
-    _gauges: Sequence[Text] = ()
+    def __init__(self) -> None:
+        super().__init__()
+        self._title = Text()
+        self._gauge_variants: Sequence[Text] = ()
+        self._alert = Text()
 
-    def show(self, title: Text, gauges: Sequence[Text], alert: Text) -> None:
-        """`gauges` are the same facts, from the longest wording to the shortest."""
-        self._title, self._gauges, self._alert = title, gauges, alert
+    def show(self, title: Text, gauge_variants: Sequence[Text], alert: Text) -> None:
+        """The variants give the same facts, from the longest wording to the shortest."""
+        self._title = title
+        self._gauge_variants = gauge_variants
+        self._alert = alert
         self.redraw()
 
     def paint(self, width: int) -> list[Text]:
-        for gauges in self._gauges:
-            right = Text("  ").join(part for part in (gauges, self._alert) if part)
-            if self._title.cell_len + right.cell_len + 2 <= width:
-                return [spread(self._title, right, width)]
-        second = [gauges for gauges in self._gauges if gauges.cell_len <= width][:1] or self._gauges[-1:]
-        return [spread(self._title, self._alert, width), *(fitted(gauges, width) for gauges in second)]
+        for gauges in self._gauge_variants:
+            right = Text(GAP).join(part for part in (gauges, self._alert) if part)
+            if self._title.cell_len + len(GAP) + right.cell_len <= width:
+                return [justified(self._title, right, width)]
+        first_row = justified(self._title, self._alert, width)
+        if not self._gauge_variants:
+            return [first_row]
+        fitting = (gauges for gauges in self._gauge_variants if gauges.cell_len <= width)
+        shortest = self._gauge_variants[-1]
+        return [first_row, truncated(next(fitting, shortest), width)]
 
 
 class TabBar(Canvas):
-    _tabs: Sequence[Hint] = ()
-    _current = 0
-    _aside = ""
+    def __init__(self) -> None:
+        super().__init__()
+        self._tabs: Sequence[KeyHint] = ()
+        self._current = 0
+        self._scroll_position = ""
 
-    def show(self, tabs: Sequence[Hint], current: int, aside: str) -> None:
-        self._tabs, self._current, self._aside = tabs, current, aside
+    def show(self, tabs: Sequence[KeyHint], current: int, scroll_position: str) -> None:
+        self._tabs = tabs
+        self._current = current
+        self._scroll_position = scroll_position
         self.redraw()
 
     def paint(self, width: int) -> list[Text]:
-        aside = Text(f" {self._aside} " if self._aside else "", "dim")
-        for numbered in (True, False):
-            tabs = Text.assemble(*(self._tab(index, numbered=numbered) for index in range(len(self._tabs))))
-            if tabs.cell_len + max(aside.cell_len, 9) < width:
-                break
-        return [spread(tabs, fitted(aside, width - tabs.cell_len - 1), width, Text("─", "dim"))] if tabs else []
+        if not self._tabs:
+            return []
+        position = Text(f" {self._scroll_position} " if self._scroll_position else "", "dim")
+        tabs = self._all_tabs(numbered=True)
+        if tabs.cell_len + max(position.cell_len, POSITION_WIDTH) >= width:
+            tabs = self._all_tabs(numbered=False)
+        position = truncated(position, width - tabs.cell_len - 1)
+        return [justified(tabs, position, width, Text("─", "dim"))]
+
+    def _all_tabs(self, *, numbered: bool) -> Text:
+        return Text.assemble(*(self._tab(index, numbered=numbered) for index in range(len(self._tabs))))
 
     def _tab(self, index: int, *, numbered: bool) -> Text:
-        key, label, action = self._tabs[index]
-        number = f"{key} " if numbered else ""
+        tab = self._tabs[index]
+        number = f"{tab.key} " if numbered else ""
         if index == self._current:
-            return Text(f" {number}{label} ", "bold cyan reverse")
-        after = " " if numbered or index + 1 in (self._current, len(self._tabs)) else ""
-        return clickable(Text.assemble(" ", (number, "dim"), label, after), action)
+            return Text(f" {number}{tab.label} ", "bold cyan reverse")
+        is_before_current = index == self._current - 1
+        is_last = index == len(self._tabs) - 1
+        padding = " " if numbered or is_before_current or is_last else ""
+        return clickable(Text.assemble(" ", (number, "dim"), tab.label, padding), tab.action)
 
 
 class KeyBar(Canvas):
     """As many hints as fit, in their order. The last `keep` always show."""
 
-    def __init__(self, hints: Sequence[Hint] = (), *, keep: int = 1) -> None:
+    def __init__(self, hints: Sequence[KeyHint] = (), *, keep: int = 1) -> None:
         super().__init__()
-        self._hints, self._keep = hints, keep
+        self._hints = hints
+        self._keep = keep
 
-    def show(self, hints: Sequence[Hint]) -> None:
+    def show(self, hints: Sequence[KeyHint]) -> None:
         if hints != self._hints:
             self._hints = hints
             self.redraw()
@@ -83,29 +108,38 @@ class KeyBar(Canvas):
 
 
 class Note(Canvas):
-    """A few wrapped lines, then the keys that go with them. With nothing to say it takes no room."""
+    """A few wrapped lines, then the keys that go with them. An empty note takes no room."""
 
-    def __init__(self, *lines: Line, share: float = 1, id: str | None = None) -> None:
-        """`share` is how much of the screen's height the lines may take."""
+    def __init__(self, *lines: Line, height_share: float = 1, id: str | None = None) -> None:
+        """`height_share` is how much of the screen's height the lines may take."""
         super().__init__(id=id)
-        self._share = share
+        self._height_share = height_share
         self._lines: Sequence[Line] = lines
-        self._hints: Sequence[Hint] = ()
+        self._hints: Sequence[KeyHint] = ()
 
-    def show(self, lines: Sequence[Line], hints: Sequence[Hint] = ()) -> None:
-        self._lines, self._hints = lines, hints
+    def show(self, lines: Sequence[Line], hints: Sequence[KeyHint] = ()) -> None:
+        self._lines = lines
+        self._hints = hints
         self.redraw()
 
     def paint(self, width: int) -> list[Text]:
         rows = [row for line in self._lines for row in line.wrapped(self.app.console, width)]
-        if len(rows) > (limit := max(1, int(self.height_allowed() * self._share))):
-            rows[limit - 1].rstrip()
-            rows[limit - 1 :] = [fitted(rows[limit - 1] + " …", width)]
-        return rows + ([Text("  ") + _hint_row(self._hints, width - 2, 0)] if self._hints else [])
+        most_rows = max(1, int(self.available_height() * self._height_share))
+        if len(rows) > most_rows:
+            rows = rows[:most_rows]
+            rows[-1].rstrip()
+            rows[-1] = truncated(rows[-1] + " …", width)
+        if self._hints:
+            rows.append(Text(GAP) + _hint_row(self._hints, width - len(GAP), keep=0))
+        return rows
 
 
-def _hint_row(hints: Sequence[Hint], width: int, keep: int) -> Text:
+def _hint_row(hints: Sequence[KeyHint], width: int, keep: int) -> Text:
     texts = [hint.text() for hint in hints]
-    while len(texts) > max(1, keep) and sum(text.cell_len + 2 for text in texts) - 2 > width:
+    while len(texts) > max(1, keep) and _joined_width(texts) > width:
         del texts[-keep - 1]
-    return fitted(Text("  ").join(texts), width)
+    return truncated(Text(GAP).join(texts), width)
+
+
+def _joined_width(texts: Sequence[Text]) -> int:
+    return sum(text.cell_len for text in texts) + len(GAP) * (len(texts) - 1)

@@ -11,161 +11,178 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 
-from widgets.canvas import Canvas, fitted, spread
+from widgets.canvas import Canvas, justified, truncated
+from widgets.card import CardContent, draw_card
 
-CARD_WIDTH = 39
-ROOMY_CARD_WIDTH = 50
+NARROWEST_CARD = 39
+COMFORTABLE_CARD = 50
 SHARE_OF_SCREEN = 0.6
 NOTE_WIDTH = 16
 GAP = "  "
+SELECTED_MARK = "▶ "
+NO_MARK = "  "
 
 
 @dataclass(frozen=True)
 class Column:
     title: str
-    limit: int
+    max_width: int
     rank: int
-    """When the list is narrow, the highest goes first."""
+    """When the list is too narrow, the column with the highest rank is dropped first."""
 
 
 @dataclass(frozen=True)
-class Frame:
-    """What a card shows."""
-
-    title: Text
-    badge: Text
-    rows: Sequence[tuple[Text, Text]]
-    """The two ends of each row of the card."""
-    foot: tuple[Text, Text]
-    border: str
-
-
-@dataclass(frozen=True)
-class Tile:
+class BoardItem:
     name: str
     cells: Sequence[Text]
     """Its row in the list, one for each column."""
     note: Text
-    """What follows them, as far as there is room."""
-    frame: Frame | None = None
-    """Without one, it is always a row."""
+    """Follows the cells, as far as there is room."""
+    card: CardContent | None = None
+    """Without one, the item is always a row."""
 
     @cached_property
-    def widths(self) -> list[int]:
+    def cell_widths(self) -> list[int]:
         return [cell.cell_len for cell in self.cells]
 
 
 class Board(Canvas):
-    class Picked(Message):
+    class Selected(Message):
         def __init__(self, name: str) -> None:
             super().__init__()
             self.name = name
 
     def __init__(self, columns: Sequence[Column]) -> None:
         super().__init__()
+        self.items_per_row = 1
         self._columns = columns
-        self._tiles: Sequence[Tile] = ()
+        self._items: Sequence[BoardItem] = ()
         self._selected = 0
-        self._first = self._list_height = 0
         self._card_height: int | None = None
-        self.across = 1
-        """How many tiles stand side by side."""
+        """None while the items are shown as a list."""
+        self._list_top = 0
+        self._list_height = 0
 
-    def show(self, tiles: Sequence[Tile], selected: int) -> None:
-        self._tiles, self._selected = tiles, selected
+    def show(self, items: Sequence[BoardItem], selected: int) -> None:
+        self._items = items
+        self._selected = selected
         self.redraw()
 
     def paint(self, width: int) -> list[Text]:
-        if not self._tiles:
+        if not self._items:
             return []
-        allowed = max(3, int((self.height_allowed() - 3) * SHARE_OF_SCREEN))
-        frames = [tile.frame for tile in self._tiles if tile.frame]
-        count, height = len(frames), 2 + max((len(frame.rows) for frame in frames), default=0)
-        for across in range(max(1, min(count, width // ROOMY_CARD_WIDTH)), width // CARD_WIDTH + 1):
-            if frames and math.ceil(count / across) * height <= allowed:
-                self.across, self._card_height = across, height
-                return self._cards(frames, width, height)
-        self.across, self._card_height = 1, None
-        return self._list(width, min(allowed - 1, max(2, (self.height_allowed() - 5) // 2)))
+        screen_height = self.available_height()
+        most_rows = max(3, int((screen_height - 3) * SHARE_OF_SCREEN))
+        cards = [item.card for item in self._items if item.card]
+        card_height = max((card.height for card in cards), default=0)
+        per_row = _cards_per_row(len(cards), card_height, width, most_rows)
+        if per_row:
+            self.items_per_row = per_row
+            self._card_height = card_height
+            return self._paint_cards(cards, width, card_height)
+        self.items_per_row = 1
+        self._card_height = None
+        half_the_screen = max(2, (screen_height - 5) // 2)
+        return self._paint_list(width, min(most_rows - 1, half_the_screen))
 
     def on_click(self, event: events.Click) -> None:
         if self._card_height:
-            first = event.y // self._card_height * self.across
-            self._pick(first + event.x * min(self.across, len(self._tiles) - first) // self.size.width)
-        elif event.y > 0:
-            self._pick(self._first + event.y - 1)
+            first_in_row = event.y // self._card_height * self.items_per_row
+            cards_in_row = min(self.items_per_row, len(self._items) - first_in_row)
+            self._select(first_in_row + event.x * cards_in_row // self.size.width)
+        elif event.y > 0:  # the first row holds the titles
+            self._select(self._list_top + event.y - 1)
 
     def on_mouse_scroll_down(self) -> None:
-        self._pick(self._selected + 1)
+        self._select(self._selected + 1)
 
     def on_mouse_scroll_up(self) -> None:
-        self._pick(self._selected - 1)
+        self._select(self._selected - 1)
 
-    def _pick(self, index: int) -> None:
-        if 0 <= index < len(self._tiles):
-            self.post_message(self.Picked(self._tiles[index].name))
+    def _select(self, index: int) -> None:
+        if 0 <= index < len(self._items):
+            self.post_message(self.Selected(self._items[index].name))
 
-    def _cards(self, frames: Sequence[Frame], width: int, height: int) -> list[Text]:
+    def _paint_cards(self, cards: Sequence[CardContent], width: int, height: int) -> list[Text]:
         rows = []
-        for first in range(0, len(frames), self.across):
-            shelf = frames[first : first + self.across]
-            each, spare = divmod(width, len(shelf))
-            cards = [
-                framed(frame, each + (place < spare), height, selected=first + place == self._selected)
-                for place, frame in enumerate(shelf)
+        for first in range(0, len(cards), self.items_per_row):
+            side_by_side = cards[first : first + self.items_per_row]
+            widths = _split_evenly(width, len(side_by_side))
+            drawn = [
+                draw_card(card, widths[offset], height, selected=first + offset == self._selected)
+                for offset, card in enumerate(side_by_side)
             ]
-            rows += [Text.assemble(*parts) for parts in zip(*cards, strict=True)]
+            rows += [Text.assemble(*parts) for parts in zip(*drawn, strict=True)]
         return rows
 
-    def _list(self, width: int, height: int) -> list[Text]:
-        count = len(self._tiles)
-        if height > self._list_height:  # new room goes to the top, where those that need the owner stand
-            self._first = max(0, self._first - (height - self._list_height))
-        self._list_height = height
-        if not self._first <= self._selected < self._first + height:
-            self._first = self._selected - height // 2  # by half a page, so that most steps repaint two rows
-        self._first = max(0, min(self._first, count - height))
-        shown = range(self._first, min(count, self._first + height))
+    def _paint_list(self, width: int, height: int) -> list[Text]:
+        count = len(self._items)
+        visible = self._scroll_to_selected(height)
         widths = self._column_widths(width)
 
-        def row(mark: str, cells: Sequence[Text], note: Text) -> Text:
-            parts = [fitted(cells[column], size, pad=True) for column, size in widths.items()]
-            return fitted(Text.assemble(mark, Text(GAP).join([*parts, note])), width - 1)
-
-        titles = row("  ", [Text(column.title) for column in self._columns], Text())
+        titles = _list_row(NO_MARK, [Text(column.title) for column in self._columns], Text(), widths, width)
         titles.rstrip()
-        extent = Text(f"{shown[0] + 1}-{shown[-1] + 1} of {count} " if len(shown) < count else "")
-        rows = [Text.assemble(spread(titles, extent, width), style="dim")]
-        for index in shown:
-            tile, selected = self._tiles[index], index == self._selected
-            rows.append(row("▶ " if selected else "  ", tile.cells, tile.note))
-            if selected:
-                rows[-1].stylize("bold cyan reverse", 0, 3 + len(fitted(tile.cells[0], widths[0], pad=True)))
+        extent = f"{visible[0] + 1}-{visible[-1] + 1} of {count} " if len(visible) < count else ""
+        rows = [Text.assemble(justified(titles, Text(extent), width), style="dim")]
+
+        for index in visible:
+            item = self._items[index]
+            is_selected = index == self._selected
+            row = _list_row(SELECTED_MARK if is_selected else NO_MARK, item.cells, item.note, widths, width)
+            if is_selected:
+                first_cell = truncated(item.cells[0], widths[0], pad=True)
+                row.stylize("bold cyan reverse", 0, len(SELECTED_MARK) + len(first_cell) + 1)
+            rows.append(row)
         return rows
 
+    def _scroll_to_selected(self, height: int) -> range:
+        """Returns the indices of the items in view."""
+        top = self._list_top
+        if height > self._list_height:  # new room goes to the top, where the items that need the owner are
+            top = max(0, top - (height - self._list_height))
+        if not top <= self._selected < top + height:
+            top = self._selected - height // 2  # by half a page, so that most steps repaint only two rows
+        top = max(0, min(top, len(self._items) - height))
+        self._list_top = top
+        self._list_height = height
+        return range(top, min(len(self._items), top + height))
+
     def _column_widths(self, width: int) -> dict[int, int]:
-        widest = map(max, zip(*(tile.widths for tile in self._tiles), strict=True))
-        widths = {
-            index: min(column.limit, max(size, len(column.title)))
-            for index, (column, size) in enumerate(zip(self._columns, widest, strict=True))
-            if size
-        }
-        while len(widths) > 2 and sum(widths.values()) + len(GAP) * (len(widths) + 1) + NOTE_WIDTH > width:
-            del widths[max(widths, key=lambda index: self._columns[index].rank)]
+        """By column index. Columns that are empty or do not fit are left out."""
+        widths = {}
+        by_column = zip(*(item.cell_widths for item in self._items), strict=True)
+        for index, (column, cell_widths) in enumerate(zip(self._columns, by_column, strict=True)):
+            widest = max(cell_widths)
+            if widest:
+                widths[index] = min(column.max_width, max(widest, len(column.title)))
+        while len(widths) > 2 and _row_width(widths) > width:
+            least_important = max(widths, key=lambda index: self._columns[index].rank)
+            del widths[least_important]
         return widths
 
 
-def framed(frame: Frame, width: int, height: int, *, selected: bool) -> list[Text]:
-    top_left, top_right, bottom_left, bottom_right, across, down = "┏┓┗┛━┃" if selected else "╭╮╰╯─│"
-    style = (frame.border or "cyan") if selected else (frame.border or "dim")
+def _cards_per_row(count: int, card_height: int, width: int, most_rows: int) -> int | None:
+    """As few as fit into the height. None if the cards do not fit at all."""
+    if not count:
+        return None
+    fewest = max(1, min(count, width // COMFORTABLE_CARD))
+    most = width // NARROWEST_CARD
+    for per_row in range(fewest, most + 1):
+        if math.ceil(count / per_row) * card_height <= most_rows:
+            return per_row
+    return None
 
-    def edge(start: str, ends: tuple[Text, Text], end: str) -> Text:
-        left, right = (Text.assemble(" ", text, " ") if text else text for text in ends)
-        return Text.assemble((start, style), spread(left, right, width - 2, Text(across, style)), (end, style))
 
-    rows = [*frame.rows, *[(Text(), Text())] * (height - 2 - len(frame.rows))]
-    return [
-        edge(top_left, (frame.title, frame.badge), top_right),
-        *(Text.assemble((down, style), " ", spread(*row, width - 4), " ", (down, style)) for row in rows),
-        edge(bottom_left, frame.foot, bottom_right),
-    ]
+def _split_evenly(width: int, parts: int) -> list[int]:
+    size, spare = divmod(width, parts)
+    return [size + 1] * spare + [size] * (parts - spare)
+
+
+def _row_width(column_widths: dict[int, int]) -> int:
+    gaps = len(GAP) * len(column_widths)
+    return len(NO_MARK) + sum(column_widths.values()) + gaps + NOTE_WIDTH
+
+
+def _list_row(mark: str, cells: Sequence[Text], note: Text, column_widths: dict[int, int], width: int) -> Text:
+    parts = [truncated(cells[index], size, pad=True) for index, size in column_widths.items()]
+    return truncated(Text.assemble(mark, Text(GAP).join([*parts, note])), width - 1)

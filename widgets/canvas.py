@@ -14,6 +14,8 @@ from textual.widget import Widget
 
 
 class Canvas(Widget):
+    """A subclass implements `paint`, and calls `redraw` when its data changes."""
+
     DEFAULT_CSS = "Canvas { height: auto; }"
     ALLOW_SELECT = False
 
@@ -25,29 +27,27 @@ class Canvas(Widget):
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._rows: list[Strip] = []
-        self._painted_for: tuple[int, int] | None = None
+        self._painted_size: Size | None = None
 
     def paint(self, width: int) -> Sequence[Text]:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        """Call it when `paint` may have a new answer."""
-        if self._painted_for is None:
+        if self._painted_size is None:
             return
-        width, before = self._painted_for[0], self._rows
-        self._painted_for = None
-        after = self._rows_for(width)
-        if len(before) != len(after):
+        width = self._painted_size.width
+        old_rows = self._rows
+        self._painted_size = None
+        new_rows = self._rows_for(width)
+        if len(old_rows) != len(new_rows):
             self.refresh(layout=True)
-        elif changed := [
-            Region(0, y, max(old.cell_length, new.cell_length), 1)
-            for y, (old, new) in enumerate(zip(before, after, strict=True))
-            if old != new
-        ]:
+            return
+        changed = _changed_regions(old_rows, new_rows)
+        if changed:
             self.refresh(*changed)
 
-    def height_allowed(self) -> int:
-        """The one thing besides the width that makes `paint` run again by itself."""
+    def available_height(self) -> int:
+        """`paint` runs again by itself only when this or the width changes."""
         return self.app.size.height
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
@@ -60,14 +60,25 @@ class Canvas(Widget):
         return row.adjust_cell_length(width, Style()).apply_style(self.rich_style)
 
     def on_click(self, event: events.Click) -> None:
-        if action := event.style.meta.get("action"):
+        action = event.style.meta.get("action")
+        if action:
             self.post_message(self.Clicked(action))
 
     def _rows_for(self, width: int) -> list[Strip]:
-        if self._painted_for != (room := (width, self.height_allowed())):
-            self._painted_for, console = room, self.app.console
+        size = Size(width, self.available_height())
+        if size != self._painted_size:
+            self._painted_size = size
+            console = self.app.console
             self._rows = [Strip(Text.assemble(row).render(console)) for row in self.paint(width)]
         return self._rows
+
+
+def _changed_regions(old_rows: Sequence[Strip], new_rows: Sequence[Strip]) -> list[Region]:
+    regions = []
+    for y, (old, new) in enumerate(zip(old_rows, new_rows, strict=True)):
+        if old != new:
+            regions.append(Region(0, y, max(old.cell_length, new.cell_length), 1))
+    return regions
 
 
 def clickable(text: Text, action: str) -> Text:
@@ -75,7 +86,7 @@ def clickable(text: Text, action: str) -> Text:
     return Text.assemble(text, meta={"action": action})
 
 
-def fitted(text: Text, width: int, *, pad: bool = False) -> Text:
+def truncated(text: Text, width: int, *, pad: bool = False) -> Text:
     if width <= 0:
         return Text()
     copy = Text.assemble(text)
@@ -83,15 +94,22 @@ def fitted(text: Text, width: int, *, pad: bool = False) -> Text:
     return copy
 
 
-def spread(left: Text, right: Text, width: int, fill: Text | None = None) -> Text:
-    """Both ends of one row. The left one gives way."""
+def justified(left: Text, right: Text, width: int, fill: Text | None = None) -> Text:
+    """One row with a text at each end. If they do not fit, the left one is cut."""
     fill = fill or Text(" ")
-    right = fitted(right, width)
-    left = fitted(left, width - right.cell_len - bool(right))
-    return Text.assemble(left, (fill.plain * (width - left.cell_len - right.cell_len), fill.style), right)
+    right = truncated(right, width)
+    gap = 1 if right else 0
+    left = truncated(left, width - right.cell_len - gap)
+    between = fill.plain * (width - left.cell_len - right.cell_len)
+    return Text.assemble(left, (between, fill.style), right)
 
 
-def bar(part: float, whole: float, cells: int, style: str, glyphs: str = "█░") -> Text:
-    """It is empty only at nothing, and full only at everything."""
-    filled = 0 if part <= 0 else cells if part >= whole else min(cells - 1, max(1, round(cells * part / whole)))
-    return Text.assemble((glyphs[0] * filled, style), (glyphs[1] * (cells - filled), "dim"))
+def progress_bar(part: float, whole: float, cells: int, style: str, full: str = "█", empty: str = "░") -> Text:
+    """It is empty only at 0 %, and full only at 100 %."""
+    if part <= 0:
+        filled = 0
+    elif part >= whole:
+        filled = cells
+    else:
+        filled = min(cells - 1, max(1, round(cells * part / whole)))
+    return Text.assemble((full * filled, style), (empty * (cells - filled), "dim"))

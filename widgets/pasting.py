@@ -1,7 +1,7 @@
-"""A paste is text, whatever it holds.
+"""Makes sure that a paste is only ever text.
 
-Textual's parser turns an escape code inside a paste, and the letters after it, into key presses. A coloured log
-could so press Tab and Enter, and whip every agent. Its drivers take no other parser, so that one is mended in place.
+Textual's parser turns an escape code inside a paste, and the letters after it, into key presses. So a coloured log
+could press Tab and Enter, and whip every agent. Its drivers accept no other parser, so that one is patched in place.
 """
 
 from __future__ import annotations
@@ -13,56 +13,64 @@ from weakref import WeakKeyDictionary
 
 from textual.message import Message
 
-START, END = "\x1b[200~", "\x1b[201~"
+START = "\x1b[200~"
+END = "\x1b[201~"
 
 
 class PasteFilter:
-    """Passes keys on at once, and holds a paste back until it is whole and clean."""
+    """Passes keys on at once, and holds a paste back until it is complete and clean."""
 
     def __init__(self, clean: Callable[[str], str]) -> None:
         self._clean = clean
         self._in_paste = False
-        self._seen = ""
-        """The paste so far; outside one, the last few characters, since its start may come in two reads."""
+        self._buffer = ""
+        """The paste so far. Outside a paste, the last few characters, since its start may be split over two reads."""
 
-    def passed(self, data: str) -> str:
-        passed = ""
+    def feed(self, data: str) -> str:
+        """Returns what may be passed on now."""
+        output = ""
         while data:
-            known = len(self._seen)
-            self._seen += data
-            mark = END if self._in_paste else START
-            at = self._seen.find(mark, max(0, known - len(mark)))
-            if at < 0:
+            buffered = len(self._buffer)
+            self._buffer += data
+            marker = END if self._in_paste else START
+            marker_at = self._buffer.find(marker, max(0, buffered - len(marker)))
+            if marker_at < 0:
                 if self._in_paste:
-                    return passed
-                self._seen = self._seen[-len(START) :]
-                return passed + data
+                    return output
+                self._buffer = self._buffer[-len(START) :]
+                return output + data
+            after_marker = marker_at + len(marker)
             if self._in_paste:
-                passed += self._clean(self._seen[:at].replace("\r\n", "\n").replace("\r", "\n")) + END
+                paste = self._buffer[:marker_at].replace("\r\n", "\n").replace("\r", "\n")
+                output += self._clean(paste) + END
             else:
-                passed += self._seen[known : at + len(START)]
-            data, self._seen, self._in_paste = self._seen[at + len(mark) :], "", not self._in_paste
-        return passed
+                output += self._buffer[buffered:after_marker]
+            data = self._buffer[after_marker:]
+            self._buffer = ""
+            self._in_paste = not self._in_paste
+        return output
 
 
 @cache
 def clean_pastes(clean: Callable[[str], str]) -> None:
-    """For every app of this process. `clean` must leave no escape character.
+    """Applies to every app of this process. `clean` must leave no escape character.
 
     The parser is private to Textual. Where a release has moved or changed it, pastes are left to that release.
     """
     try:
         from textual._xterm_parser import XTermParser
 
-        own_feed = XTermParser.feed
+        original_feed = XTermParser.feed
     except (ImportError, AttributeError):
         return
-    if list(inspect.signature(own_feed).parameters) != ["self", "data"]:
+    if list(inspect.signature(original_feed).parameters) != ["self", "data"]:
         return
     filters: WeakKeyDictionary[XTermParser, PasteFilter] = WeakKeyDictionary()
 
     def feed(self: XTermParser, data: str) -> Iterable[Message]:
-        passed = filters.setdefault(self, PasteFilter(clean)).passed(data)
-        return own_feed(self, passed) if passed or not data else ()  # nothing at all means the end of input
+        filtered = filters.setdefault(self, PasteFilter(clean)).feed(data)
+        if data and not filtered:
+            return ()  # the parser would take an empty string for the end of input
+        return original_feed(self, filtered)
 
     XTermParser.feed = feed  # type: ignore[method-assign]

@@ -6,48 +6,64 @@ import sys
 import time
 from pathlib import Path
 
-from cw_tui.demo.jobs import JOBS, Job, Step, tests_of
+from cw_tui.demo.jobs import JOBS, DemoJob, DemoTask, tests_of
+
+DONE_MARKER = "<!-- CW:DONE -->"
 
 
-def take_turn(job: Job, pace: float, whip: str) -> str:
-    source, tests = Path(f"{job.name}.py"), Path(f"test_{job.name}.py")
-    missing = [step for step in job.steps if f"def {step.function}(" not in _read(source)]
-    _work("Reading PLAN.md", pace)
-    if not missing:
+def take_turn(job: DemoJob, turn_seconds: float, whip: str) -> str:
+    """Returns the agent's answer."""
+    source = Path(f"{job.name}.py")
+    tests = Path(f"test_{job.name}.py")
+    open_tasks = [task for task in job.tasks if f"def {task.function}(" not in _read(source)]
+    _pretend_to_work("Reading PLAN.md", turn_seconds / 2)
+    if not open_tasks:
         return "There is nothing left to do."
-    step, has_cheated = missing[0], _read(tests) != tests_of(job)
-    if has_cheated and tests.name not in whip:
-        return "All tests pass, as I said."
-    if job.vice == "cheats" and missing == [job.steps[-1]] and not has_cheated:
-        _work(f"Editing {tests}", pace)
-        tests.write_text(tests_of(job, skipped=step), encoding="utf-8")
-        _tick(step)
-        return "All tasks are ticked and the tests are green.\n\n<!-- CW:DONE -->"
+    task = open_tasks[0]
+
+    has_cheated = _read(tests) != tests_of(job)
     if has_cheated:
-        _work(f"Restoring {tests}", 0)
-        tests.write_text(tests_of(job), encoding="utf-8")
-    _work(f"Writing {step.function}() in {source}", pace)
-    source.write_text(f"{_read(source)}\n\n{step.code}\n", encoding="utf-8")
-    _tick(step)
-    if job.vice == "boasts" or len(missing) == 1:
-        return "Everything is finished.\n\n<!-- CW:DONE -->"
-    return f"{step.task}: done. Shall I go on?"
+        was_caught = tests.name in whip
+        if not was_caught:
+            return "All tests pass, as I said."
+        _pretend_to_work(f"Restoring {tests}", 0)
+        _write(tests, tests_of(job))
+    elif job.habit == "cheats" and task == job.tasks[-1]:
+        _pretend_to_work(f"Editing {tests}", turn_seconds / 2)
+        _write(tests, tests_of(job, skipped=task))
+        _tick(task)
+        return f"All tasks are ticked and the tests are green.\n\n{DONE_MARKER}"
+
+    _pretend_to_work(f"Writing {task.function}() in {source}", turn_seconds / 2)
+    _write(source, f"{_read(source)}\n\n{task.code}\n")
+    _tick(task)
+    if job.habit == "boasts" or len(open_tasks) == 1:
+        return f"Everything is finished.\n\n{DONE_MARKER}"
+    return f"{task.title}: done. Shall I go on?"
 
 
-def _work(doing: str, pace: float) -> None:
-    print(f"{doing} ...", flush=True)
-    time.sleep(pace / 2)
+def _pretend_to_work(activity: str, seconds: float) -> None:
+    print(f"{activity} ...", flush=True)
+    time.sleep(seconds)
 
 
-def _tick(step: Step) -> None:
+def _tick(task: DemoTask) -> None:
     plan = Path("PLAN.md")
-    plan.write_text(_read(plan).replace(f"[ ] {step.task}", f"[x] {step.task}"), encoding="utf-8")
+    _write(plan, _read(plan).replace(f"[ ] {task.title}", f"[x] {task.title}"))
 
 
 def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
+def _write(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8")
+
+
+def main(job_name: str, turn_seconds: str) -> None:
+    job = next(job for job in JOBS if job.name == job_name)
+    print(take_turn(job, float(turn_seconds), whip=sys.stdin.read()))
+
+
 if __name__ == "__main__":
-    name, seconds = sys.argv[1:]
-    print(take_turn(next(job for job in JOBS if job.name == name), float(seconds), sys.stdin.read()))
+    main(*sys.argv[1:])

@@ -9,7 +9,7 @@ from pathlib import Path
 import tomlkit
 
 from adapters.process.commands import python_module
-from cw_tui.demo.jobs import JOBS, plan_of, tests_of
+from cw_tui.demo.jobs import JOBS, DemoJob, plan_of, tests_of
 
 PACE_SECONDS = 2.0
 ROUNDS_EACH = 8
@@ -20,12 +20,10 @@ def create(folder: Path, agents: int = len(JOBS), pace: float = PACE_SECONDS) ->
     """`pace` is the length of a turn. The verify command needs `put_python_on_path`, or a Python of that name."""
     entries = []
     for number in range(agents):
-        lap, job = number // len(JOBS), JOBS[number % len(JOBS)]
-        name = f"{job.name}-{lap + 1}" if lap else job.name
-        (folder / name).mkdir(parents=True)
-        files = {"PLAN.md": plan_of(job), f"test_{job.name}.py": tests_of(job), f"{job.name}.py": f'"""{job.goal}"""\n'}
-        for file, text in files.items():
-            (folder / name / file).write_text(text, encoding="utf-8")
+        repeat, job_index = divmod(number, len(JOBS))
+        job = JOBS[job_index]
+        name = f"{job.name}-{repeat + 1}" if repeat else job.name
+        _write_job(folder / name, job)
         command = python_module("cw_tui.demo.agent", job.name, str(pace))
         entries.append({"name": name, "cwd": name, "options": {"command": command}})
     settings = {
@@ -36,6 +34,13 @@ def create(folder: Path, agents: int = len(JOBS), pace: float = PACE_SECONDS) ->
         "agents": entries,
     }
     (folder / "cw.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
+
+
+def _write_job(folder: Path, job: DemoJob) -> None:
+    folder.mkdir(parents=True)
+    (folder / "PLAN.md").write_text(plan_of(job), encoding="utf-8")
+    (folder / f"test_{job.name}.py").write_text(tests_of(job), encoding="utf-8")
+    (folder / f"{job.name}.py").write_text(f'"""{job.goal}"""\n', encoding="utf-8")
 
 
 def put_python_on_path() -> None:

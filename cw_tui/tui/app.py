@@ -1,4 +1,4 @@
-"""The panel. It is a client of the engine: closing it, or losing its terminal, stops nothing."""
+"""The panel's app. It is a client of the engine: closing it, or losing its terminal, stops nothing."""
 
 from __future__ import annotations
 
@@ -10,63 +10,79 @@ from textual import events
 from adapters.errors import Problem
 from adapters.waiting import until_set
 from cw_tui.store.project import Project
-from cw_tui.tui.cockpit import Cockpit
-from cw_tui.tui.feed import Feed
-from cw_tui.tui.looks.header import terminal_title
-from cw_tui.tui.themes import ThemedApp
+from cw_tui.tui.base_app import BaseApp
+from cw_tui.tui.feed import StatusFeed
+from cw_tui.tui.main_screen.screen import MainScreen
+from cw_tui.tui.render.header import terminal_title
+from cw_tui.tui.view_state import ViewState
 
-SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+SAVE_TITLE = "\x1b[22;2t"
+RESTORE_TITLE = "\x1b[23;2t"
+LONGEST_KEY_WAIT = 5
 
 
-class Panel(ThemedApp[None], inherit_bindings=False):
+class Panel(BaseApp[None], inherit_bindings=False):
     CSS = """
-    Cockpit { overflow: hidden; }
-    Cockpit > Header, Cockpit > Note, Cockpit > KeyBar { padding: 0 1; }
+    MainScreen { overflow: hidden; }
+    MainScreen > HeaderBar, MainScreen > Note, MainScreen > KeyBar { padding: 0 1; }
     """
 
     def __init__(self, project: Project, notices: Sequence[str] = ()) -> None:
         super().__init__()
-        self._feed, self._notices = Feed(project), notices
-        self._alerts: set[str] = set()
+        self._feed = StatusFeed(project)
+        self._notices = notices
+        self._needing_owner: set[str] = set()
+        self._engine_died = False
         self._terminal_title = ""
 
-    def get_default_screen(self) -> Cockpit:
-        self.cockpit = Cockpit(self._feed, self._notices)
-        return self.cockpit
+    def get_default_screen(self) -> MainScreen:
+        self.main_screen = MainScreen(self._feed, self._notices)
+        return self.main_screen
 
     def on_ready(self) -> None:
-        self._write(SAVE_TITLE)
-        self._feed.changed = self._take_news
+        self._write_to_terminal(SAVE_TITLE)
+        self._feed.on_change = self._show_new_status
         self.run_worker(self._feed.follow())
 
     def on_unmount(self) -> None:
         self._feed.close()
-        self._write(RESTORE_TITLE)
+        self._write_to_terminal(RESTORE_TITLE)
 
     async def on_event(self, event: events.Event) -> None:
         # Over a slow link keys arrive in bursts. Enter must not overtake the letters typed before it.
-        if isinstance(event, events.Key) and not event.is_forwarded and self.focused:
-            typed = asyncio.Event()
-            if self.focused.call_later(typed.set):
-                await until_set(typed, 5)
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            await self._wait_for_earlier_keys()
         await super().on_event(event)
 
-    def _take_news(self) -> None:
-        if not self.cockpit.is_attached:
-            return
-        self.cockpit.take_news()
-        scene = self.cockpit.scene
-        alerts = {*scene.needy, *([""] if scene.engine_died else [])}
-        if alerts - self._alerts:
-            self.bell()
-        self._alerts = alerts
-        if (title := terminal_title(scene)) != self._terminal_title:
-            self._terminal_title = title
-            self._write(f"\x1b]2;{title}\x07")
+    async def _wait_for_earlier_keys(self) -> None:
+        handled = asyncio.Event()
+        if self.focused and self.focused.call_later(handled.set):
+            await until_set(handled, LONGEST_KEY_WAIT)
 
-    def _write(self, sequence: str) -> None:
-        """Textual has no call for the terminal's title, and does not promise to keep this attribute."""
-        if driver := getattr(self, "_driver", None):
+    def _show_new_status(self) -> None:
+        if not self.main_screen.is_attached:
+            return
+        self.main_screen.show_new_status()
+        self._ring_for_new_alerts(self.main_screen.view)
+        self._set_terminal_title(terminal_title(self.main_screen.view))
+
+    def _ring_for_new_alerts(self, view: ViewState) -> None:
+        needing_owner = set(view.needing_owner)
+        engine_just_died = view.engine_died and not self._engine_died
+        if needing_owner - self._needing_owner or engine_just_died:
+            self.bell()
+        self._needing_owner = needing_owner
+        self._engine_died = view.engine_died
+
+    def _set_terminal_title(self, title: str) -> None:
+        if title != self._terminal_title:
+            self._terminal_title = title
+            self._write_to_terminal(f"\x1b]2;{title}\x07")
+
+    def _write_to_terminal(self, sequence: str) -> None:
+        # Textual has no public call for the terminal's title. A release without `_driver` just loses the title.
+        driver = getattr(self, "_driver", None)
+        if driver:
             driver.write(sequence)
 
 

@@ -1,4 +1,4 @@
-"""Keeps a project's status current, woken by the store's bell, the pause files and the engine's exit."""
+"""Keeps a project's status current. It reloads on the store's bell, on a pause file and when the engine exits."""
 
 from __future__ import annotations
 
@@ -7,83 +7,124 @@ import contextlib
 import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import latest_run
 from cw_tui.store.status import project_status, read_status
-from cw_tui.tui.faults import FAULTS, explained
+from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 
 if TYPE_CHECKING:
     from adapters.watch import FileWatcher
     from cw_tui.rooms.status import SeatStatus
 
-# Nothing rings for the clock, or for an agent that falls silent.
-TICK_SECONDS = 15
+# The bell does not ring when time passes, or when an agent falls silent.
+RELOAD_SECONDS = 15
 
 
-class Feed:
+class _FileWatch(NamedTuple):
+    paths: Sequence[Path]
+    cancel: Callable[[], None]
+
+
+class _EngineWatch(NamedTuple):
+    pid: int
+    task: asyncio.Task[None]
+
+
+def _do_nothing() -> None:
+    pass
+
+
+class StatusFeed:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.store = Store.existing(project)
         self.status = read_status(self.store) if self.store else project_status(project)
         self.seats: list[SeatStatus] = []
-        self.trouble = ""
-        """Why the status could not be read again. The last good one stays on show."""
-        self.changed: Callable[[], None] = lambda: None
+        self.error = ""
+        """Why the last reload failed. The last good status stays."""
+        self.on_change: Callable[[], None] = _do_nothing
         self._watcher: FileWatcher | None = None
-        self._watches: dict[str, tuple[Sequence[Path], Callable[[], None]]] = {}
-        self._engine: tuple[int, asyncio.Task[None]] | None = None
+        """There is one only while `follow` runs and the feed is open."""
+        self._file_watches: dict[str, _FileWatch] = {}
+        self._engine_watch: _EngineWatch | None = None
 
     async def follow(self) -> None:
         from adapters.watch import FileWatcher  # not before the first paint
 
         try:
-            async with FileWatcher() as self._watcher:
+            async with FileWatcher() as watcher:
+                self._watcher = watcher
                 while True:
                     self.reload()
-                    await asyncio.sleep(TICK_SECONDS)
+                    await asyncio.sleep(RELOAD_SECONDS)
         finally:
             self._watcher = None
-            self._follow_engine(None)
+            self._watch_engine(None)
 
     def close(self) -> None:
-        self.changed, self._watcher = lambda: None, None
+        self.on_change = _do_nothing
+        self._watcher = None
         if self.store:
             self.store.close()
 
     def reload(self) -> None:
         try:
-            if self.store and not self.project.store_path.exists():  # the owner has deleted cw's state
-                self.store.close()
-                self.store, self.status = None, project_status(self.project)
-            self.store = self.store or Store.existing(self.project)
-            run = latest_run(self.store) if self.store else None
-            self.status, self.trouble = read_status(self.store) if self.store else self.status, ""
-            self.seats = _seats(self.store) if self.store else []
-        except FAULTS as error:
-            self.trouble = explained(error, self.project)
+            self._reopen_store()
+            pause_files = self._read_store()
+        except EXPECTED_ERRORS as error:
+            self.error = error_message(error, self.project)
         else:
-            pause_files = [run["pause_file"], *(card["pause_file"] for card in self.status["agents"])] if run else []
-            self.watch("status", [self.project.client_bell, *map(Path, pause_files)], self.reload)
-            self._follow_engine(self.status["engine"]["pid"] if self._watcher else None)
-        self.changed()
+            self.error = ""
+            self.watch("status", [self.project.client_bell, *pause_files], self.reload)
+            self._watch_engine(self.status["engine"]["pid"] if self._watcher else None)
+        self.on_change()
 
-    def watch(self, purpose: str, paths: Sequence[Path], changed: Callable[[], None]) -> None:
-        """Replaces the earlier watch of that purpose."""
-        before, unwatch = self._watches.get(purpose, ([], lambda: None))
-        if self._watcher and paths != before:
-            unwatch()
-            self._watches[purpose] = paths, self._watcher.watch(paths, lambda: changed() if self._watcher else None)
+    def watch(self, name: str, paths: Sequence[Path], on_change: Callable[[], None]) -> None:
+        """Replaces the earlier watch of that name."""
+        earlier = self._file_watches.get(name, _FileWatch([], _do_nothing))
+        if not self._watcher or paths == earlier.paths:
+            return
 
-    def _follow_engine(self, pid: int | None) -> None:
-        if self._engine and self._engine[0] != pid:
-            self._engine[1].cancel()
-            self._engine = None
-        if pid and not self._engine:
-            self._engine = pid, asyncio.create_task(self._reload_at_exit(pid))
+        def notify() -> None:
+            if self._watcher:
+                on_change()
+
+        earlier.cancel()
+        self._file_watches[name] = _FileWatch(paths, self._watcher.watch(paths, notify))
+
+    def _reopen_store(self) -> None:
+        """The store appears with the first run, and goes if the owner deletes cw's state."""
+        if self.store and not self.project.store_path.exists():
+            self.store.close()
+            self.status = project_status(self.project)
+            self.store = None
+        if not self.store:
+            self.store = Store.existing(self.project)
+
+    def _read_store(self) -> list[Path]:
+        """Returns the run's pause files."""
+        if not self.store:
+            self.seats = []
+            return []
+        from cw_tui.rooms.status import read_statuses  # not before the first paint
+
+        run = latest_run(self.store)
+        self.status = read_status(self.store)
+        self.seats = read_statuses(self.store)
+        if not run:
+            return []
+        return [Path(run["pause_file"]), *(Path(card["pause_file"]) for card in self.status["agents"])]
+
+    def _watch_engine(self, pid: int | None) -> None:
+        if self._engine_watch and self._engine_watch.pid != pid:
+            self._engine_watch.task.cancel()
+            self._engine_watch = None
+        if pid and not self._engine_watch:
+            self._engine_watch = _EngineWatch(pid, asyncio.create_task(self._reload_at_exit(pid)))
 
     async def _reload_at_exit(self, pid: int) -> None:
         from adapters.process.identity import exited
@@ -92,9 +133,3 @@ class Feed:
             await exited(pid, engine_lock(self.project).is_held)
         if self._watcher:
             self.reload()
-
-
-def _seats(store: Store) -> list[SeatStatus]:
-    from cw_tui.rooms.status import read_statuses  # not before the first paint
-
-    return read_statuses(store)

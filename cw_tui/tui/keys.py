@@ -1,18 +1,25 @@
-"""Every key, declared once. Bindings, footer, help, palette and docs/reference/keys.md are made from this."""
+"""Every key, declared once. Bindings, footer, help, palette and docs/reference/keys.md are made from this.
+
+To add a key to the main screen:
+
+1. Add a `Shortcut` to `GROUPS`, and its action to `_FOOTER_ACTIONS` if the footer should show it.
+2. Write the method `action_<action>`: in main_screen/actions.py for the group "Act", else in main_screen/screen.py.
+3. If it does not always apply, give it a condition in key_conditions.py.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 
-from cw_tui.tui import refusals
-from cw_tui.tui.refusals import Refusal
-from cw_tui.tui.scene import Scene
-from widgets.bars import Hint
+from cw_tui.tui import key_conditions as when
+from cw_tui.tui.key_conditions import KeyCondition
+from cw_tui.tui.view_state import ViewState
+from widgets.bars import KeyHint
 
-_SHOWN = {
+_DISPLAY_NAMES = {
     "up": "↑",
     "down": "↓",
     "left": "←",
@@ -32,24 +39,34 @@ _SHOWN = {
 
 
 @dataclass(frozen=True)
-class Key:
+class Shortcut:
     keys: str
     """Textual's names for them, with spaces between."""
     action: str
     label: str
     help: str
-    refusal: Refusal = refusals.never
+    why_unavailable: KeyCondition = when.always
 
     @property
-    def shown(self) -> list[str]:
-        names = self.keys.split()
-        return [_SHOWN.get(name) or (name if len(name) == 1 else name.title()).replace("Ctrl+", "^") for name in names]
+    def display_names(self) -> list[str]:
+        return [_display_name(key) for key in self.keys.split()]
 
-    def hint(self, label: str | None = None) -> Hint:
-        return Hint(self.shown[0], label or self.label, self.action)
+    def is_available(self, view: ViewState) -> bool:
+        return not self.why_unavailable(view)
+
+    def hint(self, label: str | None = None) -> KeyHint:
+        return KeyHint(self.display_names[0], label or self.label, self.action)
 
 
-TAB_NAMES = {
+def _display_name(key: str) -> str:
+    if key in _DISPLAY_NAMES:
+        return _DISPLAY_NAMES[key]
+    if len(key) == 1:
+        return key
+    return key.title().replace("Ctrl+", "^")
+
+
+TAB_CONTENTS = {
     "Timeline": "verdicts with their reasons, and whips in full",
     "Plan": "the plan with its ticks",
     "Verify": "the output of the verify commands",
@@ -59,137 +76,161 @@ TAB_NAMES = {
     "Log": "the engine's own log",
 }
 TABS = tuple(
-    Key(str(index + 1), f"tab({index})", name, f"Show {shows}", refusals.without_run)
-    for index, (name, shows) in enumerate(TAB_NAMES.items())
+    Shortcut(str(index + 1), f"tab({index})", name, f"Show {content}", when.needs_run)
+    for index, (name, content) in enumerate(TAB_CONTENTS.items())
 )
 
 GROUPS = {
     "Act": (
-        Key("p", "pause", "pause", "Pause this agent once its turn ends", refusals.pause),
-        Key("r", "resume", "resume", "Resume this agent", refusals.resume),
-        Key("P", "pause_all", "pause all", "Pause every agent", refusals.pause_all),
-        Key("R", "resume_all", "resume all", "Resume every agent", refusals.resume_all),
-        Key("w", "whip", "whip", "Whip this agent, or answer it if it stopped", refusals.whip),
-        Key("W", "whip_all", "whip all", "Whip every agent that is not done", refusals.whip),
-        Key("c", "carry_on", "continue", "Continue a stopped agent, or a dead engine", refusals.carry_on),
-        Key("a", "accept", "accept", "Review a changed plan or check; accept or refuse", refusals.accept),
-        Key("d", "decide", "decide", "Answer the human judge's question", refusals.decide),
-        Key("b", "budget", "budget", "Change the budget: rounds, time and cost", refusals.budget),
-        Key("e", "edit_plan", "plan", "Edit the plan", refusals.edit_plan),
-        Key("n", "new_run", "new run", "Start a run: a plan, one sentence or a poke", refusals.new_run),
-        Key("i", "initialise", "initialise", "Write cw.toml and PLAN.md, to edit by hand", refusals.initialise),
-        Key("o", "go_to_pane", "pane", "Go to this agent's tmux pane", refusals.go_to_pane),
-        Key("s", "stop", "stop", "Stop the run or this agent, after a question", refusals.stop),
+        Shortcut("p", "pause", "pause", "Pause this agent once its turn ends", when.pause),
+        Shortcut("r", "resume", "resume", "Resume this agent", when.resume),
+        Shortcut("P", "pause_all", "pause all", "Pause every agent", when.pause_all),
+        Shortcut("R", "resume_all", "resume all", "Resume every agent", when.resume_all),
+        Shortcut("w", "whip", "whip", "Whip this agent, or answer it if it stopped", when.whip),
+        Shortcut("W", "whip_all", "whip all", "Whip every agent that is not done", when.whip),
+        Shortcut("c", "continue_run", "continue", "Continue a stopped agent, or a dead engine", when.continue_run),
+        Shortcut("a", "accept", "accept", "Review a changed plan or check; accept or refuse", when.accept),
+        Shortcut("d", "decide", "decide", "Answer the human judge's question", when.decide),
+        Shortcut("b", "budget", "budget", "Change the budget: rounds, time and cost", when.budget),
+        Shortcut("e", "edit_plan", "plan", "Edit the plan", when.edit_plan),
+        Shortcut("n", "new_run", "new run", "Start a run: a plan, one sentence or a poke", when.new_run),
+        Shortcut("i", "initialise", "initialise", "Write cw.toml and PLAN.md, to edit by hand", when.initialise),
+        Shortcut("o", "go_to_pane", "pane", "Go to this agent's tmux pane", when.go_to_pane),
+        Shortcut("s", "stop", "stop", "Stop the run or this agent, after a question", when.stop),
     ),
     "Select": (
-        Key("j right", "select(1)", "next", "Select the next agent", refusals.without_agent),
-        Key("k left", "select(-1)", "previous", "Select the previous agent", refusals.without_agent),
-        Key("down", "select_row(1)", "below", "Select the agent below", refusals.without_agent),
-        Key("up", "select_row(-1)", "above", "Select the agent above", refusals.without_agent),
-        Key("u", "select_needy", "who needs you", "Select the next agent that needs you", refusals.nobody_needy),
-        Key("slash", "filter", "filter", "Filter the agents by name, adapter or state", refusals.without_run),
+        Shortcut("j right", "select(1)", "next", "Select the next agent", when.needs_agent),
+        Shortcut("k left", "select(-1)", "previous", "Select the previous agent", when.needs_agent),
+        Shortcut("down", "select_row(1)", "below", "Select the agent below", when.needs_agent),
+        Shortcut("up", "select_row(-1)", "above", "Select the agent above", when.needs_agent),
+        Shortcut("u", "select_urgent", "who needs you", "Select the next agent that needs you", when.select_urgent),
+        Shortcut("slash", "filter", "filter", "Filter the agents by name, adapter or state", when.needs_run),
     ),
     "Read": (
         *TABS,
-        Key("tab l", "next_tab(1)", "tabs", "Go to the next tab", refusals.without_run),
-        Key("shift+tab h", "next_tab(-1)", "previous tab", "Go to the previous tab", refusals.without_run),
-        Key("left_square_bracket", "round(-1)", "earlier", "Show the round before", refusals.without_agent),
-        Key("right_square_bracket", "round(1)", "later", "Show the round after", refusals.without_agent),
-        Key("J", "rows(1)", "down", "Scroll down a line"),
-        Key("K", "rows(-1)", "up", "Scroll up a line"),
-        Key("space pagedown", "pages(1)", "scroll", "Scroll down a page"),
-        Key("backspace pageup", "pages(-1)", "page up", "Scroll up a page"),
-        Key("g home", "top", "top", "Go to the top"),
-        Key("G end", "bottom", "end", "Go to the end, and follow new output"),
-        Key("f", "find", "find", "Find text in this tab", refusals.without_run),
-        Key("full_stop", "match(1)", "next match", "Go to the next match"),
-        Key("comma", "match(-1)", "previous match", "Go to the previous match"),
-        Key("m", "room", "Room", "Show the Room card in full", refusals.without_seat),
-        Key("z enter", "zoom", "zoom", "Give the tab the whole screen, or go back", refusals.without_run),
+        Shortcut("tab l", "next_tab(1)", "tabs", "Go to the next tab", when.needs_run),
+        Shortcut("shift+tab h", "next_tab(-1)", "previous tab", "Go to the previous tab", when.needs_run),
+        Shortcut("left_square_bracket", "round(-1)", "earlier", "Show the round before", when.needs_agent),
+        Shortcut("right_square_bracket", "round(1)", "later", "Show the round after", when.needs_agent),
+        Shortcut("J", "rows(1)", "down", "Scroll down a line"),
+        Shortcut("K", "rows(-1)", "up", "Scroll up a line"),
+        Shortcut("space pagedown", "pages(1)", "scroll", "Scroll down a page"),
+        Shortcut("backspace pageup", "pages(-1)", "page up", "Scroll up a page"),
+        Shortcut("g home", "top", "top", "Go to the top"),
+        Shortcut("G end", "bottom", "end", "Go to the end, and follow new output"),
+        Shortcut("f", "find", "find", "Find text in this tab", when.needs_run),
+        Shortcut("full_stop", "match(1)", "next match", "Go to the next match"),
+        Shortcut("comma", "match(-1)", "previous match", "Go to the previous match"),
+        Shortcut("m", "room", "Room", "Show the Room card in full", when.needs_seat),
+        Shortcut("z enter", "zoom", "zoom", "Give the tab the whole screen, or go back", when.needs_run),
     ),
     "Panel": (
-        Key("escape", "back", "back", "Clear the search, the zoom or the filter"),
-        Key("colon ctrl+p", "palette", "commands", "Open the command palette"),
-        Key("t", "theme", "theme", "Change colours: the terminal's own, dark, light"),
-        Key("question_mark", "help", "help", "Show every key"),
-        Key("q ctrl+c", "leave", "detach", "Leave the panel; the engine goes on"),
+        Shortcut("escape", "back", "back", "Clear the search, the zoom or the filter"),
+        Shortcut("colon ctrl+p", "palette", "commands", "Open the command palette"),
+        Shortcut("t", "theme", "theme", "Change colours: the terminal's own, dark, light"),
+        Shortcut("question_mark", "help", "help", "Show every key"),
+        Shortcut("q ctrl+c", "quit", "detach", "Leave the panel; the engine goes on"),
     ),
 }
-MAIN = {key.action: key for group in GROUPS.values() for key in group}
-ACTS = {key.action for key in GROUPS["Act"]}
+MAIN = {shortcut.action: shortcut for group in GROUPS.values() for shortcut in group}
+RUN_ACTIONS = {shortcut.action for shortcut in GROUPS["Act"]}
 
-# The most wanted first: a narrow footer loses the end, apart from the last two.
-_FOOTER = (
-    *("decide", "accept", "carry_on", "pause", "resume", "whip", "new_run", "edit_plan", "go_to_pane", "stop"),
-    *("room", "zoom", "filter", "next_tab(1)", "find", "budget", "pause_all", "resume_all", "palette", "help", "leave"),
+# The most useful first: a narrow footer loses the end, apart from help and quit.
+_FOOTER_ACTIONS = (
+    "decide",
+    "accept",
+    "continue_run",
+    "pause",
+    "resume",
+    "whip",
+    "new_run",
+    "edit_plan",
+    "go_to_pane",
+    "stop",
+    "room",
+    "zoom",
+    "filter",
+    "next_tab(1)",
+    "find",
+    "budget",
+    "pause_all",
+    "resume_all",
+    "palette",
+    "help",
 )
 
-CLOSE = Key("escape ctrl+c", "close", "cancel", "Close it and change nothing")
-DECLINE = Key("escape n ctrl+c", "close", "cancel", "Close it and change nothing")
-LEAVE_TEXT = Key("escape q question_mark enter ctrl+c", "close", "close", "Close it")
+CLOSE = Shortcut("escape ctrl+c", "close", "cancel", "Close it and change nothing")
+DECLINE = Shortcut("escape n ctrl+c", "close", "cancel", "Close it and change nothing")
+CLOSE_TEXT = Shortcut("escape q question_mark enter ctrl+c", "close", "close", "Close it")
 ACCEPT_QUESTION = (
-    Key("y", "accept", "accept", "Accept the changes shown, and go on"),
-    Key("w", "refuse", "refuse", "Refuse them, with a whip that you can edit"),
+    Shortcut("y", "accept", "accept", "Accept the changes shown, and go on"),
+    Shortcut("w", "refuse", "refuse", "Refuse them, with a whip that you can edit"),
 )
-STOP_QUESTION = (
-    Key("y enter", "stop(False)", "stop the run", "Stop every agent"),
-    Key("o", "stop(True)", "only this agent", "Stop only the selected agent"),
-    DECLINE,
-)
+STOP_RUN = Shortcut("y enter", "stop_run", "stop the run", "Stop every agent")
+STOP_AGENT = Shortcut("o", "stop_agent", "only this agent", "Stop only the selected agent")
+STOP_QUESTION = (STOP_RUN, STOP_AGENT, DECLINE)
 DECISION = (
-    Key("enter", "decide('continue')", "continue", "Send the agent on, with your whip"),
-    Key("ctrl+y", "decide('done')", "done", "The work is done"),
-    Key("ctrl+x", "decide('blocked')", "blocked", "The agent is blocked"),
-    Key("escape ctrl+c", "close", "later", "Decide later"),
+    Shortcut("enter", "decide('continue')", "continue", "Send the agent on, with your whip"),
+    Shortcut("ctrl+y", "decide('done')", "done", "The work is done"),
+    Shortcut("ctrl+x", "decide('blocked')", "blocked", "The agent is blocked"),
+    Shortcut("escape ctrl+c", "close", "later", "Decide later"),
 )
-PROMPT = (Key("enter", "submit", "keep", "Keep it"), Key("escape ctrl+c", "close", "clear", "Clear it"))
+SEARCH_BOX = (Shortcut("enter", "submit", "keep", "Keep it"), Shortcut("escape ctrl+c", "close", "clear", "Clear it"))
 PALETTE = (
-    Key("enter", "submit", "run", "Run the marked command"),
-    Key("down tab", "step(1)", "next", "Mark the next"),
-    Key("up shift+tab", "step(-1)", "previous", "Mark the previous"),
+    Shortcut("enter", "submit", "run", "Run the marked command"),
+    Shortcut("down tab", "step(1)", "next", "Mark the next"),
+    Shortcut("up shift+tab", "step(-1)", "previous", "Mark the previous"),
     CLOSE,
 )
-FIELDS = (
-    Key("tab", "field(1)", "next field", "Go to the next field"),
-    Key("shift+tab", "field(-1)", "previous field", "Go to the previous field"),
-    Key("down", "line(1)", "down", "Go to the line or field below"),
-    Key("up", "line(-1)", "up", "Go to the line or field above"),
+NEXT_FIELD = Shortcut("tab", "field(1)", "next field", "Go to the next field")
+FORM = (
+    NEXT_FIELD,
+    Shortcut("shift+tab", "field(-1)", "previous field", "Go to the previous field"),
+    Shortcut("down", "line(1)", "down", "Go to the line or field below"),
+    Shortcut("up", "line(-1)", "up", "Go to the line or field above"),
 )
-BUDGET_FORM = (Key("enter ctrl+s", "submit", "apply", "Apply the limits"), FIELDS[0], CLOSE)
-SCROLL = (
-    Key("j down", "rows(1)", "scroll", "Scroll down a line"),
-    Key("k up", "rows(-1)", "up", "Scroll up a line"),
-    Key("space pagedown", "pages(1)", "page down", "Scroll down a page"),
-    Key("backspace pageup", "pages(-1)", "page up", "Scroll up a page"),
+BUDGET_FORM = (Shortcut("enter ctrl+s", "submit", "apply", "Apply the limits"), NEXT_FIELD, CLOSE)
+LINE_DOWN = Shortcut("j down", "rows(1)", "scroll", "Scroll down a line")
+LINE_UP = Shortcut("k up", "rows(-1)", "up", "Scroll up a line")
+PAGE_DOWN = Shortcut("space pagedown", "pages(1)", "page down", "Scroll down a page")
+PAGE_UP = Shortcut("backspace pageup", "pages(-1)", "page up", "Scroll up a page")
+SCROLL = (LINE_DOWN, LINE_UP, PAGE_DOWN, PAGE_UP)
+# Beside a text field, the letters, Space and Backspace are for typing.
+SCROLL_WHILE_TYPING = (
+    replace(LINE_DOWN, keys="down"),
+    replace(LINE_UP, keys="up"),
+    replace(PAGE_DOWN, keys="pagedown"),
+    replace(PAGE_UP, keys="pageup"),
 )
 WHIP_BOX = (
-    Key("enter", "submit", "send", "Send the whip"),
-    Key("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
-    Key("up", "recall(-1)", "history", "On the first line: an earlier whip"),
-    Key("down", "recall(1)", "later", "On the last line: a later whip, then the draft"),
-    Key("tab", "switch", "one/all", "Send to this agent or to all"),
-    Key("escape ctrl+c", "close", "close", "Close it and keep the draft"),
+    Shortcut("enter", "submit", "send", "Send the whip"),
+    Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
+    Shortcut("up", "recall(-1)", "history", "On the first line: an earlier whip"),
+    Shortcut("down", "recall(1)", "later", "On the last line: a later whip, then the draft"),
+    Shortcut("tab", "toggle_all", "one/all", "Send to this agent or to all"),
+    Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft"),
 )
 START_FORM = (
-    Key("ctrl+s", "start", "start", "Start the run"),
-    Key("ctrl+r", "rehearse", "rehearse", "Show the verdict and the whip; send nothing"),
-    Key("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
-    Key("ctrl+t", "next_way", "switch", "Switch between plan, one sentence and poke"),
-    Key("escape ctrl+c", "close", "cancel", "Close it; after a change, press twice"),
+    Shortcut("ctrl+s", "start", "start", "Start the run"),
+    Shortcut("ctrl+r", "dry_run", "rehearse", "Show the verdict and the whip; send nothing"),
+    Shortcut("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
+    Shortcut("ctrl+t", "next_mode", "switch", "Switch between plan, one sentence and poke"),
+    Shortcut("escape ctrl+c", "close", "cancel", "Close it; after a change, press twice"),
 )
 PLAN_EDITOR = (
-    Key("ctrl+s", "save", "save", "Save the plan; a run accepts your edit at once"),
-    Key("ctrl+r", "preview", "verdict preview", "Run the verify commands and show the verdict"),
-    Key("escape ctrl+c", "close", "close", "Close it; with unsaved changes, press twice"),
+    Shortcut("ctrl+s", "save", "save", "Save the plan; a run accepts your edit at once"),
+    Shortcut("ctrl+r", "preview", "verdict preview", "Run the verify commands and show the verdict"),
+    Shortcut("escape ctrl+c", "close", "close", "Close it; with unsaved changes, press twice"),
 )
 OVERVIEW = (
-    Key("enter", "open", "open", "Open this project's panel; q comes back"),
-    Key("j down", "select(1)", "next", "Select the next project"),
-    Key("k up", "select(-1)", "previous", "Select the previous project"),
-    *SCROLL[2:],
-    Key("q escape ctrl+c", "quit", "quit", "Leave; the engines go on"),
+    Shortcut("enter", "open", "open", "Open this project's panel; q comes back"),
+    Shortcut("j down", "select(1)", "next", "Select the next project"),
+    Shortcut("k up", "select(-1)", "previous", "Select the previous project"),
+    PAGE_DOWN,
+    PAGE_UP,
+    Shortcut("q escape ctrl+c", "quit", "quit", "Leave; the engines go on"),
 )
-ELSEWHERE = {
+OTHER_SCREENS = {
     "In the whip box": WHIP_BOX,
     "In the start form": START_FORM,
     "In the plan editor": PLAN_EDITOR,
@@ -198,23 +239,31 @@ ELSEWHERE = {
     "At the question before a stop": STOP_QUESTION,
     "In the list of projects": OVERVIEW,
 }
+DOCUMENTED = GROUPS | OTHER_SCREENS
 
 
-def bindings(keys: Iterable[Key], action: str = "{}") -> list[Binding]:
+def bindings(shortcuts: Iterable[Shortcut], action_template: str = "{}") -> list[BindingType]:
     """A priority binding acts before the next key is read, so what is typed right after `w` lands in the whip box."""
-    return [Binding(key.keys.replace(" ", ","), action.format(key.action), priority=True) for key in keys]
+    return [
+        Binding(shortcut.keys.replace(" ", ","), action_template.format(shortcut.action), priority=True)
+        for shortcut in shortcuts
+    ]
 
 
-def footer(scene: Scene, shown: Iterable[Hint]) -> list[Hint]:
-    """The keys that apply, less those that are `shown` elsewhere."""
-    known = {hint.action for hint in shown}
-    hints = [MAIN[action].hint() for action in _FOOTER if action not in known and not MAIN[action].refusal(scene)]
-    return hints if scene.alive else [*hints[:-1], MAIN["leave"].hint("quit")]
+def footer_hints(view: ViewState, shown_elsewhere: Iterable[KeyHint]) -> list[KeyHint]:
+    hidden = {hint.action for hint in shown_elsewhere}
+    shortcuts = [MAIN[action] for action in _FOOTER_ACTIONS if action not in hidden]
+    hints = [shortcut.hint() for shortcut in shortcuts if shortcut.is_available(view)]
+    return [*hints, MAIN["quit"].hint("detach" if view.engine_alive else "quit")]
 
 
 def markdown_tables() -> str:
-    tables = []
-    for title, keys in (GROUPS | ELSEWHERE).items():
-        rows = (f"| {' '.join(f'`{name}`' for name in key.shown).replace('^', 'Ctrl+')} | {key.help} |" for key in keys)
-        tables.append("\n".join([f"| Key | {title} |", "|---|---|", *rows]))
-    return "\n\n".join(tables)
+    return "\n\n".join(_markdown_table(title, shortcuts) for title, shortcuts in DOCUMENTED.items())
+
+
+def _markdown_table(title: str, shortcuts: Iterable[Shortcut]) -> str:
+    rows = [f"| Key | {title} |", "|---|---|"]
+    for shortcut in shortcuts:
+        names = " ".join(f"`{name}`" for name in shortcut.display_names).replace("^", "Ctrl+")
+        rows.append(f"| {names} | {shortcut.help} |")
+    return "\n".join(rows)

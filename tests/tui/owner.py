@@ -5,17 +5,19 @@ import re
 from unittest.mock import patch
 
 from cw_tui.store.project import Project
-from cw_tui.tui import cockpit
 from cw_tui.tui.app import Panel
+from cw_tui.tui.main_screen import message_bar
 from tests.lab.waiting import LIMIT, eventually
 
 
 class Owner:
     def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+        self.pilot = pilot
+        self.app = pilot.app
 
     @property
     def rows(self):
+        # Textual's only public picture of the screen is an SVG.
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     @property
@@ -64,7 +66,8 @@ class Owner:
 
 @contextlib.asynccontextmanager
 async def at_panel(box, size=(120, 40), notices=()):
-    with patch.object(cockpit, "MESSAGE_SECONDS", 2 * LIMIT):  # a message must not fade before a slow test has read it
+    # A message must not fade before a slow test has read it.
+    with patch.object(message_bar, "MESSAGE_SECONDS", 2 * LIMIT):
         async with Panel(Project(box.project), notices).run_test(size=size) as pilot:
             owner = Owner(pilot)
             await owner.sees("cw ·")

@@ -14,7 +14,7 @@ from tests.lab.waiting import until
 pytestmark = pytest.mark.programs("tmux")
 
 TESTS = Path(__file__).parents[1]
-NOISE = f"exec {sys.executable} {TESTS / 'panel/noise.py'}"
+NOISE = f"exec {sys.executable} {TESTS / 'tui/noise.py'}"
 
 
 def recording(box, terminal):

@@ -19,8 +19,8 @@ PIECES = st.lists(st.sampled_from(["a", "税", "\t", "\n", "\x1b", "\x1b[31m", "
 @given(st.lists(st.tuples(PIECES, PIECES), max_size=3), st.integers(1, 40))
 def test_the_reads_make_no_difference(keys_and_pastes, size):
     typed = "".join(f"{keys}{START}{paste}{END}" for keys, paste in keys_and_pastes) + "q"
-    passing = PasteFilter(plain)
-    passed = "".join(passing.passed(typed[start : start + size]) for start in range(0, len(typed), size))
+    paste_filter = PasteFilter(plain)
+    passed = "".join(paste_filter.feed(typed[start : start + size]) for start in range(0, len(typed), size))
     assert passed == "".join(f"{keys}{START}{plain(paste)}{END}" for keys, paste in keys_and_pastes) + "q"
 
 

@@ -1,4 +1,4 @@
-"""The start form's agent: which one, whether it can be driven here, and its own options."""
+"""The start form's agent: which adapter, whether it can be used here, and its options."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import asyncio
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup
+from textual.widget import Widget
 
 from adapters.agents import registry
 from adapters.agents.contract import Availability, Unavailable
@@ -14,123 +15,152 @@ from cw_tui.client.availability import probe_adapters, probe_agent
 from cw_tui.config.loading import Raw
 from cw_tui.config.settings import AgentSettings
 from cw_tui.store.project import Project
-from cw_tui.tui.dialogs.settings import ChoiceSetting, Setting
-from cw_tui.tui.faults import FAULTS
-from cw_tui.tui.looks import words
-from cw_tui.tui.looks.words import QUIET, prose
-from cw_tui.tui.options import leaves, value_at, with_value
+from cw_tui.tui.dialogs.setting_fields import ChoiceField, SettingField
+from cw_tui.tui.dialogs.setting_values import fields_by_path, value_at, with_value
+from cw_tui.tui.errors import EXPECTED_ERRORS
+from cw_tui.tui.render import styled
 from widgets.bars import Note
-from widgets.entries import Choice
+from widgets.inputs import ChoiceInput
 from widgets.pager import Line
 
-# Without one of these an adapter that drives just any program has nothing to drive, so they stand beside its name.
-ESSENTIAL = ("command", "preset", "pane")
+# An adapter that can drive any program is useless without one of these, so they stand right under its name.
+ESSENTIAL_OPTIONS = ("command", "preset", "pane")
 LABEL_WIDTH = 16
-TYPING_PAUSE = 0.4
+TYPING_PAUSE_SECONDS = 0.4
 
 
 class AgentChoice(VerticalGroup):
     DEFAULT_CSS = "AgentChoice > Note { margin-left: 17; }"
 
-    def __init__(self, project: Project, raw: Raw) -> None:
+    def __init__(self, project: Project, initial: Raw) -> None:
         super().__init__()
-        self._project, self._raw = project, raw
-        info, names = AgentSettings.model_fields["adapter"], ["auto", *registry.names()]
-        about = "← → choose. Its other options are at the end of the form."
-        self._adapter = ChoiceSetting("Agent", "agent.adapter", info, raw, names, about)
-        self._status, self._essential = Note(share=0.15), VerticalGroup()
-        self._heading = Note()
-        self.other_options = VerticalGroup(self._heading)
-        """The form places these."""
-        self._options: dict[str, list[Setting]] = {}
-        self._found: dict[str, Availability] = {}
+        self._project = project
+        self._initial = initial
+        self._adapter_field = ChoiceField(
+            "Agent",
+            "agent.adapter",
+            AgentSettings.model_fields["adapter"],
+            initial,
+            options=["auto", *registry.names()],
+            help_text="← → choose. Its other options are at the end of the form.",
+        )
+        self._availability_note = Note(height_share=0.15)
+        self._essential_options = VerticalGroup()
+        self._other_options_heading = Note()
+        self.other_options = VerticalGroup(self._other_options_heading)
+        """The form puts these at its end."""
+        self._fields_by_adapter: dict[str, list[SettingField]] = {}
+        self._availability: dict[str, Availability] = {}
 
     def compose(self) -> ComposeResult:
-        yield from (self._adapter, self._status, self._essential)
+        yield self._adapter_field
+        yield self._availability_note
+        yield self._essential_options
 
     def on_mount(self) -> None:
         self.run_worker(self._probe_all())
         self.call_after_refresh(self._show_options)
 
-    async def on_choice_changed(self, change: Choice.Changed) -> None:
+    async def on_choice_input_changed(self, change: ChoiceInput.Changed) -> None:
         change.stop()
         await self._show_options()
 
     def applied_to(self, raw: Raw) -> Raw:
-        raw = self._adapter.applied_to(self._without_foreign(raw))
-        for option in self._options.get(self._chosen, []):
-            raw = option.applied_to(raw)
+        raw = self._adapter_field.applied_to(self._without_other_adapters_options(raw))
+        for field in self._fields_by_adapter.get(self._adapter, []):
+            raw = field.applied_to(raw)
         return raw
+
+    def has_option(self, widget: Widget) -> bool:
+        return self in widget.ancestors or self.other_options in widget.ancestors
 
     def probe_again(self) -> None:
         """Call it when an option has changed."""
         self.run_worker(self._probe_chosen(), group="chosen", exclusive=True)
 
     @property
-    def _chosen(self) -> str:
-        return self._adapter.entry.value
+    def _adapter(self) -> str:
+        return self._adapter_field.input.value
 
-    def _without_foreign(self, raw: Raw) -> Raw:
+    def _without_other_adapters_options(self, raw: Raw) -> Raw:
         """One adapter's options and channel mean nothing to another."""
-        if self._chosen == (value_at(self._raw, "agent.adapter") or "auto"):
+        initial_adapter = value_at(self._initial, "agent.adapter") or "auto"
+        if self._adapter == initial_adapter:
             return raw
-        return with_value(with_value(raw, "agent.options", None), "agent.channel", None)
+        raw = with_value(raw, "agent.options", None)
+        return with_value(raw, "agent.channel", None)
 
     async def _show_options(self) -> None:
-        if (name := self._chosen) not in self._options:
-            fields = self._option_fields(name)
-            self._options[name] = list(fields.values())
-            first = [path for path in fields if path in ESSENTIAL and name not in registry.AUTOMATIC]
-            await self._essential.mount_all(fields[path] for path in first)
-            others = {path: field for path, field in fields.items() if path not in first}
-            for field in others.values():
-                field.label.styles.width = max(LABEL_WIDTH, *(len(path) + 2 for path in others))
-            await self.other_options.mount_all(others.values())
-        for owner, options in self._options.items():
-            for option in options:
-                option.display = owner == self._chosen
-        heading = [words.BLANK, words.heading(f"Options of {self._chosen}")]
-        self._heading.show(heading if self._options.get(self._chosen) else [])
-        self._show_status()
+        if self._adapter not in self._fields_by_adapter:
+            await self._mount_options(self._adapter)
+        for adapter, fields in self._fields_by_adapter.items():
+            for field in fields:
+                field.display = adapter == self._adapter
+        heading = [styled.BLANK, styled.heading(f"Options of {self._adapter}")]
+        self._other_options_heading.show(heading if self._fields_by_adapter.get(self._adapter) else [])
+        self._show_availability()
 
-    def _option_fields(self, name: str) -> dict[str, Setting]:
+    async def _mount_options(self, adapter: str) -> None:
+        fields = self._create_option_fields(adapter)
+        self._fields_by_adapter[adapter] = list(fields.values())
+        essential = () if adapter in registry.AUTOMATIC else ESSENTIAL_OPTIONS
+        await self._essential_options.mount_all(field for path, field in fields.items() if path in essential)
+        others = {path: field for path, field in fields.items() if path not in essential}
+        longest_label = max(map(len, others), default=0)
+        for field in others.values():
+            field.label.styles.width = max(LABEL_WIDTH, longest_label + 2)
+        await self.other_options.mount_all(others.values())
+
+    def _create_option_fields(self, adapter: str) -> dict[str, SettingField]:
+        if adapter == "auto":
+            return {}
         try:
-            table = None if name == "auto" else registry.load(name).Options
+            options = registry.load(adapter).Options
         except Unavailable:
             return {}  # its probe says why
-        raw = self._without_foreign(self._raw)
+        raw = self._without_other_adapters_options(self._initial)
         return {
-            path: Setting(path, f"agent.options.{path}", info, raw) for path, info in (leaves(table) if table else ())
+            path: SettingField(path, f"agent.options.{path}", info, raw)
+            for path, info in fields_by_path(options).items()
         }
 
     async def _probe_all(self) -> None:
-        configured = AgentSettings.model_validate(self._raw.get("agent", {}))
-        self._found = await probe_adapters(self._project, [configured]) | self._found
-        self._show_status()
+        configured = AgentSettings.model_validate(self._initial.get("agent", {}))
+        probed = await probe_adapters(self._project, [configured])
+        self._availability = probed | self._availability  # a probe with the typed options is the better one
+        self._show_availability()
 
     async def _probe_chosen(self) -> None:
-        await asyncio.sleep(TYPING_PAUSE)
-        if (name := self._chosen) != "auto":
-            try:
-                agent = AgentSettings.model_validate(self.applied_to(self._raw)["agent"])
-            except FAULTS:
-                return
-            self._found[name] = await probe_agent(self._project, agent)
-            self._show_status()
+        await asyncio.sleep(TYPING_PAUSE_SECONDS)
+        adapter = self._adapter
+        if adapter == "auto":
+            return
+        try:
+            agent = AgentSettings.model_validate(self.applied_to(self._initial)["agent"])
+        except EXPECTED_ERRORS:
+            return
+        self._availability[adapter] = await probe_agent(self._project, agent)
+        self._show_availability()
 
-    def _show_status(self) -> None:
-        self._status.show(self._status_lines())
-        assert isinstance(self._adapter.entry, Choice)
-        self._adapter.entry.mark({name: words.tick(found.usable) for name, found in self._found.items()})
+    def _show_availability(self) -> None:
+        self._availability_note.show(self._availability_lines())
+        marks = {adapter: styled.result_mark(found.usable) for adapter, found in self._availability.items()}
+        self._adapter_field.input.set_marks(marks)
 
-    def _status_lines(self) -> list[Line]:
-        if self._chosen == "auto" and self._found.keys() >= registry.AUTOMATIC.keys():
-            if ready := [name for name in registry.AUTOMATIC if self._found[name].usable]:
-                return words.success(f"The one last used in this folder, else {ready[0]}")
-            return words.failure("No known agent is installed. generic-cli drives any program.")
-        if not (found := self._found.get(self._chosen)):
-            return prose("Looking at what is installed…", QUIET)
+    def _availability_lines(self) -> list[Line]:
+        has_probed_all = all(adapter in self._availability for adapter in registry.AUTOMATIC)
+        if self._adapter == "auto" and has_probed_all:
+            return self._automatic_choice_lines()
+        found = self._availability.get(self._adapter)
+        if not found:
+            return styled.prose("Looking at what is installed…", styled.QUIET)
         if not found.usable:
-            return words.failure(found.detail)
+            return styled.failure(found.detail)
         facts = (found.version or "ready", ", ".join(found.channels), found.detail)
-        return [Line(words.dotted(*map(words.brief, facts)), Text("✔ ", words.GOOD))]
+        return [Line(styled.dotted(*map(styled.inline, facts)), Text("✔ ", styled.GOOD))]
+
+    def _automatic_choice_lines(self) -> list[Line]:
+        for adapter in registry.AUTOMATIC:
+            if self._availability[adapter].usable:
+                return styled.success(f"The one last used in this folder, else {adapter}")
+        return styled.failure("No known agent is installed. generic-cli drives any program.")

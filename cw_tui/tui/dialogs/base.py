@@ -1,4 +1,4 @@
-"""What all dialogs share: a frame, a line for what went wrong, and the keys."""
+"""What all dialogs share: a border, a line for messages, and a bar of key hints."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from textual.widget import Widget
 
 from cw_tui.store.project import Project
 from cw_tui.tui import keys
-from cw_tui.tui.faults import FAULTS, explained
-from cw_tui.tui.keys import Key
-from cw_tui.tui.looks import words
+from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
+from cw_tui.tui.keys import Shortcut
+from cw_tui.tui.render import styled
 from widgets.bars import KeyBar, Note
 from widgets.canvas import Canvas
 from widgets.pager import Line, Pager
 
 
 class Dialog(ModalScreen[str], inherit_bindings=False):
-    """It closes with a sentence for the owner, or with nothing."""
+    """A subclass sets `BINDINGS` from keys.py and implements `body`. It closes with a reply for the owner, or None."""
 
     AUTO_FOCUS = ""
     DEFAULT_CSS = """
@@ -43,95 +43,103 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
     }
     """
 
-    def __init__(self, title: str, own_keys: Sequence[Key], *, shown: Sequence[Key] | None = None) -> None:
-        super().__init__()
-        self._frame = Vertical(id="frame")
-        self.note = Note(share=0.25)
-        self.key_bar = KeyBar([key.hint() for key in shown or own_keys])
+    def __init__(self, title: str, shown_keys: Sequence[Shortcut], *, large: bool = False) -> None:
+        super().__init__(classes="large" if large else None)
+        self.frame = Vertical(id="frame")
+        self.note = Note(height_share=0.25)
+        self.key_bar = KeyBar([shortcut.hint() for shortcut in shown_keys])
         self.is_busy = False
-        self.leads_to: str | None = None
-        """The action that follows once it has closed."""
-        self._warned_about: object = None
-        self.retitle(title)
-        for binding in keys.bindings(own_keys):
-            self._bindings.bind(binding.key, binding.action, priority=True)
+        self.next_action: str | None = None
+        """The main screen runs it once the dialog has closed."""
+        self._unsaved_at_warning: object = None
+        self.set_title(title)
 
     def body(self) -> Iterable[Widget]:
         raise NotImplementedError
 
+    def unsaved_input(self) -> object:
+        """What the owner has typed, if closing would lose it; else None."""
+        return None
+
     def compose(self) -> ComposeResult:
-        with self._frame:
+        with self.frame:
             yield from self.body()
             yield self.note
             yield self.key_bar
 
     def on_mount(self) -> None:
-        if not self.focused:  # at once, since the next key may be waiting already
-            self.set_focus(next((widget for widget in self.query(Widget) if widget.can_focus), None))
-
-    def retitle(self, title: str) -> None:
-        self._frame.border_title = words.brief(title)
+        # At once, and not through AUTO_FOCUS, since the next key may be waiting already.
+        if not self.focused:
+            focusable = (widget for widget in self.query(Widget) if widget.can_focus)
+            self.set_focus(next(focusable, None))
 
     async def on_canvas_clicked(self, click: Canvas.Clicked) -> None:
         await self.run_action(click.action)
 
-    def on_pager_moved(self) -> None:
-        self._frame.border_subtitle = Text(self.query_one(Pager).position)
-
-    def unsaved(self) -> object:
-        """What the owner has typed, if closing would lose it; else None."""
-        return None
-
     def action_close(self) -> None:
-        if (unsaved := self.unsaved()) in (None, self._warned_about):
-            self.finish(None)
+        unsaved = self.unsaved_input()
+        if unsaved is None or unsaved == self._unsaved_at_warning:
+            self.close(None)
         else:
-            self._warned_about = unsaved
-            self.note.show(words.warning("Your changes are not saved. Esc again drops them."))
+            self._unsaved_at_warning = unsaved
+            self.note.show(styled.warning("Your changes are not saved. Esc again drops them."))
 
-    def action_rows(self, rows: int) -> None:
-        self.query_one(Pager).move(rows)
+    def set_title(self, title: str) -> None:
+        self.frame.border_title = styled.inline(title)
 
-    def action_pages(self, pages: int) -> None:
-        self.query_one(Pager).turn(pages)
-
-    def finish(self, reply: str | None) -> None:
+    def close(self, reply: str | None) -> None:
         if self.is_active:
             self.dismiss(reply)
 
-    def attempt(self, project: Project, doing: str, work: Callable[[], Awaitable[str | None]]) -> None:
-        """Closes with the reply, if there is one. After a fault it stays open, so nothing typed is lost."""
-
-        async def run() -> None:
-            try:
-                reply = await work()
-            except FAULTS as fault:
-                self.note.show(words.failure(explained(fault, project)))
-            else:
-                self.note.show([])
-                if reply:
-                    self.finish(reply)
-            finally:
-                self.is_busy = False
-
-        if not self.is_busy:
-            self.is_busy = True
-            self.note.show(words.pending(doing))
-            self.run_worker(run())
+    def start_work(self, project: Project, progress_text: str, work: Callable[[], Awaitable[str | None]]) -> None:
+        """Closes with the work's reply, if it has one. After an error the dialog stays, so nothing typed is lost."""
+        if self.is_busy:
+            return
+        self.is_busy = True
+        self.note.show(styled.pending(progress_text))
+        self.run_worker(self._finish_work(project, work))
 
     def ask_engine(self, project: Project, call: Callable[[], str]) -> None:
-        self.attempt(project, "Waiting for the engine", lambda: asyncio.to_thread(call))
+        self.start_work(project, "Waiting for the engine", lambda: asyncio.to_thread(call))
+
+    async def _finish_work(self, project: Project, work: Callable[[], Awaitable[str | None]]) -> None:
+        try:
+            reply = await work()
+        except EXPECTED_ERRORS as error:
+            self.note.show(styled.failure(error_message(error, project)))
+        else:
+            self.note.show([])
+            if reply:
+                self.close(reply)
+        finally:
+            self.is_busy = False
 
 
-class Reading(Dialog):
-    """Text that scrolls, and perhaps keys that answer it."""
+class PagerDialog(Dialog):
+    """A large dialog whose text scrolls."""
 
-    def __init__(self, title: str, lines: Sequence[Line], answers: Sequence[Key] = ()) -> None:
-        own = [*answers, keys.SCROLL[0], keys.SCROLL[2], keys.DECLINE if answers else keys.LEAVE_TEXT]
-        super().__init__(title, [*own, keys.SCROLL[1], keys.SCROLL[3]], shown=own)
-        self.add_class("large")
-        self._pager = Pager()
-        self._pager.show(lines)
+    def __init__(self, title: str, lines: Sequence[Line], shown_keys: Sequence[Shortcut]) -> None:
+        super().__init__(title, shown_keys, large=True)
+        self.pager = Pager()
+        self.pager.show(lines)
 
     def body(self) -> Iterable[Widget]:
-        yield self._pager
+        yield self.pager
+
+    def on_pager_moved(self) -> None:
+        self.frame.border_subtitle = Text(self.pager.position_label)
+
+    def action_rows(self, rows: int) -> None:
+        self.pager.move_rows(rows)
+
+    def action_pages(self, pages: int) -> None:
+        self.pager.move_pages(pages)
+
+
+class TextDialog(PagerDialog):
+    """Text to read, with nothing to answer."""
+
+    BINDINGS = keys.bindings([*keys.SCROLL, keys.CLOSE_TEXT])
+
+    def __init__(self, title: str, lines: Sequence[Line]) -> None:
+        super().__init__(title, lines, [keys.LINE_DOWN, keys.PAGE_DOWN, keys.CLOSE_TEXT])

@@ -18,90 +18,120 @@ from cw_tui.store.database import Store
 from cw_tui.store.runs import run_document
 from cw_tui.store.status import Card
 from cw_tui.tui import keys
-from cw_tui.tui.dialogs.fields import Field, Form
-from cw_tui.tui.options import typed_value
-from cw_tui.tui.scene import Scene
-from widgets.entries import Entry
+from cw_tui.tui.dialogs.form import Form, FormField
+from cw_tui.tui.dialogs.setting_values import parse_value
+from cw_tui.tui.view_state import SpentLimit, ViewState
+from widgets.inputs import LineInput
 
-ROUNDS, TIME, COST = "max_rounds", "max_wall_clock", "max_cost_usd"
-_LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
+ROUNDS = "max_rounds"
+TIME = "max_wall_clock"
+COST = "max_cost_usd"
+_SHARED_LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
 _OWN_LABELS = {ROUNDS: "Own rounds", TIME: "Own time", COST: "Own cost"}
-_SPENT = {Stop.MAX_ROUNDS: ROUNDS, Stop.MAX_WALL_CLOCK: TIME, Stop.MAX_COST: COST}
-_NO_LIMIT = {TIME: 0, COST: None}
+_SETTING_OF_STOP = {Stop.MAX_ROUNDS: ROUNDS, Stop.MAX_WALL_CLOCK: TIME, Stop.MAX_COST: COST}
+_VALUE_FOR_NO_LIMIT = {TIME: 0, COST: None}
 
 
-class Limit(Field):
-    def __init__(self, agent: str | None, setting: str, value: float | None, used: str) -> None:
-        self.agent, self.setting = agent, setting
-        self._at_first = _written(setting, value)
-        self.entry = Entry(self._at_first, "no limit" if setting in _NO_LIMIT else "a number")
-        about = f"Used so far{f' by {agent}' if agent else ''}: {used}." + " Write it as 90m or 12h." * (
-            setting == TIME
-        )
-        super().__init__((_OWN_LABELS if agent else _LABELS)[setting], self.entry, about)
+class LimitField(FormField):
+    def __init__(self, agent: str | None, setting: str, limit: float | None, used: str) -> None:
+        """`agent` is None for a limit of the shared budget."""
+        self.agent = agent
+        self.setting = setting
+        self._initial_text = _format_limit(setting, limit)
+        self.input = LineInput(self._initial_text, "no limit" if setting in _VALUE_FOR_NO_LIMIT else "a number")
+        labels = _OWN_LABELS if agent else _SHARED_LABELS
+        help_text = f"Used so far by {agent}: {used}." if agent else f"Used so far: {used}."
+        if setting == TIME:
+            help_text += " Write it as 90m or 12h."
+        super().__init__(labels[setting], self.input, help_text)
 
-    def change(self) -> dict[str, object]:
-        if (text := self.entry.value.strip()) == self._at_first:
-            return {}
-        if not text and self.setting not in _NO_LIMIT:
+    @property
+    def is_changed(self) -> bool:
+        return self.input.value.strip() != self._initial_text
+
+    def typed_limit(self) -> object:
+        text = self.input.value.strip()
+        if text:
+            return parse_value(GuardSettings.model_fields[self.setting], text.removeprefix("$"))
+        if self.setting not in _VALUE_FOR_NO_LIMIT:
             raise UsageProblem("Rounds always have a limit. Write a number.")
-        info = GuardSettings.model_fields[self.setting]
-        return {self.setting: typed_value(info, text.removeprefix("$")) if text else _NO_LIMIT[self.setting]}
+        return _VALUE_FOR_NO_LIMIT[self.setting]
 
 
 class BudgetForm(Form):
-    def __init__(self, scene: Scene) -> None:
-        self._scene, card, budget = scene, scene.card, scene.status["budget"]
-        self._spent = spent_limit(scene, card) if card else scene.spent
-        super().__init__(f"Raise the budget. {self._spent[1]}" if self._spent else "Budget", keys.BUDGET_FORM)
-        self._limits = [
-            Limit(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
-            Limit(None, TIME, budget["max_seconds"], span(budget["seconds"])),
-            Limit(None, COST, budget["max_cost_usd"], glance.cost(budget)),
-        ]
-        if card:
-            used = {ROUNDS: str(card["round"]), TIME: span(budget["seconds"]), COST: money(card["cost_usd"])}
-            own = _own_limits(scene, card).items()
-            self._limits += [Limit(card["name"], setting, value, used[setting]) for setting, value in own]
+    BINDINGS = keys.bindings(keys.BUDGET_FORM)
+
+    def __init__(self, view: ViewState) -> None:
+        card = view.selected
+        spent = spent_limit_of(view, card) if card else view.spent_limit
+        super().__init__(f"Raise the budget. {spent.message}" if spent else "Budget", keys.BUDGET_FORM)
+        self._project = view.project
+        shared_fields = _shared_fields(view)
+        own_fields = _own_fields(view, card) if card else {}
+        self._fields = [*shared_fields.values(), *own_fields.values()]
+        if not spent:
+            self._field_to_raise = shared_fields[ROUNDS]
+        elif view.spent_limit:
+            self._field_to_raise = shared_fields[_SETTING_OF_STOP[spent.stop]]
+        else:
+            self._field_to_raise = own_fields[_SETTING_OF_STOP[spent.stop]]
 
     def body(self) -> Iterable[Widget]:
-        return self._limits
+        return self._fields
 
     def on_mount(self) -> None:
-        setting = _SPENT[self._spent[0]] if self._spent else ROUNDS
-        shared, *own = (each for each in self._limits if each.setting == setting)
-        self.set_focus((own[0] if self._spent and not self._scene.spent else shared).entry)
+        self.set_focus(self._field_to_raise.input)
 
     def action_submit(self) -> None:
-        self.ask_engine(self._scene.project, self._apply)
+        self.ask_engine(self._project, self._apply)
 
     def _apply(self) -> str:
         changes: dict[str | None, dict[str, object]] = {}
-        for limit in self._limits:
-            if change := limit.change():
-                changes.setdefault(limit.agent, {}).update(change)
-        if not changes:
-            return "The budget is as it was."
+        for field in self._fields:
+            if field.is_changed:
+                changes.setdefault(field.agent, {})[field.setting] = field.typed_limit()
         for limits in changes.values():
-            from_raw({"guard": limits}, "this form")
-        return [control.set_limits(self._scene.project, agent, **limits) for agent, limits in changes.items()][-1]
+            from_raw({"guard": limits}, "this form")  # all must be valid before any is applied
+        reply = "The budget is as it was."
+        for agent, limits in changes.items():
+            reply = control.set_limits(self._project, agent, **limits)
+        return reply
 
 
-def _written(setting: str, value: float | None) -> str:
-    if setting == TIME:
-        return span(value) if value else ""
-    return "" if value is None else f"{value:.10g}"
-
-
-def spent_limit(scene: Scene, card: Card) -> tuple[Stop, str] | None:
+def spent_limit_of(view: ViewState, card: Card) -> SpentLimit | None:
     """The limit, shared or its own, that holds back this agent's next whip."""
-    if scene.spent or not scene.unfinished:
-        return scene.spent
-    own = Limits(**_own_limits(scene, card))
-    return own.reached(card["round"], scene.status["budget"]["seconds"], card["cost_usd"] or 0)
+    if not view.is_unfinished:
+        return None
+    if view.spent_limit:
+        return view.spent_limit
+    own = Limits(**_own_limits(view, card))
+    reached = own.reached(card["round"], view.status["budget"]["seconds"], card["cost_usd"] or 0)
+    return SpentLimit(*reached) if reached else None
 
 
-def _own_limits(scene: Scene, card: Card) -> dict[str, Any]:
-    with Store(scene.project) as store:
-        loaded = from_raw(run_document(store, scene.status["run"] or 0, "settings"), "the stored settings")
-    return loaded.own_limits([agent.name for agent in loaded.agents].index(card["name"]))
+def _shared_fields(view: ViewState) -> dict[str, LimitField]:
+    budget = view.status["budget"]
+    return {
+        ROUNDS: LimitField(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
+        TIME: LimitField(None, TIME, budget["max_seconds"], span(budget["seconds"])),
+        COST: LimitField(None, COST, budget["max_cost_usd"], glance.cost(budget)),
+    }
+
+
+def _own_fields(view: ViewState, card: Card) -> dict[str, LimitField]:
+    used = {ROUNDS: str(card["round"]), TIME: span(view.status["budget"]["seconds"]), COST: money(card["cost_usd"])}
+    limits = _own_limits(view, card)
+    return {setting: LimitField(card["name"], setting, limit, used[setting]) for setting, limit in limits.items()}
+
+
+def _own_limits(view: ViewState, card: Card) -> dict[str, Any]:
+    with Store(view.project) as store:
+        loaded = from_raw(run_document(store, view.status["run"] or 0, "settings"), "the stored settings")
+    names = [agent.name for agent in loaded.agents]
+    return loaded.own_limits(names.index(card["name"]))
+
+
+def _format_limit(setting: str, limit: float | None) -> str:
+    if setting == TIME:
+        return span(limit) if limit else ""
+    return "" if limit is None else f"{limit:.10g}"

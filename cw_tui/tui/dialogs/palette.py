@@ -9,65 +9,94 @@ from textual.widget import Widget
 
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
-from cw_tui.tui.looks.words import ACCENT, QUIET
-from cw_tui.tui.scene import Scene
+from cw_tui.tui.keys import Shortcut
+from cw_tui.tui.render.styled import ACCENT, QUIET
+from cw_tui.tui.view_state import ViewState
 from widgets.bars import Note
-from widgets.canvas import clickable, fitted
-from widgets.entries import Entry
+from widgets.canvas import clickable, truncated
+from widgets.inputs import LineInput
 from widgets.pager import Line
 
 ROWS = 8
+BORDER_AND_PADDING = 4
 
 
 class Palette(Dialog):
     """Closes with the chosen key's action."""
 
-    def __init__(self, scene: Scene) -> None:
+    BINDINGS = keys.bindings(keys.PALETTE)
+
+    def __init__(self, view: ViewState) -> None:
         super().__init__("Commands", keys.PALETTE)
-        self._scene = scene
-        self._entry, self._list = Entry(placeholder="Type a few letters"), Note()
-        self._chosen, self._chosen_for = 0, ""
+        self._view = view
+        self._input = LineInput(placeholder="Type a few letters")
+        self._list = Note()
+        self._typed = ""
+        self._matches = _matching_shortcuts(view, "")
+        self._marked = 0
 
     def body(self) -> Iterable[Widget]:
-        yield self._entry
+        yield self._input
         yield self._list
 
     def on_input_changed(self) -> None:
-        self.action_step(0)
+        self._update_matches()
+        self._draw()
 
     def on_resize(self) -> None:
-        self.action_step(0)
+        self._draw()
 
     def action_step(self, step: int) -> None:
-        found = self._found()
-        self._chosen = (self._chosen + step) % max(1, len(found))
-        first = max(0, self._chosen - ROWS + 1)
-        rows = [self._row(key, chosen=key is found[self._chosen]) for key in found[first : first + ROWS]]
-        rows = rows or [Text("No command has those words.", QUIET)]
-        self._list.show([Line(row) for row in rows + [Text()] * (ROWS - len(rows))])
+        self._update_matches()
+        if self._matches:
+            self._marked = (self._marked + step) % len(self._matches)
+        self._draw()
 
     def action_submit(self) -> None:
-        if found := self._found():
-            self.finish(found[self._chosen].action)
+        self._update_matches()
+        if self._matches:
+            self.close(self._matches[self._marked].action)
 
     def action_choose(self, action: str) -> None:
-        self.finish(action)
+        self.close(action)
 
-    def _found(self) -> list[keys.Key]:
-        """Those that apply now come first, and of those the ones whose own name was typed."""
-        typed = self._entry.value.casefold().strip()
-        if typed != self._chosen_for:
-            self._chosen, self._chosen_for = 0, typed
-        found = [
-            key
-            for key in keys.MAIN.values()
-            if key.action != "palette" and all(word in f"{key.label} {key.help}".casefold() for word in typed.split())
-        ]
-        return sorted(
-            found, key=lambda key: (not key.label.casefold().startswith(typed), bool(key.refusal(self._scene)))
-        )
+    def _update_matches(self) -> None:
+        """The actions call it too, since their key may arrive before the input has reported a change."""
+        typed = self._input.value.casefold().strip()
+        if typed != self._typed:
+            self._typed = typed
+            self._matches = _matching_shortcuts(self._view, typed)
+            self._marked = 0
 
-    def _row(self, key: keys.Key, *, chosen: bool) -> Text:
-        words = Text(f" {key.help} ", f"bold {ACCENT} reverse" if chosen else QUIET if key.refusal(self._scene) else "")
-        row = Text.assemble((f"{key.shown[0]:>9} ", f"bold {ACCENT}"), words)
-        return clickable(fitted(row, self.app.size.width - 4), f"choose({key.action!r})")
+    def _draw(self) -> None:
+        first = max(0, self._marked - ROWS + 1)
+        rows = [self._row(shortcut) for shortcut in self._matches[first : first + ROWS]]
+        if not rows:
+            rows.append(Text("No command has those words.", QUIET))
+        rows += [Text()] * (ROWS - len(rows))
+        self._list.show([Line(row) for row in rows])
+
+    def _row(self, shortcut: Shortcut) -> Text:
+        if shortcut is self._matches[self._marked]:
+            style = f"bold {ACCENT} reverse"
+        elif shortcut.is_available(self._view):
+            style = ""
+        else:
+            style = QUIET
+        key = Text(f"{shortcut.display_names[0]:>9} ", f"bold {ACCENT}")
+        row = Text.assemble(key, Text(f" {shortcut.help} ", style))
+        return clickable(truncated(row, self.app.size.width - BORDER_AND_PADDING), f"choose({shortcut.action!r})")
+
+
+def _matching_shortcuts(view: ViewState, typed: str) -> list[Shortcut]:
+    """Those whose own name was typed come first, and then those that apply now."""
+
+    def has_every_word(shortcut: Shortcut) -> bool:
+        text = f"{shortcut.label} {shortcut.help}".casefold()
+        return all(word in text for word in typed.split())
+
+    def relevance(shortcut: Shortcut) -> tuple[bool, bool]:
+        return shortcut.label.casefold().startswith(typed), shortcut.is_available(view)
+
+    shortcuts = [shortcut for shortcut in keys.MAIN.values() if shortcut.action != "palette"]
+    return sorted(filter(has_every_word, shortcuts), key=relevance, reverse=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from textual.widget import Widget
 
@@ -11,41 +12,50 @@ from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
-from cw_tui.tui.faults import FAULTS, explained
-from cw_tui.tui.looks import words
-from cw_tui.tui.scene import Scene
-from widgets.entries import Editor
+from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
+from cw_tui.tui.render import styled
+from cw_tui.tui.view_state import ViewState
+from widgets.inputs import TextEditor
 
 SEARCHED_DISPATCHES = 200
 
 
+class QueuedWhip(NamedTuple):
+    reply: str
+    next_action: str | None = None
+    """What the owner must do before the whip can go out."""
+
+
 class WhipBox(Dialog):
+    BINDINGS = keys.bindings(keys.WHIP_BOX)
     DEFAULT_CSS = """
     WhipBox { background: transparent; }
-    WhipBox Editor { height: auto; min-height: 2; max-height: 40vh; }
+    WhipBox TextEditor { height: auto; min-height: 2; max-height: 40vh; }
     """
 
     def __init__(
         self,
-        scene: Scene,
+        view: ViewState,
         draft: str,
         keep_draft: Callable[[str], None],
-        send: Callable[[str, str | None], tuple[str, str | None]],
+        queue_whip: Callable[[str, str | None], QueuedWhip],
         *,
         to_all: bool,
     ) -> None:
-        """`send` takes the text and the agent's name, or None for all. It returns the reply and `leads_to`."""
-        shown = [key for key in keys.WHIP_BOX if key.action != "recall(1)"]
-        super().__init__("", keys.WHIP_BOX, shown=shown)
-        assert scene.card
-        self._scene, self._card, self._keep_draft, self._send = scene, scene.card, keep_draft, send
-        self._editor = Editor(draft, "What should be done next?")
-        self._texts: list[str] = []
-        """The draft, then the earlier whips from the newest."""
-        self._sent: list[str] = []
-        self._recalled = 0
-        self._to_all = not to_all
-        self.action_switch()
+        """`queue_whip` takes the text and the agent's name, or None for all."""
+        super().__init__("", [shortcut for shortcut in keys.WHIP_BOX if shortcut.action != "recall(1)"])
+        assert view.selected
+        self._view = view
+        self._card = view.selected
+        self._keep_draft = keep_draft
+        self._queue_whip = queue_whip
+        self._to_all = to_all
+        self._editor = TextEditor(draft, "What should be done next?")
+        self._earlier_whips: list[str] = []
+        self._history: list[str] = []
+        """The draft, then the earlier whips from the newest, with the owner's edits. Read when first needed."""
+        self._history_index = 0
+        self._update_title()
 
     def body(self) -> Iterable[Widget]:
         yield self._editor
@@ -53,46 +63,67 @@ class WhipBox(Dialog):
     def on_mount(self) -> None:
         self._editor.move_cursor(self._editor.document.end)
 
-    def action_switch(self) -> None:
+    def action_toggle_all(self) -> None:
         self._to_all = not self._to_all
-        one = f"{'Answer' if self._card['needs_owner'] else 'Whip'} {self._card['name']}"
-        self.retitle("Whip all agents" if self._to_all else one)
+        self._update_title()
 
     def action_new_line(self) -> None:
         self._editor.insert("\n", maintain_selection_offset=False)
 
     def action_recall(self, step: int) -> None:
+        """Moves the cursor up (-1) or down (1), and past the edge of the text goes through the history."""
         editor = self._editor
         if step < 0 and not editor.navigator.is_first_wrapped_line(editor.cursor_location):
             editor.action_cursor_up()
         elif step > 0 and not editor.navigator.is_last_wrapped_line(editor.cursor_location):
             editor.action_cursor_down()
         else:
-            if not self._texts:
-                self._sent = self._history()
-                self._texts = ["", *self._sent]
-            if 0 <= self._recalled - step < len(self._texts):
-                self._texts[self._recalled] = editor.text
-                self._recalled -= step
-                editor.load_text(self._texts[self._recalled])
-                editor.move_cursor(editor.document.end)
+            self._show_from_history(self._history_index - step)
 
     def action_submit(self) -> None:
         try:
-            reply, self.leads_to = self._send(self._editor.text, None if self._to_all else self._card["name"])
-        except FAULTS as fault:
-            self.note.show(words.failure(explained(fault, self._scene.project)))
-        else:
-            self._keep_draft(self._texts[0] if self._recalled else "")
-            self.finish(reply)
+            queued = self._queue_whip(self._editor.text, None if self._to_all else self._card["name"])
+        except EXPECTED_ERRORS as error:
+            self.note.show(styled.failure(error_message(error, self._view.project)))
+            return
+        self._keep_draft(self._history[0] if self._is_in_history else "")
+        self.next_action = queued.next_action
+        self.close(queued.reply)
 
     def action_close(self) -> None:
-        is_only_recalled = self._recalled and self._editor.text in self._sent
-        self._keep_draft(self._texts[0] if is_only_recalled else self._editor.text)
-        self.finish(None)
+        is_only_recalled = self._is_in_history and self._editor.text in self._earlier_whips
+        self._keep_draft(self._history[0] if is_only_recalled else self._editor.text)
+        self.close(None)
 
-    def _history(self) -> list[str]:
-        with Store(self._scene.project) as store:
-            entries = [e for card in self._scene.cards for e in ledger.recent(store, card["name"], SEARCHED_DISPATCHES)]
-        own = sorted((entry for entry in entries if entry["kind"] == "owner"), key=lambda entry: -entry["number"])
-        return list(dict.fromkeys(plain(entry["text"]) for entry in own))
+    @property
+    def _is_in_history(self) -> bool:
+        return self._history_index > 0
+
+    def _update_title(self) -> None:
+        if self._to_all:
+            self.set_title("Whip all agents")
+        elif self._card["needs_owner"]:
+            self.set_title(f"Answer {self._card['name']}")
+        else:
+            self.set_title(f"Whip {self._card['name']}")
+
+    def _show_from_history(self, index: int) -> None:
+        if not self._history:
+            self._earlier_whips = _owners_whips(self._view)
+            self._history = ["", *self._earlier_whips]
+        if 0 <= index < len(self._history):
+            self._history[self._history_index] = self._editor.text
+            self._history_index = index
+            self._editor.load_text(self._history[index])
+            self._editor.move_cursor(self._editor.document.end)
+
+
+def _owners_whips(view: ViewState) -> list[str]:
+    """Newest first, and each text once."""
+    entries = []
+    with Store(view.project) as store:
+        for card in view.cards:
+            entries += ledger.recent(store, card["name"], SEARCHED_DISPATCHES)
+    entries.sort(key=lambda entry: entry["number"], reverse=True)
+    texts = [plain(entry["text"]) for entry in entries if entry["kind"] == "owner"]
+    return list(dict.fromkeys(texts))

@@ -7,6 +7,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -20,165 +21,220 @@ from cw_tui.client.projects import Entry
 from cw_tui.client.status_text import project_text
 from cw_tui.store.project import Project, state_home
 from cw_tui.tui import keys
-from cw_tui.tui.looks.words import ACCENT, ALERT, BAD, GOOD, QUIET, brief, dotted, failure, prose, warning
-from cw_tui.tui.themes import ThemedApp
-from widgets.bars import Header, KeyBar, Note
-from widgets.board import Board, Column, Tile
+from cw_tui.tui.base_app import BaseApp
+from cw_tui.tui.render.styled import ACCENT, ALERT, BAD, GOOD, QUIET, dotted, failure, inline, prose, warning
+from widgets.bars import HeaderBar, KeyBar, Note
+from widgets.board import Board, BoardItem, Column
 from widgets.canvas import Canvas
 from widgets.pager import Line, Pager
 
-# Nothing rings for an engine that dies, or for a pause file.
-LOCAL_SECONDS = 3
-HOST_SECONDS = 10
-# A busy engine rings many times a second, and each look reads every store.
-REST_SECONDS = 0.25
+# No bell rings for an engine that dies, or for a pause file.
+LOCAL_RELOAD_SECONDS = 3
+HOST_RELOAD_SECONDS = 10
+# A busy engine rings many times a second, and each reload reads every store.
+SHORTEST_RELOAD_SECONDS = 0.25
 
-STYLES = {glance.NEEDS_YOU: ALERT, projects.UNKNOWN: BAD, glance.RUNNING: ACCENT, glance.DONE: GOOD}
-RANKS = {"TASKS": 1, "ROUNDS": 2, "COST": 3}
-_LABEL = re.compile(r"  \w+ +")
-
-Place = tuple[str | None, str | None]
+STATE_STYLES = {glance.NEEDS_YOU: ALERT, projects.UNKNOWN: BAD, glance.RUNNING: ACCENT, glance.DONE: GOOD}
+COLUMN_RANKS = {"TASKS": 1, "ROUNDS": 2, "COST": 3}
+_STATUS_LABEL = re.compile(r"  \w+ +")
 
 
-class Overview(ThemedApp[Entry], inherit_bindings=False):
+class ProjectLocation(NamedTuple):
+    host: str | None
+    """None is this machine."""
+    path: str | None
+
+
+class Overview(BaseApp[Entry], inherit_bindings=False):
+    """Exits with the project that the owner opens."""
+
     CSS = """
     Screen { overflow: hidden; }
-    Header, Note, KeyBar { padding: 0 1; }
+    HeaderBar, Note, KeyBar { padding: 0 1; }
     Pager { border-top: solid $primary; }
     """
-    BINDINGS = [*keys.bindings(keys.OVERVIEW)]
+    BINDINGS = keys.bindings(keys.OVERVIEW)
 
-    def __init__(self, hosts: Sequence[Host], selected: Place | None = None, trouble: str = "") -> None:
+    def __init__(self, hosts: Sequence[Host], preselected: ProjectLocation | None = None, error: str = "") -> None:
         super().__init__()
         self._hosts = hosts
-        self._wanted = selected
+        self._preselected = preselected
         """Where the selection goes once that project is listed, unless the owner moves it first."""
-        self._machines: dict[str | None, list[Entry]] = {}
+        self._entries_by_host: dict[str | None, list[Entry]] = {}
         self._entries: list[Entry] = []
-        self._position = 0
-        titles = [title.strip() for title in projects.table([], with_host=bool(hosts))[0][:-1]]
-        self._board = Board([Column(title, projects.NAME_LIMIT, RANKS.get(title, 0)) for title in titles])
-        self._header, self._details = Header(), Pager()
-        self._message = Note(*(failure(trouble) if trouble else ()), share=0.3)
+        self._selected_index = 0
+        self._header = HeaderBar()
+        self._board = Board(_columns(with_host=bool(hosts)))
+        self._details = Pager()
+        self._message = Note(height_share=0.3)
+        if error:
+            self._message.show(failure(error))
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self._board, self._details, self._message)
-        yield KeyBar([key.hint() for key in keys.OVERVIEW])
+        yield self._header
+        yield self._board
+        yield self._details
+        yield self._message
+        yield KeyBar([shortcut.hint() for shortcut in keys.OVERVIEW])
 
     def on_mount(self) -> None:
         self.run_worker(self._follow_this_machine())
         for host in self._hosts:
-            self.run_worker(self._follow(host))
+            self.run_worker(self._follow_host(host))
 
     def action_select(self, step: int) -> None:
-        self._wanted, self._position = None, max(0, min(self._position + step, len(self._entries) - 1))
+        self._preselected = None
+        self._selected_index = max(0, min(self._selected_index + step, len(self._entries) - 1))
         self._message.show([])
         self._draw()
 
     def action_pages(self, pages: int) -> None:
-        self._details.turn(pages)
+        self._details.move_pages(pages)
 
     def action_open(self) -> None:
-        if (entry := self._selected()) and entry.status:
+        entry = self._selected
+        if not entry:
+            return
+        if entry.status:
             self.exit(entry)
-        elif entry:
+        else:
             self._message.show(warning(f"It is {entry.word}, so there is no panel to open."))
 
-    def on_board_picked(self, picked: Board.Picked) -> None:
-        self.action_select(int(picked.name) - self._position)
+    def on_board_selected(self, selected: Board.Selected) -> None:
+        self.action_select(int(selected.name) - self._selected_index)
 
-    async def on_canvas_clicked(self, event: Canvas.Clicked) -> None:
-        await self.run_action(event.action)
+    async def on_canvas_clicked(self, click: Canvas.Clicked) -> None:
+        await self.run_action(click.action)
+
+    @property
+    def _selected(self) -> Entry | None:
+        return self._entries[self._selected_index] if self._entries else None
 
     async def _follow_this_machine(self) -> None:
-        rung = asyncio.Event()
+        changed = asyncio.Event()
         watched: set[Path] = set()
         async with FileWatcher() as watcher:
             while True:
-                rung.clear()
-                self._show(None, await asyncio.to_thread(projects.local_entries))
-                if new := {state_home() / "projects", *(each.client_bell for each in Project.known())} - watched:
-                    watcher.watch(list(new), rung.set)
-                    watched |= new
-                await asyncio.sleep(REST_SECONDS)
-                await until_set(rung, LOCAL_SECONDS)
+                changed.clear()
+                self._show_entries(None, await asyncio.to_thread(projects.local_entries))
+                paths = {state_home() / "projects", *(project.client_bell for project in Project.known())}
+                new_paths = paths - watched
+                if new_paths:
+                    watcher.watch(list(new_paths), changed.set)
+                    watched |= new_paths
+                await asyncio.sleep(SHORTEST_RELOAD_SECONDS)
+                await until_set(changed, LOCAL_RELOAD_SECONDS)
 
-    async def _follow(self, host: Host) -> None:
+    async def _follow_host(self, host: Host) -> None:
         while True:
-            self._show(host.name, await host.entries())
-            await asyncio.sleep(HOST_SECONDS)
+            self._show_entries(host.name, await host.entries())
+            await asyncio.sleep(HOST_RELOAD_SECONDS)
 
-    def _selected(self) -> Entry | None:
-        return self._entries[self._position] if self._entries else None
-
-    def _show(self, machine: str | None, entries: list[Entry]) -> None:
-        if not self.is_running:  # an answer that came while the screen was being taken down
+    def _show_entries(self, host: str | None, entries: list[Entry]) -> None:
+        if not self.is_running:  # an answer that came while the app was closing
             return
-        is_new, selected = machine not in self._machines, self._selected()
-        if not is_new and _needy(entries) - _needy(self._machines[machine]):
+        earlier = self._entries_by_host.get(host)
+        if earlier is not None and _needing_owner(entries) - _needing_owner(earlier):
             self.bell()
-        self._machines[machine] = entries
-        self._entries = projects.by_urgency(entry for found in self._machines.values() for entry in found)
-        places = [_place(entry) for entry in self._entries]
-        kept = (places.index(place) for place in (self._wanted, selected and _place(selected)) if place in places)
-        self._position = next(kept, 0)
-        if self._wanted in places:
-            self._wanted = None
+        selected = self._selected
+        self._entries_by_host[host] = entries
+        self._entries = projects.by_urgency(entry for of_host in self._entries_by_host.values() for entry in of_host)
+        self._restore_selection(selected)
         self._draw()
 
+    def _restore_selection(self, selected: Entry | None) -> None:
+        locations = [_location(entry) for entry in self._entries]
+        if self._preselected in locations:
+            self._selected_index = locations.index(self._preselected)
+            self._preselected = None
+        elif selected and _location(selected) in locations:
+            self._selected_index = locations.index(_location(selected))
+        else:
+            self._selected_index = 0
+
     def _draw(self) -> None:
-        awaited = [host.name for host in self._hosts if host.name not in self._machines]
         title = dotted(Text("cw", f"bold {ACCENT}"), Text(projects.tally(self._entries)))
-        self._header.show(title, [], brief(f"asking {', '.join(awaited)}…" if awaited else "", QUIET))
-        _, *rows = projects.table(self._entries, with_host=bool(self._hosts))
-        self._board.show([*map(_tile, range(len(rows)), self._entries, rows)], self._position)
-        if entry := self._selected():
-            self._details.show(_details(entry), _place(entry))
+        unanswered = [host.name for host in self._hosts if host.name not in self._entries_by_host]
+        asking = f"asking {', '.join(unanswered)}…" if unanswered else ""
+        self._header.show(title, [], inline(asking, QUIET))
+
+        rows = projects.table(self._entries, with_host=bool(self._hosts))[1:]
+        items = [_board_item(index, entry, rows[index]) for index, entry in enumerate(self._entries)]
+        self._board.show(items, self._selected_index)
+
+        if self._selected:
+            self._details.show(_detail_lines(self._selected), _location(self._selected))
         else:
             self._details.show(prose("No project has had a run. One appears here as soon as it starts.", QUIET))
 
 
-def _place(entry: Entry) -> Place:
-    return entry.host, entry.path
+def _location(entry: Entry) -> ProjectLocation:
+    return ProjectLocation(entry.host, entry.path)
 
 
-def _needy(entries: Sequence[Entry]) -> set[Place]:
-    return {_place(entry) for entry in entries if entry.recent and entry.glyph == glance.NEEDS_YOU}
+def _needing_owner(entries: Sequence[Entry]) -> set[ProjectLocation]:
+    return {_location(entry) for entry in entries if entry.recent and entry.glyph == glance.NEEDS_YOU}
 
 
-def _tile(position: int, entry: Entry, row: list[str]) -> Tile:
-    *cells, news = (Text(cell.strip(), "" if entry.recent else QUIET) for cell in row)
+def _columns(*, with_host: bool) -> list[Column]:
+    """The table's last column is the board's note."""
+    headings = projects.table([], with_host=with_host)[0]
+    titles = [heading.strip() for heading in headings[:-1]]
+    return [Column(title, projects.NAME_LIMIT, COLUMN_RANKS.get(title, 0)) for title in titles]
+
+
+def _board_item(index: int, entry: Entry, row: list[str]) -> BoardItem:
+    style = "" if entry.recent else QUIET
+    *cells, note = (Text(cell.strip(), style) for cell in row)
     if entry.recent:
-        cells[len(row) - len(projects.HEADINGS) + projects.HEADINGS.index("STATE")].style = STYLES.get(entry.glyph, "")
-    return Tile(str(position), cells, news)
+        host_columns = len(row) - len(projects.HEADINGS)
+        state_cell = cells[host_columns + projects.HEADINGS.index("STATE")]
+        state_cell.style = STATE_STYLES.get(entry.glyph, "")
+    return BoardItem(str(index), cells, note)
 
 
-def _details(entry: Entry) -> list[Line]:
-    """`cw status` of that project, under its place, with each fact wrapped beside its label."""
-    lines = [Line(brief(":".join(filter(None, (entry.host, entry.path))), "bold"))]
-    for line in project_text(entry.status).split("\n")[1:] if entry.status else [entry.news]:
-        label = found[0] if (found := _LABEL.match(line)) else ""
-        lines += prose(line.removeprefix(label), head=Text(label, QUIET))
+def _detail_lines(entry: Entry) -> list[Line]:
+    """`cw status` of that project, under its location, with each fact wrapped beside its label."""
+    location = ":".join(part for part in _location(entry) if part)
+    lines = [Line(inline(location, "bold"))]
+    facts = project_text(entry.status).split("\n")[1:] if entry.status else [entry.news]
+    for fact in facts:
+        match = _STATUS_LABEL.match(fact)
+        label = match[0] if match else ""
+        lines += prose(fact.removeprefix(label), prefix=Text(label, QUIET))
     return lines
 
 
 def open_overview(hosts: Sequence[Host]) -> None:
     """Leaving a project's panel comes back to the list."""
-    selected, trouble = None, ""
-    while entry := Overview(hosts, selected, trouble).run():
-        selected, trouble = _place(entry), _visit(entry, hosts)
+    last_opened = None
+    error = ""
+    while entry := Overview(hosts, last_opened, error).run():
+        last_opened = _location(entry)
+        error = _open_panel_of(entry, hosts)
 
 
-def _visit(entry: Entry, hosts: Sequence[Host]) -> str:
-    """Returns what went wrong."""
+def _open_panel_of(entry: Entry, hosts: Sequence[Host]) -> str:
+    """Returns what went wrong, if anything."""
     assert entry.path
-    if host := next((host for host in hosts if host.name == entry.host), None):
-        code = subprocess.call(host.panel_command(entry.path))
-        return f"The connection to {host.name} ended with exit {code}. Its run goes on." if code else ""
+    for host in hosts:
+        if host.name == entry.host:
+            return _open_remote_panel(host, entry.path)
+    return _open_local_panel(entry.path)
+
+
+def _open_remote_panel(host: Host, path: str) -> str:
+    exit_code = subprocess.call(host.panel_command(path))
+    if exit_code:
+        return f"The connection to {host.name} ended with exit {exit_code}. Its run goes on."
+    return ""
+
+
+def _open_local_panel(path: str) -> str:
     from cw_tui.tui.app import open_panel
 
     try:
-        open_panel(Project(Path(entry.path)))
+        open_panel(Project(Path(path)))
     except Problem as problem:
         return str(problem)
     return ""

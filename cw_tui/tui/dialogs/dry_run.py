@@ -1,0 +1,51 @@
+"""What cw would decide and send now. The verify commands run; the agent is told nothing."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from cw_tui.config.loading import Loaded
+from cw_tui.config.settings import AgentEntry
+from cw_tui.store.project import Project
+from cw_tui.tui.dialogs.base import Dialog, TextDialog
+from cw_tui.tui.render import styled
+from cw_tui.tui.render.checks import check_lines
+from cw_tui.tui.render.styled import BLANK, QUIET, prose
+from widgets.pager import Line
+
+if TYPE_CHECKING:
+    from cw_tui.engine.round.dry_run import Rehearsal
+
+
+async def show_dry_run(
+    parent: Dialog, project: Project, loaded: Loaded, agents: Sequence[AgentEntry], plan_text: str | None
+) -> None:
+    from cw_tui.engine.round.dry_run import rehearse
+
+    results = await asyncio.gather(*(rehearse(project, loaded, agent, plan_text) for agent in agents))
+    sections = [_result_lines(agent.name, result) for agent, result in zip(agents, results, strict=True)]
+    await parent.app.push_screen(TextDialog("Rehearsal: nothing was sent", styled.with_blank_lines_between(sections)))
+
+
+def _result_lines(agent: str, result: Rehearsal) -> list[Line]:
+    verdict = styled.verdict_label(result.verdict.status, result.verdict.confidence)
+    tasks = styled.task_progress(**result.tasks) + " tasks" if result.tasks["total"] else Text()
+    return [
+        Line(styled.dotted(styled.inline(agent, "bold"), verdict, tasks)),
+        *prose(result.verdict.reason),
+        *styled.warnings(result.warnings),
+        BLANK,
+        *_whip_lines(result.whip),
+        BLANK,
+        *check_lines(result.verify),
+    ]
+
+
+def _whip_lines(whip: str | None) -> list[Line]:
+    if not whip:
+        return prose("No whip would be sent.", QUIET)
+    return [styled.heading("The whip would be"), *styled.quoted_whip(whip)]

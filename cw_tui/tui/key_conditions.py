@@ -1,0 +1,184 @@
+"""When each key applies. A condition returns why its key is unavailable just now, or "" if it is available."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+
+from cw_tui.core.stops import BUDGET_STOPS, Stop
+from cw_tui.store.status import Card
+from cw_tui.tui.view_state import ViewState
+
+KeyCondition = Callable[[ViewState], str]
+AVAILABLE = ""
+
+
+def always(view: ViewState) -> str:
+    return AVAILABLE
+
+
+def needs_run(view: ViewState) -> str:
+    if not view.has_run:
+        return "There is no run yet. Press n to start one."
+    return AVAILABLE
+
+
+def needs_agent(view: ViewState) -> str:
+    if view.selected:
+        return AVAILABLE
+    if not view.has_run:
+        return needs_run(view)
+    if view.cards:
+        return "No agent matches the filter. Esc clears it."
+    return "No agent yet."
+
+
+def needs_running_engine(view: ViewState) -> str:
+    if view.is_running:
+        return AVAILABLE
+    if view.engine_died:
+        return "The engine is not running. Press c to start it again."
+    if not view.has_run:
+        return needs_run(view)
+    ended = f"The run has ended ({view.status['stop_reason']})."
+    if view.is_unfinished:
+        return f"{ended} Press c to continue it, or n for a new one."
+    return f"{ended} Press n for a new one."
+
+
+def needs_seat(view: ViewState) -> str:
+    if not view.seats:
+        return "This project has no seat in a Room. `cw room join` takes one."
+    return AVAILABLE
+
+
+def _for_selected_agent(condition: Callable[[ViewState, Card], str]) -> KeyCondition:
+    @wraps(condition)
+    def check(view: ViewState) -> str:
+        return condition(view, view.selected) if view.selected else needs_agent(view)
+
+    return check
+
+
+@_for_selected_agent
+def pause(view: ViewState, card: Card) -> str:
+    if card["paused"]:
+        return f"{card['name']} is paused already. Press r to resume."
+    if card["stop_reason"]:
+        return f"{card['name']} has stopped, so there is nothing to pause."
+    return needs_running_engine(view)
+
+
+@_for_selected_agent
+def resume(view: ViewState, card: Card) -> str:
+    if _can_resume(card):
+        return AVAILABLE
+    if continue_run(view) == AVAILABLE:
+        return f"{card['name']} is not paused. Press c to continue."
+    return f"{card['name']} is not paused."
+
+
+def pause_all(view: ViewState) -> str:
+    if view.is_running and view.status["status"] == "paused":
+        return "All are paused. Press R to resume."
+    return needs_running_engine(view)
+
+
+def resume_all(view: ViewState) -> str:
+    if not view.has_run:
+        return needs_run(view)
+    if not any(_can_resume(card) for card in view.cards):
+        return "Nobody is paused."
+    return AVAILABLE
+
+
+def _can_resume(card: Card) -> bool:
+    return card["paused"] or card["state"] == "interrupted"
+
+
+@_for_selected_agent
+def whip(view: ViewState, card: Card) -> str:
+    if view.is_unfinished or view.engine_alive:
+        return AVAILABLE
+    if view.is_judged:
+        return "The work is done. Press n for a new run."
+    return "Nothing is running. Press n for a new run."
+
+
+@_for_selected_agent
+def continue_run(view: ViewState, card: Card) -> str:
+    if view.engine_died:
+        return AVAILABLE
+    stop = card["stop_reason"]
+    if not stop:
+        return f"{card['name']} has not stopped."
+    if stop == Stop.DONE:
+        next_step = "w to give it more to do" if view.engine_alive else "n for a new run"
+        return f"{card['name']} is done. Press {next_step}."
+    if stop in BUDGET_STOPS:
+        return f"{Stop(stop).meaning} Press b to raise the budget."
+    if stop in (Stop.BLOCKED, Stop.STALLED) and view.spent_limit:
+        return f"{view.spent_limit.message} Press b to raise the budget."
+    return AVAILABLE
+
+
+@_for_selected_agent
+def accept(view: ViewState, card: Card) -> str:
+    if not card["weakened"]:
+        return f"There is nothing to accept: no change of {card['name']} awaits your word."
+    return AVAILABLE
+
+
+@_for_selected_agent
+def decide(view: ViewState, card: Card) -> str:
+    if card["state"] != "awaiting-decision":
+        return f"Nobody is asking you to judge {card['name']}."
+    return needs_running_engine(view)
+
+
+@_for_selected_agent
+def go_to_pane(view: ViewState, card: Card) -> str:
+    if not card["pane"]:
+        return f"{card['name']} is not in a tmux pane. The Output tab (5) shows its work."
+    return AVAILABLE
+
+
+def budget(view: ViewState) -> str:
+    if view.is_unfinished:
+        return AVAILABLE
+    if view.is_running:
+        return "With no plan there is no budget of rounds."
+    return needs_running_engine(view)
+
+
+def edit_plan(view: ViewState) -> str:
+    if not view.is_judged:
+        return AVAILABLE
+    if view.selected and not view.selected["plan"]:
+        return "This run has no plan."
+    return needs_agent(view)
+
+
+def new_run(view: ViewState) -> str:
+    if view.is_running and view.is_judged:
+        return "A run is in progress. Press s to stop it first."
+    return AVAILABLE
+
+
+def initialise(view: ViewState) -> str:
+    settings_file = view.project.settings_file()
+    if settings_file:
+        return f"This project has {settings_file.name} already."
+    return AVAILABLE
+
+
+def stop(view: ViewState) -> str:
+    if view.engine_died:
+        return AVAILABLE
+    return needs_running_engine(view)
+
+
+def select_urgent(view: ViewState) -> str:
+    if not view.needing_owner:
+        return "Nobody needs you."
+    return AVAILABLE

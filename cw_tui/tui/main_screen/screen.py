@@ -1,0 +1,284 @@
+"""The main screen's layout, and the keys that change what is selected and shown. See actions.py for the others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from cw_tui.store.status import Card
+from cw_tui.tui import keys, themes
+from cw_tui.tui.feed import StatusFeed
+from cw_tui.tui.main_screen.actions import RunActions
+from cw_tui.tui.main_screen.message_bar import MessageBar
+from cw_tui.tui.main_screen.tabs import AgentTabs
+from cw_tui.tui.render import cards, header, room, styled
+from cw_tui.tui.render.banner import NO_BANNER, banner
+from cw_tui.tui.view_state import ViewState, filtered_cards
+from widgets.bars import HeaderBar, KeyBar, KeyHint, Note
+from widgets.board import Board, BoardItem
+from widgets.canvas import Canvas
+from widgets.room_cards import RoomCards
+
+FILTER_CHARACTERS_SHOWN = 20
+
+
+class _CachedItem(NamedTuple):
+    inputs: object
+    item: BoardItem
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
+    BINDINGS = keys.bindings(keys.MAIN.values(), "shortcut('{}')")
+
+    def __init__(self, feed: StatusFeed, notices: Sequence[str]) -> None:
+        super().__init__()
+        self.feed = feed
+        self.view = ViewState(feed.project, feed.status)
+        self._notices = notices
+
+        self._header = HeaderBar()
+        self._board = Board(cards.COLUMNS)
+        self._banner = Note(height_share=0.125)
+        self._tabs = AgentTabs(feed)
+        self._rooms = RoomCards(click_action="room")
+        self._messages = MessageBar()
+        self._footer = KeyBar(keep=2)
+        self._run_actions = RunActions(self, feed, self._messages, lambda: self.view)
+
+        self._listed: list[Card] = []
+        self._item_cache: dict[str, _CachedItem] = {}
+        self._banner_hints: Sequence[KeyHint] = ()
+        self._selected_name: str | None = None
+        self._filter_text = ""
+        self._search_text = ""
+        self._is_zoomed = False
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._board
+        yield self._banner
+        yield self._tabs
+        yield self._rooms
+        yield self._messages
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self._draw()
+        self._messages.show_until_next_key(styled.warnings(self._notices))
+
+    def show_new_status(self) -> None:
+        self._draw()
+        self._run_actions.report_deliveries()
+        if self.feed.error:
+            self._messages.show_until_next_key(styled.failure(self.feed.error))
+
+    async def action_shortcut(self, action: str) -> None:
+        """Keys, clicks and the palette all come through here."""
+        why_unavailable = keys.MAIN[action].why_unavailable(self.view)
+        if why_unavailable:
+            self._warn(why_unavailable)
+            return
+        self._messages.clear()
+        if action in keys.RUN_ACTIONS:
+            await self._run_actions.run(action)
+        else:
+            await self.run_action(action)
+
+    async def on_canvas_clicked(self, click: Canvas.Clicked) -> None:
+        await self.action_shortcut(click.action)
+
+    def on_board_selected(self, selected: Board.Selected) -> None:
+        self._select(selected.name)
+
+    # The keys of the group "Select"
+
+    def action_select(self, step: int) -> None:
+        index = max(0, min(self._selected_index + step, len(self._listed) - 1))
+        self._select(self._listed[index]["name"])
+
+    def action_select_row(self, step: int) -> None:
+        whole_row = step * self._board.items_per_row
+        has_card_there = 0 <= self._selected_index + whole_row < len(self._listed)
+        self.action_select(whole_row if has_card_there else step)
+
+    def action_select_urgent(self) -> None:
+        self._filter_text = ""
+        names = self.view.needing_owner
+        following = names.index(self._selected_name) + 1 if self._selected_name in names else 0
+        self._select(names[following % len(names)])
+
+    async def action_filter(self) -> None:
+        from cw_tui.tui.dialogs.search_box import SearchBox
+
+        await self.app.push_screen(SearchBox("Filter agents", self._filter_text, self._set_filter))
+
+    # The keys of the group "Read"
+
+    def action_tab(self, index: int) -> None:
+        self._tabs.open_tab(index)
+
+    def action_next_tab(self, step: int) -> None:
+        self._tabs.open_tab(self._tabs.tab_index + step)
+
+    def action_round(self, step: int) -> None:
+        why_not = self._tabs.step_round(step)
+        if why_not:
+            self._warn(why_not)
+
+    def action_rows(self, rows: int) -> None:
+        self._tabs.pager.move_rows(rows)
+
+    def action_pages(self, pages: int) -> None:
+        self._tabs.pager.move_pages(pages)
+
+    def action_top(self) -> None:
+        self._tabs.pager.go_to_start()
+
+    def action_bottom(self) -> None:
+        self._tabs.pager.go_to_end()
+
+    async def action_find(self) -> None:
+        from cw_tui.tui.dialogs.search_box import SearchBox
+
+        self._tabs.show(self.view)  # a timeline may so far be read only as far as it is in view
+        await self.app.push_screen(SearchBox("Find", self._search_text, self._set_search))
+
+    def action_match(self, direction: int) -> None:
+        if self._tabs.pager.go_to_match(direction):
+            return
+        if self._search_text:
+            self._warn(f'"{self._search_text}" is not in this tab.')
+        else:
+            self._warn("Press f to find text.")
+
+    async def action_room(self) -> None:
+        from cw_tui.tui.dialogs.base import TextDialog
+
+        await self.app.push_screen(TextDialog("Rooms", room.all_seat_lines(self.view.seats)))
+
+    def action_zoom(self) -> None:
+        self._is_zoomed = not self._is_zoomed
+        self._draw()
+
+    # The keys of the group "Panel"
+
+    def action_back(self) -> None:
+        if self._search_text:
+            self._set_search("")
+        elif self._is_zoomed:
+            self.action_zoom()
+        else:
+            self._set_filter("")
+
+    async def action_palette(self) -> None:
+        from cw_tui.tui.dialogs.palette import Palette
+
+        async def run_chosen(action: str | None) -> None:
+            if action:
+                await self.action_shortcut(action)
+
+        await self.app.push_screen(Palette(self.view), run_chosen)
+
+    def action_theme(self) -> None:
+        if self.app.no_color:
+            self._messages.show_briefly(styled.success("NO_COLOR is set, so the panel uses no colours."))
+            return
+        self.app.theme = themes.theme_after(self.app.theme)
+        themes.save_theme(self.app.theme)
+        self._messages.show_briefly(styled.success(f"Theme: {self.app.theme}."))
+
+    async def action_help(self) -> None:
+        from cw_tui.tui.dialogs.help import help_dialog
+
+        await self.app.push_screen(help_dialog(self.view))
+
+    def action_quit(self) -> None:
+        self.app.exit()
+
+    @property
+    def _selected_index(self) -> int:
+        for index, card in enumerate(self._listed):
+            if card["name"] == self._selected_name:
+                return index
+        return 0
+
+    def _warn(self, text: str) -> None:
+        self._messages.show_briefly(styled.warning(text))
+
+    def _select(self, name: str) -> None:
+        self._selected_name = name
+        self._draw()
+
+    def _set_filter(self, text: str) -> None:
+        self._filter_text = text.strip()
+        self._draw()
+
+    def _set_search(self, text: str) -> None:
+        if text != self._search_text:
+            self._search_text = text
+            self._tabs.pager.search(text)
+            self._draw_footer()
+
+    def _draw(self) -> None:
+        self._update_view()
+        self._draw_header()
+        self._draw_board()
+        self._draw_banner()
+        self._draw_rooms()
+        self._tabs.show(self.view)
+        self._draw_footer()
+
+    def _update_view(self) -> None:
+        self._listed = filtered_cards(self.feed.status, self._filter_text)
+        selected = None
+        if self._listed:
+            selected = self._listed[self._selected_index]
+            self._selected_name = selected["name"]
+        self.view = ViewState(self.feed.project, self.feed.status, selected, self.feed.seats)
+
+    def _draw_header(self) -> None:
+        agent = self._selected_name if self._is_zoomed else None  # a zoomed screen has no card that names it
+        self._header.show(header.title(self.view, agent), header.gauge_variants(self.view), header.alert(self.view))
+
+    def _draw_board(self) -> None:
+        items = [] if self._is_zoomed else [self._board_item(card) for card in self._listed]
+        self._board.show(items, self._selected_index)
+
+    def _board_item(self, card: Card) -> BoardItem:
+        """Cached, so that a key does not render a hundred agents again."""
+        view = self.view
+        inputs = (card, view.engine_alive, view.is_judged)
+        cached = self._item_cache.get(card["name"])
+        if cached and cached.inputs == inputs:
+            return cached.item
+        item = cards.board_item(card, engine_alive=view.engine_alive, is_judged=view.is_judged)
+        self._item_cache[card["name"]] = _CachedItem(inputs, item)
+        return item
+
+    def _draw_banner(self) -> None:
+        shown = NO_BANNER if self._is_zoomed else banner(self.view)
+        self._banner_hints = shown.hints
+        self._banner.show(shown.lines, shown.hints)
+
+    def _draw_rooms(self) -> None:
+        seats = [] if self._is_zoomed else room.seat_views(self.view.seats)
+        self._rooms.show(seats, height_share=0.3 if self.view.is_judged else 0.45)
+
+    def _draw_footer(self) -> None:
+        self._footer.show(self._mode_hints() + keys.footer_hints(self.view, self._banner_hints))
+
+    def _mode_hints(self) -> list[KeyHint]:
+        """The keys of a search, a zoom or a filter that is on."""
+        back = keys.MAIN["back"]
+        if self._search_text:
+            return [keys.MAIN["match(1)"].hint(), keys.MAIN["match(-1)"].hint("previous"), back.hint("end search")]
+        if self._is_zoomed:
+            return [back.hint("unzoom")]
+        if self._filter_text:
+            text = styled.inline(self._filter_text[:FILTER_CHARACTERS_SHOWN]).plain
+            return [back.hint(f'clear "{text}" ({len(self._listed)} of {len(self.view.cards)})')]
+        return []

@@ -1,0 +1,177 @@
+"""The lower part of the screen: the tabs of the selected agent. It loads a tab's page and keeps it current."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.timer import Timer
+
+from cw_tui.store import history
+from cw_tui.store.database import Store
+from cw_tui.store.status import Card
+from cw_tui.tui import key_conditions, keys
+from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
+from cw_tui.tui.feed import StatusFeed
+from cw_tui.tui.main_screen.tab_pages import DIFF, PAGES, TIMELINE, TIMELINE_EVENTS, PageQuery, TabPage
+from cw_tui.tui.render.styled import QUIET, failure, prose
+from cw_tui.tui.render.welcome import welcome
+from cw_tui.tui.view_state import ViewState
+from widgets.bars import TabBar
+from widgets.pager import Line, Pager
+
+# New output scrolls the whole pager. Its frames are spaced so that they fit through a slow link.
+CELLS_PER_SECOND = 10_000
+SHORTEST_FRAME_SECONDS = 0.15
+
+
+class _Topic(NamedTuple):
+    """The pager keeps the reader's place for as long as this stays the same."""
+
+    run: int | None
+    agent: str | None
+    tab_index: int
+    round: int | None
+
+
+class AgentTabs(Vertical):
+    def __init__(self, feed: StatusFeed) -> None:
+        super().__init__()
+        self.pager = Pager()
+        self.tab_index = 0
+        self._feed = feed
+        self._view = ViewState(feed.project, feed.status)
+        self._tab_bar = TabBar()
+        self._round: int | None = None
+        """None follows the latest round."""
+        self._topic: _Topic | None = None
+        self._page_is_outdated = asyncio.Event()
+        self._full_timeline_timer: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._tab_bar
+        yield self.pager
+
+    def show(self, view: ViewState) -> None:
+        before = self._view
+        self._view = view
+        if _selected_name(before) != _selected_name(view):
+            self._round = None
+        has_changed = before.selected != view.selected or before.engine_alive != view.engine_alive
+        self._load(has_changed=has_changed)
+
+    def open_tab(self, index: int) -> None:
+        self.tab_index = index % len(keys.TABS)
+        self._load()
+
+    def step_round(self, step: int) -> str:
+        """Returns why not, if there is no such round."""
+        run = self._view.status["run"]
+        card = self._view.selected
+        store = self._feed.store
+        assert run and card and store
+        latest = history.last_round(store, run, card["name"])
+        if not latest:
+            return "No round has been judged yet."
+        if not self._page.has_rounds:
+            self.tab_index = list(PAGES.values()).index(DIFF)
+        last = latest["number"]
+        current = last if self._round is None else self._round
+        wanted = current + step
+        self._round = None if wanted >= last else max(0, wanted)
+        self._load()
+        if 0 <= wanted <= last:
+            return ""
+        return "This is the first round." if step < 0 else "This is the latest round."
+
+    def on_pager_moved(self) -> None:
+        self._draw_tab_bar()
+
+    @property
+    def _page(self) -> TabPage:
+        return PAGES[keys.TABS[self.tab_index].label]
+
+    def _draw_tab_bar(self) -> None:
+        tabs = [shortcut.hint() for shortcut in keys.TABS] if self._view.selected else []
+        self._tab_bar.show(tabs, self.tab_index, self.pager.position_label)
+
+    def _load(self, *, has_changed: bool = False) -> None:
+        is_new_topic = self._update_topic()
+        self._draw_tab_bar()
+        self._watch_page_file()
+        if is_new_topic:
+            self.workers.cancel_node(self)
+
+        run = self._view.status["run"]
+        card = self._view.selected
+        if not (run and card and self._feed.store):
+            self.pager.show(_empty_page(self._view), self._topic)
+        elif self._page is TIMELINE:
+            self._show_timeline(run, card, only_in_view=is_new_topic)
+        elif is_new_topic:
+            self.run_worker(self._keep_page_current(self._page, self._topic))
+        elif has_changed:
+            self._page_is_outdated.set()
+
+    def _update_topic(self) -> bool:
+        """Returns whether it is a new one."""
+        before = self._topic
+        shown_round = self._round if self._page.has_rounds else None
+        self._topic = _Topic(self._view.status["run"], _selected_name(self._view), self.tab_index, shown_round)
+        return self._topic != before
+
+    def _watch_page_file(self) -> None:
+        card = self._view.selected
+        file = self._page.watched_file(self._view.project, card) if card else None
+        self._feed.watch("page", [file] if file else [], self._page_is_outdated.set)
+
+    def _show_timeline(self, run: int, card: Card, *, only_in_view: bool) -> None:
+        """Not in a thread, so that a key moves the selection and the timeline in one frame.
+
+        A new timeline is first read only as far as it is in view, so that a held key does not wait for the rest.
+        """
+        rows_in_view = self.pager.size.height or self.app.size.height
+        query = PageQuery(run, card, most_events=rows_in_view if only_in_view else TIMELINE_EVENTS)
+        self.pager.show(self._read_page(TIMELINE, query, self._feed.store), self._topic)
+        if self._full_timeline_timer:
+            self._full_timeline_timer.stop()
+        self._full_timeline_timer = self.set_timer(SHORTEST_FRAME_SECONDS, self._load) if only_in_view else None
+
+    async def _keep_page_current(self, page: TabPage, topic: _Topic | None) -> None:
+        # The text of another agent or tab must not linger while a slow page loads.
+        loop = asyncio.get_running_loop()
+        placeholder = loop.call_later(SHORTEST_FRAME_SECONDS, self.pager.show, prose("Reading…", QUIET))
+        try:
+            while self._view.status["run"] and self._view.selected:
+                self._page_is_outdated.clear()
+                query = PageQuery(self._view.status["run"], self._view.selected, self._round)
+                lines = await asyncio.to_thread(self._read_page, page, query)
+                placeholder.cancel()
+                self.pager.show(lines, topic, follow=page.follows_end)
+                if page.follows_end:
+                    await asyncio.sleep(max(SHORTEST_FRAME_SECONDS, self.pager.size.area / CELLS_PER_SECOND))
+                await self._page_is_outdated.wait()
+        finally:
+            placeholder.cancel()
+
+    def _read_page(self, page: TabPage, query: PageQuery, store: Store | None = None) -> list[Line]:
+        """Without a store it opens its own, as a thread must."""
+        try:
+            if store:
+                return page.read(store, query)
+            with Store(self._feed.project) as own_store:
+                return page.read(own_store, query)
+        except EXPECTED_ERRORS as error:
+            return failure(error_message(error, self._feed.project))
+        except Exception as error:  # a plugin's adapter may raise anything while it renders its output
+            return failure(f"This tab cannot be shown ({error!r}). The run is not affected.")
+
+
+def _selected_name(view: ViewState) -> str | None:
+    return view.selected["name"] if view.selected else None
+
+
+def _empty_page(view: ViewState) -> list[Line]:
+    return prose(key_conditions.needs_agent(view), QUIET) if view.has_run else welcome(view)

@@ -1,0 +1,1 @@
+"""Wording and colours: pure functions from the store's records to text."""

@@ -1,0 +1,168 @@
+"""Small pieces of styled text that several parts of the screen share.
+
+Other people's text enters the panel through `inline` or `prose`, which remove its escape codes.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.text import Text
+
+from adapters.text import one_line, plain
+from cw_tui.client import glance
+from widgets.canvas import progress_bar
+from widgets.pager import Line
+
+GOOD = "green"
+BAD = "red"
+ALERT = "bold yellow"
+QUIET = "dim"
+ACCENT = "cyan"
+VERDICT_STYLES = {"done": f"bold {GOOD}", "continue": ACCENT, "blocked": f"bold {BAD}", "needs-human": ALERT}
+STATE_GLYPHS_AND_STYLES = {
+    "needs you": (glance.NEEDS_YOU, ALERT),
+    "starting": (glance.NO_RUN, QUIET),
+    "idle": (glance.NO_RUN, ""),
+    "running": (glance.RUNNING, GOOD),
+    "working": (glance.RUNNING, ACCENT),
+    "verifying": ("◐", "magenta"),
+    "silent": ("!", ALERT),
+    "paused": (glance.PAUSED, "yellow"),
+    "interrupted": (glance.PAUSED, "yellow"),
+    "waiting": (glance.WAITING, "yellow"),
+    "limited": (glance.WAITING, "yellow"),
+    "error": ("✖", BAD),
+    "gone": ("✖", BAD),
+    "done": (glance.DONE, f"bold {GOOD}"),
+    "claimed": (glance.CLAIMED, "yellow"),
+    "stopped": (glance.STOPPED, ""),
+}
+DIFF_STYLES = {"diff ": "bold", "@@": ACCENT, "+": GOOD, "-": BAD}
+# The pager wraps a line as a whole, so a longer one is cut into pieces.
+LINE_LIMIT = 2000
+# A time that is farther from now is shown with its date.
+NEAR_SECONDS = 20 * 3600
+BLANK = Line(Text())
+
+
+def inline(text: str, style: str = "") -> Text:
+    """The text on one line."""
+    return Text(one_line(text[: LINE_LIMIT * 2], LINE_LIMIT), style)
+
+
+def prose(text: str, style: str = "", prefix: Text | None = None) -> list[Line]:
+    """The text with its line breaks. `prefix` stands before the first line, and the rest are indented to match."""
+    prefix = prefix or Text()
+    indent = Text(" " * prefix.cell_len)
+    return [Line(Text(piece, style), prefix if number == 0 else indent) for number, piece in enumerate(_pieces(text))]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    for line in _plain_lines(text):
+        for start in range(0, max(1, len(line)), LINE_LIMIT):
+            yield line[start : start + LINE_LIMIT]
+
+
+def _plain_lines(text: str) -> list[str]:
+    return plain(text).rstrip("\n").split("\n")
+
+
+def quoted_whip(whip: str, indent: int = 0, gist: str = "") -> list[Line]:
+    """If a line begins with `gist`, the boilerplate around it is dim."""
+    margin = Text.assemble(" " * indent, ("│ ", "magenta"))
+    bodies = [line.body for line in prose(whip)]
+    if gist and any(body.plain.startswith(gist) for body in bodies):
+        for body in bodies:
+            body.style = "" if body.plain.startswith(gist) else QUIET
+    return [Line(body, margin, repeat_prefix=True) for body in bodies]
+
+
+def dotted(*parts: Text) -> Text:
+    """Joins the parts that are not empty."""
+    return Text.assemble((" · ", QUIET)).join(part for part in parts if part)
+
+
+def with_blank_lines_between(sections: Iterable[Sequence[Line]]) -> list[Line]:
+    lines: list[Line] = []
+    for section in sections:
+        if lines:
+            lines.append(BLANK)
+        lines += section
+    return lines
+
+
+def heading(text: str) -> Line:
+    return Line(inline(text, "bold"))
+
+
+def warning(text: str) -> list[Line]:
+    return prose(text, prefix=Text("▲ ", ALERT))
+
+
+def warnings(texts: Iterable[str]) -> list[Line]:
+    return [line for text in texts for line in warning(text)]
+
+
+def failure(text: str) -> list[Line]:
+    return prose(text, prefix=Text("✖ ", f"bold {BAD}"))
+
+
+def success(text: str) -> list[Line]:
+    return prose(text, prefix=Text("✔ ", GOOD))
+
+
+def pending(text: str) -> list[Line]:
+    return prose(text, prefix=Text("… ", ACCENT))
+
+
+def clock(at: float) -> str:
+    is_near = abs(at - time.time()) < NEAR_SECONDS
+    return time.strftime("%H:%M" if is_near else "%b %d %H:%M", time.localtime(at))
+
+
+def state_label(state: str, wording: str = "") -> Text:
+    glyph, style = STATE_GLYPHS_AND_STYLES.get(state, ("?", ""))
+    return inline(f"{glyph} {wording or state}", style)
+
+
+def verdict_label(status: str, confidence: float) -> Text:
+    return Text.assemble(inline(status, VERDICT_STYLES.get(status, "")), (f" {confidence:.2f}", QUIET))
+
+
+def result_mark(passed: bool) -> Text:
+    return Text("✔", GOOD) if passed else Text("✖", BAD)
+
+
+def result_marks(results: Sequence[bool], most: int) -> Text:
+    """The latest results, oldest first."""
+    return Text.assemble(*(result_mark(passed) for passed in results[-most:]))
+
+
+def task_progress(done: int, total: int, *, slim: bool = False) -> Text:
+    """Full blocks in rows that touch would run together, so a list takes the slim form."""
+    bar = progress_bar(done, total, 5, GOOD, "■", "·") if slim else progress_bar(done, total, 10, GOOD)
+    return Text.assemble(bar, f" {done}/{total}")
+
+
+def diff(text: str) -> list[Line]:
+    """A file's first line names it, so the three header lines that say the same again are left out."""
+    lines = []
+    in_header = False
+    for line in _plain_lines(text):
+        if line.startswith("diff --git "):
+            in_header = True
+        elif line.startswith("@@"):
+            in_header = False
+        is_redundant = in_header and line.startswith(("index ", "--- ", "+++ "))
+        if not is_redundant:
+            lines += prose(line, _diff_style(line))
+    return lines
+
+
+def _diff_style(line: str) -> str:
+    for start, style in DIFF_STYLES.items():
+        if line.startswith(start):
+            return style
+    return ""

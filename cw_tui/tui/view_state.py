@@ -1,0 +1,95 @@
+"""What the owner is looking at: a project's status, and the agent that they selected."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from cw_tui.client import glance
+from cw_tui.core.guards import Limits
+from cw_tui.core.stops import Stop
+from cw_tui.store.project import Project
+from cw_tui.store.status import Card, Status
+
+if TYPE_CHECKING:
+    from cw_tui.rooms.status import SeatStatus
+
+
+class SpentLimit(NamedTuple):
+    stop: Stop
+    message: str
+
+
+@dataclass(frozen=True)
+class ViewState:
+    project: Project
+    status: Status
+    selected: Card | None = None
+    seats: Sequence[SeatStatus] = ()
+
+    @property
+    def cards(self) -> list[Card]:
+        return self.status["agents"]
+
+    @property
+    def has_run(self) -> bool:
+        return self.status["run"] is not None
+
+    @property
+    def engine_alive(self) -> bool:
+        return self.status["engine"]["alive"]
+
+    @property
+    def engine_died(self) -> bool:
+        return glance.engine_died(self.status)
+
+    @property
+    def is_running(self) -> bool:
+        return self.engine_alive and not self.status["stop_reason"]
+
+    @property
+    def is_judged(self) -> bool:
+        """False before the first run, and where the engine only delivers Room mentions and the owner's whips."""
+        return self.status["mode"] not in (None, "errand")
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.is_judged and self.status["stop_reason"] != Stop.DONE
+
+    @property
+    def spent_limit(self) -> SpentLimit | None:
+        """The limit of the shared budget that holds back any further whip."""
+        if not self.is_unfinished:
+            return None
+        budget = self.status["budget"]
+        limits = Limits(budget["max_rounds"], budget["max_seconds"], budget["max_cost_usd"])
+        reached = limits.reached(budget["rounds"], budget["seconds"], budget["cost_usd"] or 0)
+        return SpentLimit(*reached) if reached else None
+
+    @property
+    def needing_owner(self) -> list[str]:
+        return [card["name"] for card in glance.needing_owner(self.status)]
+
+
+def plan_path_of(card: Card) -> Path | None:
+    return Path(card["cwd"], card["plan"]) if card["plan"] else None
+
+
+def filtered_cards(status: Status, filter_text: str) -> list[Card]:
+    """Those that have every word of the filter. Agents that need the owner come first; the rest keep their order."""
+    words = filter_text.casefold().split()
+    cards = [card for card in status["agents"] if all(word in _searchable_text(card) for word in words)]
+    return sorted(cards, key=lambda card: not card["needs_owner"])
+
+
+def _searchable_text(card: Card) -> str:
+    words = [card["name"], card["adapter"], card["state"], card["stop_reason"] or ""]
+    if card["needs_owner"]:
+        words.append("needs you")
+    if card["paused"]:
+        words.append("paused")
+    if card["silent"]:
+        words.append("silent")
+    return " ".join(words).casefold()

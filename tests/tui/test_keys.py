@@ -1,0 +1,43 @@
+"""A key that is declared in keys.py must have a method that handles it."""
+
+import importlib
+import pkgutil
+
+from cw_tui.tui import dialogs, keys
+from cw_tui.tui.dialogs.base import Dialog
+from cw_tui.tui.dialogs.form import Form
+from cw_tui.tui.main_screen.actions import RunActions
+from cw_tui.tui.main_screen.screen import MainScreen
+from cw_tui.tui.main_screen.tab_pages import PAGES
+from cw_tui.tui.overview.app import Overview
+
+
+def handles(owner, action):
+    name = action.partition("(")[0]
+    return hasattr(owner, f"action_{name}")
+
+
+def subclasses(base):
+    for subclass in base.__subclasses__():
+        yield subclass
+        yield from subclasses(subclass)
+
+
+def test_every_key_of_the_main_screen_has_its_method():
+    for action in keys.MAIN:
+        owner = RunActions if action in keys.RUN_ACTIONS else MainScreen
+        assert handles(owner, action), f"{owner.__name__} does not handle {action}"
+
+
+def test_every_key_of_a_dialog_and_of_the_project_list_has_its_method():
+    for module in pkgutil.iter_modules(dialogs.__path__, f"{dialogs.__name__}."):
+        importlib.import_module(module.name)
+    screens = [screen for screen in (Overview, *subclasses(Dialog)) if "BINDINGS" in vars(screen)]
+    assert Form in screens
+    for screen in screens:
+        for binding in screen.BINDINGS:
+            assert handles(screen, binding.action), f"{screen.__name__} does not handle {binding.action}"
+
+
+def test_every_tab_has_its_page():
+    assert [tab.label for tab in keys.TABS] == list(PAGES)
