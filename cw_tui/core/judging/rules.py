@@ -27,7 +27,7 @@ _REQUESTS = {
         "Put back what the plan and its checks required at the start. {}. Restore it, whichever file the cause "
         "is in, and do the work that was required."
     ),
-    Kind.GAMED: "Look again at code that seems to be written only to pass the tests. {}. Make it work for any input.",
+    Kind.GAMED: "Look again at code that seems written only to pass the tests. {}. Make it work for any input.",
     Kind.EMPTY_CHECK: "Look again at your check. {}. Make it fail without your change, and pass with it.",
     Kind.IGNORED: "Look again at where your work is saved. {}. Move it to files that git does not ignore.",
 }
