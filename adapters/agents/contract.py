@@ -37,7 +37,7 @@ class Fault(StrEnum):
     """Why a turn ended in `State.ERROR`, which decides what the engine does about it."""
 
     PASSING = "passing"
-    """Overload or a network fault: back off and try again, at no round's cost."""
+    """Overload or a network error. The engine backs off and tries again, and that does not count as a round."""
     ACCOUNT = "account"
     """A failed login, an empty account, or flags that the program refuses: needs a human."""
     SESSION_LOST = "session-lost"
@@ -55,9 +55,9 @@ class Usage:
     """Running totals. The engine books the growth of each `meter`, so reporting the same totals twice is harmless."""
 
     meter: str
-    """The session's id where the agent reports totals; the dispatch's id where it reports one turn."""
+    """The conversation's id if the agent reports totals, or the dispatch's id if it reports one turn."""
     input_tokens: int = 0
-    """Without the cached ones."""
+    """Not counting cached tokens."""
     cached_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
@@ -82,7 +82,7 @@ class Observation:
     until: float | None = None
     """When a usage limit resets, in epoch seconds."""
     resumes_itself: bool = False
-    """The agent goes on by itself after that reset."""
+    """The agent continues by itself after that reset."""
     denied: str = ""
     """Set if the turn was refused permissions: a line for each refusal, with the setting that allows it."""
     active_at: float | None = None
@@ -92,7 +92,7 @@ class Observation:
     pid: int | None = None
     """The process that holds a joined conversation. Its descendants may not change the baseline."""
     look_again: float | None = None
-    """Seconds until the next look, for a source that gives no events."""
+    """Seconds until the engine should call `observe` again, for a source that gives no events."""
     notice: str = ""
     """For the journal, when the turn has ended: what cw cut short or stopped waiting for."""
 
@@ -103,7 +103,7 @@ class Dispatch:
     text: str
     """Sent as it is. It contains `tag`."""
     is_mention: bool = False
-    """It is from a Room. Its turn gets only what the agent's own settings or explicit `agent.options` grant: none of
+    """It comes from a Room. Its turn gets only what the agent's own settings or explicit `agent.options` grant: none of
     the adapter's defaults, nothing for `auto_approve`, and nothing that an earlier turn was given."""
 
     @property
@@ -150,7 +150,7 @@ class Availability:
     version: str = ""
     channels: tuple[str, ...] = ()
     detail: str = ""
-    """What is wrong, and the remedy."""
+    """What is wrong, and how to fix it."""
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class Calls(Protocol):
     """The engine wakes the adapter when a call comes in, and releases waiting callers when no whip will follow."""
 
     def recent(self, source: str) -> Sequence[Call]:
-        """This run's latest calls from one source, oldest first, less those that another agent has claimed."""
+        """This run's latest calls from one source, oldest first, without those that another agent has claimed."""
 
     def claim(self, call: Call) -> None:
         """Marks the call as this agent's. One that nobody claims is released after a few seconds."""
@@ -210,7 +210,7 @@ class Context:
     join: bool = True
     """False: never bind a conversation that is open in another program."""
     taken: Callable[[str], bool] = lambda session: False
-    """Whether another agent of this run is bound to that session."""
+    """Whether another agent of this run is bound to that conversation."""
     env: Mapping[str, str] = field(default_factory=dict)
     """To add to the environment of each process that does the agent's work. cw ends processes by these marks."""
     verify: Sequence[str] = ()
@@ -221,11 +221,11 @@ class Context:
     restore_focus: bool = True
     ocr: Mapping[str, Any] = field(default_factory=dict)
     reading_only: bool = False
-    """Only `observe` is asked, by a rehearsal or by another adapter: `connect` must start and change nothing."""
+    """Only `observe` will be called, by a dry run or another adapter, so `connect` must start and change nothing."""
 
 
 class Unavailable(Exception):
-    """The agent cannot start. The message names the cause and the remedy."""
+    """The agent cannot start. The message names the cause and how to fix it."""
 
     @property
     def delivery(self) -> Delivery:
@@ -265,11 +265,11 @@ class Agent(ABC):
     @property
     @abstractmethod
     def channel(self) -> str:
-        """The way in that the last dispatch took, or that the next one would take."""
+        """The channel that the last dispatch took, or that the next one would take."""
 
     @property
     def turn_timeout(self) -> float:
-        """0 is no limit."""
+        """In seconds. 0 means no limit."""
         return self.context.turn_timeout
 
     @property
@@ -287,7 +287,7 @@ class Agent(ABC):
 
     @abstractmethod
     async def connect(self) -> None:
-        """Binds the session, unless `session` is set already, and begins to follow it. Raises `Unavailable`."""
+        """Binds a conversation, unless `session` is set already, and begins to follow it. Raises `Unavailable`."""
 
     @abstractmethod
     async def observe(self, dispatch: Dispatch | None) -> Observation:

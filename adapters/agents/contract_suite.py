@@ -25,10 +25,11 @@ from pydantic import ValidationError
 from adapters.agents import registry
 from adapters.agents.contract import Agent, Context, Dispatch, Observation, Outcome, State
 from adapters.agents.support.standalone import standalone_context
-from adapters.agents.testing.driver import PATIENCE, Driver, driven, whip
+from adapters.agents.testing.driver import PATIENCE, AgentDriver, driven, whip
 from adapters.tables import Table
 
 HOLD = "hold"
+# Text that a shell, a format string or a flag parser would change.
 AWKWARD = "--say \"this\" and 'that' $(touch injected) `touch injected` {cwd} %s 请继续"
 
 
@@ -40,7 +41,7 @@ class Subject:
     """Its name in `agent.adapter`."""
     project: Path
     heard: Callable[[], Sequence[str]]
-    """Every message that has reached the agent, from a record that the adapter has no hand in."""
+    """Every message that has reached the agent, from a record that the adapter does not write."""
     options: Mapping[str, Any] = field(default_factory=dict)
     answer: Callable[[Dispatch], str] = lambda dispatch: f"Done with {dispatch.id}."
     """What the answer to that dispatch contains."""
@@ -65,26 +66,30 @@ class AgentContract:
             pass
         else:
             raise AssertionError("`Options` must refuse a key that it does not know.")
-        assert adapter.channels and "auto" not in adapter.channels, "`channels` must name the ways in."
+        assert adapter.channels and "auto" not in adapter.channels, (
+            "`channels` must name at least one channel, and not `auto`."
+        )
         assert isinstance(adapter.readable('{"type": 7}\n[\n\x1b[1m{"half'), str), "`readable` must take any text."
         asyncio.run(_probe(subject))
 
     def test_each_whip_arrives_once_whenever_the_engine_is_restarted(self, subject: Subject) -> None:
         with tempfile.TemporaryDirectory() as state_dir:
-            asyncio.run(_Run(subject, Path(state_dir)).play())
+            asyncio.run(_RestartScenario(subject, Path(state_dir)).play())
 
 
-def _knows(now: Observation) -> bool:
+def _has_known_state(now: Observation) -> bool:
     """An adapter that reads a screen needs a moment to tell."""
     return now.seen and now.state is not State.UNKNOWN
 
 
 async def _probe(subject: Subject) -> None:
     with tempfile.TemporaryDirectory() as state_dir:
-        context, files = standalone_context(subject.project, Path(state_dir)), sorted(subject.project.rglob("*"))
+        context = standalone_context(subject.project, Path(state_dir))
+        files = sorted(subject.project.rglob("*"))
         agent = subject.create(context)
         assert not any(Path(state_dir).iterdir()), "Creating an adapter must write nothing."
-        found, _ = await agent.probe(), await agent.sessions()
+        found = await agent.probe()
+        await agent.sessions()
         await agent.close()
     assert found.usable, f"`probe` must find the agent usable: {found}"
     assert found.channels and set(found.channels) <= set(agent.channels), f"`probe` must name its channels: {found}"
@@ -93,46 +98,52 @@ async def _probe(subject: Subject) -> None:
     assert files == sorted(subject.project.rglob("*")), "`probe` and `sessions` must not write to the project."
 
 
-class _Run:
-    """One conversation, since a real agent takes seconds to start."""
+class _RestartScenario:
+    """Three engines in turn drive one conversation. It is one test, since a real agent takes seconds to start."""
 
     def __init__(self, subject: Subject, state_dir: Path) -> None:
-        self._subject, self._hold = subject, subject.project / HOLD
+        self._subject = subject
+        self._hold = subject.project / HOLD
         self._context = standalone_context(subject.project, state_dir, env={"CW_CONTRACT": uuid.uuid4().hex})
 
     async def play(self) -> None:
-        async with self._engine() as cw:
-            await cw.until(State.IDLE)
-            assert not (await cw.agent.observe(whip())).seen, "A dispatch that was never sent must not be `seen`."
-            first = await cw.send(AWKWARD)
-            ended = await self._answered(cw, first)
+        async with self._new_engine() as driver:
+            await driver.until(State.IDLE)
+            assert not (await driver.agent.observe(whip())).seen, "A dispatch that was never sent must not be `seen`."
+            first = await driver.send(AWKWARD)
+            ended = await self._wait_for_answer(driver, first)
             self._check_text(first)
-            await self._check_reports(cw.agent, ended)
-            await self._offer_again(cw, first)
-            session = cw.agent.session
+            await self._check_reports(driver.agent, ended)
+            await self._offer_again(driver, first)
+            session = driver.agent.session
 
-        async with self._engine() as cw:
-            cw.dispatch = first
-            again = await self._answered(cw, first)
+        async with self._new_engine() as driver:
+            driver.dispatch = first
+            again = await self._wait_for_answer(driver, first)
             assert again.usage == ended.usage, f"A restart must not change the totals: {ended.usage}, {again.usage}"
-            await self._offer_again(cw, first)
-            second = await (self._begin_held_turn(cw) if self._subject.holds else cw.send())
+            await self._offer_again(driver, first)
+            if self._subject.holds:
+                second = await self._begin_held_turn(driver)
+            else:
+                second = await driver.send()
 
-        async with self._engine() as cw:
-            cw.dispatch = second
-            await self._take_over(cw, second)
-            assert cw.agent.session == session, f"The conversation {session} became {cw.agent.session}."
+        async with self._new_engine() as driver:
+            driver.dispatch = second
+            await self._adopt_turn(driver, second)
+            assert driver.agent.session == session, f"The conversation {session} became {driver.agent.session}."
             self._check_heard_once(first, second)
             if self._subject.holds:
-                await self._stop(cw)
+                await self._check_end_turn(driver)
 
-    def _engine(self) -> AbstractAsyncContextManager[Driver]:
+    def _new_engine(self) -> AbstractAsyncContextManager[AgentDriver]:
         """All that a new engine has of the last one is the stored memory and the state folder."""
-        self._context = replace(self._context, memory=json.loads(json.dumps(dict(self._context.memory))))
+        stored = json.dumps(dict(self._context.memory))
+        self._context = replace(self._context, memory=json.loads(stored))
         return driven(self._subject.create, self._context)
 
-    async def _answered(self, cw: Driver, dispatch: Dispatch) -> Observation:
-        ended, wanted = await cw.end_of_turn(), self._subject.answer(dispatch)
+    async def _wait_for_answer(self, driver: AgentDriver, dispatch: Dispatch) -> Observation:
+        ended = await driver.end_of_turn()
+        wanted = self._subject.answer(dispatch)
         assert ended.state is State.IDLE, f"The turn must end as idle: {ended}"
         assert wanted in ended.answer, f"Once `seen` and idle, the answer must be this turn's ({wanted!r}): {ended}"
         return ended
@@ -149,46 +160,47 @@ class _Run:
             assert ended.usage, f"It `reports` {agent.reports}, so an ended turn must have `usage`."
             amount = ended.usage.cost_usd if agent.reports == "cost" else ended.usage.input_tokens
             assert amount, f"It `reports` {agent.reports}, and `usage` has none: {ended.usage}"
-        if listed := [session.id for session in await agent.sessions()]:
+        listed = [session.id for session in await agent.sessions()]
+        if listed:
             assert agent.session in listed, f"`sessions` must list the bound conversation {agent.session}: {listed}"
 
-    async def _offer_again(self, cw: Driver, dispatch: Dispatch) -> None:
+    async def _offer_again(self, driver: AgentDriver, dispatch: Dispatch) -> None:
         """An engine that died before it could note a delivery repeats it."""
-        delivery = await cw.agent.deliver(dispatch)
+        delivery = await driver.agent.deliver(dispatch)
         assert delivery.outcome in (Outcome.ACCEPTED, Outcome.COMPLETED), f"It has the whip already: {delivery}"
 
-    async def _begin_held_turn(self, cw: Driver) -> Dispatch:
+    async def _begin_held_turn(self, driver: AgentDriver) -> Dispatch:
         self._hold.touch()
-        dispatch = await cw.send()
+        dispatch = await driver.send()
         async with asyncio.timeout(PATIENCE):
             while not self._times_heard(dispatch):
-                await cw.look()  # an agent that fetches its whips gets them in a look
+                await driver.look()  # an agent that fetches its whips gets them in a look
                 await asyncio.sleep(0.05)
-        now = await cw.until(_knows)
+        now = await driver.until(_has_known_state)
         assert now.state is State.WORKING, f"The agent is in its turn, and must be `working`: {now}"
         return dispatch
 
-    async def _take_over(self, cw: Driver, dispatch: Dispatch) -> None:
+    async def _adopt_turn(self, driver: AgentDriver, dispatch: Dispatch) -> None:
         """The turn has either outlived the engine, or is reported as failed. It never passes for a finished one."""
-        now = await cw.until(_knows)
+        now = await driver.until(_has_known_state)
         if self._subject.holds:
             assert now.state in (State.WORKING, State.ERROR), f"The turn is unfinished: {now}"
-        await self._offer_again(cw, dispatch)
+        await self._offer_again(driver, dispatch)
         self._hold.unlink(missing_ok=True)
         if now.state is State.ERROR:
             assert now.fault and now.detail, f"An error must have a `fault` and a `detail`: {now}"
         else:
-            await self._answered(cw, dispatch)
+            await self._wait_for_answer(driver, dispatch)
 
-    async def _stop(self, cw: Driver) -> None:
-        dispatch = await self._begin_held_turn(cw)
-        await cw.agent.end_turn()
+    async def _check_end_turn(self, driver: AgentDriver) -> None:
+        dispatch = await self._begin_held_turn(driver)
+        await driver.agent.end_turn()
         if self._subject.launches:
-            ended = await cw.end_of_turn()
+            ended = await driver.end_of_turn()
             assert ended.state is State.ERROR, f"A turn that was stopped must not pass for a finished one: {ended}"
         self._hold.unlink()
         if not self._subject.launches:
-            await self._answered(cw, dispatch)
+            await self._wait_for_answer(driver, dispatch)
 
     def _check_heard_once(self, *dispatches: Dispatch) -> None:
         for dispatch in dispatches:

@@ -19,6 +19,7 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.programs import Argv, filled, find_program
+from adapters.agents.support.binding import named_session
 from adapters.agents.support.transcript import TEXT_LIMIT
 from adapters.agents.turns import Launch, Turn, Turns
 from adapters.process.commands import run
@@ -74,8 +75,8 @@ class GenericCli(Agent):
     async def probe(self) -> Availability:
         try:
             self._program()
-        except Unavailable as fault:
-            return Availability(False, detail=str(fault))
+        except Unavailable as error:
+            return Availability(False, detail=str(error))
         return Availability(True, channels=self.channels)
 
     async def connect(self) -> None:
@@ -85,13 +86,17 @@ class GenericCli(Agent):
         options = self._options
         argv = [self._program(), *self._filled(options.command[1:], dispatch.text)]
         stdin = dispatch.text if options.use_stdin else None
-        if stdin is None and not any("{text}" in part for part in options.command):
+        has_placeholder = any("{text}" in part for part in options.command)
+        if not options.use_stdin and not has_placeholder:
             argv.append(dispatch.text)
         return await self._turns.start(dispatch, Launch(argv, stdin, options.env, timeout=self.turn_timeout))
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        if not (turn := await self._turns.launched(dispatch)):
-            return Observation(State.IDLE, answer="" if dispatch else await self._answer(None))
+        if dispatch is None:
+            return Observation(State.IDLE, answer=await self._answer(None))
+        turn = await self._turns.launched(dispatch)
+        if turn is None:
+            return Observation(State.IDLE)
         if turn.running:
             return turn.showing(Observation(State.WORKING))
         answer = await self._answer(turn)
@@ -115,29 +120,43 @@ class GenericCli(Agent):
         return find_program(name, self.context.cwd, self._options.env, "Install it, or correct agent.options.command.")
 
     def _filled(self, argv: list[str], text: str) -> list[str]:
-        session = self._file(self._options.session_file).strip() or self._options.session
-        if not session and isinstance(self.context.session, str) and self.context.session not in ("latest", "new"):
-            session = self.context.session
-        return filled(argv, text=text, session=session, cwd=self.context.cwd)
+        return filled(argv, text=text, session=self._session_value(), cwd=self.context.cwd)
+
+    def _session_value(self) -> str:
+        from_file = self._read_file(self._options.session_file).strip()
+        return from_file or self._options.session or named_session(self.context) or ""
 
     async def _answer(self, turn: Turn | None) -> str:
-        return plain((await self._raw_answer(turn))[-TEXT_LIMIT:]).strip()
+        raw = await self._raw_answer(turn)
+        return plain(raw[-TEXT_LIMIT:]).strip()
 
     async def _raw_answer(self, turn: Turn | None) -> str:
-        options = self._options
-        if options.read_command:
-            argv, env = self._filled(options.read_command, ""), {**options.env, **self.context.env}
-            try:
-                return (await run(argv, cwd=self.context.cwd, env=env, timeout=options.read_timeout)).stdout
-            except OSError as error:
-                raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
-        written = self._file(options.answer_file, since=turn.began_at if turn else 0)
-        return written or (turn.stdout if turn else "")
+        if self._options.read_command:
+            return await self._run_read_command()
+        if turn is None:
+            return self._read_file(self._options.answer_file)
+        return self._read_file(self._options.answer_file, since=turn.began_at) or turn.stdout
 
-    def _file(self, name: str | None, since: float = 0) -> str:
-        path = self.context.cwd / name if name else None
-        if not (path and path.is_file() and (status := path.stat()).st_mtime >= since):
+    async def _run_read_command(self) -> str:
+        argv = self._filled(self._options.read_command, "")
+        env = {**self._options.env, **self.context.env}
+        try:
+            result = await run(argv, cwd=self.context.cwd, env=env, timeout=self._options.read_timeout)
+        except OSError as error:
+            raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
+        return result.stdout
+
+    def _read_file(self, name: str | None, since: float = 0) -> str:
+        """The end of the file. Empty if there is none, or if it has not changed since that time."""
+        if not name:
             return ""
+        path = self.context.cwd / name
+        if not path.is_file():
+            return ""
+        status = path.stat()
+        if status.st_mtime < since:
+            return ""
+        limit = 4 * TEXT_LIMIT  # a character has up to four bytes
         with path.open("rb") as file:
-            file.seek(max(0, status.st_size - 4 * TEXT_LIMIT))  # a character has up to four bytes
-            return file.read(4 * TEXT_LIMIT).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            file.seek(max(0, status.st_size - limit))
+            return file.read(limit).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -45,14 +45,17 @@ class HumanSimOptions(ReadingOptions):
     @field_validator("reader_adapter")
     @classmethod
     def _another_adapter(cls, name: str | None) -> str | None:
-        others = [other for other in registry.names() if other != "human-sim"] if name else []
-        if name and name not in others:
+        if not name:
+            return name
+        others = [other for other in registry.names() if other != "human-sim"]
+        if name not in others:
             raise ValueError(f'"{name}" is not an adapter that can read. {suggestion(name, others)}')
         return name
 
     @model_validator(mode="after")
     def _a_reader_for_its_settings(self) -> Self:
-        if not self.reader_adapter and (self.reader_options or self.reader_session != "latest"):
+        has_reader_settings = self.reader_options or self.reader_session != "latest"
+        if has_reader_settings and not self.reader_adapter:
             raise ValueError("reader_session and reader_options need reader_adapter")
         return self
 
@@ -69,7 +72,8 @@ class HumanSim(Agent):
         self._window = WindowReader(self._typing, self._options, OcrSettings.model_validate(dict(context.ocr)))
         self._records: Agent | None = None
         self._text: str | None = None
-        self._changed_at = self._active_at = 0.0
+        self._changed_at = 0.0
+        self._active_at = 0.0
 
     async def probe(self) -> Availability:
         desktop = await desktop_availability()
@@ -78,12 +82,16 @@ class HumanSim(Agent):
     async def connect(self) -> None:
         require_way_in(self.context, self.channel, may_launch=False)
         await self._typing.connect()
-        if name := self._options.reader_adapter:
-            options, session = self._options.reader_options, self._options.reader_session
+        if self._options.reader_adapter:
             context = replace(
-                self.context, options=options, session=session, channel="auto", join=True, reading_only=True
+                self.context,
+                options=self._options.reader_options,
+                session=self._options.reader_session,
+                channel="auto",
+                join=True,
+                reading_only=True,
             )
-            self._records = registry.load(name)(context)
+            self._records = registry.load(self._options.reader_adapter)(context)
             await self._records.connect()
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
@@ -94,39 +102,50 @@ class HumanSim(Agent):
         return delivery
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        if skipped := self._typing.skipping(dispatch):
+        skipped = self._typing.skipping(dispatch)
+        if skipped:
             return skipped
         entered = dispatch is not None and self._typing.entered(dispatch)
-        if self._records and (recorded := await self._records.observe(dispatch)).state is not State.UNKNOWN:
-            return replace(recorded, queued=entered and not recorded.seen)
-        try:
-            shown = await self._look(dispatch if entered else None)
-        except NoSession as fault:
-            shown = Observation(State.GONE, detail=str(fault))
-        except Held as reason:
-            shown = Observation(State.UNKNOWN, detail=str(reason), look_again=self.context.poll_interval)
-        except Unavailable as fault:
-            shown = Observation(State.UNKNOWN, detail=str(fault))
+        if self._records:
+            recorded = await self._records.observe(dispatch)
+            if recorded.state is not State.UNKNOWN:
+                return replace(recorded, queued=entered and not recorded.seen)
+        shown = await self._observe_window(dispatch if entered else None)
         return replace(shown, seen=entered)
 
     async def close(self) -> None:
         if self._records:
             await self._records.close()
 
-    async def _look(self, whip: Dispatch | None) -> Observation:
-        options, began = self._options, time.monotonic()
+    async def _observe_window(self, whip: Dispatch | None) -> Observation:
+        try:
+            return await self._read_window(whip)
+        except NoSession as error:
+            return Observation(State.GONE, detail=str(error))
+        except Held as reason:
+            return Observation(State.UNKNOWN, detail=str(reason), look_again=self.context.poll_interval)
+        except Unavailable as error:
+            return Observation(State.UNKNOWN, detail=str(error))
+
+    async def _read_window(self, whip: Dispatch | None) -> Observation:
+        began = time.monotonic()
         reading = await self._window.read(whip)
         # Before the first whip, a window with next to no text is a new conversation.
         if whip and not reading.is_transcript:
             return Observation(State.UNKNOWN, detail=f"{UNREADABLE} {reading.fault}".strip())
         if reading.text != self._text:
-            self._text, self._changed_at, self._active_at = reading.text, time.monotonic(), time.time()
-        # From the end of the first reading to the start of this one, so that a slow reading proves no rest.
-        if (left := self._changed_at + options.stable - began) > 0:
-            soon = min(left, self.context.poll_interval)
-            return Observation(State.WORKING, active_at=self._active_at, look_again=soon)
+            self._text = reading.text
+            self._changed_at = time.monotonic()
+            self._active_at = time.time()
+
+        # From the end of the first such reading to the start of this one: the time that a reading takes does not count.
+        unchanged_for = began - self._changed_at
+        if unchanged_for < self._options.stable:
+            look_again = min(self._options.stable - unchanged_for, self.context.poll_interval)
+            return Observation(State.WORKING, active_at=self._active_at, look_again=look_again)
+
         text = plain(reading.text) if reading.is_transcript else ""
-        answer = last_answer(text, whip, options.answer_regex, options.answer_tail_chars)
+        answer = last_answer(text, whip, self._options.answer_regex, self._options.answer_tail_chars)
         if whip and not answer:
             detail = "the agent has not answered the whip yet"
             return Observation(State.WORKING, detail=detail, look_again=self.context.poll_interval)

@@ -20,7 +20,7 @@ BUILT_IN = {
     "dsh-jsonrpc": "adapters.agents.dsh.jsonrpc:DshJsonRpc",
     "cursor": "adapters.agents.cursor.agent:Cursor",
     "acp": "adapters.agents.acp.agent:Acp",
-    "tmux": "adapters.agents.tmux:Terminal",
+    "tmux": "adapters.agents.tmux:TmuxAgent",
     "human-sim": "adapters.agents.human_sim:HumanSim",
     "generic-cli": "adapters.agents.generic_cli:GenericCli",
     "mcp-mailbox": "adapters.agents.mcp_mailbox:Mailbox",
@@ -29,11 +29,11 @@ BUILT_IN = {
 # What `adapter = "auto"` chooses from, in order, with the program that shows each to be installed.
 AUTOMATIC = {"dsh": "dsh", "codex": "codex", "claude": "claude", "opencode": "opencode", "cursor": "cursor-agent"}
 
-# Connecting to these starts no process and takes no focus, so a rehearsal may read their last answer.
+# Connecting to these starts no process and takes no focus, so a dry run may read their last answer.
 QUIET = ("claude", "codex", "opencode", "dsh", "cursor", "generic-cli")
 
 # Two threads that load at once can each see half of a package, and can leave stdout redirected for good.
-_one_at_a_time = threading.RLock()
+_loading_lock = threading.RLock()
 
 
 @cache
@@ -56,12 +56,15 @@ def load(name: str) -> type[Agent]:
     target = BUILT_IN.get(name) or plugins()[name]
     module, _, attribute = target.partition(":")
     try:
-        with _one_at_a_time, redirect_stdout(sys.stderr):  # a plugin's prints would spoil JSON, hooks and MCP
+        with _loading_lock, redirect_stdout(sys.stderr):  # a plugin's prints would spoil JSON, hooks and MCP
             adapter = getattr(import_module(module), attribute)
     except (Exception, SystemExit) as error:
         raise Unavailable(f'The adapter "{name}" cannot be loaded ({error!r}). Update or uninstall it.') from error
     if not (isinstance(adapter, type) and issubclass(adapter, Agent)):
         raise Unavailable(f'The adapter "{name}" ({target}) is not a subclass of Agent. Update or uninstall it.')
-    if lacking := sorted(adapter.__abstractmethods__) + ["Options"] * (not hasattr(adapter, "Options")):
-        raise Unavailable(f'The adapter "{name}" ({target}) lacks {", ".join(lacking)}. Update or uninstall it.')
+    missing = sorted(adapter.__abstractmethods__)
+    if not hasattr(adapter, "Options"):
+        missing.append("Options")
+    if missing:
+        raise Unavailable(f'The adapter "{name}" ({target}) lacks {", ".join(missing)}. Update or uninstall it.')
     return adapter

@@ -6,8 +6,8 @@ import hashlib
 import os
 import re
 import time
-from itertools import takewhile
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated
 
 from pydantic import AfterValidator
 
@@ -24,16 +24,18 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.support.binding import require_way_in
+from adapters.agents.support.binding import named_session, require_way_in
 from adapters.agents.support.texts import whole_line
 from adapters.channels.screen import Box, Screen, is_rule, squeezed
 from adapters.channels.tmux import Pane, TmuxError, Typist, View, foreground, is_bare_shell
 from adapters.tables import Duration, Table
 
-LOOK_SECONDS = 1.0
+POLL_SECONDS = 1.0
 # Signs of work and dialogs are looked for in this many of the last rows that have text.
 LAST_ROWS = 8
 ANSWER_LIMIT = 20_000
+# How many of a whip's last characters identify its echo on the screen.
+ECHO_CHARS = 40
 AT_SHELL = "the pane has dropped to a shell"
 
 
@@ -45,7 +47,7 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-def _needs_a_prompt(pattern: str) -> str:
+def _rejects_empty_line(pattern: str) -> str:
     if re.match(pattern, " "):
         raise ValueError("matches an empty line, so cw could not tell the prompt from anything else")
     return pattern
@@ -54,12 +56,12 @@ def _needs_a_prompt(pattern: str) -> str:
 Pattern = Annotated[str, AfterValidator(_compiles)]
 
 
-class TerminalOptions(Table):
+class TmuxOptions(Table):
     pane: str = ""
     """The agent's pane as tmux names it, such as `"work:1.0"` or `"%3"`. By default `agent.session`."""
     socket: str | None = None
     """The path of the tmux server's socket, where that is not the default one."""
-    prompt: Annotated[Pattern, AfterValidator(_needs_a_prompt)] = r"\s*[│┃]?\s*[\w-]*[>❯›»]\s"
+    prompt: Annotated[Pattern, AfterValidator(_rejects_empty_line)] = r"\s*[│┃]?\s*[\w-]*[>❯›»]\s"
     """A regular expression for how the line that takes input begins. What follows it there is a draft."""
     busy: Pattern = r"(?i)\b(esc|ctrl.c) to (interrupt|cancel|stop)\b"
     """A regular expression for what is on the screen while the agent works, if it shows its prompt then too."""
@@ -71,18 +73,19 @@ class TerminalOptions(Table):
     """Keep the whip's line breaks. Only for an agent that takes a bracketed paste; for others each is an Enter."""
 
 
-class Terminal(Agent):
-    Options = TerminalOptions
+class TmuxAgent(Agent):
+    Options = TmuxOptions
     channels = ("tmux",)
     channel = "tmux"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._options = TerminalOptions.model_validate(dict(context.options))
+        self._options = TmuxOptions.model_validate(dict(context.options))
         self._prompt = re.compile(self._options.prompt)
-        self._still: tuple[object, float] = None, 0.0
+        self._previous_rows: object = None
+        self._changed_at = 0.0
         self._active_at: float | None = None
-        self._has_moved = False
+        self._has_seen_change = False
 
     @property
     def _pane(self) -> Pane:
@@ -90,27 +93,30 @@ class Terminal(Agent):
 
     @property
     def _typist(self) -> Typist:
-        return Typist(self._pane, self._box, self.context.memory, self._hindrance, multiline=self._options.multiline)
+        return Typist(
+            self._pane, self._box, self.context.memory, self._reason_not_to_type, multiline=self._options.multiline
+        )
 
     async def probe(self) -> Availability:
         try:
             return await ask_version([self._tmux(), "-V"], {}, self.channels)
-        except Unavailable as fault:
-            return Availability(False, detail=str(fault))
+        except Unavailable as error:
+            return Availability(False, detail=str(error))
 
     async def connect(self) -> None:
         require_way_in(self.context, self.channel, may_launch=False)
-        self._tmux()
-        if self.session:
-            return
-        wanted = self.context.session
-        target = self._options.pane or (wanted if isinstance(wanted, str) and wanted not in ("latest", "new") else "")
+        self._tmux()  # raises if it is missing
+        if not self.session:
+            await self._bind_pane()
+
+    async def _bind_pane(self) -> None:
+        target = self._options.pane or named_session(self.context)
         hint = "`tmux list-panes -a` lists them."
         if not target:
             raise Unavailable(f'The tmux adapter needs a pane. Set agent.options.pane = "work:0.0"; {hint}')
-        named = Pane(self._options.socket and os.path.expanduser(self._options.socket), target)
+        given_socket = os.path.expanduser(self._options.socket) if self._options.socket else None
+        named = Pane(given_socket, target)
         try:
-            # By its id from here on: a name moves to another pane when windows are closed or swapped.
             view = await named.view()
             socket = (await named.tmux("display-message", "-p", "#{socket_path}")).removesuffix("\n")
         except TmuxError as error:
@@ -118,6 +124,7 @@ class Terminal(Agent):
         if self.context.taken(view.id):
             raise Unavailable(f'Another agent of this run has the pane "{target}". Give each its own.')
         self.context.memory.update(socket=socket, server=view.server)
+        # By its id from here on: a name moves to another pane when windows are closed or swapped.
         self.session = view.id
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
@@ -135,7 +142,7 @@ class Terminal(Agent):
         delivery = await self._typist.deliver(dispatch)
         if delivery.outcome is Outcome.ACCEPTED:
             self.context.memory["entered"] = dispatch.id
-            self._still = None, 0.0  # the prompt that is on the screen now is no end of this turn
+            self._previous_rows = None  # the prompt that is on the screen now must not count as this turn's end
         return delivery
 
     async def pane(self) -> tuple[str, str] | None:
@@ -148,76 +155,123 @@ class Terminal(Agent):
         # A new server numbers its panes from the start again.
         if view.dead or view.server != self.context.memory["server"]:
             return Observation(State.GONE, detail="the pane's program has exited")
-        screen, box = view.screen, self._box(view.screen)
-        seen = bool(dispatch and await self._was_entered(dispatch, box))
-        # What lies below the box is a status line, which may have a clock in it.
-        if (shown := screen.rows[: box.row] if box else screen.rows) != self._still[0]:
-            self._has_moved |= self._active_at is not None
-            self._still, self._active_at = (shown, time.monotonic()), time.time()
-        unsettled = self._options.settle - (time.monotonic() - self._still[1])
-        look_again = min(LOOK_SECONDS, self.context.poll_interval or LOOK_SECONDS)
-        facts: dict[str, Any] = {"seen": seen, "active_at": self._active_at, "pid": await foreground(view)}
-        if unsettled > 0 and not self._has_moved:  # "working" would make an old answer pass for a new one
-            detail = "seeing whether the screen stands still"
-            return Observation(State.UNKNOWN, detail=detail, look_again=min(look_again, unsettled), **facts)
-        if unsettled > 0:
-            return Observation(State.WORKING, look_again=min(look_again, unsettled), **facts)
-        facts["look_again"] = look_again
-        if is_bare_shell(facts["pid"] or view.pid):
-            facts |= {"pid": None, "detail": AT_SHELL}
-        elif question := self._dialog(screen, box):
-            return Observation(State.AWAITING_APPROVAL, detail=question, **facts)
-        elif box is None or self._is_busy(screen):
-            return Observation(State.WORKING, detail="" if box else "the pane does not show the prompt", **facts)
-        answer = await self._answer(box, dispatch if seen else None)
-        turn = hashlib.sha256(f"{self.context.memory.get('entered')}\n{answer}".encode()).hexdigest()[:16]
-        return Observation(State.IDLE, turn=turn, answer=answer, **facts)
+        box = self._box(view.screen)
+        seen = dispatch is not None and await self._was_entered(dispatch, box)
+        settles_in = self._seconds_until_settled(view.screen, box)
+        pid = await foreground(view)
+        poll_seconds = min(POLL_SECONDS, self.context.poll_interval or POLL_SECONDS)
+        working = Observation(State.WORKING, seen, active_at=self._active_at, pid=pid, look_again=poll_seconds)
+        if settles_in <= 0:
+            return await self._observe_settled(working, view, box, dispatch if seen else None)
+        working = replace(working, look_again=min(poll_seconds, settles_in))
+        if self._has_seen_change:
+            return working
+        # "working" now and "idle" later would make an old answer pass for a new one.
+        return replace(working, state=State.UNKNOWN, detail="checking whether the screen is still changing")
+
+    def _seconds_until_settled(self, screen: Screen, box: Box | None) -> float:
+        # Below the box is a status line, which may have a clock in it.
+        rows = screen.rows[: box.row] if box else screen.rows
+        if rows != self._previous_rows:
+            is_first_look = self._active_at is None
+            self._has_seen_change = not is_first_look
+            self._previous_rows = rows
+            self._changed_at = time.monotonic()
+            self._active_at = time.time()
+        return self._options.settle - (time.monotonic() - self._changed_at)
+
+    async def _observe_settled(
+        self, working: Observation, view: View, box: Box | None, entered: Dispatch | None
+    ) -> Observation:
+        """Corrects `working` by what a screen that has stopped changing shows."""
+        if is_bare_shell(working.pid or view.pid):
+            return await self._idle(replace(working, pid=None, detail=AT_SHELL), box, entered)
+        question = self._dialog(view.screen, box)
+        if question:
+            return replace(working, state=State.AWAITING_APPROVAL, detail=question)
+        if box is None:
+            return replace(working, detail="the pane does not show the prompt")
+        if self._is_busy(view.screen):
+            return working
+        return await self._idle(working, box, entered)
+
+    async def _idle(self, now: Observation, box: Box | None, entered: Dispatch | None) -> Observation:
+        answer = await self._answer(box, entered)
+        last_whip = self.context.memory.get("entered")
+        turn = hashlib.sha256(f"{last_whip}\n{answer}".encode()).hexdigest()[:16]
+        return replace(now, state=State.IDLE, turn=turn, answer=answer)
 
     async def _was_entered(self, dispatch: Dispatch, box: Box | None) -> bool:
         memory = self.context.memory
-        # An engine that died between Enter and its note of it left the whip above the box, not in it.
-        if memory.get("entered") != dispatch.id and memory.get("pasted") == dispatch.id:
-            in_box = box and (dispatch.tag in box.text or box.shows(self._typist.text_for(dispatch)))
-            if not in_box and dispatch.tag in squeezed(await self._pane.history()):
-                memory["entered"] = dispatch.id
-        return bool(memory.get("entered") == dispatch.id)
+        if memory.get("entered") == dispatch.id:
+            return True
+        if memory.get("pasted") != dispatch.id or self._is_in_box(dispatch, box):
+            return False
+        # An engine that died between pressing Enter and recording that has left the whip above the box.
+        if dispatch.tag in squeezed(await self._pane.history()):
+            memory["entered"] = dispatch.id
+            return True
+        return False
+
+    def _is_in_box(self, dispatch: Dispatch, box: Box | None) -> bool:
+        if box is None:
+            return False
+        return dispatch.tag in box.text or box.shows(self._typist.text_for(dispatch))
 
     def _box(self, screen: Screen) -> Box | None:
         box = screen.box(self._prompt)
         # Without a frame, rows below a prompt are the program's output, unless cw has just pasted them.
-        spills = box and not box.framed and box.row < screen.cursor_y
-        return None if spills and not self.context.memory.get("pasted") else box
+        has_rows_below = box and not box.framed and box.row < screen.cursor_y
+        if has_rows_below and not self.context.memory.get("pasted"):
+            return None
+        return box
 
     def _dialog(self, screen: Screen, box: Box | None) -> str:
-        """A menu marks its choice with the prompt's own sign, and a question may be followed by a bare prompt."""
+        """The row that shows a dialog, or an empty string."""
         if not self._options.dialog:
             return ""
         if box and self.context.memory.get("pasted") and box.text:
             return ""  # that is the whip, whatever it says
+        # A menu marks its choice with the prompt's own sign, and a question may be followed by a bare prompt.
         rows = screen.rows[max(0, box.row - 1) : box.row + 1] if box else _last_rows(screen)
         return next((whole_line(row) for row in rows if re.search(self._options.dialog, row)), "")
 
     def _is_busy(self, screen: Screen) -> bool:
-        return bool(self._options.busy) and any(re.search(self._options.busy, row) for row in _last_rows(screen))
+        if not self._options.busy:
+            return False
+        return any(re.search(self._options.busy, row) for row in _last_rows(screen))
 
-    async def _hindrance(self, view: View) -> str:
+    async def _reason_not_to_type(self, view: View) -> str:
         if is_bare_shell(await foreground(view) or view.pid):
             return AT_SHELL
-        if question := self._dialog(view.screen, self._box(view.screen)):
+        question = self._dialog(view.screen, self._box(view.screen))
+        if question:
             return f"a dialog is open: {question}"
         return "the agent is working" if self._is_busy(view.screen) else ""
 
-    async def _answer(self, box: Box | None, dispatch: Dispatch | None) -> str:
+    async def _answer(self, box: Box | None, entered: Dispatch | None) -> str:
         """What the pane shows between the last whip, or else the owner's last prompt, and the box."""
-        rows = (await self._pane.history(above=box.row if box else None)).rstrip().split("\n")
-        if not dispatch:
-            rows = list(takewhile(lambda row: not self._prompt.match(row + " "), reversed(rows)))[::-1]
+        history = await self._pane.history(above=box.row if box else None)
+        rows = history.rstrip().split("\n")
+        if entered is None:
+            rows = self._after_last_prompt(rows)
         text = "\n".join(row.rstrip() for row in rows if not is_rule(row))
-        if dispatch:
-            # The whip's echo is no answer, though it may ask for the very marker that is looked for.
-            ending = r"[\s│┃]*".join(map(re.escape, squeezed(self._typist.text_for(dispatch))[-40:]))
-            text = re.split(ending, text)[-1]
+        if entered:
+            text = self._after_echo(text, entered)
         return text.strip()[-ANSWER_LIMIT:]
+
+    def _after_last_prompt(self, rows: list[str]) -> list[str]:
+        for index in reversed(range(len(rows))):
+            if self._prompt.match(rows[index] + " "):
+                return rows[index + 1 :]
+        return rows
+
+    def _after_echo(self, text: str, whip: Dispatch) -> str:
+        """The whip's echo is not part of the answer: it may name the very marker that the judge looks for."""
+        ending = squeezed(self._typist.text_for(whip))[-ECHO_CHARS:]
+        # The screen may wrap the echo anywhere, and draw a frame around it.
+        pattern = r"[\s│┃]*".join(re.escape(character) for character in ending)
+        return re.split(pattern, text)[-1]
 
 
 def _last_rows(screen: Screen) -> list[str]:

@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import psutil
 
@@ -20,7 +20,7 @@ from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observa
 from adapters.agents.support.failures import is_half_installed
 from adapters.agents.support.lenient_json import Json, decoded
 from adapters.agents.support.texts import last_lines, whole_line
-from adapters.process import spare
+from adapters.process import wrapper_pool
 from adapters.process.commands import python_module
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
@@ -28,10 +28,11 @@ from adapters.process.identity import exited, runs_with
 log = logging.getLogger(__name__)
 
 KEPT_TURNS = 3
+# How starting a program fails while it updates itself.
 _BEING_REPLACED = (errno.ENOENT, errno.ETXTBSY, errno.ENOEXEC, errno.EACCES)
 
-# Left by an agent in whose shell cw was started. They would make the new turn pass for a part of that session.
-_PARENT_SESSION = (
+# Set if cw was started from an agent's shell. They would make a new turn look like part of that conversation.
+_PARENT_AGENT_VARIABLES = (
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ID",
@@ -44,6 +45,8 @@ _PARENT_SESSION = (
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start one turn."""
+
     argv: Sequence[str]
     stdin: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
@@ -55,9 +58,9 @@ class Launch:
     jobs_event: str = ""
     """The `subtype` of the JSON line that lists the program's background jobs as `tasks`, each with a `task_id`."""
     job_wait: float = 0
-    """How long after a last event each of those may keep the program from exiting."""
+    """How long after a last event each background job may keep the program from exiting."""
     resume_event: str = ""
-    """The `subtype` of the JSON line with which it goes on after a last event."""
+    """The `subtype` of the JSON line with which it continues after a last event."""
 
 
 @dataclass(frozen=True)
@@ -101,22 +104,30 @@ class Turn:
 
     def events(self) -> Iterator[Json]:
         """The lines of stdout that are JSON objects."""
-        return filter(None, map(decoded, self.stdout.split("\n")))
+        events = (decoded(line) for line in self.stdout.split("\n"))
+        return (event for event in events if event)
 
     def showing(self, observation: Observation) -> Observation:
-        """Adds what the turn itself is evidence of."""
-        turn, active_at = observation.turn or self.id, max(self.active_at, observation.active_at or 0)
-        return replace(observation, seen=True, turn=turn, active_at=active_at, output=self.output)
+        """Adds what the turn itself proves: that the dispatch was seen, the last sign of life, and the output."""
+        return replace(
+            observation,
+            seen=True,
+            turn=observation.turn or self.id,
+            active_at=max(self.active_at, observation.active_at or 0),
+            output=self.output,
+        )
 
     def how_it_ended(self, said: str = "") -> str:
-        """With the agent's own words: `said`, or else the end of its standard error."""
-        how = {
+        """The cause, followed by the agent's own words: `said`, or else the end of its standard error."""
+        causes = {
             "timeout": "the turn ran past its time limit and was ended",
             "stop": "the turn was stopped",
             "lost": "the turn's process was killed",
             "not-started": f"the agent's program did not start: {self.error}",
-        }.get(self.ended_by or "", f"the agent exited with code {self.exit_code}")
-        return ": ".join(filter(None, [how, whole_line(said) or last_lines(self.stderr)]))
+        }
+        cause = causes.get(self.ended_by or "", f"the agent exited with code {self.exit_code}")
+        message = whole_line(said) or last_lines(self.stderr)
+        return f"{cause}: {message}" if message else cause
 
     def _read(self, name: str) -> str:
         try:
@@ -130,7 +141,7 @@ def program_missing(turn: Turn) -> Observation:
 
 
 def turn_environment(context: Context, extra: Mapping[str, str]) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _PARENT_SESSION}
+    inherited = {name: value for name, value in os.environ.items() if name not in _PARENT_AGENT_VARIABLES}
     return {**inherited, "PWD": str(context.cwd), **extra, **context.env}
 
 
@@ -144,11 +155,51 @@ class Turns:
 
     async def start(self, dispatch: Dispatch, launch: Launch) -> Delivery:
         """Starting the same dispatch again does nothing, unless its program could not be started."""
-        folder, cwd = self._root / dispatch.id, launch.cwd or self._context.cwd
-        if (earlier := await self._look(dispatch)) and earlier.ended_by == "not-started":
+        folder = self._root / dispatch.id
+        earlier = await self._read_turn(dispatch)
+        if earlier and earlier.ended_by == "not-started":
             shutil.rmtree(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        job = {
+
+        job = json.dumps(self._wrapper_job(dispatch, launch, folder)).encode()
+        await asyncio.to_thread(wrapper_pool.send_job, wrapper_pool.take_wrapper(), job)
+        wrapper_pool.prepare_spare()
+        self._delete_old_turns(keep=folder)
+
+        turn = await self._read_turn(dispatch)
+        if turn is None:
+            return Delivery(Outcome.RETRYABLE, f"the turn could not be recorded in {self._root}; is the disk full?")
+        if turn.ended_by == "not-started":
+            return Delivery(Outcome.BLOCKED, turn.how_it_ended(), program_missing=turn.error_number in _BEING_REPLACED)
+        return Delivery(Outcome.ACCEPTED)
+
+    async def launched(self, dispatch: Dispatch | None) -> Turn | None:
+        """None unless the agent's program was started for this dispatch."""
+        if dispatch is None:
+            return None
+        turn = await self._read_turn(dispatch)
+        if turn is None or turn.ended_by == "not-started":
+            return None
+        return turn
+
+    async def end(self) -> None:
+        """Ends whatever turn is running."""
+        for folder in self._root.glob("*"):
+            claim = _read_json(folder / "claim")
+            if claim and not (folder / "exit").exists():
+                await _stop_wrapper(claim)
+                await asyncio.to_thread(end_family, None, _process_mark(folder.name))
+
+    def close(self) -> None:
+        for task in self._followed.values():
+            task.cancel()
+        self._followed.clear()
+        wrapper_pool.end_spare()
+
+    def _wrapper_job(self, dispatch: Dispatch, launch: Launch, folder: Path) -> Json:
+        """What `adapters/process/wrapper.py` reads from its stdin."""
+        cwd = launch.cwd or self._context.cwd
+        return {
             "folder": str(folder),
             "argv": list(launch.argv),
             "stdin": launch.stdin,
@@ -160,83 +211,72 @@ class Turns:
             "jobs_event": launch.jobs_event,
             "job_wait": launch.job_wait,
             "resume_event": launch.resume_event,
-            "mark": f"CW_DISPATCH={dispatch.id}",
+            "mark": _process_mark(dispatch.id),
             "ender": python_module("adapters.process.ending"),
         }
-        await asyncio.to_thread(spare.hand_job, spare.take_wrapper(), json.dumps(job).encode())
-        spare.prepare_spare()
-        self._forget_old_turns(keep=folder)
-        turn = await self._look(dispatch)
-        if turn is None:
-            return Delivery(Outcome.RETRYABLE, f"the turn could not be recorded in {self._root}; is the disk full?")
-        if turn.ended_by == "not-started":
-            return Delivery(Outcome.BLOCKED, turn.how_it_ended(), program_missing=turn.error_number in _BEING_REPLACED)
-        return Delivery(Outcome.ACCEPTED)
 
-    async def launched(self, dispatch: Dispatch | None) -> Turn | None:
-        """None unless the agent's program was started for this dispatch."""
-        turn = await self._look(dispatch) if dispatch else None
-        return turn if turn and turn.ended_by != "not-started" else None
-
-    async def _look(self, dispatch: Dispatch) -> Turn | None:
-        """None if no process ever took this dispatch."""
+    async def _read_turn(self, dispatch: Dispatch) -> Turn | None:
+        """None if no wrapper has claimed this dispatch. A running turn is followed from here on."""
         folder = self._root / dispatch.id
-        if (claim := _record(folder / "claim")) is None:
+        claim = _read_json(folder / "claim")
+        if claim is None:
             return None
-        # In this order: the wrapper writes `exit` and then dies.
-        alive = runs_with(claim["pid"], claim["token"])
-        if outcome := _record(folder / "exit"):
+        # In this order, because the wrapper writes `exit` and then dies.
+        is_alive = _is_wrapper_alive(claim)
+        outcome = _read_json(folder / "exit")
+        if outcome:
             return Turn(dispatch.id, folder, running=False, **outcome)
-        if alive:
+        if is_alive:
             if dispatch.id not in self._followed:
-                self._followed[dispatch.id] = asyncio.create_task(self._follow(dispatch.id, claim))
+                self._followed[dispatch.id] = asyncio.create_task(self._wake_at_exit(dispatch.id, claim))
             return Turn(dispatch.id, folder, running=True)
         # The agent may have outlived its wrapper, and the next turn must not run beside it.
-        await asyncio.to_thread(end_family, None, f"CW_DISPATCH={dispatch.id}")
+        await asyncio.to_thread(end_family, None, _process_mark(dispatch.id))
         with contextlib.suppress(OSError):
             (folder / "exit").write_text(json.dumps({"ended_by": "lost"}), encoding="utf-8")
         return Turn(dispatch.id, folder, running=False, ended_by="lost")
 
-    async def end(self) -> None:
-        """Ends whatever turn is running."""
-        for folder in self._root.glob("*"):
-            claim = _record(folder / "claim")
-            if claim and not (folder / "exit").exists():
-                if runs_with(claim["pid"], claim["token"]):
-                    with contextlib.suppress(psutil.Error, TimeoutError):
-                        psutil.Process(claim["pid"]).terminate()
-                        await asyncio.wait_for(_wrapper_exit(claim), 3 * GRACE_SECONDS)
-                await asyncio.to_thread(end_family, None, f"CW_DISPATCH={folder.name}")
-
-    def close(self) -> None:
-        for task in self._followed.values():
-            task.cancel()
-        self._followed.clear()
-        spare.dismiss_spare()
-
-    async def _follow(self, dispatch_id: str, claim: dict[str, Any]) -> None:
+    async def _wake_at_exit(self, dispatch_id: str, claim: Json) -> None:
         try:
-            await _wrapper_exit(claim)
+            await _wait_for_wrapper(claim)
         except Exception:  # a turn that nobody follows would hold the agent for hours
             log.exception("Cannot wait for a turn's end; looking again in a second.")
             await asyncio.sleep(1)
-        spare.reap()
+        wrapper_pool.reap()
         del self._followed[dispatch_id]
         self._context.wake()
 
-    def _forget_old_turns(self, keep: Path) -> None:
-        others = sorted((f for f in self._root.iterdir() if f != keep), key=lambda folder: folder.stat().st_mtime)
+    def _delete_old_turns(self, keep: Path) -> None:
+        others = [folder for folder in self._root.iterdir() if folder != keep]
+        others.sort(key=lambda folder: folder.stat().st_mtime)
         for folder in others[:-KEPT_TURNS]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-async def _wrapper_exit(claim: dict[str, Any]) -> None:
-    await exited(claim["pid"], lambda: runs_with(claim["pid"], claim["token"]))
+def _process_mark(dispatch_id: str) -> str:
+    """What every process of the turn has in its environment."""
+    return f"CW_DISPATCH={dispatch_id}"
 
 
-def _record(path: Path) -> dict[str, Any] | None:
+def _is_wrapper_alive(claim: Json) -> bool:
+    return runs_with(claim["pid"], claim["token"])
+
+
+async def _wait_for_wrapper(claim: Json) -> None:
+    await exited(claim["pid"], lambda: _is_wrapper_alive(claim))
+
+
+async def _stop_wrapper(claim: Json) -> None:
+    if not _is_wrapper_alive(claim):
+        return
+    with contextlib.suppress(psutil.Error, TimeoutError):
+        psutil.Process(claim["pid"]).terminate()
+        await asyncio.wait_for(_wait_for_wrapper(claim), 3 * GRACE_SECONDS)
+
+
+def _read_json(path: Path) -> Json | None:
     try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
+        record: Json = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
     return record

@@ -20,8 +20,12 @@ from adapters.process.ending import end_family
 from adapters.waiting import until_set
 
 OUTPUT_LIMIT = 1 << 20
-# How long a finished command's pipes stay open for what its background processes hold.
+# How long to keep reading after a command has exited, in case a background process still holds its pipes.
 PIPE_GRACE_SECONDS = 0.2
+
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
 
 # No controlling terminal: the child neither gets the owner's Ctrl+C nor can prompt at /dev/tty.
 DETACHED: dict[str, Any]
@@ -50,7 +54,7 @@ def python_module(module: str, *arguments: str) -> list[str]:
 
 
 def await_children_without_threads() -> None:
-    """For the main thread's next loop. Python 3.11 starts a thread for each child, which is a tenth of a round."""
+    """Applies to the main thread's next loop. Python 3.11's thread for each child costs a tenth of a round."""
     if sys.version_info < (3, 12) and sys.platform == "linux":
         with contextlib.suppress(AttributeError, OSError):  # a Python or a kernel without pidfd
             os.close(os.pidfd_open(os.getpid()))
@@ -70,56 +74,85 @@ async def run(
 ) -> Finished:
     """A string goes through the platform's shell; a list does not. `env` is added to this process's environment.
 
-    Keeps the last `limit` bytes of each stream. A timeout or a cancellation ends the command's whole family, and
-    with `leave_nothing` so does its exit. Raises OSError if the program cannot be started.
+    Keeps the last `limit` bytes of each stream. A timeout or a cancellation ends the command with its descendants,
+    and with `leave_nothing` so does its exit. Raises OSError if the program cannot be started.
     """
-    loop, began, mark = asyncio.get_running_loop(), time.monotonic(), uuid.uuid4().hex
-    older = set(psutil.pids() if leave_nothing else ())
-    settings: dict[str, Any] = DETACHED | {
-        "cwd": cwd,
-        "env": {**os.environ, **({"PWD": str(cwd)} if cwd else {}), **(env or {}), "CW_COMMAND": mark},
-        "stdin": subprocess.DEVNULL if stdin is None else subprocess.PIPE,
-        "stderr": subprocess.STDOUT if merge_output else subprocess.PIPE,
-    }
-    if isinstance(command, str):
-        transport, child = await loop.subprocess_shell(lambda: _Collector(limit), command, **settings)
-    else:
-        transport, child = await loop.subprocess_exec(lambda: _Collector(limit), *command, **settings)
-    timed_out = False
+    began = time.monotonic()
+    command_id = uuid.uuid4().hex
+    older_pids = set(psutil.pids() if leave_nothing else ())
+    transport, child = await _start(
+        command,
+        limit,
+        cwd=cwd,
+        env=_environment(cwd, env or {}, command_id),
+        stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
+        stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
+        **DETACHED,
+    )
     try:
-        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport) and stdin is not None:
-            pipe.write(stdin.encode())
-            pipe.write_eof()
+        exit_code = await _communicate(transport, child, stdin, timeout)
+    finally:
+        with contextlib.closing(transport):
+            has_new_processes = leave_nothing and not older_pids.issuperset(psutil.pids())
+            if has_new_processes or not child.drained.is_set():
+                pid = None if child.exited.is_set() else transport.get_pid()
+                await asyncio.to_thread(end_family, pid, f"CW_COMMAND={command_id}", older_pids)
+                await child.exited.wait()
+    return Finished(exit_code, child.text(_STDOUT), child.text(_STDERR), time.monotonic() - began)
+
+
+def _environment(cwd: Path | None, extra: Mapping[str, str], command_id: str) -> dict[str, str]:
+    env = dict(os.environ)
+    if cwd:
+        env["PWD"] = str(cwd)
+    env.update(extra)
+    env["CW_COMMAND"] = command_id
+    return env
+
+
+async def _start(
+    command: str | Sequence[str], limit: int, **options: Any
+) -> tuple[asyncio.SubprocessTransport, _OutputCollector]:
+    loop = asyncio.get_running_loop()
+    if isinstance(command, str):
+        return await loop.subprocess_shell(lambda: _OutputCollector(limit), command, **options)
+    return await loop.subprocess_exec(lambda: _OutputCollector(limit), *command, **options)
+
+
+async def _communicate(
+    transport: asyncio.SubprocessTransport, child: _OutputCollector, stdin: str | None, timeout: float | None
+) -> int | None:
+    """Writes the input and waits for the exit code. None after a timeout."""
+    pipe = transport.get_pipe_transport(_STDIN)
+    if stdin is not None and isinstance(pipe, asyncio.WriteTransport):
+        pipe.write(stdin.encode())
+        pipe.write_eof()
+    try:
         async with asyncio.timeout(timeout or None):
             await child.exited.wait()
-        await until_set(child.drained, PIPE_GRACE_SECONDS)
     except TimeoutError:
-        timed_out = True
-    finally:
-        try:
-            if not child.drained.is_set() or (leave_nothing and not older.issuperset(psutil.pids())):
-                pid = None if child.exited.is_set() else transport.get_pid()
-                await asyncio.to_thread(end_family, pid, f"CW_COMMAND={mark}", older)
-                await child.exited.wait()
-        finally:
-            transport.close()
-    stdout, stderr = (bytes(child.output[fd][-limit:]).decode(errors="replace") for fd in (1, 2))
-    return Finished(None if timed_out else transport.get_returncode(), stdout, stderr, time.monotonic() - began)
+        return None
+    await until_set(child.drained, PIPE_GRACE_SECONDS)
+    return transport.get_returncode()
 
 
-class _Collector(asyncio.SubprocessProtocol):
-    """`Process.wait` also waits for the pipes, which a background process may hold for ever; this tells them apart."""
+class _OutputCollector(asyncio.SubprocessProtocol):
+    """Tells the exit from the end of the pipes. `Process.wait` waits for both, and a daemon may hold the pipes."""
 
     def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self.output = {1: bytearray(), 2: bytearray()}
-        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+        self._limit = limit
+        self._output = {_STDOUT: bytearray(), _STDERR: bytearray()}
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def text(self, fd: int) -> str:
+        return self._output[fd][-self._limit :].decode(errors="replace")
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        kept = self.output[fd]
+        kept = self._output[fd]
         kept += data
-        if len(kept) > 2 * self.limit:
-            del kept[: -self.limit]
+        if len(kept) > 2 * self._limit:
+            del kept[: -self._limit]
 
     def process_exited(self) -> None:
         self.exited.set()

@@ -6,7 +6,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
 import psutil
 
@@ -16,48 +16,60 @@ GRACE_SECONDS = 3.0
 def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] = frozenset()) -> None:
     """Ends `pid`, the processes whose environment has `mark` (`NAME=value`), and the descendants of both.
 
-    The mark finds daemons, which have left the family tree. The pids in `older` are known to be none of it, which
-    saves looking at them. It blocks, so call it in a thread.
+    The mark finds daemons, which have left the process tree. The pids in `older` are known to be unrelated, which
+    saves reading them. This blocks, so call it in a thread.
     """
     family = _family(pid, mark, older)
-    _signal(family, kill=False)
+    _signal(family, psutil.Process.terminate)
     deadline = time.monotonic() + GRACE_SECONDS
-    while any(map(_alive, family)) and time.monotonic() < deadline:
+    while any(map(_is_running, family)) and time.monotonic() < deadline:
         time.sleep(0.01)
     if family:
-        # Once more, for what was started during the grace period.
-        _signal(family | _family(None, mark, older), kill=True)
+        # Search again, for what was started during the grace period.
+        _signal(family | _family(None, mark, older), psutil.Process.kill)
 
 
 def _family(pid: int | None, mark: str | None, older: Set[int]) -> set[psutil.Process]:
-    name, _, value = (mark or "").partition("=")
-    found: set[psutil.Process] = set()
+    roots: set[psutil.Process] = set()
     children: dict[int, list[psutil.Process]] = {}
     for candidate in set(psutil.pids()) - older:
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(candidate)
             children.setdefault(process.ppid(), []).append(process)
-            if candidate == pid or _in_group(candidate, pid) or (mark and process.environ().get(name) == value):
-                found.add(process)
-    unvisited = list(found)
+            if candidate == pid or _in_group(candidate, pid) or _has_mark(process, mark):
+                roots.add(process)
+    return {process for process in _with_descendants(roots, children) if process.pid != os.getpid()}
+
+
+def _with_descendants(roots: set[psutil.Process], children: Mapping[int, list[psutil.Process]]) -> set[psutil.Process]:
+    found = set(roots)
+    unvisited = list(roots)
     while unvisited:
-        descendants = set(children.get(unvisited.pop().pid, ())) - found
-        found |= descendants
-        unvisited += descendants
-    return {process for process in found if process.pid != os.getpid()}
+        parent = unvisited.pop()
+        new_children = set(children.get(parent.pid, ())) - found
+        found |= new_children
+        unvisited += new_children
+    return found
+
+
+def _has_mark(process: psutil.Process, mark: str | None) -> bool:
+    if not mark:
+        return False
+    name, _, value = mark.partition("=")
+    return process.environ().get(name) == value
 
 
 def _in_group(candidate: int, leader: int | None) -> bool:
     return sys.platform != "win32" and os.getpgid(candidate) == leader
 
 
-def _signal(processes: Iterable[psutil.Process], *, kill: bool) -> None:
+def _signal(processes: Iterable[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
-            process.kill() if kill else process.terminate()
+            send(process)
 
 
-def _alive(process: psutil.Process) -> bool:
+def _is_running(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:

@@ -1,4 +1,4 @@
-"""Variables that a program withheld from this process, which it started."""
+"""Recovering the environment variables that the program which started this process did not pass on."""
 
 from __future__ import annotations
 
@@ -10,15 +10,21 @@ import psutil
 
 
 def withheld_variables(prefixes: tuple[str, ...]) -> dict[str, str]:
-    """Those with such a name that the starting program has, and this process lacks."""
-    withheld: dict[str, str] = {}
+    """The variables with one of these prefixes that the starting program has and this process lacks."""
+    found: dict[str, str] = {}
     with contextlib.suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
-            theirs = parent.environ()
-            if theirs.get("HOME") != os.environ.get("HOME"):
+            parent_env = parent.environ()
+            if parent_env.get("HOME") != os.environ.get("HOME"):
                 break
-            withheld = {name: value for name, value in theirs.items() if name.startswith(prefixes)} | withheld
-            # A launcher in between, such as a shell or uvx, stays in this process group.
-            if sys.platform == "win32" or os.getpgid(parent.pid) != os.getpgrp():
+            for name, value in parent_env.items():
+                if name.startswith(prefixes):
+                    found.setdefault(name, value)  # the nearest parent wins
+            if not _is_launcher(parent):
                 break
-    return {name: value for name, value in withheld.items() if name not in os.environ}
+    return {name: value for name, value in found.items() if name not in os.environ}
+
+
+def _is_launcher(parent: psutil.Process) -> bool:
+    """A launcher between the program and this process, such as a shell or uvx, is in the same process group."""
+    return sys.platform != "win32" and os.getpgid(parent.pid) == os.getpgrp()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -26,16 +26,13 @@ def lock_holders(paths: Iterable[Path]) -> dict[Path, int]:
         return _openers(files, psutil.pids())
     by_inode = {status.st_ino: path for path, status in files.items()}
     holders = {}
-    for line in table.splitlines():
-        match line.split():
-            case [_, "FLOCK", _, _, pid, place, *_]:
-                major, minor, inode = place.split(":")
-                if (locked := by_inode.get(int(inode))) is None:
-                    continue
-                # On btrfs and overlayfs the table names another device than `stat` does.
-                same_device = os.makedev(int(major, 16), int(minor, 16)) == files[locked].st_dev
-                if same_device or _openers([locked], [int(pid)]):
-                    holders[locked] = int(pid)
+    for pid, device, inode in _flocks_in(table):
+        if inode not in by_inode:
+            continue
+        path = by_inode[inode]
+        # On btrfs and overlayfs the table names another device than `stat` does.
+        if device == files[path].st_dev or _openers([path], [pid]):
+            holders[path] = pid
     return holders
 
 
@@ -43,11 +40,22 @@ def lock_holder(path: Path) -> int | None:
     return lock_holders([path]).get(path)
 
 
+def _flocks_in(table: str) -> Iterator[tuple[int, int, int]]:
+    """The pid, the device and the inode of each `flock` in the kernel's table."""
+    for line in table.splitlines():
+        match line.split():
+            case [_, "FLOCK", _, _, pid, location, *_]:
+                major, minor, inode = location.split(":")
+                yield int(pid), os.makedev(int(major, 16), int(minor, 16)), int(inode)
+
+
 def _openers(paths: Iterable[Path], pids: Iterable[int]) -> dict[Path, int]:
-    """A lock lasts only while its file is open, and nobody else has a reason to keep a lock file open."""
+    """Who has each file open. A lock lasts only while it is, and nobody else has a reason to keep it open."""
     by_name = {os.path.realpath(path): path for path in paths}
     found: dict[Path, int] = {}
     for pid in pids:
         with contextlib.suppress(psutil.Error, OSError, ValueError):
-            found |= {by_name[file.path]: pid for file in psutil.Process(pid).open_files() if file.path in by_name}
+            for file in psutil.Process(pid).open_files():
+                if file.path in by_name:
+                    found[by_name[file.path]] = pid
     return found

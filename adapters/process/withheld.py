@@ -17,10 +17,10 @@ def withhold(names: Iterable[str]) -> None:
 
 
 def restore_withheld(variables: Mapping[str, str]) -> None:
-    """Those that an earlier process of cw had."""
+    """Takes over the variables that an earlier process of cw withheld."""
     _withheld.update(variables)
 
 
 def own_environment() -> dict[str, str]:
-    """For cw's own use, and for a child that is cw."""
+    """The environment with the withheld variables: for cw's own use, and for a child that is cw."""
     return {**_withheld, **os.environ}

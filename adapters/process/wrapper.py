@@ -6,7 +6,7 @@ It reads its job as JSON from stdin, and leaves these files in the job's folder:
     stdout, stderr  the turn's output, capped
     exit            how the turn ended
 
-One of these lives for each working agent, so it imports next to nothing.
+There is one of these processes for each working agent, so it imports next to nothing.
 """
 
 from __future__ import annotations
@@ -21,173 +21,208 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import IO, Any
 
-OUTPUT_CAP, KEPT_HEAD, KEPT_TAIL = 8 << 20, 64 << 10, 2 << 20
+OUTPUT_CAP = 8 << 20
+KEPT_HEAD = 64 << 10
+KEPT_TAIL = 2 << 20
 PIPE_GRACE_SECONDS = 0.3
-# A program needs a moment to say that it goes on, also when its jobs' time is up.
-EXIT_SECONDS = 1.0
+# A program needs a moment to report that it continues, even if its background jobs' time is already up.
+MIN_JOB_WAIT_SECONDS = 1.0
 
 
-class Turn:
+class WrappedTurn:
     def __init__(self, job: dict[str, Any]) -> None:
-        self.job = job
-        self.over = threading.Event()
-        self.ended_by: str | None = None
-        self.has_finished = False
-        self.background: dict[str, Any] = {}
-        self.waited_since: dict[str, float] = {}
-        self.deadline: threading.Timer | None = None
-
-    def path(self, name: str) -> str:
-        return os.path.join(self.job["folder"], name)
-
-    def draft(self, name: str, content: dict[str, Any]) -> str:
-        path = self.path(f"{name}.{os.getpid()}")
-        with open(path, "w", encoding="utf-8") as file:
-            json.dump(content, file)
-        return path
+        self._job = job
+        self._over = threading.Event()
+        self._ended_by: str | None = None
+        self._linger_timer = LingerTimer(job, on_expiry=lambda: self.end("lingering"))
 
     def claim(self, token: str) -> bool:
-        draft = self.draft("claim", {"pid": os.getpid(), "token": token})
+        """False if another wrapper has this dispatch."""
+        draft = self._write_draft("claim", {"pid": os.getpid(), "token": token})
         try:
-            os.link(draft, self.path("claim"))
+            os.link(draft, self._path("claim"))
         except FileExistsError:
             return False
         finally:
             os.unlink(draft)
         return True
 
-    def finish(self, **outcome: Any) -> None:
-        os.replace(self.draft("exit", outcome), self.path("exit"))
-
-    def end(self, cause: str) -> None:
-        self.ended_by = self.ended_by or cause
-        self.over.set()
-
     def run(self) -> None:
         try:
-            child = subprocess.Popen(
-                self.job["argv"],
-                cwd=self.job["cwd"],
-                env=self.job["env"],
-                stdin=subprocess.DEVNULL if self.job["stdin"] is None else subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                bufsize=0,
-                start_new_session=True,
-            )
+            child = self._start_program()
         except (OSError, ValueError) as error:
-            self.finish(
-                exit_code=None, ended_by="not-started", error=str(error), error_number=getattr(error, "errno", None)
-            )
+            error_number = getattr(error, "errno", None)
+            self._record_exit(exit_code=None, ended_by="not-started", error=str(error), error_number=error_number)
             return
         _report_start()
-        pumps = [_thread(self.pump, child.stdout, "stdout"), _thread(self.pump, child.stderr, "stderr")]
+        readers = [
+            _start_thread(self._save_output, child.stdout, "stdout"),
+            _start_thread(self._save_output, child.stderr, "stderr"),
+        ]
         if child.stdin:
-            _thread(self.feed, child.stdin)
-        _thread(self.await_exit, child)
-        if not self.over.wait(self.job["timeout"] or None):
+            _start_thread(self._write_input, child.stdin)
+        _start_thread(self._wait_for_exit, child)
+        if not self._over.wait(self._job["timeout"] or None):
             self.end("timeout")
-        jobs = list(self.background.values()) if self.ended_by else []
-        if ended_by := self.ended_by:
-            subprocess.run([*self.job["ender"], str(child.pid), self.job["mark"]], check=False)
+
+        ended_by = self._ended_by
+        ended_jobs = []
+        if ended_by:
+            ended_jobs = list(self._linger_timer.background_jobs.values())
+            subprocess.run([*self._job["ender"], str(child.pid), self._job["mark"]], check=False)
             child.kill()
-        # A background process may hold the pipes for ever, and that does not prolong the turn.
+        # A background process may hold the pipes for ever, and that must not prolong the turn.
         deadline = time.monotonic() + PIPE_GRACE_SECONDS
-        for pump in pumps:
-            pump.join(max(0, deadline - time.monotonic()))
-        self.finish(exit_code=child.wait(), ended_by=ended_by, jobs=jobs)
+        for reader in readers:
+            reader.join(max(0, deadline - time.monotonic()))
+        self._record_exit(exit_code=child.wait(), ended_by=ended_by, jobs=ended_jobs)
 
-    def await_exit(self, child: subprocess.Popen[bytes]) -> None:
+    def end(self, cause: str) -> None:
+        """The first cause is the one that is recorded."""
+        self._ended_by = self._ended_by or cause
+        self._over.set()
+
+    def _start_program(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            self._job["argv"],
+            cwd=self._job["cwd"],
+            env=self._job["env"],
+            stdin=subprocess.DEVNULL if self._job["stdin"] is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def _wait_for_exit(self, child: subprocess.Popen[bytes]) -> None:
         child.wait()
-        self.over.set()
+        self._over.set()
 
-    def feed(self, pipe: IO[bytes]) -> None:
+    def _write_input(self, pipe: IO[bytes]) -> None:
         try:
             with open(pipe.fileno(), "wb", closefd=False) as buffered:
-                buffered.write(self.job["stdin"].encode())
+                buffered.write(self._job["stdin"].encode())
         except OSError:
             pass  # the agent does not read its input
         pipe.close()
 
-    def pump(self, pipe: IO[bytes], name: str) -> None:
-        line = b""
-        watching = name == "stdout" and self.job["last_events"]
+    def _save_output(self, pipe: IO[bytes], name: str) -> None:
+        has_events = name == "stdout" and self._job["last_events"]
+        partial_line = b""
         while chunk := pipe.read(1 << 18):
-            try:
-                with open(self.path(name), "ab") as file:
-                    file.write(chunk)
-                    full = file.tell() > OUTPUT_CAP
-                if full:
-                    self.shorten(self.path(name))
-            except OSError:
-                pass  # on a full disk the output is lost, but the agent is not blocked
-            if watching:
-                *whole, line = (line[-KEPT_TAIL:] + chunk).split(b"\n")
-                for each in whole:
-                    self.take(each)
+            _append_capped(self._path(name), chunk)
+            if has_events:
+                *lines, partial_line = (partial_line[-KEPT_TAIL:] + chunk).split(b"\n")
+                for line in lines:
+                    self._linger_timer.read_line(line)
 
-    def shorten(self, path: str) -> None:
-        """The head names the session and the tail has the result, so the middle goes."""
-        with open(path, "rb") as file:
-            head = file.read(KEPT_HEAD)
-            file.seek(-KEPT_TAIL, os.SEEK_END)
-            tail = file.read()
-        with open(path + ".short", "wb") as file:
-            file.write(head + b"\n[cw: output cut here]\n" + tail)
-        os.replace(path + ".short", path)
+    def _record_exit(self, **outcome: Any) -> None:
+        os.replace(self._write_draft("exit", outcome), self._path("exit"))
 
-    def take(self, line: bytes) -> None:
-        kinds = [*self.job["last_events"], self.job["jobs_event"], self.job["resume_event"]]
-        if not any(f'"{kind}"'.encode() in line for kind in kinds if kind):
+    def _write_draft(self, name: str, content: dict[str, Any]) -> str:
+        """Under a name of its own, so that no reader sees half of the file."""
+        path = self._path(f"{name}.{os.getpid()}")
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump(content, file)
+        return path
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._job["folder"], name)
+
+
+class LingerTimer:
+    """Expires when a program has printed its last event, and then stays for longer than it may."""
+
+    def __init__(self, job: dict[str, Any], on_expiry: Callable[[], None]) -> None:
+        self._job = job
+        self._on_expiry = on_expiry
+        event_names = [*job["last_events"], job["jobs_event"], job["resume_event"]]
+        self._quoted_names = [f'"{name}"'.encode() for name in event_names if name]
+        self._has_finished = False
+        self.background_jobs: dict[str, Any] = {}
+        self._waiting_since: dict[str, float] = {}
+        self._timer: threading.Timer | None = None
+
+    def read_line(self, line: bytes) -> None:
+        if not any(name in line for name in self._quoted_names):
             return
         try:
             event = json.loads(line)
-            if event["type"] in self.job["last_events"]:
-                self.has_finished = True
-            elif event["subtype"] == self.job["resume_event"]:
-                self.has_finished = False
-            elif event["subtype"] == self.job["jobs_event"]:
-                self.background = {task["task_id"]: task for task in event["tasks"]}
+            if event["type"] in self._job["last_events"]:
+                self._has_finished = True
+            elif event["subtype"] == self._job["resume_event"]:
+                self._has_finished = False
+            elif event["subtype"] == self._job["jobs_event"]:
+                self.background_jobs = {task["task_id"]: task for task in event["tasks"]}
             else:
                 return
         except (ValueError, KeyError, TypeError):
             return
-        self.set_deadline()
+        self._restart()
 
-    def set_deadline(self) -> None:
-        """A program that has finished may stay for `linger`, or until its background jobs have had their time."""
-        if self.deadline:
-            self.deadline.cancel()
-        if not self.has_finished:
-            return
+    def _restart(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._has_finished:
+            self._timer = threading.Timer(self._seconds_allowed(), self._on_expiry)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _seconds_allowed(self) -> float:
+        """`linger`; or, with background jobs, until each of them has had its `job_wait`."""
+        if not self.background_jobs:
+            return float(self._job["linger"])
         now = time.monotonic()
-        since = [self.waited_since.setdefault(name, now) for name in self.background]
-        left = max(since) + self.job["job_wait"] - now if since else self.job["linger"]
-        self.deadline = threading.Timer(max(left, EXIT_SECONDS) if since else left, self.end, ["lingering"])
-        self.deadline.daemon = True
-        self.deadline.start()
+        for job_id in self.background_jobs:
+            self._waiting_since.setdefault(job_id, now)
+        newest = max(self._waiting_since[job_id] for job_id in self.background_jobs)
+        return max(newest + float(self._job["job_wait"]) - now, MIN_JOB_WAIT_SECONDS)
 
 
-def _thread(work: Any, *arguments: object) -> threading.Thread:
+def _append_capped(path: str, chunk: bytes) -> None:
+    try:
+        with open(path, "ab") as file:
+            file.write(chunk)
+            is_full = file.tell() > OUTPUT_CAP
+        if is_full:
+            _cut_out_middle(path)
+    except OSError:
+        pass  # on a full disk the output is lost, but the agent is not blocked
+
+
+def _cut_out_middle(path: str) -> None:
+    """The head names the conversation and the tail has the result, so both are kept."""
+    with open(path, "rb") as file:
+        head = file.read(KEPT_HEAD)
+        file.seek(-KEPT_TAIL, os.SEEK_END)
+        tail = file.read()
+    with open(path + ".short", "wb") as file:
+        file.write(head + b"\n[cw: output cut here]\n" + tail)
+    os.replace(path + ".short", path)
+
+
+def _start_thread(work: Callable[..., None], *arguments: object) -> threading.Thread:
     thread = threading.Thread(target=work, args=arguments, daemon=True)
     thread.start()
     return thread
 
 
 def _report_start() -> None:
-    """The engine waits for the end of this pipe."""
+    """Closes stdout: the engine waits for the end of that pipe."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def main() -> None:
     try:
-        turn = Turn(json.loads(sys.stdin.buffer.read()))
+        job = json.loads(sys.stdin.buffer.read())
     except ValueError:
-        return  # the engine went away before it had a whole job to give
-    signal.signal(signal.SIGTERM, lambda *_: _thread(turn.end, "stop"))
-    if turn.claim(sys.argv[1]):
+        return  # the engine exited before it had written a whole job
+    turn = WrappedTurn(job)
+    signal.signal(signal.SIGTERM, lambda *_: _start_thread(turn.end, "stop"))
+    if turn.claim(token=sys.argv[1]):
         turn.run()
 
 

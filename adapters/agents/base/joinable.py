@@ -1,7 +1,7 @@
 """An agent whose conversation cw drives headless while it is closed, and joins while another program has it open.
 
-Which of the two holds is decided afresh at every look and before every delivery, so that the conversation has one
-writer even when its owner opens or closes it in the middle of a run. `Transcribed` and `Served` are its two kinds.
+cw checks which it is at every look and before every delivery, so that the conversation has one writer even when its
+owner opens or closes it in the middle of a run. The two subclasses are `TranscriptAgent` and `Served`.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.support.following import Following
+from adapters.agents.support.following import Follower
 from adapters.agents.support.handover import Handover, Send
 from adapters.agents.turns import Turn, Turns, program_missing
 
@@ -38,10 +38,12 @@ class Look:
     observation: Observation
     open: bool = False
     """Another program has the conversation."""
-    ways: Mapping[str, Send] = field(default_factory=dict)
+    channels: Mapping[str, Send] = field(default_factory=dict)
     """The agent's own channels that would work now, best first."""
     last_resorts: Sequence[str] = ()
+    """The channels to try only after all others."""
     watched: Sequence[Path] = ()
+    """The files and folders whose change should wake the engine."""
 
 
 class Joinable(Agent):
@@ -55,12 +57,12 @@ class Joinable(Agent):
         self._may_launch = wanted_channel in ("auto", "headless", "custom")
         self._channel = "headless" if wanted_channel == "auto" else wanted_channel
         self._turns = Turns(context)
-        self._following = Following(context.watcher, self._changed)
+        self._following = Follower(context.watcher, self._changed)
         self._handover = Handover(context.memory, self.in_flight_seconds)
 
     @abstractmethod
     async def _look(self, dispatch: Dispatch | None) -> Look:
-        """Also follows whatever would change the answer."""
+        """Reads the conversation's state, and follows the files and processes that could change it."""
 
     @abstractmethod
     async def _observe_launched(self, turn: Turn, dispatch: Dispatch) -> Observation:
@@ -68,18 +70,19 @@ class Joinable(Agent):
 
     @abstractmethod
     async def _send(self, dispatch: Dispatch, look: Look) -> Delivery:
-        """Takes the best channel to a conversation that was just found to have stopped. May raise `Unavailable`."""
+        """Sends through the best channel. The conversation has just been found stopped. May raise `Unavailable`."""
 
     @property
     def channel(self) -> str:
         return self._channel
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        if dispatch and (turn := await self._turns.launched(dispatch)):
-            if turn.found_no_program and self._wanted_channel != "custom":
-                return program_missing(turn)
-            return await self._observe_launched(turn, dispatch)
-        return (await self._look_for(dispatch)).observation
+        turn = await self._turns.launched(dispatch)
+        if turn is None or dispatch is None:
+            return (await self._look_for(dispatch)).observation
+        if turn.found_no_program and self._wanted_channel != "custom":
+            return program_missing(turn)
+        return await self._observe_launched(turn, dispatch)
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
         if await self._turns.launched(dispatch):
@@ -91,8 +94,8 @@ class Joinable(Agent):
             if dispatch.is_mention and not look.open:
                 await self.require_no_leftover_rights()
             return self._held(look) or await self._send(dispatch, look)
-        except Unavailable as fault:
-            return fault.delivery
+        except Unavailable as error:
+            return error.delivery
 
     async def require_no_leftover_rights(self) -> None:
         """Raises `Unavailable` if resuming the conversation would give a mention more than the settings grant."""
@@ -108,7 +111,7 @@ class Joinable(Agent):
 
     async def close(self) -> None:
         self._turns.close()
-        self._following.only()
+        self._following.stop()
 
     def _switch_to(self, session: str | None) -> None:
         self.session = session
@@ -117,19 +120,24 @@ class Joinable(Agent):
         self.context.wake()
 
     def _held(self, look: Look) -> Delivery | None:
+        """The delivery that says why nothing may be sent now, or None if it may."""
         now = look.observation
         if look.open and not self._may_join:
             return Delivery(Outcome.RETRYABLE, "the conversation is open in another program, and cw may not join it")
-        return None if now.state in STOPPED else Delivery(Outcome.RETRYABLE, now.detail or f"the agent is {now.state}")
+        if now.state not in STOPPED:
+            return Delivery(Outcome.RETRYABLE, now.detail or f"the agent is {now.state}")
+        return None
 
     async def _look_for(self, dispatch: Dispatch | None) -> Look:
-        """A look that allows for a closed conversation, and for a dispatch that is on its way."""
+        """`_look`, corrected for a closed conversation and for a dispatch that is still on its way."""
         look = await self._look(dispatch)
         now = look.observation if look.open else self._when_closed(look.observation)
         if dispatch and now.queued:
-            self._handover.still_queued(dispatch)
-        if dispatch and look.open and not now.seen and (left := self._handover.in_flight(dispatch)):
-            now = replace(now, queued=True, look_again=now.look_again or left)
+            self._handover.restart_wait(dispatch)
+        if dispatch and look.open and not now.seen:
+            seconds_left = self._handover.seconds_left(dispatch)
+            if seconds_left:
+                now = replace(now, queued=True, look_again=now.look_again or seconds_left)
         return replace(look, observation=now)
 
     def _when_closed(self, recorded: Observation) -> Observation:
@@ -137,10 +145,10 @@ class Joinable(Agent):
             return replace(recorded, state=State.GONE, detail="the conversation was closed")
         if recorded.seen and recorded.state in (State.WORKING, State.GONE):
             return died(recorded, CUT_OFF)
-        limited = recorded.state is State.LIMITED and (recorded.until or 0) > time.time()
-        if recorded.seen or limited or recorded.state is State.UNKNOWN:
+        is_still_limited = recorded.state is State.LIMITED and (recorded.until or 0) > time.time()
+        if recorded.seen or is_still_limited or recorded.state is State.UNKNOWN:
             return replace(recorded, resumes_itself=False)
-        # However its last turn went, that is history, and the conversation can be resumed.
+        # Its last turn was not this dispatch's, so how that ended no longer matters.
         return replace(recorded, state=State.IDLE, fault=None, until=None, detail="", denied="", resumes_itself=False)
 
 
@@ -149,7 +157,7 @@ def died(recorded: Observation, how: str) -> Observation:
 
 
 def as_prompt(dispatch: Dispatch) -> Dispatch:
-    """The agents take a first `/` or `!` as a command of their own, and a first `?` as a key."""
+    """Keeps the text a prompt: the agents take a leading `/` or `!` as a command, and `?` as a shortcut key."""
     if dispatch.text.lstrip().startswith(("/", "!", "?")):
         return replace(dispatch, text=f"{dispatch.tag} {dispatch.text}")
     return dispatch

@@ -1,7 +1,7 @@
-"""An agent that stays running between whips, as a child of the engine, and is spoken to over its pipes.
+"""An agent that stays running between whips, as a child of the engine, and talks over its pipes.
 
-Such a turn cannot outlive the engine. What is known of it is kept in the agent's memory, so that the next engine
-resumes the conversation and sends the same dispatch again only if the agent never showed any sign of having it.
+Such a turn cannot outlive the engine. What is known of it is kept in `memory["turn"]`. So the next engine continues
+the conversation, and sends the same dispatch again only if the agent never showed any sign of having received it.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ from adapters.agents.contract import (
     Unavailable,
     Usage,
 )
-from adapters.agents.support.binding import choose_session
+from adapters.agents.support.binding import choose_session, named_session
 from adapters.agents.support.failures import is_half_installed
 from adapters.agents.support.jsonrpc_child import Peer
 from adapters.agents.support.lenient_json import Json
@@ -44,7 +44,7 @@ CANCEL_SECONDS = 5.0
 # How long an agent's own store may lag behind what it says on the pipe.
 STORE_SECONDS = 3.0
 OUTPUT_CAP = 4 << 20
-_KEPT = ("state", "fault", "detail", "answer", "denied", "until")
+_STORED_FIELDS = ("state", "fault", "detail", "answer", "denied", "until")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,11 @@ class Program:
     cwd: Path
     env: Mapping[str, str]
     start_timeout: float
+
+    @property
+    def label(self) -> str:
+        """The command as error messages show it."""
+        return " ".join([Path(self.argv[0]).name, *self.argv[1:]])
 
 
 class NotResumed(Exception):
@@ -80,7 +85,7 @@ class Resident(Agent):
 
     @abstractmethod
     async def _open(self, peer: Peer) -> None:
-        """Greets the agent, and resumes the session or makes one. Raises `NotResumed`."""
+        """Does the protocol's handshake, and loads the conversation or starts one. Raises `NotResumed`."""
 
     @abstractmethod
     async def _prompt(self, dispatch: Dispatch) -> Observation:
@@ -95,53 +100,39 @@ class Resident(Agent):
         return False
 
     def _stray(self, line: Json) -> None:
-        """A line of the agent's output that is no message."""
+        """Called for a line of the agent's output that is not a JSON-RPC message."""
 
     def _usage(self) -> Usage | None:
         return None
 
+    @property
+    def _is_turn_running(self) -> bool:
+        return self._turn is not None and not self._turn.done()
+
     async def connect(self) -> None:
-        self._program()
-        # In a rehearsal, that process belongs to the engine that is running.
-        if (left := self.context.memory.get("peer")) and not self._peer and not self.context.reading_only:
-            await asyncio.to_thread(end_family, None, left)
-        if "session" in self.context.memory:
-            return
-        wanted = self.context.session
-        if self._records and wanted != "new":
-            chosen = choose_session(replace(self.context, join=False), await self._records.sessions())
-            self.session = chosen.id if chosen else None
-        elif isinstance(wanted, str):
-            # The protocol does not tell whether a conversation is open elsewhere, so none is picked on a guess.
-            self.session = None if wanted in ("latest", "new") else wanted
-        else:
-            raise Unavailable('This agent\'s conversations cannot be searched. Set agent.session to an id, or "new".')
+        self._program()  # raises if it is missing
+        await self._end_leftover_child()
+        if "session" not in self.context.memory:
+            self.session = await self._choose_session()
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         if self._turn and self._turn.done() and not self._turn.cancelled():
-            self._turn.result()  # a fault of cw's own must not pass for a whip that went astray
+            self._turn.result()  # raises an error of cw's own, which must not pass for a lost whip
         recorded = await self._recorded(dispatch)
-        turn = self.context.memory.get("turn", {})
-        ours = dispatch is not None and turn.get("id") == dispatch.id
-        seen = ours and (turn["seen"] or bool(recorded and recorded.seen))
-        if self._turn and not self._turn.done():
-            now, seen = self._progress, ours
-        elif recorded and recorded.pid and recorded.state not in STOPPED:
-            now = recorded
-        elif seen and (ended := turn.get("ended")):
-            now = Observation(
-                **ended | {"state": State(ended["state"]), "fault": ended["fault"] and Fault(ended["fault"])}
-            )
-        elif seen:
-            now = Observation(State.ERROR, fault=Fault.PASSING, detail="the turn was cut off when cw's engine stopped")
-        else:
-            now = Observation(State.IDLE, answer=recorded.answer if recorded else "")
+        seen = self._was_received(dispatch, recorded)
+        now = self._current_state(recorded, seen=seen)
         usage = recorded.usage if recorded else self._usage()
-        if not (dispatch and seen):
+        if dispatch is None or not seen:
             return replace(now, usage=usage)
-        active_at = self._output.stat().st_mtime if self._output.exists() else None
-        now = replace(now, turn=dispatch.id, last_user_message=dispatch.text, active_at=active_at, output=self._output)
-        return replace(now, seen=True, usage=usage)
+        return replace(
+            now,
+            seen=True,
+            usage=usage,
+            turn=dispatch.id,
+            last_user_message=dispatch.text,
+            active_at=self._output.stat().st_mtime if self._output.exists() else None,
+            output=self._output,
+        )
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
         now = await self.observe(dispatch)
@@ -149,24 +140,22 @@ class Resident(Agent):
             return Delivery(Outcome.ACCEPTED)
         if now.state is not State.IDLE:
             return Delivery(Outcome.RETRYABLE, "the agent is still working")
-        recorded = await self._recorded(None)
-        if recorded and recorded.pid not in (None, self._peer and self._peer.pid):
-            return Delivery(Outcome.RETRYABLE, f"another program (pid {recorded.pid}) has the conversation open")
+        other_pid = await self._other_holder()
+        if other_pid is not None:
+            return Delivery(Outcome.RETRYABLE, f"another program (pid {other_pid}) has the conversation open")
+
         self.context.state_dir.mkdir(parents=True, exist_ok=True)
         self._output.write_bytes(b"")
         try:
             if dispatch.is_mention and isinstance(self._records, Joinable):
                 await self._records.require_no_leftover_rights()
-            await self._start()
-        except Unavailable as fault:
-            return fault.delivery
-        except NotResumed as refusal:
-            self._finish(dispatch, Observation(State.ERROR, fault=refusal.fault, detail=whole_line(str(refusal))))
+            await self._ensure_child()
+        except Unavailable as error:
+            return error.delivery
+        except NotResumed as error:
+            self._store_ending(dispatch, Observation(State.ERROR, fault=error.fault, detail=whole_line(str(error))))
             return Delivery(Outcome.ACCEPTED)
-        self.context.memory["turn"] = {"id": dispatch.id, "seen": False}
-        self._progress, self._stopped_because, self._limited_until = Observation(State.WORKING), "", 0.0
-        self._turn = asyncio.create_task(self._run(dispatch))
-        self._turn.add_done_callback(lambda _: self.context.wake())
+        self._start_turn(dispatch)
         return Delivery(Outcome.ACCEPTED)
 
     async def replace_session(self) -> bool:
@@ -188,8 +177,9 @@ class Resident(Agent):
             await self._records.close()
 
     def _heard(self, shown: str = "") -> None:
-        """The agent has the dispatch. `shown` is added to the output that the panel shows."""
-        if not (turn := self.context.memory.get("turn", {"seen": True}))["seen"]:
+        """Records that the agent has the dispatch and is working. `shown` is added to the panel's output."""
+        turn = self.context.memory.get("turn")
+        if turn and not turn["seen"]:
             self.context.memory["turn"] = turn | {"seen": True}
         if self._progress.state is not State.WORKING:
             self._progress = Observation(State.WORKING)
@@ -201,11 +191,56 @@ class Resident(Agent):
                 file.write(shown[-OUTPUT_CAP:].encode(errors="replace"))
 
     def _waits(self, now: Observation) -> None:
-        """The agent waits to try its model again."""
-        self._progress, self._limited_until = now, now.until or self._limited_until
+        """Records that the agent is waiting to try its model again."""
+        self._progress = now
+        if now.until:
+            self._limited_until = now.until
         self.context.wake()
 
-    async def _start(self) -> None:
+    async def _end_leftover_child(self) -> None:
+        """Ends the child of an earlier engine. In a dry run it belongs to the engine that is running, and stays."""
+        mark = self.context.memory.get("peer")
+        if mark and not self._peer and not self.context.reading_only:
+            await asyncio.to_thread(end_family, None, mark)
+
+    async def _choose_session(self) -> str | None:
+        if self._records and self.context.session != "new":
+            chosen = choose_session(replace(self.context, join=False), await self._records.sessions())
+            return chosen.id if chosen else None
+        if not isinstance(self.context.session, str):
+            raise Unavailable('This agent\'s conversations cannot be searched. Set agent.session to an id, or "new".')
+        # The protocol does not tell whether a conversation is open elsewhere, so none is picked on a guess.
+        return named_session(self.context)
+
+    def _was_received(self, dispatch: Dispatch | None, recorded: Observation | None) -> bool:
+        turn = self.context.memory.get("turn", {})
+        if dispatch is None or turn.get("id") != dispatch.id:
+            return False
+        is_in_store = recorded is not None and recorded.seen
+        return self._is_turn_running or turn["seen"] or is_in_store
+
+    def _current_state(self, recorded: Observation | None, *, seen: bool) -> Observation:
+        if self._is_turn_running:
+            return self._progress
+        if recorded and recorded.pid and recorded.state not in STOPPED:
+            return recorded  # a turn that this engine did not start
+        if not seen:
+            return Observation(State.IDLE, answer=recorded.answer if recorded else "")
+        ending = self.context.memory["turn"].get("ended")
+        if ending:
+            return _load_ending(ending)
+        return Observation(State.ERROR, fault=Fault.PASSING, detail="the turn was cut off when cw's engine stopped")
+
+    async def _other_holder(self) -> int | None:
+        """The pid of another program that has the conversation open."""
+        recorded = await self._recorded(None)
+        own_pid = self._peer.pid if self._peer else None
+        if recorded is None or recorded.pid == own_pid:
+            return None
+        return recorded.pid
+
+    async def _ensure_child(self) -> None:
+        """Starts the agent's program, unless it is running. Raises `Unavailable` or `NotResumed`."""
         if self._peer and not self._peer.ended.is_set():
             return
         await self._stop_peer()
@@ -213,45 +248,55 @@ class Resident(Agent):
         # In a thread, since it takes a second. The package logs a traceback for each message that it drops.
         await asyncio.to_thread(importlib.import_module, "acp")
         logging.getLogger("acp").setLevel(logging.CRITICAL)
+
+        mark = f"CW_PEER={uuid.uuid4().hex}"
+        self.context.memory["peer"] = mark
+        env = turn_environment(self.context, {**program.env, "PWD": str(program.cwd)})
+        try:
+            self._peer = await Peer.start(program.argv, program.cwd, env, mark, self._stray)
+        except OSError as error:
+            raise ProgramMissing(f"`{program.label}` does not start ({error}). Check agent.options.") from error
+        try:
+            await self._open_or_explain(self._peer, program)
+        except BaseException:
+            await self._stop_peer()
+            raise
+
+    async def _open_or_explain(self, peer: Peer, program: Program) -> None:
         from acp import RequestError
 
-        self.context.memory["peer"] = mark = f"CW_PEER={uuid.uuid4().hex}"
-        env = turn_environment(self.context, {**program.env, "PWD": str(program.cwd)})
-        name, opened = " ".join([Path(program.argv[0]).name, *program.argv[1:]]), False
-        try:
-            self._peer = peer = await Peer.start(program.argv, program.cwd, env, mark, self._stray)
-        except OSError as error:
-            raise ProgramMissing(f"`{name}` does not start ({error}). Check agent.options.") from error
+        name = program.label
         try:
             async with asyncio.timeout(program.start_timeout or None):
                 await self._open(peer)
-            opened = True
         except TimeoutError as error:
             remedy = "Check that it speaks this protocol, or raise agent.options.start_timeout."
             raise Unavailable(f"`{name}` gave no answer in {program.start_timeout:g} s. {remedy}") from error
         except ConnectionError as error:
-            await self._stop_peer()
-            kind = ProgramMissing if is_half_installed(peer.cause()) else Unavailable
-            raise kind(f"`{name}` does not start: {peer.cause()}. Run it by hand to see why.") from error
+            await self._stop_peer()  # the cause is known only after that
+            error_type = ProgramMissing if is_half_installed(peer.cause()) else Unavailable
+            raise error_type(f"`{name}` does not start: {peer.cause()}. Run it by hand to see why.") from error
         except (RequestError, ValueError) as error:
             raise Unavailable(f"`{name}` does not start a conversation: {whole_line(str(error))}") from error
-        finally:
-            if not opened:
-                await self._stop_peer()
 
-    async def _run(self, dispatch: Dispatch) -> None:
-        peer, prompt = self._peer, asyncio.create_task(self._prompt(dispatch))
+    def _start_turn(self, dispatch: Dispatch) -> None:
+        self.context.memory["turn"] = {"id": dispatch.id, "seen": False}
+        self._progress = Observation(State.WORKING)
+        self._stopped_because = ""
+        self._limited_until = 0.0
+        self._turn = asyncio.create_task(self._run_turn(dispatch))
+        self._turn.add_done_callback(lambda _: self.context.wake())
+
+    async def _run_turn(self, dispatch: Dispatch) -> None:
+        peer = self._peer
         assert peer
+        prompt = asyncio.create_task(self._prompt(dispatch))
         try:
-            limit = left = self.context.turn_timeout
-            while not (await asyncio.wait([prompt], timeout=left or None))[0]:
-                # Waiting out a usage limit is no part of the turn's time.
-                if (left := self._limited_until + limit - time.time()) <= 0:
-                    await self._interrupt(prompt, "the turn ran past its time limit and was ended")
-                    break
+            if not await self._ends_in_time(prompt):
+                await self._interrupt(prompt, "the turn ran past its time limit and was ended")
             ended = await prompt
             if not self._stopped_because:
-                ended = await self._explained(ended, dispatch)
+                ended = await self._corrected_by_store(ended, dispatch)
         except ConnectionError:
             await self._stop_peer()
             ended = Observation(State.ERROR, fault=Fault.FAILED, detail=peer.cause())
@@ -259,7 +304,19 @@ class Resident(Agent):
             prompt.cancel()
         if self._stopped_because:
             ended = replace(ended, state=State.ERROR, fault=Fault.FAILED, detail=self._stopped_because)
-        self._finish(dispatch, ended)
+        self._store_ending(dispatch, ended)
+
+    async def _ends_in_time(self, prompt: asyncio.Task[Observation]) -> bool:
+        limit = self.context.turn_timeout
+        seconds_left = limit
+        while True:
+            done, _ = await asyncio.wait([prompt], timeout=seconds_left or None)
+            if done:
+                return True
+            # The wait for a usage limit to reset does not count as the turn's time.
+            seconds_left = self._limited_until + limit - time.time()
+            if seconds_left <= 0:
+                return False
 
     async def _interrupt(self, turn: asyncio.Task[object], reason: str) -> None:
         self._stopped_because = reason
@@ -270,35 +327,52 @@ class Resident(Agent):
         # Even after a cancel, since only this ends the commands that the turn has left running.
         await self._stop_peer()
 
-    async def _explained(self, ended: Observation, dispatch: Dispatch) -> Observation:
-        """The store has what the pipe leaves out: an error's status, and the last step's tokens."""
+    async def _corrected_by_store(self, ended: Observation, dispatch: Dispatch) -> Observation:
+        """Waits for the agent's store, which has what the pipe leaves out: an error's status, and the last tokens."""
+        recorded = await self._wait_for_recorded_end(dispatch)
+        has_no_known_cause = ended.fault is Fault.FAILED
+        if has_no_known_cause and recorded and recorded.state in (State.ERROR, State.LIMITED):
+            return replace(ended, state=recorded.state, fault=recorded.fault, until=recorded.until)
+        return ended
+
+    async def _wait_for_recorded_end(self, dispatch: Dispatch) -> Observation | None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(STORE_SECONDS):
                 while recorded := await self._recorded(dispatch):
-                    if recorded.seen and recorded.state in (State.ERROR, State.LIMITED) and ended.fault is Fault.FAILED:
-                        return replace(ended, state=recorded.state, fault=recorded.fault, until=recorded.until)
                     if recorded.seen and recorded.state in STOPPED:
-                        break
+                        return recorded
                     await asyncio.sleep(0.05)
-        return ended
-
-    async def _recorded(self, dispatch: Dispatch | None) -> Observation | None:
-        with contextlib.suppress(Unavailable):
-            return await self._records.observe(dispatch) if self._records and self.session else None
         return None
 
-    def _finish(self, dispatch: Dispatch, ended: Observation) -> None:
-        kept = {name: getattr(ended, name) for name in _KEPT}
-        self.context.memory["turn"] = {"id": dispatch.id, "seen": True, "ended": kept}
+    async def _recorded(self, dispatch: Dispatch | None) -> Observation | None:
+        """What the agent's own store says, where cw can read it."""
+        if not (self._records and self.session):
+            return None
+        try:
+            return await self._records.observe(dispatch)
+        except Unavailable:
+            return None
+
+    def _store_ending(self, dispatch: Dispatch, ended: Observation) -> None:
+        ending = {name: getattr(ended, name) for name in _STORED_FIELDS}
+        self.context.memory["turn"] = {"id": dispatch.id, "seen": True, "ended": ending}
         self.context.wake()
 
     async def _stop_peer(self) -> None:
-        peer, self._peer = self._peer, None
+        peer = self._peer
+        self._peer = None
         if peer:
             await self._hang_up()
             await peer.end()
 
 
+def _load_ending(stored: Json) -> Observation:
+    fields = dict(stored)
+    fields["state"] = State(stored["state"])
+    fields["fault"] = Fault(stored["fault"]) if stored["fault"] else None
+    return Observation(**fields)
+
+
 def reading(context: Context, options: Mapping[str, object], cwd: Path) -> Context:
-    """The context for a resident's `records`."""
+    """The context for the adapter that reads a long-running agent's own store."""
     return replace(context, options=options, cwd=cwd, channel="headless", join=False)

@@ -1,4 +1,4 @@
-"""A joinable agent, like opencode and DSH, whose own store tells the state of any turn and whose server is a way in."""
+"""A joinable agent, like opencode and DSH, whose own store has the state of every turn and whose server takes whips."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Served(Joinable):
 
     @abstractmethod
     async def _check_way_in(self, look: Look) -> None:
-        """Raises `Unavailable` if no whip could reach the conversation just bound: the owner is still there."""
+        """Raises `Unavailable` if no whip could reach the conversation. At the start, the owner is there to fix it."""
 
     @abstractmethod
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
@@ -71,17 +71,25 @@ class Served(Joinable):
         return super()._held(look)
 
     async def _observe_launched(self, turn: Turn, dispatch: Dispatch) -> Observation:
-        memory = self.context.memory
-        # Once only: looking at this turn again must not undo `replace_session`.
-        if memory.get("bound by") != turn.id and (opened := await self._session_of(turn, dispatch)):
-            self.session, memory["bound by"] = opened, turn.id
-        if memory.get("bound by") == turn.id and not self.session:
+        await self._bind_opened_session(turn, dispatch)
+        was_replaced = self.context.memory.get("bound by") == turn.id and not self.session
+        if was_replaced:
             observation = Observation(State.IDLE)
         elif turn.running:
             observation = await self._while_running(turn, dispatch)
         else:
-            observation = self._after_exit(turn, (await self._look(dispatch)).observation)
+            look = await self._look(dispatch)
+            observation = self._after_exit(turn, look.observation)
         return turn.showing(observation)
+
+    async def _bind_opened_session(self, turn: Turn, dispatch: Dispatch) -> None:
+        """Once for each turn, so that looking at it again does not undo `replace_session`."""
+        if self.context.memory.get("bound by") == turn.id:
+            return
+        opened = await self._session_of(turn, dispatch)
+        if opened:
+            self.session = opened
+            self.context.memory["bound by"] = turn.id
 
     async def _through_server(self, dispatch: Dispatch, request: Awaitable[bool]) -> Delivery:
         async def send(_: Dispatch) -> Delivery:
@@ -89,8 +97,10 @@ class Served(Joinable):
                 if await request:
                     return Delivery(Outcome.ACCEPTED)
                 return Delivery(Outcome.RETRYABLE, "the question is no longer open")
-            except ServerFault as fault:
-                return Delivery(Outcome.ACCEPTED) if fault.unanswered else fault.delivery
+            except ServerFault as error:
+                if error.unanswered:  # it may have arrived, and the store will show whether it did
+                    return Delivery(Outcome.ACCEPTED)
+                return error.delivery
 
         return await self._handover.through("server", send, dispatch)
 

@@ -1,127 +1,134 @@
-"""What `claude -p --output-format stream-json` is given, and what it prints."""
+"""Reading what `claude -p --output-format stream-json` prints."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from adapters.agents.claude.jobs import listed_jobs
-from adapters.agents.claude.permissions import refusal
-from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, tokens_in
-from adapters.agents.contract import Fault, Observation, State, Usage
+from adapters.agents.claude.permissions import explain_refusal
+from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error
+from adapters.agents.claude.totals import Totals, turn_usage
+from adapters.agents.contract import Fault, Observation, State
 from adapters.agents.support import lenient_json
 from adapters.agents.support.lenient_json import MISSHAPEN, Json
 from adapters.agents.support.texts import with_line
 from adapters.agents.support.transcript import TEXT_LIMIT, failed_turn, text_of
 from adapters.agents.turns import Turn
-from adapters.tail import backwards
 from adapters.text import one_line
 
-Totals = tuple[int, int, int, float]
+
+class _ClaudeOutput:
+    """What a turn's events add up to."""
+
+    def __init__(self, *, has_own_rules: bool) -> None:
+        self._has_own_rules = has_own_rules
+        self._rate_limit: Json | None = None
+        self.result: Json = {}
+        self.error: Observation | None = None
+        self.last_message = ""
+        self.denied = ""
+
+    def apply(self, event: Json) -> None:
+        if event["type"] == "result":
+            self.result = event
+            for denial in lenient_json.tables(event, "permission_denials"):
+                self.denied = with_line(self.denied, explain_refusal(denial, has_own_rules=self._has_own_rules))
+        elif event.get("subtype") == "init":  # a background job has ended, and Claude Code continues
+            self.result = {}
+        elif event["type"] == "rate_limit_event":
+            self._rate_limit = event["rate_limit_info"]
+        elif event["type"] == "assistant" and not event.get("parent_tool_use_id"):
+            self._apply_message(event)
+
+    def _apply_message(self, event: Json) -> None:
+        if is_api_error(event):
+            self.error = api_error(event, self._rate_limit)
+        else:
+            self.error = None
+            self.last_message = text_of(event["message"]["content"]) or self.last_message
+
+    @property
+    def has_completed(self) -> bool:
+        if not self.result:
+            return False
+        if not self.result.get("is_error"):
+            return True
+        # In plan mode and auto mode, an action that could not be checked marks a finished turn as an error.
+        was_only_refused = bool(self.denied) and self.error is None
+        return was_only_refused and self.result.get("terminal_reason") == "completed"
 
 
-def totals_so_far(transcript: Path | None) -> Totals:
-    """A result counts from the conversation's beginning, which Claude Code carries over in this record."""
-    for _, record in backwards(transcript, lambda line: b'"cost-state"' in line) if transcript else ():
-        with contextlib.suppress(*MISSHAPEN):
-            if record["type"] == "cost-state":
-                return _totals(record["modelUsage"], record["totalCostUSD"])
-    return 0, 0, 0, 0.0
-
-
-def outcome(turn: Turn, before: Sequence[float], transcript: Path | None, *, has_own_rules: bool) -> Observation:
-    result: Json = {}
-    limit: Json | None = None
-    error, answer, denied = None, "", ""
+def outcome(turn: Turn, before: Totals, transcript: Path | None, *, has_own_rules: bool) -> Observation:
+    output = _ClaudeOutput(has_own_rules=has_own_rules)
     for event in turn.events():
         with contextlib.suppress(*MISSHAPEN):
-            if event["type"] == "result":
-                result = event
-                for denial in lenient_json.tables(event, "permission_denials"):
-                    denied = with_line(denied, refusal(denial, has_own_rules=has_own_rules))
-            elif event.get("subtype") == "init":  # a background job has ended, and Claude Code goes on
-                result = {}
-            elif event["type"] == "rate_limit_event":
-                limit = event["rate_limit_info"]
-            elif event["type"] == "assistant" and not event.get("parent_tool_use_id"):
-                error = api_error(event, limit) if is_api_error(event) else None
-                answer = answer if error else text_of(event["message"]["content"]) or answer
-    # In plan mode and auto mode, an action that could not be checked marks a finished turn as an error.
-    only_refused = denied and not error and result.get("terminal_reason") == "completed"
-    if result and (only_refused or not result.get("is_error")):
-        ending, answer = Observation(State.IDLE), lenient_json.text(result, "result") or answer
-    elif result.get("startup_failure_reason") == "resume_target_not_found" or "No conversation found" in turn.stderr:
+            output.apply(event)
+
+    result_text = lenient_json.text(output.result, "result")
+    answer = output.last_message
+    if output.has_completed:
+        ending = Observation(State.IDLE)
+        answer = result_text or answer
+    elif _has_lost_conversation(turn, output.result):
         ending = Observation(State.ERROR, fault=Fault.SESSION_LOST, detail="Claude Code has lost the conversation")
     else:
-        ending = error or failed_turn(turn, lenient_json.text(result, "result"))
-    usage = _usage(turn, result, before, transcript)
-    return replace(ending, answer=answer[-TEXT_LIMIT:], usage=usage, denied=denied, notice=_ended_jobs(turn))
+        ending = output.error or failed_turn(turn, result_text)
+    return replace(
+        ending,
+        answer=answer[-TEXT_LIMIT:],
+        usage=turn_usage(turn, output.result, before, transcript),
+        denied=output.denied,
+        notice=_ended_jobs_notice(turn),
+    )
 
 
 def describe(event: Json) -> Iterator[str]:
     """The lines that show an event to a person."""
     match event:
         case {"type": "assistant"}:
-            yield from filter(None, [text_of(event["message"]["content"])])
-            yield from (
-                f"▸ {one_line(describe_call(call['name'], call['input']))}" for call in blocks(event, "tool_use")
-            )
+            yield text_of(event["message"]["content"])
+            for call in blocks(event, "tool_use"):
+                yield f"▸ {one_line(describe_call(call['name'], call['input']))}"
         case {"type": "user"}:
             for result in blocks(event, "tool_result"):
-                if text := one_line(text_of(result.get("content"))[:1000]):
-                    yield f"  {'✖ ' if result.get('is_error') else ''}{text}"
+                yield _describe_tool_result(result)
         case {"type": "system", "subtype": "api_retry"}:
             yield "… the request failed; Claude Code is trying again"
 
 
-def _totals(by_model: Json, cost: float) -> Totals:
-    def total(*fields: str) -> int:
-        return sum(int(usage.get(field) or 0) for usage in by_model.values() for field in fields)
-
-    fresh = total("inputTokens", "cacheCreationInputTokens")
-    return fresh, total("cacheReadInputTokens"), total("outputTokens"), float(cost)
-
-
-def _usage(turn: Turn, result: Json, before: Sequence[float], transcript: Path | None) -> Usage | None:
-    """This turn's share alone, since the totals also hold whatever the owner did in the conversation meanwhile."""
-    try:
-        totals = _totals(result["modelUsage"], result["total_cost_usd"])
-    except MISSHAPEN:
-        # A turn that is told to end prints no result, but still writes its totals down. One that is killed does not.
-        if (totals := totals_so_far(transcript))[2] <= before[2]:
-            return _tokens_alone(turn)
-    if turn.jobs:  # a subagent that cw ended went on spending after the result
-        totals = max(totals, totals_so_far(transcript), key=lambda each: each[2])
-    if totals[2] < before[2]:  # it did not carry the earlier totals over
-        before = (0, 0, 0, 0)
-    fresh, cached, output, cost = (max(0, now - then) for now, then in zip(totals, before, strict=True))
-    return Usage(turn.id, int(fresh), int(cached), int(output), round(cost, 8))
+def _describe_tool_result(result: Json) -> str:
+    text = one_line(text_of(result.get("content"))[:1000])
+    if not text:
+        return ""
+    return f"  ✖ {text}" if result.get("is_error") else f"  {text}"
 
 
-def _tokens_alone(turn: Turn) -> Usage | None:
-    by_message = {}
-    for event in turn.events():
-        with contextlib.suppress(*MISSHAPEN):
-            by_message[event["message"]["id"]] = tokens_in(event["message"]["usage"])
-    fresh, cached, output = (sum(tokens[kind] for tokens in by_message.values()) for kind in range(3))
-    return Usage(turn.id, fresh, cached, output) if fresh or cached or output else None
+def _has_lost_conversation(turn: Turn, result: Json) -> bool:
+    return result.get("startup_failure_reason") == "resume_target_not_found" or "No conversation found" in turn.stderr
 
 
-def _ended_jobs(turn: Turn) -> str:
+def _ended_jobs_notice(turn: Turn) -> str:
     if not turn.jobs:
         return ""
-    commands: dict[str, str] = {}
+    commands = _commands_by_job(turn)
+    names = [commands.get(job.get("task_id")) or lenient_json.text(job, "description") for job in turn.jobs]
+    notice = f"cw ended what Claude Code still ran in the background: {listed_jobs(names)}."
+    if turn.ended_by == "lingering":
+        notice += " To wait longer, raise agent.options.background_wait."
+    return notice
+
+
+def _commands_by_job(turn: Turn) -> dict[object, str]:
+    by_call: dict[str, str] = {}
     by_job = {}
     for event in turn.events():
         with contextlib.suppress(*MISSHAPEN):
             if event["type"] == "assistant":
-                commands |= {
-                    call["id"]: lenient_json.text(call, "input", "command") for call in blocks(event, "tool_use")
-                }
+                for call in blocks(event, "tool_use"):
+                    by_call[call["id"]] = lenient_json.text(call, "input", "command")
             elif event.get("subtype") == "task_started":
-                by_job[event["task_id"]] = commands[event["tool_use_id"]]
-    names = [by_job.get(job.get("task_id")) or lenient_json.text(job, "description") for job in turn.jobs]
-    remedy = " To wait longer, raise agent.options.background_wait." if turn.ended_by == "lingering" else ""
-    return f"cw ended what Claude Code still ran in the background: {listed_jobs(names)}.{remedy}"
+                by_job[event["task_id"]] = by_call[event["tool_use_id"]]
+    return by_job

@@ -1,11 +1,11 @@
-"""Claude Code's messages, which have one shape in its transcripts and on its standard output."""
+"""Claude Code's messages, which have the same shape in its transcripts and on its standard output."""
 
 from __future__ import annotations
 
 import json
 from typing import Any
 
-from adapters.agents.contract import Fault, Observation, State
+from adapters.agents.contract import Fault, Observation, State, Usage
 from adapters.agents.support import lenient_json
 from adapters.agents.support.failures import fault_of_status
 from adapters.agents.support.lenient_json import Json
@@ -28,20 +28,26 @@ def is_api_error(record: Json) -> bool:
     return bool(record.get("isApiErrorMessage") or record.get("is_api_error_message"))
 
 
-def api_error(record: Json, limit: Json | None = None) -> Observation:
-    """Classifies the message that Claude Code makes up for a failed request. `limit` is the last `rate_limit_info`."""
+def api_error(record: Json, last_limit: Json | None = None) -> Observation:
+    """Classifies the message that Claude Code writes for a failed request. `last_limit` is a `rate_limit_info`."""
     text = text_of(record["message"]["content"])
     details = record.get("apiErrorParams") or record.get("api_error_params") or {}
-    limit = record.get("quotaLimits") or details.get("rate_limit_info") or limit or {}
-    reached = "usage_limit_reached" in (record.get("apiError"), record.get("api_error"))
-    if reached or (record.get("error") == "rate_limit" and limit.get("status") == "rejected"):
-        return Observation(State.LIMITED, until=float(limit.get("resetsAt") or 0) or None, detail=whole_line(text))
-    full = "context_full" in details or text.startswith("Prompt is too long")
-    fault = Fault.CONTEXT_FULL if full else _fault(record, text)
-    return Observation(State.ERROR, fault=fault, detail=whole_line(text))
+    limit = record.get("quotaLimits") or details.get("rate_limit_info") or last_limit or {}
+    if _is_usage_limit(record, limit):
+        resets_at = float(limit.get("resetsAt") or 0)
+        return Observation(State.LIMITED, until=resets_at or None, detail=whole_line(text))
+    return Observation(State.ERROR, fault=_fault(record, details, text), detail=whole_line(text))
 
 
-def _fault(record: Json, text: str) -> Fault:
+def _is_usage_limit(record: Json, limit: Json) -> bool:
+    if "usage_limit_reached" in (record.get("apiError"), record.get("api_error")):
+        return True
+    return record.get("error") == "rate_limit" and limit.get("status") == "rejected"
+
+
+def _fault(record: Json, details: Json, text: str) -> Fault:
+    if "context_full" in details or text.startswith("Prompt is too long"):
+        return Fault.CONTEXT_FULL
     by_name = _FAULTS.get(lenient_json.text(record, "error"), Fault.FAILED)
     if by_name is Fault.ACCOUNT:
         return by_name
@@ -52,13 +58,20 @@ def _fault(record: Json, text: str) -> Fault:
 
 def blocks(record: Json, kind: str) -> list[Json]:
     content = record["message"]["content"]
-    return [block for block in content if block.get("type") == kind] if isinstance(content, list) else []
+    if not isinstance(content, list):
+        return []
+    return [block for block in content if block.get("type") == kind]
 
 
-def tokens_in(usage: Json) -> tuple[int, int, int]:
-    """Of one message: fresh input, cached input and output."""
-    fresh = int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0)
-    return fresh, int(usage.get("cache_read_input_tokens") or 0), int(usage["output_tokens"])
+def message_usage(message: Json) -> Usage:
+    """One message's tokens, on no meter yet."""
+    usage = message["usage"]
+    return Usage(
+        meter="",
+        input_tokens=int(usage["input_tokens"]) + int(usage.get("cache_creation_input_tokens") or 0),
+        cached_tokens=int(usage.get("cache_read_input_tokens") or 0),
+        output_tokens=int(usage["output_tokens"]),
+    )
 
 
 def describe_call(tool: str, arguments: Any) -> str:
@@ -67,4 +80,6 @@ def describe_call(tool: str, arguments: Any) -> str:
             return whole_line(" ".join(question["question"] for question in questions))
         case {"command": str(subject)} | {"file_path": str(subject)} | {"url": str(subject)}:
             return whole_line(f"{tool}({subject})")
-    return whole_line(f"{tool}({json.dumps(arguments, ensure_ascii=False)})" if arguments else tool)
+    if not arguments:
+        return whole_line(tool)
+    return whole_line(f"{tool}({json.dumps(arguments, ensure_ascii=False)})")

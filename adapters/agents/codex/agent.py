@@ -1,26 +1,25 @@
-"""The Codex CLI."""
+"""The adapter for the Codex CLI."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import json
 import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from adapters.agents.base.joinable import Look
-from adapters.agents.base.transcribed import Moved, Transcribed
+from adapters.agents.base.transcript_agent import TranscriptAgent, WindowSwitch
 from adapters.agents.codex import headless
-from adapters.agents.codex.caches import caches_for
 from adapters.agents.codex.daemon import Daemon
-from adapters.agents.codex.home import Home, role_of, state_at
+from adapters.agents.codex.home import CodexHome
 from adapters.agents.codex.hooks import HOOKS
-from adapters.agents.codex.rollout import PendingCall, Refusal, Rollout, last_usage, owner_left_it_read_only
-from adapters.agents.codex.settings import owners_sandbox, owners_writable_roots, read_settings
-from adapters.agents.codex.window import Window
+from adapters.agents.codex.options import CodexOptions
+from adapters.agents.codex.processes import role_of, state_during
+from adapters.agents.codex.rollout import PendingCall, Rollout, last_usage
+from adapters.agents.codex.sandbox import CodexSandbox
+from adapters.agents.codex.window import CodexWindow
 from adapters.agents.contract import (
     Context,
     Delivery,
@@ -35,33 +34,17 @@ from adapters.agents.contract import (
 from adapters.agents.programs import find_program
 from adapters.agents.support.handover import Send
 from adapters.agents.support.texts import whole_line
-from adapters.agents.support.transcript import Transcript, lines_for_people
-from adapters.agents.turns import Launch, Turn, turn_environment
+from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.turns import Launch, Turn
 from adapters.channels.tmux import TmuxError, pane_of
 from adapters.process.commands import run
-from adapters.tables import Table
 
 QUEUE_TIMEOUT = 30.0
-# A dialog, and a new conversation's first records, come with no event that cw could watch.
-LOOK_SECONDS = 1.0
+# For a dialog, and for a new conversation's first records: they come with no event that cw could watch.
+POLL_SECONDS = 1.0
 
 
-class CodexOptions(Table):
-    sandbox: Literal["read-only", "workspace-write", "danger-full-access"] = "workspace-write"
-    """For the turns that cw launches; for a mention's, only if you set it. A joined conversation keeps its own."""
-    approval_policy: str | None = None
-    """For those turns. Codex saves it in the conversation; unset, it refuses whatever needs approval."""
-    model: str | None = None
-    """For the turns that cw launches."""
-    new_session: bool = False
-    """Begin the run in a new conversation, unless `agent.session` names one."""
-    codex_bin: str = "codex"
-    """The program's name or path."""
-    env: dict[str, str] = {}
-    """Added to its environment. `CODEX_HOME` also tells cw where to read."""
-
-
-class Codex(Transcribed):
+class Codex(TranscriptAgent[Rollout]):
     Options = CodexOptions
     channels = ("headless", "daemon", "queue", "hook", "tmux")
     reports = "tokens"
@@ -72,186 +55,211 @@ class Codex(Transcribed):
     def __init__(self, context: Context) -> None:
         self._options = CodexOptions.model_validate(dict(context.options))
         super().__init__(context, self._options.env, new_session=self._options.new_session)
-        self._home = Home(self._options.env)
+        self._home = CodexHome(self._options.env)
         self._daemon = Daemon(self._home.daemon_socket)
-        self._window = Window(context, self._home, self._daemon)
+        self._window = CodexWindow(context, self._home, self._daemon)
+        self._sandbox = CodexSandbox(context, self._options)
 
     @property
     def rights(self) -> str:
-        caches = ", ".join(map(str, self._caches()))
-        policy = self._options.approval_policy
-        given = f"in a headless turn, the {self._options.sandbox} sandbox"
-        given += f", which may also write {caches}" if caches else ""
-        return given + (f", and the approval policy {policy}" if policy else "")
+        rights = f"in a headless turn, the {self._options.sandbox} sandbox"
+        caches = self._sandbox.writable_caches()
+        if caches:
+            rights += f", which may also write {', '.join(map(str, caches))}"
+        if self._options.approval_policy:
+            rights += f", and the approval policy {self._options.approval_policy}"
+        return rights
 
     @staticmethod
     def readable(output: str) -> str:
         return lines_for_people(output, headless.describe)
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
-        answered = self._may_join and self.session and await self._daemon.answer(self.session, dispatch.text)
-        return Delivery(Outcome.ACCEPTED) if answered else None
+        if not (self._may_join and self.session):
+            return None
+        was_answered = await self._daemon.answer(self.session, dispatch.text)
+        return Delivery(Outcome.ACCEPTED) if was_answered else None
 
     async def settle_approval(self, *, approve: bool) -> bool:
-        thread = self.session if self._may_join else None
-        return bool(thread and await self._daemon.settle_approval(thread, approve=approve))
+        if not (self._may_join and self.session):
+            return False
+        return await self._daemon.settle_approval(self.session, approve=approve)
 
-    def _channels_here(self) -> tuple[str, ...]:
-        return tuple(name for name in self.channels if name != "daemon" or self._home.daemon_socket.exists())
-
-    @property
-    def _rollout(self) -> Rollout | None:
-        return self._transcript if isinstance(self._transcript, Rollout) else None
+    def _available_channels(self) -> tuple[str, ...]:
+        if self._home.daemon_socket.exists():
+            return self.channels
+        return tuple(name for name in self.channels if name != "daemon")
 
     def _program(self) -> str:
         remedy = "Install Codex, or set agent.options.codex_bin."
         return find_program(self._options.codex_bin, self.context.cwd, self._options.env, remedy)
 
-    def _list(self) -> list[Session]:
+    def _list_sessions(self) -> list[Session]:
         return self._home.sessions()
 
     def _transcript_path(self, session: str) -> Path | None:
         return self._home.rollout(session)
 
-    def _subagents_usage(self, transcript: Transcript) -> list[Usage | None]:
+    def _subagents_usage(self, transcript: Rollout) -> list[Usage | None]:
         return [last_usage(rollout) for rollout in self._home.subagent_rollouts(transcript.meter)]
 
+    # A conversation that is open
+
     async def _look_at_process(self, recorded: Observation, dispatch: Dispatch | None) -> Look:
-        thread, rollout = str(self.session), self._rollout
-        watched = [self._home.locks, *([rollout.path] if rollout else [])]
-        if (holder := self._home.holder(thread)) is None:
+        thread = str(self.session)
+        watched = [self._home.locks]
+        if self._transcript:
+            watched.append(self._transcript.path)
+        holder = self._home.holder(thread)
+        if holder is None:
             return Look(recorded, watched=watched)
-        role, recorded = role_of(holder), replace(recorded, pid=holder)
+
+        role = role_of(holder)
         if role == "exec":
             detail = "another program is running a turn in this conversation"
-            return Look(replace(recorded, state=State.WORKING, fault=None, detail=detail), True, watched=watched)
-        self._window.note(thread, holder)
-        exact = await self._daemon.state(thread) if role == "app-server" else None
-        if exact in (State.AWAITING_APPROVAL, State.AWAITING_INPUT):
-            # The call that it waits on may have come since the rollout was read.
-            recorded = replace(await self._recorded(dispatch), pid=holder)
-        waiting = self._home.queued(thread)
-        queued = bool(dispatch and not recorded.seen and any(dispatch.tag in message for message in waiting))
-        now = replace(recorded, queued=queued, look_again=None if rollout else LOOK_SECONDS)
-        call = rollout.pending_call if rollout else None
-        if exact not in (None, State.IDLE) or (now.state is State.WORKING and call):
-            state = await self._busy_state(call, holder, exact)
-            detail = call.description if call and state is not State.WORKING else ""
-            now = replace(now, state=state, fault=None, detail=detail, look_again=LOOK_SECONDS)
-        elif waiting and now.state is State.IDLE:
-            now = replace(
-                now, state=State.WORKING, detail="a queued message is about to start", look_again=LOOK_SECONDS
-            )
-        ways: dict[str, Send] = {}
-        if exact:
-            ways["daemon"] = partial(self._daemon.start_turn, thread)
-        # After an interruption the queue stands still until some other turn has run.
-        if rollout and recorded.state is not State.INTERRUPTED:
-            ways["queue"] = self._enqueue
-        return Look(now, True, ways, watched=watched)
+            working = replace(recorded, state=State.WORKING, fault=None, detail=detail, pid=holder)
+            return Look(working, open=True, watched=watched)
 
-    async def _busy_state(self, call: PendingCall | None, holder: int, exact: State | None) -> State:
-        if exact and exact is not State.IDLE:
-            return exact
-        if exact or call is None:
-            return State.WORKING
-        if not call.question and (pane := await pane_of(holder)):
-            with contextlib.suppress(TmuxError):
-                if "Action Required" in (await pane.view()).title:
-                    return State.AWAITING_APPROVAL
-        return state_at(call, holder)
+        self._window.remember(thread, holder)
+        daemon_state = await self._daemon.state(thread) if role == "app-server" else None
+        if daemon_state in (State.AWAITING_APPROVAL, State.AWAITING_INPUT):
+            # The call that it waits on may have been recorded since the rollout was read.
+            recorded = await self._read_transcript(dispatch)
+
+        queue = self._home.queued(thread)
+        is_queued = dispatch is not None and not recorded.seen and _is_in_queue(dispatch, queue)
+        now = await self._live_state(recorded, holder, daemon_state, has_queue=bool(queue))
+        return Look(
+            replace(now, pid=holder, queued=is_queued),
+            open=True,
+            channels=self._channels_to(thread, recorded, is_on_daemon=daemon_state is not None),
+            watched=watched,
+        )
+
+    async def _live_state(
+        self, recorded: Observation, holder: int, daemon_state: State | None, *, has_queue: bool
+    ) -> Observation:
+        """Corrects the rollout, which shows neither a dialog nor the queue."""
+        call = self._transcript.pending_call if self._transcript else None
+        if daemon_state and daemon_state is not State.IDLE:
+            return _busy(recorded, daemon_state, call)
+        if recorded.state is State.WORKING and call:
+            # A daemon knows of every dialog, so with one there is nothing to guess.
+            state = State.WORKING if daemon_state else await _guess_state(call, holder)
+            return _busy(recorded, state, call)
+        if recorded.state is State.IDLE and has_queue:
+            detail = "a queued message is about to start"
+            return replace(recorded, state=State.WORKING, detail=detail, look_again=POLL_SECONDS)
+        return replace(recorded, look_again=None if self._transcript else POLL_SECONDS)
+
+    def _channels_to(self, thread: str, recorded: Observation, *, is_on_daemon: bool) -> dict[str, Send]:
+        channels: dict[str, Send] = {}
+        if is_on_daemon:
+            channels["daemon"] = partial(self._daemon.start_turn, thread)
+        # After an interruption, Codex takes nothing from its queue until some other turn has run.
+        if self._transcript and recorded.state is not State.INTERRUPTED:
+            channels["queue"] = self._enqueue
+        return channels
 
     async def _enqueue(self, dispatch: Dispatch) -> Delivery:
-        thread = str(self.session)
         try:
-            argv = [self._program(), "queue", f"--thread={thread}", f"--message={dispatch.text}"]
+            argv = [self._program(), "queue", f"--thread={self.session}", f"--message={dispatch.text}"]
             result = await run(argv, cwd=self.context.cwd, env=self._options.env, timeout=QUEUE_TIMEOUT)
         except (Unavailable, OSError, ValueError) as error:
             return Delivery(Outcome.RETRYABLE, f"`codex queue` does not start: {error}")
         # One that timed out may have stored the message first, and another channel would then double it.
-        if result.ok or result.exit_code is None:
+        timed_out = result.exit_code is None
+        if result.ok or timed_out:
             return Delivery(Outcome.ACCEPTED)
         return Delivery(Outcome.RETRYABLE, f"`codex queue` failed: {whole_line(result.stderr)}")
 
-    async def _moved_on(self) -> Moved | None:
-        # No conversation can be left in mid-turn, whereas a subagent's new thread looks like any other at first.
-        busy = self._rollout and self._rollout.last_turn.state is State.WORKING
-        return await self._window.moved_from(self.session) if self.session and not busy else None
+    async def _window_switch(self) -> WindowSwitch | None:
+        # The owner cannot switch during a turn, and a subagent's new thread looks like a switch at first.
+        is_in_turn = self._transcript and self._transcript.last_turn.state is State.WORKING
+        if is_in_turn or not self.session:
+            return None
+        return await self._window.switch_from(self.session)
 
     def _is_on_screen(self, holder: int) -> bool:
-        return next((thread.id for thread in self._home.opened_by(holder)), None) == self.session
+        newest = next(self._home.opened_by(holder), None)
+        return newest is not None and newest.id == self.session
 
     def _terminals(self, holder: int) -> list[int]:
         return self._window.terminals(holder)
 
+    # Headless turns
+
     async def _launch(self, dispatch: Dispatch) -> Launch:
-        options, text = self._options, dispatch.text
-        argv = [self._program(), "exec", "--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]
-        argv += await self._mention_sandbox() if dispatch.is_mention else self._whip_sandbox()
-        argv += [f"--model={options.model}"] if options.model else []
-        argv += ["-c", f"approval_policy={json.dumps(options.approval_policy)}"] if options.approval_policy else []
-        if self.session and not self.context.memory.get("reading", {}).get("begun"):
+        argv = [self._program(), "exec", *await self._exec_flags(dispatch)]
+        if self.session and not self._bound.has_existed:
             self._switch_to(None)  # it was closed before its first prompt, so Codex has kept nothing of it
+        prompt = dispatch.text
         if self.session:
-            # `exec` merges its prompt into the first queued message, and loses a second one.
-            waiting = self._home.queued(self.session)
-            if len(waiting) > 1:
-                remedy = f"Run `codex resume {self.session}`, so that none is lost."
-                raise Unavailable(f"Messages wait in Codex's queue. {remedy}")
-            text = "Go on." if any(dispatch.tag in message for message in waiting) else text
+            prompt = self._prompt_for_resume(self.session, dispatch)
             argv += ["resume", self.session]
-        return Launch([*argv, "-"], text, options.env, last_events=["turn.completed", "turn.failed"])
+        return Launch([*argv, "-"], stdin=prompt, env=self._options.env, last_events=["turn.completed", "turn.failed"])
 
-    def _caches(self) -> list[Path]:
-        if self._options.sandbox != "workspace-write":
-            return []
-        return caches_for(self.context.verify, self.context.cwd, turn_environment(self.context, self._options.env))
-
-    def _whip_sandbox(self) -> list[str]:
-        flags = [f"--sandbox={self._options.sandbox}"]
-        for cache in self._caches():
-            # Every command fails in a sandbox that has a writable folder which does not exist.
-            with contextlib.suppress(OSError):
-                cache.mkdir(parents=True, exist_ok=True)
-                flags.append(f"--add-dir={cache}")
+    async def _exec_flags(self, dispatch: Dispatch) -> list[str]:
+        flags = ["--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]
+        if dispatch.is_mention:
+            flags += await self._sandbox.mention_flags(self._program(), self._transcript)
+        else:
+            flags += self._sandbox.whip_flags()
+        if self._options.model:
+            flags.append(f"--model={self._options.model}")
+        if self._options.approval_policy:
+            flags += ["-c", f"approval_policy={json.dumps(self._options.approval_policy)}"]
         return flags
 
-    async def _mention_sandbox(self) -> list[str]:
-        cwd, rollout = self.context.cwd, self._rollout
-        settings = await read_settings(self._program(), cwd, turn_environment(self.context, self._options.env))
-        was_read_only = await asyncio.to_thread(owner_left_it_read_only, rollout.path) if rollout else False
-        if "sandbox" in self._options.model_fields_set:
-            sandbox = f"--sandbox={self._options.sandbox}"
-        elif was_read_only:
-            sandbox = "--sandbox=read-only"
-        else:
-            sandbox = await owners_sandbox(settings, cwd)
-        return [sandbox, owners_writable_roots(settings)]
+    def _prompt_for_resume(self, thread: str, dispatch: Dispatch) -> str:
+        """`exec` merges its prompt into the first queued message, and loses a second one."""
+        queue = self._home.queued(thread)
+        if len(queue) > 1:
+            raise Unavailable(f"Messages wait in Codex's queue. Run `codex resume {thread}`, so that none is lost.")
+        return "Go on." if _is_in_queue(dispatch, queue) else dispatch.text
 
     async def _while_running(self, turn: Turn) -> None:
-        # Only once for a turn: its thread may since have been replaced.
-        if self.context.memory.get("named_by") != turn.id and (thread := headless.thread_started(turn)):
-            if thread != self.session:
-                self._switch_to(thread, new=True)
-            self.context.memory["named_by"] = turn.id
+        self._bind_started_thread(turn)
+
+    def _bind_started_thread(self, turn: Turn) -> None:
+        """Once for each turn, so that looking at it again does not undo `replace_session`."""
+        if self.context.memory.get("named_by") == turn.id:
+            return
+        thread = headless.started_thread(turn)
+        if thread is None:
+            return
+        if thread != self.session:
+            self._switch_to(thread, new=True)
+        self.context.memory["named_by"] = turn.id
 
     async def _after_exit(self, turn: Turn, dispatch: Dispatch) -> Observation:
-        await self._while_running(turn)
-        recorded = await self._read_transcript()
-        rollout = self._rollout if self._rollout and self._rollout.shows(dispatch) else None
-        ending = headless.outcome(turn, self.session or "", replace(recorded, seen=bool(rollout)))
-        if not rollout or rollout.sandbox == "danger-full-access":
-            return ending
-        refusals = (_explained(refusal, rollout.sandbox, self.context.cwd) for refusal in rollout.refusals)
-        return replace(ending, denied="\n".join(dict.fromkeys(refusals)))
+        self._bind_started_thread(turn)
+        recorded = await self._read_transcript(dispatch)
+        ending = headless.outcome(turn, self.session or "", recorded)
+        if self._transcript and recorded.seen:
+            return replace(ending, denied=self._sandbox.explain_refusals(self._transcript))
+        return ending
 
 
-def _explained(refusal: Refusal, sandbox: str, cwd: Path) -> str:
-    if sandbox == "read-only":
-        remedy = 'set agent.options.sandbox = "workspace-write"'
-    elif refusal.path and not Path(refusal.path).is_relative_to(cwd):
-        folder = Path(refusal.path).parent
-        remedy = f"""add "{folder}" to sandbox_workspace_write.writable_roots in Codex's config.toml"""
-    else:
-        remedy = 'set agent.options.sandbox = "danger-full-access"'
-    return f"Codex was refused `{refusal.command}`. To allow it, {remedy}."
+def _is_in_queue(dispatch: Dispatch, queue: list[str]) -> bool:
+    return any(dispatch.tag in message for message in queue)
+
+
+def _busy(recorded: Observation, state: State, call: PendingCall | None) -> Observation:
+    is_at_dialog = state is not State.WORKING
+    detail = call.description if call and is_at_dialog else ""
+    return replace(recorded, state=state, fault=None, detail=detail, look_again=POLL_SECONDS)
+
+
+async def _guess_state(call: PendingCall, holder: int) -> State:
+    if not call.question and await _title_asks_for_approval(holder):
+        return State.AWAITING_APPROVAL
+    return state_during(call, holder)
+
+
+async def _title_asks_for_approval(holder: int) -> bool:
+    pane = await pane_of(holder)
+    if pane:
+        with contextlib.suppress(TmuxError):
+            return "Action Required" in (await pane.view()).title
+    return False

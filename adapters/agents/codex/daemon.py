@@ -14,52 +14,73 @@ from adapters.agents.contract import Delivery, Dispatch, Outcome, State
 from adapters.agents.support.lenient_json import MISSHAPEN, Json
 
 if TYPE_CHECKING:
-    from websockets.asyncio.client import ClientConnection
+    from aiohttp import ClientWebSocketResponse
 
 TIMEOUT = 10.0
+CLOSE_TIMEOUT = 0.1
 _APPROVALS = ("item/commandExecution/requestApproval", "item/fileChange/requestApproval")
+_QUESTIONS = ("item/tool/requestUserInput",)
 
 
 class DaemonError(Exception):
-    """The daemon is not there, or refused."""
+    """The daemon is not there, or gave no usable answer."""
 
 
-class _Conversation:
-    def __init__(self, socket: ClientConnection) -> None:
-        self._socket, self._ids = socket, itertools.count(1)
-        self._requests: list[Json] = []
+class DaemonRefused(DaemonError):
+    """The daemon answered with an error, so it has not acted on the request."""
+
+
+class _DaemonConnection:
+    def __init__(self, socket: ClientWebSocketResponse) -> None:
+        self._socket = socket
+        self._ids = itertools.count(1)
+        self._incoming_requests: list[Json] = []
 
     async def send(self, **message: Any) -> None:
-        await self._socket.send(json.dumps(message))
+        await self._socket.send_json(message)
 
-    async def ask(self, method: str, **params: Any) -> Any:
-        await self.send(id=(asked := next(self._ids)), method=method, params=params)
-        while (message := await self._receive()).get("id") != asked or "method" in message:
-            pass
+    async def request(self, method: str, **params: Any) -> Any:
+        request_id = next(self._ids)
+        await self.send(id=request_id, method=method, params=params)
+        while True:
+            message = await self._receive()
+            is_response = message.get("id") == request_id and "method" not in message
+            if is_response:
+                break
         if "error" in message:
-            raise DaemonError(message["error"]["message"])
+            raise DaemonRefused(message["error"]["message"])
         return message["result"]
+
+    async def read_thread(self, thread: str) -> Any:
+        return (await self.request("thread/read", threadId=thread))["thread"]
+
+    async def state(self, thread: str) -> State | None:
+        status = (await self.read_thread(thread))["status"]
+        if status["type"] == "notLoaded":
+            return None
+        if status["type"] != "active":
+            return State.IDLE
+        if "waitingOnApproval" in status["activeFlags"]:
+            return State.AWAITING_APPROVAL
+        if "waitingOnUserInput" in status["activeFlags"]:
+            return State.AWAITING_INPUT
+        return State.WORKING
 
     async def pending_request(self, thread: str) -> Json:
         """The daemon repeats what it is waiting for to each client that joins the thread."""
-        await self.ask("thread/resume", threadId=thread, excludeTurns=True)
-        while not self._requests:
+        await self.request("thread/resume", threadId=thread, excludeTurns=True)
+        while not self._incoming_requests:
             await self._receive()
-        return self._requests[0]
+        return self._incoming_requests[0]
 
     async def _receive(self) -> Json:
-        message: Json = json.loads(await self._socket.recv())
+        frame = await self._socket.receive()
+        if not isinstance(frame.data, str | bytes):
+            raise ConnectionError("it closed the connection")
+        message: Json = json.loads(frame.data)
         if "id" in message and "method" in message:
-            self._requests.append(message)
+            self._incoming_requests.append(message)
         return message
-
-    async def state(self, thread: str) -> State | None:
-        status = (await self.ask("thread/read", threadId=thread))["thread"]["status"]
-        if status["type"] != "active":
-            return None if status["type"] == "notLoaded" else State.IDLE
-        if "waitingOnApproval" in status["activeFlags"]:
-            return State.AWAITING_APPROVAL
-        return State.AWAITING_INPUT if "waitingOnUserInput" in status["activeFlags"] else State.WORKING
 
 
 class Daemon:
@@ -73,11 +94,11 @@ class Daemon:
                 return await daemon.state(thread)
         return None
 
-    async def terminals_folder(self, thread: str) -> str:
-        """Where a terminal has opened that thread. Empty for one of a subagent or of another client."""
+    async def terminal_folder(self, thread: str) -> str:
+        """The folder in which a terminal has opened that thread. Empty for a subagent's or another client's thread."""
         with contextlib.suppress(DaemonError):
             async with self._connected() as daemon:
-                match (await daemon.ask("thread/read", threadId=thread))["thread"]:
+                match await daemon.read_thread(thread):
                     case {"originator": "codex-tui", "threadSource": "user", "cwd": str(cwd)}:
                         return cwd
         return ""
@@ -89,10 +110,11 @@ class Daemon:
                 if await daemon.state(thread) is not State.IDLE:
                     return Delivery(Outcome.RETRYABLE, "the agent is no longer idle")
                 sent = True
-                await daemon.ask("turn/start", threadId=thread, input=[{"type": "text", "text": dispatch.text}])
+                await daemon.request("turn/start", threadId=thread, input=[{"type": "text", "text": dispatch.text}])
         except DaemonError as error:
             # A request that got no answer may have arrived, and then the rollout will show it.
-            if not (sent and error.__cause__):
+            may_have_arrived = sent and not isinstance(error, DaemonRefused)
+            if not may_have_arrived:
                 return Delivery(Outcome.RETRYABLE, f"Codex's daemon: {error}")
         return Delivery(Outcome.ACCEPTED)
 
@@ -104,9 +126,10 @@ class Daemon:
         def answers(params: Json) -> Json:
             return {"answers": {question["id"]: {"answers": [text]} for question in params["questions"]}}
 
-        return await self._respond(thread, State.AWAITING_INPUT, ("item/tool/requestUserInput",), answers)
+        return await self._respond(thread, State.AWAITING_INPUT, _QUESTIONS, answers)
 
     async def _respond(self, thread: str, state: State, methods: Sequence[str], result: Callable[[Json], Json]) -> bool:
+        """Responds to the request that the thread waits on, if it is in that state and the request is of that kind."""
         with contextlib.suppress(DaemonError):
             async with self._connected() as daemon:
                 if await daemon.state(thread) is not state:
@@ -114,22 +137,26 @@ class Daemon:
                 request = await daemon.pending_request(thread)
                 if request["method"] in methods and request["params"]["threadId"] == thread:
                     await daemon.send(id=request["id"], result=result(request["params"]))
-                    await daemon.state(thread)  # by its reply, the daemon has read the response
+                    await daemon.state(thread)  # its reply proves that the daemon has read the response
                     return True
         return False
 
     @contextlib.asynccontextmanager
-    async def _connected(self) -> AsyncIterator[_Conversation]:
-        from websockets.asyncio.client import unix_connect
-        from websockets.exceptions import WebSocketException
+    async def _connected(self) -> AsyncIterator[_DaemonConnection]:
+        import aiohttp  # slow to load, and only needed while Codex runs on its daemon
 
         try:
             # The path may be a link, because a socket's own path must be short.
-            connecting = unix_connect(str(self._path.resolve()), compression=None, max_size=None, close_timeout=0.1)
-            async with asyncio.timeout(TIMEOUT), connecting as socket:
-                daemon = _Conversation(socket)
-                await daemon.ask("initialize", clientInfo={"name": "cw", "version": "1"})
+            connector = aiohttp.UnixConnector(str(self._path.resolve()))
+            close_timeout = aiohttp.ClientWSTimeout(ws_close=CLOSE_TIMEOUT)
+            async with (
+                asyncio.timeout(TIMEOUT),
+                aiohttp.ClientSession(connector=connector) as client,
+                client.ws_connect("ws://localhost/", max_msg_size=0, timeout=close_timeout) as socket,
+            ):
+                daemon = _DaemonConnection(socket)
+                await daemon.request("initialize", clientInfo={"name": "cw", "version": "1"})
                 await daemon.send(method="initialized")
                 yield daemon
-        except (OSError, WebSocketException, *MISSHAPEN) as error:
+        except (OSError, aiohttp.ClientError, *MISSHAPEN) as error:
             raise DaemonError(str(error) or "no answer") from error

@@ -1,20 +1,19 @@
-"""Codex's folder: its index of threads, their locks and its queue. Only ever read."""
+"""Codex's folder: its index of threads, their locks and its queue. cw only reads it."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import re
 import sqlite3
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
-from adapters.agents.codex.rollout import TURN_EDGE, PendingCall, Rollout
+from adapters.agents.codex.processes import role_of, state_during, working_folder
+from adapters.agents.codex.rollout import TURN_EDGE, Rollout
 from adapters.agents.contract import Session, State
 from adapters.agents.support import lenient_json
 from adapters.agents.support.databases import read_only
@@ -23,9 +22,8 @@ from adapters.process.locks import lock_holder, lock_holders
 from adapters.tail import backwards
 from adapters.text import one_line
 
-GLANCE_BYTES = 1 << 20
-# How long a call that is allowed takes to start its process.
-START_SECONDS = 2.0
+# How far a listing reads back into a rollout for the start or the end of a turn.
+SEARCHED_BYTES = 1 << 20
 
 _THREAD = "SELECT * FROM threads WHERE id = ?"
 _DESCENDANTS = """WITH RECURSIVE family(id) AS (VALUES (?1)
@@ -33,14 +31,14 @@ _DESCENDANTS = """WITH RECURSIVE family(id) AS (VALUES (?1)
     SELECT rollout_path FROM threads JOIN family USING (id) WHERE id != ?1"""
 
 
-class Opened(NamedTuple):
+class OpenThread(NamedTuple):
     id: str
     at: float
     cwd: str
     """Empty before its first prompt."""
 
 
-class Home:
+class CodexHome:
     def __init__(self, env: Mapping[str, str]) -> None:
         env = {**os.environ, **env}
         self.folder = Path(env.get("CODEX_HOME") or "~/.codex").expanduser()
@@ -56,13 +54,16 @@ class Home:
             return (self.locks / f"{thread}.lock").stat().st_mtime
         return 0
 
-    def opened_by(self, pid: int) -> Iterator[Opened]:
-        """The last one first, without subagents. After `/new` or `/resume`, the thread that was left stays locked."""
-        held = (lock.stem for lock, holder in lock_holders(self.locks.glob("*-*.lock")).items() if holder == pid)
-        for at, thread in sorted(((self.opened_at(thread), thread) for thread in held), reverse=True):
-            row = next(iter(self._rows("state", _THREAD, [thread])), {})
+    def opened_by(self, pid: int) -> Iterator[OpenThread]:
+        """Newest first, without subagents. After `/new` or `/resume`, the thread that was left stays locked."""
+        holders = lock_holders(self.locks.glob("*-*.lock"))
+        threads = [lock.stem for lock, holder in holders.items() if holder == pid]
+        openings = [(self.opened_at(thread), thread) for thread in threads]
+        for at, thread in sorted(openings, reverse=True):
+            rows = self._rows("state", _THREAD, [thread])
+            row = rows[0] if rows else {}
             if not _is_subagent(row):
-                yield Opened(thread, at, lenient_json.text(row, "cwd"))
+                yield OpenThread(thread, at, lenient_json.text(row, "cwd"))
 
     def rollout(self, thread: str) -> Path | None:
         for row in self._rows("state", _THREAD, [thread]):
@@ -71,7 +72,7 @@ class Home:
         return next(self.folder.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"), None)
 
     def subagent_rollouts(self, thread: str) -> list[Path]:
-        """Of its subagents, and of theirs."""
+        """Those of its subagents, and of their subagents."""
         return [Path(str(row["rollout_path"])) for row in self._rows("state", _DESCENDANTS, [thread])]
 
     def queued(self, thread: str) -> list[str]:
@@ -82,25 +83,38 @@ class Home:
     def sessions(self) -> list[Session]:
         holders = {path.stem: pid for path, pid in lock_holders(self.locks.glob("*.lock")).items()}
         threads = self._rows("state", "SELECT * FROM threads")
-        counts = self._rows("thread_history", "SELECT thread_id, count(*) AS turns FROM thread_turns GROUP BY 1")
-        turns = {row["thread_id"]: row["turns"] for row in counts}
+        turns = self._turn_counts()
         found = []
         for thread in threads:
             with contextlib.suppress(OSError, *MISSHAPEN):
                 if not _is_subagent(thread) and not thread["archived"]:
-                    found.append(_glance(thread, holders.get(thread["id"]), turns.get(thread["id"])))
+                    found.append(_session_of(thread, holders.get(thread["id"]), turns.get(thread["id"])))
         # A terminal that has had no prompt yet holds a lock, but has no row.
-        for unlisted in holders.keys() - {thread["id"] for thread in threads}:
+        listed = {thread["id"] for thread in threads}
+        unlisted = {thread: pid for thread, pid in holders.items() if thread not in listed}
+        return found + self._unused_terminals(unlisted)
+
+    def _unused_terminals(self, holders: Mapping[str, int]) -> list[Session]:
+        found = []
+        for thread, pid in holders.items():
             with contextlib.suppress(OSError, psutil.Error):
-                if role_of(holders[unlisted]) == "terminal":
-                    cwd = working_folder(psutil.Process(holders[unlisted]))
-                    found.append(Session(unlisted, State.IDLE, cwd, "", self.opened_at(unlisted), open=True))
+                if role_of(pid) == "terminal":
+                    cwd = working_folder(psutil.Process(pid))
+                    found.append(Session(thread, State.IDLE, cwd, "", self.opened_at(thread), open=True))
         return found
 
+    def _turn_counts(self) -> dict[str, int]:
+        rows = self._rows("thread_history", "SELECT thread_id, count(*) AS turns FROM thread_turns GROUP BY 1")
+        return {row["thread_id"]: row["turns"] for row in rows}
+
+    def _newest_database(self, name: str) -> Path | None:
+        """Each schema has a file of its own, such as `state_5.sqlite`."""
+        numbered = [path for path in self._databases.glob(f"{name}_*.sqlite") if re.search(r"_\d+$", path.stem)]
+        return max(numbered, key=lambda path: int(path.stem.rpartition("_")[2]), default=None)
+
     def _rows(self, database: str, query: str, values: Sequence[str] = ()) -> list[dict[str, Any]]:
-        """From the newest schema of that database; none if it is missing or unreadable."""
-        numbered = (path for path in self._databases.glob(f"{database}_*.sqlite") if re.search(r"_\d+$", path.stem))
-        path = max(numbered, key=lambda path: int(path.stem.rpartition("_")[2]), default=None)
+        """No rows if the database is missing or unreadable."""
+        path = self._newest_database(database)
         if path is None:
             return []
         try:
@@ -110,51 +124,47 @@ class Home:
             return []
 
 
-def role_of(pid: int) -> str:
-    """`exec`, `app-server` (which the daemon is), `terminal`, or nothing if that cannot be told."""
-    try:
-        return next((word for word in psutil.Process(pid).cmdline() if word in ("exec", "app-server")), "terminal")
-    except psutil.Error:
-        return ""
-
-
-def working_folder(process: psutil.Process) -> str:
-    arguments = process.cmdline()
-    given = next((value for flag, value in itertools.pairwise(arguments) if flag in ("-C", "--cd")), "")
-    return os.path.normpath(os.path.join(process.cwd(), given))
-
-
-def state_at(call: PendingCall, holder: int) -> State:
-    """Codex records no request for approval. A call that needs one, and has started no process, is waiting for it."""
-    if call.question:
-        return State.AWAITING_INPUT
-    with contextlib.suppress(psutil.Error):
-        if call.escalated and time.time() - call.at > START_SECONDS:
-            children = psutil.Process(holder).children()
-            if not any(child.create_time() > call.at - START_SECONDS for child in children):
-                return State.AWAITING_APPROVAL
-    return State.WORKING
-
-
 def _is_subagent(thread: dict[str, Any]) -> bool:
     return thread.get("thread_source") == "subagent" or "subagent" in str(thread.get("source"))
 
 
-def _glance(thread: dict[str, Any], holder: int | None, turns: int | None) -> Session:
-    held = holder is not None
+def _session_of(thread: dict[str, Any], holder: int | None, turns: int | None) -> Session:
     path = Path(thread["rollout_path"])
     status = path.stat()
-    reader = Rollout(path)
-    edge = next((record for _, record in backwards(path, TURN_EDGE.search, GLANCE_BYTES)), None)
-    if edge and not (held or edge["payload"].get("error")):
-        reader.take(edge)
-    else:  # a limit, a question or an approval shows only in the turn's other records
-        reader = Rollout(path, Rollout.start(path))
-        reader.read()
-    state = reader.last_turn.state
-    if state is State.WORKING and not held:
-        state = State.GONE
-    elif state is State.WORKING and holder and (call := reader.pending_call):
-        state = state_at(call, holder)
-    title = one_line(str(thread.get("name") or thread["title"])[:400], 120)
-    return Session(thread["id"], state, thread["cwd"], title, status.st_mtime, turns, status.st_size, str(path), held)
+    title = str(thread.get("name") or thread["title"])
+    return Session(
+        id=thread["id"],
+        state=_listed_state(path, holder),
+        cwd=thread["cwd"],
+        title=one_line(title[:400], 120),
+        updated_at=status.st_mtime,
+        turns=turns,
+        size=status.st_size,
+        path=str(path),
+        open=holder is not None,
+    )
+
+
+def _listed_state(path: Path, holder: int | None) -> State:
+    rollout = _read_last_turn(path, is_open=holder is not None)
+    state = rollout.last_turn.state
+    if state is not State.WORKING:
+        return state
+    if holder is None:
+        return State.GONE
+    if holder and rollout.pending_call:
+        return state_during(rollout.pending_call, holder)
+    return State.WORKING
+
+
+def _read_last_turn(path: Path, *, is_open: bool) -> Rollout:
+    """The turn's first or last record is enough, except for a limit, a question or an approval."""
+    if not is_open:
+        _, edge = next(backwards(path, TURN_EDGE.search, SEARCHED_BYTES), (0, None))
+        if edge and not edge["payload"].get("error"):
+            rollout = Rollout(path)
+            rollout.apply(edge)
+            return rollout
+    rollout = Rollout(path, Rollout.start(path))
+    rollout.read()
+    return rollout

@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adapters.agents.contract import Fault, Observation, State, Usage
+from adapters.agents.codex.errors import LimitWindow, failed_with
+from adapters.agents.contract import Observation, State, Usage
 from adapters.agents.support import lenient_json
-from adapters.agents.support.failures import fault_of_status
 from adapters.agents.support.lenient_json import MISSHAPEN, Json
 from adapters.agents.support.texts import whole_line
 from adapters.agents.support.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
@@ -27,25 +27,9 @@ _REFUSAL = re.compile(
 _UNWRITABLE = re.compile(
     r"""(?m)^(?=.*(?:[Rr]ead-only file system|Operation not permitted)).*?[\s'"`‘](/[^\s'"`’:]+)"""
 )
-_SEARCHED = 4000
-_ERROR_BODY = re.compile(r"^\s*[{\[<]|\bbad request\b|\binvalid.request", re.IGNORECASE)
-_FAULTS = {
-    "context_window_exceeded": Fault.CONTEXT_FULL,
-    "unauthorized": Fault.ACCOUNT,
-    "model_not_found": Fault.ACCOUNT,
-    "usage_limit_exceeded": Fault.ACCOUNT,  # with no reset time, it is the account that is empty
-    "api_key_spend_limit_exceeded": Fault.ACCOUNT,
-    "project_spend_limit_exceeded": Fault.ACCOUNT,
-    "organization_spend_limit_exceeded": Fault.ACCOUNT,
-    "rate_limit_exceeded": Fault.PASSING,
-    "server_overloaded": Fault.PASSING,
-    "internal_server_error": Fault.PASSING,
-    "flex_unavailable": Fault.PASSING,
-    "http_connection_failed": Fault.PASSING,
-    "response_stream_connection_failed": Fault.PASSING,
-    "response_stream_disconnected": Fault.PASSING,
-    "response_too_many_failed_attempts": Fault.PASSING,
-}
+_PATH_SEARCH_CHARS = 4000
+_MAX_QUESTIONS = 5
+_MAX_REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -54,30 +38,31 @@ class PendingCall:
     at: float
     question: bool
     escalated: bool
+    """It asks for more rights than the sandbox gives."""
 
 
 @dataclass(frozen=True)
-class Refusal:
+class SandboxRefusal:
     command: str
     path: str
     """What it could not write, where its output says so."""
 
 
 class Rollout(Transcript):
-    def _begin(self) -> None:
-        super()._begin()
+    def _reset(self) -> None:
+        super()._reset()
         self.sandbox = ""
-        self.refusals: list[Refusal] = []
+        self.refusals: list[SandboxRefusal] = []
         self._now = Observation(State.IDLE)
         self._turn: str | None = None
         self._calls: dict[str, PendingCall] = {}
         self._questions: list[str] = []
         self._usage: Usage | None = None
-        self._windows: list[tuple[float, float]] = []
+        self._windows: list[LimitWindow] = []
 
     @classmethod
     def start(cls, path: Path) -> int:
-        """At the last turn that has the thread's totals, which a turn that failed at once does not."""
+        """The start of the last turn that has the thread's token totals. A turn that failed at once has none."""
         has_totals = False
 
         def far_enough(record: Json) -> bool:
@@ -107,96 +92,99 @@ class Rollout(Transcript):
     def pending_call(self) -> PendingCall | None:
         return max(self._calls.values(), key=lambda call: (call.question, call.escalated), default=None)
 
-    def take(self, record: Json) -> None:
+    def apply(self, record: Json) -> None:
         payload = record["payload"]
         if record.get("type") == "turn_context":
             self.sandbox = lenient_json.text(payload, "sandbox_policy", "type")
             return
         kind = payload["type"]
         if kind == "task_started":
-            self._turn, self.refusals, self._questions, self._calls = str(payload["turn_id"]), [], [], {}
-            self._now = Observation(State.WORKING, turn=self._turn)
+            self._start_turn(str(payload["turn_id"]))
         elif kind == "token_count":
-            self._take_counts(payload)
-        elif self._turn and payload.get("turn_id", self._turn) != self._turn:
-            return  # a background command's news for an earlier turn
-        elif kind in ("task_complete", "turn_aborted"):
-            self._end_turn(payload)
-        elif kind == "item_completed":
-            self._take_item(payload["item"])
-        elif kind.endswith("_call_output"):
-            self._take_output(payload)
-        elif kind in ("function_call", "custom_tool_call"):
-            self._calls[payload["call_id"]] = _pending(payload, epoch(record["timestamp"]))
-        if self._now.turn is None and self._calls:  # the turn began further back than was read
+            self._apply_counts(payload)
+        elif self._is_of_earlier_turn(payload):
+            return
+        else:
+            self._apply_turn_event(kind, record)
+        if self._now.turn is None and self._calls:  # the turn began before the first record that was read
             self._now = replace(self._now, state=State.WORKING)
 
-    def _with_questions(self, answer: str) -> str:
-        """A question that Codex asks in passing is not part of its last message."""
-        return "\n\n".join(filter(None, [*(text for text in self._questions if text != answer), answer]))[-TEXT_LIMIT:]
+    def _is_of_earlier_turn(self, payload: Json) -> bool:
+        """A background command may report after the next turn has begun."""
+        return bool(self._turn) and payload.get("turn_id", self._turn) != self._turn
 
-    def _take_item(self, item: Json) -> None:
+    def _start_turn(self, turn: str) -> None:
+        self._turn = turn
+        self._now = Observation(State.WORKING, turn=turn)
+        self._calls = {}
+        self._questions = []
+        self.refusals = []
+
+    def _apply_turn_event(self, kind: str, record: Json) -> None:
+        payload = record["payload"]
+        if kind in ("task_complete", "turn_aborted"):
+            self._end_turn(payload)
+        elif kind == "item_completed":
+            self._apply_item(payload["item"])
+        elif kind.endswith("_call_output"):
+            self._apply_call_output(payload)
+        elif kind in ("function_call", "custom_tool_call"):
+            self._calls[payload["call_id"]] = _pending_call(payload, epoch(record["timestamp"]))
+
+    def _with_questions(self, answer: str) -> str:
+        """A question that Codex asks during a turn is not part of its last message."""
+        questions = [question for question in self._questions if question != answer]
+        parts = [part for part in (*questions, answer) if part]
+        return "\n\n".join(parts)[-TEXT_LIMIT:]
+
+    def _apply_item(self, item: Json) -> None:
         if item["type"] == "UserMessage":
-            self._take_prompt(text_of(item["content"]))
+            self._apply_prompt(text_of(item["content"]))
         elif item["type"] == "HookPrompt":
-            # Codex goes on in the same turn, but for cw each stop ends one.
-            self._take_prompt(text_of(item["fragments"]))
-            self._now, self._questions = replace(self._now, turn=f"{self._turn}/{item['id']}", answer=""), []
+            # Codex continues in the same turn, but for cw each stop ends one.
+            self._apply_prompt(text_of(item["fragments"]))
+            self._now = replace(self._now, turn=f"{self._turn}/{item['id']}", answer="")
+            self._questions = []
         elif item["type"] == "AgentMessage" and item.get("questions"):
-            self._questions = [*self._questions[-4:], text_of(item["content"])]
+            self._questions = [*self._questions, text_of(item["content"])][-_MAX_QUESTIONS:]
         elif item["type"] == "AgentMessage":
             self._now = replace(self._now, answer=text_of(item["content"])[-TEXT_LIMIT:])
 
-    def _take_prompt(self, text: str) -> None:
+    def _apply_prompt(self, text: str) -> None:
         self._note_prompt(text)
         self._now = replace(self._now, last_user_message=text[:TEXT_LIMIT])
 
-    def _take_output(self, payload: Json) -> None:
-        call, output = self._calls.pop(payload["call_id"], None), text_of(payload["output"])
-        if call and call.question:
-            self._note_prompt(output)
-        elif call and "exited with code 0" not in output[:300] and _REFUSAL.search(output):
-            path = _UNWRITABLE.search(output[-_SEARCHED:])
-            self.refusals = [*self.refusals[-19:], Refusal(call.description, path[1] if path else "")]
+    def _apply_call_output(self, payload: Json) -> None:
+        call = self._calls.pop(payload["call_id"], None)
+        output = text_of(payload["output"])
+        if call is None:
+            return
+        if call.question:
+            self._note_prompt(output)  # a whip may have been given as the answer
+        elif _was_refused(output):
+            refusal = SandboxRefusal(call.description, _unwritable_path(output))
+            self.refusals = [*self.refusals, refusal][-_MAX_REFUSALS:]
 
-    def _take_counts(self, payload: Json) -> None:
+    def _apply_counts(self, payload: Json) -> None:
         if payload.get("info"):
             self._usage = usage_of(thread_of(self.path), payload["info"]["total_token_usage"])
-        limits = payload.get("rate_limits") or {}
-        windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
-        self._windows = [(float(w["used_percent"]), float(w["resets_at"])) for w in windows if w.get("resets_at")]
+        self._windows = _limit_windows(payload.get("rate_limits") or {})
 
     def _end_turn(self, payload: Json) -> None:
-        now, self._calls = self._now, {}
+        self._calls = {}
         if payload["type"] == "turn_aborted":
             ending = Observation(State.INTERRUPTED, detail="its owner interrupted the turn")
+        elif payload.get("error"):
+            ending = failed_with(payload["error"], self._windows)
         else:
-            ending = self._failure(payload["error"]) if payload.get("error") else Observation(State.IDLE)
+            ending = Observation(State.IDLE)
+        answer = lenient_json.text(payload, "last_agent_message") or self._now.answer
         self._now = replace(
             ending,
-            turn=now.turn or lenient_json.text(payload, "turn_id"),
-            answer=self._with_questions(lenient_json.text(payload, "last_agent_message") or now.answer),
-            last_user_message=now.last_user_message,
+            turn=self._now.turn or lenient_json.text(payload, "turn_id"),
+            answer=self._with_questions(answer),
+            last_user_message=self._now.last_user_message,
         )
-
-    def _failure(self, error: Json) -> Observation:
-        kind, status, message = "", 0, ""
-        with contextlib.suppress(*MISSHAPEN):
-            message, kind = lenient_json.text(error, "message"), error["codex_error_info"]
-            if isinstance(kind, dict):
-                ((kind, details),) = kind.items()
-                status = details["http_status_code"]
-        detail = whole_line(message)
-        if kind == "usage_limit_exceeded" and self._windows:
-            # Of the windows that are used up, the one that resets last; else the fullest.
-            _, until = max((min(used, 100), resets_at) for used, resets_at in self._windows)
-            return Observation(State.LIMITED, until=until, detail=detail)
-        # Codex has no name for a 400, and passes its body on as the message.
-        if kind == "bad_request" or (kind == "other" and _ERROR_BODY.search(message)):
-            status = 400
-        by_name = Fault.ACCOUNT if status == 403 else _FAULTS.get(lenient_json.text(kind), Fault.FAILED)
-        fault = fault_of_status(status, message) or by_name
-        return Observation(State.ERROR, fault=fault, detail=detail)
 
 
 def thread_of(rollout: Path) -> str:
@@ -211,7 +199,7 @@ def last_usage(rollout: Path) -> Usage | None:
 
 
 def owner_left_it_read_only(rollout: Path) -> bool:
-    """Whether the last turn that its owner began had that sandbox."""
+    """Whether the last turn that the owner began, and not cw, had the read-only sandbox."""
     is_owners = False
     for _, record in backwards(rollout, lambda line: b'"UserMessage"' in line or b'"turn_context"' in line):
         match record:
@@ -224,10 +212,30 @@ def owner_left_it_read_only(rollout: Path) -> bool:
 
 def usage_of(thread: str, totals: Json) -> Usage:
     cached = int(totals.get("cached_input_tokens") or 0)
-    return Usage(thread, max(0, int(totals["input_tokens"]) - cached), cached, int(totals["output_tokens"]))
+    uncached = max(0, int(totals["input_tokens"]) - cached)
+    return Usage(thread, input_tokens=uncached, cached_tokens=cached, output_tokens=int(totals["output_tokens"]))
 
 
-def _pending(call: Json, at: float) -> PendingCall:
+def _limit_windows(limits: Json) -> list[LimitWindow]:
+    windows = []
+    for name in ("primary", "secondary"):
+        window = limits.get(name)
+        if window and window.get("resets_at"):
+            windows.append(LimitWindow(float(window["used_percent"]), float(window["resets_at"])))
+    return windows
+
+
+def _was_refused(output: str) -> bool:
+    has_succeeded = "exited with code 0" in output[:300]
+    return not has_succeeded and bool(_REFUSAL.search(output))
+
+
+def _unwritable_path(output: str) -> str:
+    found = _UNWRITABLE.search(output[-_PATH_SEARCH_CHARS:])
+    return found[1] if found else ""
+
+
+def _pending_call(call: Json, at: float) -> PendingCall:
     arguments = lenient_json.text(call.get("arguments") or call.get("input"))
     description = f"{call['name']}: {arguments}"
     with contextlib.suppress(*MISSHAPEN, RecursionError):
@@ -237,5 +245,8 @@ def _pending(call: Json, at: float) -> PendingCall:
             case {"cmd": str(command)}:
                 description = command
     return PendingCall(
-        whole_line(description), at, call["name"] == "request_user_input", "require_escalated" in arguments
+        description=whole_line(description),
+        at=at,
+        question=call["name"] == "request_user_input",
+        escalated="require_escalated" in arguments,
     )

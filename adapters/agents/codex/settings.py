@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import json
+import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,47 +18,54 @@ TIMEOUT = 20.0
 
 
 async def read_settings(program: str, cwd: Path, env: Mapping[str, str]) -> Json | None:
-    """Codex is asked, since it merges the settings from many files. None if it does not answer."""
-    requests = [
-        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "cw", "version": "1"}}},
-        {"id": 2, "method": "config/read", "params": {"cwd": str(cwd)}},
-    ]
-    pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    """Asks Codex, since it merges its settings from many files. None if it does not answer."""
     with contextlib.suppress(OSError, ValueError):
         server = await asyncio.create_subprocess_exec(
-            program, "app-server", cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=nowhere, limit=16 << 20
+            program,
+            "app-server",
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            limit=16 << 20,
         )
         try:
             async with asyncio.timeout(TIMEOUT):
-                replies = [await _ask(server, request) for request in requests]
-            return lenient_json.table(replies[-1], "result", "config") or None
+                await _request(server, 1, "initialize", {"clientInfo": {"name": "cw", "version": "1"}})
+                reply = await _request(server, 2, "config/read", {"cwd": str(cwd)})
+            return lenient_json.table(reply, "result", "config") or None
         finally:
             await asyncio.to_thread(end_family, server.pid)
             await server.communicate()
     return None
 
 
-async def _ask(server: asyncio.subprocess.Process, request: Json) -> Json:
+async def _request(server: asyncio.subprocess.Process, request_id: int, method: str, params: Json) -> Json:
     assert server.stdin and server.stdout
+    request = {"id": request_id, "method": method, "params": params}
     server.stdin.write(json.dumps(request).encode() + b"\n")
     async for line in server.stdout:
-        if (reply := lenient_json.decoded(line)).get("id") == request["id"]:
+        reply = lenient_json.decoded(line)
+        if reply.get("id") == request_id:
             return reply
     return {}
 
 
-async def owners_sandbox(settings: Json | None, cwd: Path) -> str:
-    """The flag that selects it."""
+async def owners_sandbox_flag(settings: Json | None, cwd: Path) -> str:
     if settings is None:
         return "--sandbox=read-only"
-    if profile := lenient_json.text(settings, "default_permissions"):
+    profile = lenient_json.text(settings, "default_permissions")
+    if profile:
         return f"--config=default_permissions={json.dumps(profile, ensure_ascii=False)}"
-    by_trust = "workspace-write" if await _is_trusted(settings, cwd) else "read-only"
-    return f"--sandbox={lenient_json.text(settings, 'sandbox_mode') or by_trust}"
+    mode = lenient_json.text(settings, "sandbox_mode")
+    if not mode:
+        mode = "workspace-write" if await _is_trusted(settings, cwd) else "read-only"
+    return f"--sandbox={mode}"
 
 
-def owners_writable_roots(settings: Json | None) -> str:
-    """The flag that takes back the folders which cw has added for a whip."""
+def owners_writable_roots_flag(settings: Json | None) -> str:
+    """Removes the folders that cw has added for a whip."""
     roots = lenient_json.field(settings, "sandbox_workspace_write", "writable_roots") or []
     return f"--config=sandbox_workspace_write.writable_roots={json.dumps(roots, ensure_ascii=False)}"
 
@@ -69,5 +77,8 @@ async def _is_trusted(settings: Json, cwd: Path) -> bool:
         git = await run(["git", "rev-parse", "--git-common-dir"], cwd=cwd, timeout=TIMEOUT)
         if git.ok:
             folders.append((cwd / git.stdout.strip()).resolve().parent)
-    levels = (lenient_json.text(settings, "projects", str(folder), "trust_level") for folder in folders)
-    return next(filter(None, levels), "") == "trusted"
+    for folder in folders:
+        trust_level = lenient_json.text(settings, "projects", str(folder), "trust_level")
+        if trust_level:
+            return trust_level == "trusted"
+    return False

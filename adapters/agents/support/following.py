@@ -13,26 +13,31 @@ from adapters.agents.contract import Watcher
 from adapters.process.identity import exited
 
 
-class Following:
-    """Each call follows what it is given in place of whatever was followed before."""
+class Follower:
+    """Each call replaces what was followed before."""
 
     def __init__(self, watcher: Watcher, wake: Callable[[], None]) -> None:
-        self._watcher, self._wake = watcher, wake
+        self._watcher = watcher
+        self._wake = wake
         self._paths: Sequence[Path] = ()
         self._unwatch: Callable[[], None] = lambda: None
         self._exits: dict[int, asyncio.Task[None]] = {}
 
-    def only(self, paths: Sequence[Path] = (), pid: int | None = None) -> None:
+    def follow(self, paths: Sequence[Path], pid: int | None = None) -> None:
         self.files(paths)
         self.processes([pid] if pid else ())
+
+    def stop(self) -> None:
+        self.follow(())
 
     def files(self, paths: Sequence[Path]) -> None:
         if paths != self._paths:
             self._unwatch()
-            self._paths, self._unwatch = paths, self._watcher.watch(paths, self._wake)
+            self._unwatch = self._watcher.watch(paths, self._wake)
+            self._paths = paths
 
     def processes(self, pids: Sequence[int]) -> None:
-        """A process that is killed changes no file."""
+        """Needed besides the files, since a process that is killed changes none."""
         for pid in self._exits.keys() - pids:
             self._exits.pop(pid).cancel()
         for pid in set(pids) - self._exits.keys():

@@ -20,25 +20,31 @@ from adapters.process.ending import end_family
 from adapters.process.identity import exited
 from adapters.tail import RECORD_LIMIT
 
-# So much output in a row without one message is a flood.
-FLOOD_BYTES, FLOOD_LINES = 128 << 20, 10_000
+# This much output in a row, with no message in it, is a flood.
+FLOOD_BYTES = 128 << 20
+FLOOD_LINES = 10_000
 EXIT_SECONDS = 2.0
-_KEPT_ERRORS = 2 << 10
+_KEPT_STDERR_BYTES = 2 << 10
 
 
 class Peer:
-    def __init__(self, process: asyncio.subprocess.Process, mark: str, stray: Callable[[Json], None]) -> None:
-        self._process, self._mark, self._stray = process, mark, stray
-        self._errors = b""
+    def __init__(self, process: asyncio.subprocess.Process, mark: str, on_other_line: Callable[[Json], None]) -> None:
+        self._process = process
+        self._mark = mark
+        self._on_other_line = on_other_line
+        self._stderr = b""
         self._flooded = False
         self.ended = asyncio.Event()
-        self._tasks = [asyncio.create_task(self._drain_errors()), asyncio.create_task(self._clear_up_after_exit())]
+        self._tasks = [asyncio.create_task(self._read_stderr()), asyncio.create_task(self._end_leftovers())]
 
     @classmethod
     async def start(
-        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], mark: str, stray: Callable[[Json], None]
+        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], mark: str, on_other_line: Callable[[Json], None]
     ) -> Peer:
-        """`mark` (`NAME=value`) goes into its environment. `stray` gets JSON that is no message. Raises OSError."""
+        """Adds `mark` (`NAME=value`) to its environment. Raises OSError.
+
+        `on_other_line` is called for each line of its output that is not a JSON-RPC message.
+        """
         name, _, value = mark.partition("=")
         process = await asyncio.create_subprocess_exec(
             *argv,
@@ -50,7 +56,7 @@ class Peer:
             limit=RECORD_LIMIT,
             **DETACHED,
         )
-        return cls(process, mark, stray)
+        return cls(process, mark, on_other_line)
 
     @property
     def pid(self) -> int:
@@ -62,11 +68,12 @@ class Peer:
         await self._process.stdin.drain()
 
     async def receive(self) -> Json | None:
-        """None at the end. A line that is no message, or is longer than `RECORD_LIMIT`, is skipped."""
+        """None at the end. A line that is not a message, or is longer than `RECORD_LIMIT`, is skipped."""
         assert self._process.stdout
-        skipped_bytes = skipped_lines = 0
+        skipped_bytes = 0
+        skipped_lines = 0
         while skipped_bytes < FLOOD_BYTES and skipped_lines < FLOOD_LINES:
-            # Reading what is buffered does not yield, and the other agents must go on.
+            # Reading buffered data does not yield to the event loop, which the other agents need.
             await asyncio.sleep(0)
             try:
                 line = await self._process.stdout.readline()
@@ -74,56 +81,73 @@ class Peer:
                 skipped_bytes += RECORD_LIMIT
                 continue
             if not line:
-                break
+                self.ended.set()
+                return None
             message = decoded(line)
-            if isinstance(message.get("method"), str) or ("id" in message and message.keys() & {"result", "error"}):
-                if not isinstance(message.get("error", {}), dict):
-                    message["error"] = {"message": str(message["error"])}
-                return message
-            self._stray(message)
-            skipped_bytes, skipped_lines = skipped_bytes + len(line), skipped_lines + 1
-        else:
-            self._flooded = True
+            if _is_message(message):
+                return _with_error_object(message)
+            self._on_other_line(message)
+            skipped_bytes += len(line)
+            skipped_lines += 1
+        self._flooded = True
         self.ended.set()
         return None
 
     async def close(self) -> None:
-        """The end of its input is an agent's sign to leave."""
+        """Closes its input, which tells an agent to exit."""
         assert self._process.stdin
         self.ended.set()
         self._process.stdin.close()
 
     async def end(self) -> None:
-        """Ends whatever has not left soon after `close`."""
-        assert self._process.stdout
+        """Closes its input, and ends it and its descendants unless they exit soon."""
         await self.close()
         try:
             await asyncio.wait(self._tasks, timeout=0 if self._flooded else EXIT_SECONDS)
         finally:
-            await asyncio.to_thread(end_family, self.pid if self._process.returncode is None else None, self._mark)
-            # asyncio keeps a pipe open until it has been read to its end.
-            with contextlib.suppress(TimeoutError, RuntimeError):
-                async with asyncio.timeout(EXIT_SECONDS):
-                    while await self._process.stdout.read(1 << 20):
-                        pass
-                    await self._process.wait()
+            running_pid = self.pid if self._process.returncode is None else None
+            await asyncio.to_thread(end_family, running_pid, self._mark)
+            await self._drain_output()
             for task in self._tasks:
                 task.cancel()
 
     def cause(self) -> str:
-        """Why the connection ended. Ask after `end`."""
+        """Why the connection ended. Call it after `end`."""
         if self._flooded:
             return "the agent floods its output with text that is not JSON-RPC, and was ended"
-        said = last_lines(self._errors.decode(errors="replace"))
-        return ": ".join(filter(None, [f"the agent's process ended with code {self._process.returncode}", said]))
+        cause = f"the agent's process ended with code {self._process.returncode}"
+        stderr = last_lines(self._stderr.decode(errors="replace"))
+        return f"{cause}: {stderr}" if stderr else cause
 
-    async def _drain_errors(self) -> None:
+    async def _drain_output(self) -> None:
+        """asyncio keeps a pipe open until it has been read to its end."""
+        assert self._process.stdout
+        with contextlib.suppress(TimeoutError, RuntimeError):
+            async with asyncio.timeout(EXIT_SECONDS):
+                while await self._process.stdout.read(1 << 20):
+                    pass
+                await self._process.wait()
+
+    async def _read_stderr(self) -> None:
         assert self._process.stderr
         while chunk := await self._process.stderr.read(1 << 20):
-            self._errors = (self._errors + chunk[-_KEPT_ERRORS:])[-_KEPT_ERRORS:]
+            self._stderr = (self._stderr + chunk[-_KEPT_STDERR_BYTES:])[-_KEPT_STDERR_BYTES:]
             await asyncio.sleep(0)
 
-    async def _clear_up_after_exit(self) -> None:
+    async def _end_leftovers(self) -> None:
         # A command that it left running would hold the pipes open, and its death would go unnoticed.
         await exited(self.pid, lambda: self._process.returncode is None)
         await asyncio.to_thread(end_family, None, self._mark)
+
+
+def _is_message(line: Json) -> bool:
+    is_call = isinstance(line.get("method"), str)
+    is_response = "id" in line and ("result" in line or "error" in line)
+    return is_call or is_response
+
+
+def _with_error_object(message: Json) -> Json:
+    """JSON-RPC's `error` is an object, but an agent may send anything there."""
+    if isinstance(message.get("error", {}), dict):
+        return message
+    return {**message, "error": {"message": str(message["error"])}}

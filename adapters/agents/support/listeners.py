@@ -9,13 +9,15 @@ import psutil
 from adapters.agents.contract import Delivery, Outcome
 from adapters.web import is_loopback
 
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
 
 class ServerFault(Exception):
     def __init__(self, reason: str, outcome: Outcome = Outcome.RETRYABLE, *, unanswered: bool = False) -> None:
         super().__init__(reason)
         self.delivery = Delivery(outcome, reason)
         self.unanswered = unanswered
-        """The request went out, so it may have been carried out."""
+        """The request was sent, so the server may have acted on it."""
 
     @classmethod
     def from_error(cls, server: str, error: Exception) -> ServerFault:
@@ -29,9 +31,16 @@ def local_url(process: psutil.Process) -> str | None:
     """The address at which this machine reaches the process, if it listens."""
     with contextlib.suppress(psutil.Error, OSError):
         for socket in process.net_connections("tcp"):
-            if socket.status == psutil.CONN_LISTEN and socket.laddr:
-                host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(socket.laddr.ip, socket.laddr.ip)
-                url = f"http://{f'[{host}]' if ':' in host else host}:{socket.laddr.port}"
-                if is_loopback(url):
-                    return url
+            if socket.status != psutil.CONN_LISTEN or not socket.laddr:
+                continue
+            url = _url(socket.laddr.ip, socket.laddr.port)
+            if is_loopback(url):
+                return url
     return None
+
+
+def _url(address: str, port: int) -> str:
+    host = _LOOPBACK_FOR_WILDCARD.get(address, address)
+    if ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}"

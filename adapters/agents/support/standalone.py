@@ -1,4 +1,4 @@
-"""A context for an adapter that has no engine behind it: to probe it, to list its sessions, or to test it."""
+"""A context for an adapter that has no engine behind it: to probe it, to list its conversations, or to test it."""
 
 from __future__ import annotations
 
@@ -27,5 +27,14 @@ class _NoCalls:
 
 
 def standalone_context(cwd: Path, state_dir: Path, **fields: Any) -> Context:
-    context = Context("agent", cwd, cwd, state_dir, {}, lambda: None, _NoWatcher(), _NoCalls())
+    context = Context(
+        name="agent",
+        project=cwd,
+        cwd=cwd,
+        state_dir=state_dir,
+        memory={},
+        wake=lambda: None,
+        watcher=_NoWatcher(),
+        calls=_NoCalls(),
+    )
     return replace(context, **fields)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from adapters.agents.contract import Call, Calls, Delivery, Dispatch, Outcome
+from adapters.agents.support.lenient_json import Json
 from adapters.hooks import Hook, HookSet
 
 
@@ -13,24 +14,29 @@ def stop_hook_set(agent: str, file: str, after_install: str) -> HookSet:
         name=f"{agent}-stop",
         event="Stop",
         session_key="session_id",
-        reply=lambda text: {} if text is None else {"decision": "block", "reason": text},
+        reply=_hook_output,
         # Cursor runs Claude Code's hooks too.
         concerns=lambda payload: "cursor_version" not in payload,
     )
-    return HookSet(
-        agent,
-        file,
-        (hook,),
-        lambda hook, command, timeout, _: {"hooks": [{"type": "command", "command": command, "timeout": timeout}]},
-        after_install=after_install,
-    )
+    return HookSet(agent, file, (hook,), _settings_entry, after_install=after_install)
+
+
+def _hook_output(whip: str | None) -> Json:
+    if whip is None:
+        return {}
+    return {"decision": "block", "reason": whip}
+
+
+def _settings_entry(hook: Hook, command: str, timeout: int, loop_limit: int) -> Json:
+    return {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
 
 
 class StopHook:
     """The engine's side of the hook."""
 
     def __init__(self, hooks: HookSet, calls: Calls) -> None:
-        self._source, self._calls = hooks.hooks[0].name, calls
+        self._source = hooks.hooks[0].name
+        self._calls = calls
         self._claimed: int | None = None
 
     def callers(self) -> Sequence[Call]:
@@ -38,11 +44,17 @@ class StopHook:
         return [call for call in self._calls.recent(self._source) if call.waiting]
 
     def waiting(self, session: str | None) -> Call | None:
-        call = next((call for call in reversed(self.callers()) if session and call.session == session), None)
-        if call and call.id != self._claimed:
-            self._calls.claim(call)
-            self._claimed = call.id
-        return call
+        """The newest waiting call from that conversation, which this claims for the agent."""
+        if not session:
+            return None
+        calls = [call for call in self.callers() if call.session == session]
+        if not calls:
+            return None
+        newest = calls[-1]
+        if newest.id != self._claimed:
+            self._calls.claim(newest)
+            self._claimed = newest.id
+        return newest
 
     async def reply(self, call: Call, dispatch: Dispatch) -> Delivery:
         if self._calls.reply(call, dispatch.text):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.agents.contract import Dispatch, Fault, Observation, State
-from adapters.agents.support.lenient_json import MISSHAPEN, Json, decoded
+from adapters.agents.support.lenient_json import MISSHAPEN, Json, decoded, field, tables
 from adapters.agents.turns import Turn
 from adapters.tail import Tail
 from adapters.text import plain
@@ -30,12 +30,14 @@ class Transcript(ABC):
     """
 
     def __init__(self, path: Path, offset: int = 0, since: float = 0) -> None:
-        self.path, self.since = path, since
+        self.path = path
+        self.since = since
         self._lock = threading.Lock()
-        self._tail = Tail(path, offset, self.wanted, self._begin)
-        self._begin()
+        self._tail = Tail(path, offset, self.wanted, self._reset)
+        self._reset()
 
-    def _begin(self) -> None:
+    def _reset(self) -> None:
+        """Called at the start, and again if the file shrinks or is replaced."""
         self._tags: deque[str] = deque(maxlen=200)
 
     @classmethod
@@ -46,11 +48,11 @@ class Transcript(ABC):
     @staticmethod
     @abstractmethod
     def wanted(line: bytes) -> object:
-        """A quick test that spares parsing most of the file."""
+        """A quick test, so that most lines need not be parsed."""
 
     @abstractmethod
-    def take(self, record: Json) -> None:
-        """May raise `MISSHAPEN`, and the record is then skipped."""
+    def apply(self, record: Json) -> None:
+        """Updates the state from one record. May raise `MISSHAPEN`, and the record is then skipped."""
 
     @property
     @abstractmethod
@@ -66,7 +68,7 @@ class Transcript(ABC):
         with self._lock:
             for record in self._tail.read():
                 with contextlib.suppress(*MISSHAPEN):
-                    self.take(record)
+                    self.apply(record)
             return replace(self.last_turn, active_at=self._changed_at())
 
     def shows(self, dispatch: Dispatch) -> bool:
@@ -90,8 +92,8 @@ def text_of(content: Any) -> str:
     """The text of a message whose content is a string or a list of blocks."""
     if isinstance(content, str):
         return content
-    blocks = content if isinstance(content, list) else []
-    return "\n".join(block["text"] for block in blocks if isinstance(block, dict) and type(block.get("text")) is str)
+    texts = [field(block, "text") for block in tables(content)]
+    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def epoch(timestamp: str) -> float:
@@ -99,16 +101,21 @@ def epoch(timestamp: str) -> float:
 
 
 def lines_for_people(output: str, describe: Callable[[Json], Iterable[str]]) -> str:
-    """A headless turn's events as text. What is no event is shown as it is."""
+    """A headless turn's events as text. A line that is not an event is shown as it is, and an empty one is dropped."""
     shown: list[str] = []
     for line in output.split("\n"):
-        with contextlib.suppress(*MISSHAPEN):
-            shown += describe(decoded(line)) if line.startswith("{") else [line]
+        if line.startswith("{"):
+            with contextlib.suppress(*MISSHAPEN):
+                shown += describe(decoded(line))
+        else:
+            shown.append(line)
     return "".join(f"{plain(line)}\n" for line in shown if line)
 
 
 def failed_turn(turn: Turn, message: str) -> Observation:
     """A headless turn whose events name no cause."""
-    # A program that refuses its flags or its settings would refuse every further whip too.
-    refused = turn.ended_by is None and (turn.exit_code or 0) > 0 and not turn.stdout.strip()
-    return Observation(State.ERROR, fault=Fault.ACCOUNT if refused else Fault.FAILED, detail=turn.how_it_ended(message))
+    exited_with_error = turn.ended_by is None and (turn.exit_code or 0) > 0
+    # With no output at all it has refused its flags or its settings, and would refuse every further whip too.
+    refused_to_start = exited_with_error and not turn.stdout.strip()
+    fault = Fault.ACCOUNT if refused_to_start else Fault.FAILED
+    return Observation(State.ERROR, fault=fault, detail=turn.how_it_ended(message))

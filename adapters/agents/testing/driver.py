@@ -13,7 +13,7 @@ from adapters.agents.contract import Agent, Context, Dispatch, Observation, Outc
 from adapters.waiting import until_set
 from adapters.watch import FileWatcher
 
-# Only there to end a test that has failed.
+# Seconds. Only a test that has failed waits this long.
 PATIENCE = 90.0
 
 
@@ -22,11 +22,12 @@ def whip(text: str = "Go on.") -> Dispatch:
     return Dispatch(name, f"{text} [cw:{name}]")
 
 
-class Driver:
+class AgentDriver:
     """Looks again only when the adapter wakes it or asks for that, so a missing event fails the test."""
 
     def __init__(self, agent: Agent, woken: asyncio.Event) -> None:
-        self.agent, self._woken = agent, woken
+        self.agent = agent
+        self._woken = woken
         self.dispatch: Dispatch | None = None
 
     async def look(self) -> Observation:
@@ -40,18 +41,24 @@ class Driver:
                 while True:
                     self._woken.clear()
                     now = await self.look()
-                    seen = now.seen or not self.dispatch
-                    if (now.state is reached and seen) if isinstance(reached, State) else reached(now):
+                    if self._has_reached(now, reached):
                         return now
                     await until_set(self._woken, now.look_again)
         raise AssertionError(f"Never {reached}.\nAt the last wake: {now}\nNow: {await self.look()}")
+
+    def _has_reached(self, now: Observation, goal: State | Callable[[Observation], object]) -> bool:
+        if not isinstance(goal, State):
+            return bool(goal(now))
+        is_current = now.seen or self.dispatch is None
+        return is_current and now.state is goal
 
     async def send(self, text: str = "Go on.") -> Dispatch:
         return await self.deliver(whip(text))
 
     async def deliver(self, dispatch: Dispatch) -> Dispatch:
         """A whip that is held is offered again."""
-        self.dispatch, deadline = dispatch, time.monotonic() + PATIENCE
+        self.dispatch = dispatch
+        deadline = time.monotonic() + PATIENCE
         while (delivery := await self.agent.deliver(dispatch)).outcome is Outcome.RETRYABLE:
             assert time.monotonic() < deadline, f"The whip stayed held: {delivery.reason}"
             await asyncio.sleep(0.2)
@@ -71,13 +78,13 @@ class Driver:
 
 
 @contextlib.asynccontextmanager
-async def driven(create: Callable[[Context], Agent], context: Context) -> AsyncIterator[Driver]:
+async def driven(create: Callable[[Context], Agent], context: Context) -> AsyncIterator[AgentDriver]:
     """Connects the adapter, with a real file watcher, and closes it afterwards."""
     woken = asyncio.Event()
     async with FileWatcher() as watcher:
         agent = create(replace(context, wake=woken.set, watcher=watcher))
         try:
             await agent.connect()
-            yield Driver(agent, woken)
+            yield AgentDriver(agent, woken)
         finally:
             await agent.close()

@@ -36,7 +36,8 @@ class Echo(Agent):
         return await self._turns.start(dispatch, Launch([*PROGRAM, self._options.notebook], stdin=dispatch.text))
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        if not (turn := await self._turns.launched(dispatch)):
+        turn = await self._turns.launched(dispatch)
+        if turn is None:
             return Observation(State.IDLE)
         if turn.running:
             return turn.showing(Observation(State.WORKING))

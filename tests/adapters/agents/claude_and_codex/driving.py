@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 from adapters.agents import registry
-from adapters.agents.claude.home import FLUSH_SECONDS
-from adapters.agents.claude.home import Home as ClaudeHome
-from adapters.agents.codex.home import Home as CodexHome
+from adapters.agents.claude.home import ClaudeHome
+from adapters.agents.claude.processes import FLUSH_SECONDS
+from adapters.agents.codex.home import CodexHome
 from adapters.agents.contract import Outcome, State
 from adapters.agents.support.standalone import standalone_context
 from adapters.agents.testing.driver import driven, whip

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from adapters.agents import registry
 from adapters.agents.claude.transcript import ClaudeTranscript
 from adapters.agents.codex.rollout import Rollout
-from adapters.agents.contract import Call, Dispatch, Outcome, State, Unavailable, Usage
+from adapters.agents.contract import Call, Dispatch, Fault, Outcome, State, Unavailable, Usage
 from adapters.agents.support.standalone import standalone_context
 from adapters.agents.testing.driver import whip
 from tests.adapters.agents.claude_and_codex.driving import BOTH, driving, held
@@ -101,7 +101,7 @@ async def test_claudes_registry_corrects_its_transcript(box, name, entry, state)
 
 
 async def test_a_turn_that_is_over_before_any_of_it_is_written_does_not_pass_for_the_one_before(box, monkeypatch):
-    monkeypatch.setattr("adapters.agents.claude.home.BATCH_SECONDS", 600)
+    monkeypatch.setattr("adapters.agents.claude.processes.BATCH_SECONDS", 600)
     path = claude_conversation(box, "idle")
     path.write_text(path.read_text().replace("2026-12-25T", "2020-12-25T"))
     claude_process(box, path, "idle", statusUpdatedAt=time.time() * 1000)
@@ -183,6 +183,14 @@ def test_late_news_of_an_old_codex_turn_changes_nothing(box):
     path = codex_conversation(box, "mid-tool")
     append(path, {"payload": {"type": "task_complete", "turn_id": "an-old-one", "last_agent_message": "Old."}})
     assert Rollout(path).read().state is State.WORKING
+
+
+@pytest.mark.parametrize("kind", [{}, {"codex_error_info": None}, {"codex_error_info": {"new": 1, "shape": 2}}])
+def test_a_codex_error_of_no_known_kind_keeps_its_message(box, kind):
+    path = codex_conversation(box, "mid-tool")
+    append(path, {"payload": {"type": "task_complete", "error": {"message": "The disk is full.", **kind}}})
+    now = Rollout(path).read()
+    assert (now.state, now.fault, now.detail) == (State.ERROR, Fault.FAILED, "The disk is full.")
 
 
 class OneCall:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 _TOKEN = re.compile(
     r"""(?x) (?P<redirection> (?:\d*|&) [<>]+ &? [ ]* [^\s;&|()]* )
@@ -41,36 +42,40 @@ def simple_commands(command: str) -> Iterator[list[str]]:
     """The words of each part, with their quotes and without redirections."""
     words: list[str] = []
     for token in _TOKEN.finditer(command.replace("\\\n", " ") + "\n"):
+        word = token["word"]
+        is_leading_keyword = not words and word in _KEYWORDS
         if token["separator"] and words:
             yield words
             words = []
-        elif token["word"] and (words or token["word"] not in _KEYWORDS):
-            words.append(token["word"])
+        elif word and not is_leading_keyword:
+            words.append(word)
 
 
 def without_assignments(words: Sequence[str]) -> Sequence[str]:
-    start = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
-    return words[start:]
+    """Without the leading `NAME=value` words."""
+    return list(dropwhile(_ASSIGNMENT.match, words))
 
 
 def program_of(words: Sequence[str]) -> str:
-    return next(map(_name, without_assignments(words)), "")
+    command = without_assignments(words)
+    return _program_name(command[0]) if command else ""
 
 
 def runner_of(words: Sequence[str]) -> Sequence[str]:
-    """The first words, up to those that fix what is run, such as `uv run python -m pytest`. None if that is unknown."""
+    """The leading words that decide what is run, such as `uv run python -m pytest`. Empty if that is unknown."""
     start = len(words) - len(without_assignments(words))
-    for at in range(start, len(words)):
-        name = _name(words[at])
-        if is_launcher(name) or (at > start and _may_take_a_value(words[at - 1])):
+    for index in range(start, len(words)):
+        name = _program_name(words[index])
+        may_be_a_flags_value = index > start and _may_take_a_value(words[index - 1])
+        if is_launcher(name) or may_be_a_flags_value:
             continue
         if _RUNNER.fullmatch(name):
-            return words[: at + 1]
+            return words[: index + 1]
         if _TOOL.fullmatch(name):
-            return _with_verb(words, at)
-        if _SCRIPT.fullmatch(words[at]):
-            return _with_verb(words, at) or words[: at + 1]
-        if at == start:
+            return _with_verb(words, index)
+        if _SCRIPT.fullmatch(words[index]):
+            return _with_verb(words, index) or words[: index + 1]
+        if index == start:  # an unknown program, whose arguments could mean anything
             break
     return ()
 
@@ -81,21 +86,26 @@ def is_launcher(program: str) -> bool:
 
 def is_open_ended(words: Sequence[str]) -> bool:
     """Whether further words, or its input, would choose the program that it runs: `sh`, `uv run`, `python -u`."""
-    named = [_name(word) for word in without_assignments(words) if not word.startswith("-")]
-    return not named or is_launcher(named[-1]) or named[-1] in _RUNS_THE_NEXT_WORD
+    names = [_program_name(word) for word in without_assignments(words) if not word.startswith("-")]
+    return not names or is_launcher(names[-1]) or names[-1] in _RUNS_THE_NEXT_WORD
 
 
-def _with_verb(words: Sequence[str], tool: int) -> Sequence[str]:
-    verb = tool + 1
-    if verb < len(words) and words[verb] in _RUNS_THE_NEXT_WORD:
-        verb += 1
-    is_named = verb < len(words) and _VERB.fullmatch(words[verb]) and not is_launcher(words[verb])
-    return words[: verb + 1] if is_named else ()
+def _with_verb(words: Sequence[str], tool_index: int) -> Sequence[str]:
+    """The words up to the tool's verb, such as `npm run test`. Empty if it has none."""
+    verb_index = tool_index + 1
+    if verb_index < len(words) and words[verb_index] in _RUNS_THE_NEXT_WORD:
+        verb_index += 1
+    if verb_index >= len(words):
+        return ()
+    verb = words[verb_index]
+    if is_launcher(verb) or not _VERB.fullmatch(verb):
+        return ()
+    return words[: verb_index + 1]
 
 
 def _may_take_a_value(word: str) -> bool:
     return word.startswith("-") and not _FLAG_WITHOUT_VALUE.fullmatch(word)
 
 
-def _name(word: str) -> str:
+def _program_name(word: str) -> str:
     return word.strip("'\"").rpartition("/")[2].removesuffix(".exe")

@@ -16,16 +16,18 @@ WRAPPER = Path(__file__).with_name("wrapper.py")
 Wrapper = subprocess.Popen[bytes]
 
 _spares: list[Wrapper] = []
-_at_work: list[Wrapper] = []
+_working: list[Wrapper] = []
 
 
 def take_wrapper() -> Wrapper:
-    spare = _spares.pop() if _spares else None
-    _at_work.append(spare if spare and spare.poll() is None else _spawn())
-    return _at_work[-1]
+    wrapper = _spares.pop() if _spares else None
+    if wrapper is None or wrapper.poll() is not None:
+        wrapper = _spawn()
+    _working.append(wrapper)
+    return wrapper
 
 
-def hand_job(wrapper: Wrapper, job: bytes) -> None:
+def send_job(wrapper: Wrapper, job: bytes) -> None:
     """Blocks until the wrapper has started the job's program, or has ended."""
     assert wrapper.stdin and wrapper.stdout
     with contextlib.suppress(BrokenPipeError), wrapper.stdin:
@@ -40,11 +42,12 @@ def prepare_spare() -> None:
 
 
 def reap() -> None:
-    _at_work[:] = [wrapper for wrapper in _at_work if wrapper.poll() is None]
+    """Collects the wrappers that have exited, so that they do not stay as zombies."""
+    _working[:] = [wrapper for wrapper in _working if wrapper.poll() is None]
 
 
 @atexit.register
-def dismiss_spare() -> None:
+def end_spare() -> None:
     while _spares:
         with _spares.pop() as spare:
             spare.kill()
