@@ -9,7 +9,9 @@ import tty
 
 tty.setraw(0)
 os.write(1, b"\x1b[?2004h")
-text, just_pasted, asking = "", False, False
+text = ""
+just_pasted = False
+asking = False
 while True:
     if asking:
         os.write(1, b"\x1b[2J\x1b[HAllow it?\r\n> 1. Yes\r\n  2. No")
@@ -19,10 +21,13 @@ while True:
         os.write(1, f"\x1b[2J\x1b[H{drawn}\x1b[{len(rows) + 1};{len(rows[-1]) + 1}H".encode())
     keys = os.read(0, 65536).decode()
     if keys != "\r":
-        text, just_pasted = text + keys.replace("\x1b[200~", "").replace("\x1b[201~", "").replace("\r", "\n"), True
+        text = text + keys.replace("\x1b[200~", "").replace("\x1b[201~", "").replace("\r", "\n")
+        just_pasted = True
     elif just_pasted and "dialog" not in sys.argv:
-        text, just_pasted = text + "\n", False
+        text = text + "\n"
+        just_pasted = False
     else:
         with open("heard.txt", "a") as heard:
             print("APPROVED" if asking else repr(text.strip()), file=heard)
-        text, asking = "", "dialog" in sys.argv
+        text = ""
+        asking = "dialog" in sys.argv

@@ -57,7 +57,8 @@ class TestRealAgents(AgentContract):
         scripted = model.next_step
 
         def answer_by_id(path, asked):
-            if "answers" not in (step := scripted(path, asked)):
+            step = scripted(path, asked)
+            if "answers" not in step:
                 return step
             name = re.findall(r"\[cw:(\w+)\]", model.prompts[-1])[-1]
             while (box.project / HOLD).exists():

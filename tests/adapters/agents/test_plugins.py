@@ -39,7 +39,8 @@ def example(box, site, request):
 
 @pytest.fixture
 def broken(site):
-    (about := site / "broken-1.0.dist-info").mkdir(parents=True)
+    about = site / "broken-1.0.dist-info"
+    about.mkdir(parents=True)
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: broken\nVersion: 1.0\n")
     (about / "entry_points.txt").write_text("[cw.agents]\n" + "".join(f"{n} = cw_{n}:Adapter\n" for n in BROKEN))
     for name, (code, _) in BROKEN.items():
@@ -66,7 +67,7 @@ def test_the_installed_example_passes_the_contract_suite_and_takes_a_project_to_
 def test_a_broken_plugin_is_named_with_its_cause_and_stops_nothing_else(box, broken):
     job(box)
 
-    listed = {each["adapter"]: each for each in json.loads(box.cw("adapters", "--json", expect=0).stdout)}
+    listed = {row["adapter"]: row for row in json.loads(box.cw("adapters", "--json", expect=0).stdout)}
     checks = json.loads(box.cw("doctor", "--json", expect=0).stdout)["checks"]
 
     for name, (_, cause) in BROKEN.items():
@@ -93,12 +94,14 @@ def test_an_agent_on_a_broken_plugin_stops_and_the_other_finishes(box, broken, n
 
 
 def test_adapters_that_load_side_by_side_leave_standard_output_where_it_was(monkeypatch):
-    real, stdout = registry.import_module, sys.stdout
+    real = registry.import_module
+    stdout = sys.stdout
     entered = {name: threading.Event() for name in ("claude", "codex")}
 
     def overlapping(module):
         """Unless it is kept out, the second begins while the first is loading, and ends after it."""
-        entered[name := module.split(".")[2]].set()
+        name = module.split(".")[2]
+        entered[name].set()
         if name == "claude":
             entered["codex"].wait(1)
         else:

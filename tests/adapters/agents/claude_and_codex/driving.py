@@ -60,29 +60,37 @@ def reopen(box, name, session):
 
 
 def converse(terminal, name, first_prompt, answer):
-    """A turn of the owner's, to its true end: screen, transcript and registry each get there in their own time."""
-    home, said_at = HOMES[name](terminal.env), time.time()
-
-    def answers():
-        paths = (Path(session.path) for session in home.sessions() if session.path)
-        return {path.stem[-36:]: path.read_text(errors="replace").count(answer) for path in paths}
+    """A turn of the owner's, to its real end: the screen, the transcript and the registry each show that in turn."""
+    home = HOMES[name](terminal.env)
+    prompted_at = time.time()
+    before = _answer_counts(home, answer)
 
     def is_over():
-        answered = {session for session, times in answers().items() if times > before.get(session, 0)}
-        idle = (each for each in home.sessions() if each.id in answered and each.open and each.state is State.IDLE)
-        return any(name != "claude" or is_past_its_registry(each) for each in idle)
+        counts = _answer_counts(home, answer)
+        for session in home.sessions():
+            has_answered = counts.get(session.id, 0) > before.get(session.id, 0)
+            is_idle = session.open and session.state is State.IDLE
+            if has_answered and is_idle and (name != "claude" or _is_registry_current(home, session, prompted_at)):
+                return True
+        return False
 
-    def is_past_its_registry(session):
-        """An idle entry may be the one from before the turn. A very short turn never shows there at all."""
-        entries = [process for process in home.processes() if process.session == session.id]
-        is_rewritten = any(entry.changed_at > said_at and entry.status == "idle" for entry in entries)
-        return is_rewritten or time.time() - Path(session.path).stat().st_mtime > FLUSH_SECONDS
-
-    before = answers()
     say(terminal, first_prompt)
     terminal.until(answer)
     until(is_over, explain=lambda: f"{home.sessions()}\n{terminal.screen()}")
     until_at_rest(terminal)
+
+
+def _answer_counts(home, answer):
+    """How often each conversation's transcript has that text."""
+    paths = [Path(session.path) for session in home.sessions() if session.path]
+    return {path.stem[-36:]: path.read_text(errors="replace").count(answer) for path in paths}
+
+
+def _is_registry_current(home, session, prompted_at):
+    """An idle entry may be the one from before the turn. A very short turn never shows there at all."""
+    entries = [process for process in home.processes() if process.session == session.id]
+    is_rewritten = any(entry.changed_at > prompted_at and entry.status == "idle" for entry in entries)
+    return is_rewritten or time.time() - Path(session.path).stat().st_mtime > FLUSH_SECONDS
 
 
 def until_at_rest(terminal):

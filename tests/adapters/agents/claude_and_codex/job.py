@@ -33,7 +33,8 @@ def task(*words):
 
 
 def allow_commands(box):
-    if (settings := box.home / ".claude" / "settings.json").exists():
+    settings = box.home / ".claude" / "settings.json"
+    if settings.exists():
         settings.write_text('{"permissions": {"defaultMode": "default", "allow": ["Bash"]}}')
 
 
@@ -42,7 +43,7 @@ def conversations(box, *flags):
 
 
 def channels(box):
-    """The way in of each whip."""
+    """The channel that each whip took."""
     return [event["channel"] for event in box.journal("whip")]
 
 

@@ -59,7 +59,8 @@ def claude_process(box, transcript, name, **changes):
 
 
 def codex_conversation(box, name, cwd=None, source="user"):
-    thread, home = str(uuid.uuid4()), box.home / ".codex"
+    thread = str(uuid.uuid4())
+    home = box.home / ".codex"
     path = home / "sessions" / "2026" / "01" / "01" / f"rollout-2026-01-01T00-00-00-{thread}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(sample("codex", name, cwd or box.project).replace("2026-12-25T", "2020-12-25T"))

@@ -41,7 +41,8 @@ def test_a_failing_check_is_whipped_to_a_verified_done_in_one_conversation(box, 
     box.cw("run", expect=0)
 
     status = box.status()
-    (agent,), (conversation,) = status["agents"], conversations(box)
+    (agent,) = status["agents"]
+    (conversation,) = conversations(box)
     assert (agent["adapter"], agent["session"], conversation["turns"]) == (name, conversation["id"], 3)
     assert (agent["tasks"], agent["verify"][0]["history"]) == ({"done": 2, "total": 2}, [False, False, False, True])
     # Five requests of 1000 tokens in and 100 out. Claude Code names its own cost; Codex's comes from the prices.

@@ -50,7 +50,7 @@ FINISH = [{"run": "touch one two"}, {"say": "Made one and two.\n\n<!-- CW:DONE -
         ("codex", ("poke",), "daemon"),
     ],
 )
-def test_with_no_settings_the_open_conversation_goes_on_and_its_draft_stays(box, name, command, channel):
+def test_with_no_settings_the_open_conversation_continues_and_its_draft_stays(box, name, command, channel):
     box.project = box.project.rename(box.root / "我的 shop")
     model = box.real_agent(name, [FIRST, *FINISH])
     allow_commands(box)
@@ -62,7 +62,8 @@ def test_with_no_settings_the_open_conversation_goes_on_and_its_draft_stays(box,
     box.cw(*command, expect=0)
 
     terminal.until("Made one and two.")
-    (conversation,), agent = conversations(box, "--live"), box.agent()
+    (conversation,) = conversations(box, "--live")
+    agent = box.agent()
     assert (agent["adapter"], agent["session"], agent["channel"]) == (name, conversation["id"], channel)
     assert channels(box) == [channel] and agent["pane"] == [str(terminal.socket), terminal.pane]
     terminal.until("half a thought")
@@ -108,7 +109,7 @@ def test_no_join_works_in_a_conversation_of_its_own(box, name):
     box.cw(*GOAL, "--no-join", expect=0)
 
     assert channels(box) == ["headless"] and "Made one and two." not in terminal.screen()
-    assert {each["open"] for each in conversations(box) if each["id"] == box.agent()["session"]} == {False}
+    assert {session["open"] for session in conversations(box) if session["id"] == box.agent()["session"]} == {False}
 
 
 def test_the_owners_whip_reaches_the_open_conversation_with_no_run(box):
@@ -130,7 +131,7 @@ def test_a_cost_cap_on_a_joined_claude_is_refused_without_prices(box):
 
 
 @pytest.mark.parametrize("name", BOTH)
-def test_an_approval_alerts_the_owner_and_gets_no_key_while_other_agents_go_on(box, name):
+def test_an_approval_alerts_the_owner_and_gets_no_key_while_other_agents_continue(box, name):
     model = box.real_agent(name, [FIRST, ASKS_FIRST[name], *task("one", "two")])
     box.write("other/PLAN.md", PLAN)
     actor = Actor(box, ["hold; " + task("one", "two")[0]["run"]])
@@ -152,7 +153,7 @@ def test_an_approval_alerts_the_owner_and_gets_no_key_while_other_agents_go_on(b
     assert len(model.prompts) == 2 and not (box.project / "approved").exists()
 
 
-def test_a_joined_codex_is_parked_at_its_usage_limit_and_goes_on_after_the_reset(box):
+def test_a_joined_codex_is_parked_at_its_usage_limit_and_continues_after_the_reset(box):
     model = box.real_agent("codex", [FIRST, short_usage_limit("codex", 6), *task("one", "two")])
     plan_project(box, agent={"channel": "tmux"}, guard={"backoff": "10ms", "poll_interval": "200ms"})
     terminal = open_agent(box, "codex", **HELLO)
@@ -164,7 +165,7 @@ def test_a_joined_codex_is_parked_at_its_usage_limit_and_goes_on_after_the_reset
     assert len(requests) == 4 and requests[2]["at"] >= requests[1]["at"] + 6 and box.status()["budget"]["rounds"] == 1
 
 
-def test_a_joined_claude_that_goes_on_by_itself_after_a_limit_is_left_to(box):
+def test_a_joined_claude_that_continues_by_itself_after_a_limit_is_left_to(box):
     resets_at = int(time.time()) + 7200
     model = box.real_agent("claude", [FIRST, usage_limit("claude", resets_at), {"say": "Back.\nCW:DONE"}])
     use_a_plan(box)
@@ -208,12 +209,14 @@ def test_the_hook_starts_the_engine_and_leaves_another_conversation_in_that_fold
     until((box.project / "began").exists, explain=terminal.screen)
     other = other or open_agent(box, name)
     converse(other, name, "Something else.", "For the other.")
-    assert sorted(each["state"] for each in conversations(box)) == ["idle", "working"]
+    assert sorted(session["state"] for session in conversations(box)) == ["idle", "working"]
     box.write("finish", "")
 
     until(lambda: box.status()["exit_code"] == 0, explain=box.status)
     assert channels(box) == ["hook", "hook"] and "[cw:" not in other.screen()
-    until(lambda: {each["state"] for each in conversations(box)} == {"idle"} and not box.status()["engine"]["alive"])
+    until(
+        lambda: {session["state"] for session in conversations(box)} == {"idle"} and not box.status()["engine"]["alive"]
+    )
 
     converse(terminal, name, "One more thing.", "Afterwards.")
     assert len(model.prompts) == 8 and not box.status()["engine"]["alive"]
@@ -228,7 +231,7 @@ def test_when_claude_overrides_the_hooks_ninth_whip_the_next_takes_another_way(b
     assert len(model.prompts) == 12 and channels(box)[-3:] == ["hook", "inbox", "hook"]
 
 
-def test_a_hook_revives_an_engine_that_died_and_lets_the_agent_stop_while_paused(box):
+def test_a_hook_restarts_an_engine_that_died_and_lets_the_agent_stop_while_paused(box):
     model = box.real_agent("claude", [FIRST, {"say": "While paused."}, {"say": "Resumed."}, *task("one", "two")])
     allow_commands(box)
     box.cw("hooks", "install", "claude", expect=0)

@@ -232,7 +232,8 @@ async def test_a_live_channel_needs_an_open_conversation(box):
 
 
 async def test_codex_on_its_daemon_is_reached_through_the_daemon(box):
-    declined, approved = [ASKS_FIRST["codex"], {"say": "Declined."}], [ASKS_FIRST["codex"], {"say": "Approved."}]
+    declined = [ASKS_FIRST["codex"], {"say": "Declined."}]
+    approved = [ASKS_FIRST["codex"], {"say": "Approved."}]
     asks = [QUESTIONS["codex"], {"say": "Answered."}]
     box.real_agent("codex", [FIRST, {"say": "By the daemon."}, *declined, *approved, *asks])
     use_the_daemon(box)

@@ -125,7 +125,8 @@ async def test_codex_forgets_for_a_mention_the_full_access_of_an_earlier_run(box
     ("first", "options"), [("", {}), ('sandbox_mode = "read-only"', {"sandbox": "workspace-write"})]
 )
 async def test_codex_has_for_a_mention_the_owners_folders_and_not_a_whips_caches(box, first, options):
-    cache, own = box.home / ".cache" / "uv", box.home / "own"
+    cache = box.home / ".cache" / "uv"
+    own = box.home / "own"
     own.mkdir()
     script = [*attempt(f"touch {cache}/by-whip"), *attempt(f"touch {cache}/by-mention {own}/by-mention by-mention")]
     box.real_agent("codex", script)

@@ -107,6 +107,7 @@ def test_a_closed_conversation_is_resumed_and_so_is_one_that_is_named(box):
     box.cw("poke", expect=0)
     session = box.agent()["session"]
 
-    (elsewhere := box.root / "elsewhere").mkdir()
+    elsewhere = box.root / "elsewhere"
+    elsewhere.mkdir()
     box.cw("poke", "--session", session[:8], cwd=elsewhere, expect=0)
     assert len(model.prompts) == 3 and [path.stem for path in box.home.glob(".claude/projects/*/*.jsonl")] == [session]

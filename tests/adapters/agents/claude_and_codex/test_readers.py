@@ -126,7 +126,8 @@ async def test_neither_a_subagent_nor_another_project_is_bound(box, agent):
     if agent == "codex":
         codex_process(box, codex_conversation(box, "idle", source="subagent"))
     else:
-        (below := own.with_suffix("") / "subagents").mkdir(parents=True)
+        below = own.with_suffix("") / "subagents"
+        below.mkdir(parents=True)
         (below / "agent-1.jsonl").write_text(own.read_text())
         own.with_name("sidechain.jsonl").write_text(own.read_text().replace('chain":false', 'chain":true'))
 
@@ -156,7 +157,8 @@ async def test_a_tag_counts_only_in_a_prompt_and_tokens_only_once(box):
 
 async def test_a_later_engine_finds_a_dispatch_behind_the_owners_own_turns(box):
     path, _ = open_conversation(box, "claude", "idle")
-    dispatch, memory = whip(), {}
+    dispatch = whip()
+    memory = {}
     async with driving(box, "claude", memory=memory):
         append(path, claude_says("user", dispatch.text))
     with path.open("a") as file:
@@ -195,7 +197,8 @@ def test_a_codex_error_of_no_known_kind_keeps_its_message(box, kind):
 
 class OneCall:
     def __init__(self, session, **payload):
-        self.call, self.replies = Call(1, "stop", session, payload, time.time(), waiting=True), []
+        self.call = Call(1, "stop", session, payload, time.time(), waiting=True)
+        self.replies = []
 
     def recent(self, source):
         return [] if self.replies else [self.call]
@@ -238,7 +241,8 @@ def test_a_hooks_payload_of_any_shape_binds_only_a_conversation_of_this_folder(b
             await adapter.connect()
             return await adapter.observe(None)
 
-        now, said = asyncio.run(look()), payload.get("last_assistant_message")
+        now = asyncio.run(look())
+        said = payload.get("last_assistant_message")
         assert adapter.session == (caller if payload.get("cwd") == str(box.project) else session)
         assert now.state is State.IDLE
         assert now.answer == said if adapter.session == caller and isinstance(said, str) else now.answer in (ANSWER, "")
@@ -300,7 +304,8 @@ def test_it_makes_no_difference_where_the_writes_are_cut(box, agent):
 
 @pytest.mark.parametrize("agent", BOTH)
 async def test_a_late_first_stop_binds_from_a_subfolder_too_and_earlier_tokens_are_not_this_runs(box, agent):
-    calls, memory = OneCall(None), {}
+    calls = OneCall(None)
+    memory = {}
     async with driving(box, agent, channel="hook", calls=calls, memory=memory) as cw:
         assert (await cw.look()).detail == "waiting for the Stop hook's first call"
         path, _ = open_conversation(box, agent, "idle")

@@ -31,7 +31,8 @@ class Client:
         self.server.stdin.flush()
 
     def begin(self, method, params=None):
-        self.send({"jsonrpc": "2.0", "id": (number := next(self._ids)), "method": method, "params": params or {}})
+        number = next(self._ids)
+        self.send({"jsonrpc": "2.0", "id": number, "method": method, "params": params or {}})
         return number
 
     def request(self, method, params=None):
@@ -104,7 +105,8 @@ def test_a_report_before_any_engine_is_the_first_answer_even_if_its_client_hangs
 def test_a_report_that_comes_while_the_first_check_runs_is_judged_before_any_whip(box):
     check = f"touch {box.root}/began; until test -e {box.root}/go; do sleep 0.1; done; false"
     red_project(box, MAILBOX, evidence={"verify": [check]}, guard={"max_blocked_rounds": 1})
-    run, agent = box.start_cw("run", "--headless"), Client(box)
+    run = box.start_cw("run", "--headless")
+    agent = Client(box)
     until((box.root / "began").exists, explain=run.output)
 
     agent.report("I cannot go on.", blocked=True, blockedReason="which currency?")
@@ -172,7 +174,7 @@ def test_two_agents_have_a_mailbox_each(box):
     assert "Finish the api part" in Client(box, "--name", "api").check()
 
 
-def test_bad_frames_and_arguments_are_refused_and_the_server_goes_on(box):
+def test_bad_frames_and_arguments_are_refused_and_the_server_keeps_running(box):
     agent = Client(box)
     assert (agent.greeting["protocolVersion"], agent.greeting["instructions"]) == ("2024-11-05", RULES)
 

@@ -11,8 +11,10 @@ from tests.adapters.agents.claude_and_codex.records import codex_conversation, c
 
 @pytest.fixture
 def choose(box):
-    (link := box.root / "link").symlink_to(box.project)
-    now, here = time.time(), str(box.project)
+    link = box.root / "link"
+    link.symlink_to(box.project)
+    now = time.time()
+    here = str(box.project)
     sessions = [
         Session("ff00", State.IDLE, here + "-other", "Elsewhere", now, path=str(box.write("other.jsonl", ""))),
         Session("ee00", State.IDLE, here + "/below", "Below", now),
