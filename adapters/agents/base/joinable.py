@@ -46,7 +46,7 @@ class Look:
     """The files and folders whose change should wake the engine."""
 
 
-class Joinable(Agent):
+class JoinableAgent(Agent):
     in_flight_seconds = 10.0
     """How long a dispatch that was handed over counts as queued while the agent's records do not show it."""
 

@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adapters.agents.base.joinable import Joinable
+from adapters.agents.base.joinable import JoinableAgent
 from adapters.agents.contract import (
     STOPPED,
     Agent,
@@ -147,7 +147,7 @@ class Resident(Agent):
         self.context.state_dir.mkdir(parents=True, exist_ok=True)
         self._output.write_bytes(b"")
         try:
-            if dispatch.is_mention and isinstance(self._records, Joinable):
+            if dispatch.is_mention and isinstance(self._records, JoinableAgent):
                 await self._records.require_no_leftover_rights()
             await self._ensure_child()
         except Unavailable as error:

@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable
 from dataclasses import replace
 
-from adapters.agents.base.joinable import Joinable, Look
+from adapters.agents.base.joinable import JoinableAgent, Look
 from adapters.agents.contract import (
     Delivery,
     Dispatch,
@@ -24,7 +24,7 @@ from adapters.agents.turns import Turn
 SECOND_LOOK_SECONDS = 0.1
 
 
-class Served(Joinable):
+class Served(JoinableAgent):
     in_flight_seconds = 30.0
     _second_look: asyncio.TimerHandle | None = None
 

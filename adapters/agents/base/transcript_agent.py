@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, Generic, NamedTuple
 
-from adapters.agents.base.joinable import Joinable, Look, as_prompt
+from adapters.agents.base.joinable import JoinableAgent, Look, as_prompt
 from adapters.agents.contract import (
     STOPPED,
     Availability,
@@ -49,7 +49,7 @@ class WindowSwitch(NamedTuple):
     cwd: str
 
 
-class TranscriptAgent(Joinable, Generic[AnyTranscript]):
+class TranscriptAgent(JoinableAgent, Generic[AnyTranscript]):
     reader: type[AnyTranscript]
     hooks: ClassVar[HookSet]
     prompt: ClassVar[re.Pattern[str]]

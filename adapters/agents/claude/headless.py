@@ -13,7 +13,7 @@ from adapters.agents.claude.records import api_error, blocks, describe_call, is_
 from adapters.agents.claude.totals import Totals, turn_usage
 from adapters.agents.contract import Fault, Observation, State
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.agents.support.texts import with_line
 from adapters.agents.support.transcript import TEXT_LIMIT, failed_turn, text_of
 from adapters.agents.turns import Turn
@@ -64,7 +64,7 @@ class _ClaudeOutput:
 def outcome(turn: Turn, before: Totals, transcript: Path | None, *, has_own_rules: bool) -> Observation:
     output = _ClaudeOutput(has_own_rules=has_own_rules)
     for event in turn.events():
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             output.apply(event)
 
     result_text = lenient_json.text(output.result, "result")
@@ -125,7 +125,7 @@ def _commands_by_job(turn: Turn) -> dict[object, str]:
     by_call: dict[str, str] = {}
     by_job = {}
     for event in turn.events():
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             if event["type"] == "assistant":
                 for call in blocks(event, "tool_use"):
                     by_call[call["id"]] = lenient_json.text(call, "input", "command")

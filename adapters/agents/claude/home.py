@@ -15,7 +15,7 @@ from adapters.agents.claude.listing import session_of_transcript, session_withou
 from adapters.agents.claude.processes import ClaudeProcess, is_running
 from adapters.agents.contract import Session
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 
 # How long Claude Code takes to rewrite a registry entry.
 REWRITE_SECONDS = 0.02
@@ -34,7 +34,7 @@ class ClaudeHome:
         self._last_entries = entries
         found = []
         for entry in entries.values():
-            with contextlib.suppress(*MISSHAPEN):
+            with contextlib.suppress(*SHAPE_ERRORS):
                 if is_running(entry):
                     found.append(ClaudeProcess.from_entry(entry))
         return sorted(found, key=lambda process: (process.headless, -process.changed_at))

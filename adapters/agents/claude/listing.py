@@ -11,7 +11,7 @@ from adapters.agents.claude.processes import ClaudeProcess, live_state
 from adapters.agents.claude.transcript import ClaudeTranscript, prompt_of
 from adapters.agents.contract import Observation, Session, State
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.tail import Tail, backwards
 from adapters.text import one_line
 
@@ -84,7 +84,7 @@ def _state_after(path: Path, record: Json) -> Observation | None:
     """None for a record that leaves the state as it was."""
     reader = ClaudeTranscript(path, since=float("inf"))
     before = reader.last_turn
-    with contextlib.suppress(*MISSHAPEN):
+    with contextlib.suppress(*SHAPE_ERRORS):
         reader.apply(record)
     return None if reader.last_turn is before else reader.last_turn
 

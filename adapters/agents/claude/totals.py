@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adapters.agents.claude.records import message_usage
 from adapters.agents.contract import Usage
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.agents.support.usage import has_tokens, total_tokens
 from adapters.agents.turns import Turn
 from adapters.tail import backwards
@@ -28,7 +28,7 @@ def totals_so_far(transcript: Path | None) -> Totals:
     if transcript is None:
         return Totals()
     for _, record in backwards(transcript, lambda line: b'"cost-state"' in line):
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             if record["type"] == "cost-state":
                 return _sum_of_models(record["modelUsage"], record["totalCostUSD"])
     return Totals()
@@ -38,7 +38,7 @@ def turn_usage(turn: Turn, result: Json, before: Totals, transcript: Path | None
     """This turn's share alone, since the totals also include whatever the owner has done in the conversation."""
     try:
         after = _sum_of_models(result["modelUsage"], result["total_cost_usd"])
-    except MISSHAPEN:
+    except SHAPE_ERRORS:
         # A turn that is told to end prints no result, but still records its totals. One that is killed does not.
         after = totals_so_far(transcript)
         if after.output_tokens <= before.output_tokens:
@@ -72,7 +72,7 @@ def _tokens_of_messages(turn: Turn) -> Usage | None:
     """Each event of a message repeats that message's usage."""
     by_message = {}
     for event in turn.events():
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             by_message[event["message"]["id"]] = message_usage(event["message"])
     usage = total_tokens(turn.id, by_message.values())
     return usage if has_tokens(usage) else None

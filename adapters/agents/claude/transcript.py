@@ -10,7 +10,7 @@ from pathlib import Path
 from adapters.agents.claude.records import api_error, blocks, describe_call, is_api_error, message_usage
 from adapters.agents.contract import Dispatch, Observation, State, Usage
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.agents.support.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
 from adapters.agents.support.usage import has_tokens, total_tokens
 from adapters.tail import Tail, backwards, start_of_last
@@ -29,7 +29,7 @@ _MAX_QUEUED = 100
 
 def prompt_of(record: Json) -> str | None:
     """The text of a record that starts a turn. None for any other record."""
-    with contextlib.suppress(*MISSHAPEN):
+    with contextlib.suppress(*SHAPE_ERRORS):
         if record["type"] != "user" or record.get("isSidechain") or blocks(record, "tool_result"):
             return None
         text = text_of(record["message"]["content"])
@@ -192,7 +192,7 @@ class SubagentTranscript:
 
     def usage(self) -> Usage | None:
         for record in self._tail.read():
-            with contextlib.suppress(*MISSHAPEN):
+            with contextlib.suppress(*SHAPE_ERRORS):
                 self._tokens.add(record)
         return self._tokens.usage(self._tail.path.stem)
 

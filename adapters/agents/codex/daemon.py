@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from adapters.agents.contract import Delivery, Dispatch, Outcome, State
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
@@ -158,5 +158,5 @@ class Daemon:
                 await daemon.request("initialize", clientInfo={"name": "cw", "version": "1"})
                 await daemon.send(method="initialized")
                 yield daemon
-        except (OSError, aiohttp.ClientError, *MISSHAPEN) as error:
+        except (OSError, aiohttp.ClientError, *SHAPE_ERRORS) as error:
             raise DaemonError(str(error) or "no answer") from error

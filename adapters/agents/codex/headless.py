@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from adapters.agents.codex.rollout import usage_of
 from adapters.agents.contract import Fault, Observation, State, Usage
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.agents.support.transcript import TEXT_LIMIT, failed_turn
 from adapters.agents.turns import Turn
 from adapters.text import one_line
@@ -47,7 +47,7 @@ def outcome(turn: Turn, thread: str, recorded: Observation) -> Observation:
     """`recorded` is what the rollout says. Only that names the kind of an error: standard output has just its text."""
     output = _CodexOutput(thread)
     for event in turn.events():
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             output.apply(event)
 
     answer = output.last_message

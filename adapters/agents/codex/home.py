@@ -17,7 +17,7 @@ from adapters.agents.codex.rollout import TURN_EDGE, Rollout
 from adapters.agents.contract import Session, State
 from adapters.agents.support import lenient_json
 from adapters.agents.support.databases import read_only
-from adapters.agents.support.lenient_json import MISSHAPEN
+from adapters.agents.support.lenient_json import SHAPE_ERRORS
 from adapters.process.locks import lock_holder, lock_holders
 from adapters.tail import backwards
 from adapters.text import one_line
@@ -86,7 +86,7 @@ class CodexHome:
         turns = self._turn_counts()
         found = []
         for thread in threads:
-            with contextlib.suppress(OSError, *MISSHAPEN):
+            with contextlib.suppress(OSError, *SHAPE_ERRORS):
                 if not _is_subagent(thread) and not thread["archived"]:
                     found.append(_session_of(thread, holders.get(thread["id"]), turns.get(thread["id"])))
         # A terminal that has had no prompt yet holds a lock, but has no row.

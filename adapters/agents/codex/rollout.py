@@ -11,7 +11,7 @@ from pathlib import Path
 from adapters.agents.codex.errors import LimitWindow, failed_with
 from adapters.agents.contract import Observation, State, Usage
 from adapters.agents.support import lenient_json
-from adapters.agents.support.lenient_json import MISSHAPEN, Json
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 from adapters.agents.support.texts import whole_line
 from adapters.agents.support.transcript import TEXT_LIMIT, Transcript, epoch, tags_in, text_of
 from adapters.tail import backwards, start_of_last
@@ -193,7 +193,7 @@ def thread_of(rollout: Path) -> str:
 
 def last_usage(rollout: Path) -> Usage | None:
     for _, record in backwards(rollout, lambda line: b'"token_count"' in line):
-        with contextlib.suppress(*MISSHAPEN):
+        with contextlib.suppress(*SHAPE_ERRORS):
             return usage_of(thread_of(rollout), record["payload"]["info"]["total_token_usage"])
     return None
 
@@ -238,7 +238,7 @@ def _unwritable_path(output: str) -> str:
 def _pending_call(call: Json, at: float) -> PendingCall:
     arguments = lenient_json.text(call.get("arguments") or call.get("input"))
     description = f"{call['name']}: {arguments}"
-    with contextlib.suppress(*MISSHAPEN, RecursionError):
+    with contextlib.suppress(*SHAPE_ERRORS, RecursionError):
         match json.loads(arguments):
             case {"questions": questions}:
                 description = " ".join(question["question"] for question in questions)

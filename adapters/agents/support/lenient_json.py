@@ -8,7 +8,7 @@ from typing import Any
 Json = dict[str, Any]
 
 # What plain indexing raises on a record of an unexpected shape.
-MISSHAPEN = (AttributeError, KeyError, IndexError, OverflowError, TypeError, ValueError)
+SHAPE_ERRORS = (AttributeError, KeyError, IndexError, OverflowError, TypeError, ValueError)
 
 
 def decoded(source: object) -> Json:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.agents.contract import Dispatch, Fault, Observation, State
-from adapters.agents.support.lenient_json import MISSHAPEN, Json, decoded, field, tables
+from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json, decoded, field, tables
 from adapters.agents.turns import Turn
 from adapters.tail import Tail
 from adapters.text import plain
@@ -52,7 +52,7 @@ class Transcript(ABC):
 
     @abstractmethod
     def apply(self, record: Json) -> None:
-        """Updates the state from one record. May raise `MISSHAPEN`, and the record is then skipped."""
+        """Updates the state from one record. May raise `SHAPE_ERRORS`, and the record is then skipped."""
 
     @property
     @abstractmethod
@@ -67,7 +67,7 @@ class Transcript(ABC):
     def read(self) -> Observation:
         with self._lock:
             for record in self._tail.read():
-                with contextlib.suppress(*MISSHAPEN):
+                with contextlib.suppress(*SHAPE_ERRORS):
                     self.apply(record)
             return replace(self.last_turn, active_at=self._changed_at())
 
@@ -105,7 +105,7 @@ def lines_for_people(output: str, describe: Callable[[Json], Iterable[str]]) -> 
     shown: list[str] = []
     for line in output.split("\n"):
         if line.startswith("{"):
-            with contextlib.suppress(*MISSHAPEN):
+            with contextlib.suppress(*SHAPE_ERRORS):
                 shown += describe(decoded(line))
         else:
             shown.append(line)
