@@ -15,7 +15,7 @@ from cw_tui.store.history import CheckRecord, outcome_of
 if TYPE_CHECKING:
     from cw_tui.engine.round.dry_run import Rehearsal
 
-NOTHING_SENT = "This was a rehearsal: nothing was sent."
+NOTHING_SENT = "This was a dry run: nothing was sent."
 _FLAGS_FOR_A_RUN = (
     "--max-rounds",
     "--times",
@@ -38,7 +38,7 @@ def add_dry_run_flags(parser: argparse.ArgumentParser) -> None:
 def warn_before_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
     from cw_tui.config.warnings import warnings
 
-    ignore_flags(args, _FLAGS_FOR_A_RUN, "a rehearsal starts no run")
+    ignore_flags(args, _FLAGS_FOR_A_RUN, "a dry run starts no run")
     for warning in warnings(run.loaded):
         warn(warning)
 

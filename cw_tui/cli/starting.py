@@ -61,7 +61,7 @@ def show_panel(project: Project, warnings: Sequence[str] = ()) -> int:
     if status["stop_reason"]:
         say(f"The run has ended: {status['stop_reason']}. `cw report` prints its report.")
     elif status["engine"]["alive"]:
-        say("The engine goes on. `cw status --watch` returns to it, and `cw stop` ends it.")
+        say("The engine keeps running. `cw status --watch` returns to it, and `cw stop` ends it.")
     return status["exit_code"] or 0
 
 

@@ -89,7 +89,7 @@ def why(card: Card) -> str:
 def headline(status: Status) -> str:
     """The one thing most worth knowing besides the run's state."""
     if engine_died(status):
-        return "`cw run` goes on from here"
+        return "`cw run` continues from here"
     waiting = needing_owner(status)
     if waiting:
         reasons = [f"{card['name']}: {why(card) or card_state(card)}" for card in waiting]
@@ -136,7 +136,7 @@ def _time_notes(card: Card) -> list[str]:
     until = card["until"]
     if until and until > now:
         clock_time = time.strftime("%H:%M", time.localtime(until))
-        notes.append(f"goes on in {span(until - now)}, at {clock_time}")
+        notes.append(f"continues in {span(until - now)}, at {clock_time}")
     if card["silent"] and card["active_at"]:
         notes.append(f"silent for {span(now - card['active_at'])}")
     return notes

@@ -31,7 +31,7 @@ def project_text(status: Status) -> str:
 def _run_lines(status: Status) -> list[str]:
     lines = [_budget_line(status["budget"])]
     if glance.engine_died(status):
-        lines.append("The engine ended before the run did; this is its last state. `cw run` goes on from here.")
+        lines.append("The engine ended before the run did; this is its last state. `cw run` continues from here.")
     for card in sorted(status["agents"], key=lambda card: not card["needs_owner"]):
         lines += ["", _heading(card)]
         lines += [f"  {label:<8} {one_line(text, TEXT_LIMIT)}" for label, text in _rows(card) if text]

@@ -33,7 +33,7 @@ def test_a_sound_project_has_no_fault_and_the_check_runs_and_stores_nothing(box)
         assert line in text
     assert re.search(r"· desktop +There is no display", text) and re.search(r"[✔·] ocr", text)
     assert re.search(r'· claude +The program "claude" was not found on PATH\. Install', text)
-    assert text.endswith("0 faults (✖), 0 warnings (▲).\n")
+    assert text.endswith("0 errors (✖), 0 warnings (▲).\n")
     assert sorted(path.name for path in box.project.iterdir()) == ["PLAN.md", "cw.toml"]
     assert not (box.root / "state").exists()
 

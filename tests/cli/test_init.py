@@ -19,9 +19,9 @@ def test_init_makes_a_project_that_can_be_rehearsed(box):
     assert box.sh("git status --porcelain").split()[1::2] == ["Makefile", "PLAN.md", "cw.toml"]
     assert (box.project / ".cyber").is_dir()
     [warning] = parse_plan(box.read("PLAN.md")).warnings
-    rehearsal = box.cw("watch", expect=0)
-    assert "Make the check pass: `make test`" in rehearsal.stdout
-    assert "still has the template's tasks" in warning and warning in rehearsal.stderr
+    dry_run = box.cw("watch", expect=0)
+    assert "Make the check pass: `make test`" in dry_run.stdout
+    assert "still has the template's tasks" in warning and warning in dry_run.stderr
 
 
 @pytest.mark.parametrize("names", [("cw.toml", "PLAN.md"), ("cw.config.json", "plan.md")])

@@ -44,7 +44,7 @@ def test_it_follows_a_run_through_a_pause_and_a_crash_to_done(box):
 
     os.kill(box.status()["engine"]["pid"], signal.SIGKILL)
     until(lambda: line(box).startswith("cw ▲ engine not running"))
-    assert "`cw run` goes on from here" in box.cw("status").stdout
+    assert "`cw run` continues from here" in box.cw("status").stdout
 
     actor.release()
     box.cw("run", expect=0)

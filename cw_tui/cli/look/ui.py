@@ -37,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
 
         def announce(*aiohttp_banner: object) -> None:
             say(f"The panel is at {url}")
-            say("Whoever has this address can run commands as you. Ctrl+C ends the server; runs go on.")
+            say("Whoever has this address can run commands as you. Ctrl+C ends the server; runs keep going.")
             if not args.no_open:
                 open_in_browser(url, Path(private_folder))
 

@@ -31,5 +31,5 @@ def main(args: argparse.Namespace) -> int:
         print(json.dumps({"schema": 1, "ok": not errors, "checks": checks}))
     else:
         print_diagnostics(diagnosis.diagnostics)
-        print(f"\n{counted(errors, 'fault')} (✖), {counted(warnings, 'warning')} (▲).")
+        print(f"\n{counted(errors, 'error')} (✖), {counted(warnings, 'warning')} (▲).")
     return diagnosis.exit_code

@@ -75,7 +75,7 @@ class MailboxServer:
         summary: Annotated[Text, Field(min_length=1, description="What you did since your last report.")],
         evidence: Annotated[Text, Field(description="The commands that you ran, and their results.")] = "",
         done: Annotated[bool, Field(description="Every task of the plan is finished.")] = False,
-        blocked: Annotated[bool, Field(description="You cannot go on without a person.")] = False,
+        blocked: Annotated[bool, Field(description="You cannot continue without a person.")] = False,
         blockedReason: Annotated[Text, Field(description="What that person must do or decide.")] = "",
         files: Annotated[tuple[str, ...], Field(max_length=FILES_LIMIT, description="The files you changed.")] = (),
     ) -> str:

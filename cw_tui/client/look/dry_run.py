@@ -39,7 +39,7 @@ def judge_next_round(
     run: PreparedRun, agents: Sequence[AgentEntry], warn: Callable[[str], None]
 ) -> dict[str, Rehearsal]:
     if any(agent.judge.kind == "human" for agent in agents):
-        warn("A rehearsal asks you nothing, so the rules stand in for the human judge.")
+        warn("A dry run asks you nothing, so the rules stand in for the human judge.")
     fresh = run.request.drops_questions  # --fresh
     results = {agent.name: asyncio.run(rehearse(run.project, run.loaded, agent, fresh=fresh)) for agent in agents}
     warnings = [warning for result in results.values() for warning in result.warnings]

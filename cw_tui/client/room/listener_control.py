@@ -42,12 +42,12 @@ def retry(project: Project, seat_name: str | None, wake_id: str) -> str:
         wakes.take_up_again(wakes.get(wake_id))
         health = read_health(store, seat)
     if not _is_listening(health):
-        return f"{wake_id} is pending again. The next listener takes it up."
+        return f"{wake_id} is pending again. The next listener will retry it."
     if NUDGE:
         pid, _ = health["process"]
         with contextlib.suppress(OSError):  # it also looks by itself now and then
             os.kill(pid, NUDGE)
-    return f"{wake_id} is pending again. The listener takes it up."
+    return f"{wake_id} is pending again. The listener will retry it."
 
 
 def stop_listener(project: Project, seat_name: str | None) -> str:

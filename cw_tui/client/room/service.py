@@ -33,7 +33,7 @@ def command_words(project: Project, kind: str, config: Path | None, flags: list[
 def prepare_run_service(project: Project, request: Request) -> str:
     """Checks the flags and the settings now, while the owner is there. Returns the service's name."""
     if request.fresh or prepare_run(project, request).loaded.is_dry_run:
-        raise UsageProblem("A service goes on with the run after each restart, so it takes no --fresh and no dry run.")
+        raise UsageProblem("A service continues the run after each restart, so it takes no --fresh and no dry run.")
     return services.name_of(project, None)
 
 

@@ -31,7 +31,7 @@ class SoakFlags:
 
 def run_soak(project: Project, flags: SoakFlags, confirm: Callable[[str], None]) -> Soak | None:
     """None if it was terminated before it began."""
-    soak = None
+    soak: Soak | None = None
 
     async def probe(store: Store, prober: Seat, listener: Seat | None, report: Path) -> None:
         nonlocal soak

@@ -61,7 +61,7 @@ def find_profile(project: Project, agents: Sequence[AgentEntry], name: str | Non
     chosen_name = name or options.profile
     name = chosen_name or profile.OWN
     if not re.fullmatch(r"\w[\w.-]*", name):
-        raise UsageProblem(f'"{name}" is no name for a profile. Use letters, digits, dots and dashes.')
+        raise UsageProblem(f'"{name}" is not a valid profile name. Use letters, digits, dots and dashes.')
     install = Install(options, project.root)
     availability = asyncio.run(install.probe())
     if not availability.usable:

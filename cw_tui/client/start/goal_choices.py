@@ -153,5 +153,5 @@ async def _find_verify(cwd: Path) -> tuple[list[str], list[GoalChoice]]:
     choices += [GoalChoice("verify", f"left out: {found.command}", found.reason) for found in sniffed.left_out]
     choices += [GoalChoice("verify", "passed over", note.rstrip(".")) for note in sniffed.unread]
     if not sniffed.found:
-        choices.append(GoalChoice("verify", "none", "no test command was found, so done takes your word; see --verify"))
+        choices.append(GoalChoice("verify", "none", "no test command was found, so you confirm done; see --verify"))
     return [found.command for found in sniffed.found], choices

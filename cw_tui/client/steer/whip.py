@@ -86,7 +86,7 @@ class WhipSender:
             return exit_code
         for whip in whips:
             if whip["status"] in _UNFINISHED:
-                say(f"A run has begun, and sees the whip to {whip['agent']} through.")
+                say(f"A run has begun, and takes over the whip to {whip['agent']}.")
             else:
                 _require_success(whip)
                 confirm(f"Delivered to {whip['agent']} through {whip['channel']}; its turn has completed.")
