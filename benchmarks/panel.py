@@ -31,8 +31,13 @@ from tests.lab.actor import Actor, crew
 from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
 
-LAUNCHES, KEYS, EVENTS, MANY = 7, 40, 20, 100
-IDLE_SECONDS, STREAM_SECONDS, SLOW_LINK = 60, 15, 20_000
+LAUNCHES = 7
+KEYS = 40
+EVENTS = 20
+MANY_AGENTS = 100
+IDLE_SECONDS = 60
+STREAM_SECONDS = 15
+SLOW_LINK_BYTES_PER_SECOND = 20_000
 SIZE = (80, 24)
 QUIET = "exec sleep 3600"
 NOISE = f"exec {sys.executable} {Path(__file__).parents[1] / 'tests/tui/noise.py'}"
@@ -47,13 +52,14 @@ Empty().run()
 """
 
 
-class Client:
+class TimedClient:
     """A tmux client on a terminal of our own, which notes when each byte arrives."""
 
     def __init__(self, box, *command):
         self.tmux = box.tmux(*command, size=SIZE)
         self.tmux("set", "-g", "status", "off")
-        self.limit, self.chunks = None, []
+        self.bytes_per_second = None
+        self.chunks = []
         self._fd, other_end = pty.openpty()
         termios.tcsetwinsize(self._fd, SIZE[::-1])
         argv = ["tmux", "-u", "-S", str(self.tmux.socket), "attach"]
@@ -65,8 +71,9 @@ class Client:
     def _read(self):
         with open(self._fd, "rb", buffering=0) as terminal:
             try:
-                while chunk := terminal.read(512 if self.limit else 1 << 16):
-                    time.sleep(len(chunk) / self.limit if self.limit else 0)
+                while chunk := terminal.read(512 if self.bytes_per_second else 1 << 16):
+                    if self.bytes_per_second:
+                        time.sleep(len(chunk) / self.bytes_per_second)
                     self.chunks.append((time.time(), chunk))
             except OSError:
                 return
@@ -78,7 +85,10 @@ class Client:
         def found():
             seen = b""
             for at, chunk in self.chunks:
-                if at >= moment and text.encode() in (seen := seen + chunk):
+                if at < moment:
+                    continue
+                seen += chunk
+                if text.encode() in seen:
                     return at
             return None
 
@@ -94,29 +104,37 @@ class Client:
         return psutil.Process(int(self.tmux("display-message", "-p", "#{pane_pid}")))
 
 
-def at_work(box, count, turn):
+def start_agents(box, count, turn):
     box.provide("tmux")
     crew(box, {f"agent-{n:03}": Actor(box, [turn]) for n in range(count)}, guard={"max_rounds": 400})
     box.cw("run", "--detach", expect=0)
     until(lambda: [agent["state"] for agent in box.status()["agents"]] == ["working"] * count, limit=600)
 
 
-def watching(box):
-    client = Client(box, CW, "status", "--watch")
+def open_panel(box):
+    client = TimedClient(box, CW, "status", "--watch")
     client.tmux.until("● running")
     time.sleep(2)
     return client
 
 
+def launch_time(shell, command):
+    shell.tmux.until("ready>")
+    seconds = shell.answer_time(f"clear; {command}\r", "running")
+    shell.answer_time("q", "ready>")
+    return seconds
+
+
 def first_paint(box):
     (box.root / "empty.py").write_text(EMPTY_APP)
-    shell, times = Client(box, "env", "PS1=ready> ", "sh", "-i"), ([], [])
+    shell = TimedClient(box, "env", "PS1=ready> ", "sh", "-i")
+    our_times = []
+    empty_times = []
     for _ in range(LAUNCHES):
-        for command, taken in zip(("cw status --watch", f"python {box.root}/empty.py"), times, strict=True):
-            shell.tmux.until("ready>")
-            taken.append(shell.answer_time(f"clear; {command}\r", "running"))
-            shell.answer_time("q", "ready>")
-    ours, empty = map(statistics.median, times)
+        our_times.append(launch_time(shell, "cw status --watch"))
+        empty_times.append(launch_time(shell, f"python {box.root}/empty.py"))
+    ours = statistics.median(our_times)
+    empty = statistics.median(empty_times)
     measured = f"{ours:.2f} s, {ours / empty:.2f}x an empty app's {empty:.2f} s"
     return Row("Panel: launch to first paint", measured, "0.7 s, 1.5x", ours <= 0.7 and ours <= 1.5 * empty)
 
@@ -133,13 +151,15 @@ def key_to_repaint(client):
     began = time.time()
     median = statistics.median(key_times(client, KEYS)) * 1000
     measured = f"{median:.0f} ms, {len(client.since(began)) / KEYS / 1000:.1f} KB"
-    return Row(f"Panel: key to repaint, {MANY} agents", measured, "30 ms", median <= 30)
+    return Row(f"Panel: key to repaint, {MANY_AGENTS} agents", measured, "30 ms", median <= 30)
 
 
 def event_to_screen(box, client):
-    project, delays = Project(box.project), []
+    project = Project(box.project)
+    delays = []
     for number in range(EVENTS):
-        began, rounds = time.time(), (number % 9 + 1) * 1111  # tmux sends only the cells that differ
+        rounds = (number % 9 + 1) * 1111  # every digit changes, since tmux sends only the cells that differ
+        began = time.time()
         control.set_limits(project, max_rounds=rounds)
         arrived = client.arrival(str(rounds), began)
         with Store(project) as store:
@@ -150,43 +170,54 @@ def event_to_screen(box, client):
     return Row("Panel: engine event to screen", f"{median:.0f} ms", "100 ms", median <= 100)
 
 
+def cpu_seconds(process):
+    times = process.cpu_times()
+    return times.user + times.system
+
+
 def idle(box, client):
-    both = client.process, psutil.Process(box.status()["engine"]["pid"])
-    began, before = time.time(), [sum(each.cpu_times()[:2]) for each in both]
+    panel = client.process
+    engine = psutil.Process(box.status()["engine"]["pid"])
+    began = time.time()
+    panel_before = cpu_seconds(panel)
+    engine_before = cpu_seconds(engine)
     time.sleep(IDLE_SECONDS)
-    cpu = [(sum(each.cpu_times()[:2]) - start) / IDLE_SECONDS for each, start in zip(both, before, strict=True)]
-    memory = [each.memory_info().rss / 1e6 for each in both]
-    sent = len(client.since(began)) / 1000 * 60 / IDLE_SECONDS
-    met = cpu[0] <= 0.005 and memory[0] <= 70 and sent <= 5
-    measured = f"{100 * cpu[0]:.2f} % of a core, {memory[0]:.0f} MB, {sent:.1f} KB a minute"
-    total = f"with the engine {100 * sum(cpu):.2f} %, {sum(memory):.0f} MB"
+    panel_percent = 100 * (cpu_seconds(panel) - panel_before) / IDLE_SECONDS
+    engine_percent = 100 * (cpu_seconds(engine) - engine_before) / IDLE_SECONDS
+    panel_mb = panel.memory_info().rss / 1e6
+    engine_mb = engine.memory_info().rss / 1e6
+    kb_per_minute = len(client.since(began)) / 1000 * 60 / IDLE_SECONDS
+    met = panel_percent <= 0.5 and panel_mb <= 70 and kb_per_minute <= 5
+    measured = f"{panel_percent:.2f} % of a core, {panel_mb:.0f} MB, {kb_per_minute:.1f} KB a minute"
+    total = f"with the engine {panel_percent + engine_percent:.2f} %, {panel_mb + engine_mb:.0f} MB"
     return Row("Panel: idle, 10 agents", f"{measured}; {total}", "0.5 %, 70 MB, 5 KB a minute", met)
 
 
 def streaming(box, client):
-    client.limit = SLOW_LINK
+    client.bytes_per_second = SLOW_LINK_BYTES_PER_SECOND
     client.answer_time("5", "step")
     time.sleep(2)
     client.tmux("pipe-pane", f"cat >{box.root / 'written'}")
     began = time.time()
     time.sleep(STREAM_SECONDS)
-    rate, redraws = len(client.since(began)) / STREAM_SECONDS, (box.root / "written").read_bytes().count(b"detach")
+    rate = len(client.since(began)) / STREAM_SECONDS
+    redraws = (box.root / "written").read_bytes().count(b"detach")
     median = statistics.median(key_times(client, 8)) * 1000
     measured = f"{redraws} full redraws, {rate / 1000:.1f} KB/s; a key takes {median:.0f} ms over a 20 KB/s link"
-    met = not redraws and rate < SLOW_LINK / 2 and median <= 250
+    met = not redraws and rate < SLOW_LINK_BYTES_PER_SECOND / 2 and median <= 250
     return Row("Panel: ten agents streaming", measured, "no full redraw; usable at 20 KB/s", met)
 
 
 def measure():
     with Sandbox() as box, patch.dict(os.environ, box.env, clear=True):
-        at_work(box, 10, QUIET)
+        start_agents(box, 10, QUIET)
         rows = [first_paint(box)]
-        client = watching(box)
+        client = open_panel(box)
         rows += [idle(box, client), event_to_screen(box, client)]
     with Sandbox() as box:
-        at_work(box, MANY, QUIET)
-        rows.append(key_to_repaint(watching(box)))
+        start_agents(box, MANY_AGENTS, QUIET)
+        rows.append(key_to_repaint(open_panel(box)))
     with Sandbox() as box:
-        at_work(box, 10, NOISE)
-        rows.append(streaming(box, watching(box)))
+        start_agents(box, 10, NOISE)
+        rows.append(streaming(box, open_panel(box)))
     return rows

@@ -13,7 +13,6 @@ import os
 import random
 import signal
 import time
-from collections import Counter
 
 import psutil
 
@@ -22,56 +21,98 @@ from tests.lab.room_lab import Host, Proxy, seat_status, serve
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
 
-MENTIONS, TIMED_MENTIONS, IDLE_SECONDS = 1000, 30, 60
-DROPPED_SHARE, LONGEST_CALM = 0.1, 4
+MENTIONS = 1000
+TIMED_MENTIONS = 30
+IDLE_SECONDS = 60
+DROPPED_SHARE = 0.1
+MOST_SECONDS_BETWEEN_KILLS = 4
+GIVE_UP_SECONDS = 3600
 REPEAT = r'printf %s "$0" | grep -o "job [0-9]*" | tail -n 1 | tee -a worked'
 
 
 def measure() -> list[Row]:
-    return [*storm(MENTIONS), *calm(TIMED_MENTIONS, IDLE_SECONDS)]
+    return [*under_faults(MENTIONS), *without_faults(TIMED_MENTIONS, IDLE_SECONDS)]
 
 
-def _furnish(box, host, port=None):
-    alice, builder = host.guest("alice"), host.join_with_cw("builder", port)
+def _set_up(box, host, port=None):
+    alice = host.guest("alice")
+    builder = host.join_with_cw("builder", port)
     agent = {"adapter": "generic-cli", "options": {"command": ["sh", "-c", REPEAT, "{text}"]}}
     box.settings(agent=agent, room={"allow": [alice.id], "turns_per_hour": 1_000_000})
     return alice, builder
 
 
-def storm(mentions: int) -> list[Row]:
-    dice, kills, drops, began = random.Random(7), Counter(), [], time.monotonic()
-    with Sandbox() as box, Proxy(host := Host(box)) as proxy:
-        alice, builder = _furnish(box, host, proxy.port)
+class Storm:
+    """Posts mentions, while it kills processes and drops requests."""
 
-        def unreliable(request):
-            if (throw := random.random()) > DROPPED_SHARE:
-                return proxy.forward(request)
-            drops.append(request.path)
-            return proxy.lose_answer(request) if throw < DROPPED_SHARE / 2 else None
+    def __init__(self, box, host, proxy):
+        self.box = box
+        self.host = host
+        self.proxy = proxy
+        self.alice, self.builder = _set_up(box, host, proxy.port)
+        self.dice = random.Random(7)
+        self.mentions_by_job = {}
+        self.kills = 0
+        self.drops = []
+        proxy.rule = self.forward_unreliably
+        self.listener = serve(box)
 
-        proxy.rule, listener, asked = unreliable, serve(box), {}
-        while len(asked) < mentions or builder.acked() < asked[f"job {mentions - 1}"]["sequence"]:
-            for _ in range(min(mentions - len(asked), dice.randrange(40))):
-                job = f"job {len(asked)}"
-                asked[job] = alice.say(f"@builder {job}")
-            time.sleep(dice.uniform(0, LONGEST_CALM))
-            kills[victim := dice.choice(["listener", "listener", "engine", "host"])] += 1
-            if victim == "host":
-                host.kill()
-                host.start()
-            elif victim == "engine" and (pid := box.status()["engine"]["pid"]):
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-            if victim == "listener" or listener.poll() is not None:
-                listener.kill()
-                listener.wait()
-                listener = serve(box)
-            assert time.monotonic() - began < 3600, listener.output()
-        replies = Counter((post["content"], post["reply_to_message_id"]) for post in builder.posts())
-        turns = len(box.read("worked").splitlines())
-    unanswered = mentions - sum((job, mention["id"]) in replies for job, mention in asked.items())
-    surplus = replies.total() - (mentions - unanswered)
-    faults = f"{kills.total()} kills, {len(drops)} drops, {time.monotonic() - began:.0f} s"
+    def forward_unreliably(self, request):
+        throw = random.random()
+        if throw > DROPPED_SHARE:
+            return self.proxy.forward(request)
+        self.drops.append(request.path)
+        return self.proxy.lose_answer(request) if throw < DROPPED_SHARE / 2 else None
+
+    def run(self, mentions):
+        give_up_at = time.monotonic() + GIVE_UP_SECONDS
+        while len(self.mentions_by_job) < mentions or not self.all_are_acked():
+            self.post(min(mentions - len(self.mentions_by_job), self.dice.randrange(40)))
+            time.sleep(self.dice.uniform(0, MOST_SECONDS_BETWEEN_KILLS))
+            self.kill(self.dice.choice(["listener", "listener", "engine", "host"]))
+            assert time.monotonic() < give_up_at, self.listener.output()
+
+    def all_are_acked(self):
+        return self.builder.acked() >= max(mention["sequence"] for mention in self.mentions_by_job.values())
+
+    def post(self, count):
+        for _ in range(count):
+            job = f"job {len(self.mentions_by_job)}"
+            self.mentions_by_job[job] = self.alice.say(f"@builder {job}")
+
+    def kill(self, victim):
+        self.kills += 1
+        if victim == "host":
+            self.host.kill()
+            self.host.start()
+        elif victim == "engine":
+            self.kill_engine()
+        if victim == "listener" or self.listener.poll() is not None:
+            self.listener.kill()
+            self.listener.wait()
+            self.listener = serve(self.box)
+
+    def kill_engine(self):
+        pid = self.box.status()["engine"]["pid"]
+        if pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def under_faults(mentions: int) -> list[Row]:
+    began = time.monotonic()
+    with Sandbox() as box:
+        host = Host(box)
+        with Proxy(host) as proxy:
+            storm = Storm(box, host, proxy)
+            storm.run(mentions)
+            replies = [(post["content"], post["reply_to_message_id"]) for post in storm.builder.posts()]
+            turns = len(box.read("worked").splitlines())
+    expected = {(job, mention["id"]) for job, mention in storm.mentions_by_job.items()}
+    answered = len(expected & set(replies))
+    unanswered = mentions - answered
+    surplus = len(replies) - answered
+    faults = f"{storm.kills} kills, {len(storm.drops)} drops, {time.monotonic() - began:.0f} s"
     return [
         Row(f"Of {mentions:,} mentions under faults: unanswered", f"{unanswered} ({faults})", "0", not unanswered),
         Row("Replies posted twice, or wrong", str(surplus), "0", not surplus),
@@ -79,9 +120,9 @@ def storm(mentions: int) -> list[Row]:
     ]
 
 
-def calm(mentions: int, idle_seconds: float) -> list[Row]:
+def without_faults(mentions: int, idle_seconds: float) -> list[Row]:
     with Sandbox() as box:
-        alice, builder = _furnish(box, Host(box))
+        alice, builder = _set_up(box, Host(box))
         listener = serve(box)
         for number in range(mentions):
             sequence = alice.say(f"@builder job {number}")["sequence"]

@@ -12,7 +12,11 @@ from rich.text import Text
 
 from cw_tui.tui.themes import DARK
 
-FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, BASELINE, MARGIN = 20, 12, 24, 19, 12
+FONT_SIZE = 20
+CELL_WIDTH = 12
+CELL_HEIGHT = 24
+BASELINE = 19
+MARGIN = 12
 EMOJI_SIZE = 109  # the only size that the colour font has
 
 
@@ -39,19 +43,33 @@ def draw_screen(screen, size, path, palette=DARK):
 
 @cache
 def _cell(glyph, style, palette):
-    ink = style.color.get_truecolor(palette) if style.color else palette.foreground_color
-    paper = style.bgcolor.get_truecolor(palette, foreground=False) if style.bgcolor else palette.background_color
-    ink, paper = (paper, ink) if style.reverse else (ink, paper)
-    ink = blend_rgb(ink, paper, 0.4) if style.dim else ink
+    foreground, background = _colours(style, palette)
     is_wide = cell_len(glyph) == 2
-    cell = Image.new("RGB", (CELL_WIDTH * (1 + is_wide), CELL_HEIGHT), paper)
+    size = (2 * CELL_WIDTH if is_wide else CELL_WIDTH, CELL_HEIGHT)
     if is_wide and "\U0001f000" <= glyph < "\U00020000":
-        emoji = Image.new("RGB", (136, 136), paper)
-        ImageDraw.Draw(emoji).text((0, 4), glyph, font=_font("Noto Color Emoji", EMOJI_SIZE), embedded_color=True)
-        return emoji.resize(cell.size)
-    family = "Noto Sans Mono CJK SC" if is_wide else "DejaVu Sans Mono"
+        return _emoji(glyph, background).resize(size)
+    font = "Noto Sans Mono CJK SC" if is_wide else "DejaVu Sans Mono"
+    if style.bold:
+        font += ":bold"
+    cell = Image.new("RGB", size, background)
     pen = ImageDraw.Draw(cell)
-    pen.text((0, BASELINE), glyph, ink, _font(family + (":bold" if style.bold else "")), anchor="ls")
+    pen.text((0, BASELINE), glyph, foreground, _font(font), anchor="ls")
     if style.underline:
-        pen.line((0, BASELINE + 2, cell.width, BASELINE + 2), ink)
+        pen.line((0, BASELINE + 2, cell.width, BASELINE + 2), foreground)
     return cell
+
+
+def _colours(style, palette):
+    foreground = style.color.get_truecolor(palette) if style.color else palette.foreground_color
+    background = style.bgcolor.get_truecolor(palette, foreground=False) if style.bgcolor else palette.background_color
+    if style.reverse:
+        foreground, background = background, foreground
+    if style.dim:
+        foreground = blend_rgb(foreground, background, 0.4)
+    return foreground, background
+
+
+def _emoji(glyph, background):
+    image = Image.new("RGB", (136, 136), background)
+    ImageDraw.Draw(image).text((0, 4), glyph, font=_font("Noto Color Emoji", EMOJI_SIZE), embedded_color=True)
+    return image

@@ -12,30 +12,39 @@ from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
-LARGE, USUAL, PHONE = (120, 34), (80, 24), (60, 16)
-# The demo's agents, changed so that the run comes to rest: one never hears what the whip says, and so leaves a test
-# skipped; the others stay in their third turn.
-DEAF = 'echo go on | "$@"'
-SLOW = '[ "$(grep -c "\\[x\\]" PLAN.md)" -lt 2 ] || sleep 3600; exec "$@"'
+LARGE = (120, 34)
+USUAL = (80, 24)
+PHONE = (60, 16)
+# Each demo agent runs through a shell script, so that the run comes to rest. `stock` never hears what the whip says,
+# and so leaves a test skipped; `search` finishes; the others stay in their third turn.
+WRAPPERS = {"stock": 'echo go on | "$@"', "search": 'exec "$@"'}
+STAYS_IN_THIRD_TURN = '[ "$(grep -c "\\[x\\]" PLAN.md)" -lt 2 ] || sleep 3600; exec "$@"'
+
+
+def still_screen(terminal):
+    screen = terminal.screen(colours=True)
+    while True:
+        time.sleep(1)
+        previous = screen
+        screen = terminal.screen(colours=True)
+        if screen == previous:
+            return screen
 
 
 def shoot(terminal, name, size, *texts, palette=DARK):
     terminal.resize(*size)
     for text in texts:
         terminal.until(text)
-    screen = None
-    while screen != (screen := terminal.screen(colours=True)):
-        time.sleep(1)
-    draw_screen(screen, size, FOLDER / f"{name}.png", palette)
+    draw_screen(still_screen(terminal), size, FOLDER / f"{name}.png", palette)
     print(f"screenshots/{name}.png")
 
 
-def shop(box, agents):
+def create_shop(box, agents):
     folder = box.project / "shop"
     create(folder, agents, pace=0.2)
     settings = tomlkit.parse((folder / "cw.toml").read_text())
     for agent in settings["agents"]:
-        script = DEAF if agent["name"] == "stock" else SLOW if agent["name"] != "search" else 'exec "$@"'
+        script = WRAPPERS.get(agent["name"], STAYS_IN_THIRD_TURN)
         agent["options"]["command"] = ["sh", "-c", script, "sh", *agent["options"]["command"]]
     settings["prices"] = {"turn": 0.12}
     settings["guard"]["max_cost_usd"] = 10
@@ -44,19 +53,20 @@ def shop(box, agents):
 
 
 def is_at_rest(card):
-    is_slow = card["name"] not in ("stock", "search")
-    return (card["state"], card["round"]) == ("working", 3) if is_slow else card["stop_reason"]
+    if card["name"] in WRAPPERS:
+        return bool(card["stop_reason"])
+    return card["state"] == "working" and card["round"] == 3
 
 
-def at_rest(box, folder):
+def panel_of_resting_run(box, folder):
     box.cw("run", "--detach", cwd=folder, expect=0)
     box.project = folder
     until(lambda: all(map(is_at_rest, box.status()["agents"])))
     return box.tmux(CW, "status", "--watch", size=LARGE)
 
 
-def a_night(box):
-    terminal = at_rest(box, shop(box, 4))
+def shoot_cards(box):
+    terminal = panel_of_resting_run(box, create_shop(box, 4))
     shoot(terminal, "panel", LARGE, "accept or refuse")
     shoot(terminal, "small", PHONE, "▶ stock")
     terminal.press("a")
@@ -68,11 +78,11 @@ def a_night(box):
     shoot(terminal, "light", LARGE, "1 queued", "[✔]", palette=LIGHT)
 
 
-def a_fleet(box):
-    shoot(at_rest(box, shop(box, 9)), "list", USUAL, "▶ stock")
+def shoot_list(box):
+    shoot(panel_of_resting_run(box, create_shop(box, 9)), "list", USUAL, "▶ stock")
 
 
-def a_start(box):
+def shoot_start_form(box):
     create(box.project, 1)
     (box.project / "cw.toml").unlink()
     box.provide("claude", "codex", "node")
@@ -86,7 +96,7 @@ def a_start(box):
 
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for story in (a_night, a_fleet, a_start):
+    for shoot_series in (shoot_cards, shoot_list, shoot_start_form):
         with Sandbox() as sandbox:
             sandbox.provide("tmux")
-            story(sandbox)
+            shoot_series(sandbox)

@@ -2,50 +2,42 @@
 
 from __future__ import annotations
 
-import random
-
 from adapters.errors import Problem
 
-FIRST_DELAY, LONGEST_DELAY = 0.25, 30.0
 
-
-class RoomFault(Problem):
-    """As it stands: a refusal that trying again will not mend, because one side has a bug."""
+class RoomError(Problem):
+    """Raised as it is, it is a refusal that a retry will not fix, because one side has a bug."""
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
         self.code = code
 
 
-class Passing(RoomFault):
+class Passing(RoomError):
     """Try again later. The request may have taken effect."""
 
     retry_after: float | None = None
 
-    def delay(self, failures: int) -> float:
-        backoff = min(LONGEST_DELAY, FIRST_DELAY * 2.0 ** min(failures - 1, 10)) * random.uniform(0.5, 1)
-        return max(backoff, self.retry_after or 0)
 
-
-class Blocked(RoomFault):
+class Blocked(RoomError):
     """A person must act. Service managers are told not to restart on this exit code."""
 
     exit_code = 78
 
 
-class Closed(RoomFault):
+class Closed(RoomError):
     """The Room has ended for this seat."""
 
 
 _REJOIN = "Get a new invite and run `cw room join` again."
-_BY_CODE: dict[str, tuple[type[RoomFault], str]] = {
+_BY_CODE: dict[str, tuple[type[RoomError], str]] = {
     "room_closed": (Closed, "The Room is closed. Ask its owner to reopen it."),
     "room_not_found": (Closed, f"The Room does not exist. {_REJOIN}"),
     "room_membership_required": (Closed, f"This seat is no longer in the Room. {_REJOIN}"),
     "instance_offline": (Blocked, f"The service has ended this seat. {_REJOIN}"),
     "contact_runtime_required": (Blocked, "This account may not poll a Room. Join with --guest."),
 }
-_BY_STATUS: dict[int, tuple[type[RoomFault], str]] = {
+_BY_STATUS: dict[int, tuple[type[RoomError], str]] = {
     401: (Blocked, f"The token was refused: it is revoked or unknown. {_REJOIN}"),
     403: (Blocked, "The server denies this. Ask the Room's owner."),
     410: (Blocked, f"The invite has expired or was revoked. {_REJOIN}"),
@@ -53,12 +45,14 @@ _BY_STATUS: dict[int, tuple[type[RoomFault], str]] = {
 }
 
 
-def fault_for(status: int, code: str, said: str) -> RoomFault:
-    evidence = f"HTTP {status} {code}".strip()
-    if known := _BY_CODE.get(code) or _BY_STATUS.get(status):
-        return known[0](f"{known[1]} ({evidence})", code)
+def error_for(status: int, code: str, server_message: str) -> RoomError:
+    response = f"HTTP {status} {code}".strip()
+    known = _BY_CODE.get(code) or _BY_STATUS.get(status)
+    if known:
+        error_class, message = known
+        return error_class(f"{message} ({response})", code)
     if status in (408, 429) or status >= 500:
-        return Passing(f"The Room server is not answering properly ({evidence}). Try again later.", code)
+        return Passing(f"The Room server is not answering properly ({response}). Try again later.", code)
     if status < 400:
-        return Blocked(f"The Room server redirects ({evidence}), and a token follows no redirect. {_REJOIN}", code)
-    return RoomFault(f"The Room server refused the request ({evidence}). {said}".strip(), code)
+        return Blocked(f"The Room server redirects ({response}), and a token follows no redirect. {_REJOIN}", code)
+    return RoomError(f"The Room server refused the request ({response}). {server_message}".strip(), code)

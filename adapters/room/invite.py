@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from adapters.errors import UsageProblem
 from adapters.room.wire import is_id, is_secret, without_secrets
 from adapters.text import one_line
 
 HOSTED = "https://www.sharednet.ai"
+DEFAULT_PORTS = {"https": 443, "http": 80}
 
 
 @dataclass(frozen=True)
@@ -23,20 +24,34 @@ class Invite:
 
 
 def origin(url: str) -> str:
+    """The URL in its canonical form, if it is a bare origin to which a token may be sent."""
     shown = one_line(without_secrets(url), 80)
     try:
         parts = urlsplit(url.strip())
-        host, port = parts.hostname or "", parts.port
+        port = parts.port
     except ValueError:
-        host = ""
-    if not re.fullmatch(r"[a-z0-9.:-]+", host) or "@" in parts.netloc or any((parts.path.strip("/"), *parts[3:])):
+        parts = None
+    if parts is None or not _is_bare_origin(parts):
         raise UsageProblem(f'"{shown}" is not a Room server\'s address. Give a bare origin, such as {HOSTED}.')
-    if parts.scheme != "https" and (parts.scheme, host) != ("http", "127.0.0.1"):
+    is_loopback = parts.scheme == "http" and parts.hostname == "127.0.0.1"
+    if parts.scheme != "https" and not is_loopback:
         raise UsageProblem(f'"{shown}" would carry the token unencrypted. Use https, or http://127.0.0.1.')
-    # The bare domain redirects, and a redirect loses the token.
-    host = "www.sharednet.ai" if host == "sharednet.ai" else f"[{host}]" if ":" in host else host
-    usual_port = port is None or (parts.scheme, port) in (("https", 443), ("http", 80))
-    return f"{parts.scheme}://{host}" + ("" if usual_port else f":{port}")
+    without_port = f"{parts.scheme}://{_canonical_host(parts)}"
+    return without_port if port in (None, DEFAULT_PORTS[parts.scheme]) else f"{without_port}:{port}"
+
+
+def _is_bare_origin(parts: SplitResult) -> bool:
+    has_plain_host = bool(re.fullmatch(r"[a-z0-9.:-]+", parts.hostname or ""))
+    has_more = "@" in parts.netloc or parts.path.strip("/") or parts.query or parts.fragment
+    return has_plain_host and not has_more
+
+
+def _canonical_host(parts: SplitResult) -> str:
+    host = parts.hostname or ""
+    if host == "sharednet.ai":  # the bare domain redirects, and a redirect loses the token
+        return "www.sharednet.ai"
+    is_ipv6 = ":" in host
+    return f"[{host}]" if is_ipv6 else host
 
 
 def default_origin() -> str:
@@ -48,10 +63,12 @@ def parse_invite(text: str) -> Invite:
     # Chat programs and shells wrap an invite in quotes, and a sentence may end right after it.
     found = re.findall(r"\b(ROOM|TOKEN|BASE)=[\"'`]?([^\s\"'`]*)", text)
     fields = {key: value.rstrip(".,;)>") for key, value in found}
-    if "TOKEN" not in fields and (link := re.search(r"(https?://[^\s/]+)/join/(rit_[\w-]+)", text)):
+    link = re.search(r"(https?://[^\s/]+)/join/(rit_[\w-]+)", text)
+    if link and "TOKEN" not in fields:
         fields = {"BASE": link[1], "TOKEN": link[2]}
     elif not is_id("rom", fields.get("ROOM")):
         raise UsageProblem("The invite names no Room. Paste all of it: ROOM=rom_... TOKEN=rit_... [BASE=...]")
     if not is_secret(fields.get("TOKEN", ""), "rit"):
         raise UsageProblem("The invite's TOKEN is missing or cut short. It is rit_ and 43 more characters.")
-    return Invite(origin(fields["BASE"]) if "BASE" in fields else default_origin(), fields["TOKEN"], fields.get("ROOM"))
+    base = origin(fields["BASE"]) if "BASE" in fields else default_origin()
+    return Invite(base, fields["TOKEN"], fields.get("ROOM"))

@@ -59,19 +59,23 @@ def timestamp(seconds: float) -> str:
 
 
 def addresses(content: str, names: Iterable[str | None]) -> bool:
+    """Whether the text has an @mention of one of the names."""
     return any(re.search(rf"@{re.escape(name)}(?![\w-])", content, re.IGNORECASE) for name in names if name)
 
 
 def ring_signature(secret: str, sent_at: str, body: bytes) -> str:
-    return "sha256=" + hmac.new(secret.encode(), f"{sent_at}.".encode() + body, hashlib.sha256).hexdigest()
+    signed = f"{sent_at}.".encode() + body
+    return "sha256=" + hmac.new(secret.encode(), signed, hashlib.sha256).hexdigest()
 
 
 def sender_of(message: Json) -> str:
-    return str(message.get("sender_instance_id") or (message.get("sender") or {}).get("member_id"))
+    sender = message.get("sender") or {}
+    return str(message.get("sender_instance_id") or sender.get("member_id"))
 
 
 def name_of(message: Json) -> str:
-    return str((message.get("sender") or {}).get("name") or sender_of(message))
+    sender = message.get("sender") or {}
+    return str(sender.get("name") or sender_of(message))
 
 
 def posted_at(message: Json) -> float:
@@ -87,8 +91,9 @@ class Filters:
     sender_agent_id: str | None = None
 
     def admit(self, message: Json) -> bool:
-        return (
-            (self.q or "").lower() in message["content"].lower()
-            and self.sender_instance_id in (None, sender_of(message))
-            and self.sender_agent_id in (None, message.get("sender_agent_id") or "default")
-        )
+        if self.q and self.q.lower() not in message["content"].lower():
+            return False
+        if self.sender_instance_id not in (None, sender_of(message)):
+            return False
+        agent_id = message.get("sender_agent_id") or "default"
+        return self.sender_agent_id in (None, agent_id)

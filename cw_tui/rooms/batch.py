@@ -1,4 +1,7 @@
-"""The messages that were read but lie in no wake yet, and the triggers that look at them. No I/O and no clock."""
+"""The messages that were read but are in no wake yet, and the triggers that look at them. No I/O and no clock.
+
+A *cue* is a message that fires a trigger by itself, such as a mention.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +21,16 @@ class Rules:
 
     triggers: list[Trigger]
     settle: float = 0
+    """How long the Room must be quiet before a cue or a count fires."""
     filters: Filters = field(default_factory=Filters)
     allow: Collection[str] | None = None
-    """Messages of other senders are passed over altogether. None admits everyone."""
+    """Messages of other senders are ignored altogether. None allows everyone."""
     singly: bool = False
     """A wake ends at its first cue, so that each gets an answer of its own."""
     context: int | None = None
     """The most messages that a wake needs to carry."""
 
-    def admit(self, message: Json) -> bool:
+    def allows_sender(self, message: Json) -> bool:
         return self.allow is None or sender_of(message) in self.allow
 
     def of_kind(self, *kinds: str) -> list[Trigger]:
@@ -37,14 +41,20 @@ class Batch:
     def __init__(
         self, rules: Rules, seat_id: str, names: list[str | None], after: int, former_ids: Collection[str] = ()
     ) -> None:
-        self._rules, self._seat_id, self._names = rules, seat_id, names
+        """`names` are those by which a message may mention the seat. Reading starts after the sequence `after`."""
+        self.read_through = after
+        self._rules = rules
+        self._seat_id = seat_id
+        self._names = names
         self._own_ids = {seat_id, *former_ids}
-        self._after = self.read_through = after
+        self._taken_through = after
         self._messages: list[Json] = []
-        self._size = 0
-        self._selected: list[int] = []
+        self._bytes = 0
+        self._passed_filters: list[int] = []
+        """The sequences of the messages that count for the triggers."""
+        self._last_passed_at = 0.0
         self._cues: dict[int, list[str]] = {}
-        self._arrived_at = 0.0
+        """By a cue's sequence, the labels of the triggers that it fires."""
 
     @property
     def waiting(self) -> int:
@@ -52,75 +62,103 @@ class Batch:
 
     @property
     def is_full(self) -> bool:
-        """There is work enough, so further messages can wait in the Room."""
-        return bool(self._cues) and self._size > READ_AHEAD_BYTES
+        """There is enough work, so further messages can wait in the Room."""
+        return bool(self._cues) and self._bytes > READ_AHEAD_BYTES
 
     @property
     def oldest_waiting_at(self) -> float | None:
-        return next((posted_at(message) for message in self._messages if message["sequence"] in self._cues), None)
+        for message in self._messages:
+            if message["sequence"] in self._cues:
+                return posted_at(message)
+        return None
 
     def add(self, messages: list[Json], now: float) -> list[Json]:
-        """Returns the mentions that were passed over because their sender is not allowed."""
-        rules, refused = self._rules, []
+        """Returns the mentions that were ignored because their sender is not allowed."""
+        ignored_mentions = []
         for message in messages:
-            if (sequence := message["sequence"]) <= self.read_through:
+            if message["sequence"] <= self.read_through:
                 continue
-            self.read_through = sequence
+            self.read_through = message["sequence"]
             if sender_of(message) in self._own_ids:
                 continue
-            if not rules.admit(message):
-                refused += [message] if self._mentions_seat(message) else []
-                continue
-            self._messages.append(message)
-            self._size += len(encode(message))
-            if rules.filters.admit(message):
-                self._selected.append(sequence)
-                self._arrived_at = now
-                if labels := [t.label for t in rules.of_kind(*CUES) if self._matches(t, message)]:
-                    self._cues[sequence] = labels
-        if rules.context and not self._cues:
-            self._drop(self._messages[: -rules.context])
-        return refused
+            if self._rules.allows_sender(message):
+                self._keep(message, now)
+            elif self._mentions_seat(message):
+                ignored_mentions.append(message)
+        if self._rules.context and not self._cues:
+            self._drop_oldest(self._messages[: -self._rules.context])
+        return ignored_mentions
 
     def due_at(self) -> float | None:
         """When a trigger fires if nothing more arrives."""
-        return min(self._due().values(), default=None)
+        return min(self._due_times().values(), default=None)
 
     def take(self, now: float, events: list[Json]) -> Wake | None:
-        """Cuts a wake off the front, if a trigger has fired. `events` are the clocks and checks that have."""
-        fired = [label for label, due_at in self._due().items() if due_at <= now]
-        if not (fired or events):
+        """Cuts a wake off the front, if a trigger has fired. `events` are the timers and checks that have."""
+        fired = [label for label, due_at in self._due_times().items() if due_at <= now]
+        if not fired and not events:
             return None
-        through = self._messages[-1]["sequence"] if self._messages else self._after
-        if self._rules.singly and self._cues and not self._rules.settle:
-            through, fired = next(iter(self._cues.items()))
-        elif self._rules.context and len(self._cues) > self._rules.context:
-            through = list(self._cues)[self._rules.context - 1]
+        ends_at_first_cue = self._rules.singly and self._cues and not self._rules.settle
+        if ends_at_first_cue:
+            through = min(self._cues)
+            fired = self._cues[through]
+        else:
+            through = self._end_of_longest_wake()
+        return self._cut_wake(through, fired + [event["trigger"] for event in events], events)
+
+    def _end_of_longest_wake(self) -> int:
+        most_cues = self._rules.context
+        if most_cues and len(self._cues) > most_cues:
+            return list(self._cues)[most_cues - 1]
+        if self._messages:
+            return int(self._messages[-1]["sequence"])
+        return self._taken_through
+
+    def _cut_wake(self, through: int, fired: list[str], events: list[Json]) -> Wake:
         messages = [message for message in self._messages if message["sequence"] <= through]
         cues = [sequence for sequence in self._cues if sequence <= through]
-        self._drop(messages)
-        self._selected = [sequence for sequence in self._selected if sequence > through]
+        wake = Wake(self._seat_id, self._taken_through, through, fired, cues, messages, events)
+        self._drop_oldest(messages)
+        self._passed_filters = [sequence for sequence in self._passed_filters if sequence > through]
         for sequence in cues:
             del self._cues[sequence]
-        after, self._after = self._after, through
-        return Wake(self._seat_id, after, through, [*fired, *(e["trigger"] for e in events)], cues, messages, events)
+        self._taken_through = through
+        return wake
 
-    def _drop(self, oldest: list[Json]) -> None:
+    def _keep(self, message: Json, now: float) -> None:
+        self._messages.append(message)
+        self._bytes += len(encode(message))
+        if not self._rules.filters.admit(message):
+            return
+        self._passed_filters.append(message["sequence"])
+        self._last_passed_at = now
+        labels = [trigger.label for trigger in self._rules.of_kind(*CUES) if self._is_cue(message, trigger)]
+        if labels:
+            self._cues[message["sequence"]] = labels
+
+    def _drop_oldest(self, oldest: list[Json]) -> None:
         del self._messages[: len(oldest)]
-        self._size -= sum(len(encode(message)) for message in oldest)
+        self._bytes -= sum(len(encode(message)) for message in oldest)
 
-    def _due(self) -> dict[str, float]:
-        due = {}
-        for trigger in self._rules.triggers if self._selected else ():
+    def _due_times(self) -> dict[str, float]:
+        """By the trigger's label."""
+        if not self._passed_filters:
+            return {}
+        settled_at = self._last_passed_at + self._rules.settle if self._rules.settle else 0
+        due_times = {}
+        for trigger in self._rules.triggers:
             if trigger.kind == "idle":
-                due[trigger.label] = self._arrived_at + trigger.amount
-            elif (trigger.kind == "count" and len(self._selected) >= trigger.amount) or any(
-                trigger.label in labels for labels in self._cues.values()
-            ):
-                due[trigger.label] = self._arrived_at + self._rules.settle if self._rules.settle else 0
-        return due
+                due_times[trigger.label] = self._last_passed_at + trigger.amount
+            elif self._is_met(trigger):
+                due_times[trigger.label] = settled_at
+        return due_times
 
-    def _matches(self, trigger: Trigger, message: Json) -> bool:
+    def _is_met(self, trigger: Trigger) -> bool:
+        if trigger.kind == "count":
+            return len(self._passed_filters) >= trigger.amount
+        return any(trigger.label in labels for labels in self._cues.values())
+
+    def _is_cue(self, message: Json, trigger: Trigger) -> bool:
         if trigger.pattern:
             return bool(trigger.pattern.search(message["content"]))
         return trigger.kind == "message" or self._mentions_seat(message)

@@ -6,7 +6,7 @@ taken part in, open or closed, is bound only if they name or confirm it.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from adapters.agents import registry
@@ -40,78 +40,170 @@ Ask = Callable[[Sequence[Offer]], Binding | None]
 
 
 def choose_agent(loaded: Loaded, named: str | None, stored: Binding | None) -> AgentEntry:
-    fitting = [agent for agent in loaded.agents if stored and not named and agent.name == stored.agent]
-    if len(fitting := fitting or loaded.named(named)) > 1:
-        raise UsageProblem(f"There are several agents. Choose with --name: {', '.join(a.name for a in fitting)}.")
-    return fitting[0]
+    if stored and not named:
+        for agent in loaded.agents:
+            if agent.name == stored.agent:
+                return agent
+    candidates = loaded.named(named)
+    if len(candidates) > 1:
+        names = ", ".join(agent.name for agent in candidates)
+        raise UsageProblem(f"There are several agents. Choose with --name: {names}.")
+    return candidates[0]
 
 
 class _InUse(NamedTuple):
     binding: Binding
-    is_picked: bool
-    """By cw, as the latest, from conversations that may be the owner's."""
+    needs_consent: bool
+    """cw picked it as the latest, from conversations that may be the owner's."""
 
 
 def _in_use_by_run(store: Store, agent: str) -> _InUse | None:
-    """The conversation that the agent has in a run that is going on, or can go on."""
+    """The conversation that the agent has in a run that is in progress or can be continued."""
     run = runs.latest_run(store)
-    if not run or not (is_unfinished(run) or engine_lock(store.project).is_held()):
+    if not run:
+        return None
+    if not is_unfinished(run) and not engine_lock(store.project).is_held():
         return None
     memory = runs.load_agent(store, run["id"], agent, "memory") or {}
     if "bound as" not in memory:
         return None
     adapter, asked_for = memory["bound as"]
-    session = memory.get("session") or (asked_for if isinstance(asked_for, str) else "latest")
-    return _InUse(Binding(agent, adapter, session), asked_for == "latest" and _picks_conversations(adapter))
+    session = memory.get("session") or _session_name(asked_for)
+    needs_consent = asked_for == "latest" and _picks_conversations(adapter)
+    return _InUse(Binding(agent, adapter, session), needs_consent)
+
+
+def _session_name(wanted: object) -> str:
+    """A setting that describes a conversation in place of naming one counts as the latest."""
+    return wanted if isinstance(wanted, str) else "latest"
 
 
 def _picks_conversations(adapter: str) -> bool:
     kind = registry.load(adapter)
-    return kind.sessions is not Agent.sessions or issubclass(kind, Resident)
+    return _lists_conversations(kind) or issubclass(kind, Resident)
 
 
-def _confirmed(in_use: _InUse, ask: Ask) -> Binding:
-    if not in_use.is_picked:
-        return in_use.binding
-    return ask([Offer(in_use.binding, "the run's")]) or in_use.binding._replace(session="new")
+def _lists_conversations(kind: type[Agent]) -> bool:
+    return kind.sessions is not Agent.sessions
 
 
 async def choose_binding(
     store: Store, agent: AgentEntry, adapter: str | None, session: str | None, ask: Ask
 ) -> Binding:
-    """The one named, else the stored one, else the run's or an open one if that is confirmed, else a new one."""
-    project, adapter = store.project, adapter or agent.adapter
-    wanted, cwd = session or agent.session, project.root / agent.cwd
+    """The one named, else the stored one, else the run's or an open one if that is confirmed, else a new one.
+
+    `adapter` and `session` are the flags, which outrank the agent's settings.
+    """
+    adapter = adapter or agent.adapter
+    chooser = _ConversationChooser(store.project, agent, session, ask)
     stored = binding_of_agent(store, agent.name)
     try:
-        in_use = _InUse(stored, is_picked=False) if stored else _in_use_by_run(store, agent.name)
-        if in_use and adapter in ("auto", in_use.binding.adapter) and session in (None, in_use.binding.session):
-            return in_use.binding if session else _confirmed(in_use, ask)
+        in_use = _InUse(stored, needs_consent=False) if stored else _in_use_by_run(store, agent.name)
+        if in_use and _fits_flags(in_use.binding, adapter, session):
+            return chooser.confirm(in_use)
         if adapter == "auto":
-            is_open_question = wanted == "latest" and agent.join
-            found = await all_sessions(project, list(registry.AUTOMATIC)) if is_open_question else []
-            if here := [(name, each) for name, each in found if each.open and same_path(each.cwd, cwd)]:
-                return _one_of_the_open(agent, here, ask, is_named=bool(session))
-            adapter = (await choose_adapter(project, cwd, wanted)).adapter
-        settings = bound_settings(agent, Binding(agent.name, adapter, ""))
-        return await _within(project, settings, wanted, ask, is_named=bool(session))
-    except Unavailable as fault:
-        raise Blocked(str(fault)) from None
+            return await chooser.with_any_adapter()
+        return await chooser.with_adapter(adapter)
+    except Unavailable as error:
+        raise Blocked(str(error)) from None
+
+
+def _fits_flags(binding: Binding, adapter: str, session: str | None) -> bool:
+    return adapter in ("auto", binding.adapter) and session in (None, binding.session)
+
+
+class _ConversationChooser:
+    def __init__(self, project: Project, agent: AgentEntry, session_flag: str | None, ask: Ask) -> None:
+        self._project = project
+        self._agent = agent
+        self._cwd = project.root / agent.cwd
+        self._wanted: str | SessionMatch = session_flag or agent.session
+        self._is_named = bool(session_flag)
+        self._ask = ask
+
+    def confirm(self, in_use: _InUse) -> Binding:
+        if self._is_named or not in_use.needs_consent:
+            return in_use.binding
+        return self._ask_or_new([Offer(in_use.binding, "the run's")])
+
+    async def with_any_adapter(self) -> Binding:
+        if self._wanted == "latest" and self._agent.join:
+            offers = self._open_here(await all_sessions(self._project, list(registry.AUTOMATIC)))
+            if offers:
+                return self._one_of(offers)
+        choice = await choose_adapter(self._project, self._cwd, self._wanted)
+        return await self.with_adapter(choice.adapter)
+
+    async def with_adapter(self, adapter_name: str) -> Binding:
+        agent = bound_settings(self._agent, Binding(self._agent.name, adapter_name, ""))
+        context = standalone_context(
+            self._cwd,
+            self._project.agent_dir(agent.name),
+            project=self._project.root,
+            options=agent.options,
+            session=dict(self._wanted) if isinstance(self._wanted, SessionMatch) else self._wanted,
+            join=agent.join,
+        )
+        adapter = registry.load(agent.adapter)(context)
+        if not _lists_conversations(type(adapter)):
+            return Binding(agent.name, agent.adapter, self._session_without_list(agent.adapter))
+        try:
+            sessions = await adapter.sessions()
+        finally:
+            await adapter.close()
+        if self._wanted != "latest":
+            chosen = choose_session(context, sessions)
+            return Binding(agent.name, agent.adapter, chosen.id if chosen else "new")
+        offers = self._open_here((agent.adapter, session) for session in sessions)
+        if agent.join and offers:
+            return self._one_of(offers)
+        return Binding(agent.name, agent.adapter, self._session_with_none_open(agent.channel))
+
+    def _session_without_list(self, adapter: str) -> str:
+        session = _session_name(self._wanted)
+        would_pick_unasked = session == "latest" and not self._is_named and _picks_conversations(adapter)
+        return "new" if would_pick_unasked else session
+
+    def _session_with_none_open(self, channel: str) -> str:
+        if channel in ("auto", "headless"):
+            return "new"
+        if not self._is_named:
+            raise Blocked(
+                f'The channel "{channel}" would take whichever conversation is there when a mention comes, and the '
+                "whole Room reads its answers. Name one with --session ID, or allow that with --session latest."
+            )
+        return "latest"
+
+    def _open_here(self, sessions_with_adapter: Iterable[tuple[str, Session]]) -> list[Offer]:
+        return [
+            Offer(Binding(self._agent.name, adapter, session.id), session.title)
+            for adapter, session in sessions_with_adapter
+            if session.open and same_path(session.cwd, self._cwd)
+        ]
+
+    def _one_of(self, offers: list[Offer]) -> Binding:
+        """`--session latest` names the only open one."""
+        if self._is_named and len(offers) == 1:
+            return offers[0].binding
+        return self._ask_or_new(offers)
+
+    def _ask_or_new(self, offers: list[Offer]) -> Binding:
+        return self._ask(offers) or offers[0].binding._replace(session="new")
 
 
 def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Binding:
-    """A running engine would go on with the agents and the conversations that it has."""
+    """A running engine keeps the agents and the conversations that it has, so the binding must fit those."""
     if not engine_lock(store.project).is_held():
         return binding
     in_use = _in_use_by_run(store, binding.agent)
-    knows_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
-    if (knows_agent and (in_use is None or in_use.binding == binding)) or ask_engine_to_leave(store):
+    if _engine_can_serve(store, binding, in_use) or ask_engine_to_leave(store):
         return binding
     if in_use is None:
         raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
-    used, is_undecided = in_use.binding, binding.session in ("new", "latest") and not is_named
-    if is_undecided and not in_use.is_picked:
-        return used
+    is_undecided = binding.session in ("new", "latest") and not is_named
+    if is_undecided and not in_use.needs_consent:
+        return in_use.binding
+    used = in_use.binding
     raise Blocked(
         f"The run that is going on uses {described(used)}, and an agent has one conversation. If the whole Room may "
         f"read answers from it, bind it with --adapter {used.adapter} --session {used.session}. "
@@ -119,45 +211,16 @@ def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Bin
     )
 
 
+def _engine_can_serve(store: Store, binding: Binding, in_use: _InUse | None) -> bool:
+    has_agent = any(card["name"] == binding.agent for card in read_status(store)["agents"])
+    has_other_conversation = in_use is not None and in_use.binding != binding
+    return has_agent and not has_other_conversation
+
+
 def described(binding: Binding) -> str:
-    conversation = {"new": " in a new conversation", "latest": ""}.get(binding.session)
-    where = f" in the conversation {binding.session}" if conversation is None else conversation
-    return f"{binding.agent} ({binding.adapter}){where}"
-
-
-async def _within(
-    project: Project, agent: AgentEntry, wanted: str | SessionMatch, ask: Ask, *, is_named: bool
-) -> Binding:
-    asked_for = dict(wanted) if isinstance(wanted, SessionMatch) else wanted
-    fields = {"project": project.root, "options": agent.options, "session": asked_for, "join": agent.join}
-    context = standalone_context(project.root / agent.cwd, project.agent_dir(agent.name), **fields)
-    adapter = registry.load(agent.adapter)(context)
-    if type(adapter).sessions is Agent.sessions:  # it lists no conversations to choose from
-        session = wanted if isinstance(wanted, str) else "latest"
-        would_pick = session == "latest" and not is_named and _picks_conversations(agent.adapter)
-        return Binding(agent.name, agent.adapter, "new" if would_pick else session)
-    try:
-        sessions = await adapter.sessions()
-    finally:
-        await adapter.close()
-    if wanted != "latest":
-        chosen = choose_session(context, sessions)
-        return Binding(agent.name, agent.adapter, chosen.id if chosen else "new")
-    if agent.join and (here := [(agent.adapter, s) for s in sessions if s.open and same_path(s.cwd, context.cwd)]):
-        return _one_of_the_open(agent, here, ask, is_named=is_named)
-    if agent.channel in ("auto", "headless"):
-        return Binding(agent.name, agent.adapter, "new")
-    if not is_named:
-        raise Blocked(
-            f'The channel "{agent.channel}" would take whichever conversation is there when a mention comes, and the '
-            "whole Room reads its answers. Name one with --session ID, or allow that with --session latest."
-        )
-    return Binding(agent.name, agent.adapter, "latest")
-
-
-def _one_of_the_open(agent: AgentEntry, found: list[tuple[str, Session]], ask: Ask, *, is_named: bool) -> Binding:
-    """`--session latest` names the only one."""
-    offers = [Offer(Binding(agent.name, adapter, session.id), session.title) for adapter, session in found]
-    if is_named and len(offers) == 1:
-        return offers[0].binding
-    return ask(offers) or offers[0].binding._replace(session="new")
+    agent = f"{binding.agent} ({binding.adapter})"
+    if binding.session == "latest":
+        return agent
+    if binding.session == "new":
+        return f"{agent} in a new conversation"
+    return f"{agent} in the conversation {binding.session}"

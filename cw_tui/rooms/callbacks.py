@@ -13,7 +13,7 @@ from adapters.process.ending import end_family
 from adapters.room.wire import Json
 from adapters.tables import write_duration
 from adapters.text import one_line, plain
-from cw_tui.rooms.listener import Failed, Handler, Options
+from cw_tui.rooms.listener import Handler, HandlerError, Options
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store.database import to_json
@@ -23,6 +23,7 @@ OUTPUT_LIMIT = 256 << 10
 
 def payload(seat: Seat, wake: Wake) -> Json:
     """In the reference client's shape, so that its scripts keep working."""
+    message_events = [{"kind": "message", "sequence": message["sequence"]} for message in wake.messages]
     return {
         "wake_id": wake.id,
         "room_id": seat.room_id,
@@ -32,7 +33,7 @@ def payload(seat: Seat, wake: Wake) -> Json:
         "from": wake.after,
         "through": wake.through,
         "messages": wake.messages,
-        "events": [*({"kind": "message", "sequence": message["sequence"]} for message in wake.messages), *wake.events],
+        "events": [*message_events, *wake.events],
     }
 
 
@@ -40,7 +41,9 @@ class Printer(Handler):
     mode = "wait"
 
     def __init__(self, wakes: Wakes, show: Callable[[Json], None], *, acks: bool) -> None:
-        self._wakes, self._show, self.acks = wakes, show, acks
+        self._wakes = wakes
+        self._show = show
+        self.acks = acks
         self.printed = False
 
     async def handle(self, wake: Wake) -> None:
@@ -53,44 +56,62 @@ class Command(Handler):
     mode = "watch"
 
     def __init__(self, wakes: Wakes, command: str, options: Options, *, replies: bool) -> None:
-        self._wakes, self._command, self._replies, self._cwd = wakes, command, replies, options.cwd
+        self._wakes = wakes
+        self._command = command
+        self._replies = replies
+        self._cwd = options.cwd
+        self._timeout = options.settings.turn_timeout
+        self._runs_per_hour = options.settings.runs_per_hour
         self._secrets = options.secrets
         self._secrets.include_command(command)
-        self._timeout, self._per_hour = options.settings.turn_timeout, options.settings.runs_per_hour
 
-    def budget_for(self, wake: Wake) -> int | None:
-        return self._per_hour if wake.messages else None
+    def hourly_budget(self, wake: Wake) -> int | None:
+        return self._runs_per_hour if wake.messages else None
 
     async def handle(self, wake: Wake) -> str | None:
-        seat = self._wakes.seat
-        if wake.status == "running":  # a killed listener's run may be going on, and nobody can read its result
+        if wake.status == "running":  # a killed listener's command may still run, and nobody can read its result
             await asyncio.to_thread(end_family, None, f"SHAREDNET_WAKE_ID={wake.id}")
         self._wakes.update(wake, status="running", accepted_at=wake.accepted_at or time.time())
-        facts = {
-            "ROOM_ID": seat.room_id,
-            "MEMBER_ID": seat.id,
-            "MESSAGE_COUNT": len(wake.messages),
-            "LAST_SEQUENCE": wake.through,
-            "WAKE_ID": wake.id,
-            "FIRED": ",".join(wake.fired),
-        }
-        env = {f"SHAREDNET_{name}": str(value) for name, value in facts.items()}
-        line = to_json(payload(seat, wake)) + "\n"
+        seat = self._wakes.seat
         try:
             result = await run(
-                self._command, timeout=self._timeout, cwd=self._cwd, env=env, stdin=line, limit=OUTPUT_LIMIT
+                self._command,
+                timeout=self._timeout,
+                cwd=self._cwd,
+                env=_environment(seat, wake),
+                stdin=to_json(payload(seat, wake)) + "\n",
+                limit=OUTPUT_LIMIT,
             )
         except OSError as error:
-            raise Failed(f"the command did not start ({error.strerror})") from None
+            raise HandlerError(f"the command did not start ({error.strerror})") from None
         self._secrets.refresh()
-        errors = self._secrets(plain(result.stderr))
-        with contextlib.suppress(OSError):  # the work is done, even if nobody reads about it
-            print(errors, end="", file=sys.stderr, flush=True)
-            if not self._replies:
-                print(self._secrets(plain(result.stdout)), end="", flush=True)
+        stderr = self._secrets(plain(result.stderr))
+        self._print_output(result.stdout, stderr)
         if result.exit_code is None:
-            raise Failed(f"the command ran for over {write_duration(self._timeout)} (room.turn_timeout)")
+            raise HandlerError(f"the command ran for over {write_duration(self._timeout)} (room.turn_timeout)")
         if not result.ok:
-            last_words = one_line(errors[-200:])
-            raise Failed(f"the command exited with {result.exit_code}" + (f" ({last_words})" if last_words else ""))
+            raise HandlerError(_exit_message(result.exit_code, stderr))
         return result.stdout if self._replies else None
+
+    def _print_output(self, stdout: str, masked_stderr: str) -> None:
+        with contextlib.suppress(OSError):  # the work is done, even if nobody reads about it
+            print(masked_stderr, end="", file=sys.stderr, flush=True)
+            if not self._replies:
+                print(self._secrets(plain(stdout)), end="", flush=True)
+
+
+def _environment(seat: Seat, wake: Wake) -> dict[str, str]:
+    return {
+        "SHAREDNET_ROOM_ID": seat.room_id,
+        "SHAREDNET_MEMBER_ID": seat.id,
+        "SHAREDNET_MESSAGE_COUNT": str(len(wake.messages)),
+        "SHAREDNET_LAST_SEQUENCE": str(wake.through),
+        "SHAREDNET_WAKE_ID": wake.id,
+        "SHAREDNET_FIRED": ",".join(wake.fired),
+    }
+
+
+def _exit_message(exit_code: int, stderr: str) -> str:
+    message = f"the command exited with {exit_code}"
+    end_of_stderr = one_line(stderr[-200:])
+    return f"{message} ({end_of_stderr})" if end_of_stderr else message

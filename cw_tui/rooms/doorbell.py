@@ -10,8 +10,8 @@ from aiohttp import web
 
 from adapters.room.wire import is_number, ring_signature
 
-LARGEST_RING = 4096
-LARGEST_SKEW = 300
+LARGEST_RING_BYTES = 4096
+LARGEST_CLOCK_SKEW = 300
 
 
 class Doorbell:
@@ -20,17 +20,21 @@ class Doorbell:
         self.secret = ""
 
     def application(self) -> web.Application:
-        app = web.Application(client_max_size=LARGEST_RING)
+        app = web.Application(client_max_size=LARGEST_RING_BYTES)
         app.router.add_post("/{path:.*}", self._answer)
         return app
 
     async def _answer(self, request: web.Request) -> web.Response:
-        sent_at = request.headers.get("x-sharednet-timestamp", "")
-        if not (self.secret and is_number(sent_at)):
-            return web.Response(status=401)
-        signature = request.headers.get("x-sharednet-signature", "").encode(errors="replace")
-        expected = ring_signature(self.secret, sent_at, await request.read()).encode()
-        if not hmac.compare_digest(signature, expected) or abs(time.time() - int(sent_at)) > LARGEST_SKEW:
+        if not await self._is_genuine(request):
             return web.Response(status=401)
         self._rung.set()
         return web.Response(status=204)
+
+    async def _is_genuine(self, request: web.Request) -> bool:
+        sent_at = request.headers.get("x-sharednet-timestamp", "")
+        if not self.secret or not is_number(sent_at):
+            return False
+        signature = request.headers.get("x-sharednet-signature", "").encode(errors="replace")
+        expected = ring_signature(self.secret, sent_at, await request.read()).encode()
+        is_fresh = abs(time.time() - int(sent_at)) <= LARGEST_CLOCK_SKEW
+        return hmac.compare_digest(signature, expected) and is_fresh

@@ -1,4 +1,4 @@
-"""What a listener tells about itself: to its log, and through the store to `cw room status`."""
+"""What a listener reports about itself: to its log, and through the store to `cw room status`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Mode = Literal["wait", "watch", "serve"]
 
 
 class Health(TypedDict, total=False):
-    """Empty for a seat that has had no listener. The first five are there together."""
+    """Empty for a seat that has had no listener. The first five fields are set together."""
 
     mode: Mode
     process: tuple[int, float]
@@ -28,16 +28,16 @@ class Health(TypedDict, total=False):
     end: Literal["stopped", "blocked", "closed", "failed"] | None
     end_reason: str
     faults: dict[LayerName, str]
-    """Those that still last."""
+    """The errors that are not over yet."""
     polled_at: float
     catch_up_every: float
     """The time between polls under push, else 0."""
     read_through: int
     waiting: int
-    """Cues that lie in no wake yet."""
+    """Cues that are in no wake yet."""
     oldest_at: float | None
     held_until: float | None
-    """By the hourly budget."""
+    """Until when the hourly budget holds the next wake back."""
 
 
 def read_health(store: Store, seat: Seat) -> Health:
@@ -55,42 +55,46 @@ class Log:
     faults_only: bool
     mask: Mask
 
-    def write(self, line: str, *, is_fault: bool = False) -> None:
-        if is_fault or not self.faults_only:
+    def write(self, line: str, *, is_error: bool = False) -> None:
+        if is_error or not self.faults_only:
             print(f"{time.strftime('%H:%M:%S')} {safe_line(line, self.mask)}", file=self.stream, flush=True)
 
 
-class Monitor:
+class HealthMonitor:
     def __init__(self, store: Store, seat: Seat, log: Log) -> None:
-        self._store, self._seat, self._log = store, seat, log
+        self._store = store
+        self._seat = seat
+        self._log = log
         self._health = Health(faults={})
 
-    def note(self, text: str) -> None:
+    def log(self, text: str) -> None:
         self._log.write(text)
 
-    def set(self, *, ring: bool = True, **facts: Unpack[Health]) -> None:
-        if self._health | facts != self._health:
-            self._health |= facts
-            with self._store.transaction(durable=False, ring=ring) as db:
-                db.execute("UPDATE room_seats SET health = ? WHERE id = ?", (to_json(self._health), self._seat.id))
+    def update(self, *, ring: bool = True, **fields: Unpack[Health]) -> None:
+        updated = self._health | fields
+        if updated == self._health:
+            return
+        self._health = updated
+        with self._store.transaction(durable=False, ring=ring) as db:
+            db.execute("UPDATE room_seats SET health = ? WHERE id = ?", (to_json(updated), self._seat.id))
 
-    def record(self, layer: LayerName, fault: object) -> None:
+    def store_error(self, layer: LayerName, error: object) -> None:
         with self._store.transaction(durable=False) as db:
-            values = (self._seat.id, time.time(), layer, safe_line(fault, self._log.mask))
+            values = (self._seat.id, time.time(), layer, safe_line(error, self._log.mask))
             db.execute("INSERT INTO room_faults VALUES (?, ?, ?, ?)", values)
 
-    def fault(self, layer: LayerName, fault: object) -> None:
-        self.record(layer, fault)
-        self._log.write(f"{layer}: {fault}", is_fault=True)
+    def report_error(self, layer: LayerName, error: object) -> None:
+        self.store_error(layer, error)
+        self._log.write(f"{layer}: {error}", is_error=True)
 
-    def failing(self, layer: LayerName, fault: object) -> None:
-        """Until `working`. An outage is one fault, however many requests it fails."""
-        line = safe_line(fault, self._log.mask)
+    def mark_failing(self, layer: LayerName, error: object) -> None:
+        """Until `mark_working`. An outage is reported once, however many requests it fails."""
+        line = safe_line(error, self._log.mask)
         if self._health["faults"].get(layer) != line:
-            self.set(faults=self._health["faults"] | {layer: line})
-            self.fault(layer, fault)
+            self.update(faults=self._health["faults"] | {layer: line})
+            self.report_error(layer, error)
 
-    def working(self, layer: LayerName) -> None:
+    def mark_working(self, layer: LayerName) -> None:
         if layer in self._health["faults"]:
-            self.set(faults={name: text for name, text in self._health["faults"].items() if name != layer})
-            self.note(f"{layer}: working again")
+            self.update(faults={name: text for name, text in self._health["faults"].items() if name != layer})
+            self.log(f"{layer}: working again")

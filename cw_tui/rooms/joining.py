@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import itertools
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.errors import Problem, UsageProblem
 from adapters.process.withheld import ACCOUNT_KEY, own_environment
-from adapters.room.client import Admission, RoomClient, join_as_guest, join_with_account, room_of
+from adapters.room.client import Membership, RoomClient, join_as_guest, join_with_account, room_of
 from adapters.room.faults import Blocked, Closed, Passing
 from adapters.room.invite import Invite, default_origin
 from adapters.room.wire import is_secret
 from cw_tui import __version__
-from cw_tui.rooms.seats import NOT_PLACED, Seat, all_seats, as_listener, save_seat, token_of
+from cw_tui.rooms.retrying import retry_delay
+from cw_tui.rooms.seats import NO_POSITION, Seat, all_seats, as_listener, save_seat, token_of
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store.database import Store
 
 T = TypeVar("T")
 
-TRIES = 5
-LONGEST_PAUSE = 60
+MOST_TRIES = 5
+LONGEST_PATIENCE = 60
 
 
 def client_for(store: Store, seat: Seat) -> RoomClient:
@@ -31,59 +31,71 @@ def client_for(store: Store, seat: Seat) -> RoomClient:
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:
     """A few tries, for a command that somebody is waiting for. The call must be safe to repeat."""
-    failures = itertools.count(1)
+    failures = 0
     while True:
         try:
             return await call()
-        except Passing as fault:
-            if (failed := next(failures)) == TRIES or (delay := fault.delay(failed)) > LONGEST_PAUSE:
+        except Passing as error:
+            failures += 1
+            delay = retry_delay(error, failures)
+            if failures == MOST_TRIES or delay > LONGEST_PATIENCE:
                 raise
             await asyncio.sleep(delay)
 
 
 async def join(store: Store, invite: Invite, name: str, *, as_guest: bool, note: Callable[[str], None]) -> Seat:
     room_id = await patiently(lambda: room_of(invite))
-    wanted = (invite.base, room_id, name.casefold())
-    earlier = next(
-        (seat for seat in all_seats(store) if (seat.base, seat.room_id, seat.name.casefold()) == wanted), None
-    )
+    earlier = _find_seat(store, invite.base, room_id, name)
     if earlier and await _still_works(store, earlier):
         note("This project already has that seat, so no second one was taken.")
         return earlier
     with as_listener(earlier) if earlier else contextlib.nullcontext():
-        admission = await _admitted(invite, room_id, name, None if as_guest else _account_key(invite, note))
-        seat = Seat(admission.member_id, name, invite.base, room_id, admission.room_name)
-        save_seat(store, seat, admission.token, earlier)
+        account_key = None if as_guest else _account_key(invite, note)
+        membership = await _take_seat(invite, room_id, name, account_key)
+        seat = Seat(membership.member_id, name, invite.base, room_id, membership.room_name)
+        save_seat(store, seat, membership.token, earlier)
     if earlier:
-        note(f"It replaces {earlier.id}, which no longer works, and goes on where that one stopped.")
+        note(f"It replaces {earlier.id}, which no longer works, and continues where that one stopped.")
     async with client_for(store, seat) as client:
-        await patiently(lambda: place(client, Wakes(store, seat)))
+        await patiently(lambda: set_start_position(client, Wakes(store, seat)))
     return seat
 
 
-async def _admitted(invite: Invite, room_id: str, name: str, account_key: str | None) -> Admission:
+def _find_seat(store: Store, base: str, room_id: str, name: str) -> Seat | None:
+    for seat in all_seats(store):
+        if seat.base == base and seat.room_id == room_id and seat.name.casefold() == name.casefold():
+            return seat
+    return None
+
+
+async def _take_seat(invite: Invite, room_id: str, name: str, account_key: str | None) -> Membership:
     try:
         if account_key:
             return await join_with_account(invite, room_id, name, account_key, __version__)
         return await join_as_guest(invite, room_id, name)
-    except Passing as fault:
-        raise Problem(f"{fault} The join was not repeated, since each one takes a new seat.") from None
-    except Blocked as fault:
-        if account_key and fault.code == "invalid_credentials":
+    except Passing as error:
+        raise Problem(f"{error} The join was not repeated, since each one takes a new seat.") from None
+    except Blocked as error:
+        if account_key and error.code == "invalid_credentials":
             raise Blocked(f"The invite or {ACCOUNT_KEY} was refused. Check both, or join with --guest.") from None
         raise
 
 
-async def place(client: RoomClient, wakes: Wakes) -> None:
-    """A new seat starts at the end of the log, or before a mention that was quicker."""
-    if wakes.acked_through() == NOT_PLACED:
-        end, mention = await client.last_sequence(), await client.first_mention(wakes.seat.id)
-        wakes.skip_through(end if mention is None else min(end, mention - 1))
-        await client.ack(wakes.acked_through())
+async def set_start_position(client: RoomClient, wakes: Wakes) -> None:
+    """A new seat starts at the end of the log, or before a mention that came while it was joining."""
+    if wakes.acked_through() != NO_POSITION:
+        return
+    start = await client.last_sequence()
+    first_mention = await client.first_mention(wakes.seat.id)
+    if first_mention is not None:
+        start = min(start, first_mention - 1)
+    wakes.skip_through(start)
+    await client.ack(wakes.acked_through())
 
 
 def _account_key(invite: Invite, note: Callable[[str], None]) -> str | None:
-    if not (key := own_environment().get(ACCOUNT_KEY, "").strip()):
+    key = own_environment().get(ACCOUNT_KEY, "").strip()
+    if not key:
         return None
     if invite.base != default_origin():
         note(f"Joining as a guest: {ACCOUNT_KEY} belongs to {default_origin()}, and is not sent to {invite.base}.")

@@ -8,21 +8,24 @@ from collections import Counter
 from collections.abc import Callable
 
 from adapters.room.client import RoomClient
-from adapters.room.faults import Blocked, Closed, Passing, RoomFault
+from adapters.room.faults import Blocked, Closed, Passing, RoomError
 from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode
 from adapters.text import plain
 from cw_tui.core.masking.mask import Mask
-from cw_tui.rooms.health import Monitor
+from cw_tui.rooms.health import HealthMonitor
+from cw_tui.rooms.retrying import retry_delay
 from cw_tui.rooms.seats import former_ids
-from cw_tui.rooms.wakes import Reply, Wakes
+from cw_tui.rooms.wakes import OutboxReply, Wakes
 
 CUT = "\n[cut: the rest is over the Room's limit]"
 SET_ASIDE_NOTICE = "[cw] The agent could not handle this message. It is set aside for its owner to look at."
 NO_ANSWER_NOTICE = "[cw] The agent ended its turn without an answer."
+# What a request's body needs besides the text.
 ENVELOPE_BYTES = 100
+# By how much the server's clock may differ from ours.
 CLOCK_MARGIN = 3600
 # After this many failures in a row, a reply lets the others go first.
-TURN_LENGTH = 3
+FAILURES_BEFORE_YIELDING = 3
 
 
 def postable(answer: str, mask: Mask) -> str:
@@ -37,69 +40,92 @@ def postable(answer: str, mask: Mask) -> str:
 
 
 def fits(text: str) -> bool:
-    return len(text.encode()) <= CONTENT_BYTES and len(encode({"": text})) <= BODY_BYTES - ENVELOPE_BYTES
+    fits_message = len(text.encode()) <= CONTENT_BYTES
+    return fits_message and len(encode({"": text})) <= BODY_BYTES - ENVELOPE_BYTES
 
 
 class Outbox:
-    def __init__(self, client: RoomClient, wakes: Wakes, monitor: Monitor, closed: Callable[[Closed], None]) -> None:
-        self._client, self._wakes, self._monitor, self._closed = client, wakes, monitor, closed
-        self._filled = asyncio.Event()
-        self._failures: Counter[str] = Counter()
+    def __init__(
+        self, client: RoomClient, wakes: Wakes, health: HealthMonitor, on_closed: Callable[[Closed], None]
+    ) -> None:
+        self._client = client
+        self._wakes = wakes
+        self._health = health
+        self._on_closed = on_closed
+        self._has_work = asyncio.Event()
+        self._failures_by_key: Counter[str] = Counter()
         self.server_acked = 0
 
-    def nudge(self) -> None:
-        self._filled.set()
+    def send_soon(self) -> None:
+        self._has_work.set()
 
     async def keep_sending(self) -> None:
         failures = 0
         while True:
-            self._filled.clear()
+            self._has_work.clear()
             try:
                 await self.flush()
-            except Passing as fault:
+            except Passing as error:
                 failures += 1
-                self._monitor.failing("reply", fault)
-                await asyncio.sleep(fault.delay(failures))
+                self._health.mark_failing("reply", error)
+                await asyncio.sleep(retry_delay(error, failures))
             else:
                 failures = 0
-                await self._filled.wait()
+                await self._has_work.wait()
 
     async def flush(self) -> None:
-        for reply in sorted(self._wakes.outbox(), key=lambda reply: self._failures[reply.key] // TURN_LENGTH):
+        await self._send_replies()
+        acked = self._wakes.acked_through()
+        if acked > self.server_acked:
+            await self._client.ack(acked)
+            self.server_acked = acked
+        self._health.mark_working("reply")
+
+    async def _send_replies(self) -> None:
+        for reply in sorted(self._wakes.outbox(), key=self._times_yielded):
             try:
                 message_id = await self._send(reply)
-            except Closed as fault:
-                self._closed(fault)
-                break  # the replies stay, since a Room can be reopened
+            except Closed as error:
+                self._on_closed(error)
+                return  # the replies stay, since a Room can be reopened
             except (Passing, Blocked):
-                self._failures[reply.key] += 1
+                self._failures_by_key[reply.key] += 1
                 raise
-            except RoomFault as fault:
-                self._wakes.refused(reply, str(fault))
-                self._monitor.fault("reply", f"{reply.wake} is set aside. {fault}")
+            except RoomError as error:
+                self._wakes.mark_refused(reply, str(error))
+                self._health.report_error("reply", f"{reply.wake} is set aside. {error}")
             else:
                 self._wakes.confirm(reply, message_id)
-                self._failures.pop(reply.key, None)
-                self._monitor.note(f"{reply.wake} replied as {message_id}")
-        if (through := self._wakes.acked_through()) > self.server_acked:
-            await self._client.ack(through)
-            self.server_acked = through
-        self._monitor.working("reply")
+                self._failures_by_key.pop(reply.key, None)
+                self._health.log(f"{reply.wake} replied as {message_id}")
 
-    async def _send(self, reply: Reply) -> str:
-        if reply.first_sent_at:
-            # The server knows a key for a day, and only from the seat that sent it.
-            seat, is_old = self._wakes.seat, time.time() - reply.first_sent_at > KEY_LIFETIME - CLOCK_MARGIN
-            for sender in (*former_ids(self._wakes.store.project, seat), *([seat.id] if is_old else [])):
-                if found := await self._find(reply, sender):
-                    return found
-        self._wakes.sending(reply)
-        return str((await self._client.post(reply.content, reply.key, reply.reply_to))["id"])
+    def _times_yielded(self, reply: OutboxReply) -> int:
+        return self._failures_by_key[reply.key] // FAILURES_BEFORE_YIELDING
 
-    async def _find(self, reply: Reply, sender: str) -> str | None:
-        after, own = self._wakes.get(reply.wake).through, Filters(sender_instance_id=sender)
-        async for message in self._client.history(after=after, filters=own):
-            is_same = (message["content"], message.get("reply_to_message_id")) == (reply.content, reply.reply_to)
-            if is_same and not self._wakes.is_claimed(message["id"]):
+    async def _send(self, reply: OutboxReply) -> str:
+        """Returns the id of the message in the Room."""
+        for sender in self._senders_with_forgotten_key(reply):
+            message_id = await self._find_in_room(reply, sender)
+            if message_id:
+                return message_id
+        self._wakes.mark_sending(reply)
+        message = await self._client.post(reply.content, reply.key, reply.reply_to)
+        return str(message["id"])
+
+    def _senders_with_forgotten_key(self, reply: OutboxReply) -> list[str]:
+        """Those under whose id it may be in the Room already. The server knows a key for a day, and by its seat."""
+        if not reply.first_sent_at:
+            return []
+        seat = self._wakes.seat
+        senders = former_ids(self._wakes.store.project, seat)
+        if time.time() - reply.first_sent_at > KEY_LIFETIME - CLOCK_MARGIN:
+            senders.append(seat.id)
+        return senders
+
+    async def _find_in_room(self, reply: OutboxReply, sender: str) -> str | None:
+        wake = self._wakes.get(reply.wake)
+        async for message in self._client.history(after=wake.through, filters=Filters(sender_instance_id=sender)):
+            is_same = message["content"] == reply.content and message.get("reply_to_message_id") == reply.reply_to
+            if is_same and not self._wakes.is_confirmed_reply(message["id"]):
                 return str(message["id"])
         return None

@@ -1,4 +1,4 @@
-"""A project's seats. The token, the progress and the binding of each are stored apart."""
+"""A project's seats. The token, the progress and the binding of each are stored separately."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ from cw_tui.store.database import Store
 from cw_tui.store.locks import Lock
 from cw_tui.store.project import Project, state_home
 
-NOT_PLACED = -1
+NO_POSITION = -1
 """The position of a seat whose token is saved, but which has not yet learnt where the Room's log ends."""
 WITHDRAWN = "withdrawn"
 NO_SEAT = 'This project has no seat in a Room. Run `cw room join "<invite>" --name NAME`.'
-_TABLES = ("room_bindings", "room_wakes", "room_outbox", "room_turns", "room_timers", "room_faults")
+_TABLES_BY_SEAT = ("room_bindings", "room_wakes", "room_outbox", "room_turns", "room_timers", "room_faults")
 
 
 @dataclass(frozen=True)
@@ -33,48 +33,52 @@ class Seat:
 
 
 def all_seats(store: Store) -> list[Seat]:
-    return [
-        Seat(**row) for row in store.all(f"SELECT {', '.join(Seat.__annotations__)} FROM room_seats ORDER BY rowid")
-    ]
+    rows = store.all("SELECT id, name, base, room_id, room_name FROM room_seats ORDER BY rowid")
+    return [Seat(**row) for row in rows]
 
 
 def choose_seat(store: Store, wanted: str | None) -> Seat:
+    """`wanted` is a name or an id. Without one, the project must have only one seat."""
     seats = all_seats(store)
     if not seats:
         raise Problem(NO_SEAT)
-    fitting = [
-        seat
-        for seat in seats
-        if wanted in (None, seat.id, *former_ids(store.project, seat)) or seat.name.casefold() == str(wanted).casefold()
-    ]
-    if len(fitting) != 1:
-        cause = "Several seats fit" if fitting else f'There is no seat "{wanted}"'
-        choices = ", ".join(f"{seat.name} ({seat.id})" for seat in fitting or seats)
-        raise UsageProblem(f"{cause}. Name one with --seat: {choices}.")
-    return fitting[0]
+    matching = [seat for seat in seats if wanted is None or _is_called(store.project, seat, wanted)]
+    if len(matching) == 1:
+        return matching[0]
+    cause = "Several seats fit" if matching else f'There is no seat "{wanted}"'
+    choices = ", ".join(f"{seat.name} ({seat.id})" for seat in matching or seats)
+    raise UsageProblem(f"{cause}. Name one with --seat: {choices}.")
+
+
+def _is_called(project: Project, seat: Seat, name_or_id: str) -> bool:
+    ids = [seat.id, *former_ids(project, seat)]
+    return name_or_id in ids or name_or_id.casefold() == seat.name.casefold()
 
 
 def save_seat(store: Store, seat: Seat, token: str, replaced: Seat | None) -> None:
+    write_private(_token_file(store.project, seat), {"base": seat.base, "token": token})
+    if replaced:
+        _take_over(store, seat, replaced)
+        return
+    with store.transaction() as db:
+        values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NO_POSITION, NO_POSITION)
+        db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
+
+
+def _take_over(store: Store, seat: Seat, replaced: Seat) -> None:
     """A seat takes over the position, the work and the binding of the one that it replaces."""
     project = store.project
-    write_private(_token_file(project, seat), {"base": seat.base, "token": token})
-    if replaced:
-        write_private(_former_ids_file(project, seat), [*former_ids(project, replaced), replaced.id])
+    write_private(_former_ids_file(project, seat), [*former_ids(project, replaced), replaced.id])
     with store.transaction() as db:
-        if replaced:
-            query = "UPDATE room_seats SET id = ?, name = ?, room_name = ?, health = '{}' WHERE id = ?"
-            db.execute(query, (seat.id, seat.name, seat.room_name, replaced.id))
-            for table in _TABLES:
-                db.execute(f"UPDATE {table} SET seat = ? WHERE seat = ?", (seat.id, replaced.id))
-        else:
-            values = (seat.id, seat.name, seat.base, seat.room_id, seat.room_name, NOT_PLACED, NOT_PLACED)
-            db.execute("INSERT INTO room_seats VALUES (?, ?, ?, ?, ?, ?, ?, '{}')", values)
-    if replaced:
-        _delete_files(project, replaced)
+        query = "UPDATE room_seats SET id = ?, name = ?, room_name = ?, health = '{}' WHERE id = ?"
+        db.execute(query, (seat.id, seat.name, seat.room_name, replaced.id))
+        for table in _TABLES_BY_SEAT:
+            db.execute(f"UPDATE {table} SET seat = ? WHERE seat = ?", (seat.id, replaced.id))
+    _delete_files(project, replaced)
 
 
 def former_ids(project: Project, seat: Seat) -> list[str]:
-    """Of the seats that it has replaced. Their mentions are its own, and so are their posts."""
+    """The ids of the seats that it has replaced. Their mentions are its own, and so are their posts."""
     path = _former_ids_file(project, seat)
     return list(json.loads(path.read_bytes())) if path.exists() else []
 
@@ -84,7 +88,8 @@ def token_of(project: Project, seat: Seat) -> str:
     remedy = "Run `cw room join` again."
     try:
         saved = json.loads(path.read_bytes())
-        base, token = saved["base"], str(saved["token"])
+        base = saved["base"]
+        token = str(saved["token"])
     except (OSError, ValueError, LookupError, TypeError):
         raise Blocked(f"The seat's token file {path} is missing or damaged. {remedy}") from None
     if base != seat.base:
@@ -93,7 +98,7 @@ def token_of(project: Project, seat: Seat) -> str:
 
 
 def withdraw(store: Store, seat: Seat, wake: str | None = None) -> None:
-    """Takes one wake, or all, out of the agent's queue. The row stays, since the engine may be reaching for it."""
+    """Takes one wake, or all, out of the agent's queue. The row stays, since the engine may be about to take it."""
     with store.transaction() as db:
         db.execute(
             "UPDATE dispatches SET status = 'blocked', error = ? WHERE status = 'queued'"
@@ -105,17 +110,18 @@ def withdraw(store: Store, seat: Seat, wake: str | None = None) -> None:
 def forget_seat(store: Store, seat: Seat) -> None:
     with as_listener(seat), store.transaction() as db:
         withdraw(store, seat)
-        for table in _TABLES:
+        for table in _TABLES_BY_SEAT:
             db.execute(f"DELETE FROM {table} WHERE seat = ?", (seat.id,))
         db.execute("DELETE FROM room_seats WHERE id = ?", (seat.id,))
     _delete_files(store.project, seat)
 
 
 def listener_lock(seat: Seat) -> Lock:
-    """Outside the project's own state, so that it also holds against a copy of that."""
+    """Outside the project's own state, so that it also keeps out a listener in a copy of that state."""
     folder = state_home() / "seats"
     folder.mkdir(mode=0o700, exist_ok=True)
-    return Lock(folder / f"{hashlib.sha256(f'{seat.base} {seat.id}'.encode()).hexdigest()[:16]}.lock")
+    digest = hashlib.sha256(f"{seat.base} {seat.id}".encode()).hexdigest()
+    return Lock(folder / f"{digest[:16]}.lock")
 
 
 @contextmanager
@@ -133,7 +139,7 @@ def as_listener(seat: Seat) -> Iterator[None]:
 
 
 def listener_log(project: Project, seat: Seat) -> Path:
-    """Of a listener that runs in the background."""
+    """The log of a listener that runs in the background."""
     return project.state_dir / "seats" / f"{seat.id}.log"
 
 

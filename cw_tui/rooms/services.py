@@ -24,31 +24,38 @@ from cw_tui.rooms.seats import Seat, former_ids
 from cw_tui.store.project import Project, state_home
 
 # Where programs keep their files. Nothing else is copied, since a variable may hold a secret.
-PASSED_ON = ("PATH", "LANG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
-_LOGIN = re.compile(r"(?!SHAREDNET_).*(_API_KEY|_AUTH_TOKEN|_OAUTH_TOKEN)")
+COPIED_ENV = ("PATH", "LANG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX_TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+_LOGIN_VARIABLE = re.compile(r"(?!SHAREDNET_).*(_API_KEY|_AUTH_TOKEN|_OAUTH_TOKEN)")
 
 
 class Job(NamedTuple):
     words: list[str]
     started_at: float | None = None
-    """Of a run: its first start since the install."""
+    """For a run: when it first started since the install."""
 
 
 def manager_here(*, system: bool) -> Manager:
     if sys.platform == "win32":
         raise Problem("cw service knows systemd and launchd. Use the Task Scheduler with `cw room serve --headless`.")
-    if sys.platform == "darwin" and system:
+    if sys.platform != "darwin":
+        return Systemd(system=system)
+    if system:
         raise UsageProblem("--system is for systemd. A LaunchAgent runs in your own session, which has the logins.")
-    return Launchd() if sys.platform == "darwin" else Systemd(system=system)
+    return Launchd()
 
 
 def prefix_of(project: Project) -> str:
-    return f"cw-{re.sub(r'[^A-Za-z0-9]+', '_', project.name)[:30]}-{project.state_dir.name[:8]}-"
+    """What the names of all the project's services begin with."""
+    safe_name = re.sub(r"[^A-Za-z0-9]+", "_", project.name)
+    return f"cw-{safe_name[:30]}-{project.state_dir.name[:8]}-"
 
 
 def name_of(project: Project, seat: Seat | None) -> str:
-    """A listener's name outlasts the replacement of its seat."""
-    return prefix_of(project) + (f"room-{[*former_ids(project, seat), seat.id][0]}" if seat else "run")
+    """The seat's listener, or without a seat the run. A listener keeps its name when its seat is replaced."""
+    if not seat:
+        return f"{prefix_of(project)}run"
+    ids = [*former_ids(project, seat), seat.id]
+    return f"{prefix_of(project)}room-{ids[0]}"
 
 
 def service_log(project: Project, name: str) -> Path:
@@ -56,26 +63,38 @@ def service_log(project: Project, name: str) -> Path:
 
 
 def service_for(project: Project, name: str, kind: str) -> Service:
-    env = {key: os.environ[key] for key in PASSED_ON if key in os.environ}
+    env = {key: os.environ[key] for key in COPIED_ENV if key in os.environ}
     env |= {"HOME": str(Path.home()), "CW_STATE_DIR": str(state_home()), "CW_SERVICE": name}
-    guards = [stop.exit_code for stop in Stop if stop not in (Stop.DONE, Stop.ERROR, Stop.ABORTED)]
+    what = "Room listener" if kind == "room" else "run"
     return Service(
         name=name,
-        description=f"cw's {'Room listener' if kind == 'room' else 'run'} in {project.name}",
+        description=f"cw's {what} in {project.name}",
         argv=python_module("cw_tui", "service", "exec", name, f"--cwd={project.root}"),
         folder=project.root,
         env=env,
         user=getpass.getuser(),
         log=service_log(project, name),
-        final_exit_codes=sorted([UsageProblem.exit_code, Blocked.exit_code, *(guards if kind == "run" else ())]),
+        final_exit_codes=_final_exit_codes(kind),
     )
 
 
+def _final_exit_codes(kind: str) -> list[int]:
+    """Those after which a restart would not help."""
+    codes = [UsageProblem.exit_code, Blocked.exit_code]
+    if kind == "run":
+        codes += [stop.exit_code for stop in Stop if stop not in (Stop.DONE, Stop.ERROR, Stop.ABORTED)]
+    return sorted(codes)
+
+
 def warnings() -> list[str]:
-    found, code = [], Path(cw_tui.__file__).resolve().parents[1]
-    if (code / "pyproject.toml").exists() or code.is_relative_to(Path(tempfile.gettempdir()).resolve()):
-        found.append(f"cw runs from {code}, which may change or vanish. Install it with pipx or uv tool.")
-    if logins := sorted(filter(_LOGIN.fullmatch, os.environ)):
+    found = []
+    source = Path(cw_tui.__file__).resolve().parents[1]
+    is_checkout = (source / "pyproject.toml").exists()
+    is_temporary = source.is_relative_to(Path(tempfile.gettempdir()).resolve())
+    if is_checkout or is_temporary:
+        found.append(f"cw runs from {source}, which may change or vanish. Install it with pipx or uv tool.")
+    logins = sorted(name for name in os.environ if _LOGIN_VARIABLE.fullmatch(name))
+    if logins:
         found.append(f"{', '.join(logins)} will not reach the service, whose unit holds no secret. Log the agent in.")
     return found
 

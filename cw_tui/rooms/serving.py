@@ -5,12 +5,12 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
 from adapters.room.faults import Blocked
 from adapters.watch import FileWatcher
-from cw_tui.rooms.listener import Failed, Handler, Options
+from cw_tui.rooms.listener import Handler, HandlerError, Options
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE, postable
 from cw_tui.rooms.prompt import prompt_for
 from cw_tui.rooms.seats import WITHDRAWN, withdraw
@@ -37,101 +37,124 @@ class ToAgent(Handler):
         instruction: str | None,
         start_engine: Callable[[], Awaitable[None]],
     ) -> None:
-        self._wakes, self._store, self._agent, self._instruction = wakes, wakes.store, agent, instruction
-        self._rules, self._timeout = options.rules, options.settings.turn_timeout
-        self._per_hour = options.settings.turns_per_hour
-        self.capacity = min(options.settings.max_backlog, self._per_hour)
+        self._wakes = wakes
+        self._store = wakes.store
+        self._agent = agent
+        self._instruction = instruction
         self._start_engine = start_engine
+        self._rules = options.rules
         self._secrets = options.secrets
-        self._began = time.time()
+        self._turn_timeout = options.settings.turn_timeout
+        self._turns_per_hour = options.settings.turns_per_hour
+        self.capacity = min(options.settings.max_backlog, self._turns_per_hour)
+        self._started_at = time.time()
         self._followers: list[asyncio.Event] = []
-        """Oldest first, so that answers which are ready together are posted in order."""
-        self._awaited = asyncio.Event()
+        """One for each open dispatch. Oldest first, so that answers which are ready together are posted in order."""
+        self._has_followers = asyncio.Event()
 
-    def budget_for(self, wake: Wake) -> int:
-        return self._per_hour
+    def hourly_budget(self, wake: Wake) -> int:
+        return self._turns_per_hour
 
-    async def attend(self) -> None:
-        """Only while a dispatch is open, so that an idle listener costs nothing and a stopped engine stays so."""
+    async def run_in_background(self) -> None:
+        """Watches the store and keeps an engine running.
+
+        Only while a dispatch is open, so that an idle listener costs nothing and a stopped engine stays stopped.
+        """
         while True:
-            await self._awaited.wait()
+            await self._has_followers.wait()
             async with FileWatcher() as watcher:
-                watcher.watch([self._store.project.client_bell], self._rung)
+                watcher.watch([self._store.project.client_bell], self._notify_followers)
                 while self._followers:
                     await asyncio.sleep(ENGINE_CHECK_SECONDS)
-                    self._rung()
-                    if not engine_lock(self._store.project).is_held() and self._is_wanted():
+                    self._notify_followers()
+                    if not engine_lock(self._store.project).is_held() and self._has_open_mentions():
                         await self._start_engine()
-                self._awaited.clear()
+                self._has_followers.clear()
 
     async def handle(self, wake: Wake) -> str | None:
-        if self._is_refused(wake):
+        if self._has_no_allowed_sender(wake):
             withdraw(self._store, self._wakes.seat, wake.id)
-        async with self._following() as rung:
+        with self._following_store() as store_changed:
             while True:
-                rung.clear()
-                entry = self._entry(wake)
-                if entry["accepted_at"] and wake.accepted_at is None:
-                    self._wakes.update(wake, accepted_at=entry["accepted_at"])
+                store_changed.clear()
+                entry = self._current_dispatch(wake)
+                self._copy_progress(entry, wake)
                 if entry["status"] == "blocked":
                     raise self._failure(wake, entry["error"] or "the agent did not take it")
                 if entry["status"] in ("completed", "replied"):
-                    return postable(entry["answer"] or "", self._secrets) or (NO_ANSWER_NOTICE if wake.asking else None)
-                if entry["status"] in ("accepted", "running") and entry["status"] != wake.status:
-                    self._wakes.update(wake, status=entry["status"])
-                await rung.wait()
+                    return self._reply(entry, wake)
+                await store_changed.wait()
 
     def leave(self) -> None:
-        """A turn that has begun goes on, and the next listener posts its answer. No other begins."""
+        """A turn that has begun continues, and the next listener posts its answer. No other turn begins."""
         withdraw(self._store, self._wakes.seat)
 
-    def _entry(self, wake: Wake) -> ledger.Entry:
-        """The wake's dispatch. The receipt and the dispatch are stored together, so there is never a second one."""
+    def _current_dispatch(self, wake: Wake) -> ledger.Entry:
         entry = ledger.get(self._store, wake.receipt or "")
-        if entry and not self._is_void(entry):
-            return entry
-        if self._is_refused(wake):
-            raise Failed("its sender is not in room.allow", final=True)
+        if not entry:
+            return self._queue_dispatch(wake, wake.attempts)
+        if self._needs_new_dispatch(entry):
+            return self._queue_dispatch(wake, wake.attempts + 1)
+        return entry
+
+    def _queue_dispatch(self, wake: Wake, attempt: int) -> ledger.Entry:
+        """The dispatch and the wake's receipt are stored in one transaction, so there is never a second dispatch."""
+        if self._has_no_allowed_sender(wake):
+            raise HandlerError("its sender is not in room.allow", final=True)
         self._secrets.refresh()
-        admitted = replace(wake, messages=[message for message in wake.messages if self._rules.admit(message)])
+        allowed = replace(wake, messages=[message for message in wake.messages if self._rules.allows_sender(message)])
         with self._store.transaction():
-            attempt = wake.attempts + 1 if entry else wake.attempts
             self._wakes.update(wake, status="pending", attempts=attempt, receipt=f"{wake.id}-{attempt}")
-            text = prompt_for(self._wakes.seat, admitted, self._instruction, self._secrets)
+            text = prompt_for(self._wakes.seat, allowed, self._instruction, self._secrets)
             return ledger.queue(
-                self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._timeout
+                self._store, self._agent, "mention", text, dispatch_id=wake.receipt, timeout=self._turn_timeout
             )
 
-    def _is_refused(self, wake: Wake) -> bool:
-        """A stored wake may stem from `wait` or `watch`, or from a listener that allowed more senders."""
-        return bool(wake.asking) and not any(map(self._rules.admit, wake.asking))
+    def _copy_progress(self, entry: ledger.Entry, wake: Wake) -> None:
+        if entry["accepted_at"] and wake.accepted_at is None:
+            self._wakes.update(wake, accepted_at=entry["accepted_at"])
+        if entry["status"] in ("accepted", "running") and entry["status"] != wake.status:
+            self._wakes.update(wake, status=entry["status"])
 
-    def _is_void(self, entry: ledger.Entry) -> bool:
-        """What blocked an earlier listener may be mended by now."""
+    def _reply(self, entry: ledger.Entry, wake: Wake) -> str | None:
+        answer = postable(entry["answer"] or "", self._secrets)
+        if answer:
+            return answer
+        return NO_ANSWER_NOTICE if wake.to_answer else None
+
+    def _has_no_allowed_sender(self, wake: Wake) -> bool:
+        """A stored wake may come from `wait` or `watch`, or from a listener that allowed more senders."""
+        messages = wake.to_answer
+        return bool(messages) and not any(self._rules.allows_sender(message) for message in messages)
+
+    def _needs_new_dispatch(self, entry: ledger.Entry) -> bool:
+        """It was withdrawn, or it blocked an earlier listener for a cause that may be fixed by now."""
         if entry["status"] != "blocked":
             return False
         error = entry["error"] or ""
-        return error == WITHDRAWN or (error.startswith(NEEDS_HUMAN) and (entry["finished_at"] or 0) < self._began)
+        is_from_earlier_listener = (entry["finished_at"] or 0) < self._started_at
+        return error == WITHDRAWN or (error.startswith(NEEDS_HUMAN) and is_from_earlier_listener)
 
     def _failure(self, wake: Wake, error: str) -> Exception:
         if error.startswith(NEEDS_HUMAN):
             self._wakes.update(wake, status="pending", last_error=error.removeprefix(NEEDS_HUMAN))
-            return Blocked(f"{wake.last_error} The mention is kept: mend that, and start the listener again.")
-        return Failed(error, final=error in (INTERRUPTED, STOPPED))
+            return Blocked(f"{wake.last_error} The mention is kept: fix that, then run `cw room serve` again.")
+        return HandlerError(error, final=error in (INTERRUPTED, STOPPED))
 
-    def _is_wanted(self) -> bool:
+    def _has_open_mentions(self) -> bool:
         entries = [*ledger.queued(self._store, self._agent), *ledger.in_flight(self._store, self._agent)]
         return any(entry["kind"] == "mention" for entry in entries)
 
-    def _rung(self) -> None:
+    def _notify_followers(self) -> None:
         for follower in self._followers:
             follower.set()
 
-    @contextlib.asynccontextmanager
-    async def _following(self) -> AsyncIterator[asyncio.Event]:
-        self._followers.append(rung := asyncio.Event())
-        self._awaited.set()
+    @contextlib.contextmanager
+    def _following_store(self) -> Iterator[asyncio.Event]:
+        store_changed = asyncio.Event()
+        self._followers.append(store_changed)
+        self._has_followers.set()
         try:
-            yield rung
+            yield store_changed
         finally:
-            self._followers.remove(rung)
+            self._followers.remove(store_changed)

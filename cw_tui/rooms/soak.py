@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from adapters.room.client import RoomClient
-from adapters.room.faults import Passing, RoomFault
+from adapters.room.faults import Passing, RoomError
 from adapters.room.wire import Json, posted_at, sender_of
 from cw_tui.rooms.health import safe_line
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE
@@ -37,6 +37,7 @@ class Soak:
     listener: Seat | None
     """The target's seat, if it is this project's. Otherwise only what shows in the Room is known."""
     planned: float
+    """In seconds."""
     started_at: float = field(default_factory=time.time)
     seen_until: float = field(default_factory=time.time)
     outcome: str = "unfinished: it is still running, or was killed"
@@ -47,11 +48,15 @@ class Soak:
     has_gap: bool = False
 
     def observe(self, now: float) -> None:
-        """A machine that slept has not watched, however long the clock says that it lasted."""
+        """A machine that slept has not watched, however long the clock says that the soak lasted."""
         if now - self.seen_until > GAP_SECONDS:
             self.has_gap = True
             self.faults.append((self.seen_until, f"soak: nothing was observed for {now - self.seen_until:.0f} s"))
         self.seen_until = now
+
+    @property
+    def seconds(self) -> float:
+        return self.seen_until - self.started_at
 
     @property
     def unanswered(self) -> list[Probe]:
@@ -63,83 +68,102 @@ class Soak:
 
     @property
     def passed(self) -> bool:
-        return (
-            self.outcome == "finished" and bool(self.probes) and not (self.unanswered or self.doubled or self.has_gap)
-        )
+        if self.outcome != "finished" or self.has_gap or not self.probes:
+            return False
+        return not self.unanswered and not self.doubled
 
 
 class Soaker:
     def __init__(self, client: RoomClient, store: Store, soak: Soak, save: Callable[[], None]) -> None:
-        self._client, self._store, self._soak, self._save = client, store, soak, save
-        self._cursor = 0
-        self._ongoing: dict[str, str | None] = {}
+        self._client = client
+        self._store = store
+        self._soak = soak
+        self._save_report = save
+        self._read_through = 0
+        self._error_by_source: dict[str, str | None] = {}
 
     async def run(self, every: float, patience: float) -> None:
-        """The report is saved at each step, so that it is true however this ends."""
+        """Probes `every` so many seconds, and after the end waits `patience` seconds for missing answers.
+
+        The report is saved at each step, so that it is true however this ends.
+        """
         soak = self._soak
         try:
-            await self._observe(every, patience)
+            await self._probe_until_end(every, patience)
             soak.outcome = "finished"
         except asyncio.CancelledError:
             soak.outcome = "interrupted"
             raise
-        except RoomFault as fault:
-            soak.outcome = f"ended early: {safe_line(fault)}"
+        except RoomError as error:
+            soak.outcome = f"ended early: {safe_line(error)}"
         finally:
             soak.observe(time.time())
-            self._save()
+            self._save_report()
 
-    async def _observe(self, every: float, patience: float) -> None:
+    async def _probe_until_end(self, every: float, patience: float) -> None:
         soak = self._soak
-        end, next_probe = soak.started_at + soak.planned, soak.started_at
+        end = soak.started_at + soak.planned
+        next_probe_at = soak.started_at
         while True:
-            soak.observe(now := time.time())
-            if next_probe <= now and next_probe < end:
+            now = time.time()
+            soak.observe(now)
+            if next_probe_at <= now and next_probe_at < end:
                 soak.probes.append(Probe(len(soak.probes) + 1))
-                next_probe = now + every
-            pause = min(STEP_SECONDS, (min(next_probe, end) if now < end else end + patience) - now)
-            try:
-                await self._exchange(pause)
-                self._lasting("soak", None)
-            except Passing as fault:
-                self._lasting("soak", safe_line(fault))
-                await asyncio.sleep(max(min(pause, 1), fault.retry_after or 0))
-            self._sample()
-            self._save()
-            if time.time() >= end + (patience if soak.unanswered else 0):
+                next_probe_at = now + every
+            next_event_at = min(next_probe_at, end) if now < end else end + patience
+            await self._step(min(STEP_SECONDS, next_event_at - now))
+            stop_at = end + patience if soak.unanswered else end
+            if time.time() >= stop_at:
                 return
 
-    async def _exchange(self, pause: float) -> None:
-        soak = self._soak
-        for probe in soak.probes:
+    async def _step(self, seconds: float) -> None:
+        try:
+            await self._post_new_probes()
+            await self._read_replies(seconds)
+            self._track_error("soak", None)
+        except Passing as error:
+            self._track_error("soak", safe_line(error))
+            await asyncio.sleep(max(min(seconds, 1), error.retry_after or 0))
+        self._sample_listener()
+        self._save_report()
+
+    async def _post_new_probes(self) -> None:
+        for probe in self._soak.probes:
             if probe.message is None:
-                text = f"@{soak.target} Soak probe {probe.number}. Change nothing, and answer with one word."
+                text = f"@{self._soak.target} Soak probe {probe.number}. Change nothing, and answer with one word."
                 probe.message = await self._client.post(text, probe.key)
-                self._cursor = self._cursor or probe.message["sequence"]
-        page = await self._client.wait(self._cursor, max(0, int(pause)))
-        by_id = {probe.message["id"]: probe for probe in soak.probes if probe.message}
+                self._read_through = self._read_through or probe.message["sequence"]
+
+    async def _read_replies(self, seconds: float) -> None:
+        page = await self._client.wait(self._read_through, max(0, int(seconds)))
         for message in page["items"]:
-            self._cursor = message["sequence"]
-            answered = by_id.get(message.get("reply_to_message_id"))
-            if answered and answered.message and sender_of(message) == soak.target and not _is_notice(message):
-                answered.seconds_to_replies.append(posted_at(message) - posted_at(answered.message))
-        if pause < 1 and not page["items"]:
-            await asyncio.sleep(pause)
+            self._read_through = message["sequence"]
+            if sender_of(message) == self._soak.target and not _is_notice(message):
+                self._record_reply(message)
+        if seconds < 1 and not page["items"]:  # the server waits only for whole seconds
+            await asyncio.sleep(seconds)
 
-    def _sample(self) -> None:
+    def _record_reply(self, reply: Json) -> None:
+        for probe in self._soak.probes:
+            if probe.message and probe.message["id"] == reply.get("reply_to_message_id"):
+                probe.seconds_to_replies.append(posted_at(reply) - posted_at(probe.message))
+
+    def _sample_listener(self) -> None:
         soak = self._soak
-        if soak.listener:
-            status = seat_status(self._store, soak.listener)
-            soak.largest_backlog = max(soak.largest_backlog, status["backlog"])
-            soak.longest_wait = max(soak.longest_wait, time.time() - (status["oldest_waiting_at"] or time.time()))
-            process = status["layers"]["process"]
-            self._lasting("process", None if process["ok"] else process["evidence"])
+        if not soak.listener:
+            return
+        status = seat_status(self._store, soak.listener)
+        soak.largest_backlog = max(soak.largest_backlog, status["backlog"])
+        if status["oldest_waiting_at"]:
+            soak.longest_wait = max(soak.longest_wait, time.time() - status["oldest_waiting_at"])
+        process = status["layers"]["process"]
+        self._track_error("process", None if process["ok"] else process["evidence"])
 
-    def _lasting(self, source: str, fault: str | None) -> None:
-        """Notes when a fault begins, and when it is over."""
-        if self._ongoing.get(source) != fault:
-            self._ongoing[source] = fault
-            self._soak.faults.append((time.time(), f"{source}: {fault or 'working again'}"))
+    def _track_error(self, source: str, error: str | None) -> None:
+        """Records when an error begins, and when it is over."""
+        if self._error_by_source.get(source) != error:
+            self._error_by_source[source] = error
+            self._soak.faults.append((time.time(), f"{source}: {error or 'working again'}"))
 
 
 def _is_notice(message: Json) -> bool:

@@ -21,11 +21,15 @@ from cw_tui.store.status import read_status
 # A long poll is given up after 30 s.
 POLL_OVERDUE_SECONDS = 45
 LATENCY_SAMPLE = 100
+# A time that is farther from now is shown with its date.
+NEAR_SECONDS = 12 * 3600
+
+WakeRow = dict[str, Any]
 
 
 class Layer(TypedDict):
     ok: bool | None
-    """None: not shown either way yet."""
+    """None while there is no evidence either way."""
     evidence: str
 
 
@@ -63,7 +67,8 @@ class SeatStatus(TypedDict):
 
 
 def room_statuses(project: Project) -> list[SeatStatus]:
-    if not (store := Store.existing(project)):
+    store = Store.existing(project)
+    if not store:
         return []
     with store:
         return read_statuses(store)
@@ -74,16 +79,14 @@ def read_statuses(store: Store) -> list[SeatStatus]:
 
 
 def seat_status(store: Store, seat: Seat) -> SeatStatus:
-    wakes, health = Wakes(store, seat), read_health(store, seat)
-    alive = bool(health) and not health["end"] and listener_lock(seat).is_held()
-    state = "listening" if alive else (health["end"] or "died") if health else "stopped"
-    unsettled, binding = wakes.unsettled(), binding_of_seat(store, seat.id)
-    waiting_since = [wake.posted_at for wake in unsettled] + ([at] if (at := health.get("oldest_at")) else [])
-    recent = store.all(
-        "SELECT id, posted_at, accepted_at, settled_at, status FROM room_wakes"
-        " WHERE seat = ? AND accepted_at IS NOT NULL ORDER BY rowid DESC LIMIT ?",
-        *(seat.id, LATENCY_SAMPLE),
-    )
+    wakes = Wakes(store, seat)
+    health = read_health(store, seat)
+    state = _listener_state(seat, health)
+    live_health = health if state == "listening" else None
+    unsettled = wakes.unsettled()
+    binding = binding_of_seat(store, seat.id)
+    accepted = _latest_accepted_wakes(store, seat)
+    replied = [row for row in accepted if row["status"] == "replied"]
     status = SeatStatus(
         id=seat.id,
         name=seat.name,
@@ -92,39 +95,77 @@ def seat_status(store: Store, seat: Seat) -> SeatStatus:
         room_name=safe_line(seat.room_name),
         state=state,
         mode=health.get("mode"),
-        pid=health["process"][0] if alive else None,
+        pid=live_health["process"][0] if live_health else None,
         agent=binding.agent if binding else None,
         session=binding.session if binding else None,
         layers={
-            "process": _process(state, health),
-            "connection": _connection(state, health),
-            "delivery": _delivery(store, health if alive else {}, unsettled, recent),
-            "reply": _reply(wakes, health if alive else {}),
+            "process": _process_layer(state, health),
+            "connection": _connection_layer(state, health),
+            "delivery": _delivery_layer(store, live_health, unsettled, accepted),
+            "reply": _reply_layer(wakes, live_health),
         },
-        backlog=sum(max(1, len(wake.asking)) for wake in unsettled) + health.get("waiting", 0),
-        oldest_waiting_at=min(waiting_since, default=None),
+        backlog=_backlog(unsettled, health),
+        oldest_waiting_at=_oldest_waiting_at(unsettled, health),
         unsent_replies=len(wakes.outbox()),
         read_through=max(health.get("read_through", 0), wakes.frozen_through()),
         acked_through=max(0, wakes.acked_through()),
         last_poll_at=health.get("polled_at"),
-        seconds_to_accept=latency([row["accepted_at"] - row["posted_at"] for row in recent]),
-        seconds_to_reply=latency([r["settled_at"] - r["posted_at"] for r in recent if r["status"] == "replied"]),
-        set_aside=[_set_aside(wake, store.project.root) for wake in wakes.set_aside_ones()],
-        last_error=store.one(
-            "SELECT at, layer, text FROM room_faults WHERE seat = ? ORDER BY rowid DESC LIMIT 1", seat.id
-        ),
+        seconds_to_accept=_latency_until("accepted_at", accepted),
+        seconds_to_reply=_latency_until("settled_at", replied),
+        set_aside=_set_aside_records(wakes),
+        last_error=_last_error(store, seat),
         summary=[],
     )
     status["summary"] = _summary(status)
     return status
 
 
+def _listener_state(seat: Seat, health: Health) -> str:
+    if not health:
+        return "stopped"
+    if health["end"]:
+        return health["end"]
+    return "listening" if listener_lock(seat).is_held() else "died"
+
+
+def _latest_accepted_wakes(store: Store, seat: Seat) -> list[WakeRow]:
+    """Newest first."""
+    query = (
+        "SELECT id, posted_at, accepted_at, settled_at, status FROM room_wakes"
+        " WHERE seat = ? AND accepted_at IS NOT NULL ORDER BY rowid DESC LIMIT ?"
+    )
+    return store.all(query, seat.id, LATENCY_SAMPLE)
+
+
+def _last_error(store: Store, seat: Seat) -> dict[str, Any] | None:
+    return store.one("SELECT at, layer, text FROM room_faults WHERE seat = ? ORDER BY rowid DESC LIMIT 1", seat.id)
+
+
+def _backlog(unsettled: list[Wake], health: Health) -> int:
+    """Counts the messages to answer. A wake without one counts as one."""
+    in_wakes = sum(max(1, len(wake.to_answer)) for wake in unsettled)
+    return in_wakes + health.get("waiting", 0)
+
+
+def _oldest_waiting_at(unsettled: list[Wake], health: Health) -> float | None:
+    times = [wake.posted_at for wake in unsettled]
+    oldest_in_no_wake = health.get("oldest_at")
+    if oldest_in_no_wake:
+        times.append(oldest_in_no_wake)
+    return min(times, default=None)
+
+
+def _latency_until(column: str, rows: list[WakeRow]) -> Latency | None:
+    return latency([row[column] - row["posted_at"] for row in rows])
+
+
 def latency(seconds: list[float]) -> Latency | None:
     """Never below 0, since a post is timed by the server's clock."""
     if not seconds:
         return None
-    median, longest = (round(max(0, figure), 3) for figure in (statistics.median(seconds), max(seconds)))
-    return Latency(count=len(seconds), median=median, longest=longest)
+    median = max(0, statistics.median(seconds))
+    longest = max(0, *seconds)
+    return Latency(count=len(seconds), median=round(median, 3), longest=round(longest, 3))
 
 
 def latency_text(figures: Latency | None) -> str:
@@ -133,14 +174,14 @@ def latency_text(figures: Latency | None) -> str:
 
 def _when(moment: float) -> str:
     """A time of day and not an age, so that an idle card stays still."""
-    return time.strftime("%H:%M:%S" if abs(time.time() - moment) < 12 * 3600 else "%b %d %H:%M", time.localtime(moment))
+    is_near = abs(time.time() - moment) < NEAR_SECONDS
+    return time.strftime("%H:%M:%S" if is_near else "%b %d %H:%M", time.localtime(moment))
 
 
-def _process(state: str, health: Health) -> Layer:
+def _process_layer(state: str, health: Health) -> Layer:
     if state == "listening":
-        return Layer(
-            ok=True, evidence=f"{health['mode']}, pid {health['process'][0]}, since {_when(health['started_at'])}"
-        )
+        since = _when(health["started_at"])
+        return Layer(ok=True, evidence=f"{health['mode']}, pid {health['process'][0]}, since {since}")
     if state == "died":
         return Layer(ok=False, evidence=f"pid {health['process'][0]} died. Start it again; nothing is lost.")
     if state == "stopped":
@@ -148,53 +189,84 @@ def _process(state: str, health: Health) -> Layer:
     return Layer(ok=False, evidence=f"{state}: {health['end_reason']}")
 
 
-def _connection(state: str, health: Health) -> Layer:
+def _connection_layer(state: str, health: Health) -> Layer:
     polled_at = health.get("polled_at")
     last_poll = f"last poll {_when(polled_at)}" if polled_at else "no poll yet"
     if state != "listening":
         return Layer(ok=False, evidence=f"nobody polls ({last_poll})")
-    if fault := health["faults"].get("connection"):
-        return Layer(ok=False, evidence=f"{fault} ({last_poll})")
+    error = health["faults"].get("connection")
+    if error:
+        return Layer(ok=False, evidence=f"{error} ({last_poll})")
     if not polled_at:
         return Layer(ok=None, evidence=last_poll)
-    overdue = time.time() - polled_at > POLL_OVERDUE_SECONDS + health.get("catch_up_every", 0)
-    return Layer(ok=not overdue, evidence=f"{last_poll}{', overdue' if overdue else ''}")
+    if time.time() - polled_at > POLL_OVERDUE_SECONDS + health.get("catch_up_every", 0):
+        return Layer(ok=False, evidence=f"{last_poll}, overdue")
+    return Layer(ok=True, evidence=last_poll)
 
 
-def _delivery(store: Store, health: Health, unsettled: list[Wake], recent: list[dict[str, Any]]) -> Layer:
-    if held_until := health.get("held_until"):
+def _delivery_layer(store: Store, live_health: Health | None, unsettled: list[Wake], accepted: list[WakeRow]) -> Layer:
+    held_until = live_health.get("held_until") if live_health else None
+    if held_until:
         return Layer(ok=False, evidence=f"the hourly budget is spent; the next turn is at {_when(held_until)}")
-    if failing := next(
-        (w for w in unsettled if w.status == "pending" and w.last_error and not (w.receipt and health)), None
-    ):
-        return Layer(ok=False, evidence=f"{failing.id}: {safe_line(failing.last_error)}")
-    if running := next((wake for wake in unsettled if wake.status in ("accepted", "running")), None):
-        return Layer(ok=True, evidence=f"{running.id} is {running.status} since {_when(running.accepted_at or 0)}")
+    is_listening = live_health is not None
+    return (
+        _failed_delivery(unsettled, is_listening=is_listening)
+        or _running_delivery(unsettled)
+        or _queued_delivery(store, unsettled, is_listening=is_listening)
+        or _latest_delivery(accepted)
+    )
+
+
+def _failed_delivery(unsettled: list[Wake], *, is_listening: bool) -> Layer | None:
     for wake in unsettled:
-        if wake.status == "pending" and wake.receipt and (entry := ledger.get(store, wake.receipt)):
-            waits = f"{wake.id} waits since {_when(entry['created_at'])}"
-            return Layer(ok=None, evidence=f"{waits}: {_hindrance(store, entry['agent']) if health else 'no listener'}")
-    last = recent[0] if recent else None
-    if last and last["status"] == "set-aside":
-        return Layer(ok=False, evidence=f"the latest wake, {last['id']}, was set aside")
-    if last:
-        return Layer(ok=True, evidence=f"{last['id']} was accepted at {_when(last['accepted_at'])}")
-    return Layer(ok=None, evidence="nothing has been accepted yet")
+        is_being_retried = is_listening and wake.receipt
+        if wake.status == "pending" and wake.last_error and not is_being_retried:
+            return Layer(ok=False, evidence=f"{wake.id}: {safe_line(wake.last_error)}")
+    return None
 
 
-def _hindrance(store: Store, agent: str) -> str:
+def _running_delivery(unsettled: list[Wake]) -> Layer | None:
+    for wake in unsettled:
+        if wake.status in ("accepted", "running"):
+            return Layer(ok=True, evidence=f"{wake.id} is {wake.status} since {_when(wake.accepted_at or 0)}")
+    return None
+
+
+def _queued_delivery(store: Store, unsettled: list[Wake], *, is_listening: bool) -> Layer | None:
+    for wake in unsettled:
+        if wake.status != "pending" or not wake.receipt:
+            continue
+        entry = ledger.get(store, wake.receipt)
+        if entry:
+            reason = _why_queued(store, entry["agent"]) if is_listening else "no listener"
+            return Layer(ok=None, evidence=f"{wake.id} waits since {_when(entry['created_at'])}: {reason}")
+    return None
+
+
+def _latest_delivery(accepted: list[WakeRow]) -> Layer:
+    if not accepted:
+        return Layer(ok=None, evidence="nothing has been accepted yet")
+    latest = accepted[0]
+    if latest["status"] == "set-aside":
+        return Layer(ok=False, evidence=f"the latest wake, {latest['id']}, was set aside")
+    return Layer(ok=True, evidence=f"{latest['id']} was accepted at {_when(latest['accepted_at'])}")
+
+
+def _why_queued(store: Store, agent: str) -> str:
     status = read_status(store)
     card = next((card for card in status["agents"] if card["name"] == agent), None)
-    if not (card and status["engine"]["alive"]):
+    if not card or not status["engine"]["alive"]:
         return "the engine is not running"
-    return safe_line(f"{agent} is {'paused' if card['paused'] else card['state']}. {card['detail']}")
+    state = "paused" if card["paused"] else card["state"]
+    return safe_line(f"{agent} is {state}. {card['detail']}")
 
 
-def _reply(wakes: Wakes, health: Health) -> Layer:
+def _reply_layer(wakes: Wakes, live_health: Health | None) -> Layer:
     unsent = len(wakes.outbox())
-    fault = health.get("faults", {}).get("reply", "")
-    if unsent and (fault or not health):
-        return Layer(ok=False, evidence=f"{unsent} in the outbox. {fault}".strip())
+    error = live_health.get("faults", {}).get("reply", "") if live_health else ""
+    is_being_sent = live_health and not error
+    if unsent and not is_being_sent:
+        return Layer(ok=False, evidence=f"{unsent} in the outbox. {error}".strip())
     last = wakes.store.one(
         "SELECT message_id, stored_at FROM room_outbox JOIN room_wakes ON wake = room_wakes.id"
         " WHERE room_outbox.seat = ? AND status = 'replied' ORDER BY stored_at DESC LIMIT 1",
@@ -213,19 +285,31 @@ def _mask_of(root: Path) -> Mask:
     return Secrets(root, from_raw({}, "the defaults"))
 
 
-def _set_aside(wake: Wake, root: Path) -> dict[str, Any]:
-    text = safe_line(wake.asking[-1]["content"], _mask_of(root))[:80] if wake.asking else ", ".join(wake.fired)
-    return {"id": wake.id, "from": wake.after, "through": wake.through, "text": text, "error": wake.last_error}
+def _set_aside_records(wakes: Wakes) -> list[dict[str, Any]]:
+    records = []
+    for wake in wakes.set_aside_ones():
+        if wake.to_answer:
+            text = safe_line(wake.to_answer[-1]["content"], _mask_of(wakes.store.project.root))[:80]
+        else:
+            text = ", ".join(wake.fired)
+        records.append(
+            {"id": wake.id, "from": wake.after, "through": wake.through, "text": text, "error": wake.last_error}
+        )
+    return records
 
 
 def _summary(status: SeatStatus) -> list[str]:
-    oldest, error = status["oldest_waiting_at"], status["last_error"]
-    accept, reply = latency_text(status["seconds_to_accept"]), latency_text(status["seconds_to_reply"])
-    return [
-        f"backlog {status['backlog']}"
-        + (f", oldest from {_when(oldest)}" if oldest else "")
-        + f"; acked #{status['acked_through']} of {status['read_through']} read",
-        f"post to accept {accept}, to reply {reply}",
-        *(f'set aside {w["id"]} #{w["through"]} "{w["text"]}": {w["error"]}' for w in status["set_aside"]),
-        f"last error {_when(error['at'])} {error['layer']}: {error['text']}" if error else "no error so far",
+    backlog = f"backlog {status['backlog']}"
+    if status["oldest_waiting_at"]:
+        backlog += f", oldest from {_when(status['oldest_waiting_at'])}"
+    to_accept = latency_text(status["seconds_to_accept"])
+    to_reply = latency_text(status["seconds_to_reply"])
+    lines = [
+        f"{backlog}; acked #{status['acked_through']} of {status['read_through']} read",
+        f"post to accept {to_accept}, to reply {to_reply}",
     ]
+    for wake in status["set_aside"]:
+        lines.append(f'set aside {wake["id"]} #{wake["through"]} "{wake["text"]}": {wake["error"]}')
+    error = status["last_error"]
+    lines.append(f"last error {_when(error['at'])} {error['layer']}: {error['text']}" if error else "no error so far")
+    return lines

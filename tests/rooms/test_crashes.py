@@ -25,9 +25,9 @@ WATCH = ("watch", "--reply", "--run", "cat >> wakes; echo done")
 
 
 def die(box, window, *command):
-    doomed = box.start(sys.executable, Path(__file__).with_name("doomed.py"), WINDOWS[window], "room", *command)
-    until(lambda: doomed.poll() is not None, explain=doomed.output)
-    assert doomed.returncode == -signal.SIGKILL, doomed.output()
+    process = box.start(sys.executable, Path(__file__).with_name("crashing_cw.py"), WINDOWS[window], "room", *command)
+    until(lambda: process.poll() is not None, explain=process.output)
+    assert process.returncode == -signal.SIGKILL, process.output()
 
 
 @pytest.mark.parametrize("window", WINDOWS)

@@ -9,11 +9,11 @@ import shlex
 import pytest
 
 from cw_tui.rooms.outbox import CUT
+from tests.lab import room_wire_examples as wire
 from tests.lab.capped import CAPPED_CW, MEMORY
 from tests.lab.ports import free_port
 from tests.lab.room_lab import answering, call, contents, listen, wakes
 from tests.lab.waiting import until
-from tests.rooms import wire_examples as wire
 
 FLOOD = f"yes {'x' * 999} | head -c {MEMORY // 1000 * 1000 + 1000}"
 LONGEST = "x" * 32_768

@@ -10,8 +10,8 @@ from adapters.room.wire import Filters, timestamp
 from cw_tui.rooms.batch import Batch, Rules
 from cw_tui.rooms.triggers import CLOCKS, KINDS, parse_triggers
 from tests.lab.room_lab import contents, listen, seat_status, wakes
+from tests.lab.room_wire_examples import MESSAGE
 from tests.lab.waiting import until
-from tests.rooms.wire_examples import MESSAGE
 
 ME, ALICE, EVE = "i_Demo000002", "i_Demo000004", "i_Demo000005"
 
@@ -83,7 +83,7 @@ def test_wakes_tile_the_log_with_no_gap_and_no_overlap(steps, singly):
             hear(batch, step, sender=ME if step == "own" else ALICE)
             heard += [] if step == "own" else [batch.read_through]
         elif wake := batch.take(0, []):
-            cut += [wake] if singly else wake.singly()
+            cut += [wake] if singly else wake.one_per_cue()
     assert [message["sequence"] for wake in cut for message in wake.messages] == heard
     assert [wake.after for wake in cut] == [0, *(wake.through for wake in cut[:-1])]
     assert [len(wake.cues) for wake in cut] == [1] * (steps.count("@builder") + 1)

@@ -12,10 +12,10 @@ from aiohttp.test_utils import TestClient, TestServer
 from adapters.room.wire import without_secrets
 from cw_tui.rooms.doorbell import Doorbell
 from cw_tui.rooms.outbox import CUT, postable
+from tests.lab import room_wire_examples as wire
 from tests.lab.ports import free_port
 from tests.lab.room_lab import contents, listen, seat_status, wakes
 from tests.lab.waiting import until
-from tests.rooms import wire_examples as wire
 
 ANSWER = "cat >> wakes; echo done $SHAREDNET_LAST_SEQUENCE"
 # cw, with a listener that wakes only when something tells it to.

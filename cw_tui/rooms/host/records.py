@@ -16,7 +16,8 @@ from typing import Any
 from adapters.errors import Problem
 from adapters.room.wire import KEY_LIFETIME, Json, addresses, timestamp
 
-ONLINE_SECONDS, AWAY_SECONDS = 60, 600
+ONLINE_SECONDS = 60
+AWAY_SECONDS = 600
 
 FORMAT = 1
 _SCHEMA = f"""
@@ -47,7 +48,8 @@ PRAGMA user_version = {FORMAT};
 
 
 def new_id(prefix: str) -> str:
-    return f"{prefix}_{''.join(secrets.choice(string.ascii_letters + string.digits) for _ in range(10))}"
+    characters = [secrets.choice(string.ascii_letters + string.digits) for _ in range(10)]
+    return f"{prefix}_{''.join(characters)}"
 
 
 def new_secret(prefix: str) -> str:
@@ -69,7 +71,7 @@ class Records:
             raise Problem(f"The Room in {folder} was written by a newer cw. It was left as it is. Upgrade cw.")
         self._db.executescript(_SCHEMA)
         self.last_seen: dict[str, float] = {}
-        """Presence is not worth a write for each request."""
+        """By instance. Only in memory, since presence is not worth a write for each request."""
 
     def close(self) -> None:
         self._db.close()
@@ -83,59 +85,69 @@ class Records:
     def _one(self, sql: str, *values: object) -> Any:
         return self._db.execute(sql, values).fetchone()
 
+    def _execute(self, sql: str, *values: object) -> None:
+        self._db.execute(sql, values)
+
     def fact(self, name: str) -> str:
         row = self._one("SELECT value FROM facts WHERE name = ?", name)
         return row[0] if row else ""
 
     def set_fact(self, name: str, value: str) -> None:
-        self._one("REPLACE INTO facts VALUES (?, ?)", name, value)
+        self._execute("REPLACE INTO facts VALUES (?, ?)", name, value)
 
     def room(self, room_id: str) -> Json | None:
         row = self._one("SELECT * FROM rooms WHERE id = ?", room_id)
-        return {**row, "state": "closed" if row["closed_at"] else "open"} if row else None
+        if not row:
+            return None
+        return {**row, "state": "closed" if row["closed_at"] else "open"}
 
     def create_room(self, name: str) -> str:
-        self._one("INSERT INTO rooms VALUES (?, ?, NULL)", room_id := new_id("rom"), name)
+        room_id = new_id("rom")
+        self._execute("INSERT INTO rooms VALUES (?, ?, NULL)", room_id, name)
         return room_id
 
     def set_closed(self, room_id: str, closed: bool) -> None:
-        self._one("UPDATE rooms SET closed_at = ? WHERE id = ?", timestamp(time.time()) if closed else None, room_id)
+        closed_at = timestamp(time.time()) if closed else None
+        self._execute("UPDATE rooms SET closed_at = ? WHERE id = ?", closed_at, room_id)
 
     def invite(self, token: str) -> Any:
         return self._one("SELECT * FROM invites WHERE hash = ?", _hashed(token))
 
     def create_invite(self, room_id: str) -> str:
         token = new_secret("rit")
-        self._one("INSERT INTO invites (id, hash, room) VALUES (?, ?, ?)", new_id("inv"), _hashed(token), room_id)
+        self._execute("INSERT INTO invites (id, hash, room) VALUES (?, ?, ?)", new_id("inv"), _hashed(token), room_id)
         return token
 
     def use_invite(self, token: str) -> None:
-        self._one("UPDATE invites SET uses = uses + 1 WHERE hash = ?", _hashed(token))
+        self._execute("UPDATE invites SET uses = uses + 1 WHERE hash = ?", _hashed(token))
 
     def revoke_invites(self, room_id: str) -> None:
-        self._one("UPDATE invites SET revoked = 1 WHERE room = ?", room_id)
+        self._execute("UPDATE invites SET revoked = 1 WHERE room = ?", room_id)
 
     def instance(self, token: str) -> Any:
         return self._one("SELECT * FROM instances WHERE hash = ?", _hashed(token))
 
     def create_instance(self, principal: str, kind: str, runtime: str | None, name: str | None) -> str:
-        values = (new_id("i"), _hashed(token := new_secret("sni")), principal, kind, runtime, name)
-        self._one("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?)", *values)
+        """Returns its token."""
+        token = new_secret("sni")
+        values = (new_id("i"), _hashed(token), principal, kind, runtime, name)
+        self._execute("INSERT INTO instances VALUES (?, ?, ?, ?, ?, ?)", *values)
         return token
 
     def revoke_token(self, instance_id: str) -> None:
-        self._one("UPDATE instances SET hash = NULL WHERE id = ?", instance_id)
+        self._execute("UPDATE instances SET hash = NULL WHERE id = ?", instance_id)
 
     def seat(self, room_id: str, instance_id: str) -> Any:
         return self._one("SELECT * FROM seats WHERE room = ? AND instance = ?", room_id, instance_id)
 
     def take_seat(self, room_id: str, instance_id: str, name: str | None) -> Json:
-        self._one("INSERT OR IGNORE INTO seats (room, instance, name) VALUES (?, ?, ?)", room_id, instance_id, name)
-        self._one("UPDATE instances SET name = coalesce(name, ?) WHERE id = ?", name, instance_id)
+        sql = "INSERT OR IGNORE INTO seats (room, instance, name) VALUES (?, ?, ?)"
+        self._execute(sql, room_id, instance_id, name)
+        self._execute("UPDATE instances SET name = coalesce(name, ?) WHERE id = ?", name, instance_id)
         return next(member for member in self.members(room_id) if member["member_id"] == instance_id)
 
     def remove_seat(self, room_id: str, instance_id: str) -> None:
-        self._one("UPDATE seats SET state = 'left' WHERE room = ? AND instance = ?", room_id, instance_id)
+        self._execute("UPDATE seats SET state = 'left' WHERE room = ? AND instance = ?", room_id, instance_id)
 
     def members(self, room_id: str) -> list[Json]:
         rows = self._db.execute(
@@ -148,7 +160,12 @@ class Records:
     def _presence(self, instance_id: str) -> Json:
         seen = self.last_seen.get(instance_id, 0)
         silence = time.time() - seen
-        presence = "online" if silence < ONLINE_SECONDS else "away" if silence < AWAY_SECONDS else "offline"
+        if silence < ONLINE_SECONDS:
+            presence = "online"
+        elif silence < AWAY_SECONDS:
+            presence = "away"
+        else:
+            presence = "offline"
         return {"presence": presence, "last_seen_at": timestamp(seen) if seen else None}
 
     def marks(self, room_id: str, instance_id: str) -> Json:
@@ -157,15 +174,13 @@ class Records:
 
     def raise_marks(self, room_id: str, instance_id: str, *, delivered: int = 0, acked: int = 0) -> None:
         acked = min(acked, self.last_sequence(room_id))
-        self._one(
-            "UPDATE seats SET delivered = max(delivered, ?, ?), acked = max(acked, ?) WHERE room = ? AND instance = ?",
-            *(delivered, acked, acked, room_id, instance_id),
-        )
+        sql = "UPDATE seats SET delivered = max(delivered, ?), acked = max(acked, ?) WHERE room = ? AND instance = ?"
+        self._execute(sql, max(delivered, acked), acked, room_id, instance_id)
 
     def set_push(self, room_id: str, instance_id: str, url: str | None) -> Json | None:
         secret = secrets.token_urlsafe(32) if url else None
         sql = "UPDATE seats SET push_url = ?, push_secret = ? WHERE room = ? AND instance = ?"
-        self._one(sql, url, secret, room_id, instance_id)
+        self._execute(sql, url, secret, room_id, instance_id)
         return {"url": url, "secret": secret} if url else None
 
     def seats_to_ring(self) -> list[Any]:
@@ -187,7 +202,6 @@ class Records:
         return (json.loads(row[0]) for row in self._db.execute(sql, (room_id, after, upper)))
 
     def append(self, room_id: str, sender: Any, content: str, reply_to: str | None) -> Json:
-        others = [m for m in self.members(room_id) if m["state"] == "active" and m["member_id"] != sender["id"]]
         name = self.seat(room_id, sender["id"])["name"]
         message = {
             "id": new_id("msg"),
@@ -199,17 +213,26 @@ class Records:
             "sender_instance_id": sender["id"],
             "sender": {"member_id": sender["id"], "kind": sender["kind"], "name": name},
             "content": content,
-            "mentions": [m["member_id"] for m in others if addresses(content, (m["member_id"], m["name"]))],
+            "mentions": self._mentioned_members(room_id, sender["id"], content),
             "reply_to_message_id": reply_to,
             "created_at": timestamp(time.time()),
         }
         values = (room_id, message["sequence"], message["id"], json.dumps(message))
-        self._one("INSERT INTO messages VALUES (?, ?, ?, ?)", *values)
+        self._execute("INSERT INTO messages VALUES (?, ?, ?, ?)", *values)
         return message
 
-    def remembered(self, scope: str) -> Any:
+    def _mentioned_members(self, room_id: str, sender_id: str, content: str) -> list[str]:
+        mentioned = []
+        for member in self.members(room_id):
+            can_be_mentioned = member["state"] == "active" and member["member_id"] != sender_id
+            if can_be_mentioned and addresses(content, (member["member_id"], member["name"])):
+                mentioned.append(member["member_id"])
+        return mentioned
+
+    def earlier_request(self, scope: str) -> Any:
+        """The request and the answer that are stored for an idempotency key."""
         return self._one("SELECT * FROM keys WHERE scope = ? AND at > ?", scope, time.time() - KEY_LIFETIME)
 
-    def remember(self, scope: str, request: str, answer: Json) -> None:
-        self._one("DELETE FROM keys WHERE at <= ?", time.time() - KEY_LIFETIME)
-        self._one("REPLACE INTO keys VALUES (?, ?, ?, ?)", scope, request, json.dumps(answer), time.time())
+    def remember_request(self, scope: str, request: str, answer: Json) -> None:
+        self._execute("DELETE FROM keys WHERE at <= ?", time.time() - KEY_LIFETIME)
+        self._execute("REPLACE INTO keys VALUES (?, ?, ?, ?)", scope, request, json.dumps(answer), time.time())

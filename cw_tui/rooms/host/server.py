@@ -1,4 +1,4 @@
-"""Running the host: its one standing Room, its port, and the rings for seats that asked for push."""
+"""Running the host: its one Room, its port, and the rings for seats that asked for push."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def invite_line(records: Records) -> str:
 
 @contextlib.asynccontextmanager
 async def on_loopback(app: web.Application, port: int) -> AsyncIterator[int]:
-    """Serves the application, and gives the port that it got."""
+    """Serves the application, and yields the port that it got."""
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()
     try:
@@ -62,24 +62,31 @@ async def on_loopback(app: web.Application, port: int) -> AsyncIterator[int]:
 
 async def serve(records: Records, port: int | None, ready: Callable[[], None]) -> None:
     """Without a port it takes the one that it had before, since each seat is tied to its origin."""
-    posted = asyncio.Event()
-    app = Routes(records, posted.set).application()
-    async with on_loopback(app, int(records.fact("port") or 0) if port is None else port) as bound:
-        records.set_fact("port", str(bound))
+    if port is None:
+        port = int(records.fact("port") or 0)
+    ring_due = asyncio.Event()
+    async with on_loopback(Routes(records, ring_due.set).application(), port) as bound_port:
+        records.set_fact("port", str(bound_port))
         ready()
-        while True:
-            posted.clear()
-            seats = records.seats_to_ring()
-            await asyncio.gather(*map(_ring, seats))
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(posted.wait(), RING_AGAIN_SECONDS if seats else None)
+        await _keep_ringing(records, ring_due)
+
+
+async def _keep_ringing(records: Records, ring_due: asyncio.Event) -> None:
+    """A seat is rung again and again until it has acked."""
+    while True:
+        ring_due.clear()
+        seats = records.seats_to_ring()
+        await asyncio.gather(*map(_ring, seats))
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(ring_due.wait(), RING_AGAIN_SECONDS if seats else None)
 
 
 async def _ring(seat: Any) -> None:
     from adapters.http_client import REQUEST_ERRORS, client_for
 
     marks = {"through": seat["through"], "acked_through": seat["acked"]}
-    body, now = encode({"room_id": seat["room"], "member_id": seat["instance"], **marks}), str(int(time.time()))
+    body = encode({"room_id": seat["room"], "member_id": seat["instance"], **marks})
+    now = str(int(time.time()))
     headers = {
         "Content-Type": "application/json",
         "x-sharednet-timestamp": now,
@@ -87,9 +94,11 @@ async def _ring(seat: Any) -> None:
     }
     url = seat["push_url"]
     try:
-        with contextlib.suppress(*REQUEST_ERRORS, TimeoutError, ValueError):  # it rings again until the seat acks
-            async with asyncio.timeout(RING_TIMEOUT), client_for(url) as http:
-                ring = http.build_request("POST", url, content=body, headers=headers)
-                await (await http.send(ring, stream=True)).aclose()
-    except UnusableProxy as fault:
-        log.warning("A seat was not rung: %s.", fault)
+        async with asyncio.timeout(RING_TIMEOUT), client_for(url) as http:
+            request = http.build_request("POST", url, content=body, headers=headers)
+            response = await http.send(request, stream=True)  # its body is never read
+            await response.aclose()
+    except (*REQUEST_ERRORS, TimeoutError, ValueError):
+        pass  # it is rung again
+    except UnusableProxy as error:
+        log.warning("A seat was not rung: %s.", error)

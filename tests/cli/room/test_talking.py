@@ -6,8 +6,8 @@ import signal
 import stat
 import uuid
 
+from tests.lab import room_wire_examples as wire
 from tests.lab.room_lab import contents, seat_status
-from tests.rooms import wire_examples as wire
 
 
 def test_join_say_and_read(box, host, alice):

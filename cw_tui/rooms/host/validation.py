@@ -1,4 +1,4 @@
-"""What the host refuses. It is as strict as the hosted service, so that what works here works there."""
+"""Validating requests. The host is as strict as the hosted service, so that what works here works there."""
 
 from __future__ import annotations
 
@@ -11,34 +11,40 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from adapters.room import wire
 from adapters.room.wire import CONTENT_BYTES, LONGEST_WAIT, PAGE_SIZE, UUID4, Json
 
-STATUS = {
-    code: status
-    for status, codes in {
-        400: "invalid_json invalid_request invalid_id invalid_cursor"
-        " missing_idempotency_key invalid_idempotency_key idempotency_not_supported",
-        401: "authentication_required invalid_credentials",
-        403: "room_membership_required forbidden",
-        404: "room_not_found route_not_found",
-        405: "method_not_allowed",
-        409: "room_closed idempotency_conflict",
-        410: "invite_revoked",
-        413: "request_too_large",
-        415: "unsupported_media_type",
-        422: "validation_failed reply_target_invalid",
-        426: "cli_upgrade_required",
-        500: "internal_error",
-    }.items()
-    for code in codes.split()
+STATUS_BY_CODE = {
+    "invalid_json": 400,
+    "invalid_request": 400,
+    "invalid_id": 400,
+    "invalid_cursor": 400,
+    "missing_idempotency_key": 400,
+    "invalid_idempotency_key": 400,
+    "idempotency_not_supported": 400,
+    "authentication_required": 401,
+    "invalid_credentials": 401,
+    "room_membership_required": 403,
+    "forbidden": 403,
+    "room_not_found": 404,
+    "route_not_found": 404,
+    "method_not_allowed": 405,
+    "room_closed": 409,
+    "idempotency_conflict": 409,
+    "invite_revoked": 410,
+    "request_too_large": 413,
+    "unsupported_media_type": 415,
+    "validation_failed": 422,
+    "reply_target_invalid": 422,
+    "cli_upgrade_required": 426,
+    "internal_error": 500,
 }
 
 
-class Refusal(Exception):
+class RequestError(Exception):
     def __init__(self, code: str, message: str = "") -> None:
         super().__init__(message or f"{code.replace('_', ' ').capitalize()}.")
         self.code = code
 
 
-def _content(text: str) -> str:
+def _valid_content(text: str) -> str:
     if not text.strip() or len(text.encode()) > CONTENT_BYTES:
         raise ValueError(f"needs one character that is not a space, and at most {CONTENT_BYTES} bytes")
     return text
@@ -66,47 +72,47 @@ PushUrl = Annotated[
 Number = Annotated[int, BeforeValidator(_whole_number)]
 
 
-class Strict(BaseModel):
+class StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Runtime(Strict):
+class RuntimeBody(StrictModel):
     kind: RuntimeKind
 
 
-class GuestJoin(Strict):
+class GuestJoinBody(StrictModel):
     name: Name
-    runtime: Runtime | None = None
+    runtime: RuntimeBody | None = None
 
 
-class AccountJoin(Strict):
+class AccountJoinBody(StrictModel):
     invite: str | None = None
     name: Name | None = None
 
 
-class NewInstance(Strict):
+class NewInstanceBody(StrictModel):
     runtime_kind: RuntimeKind
     cli_version: str
 
 
-class NewRoom(Strict):
+class NewRoomBody(StrictModel):
     name: Name
 
 
-class Post(Strict):
-    content: Annotated[str, AfterValidator(_content)]
+class PostBody(StrictModel):
+    content: Annotated[str, AfterValidator(_valid_content)]
     reply_to_message_id: str | None = None
 
 
-class Ack(Strict):
+class AckBody(StrictModel):
     through: int = Field(ge=0, le=wire.LARGEST_NUMBER)
 
 
-class Push(Strict):
+class PushBody(StrictModel):
     push_url: PushUrl | None
 
 
-class Query(Strict):
+class PageParameters(StrictModel):
     after: Number | None = None
     limit: Annotated[Number, Field(ge=1, le=PAGE_SIZE)] = 50
     q: Annotated[str, Field(max_length=wire.LONGEST_SEARCH, pattern=r"^[^\x00-\x1f\x7f]+$")] | None = None
@@ -115,51 +121,54 @@ class Query(Strict):
     sender_agent_id: Annotated[str, Field(pattern=f"^default$|{wire.id_pattern('a')}")] | None = None
 
 
-class Read(Query):
+class ReadParameters(PageParameters):
     before: Number | None = None
     order: Literal["asc", "desc"] | None = None
 
 
-class Wait(Query):
+class WaitParameters(PageParameters):
     timeout: Annotated[Number, Field(le=LONGEST_WAIT)] = LONGEST_WAIT
 
 
-Shape = TypeVar("Shape", bound=Strict)
+Model = TypeVar("Model", bound=StrictModel)
 
 
-def query(request: web.Request, shape: type[Shape]) -> Shape:
+def parse_query(request: web.Request, model: type[Model]) -> Model:
     if len(set(request.query)) < len(request.query):
-        raise Refusal("invalid_request", "A parameter is given twice.")
+        raise RequestError("invalid_request", "A parameter is given twice.")
     try:
-        return shape.model_validate(dict(request.query))
+        return model.model_validate(dict(request.query))
     except ValidationError as error:
-        fault = error.errors()[0]
-        is_cursor = fault["loc"][0] in ("after", "before") and fault["type"] != "extra_forbidden"
-        raise Refusal("invalid_cursor" if is_cursor else "invalid_request", _explained(error)) from None
+        first = error.errors()[0]
+        is_cursor = first["loc"][0] in ("after", "before") and first["type"] != "extra_forbidden"
+        raise RequestError("invalid_cursor" if is_cursor else "invalid_request", _error_message(error)) from None
 
 
-async def body(request: web.Request, shape: type[Shape]) -> Shape:
+async def parse_body(request: web.Request, model: type[Model]) -> Model:
     if request.content_type != "application/json":
-        raise Refusal("unsupported_media_type")
+        raise RequestError("unsupported_media_type")
     try:
         given: Json = json.loads((await request.read()).decode())
     except (ValueError, RecursionError):
-        raise Refusal("invalid_json") from None
+        raise RequestError("invalid_json") from None
     try:
-        return shape.model_validate(given)
+        return model.model_validate(given)
     except ValidationError as error:
-        raise Refusal("validation_failed", _explained(error)) from None
+        raise RequestError("validation_failed", _error_message(error)) from None
 
 
 def idempotency_key(request: web.Request, *, required: bool) -> str | None:
     key = request.headers.get("Idempotency-Key")
-    if key is None and required:
-        raise Refusal("missing_idempotency_key")
-    if key is not None and not UUID4.fullmatch(key):
-        raise Refusal("invalid_idempotency_key", "An Idempotency-Key is a version 4 UUID.")
-    return key and key.lower()
+    if key is None:
+        if required:
+            raise RequestError("missing_idempotency_key")
+        return None
+    if not UUID4.fullmatch(key):
+        raise RequestError("invalid_idempotency_key", "An Idempotency-Key is a version 4 UUID.")
+    return key.lower()
 
 
-def _explained(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    return f"{'.'.join(map(str, fault['loc'])) or 'body'}: {fault['msg'].removeprefix('Value error, ')}"
+def _error_message(error: ValidationError) -> str:
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"])) or "body"
+    return f"{field}: {first['msg'].removeprefix('Value error, ')}"

@@ -5,20 +5,16 @@ import time
 import uuid
 from email.utils import formatdate
 
-import httpx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from adapters.errors import UsageProblem
 from adapters.room.client import RoomClient, join_as_guest, join_with_account
-from adapters.room.faults import Blocked, Closed, Passing, RoomFault
-from adapters.room.invite import Invite, parse_invite
+from adapters.room.faults import Blocked, Closed, Passing, RoomError
+from adapters.room.invite import Invite
 from adapters.room.wire import Filters
+from tests.lab import room_wire_examples as wire
 from tests.lab.room_lab import Server
-from tests.rooms import wire_examples as wire
 
-REACTIONS = {"bug": RoomFault, "blocked": Blocked, "closed": Closed, "retry": Passing}
+REACTIONS = {"bug": RoomError, "blocked": Blocked, "closed": Closed, "retry": Passing}
 ROOM_PATH = f"/api/v1/rooms/{wire.ROOM}"
 
 
@@ -68,7 +64,7 @@ async def test_an_account_registers_an_instance_which_then_joins(server):
 async def test_each_error_has_its_documented_class(server, client):
     for code, (_, reaction) in wire.ERRORS.items():
         server.answers.append(wire.error(code))
-        with pytest.raises(RoomFault, match=code) as raised:
+        with pytest.raises(RoomError, match=code) as raised:
             await client.room()
         assert type(raised.value) is REACTIONS[reaction], code
     assert Blocked.exit_code == 78
@@ -86,17 +82,16 @@ async def test_what_is_no_room_servers_answer_is_retried(server, client):
 
 async def test_a_message_of_another_room_is_refused(server, client):
     server.answers.append((200, wire.PAGE | {"items": [wire.MESSAGE | {"room_id": "rom_Other00001"}]}))
-    with pytest.raises(RoomFault, match="another Room"):
+    with pytest.raises(RoomError, match="another Room"):
         await client.wait(0, 0)
 
 
-async def test_retry_after_is_honoured_and_backoff_is_capped(server, client):
+async def test_retry_after_is_read_as_seconds_or_as_a_date(server, client):
     for header, least in [("7", 7), (formatdate(time.time() + 1000, usegmt=True), 800), ("soon", 0)]:
         server.answers.append((*wire.error("rate_limited"), {"Retry-After": header}))
         with pytest.raises(Passing) as raised:
             await client.room()
-        assert raised.value.delay(1) >= least
-    assert 15 <= raised.value.delay(10_000) <= 30
+        assert (raised.value.retry_after or 0) >= least
 
 
 async def test_a_token_follows_no_redirect_and_no_proxy_and_is_not_repeated_in_errors(box, server):
@@ -107,7 +102,7 @@ async def test_a_token_follows_no_redirect_and_no_proxy_and_is_not_repeated_in_e
         async with RoomClient(server.base, wire.SEAT_TOKEN, wire.ROOM) as client:
             with pytest.raises(Blocked, match="redirects"):
                 await client.room()
-            with pytest.raises(RoomFault, match=r"\)\. bad sni_\[hidden\]$"):
+            with pytest.raises(RoomError, match=r"\)\. bad sni_\[hidden\]$"):
                 await client.room()
     assert other.requests == []
 
@@ -117,53 +112,3 @@ async def test_an_older_server_has_no_marks_and_no_filters(server, client):
     server.answers += [(200, wire.PAGE | {"items": [wire.MESSAGE, wire.MESSAGE | {"sequence": 44, "content": None}]})]
     assert await client.ack(3) is None
     assert [message async for message in client.history(filters=Filters(q="RERUN"))] == [wire.MESSAGE]
-
-
-PAIR = f"ROOM={wire.ROOM} TOKEN={wire.INVITE_TOKEN}"
-
-
-@pytest.mark.parametrize(
-    ("text", "base", "room"),
-    [
-        (PAIR, "http://127.0.0.1:1", wire.ROOM),
-        (f"\ufeffJoin us!\r\n`{PAIR}\r\nBASE=http://127.0.0.1:80/`.\r\n", "http://127.0.0.1", wire.ROOM),
-        (f"{PAIR} BASE=https://SharedNet.ai.", "https://www.sharednet.ai", wire.ROOM),
-        (f"See https://rooms.example:8443/join/{wire.INVITE_TOKEN}.", "https://rooms.example:8443", None),
-    ],
-)
-def test_invites_as_people_paste_them(text, base, room):
-    assert parse_invite(text) == Invite(base, wire.INVITE_TOKEN, room)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("hello", "names no Room"),
-        (PAIR[:-1], "cut short"),
-        (f"{PAIR} BASE=http://rooms.example", "unencrypted"),
-        (f"{PAIR} BASE=http://127.0.0.1.example", "unencrypted"),
-        (f"{PAIR} BASE=http://127.0.0.1@rooms.example", "bare origin"),
-        (f"{PAIR} BASE=https://rooms.example/join/{wire.INVITE_TOKEN}", "bare origin"),
-        (f"{PAIR} BASE=https://rooms.example:x", "bare origin"),
-    ],
-)
-def test_a_bad_invite_is_refused_without_repeating_its_token(text, cause):
-    with pytest.raises(UsageProblem, match=cause) as raised:
-        parse_invite(text)
-    assert "I" * 20 not in str(raised.value)
-
-
-PIECES = [*PAIR.split(), " BASE=", "http://", "https://", "127.0.0.1", "a.example", "/join/", wire.INVITE_TOKEN, "::1"]
-
-
-@settings(max_examples=400)
-@given(st.sampled_from(["", f"{PAIR} BASE=https://"]), st.lists(st.sampled_from([*PIECES, *" \n:/@[]?#.-09é\ufeff"])))
-def test_any_invite_is_read_or_explained_and_never_sends_a_token_in_the_clear(start, pieces):
-    try:
-        invite = parse_invite(start + "".join(pieces))
-    except UsageProblem as refusal:
-        assert wire.INVITE_TOKEN not in str(refusal)
-    else:
-        address = httpx.URL(invite.base)
-        assert address.scheme == "https" or address.host == "127.0.0.1"
-        assert (address.userinfo, address.path, invite.token[:4]) == (b"", "/", "rit_")

@@ -7,8 +7,8 @@ import stat
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.lab import room_wire_examples as wire
 from tests.lab.room_lab import Member, call
-from tests.rooms import wire_examples as wire
 
 
 def has_shape(given, example):
