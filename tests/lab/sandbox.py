@@ -21,8 +21,7 @@ from tests.lab.waiting import until
 
 REPOSITORY = Path(__file__).parents[2]
 INSTALLED_PROGRAMS = REPOSITORY / ".agents" / "bin"
-# The variable names another version's `cw`, for the benchmarks to compare with.
-CW = os.environ.get("CW_UNDER_TEST") or forked_cw.INSTALLED_CW
+CW = forked_cw.INSTALLED_CW
 SYSTEM_PATH = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"]
 # Never reachable by accident: a test gets one only by asking for it.
 AGENT_PROGRAMS = ("claude", "codex", "opencode", "dsh", "cursor", "cursor-agent", "gemini")
