@@ -1,5 +1,6 @@
 """Whether memory, round time and disk stay flat over a very long run, and under a flood of output."""
 
+import contextlib
 import time
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from benchmarks.table import Row
 from tests.lab.actor import PLAN, job
 from tests.lab.sandbox import Sandbox
 
-ROUNDS, EARLY, WINDOW = 10_000, 2_000, 500
+ROUNDS = 10_000
+EARLY = 2_000
+WINDOW = 500
 MB = 1e6
 # What counts as flat.
 SLACK = 1.25
@@ -20,15 +23,34 @@ class Reading(NamedTuple):
     round_ms: float
     disk: float
 
+    def __str__(self):
+        return f"{self.memory:.0f} MB, {self.round_ms:.0f} ms a round, {self.disk:.0f} MB on disk"
+
+
+class Peaks(NamedTuple):
+    engine: float = 0
+    wrapper: float = 0
+    disk: float = 0
+
+    def __str__(self):
+        return f"engine {self.engine:.0f} MB, wrapper {self.wrapper:.0f} MB, disk {self.disk:.0f} MB"
+
+
+def is_flat(before, after):
+    return after <= SLACK * before
+
 
 def disk_use(box):
-    return int(box.run("du", "-skc", box.root / "state", box.project).stdout.split()[-2]) * 1024 / MB
+    # du exits with 1 when a file goes away under it, and its total still holds.
+    total_kb, _ = box.run("du", "-skc", box.root / "state", box.project).stdout.splitlines()[-1].split()
+    return int(total_kb) * 1024 / MB
 
 
 def long_run():
     """Each turn rewrites a file with 4 KB that do not compress, so each round has a checkpoint of its own."""
     with Sandbox() as box:
-        turns, readings = box.root / "turns", []
+        readings = []
+        turns = box.root / "turns"
         turns.touch()
         command = ["sh", "-c", f"head -c 4096 /dev/urandom >work; printf x >>{turns}"]
         box.write("PLAN.md", PLAN)
@@ -54,32 +76,31 @@ def peaks_under(megabytes):
     with Sandbox() as box:
         flood = f"yes 'a line of output' | head -c {megabytes}000000"
         job(box, [f"{flood}; touch loud; sleep 1"], verify=f"test ! -e loud || {flood}; false", guard={"max_rounds": 1})
-        run, peaks = box.start_cw("run"), [0, 0, 0]
+        run = box.start_cw("run")
         engine = psutil.Process(run.pid)
+        peaks = Peaks()
         while run.poll() is None:
-            try:
-                wrapper = max((each.memory_info().rss for each in box.processes("wrapper.py")), default=0)
-                peaks = list(map(max, peaks, (engine.memory_info().rss / MB, wrapper / MB, disk_use(box))))
-            except psutil.NoSuchProcess:
-                pass
+            with contextlib.suppress(psutil.NoSuchProcess):
+                wrapper = max((process.memory_info().rss for process in box.processes("wrapper.py")), default=0)
+                now = Peaks(engine.memory_info().rss / MB, wrapper / MB, disk_use(box))
+                peaks = Peaks(*map(max, peaks, now))
             time.sleep(0.05)
         assert run.returncode == 10, run.output()
+    assert peaks.wrapper, "no wrapper was seen"
     return peaks
 
 
 def measure():
-    (early, late), small, large = long_run(), peaks_under(100), peaks_under(1000)
+    early, late = long_run()
+    small = peaks_under(100)
+    large = peaks_under(1000)
+    memory_is_flat = is_flat(small.engine, large.engine) and is_flat(small.wrapper, large.wrapper)
     return [
-        Row(
-            f"At round {EARLY:,} and at round {ROUNDS:,}",
-            "; ".join("{:.0f} MB, {:.0f} ms a round, {:.0f} MB on disk".format(*each) for each in (early, late)),
-            "flat",
-            all(after <= SLACK * before for before, after in zip(early, late, strict=True)),
-        ),
+        Row(f"At round {EARLY:,} and at round {ROUNDS:,}", f"{early}; {late}", "flat", all(map(is_flat, early, late))),
         Row(
             "Peaks under 100 MB and under 1 GB of output",
-            "; ".join("engine {:.0f} MB, wrapper {:.0f} MB, disk {:.0f} MB".format(*each) for each in (small, large)),
+            f"{small}; {large}",
             "flat; disk under 20 MB",
-            all(after <= SLACK * before for before, after in zip(small[:2], large[:2], strict=True)) and large[2] < 20,
+            memory_is_flat and large.disk < 20,
         ),
     ]

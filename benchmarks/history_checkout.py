@@ -43,20 +43,23 @@ class Checkout:
     def __init__(self, path: Path) -> None:
         if not (path / ".git").exists():
             sys.exit(f"{path} is not the top of a git checkout.")
-        self.path, self.name = path, path.name
+        self.path = path
+        self.name = path.name
         self.verify = _verify_commands_in(path) or self._chosen_by_cw()
         if not self.verify:
             sys.exit(f"cw finds no verify command in {path}. Set evidence.verify in a cw.toml there.")
 
     def green_commits(self, wanted: int) -> GreenCommits:
         """The latest `wanted`, and one before them to start from. Fewer if the history has no more."""
-        found, red_in_a_row = GreenCommits(), 0
+        found = GreenCommits()
+        red_in_a_row = 0
         with self.copy(self.verify) as (box, commands):
             for commit in self._commits():
                 if len(found.green) > wanted or red_in_a_row == MOST_RED_IN_A_ROW:
                     break
                 check_out(box, commit)
-                if failure := _first_failure(box, commands):
+                failure = _first_failure(box, commands)
+                if failure:
                     found.red[commit] = failure
                     red_in_a_row += 1
                 else:
@@ -99,7 +102,8 @@ def check_out(box: Sandbox, commit: Commit) -> None:
 
 
 def _verify_commands_in(folder: Path) -> list[str]:
-    if not (path := folder / "cw.toml").exists():
+    path = folder / "cw.toml"
+    if not path.exists():
         return []
     try:
         verify = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("evidence", {}).get("verify", [])

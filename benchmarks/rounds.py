@@ -1,20 +1,20 @@
 """How soon a stopped agent is going again, beside a bare shell loop and ralph-tui; and how soon a file takes hold."""
 
 import json
-import os
 import statistics
+import subprocess
 import time
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 from benchmarks.table import Row
-from cw_tui.store.project import Project
-from cw_tui.store.status import project_status
 from tests.lab.actor import PLAN, job
-from tests.lab.sandbox import Sandbox
+from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
 
 TURNS = 40
+MOST_TIMES_SHELL = 3
 # Every contender drives this same program, which stamps its own start and exit. ralph-tui knows it as `claude`.
 AGENT = """#!/bin/bash
 [ "$1" != --version ] || {{ echo 2.1.0; exit; }}
@@ -24,6 +24,14 @@ sleep 0.2
 echo $began $EPOCHREALTIME >>{stamps}
 """
 SHELL_LOOP = "for n in $(seq {turns}); do claude; sh -c true; git add -A; git write-tree; done"
+# Runs `cw status --json` for each line of input. Starting a process would take as long as what is being timed.
+STATUS_ON_DEMAND = """
+import sys
+from cw_tui.cli.main import main
+sys.argv = ["cw", "status", "--json"]
+for _ in sys.stdin:
+    assert main() == 0
+"""
 
 
 def gap(drive, turns=TURNS):
@@ -37,7 +45,7 @@ def gap(drive, turns=TURNS):
         drive(box, turns)
         times = [tuple(map(float, line.split())) for line in stamps.read_text().splitlines()]
     assert len(times) >= turns, f"only {len(times)} turns ran"
-    return 1000 * statistics.median(after[0] - before[1] for before, after in pairwise(times))
+    return 1000 * statistics.median(began - ended for (_, ended), (began, _) in pairwise(times))
 
 
 def by_shell(box, turns):
@@ -56,38 +64,53 @@ def by_peer(*flags):
         story = {"id": "US-1", "title": "paint", "description": "paint", "priority": 1, "passes": False}
         box.write("prd.json", json.dumps({"name": "shop", "userStories": [story]}))
         how = ["--headless", "--no-setup", "--no-notify", "--agent", "claude", "--prd", "prd.json"]
-        box.run("ralph-tui", "run", *how, "--iterations", turns, *flags)
+        box.run("ralph-tui", "run", *how, "--iterations", turns, *flags).check_returncode()
 
     return drive
 
 
 def file_latencies():
-    """The slowest of twenty of each, in ms: until the store shows a plan edit, a pause and a resume."""
+    """The slowest of twenty of each, in ms: until the status shows a plan edit, a pause and a resume."""
     with Sandbox() as box:
-        os.environ["CW_STATE_DIR"] = box.env["CW_STATE_DIR"]
         job(box, guard={"cooldown": "1h"})
-        box.start_cw("run")
-        until(lambda: box.agent().get("detail") == "Cooling down.")
-        project, pause, slowest = Project(box.project), box.project / ".cyber/PAUSE", {}
+        engine = box.start_cw("run")
+        until(lambda: box.agent().get("detail") == "Cooling down.", explain=engine.output)
+        argv = [Path(CW).with_name("python"), "-c", STATUS_ON_DEMAND]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(argv, cwd=box.project, env=box.env, text=True, **pipes) as status:
+            return slowest_changes(box, partial(ms_until_shown, engine, status))
 
-        def timed(what, act, shows):
-            time.sleep(0.3)
-            began = time.monotonic()
-            act()
-            while not shows(project_status(project)["agents"][0]):
-                time.sleep(0.002)
-            slowest[what] = max(slowest.get(what, 0), 1000 * (time.monotonic() - began))
 
-        for more in range(1, 21):
-            save = partial(box.write("draft", PLAN + "- [ ] more\n" * more).replace, box.project / "PLAN.md")
-            timed("edit", save, lambda card, total=more + 2: card["tasks"]["total"] == total)
-            if more % 5 == 0:
-                pause.parent.rename(box.root / f"deleted-{more}")
-                until(pause.parent.exists)
-            timed("pause", pause.touch, lambda card: card["state"] == "paused")
-            timed("resume", pause.unlink, lambda card: card["state"] != "paused")
-        del os.environ["CW_STATE_DIR"]
-    return slowest
+def slowest_changes(box, timed):
+    pause = box.project / ".cyber/PAUSE"
+    edits = []
+    pauses = []
+    resumes = []
+    for added in range(1, 21):
+        draft = box.write("draft", PLAN + "- [ ] more\n" * added)
+        save = partial(draft.replace, box.project / "PLAN.md")
+        edits.append(timed(save, lambda card, total=added + 2: card["tasks"]["total"] == total))
+        if added % 5 == 0:
+            pause.parent.rename(box.root / f"deleted-{added}")
+            until(pause.parent.exists)
+        pauses.append(timed(pause.touch, lambda card: card["state"] == "paused"))
+        resumes.append(timed(pause.unlink, lambda card: card["state"] != "paused"))
+    return max(edits), max(pauses), max(resumes)
+
+
+def ms_until_shown(engine, status, change, shows_it):
+    def card():
+        assert engine.poll() is None, engine.output()
+        print(file=status.stdin, flush=True)
+        return json.loads(status.stdout.readline())["agents"][0]
+
+    card()  # the first one waits for imports
+    time.sleep(0.3)
+    began = time.monotonic()
+    change()
+    while not shows_it(card()):
+        time.sleep(0.002)
+    return 1000 * (time.monotonic() - began)
 
 
 def demo_seconds():
@@ -98,14 +121,18 @@ def demo_seconds():
 
 
 def measure():
-    shell, cw, peer, hurried = gap(by_shell), gap(by_cw), gap(by_peer(), 10), gap(by_peer("--delay", "0"))
-    files, demo = file_latencies(), demo_seconds()
+    shell = gap(by_shell)
+    cw = gap(by_cw)
+    peer = gap(by_peer(), 10)
+    hurried = gap(by_peer("--delay", "0"))
+    files = file_latencies()
+    demo = demo_seconds()
     return [
         Row(
             "Agent's exit to its next start",
             f"{cw:.1f} ms; {cw / shell:.1f}x the shell loop ({shell:.1f} ms)",
-            "4x",
-            cw <= 4 * shell,
+            f"{MOST_TIMES_SHELL}x",
+            cw <= MOST_TIMES_SHELL * shell,
         ),
         Row(
             "The same, against ralph-tui",
@@ -115,9 +142,9 @@ def measure():
         ),
         Row(
             "A plan edit, a pause, a resume takes hold (slowest of 20)",
-            ", ".join(f"{ms:.0f} ms" for ms in files.values()),
+            ", ".join(f"{ms:.0f} ms" for ms in files),
             "200 ms",
-            max(files.values()) <= 200,
+            max(files) <= 200,
         ),
         Row("`cw demo`", f"{demo:.0f} s", "30 s", demo < 30),
     ]

@@ -20,7 +20,9 @@ from tests.adapters.agents.opencode_and_dsh.records import DshSample, OpencodeSa
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
 
-NUDGES, IDLE_SECONDS, EACH = 15, 5, 1000
+NUDGES = 15
+IDLE_SECONDS = 5
+EACH = 1000
 
 
 def measure() -> list[Row]:
@@ -44,7 +46,8 @@ def _live(name, server, waits) -> list[Row]:
     with Sandbox() as box:
         box.provide("bwrap")
         model = box.real_agent(name, [{"say": f"Step {n} is done.", "sleep": 0.3} for n in range(10 * NUDGES)])
-        (owner := server(box)).begin("Begin.")
+        owner = server(box)
+        owner.begin("Begin.")
         until(lambda: model.prompts)
         box.env["CW_DSH_TOKEN_URL"] = getattr(owner, "token_url", "")
         engine = box.start_cw("poke", "--headless", "--times", str(10 * NUDGES))
@@ -54,6 +57,7 @@ def _live(name, server, waits) -> list[Row]:
         before = psutil.Process(engine.pid).io_counters().read_chars
         time.sleep(IDLE_SECONDS)
         read = psutil.Process(engine.pid).io_counters().read_chars - before
+        assert engine.poll() is None, engine.output()  # one that has ended reads nothing either
         wait = statistics.median(waits(owner)[1:])
     return [
         Row(f"A live turn's end to the whip's hand-over ({name})", f"{wait:.0f} ms", "100 ms", wait <= 100),
@@ -63,7 +67,8 @@ def _live(name, server, waits) -> list[Row]:
 
 def _listing() -> Row:
     with Sandbox() as box:
-        folder, opencode = DshSample(box, "idle").path.parent, OpencodeSample(box, "idle")
+        folder = DshSample(box, "idle").path.parent
+        opencode = OpencodeSample(box, "idle")
         for number in range(1, EACH):
             shutil.copytree(folder, f"{folder}-{number}")
         opencode.multiply(EACH)

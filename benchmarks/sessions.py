@@ -28,12 +28,15 @@ from tests.adapters.agents.claude_and_codex.records import claude_conversation, 
 from tests.lab.sandbox import Sandbox
 from tests.lab.waiting import until
 
-NUDGES, IDLE_SECONDS, HUGE = 15, 5, 1 << 30
+NUDGES = 15
+IDLE_SECONDS = 5
+HUGE = 1 << 30
 FIRST_LOOK = """
 import asyncio, pathlib, resource, sys, time
-from adapters.agents import registry, standalone
+from adapters.agents import registry
+from adapters.agents.support.standalone import standalone_context
 name, here = sys.argv[1], pathlib.Path.cwd()
-agent = registry.load(name)(standalone.standalone_context(here, here, options={name + "_bin": "true"}))
+agent = registry.load(name)(standalone_context(here, here, options={name + "_bin": "true"}))
 async def look():
     began = time.perf_counter()
     await agent.connect()
@@ -65,6 +68,7 @@ def _live() -> list[Row]:
         before = psutil.Process(engine.pid).io_counters().read_chars
         time.sleep(IDLE_SECONDS)
         read = psutil.Process(engine.pid).io_counters().read_chars - before
+        assert engine.poll() is None, engine.output()  # one that has ended reads nothing either
     return [
         Row("A live turn's end to the whip's hand-over", f"{wait:.0f} ms", "100 ms", wait <= 100),
         Row("Following an idle conversation", f"{read} bytes read in {IDLE_SECONDS} s", "no reads", read == 0),
@@ -73,7 +77,8 @@ def _live() -> list[Row]:
 
 def _hand_overs(transcript, engine):
     """In milliseconds. The first includes the engine's start."""
-    tail, ended = Tail(transcript, wanted=re.compile(rb'"turn_duration"|"enqueue"').search), None
+    tail = Tail(transcript, wanted=re.compile(rb'"turn_duration"|"enqueue"').search)
+    ended = None
     while engine.poll() is None:
         now = time.time()
         for record in tail.read():
@@ -92,7 +97,9 @@ def _huge(name, conversation) -> Row:
         with path.open("ab") as file:
             while file.tell() < HUGE:
                 file.write(block)
-        seconds, megabytes = map(float, box.run(sys.executable, "-c", FIRST_LOOK, name).stdout.split())
+        done = box.run(sys.executable, "-c", FIRST_LOOK, name)
+    assert done.returncode == 0, done.stderr
+    seconds, megabytes = map(float, done.stdout.split())
     measured = f"{1000 * seconds:.0f} ms, {megabytes:.0f} MB"
     return Row(f"State of a 1 GB transcript ({name})", measured, "200 ms, 100 MB", seconds <= 0.2 and megabytes <= 100)
 

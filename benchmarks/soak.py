@@ -3,21 +3,30 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from operator import add
 
 from benchmarks.table import Row
 from tests.lab.sandbox import Sandbox
-from tests.lab.soak import Soaked, soak
+from tests.lab.soak import soak
 
 KILLS = 1000
+SEEDS = (1, 2)
 
 
 def measure():
     began = time.monotonic()
     with ThreadPoolExecutor() as pool:
-        one, other = pool.map(partial(soak, Sandbox, KILLS // 2), (1, 2))
-    soaked = Soaked(*map(add, one, other))
-    said = f"{soaked.runs} runs, {soaked.whips:,} whips, {(time.monotonic() - began) / 60:.0f} min"
-    faults = "; ".join(soaked.faults) or "no fault"
-    what = f"Engine killed {soaked.kills:,} times under ten agents"
-    return [Row(what, f"{said}: {faults}", "none lost, doubled or unbooked", not soaked.faults)]
+        halves = list(pool.map(partial(soak, Sandbox, KILLS // len(SEEDS)), SEEDS))
+    minutes = (time.monotonic() - began) / 60
+    kills = sum(half.kills for half in halves)
+    runs = sum(half.runs for half in halves)
+    whips = sum(half.whips for half in halves)
+    errors = [error for half in halves for error in half.faults]
+    outcome = "; ".join(errors) or "no error"
+    return [
+        Row(
+            f"Engine killed {kills:,} times under ten agents",
+            f"{runs} runs, {whips:,} whips, {minutes:.0f} min: {outcome}",
+            "none lost, doubled or unbooked",
+            not errors,
+        )
+    ]
