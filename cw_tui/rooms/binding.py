@@ -205,9 +205,9 @@ def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Bin
         return in_use.binding
     used = in_use.binding
     raise Blocked(
-        f"The run that is going on uses {described(used)}, and an agent has one conversation. If the whole Room may "
-        f"read answers from it, bind it with --adapter {used.adapter} --session {used.session}. "
-        "Else wait for the run's end."
+        f"The run that is going on uses {described(used)}, and an agent has one conversation. "
+        "If the whole Room may read answers from it, "
+        f"bind it with --adapter {used.adapter} --session {used.session}. Else wait for the run's end."
     )
 
 

@@ -108,7 +108,10 @@ class Listener:
         self._pruned_at = 0.0
 
     async def run(self) -> None:
-        """Returns when a `wait` is over. Raises `Closed` at the Room's end, and `Blocked` when a person must act."""
+        """Returns when a `wait` is over.
+
+        Raises `Closed` at the Room's end, and `Blocked` when a person must act.
+        """
         self._refuse_if_agent_has_wakes()
         if NUDGE:
             asyncio.get_running_loop().add_signal_handler(NUDGE, self._changed.set)

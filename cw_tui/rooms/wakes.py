@@ -149,7 +149,7 @@ class Wakes:
             db.execute("INSERT INTO room_turns VALUES (?, ?, ?)", (self.seat.id, mode, time.time()))
 
     def budget_frees_at(self, mode: str, turns: int) -> float:
-        """From when on fewer than `turns` turns will have ended within the last hour."""
+        """The time at which fewer than `turns` turns will have ended within the last hour."""
         query = "SELECT at FROM room_turns WHERE seat = ? AND kind = ? ORDER BY at DESC LIMIT 1 OFFSET ?"
         oldest = self._first_value(query, mode, turns - 1)
         return float(oldest + HOUR) if oldest else 0
