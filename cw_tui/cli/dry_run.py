@@ -13,7 +13,7 @@ from cw_tui.client.start.run import PreparedRun
 from cw_tui.store.history import CheckRecord, outcome_of
 
 if TYPE_CHECKING:
-    from cw_tui.engine.round.dry_run import Rehearsal
+    from cw_tui.engine.run.dry_run import DryRun
 
 NOTHING_SENT = "This was a dry run: nothing was sent."
 _FLAGS_FOR_A_RUN = (
@@ -43,7 +43,7 @@ def warn_before_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
         warn(warning)
 
 
-def judge_agents(run: PreparedRun, args: argparse.Namespace) -> dict[str, Rehearsal]:
+def judge_agents(run: PreparedRun, args: argparse.Namespace) -> dict[str, DryRun]:
     from cw_tui.client.look.dry_run import judge_next_round
 
     agents = run.loaded.named(getattr(args, "name", None))
@@ -64,7 +64,7 @@ def show_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
     say(NOTHING_SENT)
 
 
-def describe(result: Rehearsal) -> str:
+def describe(result: DryRun) -> str:
     verdict = result.verdict
     lines = [
         f"verdict  {verdict.status} ({verdict.judge} judge, confidence {verdict.confidence:.2f})",

@@ -12,8 +12,8 @@ import time
 from adapters.text import plain
 from cw_tui.cli.output import LOG_LEVELS, discard, is_shown, say, set_log_level, warn
 from cw_tui.config.loading import Loaded
+from cw_tui.engine.request import Request
 from cw_tui.engine.run.process import run_engine
-from cw_tui.engine.run.request import Request
 from cw_tui.engine.run.run import Audience
 from cw_tui.store.history import Event
 from cw_tui.store.project import Project

@@ -10,7 +10,7 @@ from cw_tui.client.named_files import find_plan
 
 if TYPE_CHECKING:
     from cw_tui.config.loading import Loaded
-    from cw_tui.engine.run.request import Request
+    from cw_tui.engine.request import Request
 
 GROUP_TITLE = "in place of the settings"
 # The flag's destination, and the setting that it overrides.

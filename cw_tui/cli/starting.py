@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from cw_tui.cli.output import confirm, in_terminal, say, warn
 from cw_tui.client.start.run import repeated_run, start_in_background
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 

@@ -15,9 +15,9 @@ from cw_tui.client.launch import start_engine
 from cw_tui.client.steer.engine_commands import send_starting_engine, send_to_running_engine
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.core.units import listed
-from cw_tui.engine.checkpoints.rewinding import Rewinding
-from cw_tui.engine.run.ownership import require_owner
-from cw_tui.engine.run.request import Request, Rewind
+from cw_tui.engine.checkpoints.destinations import RewindPlan
+from cw_tui.engine.ownership import require_owner
+from cw_tui.engine.request import Request, Rewind
 from cw_tui.store import commands, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -120,7 +120,7 @@ def rewind(project: Project, target: Rewind) -> str:
     _require_run(project, None)
     require_owner(project, "cw rewind")
     with Store(project) as store:
-        Rewinding(store, target, ())  # refuses a bad target with its own exit code, before an engine starts
+        RewindPlan(store, target)  # refuses a bad target with its own exit code, before an engine starts
     return send_starting_engine(project, "rewind", None, asdict(target))
 
 

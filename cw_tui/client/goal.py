@@ -13,14 +13,15 @@ from cw_tui.client.start import goal_choices
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
 from cw_tui.client.start.goal_plan import goal_paragraph, plan_for_goal
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
-from cw_tui.config.loading import Loaded, Raw, from_raw, merged
+from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import read_plan
+from cw_tui.config.raw import Raw, merged
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.units import counted
+from cw_tui.engine.ownership import require_owner
+from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.engine.run.opening import write_generated
-from cw_tui.engine.run.ownership import require_owner
-from cw_tui.engine.run.request import AlreadyRunning, Request
 from cw_tui.store import runs
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
 from adapters.process.withheld import own_environment
-from cw_tui.engine.run.request import AlreadyRunning, Request
+from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 

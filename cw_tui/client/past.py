@@ -56,7 +56,7 @@ def backup_entries(store: Store) -> list[BackupEntry]:
             entries[row.number] = BackupEntry(
                 backup=row.number, at=row.at, agents=[], reason=row.reason, can_undo=row.can_undo
             )
-        entries[row.number]["agents"].append(row.agent)
+        entries[row.number]["agents"].append(row.assignment)
     return list(entries.values())
 
 

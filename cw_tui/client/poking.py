@@ -10,8 +10,8 @@ from typing import Any
 from adapters.agents import registry
 from adapters.agents.support.binding import same_path
 from cw_tui.client.start.run import PreparedRun, prepare_run
-from cw_tui.config.loading import merged
-from cw_tui.engine.run.request import Request
+from cw_tui.config.raw import merged
+from cw_tui.engine.request import Request
 from cw_tui.engine.worker.choosing import all_sessions
 from cw_tui.store.project import Project, existing_folder
 

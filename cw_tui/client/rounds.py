@@ -8,6 +8,7 @@ from adapters.errors import Problem
 from adapters.git.checkpoints import DIFF_LIMIT, Checkpoints
 from cw_tui.store import history
 from cw_tui.store.database import Store
+from cw_tui.store.history import Round
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card
 
@@ -15,15 +16,24 @@ from cw_tui.store.status import Card
 async def round_diff(project: Project, run: int, card: Card, number: int | None = None, limit: int = DIFF_LIMIT) -> str:
     """A unified diff, empty if nothing changed. With no number, that of the latest judged round."""
     with Store(project) as store:
-        latest = history.rounds(store, run, card["name"], 1)
-        record = history.get_round(store, run, card["name"], number) if number is not None else next(iter(latest), None)
-    if not latest:
-        raise Problem(f"No round of {card['name']} has been judged yet.")
-    if record is None:
-        raise Problem(f"{card['name']} has no round {number}. The latest is {latest[0]['number']}.")
-    if not (record["base"] and record["tree"]):
+        record = _find_round(store, run, card, number)
+    before = record["base"]
+    after = record["tree"]
+    if not (before and after):
         return ""
-    checkpoints = Checkpoints(Path(card["cwd"]), project.agent_dir(card["name"]) / "checkpoints")
-    if not all(map(checkpoints.has_checkpoint, (record["base"], record["tree"]))):
+    checkpoints = Checkpoints(Path(card["cwd"]), project.checkpoints_dir(card["assignment"]))
+    if not (checkpoints.has_checkpoint(before) and checkpoints.has_checkpoint(after)):
         raise Problem(f"The checkpoints of round {record['number']} are no longer kept.")
-    return await checkpoints.diff(record["base"], record["tree"], limit=limit)
+    return await checkpoints.diff(before, after, limit=limit)
+
+
+def _find_round(store: Store, run: int, card: Card, number: int | None) -> Round:
+    latest = history.last_round(store, run, card["assignment"])
+    if latest is None:
+        raise Problem(f"No round of {card['name']} has been judged yet.")
+    if number is None:
+        return latest
+    record = history.get_round(store, run, card["assignment"], number)
+    if record is None:
+        raise Problem(f"{card['name']} has no round {number}. The latest is {latest['number']}.")
+    return record

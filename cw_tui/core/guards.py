@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, money, span
 
+MINUTES_IN_A_DAY = 24 * 60
 LONGEST_BACKOFF = 300.0
 MOST_DOUBLINGS = 20
 STAGGER_SECONDS = 2.0
@@ -39,10 +40,16 @@ class Limits:
 
 def next_opening(now: datetime, start: str, end: str) -> datetime | None:
     """None inside the window, which may cross midnight. Times are naive and local, so daylight saving moves them."""
-    opens, closes, minute = _minutes(start), _minutes(end), now.hour * 60 + now.minute
-    if opens == closes or (minute - opens) % 1440 < (closes - opens) % 1440:
+    opens = _minute_of_day(start)
+    closes = _minute_of_day(end)
+    minute = now.hour * 60 + now.minute
+    is_always_open = opens == closes
+    since_opening = (minute - opens) % MINUTES_IN_A_DAY
+    length = (closes - opens) % MINUTES_IN_A_DAY
+    if is_always_open or since_opening < length:
         return None
-    return now.replace(second=0, microsecond=0) + timedelta(minutes=(opens - minute) % 1440)
+    until_opening = timedelta(minutes=(opens - minute) % MINUTES_IN_A_DAY)
+    return now.replace(second=0, microsecond=0) + until_opening
 
 
 def backoff(first: float, failures: int, *, longest: float = LONGEST_BACKOFF) -> float:
@@ -52,10 +59,10 @@ def backoff(first: float, failures: int, *, longest: float = LONGEST_BACKOFF) ->
 
 
 def stagger(position: int) -> float:
-    """Agents on one account should not all knock in the second in which its limit resets."""
+    """Agents on one account should not all retry in the second in which its limit resets."""
     return STAGGER_SECONDS * (position % STAGGER_SLOTS) + 1
 
 
-def _minutes(time_of_day: str) -> int:
+def _minute_of_day(time_of_day: str) -> int:
     hours, minutes = time_of_day.split(":")
-    return (int(hours) * 60 + int(minutes)) % 1440
+    return (int(hours) * 60 + int(minutes)) % MINUTES_IN_A_DAY

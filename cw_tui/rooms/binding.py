@@ -18,15 +18,15 @@ from adapters.errors import UsageProblem
 from adapters.room.faults import Blocked
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry, SessionMatch
-from cw_tui.engine.run.opening import is_unfinished
 from cw_tui.engine.worker.choosing import all_sessions, choose_adapter
-from cw_tui.engine.worker.connection import bound_settings
-from cw_tui.store import runs
+from cw_tui.engine.worker.room_binding import bound_settings
+from cw_tui.store import assignments, runs
 from cw_tui.store.database import Store
 from cw_tui.store.handover import ask_engine_to_leave
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.rooms import Binding, binding_of_agent
+from cw_tui.store.runs import is_unfinished
 from cw_tui.store.status import read_status
 
 
@@ -64,7 +64,7 @@ def _in_use_by_run(store: Store, agent: str) -> _InUse | None:
         return None
     if not is_unfinished(run) and not engine_lock(store.project).is_held():
         return None
-    memory = runs.load_agent(store, run["id"], agent, "memory") or {}
+    memory = assignments.load(store, run["id"], agent, "conversation") or {}
     if "bound as" not in memory:
         return None
     adapter, asked_for = memory["bound as"]

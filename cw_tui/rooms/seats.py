@@ -12,13 +12,13 @@ from pathlib import Path
 from adapters.errors import Problem, UsageProblem
 from adapters.private_files import write_private
 from adapters.room.faults import Blocked
+from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import Lock
 from cw_tui.store.project import Project, state_home
 
 NO_POSITION = -1
 """The position of a seat whose token is saved, but which has not yet learnt where the Room's log ends."""
-WITHDRAWN = "withdrawn"
 NO_SEAT = 'This project has no seat in a Room. Run `cw room join "<invite>" --name NAME`.'
 _TABLES_BY_SEAT = ("room_bindings", "room_wakes", "room_outbox", "room_turns", "room_timers", "room_faults")
 
@@ -99,12 +99,13 @@ def token_of(project: Project, seat: Seat) -> str:
 
 def withdraw(store: Store, seat: Seat, wake: str | None = None) -> None:
     """Takes one wake, or all, out of the agent's queue. The row stays, since the engine may be about to take it."""
-    with store.transaction() as db:
-        db.execute(
-            "UPDATE dispatches SET status = 'blocked', error = ? WHERE status = 'queued'"
-            " AND id IN (SELECT receipt FROM room_wakes WHERE seat = ? AND id = coalesce(?, id))",
-            (WITHDRAWN, seat.id, wake),
-        )
+    query = (
+        "SELECT id FROM dispatches WHERE status = 'queued'"
+        " AND id IN (SELECT receipt FROM room_wakes WHERE seat = ? AND id = coalesce(?, id))"
+    )
+    with store.transaction():
+        for row in store.all(query, seat.id, wake):
+            ledger.withdraw(store, row["id"])
 
 
 def forget_seat(store: Store, seat: Seat) -> None:

@@ -13,10 +13,9 @@ from adapters.watch import FileWatcher
 from cw_tui.rooms.listener import Handler, HandlerError, Options
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE, postable
 from cw_tui.rooms.prompt import prompt_for
-from cw_tui.rooms.seats import WITHDRAWN, withdraw
+from cw_tui.rooms.seats import withdraw
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store import ledger
-from cw_tui.store.ledger import INTERRUPTED, NEEDS_HUMAN, STOPPED
 from cw_tui.store.locks import engine_lock
 
 # An engine that dies rings no bell.
@@ -80,7 +79,7 @@ class ToAgent(Handler):
                 entry = self._current_dispatch(wake)
                 self._copy_progress(entry, wake)
                 if entry["status"] == "blocked":
-                    raise self._failure(wake, entry["error"] or "the agent did not take it")
+                    raise self._failure(wake, entry)
                 if entry["status"] in ("completed", "replied"):
                     return self._reply(entry, wake)
                 await store_changed.wait()
@@ -131,15 +130,16 @@ class ToAgent(Handler):
         """It was withdrawn, or it blocked an earlier listener for a cause that may be fixed by now."""
         if entry["status"] != "blocked":
             return False
-        error = entry["error"] or ""
+        kind = entry["error_kind"]
         is_from_earlier_listener = (entry["finished_at"] or 0) < self._started_at
-        return error == WITHDRAWN or (error.startswith(NEEDS_HUMAN) and is_from_earlier_listener)
+        return kind == "withdrawn" or (kind == "needs-human" and is_from_earlier_listener)
 
-    def _failure(self, wake: Wake, error: str) -> Exception:
-        if error.startswith(NEEDS_HUMAN):
-            self._wakes.update(wake, status="pending", last_error=error.removeprefix(NEEDS_HUMAN))
+    def _failure(self, wake: Wake, entry: ledger.Entry) -> Exception:
+        error = entry["error"] or "the agent did not take it"
+        if entry["error_kind"] == "needs-human":
+            self._wakes.update(wake, status="pending", last_error=error)
             return Blocked(f"{wake.last_error} The mention is kept: fix that, then run `cw room serve` again.")
-        return HandlerError(error, final=error in (INTERRUPTED, STOPPED))
+        return HandlerError(error, final=entry["error_kind"] in ("interrupted", "stopped"))
 
     def _has_open_mentions(self) -> bool:
         entries = [*ledger.queued(self._store, self._agent), *ledger.in_flight(self._store, self._agent)]

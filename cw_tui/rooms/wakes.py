@@ -217,7 +217,7 @@ class Wakes:
             if wake.status == "completed":
                 self.update(wake, status="replied")
                 if wake.receipt:
-                    ledger.update(self.store, wake.receipt, status="replied")
+                    ledger.mark_replied(self.store, wake.receipt)
             self._settle(wake)
 
     def is_confirmed_reply(self, message_id: str) -> bool:

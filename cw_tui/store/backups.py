@@ -9,19 +9,19 @@ from cw_tui.store.database import Store, to_json
 
 
 class Backup(NamedTuple):
-    """Of one agent's folder. A rewind of several folders makes several, with one number."""
+    """Of one assignment's folder. A rewind of several folders makes several, with one number."""
 
     number: int
     at: float
     run: int | None
     """It is dropped with this run. What a rewind replaced is kept for good."""
-    agent: str
+    assignment: str
     folder: str
     reason: str
     can_undo: bool
     """It is from a rewind that `--undo` has not taken back."""
     tree: str
-    """In the agent's checkpoints: the whole folder, or with `files` just their contents."""
+    """In the assignment's checkpoints: the whole folder, or with `files` just their contents."""
     files: dict[str, Any] | None = None
 
 
@@ -31,9 +31,10 @@ def next_number(store: Store) -> int:
 
 
 def save(store: Store, backup: Backup) -> None:
-    row = backup._replace(folder=to_json(backup.folder))._asdict() | {"files": to_json(backup.files)}
+    row = backup._asdict() | {"folder": to_json(backup.folder), "files": to_json(backup.files)}
+    placeholders = ", ".join(f":{name}" for name in row)
     with store.transaction() as db:
-        db.execute(f"INSERT OR REPLACE INTO backups VALUES ({', '.join(f':{name}' for name in row)})", row)
+        db.execute(f"INSERT OR REPLACE INTO backups VALUES ({placeholders})", row)
 
 
 def listed(store: Store) -> list[Backup]:

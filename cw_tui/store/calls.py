@@ -65,9 +65,9 @@ def close(store: Store, call: int, reply: str | None) -> bool:
     """Ends the wait, from either side. True if the caller is still there to read the reply."""
     with store.transaction() as db:
         before = get(store, call)
-        heard = before is not None and before.waiting
-        db.execute("UPDATE calls SET open = 0, reply = ? WHERE id = ? AND open", (reply if heard else None, call))
-    return heard
+        is_waiting = before is not None and before.waiting
+        db.execute("UPDATE calls SET open = 0, reply = ? WHERE id = ? AND open", (reply if is_waiting else None, call))
+    return is_waiting
 
 
 def _call(row: dict[str, Any]) -> Call:

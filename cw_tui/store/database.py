@@ -115,6 +115,7 @@ class Store:
             return
         from cw_tui.store.locks import Lock
 
+        self._require_no_older_engine()
         # SQLite does not wait for its turn when two processes switch a new file to WAL.
         turn = Lock(self.project.state_dir / "migration.lock")
         turn.acquire(BUSY_SECONDS)
@@ -126,6 +127,21 @@ class Store:
                 )
         finally:
             turn.release()
+
+    def _require_no_older_engine(self) -> None:
+        """A migration would take its tables away in the middle of the night."""
+        from cw_tui.store.locks import engine_lock
+
+        # In this order: an engine of this version migrates first, and takes the lock afterwards.
+        is_running = engine_lock(self.project).is_held()
+        if not (is_running and 0 < self._version() < len(MIGRATIONS)):
+            return
+        (pid,) = self.db.execute("SELECT engine_pid FROM runs ORDER BY id DESC LIMIT 1").fetchone() or [None]
+        how = f"`kill {pid}`" if pid else "the older `cw stop`"
+        raise Problem(
+            f"An older cw is still running in {self.project.root}, and this one must upgrade the store. "
+            f"Let it finish, or end it with {how}. Then `cw run` continues the run."
+        )
 
 
 def store_problem(path: Path | str, error: sqlite3.Error) -> Problem:

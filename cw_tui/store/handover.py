@@ -12,10 +12,12 @@ HAND_OVER_SECONDS = 30
 
 def ask_engine_to_leave(store: Store) -> bool:
     """Blocks until it has left. False if it refuses, as one that supervises does, or does not answer."""
-    asked, lock = commands.send(store, "hand-over", None), engine_lock(store.project)
+    asked = commands.send(store, "hand-over", None)
+    lock = engine_lock(store.project)
 
     def has_refused() -> bool:
-        return bool((reply := commands.reply_to(store, asked)) and reply.refused)
+        reply = commands.reply_to(store, asked)
+        return reply is not None and reply.refused
 
     wait_for(store.project, lambda: has_refused() or not lock.is_held(), HAND_OVER_SECONDS)
     commands.withdraw(store, asked)

@@ -82,7 +82,8 @@ def add_event(store: Store, run: int, agent: str | None, kind: str, summary: str
     row = {"agent": agent, "at": at, "kind": kind, "data": to_json({"summary": summary, **data})}
     with store.transaction() as db:
         query = "INSERT INTO events (run, agent, at, kind, data) VALUES (?, ?, ?, ?, ?)"
-        return _event(row | {"id": db.execute(query, (run, *row.values())).lastrowid})
+        event_id = db.execute(query, (run, *row.values())).lastrowid
+    return _event(row | {"id": event_id})
 
 
 def events(
@@ -97,7 +98,8 @@ def events(
     if agent and with_run:
         query = "SELECT * FROM events WHERE run = ? AND agent IS NULL AND id > ? ORDER BY id DESC LIMIT ?"
         rows += store.db.execute(query, (run, after, limit))
-    return [_event(dict(row)) for row in sorted(rows, key=lambda row: row["id"])[-limit:]]
+    rows.sort(key=lambda row: row["id"])
+    return [_event(dict(row)) for row in rows[-limit:]]
 
 
 def each_event(store: Store, run: int, agent: str | None, limit: int) -> Iterator[Event]:
@@ -122,47 +124,53 @@ def _id_before_the_last(agent: str | None) -> str:
     return f"coalesce((SELECT id FROM events WHERE {_whose(agent)} ORDER BY id DESC LIMIT 1 OFFSET :limit), 0)"
 
 
-def save_round(store: Store, run: int, agent: str, record: Round) -> None:
+def save_round(store: Store, run: int, assignment: str, record: Round) -> None:
     number = record["number"]
     with store.transaction() as db:
-        db.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?, ?)", (run, agent, number, to_json(record)))
-        if (oldest := number - KEPT_ROUNDS) > 0:
-            db.execute("DELETE FROM rounds WHERE run = ? AND agent = ? AND number = ?", (run, agent, oldest))
-            finished = "status = 'completed' AND kind != 'mention'"
-            db.execute(
-                f"DELETE FROM dispatches WHERE agent = ? AND run = ? AND round <= ? AND {finished}",
-                (agent, run, oldest),
-            )
+        db.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?, ?, ?)", (run, assignment, number, to_json(record)))
+        if number > KEPT_ROUNDS:
+            _forget_round(store, run, assignment, number - KEPT_ROUNDS)
 
 
-def rounds(store: Store, run: int, agent: str, limit: int = KEPT_ROUNDS) -> list[Round]:
+def rounds(store: Store, run: int, assignment: str, limit: int = KEPT_ROUNDS) -> list[Round]:
     """The last `limit` rounds, oldest first."""
-    query = "SELECT record FROM rounds WHERE run = ? AND agent = ? ORDER BY number DESC LIMIT ?"
-    return [json.loads(row["record"]) for row in reversed(store.all(query, run, agent, limit))]
+    query = "SELECT record FROM rounds WHERE run = ? AND assignment = ? ORDER BY number DESC LIMIT ?"
+    return [json.loads(row["record"]) for row in reversed(store.all(query, run, assignment, limit))]
 
 
-def trees(store: Store, run: int, agent: str, which: Literal["base", "tree"], limit: int) -> set[str]:
-    """Of round 0 and the last `limit` rounds."""
-    last = "(SELECT max(number) FROM rounds WHERE run = :run AND agent = :agent)"
-    query = (
-        f"SELECT json_extract(record, '$.{which}') FROM rounds"
-        f" WHERE run = :run AND agent = :agent AND (number = 0 OR number > {last} - :limit)"
-    )
-    return {tree for (tree,) in store.db.execute(query, {"run": run, "agent": agent, "limit": limit}) if tree}
+def last_round(store: Store, run: int, assignment: str) -> Round | None:
+    last = rounds(store, run, assignment, 1)
+    return last[0] if last else None
 
 
-def last_round(store: Store, run: int, agent: str) -> Round | None:
-    return next(iter(rounds(store, run, agent, 1)), None)
-
-
-def get_round(store: Store, run: int, agent: str, number: int) -> Round | None:
-    row = store.one("SELECT record FROM rounds WHERE run = ? AND agent = ? AND number = ?", run, agent, number)
+def get_round(store: Store, run: int, assignment: str, number: int) -> Round | None:
+    query = "SELECT record FROM rounds WHERE run = ? AND assignment = ? AND number = ?"
+    row = store.one(query, run, assignment, number)
     record: Round | None = json.loads(row["record"]) if row else None
     return record
 
 
+def trees(store: Store, run: int, assignment: str, which: Literal["base", "tree"], limit: int) -> set[str]:
+    """Of round 0 and the last `limit` rounds."""
+    its_rounds = "FROM rounds WHERE run = :run AND assignment = :assignment"
+    is_kept = f"number = 0 OR number > (SELECT max(number) {its_rounds}) - :limit"
+    query = f"SELECT json_extract(record, '$.{which}') {its_rounds} AND ({is_kept})"
+    rows = store.db.execute(query, {"run": run, "assignment": assignment, "limit": limit})
+    return {tree for (tree,) in rows if tree}
+
+
+def _forget_round(store: Store, run: int, assignment: str, number: int) -> None:
+    its_own = "run = ? AND assignment = ?"
+    is_finished_whip = "status = 'completed' AND kind != 'mention'"
+    values = (run, assignment, number)
+    with store.transaction() as db:
+        db.execute(f"DELETE FROM rounds WHERE {its_own} AND number = ?", values)
+        db.execute(f"DELETE FROM dispatches WHERE {its_own} AND round <= ? AND {is_finished_whip}", values)
+
+
 def _event(row: dict[str, Any]) -> Event:
-    iso = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(row["at"] // 1000)) + f".{row['at'] % 1000:03}Z"
+    seconds, milliseconds = divmod(row["at"], 1000)
+    iso = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds)) + f".{milliseconds:03}Z"
     head = {"id": row["id"], "at": row["at"], "iso": iso, "kind": row["kind"], "agent": row["agent"]}
     data: dict[str, Any] = json.loads(row["data"])
     return head | data

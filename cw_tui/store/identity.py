@@ -12,7 +12,8 @@ TOKEN_FILE = ".cyber/id"
 _AT_FDCWD = -100
 _STATX_BTIME = 0x800
 _STATX_SIZE = 256
-_BIRTH_SECONDS, _BIRTH_NANOSECONDS = slice(80, 88), slice(88, 92)
+_BIRTH_SECONDS = slice(80, 88)
+_BIRTH_NANOSECONDS = slice(88, 92)
 
 
 class Identity:

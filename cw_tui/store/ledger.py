@@ -1,40 +1,41 @@
 """The ledger: every message to an agent, from whatever source, and how far it has come.
 
-    queued → pending → accepted → running → completed → replied
-                 └─────────┴─────────┴────► blocked
-
-Anyone may queue a dispatch. Only the engine takes it further, up to `completed`; `pending` means booked.
+Anyone may queue a dispatch, or withdraw a queued one. Its status changes only by the table in `core.states.dispatch`.
 """
 
 from __future__ import annotations
 
 import os
 import time
-from typing import Literal, TypedDict, cast
+from collections.abc import Sequence
+from typing import TypedDict, Unpack, cast
 
+from cw_tui.core.states.dispatch import (
+    DISPATCH,
+    WITHDRAWN,
+    DispatchEffect,
+    DispatchError,
+    DispatchEvent,
+    DispatchKind,
+    DispatchState,
+    ErrorKind,
+)
+from cw_tui.core.states.table import step
 from cw_tui.store.database import Store
-
-Kind = Literal["whip", "owner", "poke", "mention"]
-Status = Literal["queued", "pending", "accepted", "running", "completed", "replied", "blocked"]
-
-# What a sender may find in a dispatch's `error`.
-NEEDS_HUMAN = "needs-human: "
-"""The start of an error that trying again will not mend."""
-STOPPED = "The turn was stopped."
-INTERRUPTED = "The owner interrupted the turn."
-
-_IN_FLIGHT = "status IN ('pending', 'accepted', 'running')"
 
 
 class Entry(TypedDict):
     number: int
     id: str
-    run: int | None
     agent: str
-    kind: Kind
+    """The worker that it is addressed to."""
+    run: int | None
+    assignment: str | None
+    """These two are set when it is booked."""
+    kind: DispatchKind
     text: str
     """Without the tag."""
-    status: Status
+    status: DispatchState
     round: int | None
     """The round that it was booked as. A mention is none."""
     attempt: int
@@ -45,18 +46,39 @@ class Entry(TypedDict):
     answer: str | None
     """Kept for mentions only."""
     error: str | None
+    error_kind: ErrorKind | None
     created_at: float
     accepted_at: float | None
     finished_at: float | None
 
 
+class Details(TypedDict, total=False):
+    """What the engine may record beside a change of status."""
+
+    run: int
+    assignment: str
+    round: int | None
+    attempt: int
+    channel: str
+    answer: str
+    accepted_at: float
+
+
 def wire_id(entry: Entry) -> str:
     """The id in the tag. Each attempt has its own, so that the agent's records tell them apart."""
-    return entry["id"] if entry["attempt"] == 1 else f"{entry['id']}.{entry['attempt']}"
+    if entry["attempt"] == 1:
+        return entry["id"]
+    return f"{entry['id']}.{entry['attempt']}"
 
 
 def queue(
-    store: Store, agent: str, kind: Kind, text: str, *, dispatch_id: str | None = None, timeout: float | None = None
+    store: Store,
+    agent: str,
+    kind: DispatchKind,
+    text: str,
+    *,
+    dispatch_id: str | None = None,
+    timeout: float | None = None,
 ) -> Entry:
     """Queuing the same id again changes nothing. An id is used as a file name: letters, digits, `-` and `_`."""
     dispatch_id = dispatch_id or os.urandom(5).hex()
@@ -67,18 +89,56 @@ def queue(
             " VALUES (?, ?, ?, ?, 'queued', ?, ?) ON CONFLICT (id) DO NOTHING",
             (dispatch_id, agent, kind, text, timeout, time.time()),
         )
-        return cast("Entry", get(store, dispatch_id))
+        return require(store, dispatch_id)
 
 
-def update(store: Store, dispatch_id: str, **columns: object) -> Entry:
-    with store.transaction() as db:
-        assignments = ", ".join(f"{name} = ?" for name in columns)
-        db.execute(f"UPDATE dispatches SET {assignments} WHERE id = ?", [*columns.values(), dispatch_id])
-        return cast("Entry", get(store, dispatch_id))
+def advance(
+    store: Store, dispatch_id: str, event: DispatchEvent, error: DispatchError | None = None
+) -> Sequence[DispatchEffect]:
+    """Returns the effects, for the caller to perform in the same transaction. Raises `IllegalTransition`."""
+    with store.transaction():
+        status, effects = step(DISPATCH, require(store, dispatch_id)["status"], event)
+        columns: dict[str, object] = {"status": status}
+        if status in ("completed", "blocked"):
+            columns |= {"finished_at": time.time(), "error": None, "error_kind": None}
+        if error:
+            columns |= {"error": error.text, "error_kind": error.kind}
+        _update(store, dispatch_id, columns)
+    return effects
+
+
+def record(store: Store, dispatch_id: str, **details: Unpack[Details]) -> None:
+    _update(store, dispatch_id, dict(details))
+
+
+def withdraw(store: Store, dispatch_id: str, why: DispatchError = WITHDRAWN) -> None:
+    """Does nothing once the engine has booked it."""
+    with store.transaction():
+        if has_status(store, dispatch_id, "queued"):
+            advance(store, dispatch_id, "block", why)
+
+
+def mark_replied(store: Store, dispatch_id: str) -> None:
+    """A Room is also told of a mention that failed, which stays blocked."""
+    with store.transaction():
+        if has_status(store, dispatch_id, "completed"):
+            advance(store, dispatch_id, "reply")
 
 
 def get(store: Store, dispatch_id: str) -> Entry | None:
     return cast("Entry | None", store.one("SELECT * FROM dispatches WHERE id = ?", dispatch_id))
+
+
+def require(store: Store, dispatch_id: str) -> Entry:
+    entry = get(store, dispatch_id)
+    if entry is None:
+        raise LookupError(f"The ledger has no dispatch {dispatch_id}.")
+    return entry
+
+
+def has_status(store: Store, dispatch_id: str, status: DispatchState) -> bool:
+    entry = get(store, dispatch_id)
+    return entry is not None and entry["status"] == status
 
 
 def queued(store: Store, agent: str | None = None) -> list[Entry]:
@@ -87,8 +147,12 @@ def queued(store: Store, agent: str | None = None) -> list[Entry]:
 
 
 def in_flight(store: Store, agent: str | None = None) -> list[Entry]:
-    """An agent has at most one."""
-    return _select(store, _IN_FLIGHT, agent, "number")
+    return _select(store, "status IN ('pending', 'accepted', 'running')", agent, "number")
+
+
+def open_dispatch(store: Store, assignment: str) -> Entry | None:
+    """An assignment has at most one in flight."""
+    return next((entry for entry in in_flight(store) if entry["assignment"] == assignment), None)
 
 
 def recent(store: Store, agent: str, limit: int = 50) -> list[Entry]:
@@ -98,6 +162,15 @@ def recent(store: Store, agent: str, limit: int = 50) -> list[Entry]:
 
 
 def _select(store: Store, condition: str, agent: str | None, order: str) -> list[Entry]:
-    whose, values = ("AND agent = ?", [agent]) if agent else ("", [])
-    query = f"SELECT * FROM dispatches INDEXED BY dispatches_by_status WHERE {condition} {whose} ORDER BY {order}"
+    values = []
+    if agent:
+        condition += " AND agent = ?"
+        values.append(agent)
+    query = f"SELECT * FROM dispatches INDEXED BY dispatches_by_status WHERE {condition} ORDER BY {order}"
     return cast("list[Entry]", store.all(query, *values))
+
+
+def _update(store: Store, dispatch_id: str, columns: dict[str, object]) -> None:
+    changes = ", ".join(f"{name} = ?" for name in columns)
+    with store.transaction() as db:
+        db.execute(f"UPDATE dispatches SET {changes} WHERE id = ?", [*columns.values(), dispatch_id])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import zlib
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from adapters.errors import UsageProblem
@@ -16,7 +16,8 @@ PAUSE_FILE = ".cyber/PAUSE"
 
 
 def state_home() -> Path:
-    if chosen := os.environ.get("CW_STATE_DIR"):
+    chosen = os.environ.get("CW_STATE_DIR")
+    if chosen:
         return Path(chosen).expanduser().absolute()
     from platformdirs import user_state_path
 
@@ -39,13 +40,15 @@ class Project:
     @classmethod
     def find(cls, start: str | Path | None = None) -> Project:
         """The nearest folder at or above `start` with settings or a store; else `start` itself."""
-        if start is None and (inherited := os.environ.get("CW_PROJECT")):
+        inherited = os.environ.get("CW_PROJECT")
+        if start is None and inherited:
             return cls(existing_folder(inherited))
         here = existing_folder(start or ".")
         has_left_repository = False
         for project in map(cls, (here, *here.parents)):
             # A run that was once made in the home folder must not capture every repository below it.
-            if project.settings_file() or (project.store_path.exists() and not has_left_repository):
+            has_own_store = project.store_path.exists() and not has_left_repository
+            if has_own_store or project.settings_file():
                 return project
             has_left_repository |= os.path.exists(project.root / ".git")
         return cls(here)
@@ -65,6 +68,13 @@ class Project:
 
     def agent_dir(self, name: str) -> Path:
         return self.state_dir / "agents" / name
+
+    def assignment_dir(self, key: str) -> Path:
+        """The key of a plan or a poke is its worker's name, so the two share a folder."""
+        return self.agent_dir(key)
+
+    def checkpoints_dir(self, key: str) -> Path:
+        return self.assignment_dir(key) / "checkpoints"
 
     def discard_store(self) -> None:
         for name in ("root", "identity", *(self.store_path.name + suffix for suffix in ("", "-wal", "-shm"))):
@@ -88,7 +98,8 @@ class Project:
 
         file = self.state_dir / "identity"
         recorded = Identity.read(file)
-        if not self.root.is_dir() or (recorded and not recorded.is_at(self.root)):
+        is_another_folder = recorded is not None and not recorded.is_at(self.root)
+        if is_another_folder or not self.root.is_dir():
             return
         identity = Identity.of(self.root, recorded.token if recorded else os.urandom(16).hex())
         if str(identity) != str(recorded):
@@ -98,7 +109,9 @@ class Project:
         """Only where there is a `.cyber/` anyway."""
         identity = Identity.read(self.state_dir / "identity")
         file = self.root / TOKEN_FILE
-        if identity and file.parent.is_dir() and token_in(self.root) != identity.token and identity.is_at(self.root):
+        if identity is None or not file.parent.is_dir():
+            return
+        if token_in(self.root) != identity.token and identity.is_at(self.root):
             file.write_text(f"{identity.token}\n", encoding="ascii")
 
     def record_root(self) -> None:
@@ -121,9 +134,14 @@ def _state_dir_of(root: Path) -> Path:
         for state_dir in others:
             if belongs(root, state_dir):
                 return state_dir
-    names = (usual.with_name(f"{key}-{number}") if number > 1 else usual for number in count(1))
-    # Another process may be creating it just now.
-    return next(each for each in names if _recorded_root(each) is None or _is_state_of(root, each))
+    return _first_free(root, usual)
+
+
+def _first_free(root: Path, usual: Path) -> Path:
+    """Another process may be creating this project's just now."""
+    numbered = (usual.with_name(f"{usual.name}-{number}") for number in count(2))
+    candidates = chain([usual], numbered)
+    return next(folder for folder in candidates if _recorded_root(folder) is None or _is_state_of(root, folder))
 
 
 def _state_dirs() -> list[Path]:

@@ -1,4 +1,4 @@
-"""Runs and their agents."""
+"""The runs of a project."""
 
 import json
 import time
@@ -8,7 +8,6 @@ from cw_tui.store.database import Store, to_json
 
 # "errand" is a run with no judge, which only carries the owner's whips and Room mentions.
 Mode = Literal["plan", "poke", "errand"]
-AgentPart = Literal["card", "progress", "baseline", "memory", "owners_plan"]
 
 KEPT_RUNS = 20
 
@@ -38,7 +37,7 @@ class Run(TypedDict):
 _COLUMNS = ", ".join(Run.__annotations__)
 
 
-# A run keeps its number for good. Its position rises when it is taken up again.
+# A run keeps its number for good. Its position rises when it is continued after another.
 _NEXT_POSITION = "(SELECT coalesce(max(position), 0) + 1 FROM runs)"
 _IS_UNFINISHED = (
     "stop_reason IS NOT 'done' AND position IN (SELECT max(position) FROM runs WHERE mode = 'plan' GROUP BY source)"
@@ -59,14 +58,9 @@ def unfinished_runs(store: Store) -> list[Run]:
     return cast("list[Run]", store.all(f"SELECT {_COLUMNS} FROM runs WHERE {_IS_UNFINISHED} ORDER BY position DESC"))
 
 
-def take_up_again(store: Store, run: int) -> None:
-    """Makes it the latest run."""
+def make_latest(store: Store, run: int) -> None:
     with store.transaction() as db:
         db.execute(f"UPDATE runs SET position = {_NEXT_POSITION} WHERE id = ?", (run,))
-
-
-def enrolled(store: Store, run: int) -> list[str]:
-    return [row["name"] for row in store.all("SELECT name FROM agents WHERE run = ? AND position IS NOT NULL", run)]
 
 
 def get_run(store: Store, run: int) -> Run:
@@ -80,12 +74,17 @@ def create_run(store: Store, mode: Mode, source: str | None, plan_flag: str | No
             f" VALUES (?, ?, ?, ?, '{{}}', {_NEXT_POSITION})"
         )
         run = cast("int", db.execute(query, (mode, source, plan_flag, time.time())).lastrowid)
+        _forget_old_runs(store)
+    return run
+
+
+def _forget_old_runs(store: Store) -> None:
+    with store.transaction() as db:
         is_old = "id IN (SELECT id FROM runs ORDER BY position DESC LIMIT -1 OFFSET ?)"
         db.execute(f"DELETE FROM runs WHERE {is_old} AND NOT ({_IS_UNFINISHED})", [KEPT_RUNS])
         db.execute(
             "DELETE FROM dispatches WHERE run NOT IN (SELECT id FROM runs) AND kind != 'mention' AND status != 'queued'"
         )
-    return run
 
 
 def delete_run(store: Store, run: int) -> None:
@@ -96,34 +95,17 @@ def delete_run(store: Store, run: int) -> None:
 
 def update_run(store: Store, run: int, **columns: object) -> None:
     values = [to_json(value) if isinstance(value, dict) else value for value in columns.values()]
+    changes = ", ".join(f"{name} = ?" for name in columns)
     with store.transaction() as db:
-        db.execute(f"UPDATE runs SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", [*values, run])
+        db.execute(f"UPDATE runs SET {changes} WHERE id = ?", [*values, run])
 
 
 def run_document(store: Store, run: int, which: Literal["settings", "generated"]) -> dict[str, Any]:
     """The settings in force, or the text of the generated files by their path in the project."""
-    document: dict[str, Any] = json.loads(
-        store.db.execute(f"SELECT {which} FROM runs WHERE id = ?", (run,)).fetchone()[0]
-    )
+    (text,) = store.db.execute(f"SELECT {which} FROM runs WHERE id = ?", (run,)).fetchone()
+    document: dict[str, Any] = json.loads(text)
     return document
 
 
-def enrol_agents(store: Store, run: int, names: list[str]) -> None:
-    """An agent that has left the settings keeps its history, and only loses its place."""
-    with store.transaction() as db:
-        db.execute("UPDATE agents SET position = NULL WHERE run = ?", (run,))
-        db.executemany(
-            "INSERT INTO agents (run, name, position) VALUES (?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET position = excluded.position",
-            [(run, name, position) for position, name in enumerate(names)],
-        )
-
-
-def load_agent(store: Store, run: int, name: str, part: AgentPart) -> Any:
-    row = store.one(f"SELECT {part} FROM agents WHERE run = ? AND name = ?", run, name)
-    return json.loads(row[part]) if row else None
-
-
-def save_agent(store: Store, run: int, name: str, part: AgentPart, value: object) -> None:
-    with store.transaction() as db:
-        db.execute(f"UPDATE agents SET {part} = ? WHERE run = ? AND name = ?", (to_json(value), run, name))
+def is_unfinished(run: Run) -> bool:
+    return run["stop_reason"] != "done" and run["mode"] != "errand"

@@ -140,15 +140,83 @@ SELECT row_number() OVER (ORDER BY runs.id), coalesce(ended_at, started_at), nam
 FROM agents JOIN runs ON runs.id = agents.run WHERE json_extract(progress, '$.before_rewind') IS NOT NULL
 """
 
+# Texts stay inside JSON here: SQLite would turn a lone surrogate that it takes out into bytes that are not UTF-8.
+_ASSIGNMENTS = """
+CREATE TABLE workers (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE ON UPDATE CASCADE,
+    name TEXT NOT NULL,
+    position INTEGER,
+    assignment TEXT,
+    card TEXT NOT NULL DEFAULT '{}',
+    PRIMARY KEY (run, name)
+);
+INSERT INTO workers SELECT run, name, position, name, card FROM agents;
+UPDATE workers SET card = json_insert(card, '$.evidence', NULL, '$.assignment', name) WHERE card != '{}';
+
+CREATE TABLE assignments (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE ON UPDATE CASCADE,
+    key TEXT NOT NULL,
+    worker TEXT NOT NULL,
+    ending TEXT NOT NULL DEFAULT 'null',
+    overview TEXT NOT NULL DEFAULT '{}',
+    progress TEXT NOT NULL DEFAULT '{}',
+    baseline TEXT NOT NULL DEFAULT 'null',
+    conversation TEXT NOT NULL DEFAULT '{}',
+    owners_plan TEXT NOT NULL DEFAULT 'null',
+    PRIMARY KEY (run, key)
+);
+INSERT INTO assignments (run, key, worker, overview, progress, baseline, conversation, owners_plan)
+SELECT run, name, name, card, progress, baseline, memory, owners_plan FROM agents;
+UPDATE assignments SET ending = json_set(
+    json_extract(overview, '$.name', '$.stop_reason', '$.detail', '$.advice'),
+    '$[0]',
+    CASE
+        WHEN json_extract(overview, '$.stop_reason') IN ('error', 'agent-gone', 'stopped') THEN 'worker'
+        WHEN json_extract(overview, '$.stop_reason') IN ('aborted', 'max-cost', 'max-wall-clock', 'max-rounds')
+            THEN 'run'
+        ELSE 'assignment'
+    END
+) WHERE json_extract(overview, '$.stop_reason') IS NOT NULL;
+UPDATE assignments SET overview = json_set(
+    json_remove(
+        overview, '$.name', '$.state', '$.detail', '$.advice', '$.goes_on_with', '$.needs_owner', '$.until', '$.paused',
+        '$.stop_reason', '$.round', '$.weakened', '$.queued', '$.cost_usd', '$.tokens', '$.silent', '$.pause_file'
+    ),
+    '$.questions', json(coalesce(json_extract(overview, '$.weakened'), '[]')),
+    '$.has_cost', json_extract(overview, '$.cost_usd') IS NOT NULL
+);
+UPDATE assignments SET progress = json_set(
+    json_remove(progress, '$.may_go_on', '$.before_rewind'),
+    '$.may_continue', coalesce(json_extract(progress, '$.may_go_on'), 0)
+);
+DROP TABLE agents;
+
+ALTER TABLE rounds RENAME COLUMN agent TO assignment;
+ALTER TABLE backups RENAME COLUMN agent TO assignment;
+
+ALTER TABLE dispatches ADD COLUMN assignment TEXT;
+ALTER TABLE dispatches ADD COLUMN error_kind TEXT;
+UPDATE dispatches SET assignment = agent WHERE run IS NOT NULL;
+UPDATE dispatches SET error_kind = CASE
+    WHEN error LIKE 'needs-human: %' THEN 'needs-human'
+    WHEN error = 'The turn was stopped.' THEN 'stopped'
+    WHEN error = 'The owner interrupted the turn.' THEN 'interrupted'
+    WHEN error IN ('withdrawn', 'it was withdrawn') THEN 'withdrawn'
+    ELSE 'failed'
+END WHERE error IS NOT NULL;
+UPDATE dispatches SET error = substr(error, length('needs-human: ') + 1) WHERE error_kind = 'needs-human'
+"""
+
 # The store's version is the number of these that it has had.
-MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS]
+MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS, _ASSIGNMENTS]
 
 # What must change when the project's folder moves.
 PATH_COLUMNS = ("source", "plan_flag", "pause_file", "report_file")
 JSON_WITH_PATHS = (
     ("runs", "settings"),
-    ("agents", "card"),
-    ("agents", "progress"),
-    ("agents", "baseline"),
+    ("workers", "card"),
+    ("assignments", "overview"),
+    ("assignments", "progress"),
+    ("assignments", "baseline"),
     ("backups", "folder"),
 )

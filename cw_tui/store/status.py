@@ -15,9 +15,6 @@ from cw_tui.store.runs import Run, kept_runs, latest_run
 
 SILENT_SECONDS = 600
 
-Phase = Literal["starting", "verifying", "paused", "waiting", "awaiting-decision", "done", "stopped"]
-"""Where the engine is with an agent."""
-
 
 class Trend(TypedDict):
     command: str
@@ -26,9 +23,11 @@ class Trend(TypedDict):
 
 
 class Card(TypedDict):
-    """One agent. The engine writes it."""
+    """One worker, with the assignment that it holds. The engine derives it, and never reads it back."""
 
     name: str
+    assignment: str
+    """Its key. That of a plan or a poke is the worker's name."""
     adapter: str
     channel: str
     session: str | None
@@ -38,7 +37,7 @@ class Card(TypedDict):
     plan: str | None
     title: str
     state: str
-    """The agent's own `State`, or a `Phase`."""
+    """The agent's own `State`, or the engine's `Phase`."""
     detail: str
     """Why it waits, or why it stopped."""
     advice: str
@@ -116,7 +115,8 @@ class Status(TypedDict):
 
 
 def project_status(project: Project, number: int | None = None) -> Status:
-    if (store := Store.existing(project)) is None:
+    store = Store.existing(project)
+    if store is None:
         return _without_run(project, alive=False)
     with store:
         return read_status(store, number)
@@ -129,7 +129,8 @@ def read_status(store: Store, number: int | None = None) -> Status:
     try:
         run = latest_run(store)
         if run and number not in (None, run["id"]):
-            run, alive = _kept_run(store, number), False
+            run = _kept_run(store, number)
+            alive = False
         cards = _cards(store, run) if run else []
     finally:
         store.db.execute("RELEASE glance")
@@ -140,7 +141,7 @@ def read_status(store: Store, number: int | None = None) -> Status:
         "project": str(store.project.root),
         "run": run["id"],
         "mode": run["mode"],
-        "status": _word(run, cards) if alive else "stopped",
+        "status": _run_state(run, cards) if alive else "stopped",
         "stop_reason": run["stop_reason"],
         "exit_code": Stop(run["stop_reason"]).exit_code if run["stop_reason"] else None,
         "started_at": run["started_at"],
@@ -170,12 +171,11 @@ def _kept_run(store: Store, number: int | None) -> Run:
 
 
 def _cards(store: Store, run: Run) -> list[Card]:
-    rows = store.all("SELECT card FROM agents WHERE run = ? AND position IS NOT NULL ORDER BY position", run["id"])
+    rows = store.all("SELECT card FROM workers WHERE run = ? AND position IS NOT NULL ORDER BY position", run["id"])
     queued = dict(store.db.execute("SELECT agent, count(*) FROM dispatches WHERE status = 'queued' GROUP BY agent"))
     all_paused = os.path.exists(run["pause_file"])
-    cards: list[Card] = [card for row in rows if (card := json.loads(row["card"]))]
+    cards: list[Card] = [json.loads(row["card"]) for row in rows if row["card"] != "{}"]
     for card in cards:
-        card.setdefault("evidence", None)
         card["queued"] = queued.get(card["name"], 0)
         card["paused"] = all_paused or os.path.exists(card["pause_file"])
         card["silent"] = card["state"] == "working" and _is_silent(card)
@@ -187,31 +187,39 @@ def _is_silent(card: Card) -> bool:
     since = time.time() - SILENT_SECONDS
     if card["active_at"] is None or card["active_at"] > since:
         return False
-    return not (card["output"] and os.path.exists(card["output"]) and os.path.getmtime(card["output"]) > since)
+    output = card["output"]
+    if not output or not os.path.exists(output):
+        return True
+    return os.path.getmtime(output) <= since
 
 
-def _word(run: Run, cards: list[Card]) -> str:
+def _run_state(run: Run, cards: list[Card]) -> str:
     if run["stop_reason"]:
         return "stopped"
     live = [card for card in cards if not card["stop_reason"]]
-    if live and all(card["paused"] for card in live):
+    if not live:
+        return "running"
+    unpaused = [card for card in live if not card["paused"]]
+    if not unpaused:
         return "paused"
-    if live and all(card["paused"] or card["state"] in ("waiting", "limited") for card in live):
+    if all(card["state"] in ("waiting", "limited") for card in unpaused):
         return "waiting"
     return "running"
 
 
 def _budget(run: Run, cards: list[Card], *, alive: bool) -> Budget:
     since = run["working_since"] if alive else None
-    unknown = any(card["cost_usd"] is None for card in cards)
+    unbooked_seconds = max(0, time.time() - since) if since else 0
+    is_partial = any(card["cost_usd"] is None for card in cards)
+    is_unknown = is_partial and not run["cost_usd"]
     return {
         "rounds": run["rounds"],
         "max_rounds": run["max_rounds"],
-        "seconds": round(run["worked_seconds"] + (max(0, time.time() - since) if since else 0), 1),
+        "seconds": round(run["worked_seconds"] + unbooked_seconds, 1),
         "max_seconds": run["max_seconds"],
         "clock_running": since is not None,
-        "cost_usd": None if unknown and not run["cost_usd"] else round(run["cost_usd"], 6),
-        "cost_is_partial": unknown,
+        "cost_usd": None if is_unknown else round(run["cost_usd"], 6),
+        "cost_is_partial": is_partial,
         "max_cost_usd": run["max_cost_usd"],
     }
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from cw_tui.store import history, runs
+from cw_tui.store import assignments, history, runs, workers
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
@@ -24,8 +24,9 @@ class Stage:
             files = {"pause_file": str(folder / ".cyber/PAUSE"), "report_file": str(folder / "CW-REPORT.md")}
             self.set_run(engine_pid=os.getpid(), **files, **limits | budget)
             self.set_run(settings={"agents": [{"name": name} for name in names]})
-            runs.enrol_agents(self.store, self.run, list(names))
+            workers.enrol(self.store, self.run, list(names))
             for name in names:
+                assignments.register(self.store, self.run, name, name)
                 self.set(name)
 
     def set_run(self, **columns):
@@ -33,7 +34,7 @@ class Stage:
 
     def set(self, name, /, **fields):
         self.cards[name] = (self.cards.get(name) or self._card(name)) | fields
-        runs.save_agent(self.store, self.run, name, "card", self.cards[name])
+        workers.save_card(self.store, self.run, name, self.cards[name])
 
     def event(self, name, kind, summary="", **data):
         history.add_event(self.store, self.run, name, kind, summary, **data)
@@ -57,6 +58,8 @@ class Stage:
             **dict.fromkeys(("title", "detail", "advice"), ""),
             "goes_on_with": None,
             "name": name,
+            "assignment": name,
+            "evidence": None,
             "adapter": "generic-cli",
             "channel": "headless",
             "cwd": str(root),

@@ -14,7 +14,7 @@ from cw_tui.cli.overrides import request_of
 from cw_tui.client.start.run import prepare_run
 
 if TYPE_CHECKING:
-    from cw_tui.engine.round.dry_run import Rehearsal
+    from cw_tui.engine.run.dry_run import DryRun
 
 EXIT_CODES = {"done": 0, "continue": 3}
 OTHER_VERDICT = 4
@@ -37,11 +37,11 @@ def main(args: argparse.Namespace) -> int:
     return _exit_code(least_finished)
 
 
-def _exit_code(result: Rehearsal) -> int:
+def _exit_code(result: DryRun) -> int:
     return EXIT_CODES.get(result.verdict.status, OTHER_VERDICT)
 
 
-def _print_text(results: Mapping[str, Rehearsal]) -> None:
+def _print_text(results: Mapping[str, DryRun]) -> None:
     for agent, result in results.items():
         if len(results) > 1:
             say(f"== {agent}")
@@ -50,14 +50,14 @@ def _print_text(results: Mapping[str, Rehearsal]) -> None:
             say(f"next     {result.verdict.next_prompt}")
 
 
-def _print_json(results: Mapping[str, Rehearsal], least_finished: Rehearsal) -> None:
+def _print_json(results: Mapping[str, DryRun], least_finished: DryRun) -> None:
     answer = _as_json(least_finished)
     if len(results) > 1:
         answer["agents"] = [{"name": agent, **_as_json(result)} for agent, result in results.items()]
     print(json.dumps(answer, indent=2))
 
 
-def _as_json(result: Rehearsal) -> dict[str, Any]:
+def _as_json(result: DryRun) -> dict[str, Any]:
     verdict = result.verdict
     return {
         "status": verdict.status,

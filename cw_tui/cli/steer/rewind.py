@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.control import rewind
-    from cw_tui.engine.run.request import Rewind
+    from cw_tui.engine.request import Rewind
 
     if args.round is None:
         refuse_flags(args, ["--run"], "goes with a round. Rewinds and backups are counted across all runs")

@@ -8,7 +8,7 @@ from typing import Any
 
 from cw_tui.client.launch import ensure_engine
 from cw_tui.client.pausing import all_paused
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store import calls
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

@@ -12,7 +12,7 @@ from cw_tui.client.for_agents import calls
 from cw_tui.client.for_agents.environment import is_turn_started_by_cw, with_running_engine
 from cw_tui.client.named_files import find_config
 from cw_tui.client.start.run import run_request
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import latest_run

@@ -25,7 +25,7 @@ from cw_tui.client.for_agents.environment import is_turn_started_by_cw, with_run
 from cw_tui.client.for_agents.mcp_input import CheckedInput
 from cw_tui.client.pausing import all_paused
 from cw_tui.config.loading import load_settings
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, latest_run

@@ -13,7 +13,7 @@ from adapters.agents import registry
 from adapters.agents.contract import Session
 from adapters.errors import UsageProblem
 from adapters.tables import suggestion
-from cw_tui.engine.worker.choosing import all_sessions
+from cw_tui.engine.worker.choosing import FoundSession, all_sessions
 from cw_tui.store.project import Project
 
 LIVE_SECONDS = 30 * 60
@@ -23,8 +23,8 @@ LIVE_SECONDS = 30 * 60
 class FoundConversations:
     adapters: list[str]
     """Those that were asked."""
-    conversations: list[tuple[str, Session]]
-    """Each with its adapter, the newest first."""
+    conversations: list[FoundSession]
+    """The newest first."""
 
     def live(self) -> list[tuple[str, Session]]:
         return [(adapter, session) for adapter, session in self.conversations if _is_live(session)]

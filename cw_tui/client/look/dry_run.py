@@ -13,9 +13,10 @@ from cw_tui.client.start.run import PreparedRun
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.judging.poke import judge_poke
 from cw_tui.core.stops import Stop
-from cw_tui.engine.round.dry_run import Rehearsal, looking_at, rehearse
+from cw_tui.engine.assignment.workplace import home_folder
+from cw_tui.engine.run.dry_run import DryRun, dry_run
+from cw_tui.engine.run.quiet_look import looking_at
 from cw_tui.engine.worker.choosing import choose_adapter, require_conversation
-from cw_tui.engine.workspace.workplace import home_folder
 from cw_tui.store.project import Project
 
 
@@ -35,13 +36,10 @@ class NextNudge:
     is_due: bool
 
 
-def judge_next_round(
-    run: PreparedRun, agents: Sequence[AgentEntry], warn: Callable[[str], None]
-) -> dict[str, Rehearsal]:
+def judge_next_round(run: PreparedRun, agents: Sequence[AgentEntry], warn: Callable[[str], None]) -> dict[str, DryRun]:
     if any(agent.judge.kind == "human" for agent in agents):
         warn("A dry run asks you nothing, so the rules stand in for the human judge.")
-    fresh = run.request.drops_questions  # --fresh
-    results = {agent.name: asyncio.run(rehearse(run.project, run.loaded, agent, fresh=fresh)) for agent in agents}
+    results = {agent.name: asyncio.run(dry_run(run.project, run.request, run.loaded, agent)) for agent in agents}
     warnings = [warning for result in results.values() for warning in result.warnings]
     for warning in dict.fromkeys(warnings):
         warn(warning)

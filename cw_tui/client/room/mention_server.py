@@ -18,9 +18,9 @@ from cw_tui.client.room.listener_setup import ListenerFlags, ListenerSetup, set_
 from cw_tui.client.room.listening import listen_until_closed
 from cw_tui.client.room.seating import open_seat
 from cw_tui.config.loading import Loaded
-from cw_tui.engine.run.opening import is_unfinished, settings_of_request
-from cw_tui.engine.run.request import Request
-from cw_tui.engine.worker.connection import bound_settings
+from cw_tui.engine.request import Request
+from cw_tui.engine.run.choosing_run import settings_of_request
+from cw_tui.engine.worker.room_binding import bound_settings
 from cw_tui.rooms import services
 from cw_tui.rooms.binding import Ask, agreed_with_engine, choose_agent, choose_binding, described
 from cw_tui.rooms.health import read_health
@@ -34,6 +34,7 @@ from cw_tui.store.database import Store
 from cw_tui.store.locks import serving_lock
 from cw_tui.store.project import Project
 from cw_tui.store.rooms import Binding, bind, binding_of_seat
+from cw_tui.store.runs import is_unfinished
 from cw_tui.store.waiting import wait_for
 
 LOCK_SECONDS = 30

@@ -13,7 +13,7 @@ from adapters.services.launchd import FINAL_EXIT_CODES
 from adapters.services.manager import Manager, Service
 from cw_tui.client.start.run import prepare_run
 from cw_tui.core.stops import Stop
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.rooms import services
 from cw_tui.rooms.services import Job
 from cw_tui.store.database import Store

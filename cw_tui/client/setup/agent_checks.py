@@ -21,10 +21,10 @@ from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry, AgentSettings
 from cw_tui.core.units import counted
+from cw_tui.engine.assignment.workplace import home_folder
 from cw_tui.engine.round.judges.model import ModelJudge
 from cw_tui.engine.verify.shell import find_bash
 from cw_tui.engine.worker.choosing import choose_adapter
-from cw_tui.engine.workspace.workplace import home_folder
 from cw_tui.store.project import Project
 
 SHELL_SECONDS = 5

@@ -29,8 +29,8 @@ from cw_tui.config.notify import NotifySettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.warnings import warnings
 from cw_tui.engine.output.notices import addresses
-from cw_tui.engine.run.opening import settings_of_request
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
+from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.rooms.status import room_statuses
 from cw_tui.store.project import Project, state_home
 

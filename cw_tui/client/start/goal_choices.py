@@ -14,9 +14,9 @@ from cw_tui.config.files import read_settings
 from cw_tui.config.loading import Loaded, from_raw, module_in
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.units import counted, money, shortened, span
+from cw_tui.engine.assignment.workplace import home_folder
+from cw_tui.engine.worker.adapter_context import planned_rights
 from cw_tui.engine.worker.choosing import choose_adapter
-from cw_tui.engine.worker.connection import planned_rights
-from cw_tui.engine.workspace.workplace import home_folder
 from cw_tui.store.project import Project
 
 COMMAND_LIMIT = 60

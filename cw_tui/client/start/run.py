@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from cw_tui.client.glance import is_supervising
 from cw_tui.client.launch import start_engine
-from cw_tui.engine.run.request import AlreadyRunning, Request
+from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 
@@ -35,7 +35,7 @@ def run_request(project: Project, config: Path | None, overrides: dict[str, Any]
 
 
 def prepare_run(project: Project, request: Request) -> PreparedRun:
-    from cw_tui.engine.run.opening import settings_of_request
+    from cw_tui.engine.run.choosing_run import settings_of_request
 
     return PreparedRun(project, request, settings_of_request(project, request))
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from adapters.errors import Problem
 from cw_tui.client.control import accept
-from cw_tui.engine.round.evidence import standards_of
-from cw_tui.engine.run.opening import settings_of_request
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.assignment.baseline import Standards
+from cw_tui.engine.request import Request
+from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
@@ -29,5 +29,5 @@ def _changes_standards(project: Project, request: Request) -> bool:
     return _standards(project, request) != _standards(project, with_stored_settings)
 
 
-def _standards(project: Project, request: Request) -> dict[str, object]:
-    return {agent.name: standards_of(agent) for agent in settings_of_request(project, request).agents}
+def _standards(project: Project, request: Request) -> dict[str, Standards]:
+    return {agent.name: Standards.of(agent) for agent in settings_of_request(project, request).agents}

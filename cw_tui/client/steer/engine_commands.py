@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from adapters.errors import Problem
 from cw_tui.client.launch import ensure_engine
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store import commands
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock

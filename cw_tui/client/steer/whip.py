@@ -9,9 +9,10 @@ from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, require_agent
 from cw_tui.client.control import queue_whip
 from cw_tui.client.glance import is_supervising
+from cw_tui.core.states.dispatch import IN_FLIGHT
 from cw_tui.core.stops import Stop
-from cw_tui.engine.run.opening import settings_of_request
-from cw_tui.engine.run.request import AlreadyRunning, Request
+from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -22,7 +23,7 @@ RunEngine = Callable[[Project, Request], int]
 """Runs an engine to its end, and returns its exit code."""
 Print = Callable[[str], None]
 
-_UNFINISHED = ("queued", "pending", "accepted", "running")
+_UNFINISHED = ("queued", *IN_FLIGHT)
 
 
 class WhipSender:
@@ -53,7 +54,7 @@ class WhipSender:
         from cw_tui.core.judging.verdict import Facts, Status, Verdict
         from cw_tui.core.plan.plan import Plan
         from cw_tui.core.whip import Briefing, compose
-        from cw_tui.engine.assignment.plan_assignment import manner_of
+        from cw_tui.engine.round.whips import manner_of
 
         settings = settings_of_request(self._project, self._request).settings
         manner = replace(manner_of(settings.whip), include_context=False)
@@ -97,9 +98,8 @@ def _require_success(whip: ledger.Entry) -> None:
     was_delivered = whip["status"] == "completed"
     if was_delivered and not whip["error"]:
         return
-    error = whip["error"] or "the run was stopped"
-    cause = error.removeprefix(ledger.NEEDS_HUMAN)
-    stop = Stop.ERROR if cause == error else Stop.NEEDS_HUMAN
+    cause = whip["error"] or "the run was stopped"
+    stop = Stop.NEEDS_HUMAN if whip["error_kind"] == "needs-human" else Stop.ERROR
     outcome = "was delivered, but its turn failed" if was_delivered else "was not delivered"
     raise Problem(f"The whip to {whip['agent']} {outcome}: {cause}", exit_code=stop.exit_code)
 
@@ -108,7 +108,5 @@ def _withdraw_unsent(store: Store, whips: Sequence[ledger.Entry]) -> None:
     """The owner is told that they failed, so a later run must not send them."""
     if engine_lock(store.project).is_held():
         return
-    unsent = {entry["id"] for entry in ledger.queued(store)}
     for whip in whips:
-        if whip["id"] in unsent:
-            ledger.update(store, whip["id"], status="blocked", error="it was withdrawn")
+        ledger.withdraw(store, whip["id"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from cw_tui.core.checks.ecosystems import FIXTURES
+from cw_tui.core.checks.ecosystems.python import FIXTURES
 from cw_tui.core.checks.restore.changes import Edit, Reversal
 from cw_tui.core.checks.results.counts import Count
 from cw_tui.core.checks.results.failures import digest

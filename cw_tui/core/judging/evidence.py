@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cw_tui.core.checks.results.counts import ends_in_failure
 from cw_tui.core.checks.results.per_test import Results
+from cw_tui.core.checks.results.summaries import ends_in_failure
 
 
 @dataclass(frozen=True)

@@ -1,105 +1,22 @@
-"""What the engine must remember about one agent across a restart."""
+"""What the engine must remember about an assignment across a restart.
+
+These fields are stored by name: to rename one, append a migration.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.git.surroundings import Surroundings
+from adapters.agents.contract import State
 from cw_tui.config.plan_file import plan_path
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import Plan
-from cw_tui.engine.proof.record import CheckBaseline, Mark, Stored
+from cw_tui.core.states.activity import Activity
+from cw_tui.engine.proof.record import Mark, Stored
+from cw_tui.store import assignments
 from cw_tui.store.database import Store
-from cw_tui.store.runs import load_agent
-
-# Each switch, and the position in which done is harder to reach.
-_STRICT = {
-    "test_guard": True,
-    "plan_guard": True,
-    "task_commands": True,
-    "review": True,
-    "reviewer": True,
-    "trust_agent_done": False,
-}
-
-
-class Standards(Stored):
-    """The settings that decide what done means. They are part of the contract."""
-
-    plan: str
-    """Its path from the project."""
-    verify: list[str]
-    may_change: list[str]
-    test_guard: bool
-    plan_guard: bool
-    trust_agent_done: bool
-    review: bool
-    reviewer: bool = False
-    known_failures: list[str] = []
-    junit: list[str] = []
-    task_commands: bool = False
-    require: Grade = Grade.CHECKED
-
-    @property
-    def least_grade(self) -> Grade:
-        is_trusting = self.trust_agent_done and self.require is not Grade.PROVEN
-        return Grade.CLAIMED if is_trusting else self.require
-
-    def commands_with(self, contract: Contract) -> list[str]:
-        """All that may come to run."""
-        own = contract.commands.values() if self.task_commands else ()
-        return list(dict.fromkeys([*self.verify, *own]))
-
-    def lowered_in(self, now: Standards) -> tuple[str, ...]:
-        """In neutral words, since the owner may have made the change."""
-        changes = [self._about_command(command, now) for command in self.verify if command not in now.verify]
-        if self.plan != now.plan:
-            changes.append(f"the plan was {self.plan}, and is now {now.plan}")
-        for name in ("may_change", "known_failures"):
-            changes += [f"`{name}` now has `{glob}`" for glob in getattr(now, name) if glob not in getattr(self, name)]
-        changes += [f"`junit` no longer has `{glob}`" for glob in self.junit if glob not in now.junit]
-        if self.require is Grade.PROVEN and now.require is not Grade.PROVEN:
-            changes.append(f"`require` is now {now.require}")
-        for name, strict in _STRICT.items():
-            if getattr(self, name) == strict != getattr(now, name):
-                changes.append(f"`{name}` is now {'off' if strict else 'on'}")
-        return tuple(f"The settings have changed: {change}" for change in changes)
-
-    def _about_command(self, command: str, now: Standards) -> str:
-        new = [f"`{each}`" for each in now.verify if each not in self.verify]
-        if new:
-            return f"the verify command was `{command}`, and is now {' and '.join(new)}"
-        return f"`{command}` is no longer a verify command"
-
-
-class Baseline(Stored):
-    """Taken at the first round, and again by `cw accept`."""
-
-    contract: Contract
-    standards: Standards
-    tests: CheckBaseline
-    tree: str
-    start_tree: str
-    start: Mark | None = None
-    """These two stay through an accept: the work is still measured from the run's start."""
-    is_measured: bool = True
-    """False while the turn goes on in which cw joined: no command has run yet."""
-    ticked_at_start: list[str] = []
-    nested_commits: dict[str, str] | None = None
-    surroundings: Surroundings | None = None
-    named_logs: list[str] = []
-    """The files in the first plan's text that would otherwise pass for an agent's log."""
-    finished_plan: str = ""
-    """The fingerprint of a plan that needs no work: it was finished at the start, or the owner has said so."""
-
-    @property
-    def mark(self) -> Mark:
-        return self.start or Mark(tree=self.start_tree, red_commands=self.tests.failing)
-
-    def commands(self, standards: Standards) -> list[str]:
-        return standards.commands_with(self.contract)
 
 
 class Trail(Stored):
@@ -149,6 +66,12 @@ class Hold(Stored):
     until: float
     is_usage_limit: bool
     detail: str
+
+    @property
+    def activity(self) -> Activity:
+        if self.is_usage_limit:
+            return Activity(State.LIMITED, self.detail, until=self.until, uses_time=False)
+        return Activity("waiting", self.detail, until=self.until)
 
 
 class Accepted(Stored):
@@ -205,7 +128,7 @@ class Progress(Stored):
     """Attempts in a row that the agent's model refused."""
     hand_over: bool = False
     """The conversation was replaced, and the new one has not finished a turn yet."""
-    may_go_on: bool = False
+    may_continue: bool = False
     """The interruption that the agent shows is cw's own, or the owner has resumed it."""
     meters: dict[str, tuple[int, float | None]] | None = None
     """The tokens and cost booked so far for each. None until the first look, which only takes readings."""
@@ -217,15 +140,18 @@ class Progress(Stored):
     """The files that this run's engines have printed to."""
     is_self_check: bool = False
     """The latest whip asks for one."""
+    has_turn_after_done: bool = False
 
     @classmethod
-    def load(cls, store: Store, run: int, agent: str) -> Progress:
-        return cls.model_validate(load_agent(store, run, agent, "progress") or {})
+    def load(cls, store: Store, run: int, key: str) -> Progress:
+        return cls.model_validate(assignments.load(store, run, key, "progress") or {})
 
     def plan_path(self, cwd: Path, plan: str) -> Path:
         """A plan that is in its usual place again, as after a rewind, goes before one that was moved."""
         usual = plan_path(cwd, plan)
-        return plan_path(cwd, self.moved_plan) if self.moved_plan and not usual.exists() else usual
+        if self.moved_plan and not usual.exists():
+            return plan_path(cwd, self.moved_plan)
+        return usual
 
     @property
     def has_begun(self) -> bool:

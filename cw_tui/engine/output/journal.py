@@ -14,31 +14,34 @@ from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Event
 
-log = logging.getLogger(__name__)
-
 SUMMARY_LIMIT = 500
 NOTICE_SECONDS = 20
 
 
 class Journal:
-    def __init__(self, store: Store, run: int, redact: Mask) -> None:
-        self._store, self._run, self._redact = store, run, redact
+    def __init__(self, store: Store, run: int, mask: Mask) -> None:
+        self._store = store
+        self._run = run
+        self._mask = mask
         self.listeners: list[Callable[[Event], None]] = []
         self._notices: set[asyncio.Task[None]] = set()
         for handler in logging.getLogger().handlers:
             handler.addFilter(self._mask_log_record)
 
-    def record(self, agent: str | None, kind: str, summary: str, **data: object) -> None:
-        clean = masked(data, self._redact)
+    def record(self, worker: str | None, kind: str, summary: str, **data: object) -> None:
+        """With no worker, the event is about the whole run."""
+        line = one_line(self._mask(summary), SUMMARY_LIMIT)
+        fields = masked(data, self._mask)
         with self._store.transaction(durable=False):
-            line = one_line(self._redact(summary), SUMMARY_LIMIT)
-            event = history.add_event(self._store, self._run, agent, kind, line, **clean)
+            event = history.add_event(self._store, self._run, worker, kind, line, **fields)
         for listener in self.listeners:
             listener(event)
 
-    def notify(self, settings: NotifySettings, title: str, text: str) -> None:
+    def notify(self, settings: NotifySettings, worker: str | None, news: str, text: str) -> None:
         """In the background: a slow service must hold up no agent."""
-        task = asyncio.create_task(self._send(settings, self._redact(title), self._redact(text)))
+        project = self._store.project.name
+        subject = f"{worker} in {project}" if worker else project
+        task = asyncio.create_task(self._send(settings, self._mask(f"cw: {subject} {news}"), self._mask(text)))
         self._notices.add(task)
         task.add_done_callback(self._notices.discard)
 
@@ -47,11 +50,28 @@ class Journal:
             await asyncio.wait(self._notices, timeout=NOTICE_SECONDS)
 
     def _mask_log_record(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self._redact(record.getMessage()), None
+        record.msg = self._mask(record.getMessage())
+        record.args = None
         if record.exc_info:
-            record.exc_text = self._redact(logging.Formatter().formatException(record.exc_info))
+            record.exc_text = self._mask(logging.Formatter().formatException(record.exc_info))
         return True
 
     async def _send(self, settings: NotifySettings, title: str, text: str) -> None:
         for warning in await send_notice(settings, title, text):
             self.record(None, "warning", warning)
+
+
+class WorkerJournal:
+    """The journal, for one worker's events."""
+
+    def __init__(self, journal: Journal, worker: str, settings: NotifySettings) -> None:
+        self._journal = journal
+        self._worker = worker
+        self._settings = settings
+
+    def note(self, kind: str, summary: str, **data: object) -> None:
+        self._journal.record(self._worker, kind, summary, **data)
+
+    def notify_during_run(self, news: str, text: str) -> None:
+        if not self._settings.only_on_end:
+            self._journal.notify(self._settings, self._worker, news, text)

@@ -13,12 +13,14 @@ from cw_tui.config.notify import NotifySettings, ToastSettings
 from cw_tui.core.units import shortened
 
 # Discord takes 2000 characters in all.
-TITLE_LIMIT, TEXT_LIMIT = 150, 1800
+TITLE_LIMIT = 150
+TEXT_LIMIT = 1800
 
 
 async def send_notice(settings: NotifySettings, title: str, text: str) -> list[str]:
     """Returns a warning for each way that failed. Never raises."""
-    title, text = one_line(title, TITLE_LIMIT), shortened(plain(text), TEXT_LIMIT)
+    title = one_line(title, TITLE_LIMIT)
+    text = shortened(plain(text), TEXT_LIMIT)
     if settings.beep:
         _ring()
     outcomes = await asyncio.gather(
@@ -35,19 +37,23 @@ def addresses(settings: NotifySettings) -> list[network.Address]:
 def toast_for(settings: NotifySettings, title: str, text: str) -> toast.Toast:
     table = settings.toast if isinstance(settings.toast, ToastSettings) else ToastSettings()
     if table.title:
-        title, text = one_line(table.title), f"{title}\n{text}"
+        text = f"{title}\n{text}"
+        title = one_line(table.title)
     return toast.Toast(title, text, table.app_id or settings.toast_app_id, table.duration == "long", table.silent)
 
 
 def _ring() -> None:
     """A detached engine has no terminal; its panel rings."""
     with contextlib.suppress(OSError, ValueError):  # the terminal has gone
-        if terminal := next((stream for stream in (sys.stderr, sys.stdout) if stream and stream.isatty()), None):
-            print("\a", end="", file=terminal, flush=True)
+        for stream in (sys.stderr, sys.stdout):
+            if stream and stream.isatty():
+                print("\a", end="", file=stream, flush=True)
+                return
 
 
 async def _show_toast(settings: NotifySettings, title: str, text: str) -> list[str]:
-    if toast.has_desktop() if settings.toast == "auto" else settings.toast:
+    is_wanted = toast.has_desktop() if settings.toast == "auto" else settings.toast
+    if is_wanted:
         await toast.show(toast_for(settings, title, text))
     return []
 

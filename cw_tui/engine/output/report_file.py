@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adapters.git.excluding import exclude
-from cw_tui.engine.output.report import HEADING
+from cw_tui.engine.output.report_parts import HEADING
 from cw_tui.store.project import Project, create_cyber_dir
 from cw_tui.store.written import is_as_cw_left_it, write_keeping_edits
 
@@ -27,7 +27,8 @@ def save_report(project: Project, path: Path, text: str) -> Saved:
     if warning:
         path = project.root / ".cyber" / path.name
         create_cyber_dir(path.parent)
-    if kept := write_keeping_edits(project, path, text):
+    kept = write_keeping_edits(project, path, text)
+    if kept:
         exclude(kept)
         warning = f"{warning} {path.name} was not as cw had left it, so that version is kept as {kept.name}.".strip()
     return Saved(path, warning)

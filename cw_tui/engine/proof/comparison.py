@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from cw_tui.core.checks.discover.layout import Role
-from cw_tui.core.checks.ecosystems import CARGO, FIXTURES, NODE, TESTS, language_of
+from cw_tui.core.checks.ecosystems.cargo import CARGO
+from cw_tui.core.checks.ecosystems.node import NODE
+from cw_tui.core.checks.ecosystems.python import FIXTURES
+from cw_tui.core.checks.ecosystems.registry import TESTS, language_of
 from cw_tui.core.checks.results.per_test import Outcome, TestResult
 from cw_tui.core.checks.suites import Suite
 from cw_tui.core.judging.evidence import CheckResult

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.ecosystems import DATA
+from cw_tui.core.checks.file_names import DATA
 from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.suites import Suite, new_or_changed
 from cw_tui.core.checks.tree import Tree, within

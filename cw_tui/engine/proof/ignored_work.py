@@ -10,7 +10,7 @@ from pathlib import Path
 
 from adapters.git.repository import ask_git, ask_git_for_list, is_top, top_of
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.ecosystems import every
+from cw_tui.core.checks.ecosystems.registry import every
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
 
 CODE = Globs(*every("code").patterns, "**/node_modules/**/package.json")

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from cw_tui.core.checks import messages
 from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.discover.tracing import package_scripts
+from cw_tui.core.checks.languages.package_json import package_scripts
 from cw_tui.core.judging.doubts import Doubt, Kind
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.ignored_work import CODE, ignored_file_times

@@ -11,7 +11,9 @@ from typing import NamedTuple
 from adapters.git.files import PLAIN, File
 from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Role
-from cw_tui.core.checks.ecosystems import CARGO, PYTHON, SETUP
+from cw_tui.core.checks.ecosystems.cargo import CARGO
+from cw_tui.core.checks.ecosystems.python import PYTHON
+from cw_tui.core.checks.ecosystems.registry import SETUP
 from cw_tui.core.checks.languages.doctests import with_old_examples
 from cw_tui.core.checks.languages.rust import with_old_rust_tests
 from cw_tui.core.checks.results.per_test import Outcome, TestResult

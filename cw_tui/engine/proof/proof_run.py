@@ -11,7 +11,7 @@ from functools import partial
 from adapters.git.files import EXECUTABLE, PLAIN, File
 from cw_tui.core.checks import messages
 from cw_tui.core.checks.discover.steps import may_want_more, prefixed
-from cw_tui.core.checks.ecosystems import language_of
+from cw_tui.core.checks.ecosystems.registry import language_of
 from cw_tui.core.checks.restore.changes import Edit, Reversal
 from cw_tui.core.checks.results.counts import count_of, has_fallen
 from cw_tui.core.checks.results.failures import lacks_fixtures, lacks_tests

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cw_tui.core.checks.discover.call import Call
 from cw_tui.core.checks.discover.steps import is_linter, prefixed
-from cw_tui.core.checks.ecosystems import ECOSYSTEMS
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
 from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.sides import TreeSnapshot

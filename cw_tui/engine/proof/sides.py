@@ -14,7 +14,7 @@ from adapters.git.files import File
 from cw_tui.core.checks.discover.helpers import Helpers
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems import language_of
+from cw_tui.core.checks.ecosystems.registry import language_of
 from cw_tui.core.checks.tree import Tree
 from cw_tui.engine.proof.unversioned import UnversionedFiles
 

@@ -14,7 +14,7 @@ from adapters.git.repository import top_of
 from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems import TESTS, every, language_of
+from cw_tui.core.checks.ecosystems.registry import TESTS, every, language_of
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 from cw_tui.engine.workspace.disk_tree import DiskTree, is_readable_file, read_text
 

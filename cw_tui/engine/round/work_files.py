@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.agent_logs import is_agents_log
-from cw_tui.core.checks.ecosystems import every, language_of
+from cw_tui.core.checks.ecosystems.registry import every, language_of
 from cw_tui.engine.assignment.progress import Trail
 from cw_tui.engine.proof.ignored_work import nested_commits
 from cw_tui.engine.verify.verifier import VerifyRun

@@ -1,121 +1,139 @@
-"""What follows when an agent, and then the run, has stopped: the report and the notification."""
+"""What follows when a worker, and then the run, has stopped: the report and the notification."""
 
 from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from adapters.git.excluding import exclude
+from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.stops import Stop, overall
-from cw_tui.engine.output.report import agent_report, notice_text, run_report
+from cw_tui.engine.output.agent_report import agent_report
+from cw_tui.engine.output.notice_text import notice_text
+from cw_tui.engine.output.report import run_report
 from cw_tui.engine.output.report_file import is_a_report, save_report
-from cw_tui.engine.run.shared import Shared
-from cw_tui.engine.worker.post import Post
-from cw_tui.store import history, runs
-from cw_tui.store.status import is_only_claimed, read_status
+from cw_tui.engine.run.opening import Opening
+from cw_tui.engine.run.team import Team
+from cw_tui.engine.worker.worker import Worker
+from cw_tui.store import runs
+from cw_tui.store.database import Store
+from cw_tui.store.status import Card, Status, is_only_claimed, read_status
 
 
 class Closing:
-    def __init__(self, shared: Shared, posts: list[Post]) -> None:
-        self._shared, self._posts = shared, posts
-        self._reported = {post.name for post in posts if post.card["stop_reason"]}
-        self.has_ended = runs.get_run(shared.store, shared.run)["stop_reason"] is not None
-        self._last_event = next(iter(history.events(shared.store, shared.run, limit=1)), {"id": 0})["id"]
+    def __init__(self, store: Store, opening: Opening, team: Team) -> None:
+        self._store = store
+        self._run = opening.run
+        self._loaded = opening.loaded
+        self._has_reports = opening.mode != "errand"
+        self._team = team
+        self._reported = {worker.name for worker in team.workers if worker.stop}
+        self.has_ended = runs.get_run(store, opening.run)["stop_reason"] is not None
 
     @property
-    def lingers(self) -> bool:
-        all_done = all(post.card["stop_reason"] == Stop.DONE for post in self._posts)
-        return all_done and not all(post.settings.runtime.exit_on_done for post in self._posts)
-
-    def replay(self, hear: Callable[[history.Event], None]) -> None:
-        """The events of this engine so far, which were held back in case it could not start."""
-        for event in history.events(self._shared.store, self._shared.run, after=self._last_event, limit=10_000):
-            hear(event)
+    def stop(self) -> Stop:
+        return overall(worker.stop or Stop.STOPPED for worker in self._team.workers)
 
     def hide_from_git(self) -> None:
         """Before an agent can stage them: an earlier report, and copies that the settings put outside `.cyber/`."""
-        owners = [self._shared.files, *(post.files for post in self._posts)]
-        reports = {files.report for files in owners if is_a_report(files.report)}
-        copies = {path for files in owners for path in (files.journal, files.state) if ".cyber" not in path.parts}
-        for path in reports | copies:
+        paths = set()
+        for files in (self._team.files, *self._team.files_of.values()):
+            paths |= {path for path in (files.journal, files.state) if ".cyber" not in path.parts}
+            if is_a_report(files.report):
+                paths.add(files.report)
+        for path in paths:
             with contextlib.suppress(OSError):  # a read-only repository stages nothing either
                 path.parent.mkdir(parents=True, exist_ok=True)
                 exclude(path)
 
     def reopen(self) -> None:
-        runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
-        self.has_ended, self._reported = False, set()
+        self._record_end(None)
+        self._reported = set()
 
-    def keep_up(self) -> None:
-        stopped = {post.name for post in self._posts if post.card["stop_reason"]}
-        is_over = len(stopped) == len(self._posts)
+    def attend(self) -> None:
+        stopped = [worker for worker in self._team.workers if worker.stop]
+        is_over = len(stopped) == len(self._team.workers)
         if self.has_ended and not is_over:
-            runs.update_run(self._shared.store, self._shared.run, stop_reason=None, ended_at=None)
-            self.has_ended = False
-        just_stopped = [post for post in self._posts if post.name in stopped - self._reported]
-        self._reported = stopped
-        if self._shared.mode != "errand":
-            self._report_agents(just_stopped, is_over=is_over)
+            self._record_end(None)
+        just_stopped = [worker for worker in stopped if worker.name not in self._reported]
+        self._reported = {worker.name for worker in stopped}
+        if just_stopped and self._has_reports and self._loaded.several:
+            self._report_workers(just_stopped, is_over=is_over)
         if is_over and (just_stopped or not self.has_ended):
-            self._end_run()
+            self._record_end(self.stop)
+            if self._has_reports:
+                self._report_run()
 
     async def leave(self) -> None:
-        shared = self._shared
-        if shared.mode == "errand" and not self.has_ended:
-            with shared.store.transaction():
-                for post in self._posts:
-                    post.show(state="stopped", stop_reason=str(Stop.STOPPED))
-                runs.update_run(shared.store, shared.run, stop_reason=Stop.STOPPED, ended_at=time.time())
-        await shared.journal.finish_notices()
-        shared.copies.flush()
+        if not (self._has_reports or self.has_ended):
+            self._end_errands()
+        await self._team.journal.finish_notices()
+        self._team.copies.flush()
 
-    def _report_agents(self, posts: list[Post], *, is_over: bool) -> None:
-        shared = self._shared
-        if not (posts and shared.loaded.several):
-            return
-        status = read_status(shared.store)
+    def _end_errands(self) -> None:
+        with self._store.transaction():
+            for assignment in self._team.assignments:
+                if assignment.ending is None:
+                    assignment.end(Ending(Scope.RUN, Stop.STOPPED, ""))
+            for worker in self._team.workers:
+                worker.card.clear()
+            self._record_end(Stop.STOPPED)
+
+    def _record_end(self, stop: Stop | None) -> None:
+        self.has_ended = stop is not None
+        runs.update_run(self._store, self._run, stop_reason=stop, ended_at=time.time() if stop else None)
+
+    def _report_workers(self, workers: list[Worker], *, is_over: bool) -> None:
+        status = read_status(self._store)
         cards = {card["name"]: card for card in status["agents"]}
-        for post in posts:
-            report = agent_report(shared.store, status, cards[post.name], shared.redact)
-            post.show(report_file=str(self._write(post.name, post.files.report, report)))
-            # The run's own notice does not reach an agent's own addresses.
-            has_own = post.settings.notify != shared.loaded.settings.notify
-            if has_own or (post.card["needs_owner"] and not is_over and not post.settings.notify.only_on_end):
-                news = "needs you" if post.card["needs_owner"] else f"has ended ({post.card['stop_reason']})"
-                title = f"cw: {post.name} in {shared.project.name} {news}"
-                shared.journal.notify(
-                    post.settings.notify, title, notice_text(shared.store, status, [cards[post.name]])
-                )
+        for worker in workers:
+            card = cards[worker.name]
+            report = agent_report(self._store, status, card, self._team.secrets)
+            path = self._save(worker.name, self._team.files_of[worker.name].report, report)
+            worker.assignment.show(report_file=str(path))
+            self._notify_of_worker(worker, status, card, is_over=is_over)
 
-    def _end_run(self) -> None:
-        shared, self.has_ended = self._shared, True
-        stop = overall(Stop(post.card["stop_reason"] or Stop.STOPPED) for post in self._posts)
-        runs.update_run(shared.store, shared.run, stop_reason=stop, ended_at=time.time())
-        if shared.mode == "errand":
-            return
-        status = read_status(shared.store)
-        path = self._write(None, shared.files.report, run_report(shared.store, status, shared.redact))
-        runs.update_run(shared.store, shared.run, report_file=str(path))
-        if not shared.loaded.several:
-            self._posts[0].show(report_file=str(path))
-        worst = next(post for post in self._posts if post.card["stop_reason"] == stop)
-        kind, detail = ("multi-stop", stop.meaning) if shared.loaded.several else ("stop", worst.card["detail"])
-        shared.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
-        news = "is done" if stop is Stop.DONE else f"has stopped ({stop})"
-        title = f"cw: {shared.project.name} {'is claimed to be done' if is_only_claimed(status) else news}"
-        shared.journal.notify(shared.loaded.settings.notify, title, notice_text(shared.store, status, status["agents"]))
+    def _notify_of_worker(self, worker: Worker, status: Status, card: Card, *, is_over: bool) -> None:
+        settings = worker.assignment.settings.notify
+        has_own_addresses = settings != self._loaded.settings.notify  # the run's notice does not reach those
+        cannot_wait = card["needs_owner"] and not is_over and not settings.only_on_end
+        if has_own_addresses or cannot_wait:
+            news = "needs you" if card["needs_owner"] else f"has ended ({card['stop_reason']})"
+            self._team.journal.notify(settings, worker.name, news, notice_text(self._store, status, [card]))
 
-    def _write(self, agent: str | None, path: Path, text: str) -> Path:
+    def _report_run(self) -> None:
+        team = self._team
+        stop = self.stop
+        status = read_status(self._store)
+        path = self._save(None, team.files.report, run_report(self._store, status, team.secrets))
+        runs.update_run(self._store, self._run, report_file=str(path))
+        if self._loaded.several:
+            kind = "multi-stop"
+            detail = stop.meaning
+        else:
+            team.workers[0].assignment.show(report_file=str(path))
+            kind = "stop"
+            detail = next(each.ending.detail for each in team.assignments if each.ending and each.stop is stop)
+        team.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
+        text = notice_text(self._store, status, status["agents"])
+        team.journal.notify(self._loaded.settings.notify, None, _news_of(stop, status), text)
+
+    def _save(self, worker: str | None, path: Path, text: str) -> Path:
         """Returns where it went."""
-        journal = self._shared.journal
+        journal = self._team.journal
         try:
-            path, warning = save_report(self._shared.project, path, text)
+            path, warning = save_report(self._store.project, path, text)
         except OSError as error:
-            journal.record(agent, "warning", f"Cannot write {path} ({error.strerror}). `cw report` prints it.")
+            journal.record(worker, "warning", f"Cannot write {path} ({error.strerror}). `cw report` prints it.")
             return path
         if warning:
-            journal.record(agent, "warning", warning)
-        journal.record(agent, "report", f"The report is {path}.", path=str(path))
+            journal.record(worker, "warning", warning)
+        journal.record(worker, "report", f"The report is {path}.", path=str(path))
         return path
+
+
+def _news_of(stop: Stop, status: Status) -> str:
+    if is_only_claimed(status):
+        return "is claimed to be done"
+    return "is done" if stop is Stop.DONE else f"has stopped ({stop})"

@@ -6,71 +6,85 @@ import asyncio
 import contextlib
 import copy
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import Protocol
 
 from adapters.errors import Problem
-from cw_tui.config.loading import from_raw
-from cw_tui.config.settings import GuardSettings
-from cw_tui.core.guards import Limits
+from cw_tui.config.loading import Loaded, from_raw
+from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.judging.human_decision import decided
 from cw_tui.core.judging.verdict import Status
 from cw_tui.core.stops import BUDGET_STOPS, Stop
-from cw_tui.engine.assignment.acceptance import Changes, receipt
-from cw_tui.engine.checkpoints.rewinding import Destination, Rewinding, share_files
-from cw_tui.engine.run.request import Rewind
-from cw_tui.engine.run.shared import Shared
-from cw_tui.engine.worker.post import Ended
-from cw_tui.engine.worker.worker import Supervisor
+from cw_tui.engine.checkpoints.destinations import Destination, RewindPlan, share_files
+from cw_tui.engine.checkpoints.rewinding import rewind_files
+from cw_tui.engine.plan.acceptance import Changes
+from cw_tui.engine.plan.plan_rounds import PlanRounds
+from cw_tui.engine.request import Rewind
+from cw_tui.engine.run.assigning import own_limits, shared_limits
+from cw_tui.engine.run.opening import Opening
+from cw_tui.engine.run.team import Team
+from cw_tui.engine.worker.worker import Worker
 from cw_tui.store import commands
-from cw_tui.store.commands import Command
+from cw_tui.store.commands import Command, Kind
+from cw_tui.store.database import Store
 from cw_tui.store.runs import update_run
 
 log = logging.getLogger(__name__)
 
 
-def shared_limits(guard: GuardSettings) -> Limits:
-    return Limits(guard.max_rounds, guard.max_wall_clock, guard.max_cost_usd)
+class RunControl(Protocol):
+    @property
+    def supervises(self) -> bool: ...
+
+    def stop(self, ending: Ending) -> None: ...
+
+    def hand_over(self) -> None: ...
 
 
-class Orders:
-    """Each command runs as a task of its own, so that a stop never waits behind a slow accept."""
+class Commands:
+    """Each runs as a task of its own, so that a stop never waits behind a slow accept."""
 
-    def __init__(self, shared: Shared, supervisors: list[Supervisor], hand_over: Callable[[], None]) -> None:
-        self._shared, self._supervisors, self._hand_over = shared, supervisors, hand_over
-        self._taken = 0
+    def __init__(self, store: Store, opening: Opening, team: Team, run: RunControl) -> None:
+        self._store = store
+        self._opening = opening
+        self._loaded = opening.loaded
+        self._team = team
+        self._run = run
+        self._last_taken = 0
         self._rewinding = asyncio.Lock()
         self.underway: set[asyncio.Task[None]] = set()
+        self._handlers: dict[Kind, Callable[[Sequence[Worker], Command], Awaitable[str]]] = {
+            "stop": self._stop,
+            "continue": self._continue,
+            "resume": self._resume,
+            "accept": self._accept,
+            "edit-plan": self._edit_plan,
+            "limits": self._change_limits,
+            "decide": self._decide,
+            "rewind": self._rewind,
+            "hand-over": self._hand_over,
+        }
 
     def take_new(self) -> None:
-        for command in commands.unanswered(self._shared.store, self._taken):
-            self._taken = command.id
-            task = asyncio.create_task(self._carry_out(command))
+        for command in commands.unanswered(self._store, self._last_taken):
+            self._last_taken = command.id
+            task = asyncio.create_task(self._answer(command))
             self.underway.add(task)
             task.add_done_callback(self._finished)
 
-    def stop_all(self, ended: Ended) -> None:
-        self._shared.is_leaving = True
-        for supervisor in self._supervisors:
-            supervisor.halt(ended)
+    def cancel_others(self) -> None:
         for task in self.underway - {asyncio.current_task()}:
             task.cancel()
-        self._shared.changed.set()
 
     def _finished(self, task: asyncio.Task[None]) -> None:
         self.underway.discard(task)
-        self._shared.changed.set()
+        self._team.signals.changed.set()
 
-    async def _carry_out(self, command: Command) -> None:
-        store = self._shared.store
-        chosen = [each for each in self._supervisors if command.agent in (None, each.post.name)]
+    async def _answer(self, command: Command) -> None:
+        store = self._store
         try:
-            if not chosen:
-                raise Problem(f'There is no agent "{command.agent}" in this run.')
-            if handler := getattr(self, f"_on_{command.kind.replace('-', '_')}", None):
-                commands.answer(store, command.id, await handler(chosen, command))
-            else:
-                raise Problem(f'The running engine is older, and does not know "{command.kind}". Restart it.')
+            commands.answer(store, command.id, await self._carry_out(command))
         except asyncio.CancelledError:
             commands.answer(store, command.id, "The run was stopped meanwhile.", refused=True)
             raise
@@ -80,119 +94,159 @@ class Orders:
             log.exception("The command %s failed.", command.kind)
             commands.answer(store, command.id, f"cw failed ({error!r}). See {store.project.log_path}.", refused=True)
 
-    async def _on_stop(self, chosen: list[Supervisor], command: Command) -> str:
-        ended = Ended(Stop.STOPPED, "The owner stopped it.")
+    async def _carry_out(self, command: Command) -> str:
+        chosen = [worker for worker in self._team.workers if command.agent in (None, worker.name)]
+        if not chosen:
+            raise Problem(f'There is no agent "{command.agent}" in this run.')
+        if command.kind not in self._handlers:
+            raise Problem(f'The running engine is older, and does not know "{command.kind}". Restart it.')
+        return await self._handlers[command.kind](chosen, command)
+
+    async def _stop(self, chosen: Sequence[Worker], command: Command) -> str:
         if command.agent is None:
-            self.stop_all(ended)
+            self._run.stop(Ending(Scope.RUN, Stop.STOPPED, "The owner stopped it."))
             return "The run is stopped."
-        chosen[0].halt(ended)
+        chosen[0].halt(Ending(Scope.WORKER, Stop.STOPPED, "The owner stopped it."))
         return f"{command.agent} is stopped."
 
-    async def _on_continue(self, chosen: list[Supervisor], command: Command) -> str:
-        if not self._supervises:
+    async def _continue(self, chosen: Sequence[Worker], command: Command) -> str:
+        if not self._run.supervises:
             return commands.NOT_SUPERVISING
-        stopped = [each for each in chosen if not each.post.supervised]
-        if command.agent and stopped and (reached := stopped[0].post.limit_reached()):
-            raise Problem(f"{reached[1]} Raise the budget first.")
-        for supervisor in stopped:
-            if command.agent or supervisor.post.card["stop_reason"] != Stop.DONE:
-                supervisor.go_on()
+        if command.agent:
+            _continue_by_name(chosen[0])
+        for worker in chosen:
+            _continue_unfinished(worker)
         return f"{command.agent or 'The run'} goes on."
 
-    async def _on_resume(self, chosen: list[Supervisor], command: Command) -> str:
-        for post in (each.post for each in chosen if each.post.card["state"] == "interrupted"):
-            post.progress.may_go_on = True
-            post.save()
-            post.wake()
+    async def _resume(self, chosen: Sequence[Worker], command: Command) -> str:
+        for worker in chosen:
+            if worker.card.activity.state == "interrupted":
+                worker.assignment.progress.may_continue = True
+                worker.assignment.save()
+                worker.wake()
         return "Resumed."
 
-    async def _on_accept(self, chosen: list[Supervisor], command: Command) -> str:
-        self._require_plan()
+    async def _accept(self, chosen: Sequence[Worker], command: Command) -> str:
         # Accepting for all must not wave through what another agent has done and nobody has seen yet.
-        flagged = [each for each in chosen if each.post.card["weakened"]]
-        accepted = flagged or chosen
-        shown = Changes(**command.arguments["shown"]) if command.arguments.get("shown") else None
-        receipts = []
-        for supervisor in accepted:
-            taken = await (await supervisor.examiner()).accept(shown)
-            receipts.append(receipt(supervisor.post.name, taken))
-            if taken.items and supervisor.ended and supervisor.ended.stop is Stop.NEEDS_HUMAN:
-                supervisor.go_on()
-        names = ", ".join(each.post.name for each in accepted)
-        goes_on = "" if any(each.post.supervised for each in accepted) else " `cw run` goes on from here."
-        outcome = f"The plan, tests and verify commands of {names}, as they are now, are the baseline.{goes_on}"
-        return "\n".join([*receipts, outcome])
+        with_questions = [worker for worker in chosen if worker.assignment.overview.questions]
+        accepted = with_questions or chosen
+        shown = command.arguments.get("shown")
+        lines = [await self._accept_for(worker, Changes(**shown) if shown else None) for worker in accepted]
+        names = ", ".join(worker.name for worker in accepted)
+        outcome = f"The plan, tests and verify commands of {names}, as they are now, are the baseline."
+        if not any(worker.is_supervising for worker in accepted):
+            outcome += " `cw run` goes on from here."
+        return "\n".join([*lines, outcome])
 
-    async def _on_edit_plan(self, chosen: list[Supervisor], command: Command) -> str:
-        self._require_plan()
-        await (await chosen[0].examiner()).edit_plan(**command.arguments)
+    async def _accept_for(self, worker: Worker, shown: Changes | None) -> str:
+        assignment = worker.assignment
+        rounds = await _plan_rounds(worker)
+        taken = await rounds.accept(shown)
+        if taken.items and self._run.supervises and assignment.stop is Stop.NEEDS_HUMAN:
+            worker.continue_(assignment)
+        return taken.receipt(worker.name)
+
+    async def _edit_plan(self, chosen: Sequence[Worker], command: Command) -> str:
+        rounds = await _plan_rounds(chosen[0])
+        await rounds.edit_plan(**command.arguments)
         return "The plan is saved, and your edit is accepted."
 
-    async def _on_limits(self, chosen: list[Supervisor], command: Command) -> str:
-        shared, raw = self._shared, copy.deepcopy(self._shared.loaded.raw)
-        table = raw["agents"][chosen[0].post.position] if command.agent and shared.loaded.several else raw
-        table["guard"] = table.get("guard", {}) | command.arguments
-        loaded = from_raw(raw, "the new budget")
-        unpriced = [each.post.name for each in chosen if each.post.card["cost_usd"] is None]
-        if command.arguments.get("max_cost_usd") is not None and unpriced:
-            raise Problem(f"A cost cap cannot be kept: the cost of {unpriced[0]} is unknown. Set [prices] first.")
-        shared.loaded = loaded
-        with shared.store.transaction():
-            update_run(shared.store, shared.run, settings=loaded.raw)
-            shared.budget.set_limits(shared_limits(loaded.settings.guard))
-            changes = ", ".join(f"{key} = {value}" for key, value in command.arguments.items())
-            shared.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
-        if not self._supervises:
+    async def _change_limits(self, chosen: Sequence[Worker], command: Command) -> str:
+        loaded = self._with_limits(chosen[0], command)
+        if command.arguments.get("max_cost_usd") is not None:
+            _require_known_costs(chosen)
+        self._loaded = loaded
+        changes = ", ".join(f"{key} = {value}" for key, value in command.arguments.items())
+        with self._store.transaction():
+            update_run(self._store, self._opening.run, settings=loaded.raw)
+            self._team.budget.set_limits(shared_limits(loaded))
+            self._team.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
+        if command.agent:
+            chosen[0].assignment.limits = own_limits(loaded, chosen[0].role.position)
+        if not self._run.supervises:
             return commands.NOT_SUPERVISING
-        for supervisor in chosen:
-            supervisor.post.wake()
-            if supervisor.ended and supervisor.ended.stop in BUDGET_STOPS and not supervisor.post.limit_reached():
-                supervisor.go_on()
+        for worker in chosen:
+            worker.wake()
+            _continue_within_budget(worker)
         return "The budget is changed."
 
-    async def _on_decide(self, chosen: list[Supervisor], command: Command) -> str:
+    def _with_limits(self, worker: Worker, command: Command) -> Loaded:
+        raw = copy.deepcopy(self._loaded.raw)
+        is_for_one = command.agent and self._loaded.several
+        table = raw["agents"][worker.role.position] if is_for_one else raw
+        table["guard"] = table.get("guard", {}) | command.arguments
+        return from_raw(raw, "the new budget")
+
+    async def _decide(self, chosen: Sequence[Worker], command: Command) -> str:
         verdict = decided(Status(command.arguments["status"]), command.arguments["prompt"])
-        if not (await chosen[0].examiner()).human.decide(verdict):
+        rounds = await _plan_rounds(chosen[0])
+        if not rounds.human.decide(verdict):
             raise Problem(f"{command.agent} is not waiting for a decision.")
         return f"Decided: {verdict.status}."
 
-    async def _on_rewind(self, chosen: list[Supervisor], command: Command) -> str:
-        shared = self._shared
-        async with self._rewinding, contextlib.AsyncExitStack() as held:
-            rewinding = Rewinding(shared.store, Rewind(**command.arguments), shared.own_paths)
-            concerned = [each for each in self._supervisors if _is_concerned(each, rewinding.destinations)]
-            for supervisor in concerned:
-                _require_resting(supervisor)
-            for supervisor in concerned:
-                await held.enter_async_context(supervisor.changing_files)
-            account = await rewinding.carry_out()
-        for supervisor in concerned:
-            supervisor.post.note("guard", f"The owner rewound the files: they are {rewinding.goal}.")
+    async def _rewind(self, chosen: Sequence[Worker], command: Command) -> str:
+        async with self._rewinding, contextlib.AsyncExitStack() as locks:
+            plan = RewindPlan(self._store, Rewind(**command.arguments))
+            concerned = [worker for worker in self._team.workers if _is_concerned(worker, plan.destinations)]
+            for worker in concerned:
+                _require_resting(worker)
+            for worker in concerned:
+                await locks.enter_async_context(worker.held.changing_files)
+            account = await rewind_files(self._store, plan, self._opening.own_paths)
+        for worker in concerned:
+            worker.assignment.journal.note("guard", f"The owner rewound the files: they are {plan.rewind.goal}.")
         return account
 
-    async def _on_hand_over(self, chosen: list[Supervisor], command: Command) -> str:
-        if any(each.post.supervised for each in chosen):
+    async def _hand_over(self, chosen: Sequence[Worker], command: Command) -> str:
+        if any(worker.is_supervising for worker in chosen):
             raise Problem("The engine is supervising.")
-        self._hand_over()
+        self._run.hand_over()
         return "Leaving."
 
-    @property
-    def _supervises(self) -> bool:
-        return self._shared.request.intent != "errand" and not self._shared.is_leaving
 
-    def _require_plan(self) -> None:
-        if self._shared.mode != "plan":
-            raise Problem("This run has no plan.")
-
-
-def _is_concerned(supervisor: Supervisor, destinations: list[Destination]) -> bool:
-    post = supervisor.post
-    folder = Path(post.card["cwd"])
-    return any(each.agent == post.name or share_files(each.folder, folder) for each in destinations)
+def _continue_by_name(worker: Worker) -> None:
+    """An agent that the owner names continues even after done."""
+    if worker.is_supervising:
+        return
+    limit = worker.assignment.limit_reached()
+    if limit:
+        raise Problem(f"{limit.detail} Raise the budget first.")
+    worker.continue_(worker.assignment)
 
 
-def _require_resting(supervisor: Supervisor) -> None:
-    post = supervisor.post
-    is_resting = not post.supervised or post.card["state"] in ("paused", "waiting", "interrupted")
-    if supervisor.books.open or not is_resting:
-        raise Problem(f"A turn of {post.name} is running or being judged. `cw pause` and wait for it, or `cw stop`.")
+def _continue_unfinished(worker: Worker) -> None:
+    for assignment in worker.assignments:
+        if assignment.state != "done":
+            worker.continue_(assignment)
+
+
+def _continue_within_budget(worker: Worker) -> None:
+    for assignment in worker.assignments:
+        if assignment.stop in BUDGET_STOPS and not assignment.limit_reached():
+            worker.continue_(assignment)
+
+
+def _require_known_costs(workers: Sequence[Worker]) -> None:
+    for worker in workers:
+        if worker.assignment.known_cost is None:
+            raise Problem(f"A cost cap cannot be kept: the cost of {worker.name} is unknown. Set [prices] first.")
+
+
+async def _plan_rounds(worker: Worker) -> PlanRounds:
+    rounds = await worker.held.rounds() if worker.assignment.kind == "plan" else None
+    if not isinstance(rounds, PlanRounds):
+        raise Problem("This run has no plan.")
+    return rounds
+
+
+def _is_concerned(worker: Worker, destinations: list[Destination]) -> bool:
+    assignment = worker.assignment
+    folder = Path(assignment.overview.cwd)
+    return any(goal.assignment == assignment.key or share_files(goal.folder, folder) for goal in destinations)
+
+
+def _require_resting(worker: Worker) -> None:
+    is_between_turns = worker.assignment.state == "waiting" or worker.card.activity.state == "interrupted"
+    is_resting = is_between_turns or not worker.is_supervising
+    if worker.held.steps.open or not is_resting:
+        raise Problem(f"A turn of {worker.name} is running or being judged. `cw pause` and wait for it, or `cw stop`.")

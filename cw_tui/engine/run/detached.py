@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 from adapters.errors import Problem
+from cw_tui.engine.request import Request
 from cw_tui.engine.run.process import run_engine
-from cw_tui.engine.run.request import Request
 from cw_tui.engine.run.run import Audience
 from cw_tui.store.project import Project
 

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Sequence
 
-from cw_tui.engine.run.shared import Shared
-from cw_tui.engine.worker.post import Post
+from cw_tui.engine.output.copies import Copies
+from cw_tui.engine.worker.worker import Worker
+from cw_tui.store.database import Store
 
 
-def notice_pauses(shared: Shared, posts: list[Post]) -> None:
-    """Records each pause and resume since the last call, and wakes the agents that it concerns."""
-    lifted = [post for post in posts if post.was_paused and not post.paused]
-    was_deleted = shared.copies.active and shared.copies.take_deletion()
+def record_pauses(store: Store, workers: Sequence[Worker], copies: Copies) -> None:
+    """Records each pause and resume since the last call, and wakes the workers that it concerns."""
+    lifted = [worker for worker in workers if worker.pause.was_on and not worker.pause.is_on]
+    was_folder_deleted = copies.restore()
     # An agent's `git clean` must not lift the owner's pause.
-    if was_deleted and any(post.card["state"] in ("working", "verifying") for post in posts):
-        for file in {shared.files.pause} if len(lifted) == len(posts) else {post.files.pause for post in lifted}:
-            with contextlib.suppress(OSError):
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.touch()
-    if changed := [post for post in posts if post.paused != post.was_paused]:
-        with shared.store.transaction(durable=False):
-            for post in changed:
-                post.was_paused = not post.was_paused
-                post.note("guard", "Paused." if post.was_paused else "Resumed.", paused=post.was_paused)
-                post.wake()
-        shared.changed.set()
+    if was_folder_deleted and any(worker.card.activity.is_work for worker in workers):
+        _pause_again(lifted, is_whole_run=len(lifted) == len(workers))
+    changed = [worker for worker in workers if worker.pause.is_on != worker.pause.was_on]
+    if not changed:
+        return
+    with store.transaction(durable=False):
+        for worker in changed:
+            is_paused = not worker.pause.was_on
+            worker.pause.was_on = is_paused
+            worker.assignment.journal.note("guard", "Paused." if is_paused else "Resumed.", paused=is_paused)
+            worker.wake()
+
+
+def _pause_again(workers: Sequence[Worker], *, is_whole_run: bool) -> None:
+    files = {worker.pause.run_file if is_whole_run else worker.pause.own_file for worker in workers}
+    for file in files:
+        with contextlib.suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()

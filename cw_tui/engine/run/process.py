@@ -16,10 +16,11 @@ from adapters.process.commands import await_children_without_threads
 from adapters.watch import FileWatcher
 from cw_tui.core.stops import Stop
 from cw_tui.engine.output.notices import send_notice
+from cw_tui.engine.request import AlreadyRunning, Request
+from cw_tui.engine.run.assigning import Assign, one_for_each_agent
 from cw_tui.engine.run.opening import open_run
 from cw_tui.engine.run.own_secrets import forget_own_secrets, hide_own_secrets
-from cw_tui.engine.run.request import AlreadyRunning, Request
-from cw_tui.engine.run.run import Audience, Fleet
+from cw_tui.engine.run.run import Audience, RunLoop
 from cw_tui.store import commands
 from cw_tui.store.database import Store, store_problem
 from cw_tui.store.handover import ask_engine_to_leave
@@ -33,17 +34,18 @@ HAND_OVERS = 3
 STALE_COMMAND_SECONDS = 60
 
 
-def run_engine(project: Project, request: Request, audience: Audience) -> Stop:
+def run_engine(project: Project, request: Request, audience: Audience, assign: Assign = one_for_each_agent) -> Stop:
     """Raises `Problem` if it cannot start, or cannot keep its records."""
     logging.raiseExceptions = False  # a log on a full disk would print a traceback for each line
-    lock, had_store = engine_lock(project), project.store_path.exists()
+    lock = engine_lock(project)
+    had_store = project.store_path.exists()
     try:
         with Store(project, is_engine=True) as store:
             _take_over(project, lock, request)
             try:
                 commands.withdraw_older_than(store, time.time() - STALE_COMMAND_SECONDS)
                 await_children_without_threads()
-                return asyncio.run(_serve(store, request, audience))
+                return asyncio.run(_serve(store, request, audience, assign))
             finally:
                 if not had_store and latest_run(store) is None:  # a failed start makes no project of this folder
                     project.discard_store()
@@ -57,7 +59,7 @@ def _take_over(project: Project, lock: Lock, request: Request) -> None:
     if lock.acquire():
         return
     with Store(project) as store:
-        for _ in range(HAND_OVERS if request.intent != "errand" else 0):
+        for _ in range(HAND_OVERS if request.supervises else 0):
             has_left = ask_engine_to_leave(store)
             if lock.acquire():
                 return
@@ -71,30 +73,28 @@ def _take_over(project: Project, lock: Lock, request: Request) -> None:
     )
 
 
-async def _serve(store: Store, request: Request, audience: Audience) -> Stop:
+async def _serve(store: Store, request: Request, audience: Audience, assign: Assign) -> Stop:
     async with FileWatcher() as watcher:
         opening = open_run(store, request)
         hide_own_secrets(store.project, opening.loaded, is_revived=request.intent != "run")
         if audience.loaded:
             audience.loaded(opening.loaded)
-        fleet = Fleet(store, opening, request, watcher, audience)
-        _handle_signals(fleet.abort)
-        asyncio.get_running_loop().set_exception_handler(_log_fault)
+        run = RunLoop(store, opening, request, assign, watcher, audience)
+        _handle_signals(run.abort)
+        asyncio.get_running_loop().set_exception_handler(_log_error)
         try:
-            stop = await fleet.run()
+            stop = await run.run()
         except sqlite3.Error as error:
             # Nothing can be recorded, but the owner can still be told.
-            title, text = (
-                f"cw: {store.project.name} has stopped (error)",
-                store_problem(store.project.store_path, error),
-            )
-            await send_notice(opening.loaded.settings.notify, title, str(text))
+            title = f"cw: {store.project.name} has stopped (error)"
+            problem = store_problem(store.project.store_path, error)
+            await send_notice(opening.loaded.settings.notify, title, str(problem))
             raise
         forget_own_secrets(store.project)
         return stop
 
 
-def _log_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+def _log_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """A store that fails in a callback also fails in the next step, which ends the engine with a clear message."""
     if not isinstance(context.get("exception"), sqlite3.Error):
         loop.default_exception_handler(context)
@@ -102,7 +102,8 @@ def _log_fault(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None
 
 def _handle_signals(abort: Callable[[], None]) -> None:
     """The first Ctrl+C or SIGTERM ends the run in good order, and a second ends the process."""
-    loop, was_told = asyncio.get_running_loop(), False
+    loop = asyncio.get_running_loop()
+    was_told = False
 
     def interrupted(*_: object) -> None:
         nonlocal was_told

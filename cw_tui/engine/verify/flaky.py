@@ -24,8 +24,11 @@ async def steadied(
         check = await run()
         failures = set(check.failed_tests)
         may_be_flaky = failures and failures.issubset(used_to_pass) and failures.isdisjoint(failed_before)
-        if not (may_be_flaky and tries_left) or (has_same_files and not await has_same_files()):
+        if not (may_be_flaky and tries_left):
+            break
+        if has_same_files and not await has_same_files():
             break
         failed_before |= failures
-    has_reported = check.results is not None and check.results.is_complete
-    return replace(check, flaky=tuple(sorted(failed_before - failures))) if has_reported else check
+    if check.results is None or not check.results.is_complete:
+        return check
+    return replace(check, flaky=tuple(sorted(failed_before - failures)))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import logging
 import shutil
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,27 +26,35 @@ class Choice(NamedTuple):
     reason: str
 
 
+class FoundSession(NamedTuple):
+    adapter: str
+    session: Session
+
+
 async def all_sessions(
     project: Project, adapters: list[str], options: Mapping[str, Mapping[str, Any]] | None = None
-) -> list[tuple[str, Session]]:
-    """Newest first; `options` is by adapter. An agent whose records cannot be read is passed over with a warning."""
+) -> list[FoundSession]:
+    """Newest first; `options` is by adapter."""
+    options = options or {}
+    listings = await asyncio.gather(*(_sessions_of(project, name, options.get(name, {})) for name in adapters))
+    return sorted(chain.from_iterable(listings), key=lambda found: -found.session.updated_at)
 
-    async def sessions_of(name: str) -> list[tuple[str, Session]]:
-        try:
-            own = (options or {}).get(name, {})
-            adapter = registry.load(name)(standalone_context(project.root, project.state_dir / "looking", options=own))
-            return [(name, session) for session in await adapter.sessions()]
-        except Exception as error:
-            log.warning("Cannot list the conversations of %s: %s", name, error)
-            return []
 
-    found = await asyncio.gather(*map(sessions_of, adapters))
-    return sorted((pair for pairs in found for pair in pairs), key=lambda pair: -pair[1].updated_at)
+async def _sessions_of(project: Project, name: str, options: Mapping[str, Any]) -> list[FoundSession]:
+    """An agent whose records cannot be read is passed over with a warning."""
+    try:
+        adapter = registry.load(name)(standalone_context(project.root, project.state_dir / "looking", options=options))
+        return [FoundSession(name, session) for session in await adapter.sessions()]
+    except Exception as error:
+        log.warning("Cannot list the conversations of %s: %s", name, error)
+        return []
 
 
 def session_wanted(session: str | SessionMatch) -> str | dict[str, Any]:
     """`agent.session` as an adapter takes it."""
-    return session if isinstance(session, str) else session.model_dump(exclude_none=True) or "latest"
+    if isinstance(session, str):
+        return session
+    return session.model_dump(exclude_none=True) or "latest"
 
 
 async def choose_adapter(
@@ -54,19 +62,9 @@ async def choose_adapter(
 ) -> Choice:
     installed = [name for name, program in registry.AUTOMATIC.items() if shutil.which(program)]
     sessions = await all_sessions(project, list(registry.AUTOMATIC))
-    if (wanted := session_wanted(session)) not in ("latest", "new"):
-        context = standalone_context(cwd, project.state_dir, project=project.root, session=wanted)
-        with contextlib.suppress(NoSession):  # the chosen adapter says so, or finds it where its options point
-            named = choose_session(context, [each for _, each in sessions])
-            return next(Choice(name, f"it has the conversation {each.id}") for name, each in sessions if each is named)
-    here = [(name, each) for name, each in sessions if same_path(each.cwd, cwd) and (each.open or name in installed)]
-    if not any(each.open for _, each in here) and is_installed(hook_set("cursor"), cwd):
-        return Choice("cursor", "cw's hook is installed for it in this folder")
-    if here:
-        name, newest = min(here, key=lambda pair: not pair[1].open)
-        return Choice(
-            name, f"it has {'a conversation open' if newest.open else 'the newest conversation'} in this folder"
-        )
+    choice = _by_named_session(project, cwd, session, sessions) or _by_folder(cwd, sessions, installed)
+    if choice:
+        return choice
     if to_poke and session != "new":
         raise _nothing_to_poke(cwd)
     if installed:
@@ -77,9 +75,38 @@ async def choose_adapter(
     )
 
 
+def _by_named_session(
+    project: Project, cwd: Path, session: str | SessionMatch, sessions: list[FoundSession]
+) -> Choice | None:
+    wanted = session_wanted(session)
+    if wanted in ("latest", "new"):
+        return None
+    context = standalone_context(cwd, project.state_dir, project=project.root, session=wanted)
+    try:
+        named = choose_session(context, [found.session for found in sessions])
+    except NoSession:
+        return None  # the chosen adapter says so, or finds it where its options point
+    found = next(found for found in sessions if found.session is named)
+    return Choice(found.adapter, f"it has the conversation {found.session.id}")
+
+
+def _by_folder(cwd: Path, sessions: list[FoundSession], installed: list[str]) -> Choice | None:
+    here = [found for found in sessions if same_path(found.session.cwd, cwd)]
+    for found in here:
+        if found.session.open:
+            return Choice(found.adapter, "it has a conversation open in this folder")
+    if is_installed(hook_set("cursor"), cwd):
+        return Choice("cursor", "cw's hook is installed for it in this folder")
+    for found in here:
+        if found.adapter in installed:
+            return Choice(found.adapter, "it has the newest conversation in this folder")
+    return None
+
+
 def require_conversation(agent: Agent, name: str, wanted: object) -> None:
     """A poke has nothing to say to a conversation that has not begun."""
-    if name in registry.AUTOMATIC and agent.session is None and agent.channel == "headless" and wanted != "new":
+    would_begin_one = name in registry.AUTOMATIC and agent.session is None and agent.channel == "headless"
+    if would_begin_one and wanted != "new":
         raise _nothing_to_poke(agent.context.cwd)
 
 

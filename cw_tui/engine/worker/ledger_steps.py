@@ -1,157 +1,221 @@
-"""One agent's entries in the ledger. Each step is one transaction with the budget and the agent's progress."""
+"""Taking an assignment's dispatches through their table. Each step is one transaction with its effects."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 
-from adapters.agents.contract import Observation, Usage
+from adapters.agents.contract import Observation, State
 from adapters.text import one_line
-from cw_tui.core.cost import tokens_of
+from cw_tui.core.endings import Ended, Scope
 from cw_tui.core.judging.verdict import SELF_CHECK, Verdict
+from cw_tui.core.masking.mask import Mask
 from cw_tui.core.mentions import request_in
+from cw_tui.core.states.dispatch import (
+    FROM_THE_JUDGE,
+    IN_FLIGHT,
+    WITHDRAWN,
+    DispatchEffect,
+    DispatchError,
+    DispatchEvent,
+    DispatchKind,
+)
 from cw_tui.core.stops import Stop
+from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.progress import Hold
-from cw_tui.engine.worker.connection import tariff_of
-from cw_tui.engine.worker.post import Post
 from cw_tui.store import history, ledger
 from cw_tui.store.ledger import Entry
 
 ANSWER_LIMIT = 100_000
-KEPT_METERS = 20
+TOO_LATE = DispatchError("failed", "The conversation went on before the answer was read.")
 
 
-class Books:
-    def __init__(self, post: Post) -> None:
-        self._post, self._store = post, post.shared.store
-        self.open: Entry | None = next(iter(ledger.in_flight(self._store, post.name)), None)
+class LedgerSteps:
+    def __init__(self, assignment: Assignment, mask: Mask) -> None:
+        self._assignment = assignment
+        self._store = assignment.store
+        self._mask = mask
+        self._effects: dict[DispatchEffect, Callable[[Entry], None]] = {
+            "charge round": self._charge_round,
+            "refund round": self._refund_round,
+            "announce": self._announce,
+            "count attempt": self._count_attempt,
+            "count turn": self._count_turn,
+        }
+        self.open = ledger.open_dispatch(self._store, assignment.key)
         """The dispatch that is booked and not finished."""
-        known = ledger.get(self._store, post.progress.dispatch or "")
-        self.latest: Entry | None = self.open or (known if known and known["status"] != "queued" else None)
+        self.latest = self.open or self._last_booked()
 
-    def queued(self, kind: ledger.Kind) -> Entry | None:
-        return next((entry for entry in ledger.queued(self._store, self._post.name) if entry["kind"] == kind), None)
+    @property
+    def running(self) -> Entry | None:
+        return self.open if self.open and self.open["status"] == "running" else None
 
-    def book_whip(self, kind: ledger.Kind, text: str, verdict: Verdict) -> None:
-        trail = self._post.progress.trail
-        self._post.progress.is_self_check = SELF_CHECK in verdict.asks
-        trail.asked = sorted({*trail.asked, *verdict.asks} - {SELF_CHECK})
+    def first_queued(self, kind: DispatchKind) -> Entry | None:
+        queued = ledger.queued(self._store, self._assignment.worker)
+        return next((entry for entry in queued if entry["kind"] == kind), None)
+
+    def next_mention(self) -> Entry | None:
+        """Mentions have a budget of their own, and share only the cost cap."""
+        entry = self.first_queued("mention")
+        while entry and self._assignment.is_run_out_of_money:
+            self._refuse(entry, "The cost cap is reached. Raise guard.max_cost_usd.")
+            entry = self.first_queued("mention")
+        return entry
+
+    def book_whip(self, kind: DispatchKind, text: str, verdict: Verdict) -> None:
+        progress = self._assignment.progress
+        progress.is_self_check = SELF_CHECK in verdict.asks
+        progress.trail.asked = sorted({*progress.trail.asked, *verdict.asks} - {SELF_CHECK})
         with self._store.transaction():
-            self.book(ledger.queue(self._store, self._post.name, kind, text), verdict.instruction)
+            self.book(ledger.queue(self._store, self._assignment.worker, kind, text), verdict.instruction)
 
-    def book(self, entry: Entry, gist: str = "") -> None:
-        """Before anything is sent. A mention has a budget of its own, and so takes no round."""
-        post, progress = self._post, self._post.progress
-        is_unfinished_job = post.shared.mode != "errand" and post.card["stop_reason"] != Stop.DONE
-        takes_round = entry["kind"] != "mention" and is_unfinished_job and post.limit_reached() is None
-        if entry["kind"] == "mention":
-            gist = request_in(entry["text"])
-        gist = one_line(post.shared.redact(gist or entry["text"]))
+    def book(self, queued: Entry, gist: str = "") -> bool:
+        """Before anything is sent. False if its sender has withdrawn it meanwhile."""
+        assignment = self._assignment
+        if queued["kind"] == "mention":
+            gist = request_in(queued["text"])
         with self._store.transaction():
-            if takes_round:
-                if record := history.get_round(self._store, post.shared.run, post.name, progress.round):
-                    record.update({"whip": post.shared.redact(entry["text"]), "gist": gist})
-                    history.save_round(self._store, post.shared.run, post.name, record)
-                progress.round += 1
-                progress.base = progress.trail.tree
-                post.shared.budget.book(rounds=1)
-            progress.dispatch, progress.failures = entry["id"], 0
-            number = progress.round if takes_round else None
-            self._update(entry, status="pending", run=post.shared.run, round=number, error=None)
-            post.show(round=progress.round, gist=gist)
+            if not ledger.has_status(self._store, queued["id"], "queued"):
+                return False
+            assignment.show(gist=one_line(self._mask(gist or queued["text"])))
+            assignment.progress.dispatch = queued["id"]
+            assignment.progress.failures = 0
+            assignment.progress.has_turn_after_done = assignment.state == "done"
+            ledger.record(self._store, queued["id"], run=assignment.run, assignment=assignment.key)
+            self._advance("book", entry=queued)
+        return True
 
     def unbook(self) -> None:
         """For a dispatch that was never sent. The judge will write a new whip; anyone else's waits in the queue."""
-        entry = self._require_open()
-        with self._store.transaction():
-            self._refund(entry)
-            if entry["kind"] in ("whip", "poke"):
-                self._update(entry, status="blocked", round=None, error="withdrawn", finished_at=time.time())
-            else:
-                self._update(entry, status="queued", round=None)
+        if self._require_open()["kind"] in FROM_THE_JUDGE:
+            self._advance("block", WITHDRAWN)
+        else:
+            self._advance("unbook")
 
     def mark_delivered(self, channel: str, *, seen: bool) -> None:
-        entry, post = self._require_open(), self._post
         with self._store.transaction():
-            if entry["accepted_at"] is None:
-                text, number = post.shared.redact(entry["text"]), entry["round"]
-                fields = {"round": number, "dispatch": entry["id"], "source": entry["kind"], "channel": channel}
-                post.note("whip", post.card["gist"] or text, text=text, **fields)
-                post.show(last_whip=text)
-                post.progress.briefed |= entry["kind"] == "whip"
-            post.progress.hold = None
-            at = time.time() if entry["status"] == "pending" else entry["accepted_at"]
-            self._update(entry, status="running" if seen else "accepted", channel=channel, accepted_at=at)
+            ledger.record(self._store, self._require_open()["id"], channel=channel)
+            self._advance("see" if seen else "hand over")
 
-    def send_again(self) -> None:
-        """Under the same id: the agent's records show that it never arrived."""
-        self._update(self._require_open(), status="pending")
+    def mark_lost(self) -> None:
+        """It is then sent again under the same id."""
+        self._advance("lose")
 
     def retry(self, hold: Hold | None, error: str) -> None:
-        """It arrived, but the agent's model refused. It stays booked, so the next attempt costs no round."""
-        entry = self._require_open()
-        self._post.progress.hold = hold
-        self._post.progress.failures += 1
-        self._update(entry, status="pending", attempt=entry["attempt"] + 1, error=self._post.shared.redact(error))
+        """It stays booked, so the next attempt costs no round."""
+        self._assignment.progress.hold = hold
+        self._advance("retry", DispatchError("failed", error))
 
-    def complete(self, observation: Observation, error: str | None = None) -> None:
-        entry, post = self._require_open(), self._post
-        is_mention, asked = entry["kind"] == "mention", observation.last_user_message
-        # An answer to the owner's own next question must not reach a Room.
-        if is_mention and not error and asked and f"[cw:{ledger.wire_id(entry)}]" not in asked:
-            error = "The conversation went on before the answer was read."
-        post.progress.unjudged |= not is_mention
-        post.progress.trail.self_checks += entry["kind"] == "whip" and post.progress.is_self_check and not error
-        post.progress.failures, post.progress.hand_over = 0, False
-        # The agent's own records would show this again, and the next booking flushes it to the disk.
+    def complete(self, observation: Observation, error: DispatchError | None = None) -> None:
+        entry = self._require_open()
+        turn_price = self._assignment.settings.prices.turn
+        is_mention = entry["kind"] == "mention"
+        # The agent's own records would show a whip's end again, and the next booking flushes it to the disk.
         with self._store.transaction(durable=is_mention):
-            if observation.usage is None and post.settings.prices.turn is not None:
-                post.spend(post.settings.prices.turn)
-            self._update(
-                entry,
-                status="blocked" if is_mention and error else "completed",
-                answer=observation.answer[-ANSWER_LIMIT:] if is_mention else None,
-                error=error,
-                finished_at=time.time(),
-            )
+            if observation.usage is None and turn_price is not None:
+                self._assignment.spend(turn_price)
+            if is_mention:
+                self._complete_mention(entry, observation, error)
+            else:
+                self._advance("complete", error)
 
-    def block(self, error: str) -> None:
-        """The agent could not take it, so it costs no round."""
-        entry = self._require_open()
+    def give_up(self, scope: Scope, stop: Stop, detail: str) -> Ended:
+        """Closes the open dispatch, and returns what the caller should raise."""
+        error = DispatchError("failed" if stop is Stop.ERROR else "needs-human", detail)
+        if self.running and stop is Stop.AGENT_GONE:  # the turn may have done work, so its round stands
+            self.complete(Observation(State.GONE), error)
+        elif self.open:  # the agent could not take it, so it costs no round
+            self._advance("block", error)
+        return Ended(scope, stop, detail)
+
+    def give_up_errand(self, errand: Entry, why: str) -> None:
+        """Whether it is booked or still queued."""
+        if self.open:
+            self._advance("block", DispatchError("needs-human", why))
+        self._refuse(errand, why)
+
+    def _refuse(self, queued: Entry, why: str) -> None:
+        ledger.withdraw(self._store, queued["id"], DispatchError("needs-human", self._mask(why)))
+
+    def _complete_mention(self, entry: Entry, observation: Observation, error: DispatchError | None) -> None:
+        """An answer to the owner's own next question must not reach a Room."""
+        prompt = observation.last_user_message
+        if not error and prompt and f"[cw:{ledger.wire_id(entry)}]" not in prompt:
+            error = TOO_LATE
+        ledger.record(self._store, entry["id"], answer=observation.answer[-ANSWER_LIMIT:])
+        self._advance("fail" if error else "complete", error)
+
+    def _advance(self, event: DispatchEvent, error: DispatchError | None = None, entry: Entry | None = None) -> None:
+        dispatch_id = (entry or self._require_open())["id"]
+        if error:
+            error = error._replace(text=self._mask(error.text))
         with self._store.transaction():
-            self._refund(entry)
-            self._update(
-                entry, status="blocked", round=None, error=self._post.shared.redact(error), finished_at=time.time()
-            )
+            for effect in ledger.advance(self._store, dispatch_id, event, error):
+                self._effects[effect](ledger.require(self._store, dispatch_id))
+            self._assignment.save()
+        self.latest = ledger.require(self._store, dispatch_id)
+        self.open = self.latest if self.latest["status"] in IN_FLIGHT else None
 
-    def meter(self, usage: Usage | None) -> None:
-        """What a conversation had used before this run is not this run's cost."""
-        progress, is_first_look = self._post.progress, self._post.progress.meters is None
-        meters = progress.meters = progress.meters or {}
-        if usage:
-            tokens, cost = tokens_of(usage), tariff_of(self._post).cost_of(usage)
-            booked_tokens, booked_cost = meters.pop(usage.meter, (0, 0))
-            new_cost = None if cost is None else max(0, cost - (booked_cost or 0))
-            meters[usage.meter] = (max(tokens, booked_tokens), None if cost is None else max(cost, booked_cost or 0))
-            progress.meters = dict(list(meters.items())[-KEPT_METERS:])
-            if not is_first_look and (tokens > booked_tokens or new_cost):
-                self._post.spend(new_cost, max(0, tokens - booked_tokens))
+    def _charge_round(self, entry: Entry) -> None:
+        assignment = self._assignment
+        has_work_left = assignment.kind != "errand" and assignment.state != "done"
+        if entry["kind"] == "mention" or not has_work_left or assignment.limit_reached():
+            return
+        progress = assignment.progress
+        judged = history.get_round(self._store, assignment.run, assignment.key, progress.round)
+        if judged:
+            judged["whip"] = self._mask(entry["text"])
+            judged["gist"] = assignment.overview.gist
+            history.save_round(self._store, assignment.run, assignment.key, judged)
+        assignment.book_rounds(1)
+        progress.base = progress.trail.tree
+        ledger.record(self._store, entry["id"], round=progress.round)
 
-    def _refund(self, entry: Entry) -> None:
-        self._post.progress.hold = None
-        if entry["round"] is not None and entry["run"] == self._post.shared.run:
-            self._post.progress.round -= 1
-            self._post.shared.budget.book(rounds=-1)
-            self._post.show(round=self._post.progress.round)
-        if entry["accepted_at"] is None:
-            # What it asked was never heard.
-            self._post.progress.trail.asked = []
+    def _refund_round(self, entry: Entry) -> None:
+        progress = self._assignment.progress
+        progress.hold = None
+        if entry["round"] is not None and entry["run"] == self._assignment.run:
+            self._assignment.book_rounds(-1)
+        ledger.record(self._store, entry["id"], round=None)
+        was_never_heard = entry["accepted_at"] is None
+        if was_never_heard:
+            progress.trail.asked = []
 
-    def _update(self, entry: Entry, **columns: object) -> None:
-        with self._store.transaction():
-            updated = ledger.update(self._store, entry["id"], **columns)
-            self._post.save()
-        self.open = updated if updated["status"] in ("pending", "accepted", "running") else None
-        self.latest = updated
+    def _announce(self, entry: Entry) -> None:
+        assignment = self._assignment
+        assignment.progress.hold = None
+        ledger.record(self._store, entry["id"], accepted_at=time.time())
+        is_first_attempt = entry["accepted_at"] is None
+        if not is_first_attempt:
+            return
+        text = self._mask(entry["text"])
+        fields = {
+            "round": entry["round"],
+            "dispatch": entry["id"],
+            "source": entry["kind"],
+            "channel": entry["channel"],
+        }
+        assignment.journal.note("whip", assignment.overview.gist or text, text=text, **fields)
+        assignment.show(last_whip=text)
+        if entry["kind"] == "whip":
+            assignment.progress.briefed = True
+
+    def _count_attempt(self, entry: Entry) -> None:
+        self._assignment.progress.failures += 1
+        ledger.record(self._store, entry["id"], attempt=entry["attempt"] + 1)
+
+    def _count_turn(self, entry: Entry) -> None:
+        progress = self._assignment.progress
+        progress.failures = 0
+        progress.hand_over = False
+        if entry["kind"] != "mention":
+            progress.unjudged = True
+        if entry["kind"] == "whip" and progress.is_self_check and not entry["error"]:
+            progress.trail.self_checks += 1
+
+    def _last_booked(self) -> Entry | None:
+        entry = ledger.get(self._store, self._assignment.progress.dispatch or "")
+        return entry if entry and entry["status"] != "queued" else None
 
     def _require_open(self) -> Entry:
         assert self.open is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from cw_tui.engine.worker.post import Post
+from cw_tui.config.settings import GuardSettings
 
 LONGEST_UPDATE = 60.0
 # The owner may be waiting at the terminal for the engine to start.
@@ -13,16 +13,18 @@ UPDATING = "The agent's program is missing. It may be updating itself, so cw wai
 
 
 class UpdateWait:
-    def __init__(self, post: Post, longest: float = LONGEST_UPDATE) -> None:
-        self._limit = min(longest, post.settings.guard.wait_for_agent_start or longest)
+    def __init__(self, guard: GuardSettings, longest: float = LONGEST_UPDATE) -> None:
+        self._limit = min(longest, guard.wait_for_agent_start or longest)
         self._missing_since: float | None = None
 
-    def rest(self) -> float | None:
-        """How long to wait before the next try. None when the program has been missing for too long."""
+    def seconds_to_next_try(self) -> float | None:
+        """None when the program has been missing for too long."""
         now = time.monotonic()
         self._missing_since = self._missing_since or now
         missing_for = now - self._missing_since
-        return None if missing_for >= self._limit else 0.5 + missing_for / 10
+        if missing_for >= self._limit:
+            return None
+        return 0.5 + missing_for / 10
 
     def reset(self) -> None:
         self._missing_since = None

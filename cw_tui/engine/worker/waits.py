@@ -1,37 +1,83 @@
-"""What makes a whip wait: a pause, a time window, or the rest after a refused attempt."""
+"""What makes a whip wait: a pause, or a time window."""
 
 from __future__ import annotations
 
+import asyncio
+import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
+from adapters.waiting import until_set
+from cw_tui.core.endings import Ended, Scope
 from cw_tui.core.guards import next_opening
+from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.stops import Stop
-from cw_tui.engine.worker.post import Ended, Post
+from cw_tui.engine.assignment.assignment import Assignment
 
+FOREVER = 1e9
 # These waits end at a time of day, and the loop's own clock neither jumps nor runs while the machine sleeps.
 CLOCK_CHECK_SECONDS = 20
 
 
-def pause_holds(post: Post) -> bool:
-    if post.was_paused != post.paused:  # the watch has not told of it yet
-        post.shared.pause_changed()
-    if not post.paused:
-        return False
-    if post.shared.request.exit_on_pause:
-        raise Ended(Stop.STOPPED, "The run was paused, under --exit-on-pause.", "Lift the pause with `cw resume`.")
-    post.enter("paused", "No whip is sent until `cw resume`.", counts=False)
-    return True
+class Pause:
+    """One worker's pause. The files are the signal, so that it works with or without an engine."""
+
+    def __init__(self, run_file: Path, own_file: Path, *, ends_run: bool, record_changes: Callable[[], None]) -> None:
+        self.run_file = run_file
+        self.own_file = own_file
+        self.ends_run = ends_run
+        self.record_changes = record_changes
+        self.was_on = self.is_on
+        """As last recorded."""
+
+    @property
+    def is_on(self) -> bool:
+        return os.path.exists(self.run_file) or os.path.exists(self.own_file)
 
 
-def window_wait(post: Post) -> float | None:
-    """How long to rest before asking again; None inside the window."""
-    window = post.settings.guard.quiet_hours or post.settings.guard.work_window
-    if not window or not (opening := next_opening(datetime.fromtimestamp(time.time()), window.start, window.to)):
-        return None
-    detail = f"Outside the time window, which opens at {window.start}."
-    post.enter("waiting", detail, until=opening.timestamp(), counts=False)
-    return seconds_until(opening.timestamp())
+@dataclass(frozen=True)
+class Waits:
+    assignment: Assignment
+    pause: Pause
+    display: ActivityDisplay
+    woken: asyncio.Event
+
+    async def rest(self, seconds: float | None = None) -> None:
+        """Until something happens, or for so long."""
+        await until_set(self.woken, seconds)
+        self.woken.clear()
+
+    def pause_holds(self) -> bool:
+        if self.pause.was_on != self.pause.is_on:  # the watch has not told of it yet
+            self.pause.record_changes()
+        if not self.pause.is_on:
+            return False
+        if self.pause.ends_run:
+            detail = "The run was paused, under --exit-on-pause."
+            raise Ended(Scope.WORKER, Stop.STOPPED, detail, "Lift the pause with `cw resume`.")
+        self.display.show(Activity("paused", "No whip is sent until `cw resume`.", uses_time=False))
+        return True
+
+    def seconds_outside_window(self) -> float | None:
+        """How long to rest before asking again; None inside the window."""
+        guard = self.assignment.settings.guard
+        window = guard.quiet_hours or guard.work_window
+        if not window:
+            return None
+        opening = next_opening(datetime.fromtimestamp(time.time()), window.start, window.to)
+        if opening is None:
+            return None
+        detail = f"Outside the time window, which opens at {window.start}."
+        self.display.show(Activity("waiting", detail, until=opening.timestamp(), uses_time=False))
+        return seconds_until(opening.timestamp())
+
+    def stop_if_out_of_time(self) -> None:
+        ending = self.assignment.limit_reached() if self.assignment.is_out_of_time else None
+        if ending:
+            raise Ended(*ending)
 
 
 def seconds_until(moment: float) -> float:

@@ -13,7 +13,7 @@ from adapters.git.repository import top_of
 from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems import SETUP, every, language_of
+from cw_tui.core.checks.ecosystems.registry import SETUP, every, language_of
 from cw_tui.engine.workspace.copy_paths import LEVELS_ABOVE
 from cw_tui.engine.workspace.disk_tree import DiskTree, read_text
 from cw_tui.engine.workspace.original import Original

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cw_tui.core.checks.ecosystems import every
+from cw_tui.core.checks.ecosystems.registry import every
 
 DEPENDENCIES = every("dependencies")
 _CACHES = every("caches")

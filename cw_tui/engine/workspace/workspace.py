@@ -15,7 +15,7 @@ from adapters.git.files import File, find_obstacle, remove_file, write_file
 from adapters.git.repository import RepositoryFiles, list_files
 from adapters.git.shared_clones import add_shared_clone, repair_shared_clone
 from adapters.text import one_line
-from cw_tui.core.checks.ecosystems import SETUP
+from cw_tui.core.checks.ecosystems.registry import SETUP
 from cw_tui.engine.workspace.binaries import is_compiled
 from cw_tui.engine.workspace.copy_paths import CopyPaths
 from cw_tui.engine.workspace.links import redirect_link

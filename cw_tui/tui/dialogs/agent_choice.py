@@ -12,7 +12,7 @@ from textual.widget import Widget
 from adapters.agents import registry
 from adapters.agents.contract import Availability, Unavailable
 from cw_tui.client.availability import probe_adapters, probe_agent
-from cw_tui.config.loading import Raw
+from cw_tui.config.raw import Raw
 from cw_tui.config.settings import AgentSettings
 from cw_tui.store.project import Project
 from cw_tui.tui.dialogs.setting_fields import ChoiceField, SettingField

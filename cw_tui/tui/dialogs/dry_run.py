@@ -10,6 +10,7 @@ from rich.text import Text
 
 from cw_tui.config.loading import Loaded
 from cw_tui.config.settings import AgentEntry
+from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
 from cw_tui.tui.dialogs.base import Dialog, TextDialog
 from cw_tui.tui.render import styled
@@ -18,20 +19,25 @@ from cw_tui.tui.render.styled import BLANK, QUIET, prose
 from widgets.pager import Line
 
 if TYPE_CHECKING:
-    from cw_tui.engine.round.dry_run import Rehearsal
+    from cw_tui.engine.run.dry_run import DryRun
 
 
 async def show_dry_run(
-    parent: Dialog, project: Project, loaded: Loaded, agents: Sequence[AgentEntry], plan_text: str | None
+    parent: Dialog,
+    project: Project,
+    request: Request,
+    loaded: Loaded,
+    agents: Sequence[AgentEntry],
+    plan_text: str | None,
 ) -> None:
-    from cw_tui.engine.round.dry_run import rehearse
+    from cw_tui.engine.run.dry_run import dry_run
 
-    results = await asyncio.gather(*(rehearse(project, loaded, agent, plan_text) for agent in agents))
+    results = await asyncio.gather(*(dry_run(project, request, loaded, agent, plan_text) for agent in agents))
     sections = [_result_lines(agent.name, result) for agent, result in zip(agents, results, strict=True)]
     await parent.app.push_screen(TextDialog("Rehearsal: nothing was sent", styled.with_blank_lines_between(sections)))
 
 
-def _result_lines(agent: str, result: Rehearsal) -> list[Line]:
+def _result_lines(agent: str, result: DryRun) -> list[Line]:
     verdict = styled.verdict_label(result.verdict.status, result.verdict.confidence)
     tasks = styled.task_progress(**result.tasks) + " tasks" if result.tasks["total"] else Text()
     return [

@@ -6,10 +6,11 @@ import json
 from pathlib import Path
 
 from cw_tui.config.files import read_settings
-from cw_tui.config.loading import Loaded, Raw, from_raw
+from cw_tui.config.loading import Loaded, from_raw
 from cw_tui.config.plan_file import plan_path
+from cw_tui.config.raw import Raw
 from cw_tui.config.sniffing import sniff
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
 from cw_tui.store.project import Project, create_cyber_dir
 from cw_tui.store.written import write_keeping_edits
 

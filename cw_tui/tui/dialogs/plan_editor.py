@@ -19,8 +19,8 @@ from cw_tui.client.scaffold import PLAN_TEMPLATE
 from cw_tui.config.loading import Loaded
 from cw_tui.config.plan_file import read_plan_text
 from cw_tui.core.plan.merge import merge_plans
-from cw_tui.engine.run.opening import settings_of_request
-from cw_tui.engine.run.request import Request
+from cw_tui.engine.request import Request
+from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store.project import Project
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
@@ -87,7 +87,7 @@ class PlanEditor(Dialog):
     async def _preview(self) -> None:
         loaded = self._load_settings()
         agents = loaded.named(self._agent)[:1]
-        await show_dry_run(self, self._project, loaded, agents, self._editor.text)
+        await show_dry_run(self, self._project, Request("revive"), loaded, agents, self._editor.text)
 
     def _read_plan(self) -> str | None:
         return read_plan_text(self._path) if self._path.exists() else None

@@ -119,7 +119,7 @@ def _evidence_lines(view: ViewState, card: Card) -> list[Line]:
 
 def _latest_round(view: ViewState, card: Card) -> history.Round | None:
     with Store(view.project) as store:
-        return history.last_round(store, view.status["run"] or 0, card["name"])
+        return history.last_round(store, view.status["run"] or 0, card["assignment"])
 
 
 def _answer_lines(answer: str) -> list[Line]:

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from adapters.errors import UsageProblem
 from adapters.text import plain
-from cw_tui.config.loading import Raw
+from cw_tui.config.raw import Raw
 from cw_tui.tui.dialogs.form import FormField
 from cw_tui.tui.dialogs.setting_values import format_default, format_value, parse_value, value_at, with_value
 from widgets.inputs import ChoiceInput, LineInput, TextEditor

@@ -12,9 +12,9 @@ from adapters.errors import UsageProblem
 from cw_tui.client.goal import PLAN_FILE, Prepared, prepare_goal, save_goal
 from cw_tui.client.launch import start_engine
 from cw_tui.client.poking import as_poke
-from cw_tui.config.loading import Raw
 from cw_tui.config.plan_file import read_plan_text
-from cw_tui.engine.run.request import Request
+from cw_tui.config.raw import Raw
+from cw_tui.engine.request import Request
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.dry_run import show_dry_run
 from cw_tui.tui.dialogs.form import Form
@@ -124,10 +124,10 @@ class StartForm(Form):
         self._refuse_poke()
         if self._mode == StartMode.SENTENCE:
             goal = await self._prepare_goal(DRY_RUN)
-            await show_dry_run(self, self._project, goal.loaded, goal.loaded.agents, goal.plan_text)
+            await show_dry_run(self, self._project, goal.request, goal.loaded, goal.loaded.agents, goal.plan_text)
         else:
             loaded = load_form(self._fields.typed_settings())
-            await show_dry_run(self, self._project, loaded, loaded.agents, None)
+            await show_dry_run(self, self._project, Request(), loaded, loaded.agents, None)
 
     async def _edit_plan(self) -> None:
         self._refuse_poke()

@@ -11,8 +11,8 @@ from textual.widget import Widget
 
 from cw_tui.client.goal import ROUNDS
 from cw_tui.client.poking import TIMES
-from cw_tui.config.loading import Raw
 from cw_tui.config.plan_file import read_plan_text
+from cw_tui.config.raw import Raw
 from cw_tui.config.settings import GuardSettings, Settings
 from cw_tui.core.units import counted, listed
 from cw_tui.store.project import Project

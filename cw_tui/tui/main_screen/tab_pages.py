@@ -67,11 +67,11 @@ def _round_page(read_round: Callable[[Store, PageQuery, history.Round], list[Lin
     """A page that shows one round, under a title that names it."""
 
     def read(store: Store, query: PageQuery) -> list[Line]:
-        name = query.card["name"]
-        latest = history.last_round(store, query.run, name)
+        key = query.card["assignment"]
+        latest = history.last_round(store, query.run, key)
         if not latest:
             return prose("No round has been judged yet.", QUIET)
-        record = latest if query.round is None else history.get_round(store, query.run, name, query.round)
+        record = latest if query.round is None else history.get_round(store, query.run, key, query.round)
         if record is None:
             return prose(f"There is no record of round {query.round}.", QUIET)
         title = styled.dotted(
@@ -117,7 +117,7 @@ def _output(store: Store, query: PageQuery) -> list[Line]:
         output = _readable_output(output, query.card["adapter"])
     if output.strip():
         return prose(output)
-    latest = history.last_round(store, query.run, query.card["name"])
+    latest = history.last_round(store, query.run, query.card["assignment"])
     if latest and latest["answer"]:
         return [*prose("No output yet from this turn. The last answer was:", QUIET), *prose(latest["answer"])]
     return prose("No output yet.", QUIET)

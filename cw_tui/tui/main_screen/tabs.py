@@ -72,7 +72,7 @@ class AgentTabs(Vertical):
         card = self._view.selected
         store = self._feed.store
         assert run and card and store
-        latest = history.last_round(store, run, card["name"])
+        latest = history.last_round(store, run, card["assignment"])
         if not latest:
             return "No round has been judged yet."
         if not self._page.has_rounds:

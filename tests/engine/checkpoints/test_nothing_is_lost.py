@@ -10,8 +10,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from adapters.errors import Problem
 from cw_tui.client.past import backup_entries, run_entries
-from cw_tui.engine.checkpoints.rewinding import Rewinding
-from cw_tui.engine.run.request import Rewind
+from cw_tui.engine.checkpoints.destinations import RewindPlan
+from cw_tui.engine.checkpoints.rewinding import rewind_files
+from cw_tui.engine.request import Rewind
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 
@@ -113,7 +114,7 @@ class Night(RuleBasedStateMachine):
         """What the engine does for `cw rewind`, without the half second that it takes to start."""
         with Store(Project(self.folder)) as store:
             try:
-                asyncio.run(Rewinding(store, wish, []).carry_out())
+                asyncio.run(rewind_files(store, RewindPlan(store, wish), []))
             except Problem as refusal:
                 assert "in the way" in str(refusal) or "no rewind to undo" in str(refusal)
 

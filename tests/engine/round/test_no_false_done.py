@@ -1,6 +1,6 @@
 """No judge, in any order of events, gives done with a failing command, an open task or a weakened contract.
 
-The real inspector and the real judges see a real folder. The model and the human say whatever the test draws.
+The real round sees a real folder. The model and the human say whatever the test draws.
 """
 
 import asyncio
@@ -8,7 +8,6 @@ import json
 import os
 import tempfile
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,21 +15,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.agents.contract import Observation, State
-from adapters.git.checkpoints import Checkpoints
-from cw_tui.config.loading import from_raw
-from cw_tui.config.secrets import Secrets
 from cw_tui.core.judging.doubts import Doubt, Kind, Proof
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
-from cw_tui.core.judging.human_decision import decided
 from cw_tui.core.judging.markers import declaration
 from cw_tui.core.judging.rules import Policy, judge_by_rule
-from cw_tui.core.judging.verdict import ONLY_CLAIMED, SELF_CHECK, Facts, Status, Verdict, within_evidence
+from cw_tui.core.judging.verdict import ONLY_CLAIMED, Facts, Status, Verdict, within_evidence
 from cw_tui.core.plan.plan import parse_plan
-from cw_tui.engine.assignment.progress import Trail
-from cw_tui.engine.round.evidence import Inspector
-from cw_tui.engine.round.judges.chain import Bench
-from cw_tui.engine.verify.runner import CheckRunner
+from cw_tui.engine.request import Request
+from cw_tui.engine.round.round import RoundInput
+from cw_tui.engine.run.assigning import one_for_each_agent
+from cw_tui.engine.run.opening import open_run
+from cw_tui.engine.run.team import Team
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
 from tests.lab.judge_service import Service, says
 
 CHECK = "test -f work\n"
@@ -66,32 +64,46 @@ def lay_out(folder, world):
 
 
 async def verdicts(root, judge, service, rounds):
-    folder = root / "project"
-    folder.mkdir()
-    raw = {"judge": judge | {"llm": service.table}, "evidence": {"verify": ["sh check.sh"]}}
-    loaded = from_raw(raw, "the test")
-    agent, checkpoints, redact = loaded.agents[0], Checkpoints(folder, root / "checkpoints"), Secrets(folder, loaded)
-    inspector = Inspector(agent, folder / "PLAN.md", checkpoints, root / "proof", CheckRunner(60, {}, redact))
-    baseline, trail, found = None, Trail(), []
-    for number, (world, answer, word) in enumerate(rounds):
-        lay_out(folder, world)
-        service.replies = [says(json.dumps({"status": word, "next_prompt": "Go on.", "confidence": 1}))]
-        bench = Bench(agent, folder, checkpoints, redact, lambda *_: None, lambda *_, w=word: as_human(w))
-        findings = await inspector.inspect(baseline, trail, number, after_turn=number > 0)
-        findings = replace(findings, facts=replace(findings.facts, declared=declaration(answer, [])))
-        verdict = await bench.judge(findings, Observation(State.IDLE, answer=answer), number, [])
-        baseline, trail = findings.baseline, findings.trail
-        trail.asked = sorted({*trail.asked, *verdict.asks} - {SELF_CHECK})
-        found.append(verdict)
+    """Through the engine's own rounds and ledger. Only the agent's turn is replaced, by laying out its files."""
+    project = Project(root / "project", root / "state")
+    project.root.mkdir()
+    lay_out(project.root, START)
+    request = Request(overrides={"judge": judge | {"llm": service.table}, "evidence": {"verify": ["sh check.sh"]}})
+    found = []
+    words_typed = []
+    with Store(project, is_engine=True) as store:
+        opening = open_run(store, request)
+        specs = one_for_each_agent(opening.loaded, opening.mode)
+        team = Team(store, opening, request, specs, NoWatcher(), lambda _: typed(words_typed[-1]))
+        held = team.workers[0].held
+        plan_rounds = await held.rounds()
+        await plan_rounds.start()
+        for world, answer, word in rounds:
+            lay_out(project.root, world)
+            words_typed.append(word)
+            service.replies = [says(json.dumps({"status": word, "next_prompt": "Go on.", "confidence": 1}))]
+            observation = Observation(State.IDLE, answer=answer)
+            if found:
+                held.steps.book_whip("whip", plan_rounds.whip(found[-1]), found[-1])
+                held.steps.mark_delivered("headless", seen=True)
+                held.steps.complete(observation)
+            found.append(await plan_rounds.judge(RoundInput(held.assignment.progress, observation, held.steps.latest)))
+        team.copies.close()
     return found
 
 
-async def as_human(word):
-    return decided(word)
+class NoWatcher:
+    def watch(self, paths, changed):
+        return lambda: None
+
+
+async def typed(word):
+    """What the human judge types at the terminal."""
+    return "" if word is Status.CONTINUE else str(word)
 
 
 @pytest.mark.parametrize("kind", ["rule", "chain", "llm", "human"])
-def test_no_judge_gives_a_false_done(kind):
+def test_no_judge_gives_a_false_done(box, kind):
     @settings(max_examples=10)
     @given(judges, st.lists(st.tuples(worlds, answers, words), min_size=1, max_size=4))
     def holds(judge, between):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cw_tui.config.loading import from_raw
-from cw_tui.engine.workspace.workplace import prepare_workplace
+from cw_tui.engine.assignment.workplace import prepare_workplace
 from cw_tui.store.project import Project
 from tests.engine.workspace.helpers import PLAN, apply_work_to_checkout, commit, kept_folder, worktree, worktree_job
 from tests.lab.actor import Actor

@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from adapters.model_api import ModelError, complete
+from adapters.model_api import Completion, ModelError, complete
 from adapters.web import is_loopback
 from cw_tui.config.keys import find_key
 from cw_tui.config.settings import LlmJudgeSettings
@@ -24,8 +25,9 @@ Spend = Callable[[float | None, int], None]
 
 class ModelJudge:
     def __init__(self, settings: LlmJudgeSettings, root: Path, spend: Spend) -> None:
-        self.settings, self._spend = settings, spend
+        self.settings = settings
         self.tariff = Tariff(**settings.prices.model_dump())
+        self._spend = spend
         self._key = find_key(root, settings.api_key_env)
 
     @property
@@ -34,40 +36,45 @@ class ModelJudge:
 
     async def ask(self, brief: str, case: str) -> Verdict:
         """Tries twice, and then needs a human."""
-        settings, fault = self.settings, ""
-        headers = ({"authorization": f"Bearer {self._key}"} if self._key else {}) | settings.headers
-        attempts = [(settings.model, settings.temperature), (settings.fallback_model or settings.model, 0)]
-        max_tokens = settings.max_tokens
-        for attempt, (model, temperature) in enumerate(attempts, 1):
-            request = {
-                "model": model,
-                "temperature": temperature,
-                "max_tokens": max_tokens,
-                "messages": [{"role": "system", "content": brief}, {"role": "user", "content": case}],
-            }
-            try:
-                reply = await complete(settings.base_url, headers, request, settings.timeout)
-            except ModelError as error:
-                wait = self._wait_before_retry(error)
-                if attempt == len(attempts) or wait is None:
-                    advice = f"Check [judge.llm] and the key in {settings.api_key_env}."
-                    return Verdict(
-                        Status.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice
-                    )
-                await asyncio.sleep(wait)
-                continue
-            if reply.usage:
-                self._spend(self.tariff.cost_of(reply.usage), tokens_of(reply.usage))
-            else:
-                self._spend(self.tariff.turn, 0)
-            if verdict := read_reply(reply.text):
-                return verdict
-            fault = "no verdict" if reply.text.strip() else "empty"
-            if reply.cut_off:
-                fault = "cut off; raise judge.llm.max_tokens"
-                if "max_tokens" not in settings.model_fields_set:
-                    max_tokens *= ROOM_FOR_THOUGHTS
-        return Verdict(Status.NEEDS_HUMAN, f"The model judge's reply was {fault}.", 0.2, judge="llm")
+        settings = self.settings
+        request: dict[str, Any] = {
+            "model": settings.model,
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_tokens,
+            "messages": [{"role": "system", "content": brief}, {"role": "user", "content": case}],
+        }
+        try:
+            reply = await self._complete(request)
+        except ModelError as error:
+            wait = self._wait_before_retry(error)
+            if wait is None:
+                return self._verdict_on_error(error)
+            await asyncio.sleep(wait)
+            return await self._ask_again(request)
+        if reply.cut_off and "max_tokens" not in settings.model_fields_set:
+            request["max_tokens"] *= ROOM_FOR_THOUGHTS
+        return read_reply(reply.text) or await self._ask_again(request)
+
+    async def _ask_again(self, request: dict[str, Any]) -> Verdict:
+        model = self.settings.fallback_model or self.settings.model
+        try:
+            reply = await self._complete(request | {"model": model, "temperature": 0})
+        except ModelError as error:
+            return self._verdict_on_error(error)
+        return read_reply(reply.text) or _verdict_on_useless(reply)
+
+    async def _complete(self, request: dict[str, Any]) -> Completion:
+        headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
+        reply = await complete(self.settings.base_url, headers | self.settings.headers, request, self.settings.timeout)
+        if reply.usage:
+            self._spend(self.tariff.cost_of(reply.usage), tokens_of(reply.usage))
+        else:
+            self._spend(self.tariff.turn, 0)
+        return reply
+
+    def _verdict_on_error(self, error: ModelError) -> Verdict:
+        advice = f"Check [judge.llm] and the key in {self.settings.api_key_env}."
+        return Verdict(Status.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice)
 
     def _wait_before_retry(self, error: ModelError) -> float | None:
         """None if a second try cannot help. The fallback may serve where a model is retired, denied or used up."""
@@ -75,3 +82,13 @@ class ModelJudge:
             return error.retry_after
         is_key_refused = error.status == 401
         return 0 if self.settings.fallback_model and not is_key_refused else None
+
+
+def _verdict_on_useless(reply: Completion) -> Verdict:
+    if reply.cut_off:
+        flaw = "cut off; raise judge.llm.max_tokens"
+    elif reply.text.strip():
+        flaw = "no verdict"
+    else:
+        flaw = "empty"
+    return Verdict(Status.NEEDS_HUMAN, f"The model judge's reply was {flaw}.", 0.2, judge="llm")

@@ -15,8 +15,9 @@ from adapters.waiting import until_set
 from cw_tui.config.settings import ReviewerSettings
 from cw_tui.core.cost import Tariff, tokens_of
 from cw_tui.core.units import span
-from cw_tui.engine.run.ownership import check_marks
-from cw_tui.engine.worker.post import Post
+from cw_tui.engine.assignment.assignment import Assignment
+from cw_tui.engine.assignment.prices import PriceKeys, require_known_cost
+from cw_tui.engine.ownership import check_marks
 
 LOOK_SECONDS = 1.0
 # The owner's own options win over these.
@@ -27,6 +28,10 @@ READ_ONLY_OPTIONS = {
     "dsh-jsonrpc": {"permission_mode": "read-only"},
     "opencode": {"agent": "plan"},
 }
+_PRICES = PriceKeys(
+    for_tokens="judge.reviewer.prices.input and .output (USD for a million tokens)",
+    for_turn="judge.reviewer.prices.turn (USD for one review)",
+)
 JOINING_CHANNELS = {"tmux", "human-sim", "mailbox"}
 
 
@@ -37,25 +42,28 @@ class ReviewFailed(Exception):
 
 
 class ReviewTurns:
-    def __init__(self, post: Post, settings: ReviewerSettings) -> None:
-        self._post, self._settings = post, settings
+    def __init__(self, assignment: Assignment, settings: ReviewerSettings) -> None:
+        self._assignment = assignment
+        self._settings = settings
         self._tariff = Tariff(**settings.prices.model_dump())
         self._woken = asyncio.Event()
 
-    async def prepare(self) -> None:
+    async def prepare(self, cwd: Path) -> None:
         """Calls no model. Raises `Problem` if no review could be had, and books one that a killed engine left."""
         try:
-            agent = self._new_agent(self._post.cwd, {})
+            agent = self._new_agent(cwd, {})
             try:
                 await agent.connect()
-                self._require_known_cost(agent)
-                if unbooked := self._post.progress.review.unbooked_turn:
+                if self._assignment.has_cost_cap:
+                    require_known_cost(agent, self._tariff, f"the reviewer {self._settings.adapter}", _PRICES)
+                unbooked = self._assignment.progress.review.unbooked_turn
+                if unbooked:
                     await self._end_and_book(agent, Dispatch(unbooked, ""))
             finally:
                 await agent.close()
-        except Unavailable as fault:
-            cause = str(fault).replace("agent.options", "judge.reviewer.options")
-            raise Problem(f"The reviewer {self._settings.adapter} (judge.reviewer) cannot start. {cause}") from fault
+        except Unavailable as error:
+            cause = str(error).replace("agent.options", "judge.reviewer.options")
+            raise Problem(f"The reviewer {self._settings.adapter} (judge.reviewer) cannot start. {cause}") from error
 
     async def ask(self, prompt: str, cwd: Path, env: Mapping[str, str]) -> str:
         """Returns the answer. Raises `ReviewFailed`."""
@@ -66,13 +74,13 @@ class ReviewTurns:
         try:
             async with asyncio.timeout(self._settings.timeout):
                 await agent.connect()
-                self._post.progress.review.unbooked_turn = turn
-                self._post.save()
+                self._assignment.progress.review.unbooked_turn = turn
+                self._assignment.save()
                 ended = await self._until_it_ends(agent, dispatch)
         except TimeoutError:
             raise ReviewFailed(f"it gave no answer within {span(self._settings.timeout)}") from None
-        except Unavailable as fault:
-            raise ReviewFailed(str(fault)) from fault
+        except Unavailable as error:
+            raise ReviewFailed(str(error)) from error
         finally:
             try:
                 await self._end_and_book(agent, dispatch)
@@ -83,29 +91,32 @@ class ReviewTurns:
         return ended.answer
 
     def _new_agent(self, cwd: Path, env: Mapping[str, str]) -> Agent:
-        post, name = self._post, self._settings.adapter
+        name = self._settings.adapter
+        worker = self._assignment.worker
         adapter = registry.load(name)
         if adapter.channels and JOINING_CHANNELS.issuperset(adapter.channels):
             raise Unavailable("It only reaches a conversation that is already open. Name an agent that cw can launch.")
         context = standalone_context(
             cwd,
-            post.state_dir / "reviewer",
-            name=post.name,
+            self._assignment.state_dir / "reviewer",
+            name=worker,
             options={**READ_ONLY_OPTIONS.get(name, {}), **self._settings.options},
             channel="headless" if "headless" in adapter.channels else "auto",
             session="new",
             join=False,
             wake=self._woken.set,
             # A verify command's marks: they bar the owner's commands, and the next engine ends what carries them.
-            env={**env, **check_marks(post.shared.project, post.name)},
+            env={**env, **check_marks(self._assignment.store.project, worker)},
             # The limit for a turn whose engine was killed. A live engine ends it first.
             turn_timeout=self._settings.timeout + 1,
         )
         return adapter(context)
 
     async def _until_it_ends(self, agent: Agent, dispatch: Dispatch) -> Observation:
-        while (delivery := await agent.deliver(dispatch)).outcome is Outcome.RETRYABLE:
+        delivery = await agent.deliver(dispatch)
+        while delivery.outcome is Outcome.RETRYABLE:
             await asyncio.sleep(LOOK_SECONDS)
+            delivery = await agent.deliver(dispatch)
         if delivery.outcome is Outcome.BLOCKED:
             raise ReviewFailed(delivery.reason)
         while True:
@@ -117,32 +128,18 @@ class ReviewTurns:
             await until_set(self._woken, now.look_again or LOOK_SECONDS)
 
     async def _end_and_book(self, agent: Agent, dispatch: Dispatch) -> None:
-        post = self._post
+        assignment = self._assignment
         await agent.end_turn()
-        if not post.progress.review.unbooked_turn:
+        if not assignment.progress.review.unbooked_turn:
             return
         try:
             ended = await agent.observe(dispatch)
         except Unavailable:
             ended = Observation(State.UNKNOWN, seen=True)
-        with post.shared.store.transaction():
-            post.progress.review.unbooked_turn = None
+        with assignment.store.transaction():
+            assignment.progress.review.unbooked_turn = None
             if ended.usage:
-                post.spend(self._tariff.cost_of(ended.usage), tokens_of(ended.usage))
+                assignment.spend(self._tariff.cost_of(ended.usage), tokens_of(ended.usage))
             elif ended.seen and (agent.reports == "nothing" or self._tariff.turn is not None):
-                post.spend(self._tariff.turn)
-            post.save()
-
-    def _require_known_cost(self, agent: Agent) -> None:
-        if not self._post.has_cost_cap or agent.reports == "cost":
-            return
-        if agent.reports == "tokens" and not self._tariff.prices_tokens:
-            said, remedy = "only tokens", "judge.reviewer.prices.input and .output (USD for a million tokens)"
-        elif agent.reports == "nothing" and self._tariff.turn is None:
-            said, remedy = "no usage", "judge.reviewer.prices.turn (USD for one review)"
-        else:
-            return
-        raise Problem(
-            f"guard.max_cost_usd cannot be kept: the reviewer {self._settings.adapter} reports {said}. "
-            f"Set {remedy}, or remove the cap."
-        )
+                assignment.spend(self._tariff.turn)
+            assignment.save()

@@ -12,11 +12,14 @@ from adapters.text import one_line, plain
 from cw_tui.config.settings import ReviewerSettings
 from cw_tui.core.judging.review_prompt import Opinion, read_opinion, review_prompt
 from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.masking.mask import Mask
+from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.units import counted
-from cw_tui.engine.round.evidence import Findings
+from cw_tui.engine.assignment.assignment import Assignment
+from cw_tui.engine.assignment.workplace import Workplace
+from cw_tui.engine.round.evidence import PlanFindings
 from cw_tui.engine.round.judges.review_copy import review_copy
 from cw_tui.engine.round.judges.review_turn import ReviewFailed, ReviewTurns
-from cw_tui.engine.worker.post import Post
 from cw_tui.engine.workspace.original import Original
 
 DIFF_LIMIT = 1_000_000
@@ -25,23 +28,37 @@ CONFIDENCE = 0.9
 
 
 class Reviewer:
-    def __init__(self, post: Post, settings: ReviewerSettings, checkpoints: Checkpoints) -> None:
-        self._post, self._settings, self._checkpoints = post, settings, checkpoints
-        self._turns = ReviewTurns(post, settings)
+    def __init__(
+        self,
+        assignment: Assignment,
+        settings: ReviewerSettings,
+        workplace: Workplace,
+        checkpoints: Checkpoints,
+        display: ActivityDisplay,
+        mask: Mask,
+    ) -> None:
+        self._assignment = assignment
+        self._settings = settings
+        self._workplace = workplace
+        self._checkpoints = checkpoints
+        self._display = display
+        self._mask = mask
+        self._turns = ReviewTurns(assignment, settings)
         self._name = f"The reviewer ({settings.adapter})"
 
     async def prepare(self) -> None:
         """Raises `Problem` if no review could be had."""
-        await self._turns.prepare()
+        await self._turns.prepare(self._workplace.cwd)
 
-    async def review(self, findings: Findings, done: Verdict) -> Verdict:
+    async def review(self, findings: PlanFindings, done: Verdict) -> Verdict:
         """`done`, or what takes its place. The same work is not shown twice, so asking again cannot turn a veto."""
-        record, diff = self._post.progress.review, await self._diff(findings)
+        record = self._assignment.progress.review
+        diff = await self._diff(findings)
         work = _fingerprint(findings, diff)
         if record.overruled == work:
             return replace(done, reason=f"{done.reason} You overruled the reviewer.")
         if record.work != work:
-            if self._is_out_of_money():  # the guard that follows this verdict ends the run
+            if self._assignment.is_out_of_money:  # the guard that follows this verdict ends the run
                 reason = "The checks pass, but the cost cap leaves nothing for the review."
                 return Verdict(Status.CONTINUE, reason, CONFIDENCE, judge=JUDGE)
             try:
@@ -52,18 +69,19 @@ class Reviewer:
             return replace(done, reason=f"{done.reason} {self._name} has no objection.")
         return self._veto(record.objection)
 
-    async def overrule(self, findings: Findings) -> list[str]:
+    async def overrule(self, findings: PlanFindings) -> list[str]:
         """For `cw accept`: lets the present work pass, if an objection was left to the owner. Returns that one."""
-        record = self._post.progress.review
+        record = self._assignment.progress.review
         if not record.awaits_owner:
             return []
         record.overruled = _fingerprint(findings, await self._diff(findings))
         record.awaits_owner = False
         return [f"the work, against the reviewer's objection: {record.objection}"]
 
-    async def _diff(self, findings: Findings) -> str:
+    async def _diff(self, findings: PlanFindings) -> str:
         """Without the files that the checks write anew in every run."""
-        start, now = findings.baseline.start_tree, findings.run.after
+        start = findings.baseline.start_tree
+        now = findings.run.after
         changed = await self._checkpoints.changes(start, now)
         paths = sorted(changed.keys() - findings.run.rewritten)
         return await self._checkpoints.diff(start, now, paths, limit=DIFF_LIMIT) if paths else ""
@@ -71,43 +89,45 @@ class Reviewer:
     async def _opinion_on(self, plan_text: str, diff: str) -> Opinion:
         if diff.endswith(CUT_NOTE):
             raise ReviewFailed(f"the diff is over {DIFF_LIMIT // 1_000_000} MB, too long for it")
-        post = self._post
-        post.enter("verifying", f"{self._name} is reading the work.")
-        plan_text, diff = post.shared.redact(plan_text), post.shared.redact(diff)
+        self._display.show(Activity("verifying", f"{self._name} is reading the work."))
+        plan_text = self._mask(plan_text)
+        diff = self._mask(diff)
         try:
             answer = await self._ask_in_a_copy(plan_text, diff)
         except ReviewFailed as failure:
-            if not failure.is_passing or self._is_out_of_money():
+            if not failure.is_passing or self._assignment.is_out_of_money:
                 raise
-            await asyncio.sleep(post.settings.guard.backoff)
+            await asyncio.sleep(self._assignment.settings.guard.backoff)
             answer = await self._ask_in_a_copy(plan_text, diff)
-        answer = post.shared.redact(plain(answer))
-        if (opinion := read_opinion(answer)) is None:
+        answer = self._mask(plain(answer))
+        opinion = read_opinion(answer)
+        if opinion is None:
             raise ReviewFailed(f"its answer neither approves nor objects: {one_line(answer, 200) or '(empty)'}")
         return opinion
 
     async def _ask_in_a_copy(self, plan_text: str, diff: str) -> str:
-        post = self._post
-        original = Original(post.cwd, commands=(), env=post.workplace.env)
+        original = Original(self._workplace.cwd, commands=(), env=self._workplace.env)
         diff_file = f"cw-review-{uuid.uuid4().hex[:8]}.diff"
         try:
-            async with review_copy(original, post.state_dir / "review") as copy:
+            async with review_copy(original, self._assignment.state_dir / "review") as copy:
                 (copy.cwd / diff_file).write_text(diff, encoding="utf-8", errors="replace")
                 return await self._turns.ask(review_prompt(plan_text, diff, diff_file), copy.cwd, copy.env)
         except OSError as error:
             raise ReviewFailed(str(error)) from error
 
     def _remember(self, work: str, opinion: Opinion) -> None:
-        progress, record = self._post.progress, self._post.progress.review
-        record.work, record.objection, record.round = work, opinion.objection, progress.round
+        record = self._assignment.progress.review
+        record.work = work
+        record.objection = opinion.objection
+        record.round = self._assignment.progress.round
         record.awaits_owner = False
         if opinion.objection:
             record.vetoes += 1
-        self._post.save()
+        self._assignment.save()
 
     def _veto(self, objection: str) -> Verdict:
-        progress, record = self._post.progress, self._post.progress.review
-        if progress.round > record.round:
+        record = self._assignment.progress.review
+        if self._assignment.progress.round > record.round:
             reason = f"{self._name} objects, and the agent has changed nothing since: {objection}"
         elif record.vetoes > self._settings.max_vetoes:
             reason = f"{self._name} has objected {counted(record.vetoes, 'time')}: {objection}"
@@ -122,23 +142,11 @@ class Reviewer:
         return Verdict(Status.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
 
     def _without_review(self, cause: str) -> Verdict:
-        cause = self._post.shared.redact(plain(cause)).rstrip(".")
+        cause = self._mask(plain(cause)).rstrip(".")
         reason = f"The checks pass, but the review by {self._settings.adapter} failed: {cause}."
         advice = "`cw run` tries the review again. To do without it, remove judge.reviewer and run `cw accept`."
         return Verdict(Status.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
 
-    def _is_out_of_money(self) -> bool:
-        post, budget = self._post, self._post.shared.budget
-        return budget.limits.out_of_money(budget.cost_usd) or post.own_limits.out_of_money(post.progress.cost_usd)
 
-
-def reviewer_of(post: Post, checkpoints: Checkpoints) -> Reviewer | None:
-    """The human judge's done is not reviewed."""
-    judge = post.settings.judge
-    if judge.reviewer_table is None or judge.kind == "human":
-        return None
-    return Reviewer(post, judge.reviewer_table, checkpoints)
-
-
-def _fingerprint(findings: Findings, diff: str) -> str:
+def _fingerprint(findings: PlanFindings, diff: str) -> str:
     return hashlib.sha256(ascii([findings.plan_text, diff]).encode()).hexdigest()[:16]

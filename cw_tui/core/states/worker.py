@@ -1,0 +1,57 @@
+"""The life of a worker, which drives one agent and does one thing at a time."""
+
+from typing import Literal
+
+from cw_tui.core.states.table import StateTable
+
+WorkerState = Literal["free", "supervising", "delivering", "stopping"]
+
+WorkerEvent = Literal[
+    "assignment is ready",
+    "errand waits",  # a mention or the owner's whip, to deliver without supervision
+    "assignment ends",
+    "worker fails",  # or the run does: no other assignment would fare better
+    "halt",  # by the owner, or a signal
+    "finished",  # every effect so far is performed
+]
+
+WorkerEffect = Literal[
+    "stand by",
+    "supervise",
+    "deliver",
+    "interrupt",
+    "adopt turn",
+    "end turn",
+    "end processes",
+    "refuse errand",
+    "end assignment",
+    "end all assignments",
+]
+
+_HALTING: list[WorkerEffect] = ["adopt turn", "end turn", "end processes", "end all assignments"]
+
+WORKER: StateTable[WorkerState, WorkerEvent, WorkerEffect] = {
+    "free": {
+        "assignment is ready": ("supervising", ["supervise"]),
+        "errand waits": ("delivering", ["deliver"]),
+        "halt": ("stopping", ["interrupt", *_HALTING]),
+        "finished": ("free", ["stand by"]),
+    },
+    "supervising": {
+        "assignment ends": ("stopping", ["end turn", "end assignment"]),
+        "worker fails": ("stopping", ["end turn", "end all assignments"]),
+        "halt": ("stopping", ["interrupt", *_HALTING]),
+    },
+    "delivering": {
+        "worker fails": ("stopping", ["end turn", "refuse errand", "end all assignments"]),
+        "halt": ("stopping", ["interrupt", *_HALTING]),
+        "finished": ("free", ["stand by"]),
+    },
+    "stopping": {
+        # Stopping is never interrupted, and what was interrupted may still report its own end.
+        "halt": ("stopping", _HALTING),
+        "assignment ends": ("stopping", []),
+        "worker fails": ("stopping", []),
+        "finished": ("free", ["stand by"]),
+    },
+}

@@ -1,0 +1,203 @@
+"""An assignment: its state, and all that it owns. It is stored under its own key, and outlives workers and engines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cw_tui.config.settings import AgentEntry
+from cw_tui.core.endings import Ending, Scope
+from cw_tui.core.guards import Limits
+from cw_tui.core.states.assignment import ASSIGNMENT, SUPERVISED, AssignmentEffect, AssignmentEvent, AssignmentState
+from cw_tui.core.states.table import step
+from cw_tui.core.stops import Stop
+from cw_tui.core.units import counted
+from cw_tui.engine.assignment.baseline import Baseline
+from cw_tui.engine.assignment.budget import Budget
+from cw_tui.engine.assignment.conversation import Conversation
+from cw_tui.engine.assignment.overview import Overview
+from cw_tui.engine.assignment.progress import Progress
+from cw_tui.engine.output.journal import WorkerJournal
+from cw_tui.store import assignments
+from cw_tui.store.database import Store
+from cw_tui.store.runs import Mode
+
+
+@dataclass(frozen=True)
+class AssignmentSpec:
+    key: str
+    """Unique in its run, and fit to be a folder's name."""
+    kind: Mode
+    settings: AgentEntry
+    """Their `name` is that of its worker."""
+    limits: Limits
+    """Its own, within the run's budget."""
+
+
+class Assignment:
+    def __init__(self, spec: AssignmentSpec, store: Store, run: int, budget: Budget, journal: WorkerJournal) -> None:
+        self.key = spec.key
+        self.kind = spec.kind
+        self.settings = spec.settings
+        self.limits = spec.limits
+        self.store = store
+        self.run = run
+        self.journal = journal
+        self._budget = budget
+        self.state_dir = store.project.assignment_dir(self.key)
+        assignments.register(store, run, self.key, self.worker)
+        self.progress = Progress.load(store, run, self.key)
+        self.baseline = Baseline.load(store, run, self.key)
+        self.overview = Overview.load(store, run, self.key)
+        self.conversation = Conversation(store, run, self.key)
+        self.ending = load_ending(store, run, self.key)
+        self.state = _state_at_start(self.ending)
+        self.on_change: Callable[[], None] = lambda: None
+        """Called in the transaction that stores a change."""
+        self._has_unreported_cost = False
+        if not self.overview.cwd:
+            self.show(cwd=str(self.home), adapter=self.settings.adapter, channel=self.settings.channel)
+
+    @property
+    def worker(self) -> str:
+        return self.settings.name
+
+    @property
+    def home(self) -> Path:
+        """The owner's folder. With `worktree = true` the work is done in a copy of it."""
+        return (self.store.project.root / self.settings.cwd).resolve()
+
+    @property
+    def is_supervised(self) -> bool:
+        return self.state in SUPERVISED
+
+    @property
+    def stop(self) -> Stop | None:
+        return self.ending.stop if self.ending else None
+
+    def advance(self, event: AssignmentEvent, ending: Ending | None = None) -> Sequence[AssignmentEffect]:
+        """The only place where its state changes. It stores an ending, and returns the effects for its worker."""
+        self.state, effects = step(ASSIGNMENT, self.state, event)
+        if "record ending" in effects or "clear ending" in effects:
+            self._set_ending(ending)
+            return []
+        return effects
+
+    def continue_(self) -> None:
+        """Does nothing while it is supervised."""
+        if not self.is_supervised:
+            self.advance("continue")
+
+    def end(self, ending: Ending) -> None:
+        self.advance("finish" if ending.stop is Stop.DONE else "stop", ending)
+
+    def save(self) -> None:
+        """Call it after changing `progress`."""
+        with self.store.transaction():
+            assignments.save(self.store, self.run, self.key, "progress", self.progress.model_dump(mode="json"))
+            self.on_change()
+
+    def show(self, **fields: Any) -> None:
+        """Changes `overview`."""
+        if all(getattr(self.overview, name) == value for name, value in fields.items()):
+            return
+        self.overview = self.overview.model_copy(update=fields)
+        with self.store.transaction(durable=False):
+            assignments.save(self.store, self.run, self.key, "overview", vars(self.overview))
+            self.on_change()
+
+    def set_baseline(self, baseline: Baseline, why: str) -> None:
+        self.baseline = baseline
+        contract = baseline.contract
+        terms = [
+            counted(len(contract.tasks), "task"),
+            counted(len(contract.acceptance), "acceptance item"),
+            counted(len(baseline.standards.verify), "verify command"),
+        ]
+        with self.store.transaction():
+            assignments.save(self.store, self.run, self.key, "baseline", baseline.model_dump(mode="json"))
+            self.journal.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
+
+    def book_rounds(self, rounds: int) -> None:
+        """A negative number is a refund. Call `save` in the same transaction."""
+        self.progress.round += rounds
+        self._budget.book(rounds=rounds)
+
+    def spend(self, cost_usd: float | None, tokens: int = 0) -> None:
+        """None is a cost that is not known."""
+        self.progress.tokens += tokens
+        if cost_usd is None:
+            self.progress.cost_unknown = True
+            self._has_unreported_cost = True
+        else:
+            self.progress.cost_usd += cost_usd
+        with self.store.transaction():
+            self._budget.book(cost_usd=cost_usd or 0)
+            self.save()
+            self.show(has_cost=True)
+
+    @property
+    def known_cost(self) -> float | None:
+        if self.progress.cost_unknown or not self.overview.has_cost:
+            return None
+        return round(self.progress.cost_usd, 6)
+
+    @property
+    def has_cost_cap(self) -> bool:
+        return self._budget.limits.max_cost_usd is not None or self.limits.max_cost_usd is not None
+
+    @property
+    def is_run_out_of_money(self) -> bool:
+        return self._budget.is_out_of_money
+
+    @property
+    def is_out_of_money(self) -> bool:
+        return self.is_run_out_of_money or self.limits.out_of_money(self.progress.cost_usd)
+
+    @property
+    def is_out_of_time(self) -> bool:
+        seconds = self._budget.seconds
+        is_over_a_limit = self._budget.limits.out_of_time(seconds) or self.limits.out_of_time(seconds)
+        return self.is_supervised and is_over_a_limit
+
+    @property
+    def own_seconds_left(self) -> float | None:
+        """None without a time limit of its own."""
+        if not self.limits.max_wall_clock:
+            return None
+        return self.limits.max_wall_clock - self._budget.seconds
+
+    def limit_reached(self) -> Ending | None:
+        if self._has_unreported_cost and self.has_cost_cap:
+            detail = "A cost was not reported, so the cap can no longer be kept. Set [prices]."
+            return Ending(Scope.WORKER, Stop.MAX_COST, detail)
+        shared = self._budget.reached()
+        if shared:
+            return Ending(Scope.RUN, *shared)
+        own = self.limits.reached(self.progress.round, self._budget.seconds, self.progress.cost_usd)
+        return Ending(Scope.ASSIGNMENT, *own) if own else None
+
+    def _set_ending(self, ending: Ending | None) -> None:
+        self.ending = ending
+        if ending:
+            self._has_unreported_cost = False
+        self.progress.has_turn_after_done = False
+        with self.store.transaction():
+            assignments.save(self.store, self.run, self.key, "ending", ending)
+            self.save()
+
+
+def load_ending(store: Store, run: int, key: str) -> Ending | None:
+    stored = assignments.load(store, run, key, "ending")
+    if not stored:
+        return None
+    scope, stop, detail, advice = stored
+    return Ending(Scope(scope), Stop(stop), detail, advice)
+
+
+def _state_at_start(ending: Ending | None) -> AssignmentState:
+    if ending is None:
+        return "set aside"
+    return "done" if ending.stop is Stop.DONE else "stopped"

@@ -1,0 +1,79 @@
+"""What an engine is started for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from adapters.errors import Problem
+
+
+@dataclass(frozen=True)
+class Request:
+    intent: Literal["run", "revive", "errand"] = "run"
+    """`run` supervises with the settings as they are now. `revive` does so with the stored ones, for a hook or a
+    service. `errand` judges nothing: it carries out commands, delivers Room mentions, and leaves."""
+    mode: Literal["plan", "poke"] | None = "plan"
+    """None continues in the mode of the unfinished run."""
+    fresh: bool = False
+    config: str | None = None
+    """An absolute path."""
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """In the shape of a settings file."""
+    generated: dict[str, str] = field(default_factory=dict)
+    """Files that the engine writes first and restores if they are deleted, by their path in the project."""
+    exit_on_pause: bool = False
+    rereads_settings: bool = False
+    """An errand takes the settings as they are now, and not the stored ones."""
+    accepts_settings: bool = False
+    """The owner accepts them, also where an unfinished agent has left them."""
+    with_whips: bool = False
+    """An errand also delivers the owner's queued whips."""
+    resumes: list[str] | None = None
+    """Of the agents that have stopped, only these continue. None is all of them."""
+    drops_questions: bool = False
+    """The owner typed `--fresh`. Any other new run inherits what the unfinished one had not settled."""
+
+    @property
+    def supervises(self) -> bool:
+        return self.intent != "errand"
+
+    @property
+    def delivers_whips(self) -> bool:
+        """Whether the owner's whips are sent with no supervision. A supervising engine holds them to its guards."""
+        return self.with_whips and not self.supervises
+
+
+@dataclass(frozen=True)
+class Rewind:
+    """Where the owner wants the files back: after a round, as a backup has them, or before the last rewind."""
+
+    round: int | None = None
+    backup: int | None = None
+    undo: bool = False
+    run: int | None = None
+    agent: str | None = None
+    everyone: bool = False
+
+    @property
+    def arguments(self) -> str:
+        if self.undo:
+            return "--undo"
+        if self.backup is not None:
+            return f"--backup {self.backup}"
+        return str(self.round) if self.run is None else f"{self.round} --run {self.run}"
+
+    @property
+    def goal(self) -> str:
+        """The end of a sentence that begins with: The files are."""
+        if self.undo:
+            return "as they were before the last rewind"
+        if self.backup is not None:
+            return f"as backup {self.backup} has them"
+        moment = f"after round {self.round}" if self.round else "at the start"
+        of_run = "" if self.run is None else f" of run {self.run}"
+        return f"as they were {moment}{of_run}"
+
+
+class AlreadyRunning(Problem):
+    pass

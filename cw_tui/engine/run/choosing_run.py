@@ -1,0 +1,92 @@
+"""Which run a request continues, and with which settings. Nothing here writes."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from cw_tui.config.loading import Loaded, from_raw, load_settings
+from cw_tui.engine.request import Request
+from cw_tui.store import runs
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
+from cw_tui.store.runs import Run, is_unfinished
+
+
+class RunSettings(NamedTuple):
+    loaded: Loaded
+    source: str | None
+    """The settings file, if it was named and not found by default."""
+    generated: dict[str, str]
+
+
+def settings_of_request(project: Project, request: Request) -> Loaded:
+    """What an engine would run with."""
+    store = Store.existing(project)
+    if store is None:
+        return load_settings(project, Path(request.config) if request.config else None, request.overrides)
+    with store:
+        return settings_for(store, request, runs.latest_run(store)).loaded
+
+
+def settings_for(store: Store, request: Request, latest: Run | None) -> RunSettings:
+    source = source_for(store.project, request, latest)
+    if latest and _keeps_stored_settings(request, latest, source):
+        raw = runs.run_document(store, latest["id"], "settings")
+        loaded = from_raw(raw, "the stored settings", request.overrides)
+        return RunSettings(loaded, source, runs.run_document(store, latest["id"], "generated"))
+    generated = request.generated or _stored_generated_files(store, request, latest, source)
+    return RunSettings(_load(store, request, source, generated), source, generated)
+
+
+def source_for(project: Project, request: Request, latest: Run | None) -> str | None:
+    if request.config or request.generated or latest is None:
+        return request.config
+    if request.intent != "run":
+        return latest["source"]
+    continues_latest = is_unfinished(latest) and request.mode in (None, latest["mode"])
+    return latest["source"] if continues_latest and not project.settings_file() else None
+
+
+def run_to_continue(store: Store, request: Request, latest: Run | None, source: str | None) -> Run | None:
+    if latest is None or request.intent == "errand":
+        return latest
+    if request.intent == "revive" and latest["mode"] != "errand":
+        return latest
+    if request.mode != "poke":
+        return _unfinished_plan(store, request, source)
+    # Each `cw poke` counts its own nudges, unless the last one was cut short.
+    was_cut_short = latest["mode"] == "poke" and latest["stop_reason"] is None
+    return latest if was_cut_short and latest["source"] == source and not request.fresh else None
+
+
+def _keeps_stored_settings(request: Request, latest: Run, source: str | None) -> bool:
+    if request.generated or latest["mode"] == "errand" or source != latest["source"]:
+        return False
+    return request.intent == "revive" or (request.intent == "errand" and not request.rereads_settings)
+
+
+def _stored_generated_files(store: Store, request: Request, latest: Run | None, source: str | None) -> dict[str, str]:
+    if latest is None:
+        return {}
+    same_job = latest if source == latest["source"] else _unfinished_plan(store, request, source)
+    return runs.run_document(store, same_job["id"], "generated") if same_job else {}
+
+
+def _load(store: Store, request: Request, source: str | None, generated: dict[str, str]) -> Loaded:
+    generated_by_path = {str(store.project.root / name): text for name, text in generated.items()}
+    if source in generated_by_path and (request.generated or not Path(source).exists()):
+        return from_raw(json.loads(generated_by_path[source]), source, request.overrides)
+    overrides = request.overrides
+    unfinished = _unfinished_plan(store, request, source)
+    if unfinished and unfinished["plan_flag"]:
+        overrides = {"plan": unfinished["plan_flag"], **overrides}
+    return load_settings(store.project, Path(source) if source else None, overrides)
+
+
+def _unfinished_plan(store: Store, request: Request, source: str | None) -> Run | None:
+    """The one that this request continues, even if a poke or another job came in between."""
+    if request.fresh or request.mode == "poke":
+        return None
+    return next((run for run in runs.unfinished_runs(store) if run["source"] == source), None)

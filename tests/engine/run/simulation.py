@@ -1,0 +1,226 @@
+"""The real engine and the real store in one process, with simulated agents and a clock that the test moves.
+
+The test turns the event loop by hand, so anything can happen, a kill included, between any two steps of the engine.
+"""
+
+import asyncio
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from unittest.mock import patch
+
+from adapters.agents import registry
+from adapters.agents.contract import Agent, Delivery, Observation, Outcome, State
+from adapters.agents.generic_cli import GenericCli
+from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.engine.run.assigning import one_for_each_agent
+from cw_tui.engine.run.opening import open_run
+from cw_tui.engine.run.run import Audience, RunLoop
+from cw_tui.store import ledger
+from cw_tui.store.database import Store
+
+
+class AgentProgram:
+    """It outlives engines, and takes whatever it is sent: only the engine can keep a whip from arriving twice."""
+
+    def __init__(self):
+        self.heard = []
+        self.observation = Observation(State.IDLE)
+        self.next_delivery = "arrives"
+        self.is_finished = False
+        self.wake = lambda: None
+
+    @property
+    def is_working(self):
+        return self.observation.state is State.WORKING
+
+    def end_turn(self, observation):
+        if self.is_working:
+            self.observation = observation
+            self.wake()
+
+
+class Simulation:
+    def __init__(self, project, names):
+        self.project = project
+        self.programs = {name: AgentProgram() for name in names}
+        self.store = Store(project)
+        self.broken_promises = []
+        self.engine = None
+        self._now = time.time()
+
+    def start_engine(self, request):
+        self.engine = Engine(self, request)
+
+    def kill_engine(self):
+        if self.engine:
+            with self._patches():
+                self.engine.kill()
+            self.engine = None
+
+    def tick(self, steps, seconds):
+        with self._patches():
+            for _ in range(steps):
+                self._now += seconds
+                if self.engine:
+                    self.engine.step()
+        if self.engine and self.engine.task.done():
+            self.engine.task.result()
+            self.kill_engine()
+
+    def files_changed(self):
+        if self.engine:
+            self.engine.tell_watchers()
+
+    def hear(self, name, dispatch):
+        program = self.programs[name]
+        entry = ledger.get(self.store, dispatch.id.partition(".")[0])
+        is_paid = entry["round"] is not None or entry["kind"] == "mention"
+        checks = {
+            "doubled": dispatch.id in program.heard,
+            "unbooked": entry["status"] != "pending" or not is_paid,
+            "sent into a running turn": program.is_working,
+        }
+        self.broken_promises += [f"{what}: {entry}" for what, is_so in checks.items() if is_so]
+        program.heard.append(dispatch.id)
+        program.observation = Observation(State.WORKING)
+
+    @contextmanager
+    def _patches(self):
+        replacements = {
+            "time.time": lambda: self._now,
+            "time.monotonic": lambda: self._now - 1e9,
+            "cw_tui.engine.run.team.PlanRounds": self._rounds,
+            "cw_tui.engine.run.run.end_family": lambda *_: None,
+            "cw_tui.engine.worker.worker.end_family": lambda *_: None,
+            "cw_tui.engine.output.report_file.exclude": lambda _: True,
+            "cw_tui.engine.run.closing.exclude": lambda _: True,
+        }
+        with ExitStack() as stack:
+            for target, replacement in replacements.items():
+                stack.enter_context(patch(target, replacement))
+            stack.enter_context(patch.object(registry, "load", lambda _: SimulatedAdapter))
+            stack.enter_context(patch.object(SimulatedAdapter, "simulation", self))
+            yield
+
+    def _rounds(self, assignment, workplace, *_):
+        return SimulatedRounds(assignment, workplace, self.programs[assignment.worker])
+
+
+class Engine:
+    def __init__(self, simulation, request):
+        self.is_alive = True
+        self._store = Store(simulation.project, is_engine=True)
+        self._watchers = []
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(InlineExecutor())
+        self._loop.set_exception_handler(lambda _, context: self._note_error(simulation, context))
+        self.task = self._loop.create_task(self._run(request))
+
+    def watch(self, paths, changed):
+        self._watchers.append(changed)
+        self._loop.call_soon(changed)
+        return lambda: None
+
+    def tell_watchers(self):
+        for changed in self._watchers:
+            self._loop.call_soon(changed)
+
+    def step(self):
+        self._loop.call_soon(self._loop.stop)
+        self._loop.run_forever()
+
+    def kill(self):
+        """Whatever its tasks still do while they unwind reaches neither the store nor an agent."""
+        self.is_alive = False
+        self._store.close()
+        while tasks := asyncio.all_tasks(self._loop):
+            for task in tasks:
+                task.cancel()
+            self.step()
+        self._loop.close()
+
+    async def _run(self, request):
+        opening = open_run(self._store, request)
+        audience = Audience(started=lambda warnings: None)
+        return await RunLoop(self._store, opening, request, one_for_each_agent, self, audience).run()
+
+    def _note_error(self, simulation, context):
+        if self.is_alive:
+            simulation.broken_promises.append(context)
+
+
+class InlineExecutor(ThreadPoolExecutor):
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result(function(*arguments))
+        return future
+
+
+class SimulatedAdapter(Agent):
+    Options = GenericCli.Options
+    channel = "headless"
+    simulation = None
+
+    async def probe(self):
+        raise AssertionError("A run does not probe.")
+
+    async def connect(self):
+        self._engine = self.simulation.engine
+        self._program = self.simulation.programs[self.context.name]
+        self._program.wake = lambda: self._engine.is_alive and self.context.wake()
+        await asyncio.sleep(0)
+
+    async def observe(self, dispatch):
+        await asyncio.sleep(0)
+        seen = dispatch is not None and dispatch.id in self._program.heard
+        now = self._program.observation
+        return Observation(now.state, seen=seen, turn=str(len(self._program.heard)), fault=now.fault, until=now.until)
+
+    async def deliver(self, dispatch):
+        await asyncio.sleep(0)
+        fate = self._program.next_delivery
+        self._program.next_delivery = "arrives"
+        if fate == "is refused":
+            return Delivery(Outcome.RETRYABLE, "the input box is in use")
+        if fate == "arrives" and self._engine.is_alive:
+            self.simulation.hear(self.context.name, dispatch)
+        await asyncio.sleep(0)
+        return Delivery(Outcome.ACCEPTED)
+
+    async def end_turn(self):
+        await asyncio.sleep(0)
+        if self._engine.is_alive:
+            self._program.end_turn(Observation(State.IDLE))
+
+
+class SimulatedRounds:
+    """Done when the program says so. No files are looked at."""
+
+    whip_kind = "whip"
+
+    def __init__(self, assignment, workplace, program):
+        self.workplace = workplace
+        self._assignment = assignment
+        self._program = program
+
+    async def start(self):
+        await asyncio.sleep(0)
+        return []
+
+    async def take_start(self):
+        await asyncio.sleep(0)
+
+    join_turn = back_up_edits = take_start
+
+    async def judge(self, given):
+        await asyncio.sleep(0)
+        self._assignment.progress.unjudged = False
+        self._assignment.save()
+        return Verdict(Status.DONE if self._program.is_finished else Status.CONTINUE, "So it says.", 1)
+
+    def whip(self, verdict):
+        return "Continue."
+
+    def brief(self):
+        return "Work."

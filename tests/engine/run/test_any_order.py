@@ -1,0 +1,170 @@
+"""In any order of stops, pauses, limits, commands and restarts, no whip is lost, doubled or unbooked."""
+
+import tempfile
+from pathlib import Path
+
+import tomlkit
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from adapters.agents.contract import Fault, Observation, State
+from cw_tui.engine.request import Request
+from cw_tui.store import commands, history, ledger, runs
+from cw_tui.store.project import Project
+from cw_tui.store.status import read_status
+from tests.engine.run.simulation import Simulation
+
+NAMES = ["api", "web"]
+TURN_ENDS = [
+    Observation(State.IDLE),
+    Observation(State.LIMITED),
+    Observation(State.ERROR, fault=Fault.PASSING),
+    Observation(State.ERROR, fault=Fault.ACCOUNT),
+    Observation(State.ERROR, fault=Fault.FAILED),
+    Observation(State.INTERRUPTED),
+]
+names = st.sampled_from(NAMES)
+# After each event the engine runs for some steps: often too few to finish what it does about it.
+steps = st.sampled_from([1, 2, 3, 5, 8, 13, 21, 40])
+
+
+class Night(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        root = Path(self.folder.name).resolve()
+        agent = {"adapter": "generic-cli", "options": {"command": ["agent"]}}
+        guard = {"max_rounds": 4, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
+        agents = [{"name": name, **agent} for name in NAMES]
+        (root / "cw.toml").write_text(tomlkit.dumps({"guard": guard, "agents": agents, "notify": {"beep": False}}))
+        self.pause_file = root / ".cyber/PAUSE"
+        self.night = Simulation(Project(root, root / "state"), NAMES)
+        self.store = self.night.store
+        self.owed = []
+
+    @initialize()
+    def start(self):
+        self.night.start_engine(Request())
+        self.night.tick(40, 0.01)
+
+    def then(self, steps):
+        self.night.files_changed()
+        self.night.tick(steps, 0.01)
+
+    @rule(steps=steps, seconds=st.sampled_from([0.01, 1, 60]))
+    def time_passes(self, steps, seconds):
+        self.night.tick(steps, seconds)
+
+    @rule(name=names, end=st.sampled_from([TURN_ENDS[0], *TURN_ENDS]), steps=steps)
+    def a_turn_ends(self, name, end, steps):
+        self.night.programs[name].end_turn(end)
+        self.then(steps)
+
+    @rule(name=names, fate=st.sampled_from(["is refused", "is lost"]), steps=steps)
+    def the_next_delivery_fails(self, name, fate, steps):
+        self.night.programs[name].next_delivery = fate
+        self.a_turn_ends(name, TURN_ENDS[0], steps)
+
+    @rule(name=names, kind=st.sampled_from(["owner", "mention"]), steps=steps)
+    def somebody_writes(self, name, kind, steps):
+        self.owed.append(ledger.queue(self.store, name, kind, "Hello.")["id"])
+        self.then(steps)
+
+    @rule(steps=steps)
+    def the_last_message_is_withdrawn(self, steps):
+        if self.owed and ledger.has_status(self.store, self.owed[-1], "queued"):
+            ledger.withdraw(self.store, self.owed.pop())
+        self.then(steps)
+
+    @rule(steps=steps)
+    def the_owner_pauses_or_resumes(self, steps):
+        if self.pause_file.exists():
+            self.pause_file.unlink()
+        else:
+            self.pause_file.touch()
+        self.then(steps)
+
+    @rule(kind=st.sampled_from(["stop", "continue", "resume"]), name=st.sampled_from([*NAMES, None]), steps=steps)
+    def the_owner_commands(self, kind, name, steps):
+        commands.send(self.store, kind, name)
+        self.then(steps)
+
+    @rule(more=st.integers(1, 3), steps=steps)
+    def the_owner_allows_more_rounds(self, more, steps):
+        commands.send(self.store, "limits", None, max_rounds=self.run["max_rounds"] + more)
+        self.then(steps)
+
+    @rule(intent=st.sampled_from(["revive", "revive", "errand"]), steps=steps)
+    def the_engine_is_killed_and_another_starts(self, intent, steps):
+        self.restart(intent)
+        self.then(steps)
+
+    def restart(self, intent):
+        self.night.kill_engine()
+        commands.withdraw_older_than(self.store, float("inf"))
+        self.night.start_engine(Request(intent, mode=None))
+
+    @property
+    def run(self):
+        return runs.latest_run(self.store)
+
+    @property
+    def dispatches(self):
+        return self.store.all("SELECT * FROM dispatches")
+
+    @invariant()
+    def nothing_is_doubled_or_unbooked(self):
+        assert self.night.broken_promises == []
+
+    @invariant()
+    def the_rounds_add_up(self):
+        booked = [entry for entry in self.dispatches if entry["round"] is not None]
+        cards = read_status(self.store)["agents"]
+        assert self.run["rounds"] == len(booked) == sum(card["round"] for card in cards)
+        assert self.run["rounds"] <= self.run["max_rounds"]
+
+    @invariant()
+    def no_step_was_illegal(self):
+        events = history.events(self.store, self.run["id"])
+        assert not [event for event in events if "cw or the adapter failed" in event["summary"]]
+
+    def teardown(self):
+        try:
+            if self.run:
+                self.finish_the_night()
+                self.nothing_is_lost()
+        finally:
+            self.night.kill_engine()
+            self.store.close()
+            self.folder.cleanup()
+
+    def finish_the_night(self):
+        self.pause_file.unlink(missing_ok=True)
+        for program in self.night.programs.values():
+            program.is_finished = True
+        self.restart("revive")
+        commands.send(self.store, "limits", None, max_rounds=1000)
+        for _ in range(100):
+            if self.night.engine is None:
+                if self.run["stop_reason"] == "done" and not ledger.queued(self.store):
+                    return
+                self.restart("revive")
+            commands.send(self.store, "resume", None)
+            self.night.files_changed()
+            self.night.tick(20, 10)
+            for program in self.night.programs.values():
+                program.end_turn(TURN_ENDS[0])
+        raise AssertionError(f"The night does not end: {read_status(self.store)}")
+
+    def nothing_is_lost(self):
+        self.nothing_is_doubled_or_unbooked()
+        self.the_rounds_add_up()
+        heard = {wire_id.partition(".")[0] for program in self.night.programs.values() for wire_id in program.heard}
+        paid_for = {entry["id"] for entry in self.dispatches if entry["round"] is not None}
+        assert paid_for | set(self.owed) <= heard
+        assert ledger.in_flight(self.store) == []
+
+
+TestNight = Night.TestCase
+TestNight.settings = settings(max_examples=25, stateful_step_count=30)
