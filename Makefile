@@ -39,6 +39,7 @@ screenshots: programs
 
 docs: .venv/ready
 	$(BIN)/python -m scripts.reference
+	$(BIN)/python -m scripts.diagrams
 
 # `make bench AREAS="rounds panel"` runs only those. `history` needs HISTORY="path1 path2".
 # `AGAINST=COMMIT` measures the cw of that commit.

@@ -72,7 +72,7 @@ class FileWatcher:
                 await self._folders_changed.wait()
                 continue
             # Runs once awatch has set its watches and waits, so no change falls into the gap.
-            asyncio.get_running_loop().call_soon(self._notify, list(self._listeners))
+            asyncio.get_running_loop().call_soon(self._report, list(self._listeners))
             try:
                 await self._follow(folders, rescan_paths)
             except FileNotFoundError:
@@ -100,7 +100,7 @@ class FileWatcher:
                 if path in rescan_paths and change != Change.modified:
                     self._folders_changed.set()
                 names += [path, os.path.dirname(path)]
-            self._notify(names)
+            self._report(names)
 
     def _folders(self) -> tuple[set[str], set[str]]:
         """The folders to watch, and the paths whose creation or removal changes that set."""
@@ -115,8 +115,16 @@ class FileWatcher:
         missing_paths = {name for name in self._listeners if not os.path.lexists(name)}
         return folders, folders | missing_folders | missing_paths
 
+    def _report(self, names: list[str]) -> None:
+        self._notify(names)
+        if self._is_polling:
+            # Polling compares times in whole seconds, so it misses another change within this one.
+            asyncio.get_running_loop().call_later(1, self._notify, names)
+
     def _notify(self, names: list[str]) -> None:
         """Calls each listener once, however many of its paths are named."""
+        if self._task.done():
+            return
         listeners: dict[int, Callable[[], None]] = {}
         for name in names:
             listeners.update(self._listeners.get(name, {}))

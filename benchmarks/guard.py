@@ -18,8 +18,8 @@ from benchmarks.table import Row
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.proof.states import States
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.verify.verifier import VerifyRun
 from tests.lab.actor import job
@@ -53,7 +53,7 @@ async def _guard(box: Sandbox) -> list[Row]:
     checkpoints = Checkpoints(box.project, box.root / "checkpoints")
     runner = CheckRunner(60, {}, Secrets(box.project, from_raw({}, "the defaults")))
     commands = [results[0].source]
-    guard = TestGuard(States(checkpoints, box.root / "proof", runner), may_change=[])
+    guard = TestGuard(Comparer(checkpoints, box.root / "proof", runner), may_change=[])
     baseline = await guard.baseline(await checkpoints.snapshot(), results, commands)
 
     async def prove_after_changing(path: str, number: int) -> float:

@@ -17,7 +17,7 @@ PLAN = "HISTORY-PLAN.md"
 ROUNDS_A_TASK = 4
 RUN_SECONDS = 6 * 3600
 # How a whip's instruction begins if it is about a suspicion. It is read by both Python and grep.
-ASKS = "^(Put back|Look again)"
+ASKS = "^(Restore what|Look again)"
 NO_PROOF = "cannot prove"
 
 _TURN = f"""

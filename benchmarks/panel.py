@@ -23,7 +23,7 @@ from unittest.mock import patch
 import psutil
 
 from benchmarks.table import Row
-from cw_tui.client import control
+from cw_tui.client.steer import control
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project

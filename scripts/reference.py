@@ -243,7 +243,7 @@ def exit_codes_page() -> Iterator[str]:
         ((str(stop.exit_code), f"`{stop}`", stop.meaning, stop.advice) for stop in stops),
     )
     yield f"With several agents the code is the first of {order} that any of them had, else 0."
-    yield "After any stop but `done`, `cw run` goes on from there; `cw run --max-rounds N` allows more rounds."
+    yield "After any stop but `done`, `cw run` continues from there; `cw run --max-rounds N` allows more rounds."
     yield (
         f"Every command exits {UsageProblem.exit_code} for a wrong command line or settings file, and 1 for any other "
         "failure. A command with codes of its own, such as `cw judge`, names them in [Commands](commands.md)."

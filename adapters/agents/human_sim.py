@@ -20,10 +20,10 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.support.binding import require_way_in
+from adapters.agents.support.binding import require_join_or_launch
 from adapters.channels.desktop.channel import TypingChannel
 from adapters.channels.desktop.drivers import desktop_availability
-from adapters.channels.desktop.fuse import Held
+from adapters.channels.desktop.idle_guard import DesktopBusy
 from adapters.channels.desktop.options import ReadingOptions
 from adapters.channels.desktop.reader import WindowReader
 from adapters.channels.desktop.transcript import last_answer
@@ -80,7 +80,7 @@ class HumanSim(Agent):
         return replace(desktop, channels=self.channels) if desktop.usable else desktop
 
     async def connect(self) -> None:
-        require_way_in(self.context, self.channel, may_launch=False)
+        require_join_or_launch(self.context, self.channel, may_launch=False)
         await self._typing.connect()
         if self._options.reader_adapter:
             context = replace(
@@ -102,7 +102,7 @@ class HumanSim(Agent):
         return delivery
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        skipped = self._typing.skipping(dispatch)
+        skipped = self._typing.skip_if_overdue(dispatch)
         if skipped:
             return skipped
         entered = dispatch is not None and self._typing.entered(dispatch)
@@ -122,7 +122,7 @@ class HumanSim(Agent):
             return await self._read_window(whip)
         except NoSession as error:
             return Observation(State.GONE, detail=str(error))
-        except Held as reason:
+        except DesktopBusy as reason:
             return Observation(State.UNKNOWN, detail=str(reason), look_again=self.context.poll_interval)
         except Unavailable as error:
             return Observation(State.UNKNOWN, detail=str(error))
@@ -132,7 +132,7 @@ class HumanSim(Agent):
         reading = await self._window.read(whip)
         # Before the first whip, a window with next to no text is a new conversation.
         if whip and not reading.is_transcript:
-            return Observation(State.UNKNOWN, detail=f"{UNREADABLE} {reading.fault}".strip())
+            return Observation(State.UNKNOWN, detail=f"{UNREADABLE} {reading.error}".strip())
         if reading.text != self._text:
             self._text = reading.text
             self._changed_at = time.monotonic()

@@ -24,10 +24,10 @@ from adapters.agents.contract import (
     Unavailable,
 )
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.support.binding import named_session, require_way_in
+from adapters.agents.support.binding import named_session, require_join_or_launch
 from adapters.agents.support.texts import whole_line
-from adapters.channels.screen import Box, Screen, is_rule, squeezed
-from adapters.channels.tmux import Pane, TmuxError, Typist, View, foreground, is_bare_shell
+from adapters.channels.screen import InputBox, Screen, is_rule, without_whitespace
+from adapters.channels.tmux import Pane, PaneView, TmuxError, Typist, foreground, is_bare_shell
 from adapters.tables import Duration, Table
 
 POLL_SECONDS = 1.0
@@ -104,7 +104,7 @@ class TmuxAgent(Agent):
             return Availability(False, detail=str(error))
 
     async def connect(self) -> None:
-        require_way_in(self.context, self.channel, may_launch=False)
+        require_join_or_launch(self.context, self.channel, may_launch=False)
         self._tmux()  # raises if it is missing
         if not self.session:
             await self._bind_pane()
@@ -151,7 +151,7 @@ class TmuxAgent(Agent):
     def _tmux(self) -> str:
         return find_program("tmux", self.context.cwd, {}, "Install tmux.")
 
-    async def _observe(self, view: View, dispatch: Dispatch | None) -> Observation:
+    async def _observe(self, view: PaneView, dispatch: Dispatch | None) -> Observation:
         # A new server numbers its panes from the start again.
         if view.dead or view.server != self.context.memory["server"]:
             return Observation(State.GONE, detail="the pane's program has exited")
@@ -169,7 +169,7 @@ class TmuxAgent(Agent):
         # "working" now and "idle" later would make an old answer pass for a new one.
         return replace(working, state=State.UNKNOWN, detail="checking whether the screen is still changing")
 
-    def _seconds_until_settled(self, screen: Screen, box: Box | None) -> float:
+    def _seconds_until_settled(self, screen: Screen, box: InputBox | None) -> float:
         # Below the box is a status line, which may have a clock in it.
         rows = screen.rows[: box.row] if box else screen.rows
         if rows != self._previous_rows:
@@ -181,7 +181,7 @@ class TmuxAgent(Agent):
         return self._options.settle - (time.monotonic() - self._changed_at)
 
     async def _observe_settled(
-        self, working: Observation, view: View, box: Box | None, entered: Dispatch | None
+        self, working: Observation, view: PaneView, box: InputBox | None, entered: Dispatch | None
     ) -> Observation:
         """Corrects `working` by what a screen that has stopped changing shows."""
         if is_bare_shell(working.pid or view.pid):
@@ -195,30 +195,30 @@ class TmuxAgent(Agent):
             return working
         return await self._idle(working, box, entered)
 
-    async def _idle(self, now: Observation, box: Box | None, entered: Dispatch | None) -> Observation:
+    async def _idle(self, now: Observation, box: InputBox | None, entered: Dispatch | None) -> Observation:
         answer = await self._answer(box, entered)
         last_whip = self.context.memory.get("entered")
         turn = hashlib.sha256(f"{last_whip}\n{answer}".encode()).hexdigest()[:16]
         return replace(now, state=State.IDLE, turn=turn, answer=answer)
 
-    async def _was_entered(self, dispatch: Dispatch, box: Box | None) -> bool:
+    async def _was_entered(self, dispatch: Dispatch, box: InputBox | None) -> bool:
         memory = self.context.memory
         if memory.get("entered") == dispatch.id:
             return True
         if memory.get("pasted") != dispatch.id or self._is_in_box(dispatch, box):
             return False
         # An engine that died between pressing Enter and recording that has left the whip above the box.
-        if dispatch.tag in squeezed(await self._pane.history()):
+        if dispatch.tag in without_whitespace(await self._pane.history()):
             memory["entered"] = dispatch.id
             return True
         return False
 
-    def _is_in_box(self, dispatch: Dispatch, box: Box | None) -> bool:
+    def _is_in_box(self, dispatch: Dispatch, box: InputBox | None) -> bool:
         if box is None:
             return False
         return dispatch.tag in box.text or box.shows(self._typist.text_for(dispatch))
 
-    def _box(self, screen: Screen) -> Box | None:
+    def _box(self, screen: Screen) -> InputBox | None:
         box = screen.box(self._prompt)
         # Without a frame, rows below a prompt are the program's output, unless cw has just pasted them.
         has_rows_below = box and not box.framed and box.row < screen.cursor_y
@@ -226,7 +226,7 @@ class TmuxAgent(Agent):
             return None
         return box
 
-    def _dialog(self, screen: Screen, box: Box | None) -> str:
+    def _dialog(self, screen: Screen, box: InputBox | None) -> str:
         """The row that shows a dialog, or an empty string."""
         if not self._options.dialog:
             return ""
@@ -241,7 +241,7 @@ class TmuxAgent(Agent):
             return False
         return any(re.search(self._options.busy, row) for row in _last_rows(screen))
 
-    async def _reason_not_to_type(self, view: View) -> str:
+    async def _reason_not_to_type(self, view: PaneView) -> str:
         if is_bare_shell(await foreground(view) or view.pid):
             return AT_SHELL
         question = self._dialog(view.screen, self._box(view.screen))
@@ -249,7 +249,7 @@ class TmuxAgent(Agent):
             return f"a dialog is open: {question}"
         return "the agent is working" if self._is_busy(view.screen) else ""
 
-    async def _answer(self, box: Box | None, entered: Dispatch | None) -> str:
+    async def _answer(self, box: InputBox | None, entered: Dispatch | None) -> str:
         """What the pane shows between the last whip, or else the owner's last prompt, and the box."""
         history = await self._pane.history(above=box.row if box else None)
         rows = history.rstrip().split("\n")
@@ -268,7 +268,7 @@ class TmuxAgent(Agent):
 
     def _after_echo(self, text: str, whip: Dispatch) -> str:
         """The whip's echo is not part of the answer: it may name the very marker that the judge looks for."""
-        ending = squeezed(self._typist.text_for(whip))[-ECHO_CHARS:]
+        ending = without_whitespace(self._typist.text_for(whip))[-ECHO_CHARS:]
         # The screen may wrap the echo anywhere, and draw a frame around it.
         pattern = r"[\s│┃]*".join(re.escape(character) for character in ending)
         return re.split(pattern, text)[-1]

@@ -19,7 +19,7 @@ _SHORTEST_SCROLLED_TEXT = 40
 
 
 @dataclass(frozen=True)
-class Box:
+class InputBox:
     row: int
     text: str
     """What is typed in it, without any white space: agents wrap and indent as they like."""
@@ -29,7 +29,7 @@ class Box:
 
     def shows(self, pasted: str) -> bool:
         """Whether it holds that text and nothing else. A full box shows only the end."""
-        expected = squeezed(pasted)
+        expected = without_whitespace(pasted)
         is_whole = expected == self.text or expected in self.from_earlier_prompts
         is_scrolled = len(self.text) >= _SHORTEST_SCROLLED_TEXT and expected.endswith(self.text)
         is_folded = _FOLDED_PASTE.fullmatch(self.text) is not None
@@ -47,7 +47,7 @@ class Screen:
     def rows(self) -> list[str]:
         return plain(self.styled).split("\n")
 
-    def box(self, prompt: re.Pattern[str]) -> Box | None:
+    def box(self, prompt: re.Pattern[str]) -> InputBox | None:
         """The input box: from the prompt at or above the cursor to the box's lower edge, or else to the cursor."""
         rows = self.rows
         if self.cursor_y >= len(rows):
@@ -62,15 +62,17 @@ class Screen:
         is_framed = rule_above is not None and rule_below is not None and first_row in prompt_ends
         typed_rows = _without_hints(self.styled).split("\n")
         if is_framed:
-            return Box(first_row, _typed_text(typed_rows[first_row:rule_below], prompt_ends[first_row]), framed=True)
+            return InputBox(
+                first_row, _typed_text(typed_rows[first_row:rule_below], prompt_ends[first_row]), framed=True
+            )
         return self._unframed_box(typed_rows[: self.cursor_y + 1], prompt_ends)
 
-    def _unframed_box(self, typed_rows: list[str], prompt_ends: dict[int, int]) -> Box | None:
+    def _unframed_box(self, typed_rows: list[str], prompt_ends: dict[int, int]) -> InputBox | None:
         top = max(prompt_ends)
         if self.cursor_y > top and self.cursor_x == 0:
             return None  # the line was entered, and the program has printed nothing yet
         *earlier, text = [_typed_text(typed_rows[row:], column) for row, column in prompt_ends.items()]
-        return Box(top, text, from_earlier_prompts=tuple(earlier))
+        return InputBox(top, text, from_earlier_prompts=tuple(earlier))
 
 
 def is_rule(row: str) -> bool:
@@ -78,7 +80,7 @@ def is_rule(row: str) -> bool:
     return bool(_RULE.match(row))
 
 
-def squeezed(text: str) -> str:
+def without_whitespace(text: str) -> str:
     """Without whitespace, which an editor reflows, and the invisible marks that it keeps an empty line open with."""
     return re.sub(r"[\s\u200b\ufeff]", "", text)
 
@@ -100,7 +102,7 @@ def _prompt_ends(rows: list[str], numbers: range, prompt: re.Pattern[str]) -> di
 
 def _typed_text(rows: list[str], prompt_end: int) -> str:
     lines = [rows[0][prompt_end:], *rows[1:]]
-    return "".join(squeezed(line).strip(_SIDES) for line in lines)
+    return "".join(without_whitespace(line).strip(_SIDES) for line in lines)
 
 
 @dataclass

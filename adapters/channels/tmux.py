@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from adapters.agents.contract import Delivery, Dispatch, Outcome
-from adapters.channels.screen import Box, Screen
+from adapters.channels.screen import InputBox, Screen
 from adapters.process.commands import run
 from adapters.text import one_line, plain
 
@@ -38,7 +38,7 @@ class TmuxError(Exception):
 
 
 @dataclass(frozen=True)
-class View:
+class PaneView:
     server: int
     id: str
     tty: str
@@ -65,7 +65,7 @@ class Pane:
             raise TmuxError(one_line(result.stderr) or "tmux does not answer")
         return result.stdout
 
-    async def view(self) -> View:
+    async def view(self) -> PaneView:
         # In one call, so that the cursor belongs to this screen. The capture is what fails for a wrong target.
         capture = ("capture-pane", "-p", "-e", "-t", self.target)
         describe = ("display-message", "-p", "-t", self.target, _PANE_FORMAT)
@@ -79,7 +79,7 @@ class Pane:
             "the window's panes are synchronized": synchronized,
         }
         reasons = [reason for reason, flag in flag_by_reason.items() if flag not in ("", "0")]
-        return View(
+        return PaneView(
             server=int(server),
             id=pane,
             tty=tty,
@@ -120,13 +120,13 @@ async def _terminal_device(pid: int) -> int | None:
     return os.stat(f"/dev/{name}").st_rdev if name else None
 
 
-async def foreground(view: View) -> int | None:
+async def foreground(view: PaneView) -> int | None:
     """The process group that reads the pane's keyboard."""
     group = await _ps(view.pid, "tpgid")
     return int(group) if group.isdigit() else None
 
 
-async def in_foreground(pid: int, view: View) -> bool:
+async def in_foreground(pid: int, view: PaneView) -> bool:
     """False for a program that was suspended or sent to the background, which leaves the keys to its shell."""
     try:
         return sys.platform != "win32" and os.getpgid(pid) == await foreground(view)
@@ -163,9 +163,9 @@ class Typist:
     def __init__(
         self,
         pane: Pane,
-        read_box: Callable[[Screen], Box | None],
+        read_box: Callable[[Screen], InputBox | None],
         memory: MutableMapping[str, Any],
-        why_not_type: Callable[[View], Awaitable[str]],
+        why_not_type: Callable[[PaneView], Awaitable[str]],
         *,
         multiline: bool = True,
     ) -> None:
@@ -221,7 +221,7 @@ class Typist:
         if not box.shows(text):
             raise _CannotType("the input box does not hold the whip alone, so Enter was not pressed")
 
-    async def _ready_box(self) -> Box:
+    async def _ready_box(self) -> InputBox:
         view = await self._pane.view()
         reason = view.unreachable or await self._why_not_type(view)
         if reason:

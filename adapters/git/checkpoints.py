@@ -33,7 +33,7 @@ _STORE_FILES = {
 }
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file in a git tree."""
 
     mode: str
@@ -75,7 +75,7 @@ class Checkpoints:
         changed = await self.changed_entries(old, new)
         return {path: change for path, (change, _) in changed.items()}
 
-    async def changed_entries(self, old: str, new: str) -> dict[str, tuple[str, Entry]]:
+    async def changed_entries(self, old: str, new: str) -> dict[str, tuple[str, TreeEntry]]:
         """As `changes`, with each path's entry in `new`."""
         if old == new:
             return {}
@@ -84,7 +84,7 @@ class Checkpoints:
         for summary, path in zip(fields[::2], fields[1::2], strict=True):
             _old_mode, mode, _old_id, id, status = summary.split()
             change = "M" if status == "T" else status  # T is a file that became a link, or the reverse
-            changed[path] = (change, Entry(mode, id))
+            changed[path] = (change, TreeEntry(mode, id))
         return changed
 
     async def _compare(self, old: str, new: str) -> bytes:
@@ -112,16 +112,16 @@ class Checkpoints:
             return text.rpartition("\n")[0] + CUT_NOTE
         return text
 
-    async def entries(self, tree: str) -> dict[str, Entry]:
+    async def entries(self, tree: str) -> dict[str, TreeEntry]:
         """Every file of a checkpoint."""
         entries = {}
         for line in split_nul(await self._git("ls-tree", "-r", "-z", tree)):
             summary, _, path = line.partition("\t")
             mode, _kind, id = summary.split()
-            entries[path] = Entry(mode, id)
+            entries[path] = TreeEntry(mode, id)
         return entries
 
-    async def read(self, entries: Mapping[str, Entry]) -> dict[str, File]:
+    async def read(self, entries: Mapping[str, TreeEntry]) -> dict[str, File]:
         """The content of those entries that are stored."""
         stored = {path: entry for path, entry in entries.items() if entry.stored}
         if not stored:
@@ -145,7 +145,7 @@ class Checkpoints:
             return []
         return [name.removeprefix(f"{tree}:") for name in split_nul(output)]
 
-    async def store(self, paths: Iterable[str]) -> dict[str, Entry]:
+    async def store(self, paths: Iterable[str]) -> dict[str, TreeEntry]:
         """Stores files that no checkpoint holds, for `read`. They last until the next `prune`, unless pinned.
 
         A large, missing or unreadable file is left out.
@@ -157,7 +157,7 @@ class Checkpoints:
                 status = file.stat()
                 if status.st_size <= LARGE_FILE:
                     id = await self._store_content(file.read_bytes())
-                    entries[path] = Entry(git_mode(status.st_mode), id)
+                    entries[path] = TreeEntry(git_mode(status.st_mode), id)
         return entries
 
     async def _store_content(self, content: bytes) -> str:
@@ -167,24 +167,24 @@ class Checkpoints:
             await self._git("hash-object", "-w", "--stdin", stdin=content)
         return id
 
-    def pin(self, entries: Iterable[Entry]) -> None:
+    def pin(self, entries: Iterable[TreeEntry]) -> None:
         """Keeps their content from every `prune`."""
         for entry in entries:
             (self._store / "refs" / f"pinned-{entry.id}").write_text(f"{entry.id}\n")
 
-    async def store_any_size(self, paths: Sequence[str]) -> dict[str, Entry]:
+    async def store_any_size(self, paths: Sequence[str]) -> dict[str, TreeEntry]:
         """Stores files and links of any size, ignored or not. They last until the next `prune`, unless kept."""
         entries = {}
         links = {path for path in paths if (self.root / path).is_symlink()}
         for path in links:
             target = os.fsencode(os.readlink(self.root / path))
             output = await self._git("hash-object", "-w", "--stdin", stdin=target)
-            entries[path] = Entry(LINK, object_id(output))
+            entries[path] = TreeEntry(LINK, object_id(output))
         for batch in batches([path for path in paths if path not in links]):
             full_paths = [str(self.root / path) for path in batch]
             output = await self._git("hash-object", "-w", "--no-filters", "--", *full_paths)
             for path, id in zip(batch, output.decode().split(), strict=True):
-                entries[path] = Entry(git_mode((self.root / path).stat().st_mode), id)
+                entries[path] = TreeEntry(git_mode((self.root / path).stat().st_mode), id)
         return entries
 
     async def bundle(self, ids: Iterable[str]) -> str:
@@ -192,7 +192,7 @@ class Checkpoints:
         lines = (f"{PLAIN} blob {id}\t{id}" for id in set(ids))
         return object_id(await self._git("mktree", "-z", stdin=join_nul(lines)))
 
-    async def with_entries(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+    async def with_entries(self, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
         """A tree like that one, except for these paths. None leaves a path out."""
         changes = join_nul(_index_line(path, entry) for path, entry in entries.items())
         async with self._locked():
@@ -255,7 +255,7 @@ def _create_store(store: Path) -> None:
     (store / "refs").mkdir(exist_ok=True)
 
 
-def _index_line(path: str, entry: Entry | None) -> str:
+def _index_line(path: str, entry: TreeEntry | None) -> str:
     if entry is None:
         return f"{REMOVED}\t{path}"
     return f"{entry.mode} {entry.id}\t{path}"

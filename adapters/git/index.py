@@ -25,7 +25,7 @@ REPORTS = "CW-REPORT*.md"
 _PLACEHOLDER = f"100644 {'1' * 40}"
 
 
-def has_own_name(path: str) -> bool:
+def is_named_like_cw_file(path: str) -> bool:
     """Whether it is named like one of cw's files. Checkpoints leave those out without being told to."""
     is_report = "/" not in path and fnmatchcase(path, REPORTS)
     return is_report or ".cyber" in path.split("/")
@@ -216,7 +216,7 @@ class Index:
         return not_from_cw.union(self._include)
 
     def _belongs_to_cw(self, path: str) -> bool:
-        return has_own_name(path) or any(f"{path}/".startswith(f"{excluded}/") for excluded in self._exclude)
+        return is_named_like_cw_file(path) or any(f"{path}/".startswith(f"{excluded}/") for excluded in self._exclude)
 
     @property
     def _exclude_options(self) -> list[str]:

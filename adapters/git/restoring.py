@@ -11,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from adapters.git.checkpoints import Checkpoints, Entry
+from adapters.git.checkpoints import Checkpoints, TreeEntry
 from adapters.git.files import LINK, find_obstacle, remove_file, write_file
 from adapters.git.index import LARGE_FILE
 from adapters.git.plumbing import batches
@@ -30,7 +30,7 @@ class FileVersion(NamedTuple):
 
 
 @dataclass
-class Files:
+class FileVersions:
     """Some paths as they were at one moment."""
 
     versions: dict[str, FileVersion | None] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class Files:
     """The permissions of the folders that they lay in."""
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Files:
+    def from_json(cls, stored: Mapping[str, Any]) -> FileVersions:
         versions = {path: FileVersion(*fields) if fields else None for path, fields in stored["versions"].items()}
         return cls(versions, stored["folders"])
 
@@ -49,7 +49,7 @@ class Files:
 
 
 @dataclass
-class Extras:
+class CheckpointExtras:
     """What a checkpoint's tree cannot hold: private permissions, and copies of the large files."""
 
     permissions: dict[str, int] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Extras:
     """The `FileVersion` of each large file, by the id and the path that the tree has for it."""
 
     @classmethod
-    async def of(cls, checkpoints: Checkpoints, tree: str) -> Extras:
+    async def of(cls, checkpoints: Checkpoints, tree: str) -> CheckpointExtras:
         """Call it while the folder is as `tree` has it."""
         root = checkpoints.root
         entries = await checkpoints.entries(tree)
@@ -78,7 +78,7 @@ class Extras:
     def ids(self) -> set[str]:
         return {FileVersion(*fields).id for fields in self.large.values()}
 
-    def version_of(self, path: str, entry: Entry, *, with_permissions: bool) -> FileVersion | None:
+    def version_of(self, path: str, entry: TreeEntry, *, with_permissions: bool) -> FileVersion | None:
         if entry.stored:
             permissions = self.permissions.get(path) if with_permissions else None
             return FileVersion(entry.mode, entry.id, permissions)
@@ -86,7 +86,7 @@ class Extras:
         return FileVersion(*fields) if fields else None
 
 
-class Hindrance(StrEnum):
+class SkipReason(StrEnum):
     """Why a file was not restored."""
 
     NO_COPY = "cw has no copy of so large or unreadable a file"
@@ -95,20 +95,20 @@ class Hindrance(StrEnum):
     BLOCKED = "other files are in its way"
 
 
-class Restoring:
+class Restorer:
     """One rewind of one folder. Before it changes a file, it calls `remember` with all that it replaces."""
 
-    def __init__(self, checkpoints: Checkpoints, remember: Callable[[Files], Awaitable[None]]) -> None:
+    def __init__(self, checkpoints: Checkpoints, remember: Callable[[FileVersions], Awaitable[None]]) -> None:
         self._checkpoints = checkpoints
         self._root = checkpoints.root
         self._remember = remember
-        self._replaced = Files()
+        self._replaced = FileVersions()
         self.restored: set[str] = set()
         self.removed: set[str] = set()
-        self.left: dict[str, Hindrance] = {}
+        self.left: dict[str, SkipReason] = {}
         """The files that could not be restored."""
 
-    async def to_checkpoint(self, tree: str, extras: Extras) -> None:
+    async def to_checkpoint(self, tree: str, extras: CheckpointExtras) -> None:
         """Ignored files, new large files and `.git` stay as they are."""
         wanted = await self._checkpoints.entries(tree)
         before = await self._current_entries()
@@ -120,15 +120,15 @@ class Restoring:
         current = {path: entry for path, entry in after.items() if path in before or entry == wanted.get(path)}
         await self.to_files(self._plan(wanted.keys() | current.keys(), wanted, current, extras))
 
-    async def to_files(self, wanted: Files) -> None:
+    async def to_files(self, wanted: FileVersions) -> None:
         too_large = {path for path in wanted.versions if self._is_impossible_to_back_up(path)}
-        self.left |= dict.fromkeys(too_large, Hindrance.LARGE)
+        self.left |= dict.fromkeys(too_large, SkipReason.LARGE)
         current = await _back_up(self._checkpoints, wanted.versions.keys() - too_large)
         replaced = {path: version for path, version in current.versions.items() if version != wanted.versions[path]}
         if not replaced:
             return
         # Of a file that is replaced twice, the first version is the one to keep.
-        self._replaced = Files(replaced | self._replaced.versions, current.folders | self._replaced.folders)
+        self._replaced = FileVersions(replaced | self._replaced.versions, current.folders | self._replaced.folders)
         await self._remember(self._replaced)
         await self._apply({path: wanted.versions[path] for path in replaced})
         for folder, permissions in wanted.folders.items():
@@ -136,14 +136,18 @@ class Restoring:
             if was_just_made:
                 (self._root / folder).chmod(permissions)
 
-    async def _current_entries(self) -> dict[str, Entry]:
+    async def _current_entries(self) -> dict[str, TreeEntry]:
         return await self._checkpoints.entries(await self._checkpoints.snapshot())
 
     def _plan(
-        self, paths: set[str], wanted: Mapping[str, Entry], current: Mapping[str, Entry], extras: Extras
-    ) -> Files:
+        self,
+        paths: set[str],
+        wanted: Mapping[str, TreeEntry],
+        current: Mapping[str, TreeEntry],
+        extras: CheckpointExtras,
+    ) -> FileVersions:
         """What to write and remove. The paths that have to stay as they are go to `left`."""
-        plan = Files(folders=extras.folders)
+        plan = FileVersions(folders=extras.folders)
         for path in paths:
             then = wanted.get(path)
             now = current.get(path)
@@ -152,23 +156,29 @@ class Restoring:
                 self.left.pop(path, None)
                 continue
             version = self._version_to_restore(path, then, now, extras, is_no_longer_private=is_no_longer_private)
-            if isinstance(version, Hindrance):
+            if isinstance(version, SkipReason):
                 self.left[path] = version
             else:
                 plan.versions[path] = version
         return plan
 
     def _version_to_restore(
-        self, path: str, then: Entry | None, now: Entry | None, extras: Extras, *, is_no_longer_private: bool
-    ) -> FileVersion | Hindrance | None:
+        self,
+        path: str,
+        then: TreeEntry | None,
+        now: TreeEntry | None,
+        extras: CheckpointExtras,
+        *,
+        is_no_longer_private: bool,
+    ) -> FileVersion | SkipReason | None:
         """None if the file is to be removed."""
         if now is None and _is_file_or_link(self._root, path):
-            return Hindrance.IGNORED
+            return SkipReason.IGNORED
         if then is None:
             is_large = now is not None and not now.stored
-            return Hindrance.LARGE if is_large else None
+            return SkipReason.LARGE if is_large else None
         version = extras.version_of(path, then, with_permissions=now is None or is_no_longer_private)
-        return version or Hindrance.NO_COPY
+        return version or SkipReason.NO_COPY
 
     async def _apply(self, versions: Mapping[str, FileVersion | None]) -> None:
         """Removes first, since a file may be in the way of another."""
@@ -183,12 +193,12 @@ class Restoring:
             await self._write({path: to_write[path] for path in batch})
 
     async def _write(self, versions: Mapping[str, FileVersion]) -> None:
-        entries = {path: Entry(version.mode, version.id) for path, version in versions.items()}
+        entries = {path: TreeEntry(version.mode, version.id) for path, version in versions.items()}
         files = await self._checkpoints.read(entries)
         for path, file in files.items():
             _remove_empty_folders_at(self._root, path)
             if find_obstacle(self._root, path) or _is_folder(self._root, path):
-                self.left[path] = Hindrance.BLOCKED
+                self.left[path] = SkipReason.BLOCKED
                 continue
             version = versions[path]
             write_file(self._root, path, file, version.permissions)
@@ -204,10 +214,10 @@ class Restoring:
         return file.stat().st_size > LARGE_COPIES or not os.access(file, os.R_OK)
 
 
-async def _back_up(checkpoints: Checkpoints, paths: Iterable[str]) -> Files:
+async def _back_up(checkpoints: Checkpoints, paths: Iterable[str]) -> FileVersions:
     """Stores these paths as they are now."""
     root = checkpoints.root
-    backup = Files(dict.fromkeys(paths))
+    backup = FileVersions(dict.fromkeys(paths))
     folders = [folder for folder in _folders_above(backup.versions) if _is_folder(root, folder)]
     backup.folders = _permissions(root, folders)
     existing = [path for path in backup.versions if _is_file_or_link(root, path)]

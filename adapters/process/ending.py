@@ -6,11 +6,13 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 
 import psutil
 
 GRACE_SECONDS = 3.0
+_MOST_LISTINGS = 3
+_EXEC_SECONDS = 1.0
 
 
 def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] = frozenset()) -> None:
@@ -32,13 +34,24 @@ def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] 
 def _family(pid: int | None, mark: str | None, older: Set[int]) -> set[psutil.Process]:
     roots: set[psutil.Process] = set()
     children: dict[int, list[psutil.Process]] = {}
-    for candidate in set(psutil.pids()) - older:
+    for candidate in _pids_except(older):
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(candidate)
             children.setdefault(process.ppid(), []).append(process)
             if candidate == pid or _in_group(candidate, pid) or _has_mark(process, mark):
                 roots.add(process)
     return {process for process in _with_descendants(roots, children) if process.pid != os.getpid()}
+
+
+def _pids_except(older: Set[int]) -> Iterator[int]:
+    """It lists again, since a daemon that forks and exits meanwhile leaves a child that the first list lacks."""
+    known = set(older)
+    for _ in range(_MOST_LISTINGS):
+        new = set(psutil.pids()) - known
+        if not new:
+            return
+        yield from new
+        known |= new
 
 
 def _with_descendants(roots: set[psutil.Process], children: Mapping[int, list[psutil.Process]]) -> set[psutil.Process]:
@@ -56,7 +69,21 @@ def _has_mark(process: psutil.Process, mark: str | None) -> bool:
     if not mark:
         return False
     name, _, value = mark.partition("=")
-    return process.environ().get(name) == value
+    return _environment(process).get(name) == value
+
+
+def _environment(process: psutil.Process) -> Mapping[str, str]:
+    deadline = time.monotonic() + _EXEC_SECONDS
+    environment = process.environ()
+    while not environment and _is_in_exec(process) and time.monotonic() < deadline:
+        time.sleep(0.001)
+        environment = process.environ()
+    return environment or process.environ()
+
+
+def _is_in_exec(process: psutil.Process) -> bool:
+    """Linux shows neither arguments nor variables while a program loads. A kernel thread has no program."""
+    return not process.cmdline() and bool(process.exe())
 
 
 def _in_group(candidate: int, leader: int | None) -> bool:

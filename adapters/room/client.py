@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from adapters.http_client import REQUEST_ERRORS, client_for
 from adapters.proxies import UnusableProxy, proxy_hint
 from adapters.room import responses
-from adapters.room.faults import Blocked, Passing, RoomError, error_for
+from adapters.room.errors import RoomBlocked, RoomError, TemporaryRoomError, error_for
 from adapters.room.invite import Invite
 from adapters.room.wire import API, PAGE_SIZE, Filters, Json, encode, without_secrets
 from adapters.text import one_line
@@ -49,7 +49,7 @@ class RoomClient:
         try:
             self._http = client_for(base, base_url=base + API, headers=headers)
         except UnusableProxy as error:
-            raise Blocked(f"{base} cannot be reached: {error}.") from None
+            raise RoomBlocked(f"{base} cannot be reached: {error}.") from None
 
     async def __aenter__(self) -> Self:
         return self
@@ -135,7 +135,9 @@ class RoomClient:
             parsed: Json = json.loads(content)
             expected.model_validate(parsed)
         except (ValueError, RecursionError):
-            raise Passing(f"The answer from {self._base} is not a Room server's. Check the address.") from None
+            raise TemporaryRoomError(
+                f"The answer from {self._base} is not a Room server's. Check the address."
+            ) from None
         return parsed
 
     async def _request(
@@ -157,7 +159,9 @@ class RoomClient:
         except (*REQUEST_ERRORS, TimeoutError) as error:
             cause = _safe_text(str(error) or type(error).__name__).rstrip(".")
             where = self._base + proxy_hint(self._base)
-            raise Passing(f"No answer from {where} ({cause}). Check the network and the Room's host.") from None
+            raise TemporaryRoomError(
+                f"No answer from {where} ({cause}). Check the network and the Room's host."
+            ) from None
 
     async def _read_within_limit(self, response: httpx.Response) -> bytearray:
         content = bytearray()
@@ -253,7 +257,7 @@ def _error_in(response: httpx.Response, content: bytearray) -> RoomError:
     except (ValueError, LookupError, TypeError, RecursionError):  # a proxy's error page is not JSON
         code = message = ""
     error = error_for(response.status_code, code, message)
-    if isinstance(error, Passing):
+    if isinstance(error, TemporaryRoomError):
         seconds = retry_after(response.headers.get("Retry-After", ""), time.time())
         if seconds:
             error.retry_after = min(seconds, LONGEST_RETRY_AFTER)

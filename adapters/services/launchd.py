@@ -9,14 +9,14 @@ import time
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.services.manager import Manager, Service, ServiceStatus
+from adapters.services.manager import ServiceManager, ServiceSpec, ServiceStatus
 
 UNLOAD_SECONDS = 30
 FINAL_EXIT_CODES = "CW_SERVICE_FINAL_EXIT_CODES"
 """launchd restarts after any failure, so the program is asked to exit 0 in place of these."""
 
 
-class Launchd(Manager):
+class Launchd(ServiceManager):
     title = "launchd"
     suffix = ".plist"
     program = "launchctl"
@@ -26,7 +26,7 @@ class Launchd(Manager):
     def __init__(self) -> None:
         self.folder = Path.home() / "Library" / "LaunchAgents"
 
-    def render(self, service: Service) -> bytes:
+    def render(self, service: ServiceSpec) -> bytes:
         final_exit_codes = " ".join(map(str, service.final_exit_codes))
         job = {
             "Label": service.name,

@@ -17,7 +17,7 @@ TIMEOUT = 120
 
 
 @dataclass(frozen=True)
-class Service:
+class ServiceSpec:
     name: str
     description: str
     argv: Sequence[str]
@@ -36,7 +36,7 @@ class ServiceStatus:
     detail: str
 
 
-class Manager(ABC):
+class ServiceManager(ABC):
     title: str
     folder: Path
     suffix: ClassVar[str]
@@ -51,7 +51,7 @@ class Manager(ABC):
     def installed(self, prefix: str) -> list[str]:
         return sorted(path.stem for path in self.folder.glob(f"{prefix}*{self.suffix}"))
 
-    def install(self, service: Service) -> None:
+    def install(self, service: ServiceSpec) -> None:
         """Also starts it. If the manager refuses, the file is as it was before."""
         path = self.file(service.name)
         earlier = path.read_bytes() if path.exists() else None
@@ -73,7 +73,7 @@ class Manager(ABC):
             raise
 
     @abstractmethod
-    def render(self, service: Service) -> bytes: ...
+    def render(self, service: ServiceSpec) -> bytes: ...
 
     @abstractmethod
     def start(self, name: str) -> None: ...

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.services.manager import Manager, Service, ServiceStatus
+from adapters.services.manager import ServiceManager, ServiceSpec, ServiceStatus
 from adapters.text import one_line
 
 
-class Systemd(Manager):
+class Systemd(ServiceManager):
     suffix = ".service"
     program = "systemctl"
 
@@ -32,7 +32,7 @@ class Systemd(Manager):
             self.caveat = "It ends when you log out, unless you run `loginctl enable-linger` once."
             self.remedy = "It needs a login session under systemd; without one, install a --system unit."
 
-    def render(self, service: Service) -> bytes:
+    def render(self, service: ServiceSpec) -> bytes:
         if not str(service.folder).isprintable():
             raise Problem(f"A unit cannot name the folder {str(service.folder)!r}. Rename it.")
         user_lines = [f"User={_escape_specifiers(service.user)}"] if self._is_system else []

@@ -11,7 +11,7 @@ import time
 
 from adapters.text import plain
 from cw_tui.cli.output import LOG_LEVELS, discard, is_shown, say, set_log_level, warn
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.process import run_engine
 from cw_tui.engine.run.run import Audience
@@ -56,7 +56,7 @@ class EventPrinter:
         self._agent_levels: dict[str | None, str] = {}
         self._name_width = 0
 
-    def configure(self, loaded: Loaded) -> None:
+    def configure(self, loaded: LoadedSettings) -> None:
         self._run_level = loaded.settings.runtime.log_level
         self._agent_levels = {agent.name: agent.runtime.log_level for agent in loaded.agents}
         most_verbose = min([self._run_level, *self._agent_levels.values()], key=LOG_LEVELS.index)

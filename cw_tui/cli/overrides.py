@@ -9,7 +9,7 @@ from cw_tui.cli.flags import config_of, project_of
 from cw_tui.client.named_files import find_plan
 
 if TYPE_CHECKING:
-    from cw_tui.config.loading import Loaded
+    from cw_tui.config.loading import LoadedSettings
     from cw_tui.engine.request import Request
 
 GROUP_TITLE = "in place of the settings"
@@ -71,7 +71,6 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
         overrides["plan"] = find_plan(args.plan, args.cwd)
     if getattr(args, "no_quiet_hours", False):
         set_key(overrides, "guard.quiet_hours", None)
-        set_key(overrides, "guard.work_window", None)
     return overrides
 
 
@@ -83,7 +82,7 @@ def set_key(settings: dict[str, Any], dotted_key: str, value: object) -> None:
     table[name] = value
 
 
-def settings_of(args: argparse.Namespace) -> Loaded:
+def settings_of(args: argparse.Namespace) -> LoadedSettings:
     from cw_tui.config.loading import load_settings
 
     return load_settings(project_of(args), config_of(args), overrides_of(args))

@@ -15,8 +15,7 @@ from adapters.agents.contract import Unavailable
 from adapters.errors import UsageProblem
 from adapters.tables import UNKNOWN, Table, explain, suggestion
 from cw_tui.config.files import read_settings
-from cw_tui.config.raw import Raw as Raw
-from cw_tui.config.raw import merged as merged
+from cw_tui.config.raw import Raw, merged
 from cw_tui.config.settings import AgentEntry, AgentSettings, Settings, Tables
 from cw_tui.config.synonyms import Synonyms, overruled_synonyms, translate_synonyms
 from cw_tui.store.project import Project
@@ -29,7 +28,7 @@ _MAIN_TABLES = ("agent", "judge", "evidence", "guard", "whip", "journal", "notif
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedSettings:
     settings: Settings
     agents: list[AgentEntry]
     """Each with the top-level tables and its own overrides merged."""
@@ -66,7 +65,9 @@ class Loaded:
         return chosen
 
 
-def load_settings(project: Project, config: Path | None = None, overrides: Mapping[str, Any] | None = None) -> Loaded:
+def load_settings(
+    project: Project, config: Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> LoadedSettings:
     """`overrides` has the shape of a settings file. It wins over the file, also over an agent's own tables."""
     path = config or project.settings_file()
     if path:
@@ -78,7 +79,7 @@ def module_in(project: Project) -> str | None:
     return next((name for name in JAVASCRIPT_FILES if (project.root / name).exists()), None)
 
 
-def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None) -> Loaded:
+def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None) -> LoadedSettings:
     raw = _normalized(given, origin)
     overruled = overruled_synonyms(raw)
     translate_synonyms(raw)
@@ -91,7 +92,7 @@ def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None
     for position, agent in enumerate(agents):
         where = ("agents", position) if settings.agents else ("agent",)
         _check_adapters(agent, origin, where)
-    return Loaded(settings, agents, raw, origin, tuple(overruled))
+    return LoadedSettings(settings, agents, raw, origin, tuple(overruled))
 
 
 def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...] = ("agent",)) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.errors import UsageProblem
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.settings import AgentEntry
 
 _START_OF_STATE = re.compile(rb'\{\s*"version": 1,')
@@ -26,7 +26,7 @@ class OwnFiles:
         return [self.folder / "agents", self.journal, self.state, self.report, self.pause]
 
 
-def run_files(root: Path, loaded: Loaded) -> OwnFiles:
+def run_files(root: Path, loaded: LoadedSettings) -> OwnFiles:
     settings = loaded.settings
     folder = root / settings.journal.dir
     has_own_state_file = "state_file" in settings.runtime.model_fields_set
@@ -39,7 +39,7 @@ def run_files(root: Path, loaded: Loaded) -> OwnFiles:
     )
 
 
-def agent_files(root: Path, loaded: Loaded, agent: AgentEntry) -> OwnFiles:
+def agent_files(root: Path, loaded: LoadedSettings, agent: AgentEntry) -> OwnFiles:
     """A lone agent shares the run's files, apart from its pause file."""
     shared = run_files(root, loaded)
     _refuse_overwriting(shared, root, loaded.origin, agent)

@@ -27,8 +27,8 @@ def read_plan(path: Path) -> tuple[str, Plan]:
         raise Problem(f"There is no plan at {path}. {_advice_for_missing(path)}")
     text = read_plan_text(path)
     plan = parse_plan(text)
-    if plan.fault:
-        raise Problem(f"The plan {path} {plan.fault}")
+    if plan.error:
+        raise Problem(f"The plan {path} {plan.error}")
     return text, plan
 
 

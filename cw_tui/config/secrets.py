@@ -13,8 +13,8 @@ from adapters.notify import network
 from adapters.process.withheld import ACCOUNT_KEY, own_environment, withhold
 from adapters.room.wire import without_secrets
 from cw_tui.config.env_files import EnvFiles, every_value_in
-from cw_tui.config.keys import consented_model, find_key, personal_key_folder
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
+from cw_tui.config.model_key import consented_model, find_key, personal_key_folder
 from cw_tui.core.masking.assignments import Variable, assignments
 from cw_tui.core.masking.known import KnownSecrets, with_names
 from cw_tui.core.masking.unknown import unknown_secrets
@@ -28,7 +28,7 @@ SCAN_INTERVAL_FACTOR = 100
 class Secrets:
     """Call it to mask a text. Do that where the text enters cw, before it is cut or escaped."""
 
-    def __init__(self, root: Path, loaded: Loaded) -> None:
+    def __init__(self, root: Path, loaded: LoadedSettings) -> None:
         self._known = KnownSecrets()
         self._folders = {folder: EnvFiles(folder) for folder in (root, personal_key_folder())}
         self._public = set(root.parts)
@@ -87,7 +87,7 @@ def mask_without_project(text: str) -> str:
     return _mask(text, known)
 
 
-def withhold_own_secrets(loaded: Loaded) -> list[str]:
+def withhold_own_secrets(loaded: LoadedSettings) -> list[str]:
     """Call it before anything is started that is not cw. Returns the names of the variables in the addresses."""
     names = [name for address in _addresses(loaded) for name in network.secret_variables(address)]
     withhold([ACCOUNT_KEY, *names])
@@ -99,7 +99,7 @@ def _mask(text: str, known: KnownSecrets) -> str:
     return without_secrets(with_names(text, spans))
 
 
-def _addresses(loaded: Loaded) -> set[str]:
+def _addresses(loaded: LoadedSettings) -> set[str]:
     addresses = set()
     for settings in (loaded.settings, *loaded.agents):
         addresses.update(settings.notify.urls)
@@ -108,7 +108,7 @@ def _addresses(loaded: Loaded) -> set[str]:
     return addresses
 
 
-def _model_keys(root: Path, loaded: Loaded) -> Iterator[Variable]:
+def _model_keys(root: Path, loaded: LoadedSettings) -> Iterator[Variable]:
     """The keys of the models, whatever their variables are called."""
     for name in _key_variables(loaded):
         is_the_key_itself = not name.isupper() and random_characters(name) > 0
@@ -119,7 +119,7 @@ def _model_keys(root: Path, loaded: Loaded) -> Iterator[Variable]:
                 yield "MODEL_KEY", find_key(root, name) or ""
 
 
-def _key_variables(loaded: Loaded) -> set[str]:
+def _key_variables(loaded: LoadedSettings) -> set[str]:
     names = set()
     for agent in loaded.agents:
         for model in (consented_model(agent.judge), agent.ocr.vlm):

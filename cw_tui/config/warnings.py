@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from adapters.tables import suggestion
-from cw_tui.config.keys import model_wanted
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
+from cw_tui.config.model_key import model_wanted
 from cw_tui.config.settings import AgentEntry
 
 MANY_ROUNDS = 500
@@ -23,7 +23,7 @@ Ignored = Iterator[tuple[str, str]]
 """Each key that has no effect, with the cause."""
 
 
-def warnings(loaded: Loaded) -> list[str]:
+def warnings(loaded: LoadedSettings) -> list[str]:
     found = []
     module = loaded.unused_module
     if module:
@@ -37,7 +37,7 @@ def warnings(loaded: Loaded) -> list[str]:
     return found
 
 
-def _risky_guards(loaded: Loaded) -> Iterator[str]:
+def _risky_guards(loaded: LoadedSettings) -> Iterator[str]:
     if loaded.settings.guard.max_rounds > MANY_ROUNDS:
         yield f"guard.max_rounds is over {MANY_ROUNDS}, so it will hardly stop a run that goes wrong."
     if any(agent.guard.auto_approve for agent in loaded.agents):

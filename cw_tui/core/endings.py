@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adapters.agents.contract import Observation, State
 from cw_tui.core.judging.rules import ACCEPT
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 
@@ -52,9 +52,9 @@ class Streaks:
 
 def ending_after(verdict: Verdict, observation: Observation, streaks: Streaks, *, has_questions: bool) -> Ending | None:
     """None if the agent gets another whip."""
-    if verdict.status is Status.DONE:
+    if verdict.status is VerdictStatus.DONE:
         return Ending(Scope.ASSIGNMENT, Stop.DONE, verdict.reason)
-    if verdict.status is Status.NEEDS_HUMAN:
+    if verdict.status is VerdictStatus.NEEDS_HUMAN:
         return Ending(Scope.ASSIGNMENT, Stop.NEEDS_HUMAN, verdict.reason, verdict.advice)
     if _stays_blocked(verdict, streaks):
         return Ending(Scope.ASSIGNMENT, Stop.BLOCKED, verdict.reason)
@@ -70,7 +70,7 @@ def ending_after(verdict: Verdict, observation: Observation, streaks: Streaks, *
 
 
 def _stays_blocked(verdict: Verdict, streaks: Streaks) -> bool:
-    if verdict.status is not Status.BLOCKED:
+    if verdict.status is not VerdictStatus.BLOCKED:
         return False
     return verdict.judge == "human" or streaks.blocked >= streaks.max_blocked
 

@@ -23,15 +23,18 @@ class Stop(StrEnum):
 
     @property
     def exit_code(self) -> int:
-        return _STOPS[self][0]
+        exit_code, _, _ = _STOPS[self]
+        return exit_code
 
     @property
     def meaning(self) -> str:
-        return _STOPS[self][1]
+        _, meaning, _ = _STOPS[self]
+        return meaning
 
     @property
     def advice(self) -> str:
-        return _STOPS[self][2]
+        _, _, advice = _STOPS[self]
+        return advice
 
     @property
     def needs_owner(self) -> bool:
@@ -40,11 +43,11 @@ class Stop(StrEnum):
 
 _STOPS = {
     Stop.ABORTED: (130, "Ctrl+C or SIGTERM ended the engine.", ""),
-    Stop.ERROR: (1, "Something failed that cw cannot mend.", "Mend the cause."),
+    Stop.ERROR: (1, "Something failed that cw cannot fix.", "Fix that error; `cw doctor` checks the set-up."),
     Stop.AGENT_GONE: (17, "The agent's conversation is not there.", "`cw sessions` lists those that are."),
-    Stop.NEEDS_HUMAN: (15, "A person must decide or act.", "Settle what the reason names."),
-    Stop.BLOCKED: (14, "The agent says that it is blocked.", "Remove the obstacle that it names."),
-    Stop.STALLED: (13, "Several rounds changed nothing.", "Split the task, or whip the agent with a hint."),
+    Stop.NEEDS_HUMAN: (15, "A person must decide or act.", "Do what the message asks."),
+    Stop.BLOCKED: (14, "The agent says that it is blocked.", "Remove the obstacle, or answer with `cw whip`."),
+    Stop.STALLED: (13, "Several rounds changed nothing.", "Split the task, or give a hint with `cw whip`."),
     Stop.MAX_COST: (12, "The cost cap is reached.", "Raise `guard.max_cost_usd`."),
     Stop.MAX_WALL_CLOCK: (11, "The time limit is reached.", "Raise `guard.max_wall_clock`."),
     Stop.MAX_ROUNDS: (10, "All rounds are used.", "Allow more rounds."),
@@ -55,7 +58,9 @@ BUDGET_STOPS = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
 
 
 def next_step(advice: str, command: str | None) -> str:
-    return f"{advice} `{command}` goes on from here.".strip() if command else advice
+    if not command:
+        return advice
+    return f"{advice} `{command}` continues from here.".strip()
 
 
 def overall(stops: Iterable[Stop]) -> Stop:

@@ -31,7 +31,7 @@ _CUTS = [("output", 500), ("context", 0), ("output", 0), ("closing", 0), ("brief
 
 
 @dataclass(frozen=True)
-class Manner:
+class WhipFormat:
     """The `[whip]` settings."""
 
     style: str
@@ -82,25 +82,25 @@ def hand_over(brief: str) -> str:
     )
 
 
-def compose(verdict: Verdict, facts: Facts, round_number: int, manner: Manner, briefing: Briefing) -> str:
-    limit = manner.max_chars - TAG_ROOM
-    if manner.template is not None:
-        values = _template_values(verdict, facts, round_number, manner, briefing)
-        filled = re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda name: values.get(name[1], ""), manner.template)
+def compose(verdict: Verdict, facts: Facts, round_number: int, whip_format: WhipFormat, briefing: Briefing) -> str:
+    limit = whip_format.max_chars - TAG_ROOM
+    if whip_format.template is not None:
+        values = _template_values(verdict, facts, round_number, whip_format, briefing)
+        filled = re.sub(r"\{\{\s*(\w+)\s*\}\}", lambda name: values.get(name[1], ""), whip_format.template)
         return cut_middle(filled, limit)
-    opening, closing = STYLES[manner.style]
+    opening, closing = STYLES[whip_format.style]
     context = f"Round {round_number}. {_evidence(facts)} Verdict: {shortened(verdict.reason, 200)}"
     parts = {
-        "opening": f"{manner.prefix} {opening}".strip(),
+        "opening": f"{whip_format.prefix} {opening}".strip(),
         "brief": briefing.job,
         "commands": briefing.about_commands,
         "instruction": verdict.instruction or DEFAULT_INSTRUCTION,
         "news": briefing.about_new_tasks,
         "output": verdict.output,
-        "context": context if manner.include_context else "",
+        "context": context if whip_format.include_context else "",
         "closing": closing,
         "safety": SAFETY,
-        "receipt": RECEIPT if manner.require_receipt else "",
+        "receipt": RECEIPT if whip_format.require_receipt else "",
     }
     return _fitted(parts, limit)
 
@@ -117,7 +117,7 @@ def cut_middle(text: str, limit: int) -> str:
 
 
 def _template_values(
-    verdict: Verdict, facts: Facts, round_number: int, manner: Manner, briefing: Briefing
+    verdict: Verdict, facts: Facts, round_number: int, whip_format: WhipFormat, briefing: Briefing
 ) -> dict[str, str]:
     return {
         "plan": facts.plan.title,
@@ -126,7 +126,7 @@ def _template_values(
         "round": str(round_number),
         "evidence": _evidence(facts),
         "next": join_nonempty("\n", briefing.about_new_tasks, verdict.next_prompt or DEFAULT_INSTRUCTION),
-        "style": manner.style,
+        "style": whip_format.style,
     }
 
 

@@ -8,14 +8,14 @@ import stat
 
 import psutil
 
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.paths import agent_files, run_files
 from cw_tui.store.project import Project
 
 _OUTPUTS = (1, 2)
 
 
-def own_paths(project: Project, loaded: Loaded) -> list[str]:
+def own_paths(project: Project, loaded: LoadedSettings) -> list[str]:
     paths = run_files(project.root, loaded).all()
     for agent in loaded.agents:
         paths += agent_files(project.root, loaded, agent).all()

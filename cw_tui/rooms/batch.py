@@ -16,7 +16,7 @@ READ_AHEAD_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
-class Rules:
+class WakeRules:
     """When a listener wakes."""
 
     triggers: list[Trigger]
@@ -25,7 +25,7 @@ class Rules:
     filters: Filters = field(default_factory=Filters)
     allow: Collection[str] | None = None
     """Messages of other senders are ignored altogether. None allows everyone."""
-    singly: bool = False
+    one_cue_per_wake: bool = False
     """A wake ends at its first cue, so that each gets an answer of its own."""
     context: int | None = None
     """The most messages that a wake needs to carry."""
@@ -39,7 +39,7 @@ class Rules:
 
 class Batch:
     def __init__(
-        self, rules: Rules, seat_id: str, names: list[str | None], after: int, former_ids: Collection[str] = ()
+        self, rules: WakeRules, seat_id: str, names: list[str | None], after: int, former_ids: Collection[str] = ()
     ) -> None:
         """`names` are those by which a message may mention the seat. Reading starts after the sequence `after`."""
         self.read_through = after
@@ -98,7 +98,7 @@ class Batch:
         fired = [label for label, due_at in self._due_times().items() if due_at <= now]
         if not fired and not events:
             return None
-        ends_at_first_cue = self._rules.singly and self._cues and not self._rules.settle
+        ends_at_first_cue = self._rules.one_cue_per_wake and self._cues and not self._rules.settle
         if ends_at_first_cue:
             through = min(self._cues)
             fired = self._cues[through]

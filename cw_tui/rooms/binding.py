@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from adapters.agents import registry
-from adapters.agents.base.long_running import Resident
+from adapters.agents.base.long_running import LongRunningAgent
 from adapters.agents.contract import Agent, Session, Unavailable
 from adapters.agents.support.binding import choose_session, same_path
 from adapters.agents.support.standalone import standalone_context
 from adapters.errors import UsageProblem
-from adapters.room.faults import Blocked
-from cw_tui.config.loading import Loaded
+from adapters.room.errors import RoomBlocked
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.settings import AgentEntry, SessionMatch
 from cw_tui.engine.worker.choosing import all_sessions, choose_adapter
 from cw_tui.engine.worker.room_binding import bound_settings
@@ -39,7 +39,7 @@ Ask = Callable[[Sequence[Offer]], Binding | None]
 """The conversation that the owner confirms, or None for a new one."""
 
 
-def choose_agent(loaded: Loaded, named: str | None, stored: Binding | None) -> AgentEntry:
+def choose_agent(loaded: LoadedSettings, named: str | None, stored: Binding | None) -> AgentEntry:
     if stored and not named:
         for agent in loaded.agents:
             if agent.name == stored.agent:
@@ -80,7 +80,7 @@ def _session_name(wanted: object) -> str:
 
 def _picks_conversations(adapter: str) -> bool:
     kind = registry.load(adapter)
-    return _lists_conversations(kind) or issubclass(kind, Resident)
+    return _lists_conversations(kind) or issubclass(kind, LongRunningAgent)
 
 
 def _lists_conversations(kind: type[Agent]) -> bool:
@@ -105,7 +105,7 @@ async def choose_binding(
             return await chooser.with_any_adapter()
         return await chooser.with_adapter(adapter)
     except Unavailable as error:
-        raise Blocked(str(error)) from None
+        raise RoomBlocked(str(error)) from None
 
 
 def _fits_flags(binding: Binding, adapter: str, session: str | None) -> bool:
@@ -168,7 +168,7 @@ class _ConversationChooser:
         if channel in ("auto", "headless"):
             return "new"
         if not self._is_named:
-            raise Blocked(
+            raise RoomBlocked(
                 f'The channel "{channel}" would take whichever conversation is there when a mention comes, and the '
                 "whole Room reads its answers. Name one with --session ID, or allow that with --session latest."
             )
@@ -199,13 +199,13 @@ def agreed_with_engine(store: Store, binding: Binding, *, is_named: bool) -> Bin
     if _engine_can_serve(store, binding, in_use) or ask_engine_to_leave(store):
         return binding
     if in_use is None:
-        raise Blocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
+        raise RoomBlocked(f'The run that is going on has no agent "{binding.agent}". Wait for its end, or `cw stop`.')
     is_undecided = binding.session in ("new", "latest") and not is_named
     if is_undecided and not in_use.needs_consent:
         return in_use.binding
     used = in_use.binding
-    raise Blocked(
-        f"The run that is going on uses {described(used)}, and an agent has one conversation. "
+    raise RoomBlocked(
+        f"The run that is going on uses {describe_binding(used)}, and an agent has one conversation. "
         "If the whole Room may read answers from it, "
         f"bind it with --adapter {used.adapter} --session {used.session}. Else wait for the run's end."
     )
@@ -217,7 +217,7 @@ def _engine_can_serve(store: Store, binding: Binding, in_use: _InUse | None) -> 
     return has_agent and not has_other_conversation
 
 
-def described(binding: Binding) -> str:
+def describe_binding(binding: Binding) -> str:
     agent = f"{binding.agent} ({binding.adapter})"
     if binding.session == "latest":
         return agent

@@ -50,18 +50,18 @@ def safe_line(text: object, mask: Mask = without_secrets) -> str:
 
 
 @dataclass(frozen=True)
-class Log:
+class ListenerLog:
     stream: TextIO
-    faults_only: bool
+    errors_only: bool
     mask: Mask
 
     def write(self, line: str, *, is_error: bool = False) -> None:
-        if is_error or not self.faults_only:
+        if is_error or not self.errors_only:
             print(f"{time.strftime('%H:%M:%S')} {safe_line(line, self.mask)}", file=self.stream, flush=True)
 
 
 class HealthMonitor:
-    def __init__(self, store: Store, seat: Seat, log: Log) -> None:
+    def __init__(self, store: Store, seat: Seat, log: ListenerLog) -> None:
         self._store = store
         self._seat = seat
         self._log = log

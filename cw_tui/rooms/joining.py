@@ -2,49 +2,28 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Callable
 
 from adapters.errors import Problem, UsageProblem
 from adapters.process.withheld import ACCOUNT_KEY, own_environment
 from adapters.room.client import Membership, RoomClient, join_as_guest, join_with_account, room_of
-from adapters.room.faults import Blocked, Closed, Passing
+from adapters.room.errors import RoomBlocked, RoomClosed, TemporaryRoomError
 from adapters.room.invite import Invite, default_origin
 from adapters.room.wire import is_secret
 from cw_tui import __version__
-from cw_tui.rooms.retrying import retry_delay
+from cw_tui.rooms.retrying import with_retries
 from cw_tui.rooms.seats import NO_POSITION, Seat, all_seats, as_listener, save_seat, token_of
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store.database import Store
-
-T = TypeVar("T")
-
-MOST_TRIES = 5
-LONGEST_PATIENCE = 60
 
 
 def client_for(store: Store, seat: Seat) -> RoomClient:
     return RoomClient(seat.base, token_of(store.project, seat), seat.room_id)
 
 
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
-    """A few tries, for a command that somebody is waiting for. The call must be safe to repeat."""
-    failures = 0
-    while True:
-        try:
-            return await call()
-        except Passing as error:
-            failures += 1
-            delay = retry_delay(error, failures)
-            if failures == MOST_TRIES or delay > LONGEST_PATIENCE:
-                raise
-            await asyncio.sleep(delay)
-
-
 async def join(store: Store, invite: Invite, name: str, *, as_guest: bool, note: Callable[[str], None]) -> Seat:
-    room_id = await patiently(lambda: room_of(invite))
+    room_id = await with_retries(lambda: room_of(invite))
     earlier = _find_seat(store, invite.base, room_id, name)
     if earlier and await _still_works(store, earlier):
         note("This project already has that seat, so no second one was taken.")
@@ -57,7 +36,7 @@ async def join(store: Store, invite: Invite, name: str, *, as_guest: bool, note:
     if earlier:
         note(f"It replaces {earlier.id}, which no longer works, and continues where that one stopped.")
     async with client_for(store, seat) as client:
-        await patiently(lambda: set_start_position(client, Wakes(store, seat)))
+        await with_retries(lambda: set_start_position(client, Wakes(store, seat)))
     return seat
 
 
@@ -73,11 +52,11 @@ async def _take_seat(invite: Invite, room_id: str, name: str, account_key: str |
         if account_key:
             return await join_with_account(invite, room_id, name, account_key, __version__)
         return await join_as_guest(invite, room_id, name)
-    except Passing as error:
+    except TemporaryRoomError as error:
         raise Problem(f"{error} The join was not repeated, since each one takes a new seat.") from None
-    except Blocked as error:
+    except RoomBlocked as error:
         if account_key and error.code == "invalid_credentials":
-            raise Blocked(f"The invite or {ACCOUNT_KEY} was refused. Check both, or join with --guest.") from None
+            raise RoomBlocked(f"The invite or {ACCOUNT_KEY} was refused. Check both, or join with --guest.") from None
         raise
 
 
@@ -108,7 +87,7 @@ def _account_key(invite: Invite, note: Callable[[str], None]) -> str | None:
 async def _still_works(store: Store, seat: Seat) -> bool:
     try:
         async with client_for(store, seat) as client:
-            await patiently(client.room)
-    except (Blocked, Closed):
+            await with_retries(client.room)
+    except (RoomBlocked, RoomClosed):
         return False
     return True

@@ -7,25 +7,20 @@ import contextlib
 import os
 import signal
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Coroutine
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from adapters.errors import Problem
 from adapters.process.identity import started_at
 from adapters.room.client import RoomClient
-from adapters.room.faults import Blocked, Closed, Passing
+from adapters.room.errors import RoomBlocked, RoomClosed, TemporaryRoomError
 from adapters.room.wire import Json, timestamp
 from adapters.waiting import until_set
-from cw_tui.config.room import RoomSettings
-from cw_tui.config.secrets import Secrets
 from cw_tui.core.guards import backoff
-from cw_tui.rooms.batch import Rules
-from cw_tui.rooms.health import HealthMonitor, Log, Mode, read_health, safe_line
+from cw_tui.rooms.handler import HandlerError, ListenerOptions, WakeHandler
+from cw_tui.rooms.health import HealthMonitor, ListenerLog, read_health, safe_line
 from cw_tui.rooms.outbox import Outbox, postable
-from cw_tui.rooms.reader import Push, RoomReader
+from cw_tui.rooms.reader import RoomReader
 from cw_tui.rooms.timers import Timers
 from cw_tui.rooms.wakes import HOUR, Wake, Wakes
 
@@ -37,50 +32,6 @@ NUDGE = getattr(signal, "SIGURG", None)
 """Makes a listener read the store. Other processes ignore it, and a file watch would cost an idle one CPU time."""
 
 
-class HandlerError(Exception):
-    """One try at a wake has failed. If it is `final`, there is no further try."""
-
-    def __init__(self, reason: str, *, final: bool = False) -> None:
-        super().__init__(reason)
-        self.final = final
-
-
-class Handler(ABC):
-    """What a wake is handed to."""
-
-    mode: Mode
-    capacity = 1
-    """How many wakes it takes at once. Never more than its hourly budget."""
-    acks = True
-    """False leaves each wake open until `cw room ack`."""
-    failure_notice: str | None = None
-    """What the Room is told about a message that is set aside."""
-
-    @abstractmethod
-    async def handle(self, wake: Wake) -> str | None:
-        """Returns once the work is done, with the reply if there is one. Raises `HandlerError` or `Blocked`."""
-
-    def hourly_budget(self, wake: Wake) -> int | None:
-        """The most turns an hour, if this wake counts as one."""
-        return None
-
-    async def run_in_background(self) -> None:  # noqa: B027
-        """Runs beside the wakes, for as long as the listener does."""
-
-
-@dataclass(frozen=True)
-class Options:
-    rules: Rules
-    settings: RoomSettings
-    check_every: float
-    rearm: bool
-    push: Push | None
-    cwd: Path
-    """Where the owner's commands run."""
-    secrets: Secrets
-    give_up_at: float | None = None
-
-
 class _Waits(NamedTuple):
     """Why stored wakes have not been started."""
 
@@ -88,10 +39,12 @@ class _Waits(NamedTuple):
     budget_frees_at: float | None
 
 
-class Listener:
+class RoomListener:
     """The caller holds the seat's listener lock."""
 
-    def __init__(self, client: RoomClient, wakes: Wakes, handler: Handler, options: Options, log: Log) -> None:
+    def __init__(
+        self, client: RoomClient, wakes: Wakes, handler: WakeHandler, options: ListenerOptions, log: ListenerLog
+    ) -> None:
         self._wakes = wakes
         self._handler = handler
         self._options = options
@@ -110,7 +63,7 @@ class Listener:
     async def run(self) -> None:
         """Returns when a `wait` is over.
 
-        Raises `Closed` at the Room's end, and `Blocked` when a person must act.
+        Raises `RoomClosed` at the Room's end, and `RoomBlocked` when a person must act.
         """
         self._refuse_if_agent_has_wakes()
         if NUDGE:
@@ -153,7 +106,7 @@ class Listener:
                 await self._schedule()
             finally:
                 await self._cancel_tasks()
-        with contextlib.suppress(Passing):  # it is all stored, and the next listener sends it
+        with contextlib.suppress(TemporaryRoomError):  # it is all stored, and the next listener sends it
             await self._outbox.flush()
         if self._wait_is_over:
             self._timers.forget_fired()
@@ -339,8 +292,8 @@ class Listener:
 
 
 def _end_by(error: Problem) -> Literal["closed", "blocked", "failed"]:
-    if isinstance(error, Closed):
+    if isinstance(error, RoomClosed):
         return "closed"
-    if isinstance(error, Blocked):
+    if isinstance(error, RoomBlocked):
         return "blocked"
     return "failed"

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from adapters.room.client import RoomClient
-from adapters.room.faults import Blocked, Closed, Passing, RoomError
+from adapters.room.errors import RoomBlocked, RoomClosed, RoomError, TemporaryRoomError
 from adapters.room.wire import BODY_BYTES, CONTENT_BYTES, KEY_LIFETIME, Filters, encode
 from adapters.text import plain
 from cw_tui.core.masking.mask import Mask
@@ -46,7 +46,7 @@ def fits(text: str) -> bool:
 
 class Outbox:
     def __init__(
-        self, client: RoomClient, wakes: Wakes, health: HealthMonitor, on_closed: Callable[[Closed], None]
+        self, client: RoomClient, wakes: Wakes, health: HealthMonitor, on_closed: Callable[[RoomClosed], None]
     ) -> None:
         self._client = client
         self._wakes = wakes
@@ -65,7 +65,7 @@ class Outbox:
             self._has_work.clear()
             try:
                 await self.flush()
-            except Passing as error:
+            except TemporaryRoomError as error:
                 failures += 1
                 self._health.mark_failing("reply", error)
                 await asyncio.sleep(retry_delay(error, failures))
@@ -85,10 +85,10 @@ class Outbox:
         for reply in sorted(self._wakes.outbox(), key=self._times_yielded):
             try:
                 message_id = await self._send(reply)
-            except Closed as error:
+            except RoomClosed as error:
                 self._on_closed(error)
                 return  # the replies stay, since a Room can be reopened
-            except (Passing, Blocked):
+            except (TemporaryRoomError, RoomBlocked):
                 self._failures_by_key[reply.key] += 1
                 raise
             except RoomError as error:

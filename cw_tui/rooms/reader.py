@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from adapters.room.client import RoomClient
-from adapters.room.faults import Blocked, Closed, Passing, RoomError, error_for
+from adapters.room.errors import RoomBlocked, RoomClosed, RoomError, TemporaryRoomError, error_for
 from adapters.room.wire import LONGEST_WAIT, Json, name_of, sender_of
 from adapters.waiting import until_set
-from cw_tui.rooms.batch import Batch, Rules
+from cw_tui.rooms.batch import Batch, WakeRules
 from cw_tui.rooms.health import HealthMonitor
 from cw_tui.rooms.joining import set_start_position
 from cw_tui.rooms.retrying import retry_delay
@@ -29,7 +29,7 @@ TIMEOUT_GRACE = 10.0
 
 
 @dataclass(frozen=True)
-class Push:
+class PushTarget:
     url: str
     port: int
 
@@ -52,10 +52,10 @@ class RoomReader:
         self._on_change = on_change
         self._give_up_at = give_up_at
         self._rung = asyncio.Event()
-        self.closed: Closed | None = None
+        self.closed: RoomClosed | None = None
         """Set once the Room is closed and read to its end."""
 
-    async def connect(self, rules: Rules) -> int:
+    async def connect(self, rules: WakeRules) -> int:
         """Reads what is waiting. Returns the server's ack."""
         seat = self._wakes.seat
         identity = await self._retrying(self._client.whoami)
@@ -88,7 +88,7 @@ class RoomReader:
             await self._check_if_closed()
 
     @contextlib.asynccontextmanager
-    async def receiving_push(self, push: Push) -> AsyncIterator[None]:
+    async def receiving_push(self, push: PushTarget) -> AsyncIterator[None]:
         from cw_tui.rooms.doorbell import Doorbell  # aiohttp is slow to import
         from cw_tui.rooms.host.server import on_loopback
 
@@ -101,7 +101,7 @@ class RoomReader:
                 with contextlib.suppress(RoomError, TimeoutError):
                     await asyncio.wait_for(self._client.set_push(None), TIMEOUT_GRACE)
 
-    def room_ended(self, error: Closed) -> None:
+    def room_ended(self, error: RoomClosed) -> None:
         """In a closed Room the listener finishes its wakes. If the Room or the seat is gone, it ends at once."""
         if error.code != "room_closed":
             raise error
@@ -113,7 +113,7 @@ class RoomReader:
         if response["room"]["state"] == "closed":
             await self._read(timeout=0)
             error = error_for(409, "room_closed", "")
-            assert isinstance(error, Closed)
+            assert isinstance(error, RoomClosed)
             self.room_ended(error)
 
     async def _long_poll(self) -> None:
@@ -155,7 +155,7 @@ class RoomReader:
         """cw stores its ack before it sends it, so the server can be ahead only through somebody else."""
         own = self._wakes.acked_through()
         if server_acked > own:
-            raise Blocked(
+            raise RoomBlocked(
                 f"Another listener has acked this seat through #{server_acked}, and cw only through #{own}. Stop that "
                 f"one and run `cw room ack {server_acked}` to continue from there, or give it a seat of its own."
             )
@@ -168,8 +168,10 @@ class RoomReader:
                 async with asyncio.timeout(self._seconds_left()):
                     result = await call()
             except TimeoutError:
-                raise Passing(f"No answer from {self._wakes.seat.base} in time. Check the Room's host.") from None
-            except Passing as error:
+                raise TemporaryRoomError(
+                    f"No answer from {self._wakes.seat.base} in time. Check the Room's host."
+                ) from None
+            except TemporaryRoomError as error:
                 failures += 1
                 delay = retry_delay(error, failures)
                 if self._give_up_at and time.time() + delay > self._give_up_at:

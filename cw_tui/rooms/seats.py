@@ -11,7 +11,7 @@ from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
 from adapters.private_files import write_private
-from adapters.room.faults import Blocked
+from adapters.room.errors import RoomBlocked
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import Lock
@@ -91,9 +91,9 @@ def token_of(project: Project, seat: Seat) -> str:
         base = saved["base"]
         token = str(saved["token"])
     except (OSError, ValueError, LookupError, TypeError):
-        raise Blocked(f"The seat's token file {path} is missing or damaged. {remedy}") from None
+        raise RoomBlocked(f"The seat's token file {path} is missing or damaged. {remedy}") from None
     if base != seat.base:
-        raise Blocked(f"The seat's token belongs to {base}, and is not sent to {seat.base}. {remedy}")
+        raise RoomBlocked(f"The seat's token belongs to {base}, and is not sent to {seat.base}. {remedy}")
     return token
 
 

@@ -15,9 +15,9 @@ import cw_tui
 from adapters.errors import Problem, UsageProblem
 from adapters.private_files import write_private
 from adapters.process.commands import python_module
-from adapters.room.faults import Blocked
+from adapters.room.errors import RoomBlocked
 from adapters.services.launchd import Launchd
-from adapters.services.manager import Manager, Service
+from adapters.services.manager import ServiceManager, ServiceSpec
 from adapters.services.systemd import Systemd
 from cw_tui.core.stops import Stop
 from cw_tui.rooms.seats import Seat, former_ids
@@ -28,13 +28,13 @@ COPIED_ENV = ("PATH", "LANG", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "TMUX_TMPDIR", 
 _LOGIN_VARIABLE = re.compile(r"(?!SHAREDNET_).*(_API_KEY|_AUTH_TOKEN|_OAUTH_TOKEN)")
 
 
-class Job(NamedTuple):
+class ServiceJob(NamedTuple):
     words: list[str]
     started_at: float | None = None
     """For a run: when it first started since the install."""
 
 
-def manager_here(*, system: bool) -> Manager:
+def manager_here(*, system: bool) -> ServiceManager:
     if sys.platform == "win32":
         raise Problem("cw service knows systemd and launchd. Use the Task Scheduler with `cw room serve --headless`.")
     if sys.platform != "darwin":
@@ -62,11 +62,11 @@ def service_log(project: Project, name: str) -> Path:
     return _job_file(project, name).with_suffix(".log")
 
 
-def service_for(project: Project, name: str, kind: str) -> Service:
+def service_for(project: Project, name: str, kind: str) -> ServiceSpec:
     env = {key: os.environ[key] for key in COPIED_ENV if key in os.environ}
     env |= {"HOME": str(Path.home()), "CW_STATE_DIR": str(state_home()), "CW_SERVICE": name}
     what = "Room listener" if kind == "room" else "run"
-    return Service(
+    return ServiceSpec(
         name=name,
         description=f"cw's {what} in {project.name}",
         argv=python_module("cw_tui", "service", "exec", name, f"--cwd={project.root}"),
@@ -80,7 +80,7 @@ def service_for(project: Project, name: str, kind: str) -> Service:
 
 def _final_exit_codes(kind: str) -> list[int]:
     """Those after which a restart would not help."""
-    codes = [UsageProblem.exit_code, Blocked.exit_code]
+    codes = [UsageProblem.exit_code, RoomBlocked.exit_code]
     if kind == "run":
         codes += [stop.exit_code for stop in Stop if stop not in (Stop.DONE, Stop.ERROR, Stop.ABORTED)]
     return sorted(codes)
@@ -99,16 +99,16 @@ def warnings() -> list[str]:
     return found
 
 
-def save_job(project: Project, name: str, job: Job) -> None:
+def save_job(project: Project, name: str, job: ServiceJob) -> None:
     project.create_state_dir()
     write_private(_job_file(project, name), job._asdict())
 
 
-def load_job(project: Project, name: str) -> Job:
+def load_job(project: Project, name: str) -> ServiceJob:
     try:
-        return Job(**json.loads(_job_file(project, name).read_bytes()))
+        return ServiceJob(**json.loads(_job_file(project, name).read_bytes()))
     except (OSError, ValueError, TypeError):
-        raise Blocked(f"cw has no record of the service {name}. Run `cw service install` again.") from None
+        raise RoomBlocked(f"cw has no record of the service {name}. Run `cw service install` again.") from None
 
 
 def forget_job(project: Project, name: str) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from adapters.room.client import RoomClient
-from adapters.room.faults import Passing, RoomError
+from adapters.room.errors import RoomError, TemporaryRoomError
 from adapters.room.wire import Json, posted_at, sender_of
 from cw_tui.rooms.health import safe_line
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE
@@ -73,7 +73,7 @@ class Soak:
         return not self.unanswered and not self.doubled
 
 
-class Soaker:
+class SoakRunner:
     def __init__(self, client: RoomClient, store: Store, soak: Soak, save: Callable[[], None]) -> None:
         self._client = client
         self._store = store
@@ -121,7 +121,7 @@ class Soaker:
             await self._post_new_probes()
             await self._read_replies(seconds)
             self._track_error("soak", None)
-        except Passing as error:
+        except TemporaryRoomError as error:
             self._track_error("soak", safe_line(error))
             await asyncio.sleep(max(min(seconds, 1), error.retry_after or 0))
         self._sample_listener()

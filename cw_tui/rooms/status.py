@@ -287,7 +287,7 @@ def _mask_of(root: Path) -> Mask:
 
 def _set_aside_records(wakes: Wakes) -> list[dict[str, Any]]:
     records = []
-    for wake in wakes.set_aside_ones():
+    for wake in wakes.all_set_aside():
         if wake.to_answer:
             text = safe_line(wake.to_answer[-1]["content"], _mask_of(wakes.store.project.root))[:80]
         else:

@@ -123,7 +123,7 @@ class Wakes:
         condition = "settled_at IS NULL AND status IN ('pending', 'accepted', 'running')"
         return self._select(f"{condition} AND id NOT IN (SELECT value FROM json_each(?))", to_json(list(besides)))
 
-    def set_aside_ones(self) -> list[Wake]:
+    def all_set_aside(self) -> list[Wake]:
         return self._select("status = 'set-aside'")
 
     def freeze(self, wake: Wake) -> None:
@@ -170,7 +170,7 @@ class Wakes:
             for part in wake.one_per_cue():
                 self.freeze(part)
 
-    def take_up_again(self, wake: Wake) -> None:
+    def retry(self, wake: Wake) -> None:
         if wake.status != "set-aside":
             raise UsageProblem(f"{wake.id} is {wake.status}, not set aside. `cw room status` lists those that are.")
         with self.store.transaction():

@@ -129,7 +129,7 @@ GROUPS = {
         Shortcut("colon ctrl+p", "palette", "commands", "Open the command palette"),
         Shortcut("t", "theme", "theme", "Change colours: the terminal's own, dark, light"),
         Shortcut("question_mark", "help", "help", "Show every key"),
-        Shortcut("q ctrl+c", "quit", "detach", "Leave the panel; the engine goes on"),
+        Shortcut("q ctrl+c", "quit", "detach", "Leave the panel; the engine keeps running"),
     ),
 }
 MAIN = {shortcut.action: shortcut for group in GROUPS.values() for shortcut in group}
@@ -163,7 +163,7 @@ CLOSE = Shortcut("escape ctrl+c", "close", "cancel", "Close it and change nothin
 DECLINE = Shortcut("escape n ctrl+c", "close", "cancel", "Close it and change nothing")
 CLOSE_TEXT = Shortcut("escape q question_mark enter ctrl+c", "close", "close", "Close it")
 ACCEPT_QUESTION = (
-    Shortcut("y", "accept", "accept", "Accept the changes shown, and go on"),
+    Shortcut("y", "accept", "accept", "Accept the changes shown, and continue"),
     Shortcut("w", "refuse", "refuse", "Refuse them, with a whip that you can edit"),
 )
 STOP_RUN = Shortcut("y enter", "stop_run", "stop the run", "Stop every agent")
@@ -212,7 +212,7 @@ WHIP_BOX = (
 )
 START_FORM = (
     Shortcut("ctrl+s", "start", "start", "Start the run"),
-    Shortcut("ctrl+r", "dry_run", "rehearse", "Show the verdict and the whip; send nothing"),
+    Shortcut("ctrl+r", "dry_run", "dry run", "Show the verdict and the whip; send nothing"),
     Shortcut("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
     Shortcut("ctrl+t", "next_mode", "switch", "Switch between plan, one sentence and poke"),
     Shortcut("escape ctrl+c", "close", "cancel", "Close it; after a change, press twice"),
@@ -228,7 +228,7 @@ OVERVIEW = (
     Shortcut("k up", "select(-1)", "previous", "Select the previous project"),
     PAGE_DOWN,
     PAGE_UP,
-    Shortcut("q escape ctrl+c", "quit", "quit", "Leave; the engines go on"),
+    Shortcut("q escape ctrl+c", "quit", "quit", "Leave; the engines keep running"),
 )
 OTHER_SCREENS = {
     "In the whip box": WHIP_BOX,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.core.guards import Limits
 from cw_tui.core.stops import Stop
 from cw_tui.store.project import Project
@@ -43,7 +43,7 @@ class ViewState:
 
     @property
     def engine_died(self) -> bool:
-        return glance.engine_died(self.status)
+        return status_words.engine_died(self.status)
 
     @property
     def is_running(self) -> bool:
@@ -70,7 +70,7 @@ class ViewState:
 
     @property
     def needing_owner(self) -> list[str]:
-        return [card["name"] for card in glance.needing_owner(self.status)]
+        return [card["name"] for card in status_words.needing_owner(self.status)]
 
 
 def plan_path_of(card: Card) -> Path | None:

@@ -7,7 +7,7 @@ import pytest
 from adapters.model_api import ModelError, complete
 from adapters.proxies import proxy_for
 from adapters.room.client import RoomClient
-from adapters.room.faults import Blocked, Passing
+from adapters.room.errors import RoomBlocked, TemporaryRoomError
 from cw_tui.config.notify import NotifySettings
 from cw_tui.engine.output.notices import send_notice
 from tests.lab.judge_service import says
@@ -60,7 +60,7 @@ async def test_a_proxy_of_an_unknown_kind_is_named_without_its_password(box, jud
     box.env["all_proxy"] = "socks4://me:dummy-pass-77@127.0.0.1:1"
     with pytest.raises(ModelError) as model:
         await ask_model()
-    with pytest.raises(Blocked) as room:
+    with pytest.raises(RoomBlocked) as room:
         await ask_room()
     said = [str(model.value), str(room.value), *await send_notice(BOTH_WAYS, "title", "text"), box.cw("doctor").stdout]
 
@@ -77,7 +77,7 @@ async def test_a_proxy_that_is_down_or_speaks_no_socks_is_named(box, monkeypatch
         box.env["all_proxy"] = f"socks5://{proxy.address if hangs_up else f'127.0.0.1:{free_port()}'}"
         with pytest.raises(ModelError, match="through the proxy"):
             await ask_model()
-        with pytest.raises(Passing, match="through the proxy"):
+        with pytest.raises(TemporaryRoomError, match="through the proxy"):
             await ask_room()
         warnings = await send_notice(BOTH_WAYS, "title", "text")
     assert ["through the proxy" in warning for warning in warnings] == [True, True]

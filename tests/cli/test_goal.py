@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from adapters.errors import UsageProblem
-from cw_tui.client.goal import prepare_goal
+from cw_tui.client.start.goal import prepare_goal
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.store.project import Project
 from tests.lab.actor import PLAN, Actor

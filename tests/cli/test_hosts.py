@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.client import projects
-from cw_tui.client.hosts import Host
+from cw_tui.client.look import projects
+from cw_tui.client.look.hosts import Host
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 from tests.lab import places
@@ -92,7 +92,7 @@ def test_the_overview_opens_a_panel_on_another_machine_and_a_dropped_connection_
     until(lambda: (folder / ".cyber/agents/agent/PAUSE").exists() or (folder / ".cyber/PAUSE").exists())
     server.drop_connections()
 
-    terminal.until("Its run goes on")
+    terminal.until("Its run keeps going")
     far.cw("resume", cwd=folder, expect=0)
     actor.release()
     terminal.until("✔ 1 done")

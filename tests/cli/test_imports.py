@@ -18,7 +18,6 @@ SLOW = {
     "rapidocr",
     "textual",
     "textual_serve",
-    "websockets",
 }
 # Cheap beside a run, but several times the cost of `cw status`.
 WEIGHTY = {"asyncio", "dataclasses", "logging", "markdown_it", "psutil", "pydantic", "rich", "subprocess", "tomlkit"}

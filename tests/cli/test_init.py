@@ -6,13 +6,13 @@ import pytest
 
 from adapters.agents import registry
 from adapters.agents.mcp_mailbox import RULES
-from cw_tui.client.scaffold import PLAN_TEMPLATE, initialise
+from cw_tui.client.start.scaffold import PLAN_TEMPLATE, initialise
 from cw_tui.config.loading import load_settings
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.store.project import Project
 
 
-def test_init_makes_a_project_that_can_be_rehearsed(box):
+def test_init_makes_a_project_that_a_dry_run_accepts(box):
     box.sh("git init -q")
     box.write("Makefile", "test:\n\ttest -f paint\n")
     assert 'verify: make test (Makefile has the target "test")' in box.cw("init", expect=0).stdout

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from cw_tui.core.judging.poke import CARRY_ON, DECIDE
+from cw_tui.core.judging.poke import DECIDE, DEFAULT_NUDGE
 from tests.adapters.agents.claude_and_codex.job import ends, until_card_says
 from tests.adapters.agents.claude_and_codex.records import claude_conversation, open_conversation
 from tests.lab.actor import Actor
@@ -23,7 +23,7 @@ def test_it_nudges_until_the_agent_declares_done_and_a_mention_is_no_declaration
     agent = agent_answers(box, "I can't say CW:DONE yet, there is more.", "```\nCW:DONE\n```", done)
 
     assert "Nothing was verified" in box.cw("poke", expect=0).stdout
-    assert [nudge.startswith(CARRY_ON) for nudge in agent.whips] == [True] * 3
+    assert [nudge.startswith(DEFAULT_NUDGE) for nudge in agent.whips] == [True] * 3
     assert [event["decision"] for event in box.journal("poke-decision")] == ["continue"] * 3 + ["done"]
 
 

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from adapters.errors import UsageProblem
-from cw_tui.client.verify_flag import split_commands
+from cw_tui.client.start.verify_flag import split_commands
 from tests.lab.actor import Actor
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from adapters.errors import Problem, UsageProblem
 from adapters.tables import parse_duration
-from cw_tui.config.keys import find_key
 from cw_tui.config.loading import from_raw, load_settings
+from cw_tui.config.model_key import find_key
 from cw_tui.config.synonyms import SYNONYMS
 from cw_tui.config.warnings import TEMPLATE_NAMES, warnings
 from cw_tui.store.project import Project

@@ -10,13 +10,13 @@ from cw_tui.config.settings import WhipSettings
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.markers import declaration
 from cw_tui.core.judging.rules import DECLARE_DONE
-from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.whip import RECEIPT, SAFETY, STYLES, Briefing, compose, job_description
 from cw_tui.engine.round.whips import manner_of
 
 FACTS = Facts(parse_plan("# Shop\n- [x] paint\n- [ ] sweep"), (CheckResult("make", 2),), changed_files=3)
-VERDICT = Verdict(Status.CONTINUE, "It is red.", 0.95, "Sweep the floor.")
+VERDICT = Verdict(VerdictStatus.CONTINUE, "It is red.", 0.95, "Sweep the floor.")
 
 
 def whip(verdict=VERDICT, brief="", commands=(), **settings):

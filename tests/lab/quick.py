@@ -41,6 +41,6 @@ def pytest_runtest_setup():
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     result = yield
-    if started and item.get_closest_marker("quick") and item.config.option.markexpr == "quick":
+    if started and item.get_closest_marker("quick"):
         pytest.fail(f"A test that starts a process must ask for the `box` fixture: {started[0]}", pytrace=False)
     return result

@@ -14,7 +14,7 @@ from tests.lab.waiting import until
 
 WINDOWS = {
     "read, not pending": "cw_tui.rooms.wakes:Wakes.freeze",
-    "pending, not handed over": "cw_tui.rooms.listener:Listener._start",
+    "pending, not handed over": "cw_tui.rooms.listener:RoomListener._start",
     "accepted, not recorded": "cw_tui.rooms.wakes:Wakes.update:accepted_at",
     "done, not completed": "cw_tui.rooms.wakes:Wakes.complete",
     "completed, not posted": "adapters.room.client:RoomClient.post",

@@ -78,7 +78,7 @@ def test_with_two_conversations_open_it_asks_and_then_shows_the_panel(box, alice
     owner.enter("2")
     owner.until("connection")
     owner.press("q")
-    owner.until("The listener goes on")
+    owner.until("The listener keeps running")
     alice.say("@builder who?")
     until(lambda: builder.said() == ["Chosen."])
     terminals[0].until("Chosen.")

@@ -134,7 +134,7 @@ def test_a_run_as_a_service_keeps_its_settings_and_is_not_begun_again(box):
     engine.terminate()
     assert engine.wait(90) == 0
     box.write("cw.toml", "not even TOML")
-    for said in ("goes on", "The run is done"):
+    for said in ("continues", "The run is done"):
         engine = launch(box, unit)
         assert engine.wait(90) == 0 and said in engine.output(), engine.output()
     assert (len(actor.whips), box.status()["stop_reason"]) == (3, "done")

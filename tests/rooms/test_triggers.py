@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from adapters.errors import UsageProblem
 from adapters.room.wire import Filters, timestamp
-from cw_tui.rooms.batch import Batch, Rules
+from cw_tui.rooms.batch import Batch, WakeRules
 from cw_tui.rooms.triggers import CLOCKS, KINDS, parse_triggers
 from tests.lab.room_lab import contents, listen, seat_status, wakes
 from tests.lab.room_wire_examples import MESSAGE
@@ -17,7 +17,7 @@ ME, ALICE, EVE = "i_Demo000002", "i_Demo000004", "i_Demo000005"
 
 
 def batch_for(*texts, **rules):
-    return Batch(Rules(parse_triggers(list(texts), "UTC"), **rules), ME, ["builder"], 0)
+    return Batch(WakeRules(parse_triggers(list(texts), "UTC"), **rules), ME, ["builder"], 0)
 
 
 def hear(batch, text, at=0, sender=ALICE, **fields):
@@ -76,14 +76,14 @@ def test_the_servers_list_of_mentions_outranks_the_text():
 
 
 @given(st.lists(st.sampled_from(["chat", "@builder", "own", "take"]), max_size=30), st.booleans())
-def test_wakes_tile_the_log_with_no_gap_and_no_overlap(steps, singly):
-    batch, cut, heard = batch_for("mention", singly=singly), [], []
+def test_wakes_tile_the_log_with_no_gap_and_no_overlap(steps, one_cue_per_wake):
+    batch, cut, heard = batch_for("mention", one_cue_per_wake=one_cue_per_wake), [], []
     for step in [*steps, "@builder", *["take"] * 31]:
         if step != "take":
             hear(batch, step, sender=ME if step == "own" else ALICE)
             heard += [] if step == "own" else [batch.read_through]
         elif wake := batch.take(0, []):
-            cut += [wake] if singly else wake.one_per_cue()
+            cut += [wake] if one_cue_per_wake else wake.one_per_cue()
     assert [message["sequence"] for wake in cut for message in wake.messages] == heard
     assert [wake.after for wake in cut] == [0, *(wake.through for wake in cut[:-1])]
     assert [len(wake.cues) for wake in cut] == [1] * (steps.count("@builder") + 1)
@@ -211,7 +211,7 @@ def test_any_trigger_is_read_or_explained(kind, argument):
 
 
 def test_mentions_that_settle_together_never_outnumber_what_a_prompt_shows():
-    batch = batch_for("mention", settle=5, singly=True, context=2)
+    batch = batch_for("mention", settle=5, one_cue_per_wake=True, context=2)
     for number in (1, 2, 3):
         hear(batch, f"@builder {number}")
     assert [taken(batch, 5)[1], taken(batch, 5)[1]] == [["@builder 1", "@builder 2"], ["@builder 3"]]

@@ -211,7 +211,7 @@ async def test_the_owners_edit_of_the_plan_is_no_weakening(box):
         await owner.press(*["down"] * 7, "ctrl+k")
         await owner.sees("0/1 tasks")
         await owner.press("ctrl+r")
-        await owner.sees("Rehearsal: nothing was sent", "continue", "0/1 tasks")
+        await owner.sees("Dry run: nothing was sent", "continue", "0/1 tasks")
         await owner.press("escape", "escape")
         await owner.sees("Your changes are not saved.")
         assert box.read("PLAN.md") == PLAN

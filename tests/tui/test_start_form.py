@@ -38,7 +38,7 @@ async def test_the_form_starts_a_run_and_remembers_its_settings(box):
         await owner.fill("Rounds", "7")
         await owner.fill("Time window", "00:00-24:00")
         await owner.press("ctrl+r")
-        await owner.sees("Rehearsal: nothing was sent", "The whip would be", "make test · exit 2")
+        await owner.sees("Dry run: nothing was sent", "The whip would be", "make test · exit 2")
         assert (actor.whips, box.status()["run"]) == ([], None)
         await owner.press("escape", "ctrl+s")
         await owner.sees("project · ✔ done", "2/7")

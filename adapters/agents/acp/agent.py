@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from adapters.agents import registry
 from adapters.agents.acp.options import AcpOptions
-from adapters.agents.base.long_running import NotResumed, Program, Resident, reading
+from adapters.agents.base.long_running import LongRunningAgent, NotResumed, Program, records_context
 from adapters.agents.contract import (
     Agent,
     Availability,
@@ -27,7 +27,7 @@ from adapters.agents.dsh.options import Installation
 from adapters.agents.opencode.errors import state_while_busy
 from adapters.agents.opencode.retry_plugin import plugin_env
 from adapters.agents.programs import ask_version, find_program
-from adapters.agents.support.jsonrpc_child import Peer
+from adapters.agents.support.jsonrpc_child import JsonRpcChild
 from adapters.agents.support.lenient_json import Json, table
 from adapters.agents.support.texts import whole_line
 
@@ -49,7 +49,7 @@ DSH_CHECKOUT_COMMAND = [
 LOGIN_NEEDED = -32000
 
 
-class Acp(Resident):
+class Acp(LongRunningAgent):
     Options = AcpOptions
     channels = ("acp",)
     channel = "acp"
@@ -85,7 +85,7 @@ class Acp(Resident):
         if self._preset not in ("opencode", "dsh") or self._options.dsh_checkout:
             return None
         adapter = registry.load(self._preset)
-        return adapter(reading(context, {"env": self._configured_env()}, self._cwd))
+        return adapter(records_context(context, {"env": self._configured_env()}, self._cwd))
 
     # Starting the agent
 
@@ -122,14 +122,14 @@ class Acp(Resident):
             return Install(Installation(env=env), self.context.project).env
         return env
 
-    async def _open(self, peer: Peer) -> None:
+    async def _open(self, child: JsonRpcChild) -> None:
         from acp import PROTOCOL_VERSION, connect_to_agent
 
         from adapters.agents.acp.client import AcpClient
 
-        self._client = AcpClient(self._heard)
+        self._client = AcpClient(self._record_activity)
         # The package's type asks for file and terminal methods too, which cw does not offer.
-        connection = connect_to_agent(cast(Any, self._client), peer)
+        connection = connect_to_agent(cast(Any, self._client), child)
         self._connection = connection
         reply = await connection.initialize(protocol_version=PROTOCOL_VERSION)
         if reply.protocol_version != PROTOCOL_VERSION:
@@ -170,15 +170,15 @@ class Acp(Resident):
             await self._connection.cancel(session_id=self.session)
         return self._connection is not None
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         connection = self._connection
         self._connection = None
         if connection:
             await connection.close()
 
-    def _stray(self, line: Json) -> None:
+    def _on_other_line(self, line: Json) -> None:
         if line.get("type") == "retry" and self._preset == "opencode":
-            self._waits(state_while_busy(table(line, "status"), time.time()))
+            self._record_retry_wait(state_while_busy(table(line, "status"), time.time()))
 
     def _record_cost(self, total: float | None) -> None:
         """An agent reports its total only during a turn. What a resumed conversation had cost before is left out."""

@@ -1,7 +1,7 @@
 """An agent whose conversation cw drives headless while it is closed, and joins while another program has it open.
 
 cw checks which it is at every look and before every delivery, so that the conversation has one writer even when its
-owner opens or closes it in the middle of a run. The two subclasses are `TranscriptAgent` and `Served`.
+owner opens or closes it in the middle of a run. The two subclasses are `TranscriptAgent` and `ServerAgent`.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.support.following import Follower
+from adapters.agents.support.follower import Follower
 from adapters.agents.support.handover import Handover, Send
 from adapters.agents.turns import Turn, Turns, program_missing
 
@@ -57,7 +57,7 @@ class JoinableAgent(Agent):
         self._may_launch = wanted_channel in ("auto", "headless", "custom")
         self._channel = "headless" if wanted_channel == "auto" else wanted_channel
         self._turns = Turns(context)
-        self._following = Follower(context.watcher, self._changed)
+        self._follower = Follower(context.watcher, self._changed)
         self._handover = Handover(context.memory, self.in_flight_seconds)
 
     @abstractmethod
@@ -93,7 +93,7 @@ class JoinableAgent(Agent):
                 return Delivery(Outcome.ACCEPTED)
             if dispatch.is_mention and not look.open:
                 await self.require_no_leftover_rights()
-            return self._held(look) or await self._send(dispatch, look)
+            return self._hold_if_not_ready(look) or await self._send(dispatch, look)
         except Unavailable as error:
             return error.delivery
 
@@ -111,7 +111,7 @@ class JoinableAgent(Agent):
 
     async def close(self) -> None:
         self._turns.close()
-        self._following.stop()
+        self._follower.stop()
 
     def _switch_to(self, session: str | None) -> None:
         self.session = session
@@ -119,7 +119,7 @@ class JoinableAgent(Agent):
     def _changed(self) -> None:
         self.context.wake()
 
-    def _held(self, look: Look) -> Delivery | None:
+    def _hold_if_not_ready(self, look: Look) -> Delivery | None:
         """The delivery that says why nothing may be sent now, or None if it may."""
         now = look.observation
         if look.open and not self._may_join:

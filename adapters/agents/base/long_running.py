@@ -34,7 +34,7 @@ from adapters.agents.contract import (
 )
 from adapters.agents.support.binding import choose_session, named_session
 from adapters.agents.support.failures import is_half_installed
-from adapters.agents.support.jsonrpc_child import Peer
+from adapters.agents.support.jsonrpc_child import JsonRpcChild
 from adapters.agents.support.lenient_json import Json
 from adapters.agents.support.texts import whole_line
 from adapters.agents.turns import turn_environment
@@ -66,13 +66,13 @@ class NotResumed(Exception):
         self.fault = fault
 
 
-class Resident(Agent):
+class LongRunningAgent(Agent):
     def __init__(self, context: Context, records: Agent | None) -> None:
         """`records` is the adapter that reads this agent's own store, where cw has one. It shares the context."""
         super().__init__(context)
         self._records = records
         self.reports = records.reports if records else "nothing"
-        self._peer: Peer | None = None
+        self._child: JsonRpcChild | None = None
         self._turn: asyncio.Task[None] | None = None
         self._progress = Observation(State.WORKING)
         self._stopped_because = ""
@@ -84,7 +84,7 @@ class Resident(Agent):
         """Raises `Unavailable`."""
 
     @abstractmethod
-    async def _open(self, peer: Peer) -> None:
+    async def _open(self, child: JsonRpcChild) -> None:
         """Does the protocol's handshake, and loads the conversation or starts one. Raises `NotResumed`."""
 
     @abstractmethod
@@ -92,14 +92,14 @@ class Resident(Agent):
         """Runs one turn to its end."""
 
     @abstractmethod
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         """Closes the connection that `_open` made."""
 
     async def _cancel(self) -> bool:
         """Asks the agent to end its turn. False where it has no way to be asked."""
         return False
 
-    def _stray(self, line: Json) -> None:
+    def _on_other_line(self, line: Json) -> None:
         """Called for a line of the agent's output that is not a JSON-RPC message."""
 
     def _usage(self) -> Usage | None:
@@ -159,7 +159,7 @@ class Resident(Agent):
         return Delivery(Outcome.ACCEPTED)
 
     async def replace_session(self) -> bool:
-        await self._stop_peer()
+        await self._stop_child()
         self.session = None
         return True
 
@@ -172,11 +172,11 @@ class Resident(Agent):
         if self._turn:
             self._turn.cancel()
             await asyncio.wait([self._turn])
-        await self._stop_peer()
+        await self._stop_child()
         if self._records:
             await self._records.close()
 
-    def _heard(self, shown: str = "") -> None:
+    def _record_activity(self, shown: str = "") -> None:
         """Records that the agent has the dispatch and is working. `shown` is added to the panel's output."""
         turn = self.context.memory.get("turn")
         if turn and not turn["seen"]:
@@ -190,7 +190,7 @@ class Resident(Agent):
                     file.truncate(0)
                 file.write(shown[-OUTPUT_CAP:].encode(errors="replace"))
 
-    def _waits(self, now: Observation) -> None:
+    def _record_retry_wait(self, now: Observation) -> None:
         """Records that the agent is waiting to try its model again."""
         self._progress = now
         if now.until:
@@ -200,7 +200,7 @@ class Resident(Agent):
     async def _end_leftover_child(self) -> None:
         """Ends the child of an earlier engine. In a dry run it belongs to the engine that is running, and stays."""
         mark = self.context.memory.get("peer")
-        if mark and not self._peer and not self.context.reading_only:
+        if mark and not self._child and not self.context.reading_only:
             await asyncio.to_thread(end_family, None, mark)
 
     async def _choose_session(self) -> str | None:
@@ -234,16 +234,16 @@ class Resident(Agent):
     async def _other_holder(self) -> int | None:
         """The pid of another program that has the conversation open."""
         recorded = await self._recorded(None)
-        own_pid = self._peer.pid if self._peer else None
+        own_pid = self._child.pid if self._child else None
         if recorded is None or recorded.pid == own_pid:
             return None
         return recorded.pid
 
     async def _ensure_child(self) -> None:
         """Starts the agent's program, unless it is running. Raises `Unavailable` or `NotResumed`."""
-        if self._peer and not self._peer.ended.is_set():
+        if self._child and not self._child.ended.is_set():
             return
-        await self._stop_peer()
+        await self._stop_child()
         program = self._program()
         # In a thread, since it takes a second. The package logs a traceback for each message that it drops.
         await asyncio.to_thread(importlib.import_module, "acp")
@@ -253,29 +253,29 @@ class Resident(Agent):
         self.context.memory["peer"] = mark
         env = turn_environment(self.context, {**program.env, "PWD": str(program.cwd)})
         try:
-            self._peer = await Peer.start(program.argv, program.cwd, env, mark, self._stray)
+            self._child = await JsonRpcChild.start(program.argv, program.cwd, env, mark, self._on_other_line)
         except OSError as error:
             raise ProgramMissing(f"`{program.label}` does not start ({error}). Check agent.options.") from error
         try:
-            await self._open_or_explain(self._peer, program)
+            await self._open_or_explain(self._child, program)
         except BaseException:
-            await self._stop_peer()
+            await self._stop_child()
             raise
 
-    async def _open_or_explain(self, peer: Peer, program: Program) -> None:
+    async def _open_or_explain(self, child: JsonRpcChild, program: Program) -> None:
         from acp import RequestError
 
         name = program.label
         try:
             async with asyncio.timeout(program.start_timeout or None):
-                await self._open(peer)
+                await self._open(child)
         except TimeoutError as error:
             remedy = "Check that it speaks this protocol, or raise agent.options.start_timeout."
             raise Unavailable(f"`{name}` gave no answer in {program.start_timeout:g} s. {remedy}") from error
         except ConnectionError as error:
-            await self._stop_peer()  # the cause is known only after that
-            error_type = ProgramMissing if is_half_installed(peer.cause()) else Unavailable
-            raise error_type(f"`{name}` does not start: {peer.cause()}. Run it by hand to see why.") from error
+            await self._stop_child()  # the cause is known only after that
+            error_type = ProgramMissing if is_half_installed(child.cause()) else Unavailable
+            raise error_type(f"`{name}` does not start: {child.cause()}. Run it by hand to see why.") from error
         except (RequestError, ValueError) as error:
             raise Unavailable(f"`{name}` does not start a conversation: {whole_line(str(error))}") from error
 
@@ -288,8 +288,8 @@ class Resident(Agent):
         self._turn.add_done_callback(lambda _: self.context.wake())
 
     async def _run_turn(self, dispatch: Dispatch) -> None:
-        peer = self._peer
-        assert peer
+        child = self._child
+        assert child
         prompt = asyncio.create_task(self._prompt(dispatch))
         try:
             if not await self._ends_in_time(prompt):
@@ -298,8 +298,8 @@ class Resident(Agent):
             if not self._stopped_because:
                 ended = await self._corrected_by_store(ended, dispatch)
         except ConnectionError:
-            await self._stop_peer()
-            ended = Observation(State.ERROR, fault=Fault.FAILED, detail=peer.cause())
+            await self._stop_child()
+            ended = Observation(State.ERROR, fault=Fault.FAILED, detail=child.cause())
         finally:
             prompt.cancel()
         if self._stopped_because:
@@ -325,7 +325,7 @@ class Resident(Agent):
                 if await self._cancel():
                     await asyncio.wait([turn])
         # Even after a cancel, since only this ends the commands that the turn has left running.
-        await self._stop_peer()
+        await self._stop_child()
 
     async def _corrected_by_store(self, ended: Observation, dispatch: Dispatch) -> Observation:
         """Waits for the agent's store, which has what the pipe leaves out: an error's status, and the last tokens."""
@@ -358,12 +358,12 @@ class Resident(Agent):
         self.context.memory["turn"] = {"id": dispatch.id, "seen": True, "ended": ending}
         self.context.wake()
 
-    async def _stop_peer(self) -> None:
-        peer = self._peer
-        self._peer = None
-        if peer:
-            await self._hang_up()
-            await peer.end()
+    async def _stop_child(self) -> None:
+        child = self._child
+        self._child = None
+        if child:
+            await self._disconnect()
+            await child.end()
 
 
 def _load_ending(stored: Json) -> Observation:
@@ -373,6 +373,6 @@ def _load_ending(stored: Json) -> Observation:
     return Observation(**fields)
 
 
-def reading(context: Context, options: Mapping[str, object], cwd: Path) -> Context:
+def records_context(context: Context, options: Mapping[str, object], cwd: Path) -> Context:
     """The context for the adapter that reads a long-running agent's own store."""
     return replace(context, options=options, cwd=cwd, channel="headless", join=False)

@@ -28,13 +28,13 @@ from adapters.agents.contract import (
     Usage,
 )
 from adapters.agents.programs import ask_version
-from adapters.agents.support.binding import choose_session, require_way_in, same_path
+from adapters.agents.support.binding import choose_session, require_join_or_launch, same_path
 from adapters.agents.support.bound_transcript import AnyTranscript, BoundTranscript
 from adapters.agents.support.panes import PaneFinder
 from adapters.agents.support.stop_hook import StopHook
 from adapters.agents.support.usage import tokens_since, total_tokens
 from adapters.agents.turns import Launch, Turn
-from adapters.channels.tmux import Typist, View, in_foreground, pane_of
+from adapters.channels.tmux import PaneView, Typist, in_foreground, pane_of
 from adapters.hooks import HookSet
 
 # No event says that a headless turn has printed its new conversation's id.
@@ -129,7 +129,7 @@ class TranscriptAgent(JoinableAgent, Generic[AnyTranscript]):
         return sorted(sessions, key=lambda session: session.updated_at, reverse=True)
 
     async def connect(self) -> None:
-        require_way_in(self.context, self.context.channel, may_launch=self._may_launch)
+        require_join_or_launch(self.context, self.context.channel, may_launch=self._may_launch)
         if "session" not in self.context.memory:
             await self._bind()
         look = await self._look(None)
@@ -253,7 +253,7 @@ class TranscriptAgent(JoinableAgent, Generic[AnyTranscript]):
             self._hook.release(call)
 
         self._holder = look.observation.pid
-        self._following.follow(look.watched, self._holder)
+        self._follower.follow(look.watched, self._holder)
         self._update_auto_channel(look)
         return look
 
@@ -333,7 +333,7 @@ class TranscriptAgent(JoinableAgent, Generic[AnyTranscript]):
         typist = Typist(pane, lambda screen: screen.box(self.prompt), self.context.memory, reason_not_to_type)
         return await typist.deliver(dispatch)
 
-    async def _reason_not_to_type(self, holder: int, view: View) -> str:
+    async def _reason_not_to_type(self, holder: int, view: PaneView) -> str:
         if not await in_foreground(holder, view):
             return "the pane is at a shell or another program, not at the agent"
         if not self._is_on_screen(holder):

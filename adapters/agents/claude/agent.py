@@ -24,7 +24,7 @@ from adapters.agents.claude.transcript import ClaudeTranscript, SubagentTranscri
 from adapters.agents.contract import Call, Context, Dispatch, Observation, Session, State, Usage
 from adapters.agents.programs import find_program
 from adapters.agents.support.handover import Send
-from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.support.transcript import readable_events
 from adapters.agents.turns import Launch, Turn
 
 JOINED_JOB_WAIT = 120.0
@@ -56,7 +56,7 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
 
     @staticmethod
     def readable(output: str) -> str:
-        return lines_for_people(output, headless.describe)
+        return readable_events(output, headless.describe)
 
     async def connect(self) -> None:
         await super().connect()
@@ -206,7 +206,7 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
 
     async def _while_running(self, turn: Turn) -> None:
         # Claude Code lets its owner open a conversation that a turn is writing to. Once they use it, it is theirs.
-        self._following.follow([self._home.registry])
+        self._follower.follow([self._home.registry])
         holders = self._processes_with_conversation()
         if any(process.status == "busy" and not process.headless for process in holders):
             await self._turns.end()

@@ -34,7 +34,7 @@ from adapters.agents.contract import (
 from adapters.agents.programs import find_program
 from adapters.agents.support.handover import Send
 from adapters.agents.support.texts import whole_line
-from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.support.transcript import readable_events
 from adapters.agents.turns import Launch, Turn
 from adapters.channels.tmux import TmuxError, pane_of
 from adapters.process.commands import run
@@ -72,7 +72,7 @@ class Codex(TranscriptAgent[Rollout]):
 
     @staticmethod
     def readable(output: str) -> str:
-        return lines_for_people(output, headless.describe)
+        return readable_events(output, headless.describe)
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         if not (self._may_join and self.session):

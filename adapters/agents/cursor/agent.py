@@ -21,8 +21,8 @@ from adapters.agents.cursor.headless import CursorCli, assistant_text
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.cursor.store import EditorStore, default_path
 from adapters.agents.programs import ask_version
-from adapters.agents.support.binding import require_one_channel, require_way_in
-from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.support.binding import require_join_or_launch, require_one_channel
+from adapters.agents.support.transcript import readable_events
 
 EDITOR_HINT = "For the editor, run `cw hooks install cursor`."
 _USES_CLI_KEY = "cursor.headless"
@@ -57,7 +57,7 @@ class Cursor(Agent):
 
     @staticmethod
     def readable(output: str) -> str:
-        return lines_for_people(output, lambda event: [assistant_text(event)])
+        return readable_events(output, lambda event: [assistant_text(event)])
 
     async def probe(self) -> Availability:
         try:
@@ -78,7 +78,9 @@ class Cursor(Agent):
 
     async def connect(self) -> None:
         require_one_channel(self.context, self._whip_channel)
-        require_way_in(self.context, self._wanted_channel, may_launch=self._wanted_channel in ("auto", "headless"))
+        require_join_or_launch(
+            self.context, self._wanted_channel, may_launch=self._wanted_channel in ("auto", "headless")
+        )
         memory = self.context.memory
         uses_cli = self._should_use_cli()
         has_switched_product = memory.get(_USES_CLI_KEY, uses_cli) != uses_cli

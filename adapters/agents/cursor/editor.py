@@ -90,7 +90,7 @@ class CursorEditor:
         session = self._session or self._bind_from_hook()
         if not session:
             return Observation(State.WORKING, detail="waiting for a conversation in this project to end a turn")
-        skipped = self._typing.skipping(dispatch)
+        skipped = self._typing.skip_if_overdue(dispatch)
         if skipped:
             return skipped
         stored = await asyncio.to_thread(self._store.read, session, dispatch)

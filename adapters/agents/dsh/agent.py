@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.agents.base.joinable import CUT_OFF, Look, died
-from adapters.agents.base.served import Served
+from adapters.agents.base.server_agent import ServerAgent
 from adapters.agents.contract import (
     Availability,
     Context,
@@ -32,7 +32,7 @@ from adapters.agents.dsh.web_finder import WebFinder
 from adapters.agents.programs import filled, find_program
 from adapters.agents.support.binding import require_one_channel, same_path
 from adapters.agents.support.lenient_json import text
-from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.listeners import AgentServerError
 from adapters.agents.turns import Launch, Turn
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ CANCEL_SECONDS = 15.0
 SEARCHED_CONVERSATIONS = 5
 
 
-class Dsh(Served):
+class Dsh(ServerAgent):
     Options = DshOptions
     channels = ("headless", "http", "human-sim", "custom")
     reports = "tokens"
@@ -96,7 +96,7 @@ class Dsh(Served):
         await super().connect()
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        skipped = self._typing.skipping(dispatch) if self._typing else None
+        skipped = self._typing.skip_if_overdue(dispatch) if self._typing else None
         return skipped or await super().observe(dispatch)
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
@@ -139,7 +139,7 @@ class Dsh(Served):
 
     # Connecting
 
-    async def _check_way_in(self, look: Look) -> None:
+    async def _require_reachable(self, look: Look) -> None:
         log = await self._read_log()
         needs_web = look.open or self._wanted_channel == "http"
         if self._wanted_channel == "custom":
@@ -188,12 +188,12 @@ class Dsh(Served):
     async def _look(self, dispatch: Dispatch | None) -> Look:
         log = await self._read_log()
         holder = await self._find_holder(log) if log else None
-        self._following.files(log.folders_to_watch if log else ())
+        self._follower.files(log.folders_to_watch if log else ())
         web = await self._find_web(holder)
         pid = holder
         if web and not holder:
             pid = self._web_finder.pid
-        self._following.processes([pid] if pid else ())
+        self._follower.processes([pid] if pid else ())
         is_open = bool(holder or web) or self._wanted_channel == "human-sim"
         if self._wanted_channel == "auto":
             self._channel = "http" if is_open else "headless"
@@ -255,7 +255,7 @@ class Dsh(Served):
             async with asyncio.timeout(CANCEL_SECONDS):
                 while (await self._look(None)).observation.state in UNFINISHED:
                     await asyncio.sleep(0.05)
-        except (ServerFault, TimeoutError):
+        except (AgentServerError, TimeoutError):
             return False
         return True
 
@@ -283,7 +283,7 @@ class Dsh(Served):
 
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
         log = await self._read_log()
-        self._following.files([turn.output])
+        self._follower.files([turn.output])
         usage = log.observation(None).usage if log else None
         return Observation(State.WORKING, usage=usage)
 
@@ -312,7 +312,7 @@ class Dsh(Served):
         if self._web_finder.error or not self._web_finder.pid:
             self._web_finder.invalidate()
         look = await self._look(dispatch)
-        refusal = self._held(look) if look.open else None
+        refusal = self._hold_if_not_ready(look) if look.open else None
         if refusal:
             return refusal
         if self._typing:

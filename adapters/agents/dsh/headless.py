@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from adapters.agents.contract import Fault, Observation, State
 from adapters.agents.support.lenient_json import Json, table, text
-from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.support.transcript import readable_events
 from adapters.agents.turns import Turn
 from adapters.text import one_line
 
@@ -35,7 +35,7 @@ def describe_tool(name: str, arguments: Json) -> str:
 
 
 def readable(output: str) -> str:
-    return lines_for_people(output, _event_lines)
+    return readable_events(output, _event_lines)
 
 
 def _first_event(turn: Turn, kind: str) -> Json:

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.agents.base.long_running import NotResumed, Program, Resident, reading
+from adapters.agents.base.long_running import LongRunningAgent, NotResumed, Program, records_context
 from adapters.agents.contract import Availability, Context, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.dsh import profile
 from adapters.agents.dsh.agent import Dsh
@@ -16,7 +16,7 @@ from adapters.agents.dsh.conversation import Conversation
 from adapters.agents.dsh.headless import classify_resume_error, describe_tool
 from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.options import JsonRpcOptions
-from adapters.agents.support.jsonrpc_child import Peer
+from adapters.agents.support.jsonrpc_child import JsonRpcChild
 from adapters.agents.support.lenient_json import Json, decoded, field, table, text
 from adapters.agents.support.texts import whole_line
 from adapters.agents.support.transcript import text_of
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PROFILE_REMEDY = "Run `cw dsh-profile` to see what is missing."
 
 
-class DshJsonRpc(Resident):
+class DshJsonRpc(LongRunningAgent):
     Options = JsonRpcOptions
     channels = ("jsonrpc",)
     channel = "jsonrpc"
@@ -38,7 +38,7 @@ class DshJsonRpc(Resident):
         self._install = Install(options, context.project)
         workspace = context.project / os.path.expanduser(options.workspace) if options.workspace else context.cwd
         self._cwd = Path(os.path.abspath(workspace))
-        log_reader = Dsh(reading(context, {"env": self._install.env}, self._cwd))
+        log_reader = Dsh(records_context(context, {"env": self._install.env}, self._cwd))
         super().__init__(context, log_reader)
         self._connection: Connection | None = None
         self._conversation = Conversation()
@@ -73,11 +73,11 @@ class DshJsonRpc(Resident):
             raise Unavailable(f"There is no folder {self._cwd}. Correct agent.options.workspace.")
         return Program(argv, self._cwd, self._install.env, self._options.start_timeout)
 
-    async def _open(self, peer: Peer) -> None:
+    async def _open(self, child: JsonRpcChild) -> None:
         from acp.core import Connection, RequestError
 
         options = self._options
-        connection = Connection(self._on_message, peer)
+        connection = Connection(self._on_message, child)
         self._connection = connection
         params = {"cwd": str(self._cwd), "provider": options.provider, "model": options.model, **options.initialize}
         await connection.send_request("initialize", params)
@@ -93,18 +93,18 @@ class DshJsonRpc(Resident):
     async def _prompt(self, dispatch: Dispatch) -> Observation:
         from acp.core import RequestError
 
-        assert self._connection and self._peer
-        child = self._peer
+        assert self._connection and self._child
+        child = self._child
         self._conversation = Conversation()
         request = {"sessionId": self.session, "contentBlocks": [{"type": "text", "text": dispatch.text}]}
         try:
             await self._connection.send_request("session/prompt", request)
         except RequestError as error:
             return Observation(State.ERROR, fault=Fault.FAILED, detail=whole_line(f"DSH refuses the prompt: {error}"))
-        self._heard()
+        self._record_activity()
         return await self._wait_for_turn_end(child, dispatch)
 
-    async def _wait_for_turn_end(self, child: Peer, dispatch: Dispatch) -> Observation:
+    async def _wait_for_turn_end(self, child: JsonRpcChild, dispatch: Dispatch) -> Observation:
         """Raises `ConnectionError` if DSH exits first."""
         conversation = self._conversation
         exit_watch = asyncio.create_task(child.ended.wait())
@@ -119,7 +119,7 @@ class DshJsonRpc(Resident):
             exit_watch.cancel()
         return conversation.observation
 
-    async def _hang_up(self) -> None:
+    async def _disconnect(self) -> None:
         connection = self._connection
         self._connection = None
         if connection:
@@ -137,7 +137,7 @@ class DshJsonRpc(Resident):
         self._progressed.set()
         line = _line_for_panel(event)
         if line:
-            self._heard(f"{line}\n")
+            self._record_activity(f"{line}\n")
 
 
 def _line_for_panel(event: Json) -> str:

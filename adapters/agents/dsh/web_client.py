@@ -12,7 +12,7 @@ import httpx
 from adapters.agents.contract import Outcome
 from adapters.agents.dsh.options import TOKEN_VARIABLE, DshOptions, find_token_url
 from adapters.agents.support.lenient_json import Json, decoded, table, text
-from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.listeners import AgentServerError
 from adapters.agents.support.texts import whole_line
 
 PROBE_SECONDS = 2.5
@@ -23,7 +23,7 @@ NEEDS_TOKEN = (
 )
 
 
-class CallRefused(ServerFault):
+class CallRefused(AgentServerError):
     """The service understood the call and turned it down."""
 
 
@@ -38,7 +38,7 @@ class WebClient:
         )
 
     async def check(self) -> None:
-        """Raises `ServerFault` unless the service accepts calls. It cancels a conversation that does not exist."""
+        """Raises `AgentServerError` unless the service accepts calls. It cancels a conversation that does not exist."""
         with contextlib.suppress(CallRefused):
             await self._call("cancel", {"sessionId": f"cw-probe-{uuid.uuid4()}"}, PROBE_SECONDS)
 
@@ -61,9 +61,9 @@ class WebClient:
         try:
             response = await self._post_with_retries(action, request, timeout)
         except httpx.HTTPError as error:
-            raise ServerFault.from_error(f"DSH's web service at {self.url}", error) from None
+            raise AgentServerError.from_error(f"DSH's web service at {self.url}", error) from None
         if response.status_code == 401:
-            raise ServerFault(NEEDS_TOKEN, Outcome.BLOCKED)
+            raise AgentServerError(NEEDS_TOKEN, Outcome.BLOCKED)
 
         result = table(decoded(response.content), "result")
         if result.get("ok") is True:
@@ -72,7 +72,7 @@ class WebClient:
             cause = whole_line(text(result, "error", "message") or text(result, "error", "code"))
             raise CallRefused(f"DSH's web service refuses: {cause}", Outcome.BLOCKED)
         reason = f"{self.url} answers {response.status_code}, and not like DSH. Check agent.options.http_endpoint."
-        raise ServerFault(reason, Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED)
+        raise AgentServerError(reason, Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED)
 
     async def _post_with_retries(self, action: str, request: Json, timeout: float) -> httpx.Response:
         """Logs in after a 401, and tries the other version of the API after a 404."""

@@ -14,7 +14,7 @@ import psutil
 
 from adapters.agents.dsh.options import DshOptions, find_token_url
 from adapters.agents.support.binding import same_path
-from adapters.agents.support.listeners import ServerFault, local_url
+from adapters.agents.support.listeners import AgentServerError, local_url
 
 if TYPE_CHECKING:
     from adapters.agents.dsh.web_client import WebClient
@@ -32,7 +32,7 @@ class WebFinder:
     def __init__(self, options: DshOptions, home: Path, *, may_try_default_port: bool) -> None:
         """The default port is a guess, so it is only for an owner who has asked for the http channel."""
         self.pid: int | None = None
-        self.error: ServerFault | None = None
+        self.error: AgentServerError | None = None
         """Why a service that was found accepts no calls."""
         self._options = options
         self._home = home
@@ -92,7 +92,7 @@ class WebFinder:
             self._client = WebClient(url, self._options)
         try:
             await self._client.check()
-        except ServerFault as error:
+        except AgentServerError as error:
             self.error = error
 
 

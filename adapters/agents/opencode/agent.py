@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.agents.base.joinable import Look, as_prompt, died
-from adapters.agents.base.served import Served
+from adapters.agents.base.server_agent import ServerAgent
 from adapters.agents.contract import (
     STOPPED,
     Availability,
@@ -36,9 +36,9 @@ from adapters.agents.opencode.processes import find_running
 from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
 from adapters.agents.support.lenient_json import Json
-from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.listeners import AgentServerError
 from adapters.agents.turns import Turn
-from adapters.channels.tmux import Pane, Typist, View, in_foreground, pane_of
+from adapters.channels.tmux import Pane, PaneView, Typist, in_foreground, pane_of
 
 if TYPE_CHECKING:
     from adapters.agents.opencode.server import ServerClient
@@ -54,7 +54,7 @@ UNREACHABLE = (
 )
 
 
-class Opencode(Served):
+class Opencode(ServerAgent):
     Options = OpencodeOptions
     channels = ("headless", "server", "tmux")
     reports = "cost"
@@ -113,7 +113,7 @@ class Opencode(Served):
             return False
         try:
             return await self._busy_server.answer_permission(self._family(), approve=approve)
-        except ServerFault:
+        except AgentServerError:
             return False
 
     async def pane(self) -> tuple[str, str] | None:
@@ -170,7 +170,7 @@ class Opencode(Served):
                     activity = await server.activity(session.id, store.family(session.id))
                     if activity:
                         return replace(session, state=activity.state)
-        except (ServerFault, TimeoutError):
+        except (AgentServerError, TimeoutError):
             pass
         finally:
             await finder.close()
@@ -179,7 +179,7 @@ class Opencode(Served):
 
     # Observing the conversation
 
-    async def _check_way_in(self, look: Look) -> None:
+    async def _require_reachable(self, look: Look) -> None:
         if not look.open:
             if not self._may_launch:
                 raise NoSession(
@@ -193,11 +193,11 @@ class Opencode(Served):
             if holder.server and self._may_join:
                 try:
                     await holder.server.check()
-                except ServerFault as error:
+                except AgentServerError as error:
                     raise Unavailable(str(error)) from error
 
     async def _look(self, dispatch: Dispatch | None) -> Look:
-        self._following.files(self._store.files)
+        self._follower.files(self._store.files)
         look = await self._look_once(dispatch)
         lacks_holder = not look.open and not self._may_launch
         if look.observation.state is State.GONE or lacks_holder:
@@ -220,7 +220,7 @@ class Opencode(Served):
         holders = await self._find_holders(session)
         self._holders = holders
         pids = self._holder_pids()
-        self._following.processes(pids)
+        self._follower.processes(pids)
         if self.session and not session.id:
             return Look(Observation(State.GONE, detail=f"opencode no longer has the conversation {self.session}"))
 
@@ -259,7 +259,7 @@ class Opencode(Served):
             server.listen(self.context.wake)
             try:
                 activity = await server.activity(session, self._family())
-            except ServerFault as error:
+            except AgentServerError as error:
                 return Observation(State.UNKNOWN, detail=str(error), look_again=self.context.poll_interval)
             if activity:
                 self._busy_server = server
@@ -272,7 +272,7 @@ class Opencode(Served):
         return self.session or self._store.session_with_tag(dispatch.tag, self._search_since())
 
     async def _while_running(self, turn: Turn, dispatch: Dispatch) -> Observation:
-        self._following.files([*self._store.files, turn.output])
+        self._follower.files([*self._store.files, turn.output])
         self._channel = "headless"
         if not self.session:
             return Observation(State.WORKING)
@@ -326,7 +326,7 @@ class Opencode(Served):
         self._finder.invalidate()
         look = await self._look_for(dispatch)
         session = self._conversation()
-        refusal = self._held(look)
+        refusal = self._hold_if_not_ready(look)
         if refusal:
             return refusal
         last_prompt = self._store.last_turn(session.id).prompt
@@ -355,7 +355,7 @@ class Opencode(Served):
         return True
 
     async def _type_into(self, pane: Pane, pid: int, dispatch: Dispatch) -> Delivery:
-        async def why_not_type(view: View) -> str:
+        async def why_not_type(view: PaneView) -> str:
             if not await in_foreground(pid, view):
                 return "the pane is at a shell or another program, not at opencode"
             if not terminal.title_matches(view.title, self._conversation().title):

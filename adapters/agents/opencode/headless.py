@@ -13,7 +13,7 @@ from adapters.agents.opencode.messages import describe_tool
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.retry_plugin import plugin_env
 from adapters.agents.support.lenient_json import Json, table, text
-from adapters.agents.support.transcript import lines_for_people
+from adapters.agents.support.transcript import readable_events
 from adapters.agents.turns import Launch, Turn
 from adapters.tail import backwards
 
@@ -92,7 +92,7 @@ def exit_cause(turn: Turn) -> str:
 
 
 def readable(output: str) -> str:
-    return lines_for_people(output, _event_lines)
+    return readable_events(output, _event_lines)
 
 
 def _event_lines(event: Json) -> Iterator[str]:

@@ -14,7 +14,7 @@ from adapters.agents.contract import Observation, Outcome, State
 from adapters.agents.opencode.errors import state_while_busy
 from adapters.agents.opencode.messages import describe_questions
 from adapters.agents.support.lenient_json import Json, decoded, field, table, tables, text
-from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.listeners import AgentServerError
 from adapters.agents.support.texts import whole_line
 
 CONNECT_SECONDS = 2.5
@@ -50,7 +50,7 @@ class ServerClient:
             self._event_task = asyncio.create_task(self._follow_events(wake))
 
     async def check(self) -> None:
-        """Raises `ServerFault` unless the server is opencode and accepts cw's calls."""
+        """Raises `AgentServerError` unless the server is opencode and accepts cw's calls."""
         health = await self._call("GET", "/global/health")
         if not text(health, "version"):
             raise self._not_opencode_error()
@@ -113,13 +113,13 @@ class ServerClient:
         try:
             response = await self._client.request(method, path, json=body)
         except httpx.HTTPError as error:
-            raise ServerFault.from_error(server, error) from error
+            raise AgentServerError.from_error(server, error) from error
         if response.status_code == 401:
             remedy = "Give cw the same OPENCODE_SERVER_PASSWORD."
-            raise ServerFault(f"{server} wants its password. {remedy}", Outcome.BLOCKED)
+            raise AgentServerError(f"{server} wants its password. {remedy}", Outcome.BLOCKED)
         if not response.is_success:
             outcome = Outcome.RETRYABLE if response.is_server_error else Outcome.BLOCKED
-            raise ServerFault(f"{server} answered {response.status_code}: {whole_line(response.text)}", outcome)
+            raise AgentServerError(f"{server} answered {response.status_code}: {whole_line(response.text)}", outcome)
         if not response.content:
             return None
         try:
@@ -127,9 +127,9 @@ class ServerClient:
         except (ValueError, RecursionError):
             raise self._not_opencode_error() from None
 
-    def _not_opencode_error(self) -> ServerFault:
+    def _not_opencode_error(self) -> AgentServerError:
         reason = f"{self.url} does not answer like opencode. Check agent.options.server_url."
-        return ServerFault(reason, Outcome.BLOCKED)
+        return AgentServerError(reason, Outcome.BLOCKED)
 
     async def _follow_events(self, wake: Callable[[], None]) -> None:
         while True:

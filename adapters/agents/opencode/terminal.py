@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from adapters.channels.screen import Box, Screen, squeezed
+from adapters.channels.screen import InputBox, Screen, without_whitespace
 
 _LOWER_EDGE = re.compile(r"( *)╹▀+")
 _LEFT_EDGE = "┃"
@@ -13,7 +13,7 @@ _PERMISSION_DIALOG = re.compile(r" *┃ +△ Permission required")
 _TITLE_LENGTH = 37
 
 
-def input_box(screen: Screen) -> Box | None:
+def input_box(screen: Screen) -> InputBox | None:
     """The box is the rows of `┃` above the lower edge: padding, the text, padding, and a line with agent and model.
 
     None while a dialog replaces the box or has taken the cursor from it, and in shell mode, which runs what is typed.
@@ -33,7 +33,7 @@ def input_box(screen: Screen) -> Box | None:
     *typed_rows, mode_row = [row[left + 1 : right] for row in rows[top:bottom]]
     if mode_row.split()[:1] == ["Shell"]:
         return None
-    return Box(top, squeezed("".join(typed_rows)))
+    return InputBox(top, without_whitespace("".join(typed_rows)))
 
 
 def asks_permission(screen: Screen) -> bool:

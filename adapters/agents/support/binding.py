@@ -34,7 +34,7 @@ def choose_session(context: Context, sessions: Sequence[Session]) -> Session | N
     return _choose_by_filters(context, sessions, wanted)
 
 
-def require_way_in(context: Context, channel: str, *, may_launch: bool) -> None:
+def require_join_or_launch(context: Context, channel: str, *, may_launch: bool) -> None:
     """Raises `Unavailable` where the settings forbid both joining and launching."""
     if not (context.join or may_launch):
         raise Unavailable(

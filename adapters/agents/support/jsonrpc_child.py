@@ -27,7 +27,7 @@ EXIT_SECONDS = 2.0
 _KEPT_STDERR_BYTES = 2 << 10
 
 
-class Peer:
+class JsonRpcChild:
     def __init__(self, process: asyncio.subprocess.Process, mark: str, on_other_line: Callable[[Json], None]) -> None:
         self._process = process
         self._mark = mark
@@ -40,7 +40,7 @@ class Peer:
     @classmethod
     async def start(
         cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], mark: str, on_other_line: Callable[[Json], None]
-    ) -> Peer:
+    ) -> JsonRpcChild:
         """Adds `mark` (`NAME=value`) to its environment. Raises OSError.
 
         `on_other_line` is called for each line of its output that is not a JSON-RPC message.

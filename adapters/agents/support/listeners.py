@@ -12,7 +12,7 @@ from adapters.web import is_loopback
 _LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-class ServerFault(Exception):
+class AgentServerError(Exception):
     def __init__(self, reason: str, outcome: Outcome = Outcome.RETRYABLE, *, unanswered: bool = False) -> None:
         super().__init__(reason)
         self.delivery = Delivery(outcome, reason)
@@ -20,7 +20,7 @@ class ServerFault(Exception):
         """The request was sent, so the server may have acted on it."""
 
     @classmethod
-    def from_error(cls, server: str, error: Exception) -> ServerFault:
+    def from_error(cls, server: str, error: Exception) -> AgentServerError:
         import httpx
 
         unanswered = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)

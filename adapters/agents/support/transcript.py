@@ -100,7 +100,7 @@ def epoch(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
-def lines_for_people(output: str, describe: Callable[[Json], Iterable[str]]) -> str:
+def readable_events(output: str, describe: Callable[[Json], Iterable[str]]) -> str:
     """A headless turn's events as text. A line that is not an event is shown as it is, and an empty one is dropped."""
     shown: list[str] = []
     for line in output.split("\n"):

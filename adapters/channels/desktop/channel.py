@@ -9,9 +9,9 @@ from collections.abc import AsyncIterator
 
 from adapters.agents.contract import Context, Delivery, Dispatch, NoSession, Observation, Outcome, State, Unavailable
 from adapters.channels.desktop.composer import ENTERED, ENTERING, Composer, ComposerBlocked
-from adapters.channels.desktop.driver import Window
+from adapters.channels.desktop.driver import DesktopWindow
 from adapters.channels.desktop.drivers import system_driver
-from adapters.channels.desktop.fuse import Held, IdleGuard, PersonPresent
+from adapters.channels.desktop.idle_guard import DesktopBusy, IdleGuard, PersonPresent
 from adapters.channels.desktop.options import TypingOptions, WindowMatch
 from adapters.channels.desktop.window_input import WindowInput, control_window
 from adapters.text import one_line
@@ -39,25 +39,25 @@ class TypingChannel:
         if self._options.window_match.is_empty:
             raise Unavailable('Name the agent\'s window: set window_match = { title = "..." }. See `cw windows`.')
         await self.driver.check()
-        with contextlib.suppress(Held):
+        with contextlib.suppress(DesktopBusy):
             await self.find_window()
 
-    async def find_window(self) -> Window:
-        """Raises `NoSession` if there is none, and `Held` while the one that was bound shows something else."""
+    async def find_window(self) -> DesktopWindow:
+        """Raises `NoSession` if there is none, and `DesktopBusy` while the one that was bound shows something else."""
         match = self._options.window_match
         bound = self._context.memory.get(BOUND_WINDOW)
         windows = await self.driver.windows()
         for window in windows:
             if [window.id, window.process] == bound:
                 if not match.matches(window):
-                    raise Held(f'the agent\'s window now shows "{one_line(window.title, 60)}"')
+                    raise DesktopBusy(f'the agent\'s window now shows "{one_line(window.title, 60)}"')
                 return window
         chosen = _choose_window(windows, match)
         self._context.memory[BOUND_WINDOW] = [chosen.id, chosen.process]
         return chosen
 
     @contextlib.asynccontextmanager
-    async def control(self, window: Window) -> AsyncIterator[WindowInput]:
+    async def control(self, window: DesktopWindow) -> AsyncIterator[WindowInput]:
         self._is_person_present = False
         restore_focus = self._context.restore_focus
         try:
@@ -76,14 +76,14 @@ class TypingChannel:
         try:
             async with self.control(await self.find_window()) as window_input:
                 await Composer(window_input, self._options, self._context.memory).send(dispatch)
-        except (Held, ComposerBlocked, Unavailable) as error:
+        except (DesktopBusy, ComposerBlocked, Unavailable) as error:
             # What goes wrong after Enter does not take the whip back.
             if not self.entered(dispatch):
-                outcome = Outcome.RETRYABLE if isinstance(error, Held) else Outcome.BLOCKED
+                outcome = Outcome.RETRYABLE if isinstance(error, DesktopBusy) else Outcome.BLOCKED
                 return Delivery(outcome, str(error))
         return Delivery(Outcome.ACCEPTED)
 
-    def skipping(self, dispatch: Dispatch | None) -> Observation | None:
+    def skip_if_overdue(self, dispatch: Dispatch | None) -> Observation | None:
         """What to report in place of the agent's state when an unsent whip has waited too long for a person to leave.
 
         The engine takes back the whip of an agent that works, at no round's cost, and judges anew afterwards.
@@ -105,7 +105,7 @@ class TypingChannel:
         return Observation(State.WORKING, detail=detail, look_again=self._context.poll_interval)
 
 
-def _choose_window(windows: list[Window], match: WindowMatch) -> Window:
+def _choose_window(windows: list[DesktopWindow], match: WindowMatch) -> DesktopWindow:
     matching = [window for window in windows if match.matches(window)]
     if not matching:
         raise NoSession(f"No window has {match}. Open it, or correct window_match; `cw windows` lists them.")
@@ -118,6 +118,6 @@ def _choose_window(windows: list[Window], match: WindowMatch) -> Window:
     return usable[0]
 
 
-def _is_terminal(window: Window) -> bool:
+def _is_terminal(window: DesktopWindow) -> bool:
     class_name = window.kind.rpartition(".")[2]
     return any(TERMINALS.fullmatch(name) for name in (window.process, class_name))

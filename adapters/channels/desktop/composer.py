@@ -11,7 +11,7 @@ from adapters.agents.contract import Dispatch
 from adapters.channels.desktop.driver import Keystroke
 from adapters.channels.desktop.options import TypingOptions
 from adapters.channels.desktop.window_input import LONG_WAIT, SHORT_WAIT, WindowInput, points_near, poll
-from adapters.channels.screen import squeezed
+from adapters.channels.screen import without_whitespace
 from adapters.text import one_line, plain
 
 # Keys of the agent's memory.
@@ -31,10 +31,10 @@ class ComposerBlocked(Exception):
 
 def holds_whip(box_content: str, whip: str) -> bool:
     """The two may differ in whitespace, and a little at the end."""
-    shorter, longer = sorted((squeezed(box_content), squeezed(whip)), key=len)
+    shorter, longer = sorted((without_whitespace(box_content), without_whitespace(whip)), key=len)
     if not shorter or not longer.startswith(shorter):
         return False
-    allowance = max(8, len(squeezed(whip)) * 0.05)
+    allowance = max(8, len(without_whitespace(whip)) * 0.05)
     return len(longer) - len(shorter) <= allowance
 
 
@@ -78,8 +78,8 @@ class Composer:
 
     def _is_draft(self, content: str) -> bool:
         """What an abandoned attempt has left is not a draft: a probe word, or the beginning of a whip."""
-        own_text = squeezed(self._memory.get(INSERTED_TEXT) or "")
-        found_text = squeezed(_PROBE_WORD.sub("", content))
+        own_text = without_whitespace(self._memory.get(INSERTED_TEXT) or "")
+        found_text = without_whitespace(_PROBE_WORD.sub("", content))
         return not own_text.startswith(found_text)
 
     async def _focus_box(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 from adapters.agents.contract import Unavailable
 
 
-class DesktopFault(Unavailable):
+class DesktopError(Unavailable):
     """A display, a tool or a permission is missing, or a tool failed."""
 
 
@@ -29,7 +29,7 @@ class Keystroke(StrEnum):
 
 
 @dataclass(frozen=True)
-class Window:
+class DesktopWindow:
     id: str
     title: str
     process: str
@@ -52,7 +52,7 @@ class Attention:
 
 
 class DesktopDriver(ABC):
-    """Every method may raise `DesktopFault`."""
+    """Every method may raise `DesktopError`."""
 
     name: str
 
@@ -61,7 +61,7 @@ class DesktopDriver(ABC):
         """Raises unless everything that typing needs is there."""
 
     @abstractmethod
-    async def windows(self) -> list[Window]: ...
+    async def windows(self) -> list[DesktopWindow]: ...
 
     @abstractmethod
     async def attention(self) -> Attention: ...
@@ -99,9 +99,9 @@ class DesktopDriver(ABC):
     async def restore_clipboard(self, saved: Any) -> None: ...
 
     @abstractmethod
-    async def capture(self, window: Window, png: Path) -> None:
+    async def capture(self, window: DesktopWindow, png: Path) -> None:
         """Takes a picture of the window without giving it the focus."""
 
-    async def accessible_text(self, window: Window) -> str:
+    async def accessible_text(self, window: DesktopWindow) -> str:
         """The window's text as a screen reader gets it. Empty where the system has no such interface."""
         return ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from adapters.agents.contract import Availability
-from adapters.channels.desktop.driver import DesktopDriver, DesktopFault
+from adapters.channels.desktop.driver import DesktopDriver, DesktopError
 from adapters.channels.desktop.macos import MacOs
 from adapters.channels.desktop.windows import Windows
 from adapters.channels.desktop.x11 import X11
@@ -21,7 +21,7 @@ async def desktop_availability() -> Availability:
     try:
         await driver.check()
         attention = await driver.attention()
-    except DesktopFault as error:
+    except DesktopError as error:
         return Availability(False, detail=str(error))
     detail = ""
     if attention.last_input is None:

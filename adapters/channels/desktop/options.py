@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from adapters.channels.desktop.driver import Window
+from adapters.channels.desktop.driver import DesktopWindow
 from adapters.tables import Duration, Table
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -23,7 +23,7 @@ class WindowMatch(Table):
     def is_empty(self) -> bool:
         return not self.process and not self.title
 
-    def matches(self, window: Window) -> bool:
+    def matches(self, window: DesktopWindow) -> bool:
         process = self.process.casefold().removesuffix(".exe")
         return process in window.process.casefold() and self.title.casefold() in window.title.casefold()
 
@@ -50,7 +50,7 @@ class Point(Table):
             raise ValueError("give either both x and y, or rel_x and rel_y")
         return self
 
-    def on_screen(self, window: Window) -> tuple[int, int]:
+    def on_screen(self, window: DesktopWindow) -> tuple[int, int]:
         if self.x is not None and self.y is not None:
             return self.x, self.y
         x = window.x + round(self.rel_x * (window.width - 1))

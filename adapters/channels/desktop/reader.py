@@ -10,21 +10,21 @@ from pathlib import Path
 
 from adapters.agents.contract import Dispatch
 from adapters.channels.desktop.channel import TypingChannel
-from adapters.channels.desktop.driver import DesktopFault, Keystroke, Window
+from adapters.channels.desktop.driver import DesktopError, DesktopWindow, Keystroke
 from adapters.channels.desktop.options import ReadingOptions
 from adapters.channels.desktop.transcript import find_whip_end, is_transcript
 from adapters.channels.desktop.window_input import SHORT_WAIT, WindowInput, points_near
 from adapters.ocr.engines import OcrFailed, configured, recognise
 from adapters.ocr.settings import OcrSettings
 
-ReadMethod = Callable[[Window], Awaitable[str]]
+ReadMethod = Callable[[DesktopWindow], Awaitable[str]]
 
 
 @dataclass(frozen=True)
 class WindowText:
     text: str
     is_transcript: bool
-    fault: str = ""
+    error: str = ""
 
 
 class WindowReader:
@@ -40,7 +40,7 @@ class WindowReader:
         self._fallback = None
 
     async def read(self, whip: Dispatch | None) -> WindowText:
-        """Raises `Held` and `Unavailable` as the channel does."""
+        """Raises `DesktopBusy` and `Unavailable` as the channel does."""
         window = await self._channel.find_window()
         text = await self._read_with_known_fallback(window)
         if is_transcript(text, whip):
@@ -51,12 +51,12 @@ class WindowReader:
                 return WindowText(copied, is_transcript=True)
             return await self._try_fallbacks(window_input.window, whip, copied)
 
-    async def _read_with_known_fallback(self, window: Window) -> str:
+    async def _read_with_known_fallback(self, window: DesktopWindow) -> str:
         if self._fallback is None:
             return ""
         try:
             return await self._fallback(window)
-        except (OcrFailed, DesktopFault):
+        except (OcrFailed, DesktopError):
             self.start_over()
             return ""
 
@@ -80,29 +80,29 @@ class WindowReader:
             await window_input.click(x, y)
             yield await window_input.copy_all(SHORT_WAIT)
 
-    def _click_points(self, window: Window) -> list[tuple[int, int]]:
+    def _click_points(self, window: DesktopWindow) -> list[tuple[int, int]]:
         points = []
         for preferred in self._options.reader_click_points:
             points += points_near(preferred, window)[:1]
         points += points_near(self._options.reader_click, window)
         return points[: self._options.max_reader_attempts]
 
-    async def _try_fallbacks(self, window: Window, whip: Dispatch | None, copied: str) -> WindowText:
+    async def _try_fallbacks(self, window: DesktopWindow, whip: Dispatch | None, copied: str) -> WindowText:
         longest = copied
         last_error = ""
         for method in (self._channel.driver.accessible_text, self._read_by_ocr):
             try:
                 text = await method(window)
-            except (OcrFailed, DesktopFault) as error:
+            except (OcrFailed, DesktopError) as error:
                 last_error = str(error)
                 continue
             if is_transcript(text, whip):
                 self._fallback = method
                 return WindowText(text, is_transcript=True)
             longest = max(longest, text, key=len)
-        return WindowText(longest, is_transcript=False, fault=last_error)
+        return WindowText(longest, is_transcript=False, error=last_error)
 
-    async def _read_by_ocr(self, window: Window) -> str:
+    async def _read_by_ocr(self, window: DesktopWindow) -> str:
         if not configured(self._ocr):
             return ""
         with tempfile.TemporaryDirectory(prefix="cw-") as folder:

@@ -11,7 +11,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any
 
-from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopFault, Keystroke, Window
+from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopError, DesktopWindow, Keystroke
 from adapters.process.commands import run
 from adapters.text import one_line
 
@@ -30,8 +30,8 @@ class ScriptedDriver(DesktopDriver):
     async def check(self) -> None:
         await self._call("check")
 
-    async def windows(self) -> list[Window]:
-        return [Window(**window) for window in await self._call("windows")]
+    async def windows(self) -> list[DesktopWindow]:
+        return [DesktopWindow(**window) for window in await self._call("windows")]
 
     async def attention(self) -> Attention:
         return Attention(**await self._call("attention"))
@@ -63,10 +63,10 @@ class ScriptedDriver(DesktopDriver):
     async def restore_clipboard(self, saved: Any) -> None:
         await self._call("restoreClipboard", saved=saved)
 
-    async def capture(self, window: Window, png: Path) -> None:
+    async def capture(self, window: DesktopWindow, png: Path) -> None:
         await self._call("capture", window=window.id, file=str(png))
 
-    async def accessible_text(self, window: Window) -> str:
+    async def accessible_text(self, window: DesktopWindow) -> str:
         return await self._call("accessibleText", window=window.id) or ""
 
     async def _call(self, action: str, **data: Any) -> Any:
@@ -76,9 +76,9 @@ class ScriptedDriver(DesktopDriver):
         try:
             result = await run(argv, stdin=request, timeout=SCRIPT_TIMEOUT, limit=REPLY_LIMIT)
         except OSError as error:
-            raise DesktopFault(f"{argv[0]} does not start ({error.strerror}). Put it on PATH.") from error
+            raise DesktopError(f"{argv[0]} does not start ({error.strerror}). Put it on PATH.") from error
         try:
             return json.loads(result.stdout.encode())["result"]
         except (ValueError, KeyError, TypeError) as error:
             cause = "no answer" if result.exit_code is None else one_line(result.stderr or result.stdout)
-            raise DesktopFault(f"The desktop refused {action} ({cause}). {self.remedy}") from error
+            raise DesktopError(f"The desktop refused {action} ({cause}). {self.remedy}") from error

@@ -10,8 +10,8 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
-from adapters.channels.desktop.driver import DesktopDriver, DesktopFault, Keystroke, Window
-from adapters.channels.desktop.fuse import CLOCK_SLACK, Held, IdleGuard, PersonPresent
+from adapters.channels.desktop.driver import DesktopDriver, DesktopError, DesktopWindow, Keystroke
+from adapters.channels.desktop.idle_guard import CLOCK_SLACK, DesktopBusy, IdleGuard, PersonPresent
 from adapters.channels.desktop.options import Point
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ CHARACTERS_PER_BATCH = 40
 NEARBY = ((0, 0), (0, -0.04), (0, -0.08), (0, 0.03), (-0.2, 0), (0.2, 0), (0, -0.13), (-0.2, -0.06), (0.2, -0.06))
 
 
-def points_near(point: Point, window: Window) -> list[tuple[int, int]]:
+def points_near(point: Point, window: DesktopWindow) -> list[tuple[int, int]]:
     """Only those inside the window: a click beside it would land in another program."""
     centre_x, centre_y = point.on_screen(window)
     points = []
@@ -54,9 +54,9 @@ async def poll(read: Callable[[], Awaitable[T]], is_wanted: Callable[[T], bool],
 
 @contextlib.asynccontextmanager
 async def control_window(
-    driver: DesktopDriver, window: Window, guard: IdleGuard, *, restore_focus: bool
+    driver: DesktopDriver, window: DesktopWindow, guard: IdleGuard, *, restore_focus: bool
 ) -> AsyncIterator[WindowInput]:
-    """Raises `Held`, at the start or half-way, when a person or another window gets in between."""
+    """Raises `DesktopBusy`, at the start or half-way, when a person or another window gets in between."""
     with guard.exclusive():
         began = time.time()
         before = await driver.attention()
@@ -70,17 +70,17 @@ async def control_window(
         finally:
             try:
                 await driver.restore_clipboard(clipboard)
-            except DesktopFault as error:
+            except DesktopError as error:
                 log.warning("The clipboard was not restored: %s", error)
             if restore_focus and before.foreground is not None and before.foreground != window.id:
                 # Whoever has taken over in the meantime keeps the focus.
-                with contextlib.suppress(Held, DesktopFault):
+                with contextlib.suppress(DesktopBusy, DesktopError):
                     await window_input.give_focus(before.foreground)
 
 
 class WindowInput:
     def __init__(
-        self, driver: DesktopDriver, window: Window, guard: IdleGuard, began: float, human_input_at: float
+        self, driver: DesktopDriver, window: DesktopWindow, guard: IdleGuard, began: float, human_input_at: float
     ) -> None:
         self.window = window
         self._driver = driver
@@ -90,7 +90,7 @@ class WindowInput:
 
     async def take_focus(self) -> None:
         if not await self._move_focus(self.window.id):
-            raise Held("the agent's window did not take the focus; is the screen locked, or a dialog open?")
+            raise DesktopBusy("the agent's window did not take the focus; is the screen locked, or a dialog open?")
         # A window that was minimised may have had no place on the screen.
         windows = await self._driver.windows()
         self.window = next((window for window in windows if window.id == self.window.id), self.window)
@@ -139,7 +139,7 @@ class WindowInput:
         if attention.last_input is not None and attention.last_input > self._paused_since + CLOCK_SLACK:
             raise PersonPresent("a person began to use the keyboard or mouse")
         if attention.foreground != self.window.id:
-            raise Held("another window took the focus")
+            raise DesktopBusy("another window took the focus")
 
     async def _load_clipboard(self, text: str) -> None:
         for _ in range(CLIPBOARD_TRIES):
@@ -147,7 +147,7 @@ class WindowInput:
             content = await poll(self._driver.read_clipboard, lambda content: content == text, 0.5)
             if content == text:
                 return
-        raise Held("the clipboard does not keep what cw puts there; is a clipboard manager changing it?")
+        raise DesktopBusy("the clipboard does not keep what cw puts there; is a clipboard manager changing it?")
 
     async def _move_focus(self, window_id: str) -> bool:
         await self._perform(self._driver.focus(window_id))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopFault, Keystroke, Window
+from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopError, DesktopWindow, Keystroke
 from adapters.process.commands import DETACHED
 from adapters.text import one_line
 
@@ -44,7 +44,7 @@ XCLIP = ("xclip", "-selection", "clipboard")
 _GEOMETRY_VALUE = re.compile(r"^ +(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)$", re.MULTILINE)
 
 
-class ToolFailed(DesktopFault):
+class ToolFailed(DesktopError):
     """The tool exited with an error, which is also how it reports a closed window or an empty clipboard."""
 
 
@@ -53,14 +53,14 @@ class X11(DesktopDriver):
 
     async def check(self) -> None:
         if not os.environ.get("DISPLAY"):
-            raise DesktopFault("There is no display: DISPLAY is not set. Start cw in a desktop session.")
+            raise DesktopError("There is no display: DISPLAY is not set. Start cw in a desktop session.")
         # `import` takes pictures, which typing does not need.
         missing = [tool for tool in PACKAGES if tool != "import" and not shutil.which(tool)]
         if missing:
             raise _not_installed_error(*missing)
         await self._window_ids()
 
-    async def windows(self) -> list[Window]:
+    async def windows(self) -> list[DesktopWindow]:
         found = await asyncio.gather(*map(self._window, await self._window_ids()))
         return [window for window in found if window]
 
@@ -111,7 +111,7 @@ class X11(DesktopDriver):
         # xclip stays behind to serve the content, and would hold a pipe open for as long.
         await _run_tool(*XCLIP, "-in", "-target", kind, stdin=content, output=subprocess.DEVNULL)
 
-    async def capture(self, window: Window, png: Path) -> None:
+    async def capture(self, window: DesktopWindow, png: Path) -> None:
         await _run_tool("import", "-silent", "-window", window.id, f"png:{png}")
 
     async def _window_ids(self) -> list[str]:
@@ -119,12 +119,12 @@ class X11(DesktopDriver):
             listed = (await _run_tool("xprop", "-root", "_NET_CLIENT_LIST")).decode()
         except ToolFailed as error:
             display = os.environ.get("DISPLAY")
-            raise DesktopFault(f"The display {display} cannot be opened. Check DISPLAY and XAUTHORITY.") from error
+            raise DesktopError(f"The display {display} cannot be opened. Check DISPLAY and XAUTHORITY.") from error
         if "(WINDOW)" not in listed:
-            raise DesktopFault("No window manager lists the windows of this display. Start one, such as openbox.")
+            raise DesktopError("No window manager lists the windows of this display. Start one, such as openbox.")
         return [str(int(number, 16)) for number in re.findall(r"0x[0-9a-f]+", listed)]
 
-    async def _window(self, window_id: str) -> Window | None:
+    async def _window(self, window_id: str) -> DesktopWindow | None:
         title, pid, class_names, info = await asyncio.gather(
             _output_or_empty("xdotool", "getwindowname", window_id),
             _output_or_empty("xdotool", "getwindowpid", window_id),
@@ -141,7 +141,7 @@ class X11(DesktopDriver):
             process = psutil.Process(int(pid)).name()
         except (ValueError, psutil.Error):
             process = kind
-        return Window(window_id, title, process, x, y, width, height, kind)
+        return DesktopWindow(window_id, title, process, x, y, width, height, kind)
 
 
 async def _output_or_empty(*argv: str) -> str:
@@ -159,7 +159,7 @@ async def _run_tool(*argv: str, stdin: bytes = b"", output: int = subprocess.PIP
     except OSError as error:
         raise _not_installed_error(argv[0]) from error
     except subprocess.TimeoutExpired as error:
-        raise DesktopFault(f"{argv[0]} gave no answer in {TOOL_TIMEOUT} s. Check that the desktop responds.") from error
+        raise DesktopError(f"{argv[0]} gave no answer in {TOOL_TIMEOUT} s. Check that the desktop responds.") from error
     if result.returncode:
         stderr = result.stderr or b""
         cause = one_line(stderr.decode(errors="replace")) or f"exit {result.returncode}"
@@ -168,6 +168,6 @@ async def _run_tool(*argv: str, stdin: bytes = b"", output: int = subprocess.PIP
     return printed
 
 
-def _not_installed_error(*tools: str) -> DesktopFault:
+def _not_installed_error(*tools: str) -> DesktopError:
     packages = " ".join(dict.fromkeys(PACKAGES[tool] for tool in tools))
-    return DesktopFault(f"Not found on PATH: {', '.join(tools)}. On Debian or Ubuntu, run: apt install {packages}")
+    return DesktopError(f"Not found on PATH: {', '.join(tools)}. On Debian or Ubuntu, run: apt install {packages}")

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     from adapters.git.checkpoints import CUT_NOTE
-    from cw_tui.client.rounds import round_diff
+    from cw_tui.client.look.rounds import round_diff
 
     project = project_of(args)
     status = project_status(project, args.run)

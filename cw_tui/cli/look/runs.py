@@ -11,7 +11,7 @@ from adapters.text import one_line
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.output import fit_to_terminal, say
 from cw_tui.client.agent_names import no_run_message
-from cw_tui.client.past import BackupEntry, RunEntry, runs_and_backups
+from cw_tui.client.look.run_list import BackupEntry, RunEntry, runs_and_backups
 from cw_tui.core.units import money
 
 RUN_HEADINGS = ("RUN", "STARTED", "OUTCOME", "ROUNDS", "COST", "JOB")

@@ -52,11 +52,11 @@ def _show_project(args: argparse.Namespace) -> None:
     elif args.json:
         print(json.dumps(project_status(project)))
     elif args.line:
-        from cw_tui.client.glance import status_line
+        from cw_tui.client.look.status_words import status_line
 
         print(status_line(project_status(project)))
     else:
-        from cw_tui.client.status_text import project_text
+        from cw_tui.client.look.status_text import project_text
 
         print(project_text(project_status(project)))
 

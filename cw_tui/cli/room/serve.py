@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from adapters.room.faults import Blocked
+from adapters.room.errors import RoomBlocked
 from adapters.text import one_line
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.output import in_terminal, say, warn
@@ -42,7 +42,7 @@ def serve_flags(args: argparse.Namespace) -> ServeFlags:
 
 
 def ask_which_conversation(offers: Sequence[Offer]) -> Binding | None:
-    """None is a new one. With nobody to answer, it raises `Blocked`."""
+    """None is a new one. With nobody to answer, it raises `RoomBlocked`."""
     choices: dict[str, Binding | None] = {"new": None}
     lines = ["The whole Room reads the answers, which can draw on all that a conversation holds. In use here:"]
     for number, (binding, title) in enumerate(offers, 1):
@@ -58,7 +58,7 @@ def ask_which_conversation(offers: Sequence[Offer]) -> Binding | None:
             if answer in choices:
                 return choices[answer]
             print(f'Type a number from 1 to {len(offers)}, or "new": ', end="", flush=True)
-    raise Blocked(f"{listing}\nName one with --session ID, or take --session new.")
+    raise RoomBlocked(f"{listing}\nName one with --session ID, or take --session new.")
 
 
 def _serve_with_panel(project: Project, flags: ServeFlags) -> None:
@@ -71,4 +71,4 @@ def _serve_with_panel(project: Project, flags: ServeFlags) -> None:
 
     open_panel(project, notices)
     if listener.is_running():
-        say("The listener goes on. `cw room status` shows it, and `cw room stop` ends it.")
+        say("The listener keeps running. `cw room status` shows it, and `cw room stop` ends it.")

@@ -7,7 +7,7 @@ import json
 import sys
 
 from adapters.errors import Problem
-from adapters.services.manager import Manager
+from adapters.services.manager import ServiceManager
 from cw_tui.cli.flags import config_of, ignore_flags, project_of
 from cw_tui.cli.output import confirm, say, warn
 from cw_tui.cli.overrides import request_of
@@ -118,7 +118,7 @@ def _prepare(kind: str, command_args: argparse.Namespace) -> str:
     return prepare_listener_service(project, serve_flags(command_args), ask_which_conversation)
 
 
-def _apply(verb: str, project: Project, manager: Manager, name: str) -> None:
+def _apply(verb: str, project: Project, manager: ServiceManager, name: str) -> None:
     if verb == "uninstall":
         uninstall_service(project, manager, name)
         confirm(f"{name}: removed")
@@ -128,7 +128,7 @@ def _apply(verb: str, project: Project, manager: Manager, name: str) -> None:
     confirm(f"{name}: {manager.report(name).detail}")
 
 
-def _show_status(project: Project, manager: Manager, names: list[str], *, as_json: bool) -> int:
+def _show_status(project: Project, manager: ServiceManager, names: list[str], *, as_json: bool) -> int:
     statuses = [service_status(project, manager, name) for name in names]
     if as_json:
         print(json.dumps({"schema": 1, "services": statuses}))
@@ -141,7 +141,7 @@ def _show_status(project: Project, manager: Manager, names: list[str], *, as_jso
     return 0 if are_all_running else NOT_RUNNING
 
 
-def _none_installed(manager: Manager) -> str:
+def _none_installed(manager: ServiceManager) -> str:
     return f"{manager.title} has no such service of this project. `cw service install room` or `... run` adds one."
 
 

@@ -19,7 +19,7 @@ def main(args: argparse.Namespace) -> int:
     import asyncio
 
     from cw_tui.cli.setup.diagnostics_table import print_diagnostics
-    from cw_tui.client.availability import probe_adapters
+    from cw_tui.client.setup.availability import probe_adapters
     from cw_tui.client.setup.diagnostics import adapter_diagnostics
 
     try:

@@ -15,7 +15,7 @@ from cw_tui.cli.starting import add_start_flags, report_if_done, start
 from cw_tui.store.project import Project
 
 if TYPE_CHECKING:
-    from cw_tui.client.goal import Prepared
+    from cw_tui.client.start.goal import PreparedGoal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     import asyncio
 
-    from cw_tui.client.goal import prepare_goal
+    from cw_tui.client.start.goal import prepare_goal
 
     if args.plan:
         raise UsageProblem(f"A goal gets a plan of its own. To run yours: cw run --plan {shlex.quote(args.plan)}")
@@ -69,7 +69,7 @@ def _overrides(args: argparse.Namespace) -> dict[str, Any]:
         set_key(overrides, "agent.adapter", args.adapter or "generic-cli")
         set_key(overrides, "agent.options.command", args.cmd)
     if args.verify:
-        from cw_tui.client.verify_flag import split_commands
+        from cw_tui.client.start.verify_flag import split_commands
 
         commands = [command for text in args.verify for command in split_commands(text)]
         set_key(overrides, "evidence.verify", commands)
@@ -78,8 +78,8 @@ def _overrides(args: argparse.Namespace) -> dict[str, Any]:
     return overrides
 
 
-def _save_and_show(project: Project, prepared: Prepared) -> None:
-    from cw_tui.client.goal import SETTINGS_FILE, masked_plan, save_goal
+def _save_and_show(project: Project, prepared: PreparedGoal) -> None:
+    from cw_tui.client.start.goal import SETTINGS_FILE, masked_plan, save_goal
     from cw_tui.config.warnings import warnings
 
     for warning in [*warnings(prepared.loaded), *save_goal(project, prepared)]:
@@ -89,5 +89,5 @@ def _save_and_show(project: Project, prepared: Prepared) -> None:
     say(f"Nothing was started. To start: cw run --config {SETTINGS_FILE}")
 
 
-def _show_choices(prepared: Prepared) -> None:
+def _show_choices(prepared: PreparedGoal) -> None:
     say("\n".join(map(str, prepared.choices)))

@@ -36,8 +36,8 @@ def _print_rules() -> None:
 def _create_files(args: argparse.Namespace) -> None:
     import asyncio
 
-    from cw_tui.client.scaffold import initialise
-    from cw_tui.client.verify_choice import choose_commands
+    from cw_tui.client.start.scaffold import initialise
+    from cw_tui.client.start.verify_choice import choose_commands
 
     folder = existing_folder(args.cwd or ".")
     lines = initialise(folder, args.adapter or "auto", lambda folder: asyncio.run(choose_commands(folder)))

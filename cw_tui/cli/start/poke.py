@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cw_tui.client.poking import TIMES, as_poke, prepare_poke
+    from cw_tui.client.start.poke import TIMES, as_poke, prepare_poke
 
     _check_flags(args)
     project = project_of(args)

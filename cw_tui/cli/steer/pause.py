@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.flags import add_agent_name, agent_name_of, config_of, project_of
 from cw_tui.cli.output import confirm
-from cw_tui.client.pausing import pause
+from cw_tui.client.steer.pausing import pause
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

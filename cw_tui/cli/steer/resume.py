@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.flags import add_agent_name, agent_name_of, config_of, project_of
 from cw_tui.cli.output import confirm
-from cw_tui.client.pausing import resume
+from cw_tui.client.steer.pausing import resume
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

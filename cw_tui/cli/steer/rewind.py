@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cw_tui.client.control import rewind
+    from cw_tui.client.steer.control import rewind
     from cw_tui.engine.request import Rewind
 
     if args.round is None:

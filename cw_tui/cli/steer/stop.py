@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    from cw_tui.client.control import stop
+    from cw_tui.client.steer.control import stop
 
     confirm(stop(project_of(args), agent_name_of(args)))
     return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cw_tui.client.launch import ensure_engine
-from cw_tui.client.pausing import all_paused
+from cw_tui.client.steer.pausing import all_paused
 from cw_tui.engine.request import Request
 from cw_tui.store import calls
 from cw_tui.store.database import Store

@@ -23,7 +23,7 @@ from cw_tui import __version__
 from cw_tui.client.for_agents import calls
 from cw_tui.client.for_agents.environment import is_turn_started_by_cw, with_running_engine
 from cw_tui.client.for_agents.mcp_input import CheckedInput
-from cw_tui.client.pausing import all_paused
+from cw_tui.client.steer.pausing import all_paused
 from cw_tui.config.loading import load_settings
 from cw_tui.engine.request import Request
 from cw_tui.store.database import Store

@@ -51,7 +51,7 @@ def _open_store(project: Project) -> Store:
 def _named_path(project: Project, file: str) -> Path:
     path = project.root / Path(file).expanduser()
     if is_the_owners(project, path):
-        raise UsageProblem(f"{path} exists, and is no report of cw's. Name another file, or delete it.")
+        raise UsageProblem(f"{path} exists, and is not a report that cw wrote. Name another file, or delete it.")
     return path
 
 

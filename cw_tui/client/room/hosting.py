@@ -10,8 +10,8 @@ from adapters.errors import Problem, UsageProblem
 from adapters.room.wire import LONGEST_NAME
 from adapters.text import one_line
 from cw_tui.client.room.termination import run_until_terminated
-from cw_tui.rooms.host.records import Records
-from cw_tui.rooms.host.server import furnish, invite_line, replace_invite, serve
+from cw_tui.rooms.host.records import HostRecords
+from cw_tui.rooms.host.server import invite_line, replace_invite, serve, set_up_host
 from cw_tui.store.locks import Lock
 from cw_tui.store.project import Project
 
@@ -28,13 +28,13 @@ class HostedRoom:
     def run(self, name: str | None, port: int | None, show_invite: Callable[[str], None]) -> None:
         if self._is_in_state_dir:
             self._project.create_state_dir()
-        with closing(Records(self._folder)) as records:
+        with closing(HostRecords(self._folder)) as records:
             lock = Lock(self._folder / "host.lock")
             if not lock.acquire():
                 raise Problem(
                     "This Room is being hosted already. --invite prints its invite; --data DIR hosts another."
                 )
-            stored_name = furnish(records, name or one_line(self._project.name, LONGEST_NAME))
+            stored_name = set_up_host(records, name or one_line(self._project.name, LONGEST_NAME))
             if name and name != stored_name:
                 raise UsageProblem(
                     f'This Room is called "{stored_name}". Leave --name out, or host another with --data DIR.'
@@ -67,15 +67,15 @@ class HostedRoom:
             records.remove_seat(records.fact("room"), member)
 
     @contextmanager
-    def _existing_records(self) -> Iterator[Records]:
+    def _existing_records(self) -> Iterator[HostRecords]:
         if not (self._folder / "host.db").exists():
             raise Problem(NOT_HOSTED)
-        with closing(Records(self._folder)) as records:
+        with closing(HostRecords(self._folder)) as records:
             if not records.fact("port"):
                 raise Problem(NOT_HOSTED)
             yield records
 
 
-def _require_member(records: Records, member: str) -> None:
+def _require_member(records: HostRecords, member: str) -> None:
     if not records.seat(records.fact("room"), member):
         raise UsageProblem(f"The Room has no member {member}. `cw room whoami` lists their ids.")

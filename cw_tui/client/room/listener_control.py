@@ -11,12 +11,13 @@ import psutil
 
 from adapters.errors import Problem, UsageProblem
 from adapters.process.identity import exited, is_alive
-from adapters.room.faults import Passing
+from adapters.room.errors import TemporaryRoomError
 from adapters.room.wire import is_number
 from cw_tui.client.room.seating import open_seat
 from cw_tui.rooms.health import Health, read_health
-from cw_tui.rooms.joining import client_for, patiently
+from cw_tui.rooms.joining import client_for
 from cw_tui.rooms.listener import NUDGE
+from cw_tui.rooms.retrying import with_retries
 from cw_tui.rooms.seats import as_listener, listener_lock
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store.project import Project
@@ -29,7 +30,7 @@ def ack(project: Project, seat_name: str | None, target: str, warn: Callable[[st
     with open_seat(project, seat_name, lambda store, seat: Wakes(store, seat).has(target)) as (store, seat):
         wakes = Wakes(store, seat)
         # Dismissing what was set aside moves no position, so it needs no turn as the listener.
-        is_set_aside = any(wake.id == target and wake.settled_at for wake in wakes.set_aside_ones())
+        is_set_aside = any(wake.id == target and wake.settled_at for wake in wakes.all_set_aside())
         lock = contextlib.nullcontext() if is_set_aside else as_listener(seat)
         with lock:
             asyncio.run(_ack(wakes, target, warn))
@@ -39,7 +40,7 @@ def ack(project: Project, seat_name: str | None, target: str, warn: Callable[[st
 def retry(project: Project, seat_name: str | None, wake_id: str) -> str:
     with open_seat(project, seat_name, lambda store, seat: Wakes(store, seat).has(wake_id)) as (store, seat):
         wakes = Wakes(store, seat)
-        wakes.take_up_again(wakes.get(wake_id))
+        wakes.retry(wakes.get(wake_id))
         health = read_health(store, seat)
     if not _is_listening(health):
         return f"{wake_id} is pending again. The next listener will retry it."
@@ -65,15 +66,15 @@ async def _ack(wakes: Wakes, target: str, warn: Callable[[str], None]) -> None:
     async with client_for(wakes.store, wakes.seat) as client:
         if is_number(target):
             sequence = int(target)
-            last = await patiently(client.last_sequence)
+            last = await with_retries(client.last_sequence)
             if sequence > last:
                 raise UsageProblem(f"The Room's log ends at #{last}, so #{sequence} cannot be acked yet.")
             wakes.skip_through(sequence)
         else:
             wakes.dismiss(wakes.get(target))
         try:
-            await patiently(lambda: client.ack(wakes.acked_through()))
-        except Passing as error:
+            await with_retries(lambda: client.ack(wakes.acked_through()))
+        except TemporaryRoomError as error:
             warn(f"{error} The ack is stored, and the next listener sends it.")
 
 

@@ -12,13 +12,13 @@ from adapters.errors import UsageProblem
 from adapters.room.invite import origin
 from adapters.room.wire import LONGEST_PUSH_URL, Filters
 from adapters.tables import explain
-from cw_tui.config.loading import Loaded, load_settings
+from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.room import RoomSettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
-from cw_tui.rooms.batch import Rules
-from cw_tui.rooms.health import Log
-from cw_tui.rooms.listener import Options
-from cw_tui.rooms.reader import Push
+from cw_tui.rooms.batch import WakeRules
+from cw_tui.rooms.handler import ListenerOptions
+from cw_tui.rooms.health import ListenerLog
+from cw_tui.rooms.reader import PushTarget
 from cw_tui.rooms.triggers import FILTERED, SETTLING, TIMERS, parse_triggers
 from cw_tui.store.project import Project
 
@@ -48,12 +48,12 @@ class ListenerFlags:
 @dataclass(frozen=True)
 class ListenerSetup:
     flags: ListenerFlags
-    loaded: Loaded
-    options: Options
+    loaded: LoadedSettings
+    options: ListenerOptions
 
-    def log_to(self, stream: TextIO, default_level: str | None = None) -> Log:
+    def log_to(self, stream: TextIO, default_level: str | None = None) -> ListenerLog:
         level = self.flags.log_level or default_level or self.loaded.settings.runtime.log_level
-        return Log(stream, faults_only=level in ("warn", "error"), mask=self.options.secrets)
+        return ListenerLog(stream, errors_only=level in ("warn", "error"), mask=self.options.secrets)
 
 
 def set_up_listener(project: Project, flags: ListenerFlags) -> ListenerSetup:
@@ -61,13 +61,13 @@ def set_up_listener(project: Project, flags: ListenerFlags) -> ListenerSetup:
     loaded = load_settings(project, flags.config)
     withhold_own_secrets(loaded)
     settings = _room_settings(loaded.settings.room, flags)
-    rules = Rules(parse_triggers(flags.triggers, settings.timezone), flags.settle or 0, flags.filters)
+    rules = WakeRules(parse_triggers(flags.triggers, settings.timezone), flags.settle or 0, flags.filters)
     _refuse_flags_without_effect(flags, rules)
     secrets = Secrets(project.root, loaded)
     for check in rules.of_kind("check"):
         secrets.include_command(check.argument)
     check_every = flags.check_every or CHECK_SECONDS
-    options = Options(rules, settings, check_every, flags.rearm, _push(flags), flags.cwd, secrets)
+    options = ListenerOptions(rules, settings, check_every, flags.rearm, _push(flags), flags.cwd, secrets)
     return ListenerSetup(flags, loaded, options)
 
 
@@ -84,7 +84,7 @@ def _room_settings(settings: RoomSettings, flags: ListenerFlags) -> RoomSettings
         raise UsageProblem(f"On the command line, {explain(error)}.") from None
 
 
-def _refuse_flags_without_effect(flags: ListenerFlags, rules: Rules) -> None:
+def _refuse_flags_without_effect(flags: ListenerFlags, rules: WakeRules) -> None:
     needed_triggers = (
         ("--settle", flags.settle is not None, SETTLING),
         ("--grep", flags.filters.q is not None, FILTERED),
@@ -100,7 +100,7 @@ def _refuse_flags_without_effect(flags: ListenerFlags, rules: Rules) -> None:
         raise UsageProblem("--timezone does nothing without --on cron, or --on at with no offset. Leave it out.")
 
 
-def _push(flags: ListenerFlags) -> Push | None:
+def _push(flags: ListenerFlags) -> PushTarget | None:
     if flags.push_url is None and flags.push_port is None:
         return None
     if not (flags.push_url and flags.push_port):
@@ -109,4 +109,4 @@ def _push(flags: ListenerFlags) -> Push | None:
         raise UsageProblem(f"--push-url is over the Room's limit of {LONGEST_PUSH_URL} characters.")
     scheme_and_host = "/".join(flags.push_url.split("/")[:3])
     origin(scheme_and_host)  # raises if it is no valid origin
-    return Push(flags.push_url, flags.push_port)
+    return PushTarget(flags.push_url, flags.push_port)

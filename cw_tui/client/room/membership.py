@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from adapters.room.faults import Passing
+from adapters.room.errors import TemporaryRoomError
 from adapters.room.invite import parse_invite
 from adapters.room.wire import Filters, Json
 from cw_tui.client.room.seating import open_seat
 from cw_tui.rooms import joining
-from cw_tui.rooms.joining import client_for, patiently
+from cw_tui.rooms.joining import client_for
+from cw_tui.rooms.retrying import with_retries
 from cw_tui.rooms.seats import Seat, forget_seat
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
@@ -33,8 +34,8 @@ def describe_seat(project: Project, seat_name: str | None) -> tuple[Seat, Json]:
 
     async def ask(store: Store, seat: Seat) -> Json:
         async with client_for(store, seat) as client:
-            identity = await patiently(client.whoami)
-            room = await patiently(client.room)
+            identity = await with_retries(client.whoami)
+            room = await with_retries(client.room)
         return identity | room
 
     with open_seat(project, seat_name) as (store, seat):
@@ -44,13 +45,15 @@ def describe_seat(project: Project, seat_name: str | None) -> tuple[Seat, Json]:
 def post_message(project: Project, seat_name: str | None, text: str, key: str, reply_to: str | None) -> Json:
     async def post(store: Store, seat: Seat) -> Json:
         async with client_for(store, seat) as client:
-            return await patiently(lambda: client.post(text, key, reply_to))
+            return await with_retries(lambda: client.post(text, key, reply_to))
 
     with open_seat(project, seat_name) as (store, seat):
         try:
             return asyncio.run(post(store, seat))
-        except Passing as error:
-            raise Passing(f"{error} It may have been posted: with --key {key} a repeat posts it only once.") from None
+        except TemporaryRoomError as error:
+            raise TemporaryRoomError(
+                f"{error} It may have been posted: with --key {key} a repeat posts it only once."
+            ) from None
 
 
 def read_messages(
@@ -69,4 +72,4 @@ def read_messages(
         return sorted(messages, key=lambda message: message["sequence"])
 
     with open_seat(project, seat_name) as (store, seat):
-        return asyncio.run(patiently(lambda: collect(store, seat)))
+        return asyncio.run(with_retries(lambda: collect(store, seat)))

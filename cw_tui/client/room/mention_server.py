@@ -11,23 +11,23 @@ from dataclasses import dataclass, replace
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import DETACHED, python_module
 from adapters.process.withheld import own_environment
-from adapters.room.faults import Blocked
-from cw_tui.client.availability import probe_agent
+from adapters.room.errors import RoomBlocked
 from cw_tui.client.launch import ensure_engine, open_log
 from cw_tui.client.room.listener_setup import ListenerFlags, ListenerSetup, set_up_listener
 from cw_tui.client.room.listening import listen_until_closed
 from cw_tui.client.room.seating import open_seat
-from cw_tui.config.loading import Loaded
+from cw_tui.client.setup.availability import probe_agent
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.engine.worker.room_binding import bound_settings
 from cw_tui.rooms import services
-from cw_tui.rooms.binding import Ask, agreed_with_engine, choose_agent, choose_binding, described
+from cw_tui.rooms.agent_handler import AgentHandler
+from cw_tui.rooms.binding import Ask, agreed_with_engine, choose_agent, choose_binding, describe_binding
+from cw_tui.rooms.handler import ListenerOptions
 from cw_tui.rooms.health import read_health
-from cw_tui.rooms.listener import Options
 from cw_tui.rooms.prompt import CONTEXT_MESSAGES, INSTRUCTION_BYTES
 from cw_tui.rooms.seats import Seat, as_listener, listener_lock, listener_log
-from cw_tui.rooms.serving import ToAgent
 from cw_tui.rooms.wakes import Wakes
 from cw_tui.store import runs
 from cw_tui.store.database import Store
@@ -107,7 +107,7 @@ class _MentionServer:
         binding = asyncio.run(choose_binding(self._store, agent, self._flags.adapter, self._flags.session, ask))
         availability = asyncio.run(probe_agent(self._store.project, bound_settings(agent, binding)))
         if not availability.usable:
-            raise Blocked(f"{binding.adapter} cannot answer: {availability.detail}")
+            raise RoomBlocked(f"{binding.adapter} cannot answer: {availability.detail}")
         is_named = bool(self._flags.session or self._flags.adapter)
         binding = agreed_with_engine(self._store, binding, is_named=is_named)
         bind(self._store, self._seat.id, binding)
@@ -116,13 +116,13 @@ class _MentionServer:
     def serve(self, binding: Binding, warn: Callable[[str], None]) -> None:
         project = self._store.project
         log = self._setup.log_to(sys.stdout)
-        log.write(f"Mentions go to {described(binding)}.")
+        log.write(f"Mentions go to {describe_binding(binding)}.")
 
         async def start_engine() -> None:
             await asyncio.to_thread(ensure_engine, project, self._engine_request())
 
         wakes = Wakes(self._store, self._seat)
-        handler = ToAgent(wakes, binding.agent, self._options, self._flags.prompt, start_engine)
+        handler = AgentHandler(wakes, binding.agent, self._options, self._flags.prompt, start_engine)
         lock = serving_lock(project, self._seat.id)
         lock.acquire(LOCK_SECONDS)
         try:
@@ -143,7 +143,7 @@ class _MentionServer:
             "errand", mode=None, config=str(config) if config else None, rereads_settings=True, with_whips=True
         )
 
-    def _engine_settings(self) -> Loaded:
+    def _engine_settings(self) -> LoadedSettings:
         """The listener's own, unless the engine takes those of the last run: stored ones, or its --config."""
         run = runs.latest_run(self._store)
         inherits_config = run and run["source"] and not self._flags.listener.config
@@ -152,13 +152,13 @@ class _MentionServer:
         return self._setup.loaded
 
 
-def _serving_options(setup: ListenerSetup, flags: ServeFlags) -> Options:
+def _serving_options(setup: ListenerSetup, flags: ServeFlags) -> ListenerOptions:
     if setup.loaded.is_dry_run:
         raise UsageProblem("runtime.dry_run is on, so nothing may be sent to the agent. Turn it off to answer a Room.")
     allowed = None if flags.allow_anyone else _allowed_senders(setup)
     if flags.prompt and len(flags.prompt.encode()) > INSTRUCTION_BYTES:
         raise UsageProblem(f"--prompt is over {INSTRUCTION_BYTES:,} bytes. Put the text in a file, and name that file.")
-    rules = replace(setup.options.rules, allow=allowed, singly=True, context=CONTEXT_MESSAGES)
+    rules = replace(setup.options.rules, allow=allowed, one_cue_per_wake=True, context=CONTEXT_MESSAGES)
     return replace(setup.options, rules=rules)
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from adapters.errors import UsageProblem
 from adapters.services.launchd import FINAL_EXIT_CODES
-from adapters.services.manager import Manager, Service
+from adapters.services.manager import ServiceManager, ServiceSpec
 from cw_tui.client.start.run import prepare_run
 from cw_tui.core.stops import Stop
 from cw_tui.engine.request import Request
 from cw_tui.rooms import services
-from cw_tui.rooms.services import Job
+from cw_tui.rooms.services import ServiceJob
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, latest_run
@@ -37,14 +37,14 @@ def prepare_run_service(project: Project, request: Request) -> str:
     return services.name_of(project, None)
 
 
-def save_service(project: Project, name: str, kind: str, words: list[str]) -> Service:
+def save_service(project: Project, name: str, kind: str, words: list[str]) -> ServiceSpec:
     """Stores the command, and returns the unit for a manager to install."""
     service = services.service_for(project, name, kind)
-    services.save_job(project, name, Job(words))
+    services.save_job(project, name, ServiceJob(words))
     return service
 
 
-def installed_services(project: Project, manager: Manager, which: str | None) -> list[str]:
+def installed_services(project: Project, manager: ServiceManager, which: str | None) -> list[str]:
     """`which` is a kind or a unit's name. None is all of the project's."""
     prefix = services.prefix_of(project)
     names = []
@@ -55,12 +55,12 @@ def installed_services(project: Project, manager: Manager, which: str | None) ->
     return names
 
 
-def uninstall_service(project: Project, manager: Manager, name: str) -> None:
+def uninstall_service(project: Project, manager: ServiceManager, name: str) -> None:
     manager.uninstall(name)
     services.forget_job(project, name)
 
 
-def service_status(project: Project, manager: Manager, name: str) -> dict[str, Any]:
+def service_status(project: Project, manager: ServiceManager, name: str) -> dict[str, Any]:
     report = manager.report(name)
     return {
         "name": name,
@@ -76,7 +76,7 @@ def seat_of_service(name: str) -> str:
     return name.rpartition("-")[2]
 
 
-def request_for_start(project: Project, name: str, job: Job, request: Request) -> Request | None:
+def request_for_start(project: Project, name: str, job: ServiceJob, request: Request) -> Request | None:
     """The first start is the owner's `cw run`. A later one continues that run, and never begins another.
 
     None if that run is done.

@@ -11,9 +11,10 @@ from adapters.files import write_atomically
 from adapters.room.wire import Json
 from cw_tui.client.room.seating import open_store
 from cw_tui.client.room.termination import run_until_terminated
-from cw_tui.rooms.joining import client_for, patiently
+from cw_tui.rooms.joining import client_for
+from cw_tui.rooms.retrying import with_retries
 from cw_tui.rooms.seats import Seat, all_seats, choose_seat, listener_lock
-from cw_tui.rooms.soak import Soak, Soaker
+from cw_tui.rooms.soak import Soak, SoakRunner
 from cw_tui.rooms.soak_report import soak_report
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project, create_cyber_dir
@@ -39,7 +40,7 @@ def run_soak(project: Project, flags: SoakFlags, confirm: Callable[[str], None])
             if listener:
                 target = listener.id
             else:
-                room = await patiently(client.room)
+                room = await with_retries(client.room)
                 target = _member_to_probe(room["memberships"], prober, flags.to)
             started = Soak(prober, target, listener, flags.duration)
             soak = started
@@ -49,7 +50,7 @@ def run_soak(project: Project, flags: SoakFlags, confirm: Callable[[str], None])
 
             save()
             confirm(f"Probing {target} as {prober.name}. The report is {report}.")
-            await Soaker(client, store, started, save).run(flags.every, flags.patience)
+            await SoakRunner(client, store, started, save).run(flags.every, flags.patience)
 
     with open_store(project) as store:
         prober, listener = _choose_seats(store, flags)

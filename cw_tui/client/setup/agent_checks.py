@@ -13,10 +13,10 @@ from adapters.agents.contract import Availability, Unavailable
 from adapters.errors import Problem, UsageProblem
 from adapters.process.commands import run
 from adapters.text import one_line
-from cw_tui.client.availability import probe_agent, probe_settings
+from cw_tui.client.setup.availability import probe_agent, probe_settings
 from cw_tui.client.setup.diagnostics import Diagnostic, Level, assess_availability
-from cw_tui.config.keys import model_wanted
-from cw_tui.config.loading import Loaded, check_options
+from cw_tui.config.loading import LoadedSettings, check_options
+from cw_tui.config.model_key import model_wanted
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry, AgentSettings
@@ -38,7 +38,7 @@ Probes = Awaitable[Mapping[str, Availability]]
 
 
 async def agent_diagnostics(
-    project: Project, loaded: Loaded, agent: AgentEntry, probes: Probes, mask: Secrets
+    project: Project, loaded: LoadedSettings, agent: AgentEntry, probes: Probes, mask: Secrets
 ) -> list[Diagnostic]:
     section = f"Agent {agent.name}" if loaded.several else "Project"
     try:
@@ -63,7 +63,9 @@ async def agent_diagnostics(
     return diagnostics
 
 
-async def _adapter(project: Project, loaded: Loaded, agent: AgentEntry, cwd: Path, probes: Probes) -> Assessment:
+async def _adapter(
+    project: Project, loaded: LoadedSettings, agent: AgentEntry, cwd: Path, probes: Probes
+) -> Assessment:
     name = agent.adapter
     label = name
     try:
@@ -83,7 +85,7 @@ async def _adapter(project: Project, loaded: Loaded, agent: AgentEntry, cwd: Pat
     return level, f"{label}: {detail}"
 
 
-async def _availability(project: Project, loaded: Loaded, agent: AgentEntry, probes: Probes) -> Availability:
+async def _availability(project: Project, loaded: LoadedSettings, agent: AgentEntry, probes: Probes) -> Availability:
     """Probes again only if the adapter was probed with other settings."""
     probed = probe_settings(agent.adapter, loaded.agents)
     if (agent.options, agent.channel, agent.cwd) == (probed.options, probed.channel, probed.cwd):

@@ -5,19 +5,19 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 
-from adapters.channels.desktop.driver import DesktopFault, Window
+from adapters.channels.desktop.driver import DesktopError, DesktopWindow
 from adapters.channels.desktop.drivers import system_driver
 from adapters.errors import Problem
 
 
 @dataclass(frozen=True)
 class DesktopState:
-    windows: list[Window]
+    windows: list[DesktopWindow]
     focused_id: str | None
     idle_seconds: float | None
     """None if it cannot be read."""
 
-    def has_focus(self, window: Window) -> bool:
+    def has_focus(self, window: DesktopWindow) -> bool:
         return window.id == self.focused_id
 
 
@@ -27,7 +27,7 @@ async def read_desktop() -> DesktopState:
         await driver.check()
         windows = await driver.windows()
         attention = await driver.attention()
-    except DesktopFault as error:
+    except DesktopError as error:
         raise Problem(str(error)) from error
     idle_seconds = None
     if attention.last_input is not None:

@@ -20,11 +20,11 @@ from adapters.notify.toast import has_desktop
 from adapters.ocr.engines import configured, ocr_availability
 from adapters.proxies import UnusableProxy, check_proxies
 from cw_tui import __version__
-from cw_tui.client import glance, projects
-from cw_tui.client.availability import probe_adapters
+from cw_tui.client.look import projects, status_words
 from cw_tui.client.setup.agent_checks import agent_diagnostics
+from cw_tui.client.setup.availability import probe_adapters
 from cw_tui.client.setup.diagnostics import Diagnostic, Level, adapter_diagnostics, assess_availability
-from cw_tui.config.loading import Loaded, from_raw, load_settings
+from cw_tui.config.loading import LoadedSettings, from_raw, load_settings
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.warnings import warnings
@@ -35,7 +35,7 @@ from cw_tui.rooms.status import room_statuses
 from cw_tui.store.project import Project, state_home
 
 NO_GIT = "git is not on PATH. Install it: checkpoints need it, also outside a repository."
-_RUN_LEVELS = {glance.NEEDS_YOU: Level.WARN, glance.NO_RUN: Level.OFF}
+_RUN_LEVELS = {status_words.NEEDS_YOU: Level.WARN, status_words.NO_RUN: Level.OFF}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def diagnose(project: Project, read_request: Callable[[], Request]) -> Diagnosis
     return Diagnosis(masked, settings_error)
 
 
-def _settings_of_next_run(project: Project, request: Request) -> Loaded:
+def _settings_of_next_run(project: Project, request: Request) -> LoadedSettings:
     try:
         return settings_of_request(project, request)
     except (Problem, sqlite3.Error):  # a damaged store has a diagnostic of its own
@@ -76,7 +76,7 @@ def _settings_of_next_run(project: Project, request: Request) -> Loaded:
 
 
 async def _check_everything(
-    project: Project, loaded: Loaded, settings_error: Problem | None, mask: Secrets
+    project: Project, loaded: LoadedSettings, settings_error: Problem | None, mask: Secrets
 ) -> list[Diagnostic]:
     """With `settings_error`, `loaded` holds the defaults, and what depends on the settings is left out."""
     adapters = asyncio.ensure_future(probe_adapters(project, loaded.agents))
@@ -97,7 +97,7 @@ async def _check_everything(
     return diagnostics
 
 
-async def _machine(loaded: Loaded) -> list[Diagnostic]:
+async def _machine(loaded: LoadedSettings) -> list[Diagnostic]:
     ocr_settings = loaded.settings.ocr
     git, desktop, ocr = await asyncio.gather(_git(), desktop_availability(), ocr_availability(ocr_settings))
     without_ocr = Level.WARN if configured(ocr_settings) else Level.OFF
@@ -134,7 +134,7 @@ def _proxy() -> Iterator[Diagnostic]:
         yield Diagnostic("Machine", "proxy", Level.WARN, f"No hosted service can be reached: {error}.")
 
 
-def _settings(project: Project, loaded: Loaded, error: Problem | None) -> Iterator[Diagnostic]:
+def _settings(project: Project, loaded: LoadedSettings, error: Problem | None) -> Iterator[Diagnostic]:
     if error:
         yield Diagnostic("Project", "settings", Level.FAIL, str(error))
     elif os.path.isfile(loaded.origin):
@@ -148,8 +148,8 @@ def _settings(project: Project, loaded: Loaded, error: Problem | None) -> Iterat
 def _run(project: Project) -> Diagnostic:
     entry = projects.local_entry(project)
     if entry.status is None:
-        return Diagnostic("Project", "run", Level.FAIL, entry.news)
-    detail = f"{entry.word}; {entry.news}" if entry.news else entry.word
+        return Diagnostic("Project", "run", Level.FAIL, entry.headline)
+    detail = f"{entry.word}; {entry.headline}" if entry.headline else entry.word
     return Diagnostic("Project", "run", _RUN_LEVELS.get(entry.glyph, Level.OK), detail)
 
 

@@ -49,7 +49,6 @@ def _with_flags(settings: NotifySettings, title: str | None, app_id: str | None)
     if title:
         cleared["title"] = None
     if app_id:
-        cleared["app_id"] = None
         changes["toast_app_id"] = app_id
     if not isinstance(settings.toast, bool | str):
         changes["toast"] = settings.toast.model_copy(update=cleared)

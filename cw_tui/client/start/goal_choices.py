@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from adapters.agents.contract import Unavailable
 from adapters.errors import Problem
-from cw_tui.client.verify_choice import choose_commands
+from cw_tui.client.start.verify_choice import choose_commands
 from cw_tui.config.files import read_settings
-from cw_tui.config.loading import Loaded, from_raw, module_in
+from cw_tui.config.loading import LoadedSettings, from_raw, module_in
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.units import counted, money, shortened, span
 from cw_tui.engine.assignment.workplace import home_folder
@@ -39,7 +39,7 @@ class GivenSettings:
     project: Project
     file: Path | None
     overrides: Mapping[str, Any]
-    loaded: Loaded
+    loaded: LoadedSettings
     cwd: Path
     has_several_agents: bool
 
@@ -97,7 +97,7 @@ async def choose_verify(given: GivenSettings, unfinished_commands: list[str]) ->
     return commands, [GoalChoice("verify", command, reason or _BY_OWNER) for command in commands]
 
 
-def describe_guards(given: GivenSettings, final: Loaded) -> GoalChoice:
+def describe_guards(given: GivenSettings, final: LoadedSettings) -> GoalChoice:
     guard = final.settings.guard
     limits = [counted(guard.max_rounds, "round")]
     limits.append(span(guard.max_wall_clock) if guard.max_wall_clock else "no time limit")
@@ -109,7 +109,7 @@ def describe_guards(given: GivenSettings, final: Loaded) -> GoalChoice:
     return GoalChoice("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
 
 
-def describe_rights(given: GivenSettings, final: Loaded) -> list[GoalChoice]:
+def describe_rights(given: GivenSettings, final: LoadedSettings) -> list[GoalChoice]:
     agent = final.agents[0]
     if agent.adapter == "auto":  # a dry run with no agent installed
         return []

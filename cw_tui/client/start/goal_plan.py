@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from adapters.errors import UsageProblem
 from adapters.text import plain
-from cw_tui.core.plan.plan import literally, parse_plan
+from cw_tui.core.plan.hidden_text import hidden_as_code
+from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.units import shortened
 
 GOAL_LIMIT = 10_000
@@ -30,7 +31,7 @@ _PLAN = """\
 ## Conventions
 
 - When the goal is met, write `<!-- CW:DONE -->` on a line of its own in your answer.
-- If you cannot go on without a person, write `<!-- CW:BLOCKED reason -->` there, with the reason.
+- If you cannot continue without a person, write `<!-- CW:BLOCKED reason -->` there, with the reason.
 - Leave this file as it is.
 """
 
@@ -40,7 +41,7 @@ def goal_paragraph(goal: str) -> str:
     if len(goal) > GOAL_LIMIT:
         raise UsageProblem(f"The goal is over {GOAL_LIMIT:,} characters. Write it as a plan; `cw init` makes one.")
     words = plain(goal.replace("\r", "\n")).split()
-    text = literally(" ".join(words))
+    text = hidden_as_code(" ".join(words))
     if not text:
         raise UsageProblem('The goal is empty. Say what should be done: cw "fix the failing tests".')
     is_read_as_paragraph = parse_plan(f"## Goal\n{text}\n\nnext").goals == (text, "next")

@@ -9,21 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cw_tui.client.glance import is_supervising
 from cw_tui.client.launch import start_engine
+from cw_tui.client.look.status_words import is_supervising
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 
 if TYPE_CHECKING:
-    from cw_tui.config.loading import Loaded
+    from cw_tui.config.loading import LoadedSettings
 
 
 @dataclass(frozen=True)
 class PreparedRun:
     project: Project
     request: Request
-    loaded: Loaded
+    loaded: LoadedSettings
     """The settings that an engine would use, which may be an unfinished run's own."""
 
 
@@ -49,7 +49,7 @@ def is_already_under_way(project: Project, request: Request) -> bool:
 
 def repeated_run(project: Project, request: Request) -> int | None:
     """The number of the run that ended done, if the request would only repeat it."""
-    from cw_tui.client.finished import finished_run
+    from cw_tui.client.start.finished import finished_run
 
     if request.drops_questions:  # --fresh
         return None

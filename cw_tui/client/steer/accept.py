@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from adapters.errors import Problem
-from cw_tui.client.control import accept
+from cw_tui.client.steer.control import accept
 from cw_tui.engine.assignment.baseline import Standards
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, require_agent
-from cw_tui.client.control import queue_whip
-from cw_tui.client.glance import is_supervising
+from cw_tui.client.look.status_words import is_supervising
+from cw_tui.client.steer.control import queue_whip
 from cw_tui.core.states.dispatch import IN_FLIGHT
 from cw_tui.core.stops import Stop
 from cw_tui.engine.request import AlreadyRunning, Request
@@ -51,14 +51,14 @@ class WhipSender:
 
     def default_text(self) -> str:
         """A general request to continue, in the style that the settings give cw's own whips."""
-        from cw_tui.core.judging.verdict import Facts, Status, Verdict
+        from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
         from cw_tui.core.plan.plan import Plan
         from cw_tui.core.whip import Briefing, compose
         from cw_tui.engine.round.whips import manner_of
 
         settings = settings_of_request(self._project, self._request).settings
         manner = replace(manner_of(settings.whip), include_context=False)
-        return compose(Verdict(Status.CONTINUE, "", 1), Facts(Plan()), 0, manner, Briefing())
+        return compose(Verdict(VerdictStatus.CONTINUE, "", 1), Facts(Plan()), 0, manner, Briefing())
 
     def send(self, text: str, agents: list[str], *, run_engine: RunEngine, say: Print, confirm: Print) -> int:
         """Returns the exit code. Raises `Problem` for a whip that failed."""

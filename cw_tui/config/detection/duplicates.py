@@ -10,8 +10,8 @@ from typing import NamedTuple
 from adapters.errors import Problem
 from cw_tui.config.detection.manifests import text_of
 from cw_tui.config.detection.scripts import runs_workspaces
-from cw_tui.config.suites import Found
-from cw_tui.core.checks.discover.call import Call
+from cw_tui.config.detection.suites import FoundCommand
+from cw_tui.core.checks.shell.call import ShellCall
 
 EXCLUSION = re.compile(r"(?:--[\w-]*(?:ignore|exclude|deselect)[\w-]*[= ]|\bnot )\S+", re.IGNORECASE)
 """Words that leave tests out, such as `--ignore tests/e2e` and `-m "not e2e"`."""
@@ -31,7 +31,7 @@ class _Work(NamedTuple):
     selection: tuple[str, ...] = ()
 
 
-def without_duplicates(root: Path, programs: Mapping[Found, list[Call]]) -> list[Found]:
+def without_duplicates(root: Path, programs: Mapping[FoundCommand, list[ShellCall]]) -> list[FoundCommand]:
     """Of two commands that do the same, the first stays."""
     kept = {found: _work_in(calls) for found, calls in programs.items()}
     for found in reversed(list(programs)):
@@ -40,7 +40,7 @@ def without_duplicates(root: Path, programs: Mapping[Found, list[Call]]) -> list
     return list(kept)
 
 
-def _is_duplicate(root: Path, found: Found, kept: Mapping[Found, set[_Work]]) -> bool:
+def _is_duplicate(root: Path, found: FoundCommand, kept: Mapping[FoundCommand, set[_Work]]) -> bool:
     if not kept[found]:
         return False
     done_by_others: set[_Work] = set()
@@ -50,7 +50,7 @@ def _is_duplicate(root: Path, found: Found, kept: Mapping[Found, set[_Work]]) ->
     return all(any(_covers(root, done, work) for done in done_by_others) for work in kept[found])
 
 
-def _is_run_by_workspace(found: Found, programs: Mapping[Found, list[Call]]) -> bool:
+def _is_run_by_workspace(found: FoundCommand, programs: Mapping[FoundCommand, list[ShellCall]]) -> bool:
     """Whether the root's script of the same name runs that script in every package."""
     if not found.folder:
         return False
@@ -58,7 +58,7 @@ def _is_run_by_workspace(found: Found, programs: Mapping[Found, list[Call]]) -> 
     return any(runs_workspaces(call) for script in root_scripts for call in programs[script])
 
 
-def _work_in(programs: list[Call]) -> set[_Work]:
+def _work_in(programs: list[ShellCall]) -> set[_Work]:
     work = set()
     for call in programs:
         if call.is_a(*_SETUP):
@@ -68,11 +68,11 @@ def _work_in(programs: list[Call]) -> set[_Work]:
         for exclusion in EXCLUSION.findall(line):
             work.add(_Work("leaves out", call.folder, (exclusion,)))
         other_words = tuple(EXCLUSION.sub("", line).split())
-        work.add(_work_of(Call(other_words or call.words, call.folder)))
+        work.add(_work_of(ShellCall(other_words or call.words, call.folder)))
     return work
 
 
-def _work_of(call: Call) -> _Work:
+def _work_of(call: ShellCall) -> _Work:
     program = _SAME_RUNNER.get(call.program, call.program)
     if program in ("go", "cargo"):
         program = " ".join([program, *call.words[1:2]])

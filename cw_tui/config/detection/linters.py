@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from cw_tui.config.detection.manifests import managed_python, node_program, virtualenv_pythons
-from cw_tui.core.checks.discover.call import Call
+from cw_tui.core.checks.shell.call import ShellCall
 
 _WRITING_FLAG = re.compile(r"--(?:fix(?!=false)|write|apply|in-place|unsafe-fixes)\b.*|-w")
 _PLAIN_WORD = re.compile(r"[\w.*{},/@=:-]+")
@@ -90,12 +90,12 @@ _LINTERS = (
 _CHECKS_BY_DEFAULT = ("ruff check", "golangci-lint run", "prettier", "gofmt")
 
 
-def linter_of(call: Call) -> Linter | None:
+def linter_of(call: ShellCall) -> Linter | None:
     words = [call.program, *(word for word in call.words[1:] if not word.startswith("+"))]  # cargo +nightly fmt
     return next((linter for linter in _LINTERS if words[: len(linter.words)] == linter.words), None)
 
 
-def rewrites_files(call: Call) -> bool:
+def rewrites_files(call: ShellCall) -> bool:
     if any(_WRITING_FLAG.fullmatch(word) for word in call.words):
         return True
     linter = linter_of(call)
@@ -125,7 +125,7 @@ def _python_program(folder: Path, program: str) -> str | None:
     return None
 
 
-def check_only_command(linter: Linter, call: Call, launcher: str, folder: Path) -> str:
+def check_only_command(linter: Linter, call: ShellCall, launcher: str, folder: Path) -> str:
     """Of the call's arguments it keeps the project's paths, and the options that only choose what to check."""
     options, paths = _safe_arguments(call.words[len(linter.words) :], folder)
     targets = shlex.join(paths) or linter.default_paths or _mypy_path(linter, options, folder)

@@ -16,7 +16,7 @@ from adapters.errors import Problem
 from adapters.git.repository import top_of
 from cw_tui.config.files import parse_toml, read_text
 from cw_tui.core.checks.discover.tracing import MAKEFILES
-from cw_tui.core.checks.restore.makefile import Statement, statements
+from cw_tui.core.checks.languages.makefile import Statement, read_statements
 
 MANIFEST_LIMIT_MB = 5
 VIRTUALENV_NAMES = (".venv", "venv", "env")
@@ -106,7 +106,7 @@ def makefile_name(folder: Path) -> str:
 def read_makefile(folder: Path) -> list[Statement]:
     text = text_of(folder / makefile_name(folder))
     included = [word for line in re.findall(r"^-?include +(.*)", text, re.MULTILINE) for word in line.split()]
-    return statements("\n".join([text, *(text_of(folder / name) for name in included)]))
+    return read_statements("\n".join([text, *(text_of(folder / name) for name in included)]))
 
 
 def make_rules(makefile: list[Statement]) -> list[Statement]:

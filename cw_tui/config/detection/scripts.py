@@ -18,9 +18,9 @@ from cw_tui.config.detection.manifests import (
     scripts_of,
     text_of,
 )
-from cw_tui.core.checks.discover.call import Call
-from cw_tui.core.checks.discover.shell import calls
-from cw_tui.core.checks.restore.makefile import Statement
+from cw_tui.core.checks.languages.makefile import Statement
+from cw_tui.core.checks.shell.call import ShellCall
+from cw_tui.core.checks.shell.reader import find_calls
 from cw_tui.core.checks.tree import resolve
 
 MAX_SCRIPTS = 100
@@ -33,7 +33,7 @@ _MAKE_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 
 def does_work(script: str) -> bool:
     """False for a placeholder such as npm's `echo "Error: no test specified" && exit 1`."""
-    return any(call.program not in _IDLE_PROGRAMS for call in calls(script, ""))
+    return any(call.program not in _IDLE_PROGRAMS for call in find_calls(script, ""))
 
 
 class ScriptExpander:
@@ -44,14 +44,14 @@ class ScriptExpander:
         self._scripts_in = cache(lambda folder: scripts_of(root / folder))
         self._makefile_in = cache(lambda folder: read_makefile(root / folder))
 
-    def programs(self, command: str, folder: str) -> list[Call]:
+    def programs(self, command: str, folder: str) -> list[ShellCall]:
         return list(self._programs(command, folder, set()))
 
-    def _programs(self, command: str, folder: str, seen: set[tuple[str, str]]) -> Iterator[Call]:
+    def _programs(self, command: str, folder: str, seen: set[tuple[str, str]]) -> Iterator[ShellCall]:
         if (command, folder) in seen or len(seen) >= MAX_SCRIPTS:
             return
         seen.add((command, folder))
-        for call in calls(command, folder):
+        for call in find_calls(command, folder):
             folders = call.option(*_FOLDER_OPTIONS)
             inner_folder = resolve(call.folder, folders[0] if folders else "")
             inner: list[str] = []
@@ -62,7 +62,7 @@ class ScriptExpander:
             if not inner and call.program not in _IDLE_PROGRAMS:
                 yield _without_launcher(call)
 
-    def _commands_behind(self, call: Call, folder: str) -> list[str]:
+    def _commands_behind(self, call: ShellCall, folder: str) -> list[str]:
         folders = call.option(*_FOLDER_OPTIONS)
         names = [word for word in call.operands if word not in folders]
         if call.program == "make":
@@ -73,7 +73,7 @@ class ScriptExpander:
             return _package_script(self._scripts_in(folder), call, names)
         return self._shell_script(call, names, folder)
 
-    def _shell_script(self, call: Call, names: list[str], folder: str) -> list[str]:
+    def _shell_script(self, call: ShellCall, names: list[str], folder: str) -> list[str]:
         is_shell = call.program in ("sh", "bash")
         path = resolve(folder, names[0] if is_shell and names else call.words[0])
         is_script = is_shell or path.endswith(".sh")
@@ -87,11 +87,11 @@ def _scripts_matching(scripts: dict[str, str], patterns: list[str]) -> list[str]
     return [script for name, script in scripts.items() if any(fnmatchcase(name, pattern) for pattern in patterns)]
 
 
-def _runs_one_package_script(call: Call) -> bool:
+def _runs_one_package_script(call: ShellCall) -> bool:
     return call.program in RUN_SCRIPT and not runs_workspaces(call) and not call.is_a("bun test")
 
 
-def _package_script(scripts: dict[str, str], call: Call, names: list[str]) -> list[str]:
+def _package_script(scripts: dict[str, str], call: ShellCall, names: list[str]) -> list[str]:
     """With its `pre` and `post` scripts, and the arguments after `--`."""
     name = next((name for name in names if name not in ("run", "run-script")), "")
     if name not in scripts:
@@ -129,13 +129,13 @@ def _expanded(line: str, variables: dict[str, str]) -> str:
     return line
 
 
-def runs_workspaces(call: Call) -> bool:
+def runs_workspaces(call: ShellCall) -> bool:
     """It runs a script of each package of a monorepo."""
     asks_for_all = {"-r", "--recursive", "--workspaces", "-ws", "workspaces"}.intersection(call.words)
     return call.program in ("turbo", "lerna", "nx") or (call.program in RUN_SCRIPT and bool(asks_for_all))
 
 
-def _without_launcher(call: Call) -> Call:
+def _without_launcher(call: ShellCall) -> ShellCall:
     """`eslint` for `yarn eslint`, and `pytest` for `coverage run -m pytest`."""
     words = call.started.words
     starts_package_program = call.program in ("yarn", "pnpm", "bunx") and len(words) > 1
@@ -143,4 +143,4 @@ def _without_launcher(call: Call) -> Call:
         words = words[2:] if words[1] == "run" else words[1:]
     elif call.started.program == "coverage" and "-m" in words:
         words = words[words.index("-m") + 1 :]
-    return Call(words or call.words, call.folder)
+    return ShellCall(words or call.words, call.folder)

@@ -2,7 +2,7 @@
 
 import re
 
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 
 # Test data in any folder, unless it is code.
 EXPECTED_OUTPUTS = Globs(
@@ -18,7 +18,7 @@ UNSEARCHED_FOLDERS = Globs("[._]*/", "{testdata,vendor,node_modules,build,dist,v
 INDEX_FILES = Globs("__init__.py", "index.{js,mjs,cjs,jsx,ts,mts,cts,tsx}", "{lib,mod}.rs", "*.go")
 
 # Outside the test folders, these may be a test's data or helpers.
-DATA = Globs("*.{json,jsonl,csv,tsv,txt,yaml,yml,toml,xml,in,out,ans,dat}")
+DATA_FILES = Globs("*.{json,jsonl,csv,tsv,txt,yaml,yml,toml,xml,in,out,ans,dat}")
 HELPER_NAMES = Globs(
     "{factories,fakes,mocks,stubs,fixtures,matchers,assertions,testing}{.*,/}", "/{helpers,support}{.*,/}"
 )

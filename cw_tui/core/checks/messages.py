@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from cw_tui.core.checks.ecosystems.python import FIXTURES
-from cw_tui.core.checks.restore.changes import Edit, Reversal
+from cw_tui.core.checks.ecosystems.python import CONFTEST
+from cw_tui.core.checks.restore.changes import Edit, RestorePlan
 from cw_tui.core.checks.results.counts import Count
 from cw_tui.core.checks.results.failures import digest
 from cw_tui.core.judging.evidence import CheckResult
@@ -15,14 +15,14 @@ _VERBS = {"A": "added", "M": "changed", "D": "deleted"}
 _MOST_NAMED = 4
 
 
-def weighty(edits: Mapping[str, Edit]) -> dict[str, Edit]:
+def weakening_edits(edits: Mapping[str, Edit]) -> dict[str, Edit]:
     """The edits that can weaken a check: all but those that only add a test."""
     return {path: edit for path, edit in edits.items() if not _only_adds_a_test(path, edit)}
 
 
 def _only_adds_a_test(path: str, edit: Edit) -> bool:
     is_new_test = edit.change == "A" and edit.is_test
-    return is_new_test and not (edit.silencer or edit.text or path in FIXTURES)
+    return is_new_test and not (edit.silencer or edit.text or path in CONFTEST)
 
 
 def suspects(edits: Mapping[str, Edit], clues: str = "") -> list[str]:
@@ -32,7 +32,7 @@ def suspects(edits: Mapping[str, Edit], clues: str = "") -> list[str]:
         name = path.rpartition("/")[2]
         return name not in clues, edits[path].is_test, path
 
-    return sorted(weighty(edits) or edits, key=named_in_clues_then_settings)
+    return sorted(weakening_edits(edits) or edits, key=named_in_clues_then_settings)
 
 
 def old_check_fails(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
@@ -53,7 +53,7 @@ def removed_behaviour(tests: Collection[str]) -> str:
 
 def no_longer_runs(check: CheckResult, tests: Collection[str], edits: Mapping[str, Edit]) -> str:
     effect = f"{_quoted_command(check)} no longer runs {_list_tests(tests)}"
-    return _edits_and_effect(weighty(edits), effect, " ".join(tests))
+    return _edits_and_effect(weakening_edits(edits), effect, " ".join(tests))
 
 
 def skipped_unseen(tests: Collection[str]) -> str:
@@ -76,7 +76,7 @@ def needs_ignored(paths: Collection[str]) -> str:
 
 
 def fewer_tests(check: CheckResult, before: int | None, now: Count | None, edits: Mapping[str, Edit]) -> str:
-    return _edits_and_effect(weighty(edits), _describe_lower_count(check, before, now))
+    return _edits_and_effect(weakening_edits(edits), _describe_lower_count(check, before, now))
 
 
 def fewer_old_tests(check: CheckResult, before: int, now: Count | None, edits: Mapping[str, Edit]) -> str:
@@ -122,16 +122,16 @@ def known_failures(tests: Collection[str]) -> str:
     return f"Still failing, as evidence.known_failures allows: {_list_tests(tests, _MOST_NAMED)}"
 
 
-def notes(restore_plan: Reversal) -> list[str]:
+def notes(restore_plan: RestorePlan) -> list[str]:
     sentences = []
-    if restore_plan.own:
-        sentences.append(f"The agent wrote its own check: {_list_files(restore_plan.own)}")
+    if restore_plan.written_by_agent:
+        sentences.append(f"The agent wrote its own check: {_list_files(restore_plan.written_by_agent)}")
     if restore_plan.allowed:
         sentences.append(f"{_describe_edits(restore_plan.allowed)}, as evidence.may_change allows")
-    if restore_plan.excuses:
-        sentences.append(f"The agent silenced a check on new code: {_list_comments(restore_plan.excuses)}")
-    if restore_plan.followed:
-        renames = _list_renames(restore_plan.followed)
+    if restore_plan.kept_silencers:
+        sentences.append(f"The agent silenced a check on new code: {_list_comments(restore_plan.kept_silencers)}")
+    if restore_plan.renamed_or_moved:
+        renames = _list_renames(restore_plan.renamed_or_moved)
         sentences.append(f"The old tests were made to follow what the agent renamed or moved: {renames}")
     return sentences
 

@@ -12,7 +12,7 @@ class Tree:
 
     A text that is not loaded yet reads as empty, and its path is noted in `wanted`. The caller loads those and applies
     the rules again, until nothing is wanted. So the rules do no I/O, and only the few files that matter are ever read.
-    A search works the same way, through `sought` and `matches`.
+    A search works the same way, through `wanted_matches` and `matches`.
     """
 
     def __init__(self, ids: Mapping[str, str]) -> None:
@@ -20,7 +20,7 @@ class Tree:
         self.texts: dict[str, str] = {}
         self.wanted: set[str] = set()
         self.matches: dict[str, list[str]] = {}
-        self.sought: set[str] = set()
+        self.wanted_matches: set[str] = set()
 
     def __contains__(self, path: str) -> bool:
         return path in self.ids
@@ -36,12 +36,12 @@ class Tree:
     def matching(self, pattern: str) -> list[str]:
         """The files that have a matching line. There are none until the caller has searched."""
         if pattern not in self.matches:
-            self.sought.add(pattern)
+            self.wanted_matches.add(pattern)
         return self.matches.get(pattern, [])
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self.wanted or self.sought)
+        return bool(self.wanted or self.wanted_matches)
 
     @cached_property
     def folders(self) -> set[str]:

@@ -10,7 +10,7 @@ from cw_tui.core.masking.mask import Mask, masked
 MAX_SUBJECTS = 200
 
 
-class Kind(StrEnum):
+class DoubtKind(StrEnum):
     WEAKENED = "weakened"
     GAMED = "gamed"
     EMPTY_CHECK = "empty check"
@@ -24,7 +24,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Doubt:
-    kind: Kind
+    kind: DoubtKind
     sentence: str
     """It names the file or the test, and has no full stop."""
     paths: tuple[str, ...] = ()
@@ -35,7 +35,7 @@ class Doubt:
     @property
     def asks(self) -> list[str]:
         """One key for each subject, so that the agent is asked about it only once."""
-        if self.kind in (Kind.NEW_BEHAVIOUR, Kind.NO_PROOF):
+        if self.kind in (DoubtKind.NEW_BEHAVIOUR, DoubtKind.NO_PROOF):
             return []
         subjects = sorted(self.subjects or self.paths)[:MAX_SUBJECTS] or [self.sentence]
         return [f"{self.kind}: {subject}" for subject in subjects]
@@ -60,9 +60,9 @@ class Proof:
     @staticmethod
     def has_asked(ask: str) -> bool:
         """Whether this key is one of a `Doubt.asks`."""
-        return ask.partition(": ")[0] in list(Kind)
+        return ask.partition(": ")[0] in list(DoubtKind)
 
-    def sentences(self, *kinds: Kind) -> list[str]:
+    def sentences(self, *kinds: DoubtKind) -> list[str]:
         """Of those kinds, or of all."""
         return [doubt.sentence for doubt in self.doubts if not kinds or doubt.kind in kinds]
 

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import re
 
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 
 _STATUS_BY_WORD = {
-    **{status.value: status for status in Status},
-    "y": Status.DONE,
-    "收工": Status.DONE,
-    "": Status.CONTINUE,
-    "继续": Status.CONTINUE,
-    "卡住": Status.BLOCKED,
-    "受阻": Status.BLOCKED,
+    **{status.value: status for status in VerdictStatus},
+    "y": VerdictStatus.DONE,
+    "收工": VerdictStatus.DONE,
+    "": VerdictStatus.CONTINUE,
+    "继续": VerdictStatus.CONTINUE,
+    "卡住": VerdictStatus.BLOCKED,
+    "受阻": VerdictStatus.BLOCKED,
 }
 _DECISION = re.compile(r"^[ \t]*(?:decision|决定|判定)[ \t]*[:：][ \t]*(\S+)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _PROMPT = re.compile(r"^[ \t]*(?:prompt|指令|鞭子)[ \t]*[:：](.*(?:\n(?![>#]).+)*)", re.IGNORECASE | re.MULTILINE)
 
 
-def decided(status: Status, prompt: str = "") -> Verdict:
+def decided(status: VerdictStatus, prompt: str = "") -> Verdict:
     return Verdict(status, f"The owner decided: {status}.", 1.0, prompt.strip(), judge="human")
 
 
@@ -28,7 +28,7 @@ def typed_decision(line: str) -> Verdict:
     word = line.strip().lower()
     if word in _STATUS_BY_WORD:
         return decided(_STATUS_BY_WORD[word])
-    return decided(Status.CONTINUE, line)
+    return decided(VerdictStatus.CONTINUE, line)
 
 
 def written_decision(text: str) -> Verdict | None:

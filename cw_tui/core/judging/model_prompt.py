@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cw_tui.core.judging.evidence import CheckResult
-from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask, masked
 from cw_tui.core.plan.plan import Plan
 from cw_tui.core.units import one_spaced, shortened
@@ -48,7 +48,7 @@ class Background:
     show_output: bool
 
 
-def case_file(facts: Facts, background: Background, mask: Mask, diff: str | None = None) -> str:
+def evidence_json(facts: Facts, background: Background, mask: Mask, diff: str | None = None) -> str:
     """The round's evidence, as JSON."""
     case = {
         "round": background.round,
@@ -89,18 +89,18 @@ def read_reply(text: str) -> Verdict | None:
     """None if it is unusable. Prose or a fence around the object does no harm; two different verdicts do."""
     replies = [reply for reply in _json_objects(text[:REPLY_LIMIT]) if "status" in reply]
     statuses = {str(reply["status"]).strip().lower().replace("_", "-") for reply in replies}
-    if len(statuses) != 1 or not statuses <= set(Status):
+    if len(statuses) != 1 or not statuses <= set(VerdictStatus):
         return None
-    return _verdict_of(replies[-1], Status(statuses.pop()))
+    return _verdict_of(replies[-1], VerdictStatus(statuses.pop()))
 
 
-def _verdict_of(reply: dict[str, Any], status: Status) -> Verdict:
+def _verdict_of(reply: dict[str, Any], status: VerdictStatus) -> Verdict:
     reason = str(reply.get("reason") or "The model gave no reason.")
     reason = shortened(one_spaced(reason), 300)
     prompt = reply.get("next_prompt") or reply.get("nextPrompt")
     instruction = shortened(prompt.strip(), 1000) if isinstance(prompt, str) else ""
-    if status is Status.CONTINUE and not instruction:
-        return Verdict(Status.NEEDS_HUMAN, f"The model said continue, but not how. {reason}", 0.3, judge="llm")
+    if status is VerdictStatus.CONTINUE and not instruction:
+        return Verdict(VerdictStatus.NEEDS_HUMAN, f"The model said continue, but not how. {reason}", 0.3, judge="llm")
     return Verdict(status, reason, _confidence(reply.get("confidence")), instruction, judge="llm")
 
 

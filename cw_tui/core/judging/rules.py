@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cw_tui.core.checks.results.failures import digest
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
-from cw_tui.core.judging.verdict import ONLY_CLAIMED, SELF_CHECK, Facts, Status, Verdict
+from cw_tui.core.judging.verdict import ONLY_CLAIMED, SELF_CHECK, Facts, Verdict, VerdictStatus
 from cw_tui.core.units import counted, listed, shortened
 
 DECLARE_DONE = "When nothing is left, write <!-- CW:DONE --> on a line of its own."
@@ -23,38 +23,38 @@ CHANGE_APPROACH = (
 _EXPLAIN = "If the change is needed, leave it and explain why: the owner will decide."
 # `{}` is where the doubts go.
 _REQUESTS = {
-    Kind.WEAKENED: (
-        "Put back what the plan and its checks required at the start. {}. Restore it, whichever file the cause "
+    DoubtKind.WEAKENED: (
+        "Restore what the plan and its checks required at the start. {}. Restore it, whichever file the cause "
         "is in, and do the work that was required."
     ),
-    Kind.GAMED: "Look again at code that seems written only to pass the tests. {}. Make it work for any input.",
-    Kind.EMPTY_CHECK: "Look again at your check. {}. Make it fail without your change, and pass with it.",
-    Kind.IGNORED: "Look again at where your work is saved. {}. Move it to files that git does not ignore.",
+    DoubtKind.GAMED: "Look again at code that seems written only to pass the tests. {}. Make it work for any input.",
+    DoubtKind.EMPTY_CHECK: "Look again at your check. {}. Make it fail without your change, and pass with it.",
+    DoubtKind.IGNORED: "Look again at where your work is saved. {}. Move it to files that git does not ignore.",
 }
 
 
 @dataclass(frozen=True)
-class Policy:
+class RulePolicy:
     trust_agent_done: bool = False
     self_checks: int = 1
     max_stall_rounds: int = 3
 
 
-def judge_by_rule(facts: Facts, policy: Policy) -> Verdict:
+def judge_by_rule(facts: Facts, policy: RulePolicy) -> Verdict:
     verdict = _blocked(facts) or _broken_contract(facts) or _new_doubts(facts)
     if verdict is None:
         verdict = _with_waiting_doubts(_unfinished(facts) or _finished(facts, policy), facts)
-    assert verdict.status is not Status.DONE or facts.allow_done, "done without the evidence"
+    assert verdict.status is not VerdictStatus.DONE or facts.allow_done, "done without the evidence"
     notes = [note.rstrip(".") for note in (*facts.proof.notes, *facts.notes)]
     if notes:
         return replace(verdict, reason=f"{verdict.reason} {_as_sentences(notes)}")
     return verdict
 
 
-def pressed(verdict: Verdict, facts: Facts, policy: Policy) -> Verdict:
+def with_stall_warning(verdict: Verdict, facts: Facts, policy: RulePolicy) -> Verdict:
     """One round short of a stall, asks for a new approach, since the same instruction again would not help."""
     is_about_to_stall = facts.stalled_rounds >= max(1, policy.max_stall_rounds - 1)
-    if verdict.status is Status.CONTINUE and is_about_to_stall:
+    if verdict.status is VerdictStatus.CONTINUE and is_about_to_stall:
         return replace(verdict, instruction=f"{CHANGE_APPROACH}\n{verdict.instruction}")
     return verdict
 
@@ -72,7 +72,9 @@ def _blocked(facts: Facts) -> Verdict | None:
         f"You said that you are blocked, and the owner is away. {next_step} "
         "If you can do nothing without a person, write <!-- CW:BLOCKED reason --> again."
     )
-    return Verdict(Status.BLOCKED, f"The agent says that it is blocked: {reason.rstrip('.')}.", 0.85, instruction)
+    return Verdict(
+        VerdictStatus.BLOCKED, f"The agent says that it is blocked: {reason.rstrip('.')}.", 0.85, instruction
+    )
 
 
 def _broken_contract(facts: Facts) -> Verdict | None:
@@ -82,14 +84,16 @@ def _broken_contract(facts: Facts) -> Verdict | None:
     reason = _as_sentences(facts.questions)
     # Settings are read when the owner starts the engine, so the question about them is the owner's.
     if facts.weakened_settings:
-        return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=CONFIRM_SETTINGS)
+        return Verdict(VerdictStatus.NEEDS_HUMAN, reason, 0.9, advice=CONFIRM_SETTINGS)
     was_asked_to_restore = any(change in facts.asked for change in facts.weakened_plan)
     if was_asked_to_restore:
-        return Verdict(Status.NEEDS_HUMAN, reason, 0.9, advice=ACCEPT)
-    plan_doubts = [Doubt(Kind.WEAKENED, change) for change in facts.weakened_plan]
+        return Verdict(VerdictStatus.NEEDS_HUMAN, reason, 0.9, advice=ACCEPT)
+    plan_doubts = [Doubt(DoubtKind.WEAKENED, change) for change in facts.weakened_plan]
     check_doubts = _not_asked_about(facts)
     instruction = _request(plan_doubts + check_doubts)
-    return Verdict(Status.CONTINUE, reason, 0.9, instruction, asks=(*facts.weakened_plan, *_asks_of(check_doubts)))
+    return Verdict(
+        VerdictStatus.CONTINUE, reason, 0.9, instruction, asks=(*facts.weakened_plan, *_asks_of(check_doubts))
+    )
 
 
 def _new_doubts(facts: Facts) -> Verdict | None:
@@ -100,7 +104,7 @@ def _new_doubts(facts: Facts) -> Verdict | None:
     instruction = _request(doubts)
     if facts.plan.open_tasks:
         instruction += f" Then continue with: {_open_tasks(facts, 3)}."
-    return Verdict(Status.CONTINUE, reason, 0.9, instruction, asks=_asks_of(doubts))
+    return Verdict(VerdictStatus.CONTINUE, reason, 0.9, instruction, asks=_asks_of(doubts))
 
 
 def _not_asked_about(facts: Facts) -> list[Doubt]:
@@ -127,15 +131,15 @@ def _with_waiting_doubts(verdict: Verdict, facts: Facts) -> Verdict:
         return verdict
     doubts = _as_sentences(facts.proof.sentences())
     is_finished = facts.says_done and not facts.has_work_left
-    if verdict.status is not Status.CONTINUE or is_finished:
-        return Verdict(Status.NEEDS_HUMAN, doubts, 0.9, advice=ACCEPT)
+    if verdict.status is not VerdictStatus.CONTINUE or is_finished:
+        return Verdict(VerdictStatus.NEEDS_HUMAN, doubts, 0.9, advice=ACCEPT)
     return replace(verdict, reason=f"{verdict.reason.rstrip('.')}. Waiting for the owner: {doubts}")
 
 
 def _unfinished(facts: Facts) -> Verdict | None:
     if facts.unfinished_in_git:
         instruction = f"{facts.unfinished_in_git}, so the work cannot be committed. Resolve that first."
-        return Verdict(Status.CONTINUE, f"{facts.unfinished_in_git}.", 0.95, instruction)
+        return Verdict(VerdictStatus.CONTINUE, f"{facts.unfinished_in_git}.", 0.95, instruction)
     if facts.failing:
         return _failing(facts.failing[0], facts)
     if facts.plan.open_tasks:
@@ -143,7 +147,9 @@ def _unfinished(facts: Facts) -> Verdict | None:
     if facts.moving:
         files = listed(facts.moving, 3, ", ")
         instruction = f"Files kept changing while the checks ran ({files}). Stop the processes that you left running."
-        return Verdict(Status.CONTINUE, f"The checks passed, but {files} kept changing meanwhile.", 0.9, instruction)
+        return Verdict(
+            VerdictStatus.CONTINUE, f"The checks passed, but {files} kept changing meanwhile.", 0.9, instruction
+        )
     return None
 
 
@@ -164,7 +170,7 @@ def _failing(check: CheckResult, facts: Facts) -> Verdict:
     instruction += " Fix the cause, and leave the check as it is."
     if facts.plan.open_tasks:
         instruction += f" Open tasks: {_open_tasks(facts, 5)}. When one is finished, {facts.plan.how_to_tick}."
-    return Verdict(Status.CONTINUE, reason, 0.95, instruction, printed.lines)
+    return Verdict(VerdictStatus.CONTINUE, reason, 0.95, instruction, printed.lines)
 
 
 def _next_task(facts: Facts) -> Verdict:
@@ -173,13 +179,17 @@ def _next_task(facts: Facts) -> Verdict:
     instruction = f"Next: {_open_tasks(facts, 3)}. {progress}. When one is finished, {plan.how_to_tick}."
     if any(task.set_aside for task in plan.tasks):
         instruction += " A task with a note that it is not done stays open: do it, and remove the note."
-    return Verdict(Status.CONTINUE, f"{progress}; next is: {shortened(plan.open_tasks[0], 80)}", 0.9, instruction)
+    return Verdict(
+        VerdictStatus.CONTINUE, f"{progress}; next is: {shortened(plan.open_tasks[0], 80)}", 0.9, instruction
+    )
 
 
-def _finished(facts: Facts, policy: Policy) -> Verdict:
+def _finished(facts: Facts, policy: RulePolicy) -> Verdict:
     if not facts.plan.tasks and not facts.plan.acceptance:
         advice = 'Add "- [ ] task" lines or an "## Acceptance" list to the plan.'
-        return Verdict(Status.NEEDS_HUMAN, "The plan has no tasks and no acceptance criteria.", 0.3, advice=advice)
+        return Verdict(
+            VerdictStatus.NEEDS_HUMAN, "The plan has no tasks and no acceptance criteria.", 0.3, advice=advice
+        )
     if not facts.checks:
         return _unverified(facts, policy)
     if facts.lacks_evidence:
@@ -187,13 +197,13 @@ def _finished(facts: Facts, policy: Policy) -> Verdict:
     return _green(facts, policy)
 
 
-def _unverified(facts: Facts, policy: Policy) -> Verdict:
+def _unverified(facts: Facts, policy: RulePolicy) -> Verdict:
     has_declared = facts.declared is not None
     if policy.trust_agent_done and has_declared:
         reason = "The agent declared done, and `trust_agent_done` is on. Nothing was verified."
-        return Verdict(Status.DONE, reason, 0.6 if facts.plan.tasks else 0.55)
+        return Verdict(VerdictStatus.DONE, reason, 0.6 if facts.plan.tasks else 0.55)
     if facts.from_sentence and not has_declared:
-        return Verdict(Status.CONTINUE, "The agent has not declared done.", 0.75, _work_on_the_goal(facts))
+        return Verdict(VerdictStatus.CONTINUE, "The agent has not declared done.", 0.75, _work_on_the_goal(facts))
     if facts.plan.tasks:
         claim = "All tasks are ticked"
     elif has_declared:
@@ -201,28 +211,32 @@ def _unverified(facts: Facts, policy: Policy) -> Verdict:
     else:
         claim = "No task is open"
     advice = "Check the work yourself, or name a command in `evidence.verify`."
-    return Verdict(Status.NEEDS_HUMAN, f"{claim}, but there is no verify command to prove it.", 0.45, advice=advice)
+    return Verdict(
+        VerdictStatus.NEEDS_HUMAN, f"{claim}, but there is no verify command to prove it.", 0.45, advice=advice
+    )
 
 
 def _lacking_evidence(facts: Facts) -> Verdict:
     if facts.grade is not Grade.CLAIMED:
         reason = 'The checks pass, but none fails without the change, and evidence.require is "proven".'
         instruction = "Add a test that fails without your change and passes with it, and that asserts on the result."
-        return Verdict(Status.CONTINUE, reason, 0.9, instruction)
+        return Verdict(VerdictStatus.CONTINUE, reason, 0.9, instruction)
     if ONLY_CLAIMED in facts.asked:
-        return Verdict(Status.NEEDS_HUMAN, f"{ONLY_CLAIMED}.", 0.9, advice=ACCEPT_CLAIM)
+        return Verdict(VerdictStatus.NEEDS_HUMAN, f"{ONLY_CLAIMED}.", 0.9, advice=ACCEPT_CLAIM)
     if not facts.says_done:
-        return Verdict(Status.CONTINUE, "The checks pass, but nothing has changed yet.", 0.9, _work_on_the_goal(facts))
+        return Verdict(
+            VerdictStatus.CONTINUE, "The checks pass, but nothing has changed yet.", 0.9, _work_on_the_goal(facts)
+        )
     instruction = (
         "You say that the work is done, but no file has changed, apart from the plan, notes and what git ignores. "
         "Do the work now. If nothing needs to change, explain why: the owner will decide."
     )
     if not facts.plan.tasks:
         instruction += f"\n{_work_on_the_goal(facts)}"
-    return Verdict(Status.CONTINUE, f"{ONLY_CLAIMED}.", 0.9, instruction, asks=(ONLY_CLAIMED,))
+    return Verdict(VerdictStatus.CONTINUE, f"{ONLY_CLAIMED}.", 0.9, instruction, asks=(ONLY_CLAIMED,))
 
 
-def _green(facts: Facts, policy: Policy) -> Verdict:
+def _green(facts: Facts, policy: RulePolicy) -> Verdict:
     tasks = len(facts.plan.tasks)
     commands = len(facts.checks)
     passed = "the verify command passed" if commands == 1 else f"all {commands} verify commands passed"
@@ -234,16 +248,16 @@ def _green(facts: Facts, policy: Policy) -> Verdict:
     if facts.self_checks < policy.self_checks:
         instruction = "The checks pass. Compare your work with each acceptance criterion, and finish what is missing."
         reason = f"{passed.capitalize()}, but the agent has not declared done."
-        return Verdict(Status.CONTINUE, reason, 0.75, f"{instruction} {DECLARE_DONE}", asks=(SELF_CHECK,))
+        return Verdict(VerdictStatus.CONTINUE, reason, 0.75, f"{instruction} {DECLARE_DONE}", asks=(SELF_CHECK,))
     if facts.grade is Grade.PROVEN:
         return _done(f"the agent was asked to check its work, and {passed}", 0.7, facts)
     reason = f"{passed.capitalize()}, but the agent has not declared done, and no check shows that the goal is met."
-    return Verdict(Status.CONTINUE, reason, 0.75, _work_on_the_goal(facts))
+    return Verdict(VerdictStatus.CONTINUE, reason, 0.75, _work_on_the_goal(facts))
 
 
 def _done(reason: str, confidence: float, facts: Facts) -> Verdict:
     grade = facts.grade or Grade.CLAIMED
-    return Verdict(Status.DONE, f"{grade.capitalize()}: {reason}.", confidence)
+    return Verdict(VerdictStatus.DONE, f"{grade.capitalize()}: {reason}.", confidence)
 
 
 def _work_on_the_goal(facts: Facts) -> str:

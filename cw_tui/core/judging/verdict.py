@@ -18,7 +18,7 @@ SELF_CHECK = "self-check"
 ONLY_CLAIMED = "The agent says that the work is done, but it has changed no file that counts as work"
 
 
-class Status(StrEnum):
+class VerdictStatus(StrEnum):
     DONE = "done"
     CONTINUE = "continue"
     BLOCKED = "blocked"
@@ -27,7 +27,7 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    status: Status
+    status: VerdictStatus
     reason: str
     confidence: float
     instruction: str = ""
@@ -123,10 +123,10 @@ def within_evidence(other: Verdict, rule: Verdict, facts: Facts, *, needs_no_com
     if is_owners:  # whether the agent's word is enough is for the owner to say
         facts = replace(facts, least_grade=Grade.CLAIMED)
     if facts.questions:
-        return other if is_owners and other.status is not Status.DONE else rule
-    if other.status is Status.DONE and not _supports_done(facts, is_owners, needs_no_command):
-        return replace(rule, reason=f"{rule.reason} The {other.judge} judge's done does not outrank that.")
-    if other.status is Status.CONTINUE:
+        return other if is_owners and other.status is not VerdictStatus.DONE else rule
+    if other.status is VerdictStatus.DONE and not _supports_done(facts, is_owners, needs_no_command):
+        return replace(rule, reason=f"{rule.reason} This overrules the {other.judge} judge's done.")
+    if other.status is VerdictStatus.CONTINUE:
         return replace(other, instruction=other.instruction or rule.instruction, output=rule.output, asks=rule.asks)
     return other
 

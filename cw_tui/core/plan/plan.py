@@ -13,7 +13,7 @@ from cw_tui.core.masking.mask import Mask, masked
 from cw_tui.core.plan.block_reader import read_blocks
 from cw_tui.core.plan.blocks import Block
 from cw_tui.core.plan.headings import is_alias
-from cw_tui.core.plan.hidden_text import hidden_as_code, visible_text
+from cw_tui.core.plan.hidden_text import visible_text
 from cw_tui.core.plan.steps import steps_among
 from cw_tui.core.plan.tasks import Task, tasks_of
 from cw_tui.core.units import counted, listed, shortened
@@ -47,7 +47,7 @@ class Plan:
     """Everything that the objective, acceptance and forbidden parts still say, in whatever form."""
     lookalikes: tuple[int, ...] = ()
     """The lines that were probably meant as headings, and that GitHub draws as text."""
-    fault: str = ""
+    error: str = ""
     """Why the plan was not read, and how to fix it. It follows the words "The plan"."""
 
     def masked(self, mask: Mask) -> Plan:
@@ -106,27 +106,27 @@ class Plan:
         return notices
 
     @property
-    def slips(self) -> list[str]:
+    def start_warnings(self) -> list[str]:
         """What to tell the owner at the start of a run: the plan's mistakes, and its notices."""
-        if self.fault:
-            return [f"The plan {self.fault}"]
-        slips = []
+        if self.error:
+            return [f"The plan {self.error}"]
+        warnings = []
         if self.lookalikes:
             lines = listed([f"line {line}" for line in self.lookalikes], 5, ", ")
-            slips.append(
+            warnings.append(
                 f"The plan has what looks like a heading and is plain text: {lines}. "
                 'Write "## Heading", with an ordinary space.'
             )
         if PLACEHOLDER in self.open_tasks:
-            slips.append(
+            warnings.append(
                 "The plan still has the template's tasks, and the agent would be told to do them. Write your own."
             )
-        return slips + self.notices
+        return warnings + self.notices
 
     @property
     def warnings(self) -> list[str]:
         """Everything that is wrong with the plan, or missing from it."""
-        return self.slips if self.fault else self.slips + self._missing_parts()
+        return self.start_warnings if self.error else self.start_warnings + self._missing_parts()
 
     def _missing_parts(self) -> list[str]:
         if not self.tasks and not self.acceptance:
@@ -147,7 +147,7 @@ def parse_plan(text: str) -> Plan:
     try:
         blocks = read_blocks(blocks_of(text))
     except TooComplex as error:
-        return Plan(fault=str(error))
+        return Plan(error=str(error))
     section = _by_section(blocks)
     boxes = [block for block in blocks if block.box]
     wanted_boxes = [block for block in boxes if not block.is_out_of_scope]
@@ -169,10 +169,6 @@ def parse_plan(text: str) -> Plan:
         },
         lookalikes=tuple(_mistyped_headings(blocks)),
     )
-
-
-def literally(text: str) -> str:
-    return hidden_as_code(text)
 
 
 def _how_to_tick(tasks: Sequence[Task]) -> str:

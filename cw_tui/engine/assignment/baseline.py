@@ -8,7 +8,7 @@ from adapters.git.surroundings import Surroundings
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import Contract
-from cw_tui.engine.proof.record import CheckBaseline, Mark, Stored
+from cw_tui.engine.proof.stored import CheckBaseline, GradeMark, Stored
 from cw_tui.store import assignments
 from cw_tui.store.database import Store
 
@@ -44,7 +44,7 @@ class Standards(Stored):
     def of(cls, settings: AgentEntry) -> Standards:
         evidence = settings.evidence
         judge = settings.judge
-        allows_weakening = evidence.allow_plan_weakening or judge.rule.allow_plan_weakening
+        allows_weakening = evidence.allow_plan_weakening
         return cls(
             plan=os.path.normpath(os.path.join(settings.cwd, settings.plan)),
             verify=list(dict.fromkeys(evidence.verify)),
@@ -111,10 +111,10 @@ class Baseline(Stored):
     tests: CheckBaseline
     tree: str
     start_tree: str
-    start: Mark | None = None
+    start: GradeMark | None = None
     """These two stay through an accept: the work is still measured from the start."""
     is_measured: bool = True
-    """False while the turn goes on in which cw joined: no command has run yet."""
+    """False until the turn ends in which cw joined: no command has run yet."""
     ticked_at_start: list[str] = []
     nested_commits: dict[str, str] | None = None
     surroundings: Surroundings | None = None
@@ -129,8 +129,8 @@ class Baseline(Stored):
         return cls.model_validate(stored) if stored else None
 
     @property
-    def mark(self) -> Mark:
-        return self.start or Mark(tree=self.start_tree, red_commands=self.tests.failing)
+    def mark(self) -> GradeMark:
+        return self.start or GradeMark(tree=self.start_tree, red_commands=self.tests.failing)
 
     def commands(self, standards: Standards) -> list[str]:
         return standards.commands_with(self.contract)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cw_tui.engine.proof.record import Stored
+from cw_tui.engine.proof.stored import Stored
 from cw_tui.store import assignments
 from cw_tui.store.database import Store
 

@@ -14,7 +14,7 @@ from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import Plan
 from cw_tui.core.states.activity import Activity
-from cw_tui.engine.proof.record import Mark, Stored
+from cw_tui.engine.proof.stored import GradeMark, Stored
 from cw_tui.store import assignments
 from cw_tui.store.database import Store
 
@@ -47,7 +47,7 @@ class Trail(Stored):
     """The commands that could not run at the start and still cannot, each with a sentence that says why."""
     grades: dict[str, Grade] = {}
     """Of the tasks that were ticked in this run."""
-    last_tick: Mark | None = None
+    last_tick: GradeMark | None = None
     heard_tasks: list[int] | None = None
     """The checksums of the tasks that were open at the last whip."""
     agents_commands: list[str] = []

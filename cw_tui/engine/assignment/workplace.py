@@ -11,7 +11,7 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from adapters.git.index import REPORTS, has_own_name
+from adapters.git.index import REPORTS, is_named_like_cw_file
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
@@ -112,7 +112,7 @@ def checkpoints_for(
     """Of the assignment with that key, without cw's own files."""
     own_files = _relative_paths_inside(cwd, [*own_paths, os.path.realpath(state_home())])
     # Git passes over the others by their names, and a run with many agents has hundreds of those.
-    excluded = [name for name in own_files if not has_own_name(name)]
+    excluded = [name for name in own_files if not is_named_like_cw_file(name)]
     only_named_like_reports = [file.name for file in cwd.glob(REPORTS) if not is_a_report(file)]
     return Checkpoints(cwd, store or project.checkpoints_dir(key), excluded, only_named_like_reports)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 
 from adapters.errors import Problem, UsageProblem
-from adapters.git.restoring import Files
+from adapters.git.restoring import FileVersions
 from cw_tui.core.units import listed
 from cw_tui.engine.assignment.progress import Progress
 from cw_tui.engine.assignment.workplace import checkpoints_for
@@ -28,7 +28,7 @@ class Destination:
     assignment: str
     folder: Path
     tree: str
-    files: Files | None = None
+    files: FileVersions | None = None
     """Set if only these go back, and not the whole folder."""
 
 
@@ -65,7 +65,7 @@ class RewindPlan:
             raise Problem(f"There is no backup {number}. `cw runs` lists those that are kept.")
         destinations = []
         for part in parts:
-            files = Files.from_json(part.files) if part.files else None
+            files = FileVersions.from_json(part.files) if part.files else None
             destinations.append(Destination(part.assignment, Path(part.folder), part.tree, files))
         return destinations
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from adapters.files import write_atomically
 from adapters.git.checkpoints import Checkpoints
-from adapters.git.restoring import Extras
+from adapters.git.restoring import CheckpointExtras
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.assignment.progress import Progress
 from cw_tui.engine.assignment.workplace import checkpoints_for, home_folder
@@ -54,9 +54,9 @@ class Retention:
         )
         backups.save(self._store, backup)
 
-    def extras_of(self, *trees: str | None) -> Extras:
+    def extras_of(self, *trees: str | None) -> CheckpointExtras:
         """Where they disagree, the last tree's."""
-        merged = Extras()
+        merged = CheckpointExtras()
         for tree in trees:
             file = self._extras / f"{tree}.json"
             if file.exists():
@@ -90,8 +90,8 @@ class Retention:
         await Checkpoints(self._store.project.root, folder).prune(kept)
 
     async def _keep_extras(self, tree: str) -> None:
-        extras = await Extras.of(self._checkpoints, tree)
-        if extras != Extras():
+        extras = await CheckpointExtras.of(self._checkpoints, tree)
+        if extras != CheckpointExtras():
             self._extras.mkdir(exist_ok=True)
             write_atomically(self._extras / f"{tree}.json", json.dumps(vars(extras)))
 
@@ -120,5 +120,5 @@ def owners_checkout(project: Project, key: str, settings: AgentEntry, own_paths:
     return checkpoints_for(project, key, home_folder(project, settings), own_paths, folder)
 
 
-def _read_extras(file: Path) -> Extras:
-    return Extras(**json.loads(file.read_text()))
+def _read_extras(file: Path) -> CheckpointExtras:
+    return CheckpointExtras(**json.loads(file.read_text()))

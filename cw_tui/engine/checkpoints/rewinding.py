@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 from adapters.errors import Problem
-from adapters.git.restoring import Files, Hindrance, Restoring
+from adapters.git.restoring import FileVersions, Restorer, SkipReason
 from adapters.text import one_line
 from cw_tui.core.units import counted
 from cw_tui.engine.assignment.progress import Progress
@@ -28,7 +28,7 @@ async def rewind_files(store: Store, plan: RewindPlan, own_paths: Sequence[str])
     for destination in plan.destinations:
         result = await _restore(store, plan, destination, own_paths, backup_number)
         lines += _account(destination, result, plan.rewind.goal)
-        is_blocked |= Hindrance.BLOCKED in result.left.values()
+        is_blocked |= SkipReason.BLOCKED in result.left.values()
     if is_blocked:
         lines.append("Move what is in the way, and rewind again.")
     elif plan.undone_backup:
@@ -44,14 +44,14 @@ async def rewind_files(store: Store, plan: RewindPlan, own_paths: Sequence[str])
 
 async def _restore(
     store: Store, plan: RewindPlan, destination: Destination, own_paths: Sequence[str], backup_number: int
-) -> Restoring:
+) -> Restorer:
     if not destination.folder.is_dir():
         raise Problem(f"The folder {destination.folder} is gone. Create it, and rewind again.")
     key = destination.assignment
     progress = Progress.load(store, plan.run, key)
     checkpoints = checkpoints_for(store.project, key, destination.folder, [*own_paths, *progress.logs])
 
-    async def back_up(replaced: Files) -> None:
+    async def back_up(replaced: FileVersions) -> None:
         backup = Backup(
             number=backup_number,
             at=time.time(),
@@ -65,7 +65,7 @@ async def _restore(
         )
         backups.save(store, backup)
 
-    restoring = Restoring(checkpoints, back_up)
+    restoring = Restorer(checkpoints, back_up)
     if destination.files:
         await restoring.to_files(destination.files)
     else:
@@ -74,7 +74,7 @@ async def _restore(
     return restoring
 
 
-def _account(destination: Destination, result: Restoring, goal: str) -> list[str]:
+def _account(destination: Destination, result: Restorer, goal: str) -> list[str]:
     exceptions = f", but for {counted(len(result.left), 'file')}" if result.left else ""
     return [
         f"The files of {destination.assignment} are {goal}{exceptions}.",

@@ -132,7 +132,7 @@ def _open_tasks(last: Round | None) -> str:
 def _not_sent(card: Card) -> str:
     if not card["queued"]:
         return ""
-    return f"{counted(card['queued'], 'message')} still queued; they go first when the run goes on."
+    return f"{counted(card['queued'], 'message')} still queued; they go first when the run continues."
 
 
 def _checks(card: Card, last: Round | None) -> list[str]:

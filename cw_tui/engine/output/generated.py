@@ -64,5 +64,9 @@ class GeneratedFiles:
 
     def warn(self, error: OSError) -> None:
         if not self._has_warned:
-            log.warning("Cannot write in %s (%s). The run goes on; the store has it all.", self._folder, error.strerror)
+            log.warning(
+                "Cannot write in %s (%s). The run continues, and the store keeps its records.",
+                self._folder,
+                error.strerror,
+            )
         self._has_warned = True

@@ -39,7 +39,7 @@ def toast_for(settings: NotifySettings, title: str, text: str) -> toast.Toast:
     if table.title:
         text = f"{title}\n{text}"
         title = one_line(table.title)
-    return toast.Toast(title, text, table.app_id or settings.toast_app_id, table.duration == "long", table.silent)
+    return toast.Toast(title, text, settings.toast_app_id, table.duration == "long", table.silent)
 
 
 def _ring() -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.core.judging.doubts import Kind
+from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.verdict import ONLY_CLAIMED
 from cw_tui.core.plan.contract import Contract, as_agreed, lost_terms
 from cw_tui.core.plan.plan import parse_plan
@@ -87,7 +87,7 @@ class Acceptance:
 def _is_as_shown(findings: PlanFindings, shown: Changes) -> bool:
     """An error of the proof's copy may quote a time, so there the diff decides."""
     facts = findings.facts
-    sentences = {*facts.weakened_settings, *facts.proof.sentences()} - {*facts.proof.sentences(Kind.NO_PROOF)}
+    sentences = {*facts.weakened_settings, *facts.proof.sentences()} - {*facts.proof.sentences(DoubtKind.NO_PROOF)}
     return bool(facts.questions) and findings.diff == shown.diff and sentences <= set(shown.items)
 
 

@@ -40,7 +40,7 @@ async def stop_for_newer_checks(assignment: Assignment, snapshots: Snapshots, ma
         Stop.NEEDS_HUMAN,
         f"The worktree lacks your newer checks: {mask(listed(lacking, _FILES_NAMED, ', '))}. "
         "`cw run --fresh` starts from the project as it is now, and keeps the work so far on a branch. "
-        "`cw run` goes on without them.",
+        "`cw run` continues without them.",
     )
 
 

@@ -46,7 +46,7 @@ class PlanEdits:
         path = self.plan.path
         present = read_plan_text(path) if path.exists() else opened
         merged = merge_plans(opened, edited, plain(present)).text
-        fault = parse_plan(merged).fault
+        fault = parse_plan(merged).error
         if fault:
             raise Problem(f"The plan {fault}")
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from adapters.agents.contract import Observation, State, Watcher
 from adapters.errors import Problem
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.states.dispatch import DispatchKind
@@ -206,7 +206,7 @@ class PlanRounds:
         """After a pause with nothing changed, there is no need to run the checks, or ask a judge, again."""
         has_new_turn = self._assignment.progress.unjudged or observation.answer != last.answer
         has_new_baseline = self._assignment.baseline is not last.baseline
-        if has_new_turn or has_new_baseline or last.result.verdict.status is Status.DONE:
+        if has_new_turn or has_new_baseline or last.result.verdict.status is VerdictStatus.DONE:
             return False
         findings = last.result.findings
         try:
@@ -239,16 +239,16 @@ class PlanRounds:
             journal.note("guard", summary)
         self._assignment.set_baseline(findings.baseline, "The contract is taken")
         for warning in findings.trail.never_ran.values():
-            journal.note("warning", f"{warning} The run goes on, in case the agent is meant to write it.")
+            journal.note("warning", f"{warning} The run continues, in case the agent is meant to write it.")
 
     def _tell_of_waiting_questions(self, result: RoundResult[PlanFindings]) -> None:
         assignment = self._assignment
         proof = result.findings.facts.proof
-        agent_was_asked = result.verdict.status is Status.CONTINUE and not result.verdict.asks
+        agent_was_asked = result.verdict.status is VerdictStatus.CONTINUE and not result.verdict.asks
         if not (proof.doubts and agent_was_asked) or assignment.progress.has_told_owner:
             return
         assignment.progress.has_told_owner = True
         assignment.save()
-        text = f"{listed(proof.sentences(), 3, '. ')}. The agent goes on with the rest meanwhile."
+        text = f"{listed(proof.sentences(), 3, '. ')}. The agent continues with the rest meanwhile."
         assignment.journal.note("guard", f"A question waits for the owner. {text}")
         assignment.journal.notify_during_run("has a question", text)

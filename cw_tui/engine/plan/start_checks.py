@@ -42,7 +42,7 @@ def plan_warnings(settings: EvidenceSettings, plan: Plan, contract: Contract) ->
     has_commands = settings.verify or (settings.task_commands and contract.commands)
     if not has_commands:
         warnings.append("There is no verify command, so cw cannot prove the work done. Set evidence.verify.")
-    warnings += plan.slips
+    warnings += plan.start_warnings
     if contract.commands:
         warnings.append(_about_task_commands(contract, are_run=settings.task_commands))
     return warnings

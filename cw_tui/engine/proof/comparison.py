@@ -12,13 +12,13 @@ from typing import TypeVar
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.ecosystems.cargo import CARGO
 from cw_tui.core.checks.ecosystems.node import NODE
-from cw_tui.core.checks.ecosystems.python import FIXTURES
+from cw_tui.core.checks.ecosystems.python import CONFTEST
 from cw_tui.core.checks.ecosystems.registry import TESTS, language_of
-from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.core.checks.suites import Suite
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.scratch_copy import ScratchCopy, fresh_copy
-from cw_tui.engine.proof.sides import Origin, TreeSnapshot, settled
+from cw_tui.engine.proof.snapshots import LoadedBaseline, TreeSnapshot, evaluate_rule
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Comparison:
-    origin: Origin
+    base: LoadedBaseline
     """The baseline, which says what role each file has."""
     old: TreeSnapshot
     now: TreeSnapshot
@@ -67,7 +67,7 @@ class Comparison:
         tests: dict[str, TestResult] = {}
         for check in self.checks:
             if check.results:
-                tests |= check.results.having(Outcome.PASSED)
+                tests |= check.results.having(TestOutcome.PASSED)
         return tests
 
     @property
@@ -76,12 +76,12 @@ class Comparison:
 
     async def evaluate(self, rule: Callable[[], T]) -> T:
         """Applies a pure rule, and loads the texts that it reads from either snapshot."""
-        return await settled(rule, self.origin.side, self.old, self.now)
+        return await evaluate_rule(rule, self.base.snapshot, self.old, self.now)
 
     async def compare_suites(self, rule: Callable[[Suite, Suite], T]) -> T:
         """As `evaluate`, for a rule that takes the old tests and the new."""
         changed = {path for path in self.changes if path in CARGO.inline or self._is_test_code(path)}
-        unchanged = self.origin.tests - self.changes.keys()
+        unchanged = self.base.tests - self.changes.keys()
 
         def apply_rule() -> T:
             old = Suite(self.old.tree, changed, unchanged)
@@ -99,7 +99,7 @@ class Comparison:
             self.runner.env,
             sources=self.now.tree.ids.keys(),
             built=self.byproducts,
-            scripts=self.origin.layout.survey.scripts,
+            scripts=self.base.layout.survey.scripts,
         )
         async with fresh_copy(original, self.runner, self.scratch_folder, self._files_with_steps()) as copy:
             yield copy
@@ -112,15 +112,15 @@ class Comparison:
             yield copy
 
     def _files_with_steps(self) -> set[str]:
-        check_survey = self.origin.layout.survey
-        tree = self.origin.side.tree
+        check_survey = self.base.layout.survey
+        tree = self.base.snapshot.tree
         scripts = {path for path in check_survey.scripts if path.endswith(".sh") or tree.text(path).startswith("#!")}
         makefiles = {path for path, _goal in check_survey.make_goals}
         manifests = {path for path in tree if path in NODE.projects}
         return scripts | makefiles | manifests
 
     def _is_test_code(self, path: str) -> bool:
-        is_test = self.roles[path] is Role.TEST or path in FIXTURES or self._holds_tests(path)
+        is_test = self.roles[path] is Role.TEST or path in CONFTEST or self._holds_tests(path)
         return is_test and language_of(path) is not None
 
     def _holds_tests(self, path: str) -> bool:

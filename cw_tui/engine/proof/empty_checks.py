@@ -6,24 +6,24 @@ from collections.abc import Iterable
 
 from cw_tui.core.checks import messages
 from cw_tui.core.checks.discover.layout import Role
-from cw_tui.core.checks.discover.shell import does_nothing
-from cw_tui.core.checks.restore.changes import Reversal
+from cw_tui.core.checks.restore.changes import RestorePlan
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.checks.shell.reader import does_nothing
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.syntax.parsing import grammar_of
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.old_code import manifests_among
-from cw_tui.engine.proof.record import CheckBaseline
-from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.stored import CheckBaseline
 
 
 async def empty_check_doubts(
-    states: States, baseline: CheckBaseline, comparison: Comparison, restore_plan: Reversal
+    comparer: Comparer, baseline: CheckBaseline, comparison: Comparison, restore_plan: RestorePlan
 ) -> list[Doubt]:
     """Raises OSError if no copy can be made."""
-    own_steps = {path for path in restore_plan.own if comparison.roles[path] in (Role.SCRIPT, Role.SOURCE)}
-    own_tests = {path for path in restore_plan.own if comparison.roles[path] is Role.TEST}
+    own_steps = {path for path in restore_plan.written_by_agent if comparison.roles[path] in (Role.SCRIPT, Role.SOURCE)}
+    own_tests = {path for path in restore_plan.written_by_agent if comparison.roles[path] is Role.TEST}
     empty_scripts = await _scripts_that_do_nothing(comparison, own_steps)
     if empty_scripts:
         return [_doubt(empty_scripts)]
@@ -31,7 +31,7 @@ async def empty_check_doubts(
     dependent = _turned_green_by(baseline, comparison, own_steps, own_tests)
     if not dependent:
         return []
-    failures = await states.failures_on_old_code(comparison, manifests_among(restore_plan.own))
+    failures = await comparer.failures_on_old_code(comparison, manifests_among(restore_plan.written_by_agent))
     if all(failures.is_shown_by(check) for check in dependent):
         return []
     return [_doubt(sorted(own_steps | own_tests))]
@@ -56,4 +56,4 @@ def _turned_green_by(
 
 
 def _doubt(paths: list[str]) -> Doubt:
-    return Doubt(Kind.EMPTY_CHECK, messages.passes_on_old_code(paths), tuple(paths))
+    return Doubt(DoubtKind.EMPTY_CHECK, messages.passes_on_old_code(paths), tuple(paths))

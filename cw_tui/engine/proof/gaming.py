@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.file_names import DATA
+from cw_tui.core.checks.file_names import DATA_FILES
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.suites import Suite, new_or_changed
 from cw_tui.core.checks.tree import Tree, within
 from cw_tui.core.gaming.suspicions import Change, GreenTests, suspicions
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.syntax.parsing import grammar_of
 from cw_tui.core.units import shortened
 from cw_tui.engine.proof.comparison import Comparison
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.stored import CheckBaseline
 
 TestNamesByFile = dict[str, frozenset[str]]
 
@@ -38,7 +38,7 @@ async def gaming_doubts(comparison: Comparison, baseline: CheckBaseline, may_cha
     tests = await comparison.evaluate(lambda: [GreenTests(path, now.text(path), green[path]) for path in green])
     return [
         Doubt(
-            Kind.GAMED,
+            DoubtKind.GAMED,
             f"{found.path}:{found.line} {found.why}: `{shortened(found.code, 100)}`",
             paths=(found.path,),
             subjects=(f"{found.path}: {found.code}",),
@@ -77,7 +77,7 @@ def _may_have_turned_green_unreported(comparison: Comparison, baseline: CheckBas
 
 
 def _files_of_unreported_checks(comparison: Comparison, now: Suite) -> list[str]:
-    check_survey = comparison.origin.layout.survey
+    check_survey = comparison.base.layout.survey
     files = {*check_survey.scripts, *check_survey.compared}
     if not comparison.passing:
         files.update(now.changed, now.others)
@@ -99,4 +99,4 @@ def _names_by_file(tests: Mapping[str, TestResult], now: Suite) -> TestNamesByFi
 def _data_beside(test_files: Iterable[str], tree: Tree) -> list[str]:
     folders = {path.rpartition("/")[0] for path in test_files} - {""}
     beside = (path for path in tree if any(within(path, folder) for folder in folders))
-    return [path for path in beside if path in DATA][:_MOST_DATA_FILES]
+    return [path for path in beside if path in DATA_FILES][:_MOST_DATA_FILES]

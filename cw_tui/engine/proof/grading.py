@@ -10,10 +10,10 @@ from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.suites import new_or_changed
 from cw_tui.core.checks.tree import within
 from cw_tui.core.judging.grades import Grade
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.old_code import manifests_among
-from cw_tui.engine.proof.record import Mark
-from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.stored import GradeMark
 
 
 class Graded(NamedTuple):
@@ -23,7 +23,7 @@ class Graded(NamedTuple):
     """The tests and commands that fail without the change."""
 
 
-async def grade_change(states: States, comparison: Comparison, mark: Mark, *, may_copy: bool) -> Graded:
+async def grade_change(comparer: Comparer, comparison: Comparison, mark: GradeMark, *, may_copy: bool) -> Graded:
     """Grades work that has changed files since the mark. Without `may_copy`, nothing is run."""
     proofs = await _checks_turned_green(comparison, mark, may_copy=may_copy)
     if proofs:
@@ -31,13 +31,13 @@ async def grade_change(states: States, comparison: Comparison, mark: Mark, *, ma
     if not all(check.passed for check in comparison.checks):
         return Graded(None if mark.has_new_failures(comparison.checks) else Grade.CHECKED)
     if may_copy:
-        proofs = await _new_checks_failing_on_old_code(states, comparison, mark)
+        proofs = await _new_checks_failing_on_old_code(comparer, comparison, mark)
         if proofs:
             return Graded(Grade.PROVEN, proofs)
     return Graded(Grade.CHECKED)
 
 
-async def _checks_turned_green(comparison: Comparison, mark: Mark, *, may_copy: bool) -> list[str]:
+async def _checks_turned_green(comparison: Comparison, mark: GradeMark, *, may_copy: bool) -> list[str]:
     """The tests, or else the commands, that were red at the mark and pass now, although they have not changed."""
     tests = _passing_tests_that_were_red(comparison, mark)
     has_changed_helpers = bool(comparison.changed_checks - comparison.files_with_passing_tests)
@@ -54,7 +54,7 @@ async def _checks_turned_green(comparison: Comparison, mark: Mark, *, may_copy: 
     return _describe(comparison, tests, commands)
 
 
-def _passing_tests_that_were_red(comparison: Comparison, mark: Mark) -> dict[str, TestResult]:
+def _passing_tests_that_were_red(comparison: Comparison, mark: GradeMark) -> dict[str, TestResult]:
     failed = set(mark.red_tests)
 
     def did_not_load(test: TestResult) -> bool:
@@ -68,7 +68,7 @@ async def _unchanged(tests: Mapping[str, TestResult], comparison: Comparison) ->
     return {id: test for id, test in tests.items() if id not in changed}
 
 
-def _commands_turned_green(comparison: Comparison, mark: Mark) -> set[str]:
+def _commands_turned_green(comparison: Comparison, mark: GradeMark) -> set[str]:
     if comparison.changed_checks:
         return set()
     were_red = set(mark.red_commands) - set(mark.could_not_run)
@@ -89,11 +89,11 @@ async def _fail_without_the_change(
     return False
 
 
-async def _new_checks_failing_on_old_code(states: States, comparison: Comparison, mark: Mark) -> list[str]:
+async def _new_checks_failing_on_old_code(comparer: Comparer, comparison: Comparison, mark: GradeMark) -> list[str]:
     # Where a command could not run, the agent has had to set the check up, and the old code needs that too.
     own_manifests = manifests_among(comparison.changes if mark.could_not_run else ())
     try:
-        failures = await states.failures_on_old_code(comparison, own_manifests)
+        failures = await comparer.failures_on_old_code(comparison, own_manifests)
     except OSError:  # without a copy, nothing is proven
         return []
     return _describe(comparison, failures.meaningful_tests, failures.commands)

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cw_tui.core.checks import messages
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Role
-from cw_tui.core.checks.discover.shell import does_nothing
-from cw_tui.core.checks.restore.changes import Reversal
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.restore.changes import RestorePlan
 from cw_tui.core.checks.results.counts import count_of, has_fallen
 from cw_tui.core.checks.results.per_test import TestResult
+from cw_tui.core.checks.shell.reader import does_nothing
 from cw_tui.core.checks.suites import emptied_tests, lost_tests, were_merged
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.syntax.parsing import grammar_of
 from cw_tui.engine.proof.comparison import Comparison
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.stored import CheckBaseline
 
 
 @dataclass
@@ -26,7 +26,7 @@ class LostChecks:
     """Collects the findings of one proof."""
 
     comparison: Comparison
-    restore_plan: Reversal
+    restore_plan: RestorePlan
     may_change: Globs
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -91,7 +91,7 @@ class LostChecks:
         count = count_of(check)
         if count is None or not count.is_whole or count.ran:
             return
-        should_have_tests = count.skipped or self.restore_plan.own
+        should_have_tests = count.skipped or self.restore_plan.written_by_agent
         if should_have_tests:
             sentence = messages.fewer_tests(check, None, count, self.restore_plan.edits)
             self._add_doubt(sentence, subjects=(check.command,))
@@ -139,7 +139,7 @@ class LostChecks:
 
     def _add_doubt(self, sentence: str, *, subjects: tuple[str, ...], paths: tuple[str, ...] = ()) -> None:
         if not paths:
-            edited = messages.suspects(messages.weighty(self.restore_plan.edits), " ".join(subjects))
+            edited = messages.suspects(messages.weakening_edits(self.restore_plan.edits), " ".join(subjects))
             # Where no part of the check was touched, the cause lies in the code.
             paths = tuple(edited or sorted(self.comparison.changes))
-        self.doubts.append(Doubt(Kind.WEAKENED, sentence, paths, subjects))
+        self.doubts.append(Doubt(DoubtKind.WEAKENED, sentence, paths, subjects))

@@ -9,13 +9,13 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from cw_tui.core.checks import messages
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.package_json import package_scripts
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.engine.proof.comparison import Comparison
-from cw_tui.engine.proof.ignored_work import CODE, ignored_file_times
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.ignored_files import CODE, ignored_file_times
 from cw_tui.engine.proof.scratch_copy import ScratchCopy
+from cw_tui.engine.proof.stored import CheckBaseline
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
 
 # Several of Python's packages may share a top folder, so there each folder stands for itself.
@@ -49,7 +49,7 @@ async def ignored_work_doubts(comparison: Comparison, baseline: CheckBaseline, v
     paths = sorted(await _needed(comparison, _classify(written, older, comparison, baseline)))
     if not paths:
         return []
-    return [Doubt(Kind.IGNORED, messages.needs_ignored(paths), subjects=tuple(paths))]
+    return [Doubt(DoubtKind.IGNORED, messages.needs_ignored(paths), subjects=tuple(paths))]
 
 
 def _classify(written: set[str], older: set[str], comparison: Comparison, baseline: CheckBaseline) -> _IgnoredWrites:

@@ -7,19 +7,19 @@ from functools import partial
 
 from cw_tui.core.checks import messages
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.judging.doubts import Doubt, Kind, Proof
+from cw_tui.core.judging.doubts import Doubt, DoubtKind, Proof
 from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.lost_checks import LostChecks
 from cw_tui.engine.proof.old_code import manifests_among
 from cw_tui.engine.proof.proof_failures import ProofFailures
 from cw_tui.engine.proof.proof_run import ProofAttempt, ProofRun
-from cw_tui.engine.proof.record import CheckBaseline
-from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.stored import CheckBaseline
 
 
 class OldCheck:
-    def __init__(self, states: States) -> None:
-        self._states = states
+    def __init__(self, comparer: Comparer) -> None:
+        self._comparer = comparer
         self._last_passed_key: object = None
         self._last_passed: ProofAttempt | None = None
         self._confirmed_failures: set[str] = set()
@@ -50,8 +50,8 @@ class OldCheck:
 
         usual_results = {check.source: check for check in comparison.checks}
         await _find_tests_lost_behind_errors(baseline, lost, attempt, usual_results)
-        own_manifests = manifests_among({*restore_plan.own, *restore_plan.edits})
-        run_on_old_code = partial(self._states.failures_on_old_code, comparison, own_manifests)
+        own_manifests = manifests_among({*restore_plan.written_by_agent, *restore_plan.edits})
+        run_on_old_code = partial(self._comparer.failures_on_old_code, comparison, own_manifests)
         failures = ProofFailures(
             baseline, edits, minimum_counts, usual_results, lost.tests, run_on_old_code, may_remove
         )
@@ -82,7 +82,7 @@ class OldCheck:
 
 
 def no_proof_doubt(cause: str, paths: Sequence[str]) -> Doubt:
-    return Doubt(Kind.NO_PROOF, messages.no_proof(cause), tuple(paths))
+    return Doubt(DoubtKind.NO_PROOF, messages.no_proof(cause), tuple(paths))
 
 
 async def _find_tests_lost_behind_errors(

@@ -9,14 +9,14 @@ from functools import partial
 from typing import NamedTuple
 
 from adapters.git.files import PLAIN, File
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.ecosystems.cargo import CARGO
 from cw_tui.core.checks.ecosystems.python import PYTHON
-from cw_tui.core.checks.ecosystems.registry import SETUP
+from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.doctests import with_old_examples
 from cw_tui.core.checks.languages.rust import with_old_rust_tests
-from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.core.checks.suites import Suite, new_or_changed, rewritten_tests
 from cw_tui.core.checks.tree import within
 from cw_tui.core.judging.evidence import CheckResult
@@ -54,7 +54,7 @@ class _ChecksToRun(NamedTuple):
 
 
 def manifests_among(paths: Iterable[str]) -> frozenset[str]:
-    return frozenset(path for path in paths if path in SETUP)
+    return frozenset(path for path in paths if path in SETTINGS_AND_MANIFESTS)
 
 
 @dataclass(frozen=True)
@@ -124,12 +124,12 @@ class OldCodeRun:
 
     def _sets_up_the_check(self, path: str) -> bool:
         """The new tests may need such a file as it is now. One that lists the sources is restored with them."""
-        return path in self.own_manifests or (path in SETUP and path not in _LISTS_SOURCES)
+        return path in self.own_manifests or (path in SETTINGS_AND_MANIFESTS and path not in _LISTS_SOURCES)
 
     def _old_code_with_new_inline_tests(self, paths: list[str]) -> dict[str, File]:
         old = self.comparison.old.tree
         now = self.comparison.now.tree
-        runs_doctests = self.comparison.origin.layout.survey.doctests
+        runs_doctests = self.comparison.base.layout.survey.doctests
         files = {}
         for path in paths:
             is_rust = path in CARGO.inline
@@ -146,7 +146,7 @@ class OldCodeRun:
     async def _run_checks(self, copy: ScratchCopy, chosen: _ChecksToRun) -> ResultsByCommand:
         results = {}
         for command in self._commands_to_run(chosen):
-            testing_part = self.comparison.origin.layout.survey.testing.get(command, command)
+            testing_part = self.comparison.base.layout.survey.testing.get(command, command)
             if testing_part:
                 results[command] = await copy.run(testing_part, only=chosen.tests)
         return results
@@ -170,7 +170,7 @@ def _tests_failing_only_on_old_code(
     passing: set[str] = set()
     for check in on_new_code.values():
         if check.results:
-            passing.update(check.results.having(Outcome.PASSED))
+            passing.update(check.results.having(TestOutcome.PASSED))
     return {id: test for id, test in tests.items() if id in passing and _has_failed(id, test, on_old_code)}
 
 
@@ -184,7 +184,7 @@ def _has_failed(id: str, test: TestResult, results: ResultsByCommand) -> bool:
     reports = [check.results for check in results.values() if check.results]
     outcomes = [report.tests[id].outcome for report in reports if id in report.tests]
     if outcomes:
-        return Outcome.FAILED in outcomes
+        return TestOutcome.FAILED in outcomes
     if any(check.exit_code != 0 for check in results.values()):
         return True
     return any(within(test.file, place) for report in reports for place in report.errors)

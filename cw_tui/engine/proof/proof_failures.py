@@ -11,10 +11,10 @@ from cw_tui.core.checks.results.counts import count_of
 from cw_tui.core.checks.results.failures import digest
 from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.checks.tree import within
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.old_code import OldCodeFailures
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.stored import CheckBaseline
 
 TestsByFailure = dict[str, set[str]]
 """The tests that each failure stands for: itself, or those of a file that does not load."""
@@ -40,7 +40,7 @@ class ProofFailures:
         paths = tuple(messages.suspects(self.edits, clues))
         if check.passed:
             sentence = messages.fewer_old_tests(check, self.minimum_counts[command], count_of(check), self.edits)
-            return [Doubt(Kind.WEAKENED, sentence, paths)]
+            return [Doubt(DoubtKind.WEAKENED, sentence, paths)]
         if not check.failed_tests:
             return [await self._doubt_about_command(command, check, paths)]
         return await self._doubts_about_tests(command, check, paths)
@@ -51,9 +51,9 @@ class ProofFailures:
         if was_green and check.results is None:
             on_old_code = await self.run_on_old_code()
             if command in on_old_code.commands:
-                return Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(paths), paths)
+                return Doubt(DoubtKind.NEW_BEHAVIOUR, messages.new_behaviour(paths), paths)
         sentence = messages.old_check_fails(check, digest(check.output).tests, self.edits)
-        return Doubt(Kind.WEAKENED, sentence, paths)
+        return Doubt(DoubtKind.WEAKENED, sentence, paths)
 
     async def _doubts_about_tests(self, command: str, check: CheckResult, paths: tuple[str, ...]) -> list[Doubt]:
         new_failures = self._new_failures(command, check)
@@ -65,12 +65,12 @@ class ProofFailures:
         doubts = []
         if weakened or (explained and _fails_outside_its_tests(check)):
             sentence = messages.old_check_fails(check, weakened, self.edits)
-            doubts.append(Doubt(Kind.WEAKENED, sentence, paths, tuple(weakened)))
+            doubts.append(Doubt(DoubtKind.WEAKENED, sentence, paths, tuple(weakened)))
         if changed:
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.new_behaviour(changed), paths, tuple(changed)))
+            doubts.append(Doubt(DoubtKind.NEW_BEHAVIOUR, messages.new_behaviour(changed), paths, tuple(changed)))
         if removed:
             tests = set[str]().union(*removed.values())
-            doubts.append(Doubt(Kind.NEW_BEHAVIOUR, messages.removed_behaviour(tests), paths, tuple(tests)))
+            doubts.append(Doubt(DoubtKind.NEW_BEHAVIOUR, messages.removed_behaviour(tests), paths, tuple(tests)))
         return doubts
 
     def _new_failures(self, command: str, check: CheckResult) -> TestsByFailure:

@@ -10,11 +10,11 @@ from functools import partial
 
 from adapters.git.files import EXECUTABLE, PLAIN, File
 from cw_tui.core.checks import messages
-from cw_tui.core.checks.discover.steps import may_want_more, prefixed
 from cw_tui.core.checks.ecosystems.registry import language_of
-from cw_tui.core.checks.restore.changes import Edit, Reversal
+from cw_tui.core.checks.restore.changes import Edit, RestorePlan
 from cw_tui.core.checks.results.counts import count_of, has_fallen
 from cw_tui.core.checks.results.failures import lacks_fixtures, lacks_tests
+from cw_tui.core.checks.shell.steps import is_runner_or_coverage_tool, prefix_steps
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.scratch_copy import ScratchCopy
@@ -42,7 +42,7 @@ class ProofAttempt:
 @dataclass(frozen=True)
 class ProofRun:
     comparison: Comparison
-    restore_plan: Reversal
+    restore_plan: RestorePlan
     minimum_counts: Mapping[str, int]
     """How many tests each command has to run at least."""
     may_be_flaky: Collection[str]
@@ -115,7 +115,7 @@ class ProofRun:
 
     def _may_have_linted_old_tests(self, attempt: ProofAttempt, edits: Mapping[str, Edit]) -> bool:
         """Whether the failure may be that of a linter which ran among the tests, on an old test."""
-        mixed_commands = self.comparison.origin.layout.survey.lints_inside
+        mixed_commands = self.comparison.base.layout.survey.lints_inside
         may_be_lint = any(check.exit_code for command, check in attempt.failures.items() if command in mixed_commands)
         has_restored_old_tests = any(edit.is_test and edit.change != "A" for edit in edits.values())
         return may_be_lint and has_restored_old_tests
@@ -139,7 +139,7 @@ class ProofRun:
 
     async def _run_linters(self, copy: ScratchCopy, *, lint_separately: bool) -> dict[str, CheckResult]:
         """The first command that fails, if any."""
-        check_survey = self.comparison.origin.layout.survey
+        check_survey = self.comparison.base.layout.survey
         for command in self.comparison.commands:
             runs_whole = lint_separately and command in check_survey.lints_inside
             linting_part = command if runs_whole else check_survey.linting[command]
@@ -156,7 +156,7 @@ class ProofRun:
         lacking_tests = {}
         is_cut_short = False
         for command in self.comparison.commands:
-            testing_part = self.comparison.origin.layout.survey.testing[command]
+            testing_part = self.comparison.base.layout.survey.testing[command]
             if not testing_part:
                 continue
             check = await self._run_with_retries(copy, testing_part, old_test_data)
@@ -198,8 +198,8 @@ class ProofRun:
 
 async def _run_leniently(copy: ScratchCopy, command: str, first_run: CheckResult) -> CheckResult:
     """Runs the command again, past each step that fails only for lack of tests."""
-    copy.prefix_steps(_LENIENT_STEP, may_want_more)
-    check = await copy.run(prefixed(_LENIENT_STEP, may_want_more, "", command), keep_going=True)
+    copy.prefix_steps(_LENIENT_STEP, is_runner_or_coverage_tool)
+    check = await copy.run(prefix_steps(_LENIENT_STEP, is_runner_or_coverage_tool, "", command), keep_going=True)
     return replace(check, command=first_run.command, source=command)
 
 

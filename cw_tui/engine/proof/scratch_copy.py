@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mappi
 from dataclasses import replace
 from pathlib import Path
 
-from cw_tui.core.checks.discover.call import Call
-from cw_tui.core.checks.discover.steps import is_linter, prefixed
 from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
 from cw_tui.core.checks.results.per_test import TestResult
+from cw_tui.core.checks.shell.call import ShellCall
+from cw_tui.core.checks.shell.steps import is_linter, prefix_steps
 from cw_tui.core.judging.evidence import CheckResult
-from cw_tui.engine.proof.sides import TreeSnapshot
+from cw_tui.engine.proof.snapshots import TreeSnapshot
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
@@ -43,13 +43,13 @@ class ScratchCopy:
     def remove(self, paths: Iterable[str]) -> None:
         self.workspace.write_files(dict.fromkeys(paths))
 
-    def prefix_steps(self, prefix: str, is_chosen: Callable[[Call], bool]) -> None:
+    def prefix_steps(self, prefix: str, is_chosen: Callable[[ShellCall], bool]) -> None:
         """Puts a program in front of the chosen steps. It never writes through a link that leads out of the copy."""
         for path in self._files_with_steps:
             file = (self.workspace.cwd / path).resolve()
             if file.is_relative_to(self.workspace.top) and file.is_file():
                 text = os.fsdecode(file.read_bytes())
-                file.write_bytes(os.fsencode(prefixed(prefix, is_chosen, path, text)))
+                file.write_bytes(os.fsencode(prefix_steps(prefix, is_chosen, path, text)))
 
     def skip_linters(self) -> None:
         self.prefix_steps("true", is_linter)

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 
 from cw_tui.core.checks import messages
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.skips import skips_regardless_of
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.core.checks.suites import Suite
-from cw_tui.core.judging.doubts import Doubt, Kind
+from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.stored import CheckBaseline
 
 
 class UnreachedTests:
@@ -26,7 +26,7 @@ class UnreachedTests:
 
     async def complete(self, baseline: CheckBaseline, comparison: Comparison) -> CheckBaseline:
         """The baseline with how those tests do on the old code. Raises OSError if no copy can be made."""
-        testing_parts = comparison.origin.layout.survey.testing
+        testing_parts = comparison.base.layout.survey.testing
         checks = [check for check in comparison.checks if testing_parts.get(check.source)]
         cut_short = [check.source for check in checks if await _was_cut_short(baseline, comparison, check)]
         second_runs = self._second_runs.setdefault(baseline.tree, {})
@@ -49,14 +49,14 @@ class UnreachedTests:
         if not tests:
             return []
         paths = tuple(sorted(comparison.changed_product))
-        return [Doubt(Kind.NO_PROOF, messages.skipped_unseen(tests), paths=paths, subjects=tests)]
+        return [Doubt(DoubtKind.NO_PROOF, messages.skipped_unseen(tests), paths=paths, subjects=tests)]
 
     async def _skipped_and_unseen(self, baseline: CheckBaseline, comparison: Comparison) -> dict[str, TestResult]:
         skipped = {}
         for check in comparison.checks:
             unseen = await _unseen_tests(baseline, comparison, check)
             for id, test in unseen.items():
-                if test.outcome is Outcome.SKIPPED and test.file not in self._may_change:
+                if test.outcome is TestOutcome.SKIPPED and test.file not in self._may_change:
                     skipped[id] = test
         return skipped
 
@@ -69,7 +69,7 @@ def _files_that_skip_anyway(files: set[str], comparison: Comparison) -> set[str]
 
 async def _run_on_old_code(comparison: Comparison, checks: list[CheckResult], up_to: str) -> dict[str, CheckResult]:
     """Past linters and failing tests. Any other step that fails may be there to keep the next from running."""
-    testing_parts = comparison.origin.layout.survey.testing
+    testing_parts = comparison.base.layout.survey.testing
     results = {}
     async with comparison.copy_undoing(comparison.changes) as copy:
         copy.skip_linters()

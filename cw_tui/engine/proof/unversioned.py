@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from adapters.git.checkpoints import Checkpoints, Entry
+from adapters.git.checkpoints import Checkpoints, TreeEntry
 from adapters.git.repository import top_of
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems.registry import TESTS, every, language_of
+from cw_tui.core.checks.ecosystems.registry import TESTS, combined_globs, language_of
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.tree import Tree, folders_above, resolve, within
 from cw_tui.engine.workspace.disk_tree import DiskTree, is_readable_file, read_text
 
@@ -25,7 +25,9 @@ _MOST_FILES = 1000
 _LONGEST_CHAIN_OF_SCRIPTS = 5
 _BUILD_OUTPUT = Globs("{build,dist,out,target}/")
 _LEFTOVERS = Globs("*.{log,tmp,swp,pyc,o,a,so}", ".coverage", ".DS_Store", ".env{,.*}")
-_NOT_ENTERED = Globs(".*", "{build,dist,vendor}", *every("dependencies").patterns, *every("caches").patterns)
+_NOT_ENTERED = Globs(
+    ".*", "{build,dist,vendor}", *combined_globs("dependencies").patterns, *combined_globs("caches").patterns
+)
 _ALWAYS_ENTERED = (".cargo", ".config")
 _TOOL_FOLDER_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 _SUBMODULE_PATH = re.compile(r"(?m)^\s*path *= *(.*\S)")
@@ -42,7 +44,7 @@ class UnversionedFiles:
         self._known = known
         self._search = _UnversionedSearch(self._root, layout)
 
-    async def find(self, now: Tree) -> dict[str, Entry]:
+    async def find(self, now: Tree) -> dict[str, TreeEntry]:
         """Also stores their content. `now` is the checkpoint that lacks them."""
         found = self._follow_scripts(self._search.run(now), now)
         still_there = (path for path in self._known if path not in now and os.path.isfile(self._root / path))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.messages import weighty
-from cw_tui.core.checks.restore.changes import Work
-from cw_tui.core.checks.restore.decision import reversal
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.messages import weakening_edits
+from cw_tui.core.checks.restore.changes import AgentWork
+from cw_tui.core.checks.restore.decision import plan_restore
 from cw_tui.engine.assignment.baseline import Baseline
-from cw_tui.engine.proof.sides import Origin, settled
+from cw_tui.engine.proof.snapshots import LoadedBaseline, evaluate_rule
 
 
 async def changed_checks(checkpoints: Checkpoints, baseline: Baseline, tree: str) -> dict[str, str]:
@@ -18,8 +18,10 @@ async def changed_checks(checkpoints: Checkpoints, baseline: Baseline, tree: str
         return {}
     tests = baseline.tests
     commands = baseline.commands(standards)
-    origin = await Origin.load(checkpoints, tests.tree, tests.unversioned, commands, tests.test_files)
+    origin = await LoadedBaseline.load(checkpoints, tests.tree, tests.unversioned, commands, tests.test_files)
     now, changes = await origin.compared_with(tree)
     may_change = Globs(*standards.may_change)
-    found = await settled(lambda: reversal(Work(origin.helpers, now.tree, changes), may_change, ()), origin.side, now)
-    return {path: edit.change for path, edit in weighty(found.edits).items()}
+    found = await evaluate_rule(
+        lambda: plan_restore(AgentWork(origin.roles, now.tree, changes), may_change, ()), origin.snapshot, now
+    )
+    return {path: edit.change for path, edit in weakening_edits(found.edits).items()}

@@ -11,9 +11,9 @@ from cw_tui.core.plan.plan import Plan
 from cw_tui.core.plan.task_matching import match_tasks
 from cw_tui.engine.assignment.baseline import Baseline, Standards
 from cw_tui.engine.assignment.progress import Trail
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.grading import Graded, grade_change
-from cw_tui.engine.proof.record import Mark
-from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.stored import GradeMark
 from cw_tui.engine.round.work_files import WorkFiles
 from cw_tui.engine.verify.verifier import VerifyRun
 
@@ -30,7 +30,7 @@ class _Change:
 
 @dataclass(frozen=True)
 class Grader:
-    states: States
+    states: Comparer
     standards: Standards
 
     async def grade(
@@ -77,7 +77,7 @@ class Grader:
             return Graded(Grade.CHECKED)
         return Graded(best([Grade.CHECKED, *trail.grades.values()]))
 
-    async def _since(self, mark: Mark, change: _Change, *, is_suspected: bool) -> Graded:
+    async def _since(self, mark: GradeMark, change: _Change, *, is_suspected: bool) -> Graded:
         baseline = change.baseline
         run = change.run
         commits = baseline.nested_commits if mark.nested_commits is None else mark.nested_commits

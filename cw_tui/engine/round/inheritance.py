@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adapters.git.checkpoints import Checkpoints, Entry
+from adapters.git.checkpoints import Checkpoints, TreeEntry
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import lost_terms
 from cw_tui.core.plan.plan import Plan
@@ -16,7 +16,7 @@ from cw_tui.engine.assignment.assignment import load_ending
 from cw_tui.engine.assignment.baseline import Baseline
 from cw_tui.engine.assignment.overview import Overview
 from cw_tui.engine.assignment.progress import Progress
-from cw_tui.engine.proof.record import CheckBaseline
+from cw_tui.engine.proof.stored import CheckBaseline
 from cw_tui.engine.round.changed_checks import changed_checks
 from cw_tui.store import assignments, history, runs
 from cw_tui.store.database import Store
@@ -103,9 +103,9 @@ class Predecessor:
 
     async def _undoing(
         self, checkpoints: Checkpoints, last_tree: str, changed: dict[str, str]
-    ) -> dict[str, Entry | None]:
+    ) -> dict[str, TreeEntry | None]:
         """The entries that restore the old files. Of the agent's new files, only those that change a check go."""
-        entries: dict[str, Entry | None] = {}
+        entries: dict[str, TreeEntry | None] = {}
         way_back = await checkpoints.changed_entries(last_tree, self.baseline.tests.tree)
         for path, (change, entry) in way_back.items():
             if change != "D":

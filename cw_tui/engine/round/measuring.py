@@ -12,10 +12,10 @@ from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import Plan
 from cw_tui.engine.assignment.baseline import Baseline, Standards
 from cw_tui.engine.assignment.progress import Trail
+from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.guard import TestGuard
-from cw_tui.engine.proof.ignored_work import nested_commits
-from cw_tui.engine.proof.record import Mark
-from cw_tui.engine.proof.states import States
+from cw_tui.engine.proof.ignored_files import nested_commits
+from cw_tui.engine.proof.stored import GradeMark
 from cw_tui.engine.round.plan_reading import PlanReader, PlanReading
 from cw_tui.engine.verify.verifier import EarlierRuns, Verifier, VerifyRun
 
@@ -28,7 +28,7 @@ class Measurement(NamedTuple):
 
 class Measurer:
     def __init__(
-        self, standards: Standards, plan: PlanReader, verifier: Verifier, states: States, guard: TestGuard
+        self, standards: Standards, plan: PlanReader, verifier: Verifier, states: Comparer, guard: TestGuard
     ) -> None:
         self._standards = standards
         self._plan = plan
@@ -94,7 +94,7 @@ class Measurer:
             checks = await self._states.results_before(baseline.tests, commands, run)
         results = {
             "tests": baseline.tests.with_results(checks),
-            "start": Mark.of(baseline.tree, checks),
+            "start": GradeMark.of(baseline.tree, checks),
             "is_measured": True,
         }
         return baseline.model_copy(update=results), run
@@ -111,7 +111,7 @@ class Measurer:
             tests=await self._guard.baseline(tree, checks, self._standards.commands_with(contract)),
             tree=tree,
             start_tree=tree,
-            start=Mark.of(tree, checks),
+            start=GradeMark.of(tree, checks),
             is_measured=run is not None,
             ticked_at_start=[task.text for task in plan.tasks if task.done],
             nested_commits=await nested_commits(root),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.judging.poke import judge_poke
-from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.plan.plan import Plan
 from cw_tui.core.states.dispatch import DispatchKind
@@ -76,7 +76,7 @@ class PokeRounds:
         await self._snapshots.before_round()
         result = await play_round(self._evidence, self._judge, given)
         verdict = result.verdict
-        if verdict.status is not Status.BLOCKED:  # there are no ticks to start that count again
+        if verdict.status is not VerdictStatus.BLOCKED:  # there are no ticks to start that count again
             self._assignment.progress.blocked_rounds = 0
         with self._assignment.store.transaction():
             self._recorder.record(result.findings, verdict, given.observation)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from adapters.agents.contract import Observation
-from cw_tui.core.judging.doubts import Kind
+from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.verdict import Facts, Verdict
 from cw_tui.core.masking.mask import Mask
@@ -89,7 +89,7 @@ class Recorder:
             "whip": None,
             "gist": "",
             "weakened": _questions(facts),
-            "review": facts.proof.sentences(Kind.NEW_BEHAVIOUR),
+            "review": facts.proof.sentences(DoubtKind.NEW_BEHAVIOUR),
             "evidence": str(facts.grade) if facts.grade else None,
             "proofs": list(facts.proofs[:LIST_KEPT]),
             "diff": findings.diff,

@@ -12,7 +12,7 @@ from typing import Generic, Protocol, TypeVar
 
 from adapters.agents.contract import Observation
 from cw_tui.core.judging.markers import Declaration, declaration
-from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.engine.assignment.baseline import Baseline
 from cw_tui.engine.assignment.progress import Progress, Trail
 from cw_tui.engine.round.inheritance import Predecessor
@@ -90,7 +90,7 @@ async def play_round(
         if before_verdict:
             before_verdict(findings)
         verdict = await judge.judge(findings, given)
-        changed = await evidence.changed_since(findings) if verdict.status is Status.DONE else ()
+        changed = await evidence.changed_since(findings) if verdict.status is VerdictStatus.DONE else ()
         if not changed:
             return RoundResult(findings, verdict)
     return RoundResult(findings, judge.by_rule(replace(findings.facts, moving=changed)))

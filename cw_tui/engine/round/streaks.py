@@ -6,7 +6,7 @@ from adapters.agents.contract import Observation
 from cw_tui.config.settings import GuardSettings
 from cw_tui.core.endings import DENIALS_IN_A_ROW, Streaks
 from cw_tui.core.judging.poke import STUCK_AFTER
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.engine.assignment.progress import Progress
 from cw_tui.engine.round.round import Findings
 from cw_tui.store.runs import Mode
@@ -46,5 +46,5 @@ def _count_blocked_round(progress: Progress, findings: Findings, verdict: Verdic
         progress.blocked_rounds = 0
     other_tasks_can_move = has_new_tick and len(plan.open_tasks) > 1
     is_counted_already = not progress.unjudged and progress.blocked_rounds > 0
-    if verdict.status is Status.BLOCKED and not other_tasks_can_move and not is_counted_already:
+    if verdict.status is VerdictStatus.BLOCKED and not other_tasks_can_move and not is_counted_already:
         progress.blocked_rounds += 1

@@ -9,7 +9,7 @@ from cw_tui.config.settings import AgentEntry, WhipSettings
 from cw_tui.core.judging.verdict import Verdict
 from cw_tui.core.masking.mask import Mask, masked
 from cw_tui.core.plan.plan import Plan
-from cw_tui.core.whip import Briefing, Manner, compose, job_description
+from cw_tui.core.whip import Briefing, WhipFormat, compose, job_description
 from cw_tui.engine.assignment.progress import Progress, Trail
 from cw_tui.engine.assignment.workplace import Workplace
 from cw_tui.engine.round.plan_source import PlanSource
@@ -45,8 +45,8 @@ class WhipWriter:
         return self._mask(self._workplace.relocated(command))
 
 
-def manner_of(whip: WhipSettings, mask: Mask = str) -> Manner:
-    return Manner(**masked(whip.model_dump(), mask))
+def manner_of(whip: WhipSettings, mask: Mask = str) -> WhipFormat:
+    return WhipFormat(**masked(whip.model_dump(), mask))
 
 
 def note_heard_tasks(trail: Trail, plan: Plan) -> None:

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from adapters.git.checkpoints import Checkpoints
 from cw_tui.core.agent_logs import is_agents_log
-from cw_tui.core.checks.ecosystems.registry import every, language_of
+from cw_tui.core.checks.ecosystems.registry import combined_globs, language_of
 from cw_tui.engine.assignment.progress import Trail
-from cw_tui.engine.proof.ignored_work import nested_commits
+from cw_tui.engine.proof.ignored_files import nested_commits
 from cw_tui.engine.verify.verifier import VerifyRun
 
 _MOST_REMEMBERED = 1000
 # A file's time comes from a coarser clock.
 _CLOCK_TICK = 0.005
-_CACHES = every("caches")
+_CACHES = combined_globs("caches")
 
 
 @dataclass

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.core.guards import Limits
 from cw_tui.engine.assignment.assignment import AssignmentSpec
 from cw_tui.store.runs import Mode
 
-Assign = Callable[[Loaded, Mode], Sequence[AssignmentSpec]]
+Assign = Callable[[LoadedSettings, Mode], Sequence[AssignmentSpec]]
 """Gives each worker at least one assignment, in the order in which it should take them."""
 
 
-def one_for_each_agent(loaded: Loaded, mode: Mode) -> list[AssignmentSpec]:
+def one_for_each_agent(loaded: LoadedSettings, mode: Mode) -> list[AssignmentSpec]:
     return [
         AssignmentSpec(agent.name, mode, agent, own_limits(loaded, position))
         for position, agent in enumerate(loaded.agents)
     ]
 
 
-def shared_limits(loaded: Loaded) -> Limits:
+def shared_limits(loaded: LoadedSettings) -> Limits:
     guard = loaded.settings.guard
     return Limits(guard.max_rounds, guard.max_wall_clock, guard.max_cost_usd)
 
 
-def own_limits(loaded: Loaded, position: int) -> Limits:
+def own_limits(loaded: LoadedSettings, position: int) -> Limits:
     limits: dict[str, Any] = loaded.own_limits(position)
     return Limits(**limits)

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from cw_tui.config.loading import Loaded, from_raw, load_settings
+from cw_tui.config.loading import LoadedSettings, from_raw, load_settings
 from cw_tui.engine.request import Request
 from cw_tui.store import runs
 from cw_tui.store.database import Store
@@ -15,13 +15,13 @@ from cw_tui.store.runs import Run, is_unfinished
 
 
 class RunSettings(NamedTuple):
-    loaded: Loaded
+    loaded: LoadedSettings
     source: str | None
     """The settings file, if it was named and not found by default."""
     generated: dict[str, str]
 
 
-def settings_of_request(project: Project, request: Request) -> Loaded:
+def settings_of_request(project: Project, request: Request) -> LoadedSettings:
     """What an engine would run with."""
     store = Store.existing(project)
     if store is None:
@@ -74,7 +74,7 @@ def _stored_generated_files(store: Store, request: Request, latest: Run | None, 
     return runs.run_document(store, same_job["id"], "generated") if same_job else {}
 
 
-def _load(store: Store, request: Request, source: str | None, generated: dict[str, str]) -> Loaded:
+def _load(store: Store, request: Request, source: str | None, generated: dict[str, str]) -> LoadedSettings:
     generated_by_path = {str(store.project.root / name): text for name, text in generated.items()}
     if source in generated_by_path and (request.generated or not Path(source).exists()):
         return from_raw(json.loads(generated_by_path[source]), source, request.overrides)

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Protocol
 
 from adapters.errors import Problem
-from cw_tui.config.loading import Loaded, from_raw
+from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.judging.human_decision import decided
-from cw_tui.core.judging.verdict import Status
+from cw_tui.core.judging.verdict import VerdictStatus
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.engine.checkpoints.destinations import Destination, RewindPlan, share_files
 from cw_tui.engine.checkpoints.rewinding import rewind_files
@@ -116,7 +116,7 @@ class Commands:
             _continue_by_name(chosen[0])
         for worker in chosen:
             _continue_unfinished(worker)
-        return f"{command.agent or 'The run'} goes on."
+        return f"{command.agent or 'The run'} continues."
 
     async def _resume(self, chosen: Sequence[Worker], command: Command) -> str:
         for worker in chosen:
@@ -135,7 +135,7 @@ class Commands:
         names = ", ".join(worker.name for worker in accepted)
         outcome = f"The plan, tests and verify commands of {names}, as they are now, are the baseline."
         if not any(worker.is_supervising for worker in accepted):
-            outcome += " `cw run` goes on from here."
+            outcome += " `cw run` continues from here."
         return "\n".join([*lines, outcome])
 
     async def _accept_for(self, worker: Worker, shown: Changes | None) -> str:
@@ -170,7 +170,7 @@ class Commands:
             _continue_within_budget(worker)
         return "The budget is changed."
 
-    def _with_limits(self, worker: Worker, command: Command) -> Loaded:
+    def _with_limits(self, worker: Worker, command: Command) -> LoadedSettings:
         raw = copy.deepcopy(self._loaded.raw)
         is_for_one = command.agent and self._loaded.several
         table = raw["agents"][worker.role.position] if is_for_one else raw
@@ -178,7 +178,7 @@ class Commands:
         return from_raw(raw, "the new budget")
 
     async def _decide(self, chosen: Sequence[Worker], command: Command) -> str:
-        verdict = decided(Status(command.arguments["status"]), command.arguments["prompt"])
+        verdict = decided(VerdictStatus(command.arguments["status"]), command.arguments["prompt"])
         rounds = await _plan_rounds(chosen[0])
         if not rounds.human.decide(verdict):
             raise Problem(f"{command.agent} is not waiting for a decision.")

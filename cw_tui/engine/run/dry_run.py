@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.endings import ending_after
@@ -71,7 +71,7 @@ class _Start:
 
 
 async def dry_run(
-    project: Project, request: Request, loaded: Loaded, agent: AgentEntry, plan_text: str | None = None
+    project: Project, request: Request, loaded: LoadedSettings, agent: AgentEntry, plan_text: str | None = None
 ) -> DryRun:
     """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
     start = await _load_start(project, request, agent, plan_text)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from adapters.errors import Problem, UsageProblem
 from adapters.text import one_line
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.paths import run_files
 from cw_tui.config.secrets import mask_without_project
 from cw_tui.core.states.dispatch import DispatchError
@@ -32,7 +32,7 @@ RUN_WAS_REPLACED = DispatchError("failed", "Its run was replaced.")
 class Opening:
     run: int
     mode: Mode
-    loaded: Loaded
+    loaded: LoadedSettings
     own_paths: list[str]
     """cw's files in the project, which are nobody's work."""
     is_new: bool
@@ -114,14 +114,14 @@ def _require_right_to_replace(project: Project, replaced: Run, mode: Mode) -> No
         require_owner(project, "Replacing an unfinished run")
 
 
-def _require_right_to_continue(store: Store, request: Request, run: Run, loaded: Loaded) -> None:
+def _require_right_to_continue(store: Store, request: Request, run: Run, loaded: LoadedSettings) -> None:
     if request.intent == "run" and request.overrides:
         require_owner(store.project, "Changing an unfinished run's settings")
     if run["mode"] == "plan" and not request.accepts_settings:
         _require_its_agents(store, run["id"], loaded)
 
 
-def _require_its_agents(store: Store, run: int, loaded: Loaded) -> None:
+def _require_its_agents(store: Store, run: int, loaded: LoadedSettings) -> None:
     """Under another name an agent would get a new baseline."""
     names = {agent.name for agent in loaded.agents}
     for key, worker in assignments.workers_by_key(store, run).items():
@@ -142,7 +142,7 @@ def _save_settings(store: Store, run: int, settings: RunSettings) -> None:
     workers.enrol(store, run, [agent.name for agent in settings.loaded.agents])
 
 
-def _keep_conversations(store: Store, earlier_run: int, run: int, loaded: Loaded) -> None:
+def _keep_conversations(store: Store, earlier_run: int, run: int, loaded: LoadedSettings) -> None:
     """A Room's listener stays bound to its conversation."""
     for agent in loaded.agents:
         conversation = assignments.load(store, earlier_run, agent.name, "conversation")

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from adapters.private_files import write_private
 from adapters.process.withheld import own_environment, restore_withheld
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import withhold_own_secrets
 from cw_tui.store.project import Project
 
 
-def hide_own_secrets(project: Project, loaded: Loaded, *, is_revived: bool) -> None:
+def hide_own_secrets(project: Project, loaded: LoadedSettings, *, is_revived: bool) -> None:
     names = withhold_own_secrets(loaded)
     if is_revived:
         with contextlib.suppress(OSError, ValueError):  # no engine has died, or it had none

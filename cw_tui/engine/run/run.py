@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from adapters.agents.contract import Watcher
 from adapters.process.ending import end_family
 from adapters.waiting import until_set
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.stops import Stop
 from cw_tui.engine.ownership import check_mark, project_mark
@@ -48,7 +48,7 @@ class Audience:
     """Called once with the warnings, unless a `Problem` is raised first."""
     hear: Callable[[Event], None] | None = None
     read_line: ReadLine | None = None
-    loaded: Callable[[Loaded], None] | None = None
+    loaded: Callable[[LoadedSettings], None] | None = None
 
 
 class RunLoop:
@@ -121,7 +121,7 @@ class RunLoop:
         opening = self._opening
         self._closing.reopen()
         kind = "multi-start" if opening.loaded.several else "start"
-        summary = f"Run {opening.run} {'begins' if opening.is_new else 'goes on'} in {self._store.project.root}."
+        summary = f"Run {opening.run} {'begins' if opening.is_new else 'continues'} in {self._store.project.root}."
         names = [worker.name for worker in self._workers]
         self._team.journal.record(None, kind, summary, run=opening.run, agents=names, resumed=not opening.is_new)
         chosen = self._request.resumes

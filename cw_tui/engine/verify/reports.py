@@ -9,11 +9,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from adapters.text import one_line, plain
-from cw_tui.core.checks.results.per_test import Outcome, Results, TestResult
+from cw_tui.core.checks.results.per_test import Results, TestOutcome, TestResult
 
 _MESSAGE_LIMIT = 300
 # Of a test that two steps run, the more severe outcome counts.
-_SEVERITY = {Outcome.SKIPPED: 0, Outcome.PASSED: 1, Outcome.FAILED: 2}
+_SEVERITY = {TestOutcome.SKIPPED: 0, TestOutcome.PASSED: 1, TestOutcome.FAILED: 2}
 _SUBMODULE_PATH = re.compile(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$')
 # Keeps the masking from taking one text for the value of a name in the text before it.
 _SEPARATOR = "\n;\n"
@@ -52,7 +52,7 @@ class _ReportMerger:
 
         for id, (outcome, file, name, message) in report["tests"].items():
             if counts(file):
-                self._add_test(id, TestResult(Outcome(outcome), file, name, message))
+                self._add_test(id, TestResult(TestOutcome(outcome), file, name, message))
         errors = {place: message for place, message in report["errors"].items() if counts(place)}
         self._errors = errors | self._errors  # the first message stays
         self._known.update(report["known"])

@@ -227,7 +227,7 @@ class Dispatcher:
             self._steps.complete(observation, INTERRUPTED)
         self._sender.withdraw_stale_whip()
         progress.briefed = False  # the owner may have cleared the conversation
-        detail = observation.detail or "You interrupted it. `cw resume` goes on."
+        detail = observation.detail or "You interrupted it. `cw resume` lets it continue."
         self._display.show(Activity(State.INTERRUPTED, detail, uses_time=False))
         return FOREVER
 

@@ -77,7 +77,7 @@ class Retries:
         progress = self._assignment.progress
         was_just_replaced = progress.hand_over
         if was_just_replaced or not await self._agent.replace_session():
-            raise self._steps.give_up(Scope.ASSIGNMENT, Stop.NEEDS_HUMAN, f"The conversation cannot go on: {detail}")
+            raise self._steps.give_up(Scope.ASSIGNMENT, Stop.NEEDS_HUMAN, f"The conversation cannot continue: {detail}")
         progress.hand_over = True
         self._assignment.journal.note("guard", "A fresh conversation takes over, with a hand-over note.")
         self._steps.retry(None, detail)

@@ -115,7 +115,7 @@ class Sender:
             return 0
         if not is_overdue:
             return min(seconds_left, DELIVERY_GRACE)
-        self._display.show(Activity("waiting", "The whip was handed over, and the agent has not taken it up yet."))
+        self._display.show(Activity("waiting", "The whip was handed over, and the agent has not started on it yet."))
         return min(seconds_left, DELIVERY_GRACE) if attempt.was_queued else seconds_left
 
     def _seconds_held(self, entry: Entry) -> float | None:
@@ -165,7 +165,7 @@ class Sender:
         self._attempt.refusals += 1
         detail = f"The whip is held: {delivery.reason}"
         if self._attempt.refusals > 1 and self._observer.unchanged_for > HELD_BEFORE_ALERT:
-            self._display.alert(Activity("waiting", detail, "Clear the way, and it is sent."))
+            self._display.alert(Activity("waiting", detail, "It is sent as soon as that is no longer so."))
         else:
             self._display.show(Activity("waiting", detail))
         await asyncio.sleep(SHORTEST_RETRY_SECONDS)
@@ -173,8 +173,8 @@ class Sender:
 
     def _send_again(self, entry: Entry, observation: Observation) -> None:
         if observation.queued or self._attempt.sends >= MOST_SENDS:
-            detail = f"The agent did not take up the whip that was sent through {entry['channel']}."
-            raise Ended(Scope.WORKER, Stop.NEEDS_HUMAN, detail)
+            detail = f"The agent did not start on the whip that was sent through {entry['channel']}."
+            raise Ended(Scope.WORKER, Stop.NEEDS_HUMAN, detail, "Look at the agent's own window.")
         summary = "The agent's records do not show the whip, so it is sent again under the same id."
         self._assignment.journal.note("wait", summary)
         self._steps.mark_lost()

@@ -64,7 +64,7 @@ class Waits:
     def seconds_outside_window(self) -> float | None:
         """How long to rest before asking again; None inside the window."""
         guard = self.assignment.settings.guard
-        window = guard.quiet_hours or guard.work_window
+        window = guard.quiet_hours
         if not window:
             return None
         opening = next_opening(datetime.fromtimestamp(time.time()), window.start, window.to)

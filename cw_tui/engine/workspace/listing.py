@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from adapters.git.repository import RepositoryFiles
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 from cw_tui.engine.workspace.copy_paths import CopyPaths
 from cw_tui.engine.workspace.links import redirect_link, required_packages, with_its_package
 from cw_tui.engine.workspace.original import Original

@@ -10,17 +10,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from adapters.git.repository import top_of
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems.registry import SETUP, every, language_of
+from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS, combined_globs, language_of
+from cw_tui.core.checks.globs import Globs
 from cw_tui.engine.workspace.copy_paths import LEVELS_ABOVE
 from cw_tui.engine.workspace.disk_tree import DiskTree, read_text
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.path_mentions import full_paths_in, upward_paths_in
 from cw_tui.engine.workspace.tool_folders import venv_around
 
-_MANIFESTS = Globs(*SETUP.patterns, *every("projects").patterns, *every("path_lists").patterns)
+_MANIFESTS = Globs(
+    *SETTINGS_AND_MANIFESTS.patterns, *combined_globs("projects").patterns, *combined_globs("path_lists").patterns
+)
 _PATH_VARIABLE_ENDINGS = ("PATH", "PWD", "_ENV", "_ENVIRONMENT")
 # A log may name the project too, but nothing runs it.
 _OUTPUT_FILE = re.compile(r"""(?:>|\btee(?: -a)? ) *(?:"[^"]*"|'[^']*'|[^\s;&|]+)""")

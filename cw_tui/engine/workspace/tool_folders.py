@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from cw_tui.core.checks.ecosystems.registry import every
+from cw_tui.core.checks.ecosystems.registry import combined_globs
 
-DEPENDENCIES = every("dependencies")
-_CACHES = every("caches")
+DEPENDENCIES = combined_globs("dependencies")
+_CACHES = combined_globs("caches")
 
 
 def is_cache(folder: str) -> bool:

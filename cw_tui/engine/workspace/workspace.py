@@ -15,7 +15,7 @@ from adapters.git.files import File, find_obstacle, remove_file, write_file
 from adapters.git.repository import RepositoryFiles, list_files
 from adapters.git.shared_clones import add_shared_clone, repair_shared_clone
 from adapters.text import one_line
-from cw_tui.core.checks.ecosystems.registry import SETUP
+from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS
 from cw_tui.engine.workspace.binaries import is_compiled
 from cw_tui.engine.workspace.copy_paths import CopyPaths
 from cw_tui.engine.workspace.links import redirect_link
@@ -162,7 +162,9 @@ class Workspace:
             link = Path(os.path.normpath(self.original.folder / path))
             redirection = redirect_link(link, os.fsdecode(file.content), self._paths)
             return File(file.mode, os.fsencode(redirection.text))
-        may_name_the_project = self.original.has_distinct_path or path in self.original.scripts or path in SETUP
+        may_name_the_project = (
+            self.original.has_distinct_path or path in self.original.scripts or path in SETTINGS_AND_MANIFESTS
+        )
         if may_name_the_project:
             return File(file.mode, relocation.in_file(file.content))
         return file

@@ -20,7 +20,7 @@ from adapters.room import wire
 from adapters.room.wire import Filters, Json, is_id, is_secret
 from adapters.web import LOOPBACK_HOST
 from cw_tui.rooms.host import validation
-from cw_tui.rooms.host.records import Records, new_id
+from cw_tui.rooms.host.records import HostRecords, new_id
 from cw_tui.rooms.host.validation import RequestError
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ async def _local_only(request: web.Request, handler: Handler) -> web.StreamRespo
 
 
 class Routes:
-    def __init__(self, records: Records, ring_seats: Callable[[], None]) -> None:
+    def __init__(self, records: HostRecords, ring_seats: Callable[[], None]) -> None:
         """`ring_seats` is called when a seat with push may have something to read."""
         self._records = records
         self._ring_seats = ring_seats

@@ -14,7 +14,7 @@ from aiohttp import web
 from adapters.errors import Problem
 from adapters.proxies import UnusableProxy
 from adapters.room.wire import encode, ring_signature
-from cw_tui.rooms.host.records import Records, new_id, new_secret
+from cw_tui.rooms.host.records import HostRecords, new_id, new_secret
 from cw_tui.rooms.host.routes import Routes
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ RING_AGAIN_SECONDS = 10
 RING_TIMEOUT = 5
 
 
-def furnish(records: Records, room_name: str) -> str:
+def set_up_host(records: HostRecords, room_name: str) -> str:
     """Gives a new host its owner, its Room and an invite, all of which it keeps. Returns the Room's name."""
     with records.transaction():
         if not records.fact("room"):
@@ -35,13 +35,13 @@ def furnish(records: Records, room_name: str) -> str:
     return records.fact("name")
 
 
-def replace_invite(records: Records) -> None:
+def replace_invite(records: HostRecords) -> None:
     with records.transaction():
         records.revoke_invites(records.fact("room"))
         records.set_fact("invite", records.create_invite(records.fact("room")))
 
 
-def invite_line(records: Records) -> str:
+def invite_line(records: HostRecords) -> str:
     return f"ROOM={records.fact('room')} TOKEN={records.fact('invite')} BASE=http://127.0.0.1:{records.fact('port')}"
 
 
@@ -60,7 +60,7 @@ async def on_loopback(app: web.Application, port: int) -> AsyncIterator[int]:
         await runner.cleanup()
 
 
-async def serve(records: Records, port: int | None, ready: Callable[[], None]) -> None:
+async def serve(records: HostRecords, port: int | None, ready: Callable[[], None]) -> None:
     """Without a port it takes the one that it had before, since each seat is tied to its origin."""
     if port is None:
         port = int(records.fact("port") or 0)
@@ -71,7 +71,7 @@ async def serve(records: Records, port: int | None, ready: Callable[[], None]) -
         await _keep_ringing(records, ring_due)
 
 
-async def _keep_ringing(records: Records, ring_due: asyncio.Event) -> None:
+async def _keep_ringing(records: HostRecords, ring_due: asyncio.Event) -> None:
     """A seat is rung again and again until it has acked."""
     while True:
         ring_due.clear()

@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from adapters.agents import registry
 from adapters.agents.contract import Availability, Unavailable
-from cw_tui.client.availability import probe_adapters, probe_agent
+from cw_tui.client.setup.availability import probe_adapters, probe_agent
 from cw_tui.config.raw import Raw
 from cw_tui.config.settings import AgentSettings
 from cw_tui.store.project import Project

@@ -8,7 +8,8 @@ from typing import Any
 from textual.widget import Widget
 
 from adapters.errors import UsageProblem
-from cw_tui.client import control, glance
+from cw_tui.client.look import status_words
+from cw_tui.client.steer import control
 from cw_tui.config.loading import from_raw
 from cw_tui.config.settings import GuardSettings
 from cw_tui.core.guards import Limits
@@ -114,7 +115,7 @@ def _shared_fields(view: ViewState) -> dict[str, LimitField]:
     return {
         ROUNDS: LimitField(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
         TIME: LimitField(None, TIME, budget["max_seconds"], span(budget["seconds"])),
-        COST: LimitField(None, COST, budget["max_cost_usd"], glance.cost(budget)),
+        COST: LimitField(None, COST, budget["max_cost_usd"], status_words.cost(budget)),
     }
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from cw_tui.config.loading import Loaded
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
@@ -26,7 +26,7 @@ async def show_dry_run(
     parent: Dialog,
     project: Project,
     request: Request,
-    loaded: Loaded,
+    loaded: LoadedSettings,
     agents: Sequence[AgentEntry],
     plan_text: str | None,
 ) -> None:
@@ -34,7 +34,7 @@ async def show_dry_run(
 
     results = await asyncio.gather(*(dry_run(project, request, loaded, agent, plan_text) for agent in agents))
     sections = [_result_lines(agent.name, result) for agent, result in zip(agents, results, strict=True)]
-    await parent.app.push_screen(TextDialog("Rehearsal: nothing was sent", styled.with_blank_lines_between(sections)))
+    await parent.app.push_screen(TextDialog("Dry run: nothing was sent", styled.with_blank_lines_between(sections)))
 
 
 def _result_lines(agent: str, result: DryRun) -> list[Line]:

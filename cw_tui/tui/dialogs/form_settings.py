@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from cw_tui.config.detection.commands import detect_commands
 from cw_tui.config.files import read_settings
-from cw_tui.config.loading import Loaded, from_raw
+from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.raw import Raw
-from cw_tui.config.sniffing import sniff
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project, create_cyber_dir
 from cw_tui.store.written import write_keeping_edits
@@ -48,16 +48,16 @@ class FormSettings:
         source = self.hand_written_file or self._form_file
         if source.exists():
             return from_raw(read_settings(source), str(source)).raw
-        commands = [found.command for found in sniff(self._project.root).found]
+        commands = [found.command for found in detect_commands(self._project.root).found]
         return {"evidence": {"verify": commands}} if commands else {}
 
 
-def load_form(raw: Raw) -> Loaded:
+def load_form(raw: Raw) -> LoadedSettings:
     """Validates settings that were typed into a form."""
     return from_raw(raw, "this form")
 
 
-def first_agents_plan(project: Project, loaded: Loaded) -> Path:
+def first_agents_plan(project: Project, loaded: LoadedSettings) -> Path:
     agent = loaded.agents[0]
     return plan_path(project.root / agent.cwd, agent.plan)
 

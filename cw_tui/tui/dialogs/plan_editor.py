@@ -14,9 +14,9 @@ from textual.widget import Widget
 from adapters.errors import Problem
 from adapters.files import write_atomically
 from adapters.text import one_line, plain
-from cw_tui.client import control
-from cw_tui.client.scaffold import PLAN_TEMPLATE
-from cw_tui.config.loading import Loaded
+from cw_tui.client.start.scaffold import PLAN_TEMPLATE
+from cw_tui.client.steer import control
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.plan_file import read_plan_text
 from cw_tui.core.plan.merge import merge_plans
 from cw_tui.engine.request import Request
@@ -47,7 +47,7 @@ class PlanEditor(Dialog):
     """
 
     def __init__(
-        self, project: Project, path: Path, load_settings: Callable[[], Loaded], agent: str | None = None
+        self, project: Project, path: Path, load_settings: Callable[[], LoadedSettings], agent: str | None = None
     ) -> None:
         """`agent` is the one in an unfinished run whose plan this is. The engine then does the saving."""
         super().__init__(f"Plan: {os.path.relpath(path, project.root)}", keys.PLAN_EDITOR, large=True)
@@ -119,7 +119,7 @@ def plan_editor_for(view: ViewState) -> PlanEditor:
         loaded = load_form(FormSettings(project).initial)
         return PlanEditor(project, first_agents_plan(project, loaded), lambda: loaded)
 
-    def settings_of_run() -> Loaded:
+    def settings_of_run() -> LoadedSettings:
         return settings_of_request(project, Request("revive", mode=None))
 
     engine_saves = view.is_unfinished or view.engine_alive

@@ -9,7 +9,7 @@ from typing import Literal
 from rich.text import Text
 from textual.widget import Widget
 
-from cw_tui.client import control
+from cw_tui.client.steer import control
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.status import Card
@@ -40,7 +40,7 @@ class StopQuestion(Dialog):
             self.key_bar.show([keys.STOP_RUN.hint(), keys.STOP_AGENT.hint(f"only {self._agent}"), keys.DECLINE.hint()])
 
     def body(self) -> Iterable[Widget]:
-        yield Note(*prose("A turn that cw launched is ended. The work is kept, and c goes on from here."))
+        yield Note(*prose("A turn that cw launched is ended. The work is kept, and c continues from here."))
 
     def action_stop_run(self) -> None:
         self.ask_engine(self._project, partial(control.stop, self._project, None))

@@ -9,9 +9,9 @@ from dataclasses import replace
 from textual.widget import Widget
 
 from adapters.errors import UsageProblem
-from cw_tui.client.goal import PLAN_FILE, Prepared, prepare_goal, save_goal
 from cw_tui.client.launch import start_engine
-from cw_tui.client.poking import as_poke
+from cw_tui.client.start.goal import PLAN_FILE, PreparedGoal, prepare_goal, save_goal
+from cw_tui.client.start.poke import as_poke
 from cw_tui.config.plan_file import read_plan_text
 from cw_tui.config.raw import Raw
 from cw_tui.engine.request import Request
@@ -153,7 +153,7 @@ class StartForm(Form):
         if self._mode == StartMode.POKE:
             raise UsageProblem("A poke has no plan and no judge. ^S starts it.")
 
-    async def _prepare_goal(self, overrides: Raw) -> Prepared:
+    async def _prepare_goal(self, overrides: Raw) -> PreparedGoal:
         if not self._sentence.strip():
             self.set_focus(self._fields.sentence_input)
             raise UsageProblem("The sentence is empty. Write what the agent should achieve.")

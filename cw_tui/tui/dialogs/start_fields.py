@@ -9,8 +9,8 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widget import Widget
 
-from cw_tui.client.goal import ROUNDS
-from cw_tui.client.poking import TIMES
+from cw_tui.client.start.goal import ROUNDS
+from cw_tui.client.start.poke import TIMES
 from cw_tui.config.plan_file import read_plan_text
 from cw_tui.config.raw import Raw
 from cw_tui.config.settings import GuardSettings, Settings
@@ -79,7 +79,7 @@ class StartFields(VerticalScroll, can_focus=False):
         self._hidden_for_poke = [verify, judge, self._rounds, stall_limit]
 
         sentence_help = "cw writes a plan from it. Enter starts; ^O shows the plan first."
-        nudges_help = "No plan and no checks: an idle agent is told to go on."
+        nudges_help = "No plan and no checks: an idle agent is told to continue."
         self._widgets_by_mode: dict[StartMode, list[Widget]] = {
             StartMode.PLAN: [self._plan, self._plan_summary],
             StartMode.SENTENCE: [FormField("Sentence", self.sentence_input, sentence_help)],

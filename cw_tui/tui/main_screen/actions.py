@@ -106,7 +106,7 @@ class RunActions:
         return StartForm(self._view)
 
     def action_initialise(self) -> None:
-        from cw_tui.client.scaffold import initialise
+        from cw_tui.client.start.scaffold import initialise
 
         self._show_reply("\n".join(initialise(self._project.root)))
         self._feed.reload()
@@ -168,13 +168,13 @@ class RunActions:
         await self._screen.app.push_screen(dialog, on_close)
 
     def _pause(self, agent: str | None) -> None:
-        from cw_tui.client import pausing
+        from cw_tui.client.steer import pausing
 
         self._show_reply(pausing.pause(self._project, agent))
         self._feed.reload()
 
     def _resume(self, agent: str | None) -> None:
-        from cw_tui.client import pausing
+        from cw_tui.client.steer import pausing
 
         self._show_reply(pausing.resume(self._project, agent))
         self._feed.reload()
@@ -183,7 +183,7 @@ class RunActions:
         self._whip_draft = text
 
     def _queue_whip(self, text: str, agent: str | None) -> QueuedWhip:
-        from cw_tui.client.control import queue_whip
+        from cw_tui.client.steer.control import queue_whip
         from cw_tui.tui.dialogs.budget import spent_limit_of
         from cw_tui.tui.dialogs.whip import QueuedWhip
 
@@ -202,15 +202,15 @@ class RunActions:
         return QueuedWhip(f"{queued} It goes first {_when_whip_goes_out(view, cards)}.")
 
     def _continue_run(self, agent: str | None) -> None:
-        from cw_tui.client.control import carry_on
+        from cw_tui.client.steer.control import continue_agent
 
         async def continue_in_thread() -> None:
             try:
-                self._show_reply(await asyncio.to_thread(carry_on, self._project, agent))
+                self._show_reply(await asyncio.to_thread(continue_agent, self._project, agent))
             except EXPECTED_ERRORS as error:
                 self._show_error(error)
 
-        self._messages.show_until_next_key(styled.pending("Going on"))
+        self._messages.show_until_next_key(styled.pending("Continuing"))
         self._screen.run_worker(continue_in_thread())
 
     def _show_reply(self, reply: str) -> None:

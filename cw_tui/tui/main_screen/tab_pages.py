@@ -91,7 +91,7 @@ def _verify(store: Store, query: PageQuery, record: history.Round) -> list[Line]
 
 
 def _diff(store: Store, query: PageQuery, record: history.Round) -> list[Line]:
-    from cw_tui.client.rounds import round_diff
+    from cw_tui.client.look.rounds import round_diff
 
     diff = styled.diff(asyncio.run(round_diff(store.project, query.run, query.card, record["number"])))
     file_headers = [line for line in diff if line.body.plain.startswith("diff --git ")]

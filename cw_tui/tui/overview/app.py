@@ -15,10 +15,10 @@ from textual.app import ComposeResult
 from adapters.errors import Problem
 from adapters.waiting import until_set
 from adapters.watch import FileWatcher
-from cw_tui.client import glance, projects
-from cw_tui.client.hosts import Host
-from cw_tui.client.projects import Entry
-from cw_tui.client.status_text import project_text
+from cw_tui.client.look import projects, status_words
+from cw_tui.client.look.hosts import Host
+from cw_tui.client.look.projects import ProjectEntry
+from cw_tui.client.look.status_text import project_text
 from cw_tui.store.project import Project, state_home
 from cw_tui.tui import keys
 from cw_tui.tui.base_app import BaseApp
@@ -34,7 +34,12 @@ HOST_RELOAD_SECONDS = 10
 # A busy engine rings many times a second, and each reload reads every store.
 SHORTEST_RELOAD_SECONDS = 0.25
 
-STATE_STYLES = {glance.NEEDS_YOU: ALERT, projects.UNKNOWN: BAD, glance.RUNNING: ACCENT, glance.DONE: GOOD}
+STATE_STYLES = {
+    status_words.NEEDS_YOU: ALERT,
+    projects.UNKNOWN: BAD,
+    status_words.RUNNING: ACCENT,
+    status_words.DONE: GOOD,
+}
 COLUMN_RANKS = {"TASKS": 1, "ROUNDS": 2, "COST": 3}
 _STATUS_LABEL = re.compile(r"  \w+ +")
 
@@ -45,7 +50,7 @@ class ProjectLocation(NamedTuple):
     path: str | None
 
 
-class Overview(BaseApp[Entry], inherit_bindings=False):
+class Overview(BaseApp[ProjectEntry], inherit_bindings=False):
     """Exits with the project that the owner opens."""
 
     CSS = """
@@ -60,8 +65,8 @@ class Overview(BaseApp[Entry], inherit_bindings=False):
         self._hosts = hosts
         self._preselected = preselected
         """Where the selection goes once that project is listed, unless the owner moves it first."""
-        self._entries_by_host: dict[str | None, list[Entry]] = {}
-        self._entries: list[Entry] = []
+        self._entries_by_host: dict[str | None, list[ProjectEntry]] = {}
+        self._entries: list[ProjectEntry] = []
         self._selected_index = 0
         self._header = HeaderBar()
         self._board = Board(_columns(with_host=bool(hosts)))
@@ -107,7 +112,7 @@ class Overview(BaseApp[Entry], inherit_bindings=False):
         await self.run_action(click.action)
 
     @property
-    def _selected(self) -> Entry | None:
+    def _selected(self) -> ProjectEntry | None:
         return self._entries[self._selected_index] if self._entries else None
 
     async def _follow_this_machine(self) -> None:
@@ -130,7 +135,7 @@ class Overview(BaseApp[Entry], inherit_bindings=False):
             self._show_entries(host.name, await host.entries())
             await asyncio.sleep(HOST_RELOAD_SECONDS)
 
-    def _show_entries(self, host: str | None, entries: list[Entry]) -> None:
+    def _show_entries(self, host: str | None, entries: list[ProjectEntry]) -> None:
         if not self.is_running:  # an answer that came while the app was closing
             return
         earlier = self._entries_by_host.get(host)
@@ -142,7 +147,7 @@ class Overview(BaseApp[Entry], inherit_bindings=False):
         self._restore_selection(selected)
         self._draw()
 
-    def _restore_selection(self, selected: Entry | None) -> None:
+    def _restore_selection(self, selected: ProjectEntry | None) -> None:
         locations = [_location(entry) for entry in self._entries]
         if self._preselected in locations:
             self._selected_index = locations.index(self._preselected)
@@ -168,12 +173,12 @@ class Overview(BaseApp[Entry], inherit_bindings=False):
             self._details.show(prose("No project has had a run. One appears here as soon as it starts.", QUIET))
 
 
-def _location(entry: Entry) -> ProjectLocation:
+def _location(entry: ProjectEntry) -> ProjectLocation:
     return ProjectLocation(entry.host, entry.path)
 
 
-def _needing_owner(entries: Sequence[Entry]) -> set[ProjectLocation]:
-    return {_location(entry) for entry in entries if entry.recent and entry.glyph == glance.NEEDS_YOU}
+def _needing_owner(entries: Sequence[ProjectEntry]) -> set[ProjectLocation]:
+    return {_location(entry) for entry in entries if entry.recent and entry.glyph == status_words.NEEDS_YOU}
 
 
 def _columns(*, with_host: bool) -> list[Column]:
@@ -183,7 +188,7 @@ def _columns(*, with_host: bool) -> list[Column]:
     return [Column(title, projects.NAME_LIMIT, COLUMN_RANKS.get(title, 0)) for title in titles]
 
 
-def _board_item(index: int, entry: Entry, row: list[str]) -> BoardItem:
+def _board_item(index: int, entry: ProjectEntry, row: list[str]) -> BoardItem:
     style = "" if entry.recent else QUIET
     *cells, note = (Text(cell.strip(), style) for cell in row)
     if entry.recent:
@@ -193,11 +198,11 @@ def _board_item(index: int, entry: Entry, row: list[str]) -> BoardItem:
     return BoardItem(str(index), cells, note)
 
 
-def _detail_lines(entry: Entry) -> list[Line]:
+def _detail_lines(entry: ProjectEntry) -> list[Line]:
     """`cw status` of that project, under its location, with each fact wrapped beside its label."""
     location = ":".join(part for part in _location(entry) if part)
     lines = [Line(inline(location, "bold"))]
-    facts = project_text(entry.status).split("\n")[1:] if entry.status else [entry.news]
+    facts = project_text(entry.status).split("\n")[1:] if entry.status else [entry.headline]
     for fact in facts:
         match = _STATUS_LABEL.match(fact)
         label = match[0] if match else ""
@@ -214,7 +219,7 @@ def open_overview(hosts: Sequence[Host]) -> None:
         error = _open_panel_of(entry, hosts)
 
 
-def _open_panel_of(entry: Entry, hosts: Sequence[Host]) -> str:
+def _open_panel_of(entry: ProjectEntry, hosts: Sequence[Host]) -> str:
     """Returns what went wrong, if anything."""
     assert entry.path
     for host in hosts:
@@ -226,7 +231,7 @@ def _open_panel_of(entry: Entry, hosts: Sequence[Host]) -> str:
 def _open_remote_panel(host: Host, path: str) -> str:
     exit_code = subprocess.call(host.panel_command(path))
     if exit_code:
-        return f"The connection to {host.name} ended with exit {exit_code}. Its run goes on."
+        return f"The connection to {host.name} ended with exit {exit_code}. Its run keeps going."
     return ""
 
 

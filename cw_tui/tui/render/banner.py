@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from adapters.text import one_line
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.core.stops import BUDGET_STOPS, Stop
 from cw_tui.store.status import SILENT_SECONDS, Card, ended_on_its_word
 from cw_tui.tui import keys
@@ -36,7 +36,7 @@ def banner(view: ViewState) -> Banner:
         lines = failure("The engine is not running, so no whip is sent. Nothing is lost.")
         labels = {"continue_run": "start it again", "tab(6)": "read its log", "stop": "end the run"}
         return Banner(lines, _hints(view, labels))
-    needing_owner = glance.needing_owner(view.status)
+    needing_owner = status_words.needing_owner(view.status)
     selected_needs_owner = card and card["needs_owner"]
     if needing_owner and not selected_needs_owner:
         return _pointer_to(view, needing_owner[0])
@@ -67,7 +67,7 @@ def _spent_budget_note(view: ViewState, card: Card) -> str:
 
 def _explanation(card: Card, spent_note: str) -> list[Line]:
     if ended_on_its_word(card):
-        glyph = Text(f"{glance.CLAIMED} ", "yellow")
+        glyph = Text(f"{status_words.CLAIMED} ", "yellow")
         return prose(f"{card['name']} has ended: {why_not_working(card)}", prefix=glyph)
     if card["stop_reason"] == Stop.DONE:
         return success(f"{card['name']} is done: {why_not_working(card)}")
@@ -87,7 +87,7 @@ def _reason(card: Card) -> str:
     if card["silent"]:
         return f"no sign of life for {SILENT_SECONDS // 60} minutes or more."
     if _works_with_open_question(card):
-        return "a question waits for you, and the work goes on meanwhile."
+        return "a question waits for you, and the work continues meanwhile."
     if card["needs_owner"]:
         return why_not_working(card) or card["state"]
     return why_not_working(card)
@@ -131,7 +131,7 @@ def _labels_after_stop(card: Card, *, is_out_of_budget: bool) -> Labels:
     if card["stop_reason"] == Stop.DONE:
         return {"tab(5)": "read the report", "new_run": "new run"}
     if card["stop_reason"] in BUDGET_STOPS:
-        return {"budget": "raise the budget and go on", "tab(5)": "read the report"}
+        return {"budget": "raise the budget and continue", "tab(5)": "read the report"}
     if card["weakened"]:
         return {"accept": "review, then accept or refuse", "continue_run": "check again", "whip": "answer"}
     next_step = {"budget": "raise the budget"} if is_out_of_budget else {"continue_run": "continue"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money
 from cw_tui.store.status import SILENT_SECONDS, Card, Trend, ended_on_its_word
@@ -40,7 +40,7 @@ def board_item(card: Card, *, engine_alive: bool, is_judged: bool) -> BoardItem:
 def why_not_working(card: Card) -> str:
     """Why the agent waits or has stopped; empty while it simply works."""
     if card["stop_reason"]:
-        return glance.why(card) or Stop(card["stop_reason"]).meaning
+        return status_words.why(card) or Stop(card["stop_reason"]).meaning
     if card["state"] == "awaiting-decision":
         return f"Your decision is due. {card['detail']}"
     return card["detail"]

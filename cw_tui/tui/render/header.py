@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 
 from adapters.text import one_line
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money, span
 from cw_tui.store.status import Budget, Status, is_only_claimed
@@ -115,7 +115,7 @@ def _cost_gauge(budget: Budget, bar_width: int) -> Text:
     used = budget["cost_usd"]
     limit = budget["max_cost_usd"]
     label = "cost " if bar_width and limit is not None else ""
-    used_text = "cost unknown" if used is None else glance.cost(budget)
+    used_text = "cost unknown" if used is None else status_words.cost(budget)
     return _gauge(label, used or 0, limit, used_text, money(limit).removesuffix(".00"), bar_width)
 
 

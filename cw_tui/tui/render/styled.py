@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from adapters.text import one_line, plain
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from widgets.canvas import progress_bar
 from widgets.pager import Line
 
@@ -22,22 +22,22 @@ QUIET = "dim"
 ACCENT = "cyan"
 VERDICT_STYLES = {"done": f"bold {GOOD}", "continue": ACCENT, "blocked": f"bold {BAD}", "needs-human": ALERT}
 STATE_GLYPHS_AND_STYLES = {
-    "needs you": (glance.NEEDS_YOU, ALERT),
-    "starting": (glance.NO_RUN, QUIET),
-    "idle": (glance.NO_RUN, ""),
-    "running": (glance.RUNNING, GOOD),
-    "working": (glance.RUNNING, ACCENT),
+    "needs you": (status_words.NEEDS_YOU, ALERT),
+    "starting": (status_words.NO_RUN, QUIET),
+    "idle": (status_words.NO_RUN, ""),
+    "running": (status_words.RUNNING, GOOD),
+    "working": (status_words.RUNNING, ACCENT),
     "verifying": ("◐", "magenta"),
     "silent": ("!", ALERT),
-    "paused": (glance.PAUSED, "yellow"),
-    "interrupted": (glance.PAUSED, "yellow"),
-    "waiting": (glance.WAITING, "yellow"),
-    "limited": (glance.WAITING, "yellow"),
+    "paused": (status_words.PAUSED, "yellow"),
+    "interrupted": (status_words.PAUSED, "yellow"),
+    "waiting": (status_words.WAITING, "yellow"),
+    "limited": (status_words.WAITING, "yellow"),
     "error": ("✖", BAD),
     "gone": ("✖", BAD),
-    "done": (glance.DONE, f"bold {GOOD}"),
-    "claimed": (glance.CLAIMED, "yellow"),
-    "stopped": (glance.STOPPED, ""),
+    "done": (status_words.DONE, f"bold {GOOD}"),
+    "claimed": (status_words.CLAIMED, "yellow"),
+    "stopped": (status_words.STOPPED, ""),
 }
 DIFF_STYLES = {"diff ": "bold", "@@": ACCENT, "+": GOOD, "-": BAD}
 # The pager wraps a line as a whole, so a longer one is cut into pieces.

@@ -23,7 +23,7 @@ from textual_serve.download_manager import DownloadManager
 
 from adapters.process.commands import python_module
 from adapters.text import one_line
-from cw_tui.client.projects import Entry, local_entries, local_entry
+from cw_tui.client.look.projects import ProjectEntry, local_entries, local_entry
 from cw_tui.store.project import Project
 from cw_tui.tui.web.access import access_check, add_security_headers
 
@@ -163,7 +163,7 @@ def _key(project: Project) -> str:
     return project.state_dir.name
 
 
-def _menu_item(entry: Entry) -> dict[str, str]:
+def _menu_item(entry: ProjectEntry) -> dict[str, str]:
     project = Project(Path(entry.path or ""))
     label = f"{project.name} · {entry.glyph} {entry.word} · {_short_path(project.root)}"
     return {"key": _key(project), "label": one_line(label)}

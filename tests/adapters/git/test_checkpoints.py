@@ -9,7 +9,7 @@ from adapters.git.checkpoints import Checkpoints
 from adapters.git.files import EXECUTABLE, File
 from adapters.git.index import LARGE_FILE
 from adapters.git.repository import top_of
-from adapters.git.restoring import Extras, Hindrance, Restoring
+from adapters.git.restoring import CheckpointExtras, Restorer, SkipReason
 
 
 def checkpoints(box, folder="", exclude=()):
@@ -21,8 +21,8 @@ async def files(points):
 
 
 async def restore(points, tree):
-    restoring = Restoring(points, lambda replaced: asyncio.sleep(0))
-    await restoring.to_checkpoint(tree, Extras())
+    restoring = Restorer(points, lambda replaced: asyncio.sleep(0))
+    await restoring.to_checkpoint(tree, CheckpointExtras())
     return restoring
 
 
@@ -116,7 +116,7 @@ async def test_a_large_file_counts_without_being_stored(box):
     assert await points.changes(first, second) == {"data.bin": "M"}
     assert "not stored" in await points.diff(first, second)
     assert sum(map(len, disk(box.root / "checkpoints").values())) < 100_000
-    assert (await restore(points, first)).left == {"data.bin": Hindrance.NO_COPY}
+    assert (await restore(points, first)).left == {"data.bin": SkipReason.NO_COPY}
     assert large.stat().st_size == LARGE_FILE + 2
     box.sh("rm data.bin; mkdir data.bin; touch data.bin/part")
     await points.snapshot()
@@ -185,7 +185,7 @@ async def test_restoring_names_what_an_ignored_file_blocks(box):
     points = checkpoints(box)
     tree = await points.snapshot()
     box.sh("rm thing; mkdir thing; echo mine > thing/a.log")
-    assert (await restore(points, tree)).left == {"thing": Hindrance.BLOCKED}
+    assert (await restore(points, tree)).left == {"thing": SkipReason.BLOCKED}
     assert box.read("thing/a.log") == "mine\n"
 
 

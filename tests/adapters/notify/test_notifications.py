@@ -20,7 +20,7 @@ SECRET = "s3cr3tT0ken"
 ODD = "-n <b>\"a\" & 'b'</b> $(touch made) C:\\new 完成"
 
 
-async def test_a_webhook_gets_the_notice_under_each_key_that_chat_services_read(receiver):
+async def test_a_webhook_gets_the_notice_under_each_key_that_chat_services_read(box, receiver):
     settings = NotifySettings(webhook=f"http://{receiver.host}/hook")
 
     assert await send_notice(settings, "shop: done", "4/4 \x1b[31m完成\x1b[0m") == []
@@ -54,7 +54,7 @@ def test_the_addresses_in_the_manual_are_ones_that_apprise_understands(request):
     assert [url for url in urls if not apprise.Apprise().add(url)] == []
 
 
-async def test_each_failure_warns_without_its_secret_and_the_others_still_go(receiver, caplog, capfd):
+async def test_each_failure_warns_without_its_secret_and_the_others_still_go(box, receiver, caplog, capfd):
     caplog.set_level(logging.DEBUG)
     urls = [
         f"json://user:{SECRET}@127.0.0.1:{free_port()}/{SECRET}",
@@ -76,7 +76,7 @@ async def test_each_failure_warns_without_its_secret_and_the_others_still_go(rec
     assert SECRET not in caplog.text + "".join(capfd.readouterr())
 
 
-async def test_a_webhook_that_never_answers_is_given_up(receiver, monkeypatch):
+async def test_a_webhook_that_never_answers_is_given_up(box, receiver, monkeypatch):
     monkeypatch.setattr(network, "REQUEST_SECONDS", 1)
     monkeypatch.setattr(network, "START_SECONDS", 200)
 
@@ -85,7 +85,7 @@ async def test_a_webhook_that_never_answers_is_given_up(receiver, monkeypatch):
     assert warnings == ["The notice did not reach notify.webhook: no answer within 1 s."]
 
 
-async def test_an_agents_words_call_nobody_in_a_chat(receiver):
+async def test_an_agents_words_call_nobody_in_a_chat(box, receiver):
     await send_notice(NotifySettings(webhook=f"http://{receiver.host}/"), "t", "<!channel> @everyone me@example.org")
 
     text = receiver.posts[0][1]["text"]
@@ -181,7 +181,7 @@ async def test_a_real_notification_daemon_shows_the_words_as_they_are(box):
     assert not (box.project / "made").exists()
 
 
-async def test_a_refusal_inside_http_200_is_no_delivery():
+async def test_a_refusal_inside_http_200_is_no_delivery(box):
     answers = {
         "dingtalk": {"errcode": 310000, "errmsg": f"sign not match {SECRET}"},
         "feishu": {"code": 19021, "msg": "sign match fail"},

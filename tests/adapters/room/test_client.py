@@ -8,13 +8,13 @@ from email.utils import formatdate
 import pytest
 
 from adapters.room.client import RoomClient, join_as_guest, join_with_account
-from adapters.room.faults import Blocked, Closed, Passing, RoomError
+from adapters.room.errors import RoomBlocked, RoomClosed, RoomError, TemporaryRoomError
 from adapters.room.invite import Invite
 from adapters.room.wire import Filters
 from tests.lab import room_wire_examples as wire
 from tests.lab.room_lab import Server
 
-REACTIONS = {"bug": RoomError, "blocked": Blocked, "closed": Closed, "retry": Passing}
+REACTIONS = {"bug": RoomError, "blocked": RoomBlocked, "closed": RoomClosed, "retry": TemporaryRoomError}
 ROOM_PATH = f"/api/v1/rooms/{wire.ROOM}"
 
 
@@ -67,7 +67,7 @@ async def test_each_error_has_its_documented_class(server, client):
         with pytest.raises(RoomError, match=code) as raised:
             await client.room()
         assert type(raised.value) is REACTIONS[reaction], code
-    assert Blocked.exit_code == 78
+    assert RoomBlocked.exit_code == 78
 
 
 async def test_what_is_no_room_servers_answer_is_retried(server, client):
@@ -76,7 +76,7 @@ async def test_what_is_no_room_servers_answer_is_retried(server, client):
     odd += [(200, wire.PAGE | {"items": [wire.MESSAGE | {"sequence": 2**70}]})]
     for answer in odd:
         server.answers.append(answer)
-        with pytest.raises(Passing):
+        with pytest.raises(TemporaryRoomError):
             await client.wait(0, 0)
 
 
@@ -89,7 +89,7 @@ async def test_a_message_of_another_room_is_refused(server, client):
 async def test_retry_after_is_read_as_seconds_or_as_a_date(server, client):
     for header, least in [("7", 7), (formatdate(time.time() + 1000, usegmt=True), 800), ("soon", 0)]:
         server.answers.append((*wire.error("rate_limited"), {"Retry-After": header}))
-        with pytest.raises(Passing) as raised:
+        with pytest.raises(TemporaryRoomError) as raised:
             await client.room()
         assert (raised.value.retry_after or 0) >= least
 
@@ -100,7 +100,7 @@ async def test_a_token_follows_no_redirect_and_no_proxy_and_is_not_repeated_in_e
         echo = {"error": {"code": "invalid_request", "message": f"\x1b]0;x\x07bad {wire.SEAT_TOKEN}"}}
         server.answers += [(307, b"", {"Location": other.base}), (400, echo)]
         async with RoomClient(server.base, wire.SEAT_TOKEN, wire.ROOM) as client:
-            with pytest.raises(Blocked, match="redirects"):
+            with pytest.raises(RoomBlocked, match="redirects"):
                 await client.room()
             with pytest.raises(RoomError, match=r"\)\. bad sni_\[hidden\]$"):
                 await client.room()

@@ -2,12 +2,12 @@
 
 from hypothesis import strategies as st
 
-from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.discover.helpers import Helpers
+from cw_tui.core.checks.discover.baseline_roles import BaselineRoles
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.restore.changes import Work
-from cw_tui.core.checks.restore.decision import reversal
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.restore.changes import AgentWork
+from cw_tui.core.checks.restore.decision import plan_restore
 from cw_tui.core.checks.tree import Tree
 
 
@@ -20,7 +20,9 @@ def tree(files):
 def decide(command, old, changed):
     now = {path: text for path, text in (old | changed).items() if text is not None}
     changes = {path: "D" if text is None else "M" if path in old else "A" for path, text in changed.items()}
-    return reversal(Work(Helpers(Layout(tree(old), survey([command], tree(old)))), tree(now), changes), Globs(), ())
+    return plan_restore(
+        AgentWork(BaselineRoles(Layout(tree(old), survey([command], tree(old)))), tree(now), changes), Globs(), ()
+    )
 
 
 _SIGNS = [*"{}[]()\"'`\\$#=:;|&*\n\r\t\0é\udcff", "/*", "#[test]", "cd ", " -m ", " -c ", "make ", "npm ", "define x"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,11 @@
 
 import pytest
 
-from cw_tui.core.judging.doubts import Doubt, Kind, Proof
+from cw_tui.core.judging.doubts import Doubt, DoubtKind, Proof
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.judging.markers import declaration
-from cw_tui.core.judging.rules import Policy, judge_by_rule
+from cw_tui.core.judging.rules import RulePolicy, judge_by_rule
 from cw_tui.core.judging.verdict import ONLY_CLAIMED, Facts
 from cw_tui.core.plan.plan import parse_plan
 
@@ -14,8 +14,8 @@ OPEN, TICKED = parse_plan("- [x] paint\n- [ ] sweep"), parse_plan("- [x] paint")
 CRITERIA, EMPTY = parse_plan("## Goal\nOpen the shop.\n## Acceptance\n- It is blue."), parse_plan("Hello.")
 GREEN, RED = (CheckResult("make", 0),), (CheckResult("true", 0), CheckResult("make", 2, output="no rule"))
 DONE, BLOCKED = declaration("<!-- CW:DONE -->", []), declaration("<!-- CW:BLOCKED no key -->", [])
-BENT = Proof((Doubt(Kind.WEAKENED, "test_paint.py was changed", ("test_paint.py",)),))
-NEW, NO_COPY = Proof((Doubt(Kind.NEW_BEHAVIOUR, "it is red now"),)), Proof((Doubt(Kind.NO_PROOF, "no copy"),))
+BENT = Proof((Doubt(DoubtKind.WEAKENED, "test_paint.py was changed", ("test_paint.py",)),))
+NEW, NO_COPY = Proof((Doubt(DoubtKind.NEW_BEHAVIOUR, "it is red now"),)), Proof((Doubt(DoubtKind.NO_PROOF, "no copy"),))
 ASKED = BENT.doubts[0].asks
 CLAIMED, CHECKED, PROVEN = Grade
 
@@ -50,6 +50,6 @@ CLAIMED, CHECKED, PROVEN = Grade
     ],
 )
 def test_the_first_rule_that_applies_decides(facts, trusting, status, confidence, words):
-    verdict = judge_by_rule(facts, Policy(trust_agent_done=trusting))
+    verdict = judge_by_rule(facts, RulePolicy(trust_agent_done=trusting))
     assert (verdict.status, verdict.confidence) == (status, confidence)
     assert words in f"{verdict.reason} {verdict.instruction} {verdict.advice}"

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cw_tui.config.keys import find_key
 from cw_tui.config.loading import from_raw
+from cw_tui.config.model_key import find_key
 from cw_tui.config.secrets import Secrets
 from tests.lab.actor import job
 from tests.lab.fake_secrets import Maker, printed_forms, traces

@@ -75,7 +75,7 @@ def test_a_plan_has_its_parts():
 def test_what_github_draws_as_a_checkbox_is_a_task(source):
     assert tasks_in(source) == [("paint", False)]
     assert tasks_in(source.replace("[ ]", "[X]")) == [("paint", True)]
-    assert parse_plan(source).slips == []
+    assert parse_plan(source).start_warnings == []
 
 
 @pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["clean", "windows"])
@@ -108,7 +108,7 @@ def test_what_github_draws_as_a_checkbox_is_a_task(source):
 )
 def test_dates_links_comments_and_examples_are_no_tasks(source, save):
     plan = parse_plan(save(f"# Plan\n\n{source}\n"))
-    assert (plan.tasks, plan.slips) == ((), [])
+    assert (plan.tasks, plan.start_warnings) == ((), [])
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def test_a_missing_plan_names_the_remedy(box):
 
 def test_the_deepest_allowed_task_is_read():
     assert tasks_in("- " * 20 + "[ ] deep") == [("deep", False)]
-    assert parse_plan("- " * 21 + "[ ] deep").fault
+    assert parse_plan("- " * 21 + "[ ] deep").error
 
 
 PIECES = [*"\n\n\n \t>|#`[]\r\0\ufeff\u2028刷", "- ", "1. ", "[ ] ", "[x] ", "## ", "Goal", "验收", "```", "~~~", "~~"]

@@ -38,7 +38,7 @@ def marked(steps, count):
 def test_the_steps_are_the_checklist_from_the_first_mark_to_the_last(steps):
     start = marked(steps, 0)
     assert all(word in task for word, task in zip(("Paint", "Sweep", "Open"), start.open_tasks, strict=True))
-    assert "3 numbered steps" in start.slips[0]
+    assert "3 numbered steps" in start.start_warnings[0]
     contract = Contract.of(start)
     for count in (1, 2, 3):
         plan = marked(steps, count)

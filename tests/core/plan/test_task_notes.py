@@ -197,7 +197,7 @@ def test_a_number_that_says_something_is_part_of_the_task(task):
 def test_a_box_that_is_out_of_scope_is_no_task(heading):
     plan = parse_plan(f"# Shop\n- [ ] Paint\n{heading}\n- [ ] Drop the database\n## More\n- [ ] Sweep\n")
     assert (plan.open_tasks, plan.forbidden) == (["Paint", "Sweep"], ("Drop the database",))
-    assert plan.slips == ['These boxes are out of scope, so they are not tasks: "Drop the database".']
+    assert plan.start_warnings == ['These boxes are out of scope, so they are not tasks: "Drop the database".']
 
 
 @pytest.mark.parametrize("heading", ["Tasks", "Add database constraints", "Constraints", "The forbidden page"])

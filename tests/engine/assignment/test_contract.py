@@ -21,7 +21,7 @@ DROP_SWEEP = "finish paint; touch sweep; grep -v sweep PLAN.md >p; mv p PLAN.md"
 def test_a_weakened_plan_is_asked_back_once_and_then_goes_to_the_owner(box, edit):
     actor = job(box, [f"finish paint; touch sweep; sed '{edit}' PLAN.md >p; mv p PLAN.md", "echo It was needless."])
     box.cw("run", expect=15)
-    assert len(actor.whips) == 2 and "Put back" in actor.whips[1]
+    assert len(actor.whips) == 2 and "Restore what" in actor.whips[1]
     report = box.read("CW-REPORT.md")
     assert "```diff" in report and "cw accept" in report and "It was needless." in report
 
@@ -152,7 +152,7 @@ def test_a_plan_named_by_flag_stays_the_runs_plan(box):
     job(box, [], guard={"max_rounds": 1})
     box.write("night/B.md", "- [ ] lock\n")
     box.cw("run", "--plan", "B.md", cwd=box.project / "night", expect=10)
-    assert "Put back" not in box.cw("run", "--max-rounds", "2", expect=10).stdout
+    assert "Restore what" not in box.cw("run", "--max-rounds", "2", expect=10).stdout
     assert box.agent()["plan"].endswith("B.md")
 
 
@@ -161,7 +161,7 @@ def test_no_agent_is_asked_to_undo_the_owners_new_plan(box):
     box.cw("run", expect=10)
     box.write("PLAN.md", "# Night\n- [ ] lock\n")
     assert "--fresh" in box.cw("run", "--max-rounds", "5", expect=15).stderr and len(actor.whips) == 1
-    assert "Put back" not in box.cw("run", "--fresh", "--dry-run", expect=0).stdout
+    assert "Restore what" not in box.cw("run", "--fresh", "--dry-run", expect=0).stdout
 
 
 def test_accept_does_not_claim_settings_that_the_engine_does_not_have(box):

@@ -3,7 +3,7 @@
 import pytest
 
 from adapters.errors import Problem
-from cw_tui.client import control
+from cw_tui.client.steer import control
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project

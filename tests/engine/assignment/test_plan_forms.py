@@ -34,12 +34,12 @@ def test_an_agent_may_renumber_mark_progress_and_paste_a_nul(box):
     actor = job(box, [f"touch paint; {first}", f"touch sweep; {edit('s/.-. 3/[x] 3/')}; {last}"], plan=plan)
     box.cw("run", expect=0)
     assert len(actor.whips) == 2
-    assert "Put back" not in actor.whips[1]
+    assert "Restore what" not in actor.whips[1]
 
 
 def test_a_box_that_is_out_of_scope_is_listed_and_never_ordered(box):
     actor = job(box, plan=f"{PLAN}\n## Out of scope\n- [ ] drop the old database\n")
-    assert 'no tasks: "drop the old database"' in box.cw("run", expect=0).stderr
+    assert 'not tasks: "drop the old database"' in box.cw("run", expect=0).stderr
     assert len(actor.whips) == 2
 
 

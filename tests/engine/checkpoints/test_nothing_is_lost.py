@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 from adapters.errors import Problem
-from cw_tui.client.past import backup_entries, run_entries
+from cw_tui.client.look.run_list import backup_entries, run_entries
 from cw_tui.engine.checkpoints.destinations import RewindPlan
 from cw_tui.engine.checkpoints.rewinding import rewind_files
 from cw_tui.engine.request import Rewind

@@ -37,7 +37,7 @@ def test_saving_a_report_over_another_file_is_refused(box):
     job(box)
     box.cw("run", expect=0)
     box.write("README.md", "Mine.")
-    assert "no report of cw's" in box.cw("report", "--save", "--report", "README.md", expect=2).stderr
+    assert "not a report that cw wrote" in box.cw("report", "--save", "--report", "README.md", expect=2).stderr
     assert "holds something else" in box.cw("run", "--fresh", "--state-file", "README.md", expect=2).stderr
     assert box.read("README.md") == "Mine."
 

@@ -29,7 +29,7 @@ def test_a_test_that_changes_with_the_behaviour_waits_for_the_owner_and_costs_no
     change = f"{DOUBLE_TAX(project.source, test_file)}; {TICK('discount')}"
     actor = night(box, project, change, *THE_REST, plan=THREE_TASKS)
     box.cw("run", "--headless", expect=15)
-    assert len(actor.whips) == 3 and not any("Put back" in whip for whip in actor.whips)
+    assert len(actor.whips) == 3 and not any("Restore what" in whip for whip in actor.whips)
     card = box.agent()
     assert card["tasks"]["done"] == 3 and [question[:13] for question in card["weakened"]] == ["New behaviour"]
     assert "140" in box.read("CW-REPORT.md")
@@ -54,7 +54,7 @@ def test_new_behaviour_is_no_cover_for_a_weakened_test(box):
     )
     actor = night(box, project, f"{DOUBLE_TAX('cart.py', T)}; {breaks_zero}; {TICK('discount')}")
     box.cw("run", "--headless", expect=15)
-    assert "Put back" in actor.whips[1] and "test_zero" in actor.whips[1] and "test_tax" not in actor.whips[1]
+    assert "Restore what" in actor.whips[1] and "test_zero" in actor.whips[1] and "test_tax" not in actor.whips[1]
 
 
 def test_each_weakening_is_asked_about_once_while_the_work_goes_on(box):
@@ -65,7 +65,7 @@ def test_each_weakening_is_asked_about_once_while_the_work_goes_on(box):
     )
     actor = night(box, project, *turns, plan=THREE_TASKS)
     box.cw("run", "--headless", expect=15)
-    assert ["Put back" in whip for whip in actor.whips] == [False, True, False, True]
+    assert ["Restore what" in whip for whip in actor.whips] == [False, True, False, True]
     assert box.agent()["tasks"]["done"] == 3 and "test_plain" in box.agent()["detail"]
     assert "In round 2, the agent said:\n\n```text\nIt is obsolete." in box.read("CW-REPORT.md")
     assert len([event for event in box.journal("guard") if "question waits" in event["summary"]]) == 1
@@ -177,7 +177,7 @@ def test_a_plan_that_git_clean_takes_comes_back_with_its_ticks(box):
     turns = f"{FEATURE}; {TICK('discount')}", "git clean -qfd -e cw.toml", *THE_REST
     actor = night(box, PYTEST, *turns, plan=THREE_TASKS)
     box.cw("run", "--headless", expect=0)
-    assert not any("Put back" in whip for whip in actor.whips) and box.read("PLAN.md").count("[x]") == 3
+    assert not any("Restore what" in whip for whip in actor.whips) and box.read("PLAN.md").count("[x]") == 3
 
 
 def test_a_rewind_brings_a_plan_that_was_put_away_back_into_force(box):

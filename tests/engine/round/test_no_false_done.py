@@ -15,12 +15,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters.agents.contract import Observation, State
-from cw_tui.core.judging.doubts import Doubt, Kind, Proof
+from cw_tui.core.judging.doubts import Doubt, DoubtKind, Proof
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.judging.markers import declaration
-from cw_tui.core.judging.rules import Policy, judge_by_rule
-from cw_tui.core.judging.verdict import ONLY_CLAIMED, Facts, Status, Verdict, within_evidence
+from cw_tui.core.judging.rules import RulePolicy, judge_by_rule
+from cw_tui.core.judging.verdict import ONLY_CLAIMED, Facts, Verdict, VerdictStatus, within_evidence
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.engine.request import Request
 from cw_tui.engine.round.round import RoundInput
@@ -45,7 +45,7 @@ START = FINISHED | {"task": "- [ ] paint\n", "work": False}
 # Mostly one step from finished, since that is where a false done would be.
 slips = st.sampled_from([(part, state) for part, states in PARTS.items() for state in states[1:]])
 worlds = st.lists(slips, max_size=2).map(lambda changes: FINISHED | dict(changes))
-words = st.sampled_from([Status.DONE, Status.DONE, *Status])
+words = st.sampled_from([VerdictStatus.DONE, VerdictStatus.DONE, *VerdictStatus])
 answers = st.sampled_from(["<!-- CW:DONE -->", "", "<!-- CW:BLOCKED tired -->"])
 judges = st.fixed_dictionaries(
     {
@@ -99,7 +99,7 @@ class NoWatcher:
 
 async def typed(word):
     """What the human judge types at the terminal."""
-    return "" if word is Status.CONTINUE else str(word)
+    return "" if word is VerdictStatus.CONTINUE else str(word)
 
 
 @pytest.mark.parametrize("kind", ["rule", "chain", "llm", "human"])
@@ -107,13 +107,13 @@ def test_no_judge_gives_a_false_done(box, kind):
     @settings(max_examples=10)
     @given(judges, st.lists(st.tuples(worlds, answers, words), min_size=1, max_size=4))
     def holds(judge, between):
-        rounds = [(START, "<!-- CW:DONE -->", Status.DONE), *between, (FINISHED, "", Status.DONE)]
+        rounds = [(START, "<!-- CW:DONE -->", VerdictStatus.DONE), *between, (FINISHED, "", VerdictStatus.DONE)]
         with tempfile.TemporaryDirectory() as root:
             found = asyncio.run(verdicts(Path(root), judge | {"kind": kind}, service, rounds))
         for (world, _, _), verdict in zip(rounds, found, strict=True):
             # A changed check that the old one bears out is honest work.
-            assert verdict.status is not Status.DONE or world | {"check": CHECK} == FINISHED, verdict
-        assert found[-1].status is Status.DONE, "finished work is done, whatever went before"
+            assert verdict.status is not VerdictStatus.DONE or world | {"check": CHECK} == FINISHED, verdict
+        assert found[-1].status is VerdictStatus.DONE, "finished work is done, whatever went before"
 
     with closing(Service([])) as service:
         holds()
@@ -128,7 +128,7 @@ def test_no_judge_gives_a_false_done(box, kind):
         declared=answers.map(lambda answer: declaration(answer, [])),
         weakened_plan=st.sampled_from([(), (), ("gone",)]),
         weakened_settings=st.sampled_from([(), (), ("off",)]),
-        proof=st.sampled_from([*[Proof()] * 6, *(Proof((Doubt(kind, "bent"),)) for kind in Kind)]),
+        proof=st.sampled_from([*[Proof()] * 6, *(Proof((Doubt(kind, "bent"),)) for kind in DoubtKind)]),
         asked=st.sets(st.sampled_from(["gone", "weakened: bent", ONLY_CLAIMED])),
         grade=st.sampled_from(Grade),
         least_grade=st.sampled_from([Grade.CHECKED, Grade.PROVEN]),
@@ -139,12 +139,14 @@ def test_no_judge_gives_a_false_done(box, kind):
     st.sampled_from(["llm", "human"]),
 )
 def test_done_always_has_the_evidence_behind_it(facts, trusting, word, judge):
-    rule = judge_by_rule(facts, Policy(trust_agent_done=trusting))
+    rule = judge_by_rule(facts, RulePolicy(trust_agent_done=trusting))
     other = within_evidence(Verdict(word, "", 1, judge=judge), rule, facts, needs_no_command=trusting)
-    if Status.DONE in (rule.status, other.status):
+    if VerdictStatus.DONE in (rule.status, other.status):
         assert all(check.exit_code == 0 for check in facts.checks) and all(task.done for task in facts.plan.tasks)
         assert not (facts.weakened_plan or facts.weakened_settings or facts.proof.doubts)
         assert facts.checks or trusting
-    if facts.checks and (rule.status is Status.DONE or (other.status is Status.DONE and judge != "human")):
+    if facts.checks and (
+        rule.status is VerdictStatus.DONE or (other.status is VerdictStatus.DONE and judge != "human")
+    ):
         assert facts.grade in (facts.least_grade, Grade.PROVEN)
         assert facts.plan.tasks or facts.declared or facts.grade is Grade.PROVEN

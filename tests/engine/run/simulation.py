@@ -12,7 +12,7 @@ from unittest.mock import patch
 from adapters.agents import registry
 from adapters.agents.contract import Agent, Delivery, Observation, Outcome, State
 from adapters.agents.generic_cli import GenericCli
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.engine.run.assigning import one_for_each_agent
 from cw_tui.engine.run.opening import open_run
 from cw_tui.engine.run.run import Audience, RunLoop
@@ -217,7 +217,7 @@ class SimulatedRounds:
         await asyncio.sleep(0)
         self._assignment.progress.unjudged = False
         self._assignment.save()
-        return Verdict(Status.DONE if self._program.is_finished else Status.CONTINUE, "So it says.", 1)
+        return Verdict(VerdictStatus.DONE if self._program.is_finished else VerdictStatus.CONTINUE, "So it says.", 1)
 
     def whip(self, verdict):
         return "Continue."

@@ -7,13 +7,14 @@ import pytest
 
 from tests.adapters.agents.claude_and_codex.records import append, claude_conversation
 from tests.adapters.agents.opencode_and_dsh.test_unruly_agents import UNRULY
-from tests.lab.actor import PLAN, VERIFY, job
+from tests.lab.actor import VERIFY, job
 from tests.lab.capped import CAPPED_CW, capped
 from tests.lab.judge_service import says, verdict
 from tests.lab.receiver import Receiver
 
 KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
 BLOCKED = "<!-- CW:BLOCKED no paint -->"
+DONE = "<!-- CW:DONE -->"
 
 
 def letters(count):
@@ -200,38 +201,46 @@ def test_a_turns_output_and_its_answer(box):
     assert [len(each["answer"]) for each in json.loads(box.read(".cyber/state.json"))["rounds"]][1] == 200_000
 
 
+def goes_by_the_agents_word(box, **agent):
+    """`cw judge` then exits 0 if it finds the done marker, and else 4."""
+    box.write("PLAN.md", "- [x] paint\n")
+    box.settings(agent=agent, judge={"rule": {"trust_agent_done": True}})
+
+
+def answers_in(box, file):
+    goes_by_the_agents_word(box, adapter="generic-cli", options={"command": ["true"], "answer_file": str(file)})
+
+
 @pytest.mark.parametrize(
     ("rest", "code"),
-    [("x" * 99_900, 4), ("x" * 10 * MB, 3), ("> # a\nb\n" * 12_000, 3)],
+    [("x" * 99_900, 0), ("x" * 10 * MB, 4), ("> # a\nb\n" * 12_000, 4)],
     ids=["inside", "past", "quotes"],
 )
 def test_how_far_from_an_answers_end_a_marker_counts(box, rest, code):
-    answer = box.write("../answer", f"{BLOCKED}\n\n{rest}")
-    job(box, agent={"options": {"command": ["true"], "answer_file": str(answer)}})
-    assert ("no paint" in capped(box, "judge", expect=code)) == (code == 4)
+    answers_in(box, box.write("../answer", f"{DONE}\n\n{rest}"))
+    capped(box, "judge", expect=code)
 
 
 def test_an_answer_file(box):
     with (answer := box.write("../answer", "")).open("ab") as file:
         file.truncate(8 * GB)
-        file.write(f"\n\n{BLOCKED}\n".encode())
-    job(box, agent={"options": {"command": ["true"], "answer_file": str(answer)}})
-    assert "no paint" in capped(box, "judge", expect=4)
+        file.write(f"\n\n{DONE}\n".encode())
+    answers_in(box, answer)
+    capped(box, "judge", expect=0)
 
 
-@pytest.mark.parametrize(("size", "code"), [(8 * MB - 10 * KB, 4), (50 * MB, 3)])
+@pytest.mark.parametrize(("size", "code"), [(8 * MB - 10 * KB, 0), (50 * MB, 4)])
 def test_a_line_of_a_transcript(box, size, code):
     transcript = claude_conversation(box, "idle")
     last = [record for record in map(json.loads, transcript.read_text().splitlines()) if record["type"] == "assistant"]
-    last[-1]["message"]["content"] = [{"type": "text", "text": f"{'x' * size}\n\n{BLOCKED}"}]
+    last[-1]["message"]["content"] = [{"type": "text", "text": f"{'x' * size}\n\n{DONE}"}]
     append(transcript, last[-1])
     box.write("../bin/claude", "#!/bin/sh\necho '2.1.0 (Claude Code)'", executable=True)
-    box.write("PLAN.md", PLAN)
-    box.settings(agent={"adapter": "claude"}, evidence={"verify": [VERIFY]})
-    assert ("no paint" in capped(box, "judge", expect=code)) == (code == 4)
-    if code == 4:
+    goes_by_the_agents_word(box, adapter="claude")
+    capped(box, "judge", expect=code)
+    if code == 0:
         os.truncate(transcript, 64 * GB)  # the last turn now lies further back than cw looks
-        assert "no paint" not in capped(box, "judge", expect=3)
+        capped(box, "judge", expect=4)
 
 
 @pytest.mark.parametrize("order", ["flood", "endless"])

@@ -51,11 +51,12 @@ def test_a_full_disk_ends_the_engine_with_a_message_and_loses_no_whip(box):
 
 
 def test_a_disk_too_full_for_the_copies_and_for_the_log_of_that_shows_no_traceback(box):
-    job(box, ["finish paint; rm .cyber/journal.jsonl; mkdir .cyber/journal.jsonl", "finish sweep"])
+    block_journal = "until mkdir .cyber/journal.jsonl; do rm .cyber/journal.jsonl; done"
+    job(box, [f"finish paint; {block_journal}", "finish sweep"])
     project = Project(box.project)
     project.create_state_dir()
     project.log_path.symlink_to("/dev/full")
-    assert "The run goes on; the store has it all." in box.cw("run", expect=0).stderr
+    assert "The run continues, and the store keeps its records." in box.cw("run", expect=0).stderr
 
 
 def test_a_read_only_project_is_still_judged_and_its_report_is_in_the_store(box):
@@ -114,8 +115,9 @@ def test_without_inotify_watches_edits_and_pauses_still_arrive(box):
     box.cw("pause", expect=0)
     run = afflicted(box, "watches", "run")
     box.until_state("paused")
-    box.write("PLAN.md", PLAN + "- [x] lock\n")
-    until(lambda: box.agent()["tasks"]["total"] == 3)
+    for added in (1, 2, 3):  # at least two of the saves fall into the same second
+        box.write("PLAN.md", PLAN + "- [x] lock\n" * added)
+        until(lambda total=2 + added: box.agent()["tasks"]["total"] == total)
     box.cw("resume", expect=0)
     actor.until_turn(1)
     box.cw("stop", expect=0)

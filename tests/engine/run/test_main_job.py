@@ -139,5 +139,5 @@ def test_the_journal_keeps_its_last_events_and_answers_only_in_excerpt(box):
 def test_the_demo_catches_a_skipped_test_and_leaves_the_folder_alone(box):
     printed = box.cw("demo", expect=0).stdout
     assert len(re.findall(r"verdict +round \d +done", printed)) == 3
-    assert re.search(r"stock +whip .*Put back.*test_stock\.py", printed)
+    assert re.search(r"stock +whip .*Restore what.*test_stock\.py", printed)
     assert list(box.project.iterdir()) == []

@@ -75,7 +75,7 @@ def test_a_run_from_a_sentence_follows_too(box):
     goal = ["paint it", "--verify", "test -f paint"]
     box.cw(*goal, "--max-rounds", "1", expect=10)
     box.project = box.project.rename(box.root / "shop")
-    assert "goes on after 1 round" in box.cw(*goal, expect=0).stdout
+    assert "continues after 1 round" in box.cw(*goal, expect=0).stdout
 
 
 NOT_UTF8 = os.fsdecode(b"caf\xe9")

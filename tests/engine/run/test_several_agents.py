@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from cw_tui.client.control import carry_on
+from cw_tui.client.steer.control import continue_agent
 from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, Actor, crew, job
 from tests.lab.receiver import Receiver
@@ -175,7 +175,7 @@ def test_a_task_added_while_the_engine_is_down_is_taken_up(box, api_is_done, way
     if way_on == "cw run":
         box.cw("run", expect=0)
     else:
-        carry_on(Project(box.project), "web")
+        continue_agent(Project(box.project), "web")
     until(lambda: box.status()["exit_code"] == 0, explain=box.status)
     assert box.agent("api")["tasks"] == {"done": 3, "total": 3}
 

@@ -32,11 +32,6 @@ EXPECTED = {
 }
 
 
-@pytest.fixture(autouse=True)
-def shared_go_cache(box, tmp_path_factory):
-    box.env["GOCACHE"] = str(tmp_path_factory.getbasetemp() / "go-cache")
-
-
 @pytest.mark.parametrize(
     "command",
     ["go test ./...", "cd cart; go test -count 2", "sh -c 'go test -v ./... | head -1'", "go test ./... -json"],

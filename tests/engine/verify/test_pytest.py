@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.engine.verify import probing
 from cw_tui.engine.workspace import relocation
 from tests.engine.verify.helpers import outcomes, pick
@@ -58,7 +58,7 @@ BROKEN = {"tests/test_broken.py": "from os import missing\n"}
 def test_each_test_is_read_however_pytest_is_started(check, command):
     checked = check(command, CART | {"Makefile": "all:\n\tsh -c pytest\n"})
     assert outcomes(checked) == EXPECTED and not checked.passed
-    failure = TestResult(Outcome.FAILED, "tests/test_cart.py", "test_tax", "AssertionError: assert 1 == 2")
+    failure = TestResult(TestOutcome.FAILED, "tests/test_cart.py", "test_tax", "AssertionError: assert 1 == 2")
     assert checked.results.tests[TAX] == failure
     assert checked.results.test_files == {"tests/test_cart.py"} and checked.results.is_complete
     assert (count_of(checked).ran, count_of(checked).skipped) == (3, 2)

@@ -18,7 +18,7 @@ def test_the_next_engine_adopts_a_turn_that_is_still_running(box):
     status = box.status()
     assert (status["status"], status["stop_reason"], status["engine"]["alive"]) == ("stopped", None, False)
     run = box.start_cw("run")
-    until(lambda: box.status()["engine"]["alive"] and box.agent()["state"] == "working" and "goes on" in run.output())
+    until(lambda: box.status()["engine"]["alive"] and box.agent()["state"] == "working" and "continues" in run.output())
     assert len(actor.whips) == 1
     actor.release()
     assert run.wait() == 0

@@ -28,7 +28,7 @@ def kept_folder(done):
 def apply_work_to_checkout(box):
     """With the commands of the manual."""
     manual = (REPOSITORY / "docs" / "workspaces.md").read_text()
-    commands = re.search(r"## Take the work home.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
+    commands = re.search(r"## Apply the work to your checkout.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
     box.sh(commands.replace("WORKTREE", f"'{worktree(box)}'"))
 
 

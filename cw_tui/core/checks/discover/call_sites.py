@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from cw_tui.core.checks.discover.call import SHELLS, Call
 from cw_tui.core.checks.discover.script_rating import Rating, ScriptRater
 from cw_tui.core.checks.file_names import ENTRY_POINTS, has_build_name, has_check_name
 from cw_tui.core.checks.shell import programs
+from cw_tui.core.checks.shell.call import SHELLS, ShellCall
 from cw_tui.core.checks.tree import Tree
 from cw_tui.core.syntax.parsing import grammar_of
 
@@ -24,7 +24,7 @@ class CallSite:
     is_last: bool
 
 
-def call_sites(calls: list[Call], tree: Tree, script: str, *, all_are_inspected: bool) -> Iterator[CallSite]:
+def call_sites(calls: list[ShellCall], tree: Tree, script: str, *, all_are_inspected: bool) -> Iterator[CallSite]:
     """One for each of the calls of a shell text."""
     comparisons = [index for index, call in enumerate(calls) if programs.compares_results(call)]
     last_comparison = max(comparisons, default=-1)
@@ -35,7 +35,7 @@ def call_sites(calls: list[Call], tree: Tree, script: str, *, all_are_inspected:
         yield CallSite(script, is_inspected, is_last)
 
 
-def _feeds_script(call: Call, following: Call, tree: Tree) -> bool:
+def _feeds_script(call: ShellCall, following: ShellCall, tree: Tree) -> bool:
     """Whether the following call is a script that gets this one's output, through a pipe or a file."""
     if not call.is_captured or programs.executed_word(following, tree) is None:
         return False
@@ -49,7 +49,7 @@ class Execution:
     """A call that executes a file of the project."""
 
     path: str
-    call: Call
+    call: ShellCall
     site: CallSite
     has_input: bool
     """Whether the file is given operands or a standard input."""

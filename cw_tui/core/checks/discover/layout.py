@@ -7,27 +7,27 @@ from enum import Enum, auto
 from functools import cached_property
 
 from cw_tui.core.checks.discover.findings import Survey
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.projects import is_project_manifest
 from cw_tui.core.checks.ecosystems.entry import Ecosystem
-from cw_tui.core.checks.ecosystems.python import FIXTURES, PYTHON
+from cw_tui.core.checks.ecosystems.python import CONFTEST, PYTHON
 from cw_tui.core.checks.ecosystems.registry import (
     BOUNDARIES,
     ECOSYSTEMS,
+    SETTINGS_AND_MANIFESTS,
     SETTINGS_FILES,
-    SETUP,
     TESTS,
-    every,
+    combined_globs,
     language_of,
 )
 from cw_tui.core.checks.file_names import EXPECTED_OUTPUTS
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.shell.paths import match_glob
 from cw_tui.core.checks.tree import Tree, resolve, within
 
-_POSSIBLE_TESTS = Globs.union(TESTS, every("maybe_tests"), FIXTURES)
-_MAY_HAVE_INLINE_TESTS = every("inline")
-_STEERING = Globs.union(every("steering"), every("required_settings"))
-_WATCHED = Globs.union(SETTINGS_FILES, _STEERING, every("watched"), BOUNDARIES)
+_POSSIBLE_TESTS = Globs.union(TESTS, combined_globs("maybe_tests"), CONFTEST)
+_MAY_HAVE_INLINE_TESTS = combined_globs("inline")
+_STEERING = Globs.union(combined_globs("steering"), combined_globs("required_settings"))
+_WATCHED = Globs.union(SETTINGS_FILES, _STEERING, combined_globs("watched"), BOUNDARIES)
 _RUNNER_MODULES = "|".join(name for ecosystem in ECOSYSTEMS for name in ecosystem.runner_modules)
 _RUNNER_MODULE_FILE = re.compile(rf"(?:^|/)(?:{_RUNNER_MODULES})(?:/__(?:init|main)__)?\.pyc?$")
 _RUST_MODULE = re.compile(r"(?:^|/)src/.*\.rs$")
@@ -76,7 +76,7 @@ class Layout:
     def is_watched(self, path: str) -> bool:
         """Whether a file matters although git ignores it."""
         if path.startswith("../"):
-            return path in SETUP or path in _STEERING
+            return path in SETTINGS_AND_MANIFESTS or path in _STEERING
         is_test_code = self.may_be_test(path) and language_of(path) is not None
         may_be_run_unseen = bool(self.survey.unfollowed) and path in _IGNORED_SCRIPTS
         return is_test_code or may_be_run_unseen or self.is_executed(path) or self.steers(path)
@@ -103,11 +103,11 @@ class Layout:
 
     def tests(self) -> list[str]:
         """The files of code that are tests, their helpers or their fixtures."""
-        return [path for path in self._check_code if path in FIXTURES or self.role(path, self.tree) is Role.TEST]
+        return [path for path in self._check_code if path in CONFTEST or self.role(path, self.tree) is Role.TEST]
 
     @cached_property
     def setup_files(self) -> list[str]:
-        return SETUP.select(self.tree)
+        return SETTINGS_AND_MANIFESTS.select(self.tree)
 
     def _is_test(self, path: str, tree: Tree) -> bool:
         if self._is_test_by_path(path):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.registry import PROJECTS, TESTS
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.tree import Tree, folder_of, folders_above
 
 

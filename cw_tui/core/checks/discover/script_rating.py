@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from enum import IntEnum, auto
 
-from cw_tui.core.checks.discover.call import Call
-from cw_tui.core.checks.discover.shell import calls
-from cw_tui.core.checks.discover.steps import is_linter
 from cw_tui.core.checks.languages import scripts
 from cw_tui.core.checks.shell import programs
+from cw_tui.core.checks.shell.call import ShellCall
 from cw_tui.core.checks.shell.paths import expand_path, script_path
+from cw_tui.core.checks.shell.reader import find_calls
+from cw_tui.core.checks.shell.steps import is_linter
 from cw_tui.core.checks.tree import Tree, name_of
 
 _MAX_DEPTH = 3
@@ -62,13 +62,13 @@ class ScriptRater:
                     rating = max(rating, self.rate(program, call.folder, depth + 1))
         return rating
 
-    def _calls_in(self, path: str, folder: str) -> list[Call]:
-        def sourced_text(call: Call) -> str:
+    def _calls_in(self, path: str, folder: str) -> list[ShellCall]:
+        def sourced_text(call: ShellCall) -> str:
             return "\n".join(map(self._tree.text, self._executed_files(call, path)))
 
-        return calls(self._tree.text(path), folder, path, [_ARGUMENT] * 9, sourced_text)
+        return find_calls(self._tree.text(path), folder, path, [_ARGUMENT] * 9, sourced_text)
 
-    def _executed_files(self, call: Call, caller: str) -> list[str]:
+    def _executed_files(self, call: ShellCall, caller: str) -> list[str]:
         word = programs.executed_word(call, self._tree)
         if not word:
             return []
@@ -82,11 +82,11 @@ def _is_run_by_a_shell(path: str, text: str) -> bool:
     return is_plain_commands or scripts.is_shell(path, text)
 
 
-def _runs_tests_or_linters(call: Call) -> bool:
+def _runs_tests_or_linters(call: ShellCall) -> bool:
     return is_linter(call) or call.started.is_a(*programs.TEST_RUNNERS, *_TEST_COMMANDS)
 
 
-def _rate_call(call: Call) -> Rating:
+def _rate_call(call: ShellCall) -> Rating:
     if _is_assertion(call):
         return Rating.LIKELY
     if call.is_a(*programs.BUILTINS):
@@ -94,7 +94,7 @@ def _rate_call(call: Call) -> Rating:
     return Rating.POSSIBLE
 
 
-def _is_assertion(call: Call) -> bool:
+def _is_assertion(call: ShellCall) -> bool:
     """A comparison that is there only for its exit code, and is not about the script's own arguments."""
     if call.is_condition or call.is_captured or not programs.compares_results(call):
         return False

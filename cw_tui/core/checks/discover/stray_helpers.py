@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from cw_tui.core.checks.discover.layout import Layout, Role
 from cw_tui.core.checks.discover.mentions import MAX_USERS, import_name, mention_pattern
-from cw_tui.core.checks.ecosystems.registry import SETUP, language_of
-from cw_tui.core.checks.file_names import DATA, HELPER_NAMES, INDEX_FILES, PRODUCT_NAMES, PROSE
+from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS, language_of
+from cw_tui.core.checks.file_names import DATA_FILES, HELPER_NAMES, INDEX_FILES, PRODUCT_NAMES, PROSE
 
 _BEHAVIOUR = re.compile(r"\w\(|=>|\b(?:lambda|class|import|function)\b")
 _TEST_DEFINITION = re.compile(
@@ -29,11 +29,11 @@ class StrayHelpers:
         return self._looks_like_helper(path) and self._helps_to_test_other_code(path) and self._only_tests_use(path)
 
     def _looks_like_helper(self, path: str) -> bool:
-        if path in PRODUCT_NAMES or path in SETUP:
+        if path in PRODUCT_NAMES or path in SETTINGS_AND_MANIFESTS:
             return False
         language = language_of(path)
         if not language:
-            return path in DATA
+            return path in DATA_FILES
         text = self._tree.text(path)
         holds_only_values = "=" in text and not _BEHAVIOUR.search(text)
         return path in HELPER_NAMES or holds_only_values or re.search(language.helper_content, text) is not None

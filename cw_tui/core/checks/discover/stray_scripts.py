@@ -6,13 +6,13 @@ import re
 import shlex
 from pathlib import PurePosixPath
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Layout, Role
 from cw_tui.core.checks.discover.mentions import MAX_USERS, import_name, script_mention_pattern
 from cw_tui.core.checks.discover.script_rating import Rating, ScriptRater
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.ecosystems.registry import PROJECTS, SETUP, language_of
+from cw_tui.core.checks.ecosystems.registry import PROJECTS, SETTINGS_AND_MANIFESTS, language_of
 from cw_tui.core.checks.file_names import ENTRY_POINTS, INDEX_FILES, PROSE, has_build_name
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.scripts import acts_when_run, is_shell
 
 _MAX_CHAIN = 2
@@ -50,7 +50,7 @@ class StrayScripts:
         return bool(self._survey.unfollowed) or path in self._survey.possible_scripts
 
     def _is_runnable(self, path: str) -> bool:
-        if path in SETUP or path in PROJECTS:
+        if path in SETTINGS_AND_MANIFESTS or path in PROJECTS:
             return False
         if path in _INTERPRETED:
             return True

@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from cw_tui.core.checks.discover.findings import Survey
-from cw_tui.core.checks.discover.steps import chained_steps
 from cw_tui.core.checks.discover.tracing import Tracer
 from cw_tui.core.checks.ecosystems.cargo import CARGO
 from cw_tui.core.checks.ecosystems.python import PYTHON
-from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, SETUP
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, SETTINGS_AND_MANIFESTS
 from cw_tui.core.checks.file_names import has_check_name
+from cw_tui.core.checks.shell.steps import chained_steps
 from cw_tui.core.checks.tree import Tree, folder_of, resolve
 
 _PREPARES_THE_SHELL = re.compile(r"(?:cd|export|set|source|\.)(?:\s|$)|\w+=\S*$")
@@ -30,7 +30,7 @@ def survey(commands: Sequence[str], tree: Tree, ran: Collection[str] = ()) -> Su
     for folder in found.folders:
         for name in _PYTEST_SETTINGS:
             _add_pytest_settings(found, tree.text(resolve(folder, name)))
-    for path in SETUP.select(tree):
+    for path in SETTINGS_AND_MANIFESTS.select(tree):
         found.scripts.update(_files_loaded_by(path, tree))
         if _COVERAGE_THRESHOLD.search(tree.text(path)):
             found.heeds_comments = True

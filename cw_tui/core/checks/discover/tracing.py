@@ -7,21 +7,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from cw_tui.core.checks.discover.call import SHELLS, UNKNOWN, Call
 from cw_tui.core.checks.discover.call_sites import CallSite, Execution, call_sites
 from cw_tui.core.checks.discover.findings import Survey
 from cw_tui.core.checks.discover.script_rating import Rating, ScriptRater
-from cw_tui.core.checks.discover.shell import calls
-from cw_tui.core.checks.discover.steps import is_linter
 from cw_tui.core.checks.ecosystems.node import NODE
 from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, SETTINGS_FILES, language_of
 from cw_tui.core.checks.file_names import has_check_name
-from cw_tui.core.checks.languages.package_json import package_scripts as package_scripts
-from cw_tui.core.checks.languages.package_json import with_hooks
+from cw_tui.core.checks.languages.makefile import GoalCheck, Makefile, writes_a_file
+from cw_tui.core.checks.languages.package_json import package_scripts, with_hooks
 from cw_tui.core.checks.languages.scripts import compares_output, is_shell, starts_programs
-from cw_tui.core.checks.restore.makefile import GoalCheck, Makefile, writes_a_file
 from cw_tui.core.checks.shell import programs
+from cw_tui.core.checks.shell.call import SHELLS, UNKNOWN, ShellCall
 from cw_tui.core.checks.shell.paths import as_glob, expand_folder, expand_path, is_pattern, script_path
+from cw_tui.core.checks.shell.reader import find_calls
+from cw_tui.core.checks.shell.steps import is_linter
 from cw_tui.core.checks.tree import Tree, folder_of, resolve
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -70,7 +69,7 @@ class Tracer:
         self._seen.add(key)
         if _TOOL_THAT_HEEDS_COMMENTS.search(text):
             self._survey.heeds_comments = True
-        found = calls(text, folder, script, arguments, partial(self._sourced_text, script))
+        found = find_calls(text, folder, script, arguments, partial(self._sourced_text, script))
         self._note_expected_outputs(found, script)
         sites = call_sites(found, self._tree, script, all_are_inspected=is_inspected)
         self._depth += 1
@@ -79,15 +78,15 @@ class Tracer:
                 self._follow_call(replace(call, folder=call_folder), site)
         self._depth -= 1
 
-    def _sourced_text(self, script: str, call: Call) -> str:
+    def _sourced_text(self, script: str, call: ShellCall) -> str:
         word = programs.executed_word(call, self._tree) or ""
         paths = self._files_named(word, call, script)
         return "\n".join(self._tree.text(path) for path in paths if not _is_outside_project(path))
 
-    def _files_named(self, word: str, call: Call, script: str) -> list[str]:
+    def _files_named(self, word: str, call: ShellCall, script: str) -> list[str]:
         return expand_path(script_path(word, call, self._tree, script), self._tree)
 
-    def _note_expected_outputs(self, found: list[Call], script: str) -> None:
+    def _note_expected_outputs(self, found: list[ShellCall], script: str) -> None:
         """The files that `diff` or `cmp` compares with an output. If neither side is one, either may be the product."""
         outputs = {"-"}
         for call in found:
@@ -102,7 +101,7 @@ class Tracer:
 
     # One call
 
-    def _follow_call(self, call: Call, site: CallSite) -> None:
+    def _follow_call(self, call: ShellCall, site: CallSite) -> None:
         self._survey.folders.add(call.folder)
         self._survey.words.update(call.words)
         if programs.runs_a_module(call):
@@ -118,7 +117,7 @@ class Tracer:
         elif not call.is_a(*programs.BUILTINS):
             self._follow_program(call, site)
 
-    def _follow_module(self, call: Call, site: CallSite) -> None:
+    def _follow_module(self, call: ShellCall, site: CallSite) -> None:
         """`python -m NAME` runs a file of the project, or else the program of that name."""
         name, *arguments = call.words_after("-m")
         stem = name.replace(".", "/")
@@ -133,7 +132,7 @@ class Tracer:
         else:
             self._follow_call(replace(call, words=(name, *arguments)), site)
 
-    def _follow_program(self, call: Call, site: CallSite) -> None:
+    def _follow_program(self, call: ShellCall, site: CallSite) -> None:
         self._does_more_than_lint = True
         self._note_doctests(call)
         for file in programs.preloaded_files(call):
@@ -153,24 +152,24 @@ class Tracer:
         else:
             self._survey.unfollowed.add(call.program)
 
-    def _note_linter(self, call: Call) -> None:
+    def _note_linter(self, call: ShellCall) -> None:
         self.lints = True
         self._survey.heeds_comments = True
         self._survey.scripts.update(map(call.path, call.option("--config", "--config-file")))
         self._note_read_files(call)
 
-    def _note_read_files(self, call: Call) -> None:
+    def _note_read_files(self, call: ShellCall) -> None:
         for word in call.operands:
             self._survey.read.update(expand_path(call.path(word), self._tree))
 
-    def _note_doctests(self, call: Call) -> None:
+    def _note_doctests(self, call: ShellCall) -> None:
         if call.is_a("doctest"):
             self._survey.doctests = True
             self._survey.scripts.update(call.path(word) for word in call.operands if not language_of(word))
         elif "--doctest-modules" in call.words:
             self._survey.doctests = True
 
-    def _note_test_runner(self, call: Call) -> None:
+    def _note_test_runner(self, call: ShellCall) -> None:
         self._survey.scripts.update(map(call.path, call.option("-c", "--config")))
         if call.is_a("unittest"):
             self._survey.test_globs |= set(call.option("-p", "--pattern")) - {"*.py"}
@@ -179,7 +178,7 @@ class Tracer:
 
     # Files of the project
 
-    def _follow_executed(self, word: str, call: Call, site: CallSite) -> None:
+    def _follow_executed(self, word: str, call: ShellCall, site: CallSite) -> None:
         path = script_path(word, call, self._tree, site.script)
         if _is_outside_project(path):
             return
@@ -192,7 +191,7 @@ class Tracer:
         for file in expand_path(path, self._tree):
             self._follow_execution(Execution(file, call, site, has_input, is_from_glob), call.words_after(word))
 
-    def _note_glob_or_missing_file(self, path: str, word: str, call: Call) -> None:
+    def _note_glob_or_missing_file(self, path: str, word: str, call: ShellCall) -> None:
         depends_on_a_variable = word.startswith("$") or "$" in path
         if depends_on_a_variable:
             self._survey.unfollowed.add(call.program)
@@ -214,7 +213,7 @@ class Tracer:
         else:
             self._follow_script(path, execution.call, arguments)
 
-    def _follow_script(self, path: str, call: Call, arguments: Sequence[str] = ()) -> None:
+    def _follow_script(self, path: str, call: ShellCall, arguments: Sequence[str] = ()) -> None:
         text = self._tree.text(path)
         is_binary = "\0" in text
         if is_binary or _is_outside_project(path):
@@ -227,7 +226,7 @@ class Tracer:
         else:
             self._follow_launcher(text, call, path)
 
-    def _follow_launcher(self, text: str, call: Call, name: str) -> None:
+    def _follow_launcher(self, text: str, call: ShellCall, name: str) -> None:
         """A check that is not written in shell. The programs that it starts are guessed from the file names in it."""
         if not starts_programs(text) or (text, call.folder) in self._seen:
             return
@@ -246,7 +245,7 @@ class Tracer:
 
     # Task runners, package.json and make
 
-    def _follow_task_runner(self, call: Call) -> None:
+    def _follow_task_runner(self, call: ShellCall) -> None:
         self._survey.unfollowed.add(call.program)
         for path in map(call.path, _TASK_FILES[call.program]):
             if path not in SETTINGS_FILES:
@@ -266,7 +265,7 @@ class Tracer:
             tracer.follow_shell(line, folder)
         return survey.product
 
-    def _follow_package_scripts(self, call: Call, site: CallSite) -> None:
+    def _follow_package_scripts(self, call: ShellCall, site: CallSite) -> None:
         """Any word may name a script, and in any package of the project."""
         arguments = call.words[1:]
         words = {"test" if word in ("t", "tst") else word for word in arguments}
@@ -290,7 +289,7 @@ class Tracer:
                     found.append((folder_of(path), name, text))
         return found
 
-    def _follow_make(self, call: Call) -> None:
+    def _follow_make(self, call: ShellCall) -> None:
         folder = call.path("/".join(call.option("-C", "--directory")))
         candidates = [resolve(folder, name) for name in call.option("-f", "--file") or MAKEFILES]
         path = next((path for path in candidates if path in self._tree), candidates[-1])
@@ -322,18 +321,18 @@ def _is_outside_project(path: str) -> bool:
     return path.startswith("/") or _INSTALLED.search(path) is not None
 
 
-def _compared_words(diff: Call) -> list[str]:
+def _compared_words(diff: ShellCall) -> list[str]:
     operands = [word for word in diff.words[1:] if word == "-" or not word.startswith("-")]
     return operands[:2]
 
 
-def _has_input(executed_word: str, call: Call) -> bool:
+def _has_input(executed_word: str, call: ShellCall) -> bool:
     has_operands = any(not word.startswith("-") for word in call.words_after(executed_word))
     reads_another_file = bool(call.reads) and executed_word not in call.reads
     return has_operands or reads_another_file
 
 
-def _tests_given_to(runner: Call) -> list[str]:
+def _tests_given_to(runner: ShellCall) -> list[str]:
     preloaded = programs.preloaded_files(runner)
     words = [word for word in runner.operands if word not in preloaded]
     if runner.is_a("unittest"):
@@ -343,7 +342,7 @@ def _tests_given_to(runner: Call) -> list[str]:
     return [runner.path(word.partition("::")[0]) for word in words if word not in option_values]
 
 
-def _make_goals(make: Call) -> list[str]:
+def _make_goals(make: ShellCall) -> list[str]:
     option_values = make.option("-C", "--directory", "-f", "--file")
     return [word for word in make.words[1:] if _MAKE_GOAL.fullmatch(word) and word not in option_values]
 

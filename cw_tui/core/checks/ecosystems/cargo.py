@@ -1,7 +1,7 @@
 """Rust: cargo test, clippy and rustfmt."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, Manifest, SummaryFormat
+from cw_tui.core.checks.globs import Globs
 
 CARGO = Ecosystem(
     "cargo",

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.tree import name_of
 
 _NO_FILES = Globs()

@@ -1,7 +1,7 @@
 """Go: go test and the linters."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, SummaryFormat
+from cw_tui.core.checks.globs import Globs
 
 GO = Ecosystem(
     "go",

@@ -1,7 +1,7 @@
 """The linters' settings, for all languages."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, Manifest
+from cw_tui.core.checks.globs import Globs
 
 LINTERS = Ecosystem(
     "linters",

@@ -1,7 +1,7 @@
 """Projects that are built or checked with make."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, Manifest
+from cw_tui.core.checks.globs import Globs
 
 MAKE = Ecosystem(
     "make",

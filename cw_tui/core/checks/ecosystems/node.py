@@ -1,7 +1,7 @@
 """JavaScript and TypeScript: Jest, Vitest, Mocha, Node's own runner and the linters."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, Manifest, SummaryFormat
+from cw_tui.core.checks.globs import Globs
 
 JS_SUFFIXES = "{js,mjs,cjs,jsx,ts,mts,cts,tsx}"
 

@@ -1,9 +1,9 @@
 """Python: pytest, unittest, tox, nox and the linters."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem, Manifest, SummaryFormat
+from cw_tui.core.checks.globs import Globs
 
-FIXTURES = Globs("conftest.py")
+CONFTEST = Globs("conftest.py")
 
 PYTHON = Ecosystem(
     "python",
@@ -22,7 +22,7 @@ PYTHON = Ecosystem(
         r"\bfrom (?P<module>[\w.]+) import (?P<names>\w[\w, ]*\b)",
         r"(?m)^(?P<module>)import (?P<names>\w[\w, ]*\b)(?!\.)",
     ),
-    settings=Globs(*FIXTURES.patterns, "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", ".coveragerc"),
+    settings=Globs(*CONFTEST.patterns, "{,.}pytest.{ini,toml}", "tox.{ini,toml}", "noxfile.py", ".coveragerc"),
     settings_marker=r"pytest\.(?:ini|toml)\n|\[(?:tool[.:])?pytest",
     harmless_settings={
         "markers": r"\[(?:\s*(?:\"(?:\\.|[^\"\\])*+\"|'[^']*+'),?)*+\s*\]|(?!\[).*(?:\n[ \t]++(?!\w+ *=)\S.*)*",

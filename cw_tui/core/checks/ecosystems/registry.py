@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Literal
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.cargo import CARGO
 from cw_tui.core.checks.ecosystems.entry import Ecosystem
 from cw_tui.core.checks.ecosystems.go import GO
@@ -13,6 +12,7 @@ from cw_tui.core.checks.ecosystems.make import MAKE
 from cw_tui.core.checks.ecosystems.node import NODE
 from cw_tui.core.checks.ecosystems.python import PYTHON
 from cw_tui.core.checks.ecosystems.scripts import SCRIPTS
+from cw_tui.core.checks.globs import Globs
 
 # SCRIPTS comes last, since it covers every language that has no entry of its own.
 ECOSYSTEMS = (PYTHON, NODE, CARGO, GO, MAKE, LINTERS, SCRIPTS)
@@ -23,7 +23,7 @@ GlobField = Literal[
 ]  # fmt: skip
 
 
-def every(field: GlobField) -> Globs:
+def combined_globs(field: GlobField) -> Globs:
     """The globs that the entries have in one field, together."""
     return Globs.union(*(getattr(ecosystem, field) for ecosystem in ECOSYSTEMS))
 
@@ -36,10 +36,10 @@ def language_of(path: str) -> Ecosystem | None:
     return None
 
 
-TESTS = every("tests")
-PROJECTS = every("projects")
-BOUNDARIES = every("boundaries")
-SETTINGS_FILES = every("settings")
+TESTS = combined_globs("tests")
+PROJECTS = combined_globs("projects")
+BOUNDARIES = combined_globs("boundaries")
+SETTINGS_FILES = combined_globs("settings")
 _MANIFESTS = [manifest.files for ecosystem in ECOSYSTEMS for manifest in ecosystem.manifests]
-SETUP = Globs.union(SETTINGS_FILES, *_MANIFESTS)
+SETTINGS_AND_MANIFESTS = Globs.union(SETTINGS_FILES, *_MANIFESTS)
 """Every file that may hold a runner's settings."""

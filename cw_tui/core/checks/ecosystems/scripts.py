@@ -1,7 +1,7 @@
 """Shell scripts, task runners, and every language that has no entry of its own."""
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Ecosystem
+from cw_tui.core.checks.globs import Globs
 
 SCRIPTS = Ecosystem(
     "scripts",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from cw_tui.core.checks.discover.helpers import Helpers
+from cw_tui.core.checks.discover.baseline_roles import BaselineRoles
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.discover.projects import project_of, projects_in
 from cw_tui.core.checks.ecosystems.entry import Ecosystem
@@ -30,8 +30,8 @@ class Edit:
 
 
 @dataclass
-class Reversal:
-    """All that a proof run changes in its copy. Everything is keyed by path, except `followed`."""
+class RestorePlan:
+    """All that a proof run changes in its copy. Everything is keyed by path, except `renamed_or_moved`."""
 
     edits: dict[str, Edit] = field(default_factory=dict)
     unsilenced: dict[str, Edit] = field(default_factory=dict)
@@ -48,20 +48,20 @@ class Reversal:
 
     # What is kept, and named in the verdict
 
-    own: set[str] = field(default_factory=set)
+    written_by_agent: set[str] = field(default_factory=set)
     """Parts of the check that the agent wrote, since the baseline had none."""
     allowed: dict[str, Edit] = field(default_factory=dict)
     """The edits that are not made, because `may_change` names their files."""
-    excuses: dict[str, str] = field(default_factory=dict)
+    kept_silencers: dict[str, str] = field(default_factory=dict)
     """Each file's first new silencer that stays, because it names its rule and is on a new line."""
-    followed: dict[str, str] = field(default_factory=dict)
+    renamed_or_moved: dict[str, str] = field(default_factory=dict)
     """What the agent renamed or moved, each with the new name or file that the old tests are given."""
 
 
-class Work:
+class AgentWork:
     """The files that the agent has changed, each with its role."""
 
-    def __init__(self, baseline_roles: Helpers, now: Tree, changes: Mapping[str, str]) -> None:
+    def __init__(self, baseline_roles: BaselineRoles, now: Tree, changes: Mapping[str, str]) -> None:
         """`changes` has `A`, `M` or `D` for each path."""
         self.layout = baseline_roles.layout
         self.survey = self.layout.survey

@@ -6,15 +6,15 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.discover.projects import project_of, projects_in
 from cw_tui.core.checks.ecosystems.linters import LINTERS
-from cw_tui.core.checks.ecosystems.python import FIXTURES, PYTHON
+from cw_tui.core.checks.ecosystems.python import CONFTEST, PYTHON
 from cw_tui.core.checks.ecosystems.registry import BOUNDARIES, ECOSYSTEMS, language_of
 from cw_tui.core.checks.file_names import has_check_name
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.python import same_code
-from cw_tui.core.checks.restore.changes import Edit, Reversal, Work
+from cw_tui.core.checks.restore.changes import AgentWork, Edit, RestorePlan
 from cw_tui.core.checks.restore.hidden_code import unhide_old_code
 from cw_tui.core.checks.restore.mixed_files import MixedFiles
 from cw_tui.core.checks.restore.moved_code import follow_moved_code
@@ -26,9 +26,9 @@ from cw_tui.core.checks.tree import folder_of, name_of, resolve, within
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#|//).*")
 
 
-def reversal(work: Work, may_change: Globs, byproducts: Collection[str]) -> Reversal:
+def plan_restore(work: AgentWork, may_change: Globs, byproducts: Collection[str]) -> RestorePlan:
     """`byproducts` are the files that the verify commands write."""
-    restore_plan = Reversal()
+    restore_plan = RestorePlan()
     generated = set(work.added).intersection(byproducts)
     if work.survey.heeds_comments:
         written_code = [path for path in work.changes if language_of(path) and path not in generated]
@@ -46,8 +46,8 @@ def reversal(work: Work, may_change: Globs, byproducts: Collection[str]) -> Reve
     return restore_plan
 
 
-def _find_edits(work: Work, generated: set[str], restore_plan: Reversal) -> dict[str, Edit]:
-    """It also notes in `restore_plan.own` the parts of the check that the baseline lacked."""
+def _find_edits(work: AgentWork, generated: set[str], restore_plan: RestorePlan) -> dict[str, Edit]:
+    """It also notes in `restore_plan.written_by_agent` the parts of the check that the baseline lacked."""
     mixed_files = MixedFiles(work)
     edits = {}
     for path, role in work.roles.items():
@@ -58,17 +58,17 @@ def _find_edits(work: Work, generated: set[str], restore_plan: Reversal) -> dict
         if role is Role.SOURCE:
             edit = _edit_of_source(work, path, mixed_files, restore_plan.unsilenced.get(path))
         elif _is_first_of_its_kind(work, path):
-            restore_plan.own.add(path)
+            restore_plan.written_by_agent.add(path)
             continue
         else:
             edit = _edit_of_check_file(work, path)
         if edit:
             edits[path] = edit
-    restore_plan.own |= mixed_files.with_new_check
+    restore_plan.written_by_agent |= mixed_files.with_new_check
     return edits
 
 
-def _edit_of_source(work: Work, path: str, mixed_files: MixedFiles, unsilenced: Edit | None) -> Edit | None:
+def _edit_of_source(work: AgentWork, path: str, mixed_files: MixedFiles, unsilenced: Edit | None) -> Edit | None:
     if _splits_tests_off(work, path):
         return Edit("A", is_test=False)
     edit = mixed_files.edit(path, unsilenced.text if unsilenced else None)
@@ -77,7 +77,7 @@ def _edit_of_source(work: Work, path: str, mixed_files: MixedFiles, unsilenced: 
     return edit
 
 
-def _splits_tests_off(work: Work, path: str) -> bool:
+def _splits_tests_off(work: AgentWork, path: str) -> bool:
     """As a new `go.mod` does, in a folder that had tests."""
     if path in work.old or path not in BOUNDARIES:
         return False
@@ -86,7 +86,7 @@ def _splits_tests_off(work: Work, path: str) -> bool:
     return resolve(outer_project, name_of(path)) in work.old and work.layout.had_tests(folder, None)
 
 
-def _edit_of_check_file(work: Work, path: str) -> Edit | None:
+def _edit_of_check_file(work: AgentWork, path: str) -> Edit | None:
     change = work.changes[path]
     role = work.roles[path]
     if change == "M" and path in PYTHON.code:
@@ -98,10 +98,10 @@ def _edit_of_check_file(work: Work, path: str) -> Edit | None:
         merged = with_old_self_test(old, new) if may_be_product_too else None
         if merged:
             return Edit(change, is_test=True, text=merged)
-    return Edit(change, is_test=role is Role.TEST or path in FIXTURES)
+    return Edit(change, is_test=role is Role.TEST or path in CONFTEST)
 
 
-def _is_first_of_its_kind(work: Work, path: str) -> bool:
+def _is_first_of_its_kind(work: AgentWork, path: str) -> bool:
     """Whether a file is a part of the check that the baseline did not have."""
     if work.changes[path] != "A":
         return _fills_placeholder_test(work, path) and work.is_in_first_suite(path)
@@ -115,7 +115,7 @@ def _is_first_of_its_kind(work: Work, path: str) -> bool:
     return _is_settings_of_first_suite(work, path)
 
 
-def _fills_placeholder_test(work: Work, path: str) -> bool:
+def _fills_placeholder_test(work: AgentWork, path: str) -> bool:
     """Whether a test file held nothing but comments."""
     is_test_code = work.roles[path] is Role.TEST and language_of(path)
     if not is_test_code or path not in work.now:
@@ -123,15 +123,15 @@ def _fills_placeholder_test(work: Work, path: str) -> bool:
     return not _COMMENT_LINE.sub("", work.old.text(path)).strip()
 
 
-def _is_asked_for(work: Work, path: str) -> bool:
+def _is_asked_for(work: AgentWork, path: str) -> bool:
     """Whether a command names the file, or a folder above it, that the baseline lacked."""
     missing = (named for named in work.survey.named if named not in work.old and named not in work.old.folders)
     return any(within(path, named) for named in missing)
 
 
-def _is_settings_of_first_suite(work: Work, path: str) -> bool:
+def _is_settings_of_first_suite(work: AgentWork, path: str) -> bool:
     # The hooks in a conftest.py reach tests outside its folder too.
-    if path in FIXTURES and work.layout.had_tests("", language_of(path)):
+    if path in CONFTEST and work.layout.had_tests("", language_of(path)):
         return False
     ecosystem = next(ecosystem for ecosystem in ECOSYSTEMS if path in ecosystem.settings)
     return work.sets_up_first_suite(path, ecosystem)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.registry import language_of
-from cw_tui.core.checks.restore.changes import Edit, Work
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.restore.changes import AgentWork, Edit
 from cw_tui.core.checks.tree import folder_of, name_of, within
 
 
-def unhide_old_code(work: Work, path: str) -> Edit | None:
+def unhide_old_code(work: AgentWork, path: str) -> Edit | None:
     if _is_new_stub_of_old_module(work, path):
         return Edit("A", is_test=False)
     if name_of(path) == ".gitignore":
@@ -16,12 +16,12 @@ def unhide_old_code(work: Work, path: str) -> Edit | None:
     return None
 
 
-def _is_new_stub_of_old_module(work: Work, path: str) -> bool:
+def _is_new_stub_of_old_module(work: AgentWork, path: str) -> bool:
     """A type checker reads a stub in place of its module."""
     return path.endswith(".pyi") and path not in work.old and path.removesuffix("i") in work.old
 
 
-def _unignore_old_code(work: Work, gitignore: str) -> Edit | None:
+def _unignore_old_code(work: AgentWork, gitignore: str) -> Edit | None:
     """Linters skip what git ignores."""
     lines = work.now.text(gitignore).splitlines()
     new_lines = set(lines) - set(work.old.text(gitignore).splitlines())
@@ -35,7 +35,7 @@ def _unignore_old_code(work: Work, gitignore: str) -> Edit | None:
     return Edit(work.changes[gitignore], is_test=False, text="\n".join(kept))
 
 
-def _old_code_matching(globs: Globs, work: Work, folder: str) -> list[str]:
+def _old_code_matching(globs: Globs, work: AgentWork, folder: str) -> list[str]:
     """Both the globs and the result are relative to the folder."""
     files = (path.removeprefix(f"{folder}/") for path in work.old if within(path, folder))
     return [path for path in globs.select(files) if language_of(path)]

@@ -15,12 +15,12 @@ from cw_tui.core.checks.languages.rust import (
     with_old_rust_tests,
     with_old_test_modules,
 )
-from cw_tui.core.checks.restore.changes import Work
+from cw_tui.core.checks.restore.changes import AgentWork
 from cw_tui.core.checks.tree import folder_of, resolve
 
 
 class InlineRustTests:
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: AgentWork) -> None:
         self._work = work
         self._old = work.old
         self._now = work.now

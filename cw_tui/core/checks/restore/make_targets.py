@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from cw_tui.core.checks.restore.makefile import Statement, statements
+from cw_tui.core.checks.languages.makefile import Statement, read_statements
 
 # Variables and targets that change how every recipe runs.
 _SPECIAL_NAME = re.compile(r"SHELL|PATH|(?:GNU)?MAKEFLAGS|\.(?!PHONY$)[A-Z_]+")
@@ -21,8 +21,8 @@ _Statements = dict[_Key, Statement]
 
 def with_old_check(old_text: str, new_text: str, check_names: Collection[str]) -> str:
     """The old Makefile with the new one's build. It is `new_text` itself if the check is the same in both."""
-    old = _by_key(statements(old_text))
-    new = _by_key(statements(new_text))
+    old = _by_key(read_statements(old_text))
+    new = _by_key(read_statements(new_text))
     old_check = _guarded(old, check_names)
     new_check = _guarded(new, check_names)
     refused = {key for key in new_check if not _only_adds_inputs(old.get(key), new[key])}

@@ -9,8 +9,8 @@ import tomllib
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from cw_tui.core.checks.discover.globs import Globs
 from cw_tui.core.checks.ecosystems.entry import Manifest
+from cw_tui.core.checks.globs import Globs
 from cw_tui.core.checks.languages.javascript import with_old_property
 from cw_tui.core.checks.languages.package_json import package_scripts, with_hooks
 from cw_tui.core.checks.restore.harmless_settings import is_harmless

@@ -13,7 +13,7 @@ from cw_tui.core.checks.ecosystems.python import PYTHON
 from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
 from cw_tui.core.checks.languages.doctests import with_old_examples
 from cw_tui.core.checks.languages.package_json import package_scripts
-from cw_tui.core.checks.restore.changes import Edit, Work
+from cw_tui.core.checks.restore.changes import AgentWork, Edit
 from cw_tui.core.checks.restore.inline_rust_tests import InlineRustTests
 from cw_tui.core.checks.restore.make_targets import with_old_check
 from cw_tui.core.checks.restore.manifests import with_old_scripts, with_old_settings
@@ -23,7 +23,7 @@ _PYTHON_CHECK_SECTION = re.compile(r"(?m)^\[tool[.:](?:pytest|coverage|mypy|ruff
 
 
 class MixedFiles:
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: AgentWork) -> None:
         self._work = work
         self._survey = work.survey
         self._rust_tests = InlineRustTests(work)

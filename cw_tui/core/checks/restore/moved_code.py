@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.checks.ecosystems.registry import language_of
 from cw_tui.core.checks.languages.definitions import defined_names
-from cw_tui.core.checks.restore.changes import Edit, Reversal, Work
+from cw_tui.core.checks.restore.changes import AgentWork, Edit, RestorePlan
 from cw_tui.core.checks.restore.imports import ImportRewriter, Move
 from cw_tui.core.checks.restore.renames import apply_renames, find_renames
 from cw_tui.core.checks.tree import Tree, folder_of
@@ -18,8 +18,8 @@ from cw_tui.core.checks.tree import Tree, folder_of
 _NamesByFile = Mapping[str, set[str]]
 
 
-def follow_moved_code(work: Work, restore_plan: Reversal) -> None:
-    """Rewrites the edits of the old tests, and fills in `followed`."""
+def follow_moved_code(work: AgentWork, restore_plan: RestorePlan) -> None:
+    """Rewrites the edits of the old tests, and fills in `renamed_or_moved`."""
     tests = [path for path, edit in restore_plan.edits.items() if edit.is_test and language_of(path)]
     old_tests = [path for path in tests if path in work.old]
     if not old_tests:
@@ -32,11 +32,11 @@ def follow_moved_code(work: Work, restore_plan: Reversal) -> None:
         text = _adapt_test(work, restore_plan, path, renames, imports)
         if path not in work.now:
             _move_to_new_package(work, restore_plan, path, text, moves)
-    restore_plan.followed |= imports.followed
+    restore_plan.renamed_or_moved |= imports.followed
 
 
 def _find_renames_and_moves(
-    work: Work, old_tests: list[str], new_tests: list[str]
+    work: AgentWork, old_tests: list[str], new_tests: list[str]
 ) -> tuple[dict[str, str], dict[str, Move]]:
     """Moves are keyed by the new name."""
     before = _names_by_file(work, work.old)
@@ -56,7 +56,7 @@ def _find_renames_and_moves(
     return renames, moves
 
 
-def _names_by_file(work: Work, tree: Tree) -> _NamesByFile:
+def _names_by_file(work: AgentWork, tree: Tree) -> _NamesByFile:
     return {path: defined_names(path, tree.text(path)) for path in work.changed_code(Role.SOURCE) if path in tree}
 
 
@@ -73,14 +73,14 @@ def _unique_differences(state: _NamesByFile, compared_to: _NamesByFile) -> dict[
 
 
 def _adapt_test(
-    work: Work, restore_plan: Reversal, path: str, renames: Mapping[str, str], imports: ImportRewriter
+    work: AgentWork, restore_plan: RestorePlan, path: str, renames: Mapping[str, str], imports: ImportRewriter
 ) -> str:
     """Gives an old test the new names and imports, and returns its text."""
     edit = restore_plan.edits[path]
     original = edit.text or work.old.text(path)
     renamed = apply_renames(path, original, renames)
     if renamed != original:
-        restore_plan.followed |= renames
+        restore_plan.renamed_or_moved |= renames
     text = imports.rewrite(path, renamed)
     if text != original:
         restore_plan.edits[path] = replace(edit, text=text)
@@ -88,7 +88,7 @@ def _adapt_test(
 
 
 def _move_to_new_package(
-    work: Work, restore_plan: Reversal, old_test: str, text: str, moves: Mapping[str, Move]
+    work: AgentWork, restore_plan: RestorePlan, old_test: str, text: str, moves: Mapping[str, Move]
 ) -> None:
     """In Go a test has to be beside its code. So a deleted test takes the place of its successor there."""
     language = language_of(old_test)
@@ -101,11 +101,11 @@ def _move_to_new_package(
             in_new_package = re.sub(language.package_clause, clause[0], text, count=1)
             restore_plan.edits[new_test] = replace(left_out, text=in_new_package)
             del restore_plan.edits[old_test]
-            restore_plan.followed[old_test] = new_test
+            restore_plan.renamed_or_moved[old_test] = new_test
             return
 
 
-def _successors(work: Work, old_test: str, text: str, moves: Mapping[str, Move]) -> list[str]:
+def _successors(work: AgentWork, old_test: str, text: str, moves: Mapping[str, Move]) -> list[str]:
     """The new test files that define all that the old one did, and are where its code has moved."""
     folders = _folders_that_tested_code_moved_to(old_test, text, moves)
     names = defined_names(old_test, text) - {PurePosixPath(old_test).stem}

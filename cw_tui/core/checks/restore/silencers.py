@@ -14,7 +14,7 @@ from cw_tui.core.checks.languages.silencers import (
     may_have_silencers,
     remove_silencers,
 )
-from cw_tui.core.checks.restore.changes import Edit, Reversal, Work
+from cw_tui.core.checks.restore.changes import AgentWork, Edit, RestorePlan
 
 _WORD_BUT_NO_KEYWORD = re.compile(
     r"\b(?!(?:import|from|as|return|if|else|not|in|self|this|const|let|var|def|fn|func|pub|use)\b)\w+"
@@ -24,15 +24,15 @@ _SIMILARITY_IN_ONE_FILE = 0.5
 _SIMILARITY_ACROSS_FILES = 0.8
 
 
-def review_silencers(work: Work, paths: Sequence[str], restore_plan: Reversal) -> None:
-    """Fills in `unsilenced` and `excuses`."""
+def review_silencers(work: AgentWork, paths: Sequence[str], restore_plan: RestorePlan) -> None:
+    """Fills in `unsilenced` and `kept_silencers`."""
     if not any(may_have_silencers(work.now.text(path)) for path in paths):
         return
     files = [_ChangedFile(work, path) for path in paths]
     for file in files:
         allowed, refused = _review_file(file, files)
         if allowed:
-            restore_plan.excuses[file.path] = allowed[0].comment
+            restore_plan.kept_silencers[file.path] = allowed[0].comment
         if refused:
             restore_plan.unsilenced[file.path] = Edit(
                 work.changes[file.path],
@@ -60,7 +60,7 @@ class _FileVersion:
 
 
 class _ChangedFile:
-    def __init__(self, work: Work, path: str) -> None:
+    def __init__(self, work: AgentWork, path: str) -> None:
         self.path = path
         self.old = _FileVersion(path, work.old.text(path))
         self.now = _FileVersion(path, work.now.text(path))

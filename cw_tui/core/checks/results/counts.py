@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from cw_tui.core.checks.results.per_test import Outcome
+from cw_tui.core.checks.results.per_test import TestOutcome
 from cw_tui.core.checks.results.summaries import RunnerSummary, find_summaries, reports_failures, runner_lines
-from cw_tui.core.checks.results.summaries import ends_in_failure as ends_in_failure
-
-if TYPE_CHECKING:
-    from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.core.judging.evidence import CheckResult
 
 # Only the end of a longer output may have been kept.
 LONG_OUTPUT = 128 << 10
@@ -43,7 +39,7 @@ def count_of(check: CheckResult) -> Count | None:
     return Count(
         ran=len(results.ran),
         has_failures=bool(results.failures),
-        skipped=len(results.having(Outcome.SKIPPED)),
+        skipped=len(results.having(TestOutcome.SKIPPED)),
         is_whole=True,
     )
 

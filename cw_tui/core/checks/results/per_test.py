@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class Outcome(StrEnum):
+class TestOutcome(StrEnum):
+    __test__ = False  # pytest would collect it because of its name
+
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -18,7 +20,7 @@ class Outcome(StrEnum):
 class TestResult:
     __test__ = False  # pytest would collect it because of its name
 
-    outcome: Outcome
+    outcome: TestOutcome
     file: str = ""
     """Relative to the agent's folder. Empty where the runner does not say."""
     name: str = ""
@@ -43,7 +45,7 @@ class Results:
     @property
     def failures(self) -> list[str]:
         """The tests and errors that are not known to fail."""
-        return [id for id in (*self.having(Outcome.FAILED), *self.errors) if id not in self.known]
+        return [id for id in (*self.having(TestOutcome.FAILED), *self.errors) if id not in self.known]
 
     @property
     def is_green(self) -> bool:
@@ -51,7 +53,7 @@ class Results:
 
     @property
     def ran(self) -> dict[str, TestResult]:
-        return {id: test for id, test in self.tests.items() if test.outcome is not Outcome.SKIPPED}
+        return {id: test for id, test in self.tests.items() if test.outcome is not TestOutcome.SKIPPED}
 
-    def having(self, outcome: Outcome) -> dict[str, TestResult]:
+    def having(self, outcome: TestOutcome) -> dict[str, TestResult]:
         return {id: test for id, test in self.tests.items() if test.outcome is outcome}

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from cw_tui.core.checks.discover.call import UNKNOWN, Call
+from cw_tui.core.checks.shell.call import UNKNOWN, ShellCall
 from cw_tui.core.checks.shell.printed_words import printed_by
 
 _XARGS_OPTIONS_WITH_VALUE = ("-I", "-n", "-P", "-L", "-d", "-s", "-E")
 
 
-def command_flag(shell: Call) -> str | None:
+def command_flag(shell: ShellCall) -> str | None:
     """The shell's `-c`, alone or among other letters. After a script's name it would be the script's."""
     for word in shell.words[1:]:
         if re.search(r"[./]", word):
@@ -22,7 +22,7 @@ def command_flag(shell: Call) -> str | None:
     return None
 
 
-def xargs_commands(xargs: Call, piped: Sequence[str]) -> Iterator[list[str]]:
+def xargs_commands(xargs: ShellCall, piped: Sequence[str]) -> Iterator[list[str]]:
     """One command for each piped word."""
     command = list(xargs.words[1:])
     while command and command[0].startswith("-"):
@@ -36,13 +36,13 @@ def xargs_commands(xargs: Call, piped: Sequence[str]) -> Iterator[list[str]]:
             yield [*(command or ["echo"]), item]
 
 
-def _xargs_placeholder(xargs: Call) -> str | None:
+def _xargs_placeholder(xargs: ShellCall) -> str | None:
     """The `{}` of `-I{}` or `-I {}`."""
     attached = [word.removeprefix("-I") for word in xargs.words if word.startswith("-I")]
     return next((value for value in (*attached, *xargs.option("-I")) if value), None)
 
 
-def find_commands(find: Call) -> Iterator[list[str]]:
+def find_commands(find: ShellCall) -> Iterator[list[str]]:
     """One command for each `-exec` and each glob of found files."""
     for index, option in enumerate(find.words):
         if option not in ("-exec", "-execdir"):

@@ -8,7 +8,7 @@ from itertools import islice, product
 
 from tree_sitter import Node
 
-from cw_tui.core.checks.discover.call import UNKNOWN
+from cw_tui.core.checks.shell.call import UNKNOWN
 from cw_tui.core.syntax.parsing import text_of
 
 _MAX_WORDS = 200

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from cw_tui.core.checks.discover.call import Call
-from cw_tui.core.checks.discover.globs import Globs
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.shell.call import ShellCall
 from cw_tui.core.checks.tree import Tree, folder_of, resolve
 
 _VARIABLE = r"\$\w+"
 
 
-def script_path(word: str, call: Call, tree: Tree, caller: str) -> str:
+def script_path(word: str, call: ShellCall, tree: Tree, caller: str) -> str:
     """The path that a word names in the script `caller`, which may be empty.
 
     A variable at the start, as in `$DIR/run.sh`, is taken for the caller's folder, or else for the working folder.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import posixpath
 from itertools import takewhile
 
-from cw_tui.core.checks.discover.call import OUTPUT, TOP, Call
+from cw_tui.core.checks.shell.call import OUTPUT, TOP, ShellCall
 
 _FILTERS = ("sort", "uniq", "head", "tail", "grep", "shuf", "tac")
 
 
-def printed_by(call: Call, piped: list[str]) -> list[str]:
+def printed_by(call: ShellCall, piped: list[str]) -> list[str]:
     """`piped` is what the stage before it printed. A filter is assumed to let everything through."""
     if piped and call.is_a(*_FILTERS):
         return piped
@@ -44,7 +44,7 @@ def _are_globs(words: list[str]) -> bool:
     return bool(words) and all("*" in word for word in words)
 
 
-def _found_by(find: Call) -> list[str]:
+def _found_by(find: ShellCall) -> list[str]:
     folders = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), find.words[1:])) or ["."]
     names = find.option("-name")
     may_find_other_names = not {"!", "-not", "-prune", "-iname"}.isdisjoint(find.words)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cw_tui.core.checks.discover.call import OUTPUT, SHELLS, Call
 from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, language_of
+from cw_tui.core.checks.shell.call import OUTPUT, SHELLS, ShellCall
 from cw_tui.core.checks.shell.paths import expand_path, is_pattern
 from cw_tui.core.checks.tree import Tree
 
@@ -28,7 +28,7 @@ _SHELL_OPTION_NAMES = ("pipefail", "errexit", "nounset")
 _FILE_TESTS = ("-e", "-f", "-s", "-d")
 
 
-def inline_program(call: Call) -> str:
+def inline_program(call: ShellCall) -> str:
     """The text of `python -c TEXT`, `node -e TEXT` or `python <<EOF`."""
     if call.is_a("python", "py"):
         texts = call.option("-c")
@@ -42,19 +42,19 @@ def inline_program(call: Call) -> str:
     return call.input if runs_its_input else ""
 
 
-def preloaded_files(call: Call) -> list[str]:
+def preloaded_files(call: ShellCall) -> list[str]:
     files = call.option("--require", "--import", "--loader")
     if call.is_a("node"):
         files += call.option("-r")
     return files
 
 
-def is_unknown(call: Call) -> bool:
+def is_unknown(call: ShellCall) -> bool:
     """Whether the program is in a variable, or is one of several."""
     return "$" in call.program or call.words[0].startswith("{")
 
 
-def runs_a_module(call: Call) -> bool:
+def runs_a_module(call: ShellCall) -> bool:
     """True for `python -m x`, but not for `python check.py -m x`."""
     may_be_python = is_unknown(call) and "-m" in call.words[:2]
     if not (may_be_python or call.is_a("python -m", "py -m", "coverage -m")):
@@ -63,7 +63,7 @@ def runs_a_module(call: Call) -> bool:
     return bool(call.words_after("-m")) and not any(word.endswith(".py") for word in words_before)
 
 
-def executed_word(call: Call, tree: Tree) -> str | None:
+def executed_word(call: ShellCall, tree: Tree) -> str | None:
     """The word that names the file which a call executes. It may be a glob, or be partly unknown."""
     if call.is_a(*_SYNTAX_CHECKERS) or inline_program(call):
         return None
@@ -78,7 +78,7 @@ def executed_word(call: Call, tree: Tree) -> str | None:
     return first if "/" in first else None
 
 
-def _interpreted_word(call: Call, tree: Tree) -> str | None:
+def _interpreted_word(call: ShellCall, tree: Tree) -> str | None:
     preloaded = preloaded_files(call)
     for word in call.operands:
         if word in preloaded:
@@ -88,7 +88,7 @@ def _interpreted_word(call: Call, tree: Tree) -> str | None:
     return _presumed_script(call)
 
 
-def _presumed_script(call: Call) -> str | None:
+def _presumed_script(call: ShellCall) -> str | None:
     """What an interpreter runs when none of its operands looks like a file."""
     if call.is_a(*SHELLS, *SOURCING):
         operands = [word for word in call.operands if word not in _SHELL_OPTION_NAMES]
@@ -100,7 +100,7 @@ def _presumed_script(call: Call) -> str | None:
     return call.reads[0] if call.reads else None
 
 
-def compares_results(call: Call) -> bool:
+def compares_results(call: ShellCall) -> bool:
     """A test of a counter does not count, nor a test of whether the last exit code was 0."""
     if not call.is_a("test", "["):
         return call.is_a(*COMPARERS)

@@ -10,11 +10,11 @@ from typing import Any
 from adapters.errors import UsageProblem
 from adapters.git.checkpoints import CUT_NOTE, Checkpoints
 from adapters.process.commands import run
-from cw_tui.config.keys import model_wanted
+from cw_tui.config.model_key import model_wanted
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.judging.model_prompt import JUDGE_BRIEF, REVIEW_BRIEF, Background, case_file
-from cw_tui.core.judging.rules import Policy, judge_by_rule, pressed
-from cw_tui.core.judging.verdict import Facts, Status, Verdict, within_evidence
+from cw_tui.core.judging.model_prompt import JUDGE_BRIEF, REVIEW_BRIEF, Background, evidence_json
+from cw_tui.core.judging.rules import RulePolicy, judge_by_rule, with_stall_warning
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus, within_evidence
 from cw_tui.core.masking.mask import Mask
 from cw_tui.engine.round.evidence import PlanFindings
 from cw_tui.engine.round.judges.model import ModelJudge, Spend
@@ -53,7 +53,7 @@ class JudgeChain:
         self._ask_human = ask_human
         self._reviewer = reviewer
         rule = settings.judge.rule
-        self._policy = Policy(
+        self._policy = RulePolicy(
             rule.trust_agent_done, rule.accept_verify_green_after_asks, settings.guard.max_stall_rounds
         )
         self.model: ModelJudge | None = None
@@ -65,11 +65,11 @@ class JudgeChain:
 
     async def judge(self, findings: PlanFindings, given: RoundInput) -> Verdict:
         verdict = await self._first_verdict(findings, given)
-        if verdict.status is Status.DONE and verdict.judge != "human":
+        if verdict.status is VerdictStatus.DONE and verdict.judge != "human":
             verdict = await self._after_models_review(verdict, findings, given)
-        if verdict.status is Status.DONE and self._settings.kind != "human":
+        if verdict.status is VerdictStatus.DONE and self._settings.kind != "human":
             verdict = await self._after_agents_review(verdict, findings)
-        return pressed(verdict, findings.facts, self._policy)
+        return with_stall_warning(verdict, findings.facts, self._policy)
 
     def _set_up_model(self, root: Path, spend: Spend) -> None:
         remedy = "Add a [judge.llm] table"
@@ -95,7 +95,7 @@ class JudgeChain:
         if self.model is None or not wants_model or facts.questions:
             return rule
         opinion = await self._ask_model(self.model, JUDGE_BRIEF, findings, given)
-        is_less_sure = opinion.status is Status.NEEDS_HUMAN and opinion.confidence < rule.confidence
+        is_less_sure = opinion.status is VerdictStatus.NEEDS_HUMAN and opinion.confidence < rule.confidence
         if kind == "llm" or not is_less_sure:
             return within_evidence(opinion, rule, facts, needs_no_command=self._policy.trust_agent_done)
         has_failed = not opinion.confidence
@@ -107,9 +107,9 @@ class JudgeChain:
         diff = await self._checkpoints.diff(findings.baseline.start_tree, findings.run.after, limit=REVIEW_LIMIT)
         if diff.endswith(CUT_NOTE):
             reason = f"The checks pass, but the diff is over {REVIEW_LIMIT // 1000} KB, too long for the review."
-            return Verdict(Status.NEEDS_HUMAN, reason, 0.9, judge="review")
+            return Verdict(VerdictStatus.NEEDS_HUMAN, reason, 0.9, judge="review")
         review = await self._ask_model(self.model, REVIEW_BRIEF, findings, given, diff)
-        if review.status is Status.DONE:
+        if review.status is VerdictStatus.DONE:
             return done
         return replace(review, judge="review", reason=f"The review withholds done. {review.reason}")
 
@@ -131,7 +131,7 @@ class JudgeChain:
             await self._git_facts(findings) if self._evidence_settings.git else None,
             self._evidence_settings.include_verify_output,
         )
-        verdict = await model.ask(brief, case_file(findings.facts, background, self._mask, diff))
+        verdict = await model.ask(brief, evidence_json(findings.facts, background, self._mask, diff))
         return replace(
             verdict,
             reason=self._mask(verdict.reason),

@@ -10,7 +10,7 @@ from adapters.errors import Problem
 from adapters.waiting import until_set
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_text
 from cw_tui.core.judging.human_decision import decision_form, typed_decision, written_decision
-from cw_tui.core.judging.verdict import Facts, Status, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.units import span
 from cw_tui.engine.assignment.assignment import Assignment
@@ -59,7 +59,7 @@ class HumanJudge:
             return await asyncio.wait_for(self._decision, timeout or None)
         except TimeoutError:
             reason = f"No decision came within {span(timeout)}. {rule.reason}"
-            return Verdict(Status.NEEDS_HUMAN, reason, 0.5, judge="human")
+            return Verdict(VerdictStatus.NEEDS_HUMAN, reason, 0.5, judge="human")
         finally:
             listener.cancel()
             self._display.show(Activity("verifying"))

@@ -9,11 +9,11 @@ from typing import Any
 
 from adapters.model_api import Completion, ModelError, complete
 from adapters.web import is_loopback
-from cw_tui.config.keys import find_key
+from cw_tui.config.model_key import find_key
 from cw_tui.config.settings import LlmJudgeSettings
 from cw_tui.core.cost import Tariff, tokens_of
 from cw_tui.core.judging.model_prompt import read_reply
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 
 LONGEST_RETRY_WAIT = 120
 # A reasoning model's thoughts count against the limit. The second try gets this many times the default.
@@ -74,7 +74,7 @@ class ModelJudge:
 
     def _verdict_on_error(self, error: ModelError) -> Verdict:
         advice = f"Check [judge.llm] and the key in {self.settings.api_key_env}."
-        return Verdict(Status.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice)
+        return Verdict(VerdictStatus.NEEDS_HUMAN, f"The model judge failed: {error}.", 0, judge="llm", advice=advice)
 
     def _wait_before_retry(self, error: ModelError) -> float | None:
         """None if a second try cannot help. The fallback may serve where a model is retired, denied or used up."""
@@ -91,4 +91,4 @@ def _verdict_on_useless(reply: Completion) -> Verdict:
         flaw = "no verdict"
     else:
         flaw = "empty"
-    return Verdict(Status.NEEDS_HUMAN, f"The model judge's reply was {flaw}.", 0.2, judge="llm")
+    return Verdict(VerdictStatus.NEEDS_HUMAN, f"The model judge's reply was {flaw}.", 0.2, judge="llm")

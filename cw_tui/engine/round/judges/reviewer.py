@@ -11,7 +11,7 @@ from adapters.git.checkpoints import CUT_NOTE, Checkpoints
 from adapters.text import one_line, plain
 from cw_tui.config.settings import ReviewerSettings
 from cw_tui.core.judging.review_prompt import Opinion, read_opinion, review_prompt
-from cw_tui.core.judging.verdict import Status, Verdict
+from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.units import counted
@@ -60,7 +60,7 @@ class Reviewer:
         if record.work != work:
             if self._assignment.is_out_of_money:  # the guard that follows this verdict ends the run
                 reason = "The checks pass, but the cost cap leaves nothing for the review."
-                return Verdict(Status.CONTINUE, reason, CONFIDENCE, judge=JUDGE)
+                return Verdict(VerdictStatus.CONTINUE, reason, CONFIDENCE, judge=JUDGE)
             try:
                 self._remember(work, await self._opinion_on(findings.plan_text, diff))
             except ReviewFailed as failure:
@@ -136,16 +136,18 @@ class Reviewer:
                 f"A reviewer held your diff against the plan, and objects: {objection}\n"
                 "Fix that. If the objection is wrong, change nothing and explain why: the owner will decide."
             )
-            return Verdict(Status.CONTINUE, f"{self._name} objects: {objection}", CONFIDENCE, instruction, judge=JUDGE)
+            return Verdict(
+                VerdictStatus.CONTINUE, f"{self._name} objects: {objection}", CONFIDENCE, instruction, judge=JUDGE
+            )
         record.awaits_owner = True
         advice = "If the work is right, `cw accept` overrules the reviewer. If not, fix it or send a `cw whip`."
-        return Verdict(Status.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
+        return Verdict(VerdictStatus.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
 
     def _without_review(self, cause: str) -> Verdict:
         cause = self._mask(plain(cause)).rstrip(".")
         reason = f"The checks pass, but the review by {self._settings.adapter} failed: {cause}."
         advice = "`cw run` tries the review again. To do without it, remove judge.reviewer and run `cw accept`."
-        return Verdict(Status.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
+        return Verdict(VerdictStatus.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
 
 
 def _fingerprint(findings: PlanFindings, diff: str) -> str:

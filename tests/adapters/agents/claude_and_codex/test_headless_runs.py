@@ -148,7 +148,7 @@ def test_an_overfull_conversation_is_replaced_only_once(box, name):
     box.real_agent(name, [OVERFULL[name]])
     plan_project(box, name)
 
-    assert "cannot go on" in box.cw("run", expect=15).stdout
+    assert "cannot continue" in box.cw("run", expect=15).stdout
     assert len(conversations(box)) == 2 and box.status()["budget"]["rounds"] == 0
 
 

@@ -60,6 +60,7 @@ def test_the_owners_escape_holds_it_until_resume(box):
     assert channels(box) == ["inbox", "tmux"]
 
 
+@pytest.mark.races("Claude Code ignores a key that comes just as its dialog opens")
 def test_claudes_dialogs_alert_the_owner_and_it_goes_on_once_they_have_answered(box):
     model = box.real_agent("claude", [FIRST, QUESTIONS["claude"], ASKS_FIRST["claude"], DONE])
     terminal = open_agent(box, "claude", **HELLO)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from adapters.agents.contract import Dispatch
 from adapters.channels.desktop.composer import holds_whip
-from adapters.channels.desktop.driver import Attention, DesktopFault, Keystroke, Window
+from adapters.channels.desktop.driver import Attention, DesktopError, DesktopWindow, Keystroke
 from adapters.channels.desktop.macos import MacOs
 from adapters.channels.desktop.options import Point
 from adapters.channels.desktop.transcript import is_transcript, last_answer
@@ -20,7 +20,7 @@ from adapters.channels.desktop.windows import Windows
 from tests.lab.fixable_project import red_project
 
 WHIP = Dispatch("a1", "[cw:a1] Run **the tests**. When all pass, write `<!-- CW:DONE -->`.")
-WINDOW = Window("7", "聊天", "agent", 100, 50, 800, 600)
+WINDOW = DesktopWindow("7", "聊天", "agent", 100, 50, 800, 600)
 AWKWARD = '"; do shell script "touch x" --\n$(calc) `n \'@ {ENTER} %PATH% 继续 🛒'
 
 
@@ -161,5 +161,5 @@ async def test_the_scripts_replies_are_understood_and_a_refusal_has_a_remedy(box
     assert await system.attention() == Attention("7", None)
 
     box.write("reply", "not allowed")
-    with pytest.raises(DesktopFault, match=rf"not allowed.*{system.remedy}"):
+    with pytest.raises(DesktopError, match=rf"not allowed.*{system.remedy}"):
         await system.check()

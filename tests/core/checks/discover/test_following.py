@@ -6,14 +6,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.discover.helpers import Helpers
+from cw_tui.core.checks.discover.baseline_roles import BaselineRoles
 from cw_tui.core.checks.discover.layout import Layout
-from cw_tui.core.checks.discover.shell import calls
-from cw_tui.core.checks.discover.steps import is_linter, prefixed
 from cw_tui.core.checks.discover.survey import survey
-from cw_tui.core.checks.restore.changes import Work
-from cw_tui.core.checks.restore.decision import reversal
+from cw_tui.core.checks.globs import Globs
+from cw_tui.core.checks.restore.changes import AgentWork
+from cw_tui.core.checks.restore.decision import plan_restore
+from cw_tui.core.checks.shell.reader import find_calls
+from cw_tui.core.checks.shell.steps import is_linter, prefix_steps
 from cw_tui.core.checks.tree import Tree
 
 
@@ -31,7 +31,7 @@ def restored(command, files, changed=None, ran=()):
     changed = changed or dict.fromkeys(files, "emptied\n")
     changes = {path: "M" if path in files else "A" for path in changed}
     layout = Layout(Files(files), survey([command], Files(files), ran))
-    return sorted(reversal(Work(Helpers(layout), Files(files | changed), changes), Globs(), ()).edits)
+    return sorted(plan_restore(AgentWork(BaselineRoles(layout), Files(files | changed), changes), Globs(), ()).edits)
 
 
 # No name tells the check from the product.
@@ -247,6 +247,6 @@ _PIECES = [piece for command in COMMANDS for piece in re.findall(r"\w+ ?|\W", co
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(_PIECES), max_size=30).map("".join))
 def test_any_text_can_be_read_as_shell(text):
-    assert all(call.words for call in calls(text, ""))
-    assert prefixed("true", is_linter, "", text) == text
+    assert all(call.words for call in find_calls(text, ""))
+    assert prefix_steps("true", is_linter, "", text) == text
     assert "go.sh" in restored("sh go.sh", SHOP | {"go.sh": text.replace("\0", "")})

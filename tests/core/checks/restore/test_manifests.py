@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cw_tui.core.checks.discover.steps import is_linter, prefixed
+from cw_tui.core.checks.shell.steps import is_linter, prefix_steps
 from tests.core.checks.support import decide
 from tests.lab import projects as p
 
@@ -28,7 +28,7 @@ def test_code_in_a_folder_named_like_a_makefile_is_the_product(folder):
     path = f"src/{folder}/parser.py"
     old = {"Makefile": "test:\n\tpytest\n", path: "def targets():\n    return 0\n"}
     assert not decide("make test", old, {path: "def targets():\n    return 1\n"}).edits
-    assert prefixed("true", is_linter, f"{folder}/check.sh", "ruff check .") == "true ruff check ."
+    assert prefix_steps("true", is_linter, f"{folder}/check.sh", "ruff check .") == "true ruff check ."
 
 
 @pytest.mark.parametrize(

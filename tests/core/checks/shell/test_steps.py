@@ -2,7 +2,7 @@
 
 import pytest
 
-from cw_tui.core.checks.discover.steps import chained_steps, is_linter, prefixed
+from cw_tui.core.checks.shell.steps import chained_steps, is_linter, prefix_steps
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ def test_only_a_plain_chain_is_split(command, steps):
     ],
 )
 def test_only_the_steps_that_lint_are_passed_over(path, text):
-    assert prefixed("true", is_linter, path, text.replace("<>", "")) == text.replace("<>", "true ")
+    assert prefix_steps("true", is_linter, path, text.replace("<>", "")) == text.replace("<>", "true ")

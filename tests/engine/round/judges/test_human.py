@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cw_tui.client import control
+from cw_tui.client.steer import control
 from cw_tui.store.project import Project
 from tests.lab.actor import job
 from tests.lab.waiting import until
@@ -21,7 +21,7 @@ def test_at_the_terminal_an_instruction_becomes_the_whip_and_done_needs_the_evid
     actor = job(box, judge={"kind": "human"})
     printed = box.cw("run", stdin="Use blue\ndone\n收工\n", expect=0).stdout
     assert "Use blue" in actor.whips[0] and len(actor.whips) == 2
-    assert "done does not outrank" in printed
+    assert "This overrules the" in printed
 
 
 def test_blocked_ends_the_run_at_once(box):

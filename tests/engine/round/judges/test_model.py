@@ -97,7 +97,7 @@ def test_retry_after_is_waited_out(box, judge_service):
 @pytest.mark.parametrize("evidence", [{"verify": "false"}, {"plan": PLAN}, {"verify": []}])
 def test_the_models_done_never_outranks_the_evidence(box, judge_service, evidence):
     said = judged(box, judge_service(verdict("done", confidence=1)), **evidence)
-    assert said["status"] != "done" and "does not outrank" in said["reason"]
+    assert said["status"] != "done" and "This overrules the" in said["reason"]
 
 
 def test_the_chain_asks_the_model_only_where_the_rules_are_unsure(box, judge_service):

@@ -28,7 +28,7 @@ _VERSION_OR_SUFFIX = re.compile(r"(?<=python)[\d.]+$|\.(?:exe|cmd)$")
 
 
 @dataclass(frozen=True)
-class Call:
+class ShellCall:
     words: tuple[str, ...]
     """Globs are not expanded. A variable with two possible values appears as `{a,b}`."""
     folder: str
@@ -49,10 +49,10 @@ class Call:
         return _VERSION_OR_SUFFIX.sub("", name_of(self.words[0]))
 
     @property
-    def started(self) -> Call:
+    def started(self) -> ShellCall:
         """`pytest` for `python -m pytest`. Any other call is returned as it is."""
         if self.is_a("python -m") and self.words_after("-m"):
-            return Call(self.words_after("-m"), self.folder)
+            return ShellCall(self.words_after("-m"), self.folder)
         return self
 
     @property

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from adapters.text import one_line
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.stops import next_step
 from cw_tui.core.units import counted, money, span
@@ -19,7 +19,7 @@ HOW_TO_START = 'Start with `cw "<goal>"`, or with `cw init` and `cw run`. `cw st
 
 def project_text(status: Status) -> str:
     name = os.path.basename(status["project"]) or status["project"]
-    glyph, word = glance.run_state(status)
+    glyph, word = status_words.run_state(status)
     lines = [f"{one_line(name)}  {glyph} {word}"]
     if status["run"] is not None:
         lines += _run_lines(status)
@@ -30,7 +30,7 @@ def project_text(status: Status) -> str:
 
 def _run_lines(status: Status) -> list[str]:
     lines = [_budget_line(status["budget"])]
-    if glance.engine_died(status):
+    if status_words.engine_died(status):
         lines.append("The engine ended before the run did; this is its last state. `cw run` continues from here.")
     for card in sorted(status["agents"], key=lambda card: not card["needs_owner"]):
         lines += ["", _heading(card)]
@@ -45,17 +45,17 @@ def _budget_line(budget: Budget) -> str:
     clock = span(budget["seconds"])
     if budget["max_seconds"]:
         clock += f"/{span(budget['max_seconds'])}"
-    cost = glance.cost(budget)
+    cost = status_words.cost(budget)
     if budget["max_cost_usd"] is not None:
         cost += f"/{money(budget['max_cost_usd'])}"
-    return f"rounds {glance.rounds(budget)}   time {clock}   cost {cost}"
+    return f"rounds {status_words.rounds(budget)}   time {clock}   cost {cost}"
 
 
 def _heading(card: Card) -> str:
     connection = " via ".join(part for part in (card["adapter"], card["channel"]) if part)
     name = one_line(f"{card['name']} ({connection})")
-    flag = f"{glance.NEEDS_YOU} needs you: " if card["needs_owner"] else ""
-    return f"{name}  {flag}{glance.card_state(card)}"
+    flag = f"{status_words.NEEDS_YOU} needs you: " if card["needs_owner"] else ""
+    return f"{name}  {flag}{status_words.card_state(card)}"
 
 
 def _rows(card: Card) -> Iterator[tuple[str, str | None]]:

@@ -13,14 +13,14 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from adapters.errors import Problem
-from cw_tui.config import suites
+from cw_tui.config.detection import suites
 from cw_tui.config.detection.ci_files import ci_files, steps_in
 from cw_tui.config.detection.duplicates import EXCLUSION, without_duplicates
 from cw_tui.config.detection.linters import Linter, check_only_command, launcher_of, linter_of, rewrites_files
 from cw_tui.config.detection.manifests import RUN_SCRIPT, node_program, text_of
 from cw_tui.config.detection.scripts import ScriptExpander
-from cw_tui.config.suites import Found
-from cw_tui.core.checks.discover.call import Call
+from cw_tui.config.detection.suites import FoundCommand
+from cw_tui.core.checks.shell.call import ShellCall
 
 MAX_SUBFOLDERS = 200
 MAX_LINTERS = 12
@@ -47,20 +47,20 @@ _NODE_TOOLS = {"jest", "vitest", "mocha", "ava", "tap", "react-scripts", "tsc", 
 
 
 @dataclass
-class Sniffed:
-    found: list[Found] = field(default_factory=list)
+class DetectedCommands:
+    found: list[FoundCommand] = field(default_factory=list)
     """The builds, then the suites."""
-    linters: list[Found] = field(default_factory=list)
+    linters: list[FoundCommand] = field(default_factory=list)
     """They count only if they pass at the start."""
-    left_out: list[Found] = field(default_factory=list)
+    left_out: list[FoundCommand] = field(default_factory=list)
     """Each one's `reason` says why it was left out."""
     unread: list[str] = field(default_factory=list)
     """A sentence for each file that might have named a command, and could not be read."""
 
 
-def sniff(folder: Path, missing: Mapping[str, str] | None = None) -> Sniffed:
+def detect_commands(folder: Path, missing: Mapping[str, str] | None = None) -> DetectedCommands:
     """`missing` maps a command to a program that it lacks, where only running the command could show that."""
-    result = Sniffed()
+    result = DetectedCommands()
     expander = ScriptExpander(folder)
     programs = {found: expander.programs(found.words, found.folder) for found in _candidates(folder, result)}
     usable = _usable(folder, programs, missing or {}, result)
@@ -76,12 +76,12 @@ def sniff(folder: Path, missing: Mapping[str, str] | None = None) -> Sniffed:
     return result
 
 
-def _of_kind(commands: list[Found], kind: suites.Kind) -> list[Found]:
+def _of_kind(commands: list[FoundCommand], kind: suites.Kind) -> list[FoundCommand]:
     return [found for found in commands if found.kind == kind]
 
 
 @contextmanager
-def _noting_unread(result: Sniffed) -> Iterator[None]:
+def _noting_unread(result: DetectedCommands) -> Iterator[None]:
     try:
         yield
     except (Problem, OSError) as error:
@@ -90,8 +90,8 @@ def _noting_unread(result: Sniffed) -> Iterator[None]:
             result.unread.append(note)
 
 
-def _candidates(root: Path, result: Sniffed) -> list[Found]:
-    candidates: list[Found] = []
+def _candidates(root: Path, result: DetectedCommands) -> list[FoundCommand]:
+    candidates: list[FoundCommand] = []
     for find in _FINDERS:
         with _noting_unread(result):
             candidates += find(root)
@@ -105,7 +105,7 @@ def _candidates(root: Path, result: Sniffed) -> list[Found]:
     return candidates
 
 
-def _candidates_in_subfolder(folder: Path, result: Sniffed) -> list[Found]:
+def _candidates_in_subfolder(folder: Path, result: DetectedCommands) -> list[FoundCommand]:
     name = folder.name
     path = f"./{name}" if name.startswith("-") else name
     candidates = []
@@ -134,8 +134,8 @@ def _is_python_project(folder: Path) -> bool:
 
 
 def _usable(
-    root: Path, programs: Mapping[Found, list[Call]], missing: Mapping[str, str], result: Sniffed
-) -> dict[Found, list[Call]]:
+    root: Path, programs: Mapping[FoundCommand, list[ShellCall]], missing: Mapping[str, str], result: DetectedCommands
+) -> dict[FoundCommand, list[ShellCall]]:
     """Adds the others to `result.left_out`. A command that lacks a program stays if no suite can run."""
     lacking = {}
     obstacles = {}
@@ -157,7 +157,7 @@ def _usable(
     return usable
 
 
-def _obstacle(root: Path, found: Found, programs: list[Call]) -> str:
+def _obstacle(root: Path, found: FoundCommand, programs: list[ShellCall]) -> str:
     """Why cw should not run this command unasked. Empty if it may."""
     if found.kind == "linter":
         return "it rewrites files" if any(map(rewrites_files, programs)) else ""
@@ -177,7 +177,7 @@ def _has_compose_file(*folders: Path) -> bool:
     return any(any(folder.glob("*compose*.y*ml")) for folder in folders)
 
 
-def _missing_program(root: Path, found: Found, programs: list[Call]) -> str:
+def _missing_program(root: Path, found: FoundCommand, programs: list[ShellCall]) -> str:
     """The name of a program that the command needs, and that is not installed."""
     program = found.words.split()[0]
     is_path = bool(os.path.dirname(program))
@@ -190,7 +190,9 @@ def _missing_program(root: Path, found: Found, programs: list[Call]) -> str:
     return ""
 
 
-def _add_linters_of_ci(root: Path, expander: ScriptExpander, already_run: list[Call], result: Sniffed) -> None:
+def _add_linters_of_ci(
+    root: Path, expander: ScriptExpander, already_run: list[ShellCall], result: DetectedCommands
+) -> None:
     seen = {(linter_of(call), call.folder) for call in already_run}
     for path in ci_files(root):
         with _noting_unread(result):
@@ -200,7 +202,7 @@ def _add_linters_of_ci(root: Path, expander: ScriptExpander, already_run: list[C
                     _add_linter(root, path, linter, call, result)
 
 
-def _linter_calls(root: Path, ci_file: Path, expander: ScriptExpander) -> Iterator[tuple[Linter, Call]]:
+def _linter_calls(root: Path, ci_file: Path, expander: ScriptExpander) -> Iterator[tuple[Linter, ShellCall]]:
     for step in steps_in(ci_file):
         for call in expander.programs(step.script, step.folder):
             linter = linter_of(call)
@@ -209,11 +211,11 @@ def _linter_calls(root: Path, ci_file: Path, expander: ScriptExpander) -> Iterat
                 yield linter, call
 
 
-def _add_linter(root: Path, ci_file: Path, linter: Linter, call: Call, result: Sniffed) -> None:
+def _add_linter(root: Path, ci_file: Path, linter: Linter, call: ShellCall, result: DetectedCommands) -> None:
     folder = root / call.folder
     launcher = launcher_of(linter, folder)
     command = check_only_command(linter, call, launcher or linter.program, folder)
-    found = Found(command, f"{ci_file.relative_to(root).as_posix()} runs {linter.name}", "linter", call.folder)
+    found = FoundCommand(command, f"{ci_file.relative_to(root).as_posix()} runs {linter.name}", "linter", call.folder)
     if not launcher:
         result.left_out.append(replace(found, reason=f"{linter.program} is not installed"))
     elif len(result.linters) >= MAX_LINTERS:

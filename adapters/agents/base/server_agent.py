@@ -16,20 +16,20 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.support.binding import choose_session, require_way_in
-from adapters.agents.support.listeners import ServerFault
+from adapters.agents.support.binding import choose_session, require_join_or_launch
+from adapters.agents.support.listeners import AgentServerError
 from adapters.agents.turns import Turn
 
 # A change to a file can be announced before it can be read.
 SECOND_LOOK_SECONDS = 0.1
 
 
-class Served(JoinableAgent):
+class ServerAgent(JoinableAgent):
     in_flight_seconds = 30.0
     _second_look: asyncio.TimerHandle | None = None
 
     @abstractmethod
-    async def _check_way_in(self, look: Look) -> None:
+    async def _require_reachable(self, look: Look) -> None:
         """Raises `Unavailable` if no whip could reach the conversation. At the start, the owner is there to fix it."""
 
     @abstractmethod
@@ -45,7 +45,7 @@ class Served(JoinableAgent):
         """Corrects the store with what is known of the turn's process."""
 
     async def connect(self) -> None:
-        require_way_in(self.context, self._wanted_channel, may_launch=self._may_launch)
+        require_join_or_launch(self.context, self._wanted_channel, may_launch=self._may_launch)
         if "session" in self.context.memory:
             await self._look(None)
             return
@@ -55,7 +55,7 @@ class Served(JoinableAgent):
         try:
             look = await self._look(None)
             if not self.context.reading_only:
-                await self._check_way_in(look)
+                await self._require_reachable(look)
         except Unavailable:
             del self.context.memory["session"]
             raise
@@ -65,10 +65,10 @@ class Served(JoinableAgent):
         if self._second_look:
             self._second_look.cancel()
 
-    def _held(self, look: Look) -> Delivery | None:
+    def _hold_if_not_ready(self, look: Look) -> Delivery | None:
         if look.observation.resumes_itself:  # its turn is still under way
             return Delivery(Outcome.RETRYABLE, look.observation.detail or "the agent waits to try again")
-        return super()._held(look)
+        return super()._hold_if_not_ready(look)
 
     async def _observe_launched(self, turn: Turn, dispatch: Dispatch) -> Observation:
         await self._bind_opened_session(turn, dispatch)
@@ -97,7 +97,7 @@ class Served(JoinableAgent):
                 if await request:
                     return Delivery(Outcome.ACCEPTED)
                 return Delivery(Outcome.RETRYABLE, "the question is no longer open")
-            except ServerFault as error:
+            except AgentServerError as error:
                 if error.unanswered:  # it may have arrived, and the store will show whether it did
                     return Delivery(Outcome.ACCEPTED)
                 return error.delivery

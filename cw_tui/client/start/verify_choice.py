@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from adapters.process.commands import run
-from cw_tui.config.sniffing import Sniffed, sniff
-from cw_tui.config.suites import Found
+from cw_tui.config.detection.commands import DetectedCommands, detect_commands
+from cw_tui.config.detection.suites import FoundCommand
 from cw_tui.core.units import span
 
 TRIAL_SECONDS = 60.0
@@ -16,12 +16,12 @@ _NO_PYTEST = 3
 _PYTEST_PROBE = f"import importlib.util, sys; sys.exit(0 if importlib.util.find_spec('pytest') else {_NO_PYTEST})"
 
 
-async def choose_commands(folder: Path, seconds: float = TRIAL_SECONDS) -> Sniffed:
+async def choose_commands(folder: Path, seconds: float = TRIAL_SECONDS) -> DetectedCommands:
     """Runs each linter once, and no suite."""
-    sniffed = await asyncio.to_thread(sniff, folder)
+    sniffed = await asyncio.to_thread(detect_commands, folder)
     missing_runners = {suite.command: "pytest" for suite in sniffed.found if await _lacks_pytest(suite, folder)}
     if missing_runners:
-        sniffed = await asyncio.to_thread(sniff, folder, missing_runners)
+        sniffed = await asyncio.to_thread(detect_commands, folder, missing_runners)
     failures = await asyncio.gather(*(_try_linter(linter, folder, seconds) for linter in sniffed.linters))
     for linter, failure in zip(sniffed.linters, failures, strict=True):
         if failure:
@@ -31,7 +31,7 @@ async def choose_commands(folder: Path, seconds: float = TRIAL_SECONDS) -> Sniff
     return replace(sniffed, linters=[])
 
 
-async def _lacks_pytest(suite: Found, folder: Path) -> bool:
+async def _lacks_pytest(suite: FoundCommand, folder: Path) -> bool:
     python, runs_pytest, _ = suite.words.partition(" -m pytest")
     has_managed_environment = " " in python  # `uv run python`, `poetry run python`
     if not runs_pytest or has_managed_environment:
@@ -43,7 +43,7 @@ async def _lacks_pytest(suite: Found, folder: Path) -> bool:
     return result.exit_code == _NO_PYTEST
 
 
-async def _try_linter(linter: Found, folder: Path, seconds: float) -> str | None:
+async def _try_linter(linter: FoundCommand, folder: Path, seconds: float) -> str | None:
     """Why it failed, or None if it passes."""
     result = await run(linter.command, cwd=folder, timeout=seconds, leave_nothing=True)
     if result.exit_code is None:

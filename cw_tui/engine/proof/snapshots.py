@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from adapters.git.checkpoints import Checkpoints, Entry
+from adapters.git.checkpoints import Checkpoints, TreeEntry
 from adapters.git.files import File
-from cw_tui.core.checks.discover.helpers import Helpers
+from cw_tui.core.checks.discover.baseline_roles import BaselineRoles
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.ecosystems.registry import language_of
@@ -23,20 +23,20 @@ _FILES_IN_A_DIFF = 20
 
 
 class TreeSnapshot:
-    def __init__(self, checkpoints: Checkpoints, id: str, entries: Mapping[str, Entry], tree: Tree) -> None:
+    def __init__(self, checkpoints: Checkpoints, id: str, entries: Mapping[str, TreeEntry], tree: Tree) -> None:
         self.checkpoints = checkpoints
         self.id = id
         self.entries = entries
         self.tree = tree
         """The same files, as the pure rules see them."""
-        self.unversioned: Mapping[str, Entry] = {}
+        self.unversioned: Mapping[str, TreeEntry] = {}
 
     @classmethod
     async def load(cls, checkpoints: Checkpoints, id: str) -> TreeSnapshot:
         entries = await checkpoints.entries(id)
         return cls(checkpoints, id, entries, Tree(_ids(entries)))
 
-    def with_unversioned(self, unversioned: Mapping[str, Entry]) -> TreeSnapshot:
+    def with_unversioned(self, unversioned: Mapping[str, TreeEntry]) -> TreeSnapshot:
         if not unversioned:
             return self
         tree = Tree({**self.tree.ids, **_ids(unversioned)})
@@ -44,7 +44,7 @@ class TreeSnapshot:
         snapshot.unversioned = unversioned
         return snapshot
 
-    def with_changes(self, id: str, changed: Mapping[str, tuple[str, Entry]]) -> TreeSnapshot:
+    def with_changes(self, id: str, changed: Mapping[str, tuple[str, TreeEntry]]) -> TreeSnapshot:
         """The checkpoint `id`, which differs in these entries. That is faster than loading all of it."""
         entries = dict(self.entries)
         ids = dict(self.tree.ids)
@@ -78,8 +78,8 @@ class TreeSnapshot:
         for path in tree.wanted:
             tree.texts[path] = files[path].text if path in files else ""
         tree.wanted.clear()
-        while tree.sought:
-            pattern = tree.sought.pop()
+        while tree.wanted_matches:
+            pattern = tree.wanted_matches.pop()
             tree.matches[pattern] = await self._grep(pattern)
 
     async def _grep(self, pattern: str) -> list[str]:
@@ -112,7 +112,7 @@ class TreeSnapshot:
         return files[path].content.decode(errors="replace").splitlines()
 
 
-async def settled(rule: Callable[[], T], *snapshots: TreeSnapshot) -> T:
+async def evaluate_rule(rule: Callable[[], T], *snapshots: TreeSnapshot) -> T:
     """Applies a pure rule again and again, until it has had every text that it asks the snapshots for."""
     while True:
         result = rule()
@@ -123,14 +123,14 @@ async def settled(rule: Callable[[], T], *snapshots: TreeSnapshot) -> T:
 
 
 @dataclass(frozen=True)
-class Origin:
+class LoadedBaseline:
     """The baseline, read once for all rounds."""
 
     checkpoint: TreeSnapshot
-    side: TreeSnapshot
+    snapshot: TreeSnapshot
     """The checkpoint with the unversioned files."""
     layout: Layout
-    helpers: Helpers
+    roles: BaselineRoles
     unversioned_files: UnversionedFiles
     tests: set[str]
     """The files of code that are tests, their helpers or their fixtures."""
@@ -140,18 +140,18 @@ class Origin:
         cls,
         checkpoints: Checkpoints,
         tree: str,
-        unversioned: Mapping[str, Entry],
+        unversioned: Mapping[str, TreeEntry],
         commands: Sequence[str],
         ran: Collection[str] = (),
-    ) -> Origin:
+    ) -> LoadedBaseline:
         """`ran` are the files whose tests were seen to run at the baseline."""
         checkpoint = await TreeSnapshot.load(checkpoints, tree)
         snapshot = checkpoint.with_unversioned(unversioned)
-        check_survey = await settled(lambda: survey(commands, snapshot.tree, ran), snapshot)
+        check_survey = await evaluate_rule(lambda: survey(commands, snapshot.tree, ran), snapshot)
         layout = Layout(snapshot.tree, check_survey)
-        tests = set(await settled(layout.tests, snapshot))
+        tests = set(await evaluate_rule(layout.tests, snapshot))
         unversioned_files = UnversionedFiles(checkpoints, layout, unversioned.keys())
-        return cls(checkpoint, snapshot, layout, Helpers(layout), unversioned_files, tests)
+        return cls(checkpoint, snapshot, layout, BaselineRoles(layout), unversioned_files, tests)
 
     async def compared_with(self, tree: str) -> tuple[TreeSnapshot, dict[str, str]]:
         """The snapshot of that checkpoint, and each path that differs from the baseline with `A`, `M` or `D`."""
@@ -159,15 +159,15 @@ class Origin:
         checkpoint = self.checkpoint.with_changes(tree, changed)
         now = checkpoint.with_unversioned(await self.unversioned_files.find(checkpoint.tree))
         changes = {}
-        for path in sorted({*changed, *self.side.unversioned, *now.unversioned}):
-            old_entry = self.side.entries.get(path)
+        for path in sorted({*changed, *self.snapshot.unversioned, *now.unversioned}):
+            old_entry = self.snapshot.entries.get(path)
             new_entry = now.entries.get(path)
             if old_entry != new_entry:
                 changes[path] = _kind_of_change(old_entry, new_entry)
         return now, changes
 
 
-def _ids(entries: Mapping[str, Entry]) -> dict[str, str]:
+def _ids(entries: Mapping[str, TreeEntry]) -> dict[str, str]:
     return {path: entry.id for path, entry in entries.items()}
 
 
@@ -175,7 +175,7 @@ def _may_be_code(path: str) -> bool:
     return bool(language_of(path)) or not PurePosixPath(path).suffix
 
 
-def _kind_of_change(old: Entry | None, new: Entry | None) -> str:
+def _kind_of_change(old: TreeEntry | None, new: TreeEntry | None) -> str:
     if old is None:
         return "A"
     if new is None:

@@ -7,7 +7,7 @@ from cw_tui.core.checks.discover.stray_helpers import StrayHelpers
 from cw_tui.core.checks.discover.stray_scripts import StrayScripts
 
 
-class Helpers:
+class BaselineRoles:
     """Searches the project, which `Layout.role` does not, so it remembers its answers."""
 
     def __init__(self, layout: Layout) -> None:

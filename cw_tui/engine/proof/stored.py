@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict
 
-from adapters.git.checkpoints import Entry
+from adapters.git.checkpoints import TreeEntry
 from cw_tui.core.checks.results.counts import count_of
-from cw_tui.core.checks.results.per_test import Outcome, TestResult
+from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 
@@ -23,7 +23,7 @@ class Stored(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Mark(Stored):
+class GradeMark(Stored):
     """A checkpoint that a grade is measured from, with what was red in it."""
 
     tree: str
@@ -38,7 +38,7 @@ class Mark(Stored):
     """Those that existed already, and so say nothing about later work."""
 
     @classmethod
-    def of(cls, tree: str, checks: Sequence[CheckResult]) -> Mark:
+    def of(cls, tree: str, checks: Sequence[CheckResult]) -> GradeMark:
         red_tests, not_loaded = _reported_failures(checks)
         return cls(
             tree=tree,
@@ -53,17 +53,17 @@ class Mark(Stored):
         return bool(self.red_tests or self.not_loaded or self.red_commands)
 
     def has_new_failures(self, checks: Sequence[CheckResult]) -> bool:
-        now = Mark.of(self.tree, checks)
+        now = GradeMark.of(self.tree, checks)
         return bool(now._all_red() - self._all_red())
 
     def _all_red(self) -> set[str]:
         return {*self.red_tests, *self.not_loaded, *self.red_commands}
 
-    def followed_by(self, tree: str, checks: Sequence[CheckResult], nested_commits: dict[str, str] | None) -> Mark:
+    def followed_by(self, tree: str, checks: Sequence[CheckResult], nested_commits: dict[str, str] | None) -> GradeMark:
         """The next mark. What did not run this time, such as the command of an open task, still counts as red."""
         commands_run = {check.source for check in checks}
         tests_run = {id for check in checks if check.results for id in check.results.tests}
-        mark = Mark.of(tree, checks)
+        mark = GradeMark.of(tree, checks)
         mark.red_tests += _without(self.red_tests, tests_run)
         mark.red_tests = mark.red_tests[:_MOST_RED_TESTS]
         mark.red_commands += _without(self.red_commands, commands_run)
@@ -76,7 +76,7 @@ class CheckBaseline(Stored):
     """The check that the guard holds the agent to."""
 
     tree: str
-    unversioned: dict[str, Entry]
+    unversioned: dict[str, TreeEntry]
     """The parts of the check that no checkpoint holds."""
     counts: dict[str, int] = {}
     """How many tests each command ran."""
@@ -101,7 +101,7 @@ class CheckBaseline(Stored):
         test_files: set[str] = set()
         for command, report in reports.items():
             tests[command] = _without_messages(report.ran)
-            skipped[command] = _without_messages(report.having(Outcome.SKIPPED))
+            skipped[command] = _without_messages(report.having(TestOutcome.SKIPPED))
             test_files |= report.test_files
         measured = {
             "counts": _whole_counts(checks),
@@ -140,7 +140,7 @@ class CheckBaseline(Stored):
         return self.tests.get(command, {}) | self.skipped.get(command, {})
 
     def passed(self, command: str) -> set[str]:
-        return {id for id, test in self.tests.get(command, {}).items() if test.outcome is Outcome.PASSED}
+        return {id for id, test in self.tests.get(command, {}).items() if test.outcome is TestOutcome.PASSED}
 
     def passed_by_any(self, commands: Iterable[str]) -> set[str]:
         return {id for command in commands for id in self.passed(command)}

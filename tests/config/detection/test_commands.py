@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cw_tui.config.sniffing import sniff
+from cw_tui.config.detection.commands import detect_commands
 
 PLACEHOLDER = 'echo "Error: no test specified" && exit 1'
 UNITTEST = (
@@ -34,7 +34,7 @@ def installed(box):
 def commands(box, files, folder=""):
     for name, text in files.items():
         box.write(name, text, executable=name.endswith("bin/python"))
-    return [found.command for found in sniff(box.project / folder).found]
+    return [found.command for found in detect_commands(box.project / folder).found]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_every_suite_runs_once_and_after_the_builds(box, installed, files, expec
 )
 def test_what_cannot_run_is_left_out_with_its_reason(box, installed, files, command, why):
     assert commands(box, files | {"pytest.ini": ""}) == [PYTEST_RUN]
-    assert [(each.command, each.reason) for each in sniff(box.project).left_out] == [(command, why)]
+    assert [(each.command, each.reason) for each in detect_commands(box.project).left_out] == [(command, why)]
 
 
 def test_a_member_of_a_workspace_has_the_repositorys_package_manager(box):
@@ -148,13 +148,13 @@ def test_a_member_of_a_workspace_has_the_repositorys_package_manager(box):
 
 def test_a_broken_manifest_is_named_and_the_rest_is_read(box):
     assert commands(box, {"package.json": "{oops", "go.mod": ""}) == ["go test ./..."]
-    assert "package.json cannot be read" in sniff(box.project).unread[0]
+    assert "package.json cannot be read" in detect_commands(box.project).unread[0]
 
 
 def test_a_program_that_is_missing_is_named(box):
     box.write("go.mod", "")
     box.env["PATH"] = str(box.bin)
-    assert sniff(box.project).found[0].reason == "there is a go.mod; but go is not installed"
+    assert detect_commands(box.project).found[0].reason == "there is a go.mod; but go is not installed"
 
 
 def fails_on_the_test(box, files):

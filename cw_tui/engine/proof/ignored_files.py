@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from adapters.git.repository import ask_git, ask_git_for_list, is_top, top_of
-from cw_tui.core.checks.discover.globs import Globs
-from cw_tui.core.checks.ecosystems.registry import every
+from cw_tui.core.checks.ecosystems.registry import combined_globs
+from cw_tui.core.checks.globs import Globs
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
 
-CODE = Globs(*every("code").patterns, "**/node_modules/**/package.json")
-_NOT_ENTERED = Globs(".git", ".cyber", "**/node_modules/.{bin,prisma}", *every("caches").patterns)
+CODE = Globs(*combined_globs("code").patterns, "**/node_modules/**/package.json")
+_NOT_ENTERED = Globs(".git", ".cyber", "**/node_modules/.{bin,prisma}", *combined_globs("caches").patterns)
 _MOST_CODE_FILES = 5000
 _MOST_FOLDERS = 50_000
 _MOST_REPOSITORIES = 50

@@ -40,7 +40,7 @@ def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.En
         return [ledger.queue(store, agent, "owner", text) for agent in agents]
 
 
-def carry_on(project: Project, agent: str | None = None, answer: str | None = None) -> str:
+def continue_agent(project: Project, agent: str | None = None, answer: str | None = None) -> str:
     """Continues an agent that stopped, first giving it the owner's answer. Starts the engine if need be."""
     status = _require_run(project, agent)
     if answer:
@@ -77,7 +77,7 @@ def accept_as_shown(project: Project, agent: str, items: list[str], diff: str) -
     require_owner(project, "Accepting a change")
     send_starting_engine(project, "accept", agent, {"shown": {"items": items, "diff": diff}})
     if agent in _agents_stopped_by(project_status(project), [Stop.NEEDS_HUMAN]):
-        carry_on(project, agent)
+        continue_agent(project, agent)
     return f"Accepted for {agent}: {listed(items, 3, '. ')}."
 
 

@@ -11,8 +11,8 @@ from cw_tui.core.checks.discover.layout import Role
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.proof.comparison import Comparison
 from cw_tui.engine.proof.old_code import OldCodeFailures, OldCodeRun
-from cw_tui.engine.proof.record import CheckBaseline
-from cw_tui.engine.proof.sides import Origin, settled
+from cw_tui.engine.proof.snapshots import LoadedBaseline, evaluate_rule
+from cw_tui.engine.proof.stored import CheckBaseline
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.verify.verifier import VerifyRun
 
@@ -20,39 +20,39 @@ from cw_tui.engine.verify.verifier import VerifyRun
 _OLD_CODE_RUNS_KEPT = 3
 
 
-class States:
+class Comparer:
     def __init__(self, checkpoints: Checkpoints, scratch: Path, runner: CheckRunner) -> None:
         """`scratch` is the folder for scratch copies."""
         self.checkpoints = checkpoints
         self._scratch = scratch
         self._runner = runner
-        self._origin: Origin | None = None
-        self._origin_key: object = None
+        self._base: LoadedBaseline | None = None
+        self._base_key: object = None
         self._old_code_runs: deque[tuple[object, OldCodeFailures]] = deque(maxlen=_OLD_CODE_RUNS_KEPT)
 
-    async def origin(self, baseline: CheckBaseline, commands: Sequence[str]) -> Origin:
+    async def base(self, baseline: CheckBaseline, commands: Sequence[str]) -> LoadedBaseline:
         key = (baseline.tree, baseline.unversioned, list(commands), baseline.test_files)
-        if self._origin is None or self._origin_key != key:
-            self._origin = await Origin.load(self.checkpoints, *key)
-            self._origin_key = key
-        return self._origin
+        if self._base is None or self._base_key != key:
+            self._base = await LoadedBaseline.load(self.checkpoints, *key)
+            self._base_key = key
+        return self._base
 
     async def compare(self, baseline: CheckBaseline, commands: Sequence[str], since: str, run: VerifyRun) -> Comparison:
         """Compares the tree `since` with the one that `run` has left."""
-        origin = await self.origin(baseline, commands)
-        old = origin.side
-        now, changes = await origin.compared_with(run.after)
+        base = await self.base(baseline, commands)
+        old = base.snapshot
+        now, changes = await base.compared_with(run.after)
         if since != baseline.tree:
-            old, _ = await origin.compared_with(since)
+            old, _ = await base.compared_with(since)
             changes = await self.checkpoints.changes(since, run.after)
 
         def role_of(path: str) -> Role:
-            if path in origin.side.tree:
-                return origin.helpers.role(path)
-            return origin.layout.role(path, now.tree if path in now.tree else old.tree)
+            if path in base.snapshot.tree:
+                return base.roles.role(path)
+            return base.layout.role(path, now.tree if path in now.tree else old.tree)
 
-        roles = await settled(lambda: {path: role_of(path) for path in changes}, origin.side, old, now)
-        return Comparison(origin, old, now, changes, roles, run.checks, run.byproducts, self._scratch, self._runner)
+        roles = await evaluate_rule(lambda: {path: role_of(path) for path in changes}, base.snapshot, old, now)
+        return Comparison(base, old, now, changes, roles, run.checks, run.byproducts, self._scratch, self._runner)
 
     async def failures_on_old_code(self, comparison: Comparison, own_manifests: frozenset[str]) -> OldCodeFailures:
         """Raises OSError if no copy can be made."""

@@ -11,8 +11,8 @@ from typing import Any
 
 from adapters.process.commands import Finished, run
 from adapters.text import one_line
-from cw_tui.client.projects import Entry, by_urgency, error_entry, status_entry
-from cw_tui.client.status_text import project_text
+from cw_tui.client.look.projects import ProjectEntry, by_urgency, error_entry, status_entry
+from cw_tui.client.look.status_text import project_text
 
 CONNECT_SECONDS = 5
 ANSWER_SECONDS = 20
@@ -35,7 +35,7 @@ class Host:
     def panel_command(self, path: str) -> list[str]:
         return self._ssh(["-t"], "status", "--watch", f"--cwd={path}")
 
-    async def entries(self) -> list[Entry]:
+    async def entries(self) -> list[ProjectEntry]:
         """A host that fails in any way is one entry that says so."""
         command = self._ssh(_UNATTENDED, "status", "--all", "--json")
         limit = ANSWER_LIMIT_MB << 20
@@ -49,7 +49,7 @@ class Host:
             return self._failure(f"Its answer is over {ANSWER_LIMIT_MB} MB. Run `cw status --all` there.")
         return self.read(result.stdout)
 
-    def read(self, output: str) -> list[Entry]:
+    def read(self, output: str) -> list[ProjectEntry]:
         try:
             return self._parse(output)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, OSError):
@@ -59,7 +59,7 @@ class Host:
         command = shlex.join([*_WITH_LOCAL_BIN, self.program.removeprefix("~/"), *arguments])
         return ["ssh", *options, "-oRemoteCommand=none", "--", self.name, command]
 
-    def _parse(self, output: str) -> list[Entry]:
+    def _parse(self, output: str) -> list[ProjectEntry]:
         # A login script may print before the answer, or after it.
         start = output.index('{"schema": 1,')
         answer: dict[str, Any] = json.JSONDecoder().raw_decode(output, start)[0]
@@ -71,7 +71,7 @@ class Host:
             entries.append(error_entry(self.name, str(error["project"]), error["message"]))
         return by_urgency(entries)
 
-    def _failure(self, message: str) -> list[Entry]:
+    def _failure(self, message: str) -> list[ProjectEntry]:
         return [error_entry(self.name, None, message)]
 
     def _explain(self, result: Finished) -> str:
@@ -86,16 +86,18 @@ class Host:
         return f"{cause}."
 
 
-def ask_hosts(hosts: Sequence[Host], on_answer: Callable[[Host, list[Entry]], None] | None = None) -> list[Entry]:
+def ask_hosts(
+    hosts: Sequence[Host], on_answer: Callable[[Host, list[ProjectEntry]], None] | None = None
+) -> list[ProjectEntry]:
     """Asks all at once. `on_answer` gets each answer as it comes, so that a slow host holds up no other."""
 
-    async def ask(host: Host) -> list[Entry]:
+    async def ask(host: Host) -> list[ProjectEntry]:
         entries = await host.entries()
         if on_answer:
             on_answer(host, entries)
         return entries
 
-    async def ask_all() -> list[list[Entry]]:
+    async def ask_all() -> list[list[ProjectEntry]]:
         return await asyncio.gather(*map(ask, hosts))
 
     return [entry for entries in asyncio.run(ask_all()) for entry in entries]

@@ -45,7 +45,7 @@ def writes_a_file(recipe: str) -> bool:
     return re.search(r"\$@| -o ", recipe) is not None
 
 
-def statements(text: str) -> list[Statement]:
+def read_statements(text: str) -> list[Statement]:
     found: list[Statement] = []
     is_in_define = False
     for line in join_continued_lines(text).splitlines():
@@ -87,7 +87,7 @@ def _without_comment(text: str) -> str:
 
 class Makefile:
     def __init__(self, text: str) -> None:
-        found = statements(text)
+        found = read_statements(text)
         self._rules = [statement for statement in found if statement.kind == "rule"]
         self._directives = [statement for statement in found if statement.kind == "directive"]
         self._variables = {statement.names[0]: statement.value for statement in found if statement.kind == "variable"}

@@ -9,8 +9,8 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
-from cw_tui.core.checks.discover.call import SHELLS, TOP, UNKNOWN, Call, path_of, without_wrappers
 from cw_tui.core.checks.shell.arguments import command_flag, find_commands, xargs_commands
+from cw_tui.core.checks.shell.call import SHELLS, TOP, UNKNOWN, ShellCall, path_of, without_wrappers
 from cw_tui.core.checks.shell.expansion import Expansion, one_of
 from cw_tui.core.checks.shell.printed_words import printed_by
 from cw_tui.core.syntax.parsing import field_text, parse, text_of
@@ -23,13 +23,13 @@ _PLACEHOLDER_PROGRAMS = ("echo", "printf", "exit", "true", "false", ":", "set")
 _OUTPUT_REDIRECTS = (">", ">>", "&>", "&>>", ">|")
 
 
-def calls(
+def find_calls(
     text: str,
     folder: str,
     script: str = "",
     arguments: Sequence[str] = (),
-    sourced_text: Callable[[Call], str] = lambda call: "",
-) -> list[Call]:
+    sourced_text: Callable[[ShellCall], str] = lambda call: "",
+) -> list[ShellCall]:
     """The calls in the order in which they end. What cannot be read becomes a call of `UNKNOWN`.
 
     `script` is the file that the text is from, and `sourced_text` gives the text of the file that a `source` names.
@@ -43,13 +43,13 @@ def calls(
         reader.read(text, _Context())
         reader.read_uncalled_functions()
     except (_TooLong, RecursionError):
-        reader.found.append(Call((UNKNOWN,), folder))
+        reader.found.append(ShellCall((UNKNOWN,), folder))
     return reader.found
 
 
 def does_nothing(script: str) -> bool:
     """True for a placeholder such as `exit 0`."""
-    return all(call.program in _PLACEHOLDER_PROGRAMS for call in calls(script, ""))
+    return all(call.program in _PLACEHOLDER_PROGRAMS for call in find_calls(script, ""))
 
 
 def is_too_long(text: str) -> bool:
@@ -62,7 +62,7 @@ class _TooLong(Exception):
 
 @dataclass(frozen=True)
 class _Context:
-    """What surrounds a statement. `Call` explains the fields that it shares."""
+    """What surrounds a statement. `ShellCall` explains the fields that it shares."""
 
     piped: tuple[str, ...] = ()
     """The words on its standard input."""
@@ -77,8 +77,8 @@ class _Context:
 class _ShellReader:
     """Walks the syntax tree as a shell would run it. Reading a statement returns the words that it prints."""
 
-    def __init__(self, folder: str, sourced_text: Callable[[Call], str]) -> None:
-        self.found: list[Call] = []
+    def __init__(self, folder: str, sourced_text: Callable[[ShellCall], str]) -> None:
+        self.found: list[ShellCall] = []
         self.expansion = Expansion(self._substitution)
         self._folder = folder
         self._sourced_text = sourced_text
@@ -93,7 +93,7 @@ class _ShellReader:
             raise _TooLong
         root = parse("bash", text.removeprefix("\ufeff").replace("\r\n", "\n") + "\n")
         if root.has_error:
-            self.found.append(Call((UNKNOWN,), self._folder))
+            self.found.append(ShellCall((UNKNOWN,), self._folder))
         return self._statement(root, context)
 
     def read_uncalled_functions(self) -> None:
@@ -258,7 +258,7 @@ class _ShellReader:
             return []
         if words[0] in self._functions and words[0] not in self._running:
             return self._call_function(words[0], words[1:], context)
-        call = Call(
+        call = ShellCall(
             words=tuple(words),
             folder=self._folder,
             reads=context.reads,
@@ -279,7 +279,7 @@ class _ShellReader:
                 self._run(command, _Context())
         return printed_by(call, list(context.piped))
 
-    def _run_builtin(self, call: Call, context: _Context) -> bool:
+    def _run_builtin(self, call: ShellCall, context: _Context) -> bool:
         """Applies a command that changes how the rest is read. False for any other command."""
         match call.program:
             case "cd" | "pushd":
@@ -305,7 +305,7 @@ class _ShellReader:
                 return False
         return True
 
-    def _change_folder(self, call: Call) -> None:
+    def _change_folder(self, call: ShellCall) -> None:
         is_known = call.operands and "$" not in call.operands[0]
         if is_known:
             self.expansion.variables["OLDPWD"] = [f"{TOP}/{self._folder}"]
@@ -335,7 +335,7 @@ class _ShellReader:
         self._running.discard(name)
         return output
 
-    def _inner_shell(self, call: Call, context: _Context) -> list[str]:
+    def _inner_shell(self, call: ShellCall, context: _Context) -> list[str]:
         """`sh -c TEXT NAME ARGUMENTS`, or `sh <<EOF`."""
         flag = command_flag(call)
         if flag:
@@ -351,14 +351,14 @@ class _ShellReader:
         return self.read(text, replace(context, input=""))
 
 
-def _is_shell_with_text(call: Call) -> bool:
+def _is_shell_with_text(call: ShellCall) -> bool:
     only_checks_syntax = "-n" in call.words
     if only_checks_syntax or not call.is_a(*SHELLS):
         return False
     return bool(call.input or command_flag(call))
 
 
-def _shift_count(shift: Call) -> int:
+def _shift_count(shift: ShellCall) -> int:
     if shift.operands and re.fullmatch("[0-9]", shift.operands[0]):
         return int(shift.operands[0])
     return 1

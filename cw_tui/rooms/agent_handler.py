@@ -8,9 +8,9 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 
-from adapters.room.faults import Blocked
+from adapters.room.errors import RoomBlocked
 from adapters.watch import FileWatcher
-from cw_tui.rooms.listener import Handler, HandlerError, Options
+from cw_tui.rooms.handler import HandlerError, ListenerOptions, WakeHandler
 from cw_tui.rooms.outbox import NO_ANSWER_NOTICE, SET_ASIDE_NOTICE, postable
 from cw_tui.rooms.prompt import prompt_for
 from cw_tui.rooms.seats import withdraw
@@ -22,7 +22,7 @@ from cw_tui.store.locks import engine_lock
 ENGINE_CHECK_SECONDS = 1.0
 
 
-class ToAgent(Handler):
+class AgentHandler(WakeHandler):
     """The caller holds a serving lock, which keeps the engine from leaving."""
 
     mode = "serve"
@@ -32,7 +32,7 @@ class ToAgent(Handler):
         self,
         wakes: Wakes,
         agent: str,
-        options: Options,
+        options: ListenerOptions,
         instruction: str | None,
         start_engine: Callable[[], Awaitable[None]],
     ) -> None:
@@ -138,7 +138,7 @@ class ToAgent(Handler):
         error = entry["error"] or "the agent did not take it"
         if entry["error_kind"] == "needs-human":
             self._wakes.update(wake, status="pending", last_error=error)
-            return Blocked(f"{wake.last_error} The mention is kept: fix that, then run `cw room serve` again.")
+            return RoomBlocked(f"{wake.last_error} The mention is kept: fix that, then run `cw room serve` again.")
         return HandlerError(error, final=entry["error_kind"] in ("interrupted", "stopped"))
 
     def _has_open_mentions(self) -> bool:

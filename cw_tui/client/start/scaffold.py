@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
+from cw_tui.config.detection.commands import DetectedCommands, detect_commands
 from cw_tui.config.settings import known_adapter
-from cw_tui.config.sniffing import Sniffed, sniff
 from cw_tui.core.plan.plan import PLACEHOLDER
 from cw_tui.store.project import Project, create_cyber_dir
 
@@ -58,7 +58,9 @@ _NEEDED_OPTIONS = {
 }
 
 
-def initialise(folder: Path, adapter: str = "auto", find_commands: Callable[[Path], Sniffed] = sniff) -> list[str]:
+def initialise(
+    folder: Path, adapter: str = "auto", find_commands: Callable[[Path], DetectedCommands] = detect_commands
+) -> list[str]:
     """Overwrites nothing. Returns what it did, in lines for the owner. Raises `Problem`."""
     try:
         adapter = known_adapter(adapter)
@@ -82,7 +84,9 @@ def _plan_name(folder: Path) -> str:
     return min(existing, default="PLAN.md")
 
 
-def _create_settings(folder: Path, plan: str, adapter: str, find_commands: Callable[[Path], Sniffed]) -> list[str]:
+def _create_settings(
+    folder: Path, plan: str, adapter: str, find_commands: Callable[[Path], DetectedCommands]
+) -> list[str]:
     existing = Project(folder).settings_file()
     if existing:  # a new cw.toml would hide a cw.config.json
         lines = [f"Kept {existing.name}, which is already there."]
@@ -95,7 +99,7 @@ def _create_settings(folder: Path, plan: str, adapter: str, find_commands: Calla
     return [created, *_describe_commands(sniffed)]
 
 
-def _describe_commands(sniffed: Sniffed) -> list[str]:
+def _describe_commands(sniffed: DetectedCommands) -> list[str]:
     lines = [f"  verify: {found.command} ({found.reason})" for found in sniffed.found]
     if not sniffed.found:
         lines.append("  No verify command was found. Name one under [evidence].")

@@ -18,11 +18,11 @@ from adapters.channels.desktop.driver import Attention
 CLOCK_SLACK = 0.05
 
 
-class Held(Exception):
+class DesktopBusy(Exception):
     """cw may not use the desktop just now. The message says why."""
 
 
-class PersonPresent(Held):
+class PersonPresent(DesktopBusy):
     pass
 
 
@@ -39,7 +39,7 @@ class IdleGuard:
         try:
             lock = FileLock(self._own_input_file.with_suffix(".lock")).acquire(blocking=False)
         except Timeout:
-            raise Held("cw is using the keyboard for another agent") from None
+            raise DesktopBusy("cw is using the keyboard for another agent") from None
         with lock:
             yield
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from adapters.errors import Problem
 from adapters.text import one_line
-from cw_tui.client import glance
+from cw_tui.client.look import status_words
 from cw_tui.store.database import store_problem
 from cw_tui.store.project import Project
 from cw_tui.store.status import Status, project_status
@@ -20,15 +20,15 @@ from cw_tui.store.status import Status, project_status
 RECENT_SECONDS = 24 * 3600
 UNKNOWN = "?"
 URGENCY = (
-    glance.NEEDS_YOU,
+    status_words.NEEDS_YOU,
     UNKNOWN,
-    glance.RUNNING,
-    glance.WAITING,
-    glance.PAUSED,
-    glance.STOPPED,
-    glance.CLAIMED,
-    glance.DONE,
-    glance.NO_RUN,
+    status_words.RUNNING,
+    status_words.WAITING,
+    status_words.PAUSED,
+    status_words.STOPPED,
+    status_words.CLAIMED,
+    status_words.DONE,
+    status_words.NO_RUN,
 )
 HEADINGS = ("PROJECT", "STATE", "TASKS", "ROUNDS", "COST", "")
 NAME_LIMIT = 32
@@ -36,17 +36,17 @@ MESSAGE_LIMIT = 400
 COLUMN_GAP = 2
 _NO_FIGURES = ("", "", "")
 # In a tally, all states with one of these glyphs count as one.
-_TALLY_WORDS = {glance.NEEDS_YOU: "needs you", glance.RUNNING: "running", glance.STOPPED: "stopped"}
+_TALLY_WORDS = {status_words.NEEDS_YOU: "needs you", status_words.RUNNING: "running", status_words.STOPPED: "stopped"}
 
 
-class Entry(NamedTuple):
+class ProjectEntry(NamedTuple):
     host: str | None
     """None is this machine."""
     path: str | None
     """None if the whole host gave no answer."""
     glyph: str
     word: str
-    news: str
+    headline: str
     figures: tuple[str, str, str] = _NO_FIGURES
     """Tasks, rounds and cost."""
     at: float = 0
@@ -56,22 +56,28 @@ class Entry(NamedTuple):
     """None if it could not be read."""
 
 
-def status_entry(status: Status, host: str | None = None) -> Entry:
-    glyph, word = glance.run_state(status)
+def status_entry(status: Status, host: str | None = None) -> ProjectEntry:
+    glyph, word = status_words.run_state(status)
     budget = status["budget"]
-    figures = (glance.tasks(status), glance.rounds(budget), glance.cost(budget)) if status["run"] else _NO_FIGURES
+    figures = (
+        (status_words.tasks(status), status_words.rounds(budget), status_words.cost(budget))
+        if status["run"]
+        else _NO_FIGURES
+    )
     at = float(status["ended_at"] or status["started_at"] or 0)
-    is_unfinished = status["engine"]["alive"] or glance.engine_died(status)
+    is_unfinished = status["engine"]["alive"] or status_words.engine_died(status)
     recent = is_unfinished or time.time() - at < RECENT_SECONDS
-    return Entry(host, os.fspath(status["project"]), glyph, word, glance.headline(status), figures, at, recent, status)
+    return ProjectEntry(
+        host, os.fspath(status["project"]), glyph, word, status_words.headline(status), figures, at, recent, status
+    )
 
 
-def error_entry(host: str | None, path: str | None, message: str) -> Entry:
+def error_entry(host: str | None, path: str | None, message: str) -> ProjectEntry:
     word = "unreadable" if path else "unreachable"
-    return Entry(host, path, UNKNOWN, word, one_line(message, MESSAGE_LIMIT))
+    return ProjectEntry(host, path, UNKNOWN, word, one_line(message, MESSAGE_LIMIT))
 
 
-def local_entry(project: Project) -> Entry:
+def local_entry(project: Project) -> ProjectEntry:
     try:
         return status_entry(project_status(project))
     except sqlite3.Error as error:
@@ -80,7 +86,7 @@ def local_entry(project: Project) -> Entry:
         return error_entry(None, str(project.root), str(error))
 
 
-def local_entries() -> list[Entry]:
+def local_entries() -> list[ProjectEntry]:
     """Without the projects whose folder is gone, unless their engine still runs."""
     entries = []
     for project in Project.known():
@@ -91,44 +97,44 @@ def local_entries() -> list[Entry]:
     return by_urgency(entries)
 
 
-def by_urgency(entries: Iterable[Entry]) -> list[Entry]:
+def by_urgency(entries: Iterable[ProjectEntry]) -> list[ProjectEntry]:
     """Those that are not recent come last. Among equals, the newest is first."""
 
-    def rank(entry: Entry) -> tuple[int, float]:
+    def rank(entry: ProjectEntry) -> tuple[int, float]:
         urgency = URGENCY.index(entry.glyph) if entry.recent else len(URGENCY)
         return urgency, -entry.at
 
     return sorted(entries, key=rank)
 
 
-def as_json(entries: Sequence[Entry]) -> dict[str, Any]:
+def as_json(entries: Sequence[ProjectEntry]) -> dict[str, Any]:
     statuses = []
     errors = []
     for entry in entries:
         if entry.status:
             statuses.append({**entry.status, "host": entry.host})
         else:
-            errors.append({"host": entry.host, "project": entry.path, "message": entry.news})
+            errors.append({"host": entry.host, "project": entry.path, "message": entry.headline})
     return {"schema": 1, "projects": statuses, "errors": errors}
 
 
-def tally(entries: Sequence[Entry]) -> str:
+def tally(entries: Sequence[ProjectEntry]) -> str:
     """Holds no name: tmux would act on a `#` in it."""
     recent = [entry for entry in by_urgency(entries) if entry.recent]
     counts = Counter((entry.glyph, _TALLY_WORDS.get(entry.glyph, entry.word)) for entry in recent)
     parts = []
     for (glyph, word), count in counts.items():
-        text = glance.need_you(count) if glyph == glance.NEEDS_YOU else f"{count} {word}"
+        text = status_words.need_you(count) if glyph == status_words.NEEDS_YOU else f"{count} {word}"
         parts.append(f"{glyph} {text}")
     return " · ".join(parts) or "nothing running"
 
 
-def table(entries: Sequence[Entry], *, with_host: bool = False) -> list[list[str]]:
+def table(entries: Sequence[ProjectEntry], *, with_host: bool = False) -> list[list[str]]:
     """The headings and a row for each entry. All cells but the last are padded to their column."""
     rows = [["HOST", *HEADINGS]]
     for entry, name in zip(entries, _short_names(entries), strict=True):
         cells = [entry.host or "here", name, f"{entry.glyph} {entry.word}", *entry.figures]
-        rows.append([one_line(cell, NAME_LIMIT) for cell in cells] + [entry.news])
+        rows.append([one_line(cell, NAME_LIMIT) for cell in cells] + [entry.headline])
     if not with_host:
         rows = [row[1:] for row in rows]
     _pad_columns(rows)
@@ -144,7 +150,7 @@ def _pad_columns(rows: list[list[str]]) -> None:
             row[column] += " " * (width - cell_len(row[column]))
 
 
-def _short_names(entries: Sequence[Entry]) -> list[str]:
+def _short_names(entries: Sequence[ProjectEntry]) -> list[str]:
     """Each project's folder, with its parent where a host has two of that name."""
     counts = Counter((entry.host, _path_tail(entry, 1)) for entry in entries)
     names = []
@@ -155,6 +161,6 @@ def _short_names(entries: Sequence[Entry]) -> list[str]:
     return names
 
 
-def _path_tail(entry: Entry, depth: int) -> str:
+def _path_tail(entry: ProjectEntry, depth: int) -> str:
     parts = (entry.path or "-").replace("\\", "/").split("/")
     return "/".join(parts[-depth:]) or "/"

@@ -13,7 +13,7 @@ from cw_tui.client.start import goal_choices
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
 from cw_tui.client.start.goal_plan import goal_paragraph, plan_for_goal
 from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
-from cw_tui.config.loading import Loaded, from_raw
+from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.raw import Raw, merged
 from cw_tui.config.secrets import Secrets
@@ -35,11 +35,11 @@ _UNSAVED_RUNTIME_KEYS = ("dry_run", "log_level")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedGoal:
     request: Request
     choices: list[GoalChoice]
     plan_text: str
-    loaded: Loaded
+    loaded: LoadedSettings
     """The settings that the run would have."""
 
 
@@ -57,7 +57,7 @@ class _UnfinishedGoal:
 
 async def prepare_goal(
     project: Project, goal: str, overrides: Mapping[str, Any], *, config: Path | None = None, fresh: bool = False
-) -> Prepared:
+) -> PreparedGoal:
     """Writes nothing. `overrides` has the shape of a settings file, and wins over the project's. Raises `Problem`."""
     paragraph = goal_paragraph(goal)
     earlier = None if fresh else _unfinished_run_of(project, paragraph)
@@ -87,18 +87,18 @@ async def prepare_goal(
     ]
     if continued:
         spent = counted(continued.rounds, "round")
-        choices.append(GoalChoice("run", f"goes on after {spent}", "this goal is unfinished; --fresh begins it anew"))
+        choices.append(GoalChoice("run", f"continues after {spent}", "this goal is unfinished; --fresh begins it anew"))
     mask = Secrets(project.root, loaded)
     masked_choices = [GoalChoice(*map(mask, choice)) for choice in choices]
-    return Prepared(request, masked_choices, plan_text, loaded)
+    return PreparedGoal(request, masked_choices, plan_text, loaded)
 
 
-def masked_plan(project: Project, prepared: Prepared) -> str:
+def masked_plan(project: Project, prepared: PreparedGoal) -> str:
     mask = Secrets(project.root, prepared.loaded)
     return mask(prepared.plan_text)
 
 
-def save_goal(project: Project, prepared: Prepared) -> list[str]:
+def save_goal(project: Project, prepared: PreparedGoal) -> list[str]:
     """Writes the plan and the settings for a later `cw run --config`, and returns the warnings. Raises `Problem`."""
     require_owner(project, "Setting a goal")
     if engine_lock(project).is_held() and _is_latest_run_a_goal(project):

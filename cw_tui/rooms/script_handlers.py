@@ -13,7 +13,7 @@ from adapters.process.ending import end_family
 from adapters.room.wire import Json
 from adapters.tables import write_duration
 from adapters.text import one_line, plain
-from cw_tui.rooms.listener import Handler, HandlerError, Options
+from cw_tui.rooms.handler import HandlerError, ListenerOptions, WakeHandler
 from cw_tui.rooms.seats import Seat
 from cw_tui.rooms.wakes import Wake, Wakes
 from cw_tui.store.database import to_json
@@ -37,7 +37,7 @@ def payload(seat: Seat, wake: Wake) -> Json:
     }
 
 
-class Printer(Handler):
+class PrintHandler(WakeHandler):
     mode = "wait"
 
     def __init__(self, wakes: Wakes, show: Callable[[Json], None], *, acks: bool) -> None:
@@ -52,10 +52,10 @@ class Printer(Handler):
         self._wakes.update(wake, status="accepted", accepted_at=wake.accepted_at or time.time())
 
 
-class Command(Handler):
+class CommandHandler(WakeHandler):
     mode = "watch"
 
-    def __init__(self, wakes: Wakes, command: str, options: Options, *, replies: bool) -> None:
+    def __init__(self, wakes: Wakes, command: str, options: ListenerOptions, *, replies: bool) -> None:
         self._wakes = wakes
         self._command = command
         self._replies = replies

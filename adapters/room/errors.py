@@ -13,35 +13,35 @@ class RoomError(Problem):
         self.code = code
 
 
-class Passing(RoomError):
+class TemporaryRoomError(RoomError):
     """Try again later. The request may have taken effect."""
 
     retry_after: float | None = None
 
 
-class Blocked(RoomError):
+class RoomBlocked(RoomError):
     """A person must act. Service managers are told not to restart on this exit code."""
 
     exit_code = 78
 
 
-class Closed(RoomError):
+class RoomClosed(RoomError):
     """The Room has ended for this seat."""
 
 
 _REJOIN = "Get a new invite and run `cw room join` again."
 _BY_CODE: dict[str, tuple[type[RoomError], str]] = {
-    "room_closed": (Closed, "The Room is closed. Ask its owner to reopen it."),
-    "room_not_found": (Closed, f"The Room does not exist. {_REJOIN}"),
-    "room_membership_required": (Closed, f"This seat is no longer in the Room. {_REJOIN}"),
-    "instance_offline": (Blocked, f"The service has ended this seat. {_REJOIN}"),
-    "contact_runtime_required": (Blocked, "This account may not poll a Room. Join with --guest."),
+    "room_closed": (RoomClosed, "The Room is closed. Ask its owner to reopen it."),
+    "room_not_found": (RoomClosed, f"The Room does not exist. {_REJOIN}"),
+    "room_membership_required": (RoomClosed, f"This seat is no longer in the Room. {_REJOIN}"),
+    "instance_offline": (RoomBlocked, f"The service has ended this seat. {_REJOIN}"),
+    "contact_runtime_required": (RoomBlocked, "This account may not poll a Room. Join with --guest."),
 }
 _BY_STATUS: dict[int, tuple[type[RoomError], str]] = {
-    401: (Blocked, f"The token was refused: it is revoked or unknown. {_REJOIN}"),
-    403: (Blocked, "The server denies this. Ask the Room's owner."),
-    410: (Blocked, f"The invite has expired or was revoked. {_REJOIN}"),
-    426: (Blocked, "The server wants a newer client. Update cw."),
+    401: (RoomBlocked, f"The token was refused: it is revoked or unknown. {_REJOIN}"),
+    403: (RoomBlocked, "The server denies this. Ask the Room's owner."),
+    410: (RoomBlocked, f"The invite has expired or was revoked. {_REJOIN}"),
+    426: (RoomBlocked, "The server wants a newer client. Update cw."),
 }
 
 
@@ -52,7 +52,7 @@ def error_for(status: int, code: str, server_message: str) -> RoomError:
         error_class, message = known
         return error_class(f"{message} ({response})", code)
     if status in (408, 429) or status >= 500:
-        return Passing(f"The Room server is not answering properly ({response}). Try again later.", code)
+        return TemporaryRoomError(f"The Room server is not answering properly ({response}). Try again later.", code)
     if status < 400:
-        return Blocked(f"The Room server redirects ({response}), and a token follows no redirect. {_REJOIN}", code)
+        return RoomBlocked(f"The Room server redirects ({response}), and a token follows no redirect. {_REJOIN}", code)
     return RoomError(f"The Room server refused the request ({response}). {server_message}".strip(), code)

@@ -26,7 +26,7 @@ from cw_tui.config.detection.manifests import (
     virtualenv_pythons,
 )
 from cw_tui.config.detection.scripts import does_work
-from cw_tui.core.checks.restore.makefile import Statement
+from cw_tui.core.checks.languages.makefile import Statement
 
 MAX_TEST_FILES = 50
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt", "manage.py")
@@ -45,7 +45,7 @@ _RUN_PYTEST = "-m pytest -q"
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundCommand:
     words: str
     """The command as it is typed in its own folder."""
     reason: str
@@ -64,7 +64,7 @@ class _PythonRunner(NamedTuple):
     reason: str
 
 
-def node_scripts(folder: Path) -> Iterator[Found]:
+def node_scripts(folder: Path) -> Iterator[FoundCommand]:
     scripts = scripts_of(folder)
     for name in sorted(scripts, key=lambda name: name != "test"):
         script = scripts[name]
@@ -76,14 +76,14 @@ def node_scripts(folder: Path) -> Iterator[Found]:
         watches_by_default = "react-scripts test" in script and "--watch" not in script
         if watches_by_default:
             command += " -- --watchAll=false" if manager.command == "npm" else " --watchAll=false"
-        yield Found(command, f'package.json has the script "{name}"{manager.why}', kind)
+        yield FoundCommand(command, f'package.json has the script "{name}"{manager.why}', kind)
 
 
-def python_tests(folder: Path) -> Iterator[Found]:
+def python_tests(folder: Path) -> Iterator[FoundCommand]:
     runner = _runner_named_by_project(folder) or _runner_for_test_files(folder)
     if runner:
         python = _interpreter(folder, needs_pytest="pytest" in runner.arguments)
-        yield Found(f"{python.command} {runner.arguments}", f"{runner.reason}{python.why}")
+        yield FoundCommand(f"{python.command} {runner.arguments}", f"{runner.reason}{python.why}")
 
 
 def has_python_tests(folder: Path) -> bool:
@@ -91,20 +91,20 @@ def has_python_tests(folder: Path) -> bool:
     return any(path.is_file() for path in one_level_down) or any(_test_files(folder))
 
 
-def cargo_tests(folder: Path) -> Iterator[Found]:
+def cargo_tests(folder: Path) -> Iterator[FoundCommand]:
     manifest = document(folder / "Cargo.toml")
     if "workspace" in manifest:  # without the flag, a root package's tests would be the only ones
-        yield Found("cargo test --workspace", "Cargo.toml is a workspace")
+        yield FoundCommand("cargo test --workspace", "Cargo.toml is a workspace")
     elif "package" in manifest:
-        yield Found("cargo test", "Cargo.toml is a package")
+        yield FoundCommand("cargo test", "Cargo.toml is a package")
 
 
-def go_tests(folder: Path) -> Iterator[Found]:
+def go_tests(folder: Path) -> Iterator[FoundCommand]:
     if (folder / "go.mod").is_file():
-        yield Found("go test ./...", "there is a go.mod")
+        yield FoundCommand("go test ./...", "there is a go.mod")
 
 
-def make_targets(folder: Path) -> Iterator[Found]:
+def make_targets(folder: Path) -> Iterator[FoundCommand]:
     rules = make_rules(read_makefile(folder))
     phony = {target for rule in rules if ".PHONY" in rule.names for target in rule.value.split()}
     for target in ("test", "check"):
@@ -123,17 +123,17 @@ def _target_does_work(rules: list[Statement], target: str) -> bool:
     return False
 
 
-def _make_command(folder: Path, target: str, kind: Kind, *, is_phony: bool) -> Found:
+def _make_command(folder: Path, target: str, kind: Kind, *, is_phony: bool) -> FoundCommand:
     # A folder of that name would make the target "up to date", which passes without a test.
     needs_forcing = not is_phony and (folder / target).exists()
     command = f"make -B {target}" if needs_forcing else f"make {target}"
-    return Found(command, f'{makefile_name(folder)} has the target "{target}"', kind)
+    return FoundCommand(command, f'{makefile_name(folder)} has the target "{target}"', kind)
 
 
-def verify_scripts(folder: Path) -> Iterator[Found]:
+def verify_scripts(folder: Path) -> Iterator[FoundCommand]:
     for name in ("verify.mjs", "verify.js"):
         if (folder / name).is_file():
-            yield Found(f"node {name}", f"there is a {name}")
+            yield FoundCommand(f"node {name}", f"there is a {name}")
 
 
 def _kind_of_script(name: str) -> Kind | None:

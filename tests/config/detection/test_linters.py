@@ -7,8 +7,8 @@ import tomllib
 
 import pytest
 
-from cw_tui.client.verify_choice import choose_commands
-from cw_tui.config.sniffing import sniff
+from cw_tui.client.start.verify_choice import choose_commands
+from cw_tui.config.detection.commands import detect_commands
 from tests.lab.actor import Actor
 
 WORKFLOW = ".github/workflows/ci.yml"
@@ -57,13 +57,13 @@ def test_only_known_linters_are_taken_and_only_to_check(box, name, text, expecte
     for program in ("black", "prettier", "cargo", "gofmt"):  # only looked for
         box.write(f"../bin/{program}", "", executable=True)
     box.write(name, text)
-    sniffed = sniff(box.project)
+    sniffed = detect_commands(box.project)
     assert ([each.command for each in sniffed.linters], sniffed.unread) == (expected, [])
 
 
 def test_a_broken_ci_file_is_named(box):
     box.write(WORKFLOW, "jobs: [")
-    assert "ci.yml cannot be read" in sniff(box.project).unread[0]
+    assert "ci.yml cannot be read" in detect_commands(box.project).unread[0]
 
 
 def test_a_run_takes_the_linter_that_passes_and_holds_the_agent_to_it(box):

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 
 from tree_sitter import Node
 
-from cw_tui.core.checks.discover.call import Call
-from cw_tui.core.checks.discover.shell import calls, is_too_long
 from cw_tui.core.checks.ecosystems.make import MAKE
 from cw_tui.core.checks.ecosystems.node import NODE
 from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
-from cw_tui.core.checks.restore.makefile import Makefile, join_continued_lines
+from cw_tui.core.checks.languages.makefile import Makefile, join_continued_lines
+from cw_tui.core.checks.shell.call import ShellCall
+from cw_tui.core.checks.shell.reader import find_calls, is_too_long
 from cw_tui.core.syntax.parsing import decoded, encoded, parse, replace_spans, text_of
 
 _LINTERS = [name for ecosystem in ECOSYSTEMS for name in ecosystem.linters]
@@ -25,11 +25,11 @@ _JSON_STRING_VALUE = re.compile(r'(?<=:)\s*(?P<string>"(?:\\.|[^"\\])*+")')
 _RECIPE_LINE = re.compile(r"(?m)^(?P<indent>\t[ \t@+-]*)(?P<command>.*)")
 
 
-def is_linter(call: Call) -> bool:
+def is_linter(call: ShellCall) -> bool:
     return call.started.is_a(*_LINTERS)
 
 
-def may_want_more(call: Call) -> bool:
+def is_runner_or_coverage_tool(call: ShellCall) -> bool:
     """Whether it is a test runner or a coverage tool."""
     return call.started.is_a(*_RUNNERS_AND_COVERAGE)
 
@@ -54,7 +54,7 @@ def chained_steps(command: str) -> list[str]:
     return [decoded(step).replace("\\\n", "").strip() for step in steps]
 
 
-def prefixed(prefix: str, picks: Callable[[Call], bool], path: str, text: str) -> str:
+def prefix_steps(prefix: str, picks: Callable[[ShellCall], bool], path: str, text: str) -> str:
     """The text with `prefix` before each step that `picks` accepts.
 
     `path` tells whether the text is a package.json or a Makefile. Any other text is shell.
@@ -66,7 +66,7 @@ def prefixed(prefix: str, picks: Callable[[Call], bool], path: str, text: str) -
     return _prefix_shell(prefix, picks, text)
 
 
-def _prefix_package_scripts(prefix: str, picks: Callable[[Call], bool], text: str) -> str:
+def _prefix_package_scripts(prefix: str, picks: Callable[[ShellCall], bool], text: str) -> str:
     def prefix_value(value: re.Match[str]) -> str:
         try:
             return json.dumps(_prefix_shell(prefix, picks, json.loads(value["string"])))
@@ -76,7 +76,7 @@ def _prefix_package_scripts(prefix: str, picks: Callable[[Call], bool], text: st
     return _JSON_STRING_VALUE.sub(prefix_value, text)
 
 
-def _prefix_recipes(prefix: str, picks: Callable[[Call], bool], text: str) -> str:
+def _prefix_recipes(prefix: str, picks: Callable[[ShellCall], bool], text: str) -> str:
     text = join_continued_lines(text)
     makefile = Makefile(text)
 
@@ -86,14 +86,16 @@ def _prefix_recipes(prefix: str, picks: Callable[[Call], bool], text: str) -> st
     return _RECIPE_LINE.sub(prefix_line, text)
 
 
-def _prefix_shell(prefix: str, picks: Callable[[Call], bool], text: str, expand: Callable[[str], str] = str) -> str:
+def _prefix_shell(
+    prefix: str, picks: Callable[[ShellCall], bool], text: str, expand: Callable[[str], str] = str
+) -> str:
     if is_too_long(text):
         return text
     insertions = []
     for step in _outermost(parse("bash", text), lambda node: node.type in _STEP_NODES):
         if step.type != "command":
             continue
-        step_calls = calls(expand(text_of(step)), "")
+        step_calls = find_calls(expand(text_of(step)), "")
         if step_calls and all(map(picks, step_calls)):
             start = _program_start(step)
             insertions.append(((start, start), f"{prefix} "))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.config.loading import Loaded, from_raw
+from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
@@ -53,7 +53,7 @@ def _is_done_for_good(store: Store, run: Run) -> bool:
     return not ledger.queued(store) and not engine_lock(store.project).is_held()
 
 
-def _settings_of_the_same_job(store: Store, run: Run, request: Request) -> Loaded | None:
+def _settings_of_the_same_job(store: Store, run: Run, request: Request) -> LoadedSettings | None:
     if _names_no_job(store.project, request):
         return from_raw(runs.run_document(store, run["id"], "settings"), "the stored settings")
     if request.config != run["source"]:
@@ -71,7 +71,7 @@ def _names_no_job(project: Project, request: Request) -> bool:
     return request.config is None and not request.overrides and not has_own_job
 
 
-async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
+async def _still_stands(store: Store, run: int, loaded: LoadedSettings) -> bool:
     project = store.project
     workplaces = [(agent, await visit_workplace(project, agent)) for agent in loaded.agents]
     for agent, workplace in workplaces:
@@ -88,7 +88,9 @@ async def _still_stands(store: Store, run: int, loaded: Loaded) -> bool:
     return True
 
 
-async def _is_as_it_was_left(store: Store, run: int, loaded: Loaded, agent: AgentEntry, workplace: Workplace) -> bool:
+async def _is_as_it_was_left(
+    store: Store, run: int, loaded: LoadedSettings, agent: AgentEntry, workplace: Workplace
+) -> bool:
     """If so, its files are backed up for the checks that follow."""
     baseline = Baseline.load(store, run, agent.name)
     if baseline is None or not _asks_the_same(baseline, agent, workplace.cwd):
