@@ -9,8 +9,8 @@ from adapters.agents import registry
 from adapters.errors import UsageProblem
 from cw_tui.cli.catalog import ArgumentSpec, CommandSpec, command_specs
 from cw_tui.cli.commands import ALIASES, GROUPS
-from cw_tui.cli.overrides import GROUP_TITLE as OVERRIDES
 from cw_tui.cli.parser import COMMON_GROUP_TITLE
+from cw_tui.cli.setting_flags import GROUP_TITLE as OVERRIDES
 from cw_tui.config.schema import Schema, is_duration, settings_schema
 from cw_tui.core.stops import Stop
 from cw_tui.tui.keys import markdown_tables

@@ -1,4 +1,4 @@
-"""Runs one headless turn so that it outlives the engine. Started as `python -I -S wrapper.py TOKEN`.
+"""Runs one headless turn so that it outlives the engine. `wrapper_pool` starts it, with a token as its argument.
 
 It reads its job as JSON from stdin, and leaves these files in the job's folder:
 
@@ -224,8 +224,4 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: _start_thread(turn.end, "stop"))
     if turn.claim(token=sys.argv[1]):
         turn.run()
-
-
-if __name__ == "__main__":
-    main()
     os._exit(0)

@@ -12,6 +12,8 @@ from pathlib import Path
 from adapters.process.commands import DETACHED
 
 WRAPPER = Path(__file__).with_name("wrapper.py")
+# Imported, because compiling it as a script would leave each wrapper half a megabyte larger.
+_LOADER = "import os, sys; sys.path.append(os.path.dirname(sys.argv[2])); import wrapper; wrapper.main()"
 
 Wrapper = subprocess.Popen[bytes]
 
@@ -55,7 +57,7 @@ def end_spare() -> None:
 
 def _spawn() -> Wrapper:
     return subprocess.Popen(
-        [sys.executable, "-I", "-S", str(WRAPPER), uuid.uuid4().hex],
+        [sys.executable, "-I", "-S", "-c", _LOADER, uuid.uuid4().hex, str(WRAPPER)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cw_tui.cli.flags import ignore_flags
 from cw_tui.cli.output import say, warn
-from cw_tui.cli.overrides import add_overrides
+from cw_tui.cli.setting_flags import add_overrides
 from cw_tui.client.start.run import PreparedRun
 from cw_tui.store.history import CheckRecord, outcome_of
 

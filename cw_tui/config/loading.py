@@ -16,7 +16,7 @@ from adapters.errors import UsageProblem
 from adapters.tables import UNKNOWN, Table, explain, suggestion
 from cw_tui.config.files import read_settings
 from cw_tui.config.raw import Raw, merged
-from cw_tui.config.settings import AgentEntry, AgentSettings, Settings, Tables
+from cw_tui.config.settings import AgentEntry, AgentSettings, OverridableSettings, Settings
 from cw_tui.config.synonyms import Synonyms, overruled_synonyms, translate_synonyms
 from cw_tui.store.project import Project
 
@@ -181,7 +181,7 @@ def _drop_overridden(entry: Raw, flags: Raw) -> None:
 
 def _agent_tables(raw: Raw) -> list[Raw]:
     """One for each agent: its own entry, merged over the top-level tables."""
-    shared = {key: value for key, value in raw.items() if key in Tables.model_fields}
+    shared = {key: value for key, value in raw.items() if key in OverridableSettings.model_fields}
     shared |= raw.get("agent", {})
     entries = _with_unique_names(raw.get("agents", [])) or [{}]
     return [merged(_for_adapter(entry.get("adapter"), shared, {}), entry) for entry in entries]

@@ -332,7 +332,7 @@ class RuntimeSettings(Table):
     """False keeps the engine alive after done, and judges again when the plan changes."""
 
 
-class Tables(Table):
+class OverridableSettings(Table):
     """What each of several agents may override."""
 
     plan: PathText = "PLAN.md"
@@ -359,11 +359,11 @@ class Tables(Table):
     """Reading a window's text from a screenshot."""
 
 
-class AgentEntry(AgentSettings, Tables):
+class AgentEntry(AgentSettings, OverridableSettings):
     """One of `[[agents]]`. After loading, it also has every setting that the agent inherits."""
 
 
-class Settings(Tables):
+class Settings(OverridableSettings):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     """The one agent; with `[[agents]]`, their defaults."""
     agents: Annotated[list[AgentEntry], Field(max_length=MAX_AGENTS)] = []

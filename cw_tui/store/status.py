@@ -78,7 +78,7 @@ class Card(TypedDict):
     report_file: str
 
 
-class Budget(TypedDict):
+class BudgetStatus(TypedDict):
     rounds: int
     max_rounds: int | None
     seconds: float
@@ -110,7 +110,7 @@ class Status(TypedDict):
     ended_at: float | None
     report_file: str | None
     engine: Engine
-    budget: Budget
+    budget: BudgetStatus
     agents: list[Card]
 
 
@@ -207,7 +207,7 @@ def _run_state(run: Run, cards: list[Card]) -> str:
     return "running"
 
 
-def _budget(run: Run, cards: list[Card], *, alive: bool) -> Budget:
+def _budget(run: Run, cards: list[Card], *, alive: bool) -> BudgetStatus:
     since = run["working_since"] if alive else None
     unbooked_seconds = max(0, time.time() - since) if since else 0
     is_partial = any(card["cost_usd"] is None for card in cards)

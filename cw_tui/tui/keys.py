@@ -3,7 +3,7 @@
 To add a key to the main screen:
 
 1. Add a `Shortcut` to `GROUPS`, and its action to `_FOOTER_ACTIONS` if the footer should show it.
-2. Write the method `action_<action>`: in main_screen/actions.py for the group "Act", else in main_screen/screen.py.
+2. Write the method `action_<action>`: in main_screen/run_actions.py for the group "Act", else in main_screen/screen.py.
 3. If it does not always apply, give it a condition in key_conditions.py.
 """
 

@@ -6,10 +6,10 @@ import pkgutil
 from cw_tui.tui import dialogs, keys
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.dialogs.form import Form
-from cw_tui.tui.main_screen.actions import RunActions
+from cw_tui.tui.main_screen.run_actions import RunActions
 from cw_tui.tui.main_screen.screen import MainScreen
 from cw_tui.tui.main_screen.tab_pages import PAGES
-from cw_tui.tui.overview.app import Overview
+from cw_tui.tui.overview.app import OverviewApp
 
 
 def handles(owner, action):
@@ -32,7 +32,7 @@ def test_every_key_of_the_main_screen_has_its_method():
 def test_every_key_of_a_dialog_and_of_the_project_list_has_its_method():
     for module in pkgutil.iter_modules(dialogs.__path__, f"{dialogs.__name__}."):
         importlib.import_module(module.name)
-    screens = [screen for screen in (Overview, *subclasses(Dialog)) if "BINDINGS" in vars(screen)]
+    screens = [screen for screen in (OverviewApp, *subclasses(Dialog)) if "BINDINGS" in vars(screen)]
     assert Form in screens
     for screen in screens:
         for binding in screen.BINDINGS:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cw_tui.cli.dry_run import add_dry_run_flags, describe, judge_agents
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.output import say
-from cw_tui.cli.overrides import request_of
+from cw_tui.cli.setting_flags import request_of
 from cw_tui.client.start.run import prepare_run
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.dry_run import add_dry_run_flags, show_dry_run
 from cw_tui.cli.flags import project_of
-from cw_tui.cli.overrides import request_of
+from cw_tui.cli.setting_flags import request_of
 from cw_tui.client.start.run import prepare_run
 
 

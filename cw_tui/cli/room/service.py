@@ -10,8 +10,8 @@ from adapters.errors import Problem
 from adapters.services.manager import ServiceManager
 from cw_tui.cli.flags import config_of, ignore_flags, project_of
 from cw_tui.cli.output import confirm, say, warn
-from cw_tui.cli.overrides import request_of
 from cw_tui.cli.parser import CommandParser, parse
+from cw_tui.cli.setting_flags import request_of
 from cw_tui.cli.starting import start
 from cw_tui.client.room.service import (
     COMMANDS,

@@ -8,7 +8,7 @@ import json
 from adapters.errors import Problem
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.output import warn
-from cw_tui.cli.overrides import settings_of
+from cw_tui.cli.setting_flags import settings_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,7 @@ import gc
 import json
 
 from cw_tui.cli.flags import project_of
-from cw_tui.cli.overrides import add_overrides, request_of
+from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.core.units import counted
 
 

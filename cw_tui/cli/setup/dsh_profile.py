@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cw_tui.cli.flags import project_of, refuse_flags
 from cw_tui.cli.output import say
-from cw_tui.cli.overrides import settings_of
+from cw_tui.cli.setting_flags import settings_of
 
 if TYPE_CHECKING:
     from cw_tui.client.setup.dsh_profile import DshProfile

@@ -8,7 +8,7 @@ from adapters.errors import UsageProblem
 from adapters.hooks import AGENTS
 from cw_tui.cli.flags import config_of, project_of, refuse_flags
 from cw_tui.cli.output import confirm, warn
-from cw_tui.cli.overrides import settings_of
+from cw_tui.cli.setting_flags import settings_of
 from cw_tui.client.setup.hooks import HookInstaller
 
 LOOP_LIMIT = 25

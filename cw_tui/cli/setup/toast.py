@@ -7,7 +7,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from cw_tui.cli.output import say, warn
-from cw_tui.cli.overrides import settings_of
+from cw_tui.cli.setting_flags import settings_of
 
 if TYPE_CHECKING:
     from cw_tui.client.setup.sample_notice import SampleNotice

@@ -10,7 +10,7 @@ from pathlib import Path
 from adapters.errors import UsageProblem
 from cw_tui.cli.flags import ignore_flags, refuse_flags
 from cw_tui.cli.output import confirm
-from cw_tui.cli.overrides import overrides_of
+from cw_tui.cli.setting_flags import overrides_of
 from cw_tui.cli.starting import add_start_flags, start
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from adapters.errors import UsageProblem
 from cw_tui.cli.flags import config_of, ignore_flags, project_of
 from cw_tui.cli.output import is_shown, say, warn
-from cw_tui.cli.overrides import add_overrides, overrides_of, set_key
+from cw_tui.cli.setting_flags import add_overrides, overrides_of, set_key
 from cw_tui.cli.starting import add_start_flags, report_if_done, start
 from cw_tui.store.project import Project
 

@@ -10,7 +10,7 @@ from adapters.errors import UsageProblem
 from cw_tui.cli.dry_run import NOTHING_SENT, warn_before_dry_run
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.output import say
-from cw_tui.cli.overrides import add_overrides, request_of
+from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import add_start_flags, start
 from cw_tui.client.start.run import PreparedRun
 

@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.dry_run import show_dry_run
 from cw_tui.cli.flags import project_of
-from cw_tui.cli.overrides import add_overrides, request_of
+from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import add_start_flags, report_if_done, show_panel, start, wants_panel, with_start_flags
 from cw_tui.client.start.run import is_already_under_way, prepare_run
 

@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.flags import add_agent_name, agent_name_of, project_of
 from cw_tui.cli.output import say
-from cw_tui.cli.overrides import request_of
+from cw_tui.cli.setting_flags import request_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import argparse
 
 from cw_tui.cli.flags import ignore_flags, project_of, refuse_flags
 from cw_tui.cli.output import confirm, say
-from cw_tui.cli.overrides import add_overrides, request_of
+from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import run_in_foreground
 
 _FLAGS_FOR_THE_TURN = ("--adapter", "--session", "--auto-approve", "--journal-dir", "--state-file")

@@ -10,7 +10,7 @@ from cw_tui.client.look import status_words
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.stops import next_step
 from cw_tui.core.units import counted, money, span
-from cw_tui.store.status import Budget, Card, Status
+from cw_tui.store.status import BudgetStatus, Card, Status
 
 TREND_ROUNDS = 12
 TEXT_LIMIT = 400
@@ -41,7 +41,7 @@ def _run_lines(status: Status) -> list[str]:
     return lines
 
 
-def _budget_line(budget: Budget) -> str:
+def _budget_line(budget: BudgetStatus) -> str:
     clock = span(budget["seconds"])
     if budget["max_seconds"]:
         clock += f"/{span(budget['max_seconds'])}"

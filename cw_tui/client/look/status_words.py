@@ -7,7 +7,7 @@ import time
 from adapters.text import one_line
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
-from cw_tui.store.status import Budget, Card, Status, ended_on_its_word, is_only_claimed
+from cw_tui.store.status import BudgetStatus, Card, Status, ended_on_its_word, is_only_claimed
 
 NEEDS_YOU = "▲"
 RUNNING = "●"
@@ -63,13 +63,13 @@ def tasks(status: Status) -> str:
     return f"{done}/{total}" if total else ""
 
 
-def rounds(budget: Budget) -> str:
+def rounds(budget: BudgetStatus) -> str:
     if budget["max_rounds"] is None:
         return str(budget["rounds"])
     return f"{budget['rounds']}/{budget['max_rounds']}"
 
 
-def cost(budget: Budget) -> str:
+def cost(budget: BudgetStatus) -> str:
     amount = money(budget["cost_usd"])
     is_lower_bound = budget["cost_is_partial"] and budget["cost_usd"] is not None
     return f"{amount}+" if is_lower_bound else amount

@@ -16,7 +16,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.engine.assignment.baseline import Baseline
 from cw_tui.engine.assignment.budget import Budget
-from cw_tui.engine.assignment.conversation import Conversation
+from cw_tui.engine.assignment.conversation import ConversationMemory
 from cw_tui.engine.assignment.overview import Overview
 from cw_tui.engine.assignment.progress import Progress
 from cw_tui.engine.output.journal import WorkerJournal
@@ -51,14 +51,14 @@ class Assignment:
         self.progress = Progress.load(store, run, self.key)
         self.baseline = Baseline.load(store, run, self.key)
         self.overview = Overview.load(store, run, self.key)
-        self.conversation = Conversation(store, run, self.key)
+        self.conversation = ConversationMemory(store, run, self.key)
         self.ending = load_ending(store, run, self.key)
         self.state = _state_at_start(self.ending)
         self.on_change: Callable[[], None] = lambda: None
         """Called in the transaction that stores a change."""
         self._has_unreported_cost = False
         if not self.overview.cwd:
-            self.show(cwd=str(self.home), adapter=self.settings.adapter, channel=self.settings.channel)
+            self.update_overview(cwd=str(self.home), adapter=self.settings.adapter, channel=self.settings.channel)
 
     @property
     def worker(self) -> str:
@@ -99,8 +99,7 @@ class Assignment:
             assignments.save(self.store, self.run, self.key, "progress", self.progress.model_dump(mode="json"))
             self.on_change()
 
-    def show(self, **fields: Any) -> None:
-        """Changes `overview`."""
+    def update_overview(self, **fields: Any) -> None:
         if all(getattr(self.overview, name) == value for name, value in fields.items()):
             return
         self.overview = self.overview.model_copy(update=fields)
@@ -136,7 +135,7 @@ class Assignment:
         with self.store.transaction():
             self._budget.book(cost_usd=cost_usd or 0)
             self.save()
-            self.show(has_cost=True)
+            self.update_overview(has_cost=True)
 
     @property
     def known_cost(self) -> float | None:
@@ -171,7 +170,7 @@ class Assignment:
 
     def limit_reached(self) -> Ending | None:
         if self._has_unreported_cost and self.has_cost_cap:
-            detail = "A cost was not reported, so the cap can no longer be kept. Set [prices]."
+            detail = "A cost was not reported, so the cap can no longer be enforced. Set [prices]."
             return Ending(Scope.WORKER, Stop.MAX_COST, detail)
         shared = self._budget.reached()
         if shared:

@@ -12,7 +12,7 @@ from cw_tui.store.database import Store
 BOUND_AS = "bound as"
 
 
-class Conversation(UserDict[str, Any]):
+class ConversationMemory(UserDict[str, Any]):
     """The adapter's `context.memory`. Each change is stored at once."""
 
     def __init__(self, store: Store, run: int, key: str) -> None:

@@ -1,4 +1,4 @@
-"""A cost cap can be kept only if each agent's cost is known."""
+"""A cost cap can be enforced only if each agent's cost is known."""
 
 from __future__ import annotations
 
@@ -29,4 +29,4 @@ def require_known_cost(agent: Agent, tariff: Tariff, name: str, keys: PriceKeys)
         cause = f"{name} reports only tokens. Set {keys.for_tokens}"
     else:
         cause = f"{name} reports no usage. Set {keys.for_turn}"
-    raise Problem(f"guard.max_cost_usd cannot be kept: {cause}, or remove the cap.")
+    raise Problem(f"guard.max_cost_usd cannot be enforced: {cause}, or remove the cap.")

@@ -38,8 +38,9 @@ class Trail(Stored):
     asked: list[str] = []
     self_checks: int = 0
     from_checks: list[str] = []
+    """The files that a check has written in any round, and nobody since."""
     nested_commits: dict[str, str] | None = None
-    """These two as in `WorkFiles`."""
+    """The commit of each repository that git ignores here."""
     doubts: list[str] = []
     """Those of the last green round."""
     flaky: list[str] = []

@@ -80,7 +80,7 @@ class Acceptance:
             assignment.progress.trail.doubts = []
             assignment.progress.has_told_owner = False
             self.recorder.record_accepted(items)
-            assignment.show(questions=[])
+            assignment.update_overview(questions=[])
         return Changes(list(items), findings.diff)
 
 

@@ -92,7 +92,7 @@ class FollowedPlan:
 
     def show(self, plan: Plan) -> None:
         tasks = {"done": plan.ticked, "total": len(plan.tasks)}
-        self._assignment.show(plan=str(self.path), title=self._mask(plan.title)[:TITLE_LIMIT], tasks=tasks)
+        self._assignment.update_overview(plan=str(self.path), title=self._mask(plan.title)[:TITLE_LIMIT], tasks=tasks)
 
     def close(self) -> None:
         for unwatch in self._unwatch:

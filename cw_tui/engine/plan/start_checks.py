@@ -32,7 +32,7 @@ def require_same_plan(assignment: Assignment, plan: Plan, file_name: str) -> Non
 def require_priced_judge(assignment: Assignment, model: ModelJudge | None) -> None:
     if assignment.has_cost_cap and model and not model.tariff.prices_tokens:
         raise Problem(
-            "guard.max_cost_usd cannot be kept: the model judge's price is unknown. "
+            "guard.max_cost_usd cannot be enforced: the model judge's price is unknown. "
             "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."
         )
 

@@ -60,7 +60,7 @@ class Recorder:
                 record["weakened"] = questions
                 record["diff"] = findings.diff
                 history.save_round(self._store, assignment.run, assignment.key, record)
-            assignment.show(questions=questions)
+            assignment.update_overview(questions=questions)
 
     def record_accepted(self, items: Sequence[str]) -> None:
         assignment = self._assignment
@@ -100,7 +100,9 @@ class Recorder:
 
     def _show(self, findings: Findings, record: Round, **more: object) -> None:
         trends = [{"command": command, "history": passes} for command, passes in findings.trail.history.items()]
-        self._assignment.show(verify=trends, questions=record["weakened"], evidence=record["evidence"], **more)
+        self._assignment.update_overview(
+            verify=trends, questions=record["weakened"], evidence=record["evidence"], **more
+        )
 
     def _trees_of(self, findings: Findings) -> tuple[str | None, str | None]:
         """A round that is judged again keeps its first checkpoint."""

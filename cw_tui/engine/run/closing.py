@@ -56,8 +56,7 @@ class Closing:
         is_over = len(stopped) == len(self._team.workers)
         if self.has_ended and not is_over:
             self._record_end(None)
-        just_stopped = [worker for worker in stopped if worker.name not in self._reported]
-        self._reported = {worker.name for worker in stopped}
+        just_stopped = self._not_yet_reported(stopped)
         if just_stopped and self._has_reports and self._loaded.several:
             self._report_workers(just_stopped, is_over=is_over)
         if is_over and (just_stopped or not self.has_ended):
@@ -70,6 +69,12 @@ class Closing:
             self._end_errands()
         await self._team.journal.finish_notices()
         self._team.copies.flush()
+
+    def _not_yet_reported(self, stopped: list[Worker]) -> list[Worker]:
+        """One that has been continued is reported again when it next stops."""
+        reported = self._reported
+        self._reported = {worker.name for worker in stopped}
+        return [worker for worker in stopped if worker.name not in reported]
 
     def _end_errands(self) -> None:
         with self._store.transaction():
@@ -91,7 +96,7 @@ class Closing:
             card = cards[worker.name]
             report = agent_report(self._store, status, card, self._team.secrets)
             path = self._save(worker.name, self._team.files_of[worker.name].report, report)
-            worker.assignment.show(report_file=str(path))
+            worker.assignment.update_overview(report_file=str(path))
             self._notify_of_worker(worker, status, card, is_over=is_over)
 
     def _notify_of_worker(self, worker: Worker, status: Status, card: Card, *, is_over: bool) -> None:
@@ -112,7 +117,7 @@ class Closing:
             kind = "multi-stop"
             detail = stop.meaning
         else:
-            team.workers[0].assignment.show(report_file=str(path))
+            team.workers[0].assignment.update_overview(report_file=str(path))
             kind = "stop"
             detail = next(each.ending.detail for each in team.assignments if each.ending and each.stop is stop)
         team.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)

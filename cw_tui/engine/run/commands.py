@@ -229,7 +229,7 @@ def _continue_within_budget(worker: Worker) -> None:
 def _require_known_costs(workers: Sequence[Worker]) -> None:
     for worker in workers:
         if worker.assignment.known_cost is None:
-            raise Problem(f"A cost cap cannot be kept: the cost of {worker.name} is unknown. Set [prices] first.")
+            raise Problem(f"A cost cap cannot be enforced: the cost of {worker.name} is unknown. Set [prices] first.")
 
 
 async def _plan_rounds(worker: Worker) -> PlanRounds:

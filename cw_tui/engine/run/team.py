@@ -116,7 +116,7 @@ class Team:
         run = assignment.run if has_plan else None
         workplace = await prepare_workplace(self._store.project, assignment.settings, is_new=is_new, run=run)
         self.secrets.include(workplace.cwd)
-        assignment.show(cwd=str(workplace.cwd), branch=workplace.branch)
+        assignment.update_overview(cwd=str(workplace.cwd), branch=workplace.branch)
         snapshots = Snapshots(assignment, workplace.cwd, self._opening.own_paths, self._log_paths)
         if has_plan:
             return PlanRounds(assignment, workplace, snapshots, display, self._plan_services)

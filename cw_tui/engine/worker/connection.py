@@ -47,7 +47,7 @@ class Connector:
         _bind_conversation(assignment, name, settings)
         assignment.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         agent = registry.load(name)(self._context(assignment, settings, workplace, waits))
-        assignment.show(adapter=name)
+        assignment.update_overview(adapter=name)
         try:
             await _connect_after_update(agent, waits)
             if assignment.kind == "poke":
@@ -141,6 +141,6 @@ async def _connect_after_update(agent: Agent, waits: Waits) -> None:
 def _check_cost(assignment: Assignment, agent: Agent, name: str) -> None:
     tariff = tariff_of(assignment)
     if is_cost_known(agent, tariff):
-        assignment.show(has_cost=True)
+        assignment.update_overview(has_cost=True)
     if assignment.has_cost_cap:
         require_known_cost(agent, tariff, name, _PRICES)

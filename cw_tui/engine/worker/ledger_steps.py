@@ -77,7 +77,7 @@ class LedgerSteps:
         with self._store.transaction():
             if not ledger.has_status(self._store, queued["id"], "queued"):
                 return False
-            assignment.show(gist=one_line(self._mask(gist or queued["text"])))
+            assignment.update_overview(gist=one_line(self._mask(gist or queued["text"])))
             assignment.progress.dispatch = queued["id"]
             assignment.progress.failures = 0
             assignment.progress.has_turn_after_done = assignment.state == "done"
@@ -196,7 +196,7 @@ class LedgerSteps:
             "channel": entry["channel"],
         }
         assignment.journal.note("whip", assignment.overview.gist or text, text=text, **fields)
-        assignment.show(last_whip=text)
+        assignment.update_overview(last_whip=text)
         if entry["kind"] == "whip":
             assignment.progress.briefed = True
 

@@ -82,14 +82,16 @@ class Observer:
         self._situation = situation
         self.restart_timer()
         pane = await self._agent.pane()
-        self._assignment.show(pane=list(pane) if pane else None, process=_identity_of(observation.pid))
+        self._assignment.update_overview(pane=list(pane) if pane else None, process=_identity_of(observation.pid))
 
     def _show(self, observation: Observation) -> None:
         # To the minute, or every line that a live agent writes would redraw the panel.
         active_at = observation.active_at // 60 * 60 + 60 if observation.active_at else None
         output = str(observation.output) if observation.output else self._assignment.overview.output
         agent = self._agent
-        self._assignment.show(channel=agent.channel, session=agent.session, output=output, active_at=active_at)
+        self._assignment.update_overview(
+            channel=agent.channel, session=agent.session, output=output, active_at=active_at
+        )
 
 
 def masked_observation(observation: Observation, mask: Mask) -> Observation:

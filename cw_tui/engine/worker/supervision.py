@@ -1,4 +1,4 @@
-"""Performing the effects of the assignment's table: watch the agent, judge, check the guards, book a whip."""
+"""The loop of one assignment, driven by its state table: watch the agent, judge, check the guards, book a whip."""
 
 from __future__ import annotations
 

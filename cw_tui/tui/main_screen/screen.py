@@ -1,4 +1,4 @@
-"""The main screen's layout, and the keys that change what is selected and shown. See actions.py for the others."""
+"""The main screen: its layout, and the keys that select and show. The others are in run_actions.py."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from textual.screen import Screen
 from cw_tui.store.status import Card
 from cw_tui.tui import keys, themes
 from cw_tui.tui.feed import StatusFeed
-from cw_tui.tui.main_screen.actions import RunActions
 from cw_tui.tui.main_screen.message_bar import MessageBar
+from cw_tui.tui.main_screen.run_actions import RunActions
 from cw_tui.tui.main_screen.tabs import AgentTabs
 from cw_tui.tui.render import cards, header, room, styled
 from cw_tui.tui.render.banner import NO_BANNER, banner

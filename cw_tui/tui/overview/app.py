@@ -50,7 +50,7 @@ class ProjectLocation(NamedTuple):
     path: str | None
 
 
-class Overview(BaseApp[ProjectEntry], inherit_bindings=False):
+class OverviewApp(BaseApp[ProjectEntry], inherit_bindings=False):
     """Exits with the project that the owner opens."""
 
     CSS = """
@@ -214,7 +214,7 @@ def open_overview(hosts: Sequence[Host]) -> None:
     """Leaving a project's panel comes back to the list."""
     last_opened = None
     error = ""
-    while entry := Overview(hosts, last_opened, error).run():
+    while entry := OverviewApp(hosts, last_opened, error).run():
         last_opened = _location(entry)
         error = _open_panel_of(entry, hosts)
 

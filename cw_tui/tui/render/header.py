@@ -8,7 +8,7 @@ from adapters.text import one_line
 from cw_tui.client.look import status_words
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import money, span
-from cw_tui.store.status import Budget, Status, is_only_claimed
+from cw_tui.store.status import BudgetStatus, Status, is_only_claimed
 from cw_tui.tui.render.styled import ACCENT, ALERT, BAD, QUIET, clock, dotted, state_label
 from cw_tui.tui.view_state import ViewState
 from widgets.canvas import clickable, progress_bar
@@ -83,25 +83,25 @@ def _waiting_state(status: Status) -> Text:
     return state_label("waiting", f"waiting until {clock(min(ends))}")
 
 
-def _gauges(budget: Budget, *, rounds_bar: int, other_bars: int) -> Text:
+def _gauges(budget: BudgetStatus, *, rounds_bar: int, other_bars: int) -> Text:
     """The arguments are the widths of the bars. Time and cost have a label only if they have a bar."""
     gauges = [_rounds_gauge(budget, rounds_bar), _time_gauge(budget, other_bars), _cost_gauge(budget, other_bars)]
     return clickable(Text("  ").join(gauges), "budget")
 
 
-def _rounds_gauge(budget: Budget, bar_width: int) -> Text:
+def _rounds_gauge(budget: BudgetStatus, bar_width: int) -> Text:
     used = budget["rounds"]
     limit = budget["max_rounds"]
     return _gauge("rounds ", used, limit, str(used), str(limit), bar_width)
 
 
-def _time_gauge(budget: Budget, bar_width: int) -> Text:
+def _time_gauge(budget: BudgetStatus, bar_width: int) -> Text:
     label = "time " if bar_width else ""
     limit = budget["max_seconds"] or None
     return _gauge(label, budget["seconds"], limit, _time_worked(budget), span(limit or 0), bar_width)
 
 
-def _time_worked(budget: Budget) -> str:
+def _time_worked(budget: BudgetStatus) -> str:
     """In whole minutes while the clock runs, so that an idle screen stays still."""
     seconds = budget["seconds"]
     if not budget["clock_running"]:
@@ -111,7 +111,7 @@ def _time_worked(budget: Budget) -> str:
     return span(seconds // 60 * 60)
 
 
-def _cost_gauge(budget: Budget, bar_width: int) -> Text:
+def _cost_gauge(budget: BudgetStatus, bar_width: int) -> Text:
     used = budget["cost_usd"]
     limit = budget["max_cost_usd"]
     label = "cost " if bar_width and limit is not None else ""

@@ -6,10 +6,9 @@ The test turns the event loop by hand, so anything can happen, a kill included, 
 import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from unittest.mock import patch
 
-from adapters.agents import registry
 from adapters.agents.contract import Agent, Delivery, Observation, Outcome, State
 from adapters.agents.generic_cli import GenericCli
 from cw_tui.core.judging.verdict import Verdict, VerdictStatus
@@ -48,18 +47,20 @@ class Simulation:
         self.broken_promises = []
         self.engine = None
         self._now = time.time()
+        self._patches = ExitStack()
+        self._replace_the_outside_world()
 
     def start_engine(self, request):
         self.engine = Engine(self, request)
 
     def kill_engine(self):
         if self.engine:
-            with self._patches():
+            with self._own_clock():
                 self.engine.kill()
             self.engine = None
 
     def tick(self, steps, seconds):
-        with self._patches():
+        with self._own_clock():
             for _ in range(steps):
                 self._now += seconds
                 if self.engine:
@@ -85,23 +86,27 @@ class Simulation:
         program.heard.append(dispatch.id)
         program.observation = Observation(State.WORKING)
 
-    @contextmanager
-    def _patches(self):
+    def close(self):
+        self.kill_engine()
+        self.store.close()
+        self._patches.close()
+
+    def _replace_the_outside_world(self):
         replacements = {
-            "time.time": lambda: self._now,
-            "time.monotonic": lambda: self._now - 1e9,
             "cw_tui.engine.run.team.PlanRounds": self._rounds,
+            "cw_tui.engine.run.team.log_paths": list,
             "cw_tui.engine.run.run.end_family": lambda *_: None,
             "cw_tui.engine.worker.worker.end_family": lambda *_: None,
             "cw_tui.engine.output.report_file.exclude": lambda _: True,
             "cw_tui.engine.run.closing.exclude": lambda _: True,
+            "adapters.agents.registry.load": lambda _: SimulatedAdapter,
         }
-        with ExitStack() as stack:
-            for target, replacement in replacements.items():
-                stack.enter_context(patch(target, replacement))
-            stack.enter_context(patch.object(registry, "load", lambda _: SimulatedAdapter))
-            stack.enter_context(patch.object(SimulatedAdapter, "simulation", self))
-            yield
+        for target, replacement in replacements.items():
+            self._patches.enter_context(patch(target, replacement))
+        self._patches.enter_context(patch.object(SimulatedAdapter, "simulation", self))
+
+    def _own_clock(self):
+        return patch.multiple(time, time=lambda: self._now, monotonic=lambda: self._now - 1e9)
 
     def _rounds(self, assignment, workplace, *_):
         return SimulatedRounds(assignment, workplace, self.programs[assignment.worker])

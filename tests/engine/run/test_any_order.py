@@ -135,8 +135,7 @@ class Night(RuleBasedStateMachine):
                 self.finish_the_night()
                 self.nothing_is_lost()
         finally:
-            self.night.kill_engine()
-            self.store.close()
+            self.night.close()
             self.folder.cleanup()
 
     def finish_the_night(self):

@@ -36,9 +36,9 @@ JOINING_CHANNELS = {"tmux", "human-sim", "mailbox"}
 
 
 class ReviewFailed(Exception):
-    def __init__(self, cause: str, *, is_passing: bool = False) -> None:
+    def __init__(self, cause: str, *, is_transient: bool = False) -> None:
         super().__init__(cause)
-        self.is_passing = is_passing
+        self.is_transient = is_transient
 
 
 class ReviewTurns:
@@ -87,7 +87,7 @@ class ReviewTurns:
             finally:
                 await agent.close()
         if ended.state is not State.IDLE:
-            raise ReviewFailed(ended.detail or f"it is {ended.state}", is_passing=ended.fault is Fault.PASSING)
+            raise ReviewFailed(ended.detail or f"it is {ended.state}", is_transient=ended.fault is Fault.PASSING)
         return ended.answer
 
     def _new_agent(self, cwd: Path, env: Mapping[str, str]) -> Agent:

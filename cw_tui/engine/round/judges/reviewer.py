@@ -95,7 +95,7 @@ class Reviewer:
         try:
             answer = await self._ask_in_a_copy(plan_text, diff)
         except ReviewFailed as failure:
-            if not failure.is_passing or self._assignment.is_out_of_money:
+            if not failure.is_transient or self._assignment.is_out_of_money:
                 raise
             await asyncio.sleep(self._assignment.settings.guard.backoff)
             answer = await self._ask_in_a_copy(plan_text, diff)
