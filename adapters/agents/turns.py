@@ -271,7 +271,8 @@ async def _stop_wrapper(claim: Json) -> None:
         return
     with contextlib.suppress(psutil.Error, TimeoutError):
         psutil.Process(claim["pid"]).terminate()
-        await asyncio.wait_for(_wait_for_wrapper(claim), 3 * GRACE_SECONDS)
+        async with asyncio.timeout(3 * GRACE_SECONDS):
+            await _wait_for_wrapper(claim)
 
 
 def _read_json(path: Path) -> Json | None:

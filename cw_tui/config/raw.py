@@ -9,7 +9,7 @@ Raw = dict[str, Any]
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Raw:
-    """OverridableSettings merge deeply; anything else replaces."""
+    """Tables merge deeply; anything else replaces."""
     result = dict(base)
     for key, value in over.items():
         are_tables = isinstance(base.get(key), dict) and isinstance(value, dict)

@@ -99,7 +99,8 @@ class RoomReader:
                 yield
             finally:
                 with contextlib.suppress(RoomError, TimeoutError):
-                    await asyncio.wait_for(self._client.set_push(None), TIMEOUT_GRACE)
+                    async with asyncio.timeout(TIMEOUT_GRACE):
+                        await self._client.set_push(None)
 
     def room_ended(self, error: RoomClosed) -> None:
         """In a closed Room the listener finishes its wakes. If the Room or the seat is gone, it ends at once."""

@@ -115,7 +115,7 @@ class Store:
             return
         from cw_tui.store.locks import Lock
 
-        self._require_no_older_engine()
+        self._require_no_older_cw()
         # SQLite does not wait for its turn when two processes switch a new file to WAL.
         turn = Lock(self.project.state_dir / "migration.lock")
         turn.acquire(BUSY_SECONDS)
@@ -128,20 +128,27 @@ class Store:
         finally:
             turn.release()
 
-    def _require_no_older_engine(self) -> None:
+    def _require_no_older_cw(self) -> None:
         """A migration would take its tables away in the middle of the night."""
-        from cw_tui.store.locks import engine_lock
+        from cw_tui.store.locks import engine_lock, is_serving
 
-        # In this order: an engine of this version migrates first, and takes the lock afterwards.
-        is_running = engine_lock(self.project).is_held()
-        if not (is_running and 0 < self._version() < len(MIGRATIONS)):
+        # In this order: a process of this version migrates first, and takes its lock afterwards.
+        has_listener = is_serving(self.project)
+        has_engine = engine_lock(self.project).is_held()
+        needs_migration = 0 < self._version() < len(MIGRATIONS)
+        if not needs_migration or not (has_listener or has_engine):
             return
-        (pid,) = self.db.execute("SELECT engine_pid FROM runs ORDER BY id DESC LIMIT 1").fetchone() or [None]
-        how = f"`kill {pid}`" if pid else "the older `cw stop`"
-        raise Problem(
-            f"An older cw is still running in {self.project.root}, and this one must upgrade the store. "
-            f"Let it finish, or end it with {how}. Then `cw run` continues the run."
-        )
+        if has_listener:
+            remedy = "End its `cw room serve` with Ctrl+C, or stop that service. Then start it again."
+        else:
+            pid = self._pid_of_older_engine()
+            remedy = f"Let it finish, or end it with `kill {pid}`. Then `cw run` continues the run."
+        raise Problem(f"An older cw is still running in {self.project.root}, and the store needs an upgrade. {remedy}")
+
+    def _pid_of_older_engine(self) -> int | str:
+        latest_first = "id DESC" if self._version() == 1 else "position DESC"
+        run = self.one(f"SELECT engine_pid FROM runs ORDER BY {latest_first} LIMIT 1")
+        return run["engine_pid"] if run and run["engine_pid"] else "PID"
 
 
 def store_problem(path: Path | str, error: sqlite3.Error) -> Problem:

@@ -14,7 +14,7 @@ from cw_tui.engine.assignment.overview import Overview
 from cw_tui.engine.assignment.progress import Progress, Trail
 from cw_tui.store import assignments, history, ledger
 from cw_tui.store.database import Store
-from cw_tui.store.locks import engine_lock
+from cw_tui.store.locks import engine_lock, serving_lock
 from cw_tui.store.project import Project
 
 RELEASED = Path(__file__).parents[1] / "releases" / "0.1.0" / "store.sql"
@@ -91,12 +91,19 @@ def test_an_errors_kind_is_taken_out_of_its_text(project, stored, kind, text):
     assert (entry["error_kind"], entry["error"], entry["assignment"]) == (kind, text, "api")
 
 
-def test_the_store_is_not_changed_under_an_older_engine(project):
-    older_engine = engine_lock(project)
-    assert older_engine.acquire()
-    with pytest.raises(Problem, match="An older cw is still running"):
+@pytest.mark.parametrize(
+    ("lock_of", "remedy"),
+    [(engine_lock, "`kill 1111`"), (lambda project: serving_lock(project, "seat"), "`cw room serve`")],
+    ids=["engine", "listener"],
+)
+def test_the_store_is_not_changed_under_an_older_cw(project, lock_of, remedy):
+    with old_store(project) as db:
+        db.execute("UPDATE runs SET engine_pid = 1111")
+    lock = lock_of(project)
+    assert lock.acquire()
+    with pytest.raises(Problem, match=f"An older cw is still running.*{remedy}"):
         Store(project)
     with old_store(project) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (1,)
-    older_engine.release()
+    lock.release()
     Store(project).close()

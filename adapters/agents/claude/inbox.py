@@ -49,5 +49,6 @@ async def post(process: ClaudeProcess, dispatch: Dispatch) -> Delivery:
     writer.close()
     # An error here proves nothing. The transcript will show whether the message arrived.
     with contextlib.suppress(OSError):
-        await asyncio.wait_for(writer.wait_closed(), TIMEOUT)
+        async with asyncio.timeout(TIMEOUT):
+            await writer.wait_closed()
     return Delivery(Outcome.ACCEPTED)

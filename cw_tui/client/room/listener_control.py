@@ -85,9 +85,13 @@ def _is_listening(health: Health) -> bool:
 def _terminate(pid: int, started_at: float) -> None:
     try:
         psutil.Process(pid).terminate()
-        has_exited = exited(pid, lambda: is_alive(pid, started_at))
-        asyncio.run(asyncio.wait_for(has_exited, STOP_SECONDS))
+        asyncio.run(_wait_for_exit(pid, started_at))
     except psutil.NoSuchProcess:
         pass
     except (psutil.AccessDenied, TimeoutError):
         raise Problem(f"The listener (pid {pid}) could not be stopped. End it yourself; nothing is lost.") from None
+
+
+async def _wait_for_exit(pid: int, started_at: float) -> None:
+    async with asyncio.timeout(STOP_SECONDS):
+        await exited(pid, lambda: is_alive(pid, started_at))

@@ -19,7 +19,7 @@ WorkerEffect = Literal[
     "stand by",
     "supervise",
     "deliver",
-    "interrupt",
+    "interrupt",  # the three above; what stops a worker is never interrupted
     "adopt turn",
     "end turn",
     "end processes",
@@ -28,28 +28,29 @@ WorkerEffect = Literal[
     "end all assignments",
 ]
 
-_HALTING: list[WorkerEffect] = ["adopt turn", "end turn", "end processes", "end all assignments"]
+INTERRUPTIBLE: tuple[WorkerEffect, ...] = ("stand by", "supervise", "deliver")
+_HALTING: list[WorkerEffect] = ["interrupt", "adopt turn", "end turn", "end processes", "end all assignments"]
 
 WORKER: StateTable[WorkerState, WorkerEvent, WorkerEffect] = {
     "free": {
         "assignment is ready": ("supervising", ["supervise"]),
         "errand waits": ("delivering", ["deliver"]),
-        "halt": ("stopping", ["interrupt", *_HALTING]),
+        "halt": ("stopping", _HALTING),
         "finished": ("free", ["stand by"]),
     },
     "supervising": {
         "assignment ends": ("stopping", ["end turn", "end assignment"]),
         "worker fails": ("stopping", ["end turn", "end all assignments"]),
-        "halt": ("stopping", ["interrupt", *_HALTING]),
+        "halt": ("stopping", _HALTING),
     },
     "delivering": {
         "worker fails": ("stopping", ["end turn", "refuse errand", "end all assignments"]),
-        "halt": ("stopping", ["interrupt", *_HALTING]),
+        "halt": ("stopping", _HALTING),
         "finished": ("free", ["stand by"]),
     },
     "stopping": {
-        # Stopping is never interrupted, and what was interrupted may still report its own end.
         "halt": ("stopping", _HALTING),
+        # What was interrupted may still report its own end.
         "assignment ends": ("stopping", []),
         "worker fails": ("stopping", []),
         "finished": ("free", ["stand by"]),

@@ -11,9 +11,9 @@ from cw_tui.store.runs import get_run
 
 
 def command_to_continue(store: Store, run: int, stop: Stop) -> str | None:
-    if stop is Stop.DONE:
-        return None
     stored = get_run(store, run)
+    if stop is Stop.DONE or stored["mode"] == "errand":
+        return None
     if stored["mode"] == "poke":
         return "cw poke"
     words = ["cw", "run"]

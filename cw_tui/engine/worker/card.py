@@ -15,7 +15,7 @@ from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.output.continue_hint import command_to_continue
 from cw_tui.engine.output.journal import SUMMARY_LIMIT
-from cw_tui.store import workers
+from cw_tui.store import ledger, workers
 from cw_tui.store.status import Card
 
 DETAIL_LIMIT = 600
@@ -40,7 +40,12 @@ class CardWriter:
 
     @property
     def activity(self) -> Activity:
-        return self._activity or activity_at_rest(self.assignment.state, self.assignment.ending)
+        assignment = self.assignment
+        if self._activity:
+            return self._activity
+        if assignment.state == "set aside" and ledger.open_dispatch(assignment.store, assignment.key):
+            return Activity(State.WORKING)  # the turn of a killed engine, which nobody follows
+        return activity_at_rest(assignment.state, assignment.ending)
 
     def follow(self, assignment: Assignment) -> None:
         self.assignment.on_change = lambda: None

@@ -21,10 +21,12 @@ from cw_tui.store.ledger import Entry
 class Supervision:
     """Each effect returns the event that it leads to."""
 
-    def __init__(self, held: HeldAssignment, on_started: Callable[[list[str]], None]) -> None:
-        """`on_started` gets the warnings, once the agent is connected."""
+    def __init__(
+        self, held: HeldAssignment, on_warnings: Callable[[list[str]], None], on_connected: Callable[[], None]
+    ) -> None:
         self._held = held
-        self._on_started = on_started
+        self._on_warnings = on_warnings
+        self._on_connected = on_connected
         self._assignment = held.assignment
         self._steps = held.steps
         self._waits = held.waits
@@ -50,9 +52,9 @@ class Supervision:
 
     async def _start(self) -> AssignmentEvent:
         rounds = await self._held.rounds()
-        warnings = await rounds.start()
+        self._on_warnings([*rounds.workplace.warnings, *await rounds.start()])
         dispatcher = await self._held.dispatcher()
-        self._on_started([*rounds.workplace.warnings, *warnings])
+        self._on_connected()
         await rounds.take_start()
         is_before_first_round = not self._assignment.progress.trail.tree
         if is_before_first_round and await dispatcher.is_in_a_turn():

@@ -13,7 +13,7 @@ from adapters.process.ending import end_family
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import stagger
 from cw_tui.core.states.table import step
-from cw_tui.core.states.worker import WORKER, WorkerEffect, WorkerEvent, WorkerState
+from cw_tui.core.states.worker import INTERRUPTIBLE, WORKER, WorkerEffect, WorkerEvent, WorkerState
 from cw_tui.core.stops import BUDGET_STOPS, Stop, overall
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.ownership import worker_mark
@@ -75,7 +75,7 @@ class Worker:
         """In this engine, with its detail in full."""
         self.newest_whip_at_end = 0
         self._due: deque[tuple[WorkerEffect, Ending | None]] = deque()
-        self._task: asyncio.Task[None] | None = None
+        self._interruptible: asyncio.Task[None] | None = None
 
     @property
     def assignment(self) -> Assignment:
@@ -118,7 +118,11 @@ class Worker:
             while True:
                 if not self._due:
                     self._advance("finished")
-                await self._perform_interruptibly(*self._due.popleft())
+                effect, ending = self._due.popleft()
+                if effect in INTERRUPTIBLE:
+                    await self._perform_interruptibly(effect)
+                else:
+                    await self._perform(effect, ending)
         finally:
             await self.held.disconnect()
 
@@ -133,14 +137,14 @@ class Worker:
         self._signals.changed.set()
 
     def _interrupt(self) -> None:
-        self._due.clear()
-        if self._task:
-            self._task.cancel()
+        self._due = deque((effect, ending) for effect, ending in self._due if effect not in INTERRUPTIBLE)
+        if self._interruptible:
+            self._interruptible.cancel()
 
-    async def _perform_interruptibly(self, effect: WorkerEffect, ending: Ending | None) -> None:
-        self._task = asyncio.create_task(self._perform(effect, ending))
+    async def _perform_interruptibly(self, effect: WorkerEffect) -> None:
+        self._interruptible = asyncio.create_task(self._perform(effect, None))
         try:
-            await self._task
+            await self._interruptible
         except asyncio.CancelledError:
             loop_task = asyncio.current_task()
             if loop_task and loop_task.cancelling():
@@ -151,7 +155,7 @@ class Worker:
             case "stand by":
                 await self._stand_by()
             case "supervise":
-                await self._report_failure_of(Supervision(self.held, self._started).run)
+                await self._report_failure_of(Supervision(self.held, self._keep_warnings, self._started).run)
             case "deliver":
                 await self._report_failure_of(self._deliver)
             case "adopt turn" if self.held.steps.open:
@@ -175,7 +179,7 @@ class Worker:
             if ready:
                 await self._take(ready)
                 return self._advance("assignment is ready")
-            self._started(self.warnings)
+            self._started()
             if self._next_errand():
                 return self._advance("errand waits")
             await self.held.waits.rest()
@@ -196,8 +200,10 @@ class Worker:
         waits = Waits(assignment, self.pause, self.card, self._woken)
         return HeldAssignment(waits, self._openers, stagger(self.role.position))
 
-    def _started(self, warnings: list[str]) -> None:
+    def _keep_warnings(self, warnings: list[str]) -> None:
         self.warnings = warnings
+
+    def _started(self) -> None:
         if not self.has_started:
             self.has_started = True
             self._signals.changed.set()

@@ -14,6 +14,7 @@ from aiohttp import web
 from adapters.errors import Problem
 from adapters.proxies import UnusableProxy
 from adapters.room.wire import encode, ring_signature
+from adapters.waiting import until_set
 from cw_tui.rooms.host.records import HostRecords, new_id, new_secret
 from cw_tui.rooms.host.routes import Routes
 
@@ -77,8 +78,7 @@ async def _keep_ringing(records: HostRecords, ring_due: asyncio.Event) -> None:
         ring_due.clear()
         seats = records.seats_to_ring()
         await asyncio.gather(*map(_ring, seats))
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(ring_due.wait(), RING_AGAIN_SECONDS if seats else None)
+        await until_set(ring_due, RING_AGAIN_SECONDS if seats else None)
 
 
 async def _ring(seat: Any) -> None:

@@ -206,6 +206,7 @@ class SimulatedRounds:
 
     def __init__(self, assignment, workplace, program):
         self.workplace = workplace
+        self.worker = assignment.worker
         self._assignment = assignment
         self._program = program
 

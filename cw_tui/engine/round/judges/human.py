@@ -56,7 +56,8 @@ class HumanJudge:
         self._decision = asyncio.get_running_loop().create_future()
         try:
             self._display.alert(Activity("awaiting-decision", _rules_say(rule), advice, uses_time=False))
-            return await asyncio.wait_for(self._decision, timeout or None)
+            async with asyncio.timeout(timeout or None):
+                return await self._decision
         except TimeoutError:
             reason = f"No decision came within {span(timeout)}. {rule.reason}"
             return Verdict(VerdictStatus.NEEDS_HUMAN, reason, 0.5, judge="human")

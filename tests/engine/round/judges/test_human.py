@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from cw_tui.client.steer import control
+from cw_tui.store import commands
+from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from tests.lab.actor import job
 from tests.lab.waiting import until
@@ -75,3 +77,14 @@ def test_done_is_not_given_for_files_that_changed_while_the_owner_thought(box):
     path.write_text("decision: done\n")
     until(lambda: "failed (exit 1)" in box.agent()["detail"])
     assert box.agent()["state"] == "awaiting-decision"
+
+
+def test_a_stop_that_arrives_together_with_a_decision_stops(box):
+    actor = job(box, judge={"kind": "human"})
+    engine = box.start_cw("run")
+    box.until_state("awaiting-decision")
+    with Store(Project(box.project)) as store, store.transaction():
+        commands.send(store, "decide", "agent", status="continue", prompt="Use blue.")
+        commands.send(store, "stop", None)
+    until(lambda: engine.poll() is not None or actor.whips)
+    assert (engine.poll(), actor.whips) == (16, [])
