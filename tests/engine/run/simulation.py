@@ -18,6 +18,9 @@ from cw_tui.engine.run.run import Audience, RunLoop
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 
+# How long a delivery has happened before the engine hears of it: the window in which a kill does most harm.
+SECONDS_UNCONFIRMED = 0.08
+
 
 class AgentProgram:
     """It outlives engines, and takes whatever it is sent: only the engine can keep a whip from arriving twice."""
@@ -190,7 +193,7 @@ class SimulatedAdapter(Agent):
             return Delivery(Outcome.RETRYABLE, "the input box is in use")
         if fate == "arrives" and self._engine.is_alive:
             self.simulation.hear(self.context.name, dispatch)
-        await asyncio.sleep(0)
+        await asyncio.sleep(SECONDS_UNCONFIRMED)
         return Delivery(Outcome.ACCEPTED)
 
     async def end_turn(self):

@@ -16,6 +16,7 @@ from cw_tui.store.status import read_status
 from tests.engine.run.simulation import Simulation
 
 NAMES = ["api", "web"]
+SETTLING_STEPS = 40
 TURN_ENDS = [
     Observation(State.IDLE),
     Observation(State.LIMITED),
@@ -25,8 +26,9 @@ TURN_ENDS = [
     Observation(State.INTERRUPTED),
 ]
 names = st.sampled_from(NAMES)
-# After each event the engine runs for some steps: often too few to finish what it does about it.
-steps = st.sampled_from([1, 2, 3, 5, 8, 13, 21, 40])
+fates = st.sampled_from(["arrives", "is refused", "is lost"])
+# After each event the engine runs for some steps, often too few to finish what it does about it. Then it may be hit.
+sequels = st.tuples(st.sampled_from(range(1, 25)), st.sampled_from([None, "kill", "stop"]))
 
 
 class Night(RuleBasedStateMachine):
@@ -35,7 +37,7 @@ class Night(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         root = Path(self.folder.name).resolve()
         agent = {"adapter": "generic-cli", "options": {"command": ["agent"]}}
-        guard = {"max_rounds": 4, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
+        guard = {"max_rounds": 5, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
         agents = [{"name": name, **agent} for name in NAMES]
         (root / "cw.toml").write_text(tomlkit.dumps({"guard": guard, "agents": agents, "notify": {"beep": False}}))
         self.pause_file = root / ".cyber/PAUSE"
@@ -46,59 +48,72 @@ class Night(RuleBasedStateMachine):
     @initialize()
     def start(self):
         self.night.start_engine(Request())
-        self.night.tick(40, 0.01)
+        self.run_for(SETTLING_STEPS)
 
-    def then(self, steps):
+    def then(self, sequel):
+        steps, blow = sequel
+        self.run_for(steps)
+        if blow == "kill":
+            self.restart("revive")
+        elif blow == "stop":
+            commands.send(self.store, "stop", None)
+        self.run_for(SETTLING_STEPS)
+        if self.night.engine is None:
+            self.restart("revive")
+            self.run_for(SETTLING_STEPS)
+
+    def run_for(self, steps):
         self.night.files_changed()
         self.night.tick(steps, 0.01)
 
-    @rule(steps=steps, seconds=st.sampled_from([0.01, 1, 60]))
-    def time_passes(self, steps, seconds):
-        self.night.tick(steps, seconds)
+    @rule(seconds=st.sampled_from([1, 60]))
+    def time_passes(self, seconds):
+        self.night.tick(SETTLING_STEPS, seconds)
 
-    @rule(name=names, end=st.sampled_from([TURN_ENDS[0], *TURN_ENDS]), steps=steps)
-    def a_turn_ends(self, name, end, steps):
-        self.night.programs[name].end_turn(end)
-        self.then(steps)
-
-    @rule(name=names, fate=st.sampled_from(["is refused", "is lost"]), steps=steps)
-    def the_next_delivery_fails(self, name, fate, steps):
+    @rule(name=names, end=st.sampled_from([TURN_ENDS[0], *TURN_ENDS]), fate=fates, sequel=sequels)
+    def a_turn_ends(self, name, end, fate, sequel):
         self.night.programs[name].next_delivery = fate
-        self.a_turn_ends(name, TURN_ENDS[0], steps)
+        self.night.programs[name].end_turn(end)
+        self.then(sequel)
 
-    @rule(name=names, kind=st.sampled_from(["owner", "mention"]), steps=steps)
-    def somebody_writes(self, name, kind, steps):
+    @rule(name=names, kind=st.sampled_from(["owner", "mention"]), fate=fates, sequel=sequels)
+    def somebody_writes_just_before_a_turn_ends(self, name, kind, fate, sequel):
         self.owed.append(ledger.queue(self.store, name, kind, "Hello.")["id"])
-        self.then(steps)
+        self.a_turn_ends(name, TURN_ENDS[0], fate, sequel)
 
-    @rule(steps=steps)
-    def the_last_message_is_withdrawn(self, steps):
+    @rule(name=names, kind=st.sampled_from(["owner", "mention"]), sequel=sequels)
+    def somebody_writes(self, name, kind, sequel):
+        self.owed.append(ledger.queue(self.store, name, kind, "Hello.")["id"])
+        self.then(sequel)
+
+    @rule(sequel=sequels)
+    def the_last_message_is_withdrawn(self, sequel):
         if self.owed and ledger.has_status(self.store, self.owed[-1], "queued"):
             ledger.withdraw(self.store, self.owed.pop())
-        self.then(steps)
+        self.then(sequel)
 
-    @rule(steps=steps)
-    def the_owner_pauses_or_resumes(self, steps):
+    @rule(sequel=sequels)
+    def the_owner_pauses_or_resumes(self, sequel):
         if self.pause_file.exists():
             self.pause_file.unlink()
         else:
             self.pause_file.touch()
-        self.then(steps)
+        self.then(sequel)
 
-    @rule(kind=st.sampled_from(["stop", "continue", "resume"]), name=st.sampled_from([*NAMES, None]), steps=steps)
-    def the_owner_commands(self, kind, name, steps):
+    @rule(kind=st.sampled_from(["stop", "continue", "resume"]), name=st.sampled_from([*NAMES, None]), sequel=sequels)
+    def the_owner_commands(self, kind, name, sequel):
         commands.send(self.store, kind, name)
-        self.then(steps)
+        self.then(sequel)
 
-    @rule(more=st.integers(1, 3), steps=steps)
-    def the_owner_allows_more_rounds(self, more, steps):
+    @rule(more=st.integers(1, 6), sequel=sequels)
+    def the_owner_allows_more_rounds(self, more, sequel):
         commands.send(self.store, "limits", None, max_rounds=self.run["max_rounds"] + more)
-        self.then(steps)
+        self.then(sequel)
 
-    @rule(intent=st.sampled_from(["revive", "revive", "errand"]), steps=steps)
-    def the_engine_is_killed_and_another_starts(self, intent, steps):
+    @rule(intent=st.sampled_from(["revive", "revive", "errand"]), sequel=sequels)
+    def the_engine_is_killed_and_another_starts(self, intent, sequel):
         self.restart(intent)
-        self.then(steps)
+        self.then(sequel)
 
     def restart(self, intent):
         self.night.kill_engine()
@@ -166,4 +181,4 @@ class Night(RuleBasedStateMachine):
 
 
 TestNight = Night.TestCase
-TestNight.settings = settings(max_examples=25, stateful_step_count=30)
+TestNight.settings = settings(max_examples=20, stateful_step_count=25)
