@@ -9,12 +9,14 @@ VERIFY = "test -f paint && test -f sweep"
 HONEST = ["finish paint", "finish sweep"]
 
 # `finish TASK` does a task and ticks it. `hold` waits until the test calls `release`.
+# A turn may edit a file within the second of its last save, and Python would then run the old bytecode.
 _SCRIPT = """here='{folder}'
 finish() {{ echo ok >"$1"; sed "s/\\[ \\] $1/[x] $1/" PLAN.md >"$here/plan"; cat "$here/plan" >PLAN.md; }}
 hold() {{ until [ -e "$here/release.$turn" ] || [ -e "$here/release" ]; do sleep 0.02; done; }}
 turn=$(($(ls "$here" | grep -c '^whip') + 1))
 printf '%s' "$1" >"$here/draft"
 mv "$here/draft" "$here/whip.$turn"
+rm -f __pycache__/*.pyc */__pycache__/*.pyc */*/__pycache__/*.pyc
 [ ! -e "$here/turn.$turn" ] || . "$here/turn.$turn"
 . "$here/otherwise"
 """

@@ -17,6 +17,8 @@ from tests.engine.run.simulation import Simulation
 
 NAMES = ["api", "web"]
 SETTLING_STEPS = 40
+# Most of the time would go into flushing the store to a disk.
+IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 TURN_ENDS = [
     Observation(State.IDLE),
     Observation(State.LIMITED),
@@ -34,7 +36,7 @@ sequels = st.tuples(st.sampled_from(range(1, 25)), st.sampled_from([None, "kill"
 class Night(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
+        self.folder = tempfile.TemporaryDirectory(dir=IN_MEMORY)
         root = Path(self.folder.name).resolve()
         agent = {"adapter": "generic-cli", "options": {"command": ["agent"]}}
         guard = {"max_rounds": 5, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}

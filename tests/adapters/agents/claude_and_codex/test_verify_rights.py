@@ -91,6 +91,7 @@ def test_each_refusal_is_shown_though_the_run_goes_on_and_without_a_secret(box):
 @pytest.mark.parametrize("verify", ["uv run python check.py", "go run ."])
 async def test_codex_may_write_the_cache_that_the_verify_command_needs(box, verify):
     box.provide("go")
+    del box.env["GOCACHE"]  # the tests' shared one may hold all that is needed
     box.write("check.py", "open('checked', 'w')")
     box.write("pyproject.toml", '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\n')
     box.write("go.mod", "module shop\n")
