@@ -8,20 +8,22 @@ import hashlib
 import io
 import os
 import shutil
+import zlib
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from adapters.errors import Problem
 from adapters.file_locks import holding_lock
 from adapters.git.files import LINK, PLAIN, File, git_mode
-from adapters.git.index import EMPTY_TREE, LARGE_FILE, NOT_STORED, REMOVED, Index
+from adapters.git.index import EMPTY_TREE, LARGE_FILE, REMOVED, Index
 from adapters.git.plumbing import GitFailed, batches, git, join_nul, object_id, split_nul
+from adapters.git.trees import TreeEntry, changed_files
 
 DIFF_LIMIT = 200_000
 CUT_NOTE = "\n[the rest of the diff is left out]\n"
 # A round asks for the same few pairs of trees several times.
 _COMPARISONS_KEPT = 4
+_CHANGES_AT_A_TIME = 1000
 _STORE_FILES = {
     "HEAD": "ref: refs/heads/none\n",
     "config": "[core]\nrepositoryFormatVersion = 0\nquotePath = false\nlooseCompression = 1\n"
@@ -31,18 +33,6 @@ _STORE_FILES = {
     # These are never anybody's work, even in a project without a .gitignore.
     "info/exclude": "node_modules/\n.venv/\n__pycache__/\n",
 }
-
-
-class TreeEntry(NamedTuple):
-    """A file in a git tree."""
-
-    mode: str
-    id: str
-
-    @property
-    def stored(self) -> bool:
-        """A large or unreadable file is known only by its size and time."""
-        return self.mode != NOT_STORED
 
 
 class Checkpoints:
@@ -63,7 +53,7 @@ class Checkpoints:
         }
         self._index = Index(self.root, self._store, exclude, include, self._env)
         self._task_lock = asyncio.Lock()
-        self._recent_comparisons: dict[tuple[str, str], bytes] = {}
+        self._recent_comparisons: dict[tuple[str, str], dict[str, tuple[str, TreeEntry]]] = {}
 
     async def snapshot(self) -> str:
         """The id of the tree as it is now. Equal content gives an equal id."""
@@ -79,24 +69,31 @@ class Checkpoints:
         """As `changes`, with each path's entry in `new`."""
         if old == new:
             return {}
-        fields = split_nul(await self._compare(old, new))
-        changed = {}
-        for summary, path in zip(fields[::2], fields[1::2], strict=True):
-            _old_mode, mode, _old_id, id, status = summary.split()
-            change = "M" if status == "T" else status  # T is a file that became a link, or the reverse
-            changed[path] = (change, TreeEntry(mode, id))
-        return changed
-
-    async def _compare(self, old: str, new: str) -> bytes:
         recent = self._recent_comparisons
-        output = recent.pop((old, new), None)
-        if output is None:
-            output = await self._git("diff-tree", "-r", "-z", old, new)
-        recent[old, new] = output
+        changed = recent.pop((old, new), None)
+        if changed is None:
+            changed = await self._compare(old, new)
+        recent[old, new] = changed
         if len(recent) > _COMPARISONS_KEPT:
             oldest = next(iter(recent))
             del recent[oldest]
-        return output
+        return dict(changed)
+
+    async def _compare(self, old: str, new: str) -> dict[str, tuple[str, TreeEntry]]:
+        changed = {}
+        try:
+            for change in changed_files(self._store / "objects", old, new):
+                changed[os.fsdecode(change.path)] = (change.kind, change.entry)
+                if len(changed) % _CHANGES_AT_A_TIME == 0:
+                    await asyncio.sleep(0)  # a huge change must not hold up the other agents
+        except (OSError, zlib.error) as error:
+            raise self._unreadable(error) from error
+        return changed
+
+    def _unreadable(self, error: Exception) -> Problem:
+        if not self._store.is_dir():
+            return Problem(f"The checkpoints in {self._store} are gone. Start again with --fresh.")
+        return GitFailed(str(error))
 
     async def diff(self, old: str, new: str, paths: Iterable[str] = (), limit: int = DIFF_LIMIT) -> str:
         """A unified diff of `paths`, or else of all files. It is cut after about `limit` bytes."""

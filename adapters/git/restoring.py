@@ -11,10 +11,11 @@ from enum import StrEnum
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from adapters.git.checkpoints import Checkpoints, TreeEntry
+from adapters.git.checkpoints import Checkpoints
 from adapters.git.files import LINK, find_obstacle, remove_file, write_file
 from adapters.git.index import LARGE_FILE
 from adapters.git.plumbing import batches
+from adapters.git.trees import TreeEntry
 
 LARGE_COPIES = 256 << 20
 """How much cw copies of a checkpoint's large files, and the largest file that a rewind replaces."""

@@ -95,6 +95,8 @@ def withhold_own_secrets(loaded: LoadedSettings) -> list[str]:
 
 
 def _mask(text: str, known: KnownSecrets) -> str:
+    if not text:  # as most of an observation's fields are
+        return text
     spans = [*known.spans_in(text), *unknown_secrets(text, find_keys)]
     return without_secrets(with_names(text, spans))
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from adapters.git.checkpoints import Checkpoints, TreeEntry
+from adapters.git.checkpoints import Checkpoints
 from adapters.git.files import File
+from adapters.git.trees import TreeEntry
 from cw_tui.core.checks.discover.baseline_roles import BaselineRoles
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey

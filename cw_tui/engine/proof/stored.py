@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict
 
-from adapters.git.checkpoints import TreeEntry
+from adapters.git.trees import TreeEntry
 from cw_tui.core.checks.results.counts import count_of
 from cw_tui.core.checks.results.per_test import TestOutcome, TestResult
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run

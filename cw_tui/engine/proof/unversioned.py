@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from adapters.git.checkpoints import Checkpoints, TreeEntry
+from adapters.git.checkpoints import Checkpoints
 from adapters.git.repository import top_of
+from adapters.git.trees import TreeEntry
 from cw_tui.core.checks.discover.layout import Layout
 from cw_tui.core.checks.discover.survey import survey
 from cw_tui.core.checks.ecosystems.registry import TESTS, combined_globs, language_of

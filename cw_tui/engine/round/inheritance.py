@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from adapters.git.checkpoints import Checkpoints, TreeEntry
+from adapters.git.checkpoints import Checkpoints
+from adapters.git.trees import TreeEntry
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import lost_terms
 from cw_tui.core.plan.plan import Plan
