@@ -79,7 +79,8 @@ def _overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _save_and_show(project: Project, prepared: PreparedGoal) -> None:
-    from cw_tui.client.start.goal import SETTINGS_FILE, masked_plan, save_goal
+    from cw_tui.client.start.goal import masked_plan, save_goal
+    from cw_tui.client.start.saved_goal import SETTINGS_FILE
     from cw_tui.config.warnings import warnings
 
     for warning in [*warnings(prepared.loaded), *save_goal(project, prepared)]:

@@ -27,7 +27,7 @@ def main(args: argparse.Namespace) -> int:
     if wants_panel(args) and is_already_under_way(project, request):
         return show_panel(project)
 
-    from cw_tui.client.start.goal import with_saved_goal
+    from cw_tui.client.start.saved_goal import with_saved_goal
 
     run = prepare_run(project, with_saved_goal(project, request))
     if run.loaded.is_dry_run:

@@ -5,16 +5,22 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cw_tui.client.start import goal_choices
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
 from cw_tui.client.start.goal_plan import goal_paragraph, plan_for_goal
-from cw_tui.config.files import SETTINGS_LIMIT_MB, read_settings, read_text
+from cw_tui.client.start.saved_goal import (
+    PLAN_FILE,
+    SETTINGS_FILE,
+    UnfinishedGoal,
+    is_latest_run_a_goal,
+    saved_marker,
+    unfinished_goal,
+)
 from cw_tui.config.loading import LoadedSettings, from_raw
-from cw_tui.config.plan_file import read_plan
 from cw_tui.config.raw import Raw, merged
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.plan.plan import parse_plan
@@ -22,13 +28,9 @@ from cw_tui.core.units import counted
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import AlreadyRunning, Request
 from cw_tui.engine.run.opening import write_generated
-from cw_tui.store import runs
-from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
-PLAN_FILE = ".cyber/PLAN.md"
-SETTINGS_FILE = ".cyber/auto.config.json"
 ROUNDS = 10
 # These hold for one start only. A saved dry run could never be run.
 _UNSAVED_RUNTIME_KEYS = ("dry_run", "log_level")
@@ -41,18 +43,6 @@ class PreparedGoal:
     plan_text: str
     loaded: LoadedSettings
     """The settings that the run would have."""
-
-
-@dataclass(frozen=True)
-class _UnfinishedGoal:
-    """A run that began with a sentence and is not done."""
-
-    plan_text: str
-    verify: list[str]
-    rounds: int
-    started_at: float
-    is_latest: bool
-    """False if a poke or another job came after it."""
 
 
 async def prepare_goal(
@@ -101,84 +91,21 @@ def masked_plan(project: Project, prepared: PreparedGoal) -> str:
 def save_goal(project: Project, prepared: PreparedGoal) -> list[str]:
     """Writes the plan and the settings for a later `cw run --config`, and returns the warnings. Raises `Problem`."""
     require_owner(project, "Setting a goal")
-    if engine_lock(project).is_held() and _is_latest_run_a_goal(project):
+    if engine_lock(project).is_held() and is_latest_run_a_goal(project):
         raise AlreadyRunning(f"A run is working from {PLAN_FILE}. Let it finish, or end it with `cw stop`.")
     warnings = write_generated(project, prepared.request.generated)
     project.create_state_dir()
     if prepared.request.fresh:
-        _saved_marker(project).touch()
+        saved_marker(project).touch()
     else:
-        _saved_marker(project).unlink(missing_ok=True)
+        saved_marker(project).unlink(missing_ok=True)
     return warnings
 
 
-def with_saved_goal(project: Project, request: Request) -> Request:
-    """Where `cw run` means a goal that was only saved, it begins a new run from the files as they are now."""
-    plan = project.root / PLAN_FILE
-    settings = project.root / SETTINGS_FILE
-    has_goal_files = os.path.isfile(plan) and os.path.isfile(settings)
-    if not has_goal_files or not _asks_for_goal(project, request):
-        return request
-    if not request.fresh and _continues_goal(project):
-        return request
-    read_settings(settings)  # raises if the owner's edit broke the file
-    generated = {
-        PLAN_FILE: read_plan(plan)[0],
-        SETTINGS_FILE: read_text(settings, "settings file", SETTINGS_LIMIT_MB),
-    }
-    return replace(request, fresh=True, config=str(settings), generated=generated)
-
-
-def _asks_for_goal(project: Project, request: Request) -> bool:
-    if request.config is not None:
-        return request.config == str(project.root / SETTINGS_FILE)
-    return not project.settings_file() and _is_latest_run_a_goal(project)
-
-
-def _continues_goal(project: Project) -> bool:
-    """True if a goal's run is unfinished, and no new goal was saved since it started."""
-    unfinished = _unfinished_goal(project)
-    if unfinished is None:
-        return False
-    marker = _saved_marker(project)
-    was_saved_since = marker.exists() and marker.stat().st_mtime > unfinished.started_at
-    return not was_saved_since
-
-
-def _saved_marker(project: Project) -> Path:
-    """Outside the workspace, so that an agent's edit of the plan cannot pass for a new goal."""
-    return project.state_dir / "goal-saved"
-
-
-def _is_latest_run_a_goal(project: Project) -> bool:
-    unfinished = _unfinished_goal(project)
-    return unfinished is not None and unfinished.is_latest
-
-
-def _unfinished_run_of(project: Project, paragraph: str) -> _UnfinishedGoal | None:
-    unfinished = _unfinished_goal(project)
+def _unfinished_run_of(project: Project, paragraph: str) -> UnfinishedGoal | None:
+    unfinished = unfinished_goal(project)
     is_same_goal = unfinished and parse_plan(unfinished.plan_text).goals == (paragraph,)
     return unfinished if is_same_goal else None
-
-
-def _unfinished_goal(project: Project) -> _UnfinishedGoal | None:
-    store = Store.existing(project)
-    if store is None:
-        return None
-    source = str(project.root / SETTINGS_FILE)
-    with store:
-        run = next((run for run in runs.unfinished_runs(store) if run["source"] == source), None)
-        if run is None:
-            return None
-        generated = runs.run_document(store, run["id"], "generated")
-        settings = runs.run_document(store, run["id"], "settings")
-        return _UnfinishedGoal(
-            plan_text=generated.get(PLAN_FILE, ""),
-            verify=settings.get("evidence", {}).get("verify", []),
-            rounds=run["rounds"],
-            started_at=run["started_at"],
-            is_latest=run == runs.latest_run(store),
-        )
 
 
 def _settings_for_goal(given: GivenSettings, adapter: str, verify: list[str]) -> Raw:

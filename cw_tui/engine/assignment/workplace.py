@@ -118,5 +118,6 @@ def checkpoints_for(
 
 
 def _relative_paths_inside(folder: Path, paths: Sequence[str]) -> list[str]:
-    inside = [path for path in map(Path, paths) if path.is_relative_to(folder) and path != folder]
-    return [path.relative_to(folder).as_posix() for path in inside]
+    """As strings, since each of many agents goes through the paths of all."""
+    prefix = os.path.join(folder, "")
+    return [path.removeprefix(prefix).replace(os.sep, "/") for path in paths if path.startswith(prefix)]

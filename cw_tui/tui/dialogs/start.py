@@ -10,8 +10,9 @@ from textual.widget import Widget
 
 from adapters.errors import UsageProblem
 from cw_tui.client.launch import start_engine
-from cw_tui.client.start.goal import PLAN_FILE, PreparedGoal, prepare_goal, save_goal
+from cw_tui.client.start.goal import PreparedGoal, prepare_goal, save_goal
 from cw_tui.client.start.poke import as_poke
+from cw_tui.client.start.saved_goal import PLAN_FILE
 from cw_tui.config.plan_file import read_plan_text
 from cw_tui.config.raw import Raw
 from cw_tui.engine.request import Request
