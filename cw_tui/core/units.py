@@ -28,6 +28,10 @@ def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def as_sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!", "…", "。", "？", "！")) else f"{text}."
+
+
 def one_spaced(text: str) -> str:
     """On one line, with single spaces between the words."""
     return " ".join(text.split())

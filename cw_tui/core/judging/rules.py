@@ -10,7 +10,7 @@ from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.judging.verdict import ONLY_CLAIMED, SELF_CHECK, Facts, Verdict, VerdictStatus
-from cw_tui.core.units import counted, listed, shortened
+from cw_tui.core.units import as_sentence, counted, listed, shortened
 
 DECLARE_DONE = "When nothing is left, write <!-- CW:DONE --> on a line of its own."
 ACCEPT = "If the change is right, `cw accept` takes it as the baseline. If not, restore it."
@@ -73,7 +73,7 @@ def _blocked(facts: Facts) -> Verdict | None:
         "If you can do nothing without a person, write <!-- CW:BLOCKED reason --> again."
     )
     return Verdict(
-        VerdictStatus.BLOCKED, f"The agent says that it is blocked: {reason.rstrip('.')}.", 0.85, instruction
+        VerdictStatus.BLOCKED, as_sentence(f"The agent says that it is blocked: {reason}"), 0.85, instruction
     )
 
 

@@ -53,3 +53,9 @@ def test_the_first_rule_that_applies_decides(facts, trusting, status, confidence
     verdict = judge_by_rule(facts, RulePolicy(trust_agent_done=trusting))
     assert (verdict.status, verdict.confidence) == (status, confidence)
     assert words in f"{verdict.reason} {verdict.instruction} {verdict.advice}"
+
+
+@pytest.mark.parametrize(("said", "end"), [("no key", "no key."), ("no key.", "no key."), ("Which key?", "Which key?")])
+def test_the_reason_for_a_block_ends_with_one_mark(said, end):
+    facts = Facts(parse_plan("- [ ] paint"), declared=declaration(f"<!-- CW:BLOCKED {said} -->", []))
+    assert judge_by_rule(facts, RulePolicy()).reason == f"The agent says that it is blocked: {end}"
