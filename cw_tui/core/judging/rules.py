@@ -72,9 +72,8 @@ def _blocked(facts: Facts) -> Verdict | None:
         f"You said that you are blocked, and the owner is away. {next_step} "
         "If you can do nothing without a person, write <!-- CW:BLOCKED reason --> again."
     )
-    return Verdict(
-        VerdictStatus.BLOCKED, as_sentence(f"The agent says that it is blocked: {reason}"), 0.85, instruction
-    )
+    summary = as_sentence(f"The agent says that it is blocked: {reason}")
+    return Verdict(VerdictStatus.BLOCKED, summary, 0.85, instruction)
 
 
 def _broken_contract(facts: Facts) -> Verdict | None:
