@@ -33,14 +33,25 @@ def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] 
 
 def _family(pid: int | None, mark: str | None, older: Set[int]) -> set[psutil.Process]:
     roots: set[psutil.Process] = set()
-    children: dict[int, list[psutil.Process]] = {}
+    processes = []
     for candidate in _pids_except(older):
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(candidate)
-            children.setdefault(process.ppid(), []).append(process)
+            processes.append(process)
             if candidate == pid or _in_group(candidate, pid) or _has_mark(process, mark):
                 roots.add(process)
-    return {process for process in _with_descendants(roots, children) if process.pid != os.getpid()}
+    if not roots:
+        return set()
+    family = _with_descendants(roots, _by_parent(processes))
+    return {process for process in family if process.pid != os.getpid()}
+
+
+def _by_parent(processes: Iterable[psutil.Process]) -> dict[int, list[psutil.Process]]:
+    children: dict[int, list[psutil.Process]] = {}
+    for process in processes:
+        with contextlib.suppress(psutil.Error, OSError):
+            children.setdefault(process.ppid(), []).append(process)
+    return children
 
 
 def _pids_except(older: Set[int]) -> Iterator[int]:
