@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import hashlib
 import io
 import os
 import shutil
@@ -15,9 +14,10 @@ from pathlib import Path
 from adapters.errors import Problem
 from adapters.file_locks import holding_lock
 from adapters.git.files import LINK, PLAIN, File, git_mode
-from adapters.git.index import EMPTY_TREE, LARGE_FILE, REMOVED, Index
+from adapters.git.index import LARGE_FILE, REMOVED, Index
+from adapters.git.objects import Objects
 from adapters.git.plumbing import GitFailed, batches, git, join_nul, object_id, split_nul
-from adapters.git.trees import TreeEntry, changed_files
+from adapters.git.trees import EMPTY_TREE, TreeEntry, changed_files
 
 DIFF_LIMIT = 200_000
 CUT_NOTE = "\n[the rest of the diff is left out]\n"
@@ -52,13 +52,16 @@ class Checkpoints:
             "GIT_LITERAL_PATHSPECS": "1",
         }
         self._index = Index(self.root, self._store, exclude, include, self._env)
+        self._objects = Objects(self._store / "objects")
+        self._latest = EMPTY_TREE
         self._task_lock = asyncio.Lock()
         self._recent_comparisons: dict[tuple[str, str], dict[str, tuple[str, TreeEntry]]] = {}
 
     async def snapshot(self) -> str:
         """The id of the tree as it is now. Equal content gives an equal id."""
         async with self._locked():
-            return await self._index.write_tree()
+            self._latest = await self._index.write_tree()
+            return self._latest
 
     async def changes(self, old: str, new: str) -> dict[str, str]:
         """Each path that differs, with `A` (added), `M` (modified) or `D` (deleted)."""
@@ -82,15 +85,15 @@ class Checkpoints:
     async def _compare(self, old: str, new: str) -> dict[str, tuple[str, TreeEntry]]:
         changed = {}
         try:
-            for change in changed_files(self._store / "objects", old, new):
+            for change in changed_files(self._objects, old, new):
                 changed[os.fsdecode(change.path)] = (change.kind, change.entry)
                 if len(changed) % _CHANGES_AT_A_TIME == 0:
                     await asyncio.sleep(0)  # a huge change must not hold up the other agents
         except (OSError, zlib.error) as error:
-            raise self._unreadable(error) from error
+            raise self._unusable(error) from error
         return changed
 
-    def _unreadable(self, error: Exception) -> Problem:
+    def _unusable(self, error: Exception) -> Problem:
         if not self._store.is_dir():
             return Problem(f"The checkpoints in {self._store} are gone. Start again with --fresh.")
         return GitFailed(str(error))
@@ -149,20 +152,14 @@ class Checkpoints:
         """
         entries = {}
         for path in paths:
-            file = self.root / path
-            with contextlib.suppress(OSError):
-                status = file.stat()
-                if status.st_size <= LARGE_FILE:
-                    id = await self._store_content(file.read_bytes())
-                    entries[path] = TreeEntry(git_mode(status.st_mode), id)
+            file = _read_if_small(self.root / path)
+            if file is None:
+                continue
+            try:
+                entries[path] = TreeEntry(file.mode, self._objects.write(b"blob", file.content))
+            except OSError as error:
+                raise self._unusable(error) from error
         return entries
-
-    async def _store_content(self, content: bytes) -> str:
-        """The id is computed here, so that content which is stored already costs no process."""
-        id = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
-        if not self._has_object(id):
-            await self._git("hash-object", "-w", "--stdin", stdin=content)
-        return id
 
     def pin(self, entries: Iterable[TreeEntry]) -> None:
         """Keeps their content from every `prune`."""
@@ -214,14 +211,11 @@ class Checkpoints:
     async def prune(self, keep: Iterable[str]) -> None:
         """Frees the space of every checkpoint but these and the latest."""
         async with self._locked():
-            existing = [id for id in set(keep) if self._has_object(id)]
+            existing = [id for id in {*keep, self._latest} if self._objects.has(id)]
             await self._git("prune", "--expire=now", "--", *existing)
 
     def has_checkpoint(self, tree: str) -> bool:
-        return tree == EMPTY_TREE or self._has_object(tree)
-
-    def _has_object(self, id: str) -> bool:
-        return (self._store / "objects" / id[:2] / id[2:]).is_file()
+        return tree == EMPTY_TREE or self._objects.has(tree)
 
     @contextlib.asynccontextmanager
     async def _locked(self) -> AsyncIterator[None]:
@@ -250,6 +244,14 @@ def _create_store(store: Path) -> None:
     for name, text in _STORE_FILES.items():
         (store / name).write_text(text)
     (store / "refs").mkdir(exist_ok=True)
+
+
+def _read_if_small(file: Path) -> File | None:
+    with contextlib.suppress(OSError):
+        status = file.stat()
+        if status.st_size <= LARGE_FILE:
+            return File(git_mode(status.st_mode), file.read_bytes())
+    return None
 
 
 def _index_line(path: str, entry: TreeEntry | None) -> str:

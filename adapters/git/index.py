@@ -7,22 +7,26 @@ import hashlib
 import os
 import re
 import stat
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from adapters.git.files import EXECUTABLE, PLAIN
 from adapters.git.ignore_rules import IgnoreRules, read_ignore_rules, rule_options
+from adapters.git.objects import Objects
 from adapters.git.plumbing import FileStamp, GitFailed, file_stamp, git, join_nul, object_id, split_nul
+from adapters.git.trees import EMPTY_TREE, NOT_STORED, TreeEntry, with_edits
 
 LARGE_FILE = 8 << 20
-EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-# The mode of a submodule: the one kind of entry whose object need not exist. It marks a file that is not stored.
-NOT_STORED = "160000"
 REMOVED = f"0 {'0' * 40}"
 REPORTS = "CW-REPORT*.md"
 
 _PLACEHOLDER = f"100644 {'1' * 40}"
+# Up to here, hashing the edited files again in each snapshot is quicker than having git rewrite the index once.
+_MOST_EDITS = 20
+_MOST_EDITED_BYTES = 512 << 10
 
 
 def is_named_like_cw_file(path: str) -> bool:
@@ -37,10 +41,18 @@ class _Scan(NamedTuple):
     changed: set[str]
     """The paths that are new or may have changed. A nested repository ends in `/`."""
     deleted: set[str]
+    edited: dict[str, str]
+    """Those of the changed paths that were ordinary files and still are, each with its mode."""
 
     @property
     def touches_gitignore(self) -> bool:
         return any(path.rpartition("/")[2] == ".gitignore" for path in self.changed | self.deleted)
+
+
+class _Update(NamedTuple):
+    entries: dict[str, str]
+    """What to put in the index for the paths that git is not to read."""
+    to_store: list[str]
 
 
 class _WrittenTree(NamedTuple):
@@ -60,6 +72,7 @@ class Index:
         self._include = include
         self._exclude = [Path(path).as_posix() for path in exclude]
         self._file = store / "index"
+        self._objects = Objects(store / "objects")
         self._rules: IgnoreRules | None = None
         self._not_stored: dict[str, str] = {}
         """The index entry of each large or unreadable file."""
@@ -71,17 +84,15 @@ class Index:
         # Whoever left this lock is dead, or it would hold the store's own lock too.
         self._file.with_suffix(".lock").unlink(missing_ok=True)
         try:
-            await self._refresh()
-            return await self._current_tree()
-        except GitFailed:
-            # The index is only a cache. It may be damaged, or a file changed while git read it.
+            return await self._tree_of_folder()
+        except (GitFailed, OSError, zlib.error):
+            # The index is only a cache. It may be damaged, or a file changed while it was read.
             self._file.unlink(missing_ok=True)
             self._rules = None
-            await self._refresh()
-            return await self._current_tree()
+            return await self._tree_of_folder()
 
-    async def _refresh(self) -> None:
-        was_changed_by_others = self._last_tree and self._last_tree.index_stamp != file_stamp(self._file)
+    async def _tree_of_folder(self) -> str:
+        was_changed_by_others = self._last_tree and not self._tree_of_index
         if was_changed_by_others:
             self._rules = None
         if self._rules is None or self._rules.is_stale():
@@ -92,13 +103,38 @@ class Index:
             scan = await self._scan()
         scan = await self._scan_nested_repositories(scan)
         files = {path for path in scan.changed if not path.endswith("/")}
-        await self._update(files, scan.deleted)
+        update = self._plan_update(files, scan.deleted)
+        tree = self._tree_of_index
+        if tree and self._is_a_few_edits(update, scan):
+            return self._with_edits(tree, scan.edited)
+        await self._apply(update)
+        return self._tree_of_index or await self._write_tree_of_index()
 
-    async def _current_tree(self) -> str:
-        if self._last_tree is None or self._last_tree.index_stamp != file_stamp(self._file):
-            tree = await self._write_new_tree()
-            self._last_tree = _WrittenTree(tree, file_stamp(self._file))
-        return self._last_tree.id
+    @property
+    def _tree_of_index(self) -> str | None:
+        """None if the index has changed since its tree was written."""
+        if self._last_tree and self._last_tree.index_stamp == file_stamp(self._file):
+            return self._last_tree.id
+        return None
+
+    def _is_a_few_edits(self, update: _Update, scan: _Scan) -> bool:
+        has_only_edits = not update.entries and set(update.to_store) == scan.edited.keys()
+        if not has_only_edits or scan.touches_gitignore or not 0 < len(scan.edited) <= _MOST_EDITS:
+            return False
+        return sum(os.path.getsize(self._root / path) for path in scan.edited) <= _MOST_EDITED_BYTES
+
+    def _with_edits(self, tree: str, modes: Mapping[str, str]) -> str:
+        """Leaves the index as it is, so the next scan reports these files again."""
+        edits = {}
+        for path, mode in modes.items():
+            content = (self._root / path).read_bytes()
+            edits[os.fsencode(path)] = TreeEntry(mode, self._objects.write(b"blob", content))
+        return with_edits(self._objects, tree, edits)
+
+    async def _write_tree_of_index(self) -> str:
+        tree = await self._write_new_tree()
+        self._last_tree = _WrittenTree(tree, file_stamp(self._file))
+        return tree
 
     async def _write_new_tree(self) -> str:
         try:
@@ -116,7 +152,7 @@ class Index:
         self._discard_index_of_another_top()
         ignored = set(split_nul(await self._git("ls-files", "-z", "--cached", "--ignored", *self._exclude_options)))
         await self._set_entries(dict.fromkeys(ignored - self._tracked, REMOVED))
-        await self._update(self._tracked - ignored, ())
+        await self._apply(self._plan_update(self._tracked - ignored, ()))
 
     def _discard_index_of_another_top(self) -> None:
         record = self._store / "top"
@@ -128,16 +164,22 @@ class Index:
         # Both have to end before a failure is raised, or one would still run during the retry.
         answers = await asyncio.gather(
             self._git("ls-files", "-z", "--others", *self._exclude_options),
-            self._git("diff-files", "-z", "--name-status", "--relative", "--ignore-submodules=none"),
+            self._git("diff-files", "-z", "--raw", "--relative", "--ignore-submodules=none"),
             return_exceptions=True,
         )
         new, differences = (split_nul(_output_or_raise(answer)) for answer in answers)
-        statuses = differences[::2]
         touched = differences[1::2]
-        deleted = {path for status, path in zip(statuses, touched, strict=True) if status == "D"}
+        deleted = set()
+        edited = {}
+        for summary, path in zip(differences[::2], touched, strict=True):
+            _old_mode, mode, _old_id, _id, status = summary.split()
+            if status == "D":
+                deleted.add(path)
+            elif status == "M" and mode in (PLAIN, EXECUTABLE):
+                edited[path] = mode
         returned = [path for path in self._missing_ignored if os.path.lexists(self._root / path)]
         changed = {*new, *touched, *self._not_stored, *returned}
-        return _Scan(changed - deleted, deleted)
+        return _Scan(changed - deleted, deleted, edited)
 
     async def _scan_nested_repositories(self, scan: _Scan) -> _Scan:
         """Git enters another repository only where the index has an entry. The next scan drops the placeholder."""
@@ -150,16 +192,21 @@ class Index:
             entered |= nested
             scan = await self._scan()
 
-    async def _update(self, changed: Iterable[str], deleted: Iterable[str]) -> None:
+    def _plan_update(self, changed: Iterable[str], deleted: Iterable[str]) -> _Update:
         entries = dict.fromkeys(deleted, REMOVED)
         to_store = []
         for path in changed:
             entry = self._special_entry(path)
             if entry is None:
                 to_store.append(path)
-                self._not_stored.pop(path, None)
             elif entry != self._not_stored.get(path):
                 entries[path] = entry
+        return _Update(entries, to_store)
+
+    async def _apply(self, update: _Update) -> None:
+        entries, to_store = update
+        for path in to_store:
+            self._not_stored.pop(path, None)
         await self._set_entries(entries)
         if to_store:
             await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_nul(to_store))

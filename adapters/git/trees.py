@@ -1,18 +1,19 @@
-"""Comparing two trees of a private object store.
+"""Comparing and editing the trees of a private object store.
 
-Every round does that twice, and starting `git diff-tree` for it would add a tenth to a round. Such a store is never
-packed, so each tree is one compressed file.
+Every round does both, and starting git for that would add a third to a round.
 """
 
 from __future__ import annotations
 
 import re
-import zlib
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from adapters.git.index import EMPTY_TREE, NOT_STORED
+from adapters.git.objects import Objects
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+# The mode of a submodule: the one kind of entry whose object need not exist. It marks a file that is not stored.
+NOT_STORED = "160000"
 
 _FOLDER = b"40000"
 _ENTRY = re.compile(rb"(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
@@ -38,7 +39,7 @@ class FileChange(NamedTuple):
     entry: TreeEntry
 
 
-def changed_files(objects: Path, old: str, new: str, prefix: bytes = b"") -> Iterator[FileChange]:
+def changed_files(objects: Objects, old: str, new: str, prefix: bytes = b"") -> Iterator[FileChange]:
     """In git's order. Raises `OSError` or `zlib.error` if a tree is missing or damaged."""
     before = _read_tree(objects, old)
     after = _read_tree(objects, new)
@@ -52,12 +53,33 @@ def changed_files(objects: Path, old: str, new: str, prefix: bytes = b"") -> Ite
             yield FileChange(prefix + name, "M" if name in before else "A", _entry_of(after, name))
 
 
-def _read_tree(objects: Path, tree: str) -> dict[bytes, tuple[bytes, bytes]]:
+def with_edits(objects: Objects, tree: str, edits: Mapping[bytes, TreeEntry]) -> str:
+    """A tree like that one, with other entries for some of its files. It must have each of those paths already."""
+    entries = _read_tree(objects, tree)
+    by_folder: dict[bytes, dict[bytes, TreeEntry]] = {}
+    for path, entry in edits.items():
+        name, slash, rest = path.partition(b"/")
+        if slash:
+            by_folder.setdefault(name + slash, {})[rest] = entry
+        else:
+            entries[name] = (entry.mode.encode(), bytes.fromhex(entry.id))
+    for folder, inner_edits in by_folder.items():
+        edited = with_edits(objects, _id_of(entries, folder), inner_edits)
+        entries[folder] = (_FOLDER, bytes.fromhex(edited))
+    return _write_tree(objects, entries)
+
+
+def _read_tree(objects: Objects, tree: str) -> dict[bytes, tuple[bytes, bytes]]:
     """The mode and id of each name. A folder's name ends in a slash, so it never meets a file of that name."""
     if tree == EMPTY_TREE:
         return {}
-    _header, _, body = zlib.decompress((objects / tree[:2] / tree[2:]).read_bytes()).partition(b"\0")
-    return {name + b"/" if mode == _FOLDER else name: (mode, id) for mode, name, id in _ENTRY.findall(body)}
+    entries = _ENTRY.findall(objects.read(tree))
+    return {name + b"/" if mode == _FOLDER else name: (mode, id) for mode, name, id in entries}
+
+
+def _write_tree(objects: Objects, entries: dict[bytes, tuple[bytes, bytes]]) -> str:
+    lines = (b"%b %b\0%b" % (mode, name.removesuffix(b"/"), id) for name, (mode, id) in entries.items())
+    return objects.write(b"tree", b"".join(lines))
 
 
 def _entry_of(tree: dict[bytes, tuple[bytes, bytes]], name: bytes) -> TreeEntry:

@@ -1,4 +1,4 @@
-"""Checkpoints are compared as `git diff-tree` compares them."""
+"""cw compares and edits trees as git itself would."""
 
 import asyncio
 import os
@@ -56,6 +56,41 @@ def test_any_two_projects(box, before, after):
 
     checkpoints = Checkpoints(box.project, box.root / "store")
     asyncio.run(compare())
+
+
+edits = st.tuples(st.integers(0, 20), st.sampled_from(["one", "three", "", "chmod", "touch", "delete"]))
+
+
+def edit(file, how):
+    if how == "chmod":
+        file.chmod(file.stat().st_mode ^ 0o111)
+    elif how == "touch":
+        os.utime(file, (1, 1))
+    elif how == "delete":
+        file.unlink()
+    else:
+        file.write_text(how)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
+@given(projects, st.lists(edits, min_size=2, max_size=5))
+def test_after_any_edits_a_checkpoint_is_the_one_that_a_new_store_would_take(box, project, steps):
+    async def play():
+        await checkpoints.snapshot()
+        for number, how in steps:
+            present = sorted(path for path in box.project.rglob("*") if path.is_file() and not path.is_symlink())
+            edit(present[number % len(present)], how)
+            shutil.rmtree(box.root / "new", ignore_errors=True)
+            new = Checkpoints(box.project, box.root / "new")
+            tree = await checkpoints.snapshot()
+            assert tree == await new.snapshot()
+            entries = await checkpoints.entries(tree)
+            assert await checkpoints.read(entries) == await new.read(entries)
+
+    shutil.rmtree(box.project)
+    lay_out(box.project, {**project, "src": {"a": {"b": "one", "c": "two"}, "a.b": "one", "a0": "one", "z": "one"}})
+    checkpoints = Checkpoints(box.project, box.root / "store")
+    asyncio.run(play())
 
 
 @pytest.mark.parametrize("damage", [lambda file: file.unlink(), lambda file: file.write_bytes(b"junk")])
