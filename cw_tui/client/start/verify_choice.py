@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adapters.process.commands import run
 from cw_tui.config.detection.commands import DetectedCommands, detect_commands
-from cw_tui.config.detection.suites import FoundCommand
+from cw_tui.config.detection.finders import FoundCommand
 from cw_tui.core.units import span
 
 TRIAL_SECONDS = 60.0

@@ -13,26 +13,18 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from adapters.errors import Problem
-from cw_tui.config.detection import suites
+from cw_tui.config.detection import finders
 from cw_tui.config.detection.ci_files import ci_files, steps_in
 from cw_tui.config.detection.duplicates import EXCLUSION, without_duplicates
+from cw_tui.config.detection.finders import FoundCommand
 from cw_tui.config.detection.linters import Linter, check_only_command, launcher_of, linter_of, rewrites_files
 from cw_tui.config.detection.manifests import RUN_SCRIPT, node_program, text_of
 from cw_tui.config.detection.scripts import ScriptExpander
-from cw_tui.config.detection.suites import FoundCommand
 from cw_tui.core.checks.shell.call import ShellCall
 
 MAX_SUBFOLDERS = 200
 MAX_LINTERS = 12
 
-_FINDERS = (
-    suites.node_scripts,
-    suites.python_tests,
-    suites.cargo_tests,
-    suites.go_tests,
-    suites.make_targets,
-    suites.verify_scripts,
-)
 _NO_SUBPROJECT = re.compile(
     r"[._].*|node_modules|vendor|third.?party|external|deps|examples?|samples?|demos?|docs?|templates?|fixtures"
     r"|testdata|dist|build|target|out|v?env|tmp"
@@ -76,7 +68,7 @@ def detect_commands(folder: Path, missing: Mapping[str, str] | None = None) -> D
     return result
 
 
-def _of_kind(commands: list[FoundCommand], kind: suites.Kind) -> list[FoundCommand]:
+def _of_kind(commands: list[FoundCommand], kind: finders.Kind) -> list[FoundCommand]:
     return [found for found in commands if found.kind == kind]
 
 
@@ -92,7 +84,7 @@ def _noting_unread(result: DetectedCommands) -> Iterator[None]:
 
 def _candidates(root: Path, result: DetectedCommands) -> list[FoundCommand]:
     candidates: list[FoundCommand] = []
-    for find in _FINDERS:
+    for find in finders.FINDERS:
         with _noting_unread(result):
             candidates += find(root)
     subfolders: list[Path] = []
@@ -109,9 +101,9 @@ def _candidates_in_subfolder(folder: Path, result: DetectedCommands) -> list[Fou
     name = folder.name
     path = f"./{name}" if name.startswith("-") else name
     candidates = []
-    for find in _FINDERS:
+    for find in finders.FINDERS:
         with _noting_unread(result):
-            if find is suites.python_tests and not _is_python_project(folder):
+            if find is finders.python_tests and not _is_python_project(folder):
                 continue
             candidates += [replace(found, folder=path, reason=f"in {name}, {found.reason}") for found in find(folder)]
     return candidates
@@ -129,8 +121,8 @@ def _subfolders(root: Path) -> list[Path]:
 
 
 def _is_python_project(folder: Path) -> bool:
-    has_manifest = any(os.path.isfile(folder / name) for name in suites.PYTHON_MANIFESTS)
-    return has_manifest and folder.name not in ("test", "tests") and suites.has_python_tests(folder)
+    has_manifest = any(os.path.isfile(folder / name) for name in finders.PYTHON_MANIFESTS)
+    return has_manifest and folder.name not in ("test", "tests") and finders.has_python_tests(folder)
 
 
 def _usable(

@@ -8,15 +8,15 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from adapters.errors import Problem
+from cw_tui.config.detection.finders import FoundCommand
 from cw_tui.config.detection.manifests import text_of
 from cw_tui.config.detection.scripts import runs_workspaces
-from cw_tui.config.detection.suites import FoundCommand
+from cw_tui.core.checks.ecosystems.registry import TEST_COMMANDS
 from cw_tui.core.checks.shell.call import ShellCall
 
 EXCLUSION = re.compile(r"(?:--[\w-]*(?:ignore|exclude|deselect)[\w-]*[= ]|\bnot )\S+", re.IGNORECASE)
 """Words that leave tests out, such as `--ignore tests/e2e` and `-m "not e2e"`."""
 
-_RUNNERS = {"pytest", "unittest", "jest", "vitest", "mocha", "go test", "cargo test"}
 _SETUP = ("venv", "pip", "pip3", "uv sync", "poetry install", "npm ci", "npm install", "touch", "mkdir", "rm", "set")
 _SAME_RUNNER = {"py.test": "pytest", "tox": "pytest", "nox": "pytest"}
 _SELECTS_NO_TESTS = {"run", "test", "discover", ".", "./...", "auto"}
@@ -74,9 +74,10 @@ def _work_in(programs: list[ShellCall]) -> set[_Work]:
 
 def _work_of(call: ShellCall) -> _Work:
     program = _SAME_RUNNER.get(call.program, call.program)
-    if program in ("go", "cargo"):
-        program = " ".join([program, *call.words[1:2]])
-    if program not in _RUNNERS:
+    with_subcommand = " ".join([program, *call.words[1:2]])
+    if with_subcommand in TEST_COMMANDS:
+        program = with_subcommand
+    if program not in TEST_COMMANDS:
         return _Work(program, call.folder, call.words[1:])
     settings = call.option("-c", "--config", "--project", "--tags", "-tags", "--features")
     if settings:
@@ -93,7 +94,7 @@ def _selects_tests(word: str) -> bool:
 def _covers(root: Path, wide: _Work, narrow: _Work) -> bool:
     if wide == narrow:
         return True
-    runs_all_tests = wide.program in _RUNNERS and not wide.selection
+    runs_all_tests = wide.program in TEST_COMMANDS and not wide.selection
     is_same_runner = wide.program == narrow.program or (wide.program, narrow.program) == ("pytest", "unittest")
     if not (runs_all_tests and is_same_runner):
         return False

@@ -12,8 +12,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
 from cw_tui.core.checks.results.per_test import TestResult
-from cw_tui.engine.verify.probes.python.cw_probe import junit
+from cw_tui.engine.verify.probes.junit import probe as junit
 from cw_tui.engine.verify.probes.python.cw_probe.report import (
     FOLDER_VARIABLE,
     REQUEST_FILE,
@@ -26,9 +27,8 @@ from cw_tui.engine.verify.shell import in_shell
 _PROBES = Path(__file__).with_name("probes")
 _PYTHON_PATH = str(_PROBES / "python")
 _NODE_OPTION = f"--require {json.dumps(str(_PROBES / 'node' / 'preload.cjs'), ensure_ascii=False)}"
-_TOOL = shlex.join([sys.executable, "-I", "-S", str(_PROBES / "python" / "cw_tool.py")])
-# No environment variable can load a probe into these programs, so they get a shim on PATH.
-_SHIMMED = ("go", "cargo")
+_TOOL = shlex.join([sys.executable, "-I", "-S", str(_PROBES / "cw_tool.py")])
+_SHIMMED = [program for ecosystem in ECOSYSTEMS for program in ecosystem.shimmed]
 # A shim takes its own folder off PATH. Then it hands a test run to the probe, and anything else to the real program.
 _SHIM = """#!/bin/sh
 shims={shims}

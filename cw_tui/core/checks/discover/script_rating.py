@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from enum import IntEnum, auto
 
+from cw_tui.core.checks.ecosystems.registry import TEST_COMMANDS
 from cw_tui.core.checks.languages import scripts
 from cw_tui.core.checks.shell import programs
 from cw_tui.core.checks.shell.call import ShellCall
@@ -16,7 +17,7 @@ from cw_tui.core.checks.tree import Tree, name_of
 _MAX_DEPTH = 3
 _ARGUMENT = "$ARGUMENT"
 """Stands for each argument of the script that is rated."""
-_TEST_COMMANDS = [f"{tool} test" for tool in (*programs.PACKAGE_SCRIPT_RUNNERS, "make", "cargo", "go")]
+_TEST_TASKS = [f"{tool} test" for tool in (*programs.PACKAGE_SCRIPT_RUNNERS, "make")]
 
 
 class Rating(IntEnum):
@@ -83,7 +84,7 @@ def _is_run_by_a_shell(path: str, text: str) -> bool:
 
 
 def _runs_tests_or_linters(call: ShellCall) -> bool:
-    return is_linter(call) or call.started.is_a(*programs.TEST_RUNNERS, *_TEST_COMMANDS)
+    return is_linter(call) or call.started.is_a(*programs.TEST_RUNNERS, *TEST_COMMANDS, *_TEST_TASKS)
 
 
 def _rate_call(call: ShellCall) -> Rating:

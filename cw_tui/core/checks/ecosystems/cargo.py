@@ -7,6 +7,8 @@ CARGO = Ecosystem(
     "cargo",
     code=Globs("*.rs"),
     projects=Globs("Cargo.toml"),
+    test_commands=("cargo test",),
+    shimmed=("cargo",),
     linters=("cargo fmt", "cargo clippy", "rustfmt"),
     tests=Globs("**/src/**/tests.rs"),
     inline=Globs("*.rs"),

@@ -74,6 +74,12 @@ class Ecosystem:
 
     runners: tuple[str, ...] = ()
     """Programs that run the test files given to them."""
+    test_commands: tuple[str, ...] = ()
+    """Programs, with their subcommand if they need one, that run the whole suite unless arguments select tests."""
+    suggested_commands: Mapping[str, str] = field(default_factory=dict)
+    """Each file name, with the verify command that cw suggests for a folder that has this file."""
+    shimmed: tuple[str, ...] = ()
+    """Programs that no variable can load a probe into. A shim hands `NAME test` to `probes/NAME/probe.py`."""
     coverage_tools: tuple[str, ...] = ()
     """Other programs that can fail for lack of tests."""
     linters: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ NODE = Ecosystem(
     code=Globs(f"*.{JS_SUFFIXES}", "*.{vue,svelte}"),
     projects=Globs("package.json"),
     runners=("jest", "vitest", "mocha", "ava", "node --test", "tsx --test"),
+    test_commands=("jest", "vitest", "mocha"),
     coverage_tools=("check-coverage",),
     linters=("eslint", "prettier", "biome", "oxlint", "standard", "tsc --noEmit"),
     tests=Globs(

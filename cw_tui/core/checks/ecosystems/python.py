@@ -10,6 +10,7 @@ PYTHON = Ecosystem(
     code=Globs("*.{py,pyc}"),
     projects=Globs("pyproject.toml", "setup.py", "setup.cfg"),
     runners=("pytest", "py.test", "unittest"),
+    test_commands=("pytest", "unittest"),
     coverage_tools=("coverage",),
     linters=("ruff", "flake8", "pylint", "black", "isort", "mypy", "pyright"),
     tests=Globs("test_*.py"),

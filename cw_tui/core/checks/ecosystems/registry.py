@@ -36,6 +36,7 @@ def language_of(path: str) -> Ecosystem | None:
     return None
 
 
+TEST_COMMANDS = [command for ecosystem in ECOSYSTEMS for command in ecosystem.test_commands]
 TESTS = combined_globs("tests")
 PROJECTS = combined_globs("projects")
 BOUNDARIES = combined_globs("boundaries")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, language_of
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS, TEST_COMMANDS, language_of
 from cw_tui.core.checks.shell.call import OUTPUT, SHELLS, ShellCall
 from cw_tui.core.checks.shell.paths import expand_path, is_pattern
 from cw_tui.core.checks.tree import Tree
@@ -21,7 +21,7 @@ UTILITIES = (
     "awk", "basename", "cat", "chmod", "command", "cp", "cut", "date", "dirname", "find", "git", "head", "ln", "ls",
     "mkdir", "mktemp", "mv", "readlink", "realpath", "rm", "sed", "seq", "sleep", "sort", "tail", "tee", "touch",
     "tr", "type", "uname", "uniq", "wc", "which", "cc", "c++", "gcc", "g++", "clang", "clang++", "rustc", "javac",
-    "tsc", "cargo", "go", "py_compile", "compileall", "doctest", "coverage",
+    "tsc", "py_compile", "compileall", "doctest", "coverage", *(command.split()[0] for command in TEST_COMMANDS),
 )  # fmt: skip
 _SYNTAX_CHECKERS = ("node --check", "node -c", *(f"{shell} -n" for shell in SHELLS))
 _SHELL_OPTION_NAMES = ("pipefail", "errexit", "nounset")

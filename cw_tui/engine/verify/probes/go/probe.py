@@ -10,10 +10,10 @@ import re
 import subprocess
 from typing import Any
 
-from .go_arguments import GoArguments
-from .go_package import NOT_BUILT, OUTCOMES, GoPackage
-from .real_program import STDERR, STDOUT, exec_unchanged, run_by_line, show
-from .report import FAILED, ProbeRequest, RunnerReport
+from ..python.cw_probe.report import FAILED, ProbeRequest, RunnerReport
+from ..real_program import STDERR, STDOUT, exec_unchanged, run_by_line, show
+from .arguments import GoArguments
+from .package import NOT_BUILT, OUTCOMES, GoPackage
 
 _TEST_FUNCTION = re.compile(r"(?m)^func +((?:Test|Example|Fuzz)\w*) *\(")
 # One argument may have 128 KB on Linux.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .report import FAILED, PASSED, SKIPPED
+from ..python.cw_probe.report import FAILED, PASSED, SKIPPED
 
 _BEGINS = re.compile(r"running (\d+) tests?$")
 _TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\.\.(?: (.*))?$")

@@ -10,7 +10,7 @@ import re
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from .report import FAILED, PASSED, SKIPPED, ProbeRequest, RunnerReport, read_reports
+from ..python.cw_probe.report import FAILED, PASSED, SKIPPED, ProbeRequest, RunnerReport, read_reports
 
 _MOST_MEGABYTES = 50
 _STAMPS_FILE = "junit-stamps.json"

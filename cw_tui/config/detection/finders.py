@@ -1,4 +1,4 @@
-"""The builds, test suites and lint scripts that the files of one folder name."""
+"""Finding the builds, test suites and lint scripts that the files of one folder name."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from cw_tui.config.detection.manifests import (
     virtualenv_pythons,
 )
 from cw_tui.config.detection.scripts import does_work
+from cw_tui.core.checks.ecosystems.registry import ECOSYSTEMS
 from cw_tui.core.checks.languages.makefile import Statement
 
 MAX_TEST_FILES = 50
@@ -99,9 +100,11 @@ def cargo_tests(folder: Path) -> Iterator[FoundCommand]:
         yield FoundCommand("cargo test", "Cargo.toml is a package")
 
 
-def go_tests(folder: Path) -> Iterator[FoundCommand]:
-    if (folder / "go.mod").is_file():
-        yield FoundCommand("go test ./...", "there is a go.mod")
+def suggested_commands(folder: Path) -> Iterator[FoundCommand]:
+    for ecosystem in ECOSYSTEMS:
+        for name, command in ecosystem.suggested_commands.items():
+            if (folder / name).is_file():
+                yield FoundCommand(command, f"there is a {name}")
 
 
 def make_targets(folder: Path) -> Iterator[FoundCommand]:
@@ -134,6 +137,9 @@ def verify_scripts(folder: Path) -> Iterator[FoundCommand]:
     for name in ("verify.mjs", "verify.js"):
         if (folder / name).is_file():
             yield FoundCommand(f"node {name}", f"there is a {name}")
+
+
+FINDERS = (node_scripts, python_tests, cargo_tests, suggested_commands, make_targets, verify_scripts)
 
 
 def _kind_of_script(name: str) -> Kind | None:

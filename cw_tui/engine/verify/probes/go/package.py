@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .report import FAILED, PASSED, SKIPPED, RunnerReport
+from ..python.cw_probe.report import FAILED, PASSED, SKIPPED, RunnerReport
 
 OUTCOMES = {"pass": PASSED, "fail": FAILED, "skip": SKIPPED}
 NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")

@@ -8,9 +8,9 @@ import os
 import re
 from pathlib import Path
 
+from ..python.cw_probe.report import FAILED, ProbeRequest, RunnerReport
+from ..real_program import STDERR, STDOUT, exec_unchanged, run_by_line, show
 from .libtest import TestProgram
-from .real_program import STDERR, STDOUT, exec_unchanged, run_by_line, show
-from .report import FAILED, ProbeRequest, RunnerReport
 
 _TEST_COMMAND = re.compile(r"(?:\+\S+ )?(?:(?:--config|--color|-Z) \S+ |-\S+ )*(?:test|t)(?: |$)")
 _CANNOT_BE_READ = ("--no-run", "--help", "-h", "--list", "--message-format", "--format", "--bench=", "--unit-graph")
