@@ -1,10 +1,6 @@
 """Every key, declared once. Bindings, footer, help, palette and docs/reference/keys.md are made from this.
 
-To add a key to the main screen:
-
-1. Add a `Shortcut` to `GROUPS`, and its action to `_FOOTER_ACTIONS` if the footer should show it.
-2. Write the method `action_<action>`: in main_screen/run_actions.py for the group "Act", else in main_screen/screen.py.
-3. If it does not always apply, give it a condition in key_conditions.py.
+A group is only a heading in the help. To add a key, see docs/contributing.md.
 """
 
 from __future__ import annotations
@@ -133,7 +129,6 @@ GROUPS = {
     ),
 }
 MAIN = {shortcut.action: shortcut for group in GROUPS.values() for shortcut in group}
-RUN_ACTIONS = {shortcut.action for shortcut in GROUPS["Act"]}
 
 # The most useful first: a narrow footer loses the end, apart from help and quit.
 _FOOTER_ACTIONS = (

@@ -23,10 +23,9 @@ def subclasses(base):
         yield from subclasses(subclass)
 
 
-def test_every_key_of_the_main_screen_has_its_method():
+def test_every_key_of_the_main_screen_has_exactly_one_method():
     for action in keys.MAIN:
-        owner = RunActions if action in keys.RUN_ACTIONS else MainScreen
-        assert handles(owner, action), f"{owner.__name__} does not handle {action}"
+        assert RunActions.handles(action) != handles(MainScreen, action), action
 
 
 def test_every_key_of_a_dialog_and_of_the_project_list_has_its_method():

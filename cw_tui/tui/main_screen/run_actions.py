@@ -40,6 +40,10 @@ class RunActions:
         self._undelivered_whips: list[str] = []
         self._whip_draft = ""
 
+    @classmethod
+    def handles(cls, action: str) -> bool:
+        return hasattr(cls, f"action_{action}")
+
     async def run(self, action: str) -> None:
         """Calls `action_<action>`, and opens the dialog if it returns one."""
         try:

@@ -83,7 +83,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._warn(why_unavailable)
             return
         self._messages.clear()
-        if action in keys.RUN_ACTIONS:
+        if RunActions.handles(action):
             await self._run_actions.run(action)
         else:
             await self.run_action(action)
@@ -94,7 +94,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def on_board_selected(self, selected: Board.Selected) -> None:
         self._select(selected.name)
 
-    # The keys of the group "Select"
+    # Selecting an agent
 
     def action_select(self, step: int) -> None:
         index = max(0, min(self._selected_index + step, len(self._listed) - 1))
@@ -116,7 +116,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
         await self.app.push_screen(SearchBox("Filter agents", self._filter_text, self._set_filter))
 
-    # The keys of the group "Read"
+    # Reading
 
     def action_tab(self, index: int) -> None:
         self._tabs.open_tab(index)
@@ -164,7 +164,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._is_zoomed = not self._is_zoomed
         self._draw()
 
-    # The keys of the group "Panel"
+    # The panel itself
 
     def action_back(self) -> None:
         if self._search_text:
