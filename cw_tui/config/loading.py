@@ -18,12 +18,12 @@ from cw_tui.config.files import read_settings
 from cw_tui.config.raw import Raw, merged
 from cw_tui.config.settings import AgentEntry, AgentSettings, OverridableSettings, Settings
 from cw_tui.config.synonyms import Synonyms, overruled_synonyms, translate_synonyms
+from cw_tui.core.guards import LIMIT_SETTINGS
 from cw_tui.store.project import Project
 
 T = TypeVar("T", bound=Table)
 
 JAVASCRIPT_FILES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
-SHARED_LIMITS = ("max_rounds", "max_wall_clock", "max_cost_usd")
 _MAIN_TABLES = ("agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime")
 
 
@@ -55,7 +55,7 @@ class LoadedSettings:
         if not self.several:
             return {}
         guard = self.settings.agents[position].guard
-        return {key: getattr(guard, key) for key in SHARED_LIMITS if key in guard.model_fields_set}
+        return {key: getattr(guard, key) for key in LIMIT_SETTINGS if key in guard.model_fields_set}
 
     def named(self, name: str | None) -> list[AgentEntry]:
         chosen = [agent for agent in self.agents if name in (None, agent.name)]
@@ -175,7 +175,7 @@ def _drop_overridden(entry: Raw, flags: Raw) -> None:
     for key, value in flags.items():
         if isinstance(value, dict) and isinstance(entry.get(key), dict):
             _drop_overridden(entry[key], value)
-        elif key not in SHARED_LIMITS:
+        elif key not in LIMIT_SETTINGS:
             entry.pop(key, None)
 
 

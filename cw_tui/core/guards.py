@@ -1,68 +1,81 @@
-"""The limits that end a run, and the times at which it waits."""
+"""The limits of a budget. The engine, the settings, `cw status` and the budget form all follow the table `LIMITS`."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted, money, span
-
-MINUTES_IN_A_DAY = 24 * 60
-LONGEST_BACKOFF = 300.0
-MOST_DOUBLINGS = 20
-STAGGER_SECONDS = 2.0
-STAGGER_SLOTS = 30
+from cw_tui.core.units import money, span
 
 
-@dataclass(frozen=True)
-class Limits:
-    max_rounds: int | None = None
-    max_wall_clock: float | None = None
-    """0 is no limit either."""
-    max_cost_usd: float | None = None
+class Spent(NamedTuple):
+    rounds: int = 0
+    seconds: float = 0
+    cost_usd: float = 0
 
-    def out_of_time(self, seconds: float) -> bool:
-        return bool(self.max_wall_clock and seconds >= self.max_wall_clock)
+    @classmethod
+    def from_status(cls, budget: Mapping[str, Any]) -> Spent:
+        return cls._make(budget.get(measure) or 0 for measure in cls._fields)
 
-    def out_of_money(self, cost_usd: float) -> bool:
-        return self.max_cost_usd is not None and round(cost_usd, 9) >= self.max_cost_usd
+    def plus(self, more: Spent) -> Spent:
+        return Spent._make(map(sum, zip(self, more, strict=True)))
 
-    def reached(self, rounds: int, seconds: float, cost_usd: float) -> tuple[Stop, str] | None:
-        if self.out_of_time(seconds):
-            return Stop.MAX_WALL_CLOCK, f"The time limit of {span(self.max_wall_clock or 0)} is reached."
-        if self.max_rounds is not None and rounds >= self.max_rounds:
-            return Stop.MAX_ROUNDS, f"The limit of {counted(self.max_rounds, 'round')} is reached."
-        if self.out_of_money(cost_usd):
-            return Stop.MAX_COST, f"{money(cost_usd)} is spent, and the cap is {money(self.max_cost_usd)}."
+
+class Limit(NamedTuple):
+    setting: str
+    stop: Stop
+    measure: str  # a field of Spent
+    word: str  # beside its figure
+    label: str  # in a form
+    format: Callable[[float], str]
+    message: str
+
+    @property
+    def column(self) -> str:
+        """Its name in the store and in the status."""
+        return f"max_{self.measure}"
+
+
+_NO_ROUNDS = "The limit of {most} round{s} is reached."
+_NO_TIME = "The time limit of {most} is reached."
+_NO_MONEY = "{used} is spent, and the cap is {most}."
+
+ROUNDS = Limit("max_rounds", Stop.MAX_ROUNDS, "rounds", "rounds", "Rounds", str, _NO_ROUNDS)
+TIME = Limit("max_wall_clock", Stop.MAX_WALL_CLOCK, "seconds", "time", "Working time", span, _NO_TIME)
+COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _NO_MONEY)
+LIMITS = (ROUNDS, TIME, COST)
+
+LIMIT_SETTINGS = tuple(limit.setting for limit in LIMITS)
+BUDGET_STOPS = tuple(limit.stop for limit in LIMITS)
+
+
+class Reached(NamedTuple):
+    limit: Limit
+    message: str
+
+
+class Limits(dict[Limit, float]):
+    """Those that are in force, each with the most that may be spent."""
+
+    @classmethod
+    def from_settings(cls, guard: Mapping[str, Any]) -> Limits:
+        limits = cls({limit: guard[limit.setting] for limit in LIMITS if guard.get(limit.setting) is not None})
+        if limits.get(TIME) == 0:  # the setting's way to say "no limit"
+            del limits[TIME]
+        return limits
+
+    @classmethod
+    def from_columns(cls, budget: Mapping[str, Any]) -> Limits:
+        return cls.from_settings({limit.setting: budget.get(limit.column) for limit in LIMITS})
+
+    def is_reached(self, limit: Limit, spent: Spent) -> bool:
+        return limit in self and round(getattr(spent, limit.measure), 9) >= self[limit]
+
+    def reached(self, spent: Spent) -> Reached | None:
+        for limit in (TIME, *LIMITS):  # time goes first, since it also ends a turn that is running
+            if self.is_reached(limit, spent):
+                used = limit.format(getattr(spent, limit.measure))
+                most = limit.format(self[limit])
+                return Reached(limit, limit.message.format(used=used, most=most, s="" if most == "1" else "s"))
         return None
-
-
-def next_opening(now: datetime, start: str, end: str) -> datetime | None:
-    """None inside the window, which may cross midnight. Times are naive and local, so daylight saving moves them."""
-    opens = _minute_of_day(start)
-    closes = _minute_of_day(end)
-    minute = now.hour * 60 + now.minute
-    is_always_open = opens == closes
-    since_opening = (minute - opens) % MINUTES_IN_A_DAY
-    length = (closes - opens) % MINUTES_IN_A_DAY
-    if is_always_open or since_opening < length:
-        return None
-    until_opening = timedelta(minutes=(opens - minute) % MINUTES_IN_A_DAY)
-    return now.replace(second=0, microsecond=0) + until_opening
-
-
-def backoff(first: float, failures: int, *, longest: float = LONGEST_BACKOFF) -> float:
-    """The wait after so many failures in a row. It doubles each time, and is never shorter than `first`."""
-    doublings = min(failures - 1, MOST_DOUBLINGS)
-    return float(min(first * 2**doublings, max(first, longest)))
-
-
-def stagger(position: int) -> float:
-    """Agents on one account should not all retry in the second in which its limit resets."""
-    return STAGGER_SECONDS * (position % STAGGER_SLOTS) + 1
-
-
-def _minute_of_day(time_of_day: str) -> int:
-    hours, minutes = time_of_day.split(":")
-    return (int(hours) * 60 + int(minutes)) % MINUTES_IN_A_DAY

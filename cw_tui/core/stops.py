@@ -54,7 +54,6 @@ _STOPS = {
     Stop.STOPPED: (16, "The owner stopped the run.", ""),
     Stop.DONE: (0, "The work is done.", "Review the changes and commit them; cw never commits."),
 }
-BUDGET_STOPS = (Stop.MAX_ROUNDS, Stop.MAX_WALL_CLOCK, Stop.MAX_COST)
 
 
 def next_step(advice: str, command: str | None) -> str:

@@ -16,7 +16,7 @@ from adapters.room.client import RoomClient
 from adapters.room.errors import RoomBlocked, RoomClosed, TemporaryRoomError
 from adapters.room.wire import Json, timestamp
 from adapters.waiting import until_set
-from cw_tui.core.guards import backoff
+from cw_tui.core.wait_times import backoff
 from cw_tui.rooms.handler import HandlerError, ListenerOptions, WakeHandler
 from cw_tui.rooms.health import HealthMonitor, ListenerLog, read_health, safe_line
 from cw_tui.rooms.outbox import Outbox, postable

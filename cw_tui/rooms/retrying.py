@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from adapters.room.errors import TemporaryRoomError
-from cw_tui.core.guards import backoff
+from cw_tui.core.wait_times import backoff
 
 FIRST_DELAY = 0.25
 LONGEST_DELAY = 30.0

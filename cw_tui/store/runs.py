@@ -2,8 +2,9 @@
 
 import json
 import time
-from typing import Any, Literal, TypedDict, cast
+from typing import Any, Literal, cast
 
+from cw_tui.store.budget import BudgetColumns
 from cw_tui.store.database import Store, to_json
 
 # "errand" is a run with no judge, which only carries the owner's whips and Room mentions.
@@ -12,7 +13,7 @@ Mode = Literal["plan", "poke", "errand"]
 KEPT_RUNS = 20
 
 
-class Run(TypedDict):
+class Run(BudgetColumns):
     id: int
     mode: Mode
     source: str | None
@@ -25,13 +26,6 @@ class Run(TypedDict):
     ended_at: float | None
     stop_reason: str | None
     engine_pid: int | None
-    rounds: int
-    cost_usd: float
-    worked_seconds: float
-    working_since: float | None
-    max_rounds: int | None
-    max_seconds: float | None
-    max_cost_usd: float | None
 
 
 _COLUMNS = ", ".join(Run.__annotations__)

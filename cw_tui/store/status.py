@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 
 from adapters.errors import Problem
 from cw_tui.core.stops import Stop
+from cw_tui.store.budget import NO_BUDGET, BudgetStatus, budget_status
 from cw_tui.store.database import Store
 from cw_tui.store.history import Tasks, VerdictRecord
 from cw_tui.store.locks import engine_lock
@@ -78,18 +79,6 @@ class Card(TypedDict):
     report_file: str
 
 
-class BudgetStatus(TypedDict):
-    rounds: int
-    max_rounds: int | None
-    seconds: float
-    max_seconds: float | None
-    clock_running: bool
-    cost_usd: float | None
-    """What is known of it; None if nothing is."""
-    cost_is_partial: bool
-    max_cost_usd: float | None
-
-
 class Engine(TypedDict):
     alive: bool
     pid: int | None
@@ -148,7 +137,7 @@ def read_status(store: Store, number: int | None = None) -> Status:
         "ended_at": run["ended_at"],
         "report_file": run["report_file"],
         "engine": {"alive": alive, "pid": run["engine_pid"] if alive else None},
-        "budget": _budget(run, cards, alive=alive),
+        "budget": budget_status(run, alive=alive, is_partial=any(card["cost_usd"] is None for card in cards)),
         "agents": cards,
     }
 
@@ -207,23 +196,6 @@ def _run_state(run: Run, cards: list[Card]) -> str:
     return "running"
 
 
-def _budget(run: Run, cards: list[Card], *, alive: bool) -> BudgetStatus:
-    since = run["working_since"] if alive else None
-    unbooked_seconds = max(0, time.time() - since) if since else 0
-    is_partial = any(card["cost_usd"] is None for card in cards)
-    is_unknown = is_partial and not run["cost_usd"]
-    return {
-        "rounds": run["rounds"],
-        "max_rounds": run["max_rounds"],
-        "seconds": round(run["worked_seconds"] + unbooked_seconds, 1),
-        "max_seconds": run["max_seconds"],
-        "clock_running": since is not None,
-        "cost_usd": None if is_unknown else round(run["cost_usd"], 6),
-        "cost_is_partial": is_partial,
-        "max_cost_usd": run["max_cost_usd"],
-    }
-
-
 def _without_run(project: Project, *, alive: bool) -> Status:
     return {
         "schema": 1,
@@ -237,15 +209,6 @@ def _without_run(project: Project, *, alive: bool) -> Status:
         "ended_at": None,
         "report_file": None,
         "engine": {"alive": alive, "pid": None},
-        "budget": {
-            "rounds": 0,
-            "max_rounds": None,
-            "seconds": 0,
-            "max_seconds": None,
-            "clock_running": False,
-            "cost_usd": None,
-            "cost_is_partial": False,
-            "max_cost_usd": None,
-        },
+        "budget": NO_BUDGET.copy(),
         "agents": [],
     }

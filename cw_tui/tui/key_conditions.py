@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import wraps
 
-from cw_tui.core.stops import BUDGET_STOPS, Stop
+from cw_tui.core.guards import BUDGET_STOPS
+from cw_tui.core.stops import Stop
 from cw_tui.store.status import Card
 from cw_tui.tui.view_state import ViewState
 

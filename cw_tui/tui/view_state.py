@@ -5,21 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from cw_tui.client.look import status_words
-from cw_tui.core.guards import Limits
+from cw_tui.core.guards import Limits, Reached, Spent
 from cw_tui.core.stops import Stop
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card, Status
 
 if TYPE_CHECKING:
     from cw_tui.rooms.status import SeatStatus
-
-
-class SpentLimit(NamedTuple):
-    stop: Stop
-    message: str
 
 
 @dataclass(frozen=True)
@@ -59,14 +54,12 @@ class ViewState:
         return self.is_judged and self.status["stop_reason"] != Stop.DONE
 
     @property
-    def spent_limit(self) -> SpentLimit | None:
+    def spent_limit(self) -> Reached | None:
         """The limit of the shared budget that holds back any further whip."""
         if not self.is_unfinished:
             return None
         budget = self.status["budget"]
-        limits = Limits(budget["max_rounds"], budget["max_seconds"], budget["max_cost_usd"])
-        reached = limits.reached(budget["rounds"], budget["seconds"], budget["cost_usd"] or 0)
-        return SpentLimit(*reached) if reached else None
+        return Limits.from_columns(budget).reached(Spent.from_status(budget))
 
     @property
     def needing_owner(self) -> list[str]:

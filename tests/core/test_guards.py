@@ -6,8 +6,9 @@ import pytest
 
 from adapters.agents.contract import Usage
 from cw_tui.core.cost import Tariff
-from cw_tui.core.guards import Limits, backoff, next_opening
+from cw_tui.core.guards import Limits, Spent
 from cw_tui.core.stops import Stop
+from cw_tui.core.wait_times import backoff, next_opening
 
 
 @pytest.mark.parametrize(
@@ -27,10 +28,10 @@ def test_a_window_may_cross_midnight(now, start, end, opens):
 
 
 def test_the_clock_goes_before_the_rounds_and_the_rounds_before_the_cost():
-    limits = Limits(max_rounds=2, max_wall_clock=60, max_cost_usd=0.3)
-    reached = [limits.reached(*spent) for spent in ((2, 60, 1), (2, 0, 1), (1, 0, 0.7 - 0.4), (1, 59, 0.29))]
-    assert [each and each[0].exit_code for each in reached] == [11, 10, 12, None]
-    assert Limits(max_wall_clock=0).reached(10**6, 10**9, 10**6) is None
+    limits = Limits.from_settings({"max_rounds": 2, "max_wall_clock": 60, "max_cost_usd": 0.3})
+    reached = [limits.reached(Spent(*spent)) for spent in ((2, 60, 1), (2, 0, 1), (1, 0, 0.7 - 0.4), (1, 59, 0.29))]
+    assert [each and each.limit.stop.exit_code for each in reached] == [11, 10, 12, None]
+    assert Limits.from_settings({"max_wall_clock": 0}).reached(Spent(10**6, 10**9, 10**6)) is None
 
 
 def test_the_order_of_the_exit_codes():

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from adapters.errors import Problem
 from adapters.text import one_line
 from cw_tui.client.look import status_words
+from cw_tui.core.guards import ROUNDS
 from cw_tui.store.database import store_problem
 from cw_tui.store.project import Project
 from cw_tui.store.status import Status, project_status
@@ -60,7 +61,7 @@ def status_entry(status: Status, host: str | None = None) -> ProjectEntry:
     glyph, word = status_words.run_state(status)
     budget = status["budget"]
     figures = (
-        (status_words.tasks(status), status_words.rounds(budget), status_words.cost(budget))
+        (status_words.tasks(status), status_words.used_of_most(budget, ROUNDS), status_words.cost(budget))
         if status["run"]
         else _NO_FIGURES
     )

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
+from cw_tui.core.guards import LIMITS
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.stops import next_step
-from cw_tui.core.units import counted, money, span
-from cw_tui.store.status import BudgetStatus, Card, Status
+from cw_tui.core.units import counted, money
+from cw_tui.store.status import Card, Status
 
 TREND_ROUNDS = 12
 TEXT_LIMIT = 400
@@ -29,7 +30,8 @@ def project_text(status: Status) -> str:
 
 
 def _run_lines(status: Status) -> list[str]:
-    lines = [_budget_line(status["budget"])]
+    figures = [f"{limit.word} {status_words.used_of_most(status['budget'], limit)}" for limit in LIMITS]
+    lines = ["   ".join(figures)]
     if status_words.engine_died(status):
         lines.append("The engine ended before the run did; this is its last state. `cw run` continues from here.")
     for card in sorted(status["agents"], key=lambda card: not card["needs_owner"]):
@@ -39,16 +41,6 @@ def _run_lines(status: Status) -> list[str]:
     if status["stop_reason"] and report and os.path.exists(report):
         lines += ["", f"Report: {one_line(report, TEXT_LIMIT)} (`cw report` prints it)"]
     return lines
-
-
-def _budget_line(budget: BudgetStatus) -> str:
-    clock = span(budget["seconds"])
-    if budget["max_seconds"]:
-        clock += f"/{span(budget['max_seconds'])}"
-    cost = status_words.cost(budget)
-    if budget["max_cost_usd"] is not None:
-        cost += f"/{money(budget['max_cost_usd'])}"
-    return f"rounds {status_words.rounds(budget)}   time {clock}   cost {cost}"
 
 
 def _heading(card: Card) -> str:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import time
 
 from adapters.text import one_line
+from cw_tui.core.guards import COST, ROUNDS, Limit, Limits, Spent
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, listed, money, span
-from cw_tui.store.status import BudgetStatus, Card, Status, ended_on_its_word, is_only_claimed
+from cw_tui.store.budget import BudgetStatus
+from cw_tui.store.status import Card, Status, ended_on_its_word, is_only_claimed
 
 NEEDS_YOU = "▲"
 RUNNING = "●"
@@ -63,10 +65,13 @@ def tasks(status: Status) -> str:
     return f"{done}/{total}" if total else ""
 
 
-def rounds(budget: BudgetStatus) -> str:
-    if budget["max_rounds"] is None:
-        return str(budget["rounds"])
-    return f"{budget['rounds']}/{budget['max_rounds']}"
+def used(budget: BudgetStatus, limit: Limit) -> str:
+    return cost(budget) if limit is COST else limit.format(getattr(Spent.from_status(budget), limit.measure))
+
+
+def used_of_most(budget: BudgetStatus, limit: Limit) -> str:
+    most = Limits.from_columns(budget).get(limit)
+    return used(budget, limit) if most is None else f"{used(budget, limit)}/{limit.format(most)}"
 
 
 def cost(budget: BudgetStatus) -> str:
@@ -118,7 +123,7 @@ def _figures(status: Status) -> list[str]:
     if ticks:
         figures.append(f"tasks {ticks}")
     budget = status["budget"]
-    figures.append(f"round {rounds(budget)}")
+    figures.append(f"round {used_of_most(budget, ROUNDS)}")
     if budget["cost_usd"]:
         figures.append(cost(budget))
     return figures

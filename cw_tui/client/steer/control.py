@@ -13,7 +13,8 @@ from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, no_run_message, require_agent
 from cw_tui.client.launch import start_engine
 from cw_tui.client.steer.engine_commands import send_starting_engine, send_to_running_engine
-from cw_tui.core.stops import BUDGET_STOPS, Stop
+from cw_tui.core.guards import BUDGET_STOPS
+from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed
 from cw_tui.engine.checkpoints.destinations import RewindPlan
 from cw_tui.engine.ownership import require_owner
@@ -89,7 +90,7 @@ def save_plan(project: Project, agent: str, opened: str, edited: str) -> str:
 
 
 def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str:
-    """Takes `max_rounds`, `max_wall_clock` (such as "12h") and `max_cost_usd`: the shared ones, or one agent's own.
+    """Takes limits by their settings, such as `max_wall_clock="12h"`: the shared ones, or one agent's own.
 
     Agents that the old limits had stopped continue.
     """

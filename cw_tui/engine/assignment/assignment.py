@@ -9,7 +9,7 @@ from typing import Any
 
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.endings import Ending, Scope
-from cw_tui.core.guards import Limits
+from cw_tui.core.guards import COST, TIME, Limit, Limits, Spent
 from cw_tui.core.states.assignment import ASSIGNMENT, SUPERVISED, AssignmentEffect, AssignmentEvent, AssignmentState
 from cw_tui.core.states.table import step
 from cw_tui.core.stops import Stop
@@ -122,7 +122,7 @@ class Assignment:
     def book_rounds(self, rounds: int) -> None:
         """A negative number is a refund. Call `save` in the same transaction."""
         self.progress.round += rounds
-        self._budget.book(rounds=rounds)
+        self._budget.book(Spent(rounds=rounds))
 
     def spend(self, cost_usd: float | None, tokens: int = 0) -> None:
         """None is a cost that is not known."""
@@ -133,7 +133,7 @@ class Assignment:
         else:
             self.progress.cost_usd += cost_usd
         with self.store.transaction():
-            self._budget.book(cost_usd=cost_usd or 0)
+            self._budget.book(Spent(cost_usd=cost_usd or 0))
             self.save()
             self.update_overview(has_cost=True)
 
@@ -144,39 +144,43 @@ class Assignment:
         return round(self.progress.cost_usd, 6)
 
     @property
+    def spent(self) -> Spent:
+        """What counts against its own limits. The clock is the run's."""
+        return Spent(rounds=self.progress.round, seconds=self._budget.spent.seconds, cost_usd=self.progress.cost_usd)
+
+    @property
     def has_cost_cap(self) -> bool:
-        return self._budget.limits.max_cost_usd is not None or self.limits.max_cost_usd is not None
+        return COST in self._budget.limits or COST in self.limits
 
     @property
     def is_run_out_of_money(self) -> bool:
-        return self._budget.is_out_of_money
+        return self._budget.is_reached(COST)
 
     @property
     def is_out_of_money(self) -> bool:
-        return self.is_run_out_of_money or self.limits.out_of_money(self.progress.cost_usd)
+        return self._is_reached(COST)
 
     @property
     def is_out_of_time(self) -> bool:
-        seconds = self._budget.seconds
-        is_over_a_limit = self._budget.limits.out_of_time(seconds) or self.limits.out_of_time(seconds)
-        return self.is_supervised and is_over_a_limit
+        return self.is_supervised and self._is_reached(TIME)
 
     @property
     def own_seconds_left(self) -> float | None:
         """None without a time limit of its own."""
-        if not self.limits.max_wall_clock:
-            return None
-        return self.limits.max_wall_clock - self._budget.seconds
+        return self.limits[TIME] - self.spent.seconds if TIME in self.limits else None
 
     def limit_reached(self) -> Ending | None:
         if self._has_unreported_cost and self.has_cost_cap:
             detail = "A cost was not reported, so the cap can no longer be enforced. Set [prices]."
             return Ending(Scope.WORKER, Stop.MAX_COST, detail)
-        shared = self._budget.reached()
+        shared = self._budget.limits.reached(self._budget.spent)
         if shared:
-            return Ending(Scope.RUN, *shared)
-        own = self.limits.reached(self.progress.round, self._budget.seconds, self.progress.cost_usd)
-        return Ending(Scope.ASSIGNMENT, *own) if own else None
+            return Ending(Scope.RUN, shared.limit.stop, shared.message)
+        own = self.limits.reached(self.spent)
+        return Ending(Scope.ASSIGNMENT, own.limit.stop, own.message) if own else None
+
+    def _is_reached(self, limit: Limit) -> bool:
+        return self._budget.is_reached(limit) or self.limits.is_reached(limit, self.spent)
 
     def _set_ending(self, ending: Ending | None) -> None:
         self.ending = ending

@@ -6,8 +6,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from cw_tui.core.guards import Limits
-from cw_tui.core.stops import Stop
+from cw_tui.core.guards import LIMITS, TIME, Limit, Limits, Spent
 from cw_tui.store.database import Store
 from cw_tui.store.runs import get_run, update_run
 
@@ -21,9 +20,7 @@ class Budget:
         self._run = run
         self._on_time_up = on_time_up
         stored = get_run(store, run)
-        self.rounds = stored["rounds"]
-        self.cost_usd = stored["cost_usd"]
-        self._booked_seconds = stored["worked_seconds"]
+        self._booked = Spent(rounds=stored["rounds"], seconds=stored["worked_seconds"], cost_usd=stored["cost_usd"])
         # Monotonic, so that neither a clock jump nor a suspended laptop counts.
         self._running_since: float | None = None
         self._working: set[str] = set()
@@ -31,29 +28,23 @@ class Budget:
         self.set_limits(limits)
 
     @property
-    def seconds(self) -> float:
+    def spent(self) -> Spent:
         if self._running_since is None:
-            return self._booked_seconds
-        return self._booked_seconds + time.monotonic() - self._running_since
+            return self._booked
+        return self._booked.plus(Spent(seconds=time.monotonic() - self._running_since))
 
-    @property
-    def is_out_of_money(self) -> bool:
-        return self.limits.out_of_money(self.cost_usd)
-
-    def reached(self) -> tuple[Stop, str] | None:
-        return self.limits.reached(self.rounds, self.seconds, self.cost_usd)
+    def is_reached(self, limit: Limit) -> bool:
+        return self.limits.is_reached(limit, self.spent)
 
     def set_limits(self, limits: Limits) -> None:
         self.limits = limits
-        max_seconds = limits.max_wall_clock or None
-        self._save(max_rounds=limits.max_rounds, max_seconds=max_seconds, max_cost_usd=limits.max_cost_usd)
+        self._save(**{limit.column: limits.get(limit) for limit in LIMITS})
         self._schedule_tick()
 
-    def book(self, *, rounds: int = 0, cost_usd: float = 0) -> None:
+    def book(self, spent: Spent) -> None:
         """Call it in the transaction that stores what is paid for."""
-        self.rounds += rounds
-        self.cost_usd += cost_usd
-        self._save(rounds=self.rounds, cost_usd=self.cost_usd)
+        self._booked = self._booked.plus(spent)
+        self._save(rounds=self._booked.rounds, cost_usd=self._booked.cost_usd)
 
     def set_working(self, worker: str, *, is_working: bool) -> None:
         """The clock runs while any worker is working."""
@@ -64,7 +55,7 @@ class Budget:
         is_running = self._running_since is not None
         if is_running == bool(self._working):
             return
-        self._booked_seconds = self.seconds
+        self._booked = self.spent
         self._running_since = time.monotonic() if self._working else None
         self._save()
         self._schedule_tick()
@@ -75,19 +66,19 @@ class Budget:
 
     def _save(self, **columns: object) -> None:
         since = None if self._running_since is None else time.time()
-        update_run(self._store, self._run, worked_seconds=self.seconds, working_since=since, **columns)
+        update_run(self._store, self._run, worked_seconds=self.spent.seconds, working_since=since, **columns)
 
     def _schedule_tick(self) -> None:
         self.close()
         if self._running_since is None:
             return
-        seconds_left = (self.limits.max_wall_clock or 0) - self.seconds
+        seconds_left = self.limits.get(TIME, 0) - self.spent.seconds
         delay = seconds_left if 0 < seconds_left < HEARTBEAT_SECONDS else HEARTBEAT_SECONDS
         self._timer = asyncio.get_running_loop().call_later(delay, self._tick)
 
     def _tick(self) -> None:
         self._schedule_tick()
-        if self.limits.out_of_time(self.seconds):
+        if self.is_reached(TIME):
             self._on_time_up()
         with self._store.transaction(durable=False, ring=False):
             self._save()

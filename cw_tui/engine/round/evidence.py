@@ -18,9 +18,9 @@ from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import parse_plan
 from cw_tui.engine.assignment.baseline import Baseline, Standards, is_measured
 from cw_tui.engine.assignment.progress import Trail
+from cw_tui.engine.proof.check_guard import TestGuard
 from cw_tui.engine.proof.comparer import Comparer
 from cw_tui.engine.proof.grading import Graded
-from cw_tui.engine.proof.guard import TestGuard
 from cw_tui.engine.round.grader import Grader
 from cw_tui.engine.round.measuring import Measurement, Measurer
 from cw_tui.engine.round.plan_reading import PlanReader

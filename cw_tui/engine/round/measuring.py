@@ -12,8 +12,8 @@ from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import Plan
 from cw_tui.engine.assignment.baseline import Baseline, Standards
 from cw_tui.engine.assignment.progress import Trail
+from cw_tui.engine.proof.check_guard import TestGuard
 from cw_tui.engine.proof.comparer import Comparer
-from cw_tui.engine.proof.guard import TestGuard
 from cw_tui.engine.proof.ignored_files import nested_commits
 from cw_tui.engine.proof.stored import GradeMark
 from cw_tui.engine.round.plan_reading import PlanReader, PlanReading

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.core.guards import Limits
@@ -16,16 +15,10 @@ Assign = Callable[[LoadedSettings, Mode], Sequence[AssignmentSpec]]
 
 def one_for_each_agent(loaded: LoadedSettings, mode: Mode) -> list[AssignmentSpec]:
     return [
-        AssignmentSpec(agent.name, mode, agent, own_limits(loaded, position))
+        AssignmentSpec(agent.name, mode, agent, Limits.from_settings(loaded.own_limits(position)))
         for position, agent in enumerate(loaded.agents)
     ]
 
 
 def shared_limits(loaded: LoadedSettings) -> Limits:
-    guard = loaded.settings.guard
-    return Limits(guard.max_rounds, guard.max_wall_clock, guard.max_cost_usd)
-
-
-def own_limits(loaded: LoadedSettings, position: int) -> Limits:
-    limits: dict[str, Any] = loaded.own_limits(position)
-    return Limits(**limits)
+    return Limits.from_settings(dict(loaded.settings.guard))

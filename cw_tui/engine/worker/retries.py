@@ -6,9 +6,9 @@ import time
 
 from adapters.agents.contract import Agent, Fault, Observation
 from cw_tui.core.endings import Scope
-from cw_tui.core.guards import backoff
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
+from cw_tui.core.wait_times import backoff
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.progress import Hold
 from cw_tui.engine.worker.ledger_steps import LedgerSteps

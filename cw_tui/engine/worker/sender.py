@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from adapters.agents.contract import Agent, Delivery, Observation, Outcome, ProgramMissing, State
 from cw_tui.core.endings import Ended, Scope
-from cw_tui.core.guards import backoff
 from cw_tui.core.states.activity import Activity
 from cw_tui.core.states.dispatch import FROM_THE_JUDGE
 from cw_tui.core.stops import Stop
+from cw_tui.core.wait_times import backoff
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.observer import Observer
 from cw_tui.engine.worker.program_update import UPDATING, UpdateWait

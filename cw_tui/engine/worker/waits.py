@@ -12,9 +12,9 @@ from pathlib import Path
 
 from adapters.waiting import until_set
 from cw_tui.core.endings import Ended, Scope
-from cw_tui.core.guards import next_opening
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.stops import Stop
+from cw_tui.core.wait_times import next_opening
 from cw_tui.engine.assignment.assignment import Assignment
 
 FOREVER = 1e9

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 from adapters.process.ending import end_family
 from cw_tui.core.endings import Ending, Scope
-from cw_tui.core.guards import stagger
+from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.states.table import step
 from cw_tui.core.states.worker import INTERRUPTIBLE, WORKER, WorkerEffect, WorkerEvent, WorkerState
-from cw_tui.core.stops import BUDGET_STOPS, Stop, overall
+from cw_tui.core.stops import Stop, overall
+from cw_tui.core.wait_times import stagger
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.ownership import worker_mark
 from cw_tui.engine.worker.card import CardWriter

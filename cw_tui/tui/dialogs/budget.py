@@ -12,8 +12,7 @@ from cw_tui.client.look import status_words
 from cw_tui.client.steer import control
 from cw_tui.config.loading import from_raw
 from cw_tui.config.settings import GuardSettings
-from cw_tui.core.guards import Limits
-from cw_tui.core.stops import Stop
+from cw_tui.core.guards import COST, LIMITS, ROUNDS, TIME, Limit, Limits, Reached, Spent
 from cw_tui.core.units import money, span
 from cw_tui.store.database import Store
 from cw_tui.store.runs import run_document
@@ -21,30 +20,21 @@ from cw_tui.store.status import Card
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.form import Form, FormField
 from cw_tui.tui.dialogs.setting_values import parse_value
-from cw_tui.tui.view_state import SpentLimit, ViewState
+from cw_tui.tui.view_state import ViewState
 from widgets.inputs import LineInput
-
-ROUNDS = "max_rounds"
-TIME = "max_wall_clock"
-COST = "max_cost_usd"
-_SHARED_LABELS = {ROUNDS: "Rounds", TIME: "Working time", COST: "Cost in USD"}
-_OWN_LABELS = {ROUNDS: "Own rounds", TIME: "Own time", COST: "Own cost"}
-_SETTING_OF_STOP = {Stop.MAX_ROUNDS: ROUNDS, Stop.MAX_WALL_CLOCK: TIME, Stop.MAX_COST: COST}
-_VALUE_FOR_NO_LIMIT = {TIME: 0, COST: None}
 
 
 class LimitField(FormField):
-    def __init__(self, agent: str | None, setting: str, limit: float | None, used: str) -> None:
+    def __init__(self, agent: str | None, limit: Limit, most: float | None, used: str) -> None:
         """`agent` is None for a limit of the shared budget."""
         self.agent = agent
-        self.setting = setting
-        self._initial_text = _format_limit(setting, limit)
-        self.input = LineInput(self._initial_text, "no limit" if setting in _VALUE_FOR_NO_LIMIT else "a number")
-        labels = _OWN_LABELS if agent else _SHARED_LABELS
+        self.limit = limit
+        self._initial_text = _as_typed(limit, most)
+        self.input = LineInput(self._initial_text, "a number" if limit is ROUNDS else "no limit")
         help_text = f"Used so far by {agent}: {used}." if agent else f"Used so far: {used}."
-        if setting == TIME:
+        if limit is TIME:
             help_text += " Write it as 90m or 12h."
-        super().__init__(labels[setting], self.input, help_text)
+        super().__init__(f"Own {limit.word}" if agent else limit.label, self.input, help_text)
 
     @property
     def is_changed(self) -> bool:
@@ -53,10 +43,10 @@ class LimitField(FormField):
     def typed_limit(self) -> object:
         text = self.input.value.strip()
         if text:
-            return parse_value(GuardSettings.model_fields[self.setting], text.removeprefix("$"))
-        if self.setting not in _VALUE_FOR_NO_LIMIT:
+            return parse_value(GuardSettings.model_fields[self.limit.setting], text.removeprefix("$"))
+        if self.limit is ROUNDS:
             raise UsageProblem("Rounds always have a limit. Write a number.")
-        return _VALUE_FOR_NO_LIMIT[self.setting]
+        return 0 if self.limit is TIME else None
 
 
 class BudgetForm(Form):
@@ -73,9 +63,9 @@ class BudgetForm(Form):
         if not spent:
             self._field_to_raise = shared_fields[ROUNDS]
         elif view.spent_limit:
-            self._field_to_raise = shared_fields[_SETTING_OF_STOP[spent.stop]]
+            self._field_to_raise = shared_fields[spent.limit]
         else:
-            self._field_to_raise = own_fields[_SETTING_OF_STOP[spent.stop]]
+            self._field_to_raise = own_fields[spent.limit]
 
     def body(self) -> Iterable[Widget]:
         return self._fields
@@ -90,7 +80,7 @@ class BudgetForm(Form):
         changes: dict[str | None, dict[str, object]] = {}
         for field in self._fields:
             if field.is_changed:
-                changes.setdefault(field.agent, {})[field.setting] = field.typed_limit()
+                changes.setdefault(field.agent, {})[field.limit.setting] = field.typed_limit()
         for limits in changes.values():
             from_raw({"guard": limits}, "this form")  # all must be valid before any is applied
         reply = "The budget is as it was."
@@ -99,30 +89,32 @@ class BudgetForm(Form):
         return reply
 
 
-def spent_limit_of(view: ViewState, card: Card) -> SpentLimit | None:
+def spent_limit_of(view: ViewState, card: Card) -> Reached | None:
     """The limit, shared or its own, that holds back this agent's next whip."""
     if not view.is_unfinished:
         return None
     if view.spent_limit:
         return view.spent_limit
-    own = Limits(**_own_limits(view, card))
-    reached = own.reached(card["round"], view.status["budget"]["seconds"], card["cost_usd"] or 0)
-    return SpentLimit(*reached) if reached else None
+    return Limits.from_settings(_own_limits(view, card)).reached(_spent_by(view, card))
 
 
-def _shared_fields(view: ViewState) -> dict[str, LimitField]:
+def _spent_by(view: ViewState, card: Card) -> Spent:
+    return Spent(rounds=card["round"], seconds=view.status["budget"]["seconds"], cost_usd=card["cost_usd"] or 0)
+
+
+def _shared_fields(view: ViewState) -> dict[Limit, LimitField]:
     budget = view.status["budget"]
-    return {
-        ROUNDS: LimitField(None, ROUNDS, budget["max_rounds"], str(budget["rounds"])),
-        TIME: LimitField(None, TIME, budget["max_seconds"], span(budget["seconds"])),
-        COST: LimitField(None, COST, budget["max_cost_usd"], status_words.cost(budget)),
-    }
+    limits = Limits.from_columns(budget)
+    return {limit: LimitField(None, limit, limits.get(limit), status_words.used(budget, limit)) for limit in LIMITS}
 
 
-def _own_fields(view: ViewState, card: Card) -> dict[str, LimitField]:
-    used = {ROUNDS: str(card["round"]), TIME: span(view.status["budget"]["seconds"]), COST: money(card["cost_usd"])}
-    limits = _own_limits(view, card)
-    return {setting: LimitField(card["name"], setting, limit, used[setting]) for setting, limit in limits.items()}
+def _own_fields(view: ViewState, card: Card) -> dict[Limit, LimitField]:
+    spent = _spent_by(view, card)
+    used = {limit: limit.format(getattr(spent, limit.measure)) for limit in LIMITS}
+    used[COST] = money(card["cost_usd"])  # it may be unknown
+    own = _own_limits(view, card)
+    limits = [limit for limit in LIMITS if limit.setting in own]
+    return {limit: LimitField(card["name"], limit, own[limit.setting], used[limit]) for limit in limits}
 
 
 def _own_limits(view: ViewState, card: Card) -> dict[str, Any]:
@@ -132,7 +124,7 @@ def _own_limits(view: ViewState, card: Card) -> dict[str, Any]:
     return loaded.own_limits(names.index(card["name"]))
 
 
-def _format_limit(setting: str, limit: float | None) -> str:
-    if setting == TIME:
-        return span(limit) if limit else ""
-    return "" if limit is None else f"{limit:.10g}"
+def _as_typed(limit: Limit, most: float | None) -> str:
+    if limit is TIME:
+        return span(most) if most else ""
+    return "" if most is None else f"{most:.10g}"

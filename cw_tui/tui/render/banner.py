@@ -9,7 +9,8 @@ from rich.text import Text
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
-from cw_tui.core.stops import BUDGET_STOPS, Stop
+from cw_tui.core.guards import BUDGET_STOPS
+from cw_tui.core.stops import Stop
 from cw_tui.store.status import SILENT_SECONDS, Card, ended_on_its_word
 from cw_tui.tui import keys
 from cw_tui.tui.render.cards import why_not_working

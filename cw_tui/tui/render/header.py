@@ -6,9 +6,11 @@ from rich.text import Text
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
+from cw_tui.core.guards import COST, LIMITS, ROUNDS, TIME, Limit, Limits, Spent
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import money, span
-from cw_tui.store.status import BudgetStatus, Status, is_only_claimed
+from cw_tui.core.units import span
+from cw_tui.store.budget import BudgetStatus
+from cw_tui.store.status import Status, is_only_claimed
 from cw_tui.tui.render.styled import ACCENT, ALERT, BAD, QUIET, clock, dotted, state_label
 from cw_tui.tui.view_state import ViewState
 from widgets.canvas import clickable, progress_bar
@@ -84,47 +86,31 @@ def _waiting_state(status: Status) -> Text:
 
 
 def _gauges(budget: BudgetStatus, *, rounds_bar: int, other_bars: int) -> Text:
-    """The arguments are the widths of the bars. Time and cost have a label only if they have a bar."""
-    gauges = [_rounds_gauge(budget, rounds_bar), _time_gauge(budget, other_bars), _cost_gauge(budget, other_bars)]
+    """The arguments are the widths of the bars."""
+    gauges = [_gauge(budget, limit, rounds_bar if limit is ROUNDS else other_bars) for limit in LIMITS]
     return clickable(Text("  ").join(gauges), "budget")
 
 
-def _rounds_gauge(budget: BudgetStatus, bar_width: int) -> Text:
-    used = budget["rounds"]
-    limit = budget["max_rounds"]
-    return _gauge("rounds ", used, limit, str(used), str(limit), bar_width)
+def _gauge(budget: BudgetStatus, limit: Limit, bar_width: int) -> Text:
+    most = Limits.from_columns(budget).get(limit)
+    is_uncapped_cost = limit is COST and most is None
+    has_label = limit is ROUNDS or (bar_width > 0 and not is_uncapped_cost)
+    label = (f"{limit.word} " if has_label else "", QUIET)
+    if most is None:
+        return Text.assemble(label, _used_text(budget, limit))
+    used = getattr(Spent.from_status(budget), limit.measure)
+    style = _warning_style(used, most)
+    bar = progress_bar(used, most, bar_width, style or ACCENT) + " " if bar_width else Text()
+    most_text = limit.format(most).removesuffix(".00")
+    return Text.assemble(label, bar, (_used_text(budget, limit), style), (f"/{most_text}", QUIET))
 
 
-def _time_gauge(budget: BudgetStatus, bar_width: int) -> Text:
-    label = "time " if bar_width else ""
-    limit = budget["max_seconds"] or None
-    return _gauge(label, budget["seconds"], limit, _time_worked(budget), span(limit or 0), bar_width)
-
-
-def _time_worked(budget: BudgetStatus) -> str:
-    """In whole minutes while the clock runs, so that an idle screen stays still."""
-    seconds = budget["seconds"]
-    if not budget["clock_running"]:
-        return span(seconds)
-    if seconds < 60:
-        return "<1m"
-    return span(seconds // 60 * 60)
-
-
-def _cost_gauge(budget: BudgetStatus, bar_width: int) -> Text:
-    used = budget["cost_usd"]
-    limit = budget["max_cost_usd"]
-    label = "cost " if bar_width and limit is not None else ""
-    used_text = "cost unknown" if used is None else status_words.cost(budget)
-    return _gauge(label, used or 0, limit, used_text, money(limit).removesuffix(".00"), bar_width)
-
-
-def _gauge(label: str, used: float, limit: float | None, used_text: str, limit_text: str, bar_width: int) -> Text:
-    if limit is None:
-        return Text.assemble((label, QUIET), used_text)
-    style = _warning_style(used, limit)
-    bar = progress_bar(used, limit, bar_width, style or ACCENT) + " " if bar_width else Text()
-    return Text.assemble((label, QUIET), bar, (used_text, style), (f"/{limit_text}", QUIET))
+def _used_text(budget: BudgetStatus, limit: Limit) -> str:
+    if limit is COST and budget["cost_usd"] is None:
+        return "cost unknown"
+    if limit is TIME and budget["clock_running"]:  # in whole minutes, so that an idle screen stays still
+        return "<1m" if budget["seconds"] < 60 else span(budget["seconds"] // 60 * 60)
+    return status_words.used(budget, limit)
 
 
 def _warning_style(used: float, limit: float) -> str:
