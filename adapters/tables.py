@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BaseModel,
@@ -67,6 +68,12 @@ class Table(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False
     )
+
+    @classmethod
+    @cache
+    def defaults(cls) -> Self:
+        """One object for all the agents that leave this table out."""
+        return cls()
 
     @classmethod
     def own_spelling(cls, key: str, value: Any) -> tuple[str, Any]:

@@ -18,8 +18,8 @@ from benchmarks.table import Row
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.engine.proof.check_guard import TestGuard
 from cw_tui.engine.proof.comparer import Comparer
-from cw_tui.engine.proof.guard import TestGuard
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.verify.verifier import VerifyRun
 from tests.lab.actor import job

@@ -337,25 +337,25 @@ class OverridableSettings(Table):
 
     plan: PathText = "PLAN.md"
     """The plan document."""
-    judge: JudgeSettings = Field(default_factory=JudgeSettings)
+    judge: JudgeSettings = Field(default_factory=JudgeSettings.defaults)
     """Who decides whether the work is done."""
-    evidence: EvidenceSettings = Field(default_factory=EvidenceSettings)
+    evidence: EvidenceSettings = Field(default_factory=EvidenceSettings.defaults)
     """What a verdict is based on."""
-    guard: GuardSettings = Field(default_factory=GuardSettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings.defaults)
     """The limits of a run."""
-    prices: Prices = Field(default_factory=Prices)
+    prices: Prices = Field(default_factory=Prices.defaults)
     """For an agent that reports tokens but no cost."""
-    whip: WhipSettings = Field(default_factory=WhipSettings)
+    whip: WhipSettings = Field(default_factory=WhipSettings.defaults)
     """How a whip is worded."""
-    poke: PokeSettings = Field(default_factory=PokeSettings)
+    poke: PokeSettings = Field(default_factory=PokeSettings.defaults)
     """For `cw poke`, which has no plan."""
-    journal: JournalSettings = Field(default_factory=JournalSettings)
+    journal: JournalSettings = Field(default_factory=JournalSettings.defaults)
     """What is recorded, and where."""
-    notify: NotifySettings = Field(default_factory=NotifySettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings.defaults)
     """How cw tells you that a run has ended or needs you."""
-    runtime: RuntimeSettings = Field(default_factory=RuntimeSettings)
+    runtime: RuntimeSettings = Field(default_factory=RuntimeSettings.defaults)
     """How the engine itself behaves."""
-    ocr: OcrSettings = Field(default_factory=OcrSettings)
+    ocr: OcrSettings = Field(default_factory=OcrSettings.defaults)
     """Reading a window's text from a screenshot."""
 
 

@@ -15,7 +15,8 @@ from cw_tui.store import history
 class Snapshots:
     def __init__(self, assignment: Assignment, cwd: Path, own_paths: Sequence[str], log_paths: Sequence[str]) -> None:
         self._assignment = assignment
-        self._not_work = [*own_paths, *log_paths]
+        self._own_paths = own_paths
+        self._log_paths = log_paths
         progress = assignment.progress
         logs_here = [path for path in log_paths if path.startswith(str(cwd))]
         progress.logs = sorted({*progress.logs, *logs_here})
@@ -25,7 +26,8 @@ class Snapshots:
 
     def owners_checkout(self) -> Checkpoints:
         assignment = self._assignment
-        return owners_checkout(assignment.store.project, assignment.key, assignment.settings, self._not_work)
+        not_work = [*self._own_paths, *self._log_paths]
+        return owners_checkout(assignment.store.project, assignment.key, assignment.settings, not_work)
 
     async def take_start(self) -> None:
         """Before the first verify command, which may rewrite files too."""

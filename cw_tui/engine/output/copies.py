@@ -18,6 +18,8 @@ from cw_tui.store.status import Card, Status, read_status
 
 JOURNAL_DELAY = 0.03
 STATE_DELAY = 0.5
+# Each worker has a state file, and with hundreds of them writing those would keep the engine from its rounds.
+STATES_A_SECOND = 50
 ROUNDS_IN_STATE = 50
 # Some readers split lines at these too.
 _LINE_BREAKS = {ord(character): f"\\u{ord(character):04x}" for character in "\u2028\u2029\x85"}
@@ -45,6 +47,7 @@ class Copies:
         self._mask = mask
         self._stale_journals = set(targets)
         self._stale_states = set(targets)
+        self._state_delay = max(STATE_DELAY, len(targets) / STATES_A_SECOND)
         self._timers: dict[float, asyncio.TimerHandle] = {}
         self.active = False
         """Off until the run has started, so that one that cannot start leaves the last run's files alone."""
@@ -54,7 +57,7 @@ class Copies:
         concerned = {None, worker} & self._targets.keys()
         self._stale_journals |= concerned
         self._stale_states |= concerned
-        for delay in (JOURNAL_DELAY, STATE_DELAY):
+        for delay in (JOURNAL_DELAY, self._state_delay):
             if delay not in self._timers:
                 self._timers[delay] = asyncio.get_running_loop().call_later(delay, self._when_due, delay)
 
@@ -82,7 +85,7 @@ class Copies:
 
     def _when_due(self, delay: float) -> None:
         del self._timers[delay]
-        self._write(with_states=delay == STATE_DELAY, is_last=False)
+        self._write(with_states=delay == self._state_delay, is_last=False)
 
     def _write(self, *, with_states: bool, is_last: bool) -> None:
         if not (self.active and self._store.project.root.is_dir()):
