@@ -7,6 +7,7 @@ import hashlib
 import os
 import re
 import stat
+import time
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -79,6 +80,8 @@ class Index:
         self._missing_ignored: set[str] = set()
         """Tracked yet ignored files that are missing. Git would not report their return."""
         self._last_tree: _WrittenTree | None = None
+        self._filled_in_second = 0
+        """When many files were last stored at once."""
 
     async def write_tree(self) -> str:
         # Whoever left this lock is dead, or it would hold the store's own lock too.
@@ -105,7 +108,7 @@ class Index:
         files = {path for path in scan.changed if not path.endswith("/")}
         update = self._plan_update(files, scan.deleted)
         tree = self._tree_of_index
-        if tree and self._is_a_few_edits(update, scan):
+        if tree and self._is_a_few_edits(update, scan) and not self._has_many_racy_entries():
             return self._with_edits(tree, scan.edited)
         await self._apply(update)
         return self._tree_of_index or await self._write_tree_of_index()
@@ -116,6 +119,10 @@ class Index:
         if self._last_tree and self._last_tree.index_stamp == file_stamp(self._file):
             return self._last_tree.id
         return None
+
+    def _has_many_racy_entries(self) -> bool:
+        """In every scan git reads each file that is from the same second as the index. A later write ends that."""
+        return int(self._file.stat().st_mtime) <= self._filled_in_second
 
     def _is_a_few_edits(self, update: _Update, scan: _Scan) -> bool:
         has_only_edits = not update.entries and set(update.to_store) == scan.edited.keys()
@@ -210,6 +217,8 @@ class Index:
         await self._set_entries(entries)
         if to_store:
             await self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_nul(to_store))
+        if len(to_store) > _MOST_EDITS:
+            self._filled_in_second = int(time.time())
         if entries or to_store:
             self._missing_ignored -= set(to_store)
             self._missing_ignored |= entries.keys() & self._tracked
