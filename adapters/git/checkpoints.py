@@ -153,13 +153,15 @@ class Checkpoints:
         entries = {}
         for path in paths:
             file = _read_if_small(self.root / path)
-            if file is None:
-                continue
-            try:
-                entries[path] = TreeEntry(file.mode, self._objects.write(b"blob", file.content))
-            except OSError as error:
-                raise self._unusable(error) from error
+            if file:
+                entries[path] = self._store_file(file)
         return entries
+
+    def _store_file(self, file: File) -> TreeEntry:
+        try:
+            return TreeEntry(file.mode, self._objects.write(b"blob", file.content))
+        except OSError as error:
+            raise self._unusable(error) from error
 
     def pin(self, entries: Iterable[TreeEntry]) -> None:
         """Keeps their content from every `prune`."""
@@ -172,8 +174,7 @@ class Checkpoints:
         links = {path for path in paths if (self.root / path).is_symlink()}
         for path in links:
             target = os.fsencode(os.readlink(self.root / path))
-            output = await self._git("hash-object", "-w", "--stdin", stdin=target)
-            entries[path] = TreeEntry(LINK, object_id(output))
+            entries[path] = self._store_file(File(LINK, target))
         for batch in batches([path for path in paths if path not in links]):
             full_paths = [str(self.root / path) for path in batch]
             output = await self._git("hash-object", "-w", "--no-filters", "--", *full_paths)

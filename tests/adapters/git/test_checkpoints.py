@@ -198,6 +198,7 @@ async def test_pruning_frees_all_but_the_kept_and_the_latest(box):
     await points.prune([trees[0], "f" * 40])
     assert sum(map(len, disk(box.root / "checkpoints").values())) < 250_000
     assert await points.changes(trees[0], trees[-1]) == {"noise": "M"}
+    assert await points.changes(trees[0], await points.snapshot()) == {"noise": "M"}
     with pytest.raises(Problem):
         await restore(points, trees[1])
 
