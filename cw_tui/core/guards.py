@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import money, span
+from cw_tui.core.units import counted, money, span
 
 
 class Spent(NamedTuple):
@@ -17,6 +17,10 @@ class Spent(NamedTuple):
     @classmethod
     def from_status(cls, budget: Mapping[str, Any]) -> Spent:
         return cls._make(budget.get(measure) or 0 for measure in cls._fields)
+
+    def against(self, limit: Limit) -> float:
+        amount: float = getattr(self, limit.measure)
+        return amount
 
     def plus(self, more: Spent) -> Spent:
         return Spent._make(map(sum, zip(self, more, strict=True)))
@@ -29,7 +33,7 @@ class Limit(NamedTuple):
     word: str  # beside its figure
     label: str  # in a form
     format: Callable[[float], str]
-    message: str
+    message: Callable[[float, float], str]  # from what is used, and the most allowed
 
     @property
     def column(self) -> str:
@@ -37,13 +41,21 @@ class Limit(NamedTuple):
         return f"max_{self.measure}"
 
 
-_NO_ROUNDS = "The limit of {most} round{s} is reached."
-_NO_TIME = "The time limit of {most} is reached."
-_NO_MONEY = "{used} is spent, and the cap is {most}."
+def _out_of_rounds(used: float, most: float) -> str:
+    return f"The limit of {counted(int(most), 'round')} is reached."
 
-ROUNDS = Limit("max_rounds", Stop.MAX_ROUNDS, "rounds", "rounds", "Rounds", str, _NO_ROUNDS)
-TIME = Limit("max_wall_clock", Stop.MAX_WALL_CLOCK, "seconds", "time", "Working time", span, _NO_TIME)
-COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _NO_MONEY)
+
+def _out_of_time(used: float, most: float) -> str:
+    return f"The time limit of {span(most)} is reached."
+
+
+def _out_of_money(used: float, most: float) -> str:
+    return f"{money(used)} is spent, and the cap is {money(most)}."
+
+
+ROUNDS = Limit("max_rounds", Stop.MAX_ROUNDS, "rounds", "rounds", "Rounds", str, _out_of_rounds)
+TIME = Limit("max_wall_clock", Stop.MAX_WALL_CLOCK, "seconds", "time", "Working time", span, _out_of_time)
+COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _out_of_money)
 LIMITS = (ROUNDS, TIME, COST)
 
 LIMIT_SETTINGS = tuple(limit.setting for limit in LIMITS)
@@ -70,12 +82,10 @@ class Limits(dict[Limit, float]):
         return cls.from_settings({limit.setting: budget.get(limit.column) for limit in LIMITS})
 
     def is_reached(self, limit: Limit, spent: Spent) -> bool:
-        return limit in self and round(getattr(spent, limit.measure), 9) >= self[limit]
+        return limit in self and round(spent.against(limit), 9) >= self[limit]
 
     def reached(self, spent: Spent) -> Reached | None:
         for limit in (TIME, *LIMITS):  # time goes first, since it also ends a turn that is running
             if self.is_reached(limit, spent):
-                used = limit.format(getattr(spent, limit.measure))
-                most = limit.format(self[limit])
-                return Reached(limit, limit.message.format(used=used, most=most, s="" if most == "1" else "s"))
+                return Reached(limit, limit.message(spent.against(limit), self[limit]))
         return None

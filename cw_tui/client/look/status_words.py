@@ -66,7 +66,7 @@ def tasks(status: Status) -> str:
 
 
 def used(budget: BudgetStatus, limit: Limit) -> str:
-    return cost(budget) if limit is COST else limit.format(getattr(Spent.from_status(budget), limit.measure))
+    return cost(budget) if limit is COST else limit.format(Spent.from_status(budget).against(limit))
 
 
 def used_of_most(budget: BudgetStatus, limit: Limit) -> str:

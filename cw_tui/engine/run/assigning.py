@@ -15,10 +15,14 @@ Assign = Callable[[LoadedSettings, Mode], Sequence[AssignmentSpec]]
 
 def one_for_each_agent(loaded: LoadedSettings, mode: Mode) -> list[AssignmentSpec]:
     return [
-        AssignmentSpec(agent.name, mode, agent, Limits.from_settings(loaded.own_limits(position)))
+        AssignmentSpec(agent.name, mode, agent, own_limits(loaded, position))
         for position, agent in enumerate(loaded.agents)
     ]
 
 
 def shared_limits(loaded: LoadedSettings) -> Limits:
     return Limits.from_settings(dict(loaded.settings.guard))
+
+
+def own_limits(loaded: LoadedSettings, position: int) -> Limits:
+    return Limits.from_settings(loaded.own_limits(position))

@@ -13,7 +13,7 @@ from typing import Protocol
 from adapters.errors import Problem
 from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.core.endings import Ending, Scope
-from cw_tui.core.guards import BUDGET_STOPS, Limits
+from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.judging.human_decision import decided
 from cw_tui.core.judging.verdict import VerdictStatus
 from cw_tui.core.stops import Stop
@@ -22,7 +22,7 @@ from cw_tui.engine.checkpoints.rewinding import rewind_files
 from cw_tui.engine.plan.acceptance import Changes
 from cw_tui.engine.plan.plan_rounds import PlanRounds
 from cw_tui.engine.request import Rewind
-from cw_tui.engine.run.assigning import shared_limits
+from cw_tui.engine.run.assigning import own_limits, shared_limits
 from cw_tui.engine.run.opening import Opening
 from cw_tui.engine.run.team import Team
 from cw_tui.engine.worker.worker import Worker
@@ -163,7 +163,7 @@ class Commands:
             self._team.budget.set_limits(shared_limits(loaded))
             self._team.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
         if command.agent:
-            chosen[0].assignment.limits = Limits.from_settings(loaded.own_limits(chosen[0].role.position))
+            chosen[0].assignment.limits = own_limits(loaded, chosen[0].role.position)
         if not self._run.supervises:
             return commands.NOT_SUPERVISING
         for worker in chosen:

@@ -110,7 +110,7 @@ def _shared_fields(view: ViewState) -> dict[Limit, LimitField]:
 
 def _own_fields(view: ViewState, card: Card) -> dict[Limit, LimitField]:
     spent = _spent_by(view, card)
-    used = {limit: limit.format(getattr(spent, limit.measure)) for limit in LIMITS}
+    used = {limit: limit.format(spent.against(limit)) for limit in LIMITS}
     used[COST] = money(card["cost_usd"])  # it may be unknown
     own = _own_limits(view, card)
     limits = [limit for limit in LIMITS if limit.setting in own]

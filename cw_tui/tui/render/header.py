@@ -98,7 +98,7 @@ def _gauge(budget: BudgetStatus, limit: Limit, bar_width: int) -> Text:
     label = (f"{limit.word} " if has_label else "", QUIET)
     if most is None:
         return Text.assemble(label, _used_text(budget, limit))
-    used = getattr(Spent.from_status(budget), limit.measure)
+    used = Spent.from_status(budget).against(limit)
     style = _warning_style(used, most)
     bar = progress_bar(used, most, bar_width, style or ACCENT) + " " if bar_width else Text()
     most_text = limit.format(most).removesuffix(".00")
