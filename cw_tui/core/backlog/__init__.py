@@ -1,0 +1,1 @@
+"""A backlog: reading task files, the order of their tasks, and what is known about each."""

@@ -1,0 +1,65 @@
+"""A task file as cw reads it, whatever its format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAX_TASKS = 5000
+
+ListedStatus = Literal["open", "done", "dropped"]
+
+
+class BadTaskFile(Exception):
+    """Names the cause and its remedy. It follows the file's name, as in "TODO.md has ..."."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for every task of the file."""
+
+    title: str = ""
+    goals: tuple[str, ...] = ()
+    acceptance: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ListedTask:
+    id: str
+    title: str
+    """One line, without its id, its marks and what it says that it waits for."""
+    text: str
+    """In full, with its description."""
+    words: str
+    """What it is known by across runs. No two tasks of a file have the same."""
+    status: ListedStatus = "open"
+    command: str = ""
+    """From its `verify:` line."""
+    after: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()
+    """A task with parts is never handed out, and is finished with the last of them."""
+    joined_to: str | None = None
+    """The first task of its group, unless it is that one or stands alone."""
+    rank: int = 0
+    """Of the tasks that are ready, the lowest goes out first."""
+
+
+@dataclass(frozen=True)
+class KnownTask:
+    """A task of an earlier reading in the same run, which keeps its id."""
+
+    id: str
+    title: str
+    words: str
+    has_begun: bool
+
+
+@dataclass(frozen=True)
+class TaskList:
+    format: str
+    """Its name for people, such as "spec-kit"."""
+    terms: Terms
+    tasks: tuple[ListedTask, ...]
+    """In the file's order."""
+    warnings: tuple[str, ...] = ()
