@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from pathlib import Path
 
 from adapters.errors import Problem
@@ -26,6 +27,11 @@ def read_plan(path: Path) -> tuple[str, Plan]:
     if not path.exists():
         raise Problem(f"There is no plan at {path}. {_advice_for_missing(path)}")
     text = read_plan_text(path)
+    if path.suffix.lower() == ".json":
+        raise Problem(
+            f"The plan {path} is JSON, and a plan is Markdown. "
+            f"For a Taskmaster file or a prd.json, run `cw work {shlex.quote(str(path))}`."
+        )
     plan = parse_plan(text)
     if plan.error:
         raise Problem(f"The plan {path} {plan.error}")

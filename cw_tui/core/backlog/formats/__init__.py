@@ -1,0 +1,1 @@
+"""One reader for each format of task file, and what they share."""

@@ -1,0 +1,68 @@
+"""Reading a task file of any format, and marking its tasks as finished."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from cw_tui.core.backlog.formats.entry import Entry
+from cw_tui.core.backlog.formats.identity import id_key, ids_of, words_of
+from cw_tui.core.backlog.formats.registry import open_task_file
+from cw_tui.core.backlog.formats.tests_first import groups_among
+from cw_tui.core.backlog.formats.waits import Waits
+from cw_tui.core.backlog.listed import KnownTask, ListedTask, TaskList
+
+
+def read_task_list(text: str, name: str, *, tag: str | None = None, known: Sequence[KnownTask] = ()) -> TaskList:
+    """`name` is the file's path from the project. Raises `BadTaskFile`."""
+    file = open_task_file(text, name, tag)
+    entries = file.entries
+    words = words_of(entries)
+    ids = ids_of(entries, words, known)
+    waits = Waits(entries, ids)
+    waits.refuse_cycle()
+    order = sorted(range(len(entries)), key=lambda index: entries[index].priority)
+    ranks = {index: rank for rank, index in enumerate(order)}
+    groups = waits.joinable([sorted(group) for group in groups_among(entries, order)])
+    joined_to = {index: ids[group[0]] for group in groups for index in group[1:]}
+    tasks = tuple(
+        ListedTask(
+            id=ids[index],
+            title=entry.title,
+            text=entry.text,
+            words=words[index],
+            status=entry.status,
+            command=entry.command,
+            after=after,
+            parts=tuple(ids[part] for part in entry.parts),
+            joined_to=joined_to.get(index),
+            rank=ranks[index],
+        )
+        for index, (entry, after) in enumerate(zip(entries, waits.after(), strict=True))
+    )
+    warnings = [*file.warnings, *_repeated_ids(entries, ids), *waits.warnings]
+    return TaskList(file.format, file.terms, tasks, tuple(dict.fromkeys(warnings)))
+
+
+def with_finished(text: str, name: str, words: Collection[str], *, tag: str | None = None) -> str:
+    """No other byte changes. Words that no task has are ignored. Raises `BadTaskFile`."""
+    file = open_task_file(text, name, tag)
+    entries = file.entries
+    wanted = set(words)
+    named = {index for index, own_words in enumerate(words_of(entries)) if own_words in wanted}
+    finished = set(named)
+    for index, entry in enumerate(entries):
+        if entry.status == "open" and not named.isdisjoint(entry.parents):
+            finished.add(index)
+    for index in reversed(range(len(entries))):
+        parts = entries[index].parts
+        has_open_part = any(entries[part].status == "open" and part not in finished for part in parts)
+        if not has_open_part and not finished.isdisjoint(parts):
+            finished.add(index)
+    return file.with_finished(finished)
+
+
+def _repeated_ids(entries: Sequence[Entry], ids: Sequence[str]) -> Iterator[str]:
+    for entry, task_id in zip(entries, ids, strict=True):
+        has_suffix = entry.label and id_key(task_id).startswith(f"{id_key(entry.label)}-")
+        if has_suffix:
+            yield f"The id {entry.label} is used more than once, so cw calls one of those tasks {task_id}."
