@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 
 from cw_tui.core.backlog.formats import tests_first, wording
 from cw_tui.core.backlog.formats.entry import Entry, Reference, TaskFile, refuse_too_many
-from cw_tui.core.backlog.listed import BadTaskFile, ListedStatus, Terms
+from cw_tui.core.backlog.listed import BadTaskFile, Terms
 from cw_tui.core.markdown import TooComplex, blocks_of
 from cw_tui.core.plan.block_reader import read_blocks
 from cw_tui.core.plan.blocks import Block
+from cw_tui.core.plan.headings import ALIASES
 from cw_tui.core.plan.hidden_text import visible_text, without_hidden
-from cw_tui.core.plan.plan import parse_plan
+from cw_tui.core.plan.plan import Plan, parse_plan
 from cw_tui.core.plan.tasks import tasks_of
-from cw_tui.core.units import counted, one_spaced
+from cw_tui.core.units import counted, listed, one_spaced
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -36,18 +37,11 @@ class Checkbox:
     """The numbers of its lines, with all that is indented under it."""
     label: str
     title: str
-    is_struck_out: bool
     children: list[Checkbox] = field(default_factory=list)
 
     @property
     def is_ticked(self) -> bool:
         return bool(self.block.box and self.block.box.is_ticked)
-
-    @property
-    def status(self) -> ListedStatus:
-        if self.is_ticked:
-            return "done"
-        return "dropped" if self.is_struck_out else "open"
 
     @property
     def has_star(self) -> bool:
@@ -106,7 +100,7 @@ class Checklist:
                 label=task.box.label,
                 title=task.box.title,
                 text=self._text_of(task),
-                status=task.box.status,
+                status="done" if task.box.is_ticked else "open",
                 command=in_plan[task.box.block].command,
                 references=task.references or (),
                 sections=tuple(heading.line for heading in task.box.headings),
@@ -119,7 +113,9 @@ class Checklist:
         def with_finished(indexes: Collection[int]) -> str:
             return self._with_ticks([line for index in indexes for line in tasks[index].lines])
 
-        return TaskFile(name, self._terms(), entries, with_finished)
+        plan = parse_plan(self.text)
+        warnings = _heading_warnings(plan) + _acceptance_warnings(tasks)
+        return TaskFile(name, self._terms(plan), entries, with_finished, warnings)
 
     def _nested_boxes(self) -> list[Checkbox]:
         outermost: list[Checkbox] = []
@@ -128,12 +124,11 @@ class Checklist:
             if not block.box or block.is_out_of_scope:
                 continue
             box = _checkbox(block, range(block.line, self._end_of(index)))
-            if not box.title:
-                continue
             while around and block.line not in around[-1].span:
                 around.pop()
             siblings = around[-1].children if around else outermost
-            siblings.append(box)
+            if box.title:
+                siblings.append(box)
             around.append(box)
         return outermost
 
@@ -171,9 +166,8 @@ class Checklist:
         description = textwrap.dedent("\n".join(self._lines[line - 1] for line in task.lines[1:]))
         return f"{opening.rstrip()}\n{description}".strip()
 
-    def _terms(self) -> Terms:
+    def _terms(self, plan: Plan) -> Terms:
         """A task's own lines are no terms, even under "Goal" or "Acceptance": the other tasks are not to see them."""
-        plan = parse_plan(self.text)
         blocks = self._blocks_at([line for box in self.outermost for line in box.span])
         of_tasks = {block.text for block in blocks} | {task.text for task in plan.tasks if not task.is_step}
 
@@ -201,13 +195,32 @@ class Checklist:
         return 'has no tasks. Write each one as "- [ ] task", outside any code block.'
 
 
+def _heading_warnings(plan: Plan) -> tuple[str, ...]:
+    if not plan.lookalikes:
+        return ()
+    lines = listed([f"line {line}" for line in plan.lookalikes], 5, ", ")
+    return (f'What looks like a heading is plain text: {lines}. Write "## Heading", with an ordinary space.',)
+
+
+def _acceptance_warnings(tasks: Sequence[BoxTask]) -> tuple[str, ...]:
+    headings = [task.box.headings[-1] for task in tasks if task.box.headings and not task.box.is_ticked]
+    return tuple(
+        f'The boxes under "{heading.text}" are tasks of their own. To have them hold for every task, use plain bullets.'
+        for heading in dict.fromkeys(headings)
+        if heading.name in ALIASES["acceptance"]
+    )
+
+
 def _checkbox(block: Block, span: range) -> Checkbox:
-    label, title = _label_and_title(block.without_box)
-    if title:
-        return Checkbox(block, span, label, title, is_struck_out=False)
-    label, struck_title = _label_and_title(_STRIKE.sub("", block.without_box))
-    title = struck_title or visible_text(block.without_box)
-    return Checkbox(block, span, label, title, is_struck_out=bool(struck_title))
+    """An open box that is struck through gets no title, since it is no longer asked for."""
+    box = Checkbox(block, span, *_label_and_title(block.without_box))
+    if box.title:
+        return box
+    unstruck = _STRIKE.sub("", block.without_box)
+    if unstruck != block.without_box and not box.is_ticked:
+        return box
+    label, title = _label_and_title(unstruck)
+    return Checkbox(block, span, label, title or visible_text(unstruck))
 
 
 def _label_and_title(source: str) -> tuple[str, str]:

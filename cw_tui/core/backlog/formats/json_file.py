@@ -65,13 +65,13 @@ class Record:
             return ""
         if not _is_id(value):
             raise self.wrong("id", "a number or a string")
-        return one_spaced(_encodable(str(value)))
+        return _as_id(value)
 
     def ids(self, key: str) -> list[str]:
         values = self._list(key)
         if not all(map(_is_id, values)):
             raise self.wrong(key, "a list of ids")
-        return [one_spaced(_encodable(str(value))) for value in values]
+        return [_as_id(value) for value in values]
 
     def records(self, key: str) -> list[Record]:
         values = self._list(key)
@@ -99,6 +99,11 @@ def described(title: str, description: str, sections: dict[str, str]) -> str:
 
 def _is_id(value: object) -> bool:
     return isinstance(value, str | int | float) and not isinstance(value, bool)
+
+
+def _as_id(value: object) -> str:
+    is_whole_number = isinstance(value, float) and value.is_integer()
+    return f"{value:.0f}" if is_whole_number else one_spaced(_encodable(str(value)))
 
 
 def _encodable(text: str) -> str:

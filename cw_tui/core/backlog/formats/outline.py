@@ -75,7 +75,6 @@ def _nest(entries: list[Entry], tasks: list[BoxTask]) -> None:
             entries[index] = replace(
                 entry,
                 text=f"{entry.text}\n\nThis is part of: {parent.text}",
-                status="dropped" if parent.status == "dropped" and entry.status == "open" else entry.status,
                 references=parent.references + entry.references,
                 parents=tuple(around),
                 sections=(*parent.sections, tasks[around[-1]].box.block.line),
@@ -102,8 +101,7 @@ def _sum_up_parents(entries: list[Entry]) -> None:
             last = entries[entry.parts[-1]]
             entries[entry.parts[-1]] = replace(last, command=join_commands([last.command, entry.command]))
     for index in reversed(range(len(entries))):
-        statuses = {entries[part].status for part in entries[index].parts}
-        if "open" in statuses:
-            entries[index] = replace(entries[index], status="open")
-        elif statuses:
-            entries[index] = replace(entries[index], status="done" if "done" in statuses else "dropped")
+        parts = entries[index].parts
+        if parts:
+            has_open_part = any(entries[part].status == "open" for part in parts)
+            entries[index] = replace(entries[index], status="open" if has_open_part else "done")

@@ -9,22 +9,22 @@ from itertools import pairwise
 from cw_tui.core.backlog.formats.entry import Entry
 from cw_tui.core.plan.blocks import Block
 
-_TESTS = r"(?:\b(?:tests?|specs?|cases)\b|测试|測試)"
+_TESTS = r"(?:\b(?:tests?|specs?|cases)\b|测试|測試|テスト)"
 _NAMES_TESTS = re.compile(_TESTS)
 _FAILING_TESTS = rf"(?:failing|red) (?:[\w-]+ ){{0,3}}{_TESTS}"
 _ASKS = re.compile(
-    rf"(?:^\W*|: |\b(?:write|add|create|commit|with) (?:(?:an?|the|one|two|new|some|initial|minimal) )*)"
-    rf"{_FAILING_TESTS}"
-    rf"|{_TESTS}[- ]first(?![\w-]| [a-z])|{_TESTS} \(?(?:tdd|red)\b"
-    r"|\(tdd(?: red)?\)|\(red\)|^\W*(?:red|tdd):|\bred phase"
-    r"|\b(?:write|written) (?:(?:the|these|them|tests?) )*"
-    r"(?:first\b(?![ -]\w)|before (?:\w+ )?(?:impl|production|code))"
-    r"|先写.{0,6}测试|先寫.{0,6}測試|失败的测试|[测測][试試]先行"
+    rf"\b(?:write|add|create|commit) (?:(?:an?|the|one|two|new|some|initial|minimal) )*{_FAILING_TESTS}"
+    rf"|(?:^\W*|: |\bstart with (?:an? )?){_FAILING_TESTS}(?! (?!for |of |that |first\b)\w)"
+    rf"|(?:^\W*|[:(,] ?|[-–—] )(?:\w+ )?(?<!run )tests?[- ]first(?![\w-]| [a-z])|{_TESTS} \(?(?:tdd|red)\b"
+    r"|\(tdd(?:[ -]+(?:red|first))?[):]|\(red[):]|^\W*(?:red|tdd):|\bred phase"
+    r"|\b(?:write|written) (?:(?:the|these|them|all|unit|tests?) )*"
+    r"(?:first\b(?!-| (?!for |and |to |in )\w)|before (?:\w+ )?(?:impl|production|code))"
+    r"|先写.{0,6}测试|先寫.{0,6}測試|失败的测试|失敗するテスト|[测測][试試]先行"
 )
 # "Test that a bad login must fail" describes the product, so what fails must be the tests, or fail only for now.
 _FAILS = r"(?:(?:must|should|will|to|initially) )*fails?"
 _WILL_FAIL = re.compile(
-    rf"(?:{_TESTS}|\bthey|\b(?:confirm|ensure|verify|see|watch|sure) it) {_FAILS}(?=$|[.,;:)]| [-–—(])"
+    rf"(?:{_TESTS}|\bthey|\b(?:confirm|ensure|verify|see|watch|sure) it) {_FAILS}(?=$|[.,;:)]| [-–—(]| before)"
     rf"|{_TESTS} (?:that|which) {_FAILS}(?=$|[.,;:)])"
     r"|(?:\(|[-–—,;:] )(?:must|expected to) fail(?=$|[.,;)])|\(should fail\)"
     r"|\bfail(?:s|ing)? (?:first\b(?![ -]\w)|initially|at first|for now|on (?:the )?unfixed"

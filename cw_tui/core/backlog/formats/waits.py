@@ -93,9 +93,6 @@ class Waits:
 
     def _cycle(self, groups: list[list[int]]) -> list[int]:
         """A group counts as its first task."""
-        looks_ahead = any(other >= index for index, named in enumerate(self._named) for other in named)
-        if not looks_ahead and not groups and not any(entry.parts for entry in self._entries):
-            return []
         members = {group[0]: group for group in groups}
         leader = {index: group[0] for group in groups for index in group[1:]}
 

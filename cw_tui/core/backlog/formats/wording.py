@@ -24,7 +24,7 @@ _LABEL = re.compile(
 _MARK = re.compile(r"(?P<bold>\*\*|__)?(?:\[(?:P|US-?\d+(?:[,/+] ?US-?\d+)*)\]|\(P\))(?(bold)(?P=bold))(?!\() ?")
 _CODE_SPAN = re.compile(r"``.+?``|`[^`]+`")
 
-_ID = rf"#?(?:{_NAMED_ID}|\d{{1,9}}){_SUBNUMBERS}*[a-z]?(?!\w|\.\d)\.?"
+_ID = rf"#?(?:{_NAMED_ID}|\d{{1,9}}){_SUBNUMBERS}*[a-z]?(?!_?[^\W_]|\.\d)\.?"
 _REFERENCE = rf"({_ID})(?: ?(?:[-–]|\.\.|to|through) ?({_ID}))?"
 _LIST = rf"(?:(?:tasks? )?{_REFERENCE}(?: ?(?:,(?: and)?|and|[&+/、，])? ?(?:tasks? )?{_REFERENCE})*+|none|nothing)"
 _DEPENDS = r"(?:depends?(?: on)?|dependenc(?:y|ies)|deps|blocked by|waits? for|依赖|依賴)"
@@ -94,10 +94,5 @@ def references_in(lines: list[str]) -> tuple[Reference, ...] | None:
 
 def _without(pattern: re.Pattern[str], line: str) -> str:
     """What a code span quotes stays."""
-    spans = [span.span() for span in _CODE_SPAN.finditer(line)]
-
-    def kept(match: re.Match[str]) -> str:
-        is_quoted = any(start < match.start() < end for start, end in spans)
-        return match[0] if is_quoted else ""
-
-    return pattern.sub(kept, line)
+    quoted = {position for span in _CODE_SPAN.finditer(line) for position in range(*span.span())}
+    return pattern.sub(lambda match: match[0] if match.start() in quoted else "", line)
