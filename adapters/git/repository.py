@@ -64,6 +64,12 @@ def is_top(folder: Path) -> bool:
     return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD")
 
 
+async def common_git_folder(top: Path) -> Path:
+    """The folder that all worktrees of a repository share."""
+    folder = await git_without_hooks(top, "rev-parse", "--git-common-dir")
+    return (top / os.fsdecode(folder).removesuffix("\n")).resolve()
+
+
 async def list_files(top: Path) -> RepositoryFiles:
     files = RepositoryFiles()
     if is_top(top):

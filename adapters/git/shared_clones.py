@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from adapters.git.plumbing import GitFailed
+from adapters.git.removing import remove_tree
 from adapters.git.repository import ask_git, git_without_hooks, is_top
 
 _ALTERNATES = Path(".git", "objects", "info", "alternates")
@@ -23,6 +24,22 @@ async def add_shared_clone(top: Path, copy: Path) -> None:
         await git_without_hooks(Path(empty), "clone", *options, forbid_push, "--", str(top), ".")
         await git_without_hooks(Path(empty), "read-tree", "HEAD")
         Path(empty, ".git").rename(copy / ".git")
+
+
+async def detach_shared_clone(top: Path, copy: Path, commit: str) -> None:
+    """Puts its HEAD and its index on that commit. A clone that is missing or stuck is made anew."""
+    await repair_shared_clone(top, copy)
+    try:
+        await _detach(copy, commit)
+    except GitFailed:
+        remove_tree(copy / ".git")
+        await add_shared_clone(top, copy)
+        await _detach(copy, commit)
+
+
+async def _detach(copy: Path, commit: str) -> None:
+    await git_without_hooks(copy, "--git-dir=.git", "update-ref", "--no-deref", "HEAD", commit)
+    await git_without_hooks(copy, "--git-dir=.git", "read-tree", "--reset", "-i", commit)
 
 
 async def repair_shared_clone(top: Path, copy: Path) -> None:

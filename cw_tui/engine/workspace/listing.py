@@ -22,7 +22,7 @@ from cw_tui.engine.workspace.references import References, find_references
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES, holds_dependencies, is_cache
 from cw_tui.store.project import state_home
 
-_NEVER_COPIED = Globs(".git", ".cyber", "CW-REPORT*.md")
+NEVER_COPIED = Globs(".git", ".cyber", "CW-REPORT*.md")
 # Installers write the project's path beside the packages. Within one, the same text means something else.
 _IN_A_PACKAGE = re.compile(r"/node_modules/(?!\.|.*/node_modules/\.)|/site-packages/[^/]+(?<!-info)/")
 _IGNORE_EVERYTHING = str(Path(__file__).with_name("dependencies.gitignore"))
@@ -72,12 +72,12 @@ class Lister:
         self._stop = stop
         self._top = str(original.top)
         tracked = {self._full_path(path) for path in files.tracked}
-        untracked = {self._full_path(path) for path in files.untracked if path not in _NEVER_COPIED}
-        self._tracked = _with_parents(tracked)
+        untracked = {self._full_path(path) for path in files.untracked if path not in NEVER_COPIED}
+        self._tracked = with_parents(tracked)
         self._sources = tracked | untracked | original.absolute(original.sources)
-        self._work = _with_parents(self._sources)
+        self._work = with_parents(self._sources)
         self._built = original.absolute(original.built)
-        self._cwd_and_parents = _with_parents({str(original.folder)})
+        self._cwd_and_parents = with_parents({str(original.folder)})
         self._state_folders = {os.path.realpath(state_home()), str(paths.root.parent)}
         self._quota = IgnoredFileQuota(original.top)
         # Breadth first, so that a small generated file is not crowded out by a data set.
@@ -152,7 +152,7 @@ class Lister:
     def _is_never_copied(self, path: str, name: str) -> bool:
         if path in self._state_folders:
             return True
-        return not self._is_required(path) and name in _NEVER_COPIED
+        return not self._is_required(path) and name in NEVER_COPIED
 
     def _list_subfolder(self, folder: str, copy: str, *, installed: bool) -> None:
         if installed:
@@ -272,7 +272,7 @@ class _PathAsDirEntry:
         self.is_file = partial(os.path.isfile, path)
 
 
-def _with_parents(paths: set[str]) -> set[str]:
+def with_parents(paths: set[str]) -> set[str]:
     found = set(paths)
     level = paths
     while level:

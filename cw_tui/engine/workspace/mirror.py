@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import filecmp
-import json
 import os
 import stat
 import threading
 import time
-import zlib
 from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +21,7 @@ from cw_tui.engine.workspace.relocation import Relocation
 from cw_tui.engine.workspace.tool_folders import is_cache
 
 # A larger file is not searched for paths.
-_LARGEST_TEXT = 1 << 20
+LARGEST_TEXT = 1 << 20
 # A file changed this lately may change again within one tick of the file system's clock.
 _SETTLED_NS = 50 * 10**6
 _SECOND_NS = 10**9
@@ -51,7 +49,6 @@ class Mirror:
         self._stop = stop
         self._items = listing.items
         self._relocation = Relocation(listing.copies)
-        self._relocation_id = zlib.crc32(json.dumps(listing.copies, sort_keys=True).encode())
         self._cloner = Cloner()
         self._now = time.time_ns()
         stored = read_record(record)
@@ -67,12 +64,25 @@ class Mirror:
         return sorted(copy for copy in self._rewritten if copy in self._items and self._items[copy].is_work)
 
     def reset(self, keep_in: Path | None, spared: Container[str]) -> None:
-        """Leaves nothing but the listing. What others wrote is moved to `keep_in`, or with None deleted."""
+        """Leaves nothing but the listing. What others wrote is moved to `keep_in`, or with None deleted.
+
+        A path in `spared` stays as it is, even if it is missing.
+        """
         self._root.mkdir(exist_ok=True)
         self._clean_folder(str(self._root), keep_in, spared)
+        self._up_to_date.update(copy for copy in self._items if copy in spared)
         self._stamps = {copy: stamps for copy, stamps in self._stamps.items() if copy in self._up_to_date}
         self._rewritten &= self._up_to_date
         self._write_all([copy for copy in self._items if copy not in self._up_to_date])
+
+    def changed_originals(self) -> set[str]:
+        """The copies of the files and links that the original has gained, changed or lost since the last time."""
+        changed = {copy for copy, stamps in self._stamps.items() if stamps.copy and copy not in self._items}
+        for copy, item in self._items.items():
+            is_same = item.kind == "folder" or (copy in self._stamps and self._has_same_original(copy, item))
+            if not is_same:
+                changed.add(copy)
+        return changed
 
     def refresh(self) -> None:
         """Follows the original in what git does not see, except where somebody has changed the copy."""
@@ -90,7 +100,7 @@ class Mirror:
                 unreachable.add(copy)
             elif self._needs_refreshing(copy, item):
                 outdated.append(copy)
-            elif item.kind == "folder" and not _is_real_folder(copy):
+            elif item.kind == "folder" and not is_real_folder(copy):
                 unreachable.add(copy)
         return outdated
 
@@ -131,7 +141,7 @@ class Mirror:
         self._clean_folder(copy, keep_in, spared)
         if item and item.kind == "folder":
             self._up_to_date.add(copy)
-        else:
+        elif not os.listdir(copy):  # it may hold something that is spared
             os.rmdir(copy)
 
     def _clean_file(self, copy: str, keep_in: Path | None) -> None:
@@ -185,10 +195,10 @@ class Mirror:
         os.symlink(item.original, copy, target_is_directory=leads_to_folder)
         if item.is_redirected:
             self._rewritten.add(copy)
-        self._stamps[copy] = _Stamps(self._stamp_of_original(item), _stamp(os.lstat(copy)))
+        self._stamps[copy] = _Stamps(self._stamp_of_original(item), stamp_of(os.lstat(copy)))
 
     def _write_file(self, copy: str, item: ListedItem, status: os.stat_result) -> None:
-        is_small = status.st_size <= _LARGEST_TEXT
+        is_small = status.st_size <= LARGEST_TEXT
         try:
             with open(item.original, "rb", buffering=0) as file:
                 content = file.read() if is_small else file.read(MAGIC_LENGTH)
@@ -216,7 +226,7 @@ class Mirror:
         is_settled = status.st_ctime_ns < self._now - _SETTLED_NS
         if not is_settled:
             original += "?"  # this matches no stamp, so the file is written again next time
-        self._stamps[copy] = _Stamps(original, _stamp(os.lstat(copy)))
+        self._stamps[copy] = _Stamps(original, stamp_of(os.lstat(copy)))
 
     def _mtime_for(self, item: ListedItem, status: os.stat_result, first_bytes: bytes) -> int:
         """Sources are newer than anything built from them, so that a build tool takes nothing as done."""
@@ -231,8 +241,8 @@ class Mirror:
         if item.status is None:
             link_text = item.original if item.kind == "link" else ""
             return f"{purpose} {item.kind} {link_text}"
-        relocation = "" if item.kind in _VERBATIM_KINDS else self._relocation_id
-        return f"{purpose} {item.kind} {relocation} {_stamp(item.status)}"
+        relocation = "" if item.kind in _VERBATIM_KINDS else self._relocation.id
+        return f"{purpose} {item.kind} {relocation} {stamp_of(item.status)}"
 
     def _has_same_original(self, copy: str, item: ListedItem) -> bool:
         return self._stamps[copy].original == self._stamp_of_original(item)
@@ -240,7 +250,7 @@ class Mirror:
     def _is_untouched(self, copy: str) -> bool:
         """Whether this file or link is still as the mirror wrote it."""
         try:
-            return copy in self._stamps and self._stamps[copy].copy == _stamp(os.lstat(copy))
+            return copy in self._stamps and self._stamps[copy].copy == stamp_of(os.lstat(copy))
         except OSError:
             return False
 
@@ -249,12 +259,12 @@ class Mirror:
         write_record(self._record, record)
 
 
-def _stamp(status: os.stat_result) -> str:
+def stamp_of(status: os.stat_result) -> str:
     """No program can set a file's ctime back."""
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _is_real_folder(path: str) -> bool:
+def is_real_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 

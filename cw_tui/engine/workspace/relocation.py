@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class Relocation:
     def __init__(self, copies: Mapping[str, str]) -> None:
         """`copies` has the copy of each folder. The longest match wins, so a folder that maps to itself is exempt."""
         self._copies = dict(copies)
+        self.id = zlib.crc32(json.dumps(self._copies, sort_keys=True).encode())
         self._replacements: dict[str, str] = {}
         for path, copy in copies.items():
             self._replacements |= _replacements_for(path, copy)
@@ -38,9 +40,13 @@ class Relocation:
         """The copy's path may need quotes where the original's did not."""
         return self._mention.sub(self._replacement_for_shell, command)
 
-    def in_file(self, content: bytes) -> bytes:
+    def applies_to(self, content: bytes) -> bool:
+        """Whether it is a text that may name one of the folders."""
         has_mention = any(needle in content for needle in self._needles)
-        if not has_mention or b"\0" in content:
+        return has_mention and b"\0" not in content
+
+    def in_file(self, content: bytes) -> bytes:
+        if not self.applies_to(content):
             return content
         text = os.fsdecode(content)
         if not text.startswith("#!"):

@@ -19,11 +19,11 @@ async def stage_with_owners_paths(workspace: Workspace) -> None:
         name = copy.relative_to(workspace.top).as_posix()
         original = workspace.original.top / name
         original_content = original.read_bytes() if original.is_file() else b""
-        contents[name] = _with_owners_paths(copy.read_bytes(), original_content, relocation)
+        contents[name] = with_owners_paths(copy.read_bytes(), original_content, relocation)
     await worktrees.stage_hidden(workspace.top, contents)
 
 
-def _with_owners_paths(content: bytes, original: bytes, relocation: Relocation) -> bytes:
+def with_owners_paths(content: bytes, original: bytes, relocation: Relocation) -> bytes:
     """A line that nobody has edited gets the owner's own spelling again, such as `~/shop`."""
     relocated_lines = relocation.in_file(original).split(b"\n")
     original_lines = dict(zip(relocated_lines, original.split(b"\n"), strict=False))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import shutil
 import threading
@@ -17,6 +16,7 @@ from adapters.git.shared_clones import add_shared_clone, repair_shared_clone
 from adapters.text import one_line
 from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS
 from cw_tui.engine.workspace.binaries import is_compiled
+from cw_tui.engine.workspace.concurrency import in_a_thread
 from cw_tui.engine.workspace.copy_paths import CopyPaths
 from cw_tui.engine.workspace.links import redirect_link
 from cw_tui.engine.workspace.listing import Lister, Listing
@@ -114,14 +114,16 @@ class Workspace:
 
     async def reset(self, *, keep_in: Path | None = None, is_worktree: bool = False) -> None:
         """Makes it a copy of the original as that is now. What others wrote here goes to `keep_in`, or is deleted."""
-        venv = await managed_venv(self.original)
-        self._layout = _StoredLayout(self._layout.top, venv, named=[venv] if venv else [])
+        self._start_layout(await managed_venv(self.original))
         spared = {str(self.top / ".git")} if is_worktree else set()
         await self._update(lambda mirror: mirror.reset(keep_in, spared))
         if not is_worktree:
             await add_shared_clone(self.original.top, self.top)
         for folder in self.files.nested:
             await add_shared_clone(self.original.top / folder, self.top / folder)
+
+    def _start_layout(self, venv: str) -> None:
+        self._layout = _StoredLayout(self._layout.top, venv, named=[venv] if venv else [])
 
     async def refresh(self) -> None:
         """Brings dependencies and ignored files up to date, and leaves the work alone."""
@@ -131,10 +133,10 @@ class Workspace:
 
     async def _update(self, change: Callable[[Mirror], None]) -> None:
         self.files = await list_files(self.original.top)
-        await _in_a_thread(partial(self._update_files, change))
+        await in_a_thread(partial(self._update_files, change))
 
     def _update_files(self, change: Callable[[Mirror], None], stop: threading.Event) -> None:
-        listing = Lister(self.original, self.files, self._paths, stop).run(self._layout.named)
+        listing = self._list(stop)
         self._listing = listing
         if stop.is_set():
             return
@@ -147,6 +149,9 @@ class Workspace:
         change(mirror)
         self.rewritten = [Path(path) for path in mirror.rewritten]
 
+    def _list(self, stop: threading.Event) -> Listing:
+        return Lister(self.original, self.files, self._paths, stop).run(self._layout.named)
+
     def write_files(self, files: Mapping[str, File | None]) -> None:
         """Turns the copy into another snapshot, given the files that differ. None removes a file."""
         relocation = self.relocation
@@ -155,19 +160,20 @@ class Workspace:
                 remove_file(self.cwd, path)
         for path, file in files.items():
             if file is not None:
-                self._overwrite(path, self._relocated(path, file, relocation))
+                self._overwrite(path, self.relocated(path, file, relocation))
 
-    def _relocated(self, path: str, file: File, relocation: Relocation) -> File:
+    def relocated(self, path: str, file: File, relocation: Relocation) -> File:
+        """What a file of the project is to say in the copy. Its path is from `cwd`."""
         if file.is_link:
             link = Path(os.path.normpath(self.original.folder / path))
             redirection = redirect_link(link, os.fsdecode(file.content), self._paths)
             return File(file.mode, os.fsencode(redirection.text))
-        may_name_the_project = (
-            self.original.has_distinct_path or path in self.original.scripts or path in SETTINGS_AND_MANIFESTS
-        )
-        if may_name_the_project:
+        if self.original.has_distinct_path or self._is_script(path):
             return File(file.mode, relocation.in_file(file.content))
         return file
+
+    def _is_script(self, path: str) -> bool:
+        return path in self.original.scripts or path in SETTINGS_AND_MANIFESTS
 
     def _overwrite(self, path: str, file: File) -> None:
         """Whatever is in the way is deleted."""
@@ -180,15 +186,3 @@ class Workspace:
         write_file(self.cwd, path, file)
         if is_compiled(path, file.content):  # older than its sources, so that it is built again
             os.utime(target, (0, 0), follow_symlinks=False)
-
-
-async def _in_a_thread(work: Callable[[threading.Event], None]) -> None:
-    """A thread cannot be cancelled, so a cancellation tells it to stop and waits for it."""
-    stop = threading.Event()
-    running = asyncio.get_running_loop().run_in_executor(None, work, stop)
-    try:
-        await asyncio.shield(running)
-    except asyncio.CancelledError:
-        stop.set()
-        await asyncio.wait([running])
-        raise

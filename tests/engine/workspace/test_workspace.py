@@ -9,7 +9,7 @@ from cw_tui.engine.workspace import quota
 from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace
-from tests.engine.workspace.helpers import commit, files_in
+from tests.engine.workspace.helpers import commit, files_in, run_in
 from tests.lab.waiting import until
 
 
@@ -18,10 +18,6 @@ async def fresh_workspace(box, *commands, home="workspace", **details):
     workspace = Workspace(box.root / home, Original(box.project, commands, **details))
     await workspace.reset()
     return workspace
-
-
-def run_in(box, workspace, command):
-    return box.sh(workspace.relocation.in_command(command), cwd=workspace.cwd, env=workspace.env)
 
 
 def file_names(workspace):
