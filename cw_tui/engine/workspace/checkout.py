@@ -6,9 +6,10 @@ import contextlib
 import glob
 import hashlib
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from adapters.git.files import LINK, find_obstacle, remove_file
 from adapters.git.plumbing import GitFailed
@@ -23,6 +24,8 @@ from cw_tui.engine.workspace.mirror import LARGEST_TEXT, is_real_folder
 from cw_tui.engine.workspace.overlay import Overlay
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
 from cw_tui.engine.workspace.workspace import Workspace
+
+_Result = TypeVar("_Result")
 
 WorkFilter = Callable[[Path, list[str]], list[str]]
 """Those of some new paths in a folder that are work, and no supply, product or cache."""
@@ -87,14 +90,7 @@ class Checkout:
         """After all other files have been deleted. Returns the submodules whose commit the owner lacks."""
         if not keeps_setup:
             self.overlay.forget_setup()
-        self.index.unlock()
-        await self.overlay.read(commit)
-        try:
-            await self.index.check_out(await self.overlay.tree_for_disk())
-        except GitFailed:  # the index may be damaged, or git may have pruned the overlay's files
-            self.index.file.unlink(missing_ok=True)
-            await self.overlay.read_anew(commit)
-            await self.index.check_out(await self.overlay.tree_for_disk())
+        await self._repairing(commit, partial(self._reset_files, commit))
         unfilled = []
         for path, recorded in self.overlay.submodules.items():
             submodule = await self._submodule(path, recorded)
@@ -105,8 +101,34 @@ class Checkout:
                 unfilled.append(os.path.join(self._path, path))
         return unfilled
 
+    async def _reset_files(self, commit: str) -> None:
+        changed = await self.overlay.read(commit)
+        if any(os.path.basename(path) == ".gitattributes" for path in changed):  # any line ending may be wrong now
+            self.index.file.unlink(missing_ok=True)
+        await self.index.check_out(await self.overlay.tree_for_disk())
+
+    async def _repairing(self, tree: str, work: Callable[[], Awaitable[_Result]]) -> _Result:
+        """If git fails, it starts again from that tree: the index may be damaged, or git may have pruned its files."""
+        self.index.unlock()
+        if self.index.file.exists():
+            with contextlib.suppress(GitFailed):
+                return await work()
+            self.index.file.unlink(missing_ok=True)
+            self.overlay.read_all_next_time()
+        await self.index.load(tree)
+        return await work()
+
     async def switch(self, tree: str, head: str) -> None:
-        nested, _ = await together(self.scan(head), self.overlay.read(tree))
+        await self._repairing(head, partial(self._switch_files, tree, head))
+        for path, recorded in self.overlay.submodules.items():
+            submodule = await self._submodule(path, recorded)
+            if submodule:
+                submodule.top.mkdir(parents=True, exist_ok=True)
+                await submodule.switch(recorded, recorded)
+                await detach_shared_clone(self._owners_top / path, submodule.top, recorded)
+
+    async def _switch_files(self, tree: str, head: str) -> None:
+        nested, _ = await together(self._scan(head), self.overlay.read(tree))
         wanted = await self.overlay.tree_for_disk()
         changes = await self.index.changes_since(wanted)
         if changes:
@@ -114,12 +136,6 @@ class Checkout:
             await self.index.check_out(wanted)
         if nested or any(map(_may_uncover_files, changes.items())):
             await self._remove_new_files()
-        for path, recorded in self.overlay.submodules.items():
-            submodule = await self._submodule(path, recorded)
-            if submodule:
-                submodule.top.mkdir(parents=True, exist_ok=True)
-                await submodule.switch(recorded, recorded)
-                await detach_shared_clone(self._owners_top / path, submodule.top, recorded)
 
     def _remove_bytecode(self, paths: Iterable[str]) -> None:
         """Python takes a file of the same size, written in the same second, for the one that it compiled."""
@@ -144,25 +160,22 @@ class Checkout:
         paths = await self.index.new_paths(f"{name}/" for name in DEPENDENCIES.patterns)
         return await off_the_loop(lambda: self._only_work(self.top, paths)) if paths else []
 
-    async def scan(self, base: str, forced: Collection[str] = ()) -> list[str]:
+    async def scan(self) -> None:
+        await self._repairing(self.overlay.tree, partial(self._scan, self.overlay.tree))
+
+    async def _scan(self, base: str, forced: Collection[str] = ()) -> list[str]:
         """Brings the index up to date with the work on disk, and returns the new nested repositories.
 
         `forced` are new files that count although they may be ignored.
         """
-        self.index.unlock()
-        if self.index.file.exists():
-            with contextlib.suppress(GitFailed):
-                return await self._scan(base, forced)
-        self.index.file.unlink(missing_ok=True)
-        await self.index.load(base)
-        return await self._scan(base, forced)
-
-    async def _scan(self, base: str, forced: Collection[str]) -> list[str]:
         changes, new = await together(self.index.changes_on_disk(), self.new_work())
         nested = [path.rstrip("/") for path in new if path.endswith("/")]
+        submodules = self.overlay.submodules  # one may have been missing in the last scan
+        returned = {path: Entry(SUBMODULE, submodules[path]) for path in nested if path in submodules}
         gone = []
         written = [path for path in new if not path.endswith("/")]
-        written += self._only_work(self.top, [path for path in forced if self._is_file(path)])
+        if forced:
+            written += await off_the_loop(lambda: list(filter(self._is_file, self._only_work(self.top, list(forced)))))
         for path, change in changes.items():
             if change.new and change.new.mode == SUBMODULE:
                 if change.old and change.old.mode != SUBMODULE:
@@ -173,9 +186,10 @@ class Checkout:
                 written.append(path)
         await self.index.drop(gone)
         await self.index.add(written)
+        await self.index.put(returned)
         if any(map(_is_ignore_file, written)):
             await self._drop_newly_ignored(base, forced)
-        return nested
+        return [path for path in nested if path not in returned]
 
     def _is_file(self, path: str) -> bool:
         file = self.top / path
@@ -197,8 +211,21 @@ class Checkout:
         new = {path for path, change in changes.items() if change.old is None}
         await self.index.drop(new.intersection(ignored).difference(forced))
 
-    async def capture(self, base: str, leave_out: Collection[str] = (), forced: Collection[str] = ()) -> CapturedWork:
-        stranded = await self.scan(base, forced)
+    async def _drop_untracked(self, base: str, unstaged: Collection[str]) -> None:
+        """To stop tracking a file, one ignores it and runs `git rm --cached`. An emptied index means no such thing."""
+        if not unstaged or any(map(_is_ignore_file, unstaged)):
+            return
+        ignored, changes = await together(self.index.ignored_paths(), self.index.changes_since(base))
+        if any(map(_is_ignore_file, changes)):
+            await self.index.drop(set(unstaged).intersection(ignored))
+
+    async def capture(self, base: str, leave_out: Collection[str], staged: Mapping[str, Change]) -> CapturedWork:
+        """`staged` is how the agent's own index differs from `base`. It matters only for ignored files."""
+        return await self._repairing(base, partial(self._capture, base, leave_out, staged))
+
+    async def _capture(self, base: str, leave_out: Collection[str], staged: Mapping[str, Change]) -> CapturedWork:
+        stranded = await self._scan(base, {path for path, change in staged.items() if change.old is None})
+        await self._drop_untracked(base, [path for path, change in staged.items() if change.new is None])
         tree, changes = await together(self.index.write_tree(), self.index.changes_since(base))
         submodules, stranded_submodules = await self._capture_submodules(changes)
         stranded = [path for path in (*stranded, *stranded_submodules) if not _is_within(path, leave_out)]
@@ -236,7 +263,7 @@ class Checkout:
         """Whether the submodule's files are those of a commit that the owner can check out."""
         submodule = await self._submodule(path, head)
         if submodule:
-            work = await submodule.capture(head)
+            work = await submodule.capture(head, (), {})
             return not work.stranded and not await submodule.index.changes_between(head, work.tree)
         folder = self.top / path  # the agent or setup has fetched it
         return head == recorded and is_top(folder) and not await ask_git(folder, "status", "--porcelain")

@@ -13,7 +13,7 @@ from pathlib import Path
 from adapters.errors import Problem
 from adapters.git.detached_worktree import attach_detached, record_of
 from adapters.git.plumbing import GitFailed, object_id
-from adapters.git.private_index import PrivateIndex
+from adapters.git.private_index import Change, PrivateIndex
 from adapters.git.removing import remove_tree
 from adapters.git.repository import common_git_folder, git_without_hooks, is_top
 from adapters.text import one_line
@@ -80,8 +80,7 @@ class CommitWorkspace:
             commit = await self._resolve(commit, "commit")
             await self._supplies.reset_around(await checkout.files_of(commit), self._products)
             self._unfilled = await checkout.reset(commit, keeps_setup=self._products.has_succeeded)
-            if self._products.has_succeeded and not await self._has_all_of_setup(checkout):
-                await off_the_loop(self._products.make_due)
+            await self._drop_unfitting_setup(checkout)
             await self._show_to_git(checkout, commit, commit)
             await off_the_loop(self._products.mark_reset)
 
@@ -101,7 +100,7 @@ class CommitWorkspace:
         with self._explained("read"):
             base = await self._resolve(base, "tree")
             checkout = await self._resume()
-            return await checkout.capture(base, leave_out, await self._added_by_agent(checkout, base))
+            return await checkout.capture(base, leave_out, await self._staged(checkout, base))
 
     async def set_up(self, run: Callable[[str], Awaitable[CheckResult]]) -> CheckResult | None:
         """Runs the setup command if it is due. Returns its result if it failed."""
@@ -113,11 +112,14 @@ class CommitWorkspace:
             if await off_the_loop(lambda: self._products.is_current(inputs)):
                 return None
             await self._begin_setup(checkout)
-        result = await run(self._setup.command)
+        try:
+            result = await run(self._setup.command)
+        finally:
+            with self._explained("set up"):
+                await self._end_setup(checkout)
+        if not result.passed:
+            return result
         with self._explained("set up"):
-            await self._end_setup(checkout)
-            if not result.passed:
-                return result
             inputs = await self._inputs(checkout)
             await off_the_loop(lambda: self._products.mark_success(inputs))
         return None
@@ -184,15 +186,13 @@ class CommitWorkspace:
             draft.copy_to(record / "index")
         self.cwd.mkdir(parents=True, exist_ok=True)
 
-    async def _added_by_agent(self, checkout: Checkout, base: str) -> list[str]:
-        """The new files in the agent's own index. Only there does `git add --force` show."""
-        git_folder = checkout.index.git_folder
-        index = PrivateIndex(record_of(git_folder, self.top), self.top, record_of(git_folder, self.top) / "index")
+    async def _staged(self, checkout: Checkout, base: str) -> dict[str, Change]:
+        """From the agent's own index, which may be broken."""
+        record = record_of(checkout.index.git_folder, self.top)
         try:
-            changes = await index.changes_since(base)
+            return await PrivateIndex(record, self.top, record / "index").changes_since(base)
         except GitFailed:
-            return []
-        return [path for path, change in changes.items() if change.old is None]
+            return {}
 
     def _only_work(self, top: Path, new_paths: list[str]) -> list[str]:
         @functools.cache
@@ -224,13 +224,17 @@ class CommitWorkspace:
         files = [*tracked, *(f"{self.top}{os.sep}{path}" for path in new), *self._supplies.loose_files]
         return await off_the_loop(lambda: digest_of_inputs(self.top, self.cwd, self._setup.inputs, files))
 
-    async def _has_all_of_setup(self, checkout: Checkout) -> bool:
-        return all([await each.overlay.has_all_of_setup() for each in await checkout.with_submodules()])
+    async def _drop_unfitting_setup(self, checkout: Checkout) -> None:
+        if not self._products.has_succeeded:
+            return
+        for each in await checkout.with_submodules():
+            if await each.overlay.drop_unfitting_setup():
+                await off_the_loop(self._products.make_due)
 
     async def _begin_setup(self, checkout: Checkout) -> None:
         checkouts = await checkout.with_submodules()
         for each in checkouts:
-            await each.scan(each.overlay.tree)
+            await each.scan()
             await each.overlay.begin_setup()
         await off_the_loop(lambda: self._products.begin(_git_folders(checkouts)))
 
@@ -239,7 +243,7 @@ class CommitWorkspace:
         tracked = await self._tracked(checkout)
         await off_the_loop(lambda: self._products.collect(tracked, self._supplies.copies(), _git_folders(checkouts)))
         for each in checkouts:
-            await each.scan(each.overlay.tree)
+            await each.scan()
             await each.overlay.end_setup()
         self._products.end()
 

@@ -86,11 +86,11 @@ class Lister:
         self._node_packages: set[Path] = set()
         self._listing = Listing()
 
-    def run(self, referenced_earlier: Collection[str]) -> Listing:
+    def run(self, referenced_earlier: Collection[str], *, reads_tests: bool = True) -> Listing:
         """Blocks, so call it in a thread."""
         listing = self._listing
         project_files = [path for path in self._sources if path[len(self._top) :] not in DEPENDENCIES]
-        references = find_references(self._original, project_files)
+        references = find_references(self._original, project_files, in_tests=reads_tests)
         listing.scripts = references.scripts
         self._list_folder(self._top, str(self._paths.copy_of_top), installed=False)
         listing.referenced = sorted({*map(str, references.outside), *referenced_earlier})
@@ -130,7 +130,7 @@ class Lister:
         for entry in entries:
             self._list_entry(entry, f"{copy}{os.sep}{entry.name}", installed=installed)
 
-    def _list_entry(self, entry: os.DirEntry[str] | _PathAsDirEntry, copy: str, *, installed: bool) -> None:
+    def _list_entry(self, entry: DirEntry, copy: str, *, installed: bool) -> None:
         path = entry.path
         if self._is_never_copied(path, entry.name):
             return
@@ -270,6 +270,9 @@ class _PathAsDirEntry:
         self.is_symlink = partial(os.path.islink, path)
         self.is_dir = partial(os.path.isdir, path)
         self.is_file = partial(os.path.isfile, path)
+
+
+DirEntry = os.DirEntry[str] | _PathAsDirEntry
 
 
 def with_parents(paths: set[str]) -> set[str]:

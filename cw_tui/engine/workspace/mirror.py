@@ -53,6 +53,7 @@ class Mirror:
         self._now = time.time_ns()
         stored = read_record(record)
         self._stamps = {copy: _Stamps(*stamps) for copy, stamps in stored.get("stamps", {}).items()}
+        self._saved = dict(self._stamps)
         self._rewritten: set[str] = set(stored.get("rewritten", ()))
         self._made_at: int = stored.get("made_at", self._now - 2 * _SECOND_NS)
         self._mtime_of_sources = self._now if stored else self._made_at
@@ -255,6 +256,8 @@ class Mirror:
             return False
 
     def _save(self) -> None:
+        if self._saved and self._stamps == self._saved:
+            return
         record = {"made_at": self._made_at, "rewritten": sorted(self._rewritten), "stamps": self._stamps}
         write_record(self._record, record)
 

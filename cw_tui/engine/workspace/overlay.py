@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -54,12 +55,12 @@ class Overlay:
     def paths(self) -> set[str]:
         return {*self._record.relocated, *self._record.set_up}
 
-    async def read(self, tree: str) -> None:
-        """Finds the tree's submodules, and the files that name the owner's paths."""
+    async def read(self, tree: str) -> Collection[str]:
+        """Finds the tree's submodules and the files that name the owner's paths. Returns the paths that it examined."""
         record = self._record
         relocation = self._workspace.relocation
         if (record.tree, record.relocation) == (tree, relocation.id):
-            return
+            return ()
         changes = await self._changes_since_last(tree) if record.relocation == relocation.id else None
         if changes is None:
             entries = await self._index.entries_of(tree)
@@ -75,10 +76,10 @@ class Overlay:
         record.submodules = submodules
         record.relocated = relocated
         self._save()
+        return changes or entries
 
-    async def read_anew(self, tree: str) -> None:
-        self._record = _Record(set_up=self._record.set_up)
-        await self.read(tree)
+    def read_all_next_time(self) -> None:
+        self._record.relocation = 0
 
     async def _changes_since_last(self, tree: str) -> dict[str, Change] | None:
         try:
@@ -90,7 +91,7 @@ class Overlay:
         relocated = {}
         for batch in _batches(await self._sizes(entries), LARGEST_TEXT):
             files = await self._read({path: entries[path] for path in batch})
-            contents = await off_the_loop(lambda: self._relocated_contents(files, relocation))  # noqa: B023
+            contents = await off_the_loop(partial(self._relocated_contents, files, relocation))
             for path, content in contents.items():
                 on_disk = Entry(entries[path].mode, await self._index.write_blob(content))
                 relocated[path] = (entries[path], on_disk)
@@ -129,12 +130,23 @@ class Overlay:
     async def _fitting_setup(self) -> dict[str, Change]:
         """Setup's changes to the files that are still the same in the last tree."""
         record = self._record
-        entries = await self._index.entries_of(record.tree, record.set_up) if record.set_up else {}
+        if not record.set_up:
+            return {}
+        made = {path: change.new for path, change in record.set_up.items() if change.new}
+        pruned = made.keys() - await self._sizes(made)
+        entries = await self._index.entries_of(record.tree, record.set_up)
         entries |= {path: on_disk for path, (_, on_disk) in record.relocated.items()}
-        return {path: change for path, change in record.set_up.items() if entries.get(path) == change.old}
+        kept = {path: change for path, change in record.set_up.items() if path not in pruned}
+        return {path: change for path, change in kept.items() if entries.get(path) == change.old}
 
-    async def has_all_of_setup(self) -> bool:
-        return await self._fitting_setup() == self._record.set_up
+    async def drop_unfitting_setup(self) -> bool:
+        """Returns whether any change of setup's is lost."""
+        fitting = await self._fitting_setup()
+        if fitting == self._record.set_up:
+            return False
+        self._record.set_up = fitting
+        self._save()
+        return True
 
     async def without_overlay(self, changes: Mapping[str, Change]) -> dict[str, Entry | None]:
         """What each changed file on disk stands for. The old sides are those of a tree in the owner's repository."""

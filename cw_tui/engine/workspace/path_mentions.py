@@ -21,7 +21,7 @@ def full_paths_in(text: str) -> Iterator[Path]:
     """Those that exist, each as far as it does."""
     for match in _START_OF_FULL_PATH.finditer(text):
         start = Path.home() if match["home"] else Path("/")
-        path = _longest_existing(start, text[match.end() + 1 : match.end() + _LONGEST_PATH])
+        path = _longest_existing(start, _line_from(text, match.end() + 1))
         if path:
             yield path
 
@@ -31,11 +31,11 @@ def upward_paths_in(text: str, folders: Sequence[Path], top: Path) -> Iterator[P
     if ".." not in text:
         return
     text = _JOINED_IN_CODE.sub("/", text)
-    for upwards in _UPWARDS.finditer(text):
-        starts = [Path(os.path.normpath(folder / upwards[0])) for folder in folders]
-        if all(start.is_relative_to(top) for start in starts):
+    mentions = {(match[0], _line_from(text, match.end())) for match in _UPWARDS.finditer(text)}
+    for upwards, rest in mentions:
+        starts = [os.path.normpath(f"{folder}/{upwards}") for folder in folders]
+        if all(f"{start}{os.sep}".startswith(f"{top}{os.sep}") for start in starts):
             continue
-        rest = text[upwards.end() : upwards.end() + _LONGEST_PATH]
         for start in starts:
             path = _longest_existing(start, rest)
             if path:
@@ -43,9 +43,13 @@ def upward_paths_in(text: str, folders: Sequence[Path], top: Path) -> Iterator[P
                 break
 
 
-def _longest_existing(start: Path, text: str) -> Path | None:
+def _line_from(text: str, position: int) -> str:
+    return text[position : position + _LONGEST_PATH].partition("\n")[0]
+
+
+def _longest_existing(start: Path | str, text: str) -> Path | None:
     """The path with which `text` begins. Only the disk can tell whether a space or a comma is part of it."""
-    line = text.partition("\n")[0].replace("\\ ", " ")
+    line = text.replace("\\ ", " ")
     longest = None
     for end in _END_OF_PATH.finditer(line):
         candidate = line[: end.start()]

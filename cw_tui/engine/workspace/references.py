@@ -43,9 +43,9 @@ class References:
     """Other ways to write the path of the project or of one of those, through links."""
 
 
-def find_references(original: Original, sources: Collection[str]) -> References:
-    """`sources` are the full paths of the project's files."""
-    return _ReferenceSearch(original, sources).run()
+def find_references(original: Original, sources: Collection[str], *, in_tests: bool = True) -> References:
+    """`sources` are the full paths of the project's files. Reading the tests takes most of the time."""
+    return _ReferenceSearch(original, sources).run(in_tests=in_tests)
 
 
 class _ReferenceSearch:
@@ -60,12 +60,13 @@ class _ReferenceSearch:
         self._found = References()
         self._seen_venvs: set[Path] = set()
 
-    def run(self) -> References:
+    def run(self, *, in_tests: bool) -> References:
         self._add_sources_beside()
         self._search_commands()
         self._search_environment()
         self._search_scripts()
-        self._search_tests()
+        if in_tests:
+            self._search_tests()
         for marker in self._original.folder.glob("*/pyvenv.cfg"):
             self._search_venv(marker.parent.resolve())
         return self._found

@@ -17,6 +17,7 @@ _MOVES_VARIABLE = "CW_WORKSPACE_MOVES"
 # cw looks for an agent's records where these point, so the agent has to write them there.
 _UNCHANGED_VARIABLES = re.compile(r"(?:CW|XDG|OPENCODE)_.*|(?:CODEX_|DSH_)?HOME|CLAUDE_CONFIG_DIR|(?:OLD)?PWD|_")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
+_NEVER_MATCHES = "(?!)"
 _NEEDS_QUOTES = re.compile(r"[^\w@%+=:,./\\-]")
 
 
@@ -30,7 +31,7 @@ class Relocation:
             self._replacements |= _replacements_for(path, copy)
         self._needles = [os.fsencode(spelling) for spelling in self._replacements]
         longest_first = sorted(self._replacements, key=len, reverse=True)
-        any_spelling = "|".join(map(re.escape, longest_first))
+        any_spelling = "|".join(map(re.escape, longest_first)) or _NEVER_MATCHES
         self._mention = re.compile(rf"(?<![\w.@~}})$-])(?:{any_spelling})(?![\w.-])")
 
     def in_text(self, text: str) -> str:

@@ -126,8 +126,9 @@ class SetupProducts:
         record = self._record
         if not (record.is_pure and record.inputs and record.command == self._command):
             return False
-        is_in_the_way = not (with_parents(tracked).isdisjoint(record.files) and tracked.isdisjoint(record.folders))
-        if is_in_the_way or any(_stamp_at(path) != stamp for path, stamp in record.files.items()):
+        if not with_parents(tracked).isdisjoint(record.files) or not tracked.isdisjoint(record.folders):
+            return False
+        if any(_stamp_at(path) != stamp for path, stamp in record.files.items()):
             return False
         # Half of the owner's new packages and half of setup's would work for nobody.
         changed = with_parents({path for path in changed_supplies() if "__pycache__" not in path})

@@ -9,8 +9,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from adapters.git.worktrees import commit_of
 from cw_tui.core.checks.globs import Globs
-from cw_tui.engine.workspace.listing import ListedItem, Lister, Listing, with_parents
+from cw_tui.engine.workspace.copy_paths import LEVELS_ABOVE
+from cw_tui.engine.workspace.listing import DirEntry, ListedItem, Lister, Listing, with_parents
 from cw_tui.engine.workspace.managed_venvs import managed_venv
 from cw_tui.engine.workspace.mirror import Mirror
 from cw_tui.engine.workspace.records import read_record, write_record
@@ -23,15 +25,19 @@ _TEMPLATES = Globs("*.{example,sample,template,dist}")
 
 
 class _SupplyLister(Lister):
-    def _list_file(self, path: str, copy: str, status: os.stat_result, *, installed: bool) -> None:
-        if installed or path not in self._sources:
-            super()._list_file(path, copy, status, installed=installed)
+    def _list_entry(self, entry: DirEntry, copy: str, *, installed: bool) -> None:
+        is_source_file = not installed and entry.path in self._sources and not entry.is_symlink() and entry.is_file()
+        if not is_source_file:
+            super()._list_entry(entry, copy, installed=installed)
 
 
 class Supplies(Workspace):
     """A workspace without the files that git sees. In its methods, `tracked` has the full paths of the commit's."""
 
     _tracked: Collection[str] = ()
+    _reads_tests = True
+    _tests_read_at: tuple[str, list[list[str]]] | None = None
+    """The owner's commit and the folders beside it then. Until these change, the tests lead to no other folder."""
 
     @cached_property
     def _names(self) -> dict[str, set[str]]:
@@ -48,14 +54,22 @@ class Supplies(Workspace):
 
     def copies(self) -> Collection[str]:
         """All that the last reset supplied."""
-        return list(read_record(self._mirror_record).get("stamps", ()))
+        return set(read_record(self._mirror_record).get("stamps", ())) - {str(self.root)}
 
     async def reset_around(self, tracked: set[str], products: SetupProducts) -> None:
         """Leaves only the supplies, the commit's files, and what setup made if that is still good."""
-        has_venv = os.path.isdir(self._layout.venv)  # Poetry takes a second to answer
-        self._start_layout(self._layout.venv if has_venv else await managed_venv(self.original))
+        surroundings = await commit_of(self.original.top, "HEAD"), self._neighbours()
+        self._reads_tests = surroundings != self._tests_read_at
+        if self._reads_tests:
+            self._start_layout(await managed_venv(self.original))
         self._tracked = tracked
+        self._tests_read_at = None
         await self._update(partial(self._reset_mirror, tracked, products))
+        self._tests_read_at = surroundings
+
+    def _neighbours(self) -> list[list[str]]:
+        parents = self.original.top.parents[:LEVELS_ABOVE]
+        return [sorted(os.listdir(parent)) for parent in parents if os.access(parent, os.R_OK)]
 
     async def refresh_around(self, tracked: set[str]) -> None:
         self._tracked = tracked
@@ -71,7 +85,9 @@ class Supplies(Workspace):
         untracked = {path for path in self.files.untracked if not self._should_be_ignored(path)}
         files = replace(self.files, untracked=untracked)
         original = replace(self.original, sources=[path for path in self.original.sources if path.startswith("..")])
-        listing = _SupplyLister(original, files, self._paths, stop).run(self._layout.named)
+        listing = _SupplyLister(original, files, self._paths, stop).run(
+            self._layout.named, reads_tests=self._reads_tests
+        )
         listing.items = self._without_work(listing.items)
         if not stop.is_set():
             self._remember_names(listing)
@@ -87,14 +103,15 @@ class Supplies(Workspace):
         """Nor anything that would be in the way of the commit's files."""
         tracked_folders = with_parents({path.rpartition(os.sep)[0] for path in self._tracked})
         in_the_way: set[str] = set()
+        top = f"{self.top}{os.sep}"
         needed = {str(self.top)}
         for copy, item in items.items():
             replaces_folder = item.kind != "folder" and copy in tracked_folders
             if copy in self._tracked or replaces_folder or copy.rpartition(os.sep)[0] in in_the_way:
                 in_the_way.add(copy)
-            elif not item.is_work and item.original:
+            elif not item.is_work and (item.original or not copy.startswith(top)):
                 needed.add(copy)
-        needed = with_parents(needed)
+        needed |= with_parents({copy.rpartition(os.sep)[0] for copy in needed})
         return {copy: item for copy, item in items.items() if copy in needed}
 
     def _remember_names(self, listing: Listing) -> None:

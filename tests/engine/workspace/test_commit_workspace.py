@@ -80,7 +80,8 @@ async def test_the_work_is_what_is_on_disk_whatever_the_agent_told_git(box):
     run_in(
         box,
         workspace,
-        """git switch -qc mine; git update-index --assume-unchanged src/cart.py; echo 2 >src/cart.py; chmod +x src/cart.py
+        """git switch -qc mine; git update-index --assume-unchanged src/cart.py; echo 2 >src/cart.py
+        chmod +x src/cart.py
         rm old; mkdir old; echo 1 >old/x; ln -s src link; touch ':(odd) "*' "$(printf 'a\\nb\\377')"
         echo 2 >TODO.md
         echo 1 >wanted.gen; git add -f .env wanted.gen; git commit -qm mine; echo 1 >unwanted.gen
@@ -98,6 +99,28 @@ async def test_the_work_is_what_is_on_disk_whatever_the_agent_told_git(box):
     assert await commit_workspace(box).capture(base) == work
     run_in(box, workspace, f"echo junk >{INDEX}")
     assert await workspace.capture(base) == work
+
+
+async def test_a_file_that_the_agent_stops_tracking_is_deleted_from_the_tree_and_stays_on_disk(box):
+    workspace, base = await shop(box, "git init -q; git add -f made.gen")
+    run_in(box, workspace, f"echo old >>.gitignore; rm {INDEX}")
+    assert changed(box, base, (await workspace.capture(base)).tree) == [".gitignore"]
+    run_in(box, workspace, "git reset -q; git rm -q --cached old")
+    work = await workspace.capture(base)
+    assert changed(box, base, work.tree) == [".gitignore", "old"]
+    await workspace.switch(work.tree, base)
+    assert await workspace.capture(base) == work
+    assert (workspace.top / "old").exists()
+
+
+async def test_the_work_outlives_a_prune_of_the_owners_repository(box):
+    workspace, base = await shop(box, "echo $PWD >place")
+    run_in(box, workspace, "echo 2 >src/cart.py")
+    work = await workspace.capture(base)
+    box.sh("git gc -q --prune=now")
+    assert await workspace.capture(base) == work
+    await workspace.switch(base, base)
+    assert run_in(box, workspace, "cat place src/cart.py") == f"{workspace.top}\n1\n"
 
 
 async def test_a_switch_rewrites_only_what_differs_and_shows_the_work_as_uncommitted(box):
