@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from adapters.git.files import LINK, find_obstacle, remove_file
+from adapters.git.files import find_obstacle, remove_file
 from adapters.git.plumbing import GitFailed
 from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
 from adapters.git.removing import remove_tree
@@ -20,15 +20,12 @@ from adapters.git.shared_clones import detach_shared_clone
 from adapters.git.worktrees import commit_of
 from cw_tui.engine.workspace.concurrency import off_the_loop, together
 from cw_tui.engine.workspace.listing import NEVER_COPIED
-from cw_tui.engine.workspace.mirror import LARGEST_TEXT, is_real_folder
+from cw_tui.engine.workspace.mirror import is_real_folder
 from cw_tui.engine.workspace.overlay import Overlay
-from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
+from cw_tui.engine.workspace.scanner import Scanner, WorkFilter, is_ignore_file, is_submodule
 from cw_tui.engine.workspace.workspace import Workspace
 
 _Result = TypeVar("_Result")
-
-WorkFilter = Callable[[Path, list[str]], list[str]]
-"""Those of some new paths in a folder that are work, and no supply, product or cache."""
 
 
 class CapturedWork(NamedTuple):
@@ -52,6 +49,7 @@ class Checkout:
         state.parent.mkdir(parents=True, exist_ok=True)
         self.index = PrivateIndex(git_folder, self.top, state.with_suffix(".index"))
         self.overlay = Overlay(state.with_suffix(".json"), self.index, workspace)
+        self.scanner = Scanner(self.index, only_work)
         self._submodules: dict[str, Checkout] = {}
 
     async def _submodule(self, path: str, commit: str) -> Checkout | None:
@@ -128,11 +126,11 @@ class Checkout:
                 await detach_shared_clone(self._owners_top / path, submodule.top, recorded)
 
     async def _switch_files(self, tree: str, head: str) -> None:
-        nested, _ = await together(self._scan(head), self.overlay.read(tree))
+        nested, _ = await together(self._scan(head, {}), self.overlay.read(tree))
         wanted = await self.overlay.tree_for_disk()
         changes = await self.index.changes_since(wanted)
         if changes:
-            self._remove_bytecode(changes)
+            await off_the_loop(lambda: self._remove_bytecode(changes))
             await self.index.check_out(wanted)
         if nested or any(map(_may_uncover_files, changes.items())):
             await self._remove_new_files()
@@ -146,9 +144,9 @@ class Checkout:
                     compiled.unlink(missing_ok=True)
 
     async def _remove_new_files(self) -> None:
-        paths = await self.new_work()
+        paths = await self.scanner.new_work()
         await off_the_loop(lambda: self._remove(paths))
-        if any(map(_is_ignore_file, paths)):
+        if any(map(is_ignore_file, paths)):
             await self._remove_new_files()
 
     def _remove(self, paths: list[str]) -> None:
@@ -156,79 +154,21 @@ class Checkout:
             remove_tree(self.top / path)
             remove_file(self.top, path)  # for the folders that are now empty
 
-    async def new_work(self) -> list[str]:
-        paths = await self.index.new_paths(f"{name}/" for name in DEPENDENCIES.patterns)
-        return await off_the_loop(lambda: self._only_work(self.top, paths)) if paths else []
-
     async def scan(self) -> None:
-        await self._repairing(self.overlay.tree, partial(self._scan, self.overlay.tree))
+        await self._repairing(self.overlay.tree, partial(self._scan, self.overlay.tree, {}))
 
-    async def _scan(self, base: str, forced: Collection[str] = ()) -> list[str]:
-        """Brings the index up to date with the work on disk, and returns the new nested repositories.
-
-        `forced` are new files that count although they may be ignored.
-        """
-        changes, new = await together(self.index.changes_on_disk(), self.new_work())
-        nested = [path.rstrip("/") for path in new if path.endswith("/")]
-        submodules = self.overlay.submodules  # one may have been missing in the last scan
-        returned = {path: Entry(SUBMODULE, submodules[path]) for path in nested if path in submodules}
-        gone = []
-        written = [path for path in new if not path.endswith("/")]
-        if forced:
-            written += await off_the_loop(lambda: list(filter(self._is_file, self._only_work(self.top, list(forced)))))
-        for path, change in changes.items():
-            if change.new and change.new.mode == SUBMODULE:
-                if change.old and change.old.mode != SUBMODULE:
-                    nested.append(path)
-            elif change.new is None or not self._is_file(path):
-                gone.append(path)
-            elif not self._differs_only_by_conversion(path, change):
-                written.append(path)
-        await self.index.drop(gone)
-        await self.index.add(written)
-        await self.index.put(returned)
-        if any(map(_is_ignore_file, written)):
-            await self._drop_newly_ignored(base, forced)
-        return [path for path in nested if path not in returned]
-
-    def _is_file(self, path: str) -> bool:
-        file = self.top / path
-        return (file.is_symlink() or file.is_file()) and not find_obstacle(self.top, path)
-
-    def _differs_only_by_conversion(self, path: str, change: Change) -> bool:
-        """Git reports a file that was committed with CRLF against its attributes, although nobody has touched it."""
-        if not (change.old and change.new) or change.old.mode != change.new.mode or change.old.mode == LINK:
-            return False
-        file = self.top / path
-        content = file.read_bytes() if file.stat().st_size <= LARGEST_TEXT else b""
-        if b"\r\n" not in content:
-            return False
-        blob = b"blob %d\0%b" % (len(content), content)
-        return change.old.id in (hashlib.new(name, blob).hexdigest() for name in ("sha1", "sha256"))
-
-    async def _drop_newly_ignored(self, base: str, forced: Collection[str]) -> None:
-        ignored, changes = await together(self.index.ignored_paths(), self.index.changes_since(base))
-        new = {path for path, change in changes.items() if change.old is None}
-        await self.index.drop(new.intersection(ignored).difference(forced))
-
-    async def _drop_untracked(self, base: str, unstaged: Collection[str]) -> None:
-        """To stop tracking a file, one ignores it and runs `git rm --cached`. An emptied index means no such thing."""
-        if not unstaged or any(map(_is_ignore_file, unstaged)):
-            return
-        ignored, changes = await together(self.index.ignored_paths(), self.index.changes_since(base))
-        if any(map(_is_ignore_file, changes)):
-            await self.index.drop(set(unstaged).intersection(ignored))
+    async def _scan(self, base: str, staged: Mapping[str, Change]) -> list[str]:
+        return await self.scanner.scan(base, self.overlay.submodules, staged)
 
     async def capture(self, base: str, leave_out: Collection[str], staged: Mapping[str, Change]) -> CapturedWork:
-        """`staged` is how the agent's own index differs from `base`. It matters only for ignored files."""
+        """`staged` is how the agent's own index differs from `base`."""
         return await self._repairing(base, partial(self._capture, base, leave_out, staged))
 
     async def _capture(self, base: str, leave_out: Collection[str], staged: Mapping[str, Change]) -> CapturedWork:
-        stranded = await self._scan(base, {path for path, change in staged.items() if change.old is None})
-        await self._drop_untracked(base, [path for path, change in staged.items() if change.new is None])
+        nested = await self._scan(base, staged)
         tree, changes = await together(self.index.write_tree(), self.index.changes_since(base))
         submodules, stranded_submodules = await self._capture_submodules(changes)
-        stranded = [path for path in (*stranded, *stranded_submodules) if not _is_within(path, leave_out)]
+        stranded = [path for path in (*nested, *stranded_submodules) if not _is_within(path, leave_out)]
         as_in_base = {*leave_out, *stranded}
         changes |= submodules
         left = {path for path in changes if path in NEVER_COPIED or _is_within(path, as_in_base)}
@@ -269,13 +209,9 @@ class Checkout:
         return head == recorded and is_top(folder) and not await ask_git(folder, "status", "--porcelain")
 
 
-def _is_ignore_file(path: str) -> bool:
-    return os.path.basename(path) == ".gitignore"
-
-
 def _may_uncover_files(changed: tuple[str, Change]) -> bool:
     path, change = changed
-    return _is_ignore_file(path) or (change.new is not None and change.new.mode == SUBMODULE)
+    return is_ignore_file(path) or is_submodule(change.new)
 
 
 def _is_within(path: str, places: Collection[str]) -> bool:

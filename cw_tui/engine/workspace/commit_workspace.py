@@ -55,6 +55,7 @@ class CommitWorkspace:
         self._products = SetupProducts(self._home, self._supplies.root, setup.command)
         self._checkout: Checkout | None = None
         self._unfilled: list[str] = []
+        self._name = os.urandom(8).hex()
 
     @property
     def env(self) -> dict[str, str]:
@@ -129,9 +130,6 @@ class CommitWorkspace:
             if is_top(self._original.top):
                 remove_tree(record_of(await common_git_folder(self._original.top), self.top))
             await off_the_loop(lambda: remove_tree(self._home))
-        self._supplies = Supplies(self._home, self._original, self.top)
-        self._products = SetupProducts(self._home, self._supplies.root, self._setup.command)
-        self._checkout = None
 
     @contextlib.contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
@@ -139,7 +137,8 @@ class CommitWorkspace:
             yield
         except GitFailed as failure:
             raise Problem(
-                f"git cannot {verb} the workspace {self._home}: {failure.cause}. Fix that, then try again."
+                f"git cannot {verb} the workspace {self._home} ({failure.cause}). "
+                "Fix that, or check the free disk space and the permissions, then try again."
             ) from failure
         except OSError as error:
             raise Problem(
@@ -148,10 +147,16 @@ class CommitWorkspace:
             ) from error
 
     async def _open(self) -> Checkout:
-        if self._checkout is None or not self._checkout.index.file.parent.exists():
-            git_folder = await common_git_folder(self._original.top)
-            self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._checkout = Checkout(self._supplies, self._only_work, git_folder)
+        """Reads the records again if another process has used the workspace, or it was deleted."""
+        last_user = self._home / "last-user"
+        if self._checkout and last_user.exists() and last_user.read_text() == self._name:
+            return self._checkout
+        git_folder = await common_git_folder(self._original.top)
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._supplies = Supplies(self._home, self._original, self.top)
+        self._products = SetupProducts(self._home, self._supplies.root, self._setup.command)
+        self._checkout = Checkout(self._supplies, self._only_work, git_folder)
+        last_user.write_text(self._name)
         return self._checkout
 
     async def _resume(self) -> Checkout:
@@ -220,7 +225,7 @@ class CommitWorkspace:
         return tracked
 
     async def _inputs(self, checkout: Checkout) -> str:
-        tracked, new = await together(self._tracked(checkout), checkout.new_work())
+        tracked, new = await together(self._tracked(checkout), checkout.scanner.new_work())
         files = [*tracked, *(f"{self.top}{os.sep}{path}" for path in new), *self._supplies.loose_files]
         return await off_the_loop(lambda: digest_of_inputs(self.top, self.cwd, self._setup.inputs, files))
 

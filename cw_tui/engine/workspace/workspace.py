@@ -56,6 +56,8 @@ class Workspace:
         self._mirror_record = self.home / "files.json"
         self._layout = self._load_layout()
         self.top = top or self.root / self._layout.top
+        if self.top.is_relative_to(self.root):
+            self._layout.top = str(self.top.relative_to(self.root))
         self.cwd = self.top / original.folder.relative_to(original.top)
         self.files = RepositoryFiles()
         self.rewritten: list[Path] = []

@@ -224,7 +224,7 @@ async def test_several_are_made_at_once_and_a_cancelled_call_can_be_made_again(b
 
 async def test_an_error_names_its_cause(box):
     workspace, base = await shop(box)
-    with pytest.raises(Problem, match=r"git cannot reset the workspace .*: fatal: not a tree"):
+    with pytest.raises(Problem, match=r"git cannot reset the workspace .*fatal: "):
         await workspace.reset("1" * 40)
     box.sh(f"rm -r {workspace.top}; touch ../file")
     with pytest.raises(Problem, match="is gone"):

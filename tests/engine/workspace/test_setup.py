@@ -78,9 +78,8 @@ async def test_it_is_due_within_a_task_and_then_again_without_that_tasks_files(b
     workspace, base = await set_up_shop(box)
     run_in(box, workspace, "rm -r node_modules/new")
     assert await has_run(box, workspace)
-    assert await has_run(box, workspace_with(box, f"{SETUP}; true"))
+    assert await has_run(box, workspace_with(box, f"{SETUP}; touch by-another-process"))
 
-    workspace = workspace_with(box)
     run_in(box, workspace, "echo agents >uv.lock; echo 2 >de.po; touch node_modules/by-agent; git add -A")
     assert await has_run(box, workspace)
     work = await workspace.capture(base)
