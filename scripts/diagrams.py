@@ -5,10 +5,11 @@ from pathlib import Path
 
 from cw_tui.core.states.assignment import ASSIGNMENT
 from cw_tui.core.states.dispatch import DISPATCH
+from cw_tui.core.states.task import TASK
 from cw_tui.core.states.worker import WORKER
 
 PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
-TABLES = {"worker": WORKER, "assignment": ASSIGNMENT, "dispatch": DISPATCH}
+TABLES = {"worker": WORKER, "assignment": ASSIGNMENT, "dispatch": DISPATCH, "task": TASK}
 DIAGRAM = re.compile(r"```mermaid\n%% The (\w+) table.*?```", re.DOTALL)
 
 

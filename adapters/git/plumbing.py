@@ -32,9 +32,17 @@ class GitFailed(Problem):
 
 
 async def git(
-    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", limit: int | None = None
+    *arguments: str,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    limit: int | None = None,
+    also_fine: int = 0,
 ) -> bytes:
-    """Git's output. With `limit`, git is killed once it has printed more bytes than that."""
+    """Git's output. With `limit`, git is killed once it has printed more bytes than that.
+
+    `also_fine` is an exit code that is an answer too, if git has printed one.
+    """
     process = await _start(arguments, cwd, env or {}, has_input=bool(stdin))
     try:
         output = b""
@@ -47,7 +55,8 @@ async def git(
     finally:
         if process.returncode is None:
             await _kill(process)
-    if process.returncode:
+    has_answered = process.returncode == also_fine and rest
+    if process.returncode and not has_answered:
         cause = errors.decode(errors="replace")[-_LONGEST_CAUSE:]
         raise GitFailed(one_line(cause, _LONGEST_CAUSE))
     return output + rest

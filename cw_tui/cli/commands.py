@@ -8,17 +8,18 @@ from __future__ import annotations
 
 GROUPS = {
     "Start": {
+        "work": "Hand out the tasks of a list, and land each as a verified commit on one branch.",
         "run": "Supervise the plan until it is done or a guard ends the run.",
         "do": 'Start from one sentence; the same as cw "<goal>".',
         "poke": "Keep the conversation that is open in this folder going, with no plan.",
         "init": "Create cw.toml and a PLAN.md template. Nothing is overwritten.",
-        "demo": "Watch lazy agents being whipped to a verified done, with no key and no network.",
+        "demo": "Watch lazy agents land a task list, with no key and no network.",
     },
     "Look": {
         "status": "Show the run; --watch opens the live panel.",
         "runs": "List the kept runs, and the backups of your files.",
         "report": "Print the last report.",
-        "diff": "Show what a round changed.",
+        "diff": "Show what a round, a task or the whole run changed.",
         "judge": "Run the verify commands and print one verdict. Exits 0 for done, 3 for continue, else 4.",
         "watch": "A dry run: judge one round and print the whip, but send nothing.",
         "sessions": "List the agents' conversations.",
@@ -29,8 +30,17 @@ GROUPS = {
         "pause": "Let the turn in progress end, and send no further whip.",
         "resume": "Lift a pause.",
         "stop": "End the run, and the turns that cw started.",
-        "accept": "Take the plan, tests and verify commands as they are now as the baseline.",
+        "accept": "Approve a task's change, or take the plan, tests and verify commands as the baseline.",
         "rewind": "Restore the files as they were after a round.",
+    },
+    "Backlog": {
+        "tasks": "List a backlog's tasks and their states, or show how cw reads a task file.",
+        "inbox": "List all that waits for you, with the commands that settle it.",
+        "answer": "Continue a parked task with your answer, or ask a landed one for a follow-up.",
+        "drop": "Give a task up. If it has landed, the branch is rebuilt without it.",
+        "merge": "Verify the backlog's branch with yours, merge it, and tick the tasks.",
+        "pr": "Push the backlog's branch, and open a pull request through gh.",
+        "clean": "Remove the workspaces and the merged branches.",
     },
     "Rooms": {
         "room": "Join a Room, read and post there, and let an agent answer its mentions.",
@@ -55,6 +65,7 @@ FOLDERS = {
     "Start": "start",
     "Look": "look",
     "Steer": "steer",
+    "Backlog": "backlog",
     "Rooms": "room",
     "Set up": "setup",
     "Called by agents": "for_agents",
@@ -62,7 +73,23 @@ FOLDERS = {
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"web": "ui"}
 # These read only the store, or need no project.
-WITHOUT_SETTINGS = ("status", "runs", "report", "diff", "ui", "stop", "rewind", "completion", "schema", "windows")
+WITHOUT_SETTINGS = (
+    "status",
+    "runs",
+    "report",
+    "diff",
+    "ui",
+    "stop",
+    "rewind",
+    "inbox",
+    "answer",
+    "drop",
+    "pr",
+    "clean",
+    "completion",
+    "schema",
+    "windows",
+)
 
 
 def module_of(command: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from adapters.errors import UsageProblem
 from cw_tui.cli.flags import config_of, project_of
 from cw_tui.client.named_files import find_plan
 
@@ -71,6 +72,30 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
         overrides["plan"] = find_plan(args.plan, args.cwd)
     if getattr(args, "no_quiet_hours", False):
         set_key(overrides, "guard.quiet_hours", None)
+    return overrides
+
+
+def add_agent_flags(parser: argparse.ArgumentParser) -> None:
+    """For the commands that need no settings file."""
+    parser.add_argument(
+        "--verify", metavar='"A;B"', action="append", help="the commands that must exit 0 (default: found in the files)"
+    )
+    parser.add_argument("--cmd", metavar='"PROGRAM {text}"', help="use this program as the agent")
+
+
+def agent_overrides_of(args: argparse.Namespace) -> dict[str, Any]:
+    """As `overrides_of`, with the flags of `add_agent_flags`."""
+    overrides = overrides_of(args)
+    if args.cmd is not None:
+        if not args.cmd.strip():
+            raise UsageProblem('--cmd is empty. Name the agent\'s program: --cmd "my-agent {text}".')
+        set_key(overrides, "agent.adapter", args.adapter or "generic-cli")
+        set_key(overrides, "agent.options.command", args.cmd)
+    if args.verify:
+        from cw_tui.client.start.verify_flag import split_commands
+
+        commands = [command for text in args.verify for command in split_commands(text)]
+        set_key(overrides, "evidence.verify", commands)
     return overrides
 
 

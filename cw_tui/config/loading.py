@@ -24,7 +24,7 @@ from cw_tui.store.project import Project
 T = TypeVar("T", bound=Table)
 
 JAVASCRIPT_FILES = ("cw.config.mjs", "cw.config.js", "cw.config.cjs")
-_MAIN_TABLES = ("agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime")
+_MAIN_TABLES = ("backlog", "agent", "judge", "evidence", "guard", "whip", "journal", "notify", "runtime")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from cw_tui.store.project import PAUSE_FILE
 MINUTE = 60.0
 HOUR = 3600.0
 MAX_AGENTS = 1000
+MAX_WORKERS = 100
 
 
 def _one_of(*choices: str) -> BeforeValidator:
@@ -252,7 +253,7 @@ class TimeWindow(Table):
 
 class GuardSettings(Table):
     max_rounds: Annotated[StrictInt, Field(ge=0, le=10**9)] = 24
-    """How many whips. At the top level, all agents share them."""
+    """How many whips. At the top level, all agents share them. In a backlog the default is the sum of its tasks'."""
     max_wall_clock: Duration = 10 * HOUR
     """Working time, which leaves out pauses, usage limits and closed windows. 0 is no limit."""
     max_cost_usd: Price | None = None
@@ -332,6 +333,29 @@ class RuntimeSettings(Table):
     """False keeps the engine alive after done, and judges again when the plan changes."""
 
 
+class BacklogSettings(Table):
+    workers: Annotated[StrictInt, Field(ge=1, le=MAX_WORKERS)] = 1
+    """How many tasks are worked on at once, each by the `[agent]`. With `[[agents]]`, each entry is one worker."""
+    branch: Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")] | None = None
+    """Where the tasks land. The default is `cw/` and a slug of the task file's name."""
+    setup: Annotated[str, AfterValidator(_command)] | None = None
+    """A command to run in a new workspace, and again when a lock file or one of `setup_inputs` changes."""
+    setup_inputs: Annotated[list[str], _as_list] = []
+    """Globs of other files that `setup` reads, such as `*.po`."""
+    format: Annotated[str, AfterValidator(_command)] | None = None
+    """A command to run on a task's work before it is verified. What it changes lands with the task."""
+    max_rounds: Count = 6
+    """How many whips one task gets before it is parked. An answer gives it as many again."""
+    max_cost_usd: Price | None = None
+    """The same for one task's cost."""
+    max_wall_clock: Duration = 0
+    """The same for one task's working time. 0 is no limit."""
+    max_checks: Count | None = None
+    """How many verify runs go at once. The default is the number of workers, and at most that of the cores."""
+    tag: str | None = None
+    """Which list of a tagged Taskmaster file. The default is `master`."""
+
+
 class OverridableSettings(Table):
     """What each of several agents may override."""
 
@@ -368,5 +392,7 @@ class Settings(OverridableSettings):
     """The one agent; with `[[agents]]`, their defaults."""
     agents: Annotated[list[AgentEntry], Field(max_length=MAX_AGENTS)] = []
     """Several agents, side by side on one budget. Each may override any table."""
+    backlog: BacklogSettings = Field(default_factory=BacklogSettings.defaults)
+    """For `cw work`, which hands out the tasks of a list one by one."""
     room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))
     """Who may wake the agent from a Room, and how often."""

@@ -25,6 +25,9 @@ class Spent(NamedTuple):
     def plus(self, more: Spent) -> Spent:
         return Spent._make(map(sum, zip(self, more, strict=True)))
 
+    def minus(self, less: Spent) -> Spent:
+        return self.plus(Spent._make(-amount for amount in less))
+
 
 class Limit(NamedTuple):
     setting: str
@@ -34,6 +37,7 @@ class Limit(NamedTuple):
     label: str  # in a form
     format: Callable[[float], str]
     message: Callable[[float, float], str]  # from what is used, and the most allowed
+    is_usage: bool = False  # the agents report it, and a review or a mention uses it up too
 
     @property
     def column(self) -> str:
@@ -55,10 +59,11 @@ def _out_of_money(used: float, most: float) -> str:
 
 ROUNDS = Limit("max_rounds", Stop.MAX_ROUNDS, "rounds", "rounds", "Rounds", str, _out_of_rounds)
 TIME = Limit("max_wall_clock", Stop.MAX_WALL_CLOCK, "seconds", "time", "Working time", span, _out_of_time)
-COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _out_of_money)
+COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _out_of_money, is_usage=True)
 LIMITS = (ROUNDS, TIME, COST)
 
 LIMIT_SETTINGS = tuple(limit.setting for limit in LIMITS)
+USAGE_LIMITS = tuple(limit for limit in LIMITS if limit.is_usage)
 BUDGET_STOPS = tuple(limit.stop for limit in LIMITS)
 
 

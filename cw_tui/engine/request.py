@@ -13,13 +13,16 @@ class Request:
     intent: Literal["run", "revive", "errand"] = "run"
     """`run` supervises with the settings as they are now. `revive` does so with the stored ones, for a hook or a
     service. `errand` judges nothing: it carries out commands, delivers Room mentions, and leaves."""
-    mode: Literal["plan", "poke"] | None = "plan"
-    """None continues in the mode of the unfinished run."""
+    mode: Literal["plan", "backlog", "poke"] | None = "plan"
+    """None continues in the mode of the unfinished run, and `plan` continues a backlog too. An errand with `backlog`
+    is for the latest run of that mode."""
     fresh: bool = False
     config: str | None = None
     """An absolute path."""
     overrides: dict[str, Any] = field(default_factory=dict)
     """In the shape of a settings file."""
+    found: dict[str, Any] = field(default_factory=dict)
+    """For a backlog: the agent and the verify commands that cw chose, in the same shape."""
     generated: dict[str, str] = field(default_factory=dict)
     """Files that the engine writes first and restores if they are deleted, by their path in the project."""
     exit_on_pause: bool = False
@@ -37,6 +40,10 @@ class Request:
     @property
     def supervises(self) -> bool:
         return self.intent != "errand"
+
+    @property
+    def is_backlog_errand(self) -> bool:
+        return self.mode == "backlog" and not self.supervises
 
     @property
     def delivers_whips(self) -> bool:

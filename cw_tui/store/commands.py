@@ -8,7 +8,21 @@ from typing import Any, Literal, NamedTuple, cast
 
 from cw_tui.store.database import Store, to_json
 
-Kind = Literal["stop", "continue", "resume", "accept", "edit-plan", "limits", "decide", "rewind", "hand-over"]
+Kind = Literal[
+    "stop",
+    "continue",
+    "resume",
+    "accept",
+    "edit-plan",
+    "limits",
+    "decide",
+    "rewind",
+    "hand-over",
+    "answer-task",
+    "accept-task",
+    "drop-task",
+    "mark-merged",
+]
 
 KEPT_COMMANDS = 100
 # The reply that tells a client to start a supervising engine in this one's place.

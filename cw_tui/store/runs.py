@@ -8,7 +8,7 @@ from cw_tui.store.budget import BudgetColumns
 from cw_tui.store.database import Store, to_json
 
 # "errand" is a run with no judge, which only carries the owner's whips and Room mentions.
-Mode = Literal["plan", "poke", "errand"]
+Mode = Literal["plan", "backlog", "poke", "errand"]
 
 KEPT_RUNS = 20
 
@@ -19,7 +19,7 @@ class Run(BudgetColumns):
     source: str | None
     """The settings file, if it was named and not found by default."""
     plan_flag: str | None
-    """What `--plan` named, which holds for the whole run."""
+    """What `--plan` named, or a backlog's task file. It holds for the whole run."""
     pause_file: str
     report_file: str
     started_at: float
@@ -33,9 +33,11 @@ _COLUMNS = ", ".join(Run.__annotations__)
 
 # A run keeps its number for good. Its position rises when it is continued after another.
 _NEXT_POSITION = "(SELECT coalesce(max(position), 0) + 1 FROM runs)"
-_IS_UNFINISHED = (
-    "stop_reason IS NOT 'done' AND position IN (SELECT max(position) FROM runs WHERE mode = 'plan' GROUP BY source)"
+_LAST_OF_EACH_JOB = (
+    "SELECT max(position) FROM runs WHERE mode = 'plan' GROUP BY source"
+    " UNION SELECT max(position) FROM runs WHERE mode = 'backlog' GROUP BY plan_flag"
 )
+_IS_UNFINISHED = f"stop_reason IS NOT 'done' AND position IN ({_LAST_OF_EACH_JOB})"
 
 
 def latest_run(store: Store) -> Run | None:
@@ -48,7 +50,7 @@ def kept_runs(store: Store) -> list[Run]:
 
 
 def unfinished_runs(store: Store) -> list[Run]:
-    """The latest first: the last run of each settings file, unless it is done."""
+    """The latest first: the last run of each settings file or task file, unless it is done."""
     return cast("list[Run]", store.all(f"SELECT {_COLUMNS} FROM runs WHERE {_IS_UNFINISHED} ORDER BY position DESC"))
 
 
@@ -94,8 +96,8 @@ def update_run(store: Store, run: int, **columns: object) -> None:
         db.execute(f"UPDATE runs SET {changes} WHERE id = ?", [*values, run])
 
 
-def run_document(store: Store, run: int, which: Literal["settings", "generated"]) -> dict[str, Any]:
-    """The settings in force, or the text of the generated files by their path in the project."""
+def run_document(store: Store, run: int, which: Literal["settings", "generated", "backlog"]) -> dict[str, Any]:
+    """The settings in force, the text of the generated files by their path in the project, or a `BacklogRecord`."""
     (text,) = store.db.execute(f"SELECT {which} FROM runs WHERE id = ?", (run,)).fetchone()
     document: dict[str, Any] = json.loads(text)
     return document

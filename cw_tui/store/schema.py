@@ -207,8 +207,19 @@ END WHERE error IS NOT NULL;
 UPDATE dispatches SET error = substr(error, length('needs-human: ') + 1) WHERE error_kind = 'needs-human'
 """
 
+# A task's id is stored as JSON, since it is the owner's text.
+_TASKS = """
+ALTER TABLE runs ADD COLUMN backlog TEXT NOT NULL DEFAULT '{}';
+CREATE TABLE tasks (
+    run INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE ON UPDATE CASCADE,
+    id TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (run, id)
+)
+"""
+
 # The store's version is the number of these that it has had.
-MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS, _ASSIGNMENTS]
+MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS, _ASSIGNMENTS, _TASKS]
 
 # What must change when the project's folder moves.
 PATH_COLUMNS = ("source", "plan_flag", "pause_file", "report_file")

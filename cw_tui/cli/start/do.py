@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from adapters.errors import UsageProblem
 from cw_tui.cli.flags import config_of, ignore_flags, project_of
 from cw_tui.cli.output import is_shown, say, warn
-from cw_tui.cli.setting_flags import add_overrides, overrides_of, set_key
+from cw_tui.cli.setting_flags import add_agent_flags, add_overrides, agent_overrides_of, set_key
 from cw_tui.cli.starting import add_start_flags, report_if_done, start
 from cw_tui.store.project import Project
 
@@ -25,10 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("goal", nargs="+", help="what should be done, in a sentence")
     parser.add_argument("--plan-only", action="store_true", help="write the plan and the settings, and start nothing")
-    parser.add_argument(
-        "--verify", metavar='"A;B"', action="append", help="the commands that must exit 0 (default: found in the files)"
-    )
-    parser.add_argument("--cmd", metavar='"PROGRAM {text}"', help="use this program as the agent")
+    add_agent_flags(parser)
     parser.add_argument("--no-join", action="store_true", help="leave a conversation that is open elsewhere alone")
     parser.add_argument("--fresh", action="store_true", help="begin anew even if a run of this goal is unfinished")
     add_start_flags(parser)
@@ -60,19 +57,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _overrides(args: argparse.Namespace) -> dict[str, Any]:
-    overrides = overrides_of(args)
+    overrides = agent_overrides_of(args)
     if args.no_join:
         set_key(overrides, "agent.join", False)
-    if args.cmd is not None:
-        if not args.cmd.strip():
-            raise UsageProblem('--cmd is empty. Name the agent\'s program: --cmd "my-agent {text}".')
-        set_key(overrides, "agent.adapter", args.adapter or "generic-cli")
-        set_key(overrides, "agent.options.command", args.cmd)
-    if args.verify:
-        from cw_tui.client.start.verify_flag import split_commands
-
-        commands = [command for text in args.verify for command in split_commands(text)]
-        set_key(overrides, "evidence.verify", commands)
     if args.plan_only:
         set_key(overrides, "runtime.dry_run", True)
     return overrides

@@ -10,7 +10,7 @@ from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, kept_runs
 from cw_tui.store.status import Status, read_status
 
-_UNTITLED = {"plan": "a plan", "poke": "a poke", "errand": "your whips and mentions"}
+_UNTITLED = {"plan": "a plan", "backlog": "a backlog", "poke": "a poke", "errand": "your whips and mentions"}
 
 
 class RunEntry(TypedDict):

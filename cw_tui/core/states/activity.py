@@ -40,6 +40,8 @@ def activity_at_rest(state: AssignmentState, ending: Ending | None) -> Activity:
     if ending:
         phase: Phase = "done" if ending.stop is Stop.DONE else "stopped"
         return Activity(phase, ending.detail, ending.advice or ending.stop.advice, uses_time=False)
+    if state == "taking tasks":
+        return Activity("waiting", "It has no task.", uses_time=False)
     if state in SUPERVISED:
         return Activity("starting")
     return Activity(State.IDLE)

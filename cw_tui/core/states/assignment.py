@@ -1,4 +1,4 @@
-"""The life of one piece of work, such as a plan or a poke.
+"""The life of one piece of work, such as a plan, a poke or a task.
 
 A round is one trip through `watching`, `judging` and `waiting`. Only a verdict leads to `done`, and only `waiting`,
 where the guards are checked, books a whip. The store keeps just the ending: without one, an assignment is `set aside`
@@ -9,10 +9,13 @@ from typing import Literal
 
 from cw_tui.core.states.table import StateTable
 
-AssignmentState = Literal["set aside", "ready", "starting", "watching", "judging", "waiting", "done", "stopped"]
+AssignmentState = Literal[
+    "set aside", "ready", "starting", "watching", "judging", "waiting", "taking tasks", "done", "stopped"
+]
 
 AssignmentEvent = Literal[
     "continue",
+    "open",  # a worker's share of a backlog, which has no rounds of its own
     "take",  # by its worker
     "started",
     "agent is free",
@@ -29,6 +32,7 @@ AssignmentEffect = Literal["start", "watch", "judge", "check guards", "book", "r
 ASSIGNMENT: StateTable[AssignmentState, AssignmentEvent, AssignmentEffect] = {
     "set aside": {
         "continue": ("ready", ["clear ending"]),
+        "open": ("taking tasks", ["clear ending"]),
         "stop": ("stopped", ["record ending"]),
     },
     "ready": {
@@ -53,13 +57,19 @@ ASSIGNMENT: StateTable[AssignmentState, AssignmentEvent, AssignmentEffect] = {
         "waited": ("watching", ["watch"]),
         "stop": ("stopped", ["record ending"]),
     },
+    "taking tasks": {
+        "finish": ("done", ["record ending"]),
+        "stop": ("stopped", ["record ending"]),
+    },
     "done": {
         "continue": ("ready", ["clear ending"]),
+        "open": ("taking tasks", ["clear ending"]),
     },
     "stopped": {
         "continue": ("ready", ["clear ending"]),
+        "open": ("taking tasks", ["clear ending"]),
         "reopen": ("set aside", ["clear ending"]),
     },
 }
 
-SUPERVISED: tuple[AssignmentState, ...] = ("ready", "starting", "watching", "judging", "waiting")
+SUPERVISED: tuple[AssignmentState, ...] = ("ready", "starting", "watching", "judging", "waiting", "taking tasks")

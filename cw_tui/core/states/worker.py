@@ -12,6 +12,7 @@ WorkerEvent = Literal[
     "assignment ends",
     "worker fails",  # or the run does: no other assignment would fare better
     "halt",  # by the owner, or a signal
+    "withdraw",  # the assignment in hand is no longer this worker's
     "finished",  # every effect so far is performed
 ]
 
@@ -30,16 +31,19 @@ WorkerEffect = Literal[
 
 INTERRUPTIBLE: tuple[WorkerEffect, ...] = ("stand by", "supervise", "deliver")
 _HALTING: list[WorkerEffect] = ["interrupt", "adopt turn", "end turn", "end processes", "end all assignments"]
+_WITHDRAWING: list[WorkerEffect] = ["interrupt", "adopt turn", "end turn", "end assignment"]
 
 WORKER: StateTable[WorkerState, WorkerEvent, WorkerEffect] = {
     "free": {
         "assignment is ready": ("supervising", ["supervise"]),
         "errand waits": ("delivering", ["deliver"]),
+        "withdraw": ("stopping", _WITHDRAWING),
         "halt": ("stopping", _HALTING),
         "finished": ("free", ["stand by"]),
     },
     "supervising": {
         "assignment ends": ("stopping", ["end turn", "end assignment"]),
+        "withdraw": ("stopping", _WITHDRAWING),
         "worker fails": ("stopping", ["end turn", "end all assignments"]),
         "halt": ("stopping", _HALTING),
     },

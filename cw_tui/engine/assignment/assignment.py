@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.endings import Ending, Scope
-from cw_tui.core.guards import COST, TIME, Limit, Limits, Spent
+from cw_tui.core.guards import TIME, Limits
 from cw_tui.core.states.assignment import ASSIGNMENT, SUPERVISED, AssignmentEffect, AssignmentEvent, AssignmentState
 from cw_tui.core.states.table import step
 from cw_tui.core.stops import Stop
@@ -19,17 +19,21 @@ from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.assignment.conversation import ConversationMemory
 from cw_tui.engine.assignment.overview import Overview
 from cw_tui.engine.assignment.progress import Progress
+from cw_tui.engine.assignment.spending import Spending
 from cw_tui.engine.output.journal import WorkerJournal
 from cw_tui.store import assignments
 from cw_tui.store.database import Store
 from cw_tui.store.runs import Mode
+
+AssignmentKind = Mode | Literal["task"]
+"""In a backlog run each worker has one of the kind `backlog`, which stands for all its tasks, and the task in hand."""
 
 
 @dataclass(frozen=True)
 class AssignmentSpec:
     key: str
     """Unique in its run, and fit to be a folder's name."""
-    kind: Mode
+    kind: AssignmentKind
     settings: AgentEntry
     """Their `name` is that of its worker."""
     limits: Limits
@@ -41,14 +45,13 @@ class Assignment:
         self.key = spec.key
         self.kind = spec.kind
         self.settings = spec.settings
-        self.limits = spec.limits
         self.store = store
         self.run = run
         self.journal = journal
-        self._budget = budget
         self.state_dir = store.project.assignment_dir(self.key)
         assignments.register(store, run, self.key, self.worker)
         self.progress = Progress.load(store, run, self.key)
+        self.spending = Spending(self.progress, budget, spec.limits, self.save)
         self.baseline = Baseline.load(store, run, self.key)
         self.overview = Overview.load(store, run, self.key)
         self.conversation = ConversationMemory(store, run, self.key)
@@ -56,7 +59,6 @@ class Assignment:
         self.state = _state_at_start(self.ending)
         self.on_change: Callable[[], None] = lambda: None
         """Called in the transaction that stores a change."""
-        self._has_unreported_cost = False
         if not self.overview.cwd:
             self.update_overview(cwd=str(self.home), adapter=self.settings.adapter, channel=self.settings.channel)
 
@@ -88,7 +90,7 @@ class Assignment:
     def continue_(self) -> None:
         """Does nothing while it is supervised."""
         if not self.is_supervised:
-            self.advance("continue")
+            self.advance("open" if self.kind == "backlog" else "continue")
 
     def end(self, ending: Ending) -> None:
         self.advance("finish" if ending.stop is Stop.DONE else "stop", ending)
@@ -107,6 +109,13 @@ class Assignment:
             assignments.save(self.store, self.run, self.key, "overview", vars(self.overview))
             self.on_change()
 
+    def use_checkpoints(self, store: Path) -> None:
+        """In place of its own, for whoever looks at its rounds."""
+        link = self.store.project.checkpoints_dir(self.key)
+        link.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(store, target_is_directory=True)
+
     def set_baseline(self, baseline: Baseline, why: str) -> None:
         self.baseline = baseline
         contract = baseline.contract
@@ -119,73 +128,21 @@ class Assignment:
             assignments.save(self.store, self.run, self.key, "baseline", baseline.model_dump(mode="json"))
             self.journal.note("plan-contract", f"{why}: {', '.join(terms)}.", fingerprint=contract.fingerprint)
 
-    def book_rounds(self, rounds: int) -> None:
-        """A negative number is a refund. Call `save` in the same transaction."""
-        self.progress.round += rounds
-        self._budget.book(Spent(rounds=rounds))
-
-    def spend(self, cost_usd: float | None, tokens: int = 0) -> None:
-        """None is a cost that is not known."""
-        self.progress.tokens += tokens
-        if cost_usd is None:
-            self.progress.cost_unknown = True
-            self._has_unreported_cost = True
-        else:
-            self.progress.cost_usd += cost_usd
-        with self.store.transaction():
-            self._budget.book(Spent(cost_usd=cost_usd or 0))
-            self.save()
-            self.update_overview(has_cost=True)
-
     @property
     def known_cost(self) -> float | None:
-        if self.progress.cost_unknown or not self.overview.has_cost:
+        can_be_known = self.overview.has_cost or self.progress.cost_usd > 0
+        if self.progress.cost_unknown or not can_be_known:
             return None
         return round(self.progress.cost_usd, 6)
 
     @property
-    def spent(self) -> Spent:
-        """What counts against its own limits. The clock is the run's."""
-        return Spent(rounds=self.progress.round, seconds=self._budget.spent.seconds, cost_usd=self.progress.cost_usd)
-
-    @property
-    def has_cost_cap(self) -> bool:
-        return COST in self._budget.limits or COST in self.limits
-
-    @property
-    def is_run_out_of_money(self) -> bool:
-        return self._budget.is_reached(COST)
-
-    @property
-    def is_out_of_money(self) -> bool:
-        return self._is_reached(COST)
-
-    @property
     def is_out_of_time(self) -> bool:
-        return self.is_supervised and self._is_reached(TIME)
-
-    @property
-    def own_seconds_left(self) -> float | None:
-        """None without a time limit of its own."""
-        return self.limits[TIME] - self.spent.seconds if TIME in self.limits else None
-
-    def limit_reached(self) -> Ending | None:
-        if self._has_unreported_cost and self.has_cost_cap:
-            detail = "A cost was not reported, so the cap can no longer be enforced. Set [prices]."
-            return Ending(Scope.WORKER, Stop.MAX_COST, detail)
-        shared = self._budget.limits.reached(self._budget.spent)
-        if shared:
-            return Ending(Scope.RUN, shared.limit.stop, shared.message)
-        own = self.limits.reached(self.spent)
-        return Ending(Scope.ASSIGNMENT, own.limit.stop, own.message) if own else None
-
-    def _is_reached(self, limit: Limit) -> bool:
-        return self._budget.is_reached(limit) or self.limits.is_reached(limit, self.spent)
+        return self.is_supervised and self.spending.is_reached(TIME)
 
     def _set_ending(self, ending: Ending | None) -> None:
         self.ending = ending
         if ending:
-            self._has_unreported_cost = False
+            self.spending.unreported.clear()
         self.progress.has_turn_after_done = False
         with self.store.transaction():
             assignments.save(self.store, self.run, self.key, "ending", ending)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from cw_tui.core.guards import LIMITS, TIME, Limit, Limits, Spent
 from cw_tui.store.database import Store
@@ -41,10 +42,13 @@ class Budget:
         self._save(**{limit.column: limits.get(limit) for limit in LIMITS})
         self._schedule_tick()
 
-    def book(self, spent: Spent) -> None:
-        """Call it in the transaction that stores what is paid for."""
+    @contextmanager
+    def booking(self, spent: Spent) -> Iterator[None]:
+        """The transaction in which to store what is paid for."""
         self._booked = self._booked.plus(spent)
-        self._save(rounds=self._booked.rounds, cost_usd=self._booked.cost_usd)
+        with self._store.transaction():
+            self._save(rounds=self._booked.rounds, cost_usd=self._booked.cost_usd)
+            yield
 
     def set_working(self, worker: str, *, is_working: bool) -> None:
         """The clock runs while any worker is working."""

@@ -40,6 +40,8 @@ class RewindPlan:
         status = read_status(store, rewind.run)
         self.run = status["run"] or 0
         self._cards = status["agents"]
+        if status["mode"] == "backlog" and rewind.round is not None:
+            raise Problem("A backlog run has not changed your files. `cw drop ID` takes a task off its branch.")
         self.undone_backup = self._last_rewind() if rewind.undo else None
         self.destinations = self._find_destinations()
         if not (rewind.undo or rewind.everyone):

@@ -32,7 +32,7 @@ from cw_tui.engine.round.evidence import PlanEvidence, PlanFindings, plans_besid
 from cw_tui.engine.round.inheritance import EarlierWork
 from cw_tui.engine.round.judges.chain import JudgeChain, earlier_verdicts
 from cw_tui.engine.round.judges.human import HumanJudge, ReadLine
-from cw_tui.engine.round.judges.reviewer import Reviewer
+from cw_tui.engine.round.judges.reviewer import reviewer_for
 from cw_tui.engine.round.recording import Recorder
 from cw_tui.engine.round.round import RoundInput, RoundResult, play_round
 from cw_tui.engine.round.whips import WhipWriter, note_heard_tasks
@@ -84,9 +84,9 @@ class PlanRounds:
         checkpoints = snapshots.checkpoints
 
         self.human = HumanJudge(assignment, display, services.watcher, services.read_line)
-        self._reviewer = self._new_reviewer()
+        self._reviewer = reviewer_for(assignment, workplace, checkpoints, display, self._mask)
         self._judges = JudgeChain(
-            settings, project.root, checkpoints, self._mask, assignment.spend, self.human.ask, self._reviewer
+            settings, project.root, checkpoints, self._mask, assignment.spending.spend, self.human.ask, self._reviewer
         )
         on_edit = partial(services.on_plan_edit, assignment)
         self._plan = FollowedPlan(assignment, checkpoints, services.generated, services.watcher, self._mask, on_edit)
@@ -177,14 +177,6 @@ class PlanRounds:
 
     def close(self) -> None:
         self._plan.close()
-
-    def _new_reviewer(self) -> Reviewer | None:
-        """The human judge's done is not reviewed."""
-        judge = self._assignment.settings.judge
-        if judge.reviewer_table is None or judge.kind == "human":
-            return None
-        checkpoints = self._snapshots.checkpoints
-        return Reviewer(self._assignment, judge.reviewer_table, self.workplace, checkpoints, self._display, self._mask)
 
     def _earlier_work(self) -> EarlierWork:
         store = self._assignment.store

@@ -5,6 +5,7 @@ from __future__ import annotations
 from adapters.errors import Problem
 from cw_tui.config.settings import EvidenceSettings
 from cw_tui.core.endings import Ended, Scope
+from cw_tui.core.guards import COST
 from cw_tui.core.plan.contract import Contract, drift
 from cw_tui.core.plan.plan import Plan
 from cw_tui.core.stops import Stop
@@ -30,7 +31,7 @@ def require_same_plan(assignment: Assignment, plan: Plan, file_name: str) -> Non
 
 
 def require_priced_judge(assignment: Assignment, model: ModelJudge | None) -> None:
-    if assignment.has_cost_cap and model and not model.tariff.prices_tokens:
+    if assignment.spending.has_limit(COST) and model and not model.tariff.prices_tokens:
         raise Problem(
             "guard.max_cost_usd cannot be enforced: the model judge's price is unknown. "
             "Set judge.llm.prices.input and .output (USD for a million tokens), or remove the cap."

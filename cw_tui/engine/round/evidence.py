@@ -88,8 +88,13 @@ class PlanEvidence:
 
     async def _gather(self, given: RoundInput, known: Baseline | None, earlier: Trail, *, fresh: bool) -> PlanFindings:
         measured = await self.measurer.measure(known, earlier, fresh=fresh or self._settings.verify_every_round)
+        return await self.assess(given, measured, earlier, is_first_round=known is None)
+
+    async def assess(
+        self, given: RoundInput, measured: Measurement, earlier: Trail, *, is_first_round: bool = False
+    ) -> PlanFindings:
+        """All that follows the verify commands: the proof, the grade, and what the round adds to the trail."""
         baseline, run, reading = measured
-        is_first_round = known is None
         after_turn = given.progress.unjudged
 
         proof = Proof() if is_first_round else await self._prove(measured)

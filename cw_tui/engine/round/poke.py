@@ -51,6 +51,7 @@ class PokeJudge:
 
 class PokeRounds:
     whip_kind: DispatchKind = "poke"
+    human = None
 
     def __init__(self, assignment: Assignment, workplace: Workplace, snapshots: Snapshots, mask: Mask) -> None:
         self.workplace = workplace

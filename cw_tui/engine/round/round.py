@@ -85,7 +85,8 @@ async def play_round(
     """A judge or a proof may take long, so done stands only if the files are still as they were found."""
     for _ in range(MOST_JUDGEMENTS):
         findings = await evidence.gather(given)
-        declared = _declared(given, findings, loose=judge.reads_markers_loosely)
+        has_tasks = bool(findings.facts.plan.tasks)
+        declared = declared_in(given, findings.plan_text, has_tasks=has_tasks, loose=judge.reads_markers_loosely)
         findings = replace(findings, facts=replace(findings.facts, declared=declared))
         if before_verdict:
             before_verdict(findings)
@@ -104,7 +105,9 @@ def answer_id(observation: Observation) -> str:
     return text_hash(f"{observation.turn}\n{observation.answer}")
 
 
-def _declared(given: RoundInput, findings: Findings, *, loose: bool) -> Declaration | None:
+def declared_in(
+    given: RoundInput, plan_text: str, *, has_tasks: bool = False, loose: bool = False
+) -> Declaration | None:
     """A Room's text decides nothing. Nor does an answer to an earlier job, unless the plan's tasks can bear it out."""
     latest = given.latest
     observation = given.observation
@@ -113,7 +116,7 @@ def _declared(given: RoundInput, findings: Findings, *, loose: bool) -> Declarat
     if answers_a_mention or was_used_before:
         return None
     prompt = latest["text"] if latest else ""
-    declared = declaration(observation.answer, [prompt, findings.plan_text], loose=loose)
+    declared = declaration(observation.answer, [prompt, plan_text], loose=loose)
     is_about_this_job = latest is not None or observation.reported or given.was_watched
-    can_be_checked = declared is not None and declared.kind == "done" and bool(findings.facts.plan.tasks)
+    can_be_checked = declared is not None and declared.kind == "done" and has_tasks
     return declared if is_about_this_job or can_be_checked else None

@@ -7,14 +7,20 @@ from typing import Protocol
 from cw_tui.core.judging.verdict import Verdict
 from cw_tui.core.states.dispatch import DispatchKind
 from cw_tui.engine.assignment.workplace import Workplace
+from cw_tui.engine.round.judges.human import HumanJudge
 from cw_tui.engine.round.round import RoundInput
 
 
 class Rounds(Protocol):
     """Plays and records one assignment's rounds, and writes its whips."""
 
-    workplace: Workplace
     whip_kind: DispatchKind
+
+    @property
+    def human(self) -> HumanJudge | None: ...
+
+    @property
+    def workplace(self) -> Workplace: ...
 
     async def start(self) -> list[str]:
         """Each time that the assignment is begun or continued. Returns the warnings. Raises `Problem` or `Ended`."""

@@ -7,9 +7,9 @@ from cw_tui.config.settings import GuardSettings
 from cw_tui.core.endings import DENIALS_IN_A_ROW, Streaks
 from cw_tui.core.judging.poke import STUCK_AFTER
 from cw_tui.core.judging.verdict import Verdict, VerdictStatus
+from cw_tui.engine.assignment.assignment import AssignmentKind
 from cw_tui.engine.assignment.progress import Progress
 from cw_tui.engine.round.round import Findings
-from cw_tui.store.runs import Mode
 
 
 def count_round(progress: Progress, findings: Findings, verdict: Verdict, observation: Observation) -> None:
@@ -20,12 +20,12 @@ def count_round(progress: Progress, findings: Findings, verdict: Verdict, observ
     progress.unjudged = False
 
 
-def streaks_of(progress: Progress, guard: GuardSettings, kind: Mode) -> Streaks:
+def streaks_of(progress: Progress, guard: GuardSettings, kind: AssignmentKind) -> Streaks:
     return Streaks(
         stalled=progress.trail.stalled_rounds,
         max_stalled=STUCK_AFTER if kind == "poke" else guard.max_stall_rounds,
         blocked=progress.blocked_rounds,
-        max_blocked=guard.max_blocked_rounds,
+        max_blocked=1 if kind == "task" else guard.max_blocked_rounds,
         denied=progress.denied_rounds,
         max_denied=min(DENIALS_IN_A_ROW, guard.max_stall_rounds),
     )

@@ -33,6 +33,8 @@ class Closing:
 
     @property
     def stop(self) -> Stop:
+        if self._team.backlog:
+            return self._team.backlog.ending.stop if self._team.backlog.ending else Stop.STOPPED
         return overall(worker.stop or Stop.STOPPED for worker in self._team.workers)
 
     def hide_from_git(self) -> None:
@@ -53,11 +55,12 @@ class Closing:
 
     def attend(self) -> None:
         stopped = [worker for worker in self._team.workers if worker.stop]
-        is_over = len(stopped) == len(self._team.workers)
+        backlog = self._team.backlog
+        is_over = backlog.ending is not None if backlog else len(stopped) == len(self._team.workers)
         if self.has_ended and not is_over:
             self._record_end(None)
         just_stopped = self._not_yet_reported(stopped)
-        if just_stopped and self._has_reports and self._loaded.several:
+        if just_stopped and self._has_reports and self._loaded.several and not backlog:
             self._report_workers(just_stopped, is_over=is_over)
         if is_over and (just_stopped or not self.has_ended):
             self._record_end(self.stop)
@@ -113,7 +116,10 @@ class Closing:
         status = read_status(self._store)
         path = self._save(None, team.files.report, run_report(self._store, status, team.secrets))
         runs.update_run(self._store, self._run, report_file=str(path))
-        if self._loaded.several:
+        if team.backlog:
+            kind = "stop"
+            detail = f"{team.backlog.stored.record.outcome} {team.backlog.stored.record.advice}"
+        elif self._loaded.several:
             kind = "multi-stop"
             detail = stop.meaning
         else:

@@ -8,7 +8,7 @@ import copy
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from adapters.errors import Problem
 from cw_tui.config.loading import LoadedSettings, from_raw
@@ -30,6 +30,9 @@ from cw_tui.store import commands
 from cw_tui.store.commands import Command, Kind
 from cw_tui.store.database import Store
 from cw_tui.store.runs import update_run
+
+if TYPE_CHECKING:
+    from cw_tui.engine.backlog.decisions import Decisions
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,10 @@ class Commands:
             "decide": self._decide,
             "rewind": self._rewind,
             "hand-over": self._hand_over,
+            "answer-task": self._answer_task,
+            "accept-task": self._accept_task,
+            "drop-task": self._drop_task,
+            "mark-merged": self._mark_merged,
         }
 
     def take_new(self) -> None:
@@ -161,9 +168,11 @@ class Commands:
         with self._store.transaction():
             update_run(self._store, self._opening.run, settings=loaded.raw)
             self._team.budget.set_limits(shared_limits(loaded))
+            if self._team.backlog:
+                self._team.backlog.set_limits(loaded)
             self._team.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
         if command.agent:
-            chosen[0].assignment.limits = own_limits(loaded, chosen[0].role.position)
+            chosen[0].assignments[0].spending.limits = own_limits(loaded, chosen[0].role.position)
         if not self._run.supervises:
             return commands.NOT_SUPERVISING
         for worker in chosen:
@@ -180,8 +189,8 @@ class Commands:
 
     async def _decide(self, chosen: Sequence[Worker], command: Command) -> str:
         verdict = decided(VerdictStatus(command.arguments["status"]), command.arguments["prompt"])
-        rounds = await _plan_rounds(chosen[0])
-        if not rounds.human.decide(verdict):
+        rounds = await chosen[0].held.rounds()
+        if not (rounds.human and rounds.human.decide(verdict)):
             raise Problem(f"{command.agent} is not waiting for a decision.")
         return f"Decided: {verdict.status}."
 
@@ -204,12 +213,30 @@ class Commands:
         self._run.hand_over()
         return "Leaving."
 
+    async def _answer_task(self, chosen: Sequence[Worker], command: Command) -> str:
+        return self._decisions.answer(**command.arguments)
+
+    async def _accept_task(self, chosen: Sequence[Worker], command: Command) -> str:
+        return self._decisions.accept(**command.arguments)
+
+    async def _drop_task(self, chosen: Sequence[Worker], command: Command) -> str:
+        return await self._decisions.drop(**command.arguments)
+
+    async def _mark_merged(self, chosen: Sequence[Worker], command: Command) -> str:
+        return self._decisions.mark_merged(**command.arguments)
+
+    @property
+    def _decisions(self) -> Decisions:
+        if self._team.backlog is None:
+            raise Problem("Another run is going, which has no backlog. Let it finish, or end it with `cw stop`.")
+        return self._team.backlog.decisions
+
 
 def _continue_by_name(worker: Worker) -> None:
     """An agent that the owner names continues even after done."""
     if worker.is_supervising:
         return
-    limit = worker.assignment.limit_reached()
+    limit = worker.assignment.spending.limit_reached()
     if limit:
         raise Problem(f"{limit.detail} Raise the budget first.")
     worker.continue_(worker.assignment)
@@ -223,7 +250,7 @@ def _continue_unfinished(worker: Worker) -> None:
 
 def _continue_within_budget(worker: Worker) -> None:
     for assignment in worker.assignments:
-        if assignment.stop in BUDGET_STOPS and not assignment.limit_reached():
+        if assignment.stop in BUDGET_STOPS and not assignment.spending.limit_reached():
             worker.continue_(assignment)
 
 
@@ -234,6 +261,8 @@ def _require_known_costs(workers: Sequence[Worker]) -> None:
 
 
 async def _plan_rounds(worker: Worker) -> PlanRounds:
+    if worker.assignment.kind in ("backlog", "task"):
+        raise Problem("A backlog is decided task by task. `cw inbox` lists what waits for you.")
     rounds = await worker.held.rounds() if worker.assignment.kind == "plan" else None
     if not isinstance(rounds, PlanRounds):
         raise Problem("This run has no plan.")

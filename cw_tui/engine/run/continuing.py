@@ -42,4 +42,4 @@ class Continuing:
 def _has_new_whip(worker: Worker) -> bool:
     if worker.is_supervising or worker.assignment.ending is None:
         return False
-    return worker.newest_whip() > worker.newest_whip_at_end and not worker.assignment.limit_reached()
+    return worker.newest_whip() > worker.newest_whip_at_end and not worker.assignment.spending.limit_reached()

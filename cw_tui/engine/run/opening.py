@@ -9,6 +9,7 @@ from adapters.errors import Problem, UsageProblem
 from adapters.text import one_line
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.paths import run_files
+from cw_tui.config.raw import merged
 from cw_tui.config.secrets import mask_without_project
 from cw_tui.core.states.dispatch import DispatchError
 from cw_tui.core.stops import Stop
@@ -17,7 +18,7 @@ from cw_tui.engine.own_files import own_paths
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import RunSettings, run_to_continue, settings_for
-from cw_tui.store import assignments, calls, ledger, runs, workers
+from cw_tui.store import assignments, calls, ledger, runs, tasks, workers
 from cw_tui.store.database import Store
 from cw_tui.store.locks import is_serving
 from cw_tui.store.project import Project, create_cyber_dir
@@ -64,6 +65,8 @@ def open_run(store: Store, request: Request) -> Opening:
             warnings += _withdraw_whips(store, replaced)
         if request.supervises or request.rereads_settings or mode == "errand":
             _save_settings(store, run, settings)
+        if mode == "backlog" and request.intent == "run":
+            _save_flags(store, run, request, settings.source)
         calls.adopt_strays(store, run)
         if latest and not continued and is_serving(project):
             _keep_conversations(store, latest["id"], run, settings.loaded)
@@ -140,6 +143,16 @@ def _save_settings(store: Store, run: int, settings: RunSettings) -> None:
     runs.update_run(store, run, settings=settings.loaded.raw, generated=settings.generated)
     runs.update_run(store, run, pause_file=str(files.pause), report_file=str(files.report))
     workers.enrol(store, run, [agent.name for agent in settings.loaded.agents])
+
+
+def _save_flags(store: Store, run: int, request: Request, source: str | None) -> None:
+    """So that a bare `cw run` continues a backlog as it was begun."""
+    record = tasks.load_record(store, run)
+    lasting = {key: value for key, value in request.overrides.items() if key not in ("plan", "runtime")}
+    record.flags = merged(record.flags, lasting)
+    record.found |= request.found
+    tasks.save_record(store, run, record)
+    runs.update_run(store, run, source=source)
 
 
 def _keep_conversations(store: Store, earlier_run: int, run: int, loaded: LoadedSettings) -> None:

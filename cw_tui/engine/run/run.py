@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from adapters.agents.contract import Watcher
+from adapters.errors import Problem
 from adapters.process.ending import end_family
 from adapters.waiting import until_set
 from cw_tui.config.loading import LoadedSettings
@@ -66,6 +67,7 @@ class RunLoop:
         self._abandoned = abandon_earlier_dispatches(store, opening)
         self._team = Team(store, opening, request, assign(opening.loaded, opening.mode), watcher, audience.read_line)
         self._workers = self._team.workers
+        self._backlog = self._team.backlog
         self._signals = self._team.signals
         self._closing = Closing(store, opening, self._team)
         self._commands = Commands(store, opening, self._team, self)
@@ -93,10 +95,14 @@ class RunLoop:
         self._is_handing_over = True
 
     async def run(self) -> Stop:
-        tried = self._begin()
         await self._end_leftover_processes()
+        await self._open_backlog()
+        tried = self._begin()
         self._watch_files()
-        await take_shared_starts(self._workers)
+        if self._backlog:
+            await self._backlog.resume(supervises=self.supervises)
+        else:
+            await take_shared_starts(self._workers)
         await self._run_workers(tried)
         if not self._is_handing_over:
             self._hook_calls.release_all()
@@ -104,6 +110,24 @@ class RunLoop:
                 await asyncio.to_thread(end_family, None, project_mark(self._store.project))
         await self._closing.leave()
         return Stop.ABORTED if self._is_aborted else self._closing.stop
+
+    async def _open_backlog(self) -> None:
+        """That may verify a branch's commits anew, so Ctrl+C ends it."""
+        if self._backlog is None:
+            return
+        opening = asyncio.create_task(self._backlog.open(self._request, is_new=self._opening.is_new))
+        leaving = asyncio.create_task(self._signals.leaving.wait())
+        leaving.add_done_callback(lambda _: opening.cancel())
+        try:
+            await opening
+        except (Problem, asyncio.CancelledError) as error:
+            if self._opening.is_new:
+                runs.delete_run(self._store, self._opening.run)
+            if isinstance(error, Problem):
+                raise
+            raise Problem("The start was interrupted.", exit_code=Stop.ABORTED.exit_code) from None
+        finally:
+            leaving.cancel()
 
     def _begin(self) -> list[Worker]:
         """Returns the workers that have something to supervise."""
@@ -149,6 +173,8 @@ class RunLoop:
         self._watcher.watch([self._store.project.engine_bell], self._bell_rung)
         self._watcher.watch([*pause_files, team.files.folder / ".gitignore"], team.record_pauses)
         self._watcher.watch([plan.original for plan in team.continuing.plans], self._signals.changed.set)
+        if self._backlog:
+            self._watcher.watch([self._backlog.stored.path], self._signals.changed.set)
 
     def _bell_rung(self) -> None:
         with_mail = {entry["agent"] for entry in ledger.queued(self._store)}
@@ -170,39 +196,52 @@ class RunLoop:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            if self._backlog:
+                self._backlog.close()
             self._team.budget.close()
             self._team.copies.close()
 
     async def _until_started(self, tasks: list[asyncio.Task[None]]) -> None:
         began = time.monotonic()
         while not self._is_handing_over:
-            self._attend_to_clients(tasks)
-            is_any_connected = any(worker.held.has_connected for worker in self._workers)
-            has_waited_enough = is_any_connected and time.monotonic() - began > START_PATIENCE
-            if has_waited_enough or all(worker.has_started for worker in self._workers):
+            await self._attend(tasks)
+            if self._has_started(waited=time.monotonic() - began):
                 return
             await self._rest(START_CHECK_SECONDS)
 
+    def _has_started(self, waited: float) -> bool:
+        if self._backlog:
+            return self._backlog.has_started or not self.supervises
+        has_waited_enough = waited > START_PATIENCE and any(worker.has_connected for worker in self._workers)
+        return has_waited_enough or all(worker.has_started for worker in self._workers)
+
     async def _until_at_rest(self, tasks: list[asyncio.Task[None]]) -> None:
         while not self._is_handing_over:
-            seconds = self._attend_to_clients(tasks)
+            seconds = await self._attend(tasks)
             if self.supervises:
                 self._team.continuing.attend(has_run_ended=self._closing.has_ended)
             self._closing.attend()
-            if not self._commands.underway and all(worker.is_at_rest for worker in self._workers):
+            if self._is_at_rest():
                 if not self._has_reason_to_stay():
                     return
                 seconds = seconds or SERVING_CHECK_SECONDS
             await self._rest(seconds)
 
-    def _attend_to_clients(self, tasks: list[asyncio.Task[None]]) -> float | None:
+    def _is_at_rest(self) -> bool:
+        is_busy = self._commands.underway or (self._backlog and self._backlog.is_busy)
+        return not is_busy and all(worker.is_at_rest for worker in self._workers)
+
+    async def _attend(self, tasks: list[asyncio.Task[None]]) -> float | None:
         """Returns when to attend again at the latest. Raises what has ended a worker's loop."""
         self._signals.changed.clear()
         for task in tasks:
             if task.done():
                 task.result()
         self._commands.take_new()
-        return self._hook_calls.attend()
+        deadlines = [self._hook_calls.attend()]
+        if self._backlog:
+            deadlines.append(await self._backlog.attend(supervises=self.supervises))
+        return min(filter(None, deadlines), default=None)
 
     async def _rest(self, seconds: float | None) -> None:
         await until_set(self._signals.changed, seconds)
@@ -224,6 +263,7 @@ class RunLoop:
             team.copies.restore()
             self._closing.hide_from_git()
         found = start_warnings(self._opening, self._workers) if self._request.supervises else []
+        found += self._backlog.warnings if self._backlog else []
         warnings = list(dict.fromkeys(map(team.secrets, found)))
         self._audience.started(warnings)
         if self._audience.hear:

@@ -34,7 +34,7 @@ async def take_shared_starts(workers: Sequence[Worker]) -> None:
 
 def require_any_started(store: Store, opening: Opening, tried: Sequence[Worker]) -> None:
     """Raises `Problem` if none could connect. A new run that never began leaves no record."""
-    failures = [worker.last_ending for worker in tried if worker.last_ending and not worker.held.has_connected]
+    failures = [worker.last_ending for worker in tried if worker.last_ending and not worker.has_connected]
     if not failures or len(failures) < len(tried):
         return
     stop = overall(ending.stop for ending in failures)
@@ -50,7 +50,7 @@ def start_warnings(opening: Opening, workers: Sequence[Worker]) -> list[str]:
     found = [*opening.warnings, *warnings(opening.loaded)]
     for worker in workers:
         found += worker.warnings
-    sharing = _first_pair_sharing_a_tree(workers)
+    sharing = None if opening.mode == "backlog" else _first_pair_sharing_a_tree(workers)
     if sharing:
         found.append(
             f"{' and '.join(sharing)} share a tree, so each one's edits pass for the other's progress. "

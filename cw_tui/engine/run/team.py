@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from adapters.agents.contract import Watcher
+from cw_tui.config.backlog import checks_at_once
 from cw_tui.config.paths import agent_files, run_files
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.states.activity import Activity, ActivityDisplay
@@ -35,6 +37,9 @@ from cw_tui.engine.worker.waits import Pause
 from cw_tui.engine.worker.worker import RunSignals, Worker, WorkerRole
 from cw_tui.store import workers
 from cw_tui.store.database import Store
+
+if TYPE_CHECKING:
+    from cw_tui.engine.backlog.backlog_run import BacklogRun
 
 
 class Team:
@@ -65,10 +70,12 @@ class Team:
         self.journal = Journal(store, opening.run, self.secrets)
         self.journal.listeners.append(lambda event: self.copies.touch(event["agent"]))
         self.budget = Budget(store, opening.run, shared_limits(loaded), self._wake_all)
+        is_backlog = opening.mode == "backlog"
+        verifying = VerifyService(most_at_once=checks_at_once(loaded) if is_backlog else len(loaded.agents))
         self._plan_services = PlanServices(
             request=request,
             agents=[spec.settings for spec in specs],
-            verifying=VerifyService(most_at_once=len(loaded.agents)),
+            verifying=verifying,
             generated=generated,
             watcher=watcher,
             secrets=self.secrets,
@@ -79,11 +86,24 @@ class Team:
             self.assignments = [self._new_assignment(spec) for spec in specs]
             openers = Openers(self._open_rounds, Connector(watcher, self.assignments, loaded.origin), self.secrets)
             self.workers = [self._new_worker(position, openers) for position in range(len(loaded.agents))]
-        self.continuing = Continuing(self.workers)
+        self.continuing = Continuing([] if is_backlog else self.workers)
+        self.backlog = self._new_backlog(verifying, watcher, read_line) if is_backlog else None
 
     def record_pauses(self) -> None:
         record_pauses(self._store, self.workers, self.copies)
         self.signals.changed.set()
+
+    def _new_backlog(self, verifying: VerifyService, watcher: Watcher, read_line: ReadLine | None) -> BacklogRun:
+        from cw_tui.engine.backlog.backlog_run import BacklogRun  # a megabyte that a plan run does without
+        from cw_tui.engine.backlog.checking import CheckServices
+        from cw_tui.engine.backlog.stored_backlog import StoredBacklog
+
+        loaded = self._opening.loaded
+        stored = StoredBacklog(self._store, self._opening.run, loaded, self.journal, self.secrets)
+        services = CheckServices(self._store.project, loaded, self.secrets, verifying)
+        return BacklogRun(
+            stored, services, self.workers, self._new_assignment, self.budget, self.signals, watcher, read_line
+        )
 
     def _copy_targets(self) -> dict[str | None, CopyTarget]:
         loaded = self._opening.loaded
@@ -111,6 +131,8 @@ class Team:
         return Worker(assignments, card, pause, openers, role, self.signals)
 
     async def _open_rounds(self, assignment: Assignment, display: ActivityDisplay) -> Rounds:
+        if self.backlog and assignment.kind == "task":
+            return self.backlog.rounds_for(assignment, display)
         has_plan = assignment.kind == "plan"
         is_new = has_plan and not assignment.progress.has_begun
         run = assignment.run if has_plan else None

@@ -56,7 +56,7 @@ class Probes:
     ) -> None:
         request = {
             "root": str(cwd.resolve()),
-            "known": _regex_of_globs(known_failures),
+            "known": regex_of_globs(known_failures),
             "junit": list(junit_globs),
             "keep_going": keep_going or only is not None,
             "only": None if only is None else _names_by_file(only),
@@ -103,7 +103,7 @@ class Probes:
         return bool(installed)
 
 
-def _regex_of_globs(globs: Sequence[str]) -> str:
+def regex_of_globs(globs: Sequence[str]) -> str:
     """For Python and JavaScript alike."""
     if not globs:
         return ""

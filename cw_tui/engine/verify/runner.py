@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,6 +34,7 @@ class CheckRunner:
     before_each: Callable[[], Awaitable[None]] | None = None
     known_failures: Sequence[str] = ()
     junit: Sequence[str] = ()
+    waiting_for_slot: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
 
     async def run(
         self, command: str, cwd: Path, *, keep_going: bool = False, only: Mapping[str, TestResult] | None = None
@@ -41,7 +43,8 @@ class CheckRunner:
         if self.before_each:
             await self.before_each()
         try:
-            done, reports = await self._run_with_probes(self.relocated(command), cwd, keep_going, only)
+            async with self.waiting_for_slot():
+                done, reports = await self._run_with_probes(self.relocated(command), cwd, keep_going, only)
         except (OSError, ValueError) as error:
             done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
             reports = []

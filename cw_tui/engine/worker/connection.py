@@ -11,6 +11,7 @@ from adapters.agents import registry
 from adapters.agents.contract import Agent, Call, Context, ProgramMissing, Watcher
 from cw_tui.config.loading import check_options
 from cw_tui.config.settings import AgentEntry
+from cw_tui.core.guards import COST
 from cw_tui.core.states.activity import Activity
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.conversation import BOUND_AS
@@ -142,5 +143,5 @@ def _check_cost(assignment: Assignment, agent: Agent, name: str) -> None:
     tariff = tariff_of(assignment)
     if is_cost_known(agent, tariff):
         assignment.update_overview(has_cost=True)
-    if assignment.has_cost_cap:
+    if assignment.spending.has_limit(COST):
         require_known_cost(agent, tariff, name, _PRICES)

@@ -132,7 +132,7 @@ class Dispatcher:
             limit = entry["timeout"]
         seconds_left = self._observer.left_of(limit)
         # The budget wakes every worker at the run's time limit, but knows of no assignment's own.
-        own_seconds_left = self._assignment.own_seconds_left
+        own_seconds_left = self._assignment.spending.own_seconds_left
         if own_seconds_left is None:
             return seconds_left
         return min(seconds_left, max(own_seconds_left, 1))

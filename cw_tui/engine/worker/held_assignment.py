@@ -31,7 +31,6 @@ class HeldAssignment:
         self.steps = LedgerSteps(self.assignment, openers.secrets)
         self.changing_files = asyncio.Lock()
         """Held by a rewind, so that no turn begins meanwhile."""
-        self.has_connected = False
         self._openers = openers
         self._stagger = stagger
         self._opening = asyncio.Lock()
@@ -70,7 +69,6 @@ class HeldAssignment:
     async def _connect(self) -> Dispatcher:
         rounds = await self.rounds()
         agent = await self._openers.connector.connect(self.assignment, rounds.workplace, self.waits)
-        self.has_connected = True
         if self.assignment.progress.dispatch is None:  # the last one went to another conversation
             self.steps.latest = self.steps.open
         secrets = self._openers.secrets

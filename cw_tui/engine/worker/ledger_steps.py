@@ -55,10 +55,11 @@ class LedgerSteps:
         return next((entry for entry in queued if entry["kind"] == kind), None)
 
     def next_mention(self) -> Entry | None:
-        """Mentions have a budget of their own, and share only the cost cap."""
+        """Mentions have a budget of their own, and share only the limits on usage."""
         entry = self.first_queued("mention")
-        while entry and self._assignment.is_run_out_of_money:
-            self._refuse(entry, "The cost cap is reached. Raise guard.max_cost_usd.")
+        limit = self._assignment.spending.shared_usage_limit_reached()
+        while entry and limit:
+            self._refuse(entry, f"{limit.stop.meaning} Raise guard.{limit.setting}.")
             entry = self.first_queued("mention")
         return entry
 
@@ -113,7 +114,7 @@ class LedgerSteps:
         # The agent's own records would show a whip's end again, and the next booking flushes it to the disk.
         with self._store.transaction(durable=is_mention):
             if observation.usage is None and turn_price is not None:
-                self._assignment.spend(turn_price)
+                self._assignment.spending.spend(turn_price)
             if is_mention:
                 self._complete_mention(entry, observation, error)
             else:
@@ -158,8 +159,8 @@ class LedgerSteps:
 
     def _charge_round(self, entry: Entry) -> None:
         assignment = self._assignment
-        has_work_left = assignment.kind != "errand" and assignment.state != "done"
-        if entry["kind"] == "mention" or not has_work_left or assignment.limit_reached():
+        has_work_left = assignment.kind not in ("errand", "backlog") and assignment.state != "done"
+        if entry["kind"] == "mention" or not has_work_left or assignment.spending.limit_reached():
             return
         progress = assignment.progress
         judged = history.get_round(self._store, assignment.run, assignment.key, progress.round)
@@ -167,7 +168,7 @@ class LedgerSteps:
             judged["whip"] = self._mask(entry["text"])
             judged["gist"] = assignment.overview.gist
             history.save_round(self._store, assignment.run, assignment.key, judged)
-        assignment.book_rounds(1)
+        assignment.spending.book_rounds(1)
         progress.base = progress.trail.tree
         ledger.record(self._store, entry["id"], round=progress.round)
 
@@ -175,7 +176,7 @@ class LedgerSteps:
         progress = self._assignment.progress
         progress.hold = None
         if entry["round"] is not None and entry["run"] == self._assignment.run:
-            self._assignment.book_rounds(-1)
+            self._assignment.spending.book_rounds(-1)
         ledger.record(self._store, entry["id"], round=None)
         was_never_heard = entry["accepted_at"] is None
         if was_never_heard:

@@ -33,4 +33,4 @@ def book_usage(assignment: Assignment, usage: Usage | None) -> None:
     meters[usage.meter] = (booked_tokens + new_tokens, total_cost)
     progress.meters = dict(list(meters.items())[-KEPT_METERS:])
     if not is_first_look and (new_tokens or new_cost):
-        assignment.spend(new_cost, new_tokens)
+        assignment.spending.spend(new_cost, new_tokens)

@@ -40,7 +40,7 @@ def take_room_along(assignment: Assignment, earlier_session: str | None) -> None
     """A Room's binding follows when its conversation gets an id, or is replaced."""
     store = assignment.store
     room = rooms.binding_of_agent(store, assignment.worker)
-    if room is None:
+    if room is None or assignment.kind == "task":
         return
     if room.session == earlier_session or not assignment.is_supervised or is_serving(store.project):
         conversation = assignment.conversation

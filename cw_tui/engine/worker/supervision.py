@@ -52,7 +52,8 @@ class Supervision:
 
     async def _start(self) -> AssignmentEvent:
         rounds = await self._held.rounds()
-        self._on_warnings([*rounds.workplace.warnings, *await rounds.start()])
+        warnings = await rounds.start()
+        self._on_warnings([*rounds.workplace.warnings, *warnings])
         dispatcher = await self._held.dispatcher()
         self._on_connected()
         await rounds.take_start()
@@ -83,8 +84,8 @@ class Supervision:
         async with self._held.changing_files:
             self._verdict = await rounds.judge(given)
         # The owner's word goes first, even before a verdict that would end the assignment.
-        has_owners_whip = self._steps.first_queued("owner") is not None and not self._assignment.limit_reached()
-        if not has_owners_whip:
+        has_owners_whip = self._steps.first_queued("owner") is not None
+        if not has_owners_whip or self._assignment.spending.limit_reached():
             self._end_if_final(self._verdict)
         return "judged"
 
@@ -116,7 +117,7 @@ class Supervision:
         self._mention = self._steps.next_mention()
         if self._mention:
             return None
-        ending = self._assignment.limit_reached()
+        ending = self._assignment.spending.limit_reached()
         if ending:
             raise Ended(*ending)
         return self._waits.seconds_outside_window() or self._seconds_of_cooldown()

@@ -75,7 +75,7 @@ class Waits:
         return seconds_until(opening.timestamp())
 
     def stop_if_out_of_time(self) -> None:
-        ending = self.assignment.limit_reached() if self.assignment.is_out_of_time else None
+        ending = self.assignment.spending.limit_reached() if self.assignment.is_out_of_time else None
         if ending:
             raise Ended(*ending)
 

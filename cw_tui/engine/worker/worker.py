@@ -59,7 +59,7 @@ class Worker:
         signals: RunSignals,
     ) -> None:
         """It begins with the assignment that its card shows."""
-        self.assignments = assignments
+        self.assignments = list(assignments)
         self.card = card
         self.pause = pause
         self.role = role
@@ -71,6 +71,7 @@ class Worker:
         self.state: WorkerState = "free"
         self.has_started = False
         """Its agent is connected, or has failed to, or is not needed."""
+        self.has_connected = False
         self.warnings: list[str] = []
         self.last_ending: Ending | None = None
         """In this engine, with its detail in full."""
@@ -107,6 +108,23 @@ class Worker:
         has_nothing_to_stop = self.state == "free" and self.stop is not None and self.held.steps.open is None
         if not has_nothing_to_stop:
             self._advance("halt", ending)
+
+    async def pick_up(self, assignment: Assignment) -> None:
+        """One more, while it is free. It holds it at once."""
+        self.assignments.append(assignment)
+        await self._take(assignment)
+        self.wake()
+
+    async def put_down(self) -> None:
+        """The one in hand, which has ended. It goes back to its first."""
+        self.assignments.remove(self.assignment)
+        await self._take(self.assignments[0])
+        self.wake()
+
+    def withdraw(self, ending: Ending) -> None:
+        """Ends only the assignment in hand, and its turn."""
+        if self.state != "stopping" and self.assignment.ending is None:
+            self._advance("withdraw", ending)
 
     def newest_whip(self) -> int:
         """The number of the owner's last whip in the queue, or 0."""
@@ -156,7 +174,7 @@ class Worker:
             case "stand by":
                 await self._stand_by()
             case "supervise":
-                await self._report_failure_of(Supervision(self.held, self._keep_warnings, self._started).run)
+                await self._report_failure_of(Supervision(self.held, self._keep_warnings, self._connected).run)
             case "deliver":
                 await self._report_failure_of(self._deliver)
             case "adopt turn" if self.held.steps.open:
@@ -192,9 +210,10 @@ class Worker:
 
     async def _take(self, assignment: Assignment) -> None:
         if assignment is not self.assignment:
-            await self.held.release()
+            earlier = self.held
             self.held = self._hold(assignment)
             self.card.follow(assignment)
+            await earlier.release()
 
     def _hold(self, assignment: Assignment) -> HeldAssignment:
         workers.hold_assignment(assignment.store, assignment.run, assignment.worker, assignment.key)
@@ -204,13 +223,17 @@ class Worker:
     def _keep_warnings(self, warnings: list[str]) -> None:
         self.warnings = warnings
 
+    def _connected(self) -> None:
+        self.has_connected = True
+        self._started()
+
     def _started(self) -> None:
         if not self.has_started:
             self.has_started = True
             self._signals.changed.set()
 
     def _next_errand(self) -> Entry | None:
-        if self._signals.leaving.is_set():
+        if self._signals.leaving.is_set() or self.assignment.kind == "task":
             return None
         return next_errand(self.held, with_owners_whips=self.role.delivers_whips)
 
@@ -254,7 +277,8 @@ class Worker:
             for assignment in unended:
                 assignment.end(ending._replace(detail=self.card.shortened(ending.detail)))
             self.card.clear()
-            self._note_ending(ending)
+            if self.assignments[0] in unended or self.assignment.kind != "task":  # the scheduler tells of a task's end
+                self._note_ending(ending)
 
     def _note_ending(self, ending: Ending) -> None:
         journal = self.assignment.journal

@@ -14,6 +14,7 @@ from adapters.errors import Problem
 from adapters.waiting import until_set
 from cw_tui.config.settings import ReviewerSettings
 from cw_tui.core.cost import Tariff, tokens_of
+from cw_tui.core.guards import COST
 from cw_tui.core.units import span
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.prices import PriceKeys, require_known_cost
@@ -54,7 +55,7 @@ class ReviewTurns:
             agent = self._new_agent(cwd, {})
             try:
                 await agent.connect()
-                if self._assignment.has_cost_cap:
+                if self._assignment.spending.has_limit(COST):
                     require_known_cost(agent, self._tariff, f"the reviewer {self._settings.adapter}", _PRICES)
                 unbooked = self._assignment.progress.review.unbooked_turn
                 if unbooked:
@@ -139,7 +140,7 @@ class ReviewTurns:
         with assignment.store.transaction():
             assignment.progress.review.unbooked_turn = None
             if ended.usage:
-                assignment.spend(self._tariff.cost_of(ended.usage), tokens_of(ended.usage))
+                assignment.spending.spend(self._tariff.cost_of(ended.usage), tokens_of(ended.usage))
             elif ended.seen and (agent.reports == "nothing" or self._tariff.turn is not None):
-                assignment.spend(self._tariff.turn)
+                assignment.spending.spend(self._tariff.turn)
             assignment.save()

@@ -58,8 +58,9 @@ class Reviewer:
         if record.overruled == work:
             return replace(done, reason=f"{done.reason} You overruled the reviewer.")
         if record.work != work:
-            if self._assignment.is_out_of_money:  # the guard that follows this verdict ends the run
-                reason = "The checks pass, but the cost cap leaves nothing for the review."
+            limit = self._assignment.spending.usage_limit_reached()
+            if limit:  # the guard that follows this verdict ends the run
+                reason = f"The checks pass, but the {limit.word} cap leaves nothing for the review."
                 return Verdict(VerdictStatus.CONTINUE, reason, CONFIDENCE, judge=JUDGE)
             try:
                 self._remember(work, await self._opinion_on(findings.plan_text, diff))
@@ -95,7 +96,7 @@ class Reviewer:
         try:
             answer = await self._ask_in_a_copy(plan_text, diff)
         except ReviewFailed as failure:
-            if not failure.is_transient or self._assignment.is_out_of_money:
+            if not failure.is_transient or self._assignment.spending.usage_limit_reached():
                 raise
             await asyncio.sleep(self._assignment.settings.guard.backoff)
             answer = await self._ask_in_a_copy(plan_text, diff)
@@ -148,6 +149,16 @@ class Reviewer:
         reason = f"The checks pass, but the review by {self._settings.adapter} failed: {cause}."
         advice = "`cw run` tries the review again. To do without it, remove judge.reviewer and run `cw accept`."
         return Verdict(VerdictStatus.NEEDS_HUMAN, reason, CONFIDENCE, judge=JUDGE, advice=advice)
+
+
+def reviewer_for(
+    assignment: Assignment, workplace: Workplace, checkpoints: Checkpoints, display: ActivityDisplay, mask: Mask
+) -> Reviewer | None:
+    """The human judge's done is not reviewed."""
+    judge = assignment.settings.judge
+    if judge.reviewer_table is None or judge.kind == "human":
+        return None
+    return Reviewer(assignment, judge.reviewer_table, workplace, checkpoints, display, mask)
 
 
 def _fingerprint(findings: PlanFindings, diff: str) -> str:

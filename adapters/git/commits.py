@@ -1,0 +1,72 @@
+"""Reading and making commits in the owner's repository. No branch moves here, and no hook runs."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.git.plumbing import GitFailed, object_id, split_nul
+from adapters.git.repository import ask_git, git_without_hooks
+
+_IDENTITY_VARIABLES = [f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")]
+_OWN_IDENTITY = {name: "cw" if name.endswith("NAME") else "cw@localhost" for name in _IDENTITY_VARIABLES}
+_FIELDS = ("%H", "%T", "%an", "%ae", "%aI", "%B")
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+
+
+class LoggedCommit(NamedTuple):
+    id: str
+    tree: str
+    author: str
+    email: str
+    date: str
+    message: str
+
+
+async def find_commit(top: Path, name: str) -> Commit | None:
+    ids = (await ask_git(top, "rev-parse", f"{name}^{{commit}}", f"{name}^{{tree}}")).split()
+    return Commit(*ids) if ids else None
+
+
+async def log(top: Path, *arguments: str) -> list[LoggedCommit]:
+    """The newest first. `arguments` choose the commits, as for `git log`."""
+    options = ("-z", "--no-show-signature", "--encoding=UTF-8", f"--format={'%x00'.join(_FIELDS)}")
+    fields = split_nul(await git_without_hooks(top, "log", *options, *arguments, "--"))
+    return [LoggedCommit(*fields[start : start + len(_FIELDS)]) for start in range(0, len(fields), len(_FIELDS))]
+
+
+async def is_ancestor(top: Path, commit: str, of: str) -> bool:
+    """A commit is its own."""
+    return not await git_without_hooks(top, "rev-list", "-1", commit, "--not", of, "--")
+
+
+async def draft_commit(top: Path, tree: str, parent: str, message: str = "Work in progress") -> Commit:
+    """One that never gets onto a branch."""
+    return await _commit(top, tree, parent, message, _OWN_IDENTITY)
+
+
+async def owners_commit(top: Path, tree: str, parent: str, message: str, author: LoggedCommit | None = None) -> Commit:
+    """With the owner's identity, or cw's if there is none. With `author`, that commit's author and date stay."""
+    kept = {}
+    if author:
+        kept = {"GIT_AUTHOR_NAME": author.author, "GIT_AUTHOR_EMAIL": author.email, "GIT_AUTHOR_DATE": author.date}
+    from_environment = {name: os.environ[name] for name in _IDENTITY_VARIABLES if name in os.environ}
+    try:
+        return await _commit(top, tree, parent, message, from_environment | kept)
+    except GitFailed:
+        return await _commit(top, tree, parent, message, _OWN_IDENTITY | kept)
+
+
+async def _commit(top: Path, tree: str, parent: str, message: str, identity: dict[str, str]) -> Commit:
+    # Without the first setting git would invent an address from the machine's name.
+    settings = ("-c", "user.useConfigOnly=true", "-c", "i18n.commitEncoding=UTF-8")
+    text = message.replace("\0", "").encode(errors="replace")
+    output = await git_without_hooks(
+        top, *settings, "commit-tree", "--no-gpg-sign", "-p", parent, tree, stdin=text, env=identity
+    )
+    return Commit(object_id(output), tree)

@@ -1,0 +1,59 @@
+"""The latest backlog run, as the store and git have it now."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.errors import Problem
+from adapters.git.repository import top_of
+from cw_tui.config.loading import LoadedSettings, from_raw
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.engine.backlog.branch import Branch
+from cw_tui.engine.backlog.history import follow_git
+from cw_tui.store import runs, tasks
+from cw_tui.store.database import Store
+from cw_tui.store.locks import engine_lock
+from cw_tui.store.project import Project
+from cw_tui.store.runs import Run
+from cw_tui.store.tasks import BacklogRecord
+
+
+@dataclass(frozen=True)
+class BacklogView:
+    run: Run
+    record: BacklogRecord
+    loaded: LoadedSettings
+    """The settings that the run last had."""
+    tasks: Backlog
+    """Changing them stores nothing: only the engine writes tasks."""
+    branch: Branch
+
+    @property
+    def task_file(self) -> Path:
+        return Path(self.run["plan_flag"] or "")
+
+
+async def find_backlog(project: Project) -> BacklogView | None:
+    store = Store.existing(project)
+    if store is None:
+        return None
+    with store:
+        run = next(iter(tasks.backlog_runs(store)), None)
+        if run is None:
+            return None
+        record = tasks.load_record(store, run["id"])
+        backlog = Backlog(tasks.load(store, run["id"]))
+        loaded = from_raw(runs.run_document(store, run["id"], "settings"), "the stored settings")
+    top = top_of((project.root / loaded.agents[0].cwd).resolve())
+    branch = Branch(top, record.branch, record.start)
+    if record.branch and not engine_lock(project).is_held():  # a running engine may be moving the branch just now
+        await follow_git(backlog, branch, record.owners_branch)
+    return BacklogView(run, record, loaded, backlog, branch)
+
+
+async def require_backlog(project: Project) -> BacklogView:
+    view = await find_backlog(project)
+    if view is None:
+        raise Problem(f"There has been no backlog run in {project.root}. `cw work FILE` starts one.")
+    return view

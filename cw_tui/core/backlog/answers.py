@@ -1,0 +1,26 @@
+"""What is kept of an agent's answer to a task."""
+
+from __future__ import annotations
+
+import re
+
+from cw_tui.core.units import one_spaced, shortened
+from cw_tui.core.whip import cut_middle
+
+_LONGEST_SUMMARY = 2000
+_LONGEST_DECISION = 400
+_READ_AT_MOST = 100_000
+_NOTE = re.compile(r"<!--\s{0,9}CW\s?:\s?NOTE\b[:：]?(.{0,2000}?)-->", re.IGNORECASE | re.DOTALL)
+_FOR_CW = re.compile(r"<!--\s{0,9}CW\s?:.{0,2000}?-->|^\W{0,4}CW-RECEIPT[^\n]*|\[cw:[\w.]+\]", re.I | re.S | re.M)
+_PLACEHOLDER = "what you chose, and why"
+
+
+def summary_of(answer: str) -> str:
+    lines = _FOR_CW.sub("", answer[-_READ_AT_MOST:]).strip().splitlines()
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines))
+    return cut_middle(text, _LONGEST_SUMMARY)
+
+
+def decisions_in(answer: str) -> list[str]:
+    notes = map(one_spaced, _NOTE.findall(answer[-_READ_AT_MOST:]))
+    return [shortened(note, _LONGEST_DECISION) for note in notes if note and note != _PLACEHOLDER]

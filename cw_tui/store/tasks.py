@@ -1,0 +1,58 @@
+"""The tasks of a backlog run, and what the run works on."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from cw_tui.core.backlog.task import Task
+from cw_tui.store import runs
+from cw_tui.store.database import Store
+from cw_tui.store.runs import Run
+
+
+@dataclass
+class BacklogRecord:
+    """The run's `plan_flag` has the task file's path."""
+
+    flags: dict[str, Any] = field(default_factory=dict)
+    """What the owner typed, in the shape of a settings file. It holds for the whole run."""
+    found: dict[str, Any] = field(default_factory=dict)
+    """The agent and the verify commands that cw chose, for as long as the settings name none."""
+    title: str = ""
+    branch: str = ""
+    owners_branch: str = ""
+    """The one that was checked out when the run began."""
+    start: str = ""
+    """The owner's commit that the branch stands on."""
+    byproducts: list[str] = field(default_factory=list)
+    """The files that the checks create, from the top of the repository."""
+    outcome: str = ""
+    advice: str = ""
+    """Why the run last ended and what to do next, in sentences."""
+
+
+def load_record(store: Store, run: int) -> BacklogRecord:
+    return BacklogRecord(**runs.run_document(store, run, "backlog"))
+
+
+def save_record(store: Store, run: int, record: BacklogRecord) -> None:
+    runs.update_run(store, run, backlog=asdict(record))
+
+
+def backlog_runs(store: Store) -> list[Run]:
+    """The latest first."""
+    return [run for run in runs.kept_runs(store) if run["mode"] == "backlog"]
+
+
+def load(store: Store, run: int) -> list[Task]:
+    rows = store.all("SELECT record FROM tasks WHERE run = ?", run)
+    return [Task.from_json(json.loads(row["record"])) for row in rows]
+
+
+def save(store: Store, run: int, tasks: Iterable[Task]) -> None:
+    rows = [(run, json.dumps(task.id), json.dumps(task, default=vars)) for task in tasks]
+    with store.transaction() as db:
+        db.executemany("INSERT OR REPLACE INTO tasks VALUES (?, ?, ?)", rows)
