@@ -7,6 +7,7 @@ import argparse
 from cw_tui.cli.flags import add_agent_name, agent_name_of, project_of
 from cw_tui.cli.output import say
 from cw_tui.cli.setting_flags import request_of
+from cw_tui.store.status import project_status
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +16,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    from cw_tui.client.backlog.deciding import accept_task
     from cw_tui.client.steer.accept import accept_with_settings
 
-    say(accept_with_settings(project_of(args), agent_name_of(args), request_of(args)))
+    project = project_of(args)
+    name = agent_name_of(args)
+    if name and project_status(project)["mode"] == "backlog":
+        say(accept_task(project, name))
+    else:
+        say(accept_with_settings(project, name, request_of(args)))
     return 0
