@@ -15,6 +15,7 @@ import time
 
 from adapters.git.checkpoints import Checkpoints
 from benchmarks.table import Row
+from benchmarks.trees import FILES_A_FOLDER, add_node_modules, add_sources
 from cw_tui.config.loading import from_raw
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.judging.evidence import CheckResult
@@ -25,7 +26,7 @@ from cw_tui.engine.verify.verifier import VerifyRun
 from tests.lab.actor import job
 from tests.lab.sandbox import Sandbox
 
-GUARDED_FILES, TREE_SIZES, FILES_A_FOLDER = 20_000, (2_000, 200_000), 20
+GUARDED_FILES, TREE_SIZES = 20_000, (2_000, 200_000)
 ROUNDS, PROOFS = 21, 4
 SOURCE = "src/0/0/file0.js"
 
@@ -43,10 +44,8 @@ def measure() -> list[Row]:
 
 
 async def _guard(box: Sandbox) -> list[Row]:
-    box.write(".gitignore", "node_modules/\n")
     box.write("test/cart.test.js", "assert(true);\n")
-    for number in range(GUARDED_FILES):
-        box.write(f"node_modules/package{number // FILES_A_FOLDER}/lib/file{number}.js", f"exports.n = {number};\n")
+    add_node_modules(box, GUARDED_FILES)
     _grow(box, GUARDED_FILES)
     started = box.root / "started"
     results = (CheckResult("touch", 0, source=f"touch {started}"),)
@@ -94,9 +93,7 @@ def _round(files: int) -> tuple[float, float]:
 
 
 def _grow(box: Sandbox, files: int) -> None:
-    for number in range(files):
-        folder = number // FILES_A_FOLDER
-        box.write(f"src/{folder // 100}/{folder % 100}/file{number}.js", f"exports.n = {number};\n" * 50)
+    add_sources(box, files)
     box.sh("git init -q && git add -A && git -c gc.auto=0 commit -qm start", timeout=1800)
 
 
