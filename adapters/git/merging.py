@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from adapters.files import write_atomically
 from adapters.git.commits import Commit, draft_commit
-from adapters.git.plumbing import batches, git, split_nul
+from adapters.git.plumbing import GitFailed, batches, git, split_nul
 from adapters.git.repository import ask_git
 from adapters.git.worktrees import differing_files
 
@@ -68,3 +70,16 @@ async def _count_lines(top: Path, tree: str, pattern: str, paths: list[str]) -> 
         output = await ask_git(top, "--literal-pathspecs", "grep", *options, tree, "--", *batch)
         counts |= {path: int(count) for path, count in re.findall(rf"{tree}:([^\0]*)\0(\d+)", output)}
     return counts
+
+
+async def merge_into_file(top: Path, path: str, old: str, new: str) -> bool:
+    """Gives a working file the change between two commits. False, and the file stays, if that would conflict."""
+    with tempfile.TemporaryDirectory(prefix="cw-merge-") as folder:
+        try:
+            for commit in (old, new):
+                Path(folder, commit).write_bytes(await git("cat-file", "--filters", f"{commit}:{path}", cwd=top))
+            merged = await git("merge-file", "--stdout", str(top / path), old, new, cwd=Path(folder))
+        except GitFailed:
+            return False
+    write_atomically((top / path).resolve(), merged.decode(errors="surrogateescape"))
+    return True

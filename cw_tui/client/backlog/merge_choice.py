@@ -1,0 +1,59 @@
+"""Which commits of the backlog's branch a merge brings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from adapters.errors import Problem
+from adapters.git.commits import Commit, LoggedCommit, log
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.backlog.commit_message import fingerprints_in
+from cw_tui.core.backlog.task import Task
+from cw_tui.core.units import listed
+from cw_tui.engine.backlog.history import has_all_of, unmerged_commits
+
+
+async def commits_to_bring(top: Path, tip: Commit, owners_tip: Commit) -> list[LoggedCommit]:
+    """Oldest first. The copy of a commit that the owner added to the branch has no trailer, but the same author."""
+    if await has_all_of(top, owners_tip, tip):
+        return []
+    copied = {_origin(commit) for commit in await log(top, owners_tip.id, "--not", tip.id)}
+    return [commit for commit in await unmerged_commits(top, tip.id, owners_tip.id) if _origin(commit) not in copied]
+
+
+def held_tasks(backlog: Backlog, *, ready: bool) -> list[Task]:
+    """Those that await review, and all that need them. Without `ready`, any of them is a refusal."""
+    held = [task for task in backlog if task.awaits_review]
+    if held and not ready:
+        raise Problem(
+            f"Nothing is merged, since a changed test awaits your review in {named(held)}. `cw inbox` shows it, and "
+            f"`cw accept {held[0].id}` or `cw drop {held[0].id}` settles it. `cw merge --ready` merges the rest."
+        )
+    while True:
+        commits = {task.commit for task in held} - {None}
+        needing = set(backlog.needing(held))
+        more = [task for task in backlog.in_state("landed") if task in needing or task.commit in commits]
+        if set(more).issubset(held):
+            return held
+        held = list(dict.fromkeys([*held, *more]))
+
+
+async def without_tasks(top: Path, commits: Sequence[LoggedCommit], tasks: Iterable[Task]) -> list[LoggedCommit]:
+    """A task that was reworded after it landed has its old words in its commit."""
+    fingerprints = set()
+    for task in tasks:
+        fingerprints.add(task.fingerprint)
+        if task.commit:
+            [own] = await log(top, "-1", task.commit)
+            fingerprints.update(fingerprints_in(own.message))
+    return [commit for commit in commits if fingerprints.isdisjoint(fingerprints_in(commit.message))]
+
+
+def named(tasks: Sequence[Task]) -> str:
+    ids = listed([task.id for task in tasks], 10, ", ")
+    return f"task {ids}" if len(tasks) == 1 else f"tasks {ids}"
+
+
+def _origin(commit: LoggedCommit) -> tuple[str, ...]:
+    return commit.email, commit.date, commit.message
