@@ -52,7 +52,7 @@ _STOPS = {
     Stop.MAX_WALL_CLOCK: (11, "The time limit is reached.", "Raise `guard.max_wall_clock`."),
     Stop.MAX_ROUNDS: (10, "All rounds are used.", "Allow more rounds."),
     Stop.STOPPED: (16, "The owner stopped the run.", ""),
-    Stop.DONE: (0, "The work is done.", "Review the changes and commit them; cw never commits."),
+    Stop.DONE: (0, "The work is done.", "Review the changes and commit them."),
 }
 
 

@@ -58,10 +58,10 @@ def run_with_kills(box, chance, most):
     return most
 
 
-def kill_at_random(engine, chance):
+def kill_at_random(engine, chance, banner_lines=0):
     """By its progress, so that on a slow machine the kills do not all fall into the start. One in seven does."""
     lines = chance.choice([0, 1, 2, 3, 5, 8, 12])
-    until(lambda: engine.output().count("\n") >= lines or engine.poll() is not None)
+    until(lambda: engine.output().count("\n") >= lines + banner_lines or engine.poll() is not None)
     time.sleep(chance.uniform(0, 0.1 if lines else 0.6))
     engine.kill()
 

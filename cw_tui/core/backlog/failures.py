@@ -27,8 +27,8 @@ def forgiving_only(tests: Collection[str], check: CheckResult) -> CheckResult:
 
 
 def missing_modules(check: CheckResult) -> set[str]:
-    if check.passed:
-        return set()
     errors = check.results.errors.values() if check.results else ()
+    if check.passed and not errors:
+        return set()
     text = "\n".join([check.output, *errors])
     return {python or node for python, node in _MISSING_MODULE.findall(text)}

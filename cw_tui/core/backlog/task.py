@@ -77,6 +77,8 @@ class Attempt:
     summary: str = ""
     decisions: list[str] = field(default_factory=list)
     """What the agent decided alone."""
+    stranded: list[str] = field(default_factory=list)
+    """The submodules and nested repositories that its last turn changed. No commit can hold that."""
     conflict_paths: list[str] = field(default_factory=list)
     conflict_round: int = -1
     """The agent has not heard of the conflict while the round is still this one."""

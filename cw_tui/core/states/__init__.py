@@ -1,1 +1,1 @@
-"""The three state machines of the engine. Each is a table, and the engine performs its effects."""
+"""The state machines of the engine. Each is a table, and the engine performs its effects."""

@@ -33,11 +33,12 @@ class Assigner:
     def hand_out(self, task: Task, worker: Worker) -> Assignment:
         store = self.stored.store
         earlier = self._earlier_attempt(task)
+        changes_worker = earlier is not None and earlier.worker != worker.name
         with store.transaction(durable=False):  # the first booking flushes it
             attempt = self._attempt_for(task, worker.name)
             assignment = self.resume(task, worker)
-            if earlier and earlier.worker != worker.name:
-                _forget_conversation(assignment)
+            if changes_worker:
+                forget_conversation(assignment)
             elif earlier and earlier is not attempt:
                 assignment.conversation.update(assignments.load(store, earlier.run, earlier.key, "conversation") or {})
             self._start_limits(attempt, assignment)
@@ -50,7 +51,7 @@ class Assigner:
     def resume(self, task: Task, worker: Worker) -> Assignment:
         """As an earlier engine left it."""
         assert task.attempt
-        share = worker.assignments[0]
+        share = worker.share
         own_conversation = {"session": "new", "join": False, "worktree": False}
         size = len(self.stored.tasks.group_of(task))
         limits = Limits({limit: most * size for limit, most in Limits.from_settings(dict(self.settings)).items()})
@@ -91,7 +92,7 @@ class Assigner:
         assignment.spending.counted_from = counted_from
 
 
-def _forget_conversation(assignment: Assignment) -> None:
+def forget_conversation(assignment: Assignment) -> None:
     progress = assignment.progress
     unsent = ledger.open_dispatch(assignment.store, assignment.key)
     if unsent:

@@ -54,7 +54,7 @@ class BacklogRun:
         """The owner may change its limits."""
         self._services = services
         self._workers = workers
-        self._shares = [worker.assignments[0] for worker in workers]
+        self._shares = [worker.share for worker in workers]
         self._budget = budget
         self._signals = signals
         settings = services.loaded.settings.backlog

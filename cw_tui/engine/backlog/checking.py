@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,6 +27,11 @@ from cw_tui.engine.workspace.locks import first_free
 from cw_tui.engine.workspace.original import Original
 from cw_tui.store.project import Project
 
+_COPYING_MODES = (
+    ("pyproject.toml", "UV_LINK_MODE", "copy"),
+    ("pnpm-lock.yaml", "npm_config_package_import_method", "clone-or-copy"),
+)
+
 
 @dataclass(frozen=True)
 class CheckServices:
@@ -34,6 +40,8 @@ class CheckServices:
     """With the backlog's workers."""
     secrets: Secrets
     verifying: VerifyService
+    marks: Callable[[Project, str], dict[str, str]] = check_marks
+    """For the checks' environment. An engine that leaves ends those that have its marks."""
 
 
 @dataclass(frozen=True)
@@ -76,13 +84,15 @@ class CheckingWorkspace:
         self.home = home
         self.settings = agents[position % len(agents)]
         self.commands = list(dict.fromkeys(self.settings.evidence.verify))
+        self.mask = services.secrets
         self.formatter = backlog.format
         self.task_id = ""
         self._shown: tuple[str, str] | None = None
         self._services = services
         self._position = position
         self._port = self._free_ports()
-        original = Original(home_folder(services.project, self.settings), self.commands)
+        all_commands = [*self.commands, *filter(None, [backlog.setup, backlog.format])]
+        original = Original(home_folder(services.project, self.settings), all_commands)
         self.owners_top = original.top
         self.files = CommitWorkspace(home, original, Setup(backlog.setup or "", backlog.setup_inputs))
         self.checkpoints = checkpoints_for(services.project, "", self.files.cwd, (), home / "checkpoints")
@@ -91,11 +101,11 @@ class CheckingWorkspace:
     def workplace(self) -> Workplace:
         variables = {"CW_TASK": self.task_id, "CW_WORKER": str(self._position + 1), "CW_PORT": str(self._port)}
         files = self.files
-        env = files.env | variables
+        env = self._without_hard_links() | files.env | variables
         return Workplace(files.cwd, env=env, relocated=files.relocation.in_command, warnings=files.warnings)
 
     def runner(self, forgiving: Collection[str] = ()) -> CheckRunner:
-        marks = check_marks(self._services.project, self.settings.name)
+        marks = self._services.marks(self._services.project, self.settings.name)
         runner = self.workplace.check_runner(self.settings, marks, self._services.secrets)
         return replace(runner, known_failures=[*runner.known_failures, *forgiving])
 
@@ -169,6 +179,11 @@ class CheckingWorkspace:
         globs = self.settings.evidence.known_failures
         pattern = re.compile(regex_of_globs(globs))
         return {test for test in tests if globs and (pattern.match(test) or pattern.match(f"{test}::"))}
+
+    def _without_hard_links(self) -> dict[str, str]:
+        """A package that is linked to the tool's store is also the one in the owner's checkout."""
+        modes = {name: mode for lock, name, mode in _COPYING_MODES if (self.files.cwd / lock).exists()}
+        return {name: mode for name, mode in modes.items() if name not in os.environ}
 
     def _free_ports(self) -> int:
         return free_ports(str(self._services.project.root), self._position, len(self._services.loaded.agents) + 1)

@@ -17,10 +17,11 @@ from cw_tui.core.states.task import HAS_LANDED, IN_HAND
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import shortened
 from cw_tui.engine.assignment.assignment import Assignment
-from cw_tui.engine.backlog.assigning import Assigner
+from cw_tui.engine.backlog.assigning import Assigner, forget_conversation
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.backlog.task_work import WorkKeeper
 from cw_tui.engine.ownership import worker_mark
+from cw_tui.engine.worker.waits import STOPPED_BY_PAUSE
 from cw_tui.engine.worker.worker import Worker
 from cw_tui.store import ledger
 
@@ -72,6 +73,7 @@ class Scheduler:
 
     async def hand_out(self) -> float | None:
         """Returns when to call it again at the latest."""
+        self._stop_paused_workers()
         free = [worker for worker in self._workers if self._is_free(worker)]
         ready = self._tasks.ready() if free else []
         for worker in free:
@@ -112,6 +114,12 @@ class Scheduler:
         else:
             worker.withdraw(_WITHDRAWN)
 
+    def _stop_paused_workers(self) -> None:
+        """One with a task stops at its next whip."""
+        for worker in filter(_takes_tasks, self._workers):
+            if worker.pause.ends_run and worker.pause.is_on and worker not in self.in_hand:
+                worker.share.end(STOPPED_BY_PAUSE)
+
     def _is_free(self, worker: Worker) -> bool:
         return worker not in self.in_hand and worker.state == "free" and self._is_available(worker)
 
@@ -121,7 +129,7 @@ class Scheduler:
 
     def _can_afford(self, worker: Worker, task: Task) -> bool:
         needs_no_whip = task.attempt is not None and task.attempt.accepted is not None and not task.attempt.counted_from
-        return needs_no_whip or worker.assignments[0].spending.limit_reached() is None
+        return needs_no_whip or worker.share.spending.limit_reached() is None
 
     async def _next_for(self, worker: Worker, ready: list[Task]) -> Task | None:
         """Its own first. Another worker's only if that one cannot go on."""
@@ -139,7 +147,7 @@ class Scheduler:
 
     def _can_go_on(self, worker: Worker) -> bool:
         is_limited = worker.card.activity.state == State.LIMITED
-        return self._is_available(worker) and not is_limited and not worker.assignments[0].spending.limit_reached()
+        return self._is_available(worker) and not is_limited and not worker.share.spending.limit_reached()
 
     async def _give(self, task: Task, worker: Worker) -> None:
         assignment = self._assigner.hand_out(task, worker)
@@ -159,7 +167,7 @@ class Scheduler:
                 return
 
     async def _take_back(self, worker: Worker, task: Task, assignment: Assignment, ending: Ending) -> None:
-        share = worker.assignments[0]
+        share = worker.share
         # A server that it has left would answer the next task's tests, or write into its workspace.
         await asyncio.to_thread(end_family, None, worker_mark(self._stored.store.project, worker.name))
         await self._save_work(task)
@@ -185,6 +193,9 @@ class Scheduler:
         assert task.attempt
         question = question_for(ending, task.attempt, has_doubts=bool(assignment.overview.questions))
         self._tasks.park(task, question)
+        if ending.stop is Stop.AGENT_GONE:  # or an answer would go to the conversation that is gone
+            forget_conversation(assignment)
+            assignment.save()
         assignment.journal.notify_during_run("has a question", f"Task {task.id}, {task.title}\n{question.text}")
 
     def _tell_of_end(self, task: Task, assignment: Assignment) -> None:
@@ -208,7 +219,7 @@ class Scheduler:
     async def _save_work(self, task: Task) -> bool:
         try:
             await self._keeper.take_back(task)
-        except Problem as problem:
+        except (Problem, OSError) as problem:
             self._stored.journal.record(None, "warning", f"The work of task {task.id} was not saved. {problem}")
             return False
         return True
@@ -222,4 +233,4 @@ class Scheduler:
 
 
 def _takes_tasks(worker: Worker) -> bool:
-    return worker.assignments[0].is_supervised
+    return worker.share.is_supervised

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from cw_tui.core.backlog.briefing import HOW_TO_END
 from cw_tui.core.judging.rules import DECLARE_DONE
@@ -31,6 +32,20 @@ def resolve_conflict(paths: Sequence[str]) -> Verdict:
         "Where a file has none, one side deleted it or it is binary: `git diff HEAD` shows your side."
     )
     return Verdict(VerdictStatus.CONTINUE, f"The work conflicts with the branch in {files}.", 1, instruction)
+
+
+def remove_markers(paths: Sequence[str]) -> Verdict:
+    reason = f"There are conflict markers in {listed(paths, 10, ', ')}."
+    return Verdict(VerdictStatus.CONTINUE, reason, 1, f"{reason} Resolve each conflict, and remove its markers.")
+
+
+def do_without(repositories: Sequence[str], copies: Path) -> Verdict:
+    reason = f"No commit can hold the changes in {listed(repositories, 5, ', ')}, which is a repository of its own."
+    instruction = (
+        f"{reason} They are undone, and a copy is in {copies}. Do the task without them. "
+        "If it cannot be done that way, write <!-- CW:BLOCKED reason -->."
+    )
+    return Verdict(VerdictStatus.CONTINUE, reason, 1, instruction)
 
 
 def on_a_newer_tip(verdict: Verdict, titles: Sequence[str]) -> Verdict:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
+import shutil
 from pathlib import Path
 
 from adapters.errors import Problem
@@ -9,7 +12,8 @@ from adapters.files import write_atomically
 from adapters.git.commits import Commit, draft_commit, find_commit
 from adapters.git.worktrees import differing_files, set_ref
 from cw_tui.core.backlog.task import Attempt, Task
-from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults, workspaces_folder
+from cw_tui.core.judging.doubts import DoubtKind
+from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, SetupFailed, TreeResults, workspaces_folder
 from cw_tui.engine.backlog.merge_queue import Work
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.workspace.commit_workspace import CapturedWork
@@ -50,6 +54,12 @@ class WorkKeeper:
     def note_holder(self, attempt: Attempt) -> None:
         write_atomically(_holder_file(self.workspace_of(attempt.worker)), attempt.key)
 
+    async def has_work(self, attempt: Attempt) -> bool:
+        """Git may have pruned it after `cw clean --force`."""
+        if attempt.commit == attempt.base:
+            return False
+        return await find_commit(self._top, attempt.commit) is not None
+
     async def work_of(self, attempt: Attempt) -> Work:
         base = await find_commit(self._top, attempt.base)
         commit = base if attempt.commit == attempt.base else await find_commit(self._top, attempt.commit)
@@ -60,7 +70,10 @@ class WorkKeeper:
     async def lend(self, task: Task, work: Work) -> None:
         """To the agent. From here on the workspace has the truth."""
         assert task.attempt
-        await self.workspace_of(task.attempt.worker).show(work.commit, work.base)
+        workspace = self.workspace_of(task.attempt.worker)
+        await workspace.show(work.commit, work.base)
+        with contextlib.suppress(SetupFailed):  # the agent may be about to fix that
+            await workspace.set_up()
         await self.keep(task, work, is_with_agent=True)
 
     async def capture(self, attempt: Attempt) -> CapturedWork:
@@ -74,11 +87,13 @@ class WorkKeeper:
         attempt = task.attempt
         if attempt is None or not attempt.is_with_agent:
             return
-        work = await self.work_of(attempt)
-        if self.is_in_its_workspace(attempt):
-            tree = (captured or await self.capture(attempt)).tree
-            work = await self._with_tree(attempt, work, tree)
-        await self.keep(task, work, is_with_agent=False)
+        if not self.is_in_its_workspace(attempt):  # the owner has deleted it
+            attempt.is_with_agent = False
+            return
+        captured = captured or await self.capture(attempt)
+        attempt.stranded = captured.stranded
+        await asyncio.to_thread(self._copy_aside, attempt)
+        await self.keep(task, await self._with_tree(attempt, await self.work_of(attempt), captured.tree))
 
     async def keep(self, task: Task, work: Work, *, is_with_agent: bool = False) -> None:
         attempt = task.attempt
@@ -100,6 +115,22 @@ class WorkKeeper:
         if not created.issubset(record.byproducts):
             record.byproducts = sorted({*record.byproducts, *created})[:_MOST_BYPRODUCTS]
             self._stored.save_record()
+
+    def folder_for_copies(self, attempt: Attempt) -> Path:
+        return self._services.project.assignment_dir(attempt.key) / "kept"
+
+    def _copy_aside(self, attempt: Attempt) -> None:
+        """The work that no commit holds, before the workspace is used for something else."""
+        is_in_ignored_files = any(key.startswith(DoubtKind.IGNORED) for key in attempt.doubts.keys)
+        top = self.workspace_of(attempt.worker).files.top
+        for path in [*attempt.stranded, *(attempt.doubts.paths if is_in_ignored_files else ())]:
+            copy = self.folder_for_copies(attempt) / path
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if (top / path).is_dir():
+                shutil.rmtree(copy, ignore_errors=True)
+                shutil.copytree(top / path, copy, symlinks=True)
+            elif (top / path).is_file():
+                shutil.copy2(top / path, copy)
 
     async def _with_tree(self, attempt: Attempt, work: Work, tree: str) -> Work:
         if tree == work.commit.tree:

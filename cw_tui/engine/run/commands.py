@@ -172,7 +172,7 @@ class Commands:
                 self._team.backlog.set_limits(loaded)
             self._team.journal.record(command.agent, "guard", f"The owner changed the budget: {changes}.")
         if command.agent:
-            chosen[0].assignments[0].spending.limits = own_limits(loaded, chosen[0].role.position)
+            chosen[0].share.spending.limits = own_limits(loaded, chosen[0].role.position)
         if not self._run.supervises:
             return commands.NOT_SUPERVISING
         for worker in chosen:

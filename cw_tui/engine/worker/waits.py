@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 
 from adapters.waiting import until_set
-from cw_tui.core.endings import Ended, Scope
+from cw_tui.core.endings import Ended, Ending, Scope
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.stops import Stop
 from cw_tui.core.wait_times import next_opening
@@ -20,6 +20,9 @@ from cw_tui.engine.assignment.assignment import Assignment
 FOREVER = 1e9
 # These waits end at a time of day, and the loop's own clock neither jumps nor runs while the machine sleeps.
 CLOCK_CHECK_SECONDS = 20
+STOPPED_BY_PAUSE = Ending(
+    Scope.WORKER, Stop.STOPPED, "The run was paused, under --exit-on-pause.", "Lift the pause with `cw resume`."
+)
 
 
 class Pause:
@@ -56,8 +59,7 @@ class Waits:
         if not self.pause.is_on:
             return False
         if self.pause.ends_run:
-            detail = "The run was paused, under --exit-on-pause."
-            raise Ended(Scope.WORKER, Stop.STOPPED, detail, "Lift the pause with `cw resume`.")
+            raise Ended(*STOPPED_BY_PAUSE)
         self.display.show(Activity("paused", "No whip is sent until `cw resume`.", uses_time=False))
         return True
 

@@ -84,6 +84,11 @@ class Worker:
         return self.held.assignment
 
     @property
+    def share(self) -> Assignment:
+        """Its part of the run. In a backlog run the tasks come and go beside it."""
+        return self.assignments[0]
+
+    @property
     def is_supervising(self) -> bool:
         return any(assignment.is_supervised for assignment in self.assignments)
 
@@ -116,9 +121,9 @@ class Worker:
         self.wake()
 
     async def put_down(self) -> None:
-        """The one in hand, which has ended. It goes back to its first."""
+        """The one in hand, which has ended. It goes back to its share."""
         self.assignments.remove(self.assignment)
-        await self._take(self.assignments[0])
+        await self._take(self.share)
         self.wake()
 
     def withdraw(self, ending: Ending) -> None:
@@ -277,7 +282,7 @@ class Worker:
             for assignment in unended:
                 assignment.end(ending._replace(detail=self.card.shortened(ending.detail)))
             self.card.clear()
-            if self.assignments[0] in unended or self.assignment.kind != "task":  # the scheduler tells of a task's end
+            if self.share in unended or self.assignment.kind != "task":  # the scheduler tells of a task's end
                 self._note_ending(ending)
 
     def _note_ending(self, ending: Ending) -> None:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import hashlib
 import os
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from adapters.git.files import find_obstacle, remove_file
+from adapters.git.files import remove_file
 from adapters.git.plumbing import GitFailed
 from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
 from adapters.git.removing import remove_tree
 from adapters.git.repository import ask_git, common_git_folder, is_top
 from adapters.git.shared_clones import detach_shared_clone
 from adapters.git.worktrees import commit_of
+from cw_tui.engine.workspace.bytecode import remove_bytecode
 from cw_tui.engine.workspace.concurrency import off_the_loop, together
 from cw_tui.engine.workspace.listing import NEVER_COPIED
 from cw_tui.engine.workspace.mirror import is_real_folder
@@ -130,18 +130,10 @@ class Checkout:
         wanted = await self.overlay.tree_for_disk()
         changes = await self.index.changes_since(wanted)
         if changes:
-            await off_the_loop(lambda: self._remove_bytecode(changes))
+            await off_the_loop(lambda: remove_bytecode(self.top, changes))
             await self.index.check_out(wanted)
         if nested or any(map(_may_uncover_files, changes.items())):
             await self._remove_new_files()
-
-    def _remove_bytecode(self, paths: Iterable[str]) -> None:
-        """Python takes a file of the same size, written in the same second, for the one that it compiled."""
-        for path in paths:
-            if path.endswith(".py") and not find_obstacle(self.top, path):
-                source = self.top / path
-                for compiled in source.parent.glob(f"__pycache__/{glob.escape(source.stem)}.*.pyc"):
-                    compiled.unlink(missing_ok=True)
 
     async def _remove_new_files(self) -> None:
         paths = await self.scanner.new_work()

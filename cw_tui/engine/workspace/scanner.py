@@ -10,6 +10,7 @@ from pathlib import Path
 
 from adapters.git.files import LINK, find_obstacle
 from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
+from cw_tui.engine.workspace.bytecode import remove_bytecode
 from cw_tui.engine.workspace.concurrency import off_the_loop, together
 from cw_tui.engine.workspace.mirror import LARGEST_TEXT
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES
@@ -67,6 +68,7 @@ class Scanner:
                 found.gone.append(path)
             elif not self._differs_only_by_conversion(path, change):
                 found.written.append(path)
+        remove_bytecode(self._top, found.written)
         return found
 
     def _is_file(self, path: str) -> bool:

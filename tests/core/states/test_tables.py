@@ -1,10 +1,10 @@
-"""What must hold on every path through the three tables."""
+"""What must hold on every path through the tables."""
 
 from typing import get_args
 
 import pytest
 
-from cw_tui.core.states import assignment, dispatch, worker
+from cw_tui.core.states import assignment, dispatch, task, worker
 from cw_tui.core.states.table import IllegalTransition, step
 from scripts import diagrams
 
@@ -32,6 +32,12 @@ def test_every_state_is_reached_and_every_event_and_effect_is_used(name):
     assert reachable(table, start) == set(table)
     assert {event for _, event, _, _ in rows(table)} == set(get_args(events))
     assert {effect for *_, listed in rows(table) for effect in listed} == set(get_args(effects))
+
+
+def test_a_task_reaches_every_state_and_never_leaves_merged():
+    assert reachable(task.TASK, "waiting") == set(get_args(task.TaskState))
+    assert {event for _, event, _, _ in rows(task.TASK)} == set(get_args(task.TaskEvent))
+    assert reachable(task.TASK, "merged") == {"merged"}
 
 
 def test_an_event_that_is_not_in_the_table_is_refused():
