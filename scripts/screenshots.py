@@ -1,12 +1,12 @@
-"""Regenerates screenshots/ from real runs of the demo's lazy agents, in real tmux."""
+"""Regenerates screenshots/ from real runs of lazy agents, in real tmux."""
 
 import time
 from pathlib import Path
 
 import tomlkit
 
-from cw_tui.demo.project import create
 from cw_tui.tui.themes import DARK, LIGHT
+from scripts.lazy_plans.project import create
 from scripts.picture import draw_screen
 from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parents[1] / "screenshots"
 LARGE = (120, 34)
 USUAL = (80, 24)
 PHONE = (60, 16)
-# Each demo agent runs through a shell script, so that the run comes to rest. `stock` never hears what the whip says,
+# Each agent runs through a shell script, so that the run comes to rest. `stock` never hears what the whip says,
 # and so leaves a test skipped; `search` finishes; the others stay in their third turn.
 WRAPPERS = {"stock": 'echo go on | "$@"', "search": 'exec "$@"'}
 STAYS_IN_THIRD_TURN = '[ "$(grep -c "\\[x\\]" PLAN.md)" -lt 2 ] || sleep 3600; exec "$@"'
@@ -41,7 +41,7 @@ def shoot(terminal, name, size, *texts, palette=DARK):
 
 def create_shop(box, agents):
     folder = box.project / "shop"
-    create(folder, agents, pace=0.2)
+    create(folder, agents)
     settings = tomlkit.parse((folder / "cw.toml").read_text())
     for agent in settings["agents"]:
         script = WRAPPERS.get(agent["name"], STAYS_IN_THIRD_TURN)
@@ -94,9 +94,14 @@ def shoot_start_form(box):
     shoot(terminal, "plan", LARGE, "Open tasks")
 
 
+def shoot_backlog(box):
+    terminal = box.tmux(CW, "demo", size=LARGE)
+    shoot(terminal, "backlog", LARGE, "tasks landed on")
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for shoot_series in (shoot_cards, shoot_list, shoot_start_form):
+    for shoot_series in (shoot_cards, shoot_list, shoot_start_form, shoot_backlog):
         with Sandbox() as sandbox:
             sandbox.provide("tmux")
             shoot_series(sandbox)

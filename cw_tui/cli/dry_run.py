@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING
 from cw_tui.cli.flags import ignore_flags
 from cw_tui.cli.output import say, warn
 from cw_tui.cli.setting_flags import add_overrides
+from cw_tui.cli.starting import announce_workspace, show_banner
 from cw_tui.client.start.run import PreparedRun
 from cw_tui.store.history import CheckRecord, outcome_of
+from cw_tui.store.project import Project
 
 if TYPE_CHECKING:
+    from cw_tui.client.start.work import PreparedWork
     from cw_tui.engine.run.dry_run import DryRun
 
 NOTHING_SENT = "This was a dry run: nothing was sent."
@@ -44,24 +47,55 @@ def warn_before_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
 
 
 def judge_agents(run: PreparedRun, args: argparse.Namespace) -> dict[str, DryRun]:
-    from cw_tui.client.look.dry_run import judge_next_round
+    """A backlog has one result, which is about its branch."""
+    from cw_tui.client.look.dry_run import judge_next_round, work_to_try
 
+    work = work_to_try(run, from_head=True)
+    if work:
+        return {work.branch.name: _judge_backlog(run.project, work, args)}
     agents = run.loaded.named(getattr(args, "name", None))
     warn_before_dry_run(run, args)
-    _treat_termination_as_ctrl_c()
+    treat_termination_as_ctrl_c()
     return judge_next_round(run, agents, warn)
 
 
 def show_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
+    from cw_tui.client.look.dry_run import work_to_try
+
+    work = work_to_try(run, from_head=False)
+    if work:
+        show_trial(run.project, work, args)
+        return
     for agent, result in judge_agents(run, args).items():
         if run.loaded.several:
             say(f"== {agent}")
-        say(describe(result))
-        if result.whip:
-            say(f"\nThe whip would be:\n\n{result.whip}\n")
-        else:
-            say("\nNo whip would be sent.\n")
+        _show(result)
     say(NOTHING_SENT)
+
+
+def show_trial(project: Project, work: PreparedWork, args: argparse.Namespace) -> None:
+    show_banner(work)
+    announce_workspace(work.loaded)
+    say("")
+    _show(_judge_backlog(project, work, args))
+    say(f"{NOTHING_SENT} `cw work` does the real thing.")
+
+
+def _judge_backlog(project: Project, work: PreparedWork, args: argparse.Namespace) -> DryRun:
+    from cw_tui.client.look.dry_run import judge_backlog
+
+    warn_before_dry_run(PreparedRun(project, work.request, work.loaded), args)
+    ignore_flags(args, ["--name"], "the workers of a backlog share one set-up")
+    treat_termination_as_ctrl_c()
+    return judge_backlog(project, work, warn)
+
+
+def _show(result: DryRun) -> None:
+    say(describe(result))
+    if result.whip:
+        say(f"\nThe whip would be:\n\n{result.whip}\n")
+    else:
+        say("\nNo whip would be sent.\n")
 
 
 def describe(result: DryRun) -> str:
@@ -84,7 +118,7 @@ def _describe_check(check: CheckRecord) -> str:
     return f"verify   {mark} {check['command']} ({outcome_of(check)}, {check['seconds']:.1f} s)"
 
 
-def _treat_termination_as_ctrl_c() -> None:
+def treat_termination_as_ctrl_c() -> None:
     """So that the verify command is ended too."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(signal, "SIGHUP"):  # not on Windows

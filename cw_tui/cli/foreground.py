@@ -15,8 +15,10 @@ from cw_tui.config.loading import LoadedSettings
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.process import run_engine
 from cw_tui.engine.run.run import Audience
+from cw_tui.store.database import Store
 from cw_tui.store.history import Event
 from cw_tui.store.project import Project
+from cw_tui.store.runs import latest_run
 
 # Any other kind of event is "info".
 _EVENT_LEVELS = {
@@ -35,7 +37,7 @@ _EVENT_LEVELS = {
 def run_and_print_events(project: Project, request: Request) -> int:
     project.create_state_dir()
     _set_up_logging(project)
-    printer = EventPrinter()
+    printer = EventPrinter(project)
     audience = Audience(lambda warnings: None, printer.print_event, LineReader().read_line, printer.configure)
     return run_engine(project, request, audience).exit_code
 
@@ -51,7 +53,9 @@ def _set_up_logging(project: Project) -> None:
 
 
 class EventPrinter:
-    def __init__(self) -> None:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._backlog: BacklogLines | None = None
         self._run_level = "info"
         self._agent_levels: dict[str | None, str] = {}
         self._name_width = 0
@@ -62,9 +66,14 @@ class EventPrinter:
         most_verbose = min([self._run_level, *self._agent_levels.values()], key=LOG_LEVELS.index)
         set_log_level(most_verbose)
         self._name_width = max(len(agent.name) for agent in loaded.agents) if loaded.several else 0
+        with Store(self._project) as store:
+            run = latest_run(store)
+        self._backlog = BacklogLines() if run and run["mode"] == "backlog" else None
 
     def print_event(self, event: Event) -> None:
         level = _EVENT_LEVELS.get(event["kind"], "info")
+        if self._backlog and not self._backlog.is_news(event):
+            level = "debug"
         threshold = self._agent_levels.get(event["agent"], self._run_level)
         if not is_shown(level, threshold):
             return
@@ -81,13 +90,42 @@ class EventPrinter:
         columns = [time.strftime("%H:%M:%S", time.localtime(event["at"] / 1000))]
         if self._name_width:
             columns.append((event["agent"] or "").ljust(self._name_width))
-        columns.append(f"{event['kind']:<7}")
+        kind = event["kind"].removeprefix("multi-") if self._backlog else event["kind"]
+        columns.append(f"{kind:<7}")
         if event.get("round") is not None:
-            columns.append(f"round {event['round']}")
+            task = self._backlog.task_of(event["agent"]) if self._backlog else ""
+            columns.append(f"{task}round {event['round']}")
         if event["kind"] == "verdict":
             columns.append(f"{event['status']} {event['confidence']:.2f}")
         columns.append(event["summary"])
         return "  ".join(columns)
+
+
+class BacklogLines:
+    """Leaves out what every task would repeat, and what its `task` events say already."""
+
+    def __init__(self) -> None:
+        self._starts: set[str] = set()
+        self._tasks: dict[str | None, str] = {}
+
+    def is_news(self, event: Event) -> bool:
+        """Call it once for each event."""
+        kind = event["kind"]
+        if kind == "task" and "task" in event:
+            self._tasks[event["agent"]] = event["task"]
+        if kind == "start":
+            is_new = event["summary"] not in self._starts
+            self._starts.add(event["summary"])
+            return is_new
+        if kind == "verdict":
+            begins = event["round"] == 0 and event["status"] == "continue"
+            return not (begins or event["status"] == "done")
+        is_first_whip = kind == "whip" and event["source"] == "whip" and event.get("round") == 1
+        return not is_first_whip
+
+    def task_of(self, worker: str | None) -> str:
+        """What stands before its round."""
+        return f"task {self._tasks[worker]}, " if worker in self._tasks else ""
 
 
 class LineReader:

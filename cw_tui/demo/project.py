@@ -1,4 +1,4 @@
-"""A project for the demo: failing tests, a plan for each, and lazy agents."""
+"""A repository for the demo: a task list, a passing test, and lazy agents."""
 
 from __future__ import annotations
 
@@ -8,39 +8,39 @@ from pathlib import Path
 
 import tomlkit
 
+from adapters.git.repository import git_without_hooks
 from adapters.process.commands import python_module
-from cw_tui.demo.jobs import JOBS, DemoJob, plan_of, tests_of
+from cw_tui.demo.shop import first_files
 
-PACE_SECONDS = 2.0
-ROUNDS_EACH = 8
 PYTHON = Path(sys.executable)
+# The owner's own git may lack an identity, or ask for a passphrase.
+_GIT_SETTINGS = {"user.name": "cw demo", "user.email": "demo@cw.invalid", "commit.gpgsign": "false"}
 
 
-def create(folder: Path, agents: int = len(JOBS), pace: float = PACE_SECONDS) -> None:
-    """`pace` is the length of a turn. The verify command needs `put_python_on_path`, or a Python of that name."""
-    entries = []
-    for number in range(agents):
-        repeat, job_index = divmod(number, len(JOBS))
-        job = JOBS[job_index]
-        name = f"{job.name}-{repeat + 1}" if repeat else job.name
-        _write_job(folder / name, job)
-        command = python_module("cw_tui.demo.agent", job.name, str(pace))
-        entries.append({"name": name, "cwd": name, "options": {"command": command}})
-    settings = {
-        "agent": {"adapter": "generic-cli", "options": {"use_stdin": True}},
-        "evidence": {"verify": [f"{PYTHON.name} -m unittest"]},
-        "guard": {"max_rounds": ROUNDS_EACH * agents, "max_wall_clock": "1h"},
-        "notify": {"toast": False},
-        "agents": entries,
-    }
-    (folder / "cw.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
-
-
-def _write_job(folder: Path, job: DemoJob) -> None:
+async def create(folder: Path, workers: int) -> None:
+    """The verify command needs `put_python_on_path`, or a Python of that name."""
     folder.mkdir(parents=True)
-    (folder / "PLAN.md").write_text(plan_of(job), encoding="utf-8")
-    (folder / f"test_{job.name}.py").write_text(tests_of(job), encoding="utf-8")
-    (folder / f"{job.name}.py").write_text(f'"""{job.goal}"""\n', encoding="utf-8")
+    files = first_files(workers) | {"cw.toml": _settings(workers)}
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    await git_without_hooks(folder, "init", "--quiet", "--initial-branch=main")
+    for key, value in _GIT_SETTINGS.items():
+        await git_without_hooks(folder, "config", key, value)
+    await git_without_hooks(folder, "add", "--force", "--all")
+    await git_without_hooks(folder, "commit", "--quiet", "--message", "Begin the shop")
+
+
+def _settings(workers: int) -> str:
+    options = {"command": python_module("cw_tui.demo.agent"), "use_stdin": True}
+    settings = {
+        "plan": "TODO.md",
+        "agent": {"adapter": "generic-cli", "options": options},
+        "evidence": {"verify": [f"{PYTHON.name} -m unittest"]},
+        "backlog": {"workers": workers},
+        "guard": {"max_wall_clock": "1h"},
+        "notify": {"toast": False},
+    }
+    return tomlkit.dumps(settings)
 
 
 def put_python_on_path() -> None:

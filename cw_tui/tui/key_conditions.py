@@ -12,6 +12,7 @@ from cw_tui.tui.view_state import ViewState
 
 KeyCondition = Callable[[ViewState], str]
 AVAILABLE = ""
+_AFTER_A_BACKLOG = "`cw merge` takes the work, and `cw work` takes up new tasks."
 
 
 def always(view: ViewState) -> str:
@@ -42,6 +43,8 @@ def needs_running_engine(view: ViewState) -> str:
     if not view.has_run:
         return needs_run(view)
     ended = f"The run has ended ({view.status['stop_reason']})."
+    if view.is_backlog:
+        return f"{ended} {'Press c to continue it.' if view.is_unfinished else _AFTER_A_BACKLOG}"
     if view.is_unfinished:
         return f"{ended} Press c to continue it, or n for a new one."
     return f"{ended} Press n for a new one."
@@ -99,11 +102,19 @@ def _can_resume(card: Card) -> bool:
 
 @_for_selected_agent
 def whip(view: ViewState, card: Card) -> str:
+    if view.lacks_a_task(card):
+        return f'{card["name"]} has no task to be whipped on. `cw answer ID "text"` speaks to a parked or landed one.'
     if view.is_unfinished or view.engine_alive:
         return AVAILABLE
     if view.is_judged:
         return "The work is done. Press n for a new run."
     return "Nothing is running. Press n for a new run."
+
+
+def whip_all(view: ViewState) -> str:
+    if view.is_backlog and not all(map(view.lacks_a_task, view.cards)):
+        return AVAILABLE
+    return whip(view)
 
 
 @_for_selected_agent
@@ -113,6 +124,8 @@ def continue_run(view: ViewState, card: Card) -> str:
     stop = card["stop_reason"]
     if not stop:
         return f"{card['name']} has not stopped."
+    if stop == Stop.DONE and view.is_backlog:
+        return f"The backlog is done. {_AFTER_A_BACKLOG}"
     if stop == Stop.DONE:
         next_step = "w to give it more to do" if view.engine_alive else "n for a new run"
         return f"{card['name']} is done. Press {next_step}."
@@ -125,6 +138,8 @@ def continue_run(view: ViewState, card: Card) -> str:
 
 @_for_selected_agent
 def accept(view: ViewState, card: Card) -> str:
+    if view.is_backlog:
+        return "A backlog is decided task by task. `cw inbox` shows what waits for you, and `cw accept ID` approves it."
     if not card["weakened"]:
         return f"There is nothing to accept: no change of {card['name']} awaits your word."
     return AVAILABLE
@@ -155,6 +170,8 @@ def budget(view: ViewState) -> str:
 def edit_plan(view: ViewState) -> str:
     if not view.is_judged:
         return AVAILABLE
+    if view.is_backlog:
+        return "Edit the task file in your own editor: cw reads it all night. `cw drop ID` gives a task up."
     if view.selected and not view.selected["plan"]:
         return "This run has no plan."
     return needs_agent(view)
@@ -180,6 +197,8 @@ def stop(view: ViewState) -> str:
 
 
 def select_urgent(view: ViewState) -> str:
-    if not view.needing_owner:
-        return "Nobody needs you."
-    return AVAILABLE
+    if view.needing_owner:
+        return AVAILABLE
+    if view.is_backlog:
+        return "No worker needs you. `cw inbox` shows the tasks that do."
+    return "Nobody needs you."

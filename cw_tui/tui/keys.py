@@ -83,7 +83,7 @@ GROUPS = {
         Shortcut("P", "pause_all", "pause all", "Pause every agent", when.pause_all),
         Shortcut("R", "resume_all", "resume all", "Resume every agent", when.resume_all),
         Shortcut("w", "whip", "whip", "Whip this agent, or answer it if it stopped", when.whip),
-        Shortcut("W", "whip_all", "whip all", "Whip every agent that is not done", when.whip),
+        Shortcut("W", "whip_all", "whip all", "Whip every agent that is not done", when.whip_all),
         Shortcut("c", "continue_run", "continue", "Continue a stopped agent, or a dead engine", when.continue_run),
         Shortcut("a", "accept", "accept", "Review a changed plan or check; accept or refuse", when.accept),
         Shortcut("d", "decide", "decide", "Answer the human judge's question", when.decide),

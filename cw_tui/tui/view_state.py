@@ -50,6 +50,10 @@ class ViewState:
         return self.status["mode"] not in (None, "errand")
 
     @property
+    def is_backlog(self) -> bool:
+        return self.status["mode"] == "backlog"
+
+    @property
     def is_unfinished(self) -> bool:
         return self.is_judged and self.status["stop_reason"] != Stop.DONE
 
@@ -64,6 +68,9 @@ class ViewState:
     @property
     def needing_owner(self) -> list[str]:
         return [card["name"] for card in status_words.needing_owner(self.status)]
+
+    def lacks_a_task(self, card: Card) -> bool:
+        return self.is_backlog and not status_words.holds_a_task(card)
 
 
 def plan_path_of(card: Card) -> Path | None:

@@ -60,7 +60,7 @@ def test_the_installed_demo_works_in_a_project_with_the_same_folder_names(box, o
     demo = box.run(environment / "bin/cw", "demo", "--agents", agents)
 
     assert demo.returncode == 0, demo.stdout + demo.stderr
-    assert demo.stdout.count("  done 0.97  ") == int(agents)
+    assert "done: 6 of 6 tasks landed" in demo.stdout
     assert (sorted(box.project.rglob("*")), files_in(box.project)) == before
 
     # In the project itself, with the engine and the turn's wrapper as processes of their own.

@@ -21,7 +21,10 @@ OTHER_VERDICT = 4
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With several agents, the least finished one decides the exit code and heads the JSON."
+    parser.epilog = (
+        "With several agents, the least finished one decides the exit code and heads the JSON. "
+        "For a backlog the verdict is on its tasks and its branch, which is verified in a workspace."
+    )
     parser.add_argument("--json", action="store_true", help="print the verdict as JSON")
     add_dry_run_flags(parser)
 

@@ -11,7 +11,10 @@ from cw_tui.client.start.run import prepare_run
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The verify commands do run. For the live panel, use `cw status --watch`."
+    parser.epilog = (
+        "The verify commands do run. For a backlog they run in a workspace, and the whip is the next ready task's. "
+        "For the live panel, use `cw status --watch`."
+    )
     parser.add_argument("--headless", action="store_true", help=argparse.SUPPRESS)
     add_dry_run_flags(parser)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
+from cw_tui.cli.dry_run import show_trial
 from cw_tui.cli.flags import config_of, project_of
-from cw_tui.cli.output import is_shown, say, warn
 from cw_tui.cli.setting_flags import add_agent_flags, add_overrides, agent_overrides_of, set_key
-from cw_tui.cli.starting import add_start_flags, show_panel, start, wants_panel
+from cw_tui.cli.starting import add_start_flags, show_panel, start_work, wants_panel
 from cw_tui.client.named_files import find_plan
+from cw_tui.client.start.run import KEEPS_ITS_SETTINGS, run_request
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,19 +32,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     import asyncio
 
-    from cw_tui.client.start.run import run_request
-    from cw_tui.client.start.work import is_under_way, prepare_work
+    from cw_tui.client.start.work import is_under_way, prepare_work, with_usual_file
 
     project = project_of(args)
     request = run_request(project, config_of(args), _overrides(args), fresh=args.fresh)
-    if wants_panel(args) and is_under_way(project, request):
-        return show_panel(project)
-    prepared = asyncio.run(prepare_work(project, request, from_head=args.from_head))
-    if is_shown("info", prepared.loaded.settings.runtime.log_level):
-        say("\n".join(map(str, prepared.choices)))
-    for warning in prepared.warnings:
-        warn(warning)
-    return start(project, prepared.request, args)
+    if wants_panel(args) and not args.dry_run and is_under_way(project, request):
+        has_flags = request.overrides.keys() - {"plan"} or request.config or args.exit_on_pause
+        return show_panel(project, [KEEPS_ITS_SETTINGS] if has_flags else [])
+    work = asyncio.run(prepare_work(project, with_usual_file(project, request), from_head=args.from_head))
+    if work.loaded.is_dry_run:
+        show_trial(project, work, args)
+        return 0
+    return start_work(project, work, args)
 
 
 def _overrides(args: argparse.Namespace) -> dict[str, Any]:

@@ -6,9 +6,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adapters.agents.contract import NoSession, State, Unavailable
 from adapters.errors import Problem
+from cw_tui.client.start.meant_backlog import backlog_to_try, continued_run
 from cw_tui.client.start.run import PreparedRun
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.judging.poke import judge_poke
@@ -18,6 +20,9 @@ from cw_tui.engine.run.dry_run import DryRun, dry_run
 from cw_tui.engine.run.quiet_look import looking_at
 from cw_tui.engine.worker.choosing import choose_adapter, require_conversation
 from cw_tui.store.project import Project
+
+if TYPE_CHECKING:
+    from cw_tui.client.start.work import PreparedWork
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,26 @@ def judge_next_round(run: PreparedRun, agents: Sequence[AgentEntry], warn: Calla
     for warning in dict.fromkeys(warnings):
         warn(warning)
     return results
+
+
+def work_to_try(run: PreparedRun, *, from_head: bool) -> PreparedWork | None:
+    """None if it is about a plan. Uncommitted checks never hold up a run that continues."""
+    request = backlog_to_try(run.project, run.request)
+    if request is None:
+        return None
+    from cw_tui.client.start.work import prepare_work  # a plan does without the backlog's modules
+
+    continues = continued_run(run.project, run.request) is not None
+    return asyncio.run(prepare_work(run.project, request, from_head=from_head or continues))
+
+
+def judge_backlog(project: Project, work: PreparedWork, warn: Callable[[str], None]) -> DryRun:
+    from cw_tui.client.start.work_trial import try_work
+
+    result = asyncio.run(try_work(project, work))
+    for warning in result.warnings:
+        warn(warning)
+    return result
 
 
 async def next_nudge(project: Project, agent: AgentEntry) -> NextNudge:

@@ -6,7 +6,7 @@ import asyncio
 import re
 import shutil
 import sys
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from adapters.agents.contract import Availability, Unavailable
@@ -38,8 +38,15 @@ Probes = Awaitable[Mapping[str, Availability]]
 
 
 async def agent_diagnostics(
-    project: Project, loaded: LoadedSettings, agent: AgentEntry, probes: Probes, mask: Secrets
+    project: Project,
+    loaded: LoadedSettings,
+    agent: AgentEntry,
+    probes: Probes,
+    mask: Secrets,
+    *,
+    left_out: Collection[str],
 ) -> list[Diagnostic]:
+    """`left_out` names the rows that a trial in a workspace gives instead."""
     section = f"Agent {agent.name}" if loaded.several else "Project"
     try:
         cwd = home_folder(project, agent)
@@ -60,7 +67,7 @@ async def agent_diagnostics(
             if level is Level.FAIL and not loaded.raw:  # nothing is set up here yet, so nothing is broken
                 level = Level.WARN
             diagnostics.append(Diagnostic(section, name, level, detail))
-    return diagnostics
+    return [diagnostic for diagnostic in diagnostics if diagnostic.name not in left_out]
 
 
 async def _adapter(

@@ -1,4 +1,4 @@
-"""What `cw doctor` checks. It starts no run, runs no verify command and calls no model."""
+"""What `cw doctor` checks. It starts no run and calls no model. Verify commands run only in a workspace."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import platform
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,9 +24,11 @@ from cw_tui.client.look import projects, status_words
 from cw_tui.client.setup.agent_checks import agent_diagnostics
 from cw_tui.client.setup.availability import probe_adapters
 from cw_tui.client.setup.diagnostics import Diagnostic, Level, adapter_diagnostics, assess_availability
+from cw_tui.client.start.meant_backlog import backlog_to_try, continued_run
 from cw_tui.config.loading import LoadedSettings, from_raw, load_settings
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
+from cw_tui.config.settings import AgentEntry
 from cw_tui.config.warnings import warnings
 from cw_tui.engine.output.notices import addresses
 from cw_tui.engine.request import Request
@@ -53,35 +55,79 @@ class Diagnosis:
         return 1 if self.count(Level.FAIL) else 0
 
 
-def diagnose(project: Project, read_request: Callable[[], Request]) -> Diagnosis:
+@dataclass(frozen=True)
+class _Trials:
+    """The working copies that the next run would make."""
+
+    backlog: Request | None = None
+    continues: bool = False
+    in_worktrees: Sequence[AgentEntry] = ()
+
+    def rows_for(self, agent: AgentEntry) -> Collection[str]:
+        if self.backlog:
+            return ("plan", "verify")
+        return ("verify",) if agent in self.in_worktrees and agent.evidence.verify else ()
+
+
+def diagnose(project: Project, read_request: Callable[[], Request], before_trial: Callable[[], None]) -> Diagnosis:
     """`read_request` may raise too, as for a --config that does not exist. That is one more error in the settings."""
     settings_error = None
     try:
-        loaded = _settings_of_next_run(project, read_request())
+        loaded, trials = _next_run(project, read_request())
     except Problem as problem:
         loaded = from_raw({}, "the defaults")
+        trials = _Trials()
         settings_error = problem
     withhold_own_secrets(loaded)
     mask = Secrets(project.root, loaded)
-    diagnostics = asyncio.run(_check_everything(project, loaded, settings_error, mask))
+    diagnostics = asyncio.run(_check_everything(project, loaded, settings_error, trials, mask))
+    is_machine_sound = not any(each.section == "Machine" and each.level is Level.FAIL for each in diagnostics)
+    if is_machine_sound and (trials.backlog or trials.in_worktrees):
+        before_trial()
+        diagnostics += asyncio.run(_try_workspaces(project, trials, mask))
     masked = [replace(diagnostic, detail=mask(diagnostic.detail)) for diagnostic in diagnostics]
     return Diagnosis(masked, settings_error)
 
 
-def _settings_of_next_run(project: Project, request: Request) -> LoadedSettings:
+def _next_run(project: Project, request: Request) -> tuple[LoadedSettings, _Trials]:
     try:
-        return settings_of_request(project, request)
+        backlog = backlog_to_try(project, request)
+        continues = continued_run(project, request) is not None
+        loaded = settings_of_request(project, backlog or request)
     except (Problem, sqlite3.Error):  # a damaged store has a diagnostic of its own
-        return load_settings(project, Path(request.config) if request.config else None, request.overrides)
+        return load_settings(project, Path(request.config) if request.config else None, request.overrides), _Trials()
+    if backlog or continues:
+        return loaded, _Trials(backlog, continues)
+    return loaded, _Trials(in_worktrees=[agent for agent in loaded.agents if agent.worktree])
+
+
+async def _try_workspaces(project: Project, trials: _Trials, mask: Secrets) -> list[Diagnostic]:
+    from cw_tui.client.setup import workspace_checks  # it imports most of the engine
+
+    if trials.backlog:
+        return await workspace_checks.backlog_diagnostics(project, trials.backlog, continues=trials.continues)
+    return await workspace_checks.worktree_diagnostics(project, trials.in_worktrees, mask)
+
+
+def _agents_to_check(loaded: LoadedSettings, trials: _Trials) -> list[AgentEntry]:
+    """Of a backlog's workers that differ only in their names, the first."""
+    if not trials.backlog:
+        return list(loaded.agents)
+    distinct: dict[str, AgentEntry] = {}
+    for agent in loaded.agents:
+        distinct.setdefault(agent.model_dump_json(exclude={"name"}), agent)
+    return list(distinct.values())
 
 
 async def _check_everything(
-    project: Project, loaded: LoadedSettings, settings_error: Problem | None, mask: Secrets
+    project: Project, loaded: LoadedSettings, settings_error: Problem | None, trials: _Trials, mask: Secrets
 ) -> list[Diagnostic]:
     """With `settings_error`, `loaded` holds the defaults, and what depends on the settings is left out."""
     adapters = asyncio.ensure_future(probe_adapters(project, loaded.agents))
-    agents = [] if settings_error else loaded.agents
-    agent_checks = [agent_diagnostics(project, loaded, agent, adapters, mask) for agent in agents]
+    agents = [] if settings_error else _agents_to_check(loaded, trials)
+    agent_checks = [
+        agent_diagnostics(project, loaded, agent, adapters, mask, left_out=trials.rows_for(agent)) for agent in agents
+    ]
     diagnostics, per_agent = await asyncio.gather(_machine(loaded), asyncio.gather(*agent_checks))
     diagnostics += adapter_diagnostics(await adapters)
     diagnostics += _settings(project, loaded, settings_error)

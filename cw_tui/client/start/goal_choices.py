@@ -84,14 +84,16 @@ async def choose_agent(given: GivenSettings) -> tuple[str, GoalChoice]:
     return adapter, GoalChoice("agent", _with_command(adapter, given.agent.options.get("command")), reason)
 
 
-async def choose_verify(given: GivenSettings, unfinished_commands: list[str]) -> tuple[list[str], list[GoalChoice]]:
+async def choose_verify(
+    given: GivenSettings, earlier_commands: list[str], earlier_reason: str = "the unfinished run has it"
+) -> tuple[list[str], list[GoalChoice]]:
     """The verify commands, and the choices to show."""
     commands = given.agent.evidence.verify
     reason = given.reason_for("evidence", "verify")
     # What the agent has done to the project's files since must not change its check.
-    if unfinished_commands and reason != _BY_OWNER:
-        commands = unfinished_commands
-        reason = "the unfinished run has it"
+    if earlier_commands and reason != _BY_OWNER:
+        commands = earlier_commands
+        reason = earlier_reason
     if not commands:
         return await _find_verify(given.cwd)
     return commands, [GoalChoice("verify", command, reason or _BY_OWNER) for command in commands]

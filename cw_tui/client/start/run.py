@@ -18,6 +18,8 @@ from cw_tui.store.status import project_status
 if TYPE_CHECKING:
     from cw_tui.config.loading import LoadedSettings
 
+KEEPS_ITS_SETTINGS = "The engine was already running, with the settings and flags that it started with."
+
 
 @dataclass(frozen=True)
 class PreparedRun:
@@ -64,7 +66,7 @@ def start_in_background(project: Project, request: Request, *, may_attach: bool 
         if request.fresh or not may_attach:
             raise
     if _has_own_settings(request):
-        return ["The engine was already running, with the settings and flags that it started with."]
+        return [KEEPS_ITS_SETTINGS]
     return []
 
 

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
+from adapters.git.commits import find_commit
 from cw_tui.client.look.status_words import is_supervising
 from cw_tui.client.start import goal_choices, work_banner
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
+from cw_tui.client.start.meant_backlog import continued_backlog, next_night, plans_in_sight
 from cw_tui.config.backlog import task_file_of
 from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.secrets import Secrets
-from cw_tui.config.task_file import read_task_file
 from cw_tui.core.units import listed
 from cw_tui.engine.assignment.workplace import home_folder
 from cw_tui.engine.backlog.branch import Branch, default_branch
+from cw_tui.engine.backlog.history import follow_git
 from cw_tui.engine.backlog.requirements import (
     checks_among,
     require_checked_out_branch,
@@ -24,6 +25,7 @@ from cw_tui.engine.backlog.requirements import (
     require_workers,
     uncommitted_files,
 )
+from cw_tui.engine.backlog.trial import TriedTasks, read_tasks
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store import runs, tasks
@@ -31,27 +33,46 @@ from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.status import project_status
 
+_FROM_THE_LAST_RUN = "the last run has it"
+
 
 @dataclass(frozen=True)
 class PreparedWork:
     request: Request
     loaded: LoadedSettings
+    branch: Branch
+    owners_branch: str
     choices: list[GoalChoice]
     warnings: list[str]
+    tasks: TriedTasks | None = None
+    notes: list[str] = field(default_factory=list)
+    """What of the choices must not be missed, where the panel hides them."""
 
 
 async def prepare_work(project: Project, request: Request, *, from_head: bool) -> PreparedWork:
     """Writes nothing. Raises `Problem`."""
     request = _for_a_backlog(project, request)
     loaded = settings_of_request(project, request)
-    folder = home_folder(project, loaded.agents[0])
+    home_folder(project, loaded.agents[0])  # a missing folder is the cause of a missing file
+    tried = read_tasks(project, loaded, is_fresh=request.fresh)
+    work = await prepare_set_up(project, request, from_head=from_head)
+    await follow_git(tried.tasks, work.branch, work.owners_branch)
+    mask = Secrets(project.root, work.loaded)
+    about_tasks = [GoalChoice(*map(mask, choice)) for choice in work_banner.describe_tasks(tried)]
+    notes = work_banner.notes_on(tried.tasks, mask)
+    return replace(work, tasks=tried, choices=[*about_tasks, *work.choices], notes=notes)
+
+
+async def prepare_set_up(project: Project, request: Request, *, from_head: bool) -> PreparedWork:
+    """All that does not need the task file. Writes nothing. Raises `Problem`."""
+    request = _for_a_backlog(project, request)
+    loaded = settings_of_request(project, request)
     path = task_file_of(project.root, loaded)
-    name = os.path.relpath(path, project.root).replace(os.sep, "/")
-    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag)
-    top = await require_repository(folder)
-    owners_branch = await require_checked_out_branch(top)
-    branch = _branch_of(project, request, loaded, path)
-    await Branch(top, branch, "HEAD").require_ours()
+    top = await require_repository(home_folder(project, loaded.agents[0]))
+    record = (None if request.fresh else _unfinished_record(project, path)) or tasks.BacklogRecord()
+    branch = Branch(top, _branch_of(record, loaded, path), "HEAD")
+    owners_branch = await _owners_branch_of(record, top, branch.name)
+    await branch.require_ours()
 
     request, found = await _with_found(project, request, loaded)
     loaded = settings_of_request(project, request)
@@ -59,14 +80,18 @@ async def prepare_work(project: Project, request: Request, *, from_head: bool) -
     warnings = await _about_uncommitted(project, loaded, top, from_head=from_head)
     if "workers" in loaded.raw.get("backlog", {}) and loaded.settings.backlog.workers != len(loaded.agents):
         warnings.append("-j and backlog.workers have no effect: each of [[agents]] is one worker.")
-    choices = [
-        *work_banner.describe_tasks(task_list, name),
-        GoalChoice("branch", branch, f"on top of {owners_branch}"),
-        *found,
-        work_banner.describe_limits(loaded),
-    ]
+    where = GoalChoice("branch", branch.name, f"on top of {owners_branch}")
+    choices = [where, *found, work_banner.describe_limits(loaded)]
     mask = Secrets(project.root, loaded)
-    return PreparedWork(request, loaded, [GoalChoice(*map(mask, choice)) for choice in choices], warnings)
+    masked = [GoalChoice(*map(mask, choice)) for choice in choices]
+    return PreparedWork(request, loaded, branch, owners_branch, masked, warnings)
+
+
+def with_usual_file(project: Project, request: Request) -> Request:
+    """Where no file is named and `plan` does not exist, the last backlog is meant."""
+    if "plan" in request.overrides or plans_in_sight(project, request):
+        return request
+    return continued_backlog(project, request) or next_night(project, request) or request
 
 
 def is_under_way(project: Project, request: Request) -> bool:
@@ -76,7 +101,7 @@ def is_under_way(project: Project, request: Request) -> bool:
         return False
     with Store(project) as store:
         file = runs.get_run(store, status["run"] or 0)["plan_flag"]
-    return bool(request.overrides.get("plan", file) == file)
+    return "plan" not in request.overrides or _for_a_backlog(project, request).overrides["plan"] == file
 
 
 def _for_a_backlog(project: Project, request: Request) -> Request:
@@ -86,14 +111,23 @@ def _for_a_backlog(project: Project, request: Request) -> Request:
     return replace(request, mode="backlog", overrides=request.overrides | {"plan": str(path)})
 
 
-def _branch_of(project: Project, request: Request, loaded: LoadedSettings, path: Path) -> str:
+def _branch_of(record: tasks.BacklogRecord, loaded: LoadedSettings, path: Path) -> str:
     wanted = loaded.settings.backlog.branch
-    record = None if request.fresh else _unfinished_record(project, path)
-    if record is None or not record.branch:
+    if not record.branch:
         return wanted or default_branch(path)
     if wanted not in (None, record.branch):
         raise UsageProblem(f"The unfinished run lands on {record.branch}. Keep that, or begin anew with --fresh.")
     return record.branch
+
+
+async def _owners_branch_of(record: tasks.BacklogRecord, top: Path, branch: str) -> str:
+    """A run stays with the branch that it began on."""
+    checked_out = await require_checked_out_branch(top)
+    if record.owners_branch and await find_commit(top, f"refs/heads/{record.owners_branch}"):
+        return record.owners_branch
+    if checked_out == branch:
+        raise Problem(f"{branch} is checked out, and tasks are to land on it. Switch to your own branch.")
+    return checked_out
 
 
 def _unfinished_record(project: Project, path: Path) -> tasks.BacklogRecord | None:
@@ -112,18 +146,18 @@ async def _with_found(project: Project, request: Request, loaded: LoadedSettings
     given = GivenSettings.read(project, Path(request.config) if request.config else None, request.overrides)
     first = loaded.agents[0]
     found: dict[str, object] = {}
-    reason = given.reason_for("agent", "adapter") or "the unfinished run has it"
+    reason = given.reason_for("agent", "adapter") or _FROM_THE_LAST_RUN
     if any(agent.adapter == "auto" for agent in loaded.agents):
         adapter, choice = await goal_choices.choose_agent(given)
         found["agent"] = {"adapter": adapter}
         reason = choice.reason
     elif given.has_several_agents:
         reason = "each of [[agents]] is one worker"
-    unfinished_commands = [] if given.agent.evidence.verify else first.evidence.verify
-    verify, verify_choices = await goal_choices.choose_verify(given, unfinished_commands)
+    earlier_commands = [] if given.agent.evidence.verify else first.evidence.verify
+    verify, verify_choices = await goal_choices.choose_verify(given, earlier_commands, _FROM_THE_LAST_RUN)
     if not first.evidence.verify:
         found["evidence"] = {"verify": verify}
-    request = replace(request, found=found)
+    request = replace(request, found=request.found | found)
     agents = settings_of_request(project, request).agents
     return request, [work_banner.describe_workers(agents, reason), *verify_choices]
 
@@ -138,6 +172,6 @@ async def _about_uncommitted(project: Project, loaded: LoadedSettings, top: Path
     if checks:
         raise Problem(
             f"The tasks start from HEAD, which lacks your changes to these tests or checks: {listed(checks, 5, ', ')}. "
-            "Commit them, or start without them: --from-head."
+            "Commit them, or start without them: `cw work FILE --from-head`."
         )
     return [f"The tasks start from HEAD, so these uncommitted changes are left out: {listed(paths, 8, ', ')}."]

@@ -8,23 +8,40 @@ from collections.abc import Sequence
 from cw_tui.client.start.goal_choices import GoalChoice
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.settings import AgentEntry
-from cw_tui.core.backlog.listed import TaskList
-from cw_tui.core.units import counted, listed, money, span
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.masking.mask import Mask
+from cw_tui.core.states.task import OPEN
+from cw_tui.core.units import counted, listed, money, shortened, span
+from cw_tui.engine.backlog.trial import TriedTasks
 
 _LINES_OF_A_KIND = 20
 
 
-def describe_tasks(task_list: TaskList, name: str) -> list[GoalChoice]:
-    tasks = [task for task in task_list.tasks if not task.parts]
-    open_tasks = [task for task in tasks if task.status == "open"]
-    groups: dict[str, list[str]] = {}
-    for task in open_tasks:
-        if task.joined_to:
-            groups.setdefault(task.joined_to, [task.joined_to]).append(task.id)
-    joined = [GoalChoice("joined", listed(ids, 12, ", "), "tests come first: one commit") for ids in groups.values()]
+def describe_tasks(tried: TriedTasks) -> list[GoalChoice]:
+    tasks = tried.tasks
+    open_tasks = tasks.in_state(*OPEN)
+    joined = [GoalChoice("joined", group, "tests come first: one commit") for group in _joined_groups(tasks)]
     commands = [GoalChoice("verify", task.command, f"task {task.id} names it") for task in open_tasks if task.command]
-    count = GoalChoice("tasks", f"{len(open_tasks)} open of {len(tasks)}", f"{name}, read as {task_list.format}")
+    total = len([task for task in tasks if not task.parts])
+    counts = [f"{len(open_tasks)} open of {total}"]
+    for state in ("landed", "parked"):
+        if tasks.in_state(state):
+            counts.append(f"{len(tasks.in_state(state))} {state}")
+    count = GoalChoice("tasks", ", ".join(counts), f"{tried.name}, read as {tried.task_list.format}")
     return [count, *_at_most(joined), *_at_most(commands)]
+
+
+def notes_on(tasks: Backlog, mask: Mask) -> list[str]:
+    """A line for the joined groups and one for the tasks' commands, which is all that the panel has room for."""
+    notes = []
+    groups = _joined_groups(tasks)
+    if groups:
+        notes.append(f"Joined into one commit, since tests come first: {listed(groups, 3)}.")
+    commands = [mask(task.command) for task in tasks.in_state(*OPEN) if task.command]
+    if commands:
+        shown = [f"`{shortened(command, 50)}`" for command in dict.fromkeys(commands)]
+        notes.append(f"Tasks run verify commands of their own: {listed(shown, 3, ', ')}.")
+    return notes
 
 
 def describe_workers(agents: Sequence[AgentEntry], reason: str) -> GoalChoice:
@@ -40,6 +57,14 @@ def describe_limits(loaded: LoadedSettings) -> GoalChoice:
     limits.append(span(guard.max_wall_clock) if guard.max_wall_clock else "no time limit")
     limits.append("no cost cap" if guard.max_cost_usd is None else money(guard.max_cost_usd))
     return GoalChoice("guards", ", ".join(limits), "see [backlog] and [guard]")
+
+
+def _joined_groups(tasks: Backlog) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for task in tasks.in_state(*OPEN):
+        if task.joined_to:
+            groups.setdefault(task.joined_to, [task.joined_to]).append(task.id)
+    return [listed(ids, 12, ", ") for ids in groups.values()]
 
 
 def _at_most(choices: list[GoalChoice]) -> list[GoalChoice]:

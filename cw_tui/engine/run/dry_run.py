@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import tempfile
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
+from adapters.git.worktrees import commit_of
 from cw_tui.config.loading import LoadedSettings
+from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.endings import ending_after
@@ -37,6 +42,8 @@ from cw_tui.engine.run.choosing_run import run_to_continue, source_for
 from cw_tui.engine.run.quiet_look import last_observation
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.engine.worker.observer import masked_observation
+from cw_tui.engine.workspace.original import Original
+from cw_tui.engine.workspace.workspace import Workspace
 from cw_tui.store import assignments, ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import CheckRecord, Tasks
@@ -76,8 +83,34 @@ async def dry_run(
     """`plan_text` stands in for the plan file, as the owner's own edit. Raises `Problem`."""
     start = await _load_start(project, request, agent, plan_text)
     start.plan.read()  # a plan that cannot be read is refused before any command runs
-    cwd = start.workplace.cwd
     withhold_own_secrets(loaded)
+    if start.run or not agent.worktree:
+        return await _play(project, loaded, agent, start)
+    async with fresh_copy(project, agent) as copy:
+        plan = replace(start.plan, path=plan_path(copy.cwd, agent.plan))
+        return await _play(project, loaded, agent, replace(start, workplace=copy, plan=plan))
+
+
+@contextlib.asynccontextmanager
+async def fresh_copy(project: Project, agent: AgentEntry) -> AsyncIterator[Workplace]:
+    """What the agent's worktree would start as, with no branch and no record in the repository. Raises `Problem`."""
+    plan_files = [] if Path(agent.plan).is_absolute() else [agent.plan]
+    original = Original(home_folder(project, agent), agent.evidence.verify, sources=plan_files)
+    if not await commit_of(original.top, "HEAD"):
+        raise Problem(
+            f"worktree = true needs a git repository with a commit, and {original.folder} is in none. Commit first."
+        )
+    project.create_state_dir()  # on the disk that the worktree will be on
+    with tempfile.TemporaryDirectory(prefix="dry-run-", dir=project.state_dir, ignore_cleanup_errors=True) as home:
+        workspace = Workspace(Path(home), original)
+        await workspace.reset()
+        workspace.cwd.mkdir(parents=True, exist_ok=True)
+        relocated = workspace.relocation.in_command
+        yield Workplace(workspace.cwd, env=workspace.env, relocated=relocated, warnings=workspace.warnings)
+
+
+async def _play(project: Project, loaded: LoadedSettings, agent: AgentEntry, start: _Start) -> DryRun:
+    cwd = start.workplace.cwd
     secrets = Secrets(project.root, loaded)
     secrets.include(cwd)
     observation = await last_observation(project, agent, cwd, start.conversation, start.latest)
@@ -103,7 +136,10 @@ async def dry_run(
         result = await play_round(evidence, judges, given)
     findings = result.findings
     whips = WhipWriter(agent, start.plan, start.workplace, secrets)
-    warnings = plan_warnings(agent.evidence, findings.facts.plan, findings.baseline.contract)
+    warnings = [
+        *start.workplace.warnings,
+        *plan_warnings(agent.evidence, findings.facts.plan, findings.baseline.contract),
+    ]
     return DryRun(
         verdict=result.verdict,
         grade=findings.facts.grade,

@@ -36,6 +36,8 @@ class StartForm(Form):
 
     def __init__(self, view: ViewState) -> None:
         title = "New run, in place of the unfinished one" if view.is_unfinished else "New run"
+        if view.is_backlog:
+            title = "New plan run, in your checkout (`cw work` starts a backlog)"
         super().__init__(title, keys.START_FORM, large=True)
         self._project = view.project
         self._settings = FormSettings(view.project)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from textual.screen import Screen
 
+from adapters.errors import Problem
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed
 from cw_tui.store import ledger
@@ -194,6 +195,8 @@ class RunActions:
         view = self._view
         names = [agent] if agent else _agents_with_work_left(view)
         cards = [card for card in view.cards if card["name"] in names]
+        if not cards or any(map(view.lacks_a_task, cards)):
+            raise Problem('There is no task to whip on now. `cw answer ID "text"` speaks to a parked or landed one.')
         is_out_of_budget = all(spent_limit_of(view, card) for card in cards)
         entries = queue_whip(self._project, text, names)
         self._undelivered_whips += [entry["id"] for entry in entries]
@@ -226,7 +229,9 @@ class RunActions:
 
 
 def _agents_with_work_left(view: ViewState) -> list[str]:
-    """All agents, if all are done."""
+    """All agents, if all are done. In a backlog, only those with a task."""
+    if view.is_backlog:
+        return [card["name"] for card in view.cards if not view.lacks_a_task(card)]
     not_done = [card for card in view.cards if card["stop_reason"] != Stop.DONE]
     return [card["name"] for card in not_done or view.cards]
 

@@ -251,11 +251,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _board_item(self, card: Card) -> BoardItem:
         """Cached, so that a key does not render a hundred agents again."""
         view = self.view
-        inputs = (card, view.engine_alive, view.is_judged)
+        inputs = (card, view.engine_alive, view.status["mode"])
         cached = self._item_cache.get(card["name"])
         if cached and cached.inputs == inputs:
             return cached.item
-        item = cards.board_item(card, engine_alive=view.engine_alive, is_judged=view.is_judged)
+        if view.is_backlog:
+            item = cards.worker_item(card, engine_alive=view.engine_alive)
+        else:
+            item = cards.board_item(card, engine_alive=view.engine_alive, is_judged=view.is_judged)
         self._item_cache[card["name"]] = _CachedItem(inputs, item)
         return item
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.text import Text
 
 from adapters.errors import Problem
+from cw_tui.client.look import status_words
 from cw_tui.core.units import counted
 from cw_tui.store import history, ledger
 from cw_tui.store.database import Store
@@ -26,15 +27,21 @@ from widgets.pager import Line
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 256 << 10
 LOG_LINES = 800
+NO_TASK = "This worker has no task. The report (6) has each task's evidence, and `cw diff --task ID` its change."
 
 
 @dataclass(frozen=True)
 class PageQuery:
     run: int
     card: Card
+    is_backlog: bool
     round: int | None = None
     """None is the latest."""
     most_events: int = TIMELINE_EVENTS
+
+    @property
+    def lacks_a_task(self) -> bool:
+        return self.is_backlog and not status_words.holds_a_task(self.card)
 
 
 @dataclass(frozen=True)
@@ -49,13 +56,31 @@ class TabPage:
 def _timeline(store: Store, query: PageQuery) -> list[Line]:
     name = query.card["name"]
     events = history.events(store, query.run, name, limit=query.most_events, with_run=True)
+    if query.is_backlog:
+        events = [event for event in events if not _is_every_tasks_opening(event)]
     return timeline(events, ledger.recent(store, name, query.most_events))
+
+
+def _is_every_tasks_opening(event: history.Event) -> bool:
+    kind: str = event["kind"]
+    is_first_verdict = kind == "verdict" and (event["round"], event["status"]) == (0, "continue")
+    return is_first_verdict or kind == "plan-contract"
+
+
+def _tasks(store: Store, run: int) -> list[Line]:
+    from cw_tui.core.backlog.backlog import Backlog
+    from cw_tui.store import tasks
+    from cw_tui.tui.render.backlog import task_lines
+
+    return task_lines(Backlog(tasks.load(store, run)))
 
 
 def _plan(store: Store, query: PageQuery) -> list[Line]:
     from cw_tui.config.plan_file import read_plan_text
     from cw_tui.tui.render import plan
 
+    if query.is_backlog:
+        return _tasks(store, query.run)
     path = plan_path_of(query.card)
     if path is None:
         return prose("This run has no plan.", QUIET)
@@ -67,6 +92,8 @@ def _round_page(read_round: Callable[[Store, PageQuery, history.Round], list[Lin
     """A page that shows one round, under a title that names it."""
 
     def read(store: Store, query: PageQuery) -> list[Line]:
+        if query.lacks_a_task:
+            return prose(NO_TASK, QUIET)
         key = query.card["assignment"]
         latest = history.last_round(store, query.run, key)
         if not latest:
@@ -96,11 +123,14 @@ def _diff(store: Store, query: PageQuery, record: history.Round) -> list[Line]:
     diff = styled.diff(asyncio.run(round_diff(store.project, query.run, query.card, record["number"])))
     file_headers = [line for line in diff if line.body.plain.startswith("diff --git ")]
     if file_headers:
-        changes = [styled.heading(f"This round changed {counted(len(file_headers), 'file')}"), *diff]
+        what = "So far this task has" if query.is_backlog else "This round"
+        changes = [styled.heading(f"{what} changed {counted(len(file_headers), 'file')}"), *diff]
     elif record["number"] == 0:
         changes = prose("Round 0 is before any work.", QUIET)
     else:
-        changes = prose("This round changed nothing.", QUIET)
+        changes = prose(
+            "This round has no verified change." if query.is_backlog else "This round changed nothing.", QUIET
+        )
     if record["weakened"]:
         return [*question_lines(record["weakened"], record["diff"]), BLANK, *changes]
     return changes
@@ -111,6 +141,8 @@ def _output_file(project: Project, card: Card) -> Path | None:
 
 
 def _output(store: Store, query: PageQuery) -> list[Line]:
+    if query.lacks_a_task:
+        return prose(NO_TASK, QUIET)
     path = _output_file(store.project, query.card)
     output = _tail(path) if path else ""
     if output:

@@ -15,7 +15,7 @@ from cw_tui.store.status import Card
 from cw_tui.tui import key_conditions, keys
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 from cw_tui.tui.feed import StatusFeed
-from cw_tui.tui.main_screen.tab_pages import DIFF, PAGES, TIMELINE, TIMELINE_EVENTS, PageQuery, TabPage
+from cw_tui.tui.main_screen.tab_pages import DIFF, NO_TASK, PAGES, TIMELINE, TIMELINE_EVENTS, PageQuery, TabPage
 from cw_tui.tui.render.styled import QUIET, failure, prose
 from cw_tui.tui.render.welcome import welcome
 from cw_tui.tui.view_state import ViewState
@@ -57,10 +57,12 @@ class AgentTabs(Vertical):
     def show(self, view: ViewState) -> None:
         before = self._view
         self._view = view
-        if _selected_name(before) != _selected_name(view):
+        if _selected_assignment(before) != _selected_assignment(view):
             self._round = None
         has_changed = before.selected != view.selected or before.engine_alive != view.engine_alive
-        self._load(has_changed=has_changed)
+        # Another worker's task, or the owner's answer, changes a backlog's list and its report.
+        has_other_news = view.is_backlog and before.status is not view.status
+        self._load(has_changed=has_changed or has_other_news)
 
     def open_tab(self, index: int) -> None:
         self.tab_index = index % len(keys.TABS)
@@ -72,6 +74,8 @@ class AgentTabs(Vertical):
         card = self._view.selected
         store = self._feed.store
         assert run and card and store
+        if self._view.lacks_a_task(card):
+            return NO_TASK
         latest = history.last_round(store, run, card["assignment"])
         if not latest:
             return "No round has been judged yet."
@@ -133,7 +137,9 @@ class AgentTabs(Vertical):
         A new timeline is first read only as far as it is in view, so that a held key does not wait for the rest.
         """
         rows_in_view = self.pager.size.height or self.app.size.height
-        query = PageQuery(run, card, most_events=rows_in_view if only_in_view else TIMELINE_EVENTS)
+        query = PageQuery(
+            run, card, self._view.is_backlog, most_events=rows_in_view if only_in_view else TIMELINE_EVENTS
+        )
         self.pager.show(self._read_page(TIMELINE, query, self._feed.store), self._topic)
         if self._full_timeline_timer:
             self._full_timeline_timer.stop()
@@ -146,11 +152,11 @@ class AgentTabs(Vertical):
         try:
             while self._view.status["run"] and self._view.selected:
                 self._page_is_outdated.clear()
-                query = PageQuery(self._view.status["run"], self._view.selected, self._round)
+                query = PageQuery(self._view.status["run"], self._view.selected, self._view.is_backlog, self._round)
                 lines = await asyncio.to_thread(self._read_page, page, query)
                 placeholder.cancel()
                 self.pager.show(lines, topic, follow=page.follows_end)
-                if page.follows_end:
+                if page.follows_end or query.is_backlog:
                     await asyncio.sleep(max(SHORTEST_FRAME_SECONDS, self.pager.size.area / CELLS_PER_SECOND))
                 await self._page_is_outdated.wait()
         finally:
@@ -171,6 +177,10 @@ class AgentTabs(Vertical):
 
 def _selected_name(view: ViewState) -> str | None:
     return view.selected["name"] if view.selected else None
+
+
+def _selected_assignment(view: ViewState) -> str | None:
+    return view.selected["assignment"] if view.selected else None
 
 
 def _empty_page(view: ViewState) -> list[Line]:

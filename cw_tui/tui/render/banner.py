@@ -13,8 +13,8 @@ from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.stops import Stop
 from cw_tui.store.status import SILENT_SECONDS, Card, ended_on_its_word
 from cw_tui.tui import keys
-from cw_tui.tui.render.cards import why_not_working
-from cw_tui.tui.render.styled import ALERT, QUIET, failure, inline, prose, success
+from cw_tui.tui.render.cards import why_not_working, without_questions
+from cw_tui.tui.render.styled import ALERT, GOOD, QUIET, failure, inline, prose, success
 from cw_tui.tui.view_state import ViewState
 from widgets.bars import KeyHint
 from widgets.pager import Line
@@ -37,15 +37,36 @@ def banner(view: ViewState) -> Banner:
         lines = failure("The engine is not running, so no whip is sent. Nothing is lost.")
         labels = {"continue_run": "start it again", "tab(6)": "read its log", "stop": "end the run"}
         return Banner(lines, _hints(view, labels))
+    if view.is_backlog and view.status["stop_reason"] and card:
+        return _end_of_backlog(view, card)
     needing_owner = status_words.needing_owner(view.status)
     selected_needs_owner = card and card["needs_owner"]
     if needing_owner and not selected_needs_owner:
         return _pointer_to(view, needing_owner[0])
-    if not card:
+    if not card or (view.lacks_a_task(card) and not (card["stop_reason"] or card["needs_owner"])):
         return NO_BANNER
+    if view.is_backlog:
+        card = without_questions(card)
     spent_note = _spent_budget_note(view, card)
     labels = _labels(card, is_out_of_budget=bool(spent_note))
     return Banner(_explanation(card, spent_note), _hints(view, labels))
+
+
+def _end_of_backlog(view: ViewState, card: Card) -> Banner:
+    """Each card has the run's ending, unless that worker had failed or was stopped before."""
+    stop = view.status["stop_reason"]
+    is_own_ending = any(other["detail"] != card["detail"] for other in view.cards)
+    reason = why_not_working(card)
+    headline = _headline(card, reason) if is_own_ending else inline(reason)
+    if stop == Stop.DONE:
+        glyph = Text(f"{status_words.DONE} ", GOOD)
+    else:
+        glyph = Text("▲ ", ALERT) if card["needs_owner"] else Text("· ", QUIET)
+    lines = [Line(headline, glyph)]
+    if card["advice"] and stop not in BUDGET_STOPS:
+        lines += prose(card["advice"], "", Text("  "))
+    next_step = {"budget": "raise the budget and continue"} if stop in BUDGET_STOPS else {"continue_run": "continue"}
+    return Banner(lines, _hints(view, {"tab(5)": "read the report", "tab(1)": "see the tasks", **next_step}))
 
 
 def _pointer_to(view: ViewState, other: Card) -> Banner:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from cw_tui.client.look import status_words
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import money
+from cw_tui.core.units import counted, money
 from cw_tui.store.status import SILENT_SECONDS, Card, Trend, ended_on_its_word
 from cw_tui.tui.render import styled
 from cw_tui.tui.render.styled import BAD, QUIET, inline, state_label
@@ -29,12 +29,38 @@ RESULTS_IN_LIST = 6
 
 def board_item(card: Card, *, engine_alive: bool, is_judged: bool) -> BoardItem:
     badge = _badge(card, engine_alive=engine_alive)
+    tasks = styled.task_progress(**card["tasks"], slim=True) if card["tasks"]["total"] else Text()
     return BoardItem(
         name=card["name"],
         card=_card_content(card, badge, is_judged=is_judged),
-        cells=_list_cells(card, badge),
+        cells=_list_cells(card, badge, tasks),
         note=_list_note(card),
     )
+
+
+def worker_item(card: Card, *, engine_alive: bool) -> BoardItem:
+    """Of a backlog. The header counts the tasks, so a card names only its own."""
+    card = without_questions(card)
+    has_task = status_words.holds_a_task(card)
+    if card["state"] == "waiting" and not has_task and not card["needs_owner"]:
+        card = card | {"state": "idle", "detail": ""}
+    badge = _badge(card, engine_alive=engine_alive)
+    if has_task:
+        task = inline(card["title"])
+        round_label = Text.assemble(("round ", QUIET), str(card["round"]))
+        rows = [(Text.assemble(("task ", QUIET), task), round_label), *_verify_rows(card["verify"])]
+        rows += [_verdict_row(card), _whip_row(card)]
+    else:
+        task = Text("no task", QUIET)
+        rows = [(task, Text(f"{counted(card['round'], 'round')} so far", QUIET))]
+    cells = _list_cells(card, badge, task)
+    note = _list_note(card) if has_task else inline(why_not_working(card))
+    return BoardItem(name=card["name"], card=_framed(card, badge, rows), cells=cells, note=note)
+
+
+def without_questions(card: Card) -> Card:
+    """A doubt about a task is the agent's to settle. It reaches the owner only if the task is parked."""
+    return card | {"weakened": []}
 
 
 def why_not_working(card: Card) -> str:
@@ -76,6 +102,10 @@ def _card_content(card: Card, badge: Text, *, is_judged: bool) -> CardContent:
     if is_judged:
         rows += [_round_row(card), *_verify_rows(card["verify"]), _verdict_row(card)]
     rows.append(_whip_row(card))
+    return _framed(card, badge, rows)
+
+
+def _framed(card: Card, badge: Text, rows: list[CardRow]) -> CardContent:
     cost = "cost unknown" if card["cost_usd"] is None else money(card["cost_usd"])
     return CardContent(
         title=Text.assemble(inline(card["name"], "bold"), (" · ", QUIET), inline(card["adapter"], QUIET)),
@@ -147,10 +177,9 @@ def _footer_note(card: Card) -> str:
     return "" if is_in_badge or is_in_verdict else note
 
 
-def _list_cells(card: Card, badge: Text) -> list[Text]:
+def _list_cells(card: Card, badge: Text, tasks: Text) -> list[Text]:
     """One for each of `COLUMNS`."""
     adapter_and_channel = "/".join(name for name in (card["adapter"], card["channel"]) if name)
-    tasks = styled.task_progress(**card["tasks"], slim=True) if card["tasks"]["total"] else Text()
     cost = "" if card["cost_usd"] is None else money(card["cost_usd"])
     return [
         inline(card["name"], "bold"),

@@ -26,6 +26,7 @@ def title(view: ViewState, agent: str | None) -> Text:
         Text(one_line(view.project.name, NAME_LIMIT), "bold"),
         Text(one_line(agent or "", NAME_LIMIT), "bold"),
         Text.assemble(_run_state(view), style="bold"),
+        _landed(view),
     )
 
 
@@ -33,8 +34,9 @@ def alert(view: ViewState) -> Text:
     count = len(view.needing_owner)
     if not count:
         return Text()
-    verb = "needs" if count == 1 else "need"
-    return clickable(Text(f" ▲ {count} {verb} you ", f"{ALERT} reverse"), "select_urgent")
+    is_the_runs_need = view.is_backlog and view.status["stop_reason"]
+    words = "needs you" if is_the_runs_need else status_words.need_you(count)
+    return clickable(Text(f" ▲ {words} ", f"{ALERT} reverse"), "select_urgent")
 
 
 def terminal_title(view: ViewState) -> str:
@@ -52,6 +54,11 @@ def gauge_variants(view: ViewState) -> list[Text]:
         _gauges(budget, rounds_bar=10, other_bars=0),
         _gauges(budget, rounds_bar=0, other_bars=0),
     ]
+
+
+def _landed(view: ViewState) -> Text:
+    counts = status_words.tasks(view.status) if view.is_backlog else ""
+    return clickable(Text(f"{counts} landed"), "tab(1)") if counts else Text()
 
 
 def _run_state(view: ViewState) -> Text:

@@ -39,6 +39,7 @@ STATE_GLYPHS_AND_STYLES = {
     "claimed": (status_words.CLAIMED, "yellow"),
     "stopped": (status_words.STOPPED, ""),
 }
+TASK_STYLES = {"working": ACCENT, "landing": "magenta", "landed": GOOD, "merged": GOOD, "parked": ALERT}
 DIFF_STYLES = {"diff ": "bold", "@@": ACCENT, "+": GOOD, "-": BAD}
 # The pager wraps a line as a whole, so a longer one is cut into pieces.
 LINE_LIMIT = 2000

@@ -9,7 +9,18 @@ from rich.text import Text
 from cw_tui.core.mentions import request_in
 from cw_tui.store.history import Event
 from cw_tui.store.ledger import Entry
-from cw_tui.tui.render.styled import ALERT, BAD, GOOD, QUIET, clock, inline, prose, quoted_whip, verdict_label
+from cw_tui.tui.render.styled import (
+    ALERT,
+    BAD,
+    GOOD,
+    QUIET,
+    TASK_STYLES,
+    clock,
+    inline,
+    prose,
+    quoted_whip,
+    verdict_label,
+)
 from widgets.pager import Line
 
 # A whip's main line is recognised by its first so many characters.
@@ -94,6 +105,8 @@ def _label_and_text(event: Event) -> tuple[Text, Text]:
     if event["kind"] == "verdict":
         verdict = verdict_label(event["status"], event["confidence"])
         return Text.assemble((f"round {event['round']} ", "bold"), verdict), inline(event["reason"])
+    if event["kind"] == "task":
+        return _task_label_and_text(event)
     if _stop_reason(event):
         style = KIND_STYLES["error" if event["kind"] == "error" else "stop"]
         return inline(f"stop {event['reason']}", style), inline(event["summary"])
@@ -101,6 +114,13 @@ def _label_and_text(event: Event) -> tuple[Text, Text]:
     if kind in KIND_STYLES:
         return inline(kind, KIND_STYLES[kind]), inline(event["summary"])
     return inline(kind, QUIET), inline(event["summary"], QUIET)
+
+
+def _task_label_and_text(event: Event) -> tuple[Text, Text]:
+    style = f"bold {TASK_STYLES.get(event.get('state') or '', '')}".strip()
+    if "task" not in event:
+        return Text("tasks", style), inline(event["summary"])
+    return inline(f"task {event['task']}", style), inline(event["summary"].removeprefix(f"Task {event['task']} "))
 
 
 def _whip_lines(

@@ -134,10 +134,3 @@ def test_the_journal_keeps_its_last_events_and_answers_only_in_excerpt(box):
     job(box, ["finish paint; seq 2000", "finish sweep"], journal={"store_answers": True})
     box.cw("run", expect=0)
     assert json.loads(box.read(".cyber/state.json"))["rounds"][1]["answer"].split() == [str(n) for n in range(1, 2001)]
-
-
-def test_the_demo_catches_a_skipped_test_and_leaves_the_folder_alone(box):
-    printed = box.cw("demo", expect=0).stdout
-    assert len(re.findall(r"verdict +round \d +done", printed)) == 3
-    assert re.search(r"stock +whip .*Restore what.*test_stock\.py", printed)
-    assert list(box.project.iterdir()) == []

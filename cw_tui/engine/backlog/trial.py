@@ -1,0 +1,146 @@
+"""Trying a backlog's start in a spare workspace. The set-up and the checks run; nothing is sent, stored or branched."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from adapters.errors import Problem
+from adapters.git.commits import Commit, find_commit, is_ancestor
+from cw_tui.config.backlog import task_file_of
+from cw_tui.config.loading import LoadedSettings
+from cw_tui.config.secrets import Secrets, withhold_own_secrets
+from cw_tui.config.task_file import read_task_file
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.backlog.briefing import as_plan, task_brief
+from cw_tui.core.backlog.following import carry_over, follow_list, known_tasks
+from cw_tui.core.backlog.listed import TaskList
+from cw_tui.core.backlog.task import Task
+from cw_tui.core.judging.verdict import Facts
+from cw_tui.core.units import listed
+from cw_tui.engine.assignment.workplace import Workplace
+from cw_tui.engine.backlog import task_whips
+from cw_tui.engine.backlog.branch import Branch
+from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults, spare_workspace
+from cw_tui.engine.backlog.history import has_all_of, unmerged_commits
+from cw_tui.engine.backlog.known_results import KnownResults
+from cw_tui.engine.backlog.rebuilding import CannotRebuild, rebuild
+from cw_tui.engine.round.whips import manner_of
+from cw_tui.engine.verify.service import VerifyService
+from cw_tui.store import runs, tasks
+from cw_tui.store.database import Store
+from cw_tui.store.locks import engine_lock
+from cw_tui.store.project import Project
+from cw_tui.store.runs import Run
+
+_TESTS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class TriedWorkspace:
+    commit: Commit
+    results: TreeResults
+    workplace: Workplace
+
+    @property
+    def failures(self) -> list[str]:
+        """In sentences."""
+        sentences = [
+            f"`{check.command}` {check.outcome} at the start, and names no test. A task lands only once it passes."
+            for check in self.results.checks
+            if not check.passed
+        ]
+        if self.results.failing:
+            tests = listed(sorted(self.results.failing), _TESTS_NAMED, ", ")
+            sentences.append(f"These tests fail at the start: {tests}. They hold up no task, only the end of the run.")
+        return sentences
+
+
+@dataclass(frozen=True)
+class TriedTasks:
+    tasks: Backlog
+    task_list: TaskList
+    name: str
+    """Of the file, from the project."""
+
+
+def read_tasks(project: Project, loaded: LoadedSettings, *, is_fresh: bool) -> TriedTasks:
+    """As a start would find them, before it asks git. Raises `Problem`."""
+    path = task_file_of(project.root, loaded)
+    name = os.path.relpath(path, project.root).replace(os.sep, "/")
+    run, earlier = _last_run_of(project, path)
+    continues = run is not None and runs.is_unfinished(run) and not is_fresh
+    backlog = Backlog(earlier if continues else ())
+    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known_tasks(backlog, name))
+    follow_list(backlog, task_list, name)
+    if not continues:
+        carry_over(backlog, earlier, with_dropped=not is_fresh)
+    return TriedTasks(backlog, task_list, name)
+
+
+def _last_run_of(project: Project, path: Path) -> tuple[Run | None, list[Task]]:
+    store = Store.existing(project)
+    if store is None:
+        return None, []
+    with store:
+        run = next((run for run in tasks.backlog_runs(store) if run["plan_flag"] == str(path)), None)
+        return run, tasks.load(store, run["id"]) if run else []
+
+
+class Trial:
+    def __init__(self, project: Project, loaded: LoadedSettings, branch: Branch, owners_branch: str) -> None:
+        withhold_own_secrets(loaded)
+        self.mask = Secrets(project.root, loaded)
+        self._project = project
+        self._loaded = loaded
+        self._owners_branch = owners_branch
+        self._branch = branch
+        self._known = KnownResults()
+
+    async def try_workspace(self) -> TriedWorkspace:
+        """Raises the `Problem` that a start would."""
+        self._project.create_state_dir()
+        services = CheckServices(self._project, self._loaded, self.mask, VerifyService(1))
+        with spare_workspace(services) as workspace:
+            commit = await self._starting_commit(workspace)
+            await workspace.reset(commit)
+            results = await self._known.of(commit.tree, workspace)
+            return TriedWorkspace(commit, results, workspace.workplace)
+
+    def first_whip(self, task: Task, tried: TriedTasks, workplace: Workplace) -> str:
+        settings = self._loaded.agents[0]
+        terms = tried.task_list.terms
+        group = tried.tasks.group_of(task)
+        verdict = task_whips.begin(task.title, has_work=bool(task.attempt and task.attempt.commit != task.attempt.base))
+        brief = task_brief(terms, group, tried.tasks.waited_for(group), task.answers)
+        commands = dict.fromkeys([*settings.evidence.verify, *(member.command for member in group if member.command)])
+        whip = task_whips.task_whip(
+            verdict,
+            Facts(as_plan(terms, group)),
+            1,
+            manner_of(settings.whip, self.mask),
+            brief=workplace.relocated(self.mask(brief)),
+            commands=[self.mask(workplace.relocated(command)) for command in commands],
+        )
+        return self.mask(whip)
+
+    async def _starting_commit(self, workspace: CheckingWorkspace) -> Commit:
+        """A start puts the branch on top of the owner's newer commits. A running engine leaves it where it is."""
+        top = self._branch.top
+        tip = await find_commit(top, self._branch.ref)
+        owners_tip = await find_commit(top, f"refs/heads/{self._owners_branch}")
+        assert owners_tip
+        if tip is None:
+            return owners_tip
+        if engine_lock(self._project).is_held() or await is_ancestor(top, owners_tip.id, tip.id):
+            return tip
+        if await has_all_of(top, owners_tip, tip):
+            return owners_tip
+        try:
+            return await rebuild(await unmerged_commits(top, tip.id, owners_tip.id), owners_tip, workspace, self._known)
+        except CannotRebuild as cause:
+            raise Problem(
+                f"{self._branch.name} cannot go on top of your newer commits: {cause} Give that task up with "
+                f"`cw drop ID`, or settle it yourself with `git rebase {self._owners_branch} {self._branch.name}`."
+            ) from None

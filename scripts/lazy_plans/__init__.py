@@ -1,0 +1,1 @@
+"""Plan runs with lazy agents, for the screenshots."""
