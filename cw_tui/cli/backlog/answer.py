@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import argparse
 
+from cw_tui.cli.backlog.decided import tell_and_offer_to_go_on
 from cw_tui.cli.flags import project_of
-from cw_tui.cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="the task")
-    parser.add_argument("text", metavar="TEXT", help="your answer")
+    parser.epilog = "With no engine running, the answer is recorded and `cw run` goes on. An agent cannot call it."
+    parser.add_argument("id", metavar="ID", help="the task, or in a plan run the agent (`cw inbox`)")
+    parser.add_argument("text", metavar="TEXT", help="your answer, of at most 20,000 characters")
 
 
 def main(args: argparse.Namespace) -> int:
-    from cw_tui.client.backlog.deciding import answer_task
+    from cw_tui.client.backlog.deciding import answer
 
-    say(answer_task(project_of(args), args.id, args.text))
-    return 0
+    project = project_of(args)
+    return tell_and_offer_to_go_on(project, answer(project, args.id, args.text))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
+from cw_tui.cli.backlog.decided import tell
 from cw_tui.cli.flags import project_of
-from cw_tui.cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.backlog.deciding import drop_task
 
-    say(drop_task(project_of(args), args.id))
+    tell(drop_task(project_of(args), args.id))
     return 0

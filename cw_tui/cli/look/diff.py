@@ -3,38 +3,50 @@
 from __future__ import annotations
 
 import argparse
-import asyncio
 import sys
+from typing import TYPE_CHECKING
 
-from adapters.errors import Problem
-from cw_tui.cli.flags import add_run_number, number, project_of
+from cw_tui.cli.flags import add_run_number, number, project_of, refuse_flags
 from cw_tui.cli.output import say
-from cw_tui.client.agent_names import choose_card
-from cw_tui.store.status import project_status
 
-LIMIT_MB = 20
+if TYPE_CHECKING:
+    from cw_tui.client.look.patches import Change
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("round", nargs="?", type=number, metavar="ROUND", help="which round (default: the latest)")
+    parser.epilog = "In a pipe it prints a patch for `git apply`. If a backlog has no task in hand, it shows --all."
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("round", nargs="?", type=number, metavar="ROUND", help="which round (default: the latest)")
+    which.add_argument("--task", metavar="ID", help="a task's commit, or its kept work if it has not landed")
+    which.add_argument("--all", action="store_true", help="the whole run's change")
     parser.add_argument("--name", metavar="AGENT", help="which of several agents")
     add_run_number(parser)
 
 
 def main(args: argparse.Namespace) -> int:
-    from adapters.git.checkpoints import CUT_NOTE
-    from cw_tui.client.look.rounds import round_diff
+    import asyncio
+
+    from cw_tui.client.look.patches import patch_of
+
+    is_for_people = sys.stdout.isatty()
+    change = asyncio.run(_chosen_change(args))
+    patch = asyncio.run(patch_of(change, with_binary_files=not is_for_people))
+    if not patch:
+        print(f"{change.subject} changed no file.", file=sys.stderr)
+    elif is_for_people:
+        say(patch.decode(errors="replace").removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(patch)
+    return 0
+
+
+async def _chosen_change(args: argparse.Namespace) -> Change:
+    from cw_tui.client.look.changes import round_change, run_change, task_change
 
     project = project_of(args)
-    status = project_status(project, args.run)
-    card = choose_card(status, args.name)
-    diff = asyncio.run(round_diff(project, status["run"] or 0, card, args.round, LIMIT_MB << 20))
-    if diff.endswith(CUT_NOTE):  # half a patch must not be applied
-        raise Problem(f"That round's diff is over {LIMIT_MB} MB. The panel's Diff tab shows its start.")
-    if not diff:
-        print("That round changed no file.", file=sys.stderr)
-    elif sys.stdout.isatty():
-        say(diff.removesuffix("\n"))
-    else:
-        sys.stdout.write(diff)  # unchanged, for `git apply`
-    return 0
+    if args.task is not None:
+        refuse_flags(args, ["--name"], "does not go with --task. Leave it out")
+        return await task_change(project, args.run, args.task)
+    if args.all:
+        return await run_change(project, args.run, args.name)
+    return await round_change(project, args.run, args.name, args.round)

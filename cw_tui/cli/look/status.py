@@ -58,7 +58,7 @@ def _show_project(args: argparse.Namespace) -> None:
     else:
         from cw_tui.client.look.status_text import project_text
 
-        print(project_text(project_status(project)))
+        print(project_text(project_status(project), project))
 
 
 def _host(name: str) -> str:

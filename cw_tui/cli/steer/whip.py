@@ -16,7 +16,8 @@ _FLAGS_FOR_A_RUN = ("--plan", "--judge", "--model", "--max-rounds", "--no-quiet-
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "While a run is going, the message is queued and goes first at the agent's next stop. "
-        "Otherwise it is sent now, and cw waits for the turn to end."
+        "Otherwise it is sent now, and cw waits for the turn to end. "
+        "In a backlog run it goes to the task that a worker has in hand; `cw answer` reaches any other."
     )
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("message", nargs="?", metavar="TEXT", help="what to say; it is sent unchanged")

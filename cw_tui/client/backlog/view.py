@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.history import follow_git
+from cw_tui.engine.output.backlog_state import BacklogState
 from cw_tui.store import runs, tasks
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run
+from cw_tui.store.status import read_status
 from cw_tui.store.tasks import BacklogRecord
 
 
@@ -34,12 +37,13 @@ class BacklogView:
         return Path(self.run["plan_flag"] or "")
 
 
-async def find_backlog(project: Project) -> BacklogView | None:
+async def find_backlog(project: Project, is_wanted: Callable[[Run], bool] | None = None) -> BacklogView | None:
+    """The latest of those that are wanted."""
     store = Store.existing(project)
     if store is None:
         return None
     with store:
-        run = next(iter(tasks.backlog_runs(store)), None)
+        run = next(filter(is_wanted, tasks.backlog_runs(store)), None)
         if run is None:
             return None
         record = tasks.load_record(store, run["id"])
@@ -55,5 +59,14 @@ async def find_backlog(project: Project) -> BacklogView | None:
 async def require_backlog(project: Project) -> BacklogView:
     view = await find_backlog(project)
     if view is None:
-        raise Problem(f"There has been no backlog run in {project.root}. `cw work FILE` starts one.")
+        raise Problem(no_backlog_message(project))
     return view
+
+
+def no_backlog_message(project: Project) -> str:
+    return f"There has been no backlog run in {project.root}. `cw work FILE` starts one."
+
+
+def state_of(project: Project, view: BacklogView) -> BacklogState:
+    with Store(project) as store:
+        return BacklogState.read(store, read_status(store, view.run["id"]), view.tasks)

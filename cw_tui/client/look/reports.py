@@ -56,6 +56,8 @@ def _named_path(project: Project, file: str) -> Path:
 
 
 def _original_paths(status: Status, agent: str | None) -> ReportPaths:
+    if status["mode"] == "backlog":
+        return {None: Path(status["report_file"] or "")}
     paths: ReportPaths = {card["name"]: Path(card["report_file"]) for card in status["agents"]}
     if agent:
         return {agent: paths[agent]}

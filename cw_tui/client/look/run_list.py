@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from typing import TypedDict
 
+from cw_tui.client.look import status_words
 from cw_tui.store import backups
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
-from cw_tui.store.runs import Run, kept_runs
+from cw_tui.store.runs import Run, kept_runs, run_document
 from cw_tui.store.status import Status, read_status
 
-_UNTITLED = {"plan": "a plan", "backlog": "a backlog", "poke": "a poke", "errand": "your whips and mentions"}
+_UNTITLED = {"plan": "a plan", "poke": "a poke", "errand": "your whips and mentions"}
 
 
 class RunEntry(TypedDict):
@@ -45,7 +47,7 @@ def runs_and_backups(project: Project) -> tuple[list[RunEntry], list[BackupEntry
 
 def run_entries(store: Store) -> list[RunEntry]:
     """The latest first."""
-    return [_run_entry(run, read_status(store, run["id"])) for run in kept_runs(store)]
+    return [_run_entry(store, run, read_status(store, run["id"])) for run in kept_runs(store)]
 
 
 def backup_entries(store: Store) -> list[BackupEntry]:
@@ -60,11 +62,12 @@ def backup_entries(store: Store) -> list[BackupEntry]:
     return list(entries.values())
 
 
-def _run_entry(run: Run, status: Status) -> RunEntry:
+def _run_entry(store: Store, run: Run, status: Status) -> RunEntry:
+    title = _backlog_title(store, run, status) if run["mode"] == "backlog" else _title(status)
     return {
         "run": run["id"],
         "mode": run["mode"],
-        "title": _title(status) or _UNTITLED[run["mode"]],
+        "title": title or _UNTITLED[run["mode"]],
         "agents": [card["name"] for card in status["agents"]],
         "started_at": run["started_at"],
         "ended_at": run["ended_at"],
@@ -74,6 +77,13 @@ def _run_entry(run: Run, status: Status) -> RunEntry:
         "rounds": run["rounds"],
         "cost_usd": status["budget"]["cost_usd"],
     }
+
+
+def _backlog_title(store: Store, run: Run, status: Status) -> str:
+    file = os.path.relpath(run["plan_flag"] or ".", store.project.root)
+    branch = run_document(store, run["id"], "backlog").get("branch")
+    landed = status_words.tasks(status)
+    return f"{file}: {landed} on {branch}" if landed and branch else file
 
 
 def _title(status: Status) -> str:

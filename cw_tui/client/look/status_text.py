@@ -3,44 +3,121 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
 from cw_tui.core.guards import LIMITS
 from cw_tui.core.judging.grades import Grade
-from cw_tui.core.stops import next_step
+from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, money
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
+from cw_tui.store.runs import run_document
 from cw_tui.store.status import Card, Status
 
 TREND_ROUNDS = 12
 TEXT_LIMIT = 400
 HOW_TO_START = 'Start with `cw "<goal>"`, or with `cw init` and `cw run`. `cw status --all` lists every project.'
+_OPEN_STATES = ("parked", "working", "landing", "ready", "waiting")
+# Counted by SQLite: loading the tasks would take longer than all the rest.
+_TASK_COUNTS = """
+    SELECT json_extract(record, '$.state'), count(*), sum(json_array_length(record, '$.landing.review') > 0)
+    FROM tasks WHERE run = ? AND json_array_length(record, '$.parts') = 0 GROUP BY 1
+"""
+
+Rows = Iterable[tuple[str, str | None]]
+"""Each label with its text. A row that has none is left out."""
 
 
-def project_text(status: Status) -> str:
+def project_text(status: Status, project: Project | None = None) -> str:
+    """Without `project`, which may be on another machine, a backlog shows only what its cards say."""
     name = os.path.basename(status["project"]) or status["project"]
     glyph, word = status_words.run_state(status)
     lines = [f"{one_line(name)}  {glyph} {word}"]
     if status["run"] is not None:
-        lines += _run_lines(status)
+        lines += _run_lines(status, project)
     elif not status["engine"]["alive"]:
         lines.append(HOW_TO_START)
     return "\n".join(lines)
 
 
-def _run_lines(status: Status) -> list[str]:
+def _run_lines(status: Status, project: Project | None) -> list[str]:
     figures = [f"{limit.word} {status_words.used_of_most(status['budget'], limit)}" for limit in LIMITS]
     lines = ["   ".join(figures)]
     if status_words.engine_died(status):
         lines.append("The engine ended before the run did; this is its last state. `cw run` continues from here.")
-    for card in sorted(status["agents"], key=lambda card: not card["needs_owner"]):
-        lines += ["", _heading(card)]
-        lines += [f"  {label:<8} {one_line(text, TEXT_LIMIT)}" for label, text in _rows(card) if text]
+    cards = sorted(status["agents"], key=lambda card: not card["needs_owner"])
+    if status["mode"] == "backlog" and project:
+        lines += _backlog_lines(project, status, cards)
+    elif status["mode"] == "backlog":
+        lines += _worker_lines(_without_repeated_endings(cards))
+    else:
+        lines += [line for card in cards for line in _block(_heading(card), _rows(card))]
     report = status["report_file"]
     if status["stop_reason"] and report and os.path.exists(report):
         lines += ["", f"Report: {one_line(report, TEXT_LIMIT)} (`cw report` prints it)"]
     return lines
+
+
+def _block(heading: str, rows: Rows) -> list[str]:
+    return ["", heading, *(f"  {label:<8} {one_line(text, TEXT_LIMIT)}" for label, text in rows if text)]
+
+
+def _backlog_lines(project: Project, status: Status, cards: list[Card]) -> list[str]:
+    with Store(project) as store:
+        record = run_document(store, status["run"] or 0, "backlog")
+        found = store.db.execute(_TASK_COUNTS, [status["run"]]).fetchall()
+    counts = Counter({state: count for state, count, _ in found})
+    counts["to review"] = sum(reviews or 0 for state, _, reviews in found if state == "landed")
+    outcome = record.get("outcome", "") if status["stop_reason"] else ""
+    _, _, cause = outcome.partition(". ")  # its counts are those of the run's end, and may be out of date
+    rows = [("tasks", _task_counts(counts)), ("why", cause)]
+    rows += [("next", step) for step in _backlog_steps(status, counts, record["advice"] if cause else "")]
+    lines = _block(one_line(f"Backlog on {record.get('branch') or 'its branch'}"), rows)
+    if status["stop_reason"] == Stop.DONE:
+        return lines
+    with_own_trouble = [card for card in cards if card["needs_owner"] and card["detail"] not in outcome]
+    return lines + _worker_lines(_without_repeated_endings(with_own_trouble) if outcome else cards)
+
+
+def _without_repeated_endings(cards: list[Card]) -> list[Card]:
+    by_ending: dict[str, Card] = {}
+    for card in cards:
+        by_ending.setdefault(card["detail"] if card["stop_reason"] else card["name"], card)
+    return list(by_ending.values())
+
+
+def _worker_lines(cards: list[Card]) -> list[str]:
+    return [line for card in cards for line in _block(_heading(card), _worker_rows(card))]
+
+
+def _task_counts(counts: Counter[str]) -> str:
+    landed = counts["landed"] + counts["merged"]
+    total = landed + sum(counts[state] for state in _OPEN_STATES)
+    others = [f"{counts[what]} {what}" for what in ("merged", "to review", *_OPEN_STATES, "dropped") if counts[what]]
+    return ", ".join([f"{landed} of {total} landed", *others])
+
+
+def _backlog_steps(status: Status, counts: Counter[str], advice: str) -> list[str]:
+    steps = []
+    if counts["parked"] or counts["to review"]:
+        steps.append("`cw inbox` shows what waits for you.")
+    if not status["stop_reason"]:
+        return steps
+    if counts["ready"] or counts["working"] or counts["landing"] or advice:
+        commands = [card["goes_on_with"] for card in status["agents"] if card["goes_on_with"]]
+        steps.append(next_step("" if "`cw inbox`" in advice else advice, commands[0] if commands else "cw run"))
+    if counts["landed"] and not counts["to review"]:
+        steps.append("`cw diff --all` shows the work, and `cw merge` takes it.")
+    return steps
+
+
+def _worker_rows(card: Card) -> Rows:
+    if not status_words.holds_a_task(card):
+        return [("why", card["detail"]), ("next", next_step(card["advice"], card["goes_on_with"]))]
+    return [("task", card["title"]), *(row for row in _rows(card) if row[0] not in ("tasks", "branch"))]
 
 
 def _heading(card: Card) -> str:
@@ -50,8 +127,7 @@ def _heading(card: Card) -> str:
     return f"{name}  {flag}{status_words.card_state(card)}"
 
 
-def _rows(card: Card) -> Iterator[tuple[str, str | None]]:
-    """Each label with its text. The caller leaves out a row that has none."""
+def _rows(card: Card) -> Rows:
     yield "why", card["detail"]
     yield "next", next_step(card["advice"], card["goes_on_with"])
     yield "round", str(card["round"])

@@ -38,6 +38,11 @@ def needing_owner(status: Status) -> list[Card]:
     return [card for card in status["agents"] if card["needs_owner"]]
 
 
+def holds_a_task(card: Card) -> bool:
+    """Of a backlog's worker."""
+    return card["assignment"] != card["name"]
+
+
 def run_state(status: Status) -> tuple[str, str]:
     """A glyph and a word or two."""
     if status["run"] is None:
@@ -60,8 +65,9 @@ def need_you(count: int) -> str:
 
 
 def tasks(status: Status) -> str:
-    done = sum(card["tasks"]["done"] for card in status["agents"])
-    total = sum(card["tasks"]["total"] for card in status["agents"])
+    cards = status["agents"][:1] if status["mode"] == "backlog" else status["agents"]  # each has the whole list's
+    done = sum(card["tasks"]["done"] for card in cards)
+    total = sum(card["tasks"]["total"] for card in cards)
     return f"{done}/{total}" if total else ""
 
 
@@ -96,6 +102,8 @@ def headline(status: Status) -> str:
     if engine_died(status):
         return "`cw run` continues from here"
     waiting = needing_owner(status)
+    if waiting and status["mode"] == "backlog" and status["stop_reason"]:
+        return one_line(why(waiting[0]))  # the others repeat it
     if waiting:
         reasons = [f"{card['name']}: {why(card) or card_state(card)}" for card in waiting]
         return one_line(listed(reasons, 2))

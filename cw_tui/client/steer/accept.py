@@ -5,12 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 
 from adapters.errors import Problem
+from cw_tui.client.backlog.deciding import names_a_task
 from cw_tui.client.steer.control import accept
 from cw_tui.engine.assignment.baseline import Standards
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
+from cw_tui.store.status import project_status
+
+
+def is_about_a_task(project: Project, name: str | None) -> bool:
+    return project_status(project)["mode"] == "backlog" or (name is not None and names_a_task(project, name))
 
 
 def accept_with_settings(project: Project, agent: str | None, request: Request) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, no_run_message, require_agent
 from cw_tui.client.launch import start_engine
+from cw_tui.client.look.status_words import holds_a_task, is_supervising
 from cw_tui.client.steer.engine_commands import send_starting_engine, send_to_running_engine
 from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.stops import Stop
@@ -23,11 +24,12 @@ from cw_tui.store import commands, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
-from cw_tui.store.status import Status, project_status
+from cw_tui.store.status import Status, project_status, read_status
 from cw_tui.store.waiting import wait_for
 
 WHIP_LIMIT = 100_000
 STOP_SECONDS = 30
+_ANSWER_INSTEAD = '`cw answer ID "TEXT"` continues a parked task, or asks a landed one for a follow-up.'
 
 
 def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.Entry]:
@@ -38,7 +40,23 @@ def queue_whip(project: Project, text: str, agents: list[str]) -> list[ledger.En
     if len(text.encode(errors="replace")) > WHIP_LIMIT:
         raise UsageProblem(f"The whip is over {WHIP_LIMIT:,} bytes. Put the text in a file, and name that file.")
     with Store(project) as store, store.transaction():
+        status = read_status(store)
+        if status["mode"] == "backlog":
+            require_tasks_in_hand(status, agents)
         return [ledger.queue(store, agent, "owner", text) for agent in agents]
+
+
+def require_tasks_in_hand(status: Status, agents: Collection[str] = ()) -> list[str]:
+    """Returns the workers of a backlog that can take a whip. Any other's turn would run in the owner's checkout."""
+    if not is_supervising(status):
+        raise Problem(f"The backlog is not running, so no agent has a task to be whipped on. {_ANSWER_INSTEAD}")
+    busy = [card["name"] for card in status["agents"] if holds_a_task(card)]
+    for agent in agents:
+        if agent not in busy:
+            raise Problem(f"{agent} has no task in hand. {_ANSWER_INSTEAD}")
+    if not busy:
+        raise Problem(f"No worker has a task in hand. {_ANSWER_INSTEAD}")
+    return busy
 
 
 def continue_agent(project: Project, agent: str | None = None, answer: str | None = None) -> str:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, require_agent
 from cw_tui.client.look.status_words import is_supervising
-from cw_tui.client.steer.control import queue_whip
+from cw_tui.client.steer.control import queue_whip, require_tasks_in_hand
 from cw_tui.core.states.dispatch import IN_FLIGHT
 from cw_tui.core.stops import Stop
 from cw_tui.engine.request import AlreadyRunning, Request
@@ -31,8 +31,9 @@ class WhipSender:
         self._project = project
         self._request = replace(request, intent="errand", mode=None, with_whips=True, rereads_settings=True)
         status = project_status(project)
+        self._status = status
         self.is_run_going = is_supervising(status)
-        if self.is_run_going:
+        if self.is_run_going or status["mode"] == "backlog":
             self._agents = agent_names(status)
             self.is_dry_run = False
         else:
@@ -44,10 +45,10 @@ class WhipSender:
         if name:
             require_agent(name, self._agents)
             return [name]
-        if len(self._agents) > 1 and not everyone:
-            names = ", ".join(self._agents)
-            raise UsageProblem(f"There are several agents: {names}. Choose with --name AGENT, or --all.")
-        return self._agents
+        agents = require_tasks_in_hand(self._status) if self._status["mode"] == "backlog" else self._agents
+        if len(agents) > 1 and not everyone:
+            raise UsageProblem(f"There are several agents: {', '.join(agents)}. Choose with --name AGENT, or --all.")
+        return agents
 
     def default_text(self) -> str:
         """A general request to continue, in the style that the settings give cw's own whips."""

@@ -10,6 +10,7 @@ from cw_tui.core.masking.mask import Mask, masked
 from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, listed, money
 from cw_tui.engine.output.agent_report import agent_report
+from cw_tui.engine.output.backlog_report import BacklogReport
 from cw_tui.engine.output.continue_hint import command_to_continue
 from cw_tui.engine.output.report_parts import (
     HEADING,
@@ -36,12 +37,14 @@ def render_report(store: Store, agent: str | None = None, run: int | None = None
     if status["run"] is None or status["mode"] == "errand":
         raise Problem(f"There is no report: no run has been made in {store.project.root}. `cw run` starts one.")
     for card in status["agents"]:
-        if card["name"] == agent:
+        if card["name"] == agent and status["mode"] != "backlog":  # its workers have no report of their own
             return agent_report(store, status, card, mask)
     return run_report(store, status, mask)
 
 
 def run_report(store: Store, status: Status, mask: Mask) -> str:
+    if status["mode"] == "backlog":
+        return BacklogReport(store, status, mask).render()
     run = status["run"] or 0
     cards = status["agents"]
     if len(cards) == 1 and not run_document(store, run, "settings").get("agents"):
