@@ -37,7 +37,7 @@ async def patch_of(change: Change, *, with_binary_files: bool) -> bytes:
     except GitFailed as failure:
         raise Problem(f"{change.subject} has a change that git can no longer show ({failure.cause}).") from None
     if len(patch) > limit:  # half a patch must not be applied
-        raise Problem(f"{change.subject} has a diff of over {LIMIT_MB} MB. {_other_way_to_see(change)}")
+        raise Problem(f"{change.subject}'s diff is over {LIMIT_MB} MB. {_other_way_to_see(change)}")
     return _with_unstored_files_named(patch) if change.is_of_checkpoints else patch
 
 

@@ -24,7 +24,7 @@ def change_of_round(project: Project, run: int, card: Card, number: int | None) 
     """With no number, that of the latest judged round."""
     with Store(project) as store:
         record = _find_round(store, run, card, number)
-    return _between(project, card, f"Round {record['number']}", record["base"], record["tree"])
+    return _between(project, card, "That round", record["base"], record["tree"])
 
 
 def change_of_all_rounds(project: Project, run: int, card: Card) -> Change:
