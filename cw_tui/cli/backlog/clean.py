@@ -9,9 +9,7 @@ from cw_tui.cli.output import say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        "It names the unmerged work that it keeps. It refuses while a run is going. An agent cannot call it."
-    )
+    parser.epilog = "It names the unmerged work that it keeps, and refuses during a run. An agent cannot call it."
     parser.add_argument("--force", action="store_true", help="also remove a backlog's unmerged work, for good")
 
 

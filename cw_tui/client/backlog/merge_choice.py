@@ -7,11 +7,23 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.commits import Commit, LoggedCommit, log
+from cw_tui.client.backlog.view import BacklogView
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.units import listed
-from cw_tui.engine.backlog.history import has_all_of, unmerged_commits
+from cw_tui.engine.backlog.history import follow_git, has_all_of, unmerged_commits
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
+from cw_tui.store.tasks import load as load_tasks
+
+
+async def tasks_following_git(project: Project, view: BacklogView, owners_branch: str) -> Backlog:
+    """Call it after reading the tip: an engine stores that a task awaits review before it moves the branch."""
+    with Store(project) as store:
+        backlog = Backlog(load_tasks(store, view.run["id"]))
+    await follow_git(backlog, view.branch, owners_branch)
+    return backlog
 
 
 async def commits_to_bring(top: Path, tip: Commit, owners_tip: Commit) -> list[LoggedCommit]:

@@ -60,7 +60,7 @@ class MergeBuilder:
         except CannotRebuild as cause:
             raise Problem(
                 f"Nothing is merged: on top of {self.owners_branch}, {cause} "
-                "It may need a task that is left out. `cw inbox` shows what awaits review, and `cw drop ID` gives one up."
+                "It may need a task that awaits your review in `cw inbox`. `cw drop ID` gives a task up."
             ) from None
 
     async def require_green(self, commit: Commit) -> None:

@@ -14,7 +14,7 @@ from adapters.git.commits import Commit, LoggedCommit, find_commit, is_ancestor
 from adapters.git.merging import merge_into_file
 from adapters.git.owners_checkout import BranchMoved, CheckoutMove, FilesInTheWay
 from adapters.git.plumbing import GitFailed
-from cw_tui.client.backlog.merge_choice import commits_to_bring, held_tasks, named, without_tasks
+from cw_tui.client.backlog.merge_choice import commits_to_bring, held_tasks, named, tasks_following_git, without_tasks
 from cw_tui.client.backlog.merge_result import MergeBuilder, check_services
 from cw_tui.client.backlog.merge_ticks import tick
 from cw_tui.client.backlog.signing import signed_if_wanted
@@ -29,8 +29,6 @@ from cw_tui.engine.backlog.lander import to_its_end
 from cw_tui.engine.backlog.requirements import require_checked_out_branch, require_repository
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request
-from cw_tui.store import tasks
-from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 
 
@@ -83,10 +81,7 @@ class _Merge:
         owners_tip = await find_commit(branch.top, "HEAD")
         assert owners_tip
         tip = await find_commit(branch.top, branch.ref) or owners_tip
-        # Read after the tip: an engine stores that a task awaits review before it moves the branch.
-        backlog = self._stored_tasks()
-        noted = set(backlog.in_state("merged"))
-        await follow_git(backlog, branch, self.owners_branch)
+        backlog = await tasks_following_git(self.project, self.view, self.owners_branch)
         held = held_tasks(backlog, ready=self.options.ready)
         commits = await without_tasks(branch.top, await commits_to_bring(branch.top, tip, owners_tip), held)
         if commits:
@@ -94,17 +89,13 @@ class _Merge:
         brought = await self._note_brought(backlog, commits, held)
         self.outcome.lines.insert(0, self._headline(commits, brought))
         merged = backlog.in_state("merged")
-        self.outcome.news = [task.id for task in merged if task not in noted]
+        self.outcome.news = [task.id for task in merged if task in backlog.changed]
         if self.options.ticks:
             done, warnings = tick(self.project.root, backlog, merged, self.view.loaded.settings.backlog.tag)
             self.outcome.lines += done
             self.outcome.warnings += warnings
         self.outcome.lines += _what_is_left(backlog, held)
         return self.outcome
-
-    def _stored_tasks(self) -> Backlog:
-        with Store(self.project) as store:
-            return Backlog(tasks.load(store, self.view.run["id"]))
 
     async def _bring(self, commits: Sequence[LoggedCommit], tip: Commit, owners_tip: Commit) -> None:
         branch = self.view.branch
