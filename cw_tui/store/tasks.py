@@ -30,8 +30,9 @@ class BacklogRecord:
     byproducts: list[str] = field(default_factory=list)
     """The files that the checks create, from the top of the repository."""
     outcome: str = ""
+    """How the run last ended: the counts of its tasks, and then the cause."""
+    cause: str = ""
     advice: str = ""
-    """Why the run last ended and what to do next, in sentences."""
 
 
 def load_record(store: Store, run: int) -> BacklogRecord:

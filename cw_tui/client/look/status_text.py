@@ -72,7 +72,7 @@ def _backlog_lines(project: Project, status: Status, cards: list[Card]) -> list[
     counts = Counter({state: count for state, count, _ in found})
     counts["to review"] = sum(reviews or 0 for state, _, reviews in found if state == "landed")
     outcome = record.get("outcome", "") if status["stop_reason"] else ""
-    _, _, cause = outcome.partition(". ")  # its counts are those of the run's end, and may be out of date
+    cause = record.get("cause", "") if status["stop_reason"] else ""
     rows = [("tasks", _task_counts(counts)), ("why", cause)]
     rows += [("next", step) for step in _backlog_steps(status, counts, record["advice"] if cause else "")]
     lines = _block(one_line(f"Backlog on {record.get('branch') or 'its branch'}"), rows)

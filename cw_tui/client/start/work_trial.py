@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from cw_tui.client.start.work import PreparedWork
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.outcome import counts_of, ending_of
+from cw_tui.core.backlog.outcome import outcome_of, summary_of
 from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.states.task import IN_HAND
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import listed, shortened
+from cw_tui.core.units import join_nonempty, listed, shortened
 from cw_tui.engine.backlog.trial import Trial
 from cw_tui.engine.round.recording import check_record
 from cw_tui.engine.run.dry_run import DryRun
@@ -43,6 +43,6 @@ def _verdict(tasks: Backlog, branch: str, mask: Mask, *, is_green: bool) -> Verd
         return Verdict(VerdictStatus.CONTINUE, f"Task {ready[0].id} is next: {title}", 1)
     if in_hand:
         return Verdict(VerdictStatus.CONTINUE, f"These tasks are under way: {listed(in_hand, 10, ', ')}.", 1)
-    ending = ending_of(tasks, branch, None, "" if is_green else "The branch is not green.")
-    status = VerdictStatus.DONE if ending.stop is Stop.DONE else VerdictStatus.NEEDS_HUMAN
-    return Verdict(status, ending.detail, 1, advice=ending.advice)
+    outcome = outcome_of(tasks, None, "" if is_green else "The branch is not green.")
+    status = VerdictStatus.DONE if outcome.stop is Stop.DONE else VerdictStatus.NEEDS_HUMAN
+    return Verdict(status, join_nonempty(" ", summary_of(tasks, branch), outcome.cause), 1, advice=outcome.advice)

@@ -9,13 +9,13 @@ from adapters.agents.contract import Watcher
 from adapters.errors import Problem
 from adapters.git.repository import top_of
 from cw_tui.config.loading import LoadedSettings
-from cw_tui.core.backlog.outcome import ending_of, gravest, is_all_settled
+from cw_tui.core.backlog.outcome import Outcome, after_decisions, gravest, is_all_settled, outcome_of, summary_of
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import ROUNDS, Limits
 from cw_tui.core.states.activity import ActivityDisplay
 from cw_tui.core.states.task import OPEN
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import listed
+from cw_tui.core.units import join_nonempty, listed
 from cw_tui.engine.assignment.assignment import Assignment, AssignmentSpec
 from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.backlog.assigning import Assigner
@@ -147,27 +147,28 @@ class BacklogRun:
             for share in self._shares:
                 if share.ending == self.ending:
                     share.continue_()
-        elif has_news and self.ending and self.ending.stop is Stop.DONE and not is_all_settled(self.stored.tasks):
-            self._end(ending_of(self.stored.tasks, self._branch.name, None))
-            runs.update_run(self.stored.store, self.stored.run, stop_reason=Stop.NEEDS_HUMAN)
+        elif has_news and self.ending:
+            record = self.stored.record
+            earlier = Outcome(self.ending.stop, record.cause, record.advice)
+            red_tip = _failures_in_words(self._known.latest) if self._known.latest else ""
+            self._restate(after_decisions(earlier, self.stored.tasks, red_tip))
         if any(share.is_supervised for share in self._shares):
             self.ending = None
 
     async def _end_if_over(self, *, is_file_being_saved: bool) -> None:
         tasks = self.stored.tasks
-        name = self._branch.name
         endings = [share.ending for share in self._shares if share.ending]
         if len(endings) == len(self._shares):
-            return self._end(ending_of(tasks, name, gravest(endings)))
+            return self._end(outcome_of(tasks, gravest(endings)))
         is_supervised = any(share.is_supervised for share in self._shares)
         if not is_supervised or is_file_being_saved or self._branch.moving.locked():
             return None
         if tasks.ready():
             limits = [share.spending.limit_reached() for share in self._shares if share.is_supervised]
-            return self._end(ending_of(tasks, name, gravest([*filter(None, limits), *endings])))
+            return self._end(outcome_of(tasks, gravest([*filter(None, limits), *endings])))
         red_tip = self._what_fails_on_the_tip()
         if red_tip is not None:
-            self._end(ending_of(tasks, name, None, red_tip))
+            self._end(outcome_of(tasks, None, red_tip))
         return None
 
     def _what_fails_on_the_tip(self) -> str | None:
@@ -195,17 +196,25 @@ class BacklogRun:
             return f"The branch could not be verified. {problem}"
         return _failures_in_words(results) if results else ""
 
-    def _end(self, ending: Ending) -> None:
-        ending = ending._replace(detail=self._services.secrets(ending.detail))
-        self.ending = ending
+    def _restate(self, outcome: Outcome) -> None:
+        with self.stored.store.transaction():
+            for share in self._shares:
+                if share.ending == self.ending:
+                    share.continue_()
+            self._end(outcome)
+
+    def _end(self, outcome: Outcome) -> None:
+        record = self.stored.record
+        record.cause = self._services.secrets(outcome.cause)
+        record.outcome = join_nonempty(" ", summary_of(self.stored.tasks, record.branch), record.cause)
+        record.advice = outcome.advice
+        self.ending = Ending(Scope.RUN, outcome.stop, record.outcome, record.advice)
         self._version_at_end = self.stored.version
-        self.stored.record.outcome = ending.detail
-        self.stored.record.advice = ending.advice
         with self.stored.store.transaction():
             self.stored.save_record()
             for share in self._shares:
                 if share.is_supervised:
-                    share.end(ending)
+                    share.end(self.ending)
 
 
 def _stored_ending(stored: StoredBacklog) -> Ending | None:

@@ -164,7 +164,11 @@ class Decisions:
             raise Problem(f"Task {task.id} is no longer a commit of its own on {self.branch.name}. Use `git revert`.")
         try:
             with spare_workspace(self.services) as workspace:
-                return await rebuild(line[1:], parent, workspace, self.known)
+                new_tip = await rebuild(line[1:], parent, workspace, self.known)
+                if new_tip == parent:  # tests that the task had fixed may fail again
+                    await workspace.reset(parent)
+                    self.known.remember(parent.tree, await self.known.of(parent.tree, workspace))
+                return new_tip
         except CannotRebuild as cause:
             raise Problem(f"Task {task.id} stays, and nothing has changed: without it, {cause}") from None
 

@@ -5,15 +5,13 @@ It is made from the tasks as they are now, since the owner's decisions outdate w
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.outcome import SEE_THE_INBOX, counts_of
+from cw_tui.core.backlog.outcome import SEE_THE_INBOX, summary_of
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.states.task import HAS_LANDED, IN_HAND
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted
 from cw_tui.engine.output.continue_hint import command_to_continue
 from cw_tui.engine.output.inbox_items import WATCH, Action, InboxItem, agent_items, task_items
 from cw_tui.store import tasks
@@ -52,26 +50,12 @@ class BacklogState:
 
     @property
     def summary(self) -> str:
-        counts = counts_of(self.tasks)
-        states = Counter(task.state for task in self.tasks if not task.parts)
-        others = {
-            "merged": states["merged"],
-            "to review": sum(item.kind == "review" for item in self.items),
-            "parked": states["parked"],
-            "under way" if self.is_running else "unfinished": sum(states[state] for state in IN_HAND),
-            "ready": states["ready"],
-            "waiting": states["waiting"],
-            "dropped": states["dropped"],
-        }
-        parts = [f"{counts['done']} of {counted(counts['total'], 'task')} landed on {self.record.branch}"]
-        parts += [f"{count} {what}" for what, count in others.items() if count]
-        return f"{', '.join(parts)}."
+        return summary_of(self.tasks, self.record.branch)
 
     @property
     def cause(self) -> str:
         """What ended the run, besides its tasks: a limit, a worker's failure or a red tip."""
-        _, _, after_the_counts = self.record.outcome.partition(". ")
-        return after_the_counts if self.stop else ""
+        return self.record.cause if self.stop else ""
 
     @property
     def advice(self) -> str:

@@ -29,6 +29,7 @@ class Closing:
         self._has_reports = opening.mode != "errand"
         self._team = team
         self._reported = {worker.name for worker in team.workers if worker.stop}
+        self._backlog_ending = team.backlog.ending if team.backlog else None
         self.has_ended = runs.get_run(store, opening.run)["stop_reason"] is not None
 
     @property
@@ -66,6 +67,10 @@ class Closing:
             self._record_end(self.stop)
             if self._has_reports:
                 self._report_run()
+        elif backlog and backlog.ending not in (None, self._backlog_ending):  # the owner has decided something since
+            runs.update_run(self._store, self._run, stop_reason=self.stop)
+            self._save_run_report()
+        self._backlog_ending = backlog.ending if backlog else None
 
     async def leave(self) -> None:
         if not (self._has_reports or self.has_ended):
@@ -110,12 +115,17 @@ class Closing:
             news = "needs you" if card["needs_owner"] else f"has ended ({card['stop_reason']})"
             self._team.journal.notify(settings, worker.name, news, notice_text(self._store, status, [card]))
 
+    def _save_run_report(self) -> Path:
+        team = self._team
+        path = self._save(None, team.files.report, run_report(self._store, read_status(self._store), team.secrets))
+        runs.update_run(self._store, self._run, report_file=str(path))
+        return path
+
     def _report_run(self) -> None:
         team = self._team
         stop = self.stop
+        path = self._save_run_report()
         status = read_status(self._store)
-        path = self._save(None, team.files.report, run_report(self._store, status, team.secrets))
-        runs.update_run(self._store, self._run, report_file=str(path))
         if team.backlog:
             kind = "stop"
             detail = f"{team.backlog.stored.record.outcome} {team.backlog.stored.record.advice}"

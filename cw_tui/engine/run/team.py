@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -121,6 +122,8 @@ class Team:
         loaded = self._opening.loaded
         name = loaded.agents[position].name
         files = self.files_of[name]
+        if self._opening.mode == "backlog":  # it has one report
+            files = replace(files, report=self.files.report)
         by_key = {assignment.key: assignment for assignment in self.assignments if assignment.worker == name}
         assignments = list(by_key.values())
         held = by_key.get(workers.held_assignment(self._store, self._opening.run, name) or "", assignments[0])

@@ -91,6 +91,12 @@ def test_a_test_that_was_fixed_stays_fixed(shop):
     assert night.tasks()["1"]["evidence"] == "proven" and "test_rate" in night.actor.whips("2")[1]
 
 
+def test_a_run_is_no_longer_done_once_the_task_that_made_it_green_is_dropped(box, shop):
+    shop(["Fix"], {"1": "echo 'RATE = 2' >tax.py; done_"}, RED).work()
+    box.cw("drop", "1", expect=0)
+    assert box.status()["exit_code"] == 15 and "test_rate" in box.read("CW-REPORT.md")
+
+
 def test_a_test_that_failed_at_the_start_cannot_be_bent_to_pass(shop):
     night = shop(["Fix"], {"1": "sed -i 's/> 0/>= 0/' test_tax.py; done_"}, RED)
     night.work(expect=15)
