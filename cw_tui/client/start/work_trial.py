@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cw_tui.client.start.work import PreparedWork
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.outcome import outcome_of, summary_of
+from cw_tui.core.backlog.outcome import counts_of, outcome_of, summary_of
 from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.states.task import IN_HAND
