@@ -102,7 +102,8 @@ class CheckoutMove:
             return object_id(await self._git("write-tree", env=env))
 
     async def _switch_files(self, tree: str) -> None:
-        await self._git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        # It fails without a word on a locked index, which the dry run then names.
+        await ask_git(self.top, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
         switch = ("read-tree", "-m", "-u", "--no-recurse-submodules")
         await self._git(*switch, "--dry-run", self.old, tree)
         try:

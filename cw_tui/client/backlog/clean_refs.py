@@ -79,7 +79,9 @@ class RefCleaner:
     async def _clean_unknown(self, ref: str, commit: Commit) -> None:
         if await self._is_merged(commit):
             await self._remove_merged(ref)
-        elif not self.is_shared and self.receipt.gives_up(f"earlier work, {ref}"):
+        elif self.is_shared:
+            self.receipt.kept.append(f"{ref}, which may be another project's in this repository")
+        elif self.receipt.gives_up(f"earlier work, {ref}"):
             await delete_ref(self.top, ref)
 
     async def _remove_merged(self, ref: str) -> None:

@@ -18,7 +18,7 @@ from cw_tui.client.backlog.clean_refs import RefCleaner
 from cw_tui.client.backlog.view import find_backlog
 from cw_tui.client.look.status_words import is_supervising
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.task import Doubts, Task
+from cw_tui.core.backlog.task import Doubts, Question, Task
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.engine.backlog.branch import MARKS, Branch
 from cw_tui.engine.backlog.history import follow_git
@@ -112,9 +112,15 @@ def _tasks_by_key(nights: Sequence[_Night]) -> dict[str, Task]:
 
 
 def _forget_work(store: Store, night: _Night) -> None:
-    """The questions, answers and costs stay. Each such task begins from the branch's tip again."""
+    """The conversations and costs stay. Each such task begins from the branch's tip again."""
     unlanded = [task for task in tasks.load(store, night.run) if task.state not in HAS_LANDED]
-    for attempt in filter(None, (task.attempt for task in unlanded)):
+    for task in unlanded:
+        attempt = task.attempt
+        if attempt is None:
+            continue
+        is_about_the_work = task.question and task.question.kind != "blocked" and attempt.commit != attempt.base
+        if is_about_the_work:
+            task.question = Question("stalled", "`cw clean --force` has removed its work. An answer starts it again.")
         attempt.base = ""
         attempt.commit = ""
         attempt.is_with_agent = False

@@ -111,6 +111,7 @@ class _Merge:
                 raise Problem(f"Nothing is merged, since {branch.name} was rebuilt meanwhile. Run `cw merge` again.")
             await require_checked_out_branch(branch.top)
             await to_its_end(self._perform(self._move_to(owners_tip, new_tip)))
+        self.outcome.warnings += workspace.files.warnings
         commands = listed([f"`{services.secrets(command)}`" for command in workspace.commands], 3, ", ")
         signed = " The commits are signed." if new_tip != result.id else ""
         self.outcome.lines.insert(0, f"{self.owners_branch} is at {new_tip[:7]}, verified with {commands}.{signed}")

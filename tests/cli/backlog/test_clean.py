@@ -92,6 +92,15 @@ def test_after_force_the_backlog_starts_again_although_git_has_pruned_the_work(b
     assert not {"half.txt", "draft.txt"} & set(night.files())
 
 
+def test_after_force_no_question_is_about_work_that_is_gone(box):
+    night = Night(box, ["Paint"], {"1": "echo 'exit 0' >check.sh; touch red.bad; done_"})
+    night.work(expect=15)
+    assert "cw accept 1" in box.cw("inbox").stdout
+    box.cw("clean", "--force", expect=0)
+    assert "has removed its work" in night.tasks()["1"]["question"]
+    assert "cw accept 1" not in box.cw("inbox").stdout
+
+
 def test_the_workspace_of_a_merge_that_is_under_way_stays(box):
     night = Night(box, ["Paint"], files={"check.sh": GATED_CHECK})
     night.work()

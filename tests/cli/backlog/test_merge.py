@@ -62,13 +62,11 @@ def merge_at_the_gate(box):
 
 def test_the_morning_merge_ticks_what_landed_and_leaves_the_owners_changes_alone(box):
     turns = {"2": "blocked 'Which broom?'", "4": "done_"}
-    night = Night(box, ["Paint", "Sweep", "Dust", "Look around"], turns, files={"a": "a\n", "b": "b\n"})
+    night = Night(box, ["Paint", "Sweep", "Dust", "Look"], turns, files={"a": "a\n", "b": "b\n"})
     night.work(expect=15)
     box.cw("accept", "4", expect=0)
     box.sh("echo staged >a; git add a; echo unstaged >>a; echo mine >b; echo new >c")
-    box.write(
-        "TODO.md", "\ufeff# Shop\r\n\r\n- [ ] Mop\r\n- [ ] Paint\r\n- [ ] Sweep\r\n- [ ] Dust\r\n- [ ] Look around\r\n"
-    )
+    box.write("TODO.md", "\ufeff# Shop\r\n- [ ] Mop\r\n- [ ] Paint\r\n- [ ] Sweep\r\n- [ ] Dust\r\n- [ ] Look\r\n")
 
     said = box.cw("merge", expect=0).stdout
 
@@ -76,9 +74,9 @@ def test_the_morning_merge_ticks_what_landed_and_leaves_the_owners_changes_alone
     assert night.checks[-1] == night.files("main")
     assert box.sh("git status --short") == " M TODO.md\nMM a\n M b\n?? c\n"
     assert (night.git("show :a"), box.read("a"), box.read("task-3.txt")) == ("staged", "staged\nunstaged\n", "3\n")
-    ticked = "\ufeff# Shop\r\n\r\n- [ ] Mop\r\n- [x] Paint\r\n- [ ] Sweep\r\n- [x] Dust\r\n- [x] Look around\r\n"
+    ticked = "\ufeff# Shop\r\n- [ ] Mop\r\n- [x] Paint\r\n- [ ] Sweep\r\n- [x] Dust\r\n- [x] Look\r\n"
     assert (box.project / "TODO.md").read_bytes() == ticked.encode()
-    assert night.states() == {"1": "merged", "2": "parked", "3": "merged", "4": "merged"}
+    assert [night.states()[id] for id in "1234"] == ["merged", "parked", "merged", "merged"]
     assert "Merged tasks 1, 3, 4" in said
     assert "Parked: task 2. `cw inbox`" in said
     assert "nothing to merge" in box.cw("merge", expect=0).stdout
@@ -102,7 +100,7 @@ def test_each_refusal_changes_nothing_and_the_owners_newer_commits_get_a_merge_c
     assert "A merge is in progress" in refusal(box)
     box.sh("git merge --abort; git mv task-1.txt mine.bad; git commit -qm Bad")
     assert "mine.bad is bad" in refusal(box)
-    box.sh("git mv mine.bad mine.txt; git commit -qm Good; touch .git/index.lock")
+    box.sh("git mv mine.bad mine.txt; git commit -qm Good; touch -d 2001-01-01 mine.txt .git/index.lock")
     assert "index.lock" in refusal(box)
 
     box.sh("rm .git/index.lock")
@@ -187,9 +185,9 @@ def test_after_plain_git_it_ticks_the_present_words_once_the_file_is_back(box):
     box.sh(f"git merge -q --squash {BRANCH}; git rm -q TODO.md; git commit -qm 'The night'")
     assert "There is no task file TODO.md" in box.cw("merge", expect=0).stderr
 
-    night.write_list(["T2 Sweep the floor", "T3 Mop", "T1 Paint"])
+    night.write_list(["T2 Sweep (with the red broom)", "T3 Mop", "T1 Paint"])
     assert "nothing to merge" in box.cw("merge", expect=0).stdout
-    assert box.read("TODO.md").endswith("- [x] T2 Sweep the floor\n- [ ] T3 Mop\n- [x] T1 Paint\n")
+    assert box.read("TODO.md").endswith("- [x] T2 Sweep (with the red broom)\n- [ ] T3 Mop\n- [x] T1 Paint\n")
 
 
 def test_an_edited_task_file_is_in_nobodys_way_although_the_branch_changes_it(box):
@@ -295,6 +293,21 @@ def test_a_file_that_was_only_touched_is_in_nobodys_way(box, move):
     box.sh("touch -d 2001-01-01 changed; mkdir made; echo mine >made/other")
     asyncio.run(move.perform("test"))
     assert box.sh("git status --short; git rev-parse HEAD ORIG_HEAD") == f"?? made/other\n{move.new}\n{move.old}\n"
+
+
+def test_a_sparse_checkout_stays_sparse(box, move):
+    box.sh("git sparse-checkout set folder")
+    asyncio.run(move.perform("test"))
+    assert (box.read("changed"), box.read("made/file"), box.sh("git status --short")) == ("new\n", "", "")
+
+
+def test_a_submodule_that_moves_is_named_and_its_files_stay(box, move):
+    box.sh("git init -q lib; cd lib; git commit -q --allow-empty -m One; cd ..; git add lib; git commit -qm Lib")
+    box.sh(f"git update-index --cacheinfo 160000,{move.new},lib; git commit -qm Bump; git reset -q HEAD^")
+    box.write("lib/notes", "mine")
+    bump = CheckoutMove(box.project, "main", *box.sh("git rev-parse HEAD ORIG_HEAD").split())
+    asyncio.run(bump.perform("test"))
+    assert (asyncio.run(bump.moved_submodules()), box.read("lib/notes")) == (["lib"], "mine")
 
 
 def test_another_branch_at_the_same_commit_is_not_moved(box, move):

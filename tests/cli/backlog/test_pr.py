@@ -117,7 +117,7 @@ def test_what_is_missing_is_named_before_anything_is_pushed(box, github):
     assert "git remote add origin" in box.cw("pr", expect=1).stderr
     add_remote(box)
     assert "gh auth login" in box.cw("pr", expect=1, env={"GH_TOKEN": "", "GH_HOST": ""}).stderr
-    assert "Bad credentials" in box.cw("pr", expect=1, env={"GH_TOKEN": "expired"}).stderr
+    assert "HTTP 401" in box.cw("pr", expect=1, env={"GH_TOKEN": "expired"}).stderr
     assert "git push -u origin main" in box.cw("pr", expect=1).stderr
     assert pushed(box) == ""
 
