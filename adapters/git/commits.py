@@ -39,10 +39,11 @@ async def find_commit(top: Path, name: str) -> Commit | None:
     return Commit(*ids) if ids else None
 
 
-async def log(top: Path, *arguments: str) -> list[LoggedCommit]:
-    """The newest first. `arguments` choose the commits, as for `git log`."""
+async def log(top: Path, *arguments: str, path: str = "") -> list[LoggedCommit]:
+    """The newest first. `arguments` and `path` choose the commits, as for `git log`."""
     options = ("-z", "--no-show-signature", "--encoding=UTF-8", f"--format={'%x00'.join(_FIELDS)}")
-    fields = split_nul(await git_without_hooks(top, "log", *options, *arguments, "--"))
+    paths = [f":(literal){path}"] if path else []
+    fields = split_nul(await git_without_hooks(top, "log", *options, *arguments, "--", *paths))
     return [LoggedCommit(*fields[start : start + len(_FIELDS)]) for start in range(0, len(fields), len(_FIELDS))]
 
 

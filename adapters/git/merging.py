@@ -16,6 +16,9 @@ from adapters.git.worktrees import differing_files
 
 OLDEST_GIT = (2, 38)
 _HAS_CONFLICTS = 1
+# They are longer after a rename, or with the attribute conflict-marker-size.
+_FIRST_MARKER = r"^<\{7,\} "
+_LAST_MARKER = r"^>\{7,\} "
 
 
 class Merged(NamedTuple):
@@ -51,8 +54,8 @@ async def apply_change(top: Path, before: Commit, after: Commit, onto: Commit) -
 async def files_with_new_markers(top: Path, old: str, new: str, had_conflicts: Collection[str]) -> list[str]:
     """One marker is enough in a file that had a conflict. Any other needs both the first and the last."""
     changed = sorted(await differing_files(top, old, new))
-    with_first = await _gaining(top, old, new, "^<<<<<<< ", changed)
-    with_last = await _gaining(top, old, new, "^>>>>>>> ", sorted({*with_first, *had_conflicts}))
+    with_first = await _gaining(top, old, new, _FIRST_MARKER, changed)
+    with_last = await _gaining(top, old, new, _LAST_MARKER, sorted({*with_first, *had_conflicts}))
     return sorted((with_first & with_last) | (with_first | with_last).intersection(had_conflicts))
 
 

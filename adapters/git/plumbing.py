@@ -27,7 +27,7 @@ class GitFailed(Problem):
     """Git ran and exited with an error."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"Git could not work with the checkpoints ({cause}). Check disk space and permissions.")
+        super().__init__(f"Git has failed ({cause}). Check disk space and permissions.")
         self.cause = cause
 
 

@@ -95,6 +95,11 @@ class PrivateIndex:
         excludes = [f"--exclude={pattern}" for pattern in excluded]
         return split_nul(await self.git("ls-files", "-z", "--others", "--exclude-standard", *excludes))
 
+    async def new_folders(self) -> list[str]:
+        """The outermost of those that are not ignored, and have no file in the index."""
+        paths = split_nul(await self.git("ls-files", "-z", "--others", "--exclude-standard", "--directory"))
+        return [path.rstrip("/") for path in paths if path.endswith("/")]
+
     async def ignored_paths(self) -> list[str]:
         """In the index, although a rule ignores them."""
         return split_nul(await self.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard"))

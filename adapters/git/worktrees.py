@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 
 from adapters.git.plumbing import GitFailed, join_nul, object_id, split_nul
-from adapters.git.repository import SKIP_WORKTREE_TAG, ask_git, git_without_hooks, is_top
+from adapters.git.repository import SKIP_WORKTREE_TAG, ask_git, common_git_folder, git_without_hooks, is_top
 
 _IDENTITY = {
     "GIT_AUTHOR_NAME": "cw",
@@ -44,12 +44,10 @@ async def belongs_to(top: Path, worktree: Path) -> bool:
     """Whether it is a working worktree of this repository."""
     if not is_top(worktree):
         return False
-    return await _common_git_folder(top) == await _common_git_folder(worktree)
-
-
-async def _common_git_folder(top: Path) -> Path:
-    folder = top / await ask_git(top, "rev-parse", "--git-common-dir")
-    return folder.resolve()
+    try:
+        return await common_git_folder(top) == await common_git_folder(worktree)
+    except GitFailed:  # the repository has moved
+        return False
 
 
 async def checkout_of(top: Path, branch: str) -> Path | None:
@@ -58,8 +56,26 @@ async def checkout_of(top: Path, branch: str) -> Path | None:
     return Path(folder).resolve() if folder else None
 
 
+async def rebasing_in(top: Path, branch: str) -> Path | None:
+    """The work tree that is in the middle of rebasing this branch. Its `HEAD` is detached meanwhile."""
+    common = await common_git_folder(top)
+    for record in (common, *common.glob("worktrees/*")):
+        if any(file.read_text().strip() == f"refs/heads/{branch}" for file in record.glob("rebase-*/head-name")):
+            link = common if record == common else record / (record / "gitdir").read_text().strip()
+            return link.parent.resolve()
+    return None
+
+
 async def differing_files(top: Path, one: str, other: str) -> set[str]:
     return set(split_nul(await git_without_hooks(top, "diff-tree", "-r", "-z", "--name-only", one, other)))
+
+
+async def diff_of_files(top: Path, one: str, other: str, paths: Collection[str]) -> str:
+    if not paths:
+        return ""
+    options = ("-p", "--no-ext-diff", "--no-textconv", "--no-color")
+    patch = await git_without_hooks(top, "--literal-pathspecs", "diff-tree", *options, one, other, "--", *paths)
+    return patch.decode(errors="replace")
 
 
 async def repair(top: Path, worktree: Path) -> None:

@@ -48,11 +48,17 @@ def warn_before_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
 
 def judge_agents(run: PreparedRun, args: argparse.Namespace) -> dict[str, DryRun]:
     """A backlog has one result, which is about its branch."""
-    from cw_tui.client.look.dry_run import judge_next_round, work_to_try
+    from cw_tui.client.look.dry_run import work_to_try
 
     work = work_to_try(run, from_head=True)
     if work:
         return {work.branch.name: _judge_backlog(run.project, work, args)}
+    return _judge_plans(run, args)
+
+
+def _judge_plans(run: PreparedRun, args: argparse.Namespace) -> dict[str, DryRun]:
+    from cw_tui.client.look.dry_run import judge_next_round
+
     agents = run.loaded.named(getattr(args, "name", None))
     warn_before_dry_run(run, args)
     treat_termination_as_ctrl_c()
@@ -65,8 +71,12 @@ def show_dry_run(run: PreparedRun, args: argparse.Namespace) -> None:
     work = work_to_try(run, from_head=False)
     if work:
         show_trial(run.project, work, args)
-        return
-    for agent, result in judge_agents(run, args).items():
+    else:
+        show_next_round(run, args)
+
+
+def show_next_round(run: PreparedRun, args: argparse.Namespace) -> None:
+    for agent, result in _judge_plans(run, args).items():
         if run.loaded.several:
             say(f"== {agent}")
         _show(result)

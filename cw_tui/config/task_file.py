@@ -16,17 +16,23 @@ TASK_FILE_LIMIT_MB = 20
 
 def read_task_file(path: Path, name: str, *, tag: str | None = None, known: Sequence[KnownTask] = ()) -> TaskList:
     """`name` is the file's path from the project."""
+    return tasks_in(task_file_text(path, name), name, tag=tag, known=known)
+
+
+def tasks_in(text: str, name: str, *, tag: str | None, known: Sequence[KnownTask]) -> TaskList:
     try:
-        return read_task_list(_read(path, name), name, tag=tag, known=known)
+        return read_task_list(text, name, tag=tag, known=known)
     except BadTaskFile as error:
         raise UsageProblem(f"{name} {error}") from None
 
 
-def mark_finished(path: Path, name: str, words: Collection[str], *, tag: str | None = None) -> None:
-    _read(path, name)  # for its errors only, since it drops the BOM and changes the line ends
+def mark_finished(
+    path: Path, name: str, ids: Collection[str], *, tag: str | None = None, known: Sequence[KnownTask] = ()
+) -> None:
+    task_file_text(path, name)  # for its errors only, since it drops the BOM and changes the line ends
     try:
         saved = path.read_bytes().decode()
-        marked = with_finished(saved, name, words, tag=tag)
+        marked = with_finished(saved, name, ids, tag=tag, known=known)
         if marked != saved:
             write_atomically(path.resolve(), marked)
     except BadTaskFile as error:
@@ -35,7 +41,7 @@ def mark_finished(path: Path, name: str, words: Collection[str], *, tag: str | N
         raise Problem(f"Cannot mark the finished tasks in {name}: {error.strerror}. Mark them yourself.") from error
 
 
-def _read(path: Path, name: str) -> str:
+def task_file_text(path: Path, name: str) -> str:
     if not path.exists():
         raise Problem(f"There is no task file {name}. {_advice_for_missing(path)}")
     return read_text(path, "task file", TASK_FILE_LIMIT_MB, UsageProblem, stray_nuls=True)

@@ -27,8 +27,10 @@ class BacklogRecord:
     """The one that was checked out when the run began."""
     start: str = ""
     """The owner's commit that the branch stands on."""
-    byproducts: list[str] = field(default_factory=list)
-    """The files that the checks create, from the top of the repository."""
+    opened_at: float = 0
+    """When an engine last began or continued it."""
+    byproducts: dict[str, str] = field(default_factory=dict)
+    """The digests of the files that the checks create, by their paths from the top of the repository."""
     outcome: str = ""
     """How the run last ended: the counts of its tasks, and then the cause."""
     cause: str = ""

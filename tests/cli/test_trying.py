@@ -19,7 +19,7 @@ def doctor(box, *flags, expect):
     return "\n".join(f"{check['level']} {check['name']}: {check['detail']}" for check in checks)
 
 
-@pytest.mark.parametrize("command", [["work", "TODO.md", "--dry-run"], ["run", "--dry-run"], ["watch"]])
+@pytest.mark.parametrize("command", [["work", "TODO.md", "--dry-run"], ["watch"]])
 def test_a_dry_run_sets_up_a_workspace_and_shows_the_first_whip_but_starts_nothing(box, command):
     tasks = ["Sweep (after 2)", "Paint"]
     night = Night(box, tasks, plan="TODO.md", verify="test -f built", backlog={"setup": "touch built"})
@@ -32,6 +32,13 @@ def test_a_dry_run_sets_up_a_workspace_and_shows_the_first_whip_but_starts_nothi
     assert box.status()["run"] is None
     assert night.git("for-each-ref --format='%(refname)'") == "refs/heads/main"
     assert night.git("status --porcelain --ignored") == ""
+
+
+def test_a_dry_run_of_cw_run_is_about_a_plan_until_there_has_been_a_backlog(box):
+    night = Night(box, ["Paint"], {"1": "blocked Which?"}, plan="TODO.md", backlog={"workers": 2})
+    assert "cw work" not in box.cw("run", "--dry-run", expect=0).stdout
+    night.work(expect=15)
+    assert "cw work" in box.cw("run", "--dry-run", expect=0).stdout
 
 
 def test_the_whip_of_a_dry_run_is_the_one_that_is_then_sent(box):

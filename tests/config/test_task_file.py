@@ -14,7 +14,7 @@ def test_marking_keeps_the_link_the_permissions_and_every_other_byte(tmp_path):
     real.chmod(0o640)
     link = tmp_path / "TODO.md"
     link.symlink_to(real)
-    mark_finished(link, "TODO.md", [read_task_file(link, "TODO.md").tasks[0].words])
+    mark_finished(link, "TODO.md", ["1"])
     assert real.read_bytes() == saved.replace(b"[ ]", b"[x]", 1)
     assert real.stat().st_mode & 0o777 == 0o640
     assert link.is_symlink()
@@ -31,7 +31,7 @@ def test_a_bad_file_is_a_usage_problem_and_is_left_alone(tmp_path, saved, cause)
     with pytest.raises(UsageProblem, match=cause):
         read_task_file(path, "TODO.md")
     with pytest.raises(UsageProblem, match=cause):
-        mark_finished(path, "TODO.md", ["paint"])
+        mark_finished(path, "TODO.md", ["1"])
     assert path.read_bytes() == saved
 
 

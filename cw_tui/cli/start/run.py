@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from cw_tui.cli.dry_run import show_dry_run
+from cw_tui.cli.dry_run import show_dry_run, show_next_round
 from cw_tui.cli.flags import project_of
 from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import (
@@ -45,10 +45,12 @@ def main(args: argparse.Namespace) -> int:
     from cw_tui.client.start.saved_goal import with_saved_goal
 
     run = prepare_run(project, with_saved_goal(project, request))
-    if run.loaded.is_dry_run:
-        show_dry_run(run, args)
-        return 0
     night = next_night(project, run.request)
+    if run.loaded.is_dry_run:
+        is_backlog = night or continued_backlog(project, run.request)
+        show = show_dry_run if is_backlog else show_next_round
+        show(run, args)
+        return 0
     if night:
         return _start_night(project, night, args)
     if report_if_done(project, run.request):

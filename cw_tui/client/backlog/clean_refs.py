@@ -15,7 +15,7 @@ from cw_tui.client.backlog.clean_receipt import Receipt
 from cw_tui.client.backlog.merge_choice import commits_to_bring
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.units import shortened
-from cw_tui.engine.backlog.branch import MARKS, OLD_TIPS
+from cw_tui.engine.backlog.branch import BASES, MARKS, OLD_TIPS, Branch
 
 _TASK_REFS = "refs/cw/tasks"
 
@@ -55,7 +55,9 @@ class RefCleaner:
 
     async def _clean_branch(self, name: str, last_tip: Commit) -> None:
         tip = await find_commit(self.top, f"refs/heads/{name}")
-        folder = await checkout_of(self.top, name)
+        if tip and not await Branch(self.top, name, "").is_ours():
+            tip = None
+        folder = tip and await checkout_of(self.top, name)
         if folder:
             self.receipt.kept.append(f"the branch {name}, which is checked out in {folder}")
             return
@@ -70,6 +72,7 @@ class RefCleaner:
         except GitFailed as failure:
             self.receipt.kept.append(f"{what} ({failure.cause})")
             return
+        await delete_ref(self.top, f"{BASES}/{name}")
         await delete_ref(self.top, f"{MARKS}/{name}")
         if not is_merged:
             self.receipt.unmerged.append(f"{what}, which was at {(tip or last_tip).id[:7]}")

@@ -89,6 +89,8 @@ async def _clean(store: Store, receipt: Receipt) -> None:
         await refs.clean_branches({night.record.branch for night in nights})
         await refs.clean_task_refs(by_key)
         await refs.clean_old_tips()
+    if has_refs and receipt.force:
+        await _record_lost(store, _load_night(store, nights[0].run), top)
 
 
 def _load_night(store: Store, run: int) -> _Night:
@@ -102,6 +104,12 @@ async def _record_merged(store: Store, night: _Night, top: Path) -> None:
     if landed:
         await follow_git(night.tasks, Branch(top, record.branch, record.start), record.owners_branch)
         tasks.save(store, night.run, [task for task in landed if task.state == "merged"])
+
+
+async def _record_lost(store: Store, night: _Night, top: Path) -> None:
+    record = night.record
+    await follow_git(night.tasks, Branch(top, record.branch, record.start), record.owners_branch)
+    tasks.save(store, night.run, night.tasks.changed)
 
 
 def _tasks_by_key(nights: Sequence[_Night]) -> dict[str, Task]:
@@ -125,6 +133,7 @@ def _forget_work(store: Store, night: _Night) -> None:
         attempt.commit = ""
         attempt.is_with_agent = False
         attempt.stranded = []
+        attempt.awaits_verdict = False
         attempt.conflict_paths = []
         attempt.doubts = Doubts()
         attempt.accepted = None

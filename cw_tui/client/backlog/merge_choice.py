@@ -26,12 +26,14 @@ async def tasks_following_git(project: Project, view: BacklogView, owners_branch
     return backlog
 
 
-async def commits_to_bring(top: Path, tip: Commit, owners_tip: Commit) -> list[LoggedCommit]:
+async def commits_to_bring(
+    top: Path, tip: Commit, owners_tip: Commit, base: Commit | None = None
+) -> list[LoggedCommit]:
     """Oldest first. The copy of a commit that the owner added to the branch has no trailer, but the same author."""
     if await has_all_of(top, owners_tip, tip):
         return []
     copied = {_origin(commit) for commit in await log(top, owners_tip.id, "--not", tip.id)}
-    return [commit for commit in await unmerged_commits(top, tip.id, owners_tip.id) if _origin(commit) not in copied]
+    return [commit for commit in await unmerged_commits(top, tip, owners_tip, base) if _origin(commit) not in copied]
 
 
 def held_tasks(backlog: Backlog, *, ready: bool) -> list[Task]:
@@ -39,7 +41,7 @@ def held_tasks(backlog: Backlog, *, ready: bool) -> list[Task]:
     held = [task for task in backlog if task.awaits_review]
     if held and not ready:
         raise Problem(
-            f"Nothing is merged, since a changed test awaits your review in {named(held)}. `cw inbox` shows it, and "
+            f"Nothing is merged, since a changed check awaits your review in {named(held)}. `cw inbox` shows it, and "
             f"`cw accept {held[0].id}` or `cw drop {held[0].id}` settles it. `cw merge --ready` merges the rest."
         )
     while True:
@@ -51,14 +53,8 @@ def held_tasks(backlog: Backlog, *, ready: bool) -> list[Task]:
         held = list(dict.fromkeys([*held, *more]))
 
 
-async def without_tasks(top: Path, commits: Sequence[LoggedCommit], tasks: Iterable[Task]) -> list[LoggedCommit]:
-    """A task that was reworded after it landed has its old words in its commit."""
-    fingerprints = set()
-    for task in tasks:
-        fingerprints.add(task.fingerprint)
-        if task.commit:
-            [own] = await log(top, "-1", task.commit)
-            fingerprints.update(fingerprints_in(own.message))
+def without_tasks(commits: Sequence[LoggedCommit], tasks: Iterable[Task]) -> list[LoggedCommit]:
+    fingerprints = {task.fingerprint for task in tasks}
     return [commit for commit in commits if fingerprints.isdisjoint(fingerprints_in(commit.message))]
 
 

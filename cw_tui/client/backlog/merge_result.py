@@ -14,11 +14,12 @@ from cw_tui.config.backlog import with_workers
 from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.raw import merged
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
+from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.units import join_nonempty, listed
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults
 from cw_tui.engine.backlog.known_results import KnownResults
-from cw_tui.engine.backlog.rebuilding import CannotRebuild, failure_in_words, rebuild
+from cw_tui.engine.backlog.rebuilding import CannotRebuild, Rebuilder, failure_in_words
 from cw_tui.engine.ownership import dry_run_marks
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.store.project import Project
@@ -40,7 +41,7 @@ def _settings_now(project: Project, view: BacklogView, config: Path | None) -> L
     if config is None and project.settings_file() is None:
         return view.loaded
     commands = load_settings(project, config).agents[0].evidence.verify or view.loaded.agents[0].evidence.verify
-    flags = merged(view.record.flags, {"evidence": {"verify": commands}})
+    flags = merged({"evidence": {"verify": commands}}, view.record.flags)
     return with_workers(load_settings(project, config, flags), view.record.found)
 
 
@@ -49,6 +50,7 @@ class MergeBuilder:
     branch: Branch
     owners_branch: str
     workspace: CheckingWorkspace
+    tasks: Backlog
     known: KnownResults = field(default_factory=KnownResults)
 
     async def build(self, commits: Sequence[LoggedCommit], owners_tip: Commit) -> Commit:
@@ -56,7 +58,7 @@ class MergeBuilder:
         unbroken = await self._unbroken_start(commits, owners_tip)
         joined = await self._join(owners_tip, unbroken[-1]) if unbroken else owners_tip
         try:
-            return await rebuild(commits[len(unbroken) :], joined, self.workspace, self.known)
+            return await Rebuilder(self.workspace, self.known, self.tasks).rebuild(commits[len(unbroken) :], joined)
         except CannotRebuild as cause:
             raise Problem(
                 f"Nothing is merged: on top of {self.owners_branch}, {cause} "

@@ -30,7 +30,8 @@ def tick(root: Path, backlog: Backlog, merged: Sequence[Task], tag: str | None) 
 
 
 def _tick_file(path: Path, name: str, backlog: Backlog, ids: set[str], tag: str | None) -> int:
-    entries = read_task_file(path, name, tag=tag, known=known_tasks(backlog, name)).tasks
-    words = [entry.words for entry in entries if entry.id in ids and entry.status == "open"]
-    mark_finished(path, name, words, tag=tag)
-    return len(words)
+    known = known_tasks(backlog)
+    entries = read_task_file(path, name, tag=tag, known=known).tasks
+    open_ids = {entry.id for entry in entries if entry.id in ids and entry.status == "open"}
+    mark_finished(path, name, open_ids, tag=tag, known=known)
+    return len(open_ids)

@@ -83,9 +83,10 @@ class _Merge:
         tip = await find_commit(branch.top, branch.ref) or owners_tip
         backlog = await tasks_following_git(self.project, self.view, self.owners_branch)
         held = held_tasks(backlog, ready=self.options.ready)
-        commits = await without_tasks(branch.top, await commits_to_bring(branch.top, tip, owners_tip), held)
+        base = await branch.discarded_base(tip, owners_tip)
+        commits = without_tasks(await commits_to_bring(branch.top, tip, owners_tip, base), held)
         if commits:
-            await self._bring(commits, tip, owners_tip)
+            await self._bring(backlog, commits, tip, owners_tip)
         brought = await self._note_brought(backlog, commits, held)
         self.outcome.lines.insert(0, self._headline(commits, brought))
         merged = backlog.in_state("merged")
@@ -97,12 +98,12 @@ class _Merge:
         self.outcome.lines += _what_is_left(backlog, held)
         return self.outcome
 
-    async def _bring(self, commits: Sequence[LoggedCommit], tip: Commit, owners_tip: Commit) -> None:
+    async def _bring(self, backlog: Backlog, commits: Sequence[LoggedCommit], tip: Commit, owners_tip: Commit) -> None:
         branch = self.view.branch
         services = check_services(self.project, self.view, self.options.config)
         with self._refusing(), spare_workspace(services) as workspace:
             self.on_progress(f"Verifying the merge of {branch.name} into {self.owners_branch}.")
-            builder = MergeBuilder(branch, self.owners_branch, workspace)
+            builder = MergeBuilder(branch, self.owners_branch, workspace, backlog)
             result = await builder.build(commits, owners_tip)
             await self._move_to(owners_tip, result.id).require_room()  # before the wait for the checks
             await builder.require_green(result)

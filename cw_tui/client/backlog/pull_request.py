@@ -46,6 +46,11 @@ async def open_pull_request(project: Project) -> PullRequestOutcome:
     commits = await commits_to_bring(branch.top, tip, owners_tip)
     if not commits:
         raise Problem(f"{branch.name} has nothing that {owners_branch} lacks, so there is nothing to pull.")
+    if await branch.discarded_base(tip, owners_tip):
+        raise Problem(
+            f"Nothing is pushed, since {branch.name} stands on commits that {owners_branch} no longer has. "
+            "`cw run` puts it on top of your present ones."
+        )
     require_gh()
     remote_name, base = upstream_of(branch.top, owners_branch)
     remote, github = _remote_and_github(branch.top, remote_name)

@@ -106,7 +106,7 @@ def _of_file(project: Project, loaded: LoadedSettings, path: Path) -> TaskListin
 
 def _read_into(backlog: Backlog, project: Project, loaded: LoadedSettings, path: Path) -> TaskList:
     name = _name_of(project, path)
-    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known_tasks(backlog, name))
+    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known_tasks(backlog))
     mask = Secrets(project.root, loaded)
     titles = "\n".join(task.title for task in task_list.tasks)
     if mask(titles) != titles:  # one pass, in place of one for each of thousands of tasks

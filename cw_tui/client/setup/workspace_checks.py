@@ -69,7 +69,7 @@ async def _backlog_rows(project: Project, request: Request, *, continues: bool) 
         if check.passed:
             outcome = "runs there" if tried.results.failing else "passes there"
             yield "verify", Level.OK, f"{_shown(check)} {outcome}"
-    for failure in tried.failures:
+    for failure in tried.results.warnings_at_start:
         yield "verify", Level.WARN, failure
 
 

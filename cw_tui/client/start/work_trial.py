@@ -24,7 +24,7 @@ async def try_work(project: Project, work: PreparedWork) -> DryRun:
     workspace = await trial.try_workspace()
     ready = tried.tasks.ready()
     counts = counts_of(tried.tasks)
-    warnings = [*tried.task_list.warnings, *workspace.workplace.warnings, *workspace.failures]
+    warnings = [*tried.task_list.warnings, *workspace.workplace.warnings, *workspace.results.warnings_at_start]
     return DryRun(
         verdict=_verdict(tried.tasks, work.branch.name, trial.mask, is_green=workspace.results.is_green),
         grade=None,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cw_tui.core.backlog.task import Attempt, Landing, Question, Task
 from cw_tui.core.states.table import step
-from cw_tui.core.states.task import FINISHED, HAS_LANDED, TASK, TaskEvent, TaskState
+from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND, TASK, TaskEvent, TaskState
 from cw_tui.core.units import shortened
 
 
@@ -98,6 +98,35 @@ class Backlog:
             member.attempt = member.attempt or _share_of(group[0])
             member.joined_to = None
             member.is_withdrawn = False
+
+    def drop_landed(self, group: list[Task]) -> None:
+        """The tasks of one commit are joined again, so that an answer continues them all."""
+        first, *others = group
+        self._advance_all(group, "drop")
+        for member in others:
+            member.joined_to = first.id
+            member.attempt = None
+            member.landing = None
+        self.release_those_waiting_for(group)
+
+    def release_those_waiting_for(self, gone: Iterable[Task]) -> None:
+        ids = {task.id for task in gone}
+        for task in self.in_state(*IN_HAND):
+            if task.state in IN_HAND and not ids.isdisjoint(task.after):
+                self.advance(task, "release")
+
+    def dissolve_group(self, task: Task) -> None:
+        """Its tasks start again, in whatever group the file then gives them."""
+        group = self.group_of(task)
+        if len(group) == 1:
+            return
+        if task.state in IN_HAND:
+            self.advance(task, "release")
+        elif task.state == "parked":
+            self.advance(task, "reopen")
+        for member in group:
+            member.joined_to = None
+        self.changed.update(group)
 
     def settle(self) -> None:
         """Brings the tasks that wait in step with those that they wait for."""

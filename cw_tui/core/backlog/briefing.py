@@ -34,14 +34,14 @@ def task_brief(terms: Terms, group: Sequence[Task], waited_for: Sequence[Task], 
         _section("Goal of the whole list", terms.goals or [terms.title]),
         _section("Acceptance for the whole list", terms.acceptance),
         _section("Forbidden", terms.forbidden),
-        cut_middle(task_text(group), LONGEST_TASK),
+        cut_middle(_task_text(group), LONGEST_TASK),
         _section("It builds on these finished tasks", landed[-_MOST_WAITED_FOR:]),
         _section("The owner has answered", answers),
         _RULES,
     )
 
 
-def task_text(group: Sequence[Task]) -> str:
+def _task_text(group: Sequence[Task]) -> str:
     if len(group) == 1:
         return f"Your task ({group[0].id}): {group[0].text}"
     texts = [f"Task {task.id}: {task.text}" for task in group]
@@ -50,8 +50,9 @@ def task_text(group: Sequence[Task]) -> str:
 
 def as_plan(terms: Terms, group: Sequence[Task]) -> Plan:
     """For the judges. It has no checklist, so only the agent's declaration says that it is finished."""
+    text = "\n".join(task.text for task in group)
     titles = tuple(task.title for task in group)
-    return Plan(title=titles[0], goals=(task_text(group),), acceptance=titles, forbidden=terms.forbidden)
+    return Plan(title=titles[0], goals=(text,), acceptance=titles, forbidden=terms.forbidden)
 
 
 def _section(title: str, items: Sequence[str]) -> str:

@@ -8,19 +8,17 @@ from dataclasses import replace
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.listed import KnownTask, ListedTask, TaskList
 from cw_tui.core.backlog.task import Task
-from cw_tui.core.states.task import HAS_LANDED, IN_HAND, OPEN
+from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND, OPEN
 
 _NOT_STARTED = ("waiting", "ready")
 
 
-def known_tasks(backlog: Backlog, file: str) -> list[KnownTask]:
-    """Every id is taken, but a task of another file matches none of this one."""
-    known = []
-    for task in backlog:
-        is_ours = task.file == file
-        words = task.words if is_ours else f"{task.file} {task.words}"
-        known.append(KnownTask(task.id, task.title if is_ours else words, words, _has_begun(task)))
-    return known
+def known_tasks(backlog: Backlog) -> list[KnownTask]:
+    return [_known(task, task.id) for task in backlog]
+
+
+def known_from_earlier_run(tasks: Iterable[Task]) -> list[KnownTask]:
+    return [_known(task, "") for task in Backlog(tasks)]
 
 
 def follow_list(backlog: Backlog, task_list: TaskList, file: str) -> list[str]:
@@ -32,29 +30,51 @@ def follow_list(backlog: Backlog, task_list: TaskList, file: str) -> list[str]:
             news += _withdraw_if_closed(backlog, task, entries.get(task.id))
     for position, entry in enumerate(task_list.tasks):
         news += _follow_entry(backlog, entry, position, file)
-    for entry in task_list.tasks:
-        _follow_order(backlog, entry)
-    backlog.settle()
+    follow_order(backlog, task_list)
     return news
 
 
+def follow_order(backlog: Backlog, task_list: TaskList) -> None:
+    """What is under way keeps its group. The tasks that would have joined it join each other, and wait for it."""
+    groups: dict[str, list[ListedTask]] = {}
+    for entry in task_list.tasks:
+        groups.setdefault(entry.joined_to or entry.id, []).append(entry)
+    for entries in groups.values():
+        _follow_group(backlog, entries)
+    backlog.settle()
+
+
+def with_unread_edits(backlog: Backlog, task_list: TaskList) -> list[Task]:
+    """A task that is in hand keeps the words that its agent was given."""
+    edited = {entry.id: (entry.fingerprint, entry.command) for entry in task_list.tasks}
+    in_hand = [task for task in backlog.in_state(*IN_HAND) if task.id in edited]
+    return [task for task in in_hand if edited[task.id] != (task.fingerprint, task.command)]
+
+
 def carry_over(backlog: Backlog, earlier: Iterable[Task], *, with_dropped: bool) -> None:
-    """Into a new run: what has landed, and what the owner has given up."""
-    present = {(task.file, task.words): task for task in backlog}
+    """From another run: what has landed, and what the owner has given up."""
+    present = {task.fingerprint: task for task in backlog}
     for old in earlier:
-        was_given_up = with_dropped and old.state == "dropped" and not old.is_withdrawn
+        was_given_up = old.state == "dropped" and not old.is_withdrawn
         if old.parts or not (old.state in HAS_LANDED or was_given_up):
             continue
-        task = present.get((old.file, old.words))
+        task = present.get(old.fingerprint)
         if task is None and old.state == "landed":
             id = backlog.free_id(old.id)
             task = replace(old, id=id, after=[], follows=None, is_listed=False, position=len(present))
-            present[task.file, task.words] = task
+            present[task.fingerprint] = task
             backlog.add(task)
-        elif task and (task.state in _NOT_STARTED or (task.state == "done" and old.state == "landed")):
-            _dissolve_group(backlog, task)
+        elif task and _is_outdated(task, old, with_dropped=with_dropped):
+            backlog.dissolve_group(task)
             _take_outcome(task, old)
+            backlog.changed.add(task)
     backlog.settle()
+
+
+def _is_outdated(task: Task, old: Task, *, with_dropped: bool) -> bool:
+    if task.state in _NOT_STARTED:
+        return with_dropped or old.state in HAS_LANDED
+    return task.state == "landed" or (task.state == "done" and old.state == "landed")
 
 
 def _take_outcome(task: Task, old: Task) -> None:
@@ -64,6 +84,12 @@ def _take_outcome(task: Task, old: Task) -> None:
     task.attempt = old.attempt
     task.answers = old.answers
     task.approved = old.approved
+
+
+def _known(task: Task, id: str) -> KnownTask:
+    is_finished = task.state in FINISHED or (task.state == "landing" and task.landing is not None)
+    has_begun = is_finished or _has_begun(task)
+    return KnownTask(id, task.title, task.text, task.fingerprint, task.file, task.place, has_begun, is_finished)
 
 
 def _has_begun(task: Task) -> bool:
@@ -79,32 +105,18 @@ def _withdraw_if_closed(backlog: Backlog, task: Task, entry: ListedTask | None) 
         backlog.changed.add(task)
     if task.state not in OPEN or task.parts or (entry and entry.status == "open"):
         return []
-    _dissolve_group(backlog, task)
+    backlog.dissolve_group(task)
     is_ticked = entry is not None and entry.status == "done"
     backlog.advance(task, "tick" if is_ticked else "drop")
     task.is_withdrawn = True
     return [f"Task {task.id} is withdrawn: it was {'ticked' if is_ticked else 'removed'} in {task.file}."]
 
 
-def _dissolve_group(backlog: Backlog, task: Task) -> None:
-    """The others start again, in whatever group the file now gives them."""
-    group = backlog.group_of(task)
-    if len(group) == 1:
-        return
-    if task.state in IN_HAND:
-        backlog.advance(task, "release")
-    elif task.state == "parked":
-        backlog.advance(task, "reopen")
-    for member in group:
-        member.joined_to = None
-    backlog.changed.update(group)
-
-
 def _follow_entry(backlog: Backlog, entry: ListedTask, position: int, file: str) -> list[str]:
     task = backlog.get(entry.id)
     news = []
     if task is None:
-        task = Task(entry.id, entry.title, entry.text, entry.words, file)
+        task = Task(entry.id, entry.title, entry.text, entry.fingerprint, file)
         backlog.add(task)
         if entry.status == "open":
             news.append(f"Task {task.id} is added: {task.title}")
@@ -115,22 +127,27 @@ def _follow_entry(backlog: Backlog, entry: ListedTask, position: int, file: str)
         backlog.advance(task, "reopen")
         task.is_withdrawn = False
         news.append(f"Task {task.id} is open again.")
-    backlog.update(task, position=position, rank=entry.rank, words=entry.words, is_listed=True)
+    backlog.update(task, position=position, rank=entry.rank, is_listed=True)
+    if task.state not in (*IN_HAND, *HAS_LANDED):
+        backlog.update(task, title=entry.title, text=entry.text, command=entry.command)
+        backlog.update(task, fingerprint=entry.fingerprint, place=list(entry.place))
     if not _has_begun(task):
-        backlog.update(task, title=entry.title, text=entry.text, command=entry.command, parts=list(entry.parts))
+        backlog.update(task, parts=list(entry.parts))
     return news
 
 
-def _follow_order(backlog: Backlog, entry: ListedTask) -> None:
-    """What is under way keeps its group. A task that would have joined it waits for it instead."""
-    task = backlog.get(entry.id)
-    if task is None or task.state in IN_HAND or (task.state in HAS_LANDED and task.after):
-        return
-    after = list(entry.after)
-    first = backlog.get(entry.joined_to or "")
-    if task.state in _NOT_STARTED:
-        can_join = first is not None and first.state in _NOT_STARTED
-        backlog.update(task, joined_to=entry.joined_to if can_join else None)
-        if first and not can_join and first.id not in after:
-            after.append(first.id)
-    backlog.update(task, after=after)
+def _follow_group(backlog: Backlog, entries: list[ListedTask]) -> None:
+    members = [(task, entry) for entry in entries if (task := backlog.get(entry.id))]
+    first: Task | None = None
+    under_way: list[str] = []
+    for task, entry in members:
+        if task.state in _NOT_STARTED:
+            after = list(dict.fromkeys([*entry.after, *under_way]))
+            backlog.update(task, after=after, joined_to=first.id if first else None)
+            first = first or task
+            continue
+        keeps_order = task.state in IN_HAND or (task.state in HAS_LANDED and task.after)
+        if not keeps_order:
+            backlog.update(task, after=list(entry.after))
+        if first is None:
+            under_way.append(task.id)

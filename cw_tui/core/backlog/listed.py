@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,8 +32,10 @@ class ListedTask:
     """One line, without its id, its marks and what it says that it waits for."""
     text: str
     """In full, with its description."""
-    words: str
-    """What it is known by across runs. No two tasks of a file have the same."""
+    fingerprint: str
+    """What it is known by across runs, in its commit too. No two tasks have the same."""
+    place: tuple[str, ...] = ()
+    """The headings above it, or its tag."""
     status: ListedStatus = "open"
     command: str = ""
     """From its `verify:` line."""
@@ -47,12 +50,17 @@ class ListedTask:
 
 @dataclass(frozen=True)
 class KnownTask:
-    """A task of an earlier reading in the same run, which keeps its id."""
+    """A task of an earlier reading."""
 
     id: str
+    """Empty if that was in an earlier run."""
     title: str
-    words: str
+    text: str
+    fingerprint: str
+    file: str
+    place: Sequence[str]
     has_begun: bool
+    is_finished: bool
 
 
 @dataclass(frozen=True)

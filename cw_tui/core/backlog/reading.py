@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from cw_tui.core.backlog.formats.entry import Entry
-from cw_tui.core.backlog.formats.identity import id_key, ids_of, words_of
+from cw_tui.core.backlog.formats.entry import Entry, id_key
+from cw_tui.core.backlog.formats.identity import identify
 from cw_tui.core.backlog.formats.registry import open_task_file
 from cw_tui.core.backlog.formats.tests_first import groups_among
 from cw_tui.core.backlog.formats.waits import Waits
@@ -16,8 +16,7 @@ def read_task_list(text: str, name: str, *, tag: str | None = None, known: Seque
     """`name` is the file's path from the project. Raises `BadTaskFile`."""
     file = open_task_file(text, name, tag)
     entries = file.entries
-    words = words_of(entries)
-    ids = ids_of(entries, words, known)
+    ids, fingerprints = identify(entries, known, name)
     waits = Waits(entries, ids)
     waits.refuse_cycle()
     order = sorted(range(len(entries)), key=lambda index: entries[index].priority)
@@ -29,7 +28,8 @@ def read_task_list(text: str, name: str, *, tag: str | None = None, known: Seque
             id=ids[index],
             title=entry.title,
             text=entry.text,
-            words=words[index],
+            fingerprint=fingerprints[index],
+            place=entry.place,
             status=entry.status,
             command=entry.command,
             after=after,
@@ -43,12 +43,13 @@ def read_task_list(text: str, name: str, *, tag: str | None = None, known: Seque
     return TaskList(file.format, file.terms, tasks, tuple(dict.fromkeys(warnings)))
 
 
-def with_finished(text: str, name: str, words: Collection[str], *, tag: str | None = None) -> str:
-    """No other byte changes. Words that no task has are ignored. Raises `BadTaskFile`."""
+def with_finished(
+    text: str, name: str, ids: Collection[str], *, tag: str | None = None, known: Sequence[KnownTask] = ()
+) -> str:
+    """No other byte changes. An id that no task has is ignored. Raises `BadTaskFile`."""
     file = open_task_file(text, name, tag)
     entries = file.entries
-    wanted = set(words)
-    named = {index for index, own_words in enumerate(words_of(entries)) if own_words in wanted}
+    named = {index for index, id in enumerate(identify(entries, known, name).ids) if id in ids}
     finished = set(named)
     for index, entry in enumerate(entries):
         if entry.status == "open" and not named.isdisjoint(entry.parents):
@@ -59,6 +60,14 @@ def with_finished(text: str, name: str, words: Collection[str], *, tag: str | No
         if not has_open_part and not finished.isdisjoint(parts):
             finished.add(index)
     return file.with_finished(finished)
+
+
+def is_cut_short(before: str, now: str) -> bool:
+    """An owner who removes the last tasks does so by whole lines."""
+    if not now or not before.startswith(now):
+        return False
+    rest_of_line, _, later_lines = before.removeprefix(now).partition("\n")
+    return not now.endswith("\n") and bool(rest_of_line.strip() and later_lines.strip())
 
 
 def _repeated_ids(entries: Sequence[Entry], ids: Sequence[str]) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from cw_tui.core.backlog.answers import with_reason_in_words
 from cw_tui.core.guards import Spent
 from cw_tui.core.states.task import TaskState
 
@@ -25,7 +25,7 @@ class Question:
     @property
     def text(self) -> str:
         if self.kind == "blocked" and self.answer:
-            return self.answer
+            return with_reason_in_words(self.answer)
         return f"{self.cause}\n\n{self.answer}".strip()
 
 
@@ -38,6 +38,8 @@ class Doubts:
     keys: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     """From the top of the repository."""
+    ignored_files: list[str] = field(default_factory=list)
+    """Those that it needs, and that no commit would hold. From the top too."""
 
 
 @dataclass
@@ -71,14 +73,18 @@ class Attempt:
     has_landed: bool = False
     rounds: int = 0
     cost_usd: float | None = None
-    counted_from: list[Any] | None = None
-    """The `Spent` of when its own limits began to count. None starts them again."""
+    counted_from: Spent | None = None
+    """When its own limits began to count. None starts them again."""
+    awaits_verdict: bool = False
+    """It was put down while it was landing, so it may land without another."""
     last_answer: str = ""
     summary: str = ""
     decisions: list[str] = field(default_factory=list)
     """What the agent decided alone."""
     stranded: list[str] = field(default_factory=list)
     """The submodules and nested repositories that its last turn changed. No commit can hold that."""
+    empty_folders: list[str] = field(default_factory=list)
+    """Those that its last turn left. No commit can hold them either."""
     conflict_paths: list[str] = field(default_factory=list)
     conflict_round: int = -1
     """The agent has not heard of the conflict while the round is still this one."""
@@ -94,9 +100,14 @@ class Attempt:
     def accepted_keys(self) -> list[str]:
         return self.accepted.keys if self.accepted else []
 
+    @property
+    def needs_no_whip(self) -> bool:
+        is_just_accepted = self.accepted is not None and self.counted_from is None
+        return self.awaits_verdict or is_just_accepted
+
     def awaits_whip(self, round_number: int) -> bool:
         """Whether it has had none since it began, or since the owner last decided something about it."""
-        return self.counted_from is None or Spent(*self.counted_from).rounds == round_number
+        return self.counted_from is None or self.counted_from.rounds == round_number
 
     def is_sent_to_landing(self, round_number: int) -> bool:
         return self.accepted is not None and self.awaits_whip(round_number)
@@ -109,10 +120,11 @@ class Task:
     id: str
     title: str
     text: str
-    words: str
+    fingerprint: str
     file: str
     """From the project."""
     position: int = 0
+    place: list[str] = field(default_factory=list)
     command: str = ""
     """Not masked, since it is run."""
     after: list[str] = field(default_factory=list)
@@ -136,11 +148,6 @@ class Task:
     landing: Landing | None = None
 
     @property
-    def fingerprint(self) -> str:
-        """Its commit's trailer has it, since ids shift from run to run."""
-        return hashlib.sha256(ascii([self.file, self.words]).encode()).hexdigest()[:16]
-
-    @property
     def commit(self) -> str | None:
         return self.landing.commit if self.landing and self.state in ("landed", "merged") else None
 
@@ -156,6 +163,7 @@ class Task:
         attempt = stored["attempt"]
         if attempt:
             task.attempt = Attempt(**attempt)
+            task.attempt.counted_from = attempt["counted_from"] and Spent(*attempt["counted_from"])
             task.attempt.doubts = Doubts(**attempt["doubts"])
             task.attempt.accepted = attempt["accepted"] and Doubts(**attempt["accepted"])
         return task

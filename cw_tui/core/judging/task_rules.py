@@ -24,10 +24,15 @@ def keys_of(doubt: Doubt) -> list[str]:
 
 
 def sort_doubts(proof: Proof, accepted_keys: Collection[str]) -> SortedDoubts:
-    doubts = [doubt for doubt in proof.doubts if not set(keys_of(doubt)).issubset(accepted_keys)]
+    doubts = [doubt for doubt in proof.doubts if not _is_accepted(doubt, accepted_keys)]
     standing = tuple(doubt for doubt in doubts if doubt.kind is not DoubtKind.NEW_BEHAVIOUR)
     for_review = [doubt.sentence for doubt in doubts if doubt not in standing]
     return SortedDoubts(replace(proof, doubts=standing), for_review)
+
+
+def _is_accepted(doubt: Doubt, accepted_keys: Collection[str]) -> bool:
+    """A commit that needs an ignored file is red, whoever approves it."""
+    return doubt.kind is not DoubtKind.IGNORED and set(keys_of(doubt)).issubset(accepted_keys)
 
 
 def asking_only_once(verdict: Verdict, facts: Facts) -> Verdict:

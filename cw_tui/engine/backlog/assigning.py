@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cw_tui.config.settings import BacklogSettings
+from cw_tui.config.settings import AgentEntry, BacklogSettings
 from cw_tui.core.backlog.task import Attempt, Task
 from cw_tui.core.guards import Limits, Spent
 from cw_tui.core.states.dispatch import WITHDRAWN
@@ -52,13 +52,13 @@ class Assigner:
         """As an earlier engine left it."""
         assert task.attempt
         share = worker.share
-        own_conversation = {"session": "new", "join": False, "worktree": False}
-        size = len(self.stored.tasks.group_of(task))
+        group = self.stored.tasks.group_of(task)
+        size = len(group)
         limits = Limits({limit: most * size for limit, most in Limits.from_settings(dict(self.settings)).items()})
-        settings = share.settings.model_copy(update=own_conversation)
+        settings = _settings_for(group, share.settings)
         assignment = self.new_assignment(AssignmentSpec(task.attempt.key, "task", settings, limits))
         assignment.spending.of_worker = share.spending
-        assignment.spending.counted_from = Spent(*task.attempt.counted_from or ())
+        assignment.spending.counted_from = task.attempt.counted_from or Spent()
         assignment.update_overview(title=shortened(f"{task.id}: {task.title}", 200), tasks=share.overview.tasks)
         return assignment
 
@@ -77,6 +77,7 @@ class Assigner:
                 task.attempt.commit = old.commit
         assert task.attempt
         task.attempt.worker = worker
+        task.attempt.awaits_verdict = False
         return task.attempt
 
     def _start_limits(self, attempt: Attempt, assignment: Assignment) -> None:
@@ -87,9 +88,16 @@ class Assigner:
             reset_streaks(assignment.progress)
             assignment.progress.trail.self_checks = 0
         else:
-            counted_from = Spent(*attempt.counted_from)._replace(seconds=total.seconds)
-        attempt.counted_from = list(counted_from)
+            counted_from = attempt.counted_from._replace(seconds=total.seconds)
+        attempt.counted_from = counted_from
         assignment.spending.counted_from = counted_from
+
+
+def _settings_for(group: list[Task], of_worker: AgentEntry) -> AgentEntry:
+    """An agent is allowed to run the verify commands, so the tasks' own are among them."""
+    commands = [*of_worker.evidence.verify, *(task.command for task in group if task.command)]
+    evidence = of_worker.evidence.model_copy(update={"verify": list(dict.fromkeys(commands))})
+    return of_worker.model_copy(update={"session": "new", "join": False, "worktree": False, "evidence": evidence})
 
 
 def forget_conversation(assignment: Assignment) -> None:

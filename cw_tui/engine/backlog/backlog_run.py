@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from adapters.agents.contract import Watcher
 from adapters.errors import Problem
+from adapters.git.commits import Commit
 from adapters.git.repository import top_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.core.backlog.outcome import Outcome, after_decisions, gravest, is_all_settled, outcome_of, summary_of
@@ -23,7 +24,7 @@ from cw_tui.engine.backlog.branch import Branch, default_branch
 from cw_tui.engine.backlog.checking import CheckServices, TreeResults, spare_workspace
 from cw_tui.engine.backlog.decisions import Decisions
 from cw_tui.engine.backlog.known_results import KnownResults
-from cw_tui.engine.backlog.lander import Lander
+from cw_tui.engine.backlog.lander import Lander, to_its_end
 from cw_tui.engine.backlog.merge_queue import MergeQueue
 from cw_tui.engine.backlog.opening import NightOpening
 from cw_tui.engine.backlog.rebuilding import failure_in_words
@@ -186,7 +187,7 @@ class BacklogRun:
 
     async def _check_tip(self) -> str:
         try:
-            tip = await self._branch.tip()
+            tip = await to_its_end(self._followed_tip())
             results = self._known.get(tip.tree)
             if results is None and is_all_settled(self.stored.tasks):
                 with spare_workspace(self._services) as workspace:
@@ -195,6 +196,12 @@ class BacklogRun:
         except (Problem, OSError) as problem:
             return f"The branch could not be verified. {problem}"
         return _failures_in_words(results) if results else ""
+
+    async def _followed_tip(self) -> Commit:
+        async with self._branch.moving:
+            tip = await self._branch.tip()
+            await self.stored.follow_branch(self._branch, tip)
+            return tip
 
     def _restate(self, outcome: Outcome) -> None:
         with self.stored.store.transaction():

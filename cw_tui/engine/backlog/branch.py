@@ -7,19 +7,27 @@ import re
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
-from adapters.git.commits import Commit, find_commit
+from adapters.git.commits import Commit, LoggedCommit, find_commit, is_ancestor, log
 from adapters.git.plumbing import GitFailed
 from adapters.git.repository import ask_git, git_without_hooks
-from adapters.git.worktrees import checkout_of
+from adapters.git.worktrees import checkout_of, rebasing_in
+from cw_tui.core.backlog.commit_message import FINGERPRINT_TRAILER
 
 MARKS = "refs/cw/branches"
-"""A ref here says that the branch of the same name is cw's."""
+"""Where cw has last put the branch of the same name."""
+BASES = "refs/cw/bases"
+"""The owner's commit that it stands on."""
 OLD_TIPS = "refs/cw/old"
+_IN_THE_REFLOG = "cw"
 
 
 def default_branch(task_file: Path) -> str:
     slug = re.sub(r"[\W_]+", "-", task_file.stem.lower()).strip("-")
     return f"cw/{slug or 'tasks'}"
+
+
+async def task_commits(top: Path, *revisions: str) -> list[LoggedCommit]:
+    return await log(top, "--fixed-strings", f"--grep={FINGERPRINT_TRAILER}: ", *revisions)
 
 
 class Branch:
@@ -31,13 +39,26 @@ class Branch:
         self.start = start
         self.moving = asyncio.Lock()
         """Held from reading the tip to replacing it."""
+        self.followed_tip = ""
+        """The last one that the tasks' states were in step with."""
         self._mark = f"{MARKS}/{name}"
+        self._base = f"{BASES}/{name}"
 
     async def require_ours(self) -> None:
         if await ask_git(self.top, "check-ref-format", "--branch", self.name) != self.name:
             raise UsageProblem(f'"{self.name}" cannot be the name of a branch. Choose another with --branch.')
-        if await self.exists() and not await find_commit(self.top, self._mark):
+        if await self.exists() and not await self.is_ours():
             raise Problem(f"The branch {self.name} exists, and is not cw's. Rename it, or name another with --branch.")
+
+    async def is_ours(self) -> bool:
+        """The mark outlives the branch, and the owner may since have made another of that name."""
+        last = await self.last_written_tip()
+        if last is None:
+            return False
+        if last == await self.tip():
+            return True
+        reflog = await ask_git(self.top, "log", "--walk-reflogs", "--format=%gs", self.ref, "--")
+        return _IN_THE_REFLOG in reflog.splitlines() or bool(await task_commits(self.top, self.ref, "--not", "HEAD"))
 
     async def exists(self) -> bool:
         return await find_commit(self.top, self.ref) is not None
@@ -54,12 +75,27 @@ class Branch:
         return await find_commit(self.top, self._mark)
 
     async def checked_out_in(self) -> Path | None:
-        folder = await checkout_of(self.top, self.name)
+        folder = await checkout_of(self.top, self.name) or await rebasing_in(self.top, self.name)
         return folder if folder and folder.exists() else None
 
+    async def discarded_base(self, tip: Commit, owners_tip: Commit) -> Commit | None:
+        """Its base, if the owner's branch has lost that, as after an amend. Such commits must not come back."""
+        base = await find_commit(self.top, self._base)
+        if base is None or await is_ancestor(self.top, base.id, owners_tip.id):
+            return None
+        return base if await is_ancestor(self.top, base.id, tip.id) else None
+
+    async def stand_on(self, base: Commit) -> None:
+        self.start = base.id
+        if await self.exists():
+            await self._update_refs(f"update {self._base} {base.id}")
+
     async def create(self) -> None:
-        if not await self.exists():
+        if await self.exists():
+            return
+        async with self.moving:
             tip = await self.tip()
+            await self._update_refs(f"update {self._base} {self.start}")
             await self.move(tip.id, tip.id)
 
     async def move(self, old: str, new: str) -> bool:
@@ -72,6 +108,7 @@ class Branch:
             if now and now.id != expected:
                 return False
             raise Problem(f"git cannot move the branch {self.name}: {failure.cause}") from failure
+        self.followed_tip = new
         return True
 
     async def keep_tip(self, tip: str) -> str:
@@ -90,4 +127,5 @@ class Branch:
     async def _update_refs(self, *updates: str) -> None:
         """All or none. Git is left to finish, since a killed one would leave its locks."""
         text = "".join(f"{update}\n" for update in updates)
-        await asyncio.shield(git_without_hooks(self.top, "update-ref", "-m", "cw", "--stdin", stdin=text.encode()))
+        arguments = ("update-ref", "-m", _IN_THE_REFLOG, "--stdin")
+        await asyncio.shield(git_without_hooks(self.top, *arguments, stdin=text.encode()))

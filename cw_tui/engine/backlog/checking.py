@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from cw_tui.config.secrets import Secrets
 from cw_tui.core.backlog.failures import ANY_TEST, forgiven_tests, forgiving_only
 from cw_tui.core.checks.results.per_test import TestOutcome
 from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.core.units import listed
 from cw_tui.engine.assignment.workplace import Workplace, checkpoints_for, home_folder
 from cw_tui.engine.backlog.ports import free_ports
 from cw_tui.engine.ownership import check_marks
@@ -54,15 +56,37 @@ class TreeResults:
     """Without those that `evidence.known_failures` lists."""
     wrote: Mapping[str, str] = field(default_factory=dict)
     """What the commands changed, by the path from the top of the repository."""
+    created: Mapping[str, str] = field(default_factory=dict)
+    """The digests of the new files among those."""
 
     @property
     def is_green(self) -> bool:
         return not self.failing and all(check.passed for check in self.checks)
 
+    @property
+    def warnings_at_start(self) -> list[str]:
+        sentences = [
+            f"`{check.command}` {check.outcome} at the start, and names no test. A task lands only once it passes."
+            for check in self.checks
+            if not check.passed
+        ]
+        if self.failing:
+            tests = listed(sorted(self.failing), 10, ", ")
+            sentences.append(f"These tests fail at the start: {tests}. They hold up no task, only the end of the run.")
+        return sentences
+
 
 class SetupFailed(Exception):
     def __init__(self, check: CheckResult) -> None:
         self.check = check
+
+
+def digest_of(file: Path) -> str:
+    """Empty if it is no regular file."""
+    if not file.is_file():
+        return ""
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def workspaces_folder(project: Project) -> Path:
@@ -152,16 +176,17 @@ class CheckingWorkspace:
         self, before: TreeResults, checks: Sequence[CheckResult], strict: Collection[str] = ()
     ) -> tuple[CheckResult, ...]:
         """Only what failed before stays forgiven, and in the `strict` commands only what the settings list."""
-        listed = self._listed_among(forgiven_tests(checks))
-        forgiven = listed | forgiven_tests(before.checks)
-        return tuple(forgiving_only(listed if check.source in strict else forgiven, check) for check in checks)
+        known = self._listed_among(forgiven_tests(checks))
+        forgiven = known | forgiven_tests(before.checks)
+        return tuple(forgiving_only(known if check.source in strict else forgiven, check) for check in checks)
 
     def results_of(self, run: VerifyRun, before: TreeResults | None) -> TreeResults:
         checks = run.of_only(self.commands).checks
         forgiven = forgiven_tests(checks)
         failing = forgiven & before.failing if before else frozenset()
         wrote = {self.from_top(path): change for path, change in run.wrote.items()}
-        return TreeResults(checks, frozenset(failing), wrote)
+        created = {path: digest_of(self.files.top / path) for path, change in wrote.items() if change == "A"}
+        return TreeResults(checks, frozenset(failing), wrote, created)
 
     async def measure(self) -> TreeResults:
         """On the files as they are, of which nothing is known. Raises `SetupFailed`."""
@@ -173,7 +198,7 @@ class CheckingWorkspace:
         forgiving = await self.verify(self.commands, replace(first, failing=failed))
         forgiven = forgiven_tests(forgiving.checks)
         failing = forgiven - forgiven_tests(first.checks) - self._listed_among(forgiven)
-        return TreeResults(forgiving.checks, frozenset(failing), first.wrote)
+        return replace(first, checks=forgiving.checks, failing=frozenset(failing))
 
     def _listed_among(self, tests: Collection[str]) -> set[str]:
         globs = self.settings.evidence.known_failures

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,14 +11,13 @@ from adapters.git.commits import Commit, find_commit, log
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.task import Doubts, Landing, Task
 from cw_tui.core.judging.grades import Grade
-from cw_tui.core.states.task import HAS_LANDED, IN_HAND, OPEN
+from cw_tui.core.states.task import HAS_LANDED, OPEN
 from cw_tui.core.units import join_nonempty, listed, one_spaced, shortened
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.checking import CheckServices, spare_workspace
-from cw_tui.engine.backlog.history import follow_git
 from cw_tui.engine.backlog.known_results import KnownResults
 from cw_tui.engine.backlog.lander import to_its_end
-from cw_tui.engine.backlog.rebuilding import CannotRebuild, rebuild
+from cw_tui.engine.backlog.rebuilding import CannotRebuild, Rebuilder
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 
 
@@ -59,6 +59,11 @@ class Decisions:
             raise Problem(f"Task {id} is {task.state}, and has nothing to accept. `cw inbox` lists what waits for you.")
         if attempt is None or (first.question and first.question.kind == "dependency"):
             raise Problem(f"Task {id} waits for one that was dropped. Use `cw answer {id} TEXT` or `cw drop {id}`.")
+        if attempt.doubts.ignored_files:
+            files = listed(attempt.doubts.ignored_files, 5, ", ")
+            raise Problem(
+                f"Task {id} needs {files}, which git ignores, so its commit would be red. Use `cw answer {id} TEXT`."
+            )
         if attempt.commit == attempt.base and not attempt.is_with_agent:
             first.approved = [*first.approved, "It counts as finished with no change."]
             self._tasks.land(first, Landing(evidence=Grade.CLAIMED, summary=attempt.summary))
@@ -71,7 +76,7 @@ class Decisions:
 
     async def drop(self, id: str) -> str:
         async with self.branch.moving:
-            await follow_git(self._tasks, self.branch, self.stored.record.owners_branch)
+            await self.stored.follow_git(self.branch)
             self.stored.save()
             task = self._task(id)
             if task.state == "landed":
@@ -120,7 +125,7 @@ class Decisions:
             id=id,
             title=shortened(one_spaced(text), 72),
             text=f'A follow-up to task {landed.id} ("{landed.title}"), which has landed. The owner asks: {text}',
-            words=f"{landed.words} {self.stored.run} {id} {text}",
+            fingerprint=os.urandom(8).hex(),
             file=landed.file,
             position=landed.position,
             after=[landed.id],
@@ -147,7 +152,7 @@ class Decisions:
             ids = listed([other.id for other in needing], 10, ", ")
             raise Problem(f"Task {task.id} is needed by what has landed since: {ids}. Drop those first.")
         if task.commit is None:
-            self._mark_dropped(group)
+            self._tasks.drop_landed(group)
             return self._tell(f"{_names(group)} dropped.")
         folder = await self.branch.checked_out_in()
         if folder:
@@ -164,7 +169,7 @@ class Decisions:
             raise Problem(f"Task {task.id} is no longer a commit of its own on {self.branch.name}. Use `git revert`.")
         try:
             with spare_workspace(self.services) as workspace:
-                new_tip = await rebuild(line[1:], parent, workspace, self.known)
+                new_tip = await Rebuilder(workspace, self.known, self._tasks).rebuild(line[1:], parent)
                 if new_tip == parent:  # tests that the task had fixed may fail again
                     await workspace.reset(parent)
                     self.known.remember(parent.tree, await self.known.of(parent.tree, workspace))
@@ -175,24 +180,16 @@ class Decisions:
     async def _replace_tip(self, group: list[Task], tip: Commit, new_tip: Commit) -> str:
         kept = await self.branch.keep_tip(tip.id)
         # Stored first: after a kill, a commit that is still on the branch makes its task landed again.
-        self._mark_dropped(group)
+        self._tasks.drop_landed(group)
         self.stored.save()
         try:
             has_moved = await self.branch.move(tip.id, new_tip.id)
         finally:
-            await follow_git(self._tasks, self.branch, self.stored.record.owners_branch)
+            await self.stored.follow_git(self.branch)
             self.stored.save()
         if not has_moved:
             raise Problem(f"{self.branch.name} has moved meanwhile, so nothing has changed. Try again.")
         return self._tell(f"{_names(group)} dropped, and {self.branch.name} is rebuilt. Its old tip is kept as {kept}.")
-
-    def _mark_dropped(self, group: list[Task]) -> None:
-        for task in group:
-            self._tasks.advance(task, "drop")
-        dropped = {task.id for task in group}
-        for task in self._tasks.in_state(*IN_HAND):
-            if task.state in IN_HAND and not dropped.isdisjoint(task.after):
-                self._tasks.advance(task, "release")
 
 
 def _names(group: Sequence[Task]) -> str:

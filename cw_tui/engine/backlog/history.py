@@ -6,10 +6,13 @@ from pathlib import Path
 
 from adapters.git.commits import Commit, LoggedCommit, find_commit, is_ancestor, log
 from adapters.git.merging import apply_change, merge
+from adapters.git.repository import ask_git_for_list
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.commit_message import FINGERPRINT_TRAILER, fingerprints_in
+from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.backlog.task import Landing, Task
-from cw_tui.engine.backlog.branch import Branch
+from cw_tui.engine.backlog.branch import Branch, task_commits
+
+_MOST_SQUASHES_TRIED = 20
 
 
 async def follow_git(backlog: Backlog, branch: Branch, owners_branch: str) -> list[Task]:
@@ -19,36 +22,34 @@ async def follow_git(backlog: Backlog, branch: Branch, owners_branch: str) -> li
     if owners_tip is None:
         return []
     tip = await find_commit(top, branch.ref)
-    merged = _by_fingerprint(await _task_commits(top, owners_tip.id))
-    landed = _by_fingerprint(await _task_commits(top, tip.id, "--not", owners_tip.id)) if tip else {}
+    merged = _by_fingerprint(await task_commits(top, owners_tip.id))
+    landed = _by_fingerprint(await task_commits(top, tip.id, "--not", owners_tip.id)) if tip else {}
     last_tip = tip or await branch.last_written_tip()
     if last_tip and await has_all_of(top, owners_tip, last_tip):  # as after a squash with a message of its own
-        merged = _by_fingerprint(await _task_commits(top, last_tip.id, "--not", owners_tip.id)) | merged
+        merged = _by_fingerprint(await task_commits(top, last_tip.id, "--not", owners_tip.id)) | merged
 
+    commits = landed | merged
     lost = []
     for task in backlog:
-        commit = merged.get(task.fingerprint) or landed.get(task.fingerprint)
-        if commit and not _was_ticked_before(task):
-            _note_landed(backlog, task, commit, is_merged=task.fingerprint in merged)
+        if task.fingerprint in commits and not _was_ticked_before(task):
+            _note_landed(backlog, task, commits, is_merged=task.fingerprint in merged)
         elif task.state == "landed" and task.commit and not await _follow_content(backlog, task, top, owners_tip, tip):
             lost.append(task)
     for task in lost:
         backlog.advance(task, "reopen")
         task.landing = None
         task.attempt = None
+    backlog.release_those_waiting_for(lost)
     backlog.settle()
+    branch.followed_tip = tip.id if tip else ""
     return lost
 
 
-async def unmerged_commits(top: Path, tip: str, owners_tip: str) -> list[LoggedCommit]:
+async def unmerged_commits(top: Path, tip: Commit, owners_tip: Commit, base: Commit | None) -> list[LoggedCommit]:
     """Oldest first, and without the copies that the owner's branch has of some, as after signing or a cherry-pick."""
-    merged = _by_fingerprint(await _task_commits(top, owners_tip, "--not", tip))
-    commits = await log(top, "--reverse", "--first-parent", tip, "--not", owners_tip)
+    merged = _by_fingerprint(await task_commits(top, owners_tip.id, "--not", tip.id))
+    commits = await log(top, "--reverse", "--first-parent", tip.id, "--not", owners_tip.id, (base or owners_tip).id)
     return [commit for commit in commits if merged.keys().isdisjoint(fingerprints_in(commit.message))]
-
-
-async def _task_commits(top: Path, *revisions: str) -> list[LoggedCommit]:
-    return await log(top, "--fixed-strings", f"--grep={FINGERPRINT_TRAILER}: ", *revisions)
 
 
 def _by_fingerprint(commits: list[LoggedCommit]) -> dict[str, str]:
@@ -59,8 +60,11 @@ def _was_ticked_before(task: Task) -> bool:
     return task.state == "done" and task.attempt is None
 
 
-def _note_landed(backlog: Backlog, task: Task, commit: str, *, is_merged: bool) -> None:
+def _note_landed(backlog: Backlog, task: Task, commits: dict[str, str], *, is_merged: bool) -> None:
+    commit = commits[task.fingerprint]
     if task.state not in ("landed", "merged"):
+        if any(commits.get(member.fingerprint) != commit for member in backlog.group_of(task)):
+            backlog.dissolve_group(task)
         # An engine that was killed as it moved the branch has stored the landing already.
         backlog.land(task, backlog.first_of_group(task).landing or Landing())
     if task.landing and task.landing.commit != commit:
@@ -71,7 +75,7 @@ def _note_landed(backlog: Backlog, task: Task, commit: str, *, is_merged: bool) 
 
 
 async def _follow_content(backlog: Backlog, task: Task, top: Path, owners_tip: Commit, tip: Commit | None) -> bool:
-    """For a commit that has lost its trailers, or a reworded task: whether either branch has its change."""
+    """For a commit that has lost its trailers: whether either branch has its change."""
     after = await find_commit(top, str(task.commit))
     before = await find_commit(top, f"{task.commit}^")
     if not (before and after):
@@ -89,6 +93,21 @@ async def _follow_content(backlog: Backlog, task: Task, top: Path, owners_tip: C
 
 
 async def has_all_of(top: Path, ours: Commit, theirs: Commit) -> bool:
+    """Or has had, as after a squash that was edited since."""
     if await is_ancestor(top, theirs.id, ours.id):
         return True
-    return await merge(top, ours.id, theirs.id) == (ours.tree, [])
+    if await is_ancestor(top, ours.id, theirs.id):
+        return ours.tree == theirs.tree
+    for commit in (ours, *await _possible_squashes(top, ours, theirs)):
+        if await merge(top, commit.id, theirs.id) == (commit.tree, []):
+            return True
+    return False
+
+
+async def _possible_squashes(top: Path, ours: Commit, theirs: Commit) -> list[Commit]:
+    """A squash touches every file that the branch has changed, so any one of them finds it."""
+    changed = await ask_git_for_list(top, "diff", "-z", "--name-only", "--no-renames", f"{ours.id}...{theirs.id}")
+    if not changed:
+        return []
+    commits = await log(top, "--reverse", "--first-parent", ours.id, "--not", theirs.id, path=changed[0])
+    return [Commit(commit.id, commit.tree) for commit in commits[:_MOST_SQUASHES_TRIED]]

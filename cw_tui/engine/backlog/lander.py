@@ -33,20 +33,20 @@ class Lander:
 
     async def land(
         self, task: Task, candidate: Candidate, landing: Landing, commands: Sequence[str], display: ActivityDisplay
-    ) -> bool:
-        """Call it once those ahead have landed. False if the branch no longer has the candidate's base."""
+    ) -> None:
+        """Call it once those ahead have landed. It does nothing if the branch no longer has the candidate's base."""
         await self._until_not_checked_out(display)
         async with self.branch.moving:
             tip = await self.branch.tip()
+            await self.stored.follow_branch(self.branch, tip)
             if tip.tree != candidate.base.tree:
-                return False
+                return
             message = commit_message(self.stored.tasks.group_of(task), landing, commands)
             commit = await owners_commit(self.branch.top, candidate.commit.tree, tip.id, message)
-            if task.state != "landing":  # the owner has withdrawn it meanwhile
-                return False
-            return await to_its_end(self._move(task, candidate, landing, tip, commit))
+            if task.state == "landing":  # unless the owner has withdrawn it meanwhile
+                await to_its_end(self._move(task, candidate, landing, tip, commit))
 
-    async def _move(self, task: Task, candidate: Candidate, landing: Landing, tip: Commit, commit: Commit) -> bool:
+    async def _move(self, task: Task, candidate: Candidate, landing: Landing, tip: Commit, commit: Commit) -> None:
         attempt = task.attempt
         assert attempt
         # Stored first: after a kill, the commit's trailers tell whether the branch has moved.
@@ -54,16 +54,15 @@ class Lander:
         self.stored.tasks.update(task, landing=landing)
         self.stored.save()
         if not await self.branch.move(tip.id, commit.id):
-            return False
+            return
         attempt.base = tip.id
         attempt.commit = commit.id
         self.stored.tasks.land(task, landing)
         self.stored.save()
         self.known.remember(commit.tree, candidate.results.result())
-        self.keeper.note_byproducts(candidate.results.result())
+        self.keeper.byproducts.note(candidate.results.result())
         self.queue.leave(candidate, commit)
         await delete_ref(self.branch.top, attempt.ref)
-        return True
 
     async def _until_not_checked_out(self, display: ActivityDisplay) -> None:
         while folder := await self.branch.checked_out_in():

@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from adapters.git.commits import Commit, draft_commit, log
+from adapters.git.worktrees import diff_of_files
 from cw_tui.core.backlog.task import Attempt, Doubts, Landing, Task
 from cw_tui.core.endings import Ended, Scope
+from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.task_rules import keys_of, sort_doubts
 from cw_tui.core.judging.verdict import Verdict, VerdictStatus
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.states.task import IN_HAND
 from cw_tui.core.stops import Stop
+from cw_tui.core.units import join_nonempty
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.backlog import task_whips
 from cw_tui.engine.backlog.checking import CheckingWorkspace
@@ -86,6 +89,8 @@ class LandingRound:
             await self._land(candidate, findings)
         elif findings.facts.failing and base.tree != work.base.tree:
             verdict = task_whips.on_a_newer_tip(verdict, await self._subjects_between(work.base, base))
+        if findings.facts.failing and self.attempt.empty_folders:
+            verdict = task_whips.without_empty_folders(verdict, self.attempt.empty_folders)
         standing = replace(findings, facts=self.judge.standing(findings.facts))
         return Played(verdict, await self._moved_to(base, candidate), standing)
 
@@ -100,6 +105,7 @@ class LandingRound:
             review=for_review,
             review_diff=findings.diff if for_review else "",
         )
+        await self._note_changed_settings(candidate, landing)
         self.attempt.rounds = self.assignment.progress.round
         self.attempt.cost_usd = self.assignment.known_cost
         stored = self.lander.stored
@@ -109,6 +115,15 @@ class LandingRound:
         elif self.lander.queue.has(candidate):
             commands = [check.command for check in facts.checks]
             await self.lander.land(self.task, candidate, landing, commands, self.display)
+
+    async def _note_changed_settings(self, candidate: Candidate, landing: Landing) -> None:
+        """Once merged, they would be the next night's checks and limits."""
+        top = self.lander.branch.top
+        paths = [str(file.relative_to(top)) for file in self.lander.stored.settings_files if file.is_relative_to(top)]
+        diff = await diff_of_files(top, candidate.base.tree, candidate.commit.tree, paths)
+        if diff:
+            landing.review.append("It changes cw's own settings")
+            landing.review_diff = join_nonempty("\n", landing.review_diff, self.workspace.mask(diff))
 
     def _after_owners_whip(self, verdict: Verdict) -> Verdict:
         """Once the task has landed, it would be too late for one."""
@@ -125,7 +140,9 @@ class LandingRound:
         proof = findings.facts.proof
         keys = [key for doubt in proof.doubts for key in keys_of(doubt)]
         paths = [self.workspace.from_top(path) for path in proof.paths]
-        self.attempt.doubts = Doubts(proof.sentences(), findings.diff, keys, paths)
+        ignored = [doubt for doubt in proof.doubts if doubt.kind is DoubtKind.IGNORED]
+        ignored_files = [self.workspace.from_top(path) for doubt in ignored for path in doubt.subjects]
+        self.attempt.doubts = Doubts(proof.sentences(), findings.diff, keys, paths, ignored_files)
 
     def _set_state(self, *, is_landing: bool) -> None:
         stored = self.lander.stored

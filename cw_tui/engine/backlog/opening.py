@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from adapters.errors import Problem
 from adapters.git.commits import Commit, find_commit, is_ancestor
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.units import listed
 from cw_tui.engine.backlog.branch import Branch
+from cw_tui.engine.backlog.catching_up import caught_up, is_on_top_of
 from cw_tui.engine.backlog.checking import CheckServices, spare_workspace
-from cw_tui.engine.backlog.history import follow_git, has_all_of, unmerged_commits
 from cw_tui.engine.backlog.known_results import KnownResults
-from cw_tui.engine.backlog.rebuilding import CannotRebuild, rebuild
+from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.backlog.requirements import require_checked_out_branch, require_repository, require_workers
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.request import Request
@@ -33,11 +35,12 @@ class NightOpening:
         if is_owners_start:
             await self._note_owners_branch()
         warnings = self._read_file(is_new=is_new)
-        if is_new:
-            stored.inherit(with_dropped=not request.fresh)
-        warnings += await self._follow_git()
+        stored.inherit(with_dropped=not request.fresh)
+        warnings += await stored.follow_git(self.branch)
         if is_owners_start:
-            await self._catch_up()
+            warnings += await self._catch_up()
+        if is_new:
+            warnings += _about_repeats(stored.tasks)
         with stored.store.transaction():
             stored.save_record()
             stored.save()
@@ -60,54 +63,45 @@ class NightOpening:
                 raise
             return [f"{problem} The run goes on with the tasks as they were."]
 
-    async def _follow_git(self) -> list[str]:
-        lost = await follow_git(self.stored.tasks, self.branch, self.stored.record.owners_branch)
-        return [f"Task {task.id} had landed, but no branch has its work now, so it is open again." for task in lost]
-
-    async def _catch_up(self) -> None:
+    async def _catch_up(self) -> list[str]:
         branch = self.branch
         owners_tip = await self._owners_tip()
         assert owners_tip
+        warnings = []
         if await branch.exists():
-            await self._put_on_top_of(owners_tip)
+            warnings = await self._put_on_top_of(owners_tip)
         else:
             await branch.start_anew()
         self.stored.record.start = owners_tip.id
-        branch.start = owners_tip.id
+        await branch.stand_on(owners_tip)
+        return warnings
 
-    async def _put_on_top_of(self, owners_tip: Commit) -> None:
+    async def _put_on_top_of(self, owners_tip: Commit) -> list[str]:
         branch = self.branch
         tip = await branch.tip()
-        if await is_ancestor(branch.top, owners_tip.id, tip.id):
-            return
+        if await is_on_top_of(branch, tip, owners_tip):
+            return []
         folder = await branch.checked_out_in()
         if folder:
             raise Problem(f"{branch.name} lacks your newer commits, and is checked out in {folder}. Switch away there.")
-        new_tip = await self._rebuilt(tip, owners_tip)
+        with spare_workspace(self.services) as workspace:
+            rebuilder = Rebuilder(workspace, self.known, self.stored.tasks)
+            new_tip = await caught_up(branch, tip, self.stored.record.owners_branch, owners_tip, rebuilder)
         if not await is_ancestor(branch.top, tip.id, new_tip.id):
             await branch.keep_tip(tip.id)
-        await self._follow_git_across(tip, new_tip)
-
-    async def _rebuilt(self, tip: Commit, owners_tip: Commit) -> Commit:
-        top = self.branch.top
-        if await has_all_of(top, owners_tip, tip):
-            return owners_tip
-        commits = await unmerged_commits(top, tip.id, owners_tip.id)
-        try:
-            with spare_workspace(self.services) as workspace:
-                return await rebuild(commits, owners_tip, workspace, self.known)
-        except CannotRebuild as cause:
-            names = f"{self.stored.record.owners_branch} {self.branch.name}"
-            raise Problem(
-                f"{self.branch.name} cannot go on top of your newer commits: {cause} "
-                f"Give that task up with `cw drop ID`, or settle it yourself with `git rebase {names}`."
-            ) from None
-
-    async def _follow_git_across(self, tip: Commit, new_tip: Commit) -> None:
         self.stored.save()  # what only the old tip shows to be merged
-        if not await self.branch.move(tip.id, new_tip.id):
-            raise Problem(f"{self.branch.name} has moved meanwhile. Start again.")
-        await self._follow_git()
+        if not await branch.move(tip.id, new_tip.id):
+            raise Problem(f"{branch.name} has moved meanwhile. Start again.")
+        return await self.stored.follow_git(branch)
 
     async def _owners_tip(self) -> Commit | None:
         return await find_commit(self.branch.top, f"refs/heads/{self.stored.record.owners_branch}")
+
+
+def _about_repeats(tasks: Backlog) -> list[str]:
+    ids = [task.id for task in tasks.in_state("merged")]
+    if not ids:
+        return []
+    return [
+        f"Merged before, so not done again: task {listed(ids, 10, ', ')}. `cw merge` ticks it. Reword it to repeat it."
+    ]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from adapters.errors import Problem
 from adapters.git.commits import Commit, LoggedCommit, find_commit, owners_commit
 from adapters.git.merging import apply_change
+from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import listed, shortened
 from cw_tui.engine.backlog.checking import CheckingWorkspace, SetupFailed, TreeResults
@@ -17,48 +20,58 @@ class CannotRebuild(Problem):
     """Its message names the commit and the cause, and no remedy."""
 
 
-async def rebuild(
-    commits: Sequence[LoggedCommit], onto: Commit, workspace: CheckingWorkspace, known: KnownResults
-) -> Commit:
-    """`commits` are oldest first. One that would change nothing is left out. Returns the new tip; no branch moves."""
-    top = workspace.owners_top
-    rebuilt = []
-    tip = onto
-    for old in commits:
-        parent = await find_commit(top, f"{old.id}^")
-        if parent is None:
-            raise CannotRebuild(f"{_name_of(old)} has no parent.")
-        tree, conflicts = await apply_change(top, parent, Commit(old.id, old.tree), tip)
-        if conflicts:
-            raise CannotRebuild(f"{_name_of(old)} would conflict in {listed(conflicts, 3, ', ')}.")
-        if tree != tip.tree:
-            tip = await owners_commit(top, tree, tip.id, old.message, author=old)
-            rebuilt.append((old, tip))
-    if not rebuilt:
-        return tip
-    await workspace.reset(onto)
-    results = await known.of(onto.tree, workspace)
-    for old, commit in rebuilt:
-        results = await _verify(old, commit, results, workspace)
-        known.remember(commit.tree, results)
-    return tip
+@dataclass(frozen=True)
+class Rebuilder:
+    workspace: CheckingWorkspace
+    known: KnownResults
+    tasks: Backlog
+    """For their own verify commands."""
+
+    async def rebuild(self, commits: Sequence[LoggedCommit], onto: Commit) -> Commit:
+        """`commits` are oldest first. One that would change nothing is left out. Returns the new tip."""
+        copies = await self._copy(commits, onto)
+        if not copies:
+            return onto
+        await self.workspace.reset(onto)
+        results = await self.known.of(onto.tree, self.workspace)
+        for old, commit in copies:
+            results = await self._verify(old, commit, results)
+            self.known.remember(commit.tree, results)
+        return commit
+
+    async def _copy(self, commits: Sequence[LoggedCommit], tip: Commit) -> list[tuple[LoggedCommit, Commit]]:
+        top = self.workspace.owners_top
+        copies = []
+        for old in commits:
+            parent = await find_commit(top, f"{old.id}^")
+            if parent is None:
+                raise CannotRebuild(f"{_name_of(old)} has no parent.")
+            tree, conflicts = await apply_change(top, parent, Commit(old.id, old.tree), tip)
+            if conflicts:
+                raise CannotRebuild(f"{_name_of(old)} would conflict in {listed(conflicts, 3, ', ')}.")
+            if tree != tip.tree:
+                tip = await owners_commit(top, tree, tip.id, old.message, author=old)
+                copies.append((old, tip))
+        return copies
+
+    async def _verify(self, old: LoggedCommit, commit: Commit, before: TreeResults) -> TreeResults:
+        workspace = self.workspace
+        fingerprints = fingerprints_in(old.message)
+        own_commands = [task.command for task in self.tasks if task.command and task.fingerprint in fingerprints]
+        await workspace.show(commit, commit)
+        try:
+            run = await workspace.verify(list(dict.fromkeys([*workspace.commands, *own_commands])), before)
+        except SetupFailed as failure:
+            raise CannotRebuild(f"after {_name_of(old)}, {failure_in_words(failure.check)}.") from None
+        for check in workspace.held_to(before, run.checks, own_commands):
+            if not check.passed:
+                raise CannotRebuild(f"{_name_of(old)} would be red: {failure_in_words(check)}.")
+        return workspace.results_of(run, before)
 
 
 def failure_in_words(check: CheckResult) -> str:
     tests = f": {listed(check.failed_tests, 3, ', ')}" if check.failed_tests else ""
     return f"`{shortened(check.command, 100)}` {check.outcome}{tests}"
-
-
-async def _verify(old: LoggedCommit, commit: Commit, before: TreeResults, workspace: CheckingWorkspace) -> TreeResults:
-    await workspace.show(commit, commit)
-    try:
-        run = await workspace.verify(workspace.commands, before)
-    except SetupFailed as failure:
-        raise CannotRebuild(f"after {_name_of(old)}, {failure_in_words(failure.check)}.") from None
-    for check in workspace.held_to(before, run.checks):
-        if not check.passed:
-            raise CannotRebuild(f"{_name_of(old)} would be red: {failure_in_words(check)}.")
-    return workspace.results_of(run, before)
 
 
 def _name_of(commit: LoggedCommit) -> str:

@@ -128,7 +128,7 @@ class Scheduler:
         return _takes_tasks(worker) and not is_resting and not worker.pause.is_on
 
     def _can_afford(self, worker: Worker, task: Task) -> bool:
-        needs_no_whip = task.attempt is not None and task.attempt.accepted is not None and not task.attempt.counted_from
+        needs_no_whip = task.attempt is not None and task.attempt.needs_no_whip
         return needs_no_whip or worker.share.spending.limit_reached() is None
 
     async def _next_for(self, worker: Worker, ready: list[Task]) -> Task | None:
@@ -179,7 +179,8 @@ class Scheduler:
         is_own_failure = ending.scope is Scope.ASSIGNMENT and ending.stop.needs_owner and not is_workers_failure
         if task.state in IN_HAND and is_own_failure:
             self._park(task, assignment, ending)
-        elif task.state in IN_HAND:
+        elif task.state in IN_HAND and task.attempt:
+            task.attempt.awaits_verdict = task.state == "landing"
             self._tasks.advance(task, "release")
         self._stored.save()
         self._tell_of_end(task, assignment)
@@ -201,8 +202,10 @@ class Scheduler:
     def _tell_of_end(self, task: Task, assignment: Assignment) -> None:
         title = shortened(task.title, 100)
         if task.state in HAS_LANDED and task.landing:
-            review = ", and awaits your review" if task.awaits_review else ""
-            summary = f"Task {task.id} has landed ({task.landing.evidence}){review}: {title}"
+            review = ", for your review" if task.awaits_review else ""
+            ids = [other.id for other in self._tasks.sharing_commit_with(task)]
+            subject = f"Task {task.id} has" if len(ids) == 1 else f"Tasks {', '.join(ids)} have"
+            summary = f"{subject} landed ({task.landing.evidence}){review}: {title}"
         elif task.question:
             summary = f"Task {task.id} is parked: {task.question.cause}"
         else:

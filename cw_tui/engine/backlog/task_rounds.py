@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from adapters.agents.contract import Watcher
 from adapters.git.merging import files_with_new_markers
+from adapters.git.worktrees import differing_files
 from cw_tui.core.backlog.answers import decisions_in, summary_of
 from cw_tui.core.backlog.briefing import as_plan, task_brief
 from cw_tui.core.backlog.task import Task
@@ -14,7 +15,6 @@ from cw_tui.core.judging.verdict import Facts, Verdict
 from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.states.dispatch import DispatchKind
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import listed
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.workplace import Workplace
 from cw_tui.engine.backlog import task_whips
@@ -81,7 +81,7 @@ class TaskRounds:
         assignment.update_overview(cwd=str(self._workspace.files.cwd))
         await self._set_up_judges()
         await self._lander.branch.create()
-        return [*self._judges.warnings, *_about_failures(results)]
+        return [*self._judges.warnings, *(results.warnings_at_start if results else ())]
 
     async def take_start(self) -> None:
         """`start` has taken it."""
@@ -104,7 +104,7 @@ class TaskRounds:
             await self._keeper.lend(self._task, work)
             return self._last.verdict
         played = await self._play(given, work)
-        self._record(played, given)
+        await self._record(played, given)
         if self._task.state == "landed":
             raise Ended(Scope.ASSIGNMENT, Stop.DONE, played.verdict.reason)
         await self._keeper.lend(self._task, played.work)
@@ -139,7 +139,7 @@ class TaskRounds:
         await self._keeper.clear_workspace(self._attempt, tip)
         base = await self._evidence.measure_base(tip)
         if base.results:
-            self._keeper.note_byproducts(base.results)
+            self._keeper.byproducts.note(base.results)
         self._assignment.set_baseline(await self._evidence.take_baseline(base), "The task's baseline is taken")
         self._assignment.use_checkpoints(self._workspace.home / "checkpoints")
         self._keeper.note_holder(self._attempt)
@@ -178,6 +178,8 @@ class TaskRounds:
             return
         self._display.show(Activity("verifying"))
         lent = await self._keeper.work_of(attempt)
+        if self._keeper.byproducts.in_doubt(self._workspace.files.top):
+            await self._sort_out_byproducts()
         captured = await self._keeper.capture(attempt)
         self._evidence.has_new_work = captured.tree != lent.commit.tree
         formatter = self._workspace.formatter if self._evidence.has_new_work else None
@@ -185,6 +187,11 @@ class TaskRounds:
             await self._format(formatter)
             captured = await self._keeper.capture(attempt)
         await self._keeper.take_back(self._task, captured)
+
+    async def _sort_out_byproducts(self) -> None:
+        await self._keeper.take_back(self._task)
+        await self._keeper.byproducts.find_out(self._workspace)
+        await self._keeper.lend(self._task, await self._keeper.work_of(self._attempt))
 
     async def _format(self, command: str) -> None:
         done = await self._workspace.run(command)
@@ -227,31 +234,18 @@ class TaskRounds:
     async def _files_with_markers(self, base: str, tree: str) -> list[str]:
         return await files_with_new_markers(self._lander.branch.top, base, tree, self._attempt.conflict_paths)
 
-    def _record(self, played: Played, given: RoundInput) -> None:
+    async def _record(self, played: Played, given: RoundInput) -> None:
         """A round's diff is the task's whole change."""
-        findings = played.findings or self._without_evidence(given)
+        findings = played.findings or await self._without_evidence(given, played.work)
         self._assignment.progress.base = played.findings.baseline.tree if played.findings else None
         self._recorder.record(findings, played.verdict, given.observation)
         self._last = RoundResult(findings, played.verdict)
         self._evidence.has_new_work = False
 
-    def _without_evidence(self, given: RoundInput) -> Findings:
+    async def _without_evidence(self, given: RoundInput, work: Work) -> Findings:
+        changed = await differing_files(self._lander.branch.top, work.base.tree, work.commit.tree)
         trail = given.progress.trail.model_copy(deep=True)
         trail.tree = None
         if given.progress.unjudged:
             trail.stalled_rounds = 0 if self._evidence.has_new_work else trail.stalled_rounds + 1
-        return Findings(Facts(self._plan), trail, self._plan.objective, "")
-
-
-def _about_failures(results: TreeResults | None) -> list[str]:
-    if results is None:
-        return []
-    warnings = [
-        f"`{check.command}` {check.outcome} at the start, and names no test. A task lands only once it passes."
-        for check in results.checks
-        if not check.passed
-    ]
-    if results.failing:
-        tests = listed(sorted(results.failing), 3, ", ")
-        warnings.append(f"These tests fail at the start: {tests}. They hold up no task, only the end of the run.")
-    return warnings
+        return Findings(Facts(self._plan, changed_files=len(changed)), trail, self._plan.objective, "")

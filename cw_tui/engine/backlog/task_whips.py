@@ -55,6 +55,11 @@ def on_a_newer_tip(verdict: Verdict, titles: Sequence[str]) -> Verdict:
     return replace(verdict, instruction=instruction)
 
 
+def without_empty_folders(verdict: Verdict, folders: Sequence[str]) -> Verdict:
+    news = f"No commit holds an empty folder, so the checks ran without {listed(folders, 5, ', ')}."
+    return replace(verdict, instruction=f"{verdict.instruction}\n{news} Put a .gitkeep in one that is needed.")
+
+
 def task_whip(
     verdict: Verdict, facts: Facts, round_number: int, whip_format: WhipFormat, brief: str, commands: Sequence[str]
 ) -> str:

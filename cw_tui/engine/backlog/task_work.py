@@ -12,13 +12,11 @@ from adapters.files import write_atomically
 from adapters.git.commits import Commit, draft_commit, find_commit
 from adapters.git.worktrees import differing_files, set_ref
 from cw_tui.core.backlog.task import Attempt, Task
-from cw_tui.core.judging.doubts import DoubtKind
-from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, SetupFailed, TreeResults, workspaces_folder
+from cw_tui.engine.backlog.byproducts import Byproducts
+from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, SetupFailed, workspaces_folder
 from cw_tui.engine.backlog.merge_queue import Work
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.workspace.commit_workspace import CapturedWork
-
-_MOST_BYPRODUCTS = 2000
 
 
 class WorkKeeper:
@@ -26,6 +24,7 @@ class WorkKeeper:
         self._stored = stored
         self._services = services
         self._top = top
+        self.byproducts = Byproducts(stored)
         self._workspaces: dict[str, CheckingWorkspace] = {}
 
     def workspace_of(self, worker: str) -> CheckingWorkspace:
@@ -77,10 +76,11 @@ class WorkKeeper:
         await self.keep(task, work, is_with_agent=True)
 
     async def capture(self, attempt: Attempt) -> CapturedWork:
-        left_out = list(self._stored.record.byproducts)
+        files = self.workspace_of(attempt.worker).files
+        left_out = self.byproducts.left_out(files.top)
         if self._stored.path.resolve().is_relative_to(self._top):
             left_out.append(self._stored.path.resolve().relative_to(self._top).as_posix())
-        return await self.workspace_of(attempt.worker).files.capture(attempt.base, left_out)
+        return await files.capture(attempt.base, left_out)
 
     async def take_back(self, task: Task, captured: CapturedWork | None = None) -> None:
         """From the agent, if it has the work."""
@@ -92,6 +92,7 @@ class WorkKeeper:
             return
         captured = captured or await self.capture(attempt)
         attempt.stranded = captured.stranded
+        attempt.empty_folders = await self.workspace_of(attempt.worker).files.remove_empty_folders()
         await asyncio.to_thread(self._copy_aside, attempt)
         await self.keep(task, await self._with_tree(attempt, await self.work_of(attempt), captured.tree))
 
@@ -108,22 +109,13 @@ class WorkKeeper:
         self._stored.tasks.changed.add(task)
         self._stored.save()
 
-    def note_byproducts(self, results: TreeResults) -> None:
-        """What the checks create on the branch is theirs, also when an agent runs them."""
-        record = self._stored.record
-        created = {path for path, change in results.wrote.items() if change == "A"}
-        if not created.issubset(record.byproducts):
-            record.byproducts = sorted({*record.byproducts, *created})[:_MOST_BYPRODUCTS]
-            self._stored.save_record()
-
     def folder_for_copies(self, attempt: Attempt) -> Path:
         return self._services.project.assignment_dir(attempt.key) / "kept"
 
     def _copy_aside(self, attempt: Attempt) -> None:
         """The work that no commit holds, before the workspace is used for something else."""
-        is_in_ignored_files = any(key.startswith(DoubtKind.IGNORED) for key in attempt.doubts.keys)
         top = self.workspace_of(attempt.worker).files.top
-        for path in [*attempt.stranded, *(attempt.doubts.paths if is_in_ignored_files else ())]:
+        for path in [*attempt.stranded, *attempt.doubts.ignored_files]:
             copy = self.folder_for_copies(attempt) / path
             copy.parent.mkdir(parents=True, exist_ok=True)
             if (top / path).is_dir():

@@ -6,26 +6,24 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from adapters.errors import Problem
-from adapters.git.commits import Commit, find_commit, is_ancestor
+from adapters.git.commits import Commit, find_commit
 from cw_tui.config.backlog import task_file_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.task_file import read_task_file
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.briefing import as_plan, task_brief
-from cw_tui.core.backlog.following import carry_over, follow_list, known_tasks
+from cw_tui.core.backlog.following import carry_over, follow_list, follow_order, known_from_earlier_run, known_tasks
 from cw_tui.core.backlog.listed import TaskList
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.judging.verdict import Facts
-from cw_tui.core.units import listed
 from cw_tui.engine.assignment.workplace import Workplace
 from cw_tui.engine.backlog import task_whips
 from cw_tui.engine.backlog.branch import Branch
+from cw_tui.engine.backlog.catching_up import caught_up, is_on_top_of
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults, spare_workspace
-from cw_tui.engine.backlog.history import has_all_of, unmerged_commits
 from cw_tui.engine.backlog.known_results import KnownResults
-from cw_tui.engine.backlog.rebuilding import CannotRebuild, rebuild
+from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.round.whips import manner_of
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.store import runs, tasks
@@ -34,27 +32,12 @@ from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run
 
-_TESTS_NAMED = 10
-
 
 @dataclass(frozen=True)
 class TriedWorkspace:
     commit: Commit
     results: TreeResults
     workplace: Workplace
-
-    @property
-    def failures(self) -> list[str]:
-        """In sentences."""
-        sentences = [
-            f"`{check.command}` {check.outcome} at the start, and names no test. A task lands only once it passes."
-            for check in self.results.checks
-            if not check.passed
-        ]
-        if self.results.failing:
-            tests = listed(sorted(self.results.failing), _TESTS_NAMED, ", ")
-            sentences.append(f"These tests fail at the start: {tests}. They hold up no task, only the end of the run.")
-        return sentences
 
 
 @dataclass(frozen=True)
@@ -72,10 +55,12 @@ def read_tasks(project: Project, loaded: LoadedSettings, *, is_fresh: bool) -> T
     run, earlier = _last_run_of(project, path)
     continues = run is not None and runs.is_unfinished(run) and not is_fresh
     backlog = Backlog(earlier if continues else ())
-    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known_tasks(backlog, name))
+    known = known_tasks(backlog) or known_from_earlier_run(earlier)
+    task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known)
     follow_list(backlog, task_list, name)
     if not continues:
         carry_over(backlog, earlier, with_dropped=not is_fresh)
+        follow_order(backlog, task_list)
     return TriedTasks(backlog, task_list, name)
 
 
@@ -133,14 +118,8 @@ class Trial:
         assert owners_tip
         if tip is None:
             return owners_tip
-        if engine_lock(self._project).is_held() or await is_ancestor(top, owners_tip.id, tip.id):
+        if engine_lock(self._project).is_held() or await is_on_top_of(self._branch, tip, owners_tip):
             return tip
-        if await has_all_of(top, owners_tip, tip):
-            return owners_tip
-        try:
-            return await rebuild(await unmerged_commits(top, tip.id, owners_tip.id), owners_tip, workspace, self._known)
-        except CannotRebuild as cause:
-            raise Problem(
-                f"{self._branch.name} cannot go on top of your newer commits: {cause} Give that task up with "
-                f"`cw drop ID`, or settle it yourself with `git rebase {self._owners_branch} {self._branch.name}`."
-            ) from None
+        _, earlier = _last_run_of(self._project, task_file_of(self._project.root, self._loaded))
+        rebuilder = Rebuilder(workspace, self._known, Backlog(earlier))
+        return await caught_up(self._branch, tip, self._owners_branch, owners_tip, rebuilder)

@@ -93,6 +93,8 @@ def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
     has_work = task.attempt is not None and task.attempt.commit != task.attempt.base
     if question.kind == "dependency":
         return [_answer(task.id, "has it go on without the dropped task")]
+    if task.attempt and task.attempt.doubts.ignored_files:
+        return [answer]
     if question.kind == "weakened":
         return [Action(f"cw accept {id}", "approves this change, and the task lands if it is green"), answer]
     if has_work:
@@ -105,7 +107,7 @@ def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
 def _review_item(task: Task, ids: tuple[str, ...]) -> InboxItem:
     assert task.landing
     id = as_argument(task.id)
-    cause = "It has landed, but changes what an old test expects."
+    cause = "It has landed, but changes a check: what an old test expects, or the settings."
     text = join_nonempty("\n\n", f"{cause}\n{_as_list(task.landing.review)}", task.landing.summary)
     actions = [
         Action(f"cw accept {id}", "approves this change"),

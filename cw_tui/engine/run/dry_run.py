@@ -9,9 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from adapters.git.worktrees import commit_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
@@ -44,6 +42,7 @@ from cw_tui.engine.verify.service import VerifyService
 from cw_tui.engine.worker.observer import masked_observation
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.workspace import Workspace
+from cw_tui.engine.workspace.worktree import require_a_commit
 from cw_tui.store import assignments, ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import CheckRecord, Tasks
@@ -96,10 +95,7 @@ async def fresh_copy(project: Project, agent: AgentEntry) -> AsyncIterator[Workp
     """What the agent's worktree would start as, with no branch and no record in the repository. Raises `Problem`."""
     plan_files = [] if Path(agent.plan).is_absolute() else [agent.plan]
     original = Original(home_folder(project, agent), agent.evidence.verify, sources=plan_files)
-    if not await commit_of(original.top, "HEAD"):
-        raise Problem(
-            f"worktree = true needs a git repository with a commit, and {original.folder} is in none. Commit first."
-        )
+    await require_a_commit(original)
     project.create_state_dir()  # on the disk that the worktree will be on
     with tempfile.TemporaryDirectory(prefix="dry-run-", dir=project.state_dir, ignore_cleanup_errors=True) as home:
         workspace = Workspace(Path(home), original)

@@ -27,7 +27,7 @@ from cw_tui.engine.workspace.relocation import Relocation
 from cw_tui.engine.workspace.setup_inputs import digest_of_inputs
 from cw_tui.engine.workspace.setup_products import SetupProducts
 from cw_tui.engine.workspace.supplies import Supplies
-from cw_tui.engine.workspace.tool_folders import DEPENDENCIES, holds_dependencies, is_cache
+from cw_tui.engine.workspace.tool_folders import DEPENDENCIES, holds_dependencies, is_cache, is_fixture
 
 __all__ = ["CapturedWork", "CommitWorkspace", "Setup"]
 
@@ -102,6 +102,15 @@ class CommitWorkspace:
             base = await self._resolve(base, "tree")
             checkout = await self._resume()
             return await checkout.capture(base, leave_out, await self._staged(checkout, base))
+
+    async def remove_empty_folders(self) -> list[str]:
+        """After a capture. No commit holds them, so no check may see them."""
+        with self._explained("read"):
+            checkout = await self._resume()
+            folders = list(filter(self._is_left_empty, await checkout.index.new_folders()))
+            for folder in folders:
+                remove_tree(self.top / folder)
+            return folders
 
     async def set_up(self, run: Callable[[str], Awaitable[CheckResult]]) -> CheckResult | None:
         """Runs the setup command if it is due. Returns its result if it failed."""
@@ -208,14 +217,25 @@ class CommitWorkspace:
             return belongs_to_a_tool(os.path.dirname(folder)) or is_cache(full_path) or holds_dependencies(full_path)
 
         def is_work(path: str) -> bool:
-            if path in NEVER_COPIED or path in DEPENDENCIES or belongs_to_a_tool(os.path.dirname(path)):
-                return False
             full_path = f"{top}{os.sep}{path}"
+            if path in NEVER_COPIED:
+                return False
+            is_of_a_tool = path in DEPENDENCIES or belongs_to_a_tool(os.path.dirname(path))
+            if is_of_a_tool and (self._is_also_the_owners(full_path) or not is_fixture(top, path)):
+                return False
             if path.endswith("/"):
                 return full_path.rstrip("/") not in self._products.folders
             return full_path not in self._supplies and full_path not in self._products.files
 
         return list(filter(is_work, new_paths))
+
+    def _is_also_the_owners(self, full_path: str) -> bool:
+        return os.path.lexists(f"{self._original.top}{full_path.removeprefix(str(self.top))}")
+
+    def _is_left_empty(self, folder: str) -> bool:
+        full_path = f"{self.top}{os.sep}{folder}"
+        is_provided = full_path in self._products.folders or self._is_also_the_owners(full_path)
+        return not is_provided and not any(files for _, _, files in os.walk(full_path))
 
     async def _tracked(self, checkout: Checkout) -> set[str]:
         tracked = set()

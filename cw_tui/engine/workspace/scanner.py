@@ -34,7 +34,7 @@ class Scanner:
 
     async def new_work(self) -> list[str]:
         """What the index lacks. A nested repository ends in a slash."""
-        paths = await self._index.new_paths(f"{name}/" for name in DEPENDENCIES.patterns)
+        paths = await self._index.new_paths(f"/{name}/" for name in DEPENDENCIES.patterns)
         return await off_the_loop(lambda: self._only_work(self._top, paths)) if paths else []
 
     async def scan(self, base: str, submodules: Mapping[str, str], staged: Mapping[str, Change]) -> list[str]:

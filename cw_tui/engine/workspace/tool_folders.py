@@ -6,9 +6,13 @@ import os
 from pathlib import Path
 
 from cw_tui.core.checks.ecosystems.registry import combined_globs
+from cw_tui.core.checks.globs import Globs
 
 DEPENDENCIES = combined_globs("dependencies")
 _CACHES = combined_globs("caches")
+_FIXTURES = Globs("{fixtures,__fixtures__,test{,-,_}{data,fixtures}}/")
+# Of npm, pnpm, yarn, and pip or uv.
+_INSTALLERS_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-*", "*.dist-info")
 
 
 def is_cache(folder: str) -> bool:
@@ -20,6 +24,14 @@ def is_cache(folder: str) -> bool:
 
 def holds_dependencies(folder: str) -> bool:
     return os.path.basename(folder) in DEPENDENCIES or _is_environment(folder)
+
+
+def is_fixture(top: Path, path: str) -> bool:
+    """Test data in the shape of an installed package, as a module resolver's tests have."""
+    folders = [top / folder for folder in Path(path).parents if folder.name in DEPENDENCIES.patterns]
+    if not folders or f"{folders[-1].relative_to(top)}/" not in _FIXTURES:
+        return False
+    return not any(next(folders[-1].glob(record), None) for record in _INSTALLERS_RECORDS)
 
 
 def venv_around(path: Path) -> Path | None:

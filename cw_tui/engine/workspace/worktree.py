@@ -41,6 +41,13 @@ class _WorktreeRuns(BaseModel):
     earlier: dict[int, _SavedWork] = {}
 
 
+async def require_a_commit(original: Original) -> None:
+    if not await commit_of(original.top, "HEAD"):
+        raise Problem(
+            f"worktree = true needs a git repository with a commit, and {original.folder} is in none. Commit first."
+        )
+
+
 class Worktree:
     def __init__(self, project: Project, agent: str, original: Original) -> None:
         self._agent = agent
@@ -58,7 +65,7 @@ class Worktree:
     async def open(self, run: int | None, *, is_new: bool) -> Workspace:
         """For a run, or with None for a poke or a whip, which take the worktree as it is. Raises `Problem`."""
         async with self._locked():
-            await self._require_a_commit()
+            await require_a_commit(self._original)
             runs = _WorktreeRuns.model_validate(read_record(self._runs_file))
             workspace = await self._prepare(runs, run, is_new=is_new)
             runs.present = run or runs.present
@@ -100,13 +107,6 @@ class Worktree:
                 f"cw cannot set up the worktree of {self._agent} ({error}). "
                 "Check the free disk space and the permissions, then run `cw run`."
             ) from error
-
-    async def _require_a_commit(self) -> None:
-        if not await commit_of(self._top, "HEAD"):
-            raise Problem(
-                f"worktree = true needs a git repository with a commit, and {self._original.folder} is in none. "
-                "Commit first."
-            )
 
     async def _prepare(self, runs: _WorktreeRuns, run: int | None, *, is_new: bool) -> Workspace:
         workspace = await self._current_workspace()

@@ -85,6 +85,7 @@ def test_after_force_the_backlog_starts_again_although_git_has_pruned_the_work(b
 
     assert refs(night) == ["refs/heads/main"]
     assert box.processes("actor-tasks") == []
+    assert "0 of 3 tasks landed" in box.cw("report", expect=0).stdout
     prune(box)
     box.cw("answer", "2", "The red one.", expect=0)
     night.work()

@@ -163,3 +163,13 @@ def test_the_text_of_the_longest_backlog_fits_a_pull_request():
     assert "`` test_a.py::test_`b` ``" in text
     assert "more: see the commits" in text
     assert "**5000 proven**" in text
+
+
+def test_a_commit_that_the_owner_has_amended_away_is_not_pushed(box, github):
+    night = Night(box, ["Paint"])
+    add_remote(box)
+    box.sh("echo secret >key; git add key; git commit -qm Key")
+    night.work()
+    box.sh("git rm -q key; git commit -q --amend --allow-empty -m Key")
+    assert "no longer has" in box.cw("pr", expect=1).stderr
+    assert not pushed(box)

@@ -51,7 +51,7 @@ def test_marking_changes_only_the_statuses_under_that_tag(layout):
 
     finished = json.loads(json.dumps(TASKS))
     finished[1]["status"] = finished[1]["subtasks"][0]["status"] = "done"
-    assert with_finished(saved(TASKS), "tasks.json", ["checkout"], tag="next") == saved(finished)
+    assert with_finished(saved(TASKS), "tasks.json", ["2"], tag="next") == saved(finished)
 
 
 def test_stories_go_out_by_priority():
@@ -68,7 +68,7 @@ def test_stories_go_out_by_priority():
 
 def test_a_finished_story_passes_even_if_it_had_no_such_field():
     finished = [STORIES[0] | {"passes": True}, {"passes": True} | STORIES[1], STORIES[2]]
-    marked = with_finished(json.dumps({"userStories": STORIES}, indent=2), "prd.json", ["cart", "café"])
+    marked = with_finished(json.dumps({"userStories": STORIES}, indent=2), "prd.json", ["US-1", "US-2"])
     assert marked == json.dumps({"userStories": finished}, indent=2)
 
 
@@ -99,3 +99,8 @@ def test_a_file_that_cannot_be_worked_on_names_the_cause(text, tag, cause):
     with pytest.raises(BadTaskFile) as refusal:
         read_task_list(text, "tasks.json", tag=tag)
     assert cause in str(refusal.value)
+
+
+def test_a_control_character_is_no_part_of_an_id_or_a_title():
+    [task] = read_task_list(json.dumps({"tasks": [{"id": "a\0b\nc", "title": "Pay\0now"}]}), "tasks.json").tasks
+    assert (task.id, task.title) == ("a b c", "Pay now")

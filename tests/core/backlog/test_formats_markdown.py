@@ -80,7 +80,7 @@ def test_a_file_reads_and_is_marked_alike_however_it_was_saved(line_end, bom):
 
     assert read_task_list(saved(SHOP), "TODO.md") == read_task_list(SHOP, "TODO.md")
     ticked = SHOP.replace("[ ] Add the **", "[x] Add the **").replace("[ ] Show", "[x] Show")
-    assert with_finished(saved(SHOP), "TODO.md", [tasks(SHOP)[1].words]) == saved(ticked)
+    assert with_finished(saved(SHOP), "TODO.md", [tasks(SHOP)[1].id]) == saved(ticked)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_file_reads_and_is_marked_alike_however_it_was_saved(line_end, bom):
 )
 def test_one_task_is_ticked_however_its_box_was_typed(written, ticked):
     (task,) = tasks(written)
-    assert with_finished(written, "TODO.md", [task.words]) == ticked
+    assert with_finished(written, "TODO.md", [task.id]) == ticked
 
 
 @pytest.mark.parametrize(
@@ -216,11 +216,11 @@ def test_kiro_hands_out_the_parts_in_turn_and_leaves_out_optional_tasks():
 
 
 def test_a_parent_is_ticked_with_its_last_part_and_optional_boxes_stay():
-    first = with_finished(OUTLINE, KIRO, ["add items"])
+    first = with_finished(OUTLINE, KIRO, ["2.1"])
     assert first == OUTLINE.replace("[-]", "[x]").replace("[ ] Count", "[x] Count")
     both = first.replace("[~]", "[x]").replace("[ ] 2. ", "[x] 2. ")
-    assert with_finished(first, KIRO, ["remove items"]) == both
-    assert with_finished(OUTLINE, KIRO, ["cart"]) == both
+    assert with_finished(first, KIRO, ["2.3"]) == both
+    assert with_finished(OUTLINE, KIRO, ["2"]) == both
 
 
 def test_parts_take_on_what_their_parent_says_and_never_wait_for_it():

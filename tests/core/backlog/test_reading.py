@@ -6,18 +6,22 @@ import random
 import pytest
 
 from cw_tui.core.backlog.listed import MAX_TASKS, BadTaskFile, KnownTask
-from cw_tui.core.backlog.reading import read_task_list
+from cw_tui.core.backlog.reading import is_cut_short, read_task_list
 
 KIRO = ".kiro/specs/shop/tasks.md"
 
 
 def read(*lines, name="TODO.md", known=()):
-    text = "\n".join(line if line.startswith(("#", " ", ">")) else f"- [ ] {line}" for line in lines)
+    text = "\n".join(line if line.startswith(("#", " ", ">", "- ")) else f"- [ ] {line}" for line in lines)
     return read_task_list(text, name, known=known)
 
 
 def known_from(lines, begun=()):
-    return [KnownTask(task.id, task.title, task.words, task.id in begun) for task in read(*lines).tasks]
+    """Those that have begun have also landed."""
+    return [
+        KnownTask(task.id, task.title, task.text, task.fingerprint, "TODO.md", task.place, *[task.id in begun] * 2)
+        for task in read(*lines).tasks
+    ]
 
 
 def ids_after_edit(before, now, begun=()):
@@ -44,9 +48,59 @@ def test_a_position_gives_way_to_an_id_that_is_written():
     assert [task.id for task in read("Paint", "1. Sweep", "Dry").tasks] == ["2", "1", "3"]
 
 
-def test_words_ignore_ids_case_and_spacing_and_are_unique():
-    words = [task.words for task in read("T7 Paint  the WALL. (after 2)", "paint the wall", "Paint C#").tasks]
-    assert words == ["paint the wall", "paint the wall *2", "paint c#"]
+def fingerprints(*lines):
+    return [task.fingerprint for task in read(*lines).tasks]
+
+
+def test_a_fingerprint_ignores_ids_case_spacing_and_ticks_and_is_unique():
+    assert fingerprints("T7 Paint  the WALL.", "  - [x] Dry") == fingerprints("paint the wall", "  - [ ] dry")
+    assert len(set(fingerprints("Paint C", "Paint C", "Paint C#"))) == 3
+    assert fingerprints("Paint", "- [x] Paint")[1] == fingerprints("Paint")[0]
+
+
+@pytest.mark.parametrize(
+    ("now", "is_same"),
+    [
+        (["## Cart ✅", "Add tests", "  for the cart"], True),
+        (["# Shop", "## Cart", "Add tests", "  for the cart"], True),
+        (["## Cart", "Add tests", "  for teh cart"], True),
+        (["## Cart", "Add tests", "  for the cart", "  Landed on Monday."], True),
+        (["## Done", "- [x] Add tests"], True),
+        (["## Tax", "Add tests", "  for the cart"], False),
+        (["## Cart", "Add tests", "  for the tax"], False),
+    ],
+)
+def test_a_landed_task_is_not_taken_for_its_namesake_with_another_heading_or_description(now, is_same):
+    [landed] = known_from(["## Cart", "Add tests", "  for the cart"], begun=["1"])
+    [found] = read(*now, known=[landed]).tasks
+    assert (found.id == landed.id, found.fingerprint == landed.fingerprint) == (is_same, is_same)
+
+
+def test_a_new_title_makes_a_new_list_unless_all_the_tasks_are_still_there():
+    before = ["# Cart", "Add the cart", "Add tests"]
+    assert ids_after_edit(before, ["# Shop", "Add the cart", "Add tests", "Mop"], begun=["1", "2"]) == ["1", "2", "3"]
+    assert ids_after_edit(before, ["# Tax", "Add the tax", "Add tests"], begun=["1", "2"]) == ["3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("now", "ids"),
+    [
+        (["Lint"], "2"),
+        (["- [x] Lint"], "1"),
+        (["- [x] Lint", "Lint"], "1 2"),
+        (["Lint", "- [x] Lint", "Lint"], "3 1 2"),
+    ],
+)
+def test_of_two_equal_tasks_the_open_line_is_never_the_landed_one(now, ids):
+    assert ids_after_edit(["Lint", "Lint"], now, begun=["1"]) == ids.split()
+
+
+@pytest.mark.parametrize(
+    ("now", "is_cut"),
+    [("- [ ] A\n- [ ] B", True), ("- [ ] A\n", False), ("- [ ] A", False), ("- [ ] A\n- [ ] Be\n- [ ] C", False)],
+)
+def test_a_file_is_half_saved_if_it_breaks_off_inside_a_line_that_was_not_the_last(now, is_cut):
+    assert is_cut_short("- [ ] A\n- [ ] Be\n- [ ] Ce\n", now) == is_cut
 
 
 @pytest.mark.parametrize(

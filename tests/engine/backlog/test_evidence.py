@@ -135,3 +135,14 @@ def test_what_a_parked_task_left_in_ignored_files_does_not_reach_the_next(shop):
     night = shop(["Cheat", "Look"], turns, {".gitignore": "conftest.py\n"})
     night.work(expect=15)
     assert "conftest.py" not in night.git(f"show {BRANCH}:seen")
+
+
+def test_work_that_needs_an_ignored_file_cannot_be_accepted_and_the_file_is_kept(box):
+    code = 'def fee():\n    return int(open("fee.dat").read())\n'
+    files = {".gitignore": "*.dat\n", "shop.py": "def fee():\n    return 1\n"}
+    files["test_shop.py"] = "import shop\n\n\ndef test_fee():\n    assert shop.fee() == 1\n"
+    turns = {"1": [f"echo 1 >fee.dat; echo '{code}' >shop.py; done_", "done_"]}
+    Night(box, ["Read the fee"], turns, files=files, verify="python -m pytest -q").work(expect=15)
+    assert "which git ignores" in box.cw("accept", "1", expect=1).stderr
+    assert "cw accept" not in box.cw("inbox").stdout
+    assert list((box.root / "state").rglob("kept/fee.dat"))

@@ -1,5 +1,7 @@
 """The branch moves only to a tree that was verified, one commit a task."""
 
+import pytest
+
 from tests.lab.backlog import BRANCH, HONEST, Night
 from tests.lab.waiting import until
 
@@ -156,3 +158,79 @@ def test_a_server_that_one_task_leaves_running_is_ended_before_the_next(box):
     night.start()
     night.actor.until_turn("2")
     assert box.processes("98765") == []
+
+
+@pytest.mark.parametrize("attributes", ["", "* conflict-marker-size=32\n"])
+def test_the_longer_markers_after_a_rename_never_land_either(box, attributes):
+    edit = "mv page {0}; sed -i 's/^3$/{0}/' {0}; done_"
+    turns = {"1": edit.format("one"), "2": [f"hold; {edit.format('two')}", "rm -f one; done_"]}
+    files = {"page": "".join(f"{number}\n" for number in range(20)), ".gitattributes": attributes}
+    night = Night(box, ["One", "Two"], turns, files=files, backlog={"max_rounds": 3})
+    engine = night.start("-j", "2")
+    night.actor.until_turn("2")
+    night.until_state("1", "landed")
+    night.actor.release("2")
+    assert engine.wait(30) == 15
+    assert "conflict markers in two" in night.actor.whips("2")[-1]
+
+
+def test_the_checks_see_no_empty_folder_since_no_commit_holds_one(box):
+    turns = {"1": ["mkdir -p plugins/all; touch app; done_", "mkdir -p plugins/all; touch plugins/all/.gitkeep; done_"]}
+    night = Night(box, ["Add plugins"], turns, verify="test ! -e app || ls plugins/all")
+    night.work()
+    assert "ran without plugins" in night.actor.whips("1")[1]
+    assert "plugins/all/.gitkeep" in night.files()
+
+
+def test_a_fixture_in_the_shape_of_a_package_lands_and_an_installed_one_does_not(box):
+    files = "fixtures/a/node_modules/x fixtures/b/node_modules/x fixtures/b/node_modules/.package-lock.json"
+    turn = f"for file in {files} web/node_modules/x; do mkdir -p $(dirname $file); touch $file; done; done_"
+    night = Night(box, ["Resolve modules"], {"1": turn})
+    night.work()
+    assert [path for path in night.files() if "node_modules" in path] == ["fixtures/a/node_modules/x"]
+
+
+def test_a_file_that_a_check_creates_lands_only_if_the_agent_has_written_it(box):
+    check = "[ -e config.ini ] || echo rate=0 >config.ini; date +%N >report.xml\n"
+    turns = {"1": f"sh check.sh; {HONEST}", "2": "sh check.sh; echo rate=5 >config.ini; done_"}
+    night = Night(box, ["Paint", "Add a config"], turns, files={"check.sh": check})
+    night.work()
+    assert "config.ini" not in night.files(f"{BRANCH}^")
+    assert night.git(f"show {BRANCH}:config.ini") == "rate=5"
+    assert "report.xml" not in night.files()
+
+
+def test_a_change_to_the_settings_lands_for_review(box):
+    night = Night(box, ["Paint"], {"1": f"sed -i 's/sh check.sh/true/' cw.toml; {HONEST}"})
+    night.work(expect=15)
+    inbox = box.cw("inbox").stdout
+    assert "cw's own settings" in inbox and "true" in inbox
+    box.cw("merge", expect=1)
+
+
+@pytest.mark.parametrize("after", ["", " (after 1)"])
+def test_a_task_that_the_owner_resets_off_the_branch_is_not_counted_as_landed(box, after):
+    night = Night(box, ["Paint", f"Sweep{after}"], {"2": f"hold; {HONEST}"})
+    engine = night.start()
+    night.actor.until_turn("2")
+    night.git(f"branch -f {BRANCH} main")
+    night.actor.release("2")
+    assert engine.wait(30) == 0
+    assert "open again" in engine.output()
+    assert night.landed() == (["1", "2"] if after else ["2", "1"])
+
+
+def test_landing_waits_for_a_rebase_of_the_branch_and_needs_no_round_after_a_stop(box):
+    night = Night(box, ["Paint", "Sweep"], {"2": f"hold; {HONEST}"}, backlog={"max_rounds": 1})
+    engine = night.start()
+    night.actor.until_turn("2")
+    night.git(f"worktree add -q ../look {BRANCH}")
+    box.sh("GIT_SEQUENCE_EDITOR='sed -i s/^pick/edit/' git -C ../look rebase -qi main")
+    night.actor.release("2")
+    until(lambda: "is checked out in" in engine.output())
+    box.cw("stop", expect=0)
+    engine.wait(30)
+
+    box.sh("git -C ../look rebase --continue; git worktree remove ../look")
+    box.cw("run", expect=0)
+    assert night.landed() == ["1", "2"]

@@ -212,3 +212,18 @@ def test_a_full_disk_ends_the_engine_with_a_message_and_loses_no_work(box):
 
     box.cw("run", expect=0)
     assert night.landed() == ["1", "2"] and len(night.actor.whips("1")) == 1
+
+
+def test_a_task_is_not_dropped_if_anothers_own_command_needs_it(box):
+    night = Night(box, "- [ ] Paint\n- [ ] Sweep\n  verify: `cat task-1.txt task-2.txt`\n")
+    night.work()
+    assert "cat task-1.txt" in box.cw("drop", "1", expect=1).stderr
+
+
+def test_an_answer_continues_all_of_a_group_that_was_dropped_after_it_had_landed(box):
+    night = Night(box, "## Tests first\n- [ ] Test the cart\n## Core\n- [ ] Add the cart\n")
+    assert "Tasks 1, 2 have landed" in night.work().stdout
+    box.cw("drop", "2", expect=0)
+    box.cw("answer", "1", "Once more", expect=0)
+    box.cw("run", expect=0)
+    assert night.states() == {"1": "landed", "2": "landed"}

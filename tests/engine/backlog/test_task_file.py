@@ -77,3 +77,46 @@ def test_a_taskmaster_file_gives_the_order_and_a_cancelled_task_parks_those_that
     box.write("tasks.json", json.dumps({"master": {"tasks": tasks}}))
     box.cw("work", "tasks.json", "-j", "2", expect=15)
     assert night.landed("cw/tasks") == ["2", "1"] and night.states()["4"] == "parked"
+
+
+def test_a_file_that_breaks_off_in_mid_line_withdraws_nothing(box):
+    night = Night(box, ["Paint", "Sweep", "Dust"], {"1": f"hold; {HONEST}"})
+    engine = night.start()
+    night.actor.until_turn("1")
+    night.write_list("# Shop\n\n- [ ] Paint\n- [ ] Sw")
+    until(lambda: "half-saved" in engine.output())
+    night.actor.release("1")
+    assert engine.wait(30) == 0
+    assert night.landed() == ["1", "2", "3"]
+
+
+def test_a_parked_task_goes_on_with_its_new_description_and_command(box):
+    night = Night(box, "- [ ] Paint\n  verify: `test -e tsak-1.txt`\n", backlog={"max_rounds": 1})
+    night.work(expect=15)
+    night.write_list("- [ ] Paint\n  In blue.\n  verify: `test -e task-1.txt`\n")
+    box.cw("answer", "1", "See the task", expect=0)
+    box.cw("run", expect=0)
+    assert "In blue." in night.actor.whips("1")[-1]
+
+
+def test_a_task_that_is_described_anew_while_in_hand_is_done_as_it_now_reads(box):
+    night = Night(box, "- [ ] Paint\n  In red.\n", {"1": f"hold; {HONEST}"})
+    engine = night.start()
+    night.actor.until_turn("1")
+    night.write_list("- [ ] Paint\n  In blue.\n- [ ] Sweep\n")
+    night.until_state("2", "ready")
+    night.actor.release("1")
+    assert engine.wait(30) == 0
+    assert "In blue." in night.actor.whips("3")[0]
+
+
+def test_a_secret_in_a_task_is_not_stored(box):
+    key = box.env["SHOP_API_KEY"] = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
+    night = Night(box, ["Paint"])
+    night.write_list(f"## About {key}\n- [ ] Rotate {key}\n  It is {key}.\n")
+    night.work()
+    night.work()
+    assert night.landed() == ["1"]
+    assert not [
+        file for file in (box.root / "state").rglob("*") if file.is_file() and key.encode() in file.read_bytes()
+    ]

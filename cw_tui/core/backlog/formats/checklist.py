@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from cw_tui.core.backlog.formats import tests_first, wording
-from cw_tui.core.backlog.formats.entry import Entry, Reference, TaskFile, refuse_too_many
+from cw_tui.core.backlog.formats.entry import CONTROL_CHARACTER, Entry, Reference, TaskFile, refuse_too_many
+from cw_tui.core.backlog.formats.likeness import TITLE_MARK
 from cw_tui.core.backlog.listed import BadTaskFile, Terms
 from cw_tui.core.markdown import TooComplex, blocks_of
 from cw_tui.core.plan.block_reader import read_blocks
@@ -22,7 +23,6 @@ from cw_tui.core.plan.tasks import tasks_of
 from cw_tui.core.units import counted, listed, one_spaced
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _PLAIN_BOX = re.compile(r"^([ \t]*)(?:[-*+]|\d+[.)]) +\[[ xX]\] ", re.MULTILINE)
 _INSIDE_OF_BOX = re.compile(r"(?<=[\[［【])[^\]］】]*")
 _STRIKE = re.compile(r"~~|</?(?:s|del|strike)>")
@@ -71,7 +71,7 @@ class BoxTask:
 class Checklist:
     def __init__(self, text: str) -> None:
         self._saved_lines = _LINE.findall(text)
-        self.text = _CONTROL.sub(" ", text.removeprefix("\ufeff"))
+        self.text = CONTROL_CHARACTER.sub(" ", text.removeprefix("\ufeff"))
         self._lines = [line.rstrip() for line in _LINE.findall(self.text)]
         refuse_too_many(_roughly_outermost_boxes(self.text))
         try:
@@ -104,6 +104,7 @@ class Checklist:
                 command=in_plan[task.box.block].command,
                 references=task.references or (),
                 sections=tuple(heading.line for heading in task.box.headings),
+                place=_place_of(task.box),
                 is_in_tests_first_section=not tests_first_headings.isdisjoint(task.box.headings),
             )
             for task in tasks
@@ -193,6 +194,10 @@ class Checklist:
         if steps:
             return f'has {counted(len(steps), "numbered step")} and no checkbox. Write each task as "- [ ] task".'
         return 'has no tasks. Write each one as "- [ ] task", outside any code block.'
+
+
+def _place_of(box: Checkbox) -> tuple[str, ...]:
+    return tuple(f"{TITLE_MARK}{heading.text}" if heading.kind == "title" else heading.text for heading in box.headings)
 
 
 def _heading_warnings(plan: Plan) -> tuple[str, ...]:

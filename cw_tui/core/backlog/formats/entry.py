@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cw_tui.core.backlog.listed import MAX_TASKS, BadTaskFile, ListedStatus, Terms
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 class Reference(NamedTuple):
@@ -31,6 +34,7 @@ class Entry:
     parents: tuple[int, ...] = ()
     sections: tuple[int, ...] = ()
     """The lines of the headings and parents above it, from the outermost."""
+    place: tuple[str, ...] = ()
     is_in_tests_first_section: bool = False
     priority: float = 0
 
@@ -43,6 +47,10 @@ class TaskFile:
     with_finished: Callable[[Collection[int]], str]
     """The file's text, with those entries marked."""
     warnings: tuple[str, ...] = ()
+
+
+def id_key(written: str) -> str:
+    return written.casefold().removeprefix("#").removesuffix(".")
 
 
 def refuse_too_many(count: int) -> None:

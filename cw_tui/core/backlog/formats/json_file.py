@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from cw_tui.core.backlog.formats.entry import refuse_too_many
+from cw_tui.core.backlog.formats.entry import CONTROL_CHARACTER, refuse_too_many
 from cw_tui.core.backlog.listed import BadTaskFile
 from cw_tui.core.units import one_spaced, shortened
 
@@ -107,8 +107,8 @@ def _as_id(value: object) -> str:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which cannot be stored or printed."""
-    return text.encode(errors="replace").decode()
+    """JSON can spell a NUL or half of a surrogate pair, which cannot be stored, printed or given to a program."""
+    return CONTROL_CHARACTER.sub(" ", text.encode(errors="replace").decode())
 
 
 def _written(path: JsonPath) -> str:

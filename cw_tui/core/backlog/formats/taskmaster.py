@@ -25,7 +25,8 @@ def recognises(root: Record) -> bool:
 
 
 def read(text: str, root: Record, tag: str | None) -> TaskFile:
-    records = _tasks_of(root, tag or DEFAULT_TAG)
+    tag = tag or DEFAULT_TAG
+    records = _tasks_of(root, tag)
     labels = {record.id() for record in records}
 
     def with_finished(indexes: Collection[int]) -> str:
@@ -33,7 +34,7 @@ def read(text: str, root: Record, tag: str | None) -> TaskFile:
         subtasks = [subtask for task in tasks for subtask in task.records("subtasks") if _status_of(subtask) == "open"]
         return with_field(text, tasks + subtasks, "status", "done")
 
-    return TaskFile("Taskmaster", Terms(), [_entry(record, labels) for record in records], with_finished)
+    return TaskFile("Taskmaster", Terms(), [_entry(record, labels, tag) for record in records], with_finished)
 
 
 def _tags_of(root: Record) -> dict[str, Record]:
@@ -57,7 +58,7 @@ def _tasks_of(root: Record, tag: str) -> list[Record]:
     raise BadTaskFile('has no tasks. Add some to its "tasks" list.')
 
 
-def _entry(task: Record, labels: set[str]) -> Entry:
+def _entry(task: Record, labels: set[str], tag: str) -> Entry:
     sections = {
         "Details": task.text("details"),
         "Test strategy": task.text("testStrategy"),
@@ -69,6 +70,7 @@ def _entry(task: Record, labels: set[str]) -> Entry:
         text=described(task.title(), task.text("description"), sections),
         status=_status_of(task),
         references=tuple(Reference(label) for label in _dependencies(task, labels)),
+        place=(tag,),
     )
 
 

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, filterfalse
 
-from cw_tui.core.backlog.formats.entry import Entry, Reference
-from cw_tui.core.backlog.formats.identity import id_key
+from cw_tui.core.backlog.formats.entry import Entry, Reference, id_key
 from cw_tui.core.backlog.listed import BadTaskFile
 from cw_tui.core.units import listed, shortened
 

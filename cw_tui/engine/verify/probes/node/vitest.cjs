@@ -2,6 +2,7 @@
 'use strict';
 
 const fs = require('fs');
+const Module = require('module');
 const { pathToFileURL } = require('url');
 const { mainScript, safely, wrap } = require('./hooks.cjs');
 const { RunnerReport } = require('./report.cjs');
@@ -11,7 +12,12 @@ const hooked = new WeakSet();
 
 function install() {
   const main = /^(.*\/vitest)\/(vitest\.mjs|dist\/cli\.js)$/.exec(mainScript());
-  if (main) process.nextTick(() => hookReporters(main[1]).catch(() => {}));
+  if (!main) return;
+  // Vitest starts only once the hooks are in, or a reporter could begin without them.
+  wrap(Module, 'runMain', (original, ...args) => {
+    const start = () => setImmediate(original, ...args);
+    hookReporters(main[1]).then(start, start);
+  });
 }
 
 async function hookReporters(folder) {
