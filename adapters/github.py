@@ -48,7 +48,10 @@ class GitHub:
         """The open one. A stranger's fork may have a branch of the same name."""
         fields = "id,url,body,isCrossRepository"
         output = self._pr("list", f"--head={head}", f"--base={base}", "--state=open", f"--json={fields}")
-        own = [found for found in json.loads(output) if not found["isCrossRepository"]]
+        try:
+            own = [found for found in json.loads(output) if not found["isCrossRepository"]]
+        except ValueError:
+            raise Problem("`gh pr list` has printed something other than JSON. Try it yourself.") from None
         return PullRequest(own[0]["id"], own[0]["url"], own[0]["body"]) if own else None
 
     def create(self, head: str, base: str, title: str, text: str) -> str:

@@ -96,8 +96,8 @@ class PrivateIndex:
         return split_nul(await self.git("ls-files", "-z", "--others", "--exclude-standard", *excludes))
 
     async def new_folders(self) -> list[str]:
-        """The outermost of those that are not ignored, and have no file in the index."""
-        paths = split_nul(await self.git("ls-files", "-z", "--others", "--exclude-standard", "--directory"))
+        """The outermost of those that have no file in the index, ignored or not."""
+        paths = split_nul(await self.git("ls-files", "-z", "--others", "--directory"))
         return [path.rstrip("/") for path in paths if path.endswith("/")]
 
     async def ignored_paths(self) -> list[str]:

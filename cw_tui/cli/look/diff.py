@@ -42,8 +42,11 @@ def main(args: argparse.Namespace) -> int:
 
 async def _chosen_change(args: argparse.Namespace) -> Change:
     from cw_tui.client.look.changes import round_change, run_change, task_change
+    from cw_tui.engine.ownership import require_owner
 
     project = project_of(args)
+    if args.task is not None or args.all:
+        require_owner(project, "The diff of a task or of a whole run")
     if args.task is not None:
         refuse_flags(args, ["--name"], "does not go with --task. Leave it out")
         return await task_change(project, args.run, args.task)

@@ -11,6 +11,7 @@ from cw_tui.client.backlog.task_list import follow_file
 from cw_tui.client.backlog.view import BacklogView, find_backlog, state_of
 from cw_tui.engine.output.backlog_state import in_words
 from cw_tui.engine.output.inbox_items import Action, InboxItem, agent_items, task_items
+from cw_tui.engine.ownership import require_owner
 from cw_tui.store import runs
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
@@ -26,6 +27,7 @@ class Inbox:
 
 
 async def read_inbox(project: Project) -> Inbox:
+    require_owner(project, "`cw inbox`")
     store = Store.existing(project)
     if store is None:
         return Inbox([], [])

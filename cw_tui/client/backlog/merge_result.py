@@ -15,6 +15,7 @@ from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.raw import merged
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.backlog.failures import named
 from cw_tui.core.units import join_nonempty, listed
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults
@@ -97,9 +98,9 @@ class MergeBuilder:
     def _failures(self, results: TreeResults) -> str:
         red = [check for check in results.checks if not check.passed]
         sentences = [f"{failure_in_words(check)}." for check in red]
-        tests = sorted({*results.failing, *(test for check in red for test in check.failed_tests)})
+        tests = {*results.failing, *(test for check in red for test in check.failed_tests)}
         if tests:
-            sentences.append(f"These tests fail, and are not in evidence.known_failures: {listed(tests, 10, ', ')}.")
+            sentences.append(f"These tests fail, and are not in evidence.known_failures: {named(tests)}.")
         sentences.append('Commit a fix, ask for one with `cw answer ID "text"`, or give a task up with `cw drop ID`.')
         output = red[0].output.strip().splitlines()[-_LINES_OF_OUTPUT:] if red else []
         return join_nonempty("\n", " ".join(sentences), *output)

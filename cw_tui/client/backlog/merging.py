@@ -21,9 +21,11 @@ from cw_tui.client.backlog.signing import signed_if_wanted
 from cw_tui.client.backlog.view import BacklogView, require_backlog
 from cw_tui.client.steer.engine_commands import send_starting_engine
 from cw_tui.core.backlog.backlog import Backlog
+from cw_tui.core.backlog.following import known_tasks
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.units import counted, listed
 from cw_tui.engine.backlog.checking import spare_workspace
+from cw_tui.engine.backlog.discarded import last_discarded
 from cw_tui.engine.backlog.history import follow_git
 from cw_tui.engine.backlog.lander import to_its_end
 from cw_tui.engine.backlog.requirements import require_checked_out_branch, require_repository
@@ -83,8 +85,9 @@ class _Merge:
         tip = await find_commit(branch.top, branch.ref) or owners_tip
         backlog = await tasks_following_git(self.project, self.view, self.owners_branch)
         held = held_tasks(backlog, ready=self.options.ready)
-        base = await branch.discarded_base(tip, owners_tip)
+        base = await last_discarded(branch, tip, self.owners_branch, owners_tip)
         commits = without_tasks(await commits_to_bring(branch.top, tip, owners_tip, base), held)
+        known = known_tasks(backlog)  # before the merge, after which an edited line would count as another task
         if commits:
             await self._bring(backlog, commits, tip, owners_tip)
         brought = await self._note_brought(backlog, commits, held)
@@ -92,7 +95,7 @@ class _Merge:
         merged = backlog.in_state("merged")
         self.outcome.news = [task.id for task in merged if task in backlog.changed]
         if self.options.ticks:
-            done, warnings = tick(self.project.root, backlog, merged, self.view.loaded.settings.backlog.tag)
+            done, warnings = tick(self.project.root, known, merged, self.view.loaded.settings.backlog.tag)
             self.outcome.lines += done
             self.outcome.warnings += warnings
         self.outcome.lines += _what_is_left(backlog, held)

@@ -23,6 +23,7 @@ from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.units import counted
 from cw_tui.engine.backlog.branch import OLD_TIPS, Branch
+from cw_tui.engine.backlog.discarded import last_discarded
 from cw_tui.engine.backlog.requirements import require_checked_out_branch
 from cw_tui.engine.ownership import require_owner
 from cw_tui.store.project import Project
@@ -46,7 +47,7 @@ async def open_pull_request(project: Project) -> PullRequestOutcome:
     commits = await commits_to_bring(branch.top, tip, owners_tip)
     if not commits:
         raise Problem(f"{branch.name} has nothing that {owners_branch} lacks, so there is nothing to pull.")
-    if await branch.discarded_base(tip, owners_tip):
+    if await last_discarded(branch, tip, owners_branch, owners_tip):
         raise Problem(
             f"Nothing is pushed, since {branch.name} stands on commits that {owners_branch} no longer has. "
             "`cw run` puts it on top of your present ones."

@@ -20,6 +20,7 @@ from cw_tui.core.backlog.task import Task
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.units import counted
 from cw_tui.engine.output.backlog_state import in_words
+from cw_tui.engine.ownership import require_owner
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 
@@ -34,6 +35,7 @@ class TaskListing:
 
 async def list_tasks(project: Project, config: Path | None, file: str | None, tag: str | None) -> TaskListing:
     """Those of the latest run of that file, else those that the file holds. With no file, of the latest backlog."""
+    require_owner(project, "`cw tasks`")
     view = None if file else await find_backlog(project)
     if view and tag is None:
         return _of_run(project, view, follow_file(project, view))

@@ -51,11 +51,17 @@ def describe_workers(agents: Sequence[AgentEntry], reason: str) -> GoalChoice:
 
 def describe_limits(loaded: LoadedSettings) -> GoalChoice:
     guard = loaded.settings.guard
-    limits = [f"{counted(loaded.settings.backlog.max_rounds, 'round')} a task"]
+    backlog = loaded.settings.backlog
+    of_a_task = [counted(backlog.max_rounds, "round")]
+    if backlog.max_wall_clock:
+        of_a_task.append(span(backlog.max_wall_clock))
+    if backlog.max_cost_usd is not None:
+        of_a_task.append(money(backlog.max_cost_usd))
+    limits = [f"{' or '.join(of_a_task)} a task"]
     if "max_rounds" in guard.model_fields_set:
         limits.append(f"{guard.max_rounds} in all")
     limits.append(span(guard.max_wall_clock) if guard.max_wall_clock else "no time limit")
-    limits.append("no cost cap" if guard.max_cost_usd is None else money(guard.max_cost_usd))
+    limits.append("no cost cap for the night" if guard.max_cost_usd is None else money(guard.max_cost_usd))
     return GoalChoice("guards", ", ".join(limits), "see [backlog] and [guard]")
 
 

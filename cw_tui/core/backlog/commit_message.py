@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from cw_tui.core.backlog.failures import named
 from cw_tui.core.backlog.task import Landing, Task
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.units import join_nonempty, listed, one_spaced, shortened
@@ -37,6 +38,8 @@ def _evidence(landing: Landing, commands: Sequence[str]) -> str:
     if landing.proofs:
         lines.append(f"Fails without the change: {listed(landing.proofs, 5, ', ')}")
     lines += [f"Verified with: {one_spaced(command)}" for command in commands]
+    if landing.still_failing:
+        lines.append(f"Failing, as before this change: {named(landing.still_failing, 5)}")
     return "\n".join(lines)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from cw_tui.core.backlog.backlog import Backlog
-from cw_tui.core.backlog.listed import KnownTask, ListedTask, TaskList
+from cw_tui.core.backlog.listed import KnownTask, ListedTask, Stage, TaskList
 from cw_tui.core.backlog.task import Task
-from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND, OPEN
+from cw_tui.core.states.task import HAS_LANDED, IN_HAND, OPEN
 
 _NOT_STARTED = ("waiting", "ready")
 
@@ -55,8 +55,7 @@ def carry_over(backlog: Backlog, earlier: Iterable[Task], *, with_dropped: bool)
     """From another run: what has landed, and what the owner has given up."""
     present = {task.fingerprint: task for task in backlog}
     for old in earlier:
-        was_given_up = old.state == "dropped" and not old.is_withdrawn
-        if old.parts or not (old.state in HAS_LANDED or was_given_up):
+        if old.parts or not (old.state in HAS_LANDED or _was_given_up(old)):
             continue
         task = present.get(old.fingerprint)
         if task is None and old.state == "landed":
@@ -87,15 +86,21 @@ def _take_outcome(task: Task, old: Task) -> None:
 
 
 def _known(task: Task, id: str) -> KnownTask:
-    is_finished = task.state in FINISHED or (task.state == "landing" and task.landing is not None)
-    has_begun = is_finished or _has_begun(task)
-    return KnownTask(id, task.title, task.text, task.fingerprint, task.file, task.place, has_begun, is_finished)
+    return KnownTask(id, task.title, task.text, task.fingerprint, task.file, task.place, _stage_of(task))
 
 
-def _has_begun(task: Task) -> bool:
-    was_given_up = task.state == "dropped" and not task.is_withdrawn
-    is_under_way = task.state in (*IN_HAND, *HAS_LANDED)
-    return task.attempt is not None or task.follows is not None or is_under_way or was_given_up
+def _stage_of(task: Task) -> Stage:
+    if task.state in ("merged", "done"):
+        return Stage.CLOSED
+    may_have_landed = task.state == "landing" and task.landing is not None  # its engine was killed just then
+    if task.state == "landed" or may_have_landed or _was_given_up(task):
+        return Stage.SETTLED
+    has_begun = task.attempt is not None or task.follows is not None or task.state in IN_HAND
+    return Stage.BEGUN if has_begun else Stage.WAITING
+
+
+def _was_given_up(task: Task) -> bool:
+    return task.state == "dropped" and not task.is_withdrawn
 
 
 def _withdraw_if_closed(backlog: Backlog, task: Task, entry: ListedTask | None) -> list[str]:
@@ -109,7 +114,9 @@ def _withdraw_if_closed(backlog: Backlog, task: Task, entry: ListedTask | None) 
     is_ticked = entry is not None and entry.status == "done"
     backlog.advance(task, "tick" if is_ticked else "drop")
     task.is_withdrawn = True
-    return [f"Task {task.id} is withdrawn: it was {'ticked' if is_ticked else 'removed'} in {task.file}."]
+    news = f"Task {task.id} is withdrawn: it was {'ticked' if is_ticked else 'removed'} in {task.file}."
+    has_work = task.attempt is not None and task.attempt.commit != task.attempt.base
+    return [f"{news} `cw diff --task {task.id}` shows its work." if has_work else news]
 
 
 def _follow_entry(backlog: Backlog, entry: ListedTask, position: int, file: str) -> list[str]:
@@ -128,10 +135,10 @@ def _follow_entry(backlog: Backlog, entry: ListedTask, position: int, file: str)
         task.is_withdrawn = False
         news.append(f"Task {task.id} is open again.")
     backlog.update(task, position=position, rank=entry.rank, is_listed=True)
-    if task.state not in (*IN_HAND, *HAS_LANDED):
+    if task.state not in IN_HAND:
         backlog.update(task, title=entry.title, text=entry.text, command=entry.command)
         backlog.update(task, fingerprint=entry.fingerprint, place=list(entry.place))
-    if not _has_begun(task):
+    if task.attempt is None and task.landing is None:
         backlog.update(task, parts=list(entry.parts))
     return news
 

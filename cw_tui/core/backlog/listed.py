@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from typing import Literal
 
 MAX_TASKS = 5000
@@ -48,6 +49,17 @@ class ListedTask:
     """Of the tasks that are ready, the lowest goes out first."""
 
 
+class Stage(IntEnum):
+    """The further a task has got, the less its words may change."""
+
+    WAITING = auto()
+    BEGUN = auto()
+    SETTLED = auto()
+    """It has landed, or the owner has given it up."""
+    CLOSED = auto()
+    """It is merged or ticked."""
+
+
 @dataclass(frozen=True)
 class KnownTask:
     """A task of an earlier reading."""
@@ -59,8 +71,7 @@ class KnownTask:
     fingerprint: str
     file: str
     place: Sequence[str]
-    has_begun: bool
-    is_finished: bool
+    stage: Stage
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.judging.verdict import ONLY_CLAIMED
 from cw_tui.core.states.task import HAS_LANDED, IN_HAND, OPEN
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted
+from cw_tui.core.units import counted, join_nonempty
 
 TAKE_THE_WORK = "`cw diff --all` shows the work, and `cw merge` takes it."
 SEE_THE_INBOX = "`cw inbox` shows what waits for you, with the commands that settle it."
@@ -29,7 +29,9 @@ class Outcome(NamedTuple):
 
 
 def question_for(ending: Ending, attempt: Attempt, *, has_doubts: bool) -> Question:
-    return Question(_kind_of(ending, has_doubts=has_doubts), ending.detail, attempt.last_answer)
+    kind = _kind_of(ending, has_doubts=has_doubts)
+    cause = join_nonempty(" ", ending.detail, attempt.last_verdict) if kind == "limit" else ending.detail
+    return Question(kind, cause, attempt.last_answer)
 
 
 def is_all_settled(backlog: Backlog) -> bool:

@@ -50,6 +50,8 @@ class Landing:
     """The grade. None if only the commit is known."""
     proofs: list[str] = field(default_factory=list)
     """The tests and commands that fail without the change."""
+    still_failing: list[str] = field(default_factory=list)
+    """The tests that failed before it too."""
     notes: list[str] = field(default_factory=list)
     summary: str = ""
     review: list[str] = field(default_factory=list)
@@ -78,6 +80,9 @@ class Attempt:
     awaits_verdict: bool = False
     """It was put down while it was landing, so it may land without another."""
     last_answer: str = ""
+    last_verdict: str = ""
+    has_only_failed: bool = False
+    """The agent's program has failed in its last turn, and no turn has left any work."""
     summary: str = ""
     decisions: list[str] = field(default_factory=list)
     """What the agent decided alone."""

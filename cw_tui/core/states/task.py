@@ -15,6 +15,7 @@ TaskEvent = Literal[
     "send back",  # for a conflict, a red check or a doubt
     "land",  # also when its commit is found on the branch
     "merge",
+    "unmerge",  # the owner has undone the merge
     "park",
     "reopen",  # by the owner's answer or edit, or because its commit is gone
     "drop",
@@ -58,7 +59,9 @@ TASK: StateTable[TaskState, TaskEvent, None] = {
         "reopen": ("waiting", []),
         "drop": ("dropped", []),
     },
-    "merged": {},
+    "merged": {
+        "unmerge": ("landed", []),
+    },
     "parked": {
         "reopen": ("waiting", []),
         "land": ("landed", []),

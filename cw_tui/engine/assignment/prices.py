@@ -22,11 +22,13 @@ def is_cost_known(agent: Agent, tariff: Tariff) -> bool:
     return agent.reports == "cost" or tariff.turn is not None
 
 
-def require_known_cost(agent: Agent, tariff: Tariff, name: str, keys: PriceKeys) -> None:
+def require_known_cost(
+    agent: Agent, tariff: Tariff, name: str, keys: PriceKeys, cap: str = "guard.max_cost_usd"
+) -> None:
     if is_cost_known(agent, tariff):
         return
     if agent.reports == "tokens":
         cause = f"{name} reports only tokens. Set {keys.for_tokens}"
     else:
         cause = f"{name} reports no usage. Set {keys.for_turn}"
-    raise Problem(f"guard.max_cost_usd cannot be enforced: {cause}, or remove the cap.")
+    raise Problem(f"{cap} cannot be enforced: {cause}, or remove the cap.")

@@ -78,6 +78,7 @@ class Assigner:
         assert task.attempt
         task.attempt.worker = worker
         task.attempt.awaits_verdict = False
+        task.attempt.has_only_failed = False
         return task.attempt
 
     def _start_limits(self, attempt: Attempt, assignment: Assignment) -> None:

@@ -10,13 +10,14 @@ from adapters.errors import Problem
 from adapters.git.commits import Commit
 from adapters.git.repository import top_of
 from cw_tui.config.loading import LoadedSettings
+from cw_tui.core.backlog.failures import named
 from cw_tui.core.backlog.outcome import Outcome, after_decisions, gravest, is_all_settled, outcome_of, summary_of
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import ROUNDS, Limits
 from cw_tui.core.states.activity import ActivityDisplay
 from cw_tui.core.states.task import OPEN
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import join_nonempty, listed
+from cw_tui.core.units import join_nonempty
 from cw_tui.engine.assignment.assignment import Assignment, AssignmentSpec
 from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.backlog.assigning import Assigner
@@ -232,6 +233,6 @@ def _stored_ending(stored: StoredBacklog) -> Ending | None:
 def _failures_in_words(results: TreeResults) -> str:
     sentences = [f"On the branch, {failure_in_words(check)}." for check in results.checks if not check.passed]
     if results.failing:
-        tests = listed(sorted(results.failing), 10, ", ")
+        tests = named(results.failing)
         sentences.append(f"These tests still fail, and are not in evidence.known_failures: {tests}.")
     return " ".join(sentences)

@@ -7,8 +7,9 @@ import re
 from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
-from adapters.git.commits import Commit, LoggedCommit, find_commit, is_ancestor, log
+from adapters.git.commits import Commit, LoggedCommit, find_commit, log
 from adapters.git.plumbing import GitFailed
+from adapters.git.refs import refs_under
 from adapters.git.repository import ask_git, git_without_hooks
 from adapters.git.worktrees import checkout_of, rebasing_in
 from cw_tui.core.backlog.commit_message import FINGERPRINT_TRAILER
@@ -47,6 +48,9 @@ class Branch:
     async def require_ours(self) -> None:
         if await ask_git(self.top, "check-ref-format", "--branch", self.name) != self.name:
             raise UsageProblem(f'"{self.name}" cannot be the name of a branch. Choose another with --branch.')
+        for other in await refs_under(self.top, "refs/heads"):
+            if other.startswith(f"{self.name}/") or self.name.startswith(f"{other}/"):
+                raise Problem(f"git cannot have a branch {self.name} beside {other}. Name another with --branch.")
         if await self.exists() and not await self.is_ours():
             raise Problem(f"The branch {self.name} exists, and is not cw's. Rename it, or name another with --branch.")
 
@@ -78,12 +82,8 @@ class Branch:
         folder = await checkout_of(self.top, self.name) or await rebasing_in(self.top, self.name)
         return folder if folder and folder.exists() else None
 
-    async def discarded_base(self, tip: Commit, owners_tip: Commit) -> Commit | None:
-        """Its base, if the owner's branch has lost that, as after an amend. Such commits must not come back."""
-        base = await find_commit(self.top, self._base)
-        if base is None or await is_ancestor(self.top, base.id, owners_tip.id):
-            return None
-        return base if await is_ancestor(self.top, base.id, tip.id) else None
+    async def base(self) -> Commit | None:
+        return await find_commit(self.top, self._base)
 
     async def stand_on(self, base: Commit) -> None:
         self.start = base.id
@@ -95,8 +95,8 @@ class Branch:
             return
         async with self.moving:
             tip = await self.tip()
-            await self._update_refs(f"update {self._base} {self.start}")
             await self.move(tip.id, tip.id)
+            await self._update_refs(f"update {self._base} {self.start}")
 
     async def move(self, old: str, new: str) -> bool:
         """False if it is no longer at `old`. Raises `Problem`."""

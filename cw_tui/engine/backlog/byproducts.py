@@ -6,7 +6,8 @@ import contextlib
 import os
 from pathlib import Path
 
-from adapters.git.plumbing import file_stamp
+from adapters.git.plumbing import batches, file_stamp
+from adapters.git.repository import ask_git_for_list
 from cw_tui.engine.backlog.checking import CheckingWorkspace, SetupFailed, TreeResults, digest_of
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 
@@ -17,7 +18,8 @@ _ALWAYS_REWRITTEN = ""
 class Byproducts:
     """A check writes a report in every run, but a default config only if there is none. An edit to that is work."""
 
-    def __init__(self, stored: StoredBacklog) -> None:
+    def __init__(self, stored: StoredBacklog, repository: Path) -> None:
+        self._repository = repository
         self._stored = stored
         self._digests = stored.record.byproducts
         self._written_once: set[str] = set()
@@ -28,8 +30,14 @@ class Byproducts:
             self._digests.update({path: results.created[path] for path in new})
             self._stored.save_record()
 
-    def left_out(self, top: Path) -> list[str]:
-        return [path for path in self._digests if not self._differs(top, path)]
+    async def left_out(self, top: Path, base: str) -> list[str]:
+        """Once one has been committed, it is a file like any other."""
+        unchanged = [path for path in self._digests if not self._differs(top, path)]
+        committed = set()
+        for batch in batches(unchanged):
+            arguments = ("--literal-pathspecs", "ls-tree", "-z", "--name-only", base, "--", *batch)
+            committed.update(await ask_git_for_list(self._repository, *arguments))
+        return [path for path in unchanged if path not in committed]
 
     def in_doubt(self, top: Path) -> list[str]:
         return [path for path in self._digests.keys() - self._written_once if self._differs(top, path)]

@@ -13,10 +13,9 @@ from pathlib import Path
 from adapters.git.commits import Commit
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets
-from cw_tui.core.backlog.failures import ANY_TEST, forgiven_tests, forgiving_only
+from cw_tui.core.backlog.failures import ANY_TEST, forgiven_tests, forgiving_only, loads_no_test, named
 from cw_tui.core.checks.results.per_test import TestOutcome
 from cw_tui.core.judging.evidence import CheckResult
-from cw_tui.core.units import listed
 from cw_tui.engine.assignment.workplace import Workplace, checkpoints_for, home_folder
 from cw_tui.engine.backlog.ports import free_ports
 from cw_tui.engine.ownership import check_marks
@@ -70,8 +69,13 @@ class TreeResults:
             for check in self.checks
             if not check.passed
         ]
-        if self.failing:
-            tests = listed(sorted(self.failing), 10, ", ")
+        sentences += [
+            f"`{check.command}` cannot load its tests at the start. A task lands only once some of them pass."
+            for check in self.checks
+            if check.passed and self.failing and loads_no_test(check)
+        ]
+        if self.failing and not sentences:
+            tests = named(self.failing)
             sentences.append(f"These tests fail at the start: {tests}. They hold up no task, only the end of the run.")
         return sentences
 
@@ -111,6 +115,7 @@ class CheckingWorkspace:
         self.mask = services.secrets
         self.formatter = backlog.format
         self.task_id = ""
+        self.resets = 0
         self._shown: tuple[str, str] | None = None
         self._services = services
         self._position = position
@@ -139,6 +144,7 @@ class CheckingWorkspace:
     async def reset(self, commit: Commit) -> None:
         self.forget_files()
         await self.files.reset(commit.id)
+        self.resets += 1
         self._shown = (commit.tree, commit.id)
         self._port = self._free_ports()
         self._services.secrets.include(self.files.cwd)
@@ -178,6 +184,7 @@ class CheckingWorkspace:
         """Only what failed before stays forgiven, and in the `strict` commands only what the settings list."""
         known = self._listed_among(forgiven_tests(checks))
         forgiven = known | forgiven_tests(before.checks)
+        strict = {*strict, *(check.source for check in checks if loads_no_test(check))}
         return tuple(forgiving_only(known if check.source in strict else forgiven, check) for check in checks)
 
     def results_of(self, run: VerifyRun, before: TreeResults | None) -> TreeResults:

@@ -11,32 +11,34 @@ from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.backlog.task import Landing, Task
 from cw_tui.engine.backlog.branch import Branch, task_commits
+from cw_tui.engine.backlog.discarded import is_undone, last_tidied
 
 _MOST_SQUASHES_TRIED = 20
 
 
 async def follow_git(backlog: Backlog, branch: Branch, owners_branch: str) -> list[Task]:
-    """Changes only `backlog`. Returns the landed tasks whose work is nowhere any more, which are open again."""
+    """Changes only `backlog`. Returns the landed tasks whose work is nowhere any more."""
     top = branch.top
     owners_tip = await find_commit(top, f"refs/heads/{owners_branch}") or await find_commit(top, "HEAD")
     if owners_tip is None:
         return []
     tip = await find_commit(top, branch.ref)
-    merged = _by_fingerprint(await task_commits(top, owners_tip.id))
+    merged = await _merged_commits(branch, tip or await branch.last_written_tip(), owners_branch, owners_tip)
     landed = _by_fingerprint(await task_commits(top, tip.id, "--not", owners_tip.id)) if tip else {}
-    last_tip = tip or await branch.last_written_tip()
-    if last_tip and await has_all_of(top, owners_tip, last_tip):  # as after a squash with a message of its own
-        merged = _by_fingerprint(await task_commits(top, last_tip.id, "--not", owners_tip.id)) | merged
-
     commits = landed | merged
     lost = []
     for task in backlog:
+        has_left_owners_branch = task.state == "merged" and task.fingerprint not in merged
+        is_still_wanted = task.is_listed or task.fingerprint in landed
+        if has_left_owners_branch and is_still_wanted and task.commit and await is_undone(top, task.commit, owners_tip):
+            backlog.advance(task, "unmerge")
         if task.fingerprint in commits and not _was_ticked_before(task):
             _note_landed(backlog, task, commits, is_merged=task.fingerprint in merged)
         elif task.state == "landed" and task.commit and not await _follow_content(backlog, task, top, owners_tip, tip):
             lost.append(task)
     for task in lost:
-        backlog.advance(task, "reopen")
+        task.is_withdrawn = not (task.is_listed or task.follows)
+        backlog.advance(task, "drop" if task.is_withdrawn else "reopen")
         task.landing = None
         task.attempt = None
     backlog.release_those_waiting_for(lost)
@@ -50,6 +52,18 @@ async def unmerged_commits(top: Path, tip: Commit, owners_tip: Commit, base: Com
     merged = _by_fingerprint(await task_commits(top, owners_tip.id, "--not", tip.id))
     commits = await log(top, "--reverse", "--first-parent", tip.id, "--not", owners_tip.id, (base or owners_tip).id)
     return [commit for commit in commits if merged.keys().isdisjoint(fingerprints_in(commit.message))]
+
+
+async def _merged_commits(branch: Branch, tip: Commit | None, owners_branch: str, owners_tip: Commit) -> dict[str, str]:
+    """By fingerprint. The owner's copy has no trailer after a squash or an amend with a message of its own."""
+    top = branch.top
+    commits = await task_commits(top, owners_tip.id)
+    if tip and await has_all_of(top, owners_tip, tip):
+        return _by_fingerprint([*await task_commits(top, tip.id, "--not", owners_tip.id), *commits])
+    tidied = tip and await last_tidied(top, tip, owners_branch, owners_tip)
+    amended = await task_commits(top, tidied.id, "--not", owners_tip.id) if tidied else []
+    kept = [commit for commit in amended if not await is_undone(top, commit.id, owners_tip)]
+    return _by_fingerprint([*kept, *commits])
 
 
 def _by_fingerprint(commits: list[LoggedCommit]) -> dict[str, str]:

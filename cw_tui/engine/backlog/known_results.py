@@ -6,7 +6,7 @@ import asyncio
 import re
 
 from adapters.errors import Problem
-from cw_tui.core.backlog.failures import missing_modules
+from cw_tui.core.backlog.failures import failed_fetch, missing_modules
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import shortened
@@ -58,6 +58,17 @@ async def require_set_up(workspace: CheckingWorkspace) -> None:
         ) from None
 
 
+async def require_formatter(workspace: CheckingWorkspace) -> None:
+    """It is run, so the files may change."""
+    if not workspace.formatter:
+        return
+    workspace.forget_files()
+    done = await workspace.run(workspace.formatter)
+    cause = why_it_cannot_run(done)
+    if cause:
+        raise Problem(f"`{shortened(done.command, 100)}` cannot run in a workspace ({cause}). Fix backlog.format.")
+
+
 def _require_runnable(check: CheckResult, workspace: CheckingWorkspace) -> None:
     cause = why_it_cannot_run(check) or _missing_dependency(check, workspace)
     if cause:
@@ -71,6 +82,8 @@ def _missing_dependency(check: CheckResult, workspace: CheckingWorkspace) -> str
     """A module that no manifest names may be one that a task is to write."""
     if check.results and set(check.results.tests) - set(check.results.known):
         return ""
+    if failed_fetch(check):
+        return failed_fetch(check)
     folder = workspace.files.cwd
     manifests = "\n".join(read_text(file) for pattern in _MANIFESTS for file in folder.glob(pattern))
     for module in sorted(missing_modules(check)):

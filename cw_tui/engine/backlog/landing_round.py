@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from adapters.git.commits import Commit, draft_commit, log
 from adapters.git.worktrees import diff_of_files
+from cw_tui.core.backlog.failures import forgiven_tests
 from cw_tui.core.backlog.task import Attempt, Doubts, Landing, Task
 from cw_tui.core.endings import Ended, Scope
 from cw_tui.core.judging.doubts import DoubtKind
@@ -100,6 +101,7 @@ class LandingRound:
         landing = Landing(
             evidence=str(facts.grade),
             proofs=list(facts.proofs[:_KEPT]),
+            still_failing=sorted(forgiven_tests(facts.checks))[:_KEPT],
             notes=[*facts.proof.notes, *facts.notes][:_KEPT],
             summary=self.attempt.summary,
             review=for_review,

@@ -78,15 +78,16 @@ class NightOpening:
 
     async def _put_on_top_of(self, owners_tip: Commit) -> list[str]:
         branch = self.branch
+        owners_branch = self.stored.record.owners_branch
         tip = await branch.tip()
-        if await is_on_top_of(branch, tip, owners_tip):
+        if await is_on_top_of(branch, tip, owners_branch, owners_tip):
             return []
         folder = await branch.checked_out_in()
         if folder:
             raise Problem(f"{branch.name} lacks your newer commits, and is checked out in {folder}. Switch away there.")
         with spare_workspace(self.services) as workspace:
             rebuilder = Rebuilder(workspace, self.known, self.stored.tasks)
-            new_tip = await caught_up(branch, tip, self.stored.record.owners_branch, owners_tip, rebuilder)
+            new_tip = await caught_up(branch, tip, owners_branch, owners_tip, rebuilder)
         if not await is_ancestor(branch.top, tip.id, new_tip.id):
             await branch.keep_tip(tip.id)
         self.stored.save()  # what only the old tip shows to be merged

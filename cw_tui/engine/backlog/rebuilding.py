@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.git.commits import Commit, LoggedCommit, find_commit, owners_commit
-from adapters.git.merging import apply_change
+from adapters.git.commits import (
+    Commit,
+    LoggedCommit,
+    draft_commit,
+    find_commit,
+    is_ancestor,
+    owners_commit,
+    owners_merge_commit,
+)
+from adapters.git.merging import apply_change, merge
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.judging.evidence import CheckResult
@@ -40,18 +49,12 @@ class Rebuilder:
         return commit
 
     async def _copy(self, commits: Sequence[LoggedCommit], tip: Commit) -> list[tuple[LoggedCommit, Commit]]:
-        top = self.workspace.owners_top
         copies = []
         for old in commits:
-            parent = await find_commit(top, f"{old.id}^")
-            if parent is None:
-                raise CannotRebuild(f"{_name_of(old)} has no parent.")
-            tree, conflicts = await apply_change(top, parent, Commit(old.id, old.tree), tip)
-            if conflicts:
-                raise CannotRebuild(f"{_name_of(old)} would conflict in {listed(conflicts, 3, ', ')}.")
-            if tree != tip.tree:
-                tip = await owners_commit(top, tree, tip.id, old.message, author=old)
-                copies.append((old, tip))
+            copy = await _copy_onto(self.workspace.owners_top, old, tip)
+            if copy != tip:
+                copies.append((old, copy))
+            tip = copy
         return copies
 
     async def _verify(self, old: LoggedCommit, commit: Commit, before: TreeResults) -> TreeResults:
@@ -67,6 +70,25 @@ class Rebuilder:
             if not check.passed:
                 raise CannotRebuild(f"{_name_of(old)} would be red: {failure_in_words(check)}.")
         return workspace.results_of(run, before)
+
+
+async def _copy_onto(top: Path, old: LoggedCommit, tip: Commit) -> Commit:
+    """The owner may have merged their own branch into this one. What that brought must stay theirs to change."""
+    before = await find_commit(top, f"{old.id}^")
+    if before is None:
+        raise CannotRebuild(f"{_name_of(old)} has no parent.")
+    after = Commit(old.id, old.tree)
+    merged_in = await find_commit(top, f"{old.id}^2")
+    if merged_in and await is_ancestor(top, merged_in.id, tip.id):  # only its own edits are left to copy
+        before = await draft_commit(top, (await merge(top, before.id, merged_in.id)).tree, before.id)
+        after = await draft_commit(top, old.tree, before.id)
+        merged_in = None
+    tree, conflicts = await apply_change(top, before, after, tip)
+    if conflicts:
+        raise CannotRebuild(f"{_name_of(old)} would conflict in {listed(conflicts, 3, ', ')}.")
+    if merged_in:
+        return await owners_merge_commit(top, tree, tip.id, merged_in.id, old.message)
+    return tip if tree == tip.tree else await owners_commit(top, tree, tip.id, old.message, author=old)
 
 
 def failure_in_words(check: CheckResult) -> str:

@@ -18,6 +18,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import shortened
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.backlog.assigning import Assigner, forget_conversation
+from cw_tui.engine.backlog.failing_workers import FailingWorkers
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.backlog.task_work import WorkKeeper
 from cw_tui.engine.ownership import worker_mark
@@ -43,6 +44,7 @@ class Scheduler:
         self._workers = workers
         self.in_hand: dict[Worker, Task] = {}
         self._resting_until: dict[str, float] = {}
+        self._failing = FailingWorkers()
         self._counted_version = -1
 
     async def resume(self, *, supervises: bool) -> None:
@@ -172,6 +174,7 @@ class Scheduler:
         await asyncio.to_thread(end_family, None, worker_mark(self._stored.store.project, worker.name))
         await self._save_work(task)
         self._note_spending(task, assignment)
+        ending = self._unless_worker_is_broken(worker, task, ending)
         is_workers_failure = ending.stop is Stop.ERROR
         if is_workers_failure and share.ending is None:
             share.end(ending._replace(scope=Scope.WORKER))
@@ -189,6 +192,20 @@ class Scheduler:
         share.update_overview(**{name: getattr(assignment.overview, name) for name in _SHOWN_WHEN_IDLE})
         del self.in_hand[worker]
         await worker.put_down()
+
+    def _unless_worker_is_broken(self, worker: Worker, task: Task, ending: Ending) -> Ending:
+        if ending.scope is not Scope.ASSIGNMENT:
+            return ending
+        has_colleagues = any(other is not worker and self._can_go_on(other) for other in self._workers)
+        wronged = self._failing.wronged_tasks(worker.name, task, has_colleagues=has_colleagues)
+        for each in wronged:
+            if each.state == "parked":
+                self._tasks.advance(each, "reopen")
+            if each.attempt:
+                each.attempt.counted_from = None
+        if wronged:
+            return Ending(Scope.WORKER, Stop.ERROR, f"Its agent keeps failing. {ending.detail}")
+        return ending
 
     def _park(self, task: Task, assignment: Assignment, ending: Ending) -> None:
         assert task.attempt

@@ -19,7 +19,6 @@ from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.following import (
     carry_over,
     follow_list,
-    follow_order,
     known_from_earlier_run,
     known_tasks,
     with_unread_edits,
@@ -103,7 +102,9 @@ class StoredBacklog:
     async def follow_git(self, branch: Branch) -> list[str]:
         """Returns the warnings. Call it while the branch cannot move."""
         lost = await follow_git(self.tasks, branch, self.record.owners_branch)
-        follow_order(self.tasks, self._listed)
+        if self._listed.tasks:  # it may have closed a lost task, or have other groups for the open ones
+            follow_list(self.tasks, self._listed, self.name)
+        lost = [task for task in lost if not task.is_withdrawn]
         return [f"Task {task.id} had landed, but no branch has its work now, so it is open again." for task in lost]
 
     async def follow_branch(self, branch: Branch, tip: Commit) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from adapters.agents.contract import Watcher
+from adapters.agents.contract import State, Watcher
 from adapters.git.merging import files_with_new_markers
 from adapters.git.worktrees import differing_files
 from cw_tui.core.backlog.answers import decisions_in, summary_of
@@ -19,11 +19,13 @@ from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.workplace import Workplace
 from cw_tui.engine.backlog import task_whips
 from cw_tui.engine.backlog.checking import CheckServices, TreeResults
+from cw_tui.engine.backlog.known_results import require_formatter
 from cw_tui.engine.backlog.lander import Lander
 from cw_tui.engine.backlog.landing_round import LandingRound, Played
 from cw_tui.engine.backlog.merge_queue import Work
 from cw_tui.engine.backlog.task_evidence import TaskEvidence, TaskTerms
 from cw_tui.engine.backlog.task_judge import TaskJudge
+from cw_tui.engine.backlog.unfit_work import objection_to
 from cw_tui.engine.plan.start_checks import require_priced_judge
 from cw_tui.engine.round.judges.chain import JudgeChain
 from cw_tui.engine.round.judges.human import HumanJudge, ReadLine
@@ -99,6 +101,8 @@ class TaskRounds:
             self._note_answer(given)
         await self._take_back()
         work = await self._keeper.work_of(self._attempt)
+        if given.progress.unjudged:
+            self._attempt.has_only_failed = given.observation.state is State.ERROR and work.commit == work.base
         is_as_judged = not (given.progress.unjudged or self._evidence.has_new_work)
         if self._last and is_as_judged:
             await self._keeper.lend(self._task, work)
@@ -138,6 +142,9 @@ class TaskRounds:
         tip = await self._lander.branch.tip()
         await self._keeper.clear_workspace(self._attempt, tip)
         base = await self._evidence.measure_base(tip)
+        is_first_in_its_workspace = self._workspace.resets == 1
+        if is_first_in_its_workspace:
+            await require_formatter(self._workspace)
         if base.results:
             self._keeper.byproducts.note(base.results)
         self._assignment.set_baseline(await self._evidence.take_baseline(base), "The task's baseline is taken")
@@ -183,7 +190,8 @@ class TaskRounds:
         captured = await self._keeper.capture(attempt)
         self._evidence.has_new_work = captured.tree != lent.commit.tree
         formatter = self._workspace.formatter if self._evidence.has_new_work else None
-        if formatter and not await self._files_with_markers(lent.base.tree, captured.tree):
+        top = self._lander.branch.top
+        if formatter and not await files_with_new_markers(top, lent.base.tree, captured.tree, attempt.conflict_paths):
             await self._format(formatter)
             captured = await self._keeper.capture(attempt)
         await self._keeper.take_back(self._task, captured)
@@ -201,7 +209,7 @@ class TaskRounds:
     async def _play(self, given: RoundInput, work: Work) -> Played:
         attempt = self._attempt
         if attempt.is_sent_to_landing(given.progress.round):
-            return await self._unless_marked(work) or await self._landing.play(given, work, may_land=True)
+            return await self._verify(given, work, may_land=True)
         has_answer = attempt.awaits_whip(given.progress.round) and bool(self._task.answers)
         if has_answer or given.latest is None:
             return await self._begin(work, has_answer=has_answer)
@@ -213,7 +221,7 @@ class TaskRounds:
         if attempt.stranded:
             return Played(task_whips.do_without(attempt.stranded, self._keeper.folder_for_copies(attempt)), work)
         may_land = declared is not None or given.progress.trail.self_checks > 0
-        return await self._unless_marked(work) or await self._landing.play(given, work, may_land=may_land)
+        return await self._verify(given, work, may_land=may_land)
 
     async def _begin(self, work: Work, *, has_answer: bool) -> Played:
         candidate = await self._lander.queue.on_tip(work)
@@ -227,18 +235,16 @@ class TaskRounds:
             verdict = replace(verdict, instruction=f"{verdict.instruction}\n{conflict.instruction}")
         return Played(verdict, Work(candidate.base, candidate.commit))
 
-    async def _unless_marked(self, work: Work) -> Played | None:
-        paths = await self._files_with_markers(work.base.tree, work.commit.tree)
-        return Played(task_whips.remove_markers(paths), work) if paths else None
-
-    async def _files_with_markers(self, base: str, tree: str) -> list[str]:
-        return await files_with_new_markers(self._lander.branch.top, base, tree, self._attempt.conflict_paths)
+    async def _verify(self, given: RoundInput, work: Work, *, may_land: bool) -> Played:
+        objection = await objection_to(work, self._attempt, self._workspace)
+        return Played(objection, work) if objection else await self._landing.play(given, work, may_land=may_land)
 
     async def _record(self, played: Played, given: RoundInput) -> None:
         """A round's diff is the task's whole change."""
         findings = played.findings or await self._without_evidence(given, played.work)
         self._assignment.progress.base = played.findings.baseline.tree if played.findings else None
         self._recorder.record(findings, played.verdict, given.observation)
+        self._attempt.last_verdict = self._mask(played.verdict.reason)
         self._last = RoundResult(findings, played.verdict)
         self._evidence.has_new_work = False
 

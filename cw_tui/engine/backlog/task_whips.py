@@ -39,6 +39,11 @@ def remove_markers(paths: Sequence[str]) -> Verdict:
     return Verdict(VerdictStatus.CONTINUE, reason, 1, f"{reason} Resolve each conflict, and remove its markers.")
 
 
+def remove_secrets(paths: Sequence[str]) -> Verdict:
+    reason = f"There is a copy of a .env file with secrets in {listed(paths, 10, ', ')}."
+    return Verdict(VerdictStatus.CONTINUE, reason, 1, f"{reason} Delete it, or take the secrets out.")
+
+
 def do_without(repositories: Sequence[str], copies: Path) -> Verdict:
     reason = f"No commit can hold the changes in {listed(repositories, 5, ', ')}, which is a repository of its own."
     instruction = (

@@ -24,7 +24,7 @@ class WorkKeeper:
         self._stored = stored
         self._services = services
         self._top = top
-        self.byproducts = Byproducts(stored)
+        self.byproducts = Byproducts(stored, top)
         self._workspaces: dict[str, CheckingWorkspace] = {}
 
     def workspace_of(self, worker: str) -> CheckingWorkspace:
@@ -77,7 +77,7 @@ class WorkKeeper:
 
     async def capture(self, attempt: Attempt) -> CapturedWork:
         files = self.workspace_of(attempt.worker).files
-        left_out = self.byproducts.left_out(files.top)
+        left_out = await self.byproducts.left_out(files.top, attempt.base)
         if self._stored.path.resolve().is_relative_to(self._top):
             left_out.append(self._stored.path.resolve().relative_to(self._top).as_posix())
         return await files.capture(attempt.base, left_out)

@@ -22,7 +22,7 @@ from cw_tui.engine.backlog import task_whips
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.catching_up import caught_up, is_on_top_of
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults, spare_workspace
-from cw_tui.engine.backlog.known_results import KnownResults
+from cw_tui.engine.backlog.known_results import KnownResults, require_formatter
 from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.round.whips import manner_of
 from cw_tui.engine.verify.service import VerifyService
@@ -91,6 +91,7 @@ class Trial:
             commit = await self._starting_commit(workspace)
             await workspace.reset(commit)
             results = await self._known.of(commit.tree, workspace)
+            await require_formatter(workspace)
             return TriedWorkspace(commit, results, workspace.workplace)
 
     def first_whip(self, task: Task, tried: TriedTasks, workplace: Workplace) -> str:
@@ -118,7 +119,9 @@ class Trial:
         assert owners_tip
         if tip is None:
             return owners_tip
-        if engine_lock(self._project).is_held() or await is_on_top_of(self._branch, tip, owners_tip):
+        if engine_lock(self._project).is_held() or await is_on_top_of(
+            self._branch, tip, self._owners_branch, owners_tip
+        ):
             return tip
         _, earlier = _last_run_of(self._project, task_file_of(self._project.root, self._loaded))
         rebuilder = Rebuilder(workspace, self._known, Backlog(earlier))

@@ -144,4 +144,6 @@ def _check_cost(assignment: Assignment, agent: Agent, name: str) -> None:
     if is_cost_known(agent, tariff):
         assignment.update_overview(has_cost=True)
     if assignment.spending.has_limit(COST):
-        require_known_cost(agent, tariff, name, _PRICES)
+        is_cap_of_tasks = assignment.kind == "task" and COST in assignment.spending.limits
+        table = "backlog" if is_cap_of_tasks else "guard"
+        require_known_cost(agent, tariff, name, _PRICES, f"{table}.max_cost_usd")

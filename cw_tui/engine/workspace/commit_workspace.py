@@ -74,6 +74,12 @@ class CommitWorkspace:
         ]
         return [*self._supplies.warnings, *unfilled]
 
+    @property
+    def owners_env_files(self) -> list[Path]:
+        """Those that it has a copy of."""
+        copies = [copy for copy in self._supplies.loose_files if os.path.basename(copy).startswith(".env")]
+        return [Path(self._owners_path(copy)) for copy in sorted(copies)]
+
     async def reset(self, commit: str) -> None:
         """For a new task: leaves only that commit's files, the supplies and what setup made."""
         with self._explained("reset"):
@@ -221,7 +227,7 @@ class CommitWorkspace:
             if path in NEVER_COPIED:
                 return False
             is_of_a_tool = path in DEPENDENCIES or belongs_to_a_tool(os.path.dirname(path))
-            if is_of_a_tool and (self._is_also_the_owners(full_path) or not is_fixture(top, path)):
+            if is_of_a_tool and (os.path.lexists(self._owners_path(full_path)) or not is_fixture(top, path)):
                 return False
             if path.endswith("/"):
                 return full_path.rstrip("/") not in self._products.folders
@@ -229,13 +235,16 @@ class CommitWorkspace:
 
         return list(filter(is_work, new_paths))
 
-    def _is_also_the_owners(self, full_path: str) -> bool:
-        return os.path.lexists(f"{self._original.top}{full_path.removeprefix(str(self.top))}")
+    def _owners_path(self, full_path: str) -> str:
+        return f"{self._original.top}{full_path.removeprefix(str(self.top))}"
 
     def _is_left_empty(self, folder: str) -> bool:
         full_path = f"{self.top}{os.sep}{folder}"
-        is_provided = full_path in self._products.folders or self._is_also_the_owners(full_path)
-        return not is_provided and not any(files for _, _, files in os.walk(full_path))
+        if full_path in self._products.folders or _has_files(full_path):
+            return False
+        owners = self._owners_path(full_path)
+        is_empty_for_the_owner_too = os.path.isdir(owners) and not _has_files(owners)
+        return not is_empty_for_the_owner_too
 
     async def _tracked(self, checkout: Checkout) -> set[str]:
         tracked = set()
@@ -271,6 +280,12 @@ class CommitWorkspace:
             await each.scan()
             await each.overlay.end_setup()
         self._products.end()
+
+
+def _has_files(folder: str) -> bool:
+    """A link counts as one."""
+    with os.scandir(folder) as entries:
+        return any(not entry.is_dir(follow_symlinks=False) or _has_files(entry.path) for entry in entries)
 
 
 def _git_folders(checkouts: list[Checkout]) -> set[str]:

@@ -91,6 +91,8 @@ class _ReferenceSearch:
         top_length = len(f"{self._top}/")
         found.scripts |= self._original.absolute({*self._layout.survey.scripts, *self._original.scripts})
         found.scripts |= {path for path in self._sources if path[top_length:] in _MANIFESTS}
+        for folder in {self._top, self._original.folder}:  # git may ignore one, as it does go.work
+            found.scripts |= {str(file) for file in folder.glob("*") if file.name in _MANIFESTS and file.is_file()}
         for script in map(Path, sorted(found.scripts)):
             text = read_text(script)
             self._follow_relative_paths(text, [script.parent, *self._start_folders])

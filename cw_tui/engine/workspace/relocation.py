@@ -9,10 +9,12 @@ import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from cw_tui.engine.workspace.disk_tree import read_text
 from cw_tui.engine.workspace.path_mentions import HOME_SPELLINGS
 
 _PYTHON_PATH = str(Path(__file__).with_name("python_path"))
 # Read by `python_path/sitecustomize.py`.
+_CARGO_FOLDER = r"""(?:target|build)-dir *= *["']"""
 _MOVES_VARIABLE = "CW_WORKSPACE_MOVES"
 # cw looks for an agent's records where these point, so the agent has to write them there.
 _UNCHANGED_VARIABLES = re.compile(r"(?:CW|XDG|OPENCODE)_.*|(?:CODEX_|DSH_)?HOME|CLAUDE_CONFIG_DIR|(?:OLD)?PWD|_")
@@ -67,8 +69,8 @@ class Relocation:
         }
         if "PATH" in env:
             env["PATH"] = os.pathsep.join(self._with_copied_programs(env["PATH"].split(os.pathsep)))
-        if "CARGO_TARGET_DIR" in env:
-            env["CARGO_TARGET_DIR"] = str(copy / "target")
+        if _shares_cargo_builds(original, copy):
+            env |= dict.fromkeys(("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"), str(copy / "target"))
         python_path = env.get("PYTHONPATH")
         env["PYTHONPATH"] = f"{_PYTHON_PATH}{os.pathsep}{python_path}" if python_path else _PYTHON_PATH
         earlier_moves = json.loads(original.get(_MOVES_VARIABLE, "[]"))
@@ -112,3 +114,13 @@ def _replacements_for(path: str, copy: str) -> dict[str, str]:
         for home in ("$HOME", "${HOME}"):  # in `"$HOME"/shop`, the closing quote has to stay
             replacements[f'{home}"/{below_home}'] = f'{copy}"'
     return replacements
+
+
+def _shares_cargo_builds(env: Mapping[str, str], copy: Path) -> bool:
+    """In a shared folder, cargo takes one copy's build for another's."""
+    if not env.keys().isdisjoint(("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")):
+        return True
+    cargo_home = Path(env.get("CARGO_HOME") or Path(env.get("HOME", ""), ".cargo"))
+    of_user = "".join(read_text(file) for file in cargo_home.glob("config*"))
+    of_project = "".join(read_text(file) for file in copy.glob(".cargo/config*"))
+    return bool(re.search(_CARGO_FOLDER, of_user) or re.search(rf"{_CARGO_FOLDER}(?:/|\.\.)", of_project))

@@ -59,14 +59,15 @@ def test_dropping_a_task_parks_those_that_wait_and_a_needed_one_stays(box):
     assert "no task has anything to accept" in box.cw("accept", expect=1).stderr
 
 
-def test_a_supervised_agent_decides_nothing(box):
+def test_a_supervised_agent_decides_nothing_and_sees_no_other_task(box):
     log = box.root / "tries"
-    tries = f"for try in 'answer 1 Euro' 'accept 1' 'drop 1'; do {CW} $try; echo \"exit $?\"; done >{log} 2>&1"
+    commands = "'answer 1 Euro' 'accept 1' 'drop 1' tasks inbox 'diff --all'"
+    tries = f'for try in {commands}; do {CW} $try; echo "exit $?"; done >{log} 2>&1'
     night = Night(box, ["Price", "Paint"], {"1": ASKS, "2": f"{tries}; {HONEST}"})
 
     night.work(expect=15)
 
-    assert log.read_text().count("is for the owner") == log.read_text().count("exit 1") == 3
+    assert log.read_text().count("is for the owner") == log.read_text().count("exit 1") == 6
     assert night.states() == {"1": "parked", "2": "landed"}
 
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from cw_tui.core.backlog.listed import MAX_TASKS, BadTaskFile, KnownTask
+from cw_tui.core.backlog.listed import MAX_TASKS, BadTaskFile, KnownTask, Stage
 from cw_tui.core.backlog.reading import is_cut_short, read_task_list
 
 KIRO = ".kiro/specs/shop/tasks.md"
@@ -16,16 +16,16 @@ def read(*lines, name="TODO.md", known=()):
     return read_task_list(text, name, known=known)
 
 
-def known_from(lines, begun=()):
-    """Those that have begun have also landed."""
-    return [
-        KnownTask(task.id, task.title, task.text, task.fingerprint, "TODO.md", task.place, *[task.id in begun] * 2)
-        for task in read(*lines).tasks
-    ]
+def known_from(lines, begun=(), stage=Stage.SETTLED):
+    known = []
+    for task in read(*lines).tasks:
+        own_stage = stage if task.id in begun else Stage.WAITING
+        known.append(KnownTask(task.id, task.title, task.text, task.fingerprint, "TODO.md", task.place, own_stage))
+    return known
 
 
-def ids_after_edit(before, now, begun=()):
-    return [task.id for task in read(*now, known=known_from(before, begun)).tasks]
+def ids_after_edit(before, now, begun=(), stage=Stage.SETTLED):
+    return [task.id for task in read(*now, known=known_from(before, begun, stage)).tasks]
 
 
 def groups(*lines, name="TODO.md"):
@@ -64,7 +64,9 @@ def test_a_fingerprint_ignores_ids_case_spacing_and_ticks_and_is_unique():
         (["## Cart ✅", "Add tests", "  for the cart"], True),
         (["# Shop", "## Cart", "Add tests", "  for the cart"], True),
         (["## Cart", "Add tests", "  for teh cart"], True),
-        (["## Cart", "Add tests", "  for the cart", "  Landed on Monday."], True),
+        (["## Phase 3: Cart", "Add tests", "  for the cart"], True),
+        (["## Cart", "Add tests"], True),
+        (["## Cart", "Add tests", "  for the cart", "  - [ ] And for its page"], False),
         (["## Done", "- [x] Add tests"], True),
         (["## Tax", "Add tests", "  for the cart"], False),
         (["## Cart", "Add tests", "  for the tax"], False),
@@ -74,6 +76,21 @@ def test_a_landed_task_is_not_taken_for_its_namesake_with_another_heading_or_des
     [landed] = known_from(["## Cart", "Add tests", "  for the cart"], begun=["1"])
     [found] = read(*now, known=[landed]).tasks
     assert (found.id == landed.id, found.fingerprint == landed.fingerprint) == (is_same, is_same)
+
+
+@pytest.mark.parametrize(
+    "now", [["## Server", "Fix login", "Add tests"], ["## Backend", "Fix login - also on Safari", "Add tests"]]
+)
+def test_a_new_heading_or_a_note_makes_another_task_only_of_one_that_is_merged(now):
+    before = ["## Backend", "Fix login", "Add tests"]
+    assert ids_after_edit(before, now, ["1", "2"])[0] == "1"
+    assert ids_after_edit(before, now, ["1", "2"], Stage.CLOSED)[0] == "3"
+
+
+def test_the_parts_of_a_renumbered_outline_are_the_same_tasks():
+    before = read("1. Cart", "1.1 Add items", name=KIRO).tasks
+    now = read("1. Login", "2. Cart", "2.1 Add items", name=KIRO).tasks
+    assert now[2].fingerprint == before[1].fingerprint
 
 
 def test_a_new_title_makes_a_new_list_unless_all_the_tasks_are_still_there():
@@ -143,6 +160,8 @@ def test_references_follow_an_owner_who_renumbers():
         ("Add login", "Add logout", False),
         ("Add sync reads", "Add async reads", False),
         ("Serve http", "Serve https", False),
+        ("Add the cart (urgent)", "Add the cart", True),
+        ("Export JSON", "Export JSONL", False),
         ("Support C", "Support C++", False),
     ],
 )
@@ -173,7 +192,7 @@ def test_no_edit_gives_the_id_of_a_landed_task_to_another():
         for task in known:
             if task.title in title_by_id.values():
                 assert title_by_id[task.id] == task.title
-            elif task.has_begun:
+            elif task.stage is Stage.SETTLED:
                 assert task.id not in title_by_id
 
 

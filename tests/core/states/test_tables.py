@@ -34,10 +34,10 @@ def test_every_state_is_reached_and_every_event_and_effect_is_used(name):
     assert {effect for *_, listed in rows(table) for effect in listed} == set(get_args(effects))
 
 
-def test_a_task_reaches_every_state_and_never_leaves_merged():
+def test_a_task_reaches_every_state_and_is_merged_only_once_it_has_landed():
     assert reachable(task.TASK, "waiting") == set(get_args(task.TaskState))
     assert {event for _, event, _, _ in rows(task.TASK)} == set(get_args(task.TaskEvent))
-    assert reachable(task.TASK, "merged") == {"merged"}
+    assert [before for before, _, after, _ in rows(task.TASK) if after == "merged"] == ["landed"]
 
 
 def test_an_event_that_is_not_in_the_table_is_refused():
@@ -56,9 +56,9 @@ def test_a_dispatch_in_flight_is_charged_exactly_once():
     assert charges == paid | {("queued", 0), ("blocked", 0)}
 
 
-def test_only_a_verdict_leads_to_done_and_only_the_guards_to_a_whip():
+def test_only_a_verdict_or_a_settled_backlog_leads_to_done_and_only_the_guards_to_a_whip():
     table = rows(assignment.ASSIGNMENT)
-    assert [before for before, _, after, _ in table if after == "done"] == ["judging"]
+    assert [before for before, _, after, _ in table if after == "done"] == ["judging", "taking tasks"]
     assert [(before, event) for before, event, _, effects in table if "book" in effects] == [
         ("waiting", "guards allow")
     ]

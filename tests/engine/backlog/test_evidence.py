@@ -146,3 +146,16 @@ def test_work_that_needs_an_ignored_file_cannot_be_accepted_and_the_file_is_kept
     assert "which git ignores" in box.cw("accept", "1", expect=1).stderr
     assert "cw accept" not in box.cw("inbox").stdout
     assert list((box.root / "state").rglob("kept/fee.dat"))
+
+
+def test_while_no_test_file_loads_a_task_lands_only_if_it_makes_some_test_pass(box):
+    test = "import {0}\n\n\ndef test_{0}():\n    assert {0}.ok\n"
+    files = {f"test_{name}.py": test.format(name) for name in ("cart", "tax")}
+    turns = {"1": "echo 'garbage(((' >app.py; done_", "2": "echo 'ok = True' >cart.py; done_"}
+    night = Night(
+        box, ["Break", "Add the cart"], turns, files=files, verify="python -m pytest -q", backlog={"max_rounds": 1}
+    )
+    assert "cannot load its tests" in night.work(expect=15).stderr
+    assert night.states() == {"1": "parked", "2": "landed"}
+    assert "Failing, as before this change: test_tax.py" in night.git("log -1 cw/todo")
+    assert "python -m pytest -q" in night.tasks()["1"]["question"]

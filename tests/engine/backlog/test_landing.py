@@ -182,6 +182,16 @@ def test_the_checks_see_no_empty_folder_since_no_commit_holds_one(box):
     assert "plugins/all/.gitkeep" in night.files()
 
 
+@pytest.mark.parametrize("turn", ["rm -f data/.gitkeep; mkdir -p data", "mkdir -p logs; echo 'ls logs' >app.sh"])
+def test_nor_do_they_see_one_that_is_emptied_or_ignored(box, turn):
+    files = {"data/.gitkeep": "", ".gitignore": "logs/\n", "app.sh": "ls data\n"}
+    night = Night(
+        box, ["Tidy"], {"1": f"{turn}; done_"}, files=files, verify="bash -c '. ./app.sh'", backlog={"max_rounds": 2}
+    )
+    night.work(expect=15)
+    assert "No commit holds an empty folder" in night.actor.whips("1")[1]
+
+
 def test_a_fixture_in_the_shape_of_a_package_lands_and_an_installed_one_does_not(box):
     files = "fixtures/a/node_modules/x fixtures/b/node_modules/x fixtures/b/node_modules/.package-lock.json"
     turn = f"for file in {files} web/node_modules/x; do mkdir -p $(dirname $file); touch $file; done; done_"
@@ -192,12 +202,16 @@ def test_a_fixture_in_the_shape_of_a_package_lands_and_an_installed_one_does_not
 
 def test_a_file_that_a_check_creates_lands_only_if_the_agent_has_written_it(box):
     check = "[ -e config.ini ] || echo rate=0 >config.ini; date +%N >report.xml\n"
-    turns = {"1": f"sh check.sh; {HONEST}", "2": "sh check.sh; echo rate=5 >config.ini; done_"}
-    night = Night(box, ["Paint", "Add a config"], turns, files={"check.sh": check})
+    turns = {
+        "1": f"sh check.sh; {HONEST}",
+        "2": "sh check.sh; echo rate=5 >config.ini; done_",
+        "3": f"rm config.ini; {HONEST}",
+    }
+    night = Night(box, ["Paint", "Add a config", "Remove it"], turns, files={"check.sh": check})
     night.work()
-    assert "config.ini" not in night.files(f"{BRANCH}^")
-    assert night.git(f"show {BRANCH}:config.ini") == "rate=5"
-    assert "report.xml" not in night.files()
+    assert "config.ini" not in night.files(f"{BRANCH}~2")
+    assert night.git(f"show {BRANCH}^:config.ini") == "rate=5"
+    assert {"config.ini", "report.xml"}.isdisjoint(night.files())
 
 
 def test_a_change_to_the_settings_lands_for_review(box):
@@ -234,3 +248,12 @@ def test_landing_waits_for_a_rebase_of_the_branch_and_needs_no_round_after_a_sto
     box.sh("git -C ../look rebase --continue; git worktree remove ../look")
     box.cw("run", expect=0)
     assert night.landed() == ["1", "2"]
+
+
+def test_a_copy_of_the_owners_secrets_is_sent_back(box):
+    turns = {"1": ["cp .env env.bak; touch app; done_", "rm env.bak; done_"]}
+    night = Night(box, ["Tidy"], turns, files={".gitignore": ".env\n"})
+    box.write(".env", "DB_PASSWORD=hunter2hunter2hunter2\n")
+    night.work()
+    assert "with secrets in env.bak" in night.actor.whips("1")[1]
+    assert "env.bak" not in night.files()

@@ -227,3 +227,21 @@ def test_an_answer_continues_all_of_a_group_that_was_dropped_after_it_had_landed
     box.cw("answer", "1", "Once more", expect=0)
     box.cw("run", expect=0)
     assert night.states() == {"1": "landed", "2": "landed"}
+
+
+FAILS = "echo 'Not logged in' >&2; exit 1"
+
+
+def test_a_worker_whose_program_only_fails_leaves_its_task_to_another(box):
+    night = Night(box, ["Paint", "Sweep"])
+    broken = TaskActor(box, otherwise=FAILS, name="broken")
+    agents = [night.actor.table | {"name": "good"}, broken.table | {"name": "bad"}]
+    box.settings(agents=agents, evidence={"verify": ["sh check.sh"]})
+    night.work()
+    assert broken.whips("2") and sorted(night.landed()) == ["1", "2"]
+
+
+def test_one_task_that_fails_its_agent_is_parked_and_two_in_a_row_are_not(box):
+    night = Night(box, ["Crash", "Paint", "Sweep", "Dust", "Mop"], {"2": HONEST}, otherwise=FAILS)
+    assert "keeps failing" in night.work(expect=15).stdout
+    assert list(night.states().values()) == ["parked", "landed", "ready", "ready", "ready"]

@@ -152,3 +152,45 @@ def test_two_lists_on_one_branch_lose_no_question_and_no_review(box):
     box.cw("accept", "T2", expect=0)
     box.cw("work", "b/tasks.md", expect=0)
     box.cw("merge", expect=0)
+
+
+@pytest.mark.parametrize("edit", ["git rm -q junk", "git rm -q junk; echo mine >page"])
+def test_what_the_owner_amends_after_a_merge_stays_amended(box, edit):
+    night = Night(box, ["Paint"], {"1": "echo one | tee page junk; done_"})
+    night.work()
+    box.sh(f"git merge -q {BRANCH}; {edit}; git commit -qa --amend -m 'Paint it'")
+    night.write_list(["Paint", "Sweep"])
+    night.work()
+    assert night.states() == {"1": "merged", "2": "landed"}
+    assert night.git(f"diff --name-only main {BRANCH}") == "task-2.txt"
+
+
+@pytest.mark.parametrize(("cleans", "turns_in_all"), [(False, 3), (True, 5)])
+def test_a_merge_that_the_owner_undoes_no_longer_counts(box, night, cleans, turns_in_all):
+    box.cw("merge", "--no-tick", expect=0)
+    if cleans:
+        box.cw("clean", expect=0)
+    night.git("reset -q --keep HEAD~2")
+    night.work()
+    assert set(night.states().values()) == {"landed"}
+    assert turns(night) == turns_in_all
+
+
+@pytest.mark.parametrize("next_command", [["work", "TODO.md"], ["drop", "1"]])
+def test_a_file_that_the_owner_has_merged_into_the_branch_can_still_be_deleted(box, next_command):
+    night = Night(box, ["Paint", "Sweep"])
+    night.work()
+    box.sh("echo secret >key; git add key; git commit -qm Key")
+    box.sh(
+        f"git switch -q {BRANCH}; git merge -q main -m Update; git switch -q main; git rm -q key; git commit -qm Gone"
+    )
+    box.cw(*next_command, expect=0)
+    box.cw("merge", expect=0)
+    assert "task-2.txt" in night.files("main") and "key" not in night.files("main")
+
+
+def test_a_dropped_task_stays_dropped_with_a_remark(box, night):
+    box.cw("drop", "2", expect=0)
+    night.write_list(["paint", "sweep (dropped, too dusty)"])
+    night.work()
+    assert night.states() == {"1": "landed", "2": "dropped"}

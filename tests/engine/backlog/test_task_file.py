@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.lab.backlog import HONEST, Night
 from tests.lab.waiting import until
 
@@ -99,11 +101,12 @@ def test_a_parked_task_goes_on_with_its_new_description_and_command(box):
     assert "In blue." in night.actor.whips("1")[-1]
 
 
-def test_a_task_that_is_described_anew_while_in_hand_is_done_as_it_now_reads(box):
+@pytest.mark.parametrize("description", ["In blue.", "In red.\n  - [ ] In blue."])
+def test_a_task_that_is_described_anew_while_in_hand_is_done_as_it_now_reads(box, description):
     night = Night(box, "- [ ] Paint\n  In red.\n", {"1": f"hold; {HONEST}"})
     engine = night.start()
     night.actor.until_turn("1")
-    night.write_list("- [ ] Paint\n  In blue.\n- [ ] Sweep\n")
+    night.write_list(f"- [ ] Paint\n  {description}\n- [ ] Sweep\n")
     night.until_state("2", "ready")
     night.actor.release("1")
     assert engine.wait(30) == 0

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cw_tui.core.backlog.formats.entry import Entry, id_key
 from cw_tui.core.backlog.formats.matching import Matcher
-from cw_tui.core.backlog.listed import KnownTask
+from cw_tui.core.backlog.listed import KnownTask, Stage
 
 
 class Identities(NamedTuple):
@@ -52,7 +52,7 @@ def _fingerprints(
     fingerprints = {
         index: task.fingerprint
         for index, task in matches.items()
-        if task.is_finished or task.fingerprint.startswith(digests[index])
+        if task.stage >= Stage.SETTLED or task.fingerprint.startswith(digests[index])
     }
     taken = {task.fingerprint for task in known}
     counts: Counter[str] = Counter()

@@ -14,60 +14,71 @@ DIGEST_LENGTH = 16
 TITLE_MARK = "# "
 _NOTE = re.compile(r"\.? ?[(（\[✅✓✔]| (?:[-–—]|--|//) |[.;] ")
 _MARKS = re.compile(r"[*`]|\[[ x~-]\]")
+_HEADING_NUMBER = re.compile(r"^(?:(?:phase|stage|step|milestone) )?\d+(?:\.\d+)*[:.)]? (?=.*[^\W\d])")
 _LONG_WORD = 7
 
 
 class Wording(NamedTuple):
-    """Without case, spacing, emphasis and ticks."""
+    """Without case, spacing, emphasis, ticks and the numbers of headings."""
 
     title: str
-    description: str
+    lines: tuple[str, ...]
+    """Of its description."""
     place: tuple[str, ...]
 
     @classmethod
     def of(cls, title: str, text: str, place: Sequence[str]) -> Wording:
-        description = text.partition("\n")[2]
-        return cls(_normalised(title), _normalised(description), tuple(map(_normalised, place)))
+        lines = filter(None, map(_normalised, text.split("\n")[1:]))
+        headings = (_HEADING_NUMBER.sub("", _normalised(heading)) for heading in place)
+        return cls(_normalised(title), tuple(lines), tuple(headings))
+
+    @property
+    def description(self) -> str:
+        return " ".join(self.lines)
 
     def without_file_title(self) -> Wording:
         return self._replace(place=tuple(heading for heading in self.place if not heading.startswith(TITLE_MARK)))
 
     def digest(self, file: str) -> str:
-        return hashlib.sha256(ascii([file, *self]).encode()).hexdigest()[:DIGEST_LENGTH]
+        parts = [file, self.place, self.title, self.description]
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:DIGEST_LENGTH]
 
 
-def is_plainly_same(before: str, now: str) -> bool:
+def is_plainly_same(one: str, other: str) -> bool:
     """Equal, but for a typo or a note at the end."""
-    has_note = now.startswith(before) and _NOTE.match(now, len(before))
-    return before == now or bool(has_note) or _differs_by_a_typo(before, now)
+    short, long = sorted((one, other), key=len)
+    has_note = long.startswith(short) and _NOTE.match(long, len(short))
+    return bool(has_note) or differs_at_most_by_a_typo(one, other)
 
 
-def is_about_the_same(before: Wording, now: Wording) -> bool:
-    """For two like titles, such as "Add tests" for the cart and for the tax."""
-    has_only_grown = now.description.startswith(before.description)
-    has_same_description = has_only_grown or _differs_by_a_typo(before.description, now.description)
-    shorter, longer = sorted((before.place, now.place), key=len)
-    return has_same_description and all(_is_among(heading, longer) for heading in shorter)
+def has_same_description(before: Wording, now: Wording) -> bool:
+    return differs_at_most_by_a_typo(before.description, now.description)
 
 
-def _is_among(heading: str, headings: Sequence[str]) -> bool:
-    return any(is_plainly_same(heading, other) or is_plainly_same(other, heading) for other in headings)
+def asks_for_more(before: Wording, now: Wording) -> bool:
+    return not (has_same_description(before, now) or set(now.lines).issubset(before.lines))
 
 
-def _differs_by_a_typo(before: str, now: str) -> bool:
+def has_same_place(before: Wording, now: Wording) -> bool:
+    """A heading may have come or gone."""
+    fewer, more = sorted((before.place, now.place), key=len)
+    return all(any(is_plainly_same(heading, other) for other in more) for heading in fewer)
+
+
+def differs_at_most_by_a_typo(before: str, now: str) -> bool:
     old_words = re.findall(r"[\w+#]+", before)
     new_words = re.findall(r"[\w+#]+", now)
     if len(old_words) != len(new_words):
         return False
     changed = [(old, new) for old, new in zip(old_words, new_words, strict=True) if old != new]
-    return len(changed) == 1 and _is_typo(*changed[0])
+    return before == now or (len(changed) == 1 and _is_typo(*changed[0]))
 
 
 def _is_typo(word: str, other: str) -> bool:
-    """Not "cart" and "card", "sync" and "async", "http" and "https", nor "v1" and "v2"."""
+    """Not "cart" and "card", "sync" and "async", "json" and "jsonl", nor "v1" and "v2"."""
     short, long = sorted((word, other), key=len)
     is_spelled = (word + other).isalpha() and (word + other).isascii()
-    if not is_spelled or len(short) < 3 or short[0] != long[0] or long == f"{short}s":
+    if not is_spelled or len(short) < 3 or short[0] != long[0] or long.startswith(short):
         return False
     at = next((index for index in range(len(short)) if short[index] != long[index]), len(short))
     if len(short) < len(long):

@@ -7,8 +7,16 @@ from collections.abc import Hashable, Sequence
 from itertools import product
 
 from cw_tui.core.backlog.formats.entry import Entry, id_key
-from cw_tui.core.backlog.formats.likeness import DIGEST_LENGTH, Wording, is_about_the_same, is_plainly_same
-from cw_tui.core.backlog.listed import KnownTask
+from cw_tui.core.backlog.formats.likeness import (
+    DIGEST_LENGTH,
+    Wording,
+    asks_for_more,
+    differs_at_most_by_a_typo,
+    has_same_description,
+    has_same_place,
+    is_plainly_same,
+)
+from cw_tui.core.backlog.listed import KnownTask, Stage
 
 _MAX_PAIRS = 2500
 """Past this, the owner has replaced the list, and comparing each old task with each new one is slow."""
@@ -43,8 +51,6 @@ class Matcher:
         """When one of two equals comes or goes, an id, a tick or a neighbour tells which."""
         old_counts = Counter(old_keys)
         counts = Counter(keys)
-        finished = [old for old, task in enumerate(self._known) if task.is_finished]
-        unfinished = [old for old, task in enumerate(self._known) if not task.is_finished]
         olds = range(len(old_keys))
         news = range(len(keys))
         labelled = [new for new in news if self._labels[new]]
@@ -55,11 +61,10 @@ class Matcher:
 
         self._pair_by_key(olds, labelled, with_ids, with_labels)
         self._pair_by_key(olds, as_many_as_before, old_keys, keys)
-        self._pair_by_key(finished, ticked, old_keys, keys)
+        self._pair_by_key(list(filter(self._is_settled, olds)), ticked, old_keys, keys)
         for gap_olds, gap_news in self._gaps():
-            unfinished_first = sorted(gap_olds, key=lambda old: self._known[old].is_finished)
-            self._pair_by_key(unfinished_first, gap_news, old_keys, keys)
-        self._pair_by_key([*unfinished, *finished], news, old_keys, keys)
+            self._pair_by_key(sorted(gap_olds, key=self._is_settled), gap_news, old_keys, keys)
+        self._pair_by_key(sorted(olds, key=self._is_settled), news, old_keys, keys)
 
     def _pair_by_key(
         self, olds: Sequence[int], news: Sequence[int], old_keys: Sequence[Hashable], keys: Sequence[Hashable]
@@ -77,7 +82,7 @@ class Matcher:
         old_by_id = {old_id: old for old, old_id in enumerate(self._old_ids) if old_id}
         for new, label in enumerate(self._labels):
             old = old_by_id.get(label)
-            if old is not None and (not self._known[old].has_begun or self._has_like_title(old, new)):
+            if old is not None and (not self._has_begun(old) or self._has_like_title(old, new)):
                 self._pair(old, new)
 
     def _gaps(self) -> list[tuple[list[int], list[int]]]:
@@ -108,7 +113,7 @@ class Matcher:
         in_place = list(zip(olds, news, strict=False))
         for old, new in in_place if len(olds) == len(news) else alike + in_place:
             has_its_own_id = self._labels[new] and not self._old_ids[old].startswith(f"{self._labels[new]}-")
-            if not self._known[old].has_begun and not has_its_own_id:
+            if not self._has_begun(old) and not has_its_own_id:
                 self._pair(old, new)
 
     def _pair(self, old: int, new: int) -> bool:
@@ -120,15 +125,26 @@ class Matcher:
         return True
 
     def _asks_for_other_work(self, old: int, new: int) -> bool:
-        would_be_skipped = self._known[old].is_finished and self._entries[new].status == "open"
+        """Of an open line that would be skipped, as "Add tests" under Tax after the one under Cart has landed."""
         is_edited = self._old_digests[old] != self.digests[new]
-        if not (would_be_skipped and is_edited):
+        if not (is_edited and self._is_settled(old) and self._entries[new].status == "open"):
             return False
         before = self._old_wordings[old]
         now = self._wordings[new]
-        if self._has_every_old_title:  # then a new title is that of the same list
-            return not is_about_the_same(before.without_file_title(), now.without_file_title())
-        return not is_about_the_same(before, now)
+        if self._has_every_old_title:
+            before = before.without_file_title()
+            now = now.without_file_title()
+        if self._known[old].stage is Stage.CLOSED:  # by now the owner may have begun a new list
+            has_same_title = differs_at_most_by_a_typo(before.title, now.title) or self._labels[new]
+            return not (has_same_title and has_same_description(before, now) and has_same_place(before, now))
+        is_only_rearranged = self._has_every_old_title and len(self._known) > 1
+        return asks_for_more(before, now) or not (is_only_rearranged or has_same_place(before, now))
+
+    def _is_settled(self, old: int) -> bool:
+        return self._known[old].stage >= Stage.SETTLED
+
+    def _has_begun(self, old: int) -> bool:
+        return self._known[old].stage >= Stage.BEGUN
 
     def _shared_words(self, old: int, new: int) -> float:
         before = set(self._old_wordings[old].title.split())

@@ -74,13 +74,19 @@ def _nest(entries: list[Entry], tasks: list[BoxTask]) -> None:
             entries[around[-1]] = replace(parent, parts=(*parent.parts, index))
             entries[index] = replace(
                 entry,
-                text=f"{entry.text}\n\nThis is part of: {parent.text}",
+                text=f"{entry.text}\n\nThis is part of: {_without_number(parent)}",
                 references=parent.references + entry.references,
                 parents=tuple(around),
                 sections=(*parent.sections, tasks[around[-1]].box.block.line),
                 is_in_tests_first_section=entry.is_in_tests_first_section or is_tests_first,
             )
         around.append(index)
+
+
+def _without_number(entry: Entry) -> str:
+    """Or a part would read as another task once the owner renumbers."""
+    _, line_break, description = entry.text.partition("\n")
+    return f"{entry.title}{line_break}{description}"
 
 
 def _chain(entries: list[Entry], tasks: list[BoxTask]) -> None:
