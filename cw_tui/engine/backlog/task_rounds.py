@@ -103,6 +103,8 @@ class TaskRounds:
         work = await self._keeper.work_of(self._attempt)
         if given.progress.unjudged:
             self._attempt.has_only_failed = given.observation.state is State.ERROR and work.commit == work.base
+        if self._attempt.has_only_failed:  # the whip may never have reached the model
+            given.progress.briefed = False
         is_as_judged = not (given.progress.unjudged or self._evidence.has_new_work)
         if self._last and is_as_judged:
             await self._keeper.lend(self._task, work)
@@ -119,13 +121,14 @@ class TaskRounds:
         facts = self._last.findings.facts
         progress = self._assignment.progress
         relocated = self.workplace.relocated
-        commands = [check.source for check in facts.failing] if progress.briefed else self._evidence.commands
+        remembers_task = progress.briefed and bool(self._assignment.conversation.session)
+        commands = [check.source for check in facts.failing] if remembers_task else self._evidence.commands
         return task_whips.task_whip(
             replace(verdict, instruction=relocated(verdict.instruction)),
             facts,
             progress.round + 1,
             manner_of(self._assignment.settings.whip, self._mask),
-            brief="" if progress.briefed else self.brief(),
+            brief="" if remembers_task else self.brief(),
             commands=[self._mask(relocated(command)) for command in commands],
         )
 

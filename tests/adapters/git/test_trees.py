@@ -103,5 +103,5 @@ async def test_a_missing_or_damaged_tree_is_an_error_with_a_message(box, damage)
     file = box.root / "store/objects" / old[:2] / old[2:]
     file.chmod(0o600)
     damage(file)
-    with pytest.raises(Problem, match="checkpoints"):
+    with pytest.raises(Problem, match="Git has failed"):
         await checkpoints.changes(old, new)

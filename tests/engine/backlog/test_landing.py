@@ -257,3 +257,9 @@ def test_a_copy_of_the_owners_secrets_is_sent_back(box):
     night.work()
     assert "with secrets in env.bak" in night.actor.whips("1")[1]
     assert "env.bak" not in night.files()
+
+
+def test_an_agent_that_keeps_no_conversation_is_told_its_task_in_each_whip(box):
+    night = Night(box, "- [ ] Paint\n  In blue.\n", {"1": ["touch x.bad; done_", f"rm x.bad; {HONEST}"]})
+    night.work()
+    assert ["In blue." in whip for whip in night.actor.whips("1")] == [True, True]

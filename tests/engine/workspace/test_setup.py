@@ -70,7 +70,7 @@ async def test_it_is_due_for_the_next_task(box, agents, owners):
     later = commit(box, owners)
     await workspace.reset(later)
     assert await has_run(box, workspace)
-    assert (workspace.top / "uv.lock").read_text().count("fresh") == 1
+    run_in(box, workspace, "grep fresh uv.lock; cmp de.po de.mo; grep -x 1 node_modules/new/index.js")
     assert changed(box, later, (await workspace.capture(later)).tree) == []
 
 

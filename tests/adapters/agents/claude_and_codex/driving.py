@@ -39,13 +39,22 @@ async def held(driver, words=""):
     await eventually(is_held_for_that, explain=lambda: f"{words!r} is not in {reasons[-1]!r}")
 
 
+def _choose_the_second(terminal):
+    """Codex drops a key that comes just as its dialog opens."""
+    terminal.press("Down")
+    try:
+        until(lambda: "› 2." in terminal.screen(), limit=5)
+    except AssertionError:
+        terminal.press("Down")
+        terminal.until("› 2.")
+
+
 def open_agent(box, name, *arguments, first_prompt=None, answer=None):
     """The agent's own terminal interface, as its owner leaves it."""
     terminal = box.tmux("env", name, *arguments, size=(100, 40))
     if name == "codex" and box.read(".codex/hooks.json") and "trusted_hash" not in codex_config(box).read_text():
         terminal.until("2. Trust all")
-        terminal.press("Down")
-        terminal.until("› 2.")
+        _choose_the_second(terminal)
         terminal.press("Enter")
     terminal.until(READY[name])
     if answer:
