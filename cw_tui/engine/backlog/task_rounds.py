@@ -256,5 +256,6 @@ class TaskRounds:
         trail = given.progress.trail.model_copy(deep=True)
         trail.tree = None
         if given.progress.unjudged:
-            trail.stalled_rounds = 0 if self._evidence.has_new_work else trail.stalled_rounds + 1
+            has_new_conflict = self._attempt.conflict_round == given.progress.round
+            trail.stalled_rounds = 0 if self._evidence.has_new_work or has_new_conflict else trail.stalled_rounds + 1
         return Findings(Facts(self._plan, changed_files=len(changed)), trail, self._plan.objective, "")
