@@ -41,6 +41,7 @@ class RandomNight:
         self.kills = 0
         self.dropped = set()
         self.was_stopped = False
+        self.budgets = {}
 
     def _line(self, id):
         after = f" (after {', '.join(self.after[id])})" if self.after[id] else ""
@@ -52,6 +53,8 @@ class RandomNight:
             engine = self.night.start("-j", self.chance.choice([2, 3, 3, 4]) if self.stop in moves else 3)
             if self.kills < most_kills:
                 self.chance.choice(moves)(engine)
+            engine.wait()
+            self._note_budget()
             if engine.wait() == 0:
                 return
             assert engine.wait() in (-9, 15, 16), engine.output()
@@ -81,6 +84,12 @@ class RandomNight:
         for id, state in self.night.states().items():
             if state == "parked":
                 self.box.cw("answer", id, "The first.", expect=0)
+
+    def _note_budget(self):
+        """After a kill at the very end, the next start is a second run with nothing to do."""
+        status = self.box.status()
+        if status.get("run"):
+            self.budgets[status["run"]] = status["budget"]
 
     def _let_it_work(self, engine):
         lines = self.chance.choice([8, 12, 20, 30])
@@ -112,8 +121,8 @@ class RandomNight:
         }
         if not self.was_stopped:
             findings["worked twice"] = [id for id in wanted if self.kinds[id] == "honest" and len(self.whips[id]) > 1]
-            budget = self.box.status()["budget"]
-            findings["miscounted"] = {budget["rounds"], budget["cost_usd"]} - {tags.total()}
+            spent = {sum(budget[measure] for budget in self.budgets.values()) for measure in ("rounds", "cost_usd")}
+            findings["miscounted"] = spent - {tags.total()}
         return [f"{what}: {found}" for what, found in findings.items() if found]
 
     def _is_early(self, id, landed):
