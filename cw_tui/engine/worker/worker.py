@@ -246,6 +246,7 @@ class Worker:
         errand = self._next_errand()
         if errand:
             await deliver_errand(self.held, errand)
+            self.card.clear()  # the engine may leave before this worker stands by again
 
     def _refuse_errand(self, ending: Ending) -> None:
         errand = self._next_errand()

@@ -1,5 +1,6 @@
 """The real agents work through a backlog, with the rights that they have for a new user."""
 
+import re
 import time
 
 import pytest
@@ -95,6 +96,7 @@ def test_an_agent_lands_a_backlog_and_takes_an_answer_and_a_follow_up_in_the_tas
         assert "?? apples.txt" in after_the_look
     for task, own_fruit in FRUITS.items():
         heard = "".join(model.requests_with(brief_of(task)))
+        heard = re.sub(r"[0-9a-f]{7} Stock \w+", "", heard)  # Claude Code tells its model the latest commits
         assert [fruit for fruit in FRUITS.values() if fruit in heard] == [own_fruit]
 
     box.cw("answer", "2", "Take the black ones.", expect=0)
