@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adapters.git.plumbing import GitFailed, object_id, split_nul
-from adapters.git.repository import ask_git, git_without_hooks
+from adapters.git.repository import OWN_IDENTITY, ask_git, git_without_hooks
 
-_IDENTITY_VARIABLES = [f"GIT_{who}_{what}" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")]
-_OWN_IDENTITY = {name: "cw" if name.endswith("NAME") else "cw@localhost" for name in _IDENTITY_VARIABLES}
 _FIELDS = ("%H", "%T", "%an", "%ae", "%aI", "%B")
 
 
@@ -60,7 +58,7 @@ async def is_ancestor(top: Path, commit: str, of: str) -> bool:
 
 async def draft_commit(top: Path, tree: str, parent: str, message: str = "Work in progress") -> Commit:
     """One that never gets onto a branch."""
-    return await _commit(top, tree, [parent], message, _OWN_IDENTITY)
+    return await _commit(top, tree, [parent], message, OWN_IDENTITY)
 
 
 async def owners_commit(top: Path, tree: str, parent: str, message: str, author: LoggedCommit | None = None) -> Commit:
@@ -73,11 +71,11 @@ async def owners_merge_commit(top: Path, tree: str, ours: str, theirs: str, mess
 
 
 async def _as_owner(top: Path, tree: str, parents: Sequence[str], message: str, kept: dict[str, str]) -> Commit:
-    from_environment = {name: os.environ[name] for name in _IDENTITY_VARIABLES if name in os.environ}
+    from_environment = {name: os.environ[name] for name in OWN_IDENTITY if name in os.environ}
     try:
         return await _commit(top, tree, parents, message, from_environment | kept)
     except GitFailed:
-        return await _commit(top, tree, parents, message, _OWN_IDENTITY | kept)
+        return await _commit(top, tree, parents, message, OWN_IDENTITY | kept)
 
 
 async def _commit(top: Path, tree: str, parents: Sequence[str], message: str, identity: dict[str, str]) -> Commit:

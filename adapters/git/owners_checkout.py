@@ -12,9 +12,7 @@ from pathlib import Path, PurePosixPath
 from adapters.errors import Problem
 from adapters.git.plumbing import GitFailed, join_nul, object_id, split_nul
 from adapters.git.ref_lock import moving_head
-from adapters.git.repository import ask_git, git_without_hooks
-
-_SUBMODULE_MODE = "160000"
+from adapters.git.repository import SUBMODULE, ask_git, git_without_hooks
 
 
 class FilesInTheWay(Exception):
@@ -57,7 +55,7 @@ class CheckoutMove:
     async def moved_submodules(self) -> list[str]:
         fields = split_nul(await self._git("diff-tree", "-r", "-z", self.old, self.new))
         changes = zip(fields[::2], fields[1::2], strict=True)
-        return [path for change, path in changes if change.split()[1] == _SUBMODULE_MODE]
+        return [path for change, path in changes if change.split()[1] == SUBMODULE]
 
     async def _require_unmoved(self) -> None:
         now = await ask_git(self.top, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")

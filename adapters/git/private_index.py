@@ -12,7 +12,6 @@ from typing import NamedTuple
 from adapters.git.plumbing import GitFailed, join_nul, object_id, split_nul
 from adapters.git.repository import git_without_hooks
 
-SUBMODULE = "160000"
 _NO_MODE = "000000"
 _MOST_ARGUMENTS = 100
 # The owner's settings for these would hide files or edits, or write an index into the repository.

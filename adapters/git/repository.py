@@ -9,7 +9,13 @@ from pathlib import Path
 
 from adapters.git.plumbing import GitFailed, git, split_nul
 
-_SUBMODULE_MODE = "160000"
+SUBMODULE = "160000"
+OWN_IDENTITY = {
+    "GIT_AUTHOR_NAME": "cw",
+    "GIT_AUTHOR_EMAIL": "cw@localhost",
+    "GIT_COMMITTER_NAME": "cw",
+    "GIT_COMMITTER_EMAIL": "cw@localhost",
+}
 # Tags of `git ls-files -t`.
 SKIP_WORKTREE_TAG = "S"
 _UNTRACKED_TAG = "?"
@@ -99,6 +105,6 @@ def _add_lines(files: RepositoryFiles, lines: list[str], prefix: str) -> set[str
             files.tracked.add(path)
             if tag == SKIP_WORKTREE_TAG:
                 files.hidden.add(path)
-            if rest.startswith(_SUBMODULE_MODE):
+            if rest.startswith(SUBMODULE):
                 folders.add(path)
     return folders

@@ -9,14 +9,14 @@ from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 
 from adapters.git.plumbing import GitFailed, join_nul, object_id, split_nul
-from adapters.git.repository import SKIP_WORKTREE_TAG, ask_git, common_git_folder, git_without_hooks, is_top
-
-_IDENTITY = {
-    "GIT_AUTHOR_NAME": "cw",
-    "GIT_AUTHOR_EMAIL": "cw@localhost",
-    "GIT_COMMITTER_NAME": "cw",
-    "GIT_COMMITTER_EMAIL": "cw@localhost",
-}
+from adapters.git.repository import (
+    OWN_IDENTITY,
+    SKIP_WORKTREE_TAG,
+    ask_git,
+    common_git_folder,
+    git_without_hooks,
+    is_top,
+)
 
 
 async def commit_of(folder: Path, name: str) -> str:
@@ -176,7 +176,7 @@ async def _commit(folder: Path, tree: str, message: str, parents: Iterable[str])
     options = ["--no-gpg-sign", "-m", message]
     for parent in parents:
         options += ["-p", parent]
-    return object_id(await git_without_hooks(folder, "commit-tree", *options, tree, env=_IDENTITY))
+    return object_id(await git_without_hooks(folder, "commit-tree", *options, tree, env=OWN_IDENTITY))
 
 
 async def switch_files(worktree: Path, current: str, wanted: str) -> None:

@@ -34,6 +34,11 @@ def task_file_of(root: Path, loaded: LoadedSettings) -> Path:
     return plan_path(root / first.cwd, first.plan)
 
 
+def task_file_name(root: Path, path: Path) -> str:
+    """It is part of each task's fingerprint, so it is the same on every system."""
+    return os.path.relpath(path, root).replace(os.sep, "/")
+
+
 def checks_at_once(loaded: LoadedSettings) -> int:
     return loaded.settings.backlog.max_checks or min(len(loaded.agents), _cores())
 

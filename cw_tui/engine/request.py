@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from adapters.errors import Problem
@@ -40,6 +41,10 @@ class Request:
     @property
     def supervises(self) -> bool:
         return self.intent != "errand"
+
+    @property
+    def config_file(self) -> Path | None:
+        return Path(self.config) if self.config else None
 
     @property
     def is_backlog_errand(self) -> bool:

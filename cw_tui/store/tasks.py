@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from cw_tui.core.backlog.task import Task
@@ -48,6 +49,10 @@ def save_record(store: Store, run: int, record: BacklogRecord) -> None:
 def backlog_runs(store: Store) -> list[Run]:
     """The latest first."""
     return [run for run in runs.kept_runs(store) if run["mode"] == "backlog"]
+
+
+def no_backlog_message(root: Path) -> str:
+    return f"There has been no backlog run in {root}. `cw work FILE` starts one."
 
 
 def load(store: Store, run: int) -> list[Task]:

@@ -126,7 +126,7 @@ def _forget_work(store: Store, night: _Night) -> None:
         attempt = task.attempt
         if attempt is None:
             continue
-        is_about_the_work = task.question and task.question.kind != "blocked" and attempt.commit != attempt.base
+        is_about_the_work = task.question and task.question.kind != "blocked" and task.has_work
         if is_about_the_work:
             task.question = Question("stalled", "`cw clean --force` has removed its work. An answer starts it again.")
         attempt.base = ""

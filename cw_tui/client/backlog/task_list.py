@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from adapters.errors import Problem, UsageProblem
-from cw_tui.client.backlog.view import BacklogView, find_backlog, no_backlog_message, state_of
-from cw_tui.config.backlog import task_file_of
+from cw_tui.client.backlog.view import BacklogView, find_backlog, state_of
+from cw_tui.config.backlog import task_file_name, task_file_of
 from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.task_file import read_task_file
@@ -17,12 +16,12 @@ from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.following import follow_list, known_tasks
 from cw_tui.core.backlog.listed import TaskList
 from cw_tui.core.backlog.task import Task
-from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.units import counted
 from cw_tui.engine.output.backlog_state import in_words
 from cw_tui.engine.ownership import require_owner
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
+from cw_tui.store.tasks import no_backlog_message
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ async def list_tasks(project: Project, config: Path | None, file: str | None, ta
     loaded = load_settings(project, config, _overrides(str(view.task_file) if view else file, tag))
     path = task_file_of(project.root, loaded)
     if not (file or view or path.exists()):
-        raise Problem(f"{no_backlog_message(project)} `cw tasks FILE` shows how cw reads a task file.")
+        raise Problem(f"{no_backlog_message(project.root)} `cw tasks FILE` shows how cw reads a task file.")
     view = await find_backlog(project, lambda run: run["plan_flag"] == str(path))
     if view and tag in (None, view.loaded.settings.backlog.tag):
         return _of_run(project, view, follow_file(project, view, refuses_bad_file=True))
@@ -63,13 +62,12 @@ def follow_file(project: Project, view: BacklogView, *, refuses_bad_file: bool =
 
 def task_as_json(backlog: Backlog, task: Task) -> dict[str, Any]:
     first = backlog.first_of_group(task)
-    landing = task.landing if task.state in HAS_LANDED else None
     return {
         "id": task.id,
         "title": task.title,
         "state": task.state,
         "after": task.after,
-        "evidence": landing.evidence if landing else None,
+        "evidence": task.grade,
         "review": task.awaits_review,
         "commit": task.commit,
         "rounds": first.attempt.rounds if first.attempt else 0,
@@ -87,7 +85,7 @@ def _overrides(file: str | None, tag: str | None) -> dict[str, Any]:
 
 def _of_run(project: Project, view: BacklogView, warnings: list[str]) -> TaskListing:
     state = state_of(project, view)
-    headline = f"{_name_of(project, view.task_file)}: {state.summary}"
+    headline = f"{task_file_name(project.root, view.task_file)}: {state.summary}"
     return TaskListing(view.tasks, headline, warnings, [in_words(step) for step in state.next_steps])
 
 
@@ -102,12 +100,12 @@ def _of_file(project: Project, loaded: LoadedSettings, path: Path) -> TaskListin
         task.question = None
     counts = {state: len(backlog.in_state(state)) for state in ("ready", "waiting", "done", "dropped")}
     parts = [counted(sum(counts.values()), "task"), *(f"{count} {state}" for state, count in counts.items() if count)]
-    headline = f"{_name_of(project, path)}, read as {task_list.format}: {', '.join(parts)}."
+    headline = f"{task_file_name(project.root, path)}, read as {task_list.format}: {', '.join(parts)}."
     return TaskListing(backlog, headline, warnings, [])
 
 
 def _read_into(backlog: Backlog, project: Project, loaded: LoadedSettings, path: Path) -> TaskList:
-    name = _name_of(project, path)
+    name = task_file_name(project.root, path)
     task_list = read_task_file(path, name, tag=loaded.settings.backlog.tag, known=known_tasks(backlog))
     mask = Secrets(project.root, loaded)
     titles = "\n".join(task.title for task in task_list.tasks)
@@ -115,7 +113,3 @@ def _read_into(backlog: Backlog, project: Project, loaded: LoadedSettings, path:
         task_list = replace(task_list, tasks=tuple(replace(task, title=mask(task.title)) for task in task_list.tasks))
     follow_list(backlog, task_list, name)
     return task_list
-
-
-def _name_of(project: Project, path: Path) -> str:
-    return os.path.relpath(path, project.root).replace(os.sep, "/")

@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from adapters.text import one_line
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.task import Task
-from cw_tui.core.states.task import FINISHED, HAS_LANDED, OPEN
+from cw_tui.core.states.task import FINISHED, OPEN
 from cw_tui.core.units import listed, money
 
 _GAP = "  "
@@ -33,24 +33,19 @@ def task_table(backlog: Backlog, width: int) -> list[str]:
 
 def joined_groups(backlog: Backlog) -> list[str]:
     """A sentence for each."""
-    groups: dict[str, list[str]] = {}
-    for task in backlog:
-        if task.joined_to and task.state in OPEN:
-            groups.setdefault(task.joined_to, [task.joined_to]).append(task.id)
-    lines = [f"Joined, since tests come first: {listed(ids, 12, ', ')}." for ids in groups.values()]
+    lines = [f"Joined, since tests come first: {listed(ids, 12, ', ')}." for ids in backlog.joined_ids()]
     more = len(lines) - _GROUPS_NAMED
     return [*lines[:_GROUPS_NAMED], f"There are {more} more such groups."] if more > 0 else lines
 
 
 def _row(backlog: Backlog, task: Task) -> dict[str, str]:
-    grade = task.landing.evidence if task.landing and task.state in HAS_LANDED else None
     cost = task.attempt.cost_usd if task.attempt else None
     return {
         "STATE": task.state,
         "ID": one_line(task.id),
         "TITLE": one_line(task.title),
         "WAITS FOR": one_line(_waits_for(backlog, task)),
-        "GRADE": grade or "",
+        "GRADE": task.grade or "",
         "COST": "" if cost is None else money(cost),
     }
 

@@ -59,12 +59,8 @@ async def find_backlog(project: Project, is_wanted: Callable[[Run], bool] | None
 async def require_backlog(project: Project) -> BacklogView:
     view = await find_backlog(project)
     if view is None:
-        raise Problem(no_backlog_message(project))
+        raise Problem(tasks.no_backlog_message(project.root))
     return view
-
-
-def no_backlog_message(project: Project) -> str:
-    return f"There has been no backlog run in {project.root}. `cw work FILE` starts one."
 
 
 def state_of(project: Project, view: BacklogView) -> BacklogState:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from cw_tui.client.launch import ensure_engine
@@ -70,5 +69,5 @@ def _request_to_start(run: Run | None, first_run: Request | None) -> Request | N
 def _can_be_answered(project: Project, request: Request | None) -> bool:
     if request is None and not engine_lock(project).is_held():
         return False
-    config = Path(request.config) if request and request.config else None
+    config = request.config_file if request else None
     return not all_paused(project, config)

@@ -9,7 +9,6 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from adapters.agents.contract import Availability
 from adapters.agents.programs import ask_version
@@ -95,7 +94,7 @@ def _next_run(project: Project, request: Request) -> tuple[LoadedSettings, _Tria
         continues = continued_run(project, request) is not None
         loaded = settings_of_request(project, backlog or request)
     except (Problem, sqlite3.Error):  # a damaged store has a diagnostic of its own
-        return load_settings(project, Path(request.config) if request.config else None, request.overrides), _Trials()
+        return load_settings(project, request.config_file, request.overrides), _Trials()
     if backlog or continues:
         return loaded, _Trials(backlog, continues)
     return loaded, _Trials(in_worktrees=[agent for agent in loaded.agents if agent.worktree])

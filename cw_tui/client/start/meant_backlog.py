@@ -80,4 +80,4 @@ def _means_another_job(project: Project, request: Request, last: Run) -> bool:
 
 
 def _settings(project: Project, request: Request) -> LoadedSettings:
-    return load_settings(project, Path(request.config) if request.config else None, request.overrides)
+    return load_settings(project, request.config_file, request.overrides)

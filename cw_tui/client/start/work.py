@@ -106,7 +106,7 @@ def is_under_way(project: Project, request: Request) -> bool:
 
 def _for_a_backlog(project: Project, request: Request) -> Request:
     """A backlog run is known by the full path of its file."""
-    loaded = load_settings(project, Path(request.config) if request.config else None, request.overrides)
+    loaded = load_settings(project, request.config_file, request.overrides)
     path = task_file_of(project.root, loaded)
     return replace(request, mode="backlog", overrides=request.overrides | {"plan": str(path)})
 
@@ -143,7 +143,7 @@ def _unfinished_record(project: Project, path: Path) -> tasks.BacklogRecord | No
 
 async def _with_found(project: Project, request: Request, loaded: LoadedSettings) -> tuple[Request, list[GoalChoice]]:
     """Chooses the agent and the verify commands where the settings name none, as for a goal."""
-    given = GivenSettings.read(project, Path(request.config) if request.config else None, request.overrides)
+    given = GivenSettings.read(project, request.config_file, request.overrides)
     first = loaded.agents[0]
     found: dict[str, object] = {}
     reason = given.reason_for("agent", "adapter") or _FROM_THE_LAST_RUN

@@ -66,11 +66,7 @@ def describe_limits(loaded: LoadedSettings) -> GoalChoice:
 
 
 def _joined_groups(tasks: Backlog) -> list[str]:
-    groups: dict[str, list[str]] = {}
-    for task in tasks.in_state(*OPEN):
-        if task.joined_to:
-            groups.setdefault(task.joined_to, [task.joined_to]).append(task.id)
-    return [listed(ids, 12, ", ") for ids in groups.values()]
+    return [listed(ids, 12, ", ") for ids in tasks.joined_ids()]
 
 
 def _at_most(choices: list[GoalChoice]) -> list[GoalChoice]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from cw_tui.core.backlog.task import Attempt, Landing, Question, Task
 from cw_tui.core.states.table import step
-from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND, TASK, TaskEvent, TaskState
+from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND, OPEN, TASK, TaskEvent, TaskState
 from cw_tui.core.units import shortened
 
 
@@ -51,6 +51,14 @@ class Backlog:
         first = self.first_of_group(task)
         joined = [other for other in self._by_id.values() if other.joined_to == first.id]
         return [first, *sorted(joined, key=lambda other: other.position)]
+
+    def joined_ids(self) -> list[list[str]]:
+        """Of each group that is still open."""
+        groups: dict[str, list[str]] = {}
+        for task in self.in_state(*OPEN):
+            if task.joined_to:
+                groups.setdefault(task.joined_to, [task.joined_to]).append(task.id)
+        return list(groups.values())
 
     def sharing_commit_with(self, task: Task) -> list[Task]:
         return [other for other in self if other is task or (task.commit and other.commit == task.commit)]

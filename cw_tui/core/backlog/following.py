@@ -115,8 +115,7 @@ def _withdraw_if_closed(backlog: Backlog, task: Task, entry: ListedTask | None) 
     backlog.advance(task, "tick" if is_ticked else "drop")
     task.is_withdrawn = True
     news = f"Task {task.id} is withdrawn: it was {'ticked' if is_ticked else 'removed'} in {task.file}."
-    has_work = task.attempt is not None and task.attempt.commit != task.attempt.base
-    return [f"{news} `cw diff --task {task.id}` shows its work." if has_work else news]
+    return [f"{news} `cw diff --task {task.id}` shows its work." if task.has_work else news]
 
 
 def _follow_entry(backlog: Backlog, entry: ListedTask, position: int, file: str) -> list[str]:

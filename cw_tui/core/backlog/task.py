@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from cw_tui.core.backlog.answers import with_reason_in_words
 from cw_tui.core.guards import Spent
-from cw_tui.core.states.task import TaskState
+from cw_tui.core.states.task import HAS_LANDED, TaskState
 
 QuestionKind = Literal["blocked", "stalled", "limit", "unchanged", "weakened", "dependency", "undecided"]
 
@@ -154,7 +154,16 @@ class Task:
 
     @property
     def commit(self) -> str | None:
-        return self.landing.commit if self.landing and self.state in ("landed", "merged") else None
+        return self.landing.commit if self.landing and self.state in HAS_LANDED else None
+
+    @property
+    def grade(self) -> str | None:
+        return self.landing.evidence if self.landing and self.state in HAS_LANDED else None
+
+    @property
+    def has_work(self) -> bool:
+        """As cw last kept it. Its agent may have more."""
+        return self.attempt is not None and self.attempt.commit != self.attempt.base
 
     @property
     def awaits_review(self) -> bool:

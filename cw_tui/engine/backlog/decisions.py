@@ -64,7 +64,7 @@ class Decisions:
             raise Problem(
                 f"Task {id} needs {files}, which git ignores, so its commit would be red. Use `cw answer {id} TEXT`."
             )
-        if attempt.commit == attempt.base and not attempt.is_with_agent:
+        if not (first.has_work or attempt.is_with_agent):
             first.approved = [*first.approved, "It counts as finished with no change."]
             self._tasks.land(first, Landing(evidence=Grade.CLAIMED, summary=attempt.summary))
             return self._tell(f"Task {id} changed nothing, and now counts as landed, with no commit.")
@@ -88,7 +88,7 @@ class Decisions:
             group = self._tasks.group_of(task)
             self._tasks.advance(task, "drop")
             attempt = group[0].attempt
-            kept = f"Its work is kept as {attempt.ref}." if attempt and attempt.commit != attempt.base else ""
+            kept = f"Its work is kept as {attempt.ref}." if attempt and group[0].has_work else ""
             return self._tell(join_nonempty(" ", f"{_names(group)} dropped.", kept))
 
     def mark_merged(self, ids: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from adapters.git.repository import ask_git_for_list
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.commit_message import fingerprints_in
 from cw_tui.core.backlog.task import Landing, Task
+from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.engine.backlog.branch import Branch, task_commits
 from cw_tui.engine.backlog.discarded import is_undone, last_tidied
 
@@ -76,7 +77,7 @@ def _was_ticked_before(task: Task) -> bool:
 
 def _note_landed(backlog: Backlog, task: Task, commits: dict[str, str], *, is_merged: bool) -> None:
     commit = commits[task.fingerprint]
-    if task.state not in ("landed", "merged"):
+    if task.state not in HAS_LANDED:
         if any(commits.get(member.fingerprint) != commit for member in backlog.group_of(task)):
             backlog.dissolve_group(task)
         # An engine that was killed as it moved the branch has stored the landing already.

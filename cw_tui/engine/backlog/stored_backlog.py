@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from dataclasses import replace
 from functools import cached_property
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from adapters.errors import Problem
 from adapters.git.commits import Commit
 from adapters.git.plumbing import FileStamp, file_stamp
-from cw_tui.config.backlog import task_file_of
+from cw_tui.config.backlog import task_file_name, task_file_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.task_file import task_file_text, tasks_in
 from cw_tui.core.backlog.backlog import Backlog
@@ -46,7 +45,7 @@ class StoredBacklog:
         self.run = run
         self.journal = journal
         self.path = task_file_of(store.project.root, loaded)
-        self.name = os.path.relpath(self.path, store.project.root).replace(os.sep, "/")
+        self.name = task_file_name(store.project.root, self.path)
         self.record = tasks.load_record(store, run)
         self.tasks = Backlog(tasks.load(store, run))
         self.version = 0

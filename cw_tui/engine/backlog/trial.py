@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.git.commits import Commit, find_commit
-from cw_tui.config.backlog import task_file_of
+from cw_tui.config.backlog import task_file_name, task_file_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.task_file import read_task_file
@@ -51,7 +50,7 @@ class TriedTasks:
 def read_tasks(project: Project, loaded: LoadedSettings, *, is_fresh: bool) -> TriedTasks:
     """As a start would find them, before it asks git. Raises `Problem`."""
     path = task_file_of(project.root, loaded)
-    name = os.path.relpath(path, project.root).replace(os.sep, "/")
+    name = task_file_name(project.root, path)
     run, earlier = _last_run_of(project, path)
     continues = run is not None and runs.is_unfinished(run) and not is_fresh
     backlog = Backlog(earlier if continues else ())
@@ -98,7 +97,7 @@ class Trial:
         settings = self._loaded.agents[0]
         terms = tried.task_list.terms
         group = tried.tasks.group_of(task)
-        verdict = task_whips.begin(task.title, has_work=bool(task.attempt and task.attempt.commit != task.attempt.base))
+        verdict = task_whips.begin(task.title, has_work=task.has_work)
         brief = task_brief(terms, group, tried.tasks.waited_for(group), task.answers)
         commands = dict.fromkeys([*settings.evidence.verify, *(member.command for member in group if member.command)])
         whip = task_whips.task_whip(

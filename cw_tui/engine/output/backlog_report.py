@@ -56,7 +56,11 @@ class BacklogReport:
         return [lead, fenced(cut_middle(self._mask(text), QUOTE_LIMIT), language)] if text.strip() else []
 
     def _landed_line(self, task: Task) -> str:
-        notes = [_grade(task), "merged" if task.state == "merged" else "", "to review" if task.awaits_review else ""]
+        notes = [
+            task.grade or "",
+            "merged" if task.state == "merged" else "",
+            "to review" if task.awaits_review else "",
+        ]
         note = join_nonempty(", ", *notes)
         return join_nonempty(" ", f"Task {escaped(task.id)}: {self._line(task.title, 100)}", note and f"({note})")
 
@@ -118,7 +122,7 @@ class BacklogReport:
 
     def _row(self, task: Task) -> Sequence[object]:
         spent = (task.attempt.rounds, money(task.attempt.cost_usd)) if task.attempt else ("", "")
-        return task.id, self._mask(task.title), task.state, _short_commit(task), _grade(task), *spent
+        return task.id, self._mask(task.title), task.state, _short_commit(task), task.grade or "", *spent
 
 
 def _first_of(things: Sequence[object], lines: Iterable[str]) -> str:
@@ -143,10 +147,6 @@ def _facts(task: Task) -> str:
 
 def _landing(task: Task) -> Landing:
     return task.landing if task.landing and task.state in HAS_LANDED else Landing()
-
-
-def _grade(task: Task) -> str:
-    return _landing(task).evidence or ""
 
 
 def _short_commit(task: Task) -> str:

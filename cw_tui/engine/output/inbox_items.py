@@ -90,14 +90,13 @@ def _parked_item(task: Task, question: Question, ids: tuple[str, ...]) -> InboxI
 def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
     id = as_argument(task.id)
     answer = _answer(task.id, "continues it with your answer")
-    has_work = task.attempt is not None and task.attempt.commit != task.attempt.base
     if question.kind == "dependency":
         return [_answer(task.id, "has it go on without the dropped task")]
     if task.attempt and task.attempt.doubts.ignored_files:
         return [answer]
     if question.kind == "weakened":
         return [Action(f"cw accept {id}", "approves this change, and the task lands if it is green"), answer]
-    if has_work:
+    if task.has_work:
         return [answer, Action(f"cw accept {id}", f"lands its work if that is green (`cw diff --task {id}`)")]
     if question.kind == "unchanged":
         return [Action(f"cw accept {id}", "counts it as landed, with no commit"), answer]

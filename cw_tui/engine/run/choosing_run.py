@@ -28,7 +28,7 @@ def settings_of_request(project: Project, request: Request) -> LoadedSettings:
     """What an engine would run with."""
     store = Store.existing(project)
     if store is None:
-        loaded = load_settings(project, Path(request.config) if request.config else None, request.overrides)
+        loaded = load_settings(project, request.config_file, request.overrides)
         return with_workers(loaded, request.found) if request.mode == "backlog" else loaded
     with store:
         return settings_for(store, request, runs.latest_run(store)).loaded
@@ -121,4 +121,4 @@ def _fits(request: Request, run: Run) -> bool:
 def _latest_backlog(store: Store) -> Run:
     for run in tasks.backlog_runs(store):
         return run
-    raise Problem(f"There has been no backlog run in {store.project.root}. `cw work FILE` starts one.")
+    raise Problem(tasks.no_backlog_message(store.project.root))

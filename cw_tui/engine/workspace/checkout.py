@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 
 from adapters.git.files import remove_file
 from adapters.git.plumbing import GitFailed
-from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
+from adapters.git.private_index import Change, Entry, PrivateIndex
 from adapters.git.removing import remove_tree
-from adapters.git.repository import ask_git, common_git_folder, is_top
+from adapters.git.repository import SUBMODULE, ask_git, common_git_folder, is_top
 from adapters.git.shared_clones import detach_shared_clone
 from adapters.git.worktrees import commit_of
 from cw_tui.engine.workspace.bytecode import remove_bytecode

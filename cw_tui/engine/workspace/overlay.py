@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from adapters.git.files import File
 from adapters.git.plumbing import GitFailed
-from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
+from adapters.git.private_index import Change, Entry, PrivateIndex
+from adapters.git.repository import SUBMODULE
 from cw_tui.engine.workspace.concurrency import off_the_loop
 from cw_tui.engine.workspace.mirror import LARGEST_TEXT
 from cw_tui.engine.workspace.records import read_record, write_record

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from adapters.git.files import LINK, find_obstacle
-from adapters.git.private_index import SUBMODULE, Change, Entry, PrivateIndex
+from adapters.git.private_index import Change, Entry, PrivateIndex
+from adapters.git.repository import SUBMODULE
 from cw_tui.engine.workspace.bytecode import remove_bytecode
 from cw_tui.engine.workspace.concurrency import off_the_loop, together
 from cw_tui.engine.workspace.mirror import LARGEST_TEXT
