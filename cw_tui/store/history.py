@@ -20,6 +20,12 @@ class VerdictRecord(TypedDict):
     judge: str
 
 
+class TestCounts(TypedDict):
+    passed: int
+    total: int
+    """Those that passed or failed. A skipped test does not count."""
+
+
 class CheckRecord(TypedDict):
     command: str
     passed: bool
@@ -30,6 +36,8 @@ class CheckRecord(TypedDict):
     outcome: NotRequired[str]
     """In words. A command may fail although it exits 0."""
     output: str
+    tests: NotRequired[TestCounts]
+    """Where the runner's counts are known."""
 
 
 class Tasks(TypedDict):
@@ -67,6 +75,13 @@ class Round(TypedDict):
     """The run's grade. None while a check fails."""
     proofs: NotRequired[list[str]]
     """The tests and commands that fail without the change."""
+    files: NotRequired[list[str]]
+    """The first of the paths that this round changed."""
+    file_count: NotRequired[int]
+    fixed: NotRequired[list[str]]
+    """The first of the tests that failed in the round before, and pass now."""
+    broken: NotRequired[list[str]]
+    """The first of the tests that fail now, and did not in the round before."""
 
 
 def outcome_of(check: CheckRecord) -> str:

@@ -3,24 +3,28 @@
 import json
 import os
 import time
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from adapters.errors import Problem
 from cw_tui.core.stops import Stop
 from cw_tui.store.budget import NO_BUDGET, BudgetStatus, budget_status
 from cw_tui.store.database import Store
-from cw_tui.store.history import Tasks, VerdictRecord
+from cw_tui.store.history import Tasks, TestCounts, VerdictRecord
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, kept_runs, latest_run
 
 SILENT_SECONDS = 600
+# What the cards of earlier releases lack.
+CARD_DEFAULTS = {"task": "", "task_id": None, "turn_started_at": None, "landing_place": None}
 
 
 class Trend(TypedDict):
     command: str
     history: list[bool]
     """The last rounds, oldest first."""
+    tests: NotRequired[TestCounts]
+    """Of the latest round."""
 
 
 class Card(TypedDict):
@@ -37,6 +41,12 @@ class Card(TypedDict):
     """Set if the agent has its own worktree."""
     plan: str | None
     title: str
+    task: str
+    """A plan's first open task, or the title of the backlog's task in hand."""
+    task_id: str | None
+    """In a backlog only."""
+    landing_place: int | None
+    """Its task's place in the merge queue. 1 is being landed now."""
     state: str
     """The agent's own `State`, or the engine's `Phase`."""
     detail: str
@@ -66,6 +76,8 @@ class Card(TypedDict):
     cost_usd: float | None
     """None is unknown."""
     tokens: int
+    turn_started_at: float | None
+    """Set only while a turn runs."""
     active_at: float | None
     silent: bool
     """Working, with no sign of life for ten minutes."""
@@ -163,7 +175,7 @@ def _cards(store: Store, run: Run) -> list[Card]:
     rows = store.all("SELECT card FROM workers WHERE run = ? AND position IS NOT NULL ORDER BY position", run["id"])
     queued = dict(store.db.execute("SELECT agent, count(*) FROM dispatches WHERE status = 'queued' GROUP BY agent"))
     all_paused = os.path.exists(run["pause_file"])
-    cards: list[Card] = [json.loads(row["card"]) for row in rows if row["card"] != "{}"]
+    cards: list[Card] = [CARD_DEFAULTS | json.loads(row["card"]) for row in rows if row["card"] != "{}"]
     for card in cards:
         card["queued"] = queued.get(card["name"], 0)
         card["paused"] = all_paused or os.path.exists(card["pause_file"])

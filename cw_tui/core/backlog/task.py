@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cw_tui.core.backlog.answers import with_reason_in_words
+from cw_tui.core.change_size import ChangeSize
 from cw_tui.core.guards import Spent
 from cw_tui.core.states.task import HAS_LANDED, TaskState
 
@@ -57,6 +58,7 @@ class Landing:
     review: list[str] = field(default_factory=list)
     """The changes to old tests that the owner has yet to accept."""
     review_diff: str = ""
+    size: ChangeSize | None = None
 
 
 @dataclass
@@ -70,6 +72,8 @@ class Attempt:
     base: str = ""
     commit: str = ""
     """The work so far, as one commit on `base`."""
+    size: ChangeSize | None = None
+    """Of `commit`."""
     is_with_agent: bool = False
     """The worker's workspace may hold newer work than `commit`."""
     has_landed: bool = False
@@ -159,6 +163,13 @@ class Task:
     @property
     def grade(self) -> str | None:
         return self.landing.evidence if self.landing and self.state in HAS_LANDED else None
+
+    @property
+    def size(self) -> ChangeSize | None:
+        """Of its landed commit, or else of the work that cw has kept."""
+        if self.landing and self.state in HAS_LANDED:
+            return self.landing.size
+        return self.attempt.size if self.attempt else None
 
     @property
     def has_work(self) -> bool:

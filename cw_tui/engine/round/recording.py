@@ -42,7 +42,9 @@ class Recorder:
             if findings.facts.checks:
                 self._note_evidence(findings, record)
             details = {"round": record["number"], "tasks": record["tasks"], "evidence": record["evidence"]}
-            assignment.journal.note("verdict", verdict.reason, **details, **record["verdict"])
+            assignment.journal.note(
+                "verdict", verdict.reason, assignment=assignment.key, **details, **record["verdict"]
+            )
 
     def preview(self, findings: Findings, verdict: Verdict, observation: Observation) -> None:
         """Stores the round for the owner to see, without counting it as judged."""

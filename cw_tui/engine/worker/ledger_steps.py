@@ -191,6 +191,7 @@ class LedgerSteps:
             return
         text = self._mask(entry["text"])
         fields = {
+            "assignment": assignment.key,
             "round": entry["round"],
             "dispatch": entry["id"],
             "source": entry["kind"],
