@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -19,24 +19,8 @@ from cw_tui.cli.output import LOG_LEVELS
 COMMON_GROUP_TITLE = "every command"
 _HELP = {"-h", "--help"}
 _VERSION = {"-V", "--version"}
-# The flags that may stand before the command and take no value.
-SWITCHES = {
-    *_HELP,
-    *_VERSION,
-    "--",
-    "--auto-approve",
-    "--detach",
-    "--dry-run",
-    "--exit-on-pause",
-    "--fresh",
-    "--headless",
-    "--json",
-    "--no-join",
-    "--no-quiet-hours",
-    "--plan-only",
-    "--quiet",
-    "--verbose",
-}
+_END_OF_FLAGS = "--"
+_OWNERS_NAMED = 3
 # An unset shell variable must not turn "this agent" into "all of them", or a choice into the default.
 _NEVER_EMPTY = {"AGENT", "ID", "NAME", "FILE", "DIR", "PATH"}
 
@@ -71,23 +55,31 @@ class CommandParser(argparse.ArgumentParser):
             typed, choices = bad_choice.groups()
             argument = message.partition(": ")[0]
             message = f'{argument}: "{typed}" is not one of {choices}'.replace("'", "")
-            nearest = _nearest(typed, re.findall(r"[\w-]+", choices))
+            hint = _did_you_mean(typed, re.findall(r"[\w-]+", choices))
         else:
-            nearest = self._nearest_flag(message)
-        hint = f"Did you mean {nearest}?" if nearest else f"See `{self.prog} --help`."
+            hint = self._hint_for_unknown_flag(message)
+        hint = hint or f"See `{self.prog} --help`."
         raise UsageProblem(f"{message[0].upper()}{message[1:]}. {hint}")
 
-    def _nearest_flag(self, message: str) -> str | None:
+    def _hint_for_unknown_flag(self, message: str) -> str | None:
         first_word = message.removeprefix("unrecognized arguments: ").partition(" ")[0]
         flag = first_word.partition("=")[0]
-        if not flag.startswith("--"):
+        if not flag.startswith("-"):
             return None
-        return _nearest(flag, self._option_string_actions)  # argparse has no public list of a parser's flags
+        owners = [f"`{parser.prog} {flag}`" for parser in _parsers_of(COMMANDS) if _offers(parser, flag)]
+        if len(owners) > _OWNERS_NAMED:
+            return f"It is a flag of other commands, as in {owners[0]}."
+        if owners:
+            return f"Did you mean {' or '.join(owners)}?"
+        return _did_you_mean(flag, _flags_of(self)) if flag.startswith("--") else None
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
     command, arguments = _find_command(argv)
-    args = command_parser(command).parse_args(arguments)
+    parser = command_parser(command)
+    if subcommand_parsers(parser):
+        arguments = _with_subcommand_first(command, arguments)
+    args = parser.parse_args(arguments)
     level_flags = given_flags(args, ("--quiet", "--verbose", "--log-level"))
     if len(level_flags) > 1:
         raise UsageProblem(f"{' and '.join(level_flags)} each set how much cw prints. Keep one.")
@@ -115,6 +107,23 @@ def subcommand_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.Ar
     return {}
 
 
+def _parsers_of(commands: Iterable[str]) -> Iterator[argparse.ArgumentParser]:
+    """With their subcommands'. Each command is imported only when it is reached."""
+    for command in commands:
+        parser = command_parser(command)
+        yield parser
+        yield from subcommand_parsers(parser).values()
+
+
+def _flags_of(parser: argparse.ArgumentParser) -> dict[str, argparse.Action]:
+    return parser._option_string_actions  # argparse has no public list of a parser's flags
+
+
+def _offers(parser: argparse.ArgumentParser, flag: str) -> bool:
+    action = _flags_of(parser).get(flag)
+    return action is not None and action.help != argparse.SUPPRESS
+
+
 def _add_common_flags(parser: argparse.ArgumentParser) -> None:
     """Also on each subcommand, so that they may stand before or after it."""
     add = parser.add_argument_group(COMMON_GROUP_TITLE, argument_default=argparse.SUPPRESS).add_argument
@@ -129,7 +138,7 @@ def _add_common_flags(parser: argparse.ArgumentParser) -> None:
 
 def _find_command(argv: list[str]) -> tuple[str, list[str]]:
     """The command and its arguments. For cw's own help and its version, it prints them and exits."""
-    position = _end_of_leading_flags(argv)
+    position = _end_of_leading_flags(argv, [word for word in argv if word in COMMANDS])
     leading_flags = argv[:position]
     words = argv[position:]
     if _VERSION.intersection(leading_flags + argv[-1:]):
@@ -142,6 +151,7 @@ def _find_command(argv: list[str]) -> tuple[str, list[str]]:
     word, *rest = words
     if word == "help" and rest:
         word = rest[0]
+        leading_flags = []
         rest = ["--help"]
     if word == "help":
         _print_and_exit(_overview())
@@ -152,13 +162,30 @@ def _find_command(argv: list[str]) -> tuple[str, list[str]]:
     return "do", argv
 
 
-def _end_of_leading_flags(argv: list[str]) -> int:
+def _with_subcommand_first(command: str, arguments: list[str]) -> list[str]:
+    """Only the subcommand knows its flags."""
+    position = _end_of_leading_flags(arguments, [command])
+    leading_flags = arguments[:position]
+    words = arguments[position:]
+    return words[:1] + leading_flags + words[1:]
+
+
+def _end_of_leading_flags(words: list[str], likely_commands: list[str]) -> int:
     position = 0
-    while position < len(argv) and _is_flag(argv[position]):
-        flag = argv[position]
-        takes_next_word = flag not in SWITCHES and "=" not in flag
-        position += 2 if takes_next_word else 1
+    while position < len(words) and _is_flag(words[position]):
+        flag, *later = words[position:]
+        position += 2 if later and _takes_as_value(flag, later[0], likely_commands) else 1
     return position
+
+
+def _takes_as_value(flag: str, next_word: str, likely_commands: list[str]) -> bool:
+    if "=" in flag or flag in (_END_OF_FLAGS, *_HELP, *_VERSION):
+        return False
+    for parser in _parsers_of([*likely_commands, *COMMANDS]):
+        if flag in _flags_of(parser):
+            return _flags_of(parser)[flag].nargs != 0
+    # It is misspelt, or holds its value as -j2 does. The command that follows can tell which.
+    return ALIASES.get(next_word, next_word) not in COMMANDS and not _is_flag(next_word)
 
 
 def _is_flag(word: str) -> bool:
@@ -172,6 +199,11 @@ def _require_sentence(word: str) -> None:
         nearest = _nearest(word.lower(), COMMANDS)
         hint = f"Did you mean `cw {nearest}`?" if nearest else "`cw --help` lists them."
         raise UsageProblem(f'"{word}" is not a command. {hint} A goal is a sentence in quotes: cw "fix the tests".')
+
+
+def _did_you_mean(word: str, candidates: Iterable[str]) -> str | None:
+    nearest = _nearest(word, candidates)
+    return f"Did you mean {nearest}?" if nearest else None
 
 
 def _nearest(word: str, candidates: Iterable[str]) -> str | None:
