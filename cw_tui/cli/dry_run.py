@@ -24,7 +24,7 @@ _FLAGS_FOR_A_RUN = (
     "--times",
     "--every",
     "--auto-approve",
-    "--no-quiet-hours",
+    "--no-work-window",
     "--report",
     "--journal-dir",
     "--state-file",

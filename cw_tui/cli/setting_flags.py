@@ -54,7 +54,7 @@ def add_overrides(parser: argparse.ArgumentParser, *only: str, hide_others: bool
     add("--max-rounds", metavar="N", type=int, help="how many whips at most")
     add("--dry-run", action="store_true", default=None, help="show what would be sent; send nothing")
     add("--auto-approve", action="store_true", default=None, help="grant permission requests")
-    add("--no-quiet-hours", action="store_true", help="ignore both time windows")
+    add("--no-work-window", "--no-quiet-hours", action="store_true", help="whip at any time of day")
     add("--report", metavar="FILE", help="where the report goes")
     add("--journal-dir", metavar="DIR", help="where the journal goes")
     add("--state-file", metavar="FILE", help="where the copy of the state goes")
@@ -70,8 +70,8 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
             set_key(overrides, key, value)
     if overrides.get("plan"):
         overrides["plan"] = find_plan(args.plan, args.cwd)
-    if getattr(args, "no_quiet_hours", False):
-        set_key(overrides, "guard.quiet_hours", None)
+    if getattr(args, "no_work_window", False):
+        set_key(overrides, "guard.work_window", None)
     return overrides
 
 

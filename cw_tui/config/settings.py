@@ -276,10 +276,10 @@ class GuardSettings(Table):
     """The pause between a turn's end and the next whip."""
     poll_interval: Duration = 5
     """How often cw polls an agent that sends no events."""
-    quiet_hours: TimeWindow | None = None
+    work_window: TimeWindow | None = None
     """`{ from = "23:00", to = "08:00" }`, in local time: whip only inside it."""
-    work_window: TimeWindow | None = None  # never set after loading: see synonyms.py
-    """Another name for `quiet_hours`, which wins if both are set."""
+    quiet_hours: TimeWindow | None = None  # never set after loading: see synonyms.py
+    """The older name of `work_window`. It wins if both are set."""
     require_human_idle: Duration = 2 * MINUTE
     """How long keyboard and mouse must be idle before cw types into a window."""
     restore_focus: StrictBool = True

@@ -20,7 +20,7 @@ class Synonyms(NamedTuple):
 
 
 SYNONYMS = (
-    Synonyms("guard.quiet_hours", "guard.work_window", kept="guard.quiet_hours"),
+    Synonyms("guard.quiet_hours", "guard.work_window", kept="guard.work_window"),
     Synonyms(
         "evidence.allow_plan_weakening",
         "judge.rule.allow_plan_weakening",

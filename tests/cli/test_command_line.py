@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from adapters.errors import UsageProblem
 from cw_tui import __version__
 from cw_tui.cli.commands import COMMANDS
-from cw_tui.cli.parser import SWITCHES, command_parser, parse, subcommand_parsers
+from cw_tui.cli.parser import command_parser, parse, subcommand_parsers
 from tests.lab.actor import HONEST, PLAN, VERIFY, Actor, crew, job
 from tests.lab.judge_service import Service, verdict
 
@@ -51,6 +51,17 @@ def test_help_and_version(box):
         (["--cwd=a b", "status"], "status", {"cwd": "a b"}),
         (["--cwd", "x", "room", "status"], "room", {"cwd": "x"}),
         (["room", "status", "--cwd", "x"], "room", {"cwd": "x"}),
+        (["--watch", "status"], "status", {"watch": True}),
+        (["--watch", "--all", "status"], "status", {"watch": True, "all": True}),
+        (["--json", "status"], "status", {"json": True}),
+        (["--undo", "rewind"], "rewind", {"undo": True}),
+        (["-j", "2", "work"], "work", {"workers": 2}),
+        (["-j2", "work"], "work", {"workers": 2}),
+        (["--text", "stop", "whip"], "whip", {"text": "stop"}),
+        (["--plan", "status"], "run", {"plan": "status"}),
+        (["--json", "room", "status"], "room", {"json": True}),
+        (["room", "--json", "status"], "room", {"json": True}),
+        (["--headless", "--verify", "make test", "fix it"], "do", {"goal": ["fix it"], "verify": ["make test"]}),
         (["run the tests"], "do", {"goal": ["run the tests"]}),
         (["--plan-only", "修复"], "do", {"goal": ["修复"], "plan_only": True}),
         (["--verbose is ignored; fix it"], "do", {"goal": ["--verbose is ignored; fix it"], "verbose": False}),
@@ -64,12 +75,6 @@ def test_which_command_the_words_mean(words, command, values):
     assert {name: getattr(args, name) for name in values} == values
 
 
-@pytest.mark.parametrize("command", ["run", "do"])
-def test_each_switch_may_stand_before_the_command_or_the_goal(command):
-    switches = {flag for flag, action in command_parser(command)._option_string_actions.items() if action.nargs == 0}
-    assert switches <= SWITCHES
-
-
 @pytest.mark.parametrize(
     ("words", "said"),
     [
@@ -77,6 +82,11 @@ def test_each_switch_may_stand_before_the_command_or_the_goal(command):
         (["refactor"], "A goal is a sentence in quotes"),
         (["fix", "the", "tests"], "A goal is a sentence in quotes"),
         (["run", "--max-round", "3"], "Did you mean --max-rounds?"),
+        (["--wach", "status"], "Did you mean --watch?"),
+        (["--watch", "staus"], "Did you mean `cw status`?"),
+        (["--watch"], "Did you mean `cw status --watch`?"),
+        (["--watch", "fix the tests"], "Did you mean `cw status --watch`?"),
+        (["--hedless", "fix the tests"], "Did you mean --headless?"),
         (["room", "jion"], "Did you mean join?"),
         (["run", "--max-rounds", "many"], "--max-rounds: invalid int value"),
         (["run", "--judge", "ruel"], 'Did you mean "rule"?'),
@@ -197,13 +207,14 @@ def test_dry_run_shows_the_whip_and_sends_nothing(box):
     assert actor.whips == []
 
 
-def test_no_quiet_hours_drops_both_windows(box):
+@pytest.mark.parametrize("flag", ["--no-work-window", "--no-quiet-hours"])
+def test_a_flag_drops_the_window_under_both_names(box, flag):
     def clock(hours):
         return time.strftime("%H:%M", time.localtime(time.time() + hours * 3600))
 
     closed = {"from": clock(3), "to": clock(4)}
     actor = job(box, guard={"quiet_hours": closed, "work_window": closed})
-    box.cw("run", "--no-quiet-hours", expect=0)
+    box.cw("run", flag, expect=0)
     assert len(actor.whips) == len(HONEST)
 
 

@@ -16,6 +16,7 @@ REPOSITORY = reference.FOLDER.parents[1]
 VALID = [
     "",
     'evidence.verify = "make test"\nguard = { max_wall_clock = "1h30m", cooldown = 0, max_cost_usd = 5 }',
+    'guard.work_window = { from = "23:00", to = "08:00" }',
     'guard.quiet_hours = { from = "23:00", to = "08:00" }',
     '[agent]\nadapter = "generic-cli"\noptions.command = "my-agent {text}"\nsession = { title = "cart" }',
     '[[agents]]\nname = "api"\nadapter = "claude"\nchannel = "tmux"\noptions.model = "m"\nguard.max_rounds = 3',

@@ -58,7 +58,7 @@ KEYS = [
     ("guard.wait_for_agent_idle", "waitForAgentIdleMs", 3 * HOUR, 7),
     ("guard.cooldown", "cooldownMs", 0, 0.25),
     ("guard.poll_interval", "pollIntervalMs", 5, 7),
-    ("guard.quiet_hours", "quietHours", None, NIGHT),
+    ("guard.work_window", "workWindow", None, NIGHT),
     ("guard.require_human_idle", "requireHumanIdleMs", 120, 7),
     ("guard.restore_focus", "restoreFocus", True, False),
     ("guard.auto_approve", "autoApprove", False, True),
@@ -152,24 +152,29 @@ DAY = {"from": "08:00", "to": "23:00"}
 
 
 def kept_values(agent):
-    window = agent.guard.quiet_hours
+    window = agent.guard.work_window
     return window and window.model_dump(by_alias=True), agent.evidence.allow_plan_weakening, agent.notify.toast_app_id
 
 
 def test_a_setting_with_two_names_has_one_after_loading():
     written = {
-        "guard": {"workWindow": NIGHT},
+        "guard": {"quietHours": NIGHT},
         "judge": {"rule": {"allowPlanWeakening": True}},
         "notify": {"toast": {"appId": "tea"}},
     }
     loaded = from_raw(written, "cw.config.json")
     assert kept_values(loaded.agents[0]) == (NIGHT, True, "tea")
     assert loaded.raw == {
-        "guard": {"quiet_hours": NIGHT},
+        "guard": {"work_window": NIGHT},
         "judge": {"rule": {}},
         "evidence": {"allow_plan_weakening": True},
         "notify": {"toast": {}, "toast_app_id": "tea"},
     }
+
+
+def test_a_run_that_was_stored_with_quiet_hours_keeps_its_window():
+    stored = {"guard": {"quiet_hours": NIGHT}, "agents": [{}, {"guard": {"quiet_hours": None}}]}
+    assert [kept_values(agent)[0] for agent in from_raw(stored, "the store").agents] == [NIGHT, None]
 
 
 def test_an_agent_may_set_one_name_and_inherit_the_other():
@@ -189,7 +194,7 @@ def test_an_agent_may_set_one_name_and_inherit_the_other():
 def test_a_flag_for_one_name_overrides_the_other_too():
     written = {"guard": {"work_window": NIGHT}, "agents": [{}, {"guard": {"work_window": DAY}}]}
     loaded = from_raw(written, "cw.toml", {"guard": {"quiet_hours": None}})
-    assert [agent.guard.quiet_hours for agent in loaded.agents] == [None, None]
+    assert [agent.guard.work_window for agent in loaded.agents] == [None, None]
 
 
 def node_job(box):
@@ -340,7 +345,7 @@ def test_a_flag_wins_over_each_agents_own_table(box):
     entry = {"adapter": "generic-cli", "options": {"command": ["x"]}, "judge": {"kind": "human", "review": True}}
     box.settings(agents=[entry | {"guard": {"quiet_hours": NIGHT}}])
     agent = load(box, agent={"adapter": "codex"}, judge={"kind": "rule"}, guard={"quiet_hours": None}).agents[0]
-    assert (agent.adapter, agent.options, agent.guard.quiet_hours) == ("codex", {}, None)
+    assert (agent.adapter, agent.options, agent.guard.work_window) == ("codex", {}, None)
     assert (agent.judge.kind, agent.judge.review) == ("rule", True)
 
 

@@ -47,7 +47,7 @@ async def test_the_form_starts_a_run_and_remembers_its_settings(box):
     assert saved(box) == {
         "agent": {"adapter": "generic-cli", "options": {"command": shlex.join(actor.table["options"]["command"])}},
         "evidence": {"verify": ["make test"]},
-        "guard": {"max_rounds": 7, "quiet_hours": {"from": "00:00", "to": "24:00"}},
+        "guard": {"max_rounds": 7, "work_window": {"from": "00:00", "to": "24:00"}},
     }
     assert not (box.project / "cw.toml").exists()
 

@@ -10,7 +10,7 @@ from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import run_in_foreground
 
 _FLAGS_FOR_THE_TURN = ("--adapter", "--session", "--auto-approve", "--journal-dir", "--state-file")
-_FLAGS_FOR_A_RUN = ("--plan", "--judge", "--model", "--max-rounds", "--no-quiet-hours", "--report")
+_FLAGS_FOR_A_RUN = ("--plan", "--judge", "--model", "--max-rounds", "--no-work-window", "--report")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -66,7 +66,7 @@ class Waits:
     def seconds_outside_window(self) -> float | None:
         """How long to rest before asking again; None inside the window."""
         guard = self.assignment.settings.guard
-        window = guard.quiet_hours
+        window = guard.work_window
         if not window:
             return None
         opening = next_opening(datetime.fromtimestamp(time.time()), window.start, window.to)

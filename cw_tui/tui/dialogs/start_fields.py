@@ -37,7 +37,7 @@ class StartMode(StrEnum):
 NUDGE_COUNTS = ("10", "30", "100")
 JUDGE_HELP = "rule and chain go by the evidence. llm sends plan and answers to a model service. human asks you."
 # The time window is a table in the settings, but one field here.
-SETTINGS = fields_by_path(Settings) | {"guard.quiet_hours": GuardSettings.model_fields["quiet_hours"]}
+SETTINGS = fields_by_path(Settings) | {"guard.work_window": GuardSettings.model_fields["work_window"]}
 
 
 class StartFields(VerticalScroll, can_focus=False):
@@ -73,7 +73,7 @@ class StartFields(VerticalScroll, can_focus=False):
             self._field("Cost in USD", "guard.max_cost_usd", "The most that agents and judge may spend together."),
             stall_limit,
             self._field("Cooldown", "guard.cooldown"),
-            self._field("Time window", "guard.quiet_hours", "Whip only between these: 23:00-08:00.", TimeWindowField),
+            self._field("Time window", "guard.work_window", "Whip only between these: 23:00-08:00.", TimeWindowField),
             self._field("Conversation", "agent.session", "latest in this folder, new, or an id from `cw sessions`."),
         ]
         self._hidden_for_poke = [verify, judge, self._rounds, stall_limit]
