@@ -70,9 +70,9 @@ class BoxTask:
 
 class Checklist:
     def __init__(self, text: str) -> None:
-        self._saved_lines = _LINE.findall(text)
+        self.saved_lines = _LINE.findall(text)
         self.text = CONTROL_CHARACTER.sub(" ", text.removeprefix("\ufeff"))
-        self._lines = [line.rstrip() for line in _LINE.findall(self.text)]
+        self._lines: list[str] = [line.rstrip() for line in _LINE.findall(self.text)]
         refuse_too_many(_roughly_outermost_boxes(self.text))
         try:
             self._blocks = read_blocks(blocks_of(self.text))
@@ -84,7 +84,7 @@ class Checklist:
     def task(self, box: Checkbox, is_apart: Callable[[Checkbox], bool] | None = None) -> BoxTask:
         apart = {line for child in box.children if is_apart and is_apart(child) for line in child.span}
         lines = [line for line in box.span if line not in apart]
-        blocks = [block for block in self._blocks_at(lines) if block.kind != "code"]
+        blocks = [block for block in self.blocks_at(lines) if block.kind != "code"]
         references = wording.references_in([line for block in blocks for line in block.lines])
         return BoxTask(box, lines, references)
 
@@ -117,6 +117,21 @@ class Checklist:
         plan = parse_plan(self.text)
         warnings = _heading_warnings(plan) + _acceptance_warnings(tasks)
         return TaskFile(name, self._terms(plan), entries, with_finished, warnings)
+
+    def line(self, number: int) -> str:
+        return self._lines[number - 1]
+
+    def last_line_of(self, block: Block) -> int:
+        """Of all that belongs to it, without the blank lines below."""
+        number = self._end_of(self._blocks.index(block)) - 1
+        while not self.line(number).strip("> \t"):
+            number -= 1
+        return number
+
+    def sibling_before(self, block: Block) -> Block | None:
+        earlier = self._blocks[: self._blocks.index(block)]
+        siblings = [other for other in earlier if other.parent is block.parent and other.kind == block.kind]
+        return siblings[-1] if siblings else None
 
     def _nested_boxes(self) -> list[Checkbox]:
         outermost: list[Checkbox] = []
@@ -156,7 +171,7 @@ class Checklist:
             inside.add(block)
         return len(self._lines) + 1
 
-    def _blocks_at(self, lines: Sequence[int]) -> list[Block]:
+    def blocks_at(self, lines: Sequence[int]) -> list[Block]:
         wanted = set(lines)
         start = bisect_left(self._block_lines, min(lines, default=0))
         end = bisect_left(self._block_lines, max(lines, default=0) + 1)
@@ -169,7 +184,7 @@ class Checklist:
 
     def _terms(self, plan: Plan) -> Terms:
         """A task's own lines are no terms, even under "Goal" or "Acceptance": the other tasks are not to see them."""
-        blocks = self._blocks_at([line for box in self.outermost for line in box.span])
+        blocks = self.blocks_at([line for box in self.outermost for line in box.span])
         of_tasks = {block.text for block in blocks} | {task.text for task in plan.tasks if not task.is_step}
 
         def general(texts: tuple[str, ...]) -> tuple[str, ...]:
@@ -178,8 +193,8 @@ class Checklist:
         return Terms(plan.title, general(plan.goals), general(plan.acceptance), general(plan.forbidden))
 
     def _with_ticks(self, lines: list[int]) -> str:
-        saved = list(self._saved_lines)
-        for block in self._blocks_at(lines):
+        saved = list(self.saved_lines)
+        for block in self.blocks_at(lines):
             if block.box and not block.box.is_ticked and block.text:
                 saved[block.line - 1] = _INSIDE_OF_BOX.sub("x", saved[block.line - 1], count=1)
         return "".join(saved)

@@ -39,6 +39,15 @@ class Entry:
     priority: float = 0
 
 
+class NewTask(NamedTuple):
+    sentence: str
+    title: str
+    """The sentence, without what it says that it waits for."""
+    after: Sequence[str]
+    taken_ids: Collection[str]
+    """Those that the run knows. They may have left the file."""
+
+
 @dataclass(frozen=True)
 class TaskFile:
     format: str
@@ -47,6 +56,8 @@ class TaskFile:
     with_finished: Callable[[Collection[int]], str]
     """The file's text, with those entries marked."""
     warnings: tuple[str, ...] = ()
+    with_task: Callable[[NewTask], str] | None = None
+    """The text of a JSON file, with one more task at its end."""
 
 
 def id_key(written: str) -> str:

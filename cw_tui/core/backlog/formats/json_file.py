@@ -122,7 +122,7 @@ class _Span(NamedTuple):
 
 def with_field(text: str, records: Iterable[Record], key: str, value: object) -> str:
     """Sets that field in each record. One that lacks it gets it as its first."""
-    layout = _Layout(text)
+    layout = Layout(text)
     edits = []
     for record in records:
         span = layout.members(record.path).get(key)
@@ -141,7 +141,7 @@ def with_field(text: str, records: Iterable[Record], key: str, value: object) ->
     return "".join(pieces) + text[position:]
 
 
-class _Layout:
+class Layout:
     """Where the values are in a text that is valid JSON."""
 
     def __init__(self, text: str) -> None:

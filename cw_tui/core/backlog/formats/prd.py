@@ -6,8 +6,9 @@ import math
 import re
 from collections.abc import Collection
 
-from cw_tui.core.backlog.formats.entry import Entry, Reference, TaskFile
+from cw_tui.core.backlog.formats.entry import Entry, NewTask, Reference, TaskFile
 from cw_tui.core.backlog.formats.json_file import Record, described, with_field
+from cw_tui.core.backlog.formats.new_record import fields_like, with_record_after
 from cw_tui.core.backlog.listed import BadTaskFile, Terms
 
 _STORY_LISTS = ("userStories", "user_stories", "stories")
@@ -32,7 +33,14 @@ def read(text: str, root: Record, key: str) -> TaskFile:
     def with_finished(indexes: Collection[int]) -> str:
         return with_field(text, [stories[index] for index in indexes], "passes", True)
 
-    return TaskFile("prd.json", _terms(root), [_entry(story) for story in stories], with_finished)
+    def with_task(task: NewTask) -> str:
+        used_keys = [key for key in _DEPENDENCY_LISTS if any(key in story.fields for story in stories)]
+        waits_key = (used_keys or _DEPENDENCY_LISTS)[0]
+        values = {"priority": _last_priority(stories), "passes": False}
+        return with_record_after(text, stories[-1], fields_like(stories, task, values, waits_key))
+
+    entries = [_entry(story) for story in stories]
+    return TaskFile("prd.json", _terms(root), entries, with_finished, with_task=with_task)
 
 
 def _terms(root: Record) -> Terms:
@@ -62,6 +70,12 @@ def _passes(story: Record) -> bool:
     if passes is not None and not isinstance(passes, bool):
         raise story.wrong("passes", "true or false")
     return bool(passes)
+
+
+def _last_priority(stories: list[Record]) -> object:
+    """One with which a new story goes out after all these."""
+    priority = max(stories, key=_priority).fields.get("priority")
+    return priority + 1 if isinstance(priority, int) else priority
 
 
 def _priority(story: Record) -> float:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from cw_tui.core.backlog.formats.entry import Entry, Reference, TaskFile
+from cw_tui.core.backlog.formats.entry import Entry, NewTask, Reference, TaskFile
 from cw_tui.core.backlog.formats.json_file import Record, described, with_field
+from cw_tui.core.backlog.formats.new_record import fields_like, with_record_after
 from cw_tui.core.backlog.listed import BadTaskFile, ListedStatus, Terms
 from cw_tui.core.units import listed
 
@@ -34,7 +35,13 @@ def read(text: str, root: Record, tag: str | None) -> TaskFile:
         subtasks = [subtask for task in tasks for subtask in task.records("subtasks") if _status_of(subtask) == "open"]
         return with_field(text, tasks + subtasks, "status", "done")
 
-    return TaskFile("Taskmaster", Terms(), [_entry(record, labels, tag) for record in records], with_finished)
+    def with_task(task: NewTask) -> str:
+        last = records[-1]
+        values = {"status": "pending", "priority": "medium" if "priority" in last.fields else None}
+        return with_record_after(text, last, fields_like(records, task, values, "dependencies"))
+
+    entries = [_entry(record, labels, tag) for record in records]
+    return TaskFile("Taskmaster", Terms(), entries, with_finished, with_task=with_task)
 
 
 def _tags_of(root: Record) -> dict[str, Record]:

@@ -70,9 +70,19 @@ def label_and_title(line: str) -> tuple[str, str]:
         label = match["named"] or match["dotted"] or match["number"] or match["worded"]
         open_bold = "" if match["closed"] else match["bold"] or ""
         line = open_bold + line[match.end() :]
+    return label, one_spaced(re.sub(r"^\*\*([^*]*)\*\*", r"\1", without_waits(line)))
+
+
+def written_label(line: str) -> str:
+    """With its punctuation and the space after it."""
+    match = _LABEL.match(_without(_MARK, line))
+    return match[0].rstrip() + " " if match else ""
+
+
+def without_waits(line: str) -> str:
     for pattern in _WAITS:
         line = _without(pattern, line)
-    return label, one_spaced(re.sub(r"^\*\*([^*]*)\*\*", r"\1", line))
+    return line.strip()
 
 
 def is_parallel(line: str) -> bool:
