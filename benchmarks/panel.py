@@ -3,6 +3,9 @@
 - First paint: from the Enter of `cw status --watch` to the header's arrival, with ten agents at work. The median,
   taken in turns with an empty Textual app.
 - Key to repaint: from `j` to the arrival of the next agent's marked row, with a hundred agents at work; the median.
+  With 1,000 tasks and two workers at work it is taken on the task board, and from `Space` in the Tasks tab.
+- A diff: from `V` to the arrival of its first line of code, for a landed task that adds 5,000 lines of Python. Each
+  time is the first in a new panel; the median.
 - Event to screen: from the time on the engine's record of a changed budget to the new figure's arrival; the median.
 - Idle: ten agents in long, quiet turns. CPU and memory come from the kernel, and the bytes are those the client got.
 - Streaming: ten agents print progress bars, the Output tab follows one, and the client reads at most 20 KB a second.
@@ -28,6 +31,7 @@ from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from tests.lab.actor import Actor, crew
+from tests.lab.backlog import Night
 from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
 
@@ -35,6 +39,8 @@ LAUNCHES = 7
 KEYS = 40
 EVENTS = 20
 MANY_AGENTS = 100
+MANY_TASKS = 1000
+DIFF_LINES = 5000
 IDLE_SECONDS = 60
 STREAM_SECONDS = 15
 SLOW_LINK_BYTES_PER_SECOND = 20_000
@@ -139,19 +145,58 @@ def first_paint(box):
     return Row("Panel: launch to first paint", measured, "0.7 s, 1.5x", ours <= 0.7 and ours <= 1.5 * empty)
 
 
-def key_times(client, count):
-    times = []
-    for number in range(1, count + 1):
-        times.append(client.answer_time("j", f"▶ agent-{number:03}"))
-        time.sleep(0.15)
-    return times
+def agent_key_ms(client, count):
+    return median_key_ms(client, "j", [f"▶ agent-{number:03}" for number in range(1, count + 1)])
 
 
 def key_to_repaint(client):
     began = time.time()
-    median = statistics.median(key_times(client, KEYS)) * 1000
+    median = agent_key_ms(client, KEYS)
     measured = f"{median:.0f} ms, {len(client.since(began)) / KEYS / 1000:.1f} KB"
-    return Row(f"Panel: key to repaint, {MANY_AGENTS} agents", measured, "30 ms", median <= 30)
+    return Row(f"Panel: key to repaint, {MANY_AGENTS} agents", measured, "16 ms", median <= 16)
+
+
+def median_key_ms(client, key, texts):
+    times = []
+    for text in texts:
+        times.append(client.answer_time(key, text))
+        time.sleep(0.15)
+    return statistics.median(times) * 1000
+
+
+def key_with_many_tasks(box):
+    box.provide("tmux")
+    # tmux sends only the cells that differ, so no two neighbours share a digit.
+    titles = [f"Task {str(number % 9 + 1) * 6}" for number in range(MANY_TASKS)]
+    night = Night(box, [f"{title} number {number}" for number, title in enumerate(titles)], otherwise=QUIET)
+    night.work("-j", "2", "--detach")
+    night.actor.until_turn("2")
+    client = open_panel(box)
+    in_tab = median_key_ms(client, " ", ["in the queue"] * KEYS)
+    client.answer_time("T", "▶")
+    time.sleep(1)
+    on_board = median_key_ms(client, "j", [title.removeprefix("Task ") for title in titles[1 : KEYS + 1]])
+    measured = f"{on_board:.0f} ms on the board, {in_tab:.0f} ms in the tab"
+    return Row(f"Panel: key to repaint, {MANY_TASKS:,} tasks", measured, "30 ms", max(on_board, in_tab) <= 30)
+
+
+def large_diff(box):
+    box.provide("tmux")
+    functions = (
+        f'def price_{n}(cart):\n    """Item {n}."""\n    return cart[{n}] * 1.2\n\n\n' for n in range(DIFF_LINES // 5)
+    )
+    source = box.root / "prices.py"
+    source.write_text("".join(functions))
+    Night(box, ["Add the prices"], {"1": f"cp {source} .; done_"}).work()
+    times = []
+    for _ in range(LAUNCHES):
+        client = TimedClient(box, CW, "status", "--watch")
+        client.tmux.until("review and merge")
+        time.sleep(2)
+        times.append(client.answer_time("V", "price_0"))
+        client.tmux.close()
+    median = statistics.median(times) * 1000
+    return Row(f"Panel: a diff of {DIFF_LINES:,} lines opens", f"{median:.0f} ms", "200 ms", median <= 200)
 
 
 def event_to_screen(box, client):
@@ -202,7 +247,7 @@ def streaming(box, client):
     time.sleep(STREAM_SECONDS)
     rate = len(client.since(began)) / STREAM_SECONDS
     redraws = (box.root / "written").read_bytes().count(b"detach")
-    median = statistics.median(key_times(client, 8)) * 1000
+    median = agent_key_ms(client, 8)
     measured = f"{redraws} full redraws, {rate / 1000:.1f} KB/s; a key takes {median:.0f} ms over a 20 KB/s link"
     met = not redraws and rate < SLOW_LINK_BYTES_PER_SECOND / 2 and median <= 250
     return Row("Panel: ten agents streaming", measured, "no full redraw; usable at 20 KB/s", met)
@@ -217,6 +262,9 @@ def measure():
     with Sandbox() as box:
         start_agents(box, MANY_AGENTS, QUIET)
         rows.append(key_to_repaint(open_panel(box)))
+    for scenario in (key_with_many_tasks, large_diff):
+        with Sandbox() as box:
+            rows.append(scenario(box))
     with Sandbox() as box:
         start_agents(box, 10, NOISE)
         rows.append(streaming(box, open_panel(box)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 from textual.message import Message
 
-from widgets.canvas import Canvas
+from widgets.canvas import Canvas, truncated
 
 WHEEL_ROWS = 3
 # How many lines must be equal for a place in the old text to be recognised in the new one.
@@ -26,8 +26,14 @@ class Line(NamedTuple):
     """Stands before the body, which wraps in a column of its own."""
     repeat_prefix: bool = False
     """The prefix stands before every row, not only the first."""
+    is_cut: bool = False
+    """It keeps to one row, and loses its end."""
+    highlighted: Callable[[], Text] | None = None
+    """The body in colours that are slow to work out. It is called only once the line is in view."""
 
     def wrapped(self, console: Console, width: int) -> list[Text]:
+        if self.is_cut:
+            return [truncated(Text.assemble(self.prefix, self.body), width)]
         indent = self.prefix.cell_len
         if indent > width // 2:  # too little would be left for the body
             small_indent = Text("  " if width > 4 else "")
@@ -54,8 +60,8 @@ class Pager(Canvas):
     class Moved(Message):
         """`position_label` has changed."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
         self.position_label = ""
         """Where the view is, in a few words. Empty if everything is in view."""
         self._topic: object = None
@@ -83,6 +89,10 @@ class Pager(Canvas):
         self._find_matching_lines()
         self.redraw()
 
+    @property
+    def top_line(self) -> int:
+        return self._top.line
+
     def move_rows(self, rows: int) -> None:
         self._go_to(self._shifted(self._top, rows))
 
@@ -91,6 +101,9 @@ class Pager(Canvas):
 
     def go_to_start(self) -> None:
         self._go_to(START)
+
+    def go_to_line(self, line: int) -> None:
+        self._go_to(ScrollPosition(line))
 
     def go_to_end(self) -> None:
         self._go_to(self._top_of_last_page())
@@ -185,11 +198,17 @@ class Pager(Canvas):
     def _wrapped(self, line: int) -> list[Text]:
         return self._lines[line].wrapped(self.app.console, self.size.width)
 
+    def _wrapped_in_colour(self, number: int) -> list[Text]:
+        line = self._lines[number]
+        if line.highlighted:
+            line = line._replace(body=line.highlighted())
+        return line.wrapped(self.app.console, self.size.width)
+
     def _rows_from(self, top: ScrollPosition) -> Iterator[Text]:
         for line in range(top.line, len(self._lines)):
             first_row = top.row if line == top.line else 0
             highlight = "bold yellow reverse" if line == self._current_match else "reverse"
-            for row in self._wrapped(line)[first_row:]:
+            for row in self._wrapped_in_colour(line)[first_row:]:
                 if self._pattern:
                     row.highlight_regex(self._pattern, highlight)
                 yield row

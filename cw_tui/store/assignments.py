@@ -30,6 +30,12 @@ def load(store: Store, run: int, key: str, part: AssignmentPart) -> Any:
     return json.loads(row[part]) if row else None
 
 
+def task_grades(store: Store, run: int, key: str) -> dict[str, str]:
+    """Of a plan's finished tasks, by their text."""
+    grades: dict[str, str] = (load(store, run, key, "progress") or {}).get("trail", {}).get("grades", {})
+    return grades
+
+
 def save(store: Store, run: int, key: str, part: AssignmentPart, value: object) -> None:
     with store.transaction() as db:
         db.execute(f"UPDATE assignments SET {part} = ? WHERE run = ? AND key = ?", (to_json(value), run, key))

@@ -56,8 +56,17 @@ def no_backlog_message(root: Path) -> str:
 
 
 def load(store: Store, run: int) -> list[Task]:
-    rows = store.all("SELECT record FROM tasks WHERE run = ?", run)
-    return [Task.from_json(json.loads(row["record"])) for row in rows]
+    return [Task.from_json(json.loads(record)) for record in records(store, run)]
+
+
+def records(store: Store, run: int) -> list[str]:
+    """Each task as JSON."""
+    return [record for (record,) in store.db.execute("SELECT record FROM tasks WHERE run = ?", (run,))]
+
+
+def get(store: Store, run: int, id: str) -> Task | None:
+    row = store.one("SELECT record FROM tasks WHERE run = ? AND id = ?", run, json.dumps(id))
+    return Task.from_json(json.loads(row["record"])) if row else None
 
 
 def save(store: Store, run: int, tasks: Iterable[Task]) -> None:

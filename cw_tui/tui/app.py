@@ -11,7 +11,7 @@ from adapters.errors import Problem
 from adapters.waiting import until_set
 from cw_tui.store.project import Project
 from cw_tui.tui.base_app import BaseApp
-from cw_tui.tui.feed import StatusFeed
+from cw_tui.tui.feed import StatusChanged, StatusFeed
 from cw_tui.tui.main_screen.screen import MainScreen
 from cw_tui.tui.render.header import terminal_title
 from cw_tui.tui.view_state import ViewState
@@ -43,6 +43,7 @@ class Panel(BaseApp[None], inherit_bindings=False):
         self._write_to_terminal(SAVE_TITLE)
         self._feed.on_change = self._show_new_status
         self.run_worker(self._feed.follow())
+        self.run_worker(self.main_screen.live_work.follow())
 
     def on_unmount(self) -> None:
         self._feed.close()
@@ -63,11 +64,15 @@ class Panel(BaseApp[None], inherit_bindings=False):
         if not self.main_screen.is_attached:
             return
         self.main_screen.show_new_status()
+        for screen in self.screen_stack:
+            screen.post_message(StatusChanged())
         self._ring_for_new_alerts(self.main_screen.view)
         self._set_terminal_title(terminal_title(self.main_screen.view))
 
     def _ring_for_new_alerts(self, view: ViewState) -> None:
-        needing_owner = set(view.needing_owner)
+        if view.is_earlier_run:
+            return
+        needing_owner = {*view.needing_owner, *(f"#{id}" for id in view.tasks_needing_owner)}
         engine_just_died = view.engine_died and not self._engine_died
         if needing_owner - self._needing_owner or engine_just_died:
             self.bell()

@@ -12,17 +12,38 @@ from cw_tui.tui.view_state import ViewState
 
 KeyCondition = Callable[[ViewState], str]
 AVAILABLE = ""
-_AFTER_A_BACKLOG = "`cw merge` takes the work, and `cw work` takes up new tasks."
+_AFTER_A_BACKLOG = "Press V to review and merge it, or + to add a task."
 
 
 def always(view: ViewState) -> str:
     return AVAILABLE
 
 
+def on_latest_run(condition: KeyCondition) -> KeyCondition:
+    def check(view: ViewState) -> str:
+        return "This is an earlier run. Esc goes back to the latest." if view.is_earlier_run else condition(view)
+
+    return check
+
+
 def needs_run(view: ViewState) -> str:
     if not view.has_run:
         return "There is no run yet. Press n to start one."
     return AVAILABLE
+
+
+def needs_judged_run(view: ViewState) -> str:
+    if view.has_run and not view.is_judged:
+        return "This run has no plan, and nothing is judged. Press H for earlier runs."
+    return needs_run(view)
+
+
+def needs_tasks(view: ViewState) -> str:
+    if view.is_backlog:
+        return AVAILABLE
+    if view.selected and not view.selected["plan"]:
+        return "This run has no plan, and so no tasks."
+    return needs_agent(view)
 
 
 def needs_agent(view: ViewState) -> str:
@@ -103,11 +124,9 @@ def _can_resume(card: Card) -> bool:
 @_for_selected_agent
 def whip(view: ViewState, card: Card) -> str:
     if view.lacks_a_task(card):
-        return f'{card["name"]} has no task to be whipped on. `cw answer ID "text"` speaks to a parked or landed one.'
-    if view.is_unfinished or view.engine_alive:
+        return f"{card['name']} has no task to be whipped on. Press T, then w, to speak to a parked or landed one."
+    if view.is_judged or view.engine_alive:
         return AVAILABLE
-    if view.is_judged:
-        return "The work is done. Press n for a new run."
     return "Nothing is running. Press n for a new run."
 
 
@@ -119,16 +138,17 @@ def whip_all(view: ViewState) -> str:
 
 @_for_selected_agent
 def continue_run(view: ViewState, card: Card) -> str:
-    if view.engine_died:
+    if view.engine_died or view.has_tasks_after_done:
         return AVAILABLE
     stop = card["stop_reason"]
     if not stop:
         return f"{card['name']} has not stopped."
+    if _only_questions_are_left(view):
+        return "No task is ready to go on. Press I for those that wait for you."
     if stop == Stop.DONE and view.is_backlog:
         return f"The backlog is done. {_AFTER_A_BACKLOG}"
     if stop == Stop.DONE:
-        next_step = "w to give it more to do" if view.engine_alive else "n for a new run"
-        return f"{card['name']} is done. Press {next_step}."
+        return f"{card['name']} is done. Press w to give it more to do, or n for a new run."
     if stop in BUDGET_STOPS:
         return f"{Stop(stop).meaning} Press b to raise the budget."
     if stop in (Stop.BLOCKED, Stop.STALLED) and view.spent_limit:
@@ -136,10 +156,17 @@ def continue_run(view: ViewState, card: Card) -> str:
     return AVAILABLE
 
 
+def _only_questions_are_left(view: ViewState) -> bool:
+    backlog = view.backlog
+    if backlog is None or view.status["stop_reason"] != Stop.NEEDS_HUMAN:
+        return False
+    return bool(backlog.questions) and not (backlog.has_work_for_an_engine or backlog.record.cause)
+
+
 @_for_selected_agent
 def accept(view: ViewState, card: Card) -> str:
     if view.is_backlog:
-        return "A backlog is decided task by task. `cw inbox` shows what waits for you, and `cw accept ID` approves it."
+        return AVAILABLE if view.tasks_needing_owner else "There is nothing to accept: no task awaits your word."
     if not card["weakened"]:
         return f"There is nothing to accept: no change of {card['name']} awaits your word."
     return AVAILABLE
@@ -171,7 +198,7 @@ def edit_plan(view: ViewState) -> str:
     if not view.is_judged:
         return AVAILABLE
     if view.is_backlog:
-        return "Edit the task file in your own editor: cw reads it all night. `cw drop ID` gives a task up."
+        return "Edit the task file in your own editor: cw reads it all night. + adds a task, and T lists them."
     if view.selected and not view.selected["plan"]:
         return "This run has no plan."
     return needs_agent(view)
@@ -197,8 +224,6 @@ def stop(view: ViewState) -> str:
 
 
 def select_urgent(view: ViewState) -> str:
-    if view.needing_owner:
+    if view.needing_owner or view.tasks_needing_owner:
         return AVAILABLE
-    if view.is_backlog:
-        return "No worker needs you. `cw inbox` shows the tasks that do."
     return "Nobody needs you."

@@ -28,6 +28,7 @@ _DISPLAY_NAMES = {
     "colon": ":",
     "full_stop": ".",
     "comma": ",",
+    "plus": "+",
     "left_square_bracket": "[",
     "right_square_bracket": "]",
     "shift+tab": "Shift+Tab",
@@ -63,8 +64,8 @@ def _display_name(key: str) -> str:
 
 
 TAB_CONTENTS = {
-    "Timeline": "verdicts with their reasons, and whips in full",
-    "Plan": "the plan with its ticks",
+    "Timeline": "what cw asked, what the agent answered, and what changed",
+    "Plan": "the plan with its ticks, or a backlog's tasks",
     "Verify": "the output of the verify commands",
     "Diff": "what a round changed",
     "Output": "what the agent is writing",
@@ -76,8 +77,19 @@ TABS = tuple(
     for index, (name, content) in enumerate(TAB_CONTENTS.items())
 )
 
+
+def _on_latest_run(*shortcuts: Shortcut) -> tuple[Shortcut, ...]:
+    return tuple(replace(each, why_unavailable=when.on_latest_run(each.why_unavailable)) for each in shortcuts)
+
+
 GROUPS = {
-    "Act": (
+    "Open": (
+        *_on_latest_run(Shortcut("I", "inbox", "inbox", "Open the inbox: all that waits for you", when.needs_run)),
+        Shortcut("T", "tasks", "tasks", "Open the task board", when.needs_tasks),
+        Shortcut("V", "review", "review", "Review the work; merge it, or open a pull request", when.needs_judged_run),
+        Shortcut("H", "runs", "runs", "List the earlier runs, and open one", when.needs_run),
+    ),
+    "Act": _on_latest_run(
         Shortcut("p", "pause", "pause", "Pause this agent once its turn ends", when.pause),
         Shortcut("r", "resume", "resume", "Resume this agent", when.resume),
         Shortcut("P", "pause_all", "pause all", "Pause every agent", when.pause_all),
@@ -89,7 +101,8 @@ GROUPS = {
         Shortcut("d", "decide", "decide", "Answer the human judge's question", when.decide),
         Shortcut("b", "budget", "budget", "Change the budget: rounds, time and cost", when.budget),
         Shortcut("e", "edit_plan", "plan", "Edit the plan", when.edit_plan),
-        Shortcut("n", "new_run", "new run", "Start a run: a plan, one sentence or a poke", when.new_run),
+        Shortcut("plus", "add_task", "add task", "Add a task, in one sentence", when.needs_tasks),
+        Shortcut("n", "new_run", "new run", "Start a run: a plan, one sentence, a backlog or a poke", when.new_run),
         Shortcut("i", "initialise", "initialise", "Write cw.toml and PLAN.md, to edit by hand", when.initialise),
         Shortcut("o", "go_to_pane", "pane", "Go to this agent's tmux pane", when.go_to_pane),
         Shortcut("s", "stop", "stop", "Stop the run or this agent, after a question", when.stop),
@@ -99,7 +112,9 @@ GROUPS = {
         Shortcut("k left", "select(-1)", "previous", "Select the previous agent", when.needs_agent),
         Shortcut("down", "select_row(1)", "below", "Select the agent below", when.needs_agent),
         Shortcut("up", "select_row(-1)", "above", "Select the agent above", when.needs_agent),
-        Shortcut("u", "select_urgent", "who needs you", "Select the next agent that needs you", when.select_urgent),
+        Shortcut(
+            "u", "select_urgent", "who needs you", "Go to the next agent or task that needs you", when.select_urgent
+        ),
         Shortcut("slash", "filter", "filter", "Filter the agents by name, adapter or state", when.needs_run),
     ),
     "Read": (
@@ -117,11 +132,15 @@ GROUPS = {
         Shortcut("f", "find", "find", "Find text in this tab", when.needs_run),
         Shortcut("full_stop", "match(1)", "next match", "Go to the next match"),
         Shortcut("comma", "match(-1)", "previous match", "Go to the previous match"),
+        Shortcut(
+            "x", "expand", "whole whips", "Show the timeline's whips and answers whole, or short", when.needs_agent
+        ),
+        Shortcut("v", "switch_form", "cards/table", "Show the agents as cards or as a table", when.needs_agent),
         Shortcut("m", "room", "Room", "Show the Room card in full", when.needs_seat),
         Shortcut("z enter", "zoom", "zoom", "Give the tab the whole screen, or go back", when.needs_run),
     ),
     "Panel": (
-        Shortcut("escape", "back", "back", "Clear the search, the zoom or the filter"),
+        Shortcut("escape", "back", "back", "Clear the search, the zoom or the filter; leave an earlier run"),
         Shortcut("colon ctrl+p", "palette", "commands", "Open the command palette"),
         Shortcut("t", "theme", "theme", "Change colours: the terminal's own, dark, light"),
         Shortcut("question_mark", "help", "help", "Show every key"),
@@ -133,16 +152,22 @@ MAIN = {shortcut.action: shortcut for group in GROUPS.values() for shortcut in g
 # The most useful first: a narrow footer loses the end, apart from help and quit.
 _FOOTER_ACTIONS = (
     "decide",
+    "inbox",
     "accept",
     "continue_run",
     "pause",
     "resume",
     "whip",
+    "go_to_pane",
+    "review",
+    "tasks",
+    "add_task",
     "new_run",
     "edit_plan",
-    "go_to_pane",
     "stop",
     "room",
+    "switch_form",
+    "runs",
     "zoom",
     "filter",
     "next_tab(1)",
@@ -209,7 +234,7 @@ START_FORM = (
     Shortcut("ctrl+s", "start", "start", "Start the run"),
     Shortcut("ctrl+r", "dry_run", "dry run", "Show the verdict and the whip; send nothing"),
     Shortcut("ctrl+o", "edit_plan", "edit plan", "Open the plan editor; for a sentence, plan only"),
-    Shortcut("ctrl+t", "next_mode", "switch", "Switch between plan, one sentence and poke"),
+    Shortcut("ctrl+g ctrl+t", "next_mode", "switch", "Switch between plan, one sentence, backlog and poke"),
     Shortcut("escape ctrl+c", "close", "cancel", "Close it; after a change, press twice"),
 )
 PLAN_EDITOR = (
@@ -217,6 +242,55 @@ PLAN_EDITOR = (
     Shortcut("ctrl+r", "preview", "verdict preview", "Run the verify commands and show the verdict"),
     Shortcut("escape ctrl+c", "close", "close", "Close it; with unsaved changes, press twice"),
 )
+PROMPT = (
+    Shortcut("enter", "submit", "send", "Send it"),
+    Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
+    Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft"),
+)
+CONFIRM = Shortcut("y", "confirm", "yes", "Do it")
+LEAVE = Shortcut("escape q ctrl+c", "close", "back", "Go back")
+LIST_HELP = Shortcut("question_mark", "help", "help", "Show this screen's keys")
+LIST_SCREEN = (
+    Shortcut("j right", "select(1)", "next", "Select the next"),
+    Shortcut("k left", "select(-1)", "previous", "Select the previous"),
+    Shortcut("down", "select_row(1)", "below", "Select the one below"),
+    Shortcut("up", "select_row(-1)", "above", "Select the one above"),
+    *(MAIN[action] for action in ("rows(1)", "rows(-1)", "pages(1)", "pages(-1)")),
+    Shortcut("g home", "top", "top", "Go to the top"),
+    Shortcut("G end", "bottom", "end", "Go to the end"),
+    Shortcut("right_square_bracket", "file(1)", "next file", "Go to the diff's next file"),
+    Shortcut("left_square_bracket", "file(-1)", "previous file", "Go to the diff's previous file"),
+    Shortcut("tab", "switch_side", "text/diff", "Switch between the text and its diff"),
+    Shortcut("slash", "filter", "filter", "Filter the list by its words"),
+    Shortcut("f", "find", "find", "Find text below the list"),
+    *(MAIN[action] for action in ("match(1)", "match(-1)")),
+    Shortcut("z", "zoom", "zoom", "Hide the list, or show it again"),
+    LIST_HELP,
+    LEAVE,
+)
+INBOX = (
+    Shortcut("w", "answer", "answer", "Answer it"),
+    Shortcut("y", "accept", "accept", "Accept what is shown"),
+    Shortcut("n", "refuse", "refuse", "Refuse the change, with words that you can edit"),
+    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+    Shortcut("c", "continue_run", "continue", "Continue the agent, or the run"),
+    Shortcut("enter", "open", "open", "Review the task's whole change, or go to the agent"),
+)
+TASK_BOARD = (
+    Shortcut("enter", "open", "open", "Go to the task's question, or review its work"),
+    MAIN["add_task"],
+    Shortcut("w", "answer", "answer", "Answer a parked or dropped task; ask a landed one for a follow-up"),
+    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+    Shortcut("v", "switch_form", "cards/table", "Show the tasks as cards or as a table"),
+)
+REVIEW = (
+    Shortcut("m", "merge", "merge", "Merge what has landed into your branch, after a question"),
+    Shortcut("p", "pull_request", "pull request", "Push the branch and open a pull request, after a question"),
+    Shortcut("y", "accept", "accept", "Accept the task's change to a check"),
+    Shortcut("w", "answer", "follow-up", "Ask for a follow-up"),
+    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+)
+RUN_LIST = (Shortcut("enter", "open", "open", "Show that run in the panel"),)
 OVERVIEW = (
     Shortcut("enter", "open", "open", "Open this project's panel; q comes back"),
     Shortcut("j down", "select(1)", "next", "Select the next project"),
@@ -226,6 +300,11 @@ OVERVIEW = (
     Shortcut("q escape ctrl+c", "quit", "quit", "Leave; the engines keep running"),
 )
 OTHER_SCREENS = {
+    "In the inbox": INBOX,
+    "On the task board": TASK_BOARD,
+    "In the review": REVIEW,
+    "In the list of runs": RUN_LIST,
+    "In each of these four": LIST_SCREEN,
     "In the whip box": WHIP_BOX,
     "In the start form": START_FORM,
     "In the plan editor": PLAN_EDITOR,
@@ -247,6 +326,10 @@ def bindings(shortcuts: Iterable[Shortcut], action_template: str = "{}") -> list
 
 def footer_hints(view: ViewState, shown_elsewhere: Iterable[KeyHint]) -> list[KeyHint]:
     hidden = {hint.action for hint in shown_elsewhere}
+    if not (view.needing_owner or view.tasks_needing_owner):
+        hidden.add("inbox")
+    if view.is_backlog:
+        hidden.add("accept")  # it opens the inbox too
     shortcuts = [MAIN[action] for action in _FOOTER_ACTIONS if action not in hidden]
     hints = [shortcut.hint() for shortcut in shortcuts if shortcut.is_available(view)]
     return [*hints, MAIN["quit"].hint("detach" if view.engine_alive else "quit")]

@@ -15,6 +15,7 @@ from cw_tui.store.status import Card, Status
 
 if TYPE_CHECKING:
     from cw_tui.rooms.status import SeatStatus
+    from cw_tui.tui.task_feed import TaskSnapshot
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class ViewState:
     status: Status
     selected: Card | None = None
     seats: Sequence[SeatStatus] = ()
+    backlog: TaskSnapshot | None = None
+    troubled_workers: Sequence[str] = ()
+    is_earlier_run: bool = False
 
     @property
     def cards(self) -> list[Card]:
@@ -38,7 +42,7 @@ class ViewState:
 
     @property
     def engine_died(self) -> bool:
-        return status_words.engine_died(self.status)
+        return status_words.engine_died(self.status) and not self.is_earlier_run
 
     @property
     def is_running(self) -> bool:
@@ -67,7 +71,30 @@ class ViewState:
 
     @property
     def needing_owner(self) -> list[str]:
+        """The agents."""
+        if self.is_backlog:
+            return list(self.troubled_workers)
         return [card["name"] for card in status_words.needing_owner(self.status)]
+
+    @property
+    def tasks_needing_owner(self) -> list[str]:
+        return [item.id for item in self.backlog.questions] if self.backlog else []
+
+    @property
+    def has_tasks_after_done(self) -> bool:
+        """The owner has added them to a backlog that had ended."""
+        is_done = self.status["stop_reason"] == Stop.DONE
+        return is_done and self.backlog is not None and self.backlog.counts["done"] < self.backlog.counts["total"]
+
+    def as_shown(self, card: Card) -> Card:
+        """A backlog's worker repeats the ending of the run and the doubts about its task, which have other places."""
+        if not self.is_backlog or card["name"] in self.troubled_workers:
+            return card
+        card = card | {"weakened": [], "needs_owner": False}
+        is_at_rest = card["state"] == "waiting" and self.lacks_a_task(card) and not card["until"]
+        if self.status["stop_reason"]:
+            return card | {"state": "idle", "stop_reason": None, "detail": "", "advice": ""}
+        return card | {"state": "idle", "detail": ""} if is_at_rest else card
 
     def lacks_a_task(self, card: Card) -> bool:
         return self.is_backlog and not status_words.holds_a_task(card)

@@ -54,6 +54,8 @@ class Stage:
         root = self.project.root
         return {
             **dict.fromkeys(("session", "branch", "until", "stop_reason", "output", "pane", "process")),
+            **dict.fromkeys(("task_id", "turn_started_at", "landing_place")),
+            "task": "Add the empty-cart page",
             **dict.fromkeys(("needs_owner", "paused", "silent"), False),
             **dict.fromkeys(("title", "detail", "advice"), ""),
             "goes_on_with": None,

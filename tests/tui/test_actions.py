@@ -59,10 +59,10 @@ async def test_a_whip_of_several_lines_shows_as_queued_and_then_delivered(box):
     async with at_panel(box) as owner:
         await owner.until(lambda: actor.whips)
         await owner.press("w", *"Use", "ctrl+j", *"blue", "enter")
-        await owner.sees("1 queued", "your whip queued")
+        await owner.sees("1 queued", "you queued Use blue")
         assert len(actor.whips) == 1
         actor.release(1)
-        await owner.sees("Your whip was delivered to agent.", "your whip delivered")
+        await owner.sees("Your whip was delivered to agent.", "delivered Use blue")
         await owner.until(lambda: len(actor.whips) == 2)
         assert "Use\nblue" in actor.whips[1]
 
@@ -105,7 +105,7 @@ async def test_a_blocked_agent_is_answered_while_the_other_works_on(box):
         await owner.sees("▲ 1 needs you", "which colour", "u go to web", "╭ web", "┏ api")
         assert owner.words.index("╭ web") < owner.words.index("┏ api")
         await owner.press("u")
-        await owner.sees("┏ web", "w answer", "blocked 0.85 which colour", "Remove the obstacle", "c continue")
+        await owner.sees("┏ web", "w answer", "verdict blocked", "Remove the obstacle", "c continue")
         await owner.press("w", *"Green", "enter")
         await owner.sees("web is done")
     assert "Green" in web.whips[2]
@@ -289,7 +289,7 @@ async def test_the_human_judge_is_answered_in_the_panel(box):
         await owner.press("escape")
         await owner.press("d", "ctrl+y")  # no judge can overrule a failing check
         await owner.until(lambda: len(actor.whips) == 1)
-        await owner.sees("tasks ██████████ 2/2", "d decide")
+        await owner.sees("■■■■■ 2/2", "d decide")
         await owner.press("d")
         await owner.sees("Is agent done?", "All swept.", "passed")
         await owner.type("Polish\n")

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 
 import pytest
@@ -33,9 +34,16 @@ async def test_the_tabs_tell_the_story_of_a_run(box):
     actor = job(box, turns, verify="ls paint sweep")
     box.cw("run", "--detach", expect=0)
     async with at_panel(box) as owner:
-        await owner.sees("round 2 tasks █████░░░░░ 1/2", "ls paint sweep ✖✖", "generic-cli", "headless", "2/24")
-        await owner.sees("round 1 continue 0.95", "round 2 whip delivered")
+        await owner.sees("sweep ■■··· 1/2", "round 2 ls paint sweep ✖✖", "generic-cli", "headless", "2/24")
+        await owner.sees("● working <1m", "Fetching a broom +2 −1")
+        await owner.sees(
+            "cw round 1 Make the check pass", "agent Painted it. files PLAN.md, paint checks ✖ ls paint sweep"
+        )
+        await owner.sees("cw round 2")
+        assert "0.95" not in owner.words and "Open the shop" not in owner.words
         await owner.until(lambda: len(actor.whips) == 2)
+        await owner.press("x")
+        await owner.sees("verdict continue 0.95")
         await owner.sees(*(" ".join(line.split()) for line in actor.whips[1].splitlines() if "[cw:" not in line))
         await owner.press("2")
         await owner.sees("[✔] paint", "[ ] sweep")
@@ -48,9 +56,9 @@ async def test_the_tabs_tell_the_story_of_a_run(box):
         actor.release()
         await owner.sees("project · ✔ done", "turned green")
         await owner.press("4")
-        await owner.sees("round 2 of 2", "diff --git a/sweep b/sweep new file mode 100644 @@ -0,0 +1 @@ +ok")
+        await owner.sees("round 2 of 2", "▌sweep new +1 −0 1 +ok")
         await owner.press("[")
-        await owner.sees("round 1 of 2", "b/paint")
+        await owner.sees("round 1 of 2", "▌paint")
         await owner.press("[", "[")
         await owner.sees("Round 0 is before any work.", "This is the first round.")
         await owner.press("]", "]")
@@ -71,8 +79,8 @@ async def test_the_timeline_gives_the_cause_of_a_stop_once(box, several):
     async with at_panel(box, (160, 40)) as owner:
         await owner.press("z")
         await owner.stops_seeing("┏")
-        await owner.sees("stop stalled Nothing changed in 1 round.", "round 1 whip")
-        since_the_whip = owner.words.partition("round 1 whip")[0]
+        await owner.sees("stop stalled Nothing changed in 1 round.", "cw round 1")
+        since_the_whip = owner.words.partition("agent Nothing to do.")[2]
         assert [since_the_whip.count(words) for words in ("stop stalled", "failed (exit 1)")] == [1, 1]
 
 
@@ -110,7 +118,7 @@ async def test_a_long_timeline_keeps_the_readers_place_as_news_arrives(box, stag
         staged.event("web", "wait", "the latest")
         staged.set("web", round=9)
         await owner.sees("round 9", "wait event 0.")
-        await owner.press("g")
+        await owner.press("G")
         await owner.sees("the latest")
 
 
@@ -133,9 +141,9 @@ async def test_a_room_card_shows_each_layer_with_its_evidence(box):
         alice.say("@builder how is it going?")
         await owner.until(builder.said)
         await owner.sees("✔ process", "✔ connection last poll", "✔ delivery", "✔ reply the Room stored", "no error")
-        await owner.sees("Room mention delivered alice: @builder how is it going?", "running, with no plan")
+        await owner.sees("Room delivered alice: @builder how is it going?", "running, with no plan")
         await owner.press("w", *"Rest", "enter")
-        await owner.sees("your whip delivered")
+        await owner.sees("you delivered Rest")
         await owner.pilot.resize_terminal(60, 16)
         await owner.sees("Room ✔ process ✔ connection ✔ delivery ✔ reply")
         await owner.press("m")
@@ -171,6 +179,48 @@ async def test_cards_give_way_to_a_list_and_back_as_the_terminal_is_resized(box,
         await owner.press("up", "k")
         await owner.pilot.resize_terminal(250, 70)
         await owner.sees("┏ agent-2")
+
+
+@pytest.mark.parametrize("size", [(60, 16), (160, 48)], ids=str)
+@pytest.mark.parametrize("count", [2, 40])
+async def test_one_key_switches_between_cards_and_a_table_at_any_width(box, stage, size, count):
+    stage([f"agent-{number}" for number in range(count)])
+    async with at_panel(box, size) as owner:
+        await owner.press(*"j" * count)
+        forms = set()
+        for _ in range(2):
+            await owner.press("v")
+            await owner.until(lambda: re.search(f"[┏▶] agent-{count - 1}", owner.words))
+            forms.add("┏" in owner.words)
+        assert forms == {True, False}
+
+
+async def test_a_card_tells_the_task_the_age_of_the_turn_and_the_tests(box, stage):
+    tests = {"passed": 212, "total": 214}
+    trend = {"command": "/opt/venv/bin/python -m pytest -q --tb=short", "history": [False, False], "tests": tests}
+    stage(["api"]).set("api", turn_started_at=time.time() - 250, verify=[trend])
+    async with at_panel(box, (80, 24)) as owner:
+        await owner.sees("● working 4m", "Add the empty-cart page ■■··· 2/4", "round 3 pytest ✖✖ 212/214")
+        assert "0.95" not in owner.words
+
+
+@pytest.mark.parametrize("size", [(60, 16), (80, 24)], ids=str)
+async def test_where_room_is_short_the_tests_name_outlives_the_commands_text(box, stage, size):
+    command = "PYTHONPATH=src /home/dev/.virtualenvs/shop/bin/python -m pytest -q -p no:cacheprovider tests/unit"
+    detail = f"Nothing changed in 3 rounds. `{command}` failed (exit 1): tests/unit/test_cart.py::test_empty_total."
+    staged = stage(["api", "web", "docs"])
+    staged.set("api", state="stopped", stop_reason="stalled", needs_owner=True, detail=detail)
+    async with at_panel(box, size) as owner:
+        await owner.sees("✖ test_empty_total", "api: Nothing changed in 3 rounds. Failing: test_empty_total (pytest).")
+
+
+async def test_the_report_names_the_key_in_place_of_the_command(box):
+    job(box, [], guard={"max_stall_rounds": 1}, otherwise="echo 'Try `cw run` yourself.'")
+    box.cw("run", expect=13)
+    async with at_panel(box, (120, 70)) as owner:
+        await owner.press("6", "z")
+        await owner.sees("give a hint with [w]. [c] continues from here.", "Try `cw run` yourself.")
+    assert "`cw run` continues from here." in box.read("CW-REPORT.md")
 
 
 async def test_every_state_has_its_own_words(box, stage):
@@ -219,11 +269,17 @@ async def test_markup_and_escape_codes_stay_text_everywhere(box, stage):
     box.write("PLAN.md", f"# {evil}\n- [ ] {evil}\n")
     async with at_panel(box) as owner:
         await owner.press("z")
-        for key in "12345a":
+        for key in "1x2345a":
             await owner.press(key)
             await owner.sees({"2": "0/1 tasks", "3": "exit 1", "4": "changed nothing", "a": "Accept"}.get(key, ""))
             await owner.sees("[bold]x[/][@click=app.quit]y")
             assert all(row.isprintable() for row in owner.rows)
+        await owner.press("n")
+        for key, title in {"I": "Inbox: 1", "T": "Tasks of api", "V": "The whole run", "H": "cw report"}.items():
+            await owner.press(key)
+            await owner.sees(title, "[bold]x[/][@click=app.quit]y")
+            assert all(row.isprintable() for row in owner.rows)
+            await owner.press("escape")
 
 
 async def test_a_terminal_far_too_small_does_not_close_the_panel(box, stage):
@@ -232,6 +288,7 @@ async def test_a_terminal_far_too_small_does_not_close_the_panel(box, stage):
         for size in ((20, 5), (3, 2)):
             await owner.pilot.resize_terminal(*size)
             await owner.press("j", "2", "1", "?", "escape", "w", "escape", "colon", "escape")
+            await owner.press("v", "v", "I", "j", "escape", "T", "v", "escape", "V", "escape", "H", "escape")
         await owner.pilot.resize_terminal(80, 24)
         await owner.sees("web: Help.")
 

@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from cw_tui.tui import dialogs, keys
+from cw_tui.tui import dialogs, keys, screens
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.dialogs.form import Form
 from cw_tui.tui.main_screen.run_actions import RunActions
@@ -29,11 +29,12 @@ def test_every_key_of_the_main_screen_has_exactly_one_method():
 
 
 def test_every_key_of_a_dialog_and_of_the_project_list_has_its_method():
-    for module in pkgutil.iter_modules(dialogs.__path__, f"{dialogs.__name__}."):
-        importlib.import_module(module.name)
-    screens = [screen for screen in (OverviewApp, *subclasses(Dialog)) if "BINDINGS" in vars(screen)]
-    assert Form in screens
-    for screen in screens:
+    for package in (dialogs, screens):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    with_keys = [screen for screen in (OverviewApp, *subclasses(Dialog)) if "BINDINGS" in vars(screen)]
+    assert Form in with_keys
+    for screen in with_keys:
         for binding in screen.BINDINGS:
             assert handles(screen, binding.action), f"{screen.__name__} does not handle {binding.action}"
 

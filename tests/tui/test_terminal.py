@@ -48,7 +48,7 @@ def test_a_dropped_ssh_connection_stops_nothing_and_the_owner_attaches_again(box
 
     laptop = box.tmux("sh", "-i")
     laptop.enter("ssh -t lab cw run; echo exit $?")
-    laptop.until("your whip  delivered")
+    laptop.until("delivered  Use blue paint")
     laptop.press("p")
     laptop.until("‖ pausing")
     actor.release(2)
@@ -91,14 +91,14 @@ def test_ten_agents_stream_escape_codes_into_a_small_tmux(box):
     def steps():
         return [int(step) for step in re.findall(r"\[bold red\]step (\d+)\[/\] 编译完成 🚀", terminal.screen())]
 
-    # News of the output comes after that of the cards, so once the output has moved, the list is at rest.
+    # News of the output comes after that of the cards, so once the output has moved, the layout is at rest.
     earliest = until(steps)[-1]
     first = until(lambda: (shown := steps()) and shown[-1] > earliest and shown)[-1]
     written = recording(box, terminal)
     until(lambda: (shown := steps()) and shown[-1] > first + 15 and "编译完成" in written())
 
     stream = written()
-    assert "agent-0" not in stream and "detach" not in stream, "the list or the footer was drawn again"
+    assert "Timeline" not in stream and "detach" not in stream, "the tabs or the footer were drawn again"
     ours = r"\x1b\[(\d+;\d+H|[\d;]*m|\?2026[hl])|\x1b\[[\d;?]*$|\x1b$"
     assert not re.search(r"[\x1b\x07\x9b]", re.sub(ours, "", stream)) and "35;45" not in stream
     assert "cw" in fact(terminal, "pane_title") and fact(terminal, "alternate_on") == "1"

@@ -10,7 +10,7 @@ from cw_tui.store import backups
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, kept_runs, run_document
-from cw_tui.store.status import Status, read_status
+from cw_tui.store.status import Status, is_only_claimed, read_status
 
 _UNTITLED = {"plan": "a plan", "poke": "a poke", "errand": "your whips and mentions"}
 
@@ -25,6 +25,8 @@ class RunEntry(TypedDict):
     running: bool
     stop_reason: str | None
     exit_code: int | None
+    claimed: bool
+    """It is done on nothing but an agent's word."""
     rounds: int
     cost_usd: float | None
 
@@ -74,6 +76,7 @@ def _run_entry(store: Store, run: Run, status: Status) -> RunEntry:
         "running": status["status"] != "stopped",
         "stop_reason": run["stop_reason"],
         "exit_code": status["exit_code"],
+        "claimed": is_only_claimed(status),
         "rounds": run["rounds"],
         "cost_usd": status["budget"]["cost_usd"],
     }

@@ -114,7 +114,7 @@ def _notes(last: Round | None) -> str:
 
 
 def _finished_tasks(store: Store, run: int, key: str, mask: Mask) -> str:
-    grades = assignments.load(store, run, key, "progress").get("trail", {}).get("grades", {})
+    grades = assignments.task_grades(store, run, key)
     rows = [(mask(task), grade) for task, grade in grades.items()]
     return table(("Task", "Evidence"), rows[:TASKS_SHOWN]) if rows else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,13 @@ class InboxItem:
     diff: str = ""
     tasks: tuple[str, ...] = ()
     """The ids of the tasks that it is about: several for a joined group, and none for an agent."""
+    changes: Sequence[str] = ()
+    """What accepting would approve, a sentence for each."""
+
+    @property
+    def gist(self) -> str:
+        """For one row."""
+        return self.changes[0] if self.changes else self.cause
 
     @property
     def subject(self) -> str:
@@ -83,8 +91,9 @@ def _parked_item(task: Task, question: Question, ids: tuple[str, ...]) -> InboxI
     doubts = task.attempt.doubts if task.attempt else Doubts()
     unsaid = [sentence for sentence in doubts.sentences if sentence not in question.text]
     text = join_nonempty("\n\n", question.text, _as_list(unsaid))
+    changes = doubts.sentences if question.kind == "weakened" else []
     actions = [*_ways_to_go_on(task, question), Action(f"cw drop {as_argument(task.id)}", "gives it up")]
-    return InboxItem(task.id, question.kind, task.title, question.cause, text, actions, doubts.diff, ids)
+    return InboxItem(task.id, question.kind, task.title, question.cause, text, actions, doubts.diff, ids, changes)
 
 
 def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
@@ -113,7 +122,9 @@ def _review_item(task: Task, ids: tuple[str, ...]) -> InboxItem:
         _answer(task.id, "asks for a follow-up"),
         Action(f"cw drop {id}", "takes it off the branch"),
     ]
-    return InboxItem(task.id, "review", task.title, cause, text, actions, task.landing.review_diff, ids)
+    return InboxItem(
+        task.id, "review", task.title, cause, text, actions, task.landing.review_diff, ids, task.landing.review
+    )
 
 
 def _has_own_trouble(store: Store, run: int, card: Card) -> bool:
@@ -136,7 +147,8 @@ def _agent_item(store: Store, run: int, card: Card) -> InboxItem:
     unsaid = [change for change in card["weakened"] if change not in cause]
     question = join_nonempty("\n\n", cause, _as_list(unsaid), last["answer"].strip() if last else "")
     diff = last["diff"] if last and card["weakened"] else ""
-    return InboxItem(card["name"], _kind_of(card), card["title"], cause, question, _agent_actions(card), diff)
+    actions = _agent_actions(card)
+    return InboxItem(card["name"], _kind_of(card), card["title"], cause, question, actions, diff, (), card["weakened"])
 
 
 def _kind_of(card: Card) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rich.text import Text
 
 from cw_tui.tui import keys
@@ -12,7 +14,7 @@ from cw_tui.tui.view_state import ViewState
 from widgets.pager import Line
 
 KEY_COLUMN_WIDTH = 7
-EXPLAINED_STATES = ("needs you", "working", "verifying", "silent", "paused", "waiting", "stopped", "done")
+EXPLAINED_STATES = ("needs you", "working", "verifying", "landing", "silent", "paused", "waiting", "stopped", "done")
 
 
 def help_dialog(view: ViewState) -> TextDialog:
@@ -22,6 +24,10 @@ def help_dialog(view: ViewState) -> TextDialog:
     sections.append(_glyph_lines())
     sections.append(styled.prose("A dim key does not apply just now; press it to see why. ^ is Ctrl.", QUIET))
     return TextDialog("Keys", styled.with_blank_lines_between(sections))
+
+
+def screen_help(title: str, shortcuts: Iterable[keys.Shortcut], view: ViewState) -> TextDialog:
+    return TextDialog(f"Keys: {title}", [_key_line(view, shortcut) for shortcut in shortcuts])
 
 
 def _key_line(view: ViewState, shortcut: keys.Shortcut) -> Line:

@@ -1,4 +1,4 @@
-"""The keys that change a run. Each opens its dialog, or calls the client and shows the reply.
+"""The keys that change a run or open a screen. Each opens its dialog, or calls the client and shows the reply.
 
 Dialogs and client calls are imported when their key is pressed, which keeps the first paint fast.
 """
@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from textual.screen import Screen
@@ -19,6 +20,7 @@ from cw_tui.store.status import Card
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 from cw_tui.tui.feed import StatusFeed
 from cw_tui.tui.main_screen.message_bar import MessageBar
+from cw_tui.tui.panel_link import REFUSAL, PanelLink
 from cw_tui.tui.render import styled
 from cw_tui.tui.view_state import ViewState
 
@@ -26,12 +28,15 @@ if TYPE_CHECKING:
     from cw_tui.tui.dialogs.base import Dialog
     from cw_tui.tui.dialogs.whip import QueuedWhip
 
-REFUSAL = "I do not accept that change. Put the plan and the checks back as they were, and make the work pass them."
-
 
 class RunActions:
     def __init__(
-        self, screen: Screen[None], feed: StatusFeed, messages: MessageBar, current_view: Callable[[], ViewState]
+        self,
+        screen: Screen[None],
+        feed: StatusFeed,
+        messages: MessageBar,
+        current_view: Callable[[], ViewState],
+        select_agent: Callable[[str], None],
     ) -> None:
         self._screen = screen
         self._feed = feed
@@ -40,6 +45,7 @@ class RunActions:
         self._current_view = current_view
         self._undelivered_whips: list[str] = []
         self._whip_draft = ""
+        self._panel = PanelLink(feed, current_view, select_agent, messages.show_until_next_key)
 
     @classmethod
     def handles(cls, action: str) -> bool:
@@ -53,6 +59,31 @@ class RunActions:
                 await self._open(dialog)
         except EXPECTED_ERRORS as error:
             self._show_error(error)
+
+    def action_inbox(self) -> Dialog:
+        from cw_tui.tui.screens.inbox import InboxScreen
+
+        return InboxScreen(self._panel)
+
+    def action_tasks(self) -> Dialog:
+        from cw_tui.tui.screens.task_board import TaskBoard
+
+        return TaskBoard(self._panel)
+
+    def action_review(self) -> Dialog:
+        from cw_tui.tui.screens.review import ReviewScreen
+
+        return ReviewScreen(self._panel)
+
+    def action_runs(self) -> Dialog:
+        from cw_tui.tui.screens.runs import RunList
+
+        return RunList(self._panel)
+
+    def action_add_task(self) -> Dialog:
+        from cw_tui.tui.dialogs.task_dialogs import new_task_prompt
+
+        return new_task_prompt(self._panel)
 
     # Pausing only touches a file. It does not run in a thread, since `p` then `r` must happen in that order.
 
@@ -77,11 +108,14 @@ class RunActions:
         return self.action_whip(to_all=True)
 
     def action_continue_run(self) -> None:
-        self._continue_run(None if self._view.engine_died else self._selected["name"])
+        is_whole_run = self._view.engine_died or (self._view.is_backlog and not self._view.is_running)
+        self._continue_run(None if is_whole_run else self._selected["name"])
 
     def action_accept(self) -> Dialog:
         from cw_tui.tui.dialogs.questions import AcceptQuestion
 
+        if self._view.is_backlog:
+            return self.action_inbox()
         return AcceptQuestion(self._view, self._selected)
 
     def action_refuse(self) -> Dialog:
@@ -196,7 +230,7 @@ class RunActions:
         names = [agent] if agent else _agents_with_work_left(view)
         cards = [card for card in view.cards if card["name"] in names]
         if not cards or any(map(view.lacks_a_task, cards)):
-            raise Problem('There is no task to whip on now. `cw answer ID "text"` speaks to a parked or landed one.')
+            raise Problem("There is no task to whip on now. T, then w, speaks to a parked or landed one.")
         is_out_of_budget = all(spent_limit_of(view, card) for card in cards)
         entries = queue_whip(self._project, text, names)
         self._undelivered_whips += [entry["id"] for entry in entries]
@@ -209,11 +243,17 @@ class RunActions:
         return QueuedWhip(f"{queued} It goes first {_when_whip_goes_out(view, cards)}.")
 
     def _continue_run(self, agent: str | None) -> None:
+        from cw_tui.client.backlog.next_night import start_next_night
         from cw_tui.client.steer.control import continue_agent
+
+        if self._view.has_tasks_after_done:
+            call = partial(start_next_night, self._project)
+        else:
+            call = partial(continue_agent, self._project, agent)
 
         async def continue_in_thread() -> None:
             try:
-                self._show_reply(await asyncio.to_thread(continue_agent, self._project, agent))
+                self._show_reply(await asyncio.to_thread(call))
             except EXPECTED_ERRORS as error:
                 self._show_error(error)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.screen import Screen
@@ -11,6 +10,7 @@ from textual.screen import Screen
 from cw_tui.store.status import Card
 from cw_tui.tui import keys, themes
 from cw_tui.tui.feed import StatusFeed
+from cw_tui.tui.live_work import LiveWork
 from cw_tui.tui.main_screen.message_bar import MessageBar
 from cw_tui.tui.main_screen.run_actions import RunActions
 from cw_tui.tui.main_screen.tabs import AgentTabs
@@ -23,11 +23,8 @@ from widgets.canvas import Canvas
 from widgets.room_cards import RoomCards
 
 FILTER_CHARACTERS_SHOWN = 20
-
-
-class _CachedItem(NamedTuple):
-    inputs: object
-    item: BoardItem
+# A tab's own keys follow the most useful of the others.
+TAB_HINTS_AT = 3
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
@@ -47,10 +44,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._rooms = RoomCards(click_action="room")
         self._messages = MessageBar()
         self._footer = KeyBar(keep=2)
-        self._run_actions = RunActions(self, feed, self._messages, lambda: self.view)
+        self._run_actions = RunActions(self, feed, self._messages, lambda: self.view, self._select)
+        self.live_work = LiveWork(feed, self._draw_board)
 
         self._listed: list[Card] = []
-        self._item_cache: dict[str, _CachedItem] = {}
+        self._displays: dict[str, cards.AgentDisplay] = {}
         self._banner_hints: Sequence[KeyHint] = ()
         self._selected_name: str | None = None
         self._filter_text = ""
@@ -75,6 +73,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._run_actions.report_deliveries()
         if self.feed.error:
             self._messages.show_until_next_key(styled.failure(self.feed.error))
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw_board)  # other cards may have come into view
 
     async def action_shortcut(self, action: str) -> None:
         """Keys, clicks and the palette all come through here."""
@@ -101,13 +102,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._select(self._listed[index]["name"])
 
     def action_select_row(self, step: int) -> None:
-        whole_row = step * self._board.items_per_row
-        has_card_there = 0 <= self._selected_index + whole_row < len(self._listed)
-        self.action_select(whole_row if has_card_there else step)
+        self.action_select(self._board.index_after_rows(step) - self._selected_index)
 
-    def action_select_urgent(self) -> None:
-        self._filter_text = ""
+    async def action_select_urgent(self) -> None:
         names = self.view.needing_owner
+        has_other_agent = any(name != self._selected_name for name in names)
+        if self.view.tasks_needing_owner and not has_other_agent:
+            await self.action_shortcut("inbox")
+            return
+        self._filter_text = ""
         following = names.index(self._selected_name) + 1 if self._selected_name in names else 0
         self._select(names[following % len(names)])
 
@@ -120,12 +123,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def action_tab(self, index: int) -> None:
         self._tabs.open_tab(index)
+        self._draw_footer()
 
     def action_next_tab(self, step: int) -> None:
-        self._tabs.open_tab(self._tabs.tab_index + step)
+        self.action_tab(self._tabs.tab_index + step)
 
     def action_round(self, step: int) -> None:
         why_not = self._tabs.step_round(step)
+        self._draw_footer()
         if why_not:
             self._warn(why_not)
 
@@ -155,6 +160,14 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             self._warn("Press f to find text.")
 
+    def action_expand(self) -> None:
+        self._tabs.toggle_whole_whips()
+        self._draw_footer()
+
+    def action_switch_form(self) -> None:
+        self._board.switch_form()
+        self._draw_board()
+
     async def action_room(self) -> None:
         from cw_tui.tui.dialogs.base import TextDialog
 
@@ -171,8 +184,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._set_search("")
         elif self._is_zoomed:
             self.action_zoom()
-        else:
+        elif self._filter_text:
             self._set_filter("")
+        elif self.view.is_earlier_run:
+            self.feed.open_run(None)
 
     async def action_palette(self) -> None:
         from cw_tui.tui.dialogs.palette import Palette
@@ -238,7 +253,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self._listed:
             selected = self._listed[self._selected_index]
             self._selected_name = selected["name"]
-        self.view = ViewState(self.feed.project, self.feed.status, selected, self.feed.seats)
+        feed = self.feed
+        is_earlier = feed.earlier_run is not None
+        self.view = ViewState(
+            feed.project, feed.status, selected, feed.seats, feed.backlog, feed.troubled_workers, is_earlier
+        )
 
     def _draw_header(self) -> None:
         agent = self._selected_name if self._is_zoomed else None  # a zoomed screen has no card that names it
@@ -246,21 +265,20 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def _draw_board(self) -> None:
         items = [] if self._is_zoomed else [self._board_item(card) for card in self._listed]
-        self._board.show(items, self._selected_index)
+        is_after_backlog = self.view.is_backlog and self.view.status["stop_reason"]
+        self._board.show(items, self._selected_index, "table" if is_after_backlog else None)
+        self.live_work.show([self._listed[index] for index in self._board.in_view if index < len(items)])
 
     def _board_item(self, card: Card) -> BoardItem:
         """Cached, so that a key does not render a hundred agents again."""
         view = self.view
-        inputs = (card, view.engine_alive, view.status["mode"])
-        cached = self._item_cache.get(card["name"])
-        if cached and cached.inputs == inputs:
-            return cached.item
-        if view.is_backlog:
-            item = cards.worker_item(card, engine_alive=view.engine_alive)
-        else:
-            item = cards.board_item(card, engine_alive=view.engine_alive, is_judged=view.is_judged)
-        self._item_cache[card["name"]] = _CachedItem(inputs, item)
-        return item
+        shown = view.as_shown(card)
+        lacks_engine = not view.engine_alive and not view.status["stop_reason"]
+        work = self.live_work.of(card)
+        display = cards.AgentDisplay(shown, view.status["mode"], lacks_engine, cards.turn_age(shown), *work)
+        if display != self._displays.get(card["name"]):
+            self._displays[card["name"]] = display
+        return self._displays[card["name"]].item
 
     def _draw_banner(self) -> None:
         shown = NO_BANNER if self._is_zoomed else banner(self.view)
@@ -272,7 +290,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._rooms.show(seats, height_share=0.3 if self.view.is_judged else 0.45)
 
     def _draw_footer(self) -> None:
-        self._footer.show(self._mode_hints() + keys.footer_hints(self.view, self._banner_hints))
+        hints = keys.footer_hints(self.view, self._banner_hints)
+        hints[TAB_HINTS_AT:TAB_HINTS_AT] = self._tabs.hints()
+        self._footer.show(self._mode_hints() + hints)
 
     def _mode_hints(self) -> list[KeyHint]:
         """The keys of a search, a zoom or a filter that is on."""

@@ -1,4 +1,4 @@
-"""What each tab shows. These functions read the store and files; all but the timeline run in a thread."""
+"""What each tab shows. These functions read the store and files; all but the timeline and the tasks run in a thread."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from pathlib import Path
 from rich.text import Text
 
 from adapters.errors import Problem
-from cw_tui.client.look import status_words
 from cw_tui.core.units import counted
 from cw_tui.store import history, ledger
 from cw_tui.store.database import Store
@@ -19,29 +18,33 @@ from cw_tui.store.project import Project
 from cw_tui.store.status import Card
 from cw_tui.tui.render import styled
 from cw_tui.tui.render.checks import check_lines, grade_lines, question_lines
+from cw_tui.tui.render.diff import read_diff
+from cw_tui.tui.render.key_words import with_keys
 from cw_tui.tui.render.styled import BLANK, QUIET, prose
-from cw_tui.tui.render.timeline import timeline
-from cw_tui.tui.view_state import plan_path_of
+from cw_tui.tui.render.timeline import Timeline
+from cw_tui.tui.view_state import ViewState, plan_path_of
 from widgets.pager import Line
 
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 256 << 10
 LOG_LINES = 800
-NO_TASK = "This worker has no task. The report (6) has each task's evidence, and `cw diff --task ID` its change."
+NO_TASK = "This worker has no task. The review (V) has each task's change and its evidence."
 
 
 @dataclass(frozen=True)
 class PageQuery:
+    view: ViewState
     run: int
     card: Card
-    is_backlog: bool
+    width: int
+    is_expanded: bool
     round: int | None = None
     """None is the latest."""
     most_events: int = TIMELINE_EVENTS
 
     @property
     def lacks_a_task(self) -> bool:
-        return self.is_backlog and not status_words.holds_a_task(self.card)
+        return self.view.lacks_a_task(self.card)
 
 
 @dataclass(frozen=True)
@@ -56,36 +59,39 @@ class TabPage:
 def _timeline(store: Store, query: PageQuery) -> list[Line]:
     name = query.card["name"]
     events = history.events(store, query.run, name, limit=query.most_events, with_run=True)
-    if query.is_backlog:
+    if query.view.is_backlog and not query.is_expanded:
         events = [event for event in events if not _is_every_tasks_opening(event)]
-    return timeline(events, ledger.recent(store, name, query.most_events))
+
+    def round_of(event: history.Event) -> history.Round | None:
+        return history.get_round(store, query.run, event.get("assignment", name), event["round"])
+
+    dispatches = [] if query.view.is_earlier_run else ledger.recent(store, name, query.most_events)
+    return Timeline(dispatches, round_of, is_expanded=query.is_expanded).lines(events)
 
 
 def _is_every_tasks_opening(event: history.Event) -> bool:
     kind: str = event["kind"]
     is_first_verdict = kind == "verdict" and (event["round"], event["status"]) == (0, "continue")
-    return is_first_verdict or kind == "plan-contract"
+    return is_first_verdict or (kind == "start" and event["agent"] is not None)
 
 
-def _tasks(store: Store, run: int) -> list[Line]:
-    from cw_tui.core.backlog.backlog import Backlog
-    from cw_tui.store import tasks
-    from cw_tui.tui.render.backlog import task_lines
+def _tasks(store: Store, query: PageQuery) -> list[Line]:
+    from cw_tui.tui.render.tasks import task_lines
 
-    return task_lines(Backlog(tasks.load(store, run)))
+    assert query.view.backlog
+    return task_lines(query.view.backlog.rows, query.width) or prose("The task file has no tasks.", QUIET)
 
 
 def _plan(store: Store, query: PageQuery) -> list[Line]:
     from cw_tui.config.plan_file import read_plan_text
     from cw_tui.tui.render import plan
 
-    if query.is_backlog:
-        return _tasks(store, query.run)
     path = plan_path_of(query.card)
     if path is None:
         return prose("This run has no plan.", QUIET)
     text = read_plan_text(path)  # also a plan that the engine refuses, so that the owner can see what to fix
-    return [*plan.summary(text), BLANK, *plan.with_ticks(text)]
+    caution = prose("This is the file as it is now, and not as that run left it.", "yellow")
+    return [*(caution if query.view.is_earlier_run else []), *plan.summary(text), BLANK, *plan.with_ticks(text)]
 
 
 def _round_page(read_round: Callable[[Store, PageQuery, history.Round], list[Line]]) -> TabPage:
@@ -120,17 +126,16 @@ def _verify(store: Store, query: PageQuery, record: history.Round) -> list[Line]
 def _diff(store: Store, query: PageQuery, record: history.Round) -> list[Line]:
     from cw_tui.client.look.rounds import round_diff
 
-    diff = styled.diff(asyncio.run(round_diff(store.project, query.run, query.card, record["number"])))
-    file_headers = [line for line in diff if line.body.plain.startswith("diff --git ")]
-    if file_headers:
-        what = "So far this task has" if query.is_backlog else "This round"
-        changes = [styled.heading(f"{what} changed {counted(len(file_headers), 'file')}"), *diff]
+    diff = read_diff(asyncio.run(round_diff(store.project, query.run, query.card, record["number"])))
+    if diff.files:
+        what = "So far this task has" if query.view.is_backlog else "This round"
+        changes = [styled.heading(f"{what} changed {counted(len(diff.files), 'file')}"), *diff.lines]
     elif record["number"] == 0:
         changes = prose("Round 0 is before any work.", QUIET)
+    elif query.view.is_backlog:
+        changes = prose("This round has no verified change.", QUIET)
     else:
-        changes = prose(
-            "This round has no verified change." if query.is_backlog else "This round changed nothing.", QUIET
-        )
+        changes = prose("This round changed nothing. The review (V) has the whole run's change.", QUIET)
     if record["weakened"]:
         return [*question_lines(record["weakened"], record["diff"]), BLANK, *changes]
     return changes
@@ -174,7 +179,7 @@ def _report(store: Store, query: PageQuery) -> list[Line]:
     from cw_tui.engine.output.report import render_report
     from cw_tui.tui.render.markdown import markdown
 
-    return markdown(render_report(store, query.card["name"]))
+    return markdown(render_report(store, query.card["name"], query.run), lambda text: with_keys(text, query.view))
 
 
 def _log(store: Store, query: PageQuery) -> list[Line]:
@@ -197,6 +202,7 @@ def _tail(path: Path) -> str:
 
 
 TIMELINE = TabPage(_timeline)
+TASKS = TabPage(_tasks)
 DIFF = _round_page(_diff)
 # In the order of `keys.TAB_CONTENTS`.
 PAGES = {

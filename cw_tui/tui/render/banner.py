@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
@@ -11,13 +11,19 @@ from adapters.text import one_line
 from cw_tui.client.look import status_words
 from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.stops import Stop
+from cw_tui.core.units import join_nonempty
 from cw_tui.store.status import SILENT_SECONDS, Card, ended_on_its_word
 from cw_tui.tui import keys
-from cw_tui.tui.render.cards import why_not_working, without_questions
+from cw_tui.tui.render import brief
+from cw_tui.tui.render.cards import why_not_working
+from cw_tui.tui.render.key_words import mark_keys, with_keys
 from cw_tui.tui.render.styled import ALERT, GOOD, QUIET, failure, inline, prose, success
 from cw_tui.tui.view_state import ViewState
 from widgets.bars import KeyHint
 from widgets.pager import Line
+
+if TYPE_CHECKING:
+    from cw_tui.tui.task_feed import TaskSnapshot
 
 Labels = dict[str, str]
 """The keys to offer: a label for each action."""
@@ -32,41 +38,47 @@ NO_BANNER = Banner((), ())
 
 
 def banner(view: ViewState) -> Banner:
-    card = view.selected
+    card = view.as_shown(view.selected) if view.selected else None
+    if view.is_earlier_run:
+        labels = {"review": "review", "tab(5)": "read the report", "back": "back to the latest run"}
+        return Banner(prose(view.backlog.summary) if view.backlog else [], _hints(view, labels))
     if view.engine_died:
         lines = failure("The engine is not running, so no whip is sent. Nothing is lost.")
         labels = {"continue_run": "start it again", "tab(6)": "read its log", "stop": "end the run"}
         return Banner(lines, _hints(view, labels))
-    if view.is_backlog and view.status["stop_reason"] and card:
-        return _end_of_backlog(view, card)
-    needing_owner = status_words.needing_owner(view.status)
+    if view.backlog and view.status["stop_reason"]:
+        return _end_of_backlog(view, view.backlog)
+    needing_owner = [other for other in view.cards if other["name"] in view.needing_owner]
     selected_needs_owner = card and card["needs_owner"]
     if needing_owner and not selected_needs_owner:
         return _pointer_to(view, needing_owner[0])
-    if not card or (view.lacks_a_task(card) and not (card["stop_reason"] or card["needs_owner"])):
+    if not card or (view.is_backlog and not (card["stop_reason"] or _needs_attention(card))):
         return NO_BANNER
-    if view.is_backlog:
-        card = without_questions(card)
     spent_note = _spent_budget_note(view, card)
     labels = _labels(card, is_out_of_budget=bool(spent_note))
-    return Banner(_explanation(card, spent_note), _hints(view, labels))
+    return Banner(_explanation(view, card, spent_note), _hints(view, labels))
 
 
-def _end_of_backlog(view: ViewState, card: Card) -> Banner:
-    """Each card has the run's ending, unless that worker had failed or was stopped before."""
-    stop = view.status["stop_reason"]
-    is_own_ending = any(other["detail"] != card["detail"] for other in view.cards)
-    reason = why_not_working(card)
-    headline = _headline(card, reason) if is_own_ending else inline(reason)
-    if stop == Stop.DONE:
+def _end_of_backlog(view: ViewState, backlog: TaskSnapshot) -> Banner:
+    stop = Stop(view.status["stop_reason"] or "")
+    if stop is Stop.DONE and not view.has_tasks_after_done:
         glyph = Text(f"{status_words.DONE} ", GOOD)
     else:
-        glyph = Text("▲ ", ALERT) if card["needs_owner"] else Text("· ", QUIET)
-    lines = [Line(headline, glyph)]
-    if card["advice"] and stop not in BUDGET_STOPS:
-        lines += prose(card["advice"], "", Text("  "))
-    next_step = {"budget": "raise the budget and continue"} if stop in BUDGET_STOPS else {"continue_run": "continue"}
-    return Banner(lines, _hints(view, {"tab(5)": "read the report", "tab(1)": "see the tasks", **next_step}))
+        glyph = Text("▲ ", ALERT) if stop.needs_owner else Text("· ", QUIET)
+    cause = brief.reason(backlog.record.cause)
+    lines = [Line(inline(join_nonempty(" ", backlog.summary, cause)), glyph)]
+    if cause and stop not in BUDGET_STOPS:
+        lines.append(_advice_line(view, backlog.record.advice, ""))
+    labels = {}
+    if view.tasks_needing_owner or view.needing_owner:
+        labels["inbox"] = "inbox"
+    if backlog.unmerged:
+        labels["review"] = "review and merge"
+    if stop in BUDGET_STOPS:
+        labels["budget"] = "raise the budget and continue"
+    else:
+        labels["continue_run"] = "continue"
+    return Banner(lines, _hints(view, labels | {"tab(5)": "read the report"}))
 
 
 def _pointer_to(view: ViewState, other: Card) -> Banner:
@@ -87,7 +99,7 @@ def _spent_budget_note(view: ViewState, card: Card) -> str:
     return ""
 
 
-def _explanation(card: Card, spent_note: str) -> list[Line]:
+def _explanation(view: ViewState, card: Card, spent_note: str) -> list[Line]:
     if ended_on_its_word(card):
         glyph = Text(f"{status_words.CLAIMED} ", "yellow")
         return prose(f"{card['name']} has ended: {why_not_working(card)}", prefix=glyph)
@@ -101,8 +113,12 @@ def _explanation(card: Card, spent_note: str) -> list[Line]:
     lines += [Line(inline(change), Text("  - ", ALERT)) for change in card["weakened"] if change not in reason]
     advice = _advice(card, spent_note)
     if advice:
-        lines += prose(advice, QUIET, Text("  "))
+        lines.append(_advice_line(view, advice, QUIET))
     return lines
+
+
+def _advice_line(view: ViewState, advice: str, style: str) -> Line:
+    return Line(mark_keys(inline(with_keys(advice, view), style)), Text("  "))
 
 
 def _reason(card: Card) -> str:
@@ -132,7 +148,7 @@ def _works_with_open_question(card: Card) -> bool:
 
 
 def _headline(card: Card, reason: str) -> Text:
-    return Text.assemble(inline(card["name"], "bold"), ": ", inline(reason))
+    return Text.assemble(inline(card["name"], "bold"), ": ", inline(brief.reason(reason)))
 
 
 def _labels(card: Card, *, is_out_of_budget: bool) -> Labels:
@@ -151,7 +167,7 @@ def _labels(card: Card, *, is_out_of_budget: bool) -> Labels:
 
 def _labels_after_stop(card: Card, *, is_out_of_budget: bool) -> Labels:
     if card["stop_reason"] == Stop.DONE:
-        return {"tab(5)": "read the report", "new_run": "new run"}
+        return {"review": "review the work", "tab(5)": "read the report", "new_run": "new run"}
     if card["stop_reason"] in BUDGET_STOPS:
         return {"budget": "raise the budget and continue", "tab(5)": "read the report"}
     if card["weakened"]:

@@ -1,66 +1,42 @@
-"""An agent's card, and its row in the list."""
+"""An agent's card, and its row in the table."""
 
 from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
 
 from rich.text import Text
 
 from cw_tui.client.look import status_words
+from cw_tui.core.change_size import ChangeSize
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, money
 from cw_tui.store.status import SILENT_SECONDS, Card, Trend, ended_on_its_word
-from cw_tui.tui.render import styled
-from cw_tui.tui.render.styled import BAD, QUIET, inline, state_label
+from cw_tui.tui.render import brief, styled
+from cw_tui.tui.render.styled import BAD, QUIET, inline, spaced, state_label
+from cw_tui.tui.task_rows import place_in_queue
 from widgets.board import BoardItem, Column
 from widgets.card import CardContent, CardRow
 
 COLUMNS = (
     Column("agent", 20, rank=0),
     Column("state", 24, rank=0),
-    Column("adapter", 24, rank=5),
+    Column("adapter", 24, rank=6),
     Column("round", 6, rank=3),
-    Column("tasks", 16, rank=1),
+    Column("tasks", 26, rank=1),
     Column("verify", 20, rank=2),
-    Column("cost", 10, rank=4),
+    Column("change", 14, rank=4),
+    Column("cost", 10, rank=5),
 )
 MOST_VERIFY_ROWS = 4
-RESULTS_ON_CARD = 10
+RESULTS_ON_CARD = 8
 RESULTS_IN_LIST = 6
 
 
-def board_item(card: Card, *, engine_alive: bool, is_judged: bool) -> BoardItem:
-    badge = _badge(card, engine_alive=engine_alive)
-    tasks = styled.task_progress(**card["tasks"], slim=True) if card["tasks"]["total"] else Text()
-    return BoardItem(
-        name=card["name"],
-        card=_card_content(card, badge, is_judged=is_judged),
-        cells=_list_cells(card, badge, tasks),
-        note=_list_note(card),
-    )
-
-
-def worker_item(card: Card, *, engine_alive: bool) -> BoardItem:
-    """Of a backlog. The header counts the tasks, so a card names only its own."""
-    card = without_questions(card)
-    has_task = status_words.holds_a_task(card)
-    if card["state"] == "waiting" and not has_task and not card["needs_owner"]:
-        card = card | {"state": "idle", "detail": ""}
-    badge = _badge(card, engine_alive=engine_alive)
-    if has_task:
-        task = inline(card["title"])
-        round_label = Text.assemble(("round ", QUIET), str(card["round"]))
-        rows = [(Text.assemble(("task ", QUIET), task), round_label), *_verify_rows(card["verify"])]
-        rows += [_verdict_row(card), _whip_row(card)]
-    else:
-        task = Text("no task", QUIET)
-        rows = [(task, Text(f"{counted(card['round'], 'round')} so far", QUIET))]
-    cells = _list_cells(card, badge, task)
-    note = _list_note(card) if has_task else inline(why_not_working(card))
-    return BoardItem(name=card["name"], card=_framed(card, badge, rows), cells=cells, note=note)
-
-
-def without_questions(card: Card) -> Card:
-    """A doubt about a task is the agent's to settle. It reaches the owner only if the task is parked."""
-    return card | {"weakened": []}
+def turn_age(card: Card) -> str:
+    began = card["turn_started_at"]
+    return styled.whole_minutes(time.time() - began) if began and card["state"] == "working" else ""
 
 
 def why_not_working(card: Card) -> str:
@@ -72,21 +48,97 @@ def why_not_working(card: Card) -> str:
     return card["detail"]
 
 
-def _badge(card: Card, *, engine_alive: bool) -> Text:
-    if card["needs_owner"]:
-        return state_label("needs you")
-    if ended_on_its_word(card):
-        return state_label("claimed")
-    if card["stop_reason"] == Stop.DONE and card["evidence"]:
-        return state_label("done", f"done, {card['evidence']}")
-    if card["stop_reason"]:
-        return state_label(card["state"])
-    if not engine_alive:
-        return Text("? no engine", BAD)
-    return _badge_while_supervised(card)
+@dataclass(frozen=True)
+class AgentDisplay:
+    """All that a card shows, so an equal one need not be drawn again."""
+
+    card: Card
+    mode: str | None
+    lacks_engine: bool
+    age: str
+    action: str
+    size: ChangeSize | None
+
+    @cached_property
+    def item(self) -> BoardItem:
+        return BoardItem(name=self.card["name"], card=self._content(), cells=self._cells(), note=self._list_note())
+
+    @property
+    def _is_between_tasks(self) -> bool:
+        return self.mode == "backlog" and not status_words.holds_a_task(self.card)
+
+    @property
+    def _badge(self) -> Text:
+        card = self.card
+        if card["needs_owner"]:
+            return state_label("needs you")
+        if ended_on_its_word(card):
+            return state_label("claimed")
+        if card["stop_reason"] == Stop.DONE and card["evidence"]:
+            return state_label("done", f"done, {card['evidence']}")
+        if card["stop_reason"]:
+            return state_label(card["state"])
+        if self.lacks_engine:
+            return Text("? no engine", BAD)
+        return _badge_while_supervised(card, self.age)
+
+    def _content(self) -> CardContent:
+        card = self.card
+        cost = "cost unknown" if card["cost_usd"] is None else money(card["cost_usd"])
+        return CardContent(
+            title=styled.dotted(inline(card["name"], "bold"), inline(card["adapter"], QUIET)),
+            badge=self._badge,
+            rows=self._rows(),
+            footer=(_footer(card), Text(cost, QUIET)),
+            border_style="yellow" if card["needs_owner"] else "",
+        )
+
+    def _rows(self) -> list[CardRow]:
+        card = self.card
+        if self._is_between_tasks:
+            so_far = Text(f"{counted(card['round'], 'round')} so far", QUIET)
+            return [(Text("no task", QUIET), so_far), (self._doing(), Text())]
+        doing = (self._doing() or _last_verdict(card), styled.change_size(self.size))
+        if self.mode == "errand":
+            return [doing, _whip_row(card)]
+        return [self._task_row(), doing, *_verify_rows(card), _whip_row(card)]
+
+    def _task_row(self) -> CardRow:
+        card = self.card
+        if card["task_id"]:
+            return Text.assemble(inline(f"#{card['task_id']}", "bold"), " ", inline(card["task"])), Text()
+        return inline(card["task"] or card["title"]), _progress(card)
+
+    def _doing(self) -> Text:
+        card = self.card
+        place = card["landing_place"]
+        if place and not self.lacks_engine:
+            return Text("being verified on the branch" if place == 1 else place_in_queue(place), "magenta")
+        return inline(brief.news(why_not_working(card))) or inline(self.action, styled.ACCENT)
+
+    def _cells(self) -> list[Text]:
+        """One for each of `COLUMNS`."""
+        card = self.card
+        adapter_and_channel = "/".join(name for name in (card["adapter"], card["channel"]) if name)
+        cost = "" if card["cost_usd"] is None else money(card["cost_usd"])
+        task, progress = (Text("no task", QUIET), Text()) if self._is_between_tasks else self._task_row()
+        return [
+            inline(card["name"], "bold"),
+            self._badge,
+            inline(adapter_and_channel, QUIET),
+            Text(str(card["round"])),
+            task if self.mode == "backlog" else progress,
+            Text() if self._is_between_tasks else _verify_cell(card["verify"]),
+            styled.change_size(self.size),
+            Text(cost, QUIET),
+        ]
+
+    def _list_note(self) -> Text:
+        whip = Text() if self._is_between_tasks else _last_whip(self.card)
+        return spaced(_queued(self.card), self._doing() or whip, gap=" ")
 
 
-def _badge_while_supervised(card: Card) -> Text:
+def _badge_while_supervised(card: Card, age: str) -> Text:
     if card["paused"]:
         is_busy = card["state"] in ("working", "verifying")
         return state_label("paused", "pausing" if is_busy else "paused")
@@ -94,45 +146,42 @@ def _badge_while_supervised(card: Card) -> Text:
         return state_label("silent", f"silent {SILENT_SECONDS // 60}m+")
     if card["until"]:
         return state_label(card["state"], f"{card['state']} → {styled.clock(card['until'])}")
-    return state_label(card["state"])
+    if card["landing_place"]:
+        return state_label("landing")
+    return state_label(card["state"], f"{card['state']} {age}")
 
 
-def _card_content(card: Card, badge: Text, *, is_judged: bool) -> CardContent:
-    rows: list[CardRow] = []
-    if is_judged:
-        rows += [_round_row(card), *_verify_rows(card["verify"]), _verdict_row(card)]
-    rows.append(_whip_row(card))
-    return _framed(card, badge, rows)
+def _progress(card: Card) -> Text:
+    return styled.task_progress(**card["tasks"], slim=True) if card["tasks"]["total"] else Text()
 
 
-def _framed(card: Card, badge: Text, rows: list[CardRow]) -> CardContent:
-    cost = "cost unknown" if card["cost_usd"] is None else money(card["cost_usd"])
-    return CardContent(
-        title=Text.assemble(inline(card["name"], "bold"), (" · ", QUIET), inline(card["adapter"], QUIET)),
-        badge=badge,
-        rows=rows,
-        footer=(_footer(card), Text(cost, QUIET)),
-        border_style="yellow" if card["needs_owner"] else "",
-    )
+def _last_verdict(card: Card) -> Text:
+    return inline(brief.news(card["verdict"]["reason"]), QUIET) if card["verdict"] else Text()
 
 
-def _round_row(card: Card) -> CardRow:
-    row = Text.assemble(("round ", QUIET), str(card["round"]))
-    if card["tasks"]["total"]:
-        row = Text.assemble(row, ("   tasks ", QUIET), styled.task_progress(**card["tasks"]))
-    return row, Text()
+def _verify_rows(card: Card) -> list[CardRow]:
+    """The round stands before the first command, and the others are indented to match."""
+    round_label = Text.assemble(("round ", QUIET), f"{card['round']}  ")
+    indent = Text(" " * round_label.cell_len)
+    why_none = "nothing verified" if card["verdict"] and not card["task_id"] else "not verified yet"
+    rows = _command_rows(card["verify"]) or [(Text(why_none, QUIET), Text())]
+    return [((indent if index else round_label) + left, right) for index, (left, right) in enumerate(rows)]
 
 
-def _verify_rows(checks: list[Trend]) -> list[CardRow]:
-    if not checks:
-        return [(Text("nothing verified", QUIET), Text())]
+def _command_rows(checks: list[Trend]) -> list[CardRow]:
     if len(checks) <= MOST_VERIFY_ROWS:
-        return [(inline(check["command"]), styled.result_marks(check["history"], RESULTS_ON_CARD)) for check in checks]
+        are_told_apart = len({brief.short_command(check["command"]) for check in checks}) == len(checks)
+        name_of = brief.short_command if are_told_apart else brief.command_name
+        return [(inline(name_of(check["command"])), _results(check)) for check in checks]
     failing_first = sorted(checks, key=lambda check: not _failed_last(check))
     shown = failing_first[: MOST_VERIFY_ROWS - 1]
     rest = failing_first[MOST_VERIFY_ROWS - 1 :]
     rest_results = styled.result_marks(_combined_history(rest), RESULTS_ON_CARD)
-    return [*_verify_rows(shown), (Text(f"{len(rest)} more commands", QUIET), rest_results)]
+    return [*_command_rows(shown), (Text(f"{len(rest)} more commands", QUIET), rest_results)]
+
+
+def _results(check: Trend, most: int = RESULTS_ON_CARD) -> Text:
+    return spaced(styled.result_marks(check["history"], most), styled.test_counts(check.get("tests")), gap=" ")
 
 
 def _failed_last(check: Trend) -> bool:
@@ -146,18 +195,25 @@ def _combined_history(checks: list[Trend]) -> list[bool]:
     return combined[::-1]
 
 
-def _verdict_row(card: Card) -> CardRow:
-    verdict = card["verdict"]
-    if not verdict:
-        return Text("no verdict yet", QUIET), Text()
-    label = styled.verdict_label(verdict["status"], verdict["confidence"])
-    return Text.assemble(label, " ", inline(_short_reason(verdict["reason"]))), Text()
+def _verify_cell(checks: list[Trend]) -> Text:
+    if not checks:
+        return Text()
+    results_each = max(2, RESULTS_IN_LIST // len(checks))
+    return Text(" ").join(_results(check, results_each) for check in checks)
 
 
 def _whip_row(card: Card) -> CardRow:
     whip = _last_whip(card)
-    left = Text.assemble(("whip ", QUIET), whip) if whip else Text("no whip yet", QUIET)
+    left = Text.assemble(("whip  ", QUIET), whip) if whip else Text("no whip yet", QUIET)
     return left, _queued(card)
+
+
+def _last_whip(card: Card) -> Text:
+    return inline(brief.whip(card["gist"]) or card["last_whip"] or "")
+
+
+def _queued(card: Card) -> Text:
+    return Text(f"{card['queued']} queued" if card["queued"] else "", "bold magenta")
 
 
 def _footer(card: Card) -> Text:
@@ -169,50 +225,8 @@ def _footer(card: Card) -> Text:
 
 
 def _footer_note(card: Card) -> str:
-    note = card["stop_reason"] or why_not_working(card)
-    if not note and card["weakened"]:
-        return "a question waits"
-    is_in_badge = note in (Stop.DONE, Stop.STOPPED)
-    is_in_verdict = card["verdict"] and note == card["verdict"]["status"]
-    return "" if is_in_badge or is_in_verdict else note
-
-
-def _list_cells(card: Card, badge: Text, tasks: Text) -> list[Text]:
-    """One for each of `COLUMNS`."""
-    adapter_and_channel = "/".join(name for name in (card["adapter"], card["channel"]) if name)
-    cost = "" if card["cost_usd"] is None else money(card["cost_usd"])
-    return [
-        inline(card["name"], "bold"),
-        badge,
-        inline(adapter_and_channel, QUIET),
-        Text(str(card["round"])),
-        tasks,
-        _verify_cell(card["verify"]),
-        Text(cost, QUIET),
-    ]
-
-
-def _verify_cell(checks: list[Trend]) -> Text:
-    if not checks:
-        return Text()
-    results_each = max(2, RESULTS_IN_LIST // len(checks))
-    return Text(" ").join(styled.result_marks(check["history"], results_each) for check in checks)
-
-
-def _list_note(card: Card) -> Text:
-    news = inline(_short_reason(why_not_working(card))) or _last_whip(card)
-    return Text(" ").join(part for part in (_queued(card), news) if part)
-
-
-def _last_whip(card: Card) -> Text:
-    return inline(card["gist"] or card["last_whip"] or "")
-
-
-def _queued(card: Card) -> Text:
-    return Text(f"{card['queued']} queued" if card["queued"] else "", "bold magenta")
-
-
-def _short_reason(reason: str) -> str:
-    """In one short row, what a blocked agent asks for matters more than that it is blocked."""
-    blocked = Stop.BLOCKED.meaning.removesuffix(".")
-    return reason.removeprefix(f"{blocked}: ")
+    stop = card["stop_reason"]
+    if not stop:
+        return "a question waits" if card["weakened"] else ""
+    is_in_badge = stop in (Stop.DONE, Stop.STOPPED)
+    return "" if is_in_badge else stop

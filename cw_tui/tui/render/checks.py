@@ -10,6 +10,7 @@ from cw_tui.core.judging.grades import Grade
 from cw_tui.store.history import CheckRecord, outcome_of
 from cw_tui.store.status import Trend
 from cw_tui.tui.render import styled
+from cw_tui.tui.render.diff import diff_lines
 from cw_tui.tui.render.styled import BAD, BLANK, GOOD, QUIET, inline, prose
 from widgets.pager import Line
 
@@ -17,18 +18,20 @@ PROOFS_SHOWN = 3
 RESULTS_SHOWN = 20
 
 
-def grade_lines(grade: str | None, proofs: Sequence[str]) -> list[Line]:
+def grade_lines(grade: str | None, proofs: Sequence[str], most: int = PROOFS_SHOWN) -> list[Line]:
     if not grade:
         return []
     heading = Line(Text.assemble((grade, "bold"), (f": {Grade(grade).meaning}", QUIET)))
-    proof_lines = [Line(inline(proof), Text("  - ", QUIET)) for proof in proofs[:PROOFS_SHOWN]]
+    proof_lines = [Line(inline(proof), Text("  - ", QUIET)) for proof in proofs[:most]]
+    if len(proofs) > most:
+        proof_lines += prose(f"    and {len(proofs) - most} more", QUIET)
     return [heading, *proof_lines, BLANK]
 
 
 def question_lines(questions: Sequence[str], diff: str) -> list[Line]:
     lines = styled.warnings(questions)
     if diff:
-        lines += [BLANK, *styled.diff(diff)]
+        lines += [BLANK, *diff_lines(diff)]
     return lines
 
 
@@ -47,6 +50,7 @@ def _one_check(check: CheckRecord, history: Sequence[bool]) -> list[Line]:
     facts = styled.dotted(
         inline(check["command"], "bold"),
         Text(outcome_of(check), GOOD if check["passed"] else BAD),
+        styled.tests_passing(check),
         Text(duration, QUIET),
         styled.result_marks(history, RESULTS_SHOWN),
     )

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 from rich.text import Text
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
 from cw_tui.core.guards import COST, LIMITS, ROUNDS, TIME, Limit, Limits, Spent
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import span
 from cw_tui.store.budget import BudgetStatus
 from cw_tui.store.status import Status, is_only_claimed
-from cw_tui.tui.render.styled import ACCENT, ALERT, BAD, QUIET, clock, dotted, state_label
+from cw_tui.tui.render.styled import ACCENT, ALERT, BAD, GOOD, QUIET, clock, dotted, spaced, state_label, whole_minutes
 from cw_tui.tui.view_state import ViewState
 from widgets.canvas import clickable, progress_bar
 
@@ -23,19 +24,18 @@ RUNNING_BY_MODE = {"poke": "poking", "errand": "running, with no plan"}
 def title(view: ViewState, agent: str | None) -> Text:
     return dotted(
         Text("cw", f"bold {ACCENT}"),
-        Text(one_line(view.project.name, NAME_LIMIT), "bold"),
+        _project_and_branch(view),
+        Text(f"earlier run {view.status['run']}" if view.is_earlier_run else "", "bold magenta"),
         Text(one_line(agent or "", NAME_LIMIT), "bold"),
         Text.assemble(_run_state(view), style="bold"),
-        _landed(view),
     )
 
 
 def alert(view: ViewState) -> Text:
-    count = len(view.needing_owner)
-    if not count:
+    count = len(view.needing_owner) + len(view.tasks_needing_owner)
+    if not count or view.is_earlier_run:
         return Text()
-    is_the_runs_need = view.is_backlog and view.status["stop_reason"]
-    words = "needs you" if is_the_runs_need else status_words.need_you(count)
+    words = status_words.need_you(count)
     return clickable(Text(f" ▲ {words} ", f"{ALERT} reverse"), "select_urgent")
 
 
@@ -49,6 +49,8 @@ def gauge_variants(view: ViewState) -> list[Text]:
     if not view.is_judged:
         return []
     budget = view.status["budget"]
+    if view.backlog:
+        return [_backlog_gauges(budget, view.backlog.counts, bar_width) for bar_width in (20, 10, 0)]
     return [
         _gauges(budget, rounds_bar=12, other_bars=12),
         _gauges(budget, rounds_bar=10, other_bars=0),
@@ -56,9 +58,20 @@ def gauge_variants(view: ViewState) -> list[Text]:
     ]
 
 
-def _landed(view: ViewState) -> Text:
-    counts = status_words.tasks(view.status) if view.is_backlog else ""
-    return clickable(Text(f"{counts} landed"), "tab(1)") if counts else Text()
+def _project_and_branch(view: ViewState) -> Text:
+    name = Text(one_line(view.project.name, NAME_LIMIT), "bold")
+    if not (view.backlog and view.backlog.record.branch):
+        return name
+    return Text.assemble(name, (" → ", QUIET), one_line(view.backlog.record.branch, NAME_LIMIT))
+
+
+def _backlog_gauges(budget: BudgetStatus, counts: dict[str, int], bar_width: int) -> Text:
+    """Each task has its own rounds, so those of the run matter only as they run out."""
+    bar = progress_bar(counts["done"], counts["total"], bar_width, GOOD) if bar_width else Text()
+    landed = clickable(spaced(bar, Text(f"{counts['done']}/{counts['total']} landed"), gap=" "), "tasks")
+    has_rounds_to_spare = not _warning_style(budget["rounds"], budget["max_rounds"] or math.inf)
+    limits = [TIME, COST] if has_rounds_to_spare else LIMITS
+    return spaced(landed, clickable(spaced(*(_gauge(budget, limit, 0) for limit in limits)), "budget"))
 
 
 def _run_state(view: ViewState) -> Text:
@@ -67,8 +80,12 @@ def _run_state(view: ViewState) -> Text:
         return Text("no run yet", QUIET)
     if view.engine_died:
         return state_label("error", "engine not running")
+    if view.has_tasks_after_done:
+        return state_label("idle", "new tasks wait")
     if status["stop_reason"]:
         return _ended_state(status)
+    if view.is_earlier_run:
+        return state_label("stopped", "unfinished")
     if status["status"] == "paused":
         return state_label("paused")
     if status["status"] == "waiting":
@@ -115,8 +132,8 @@ def _gauge(budget: BudgetStatus, limit: Limit, bar_width: int) -> Text:
 def _used_text(budget: BudgetStatus, limit: Limit) -> str:
     if limit is COST and budget["cost_usd"] is None:
         return "cost unknown"
-    if limit is TIME and budget["clock_running"]:  # in whole minutes, so that an idle screen stays still
-        return "<1m" if budget["seconds"] < 60 else span(budget["seconds"] // 60 * 60)
+    if limit is TIME and budget["clock_running"]:
+        return whole_minutes(budget["seconds"])
     return status_words.used(budget, limit)
 
 

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich.text import Text
 
 from adapters.text import plain
-from cw_tui.tui.render.styled import ACCENT, BLANK, QUIET, diff, dotted, prose
+from cw_tui.tui.render.diff import diff_lines
+from cw_tui.tui.render.key_words import mark_keys
+from cw_tui.tui.render.styled import ACCENT, BLANK, QUIET, dotted, prose
 from widgets.pager import Line
 
 LONGEST_SHORT_CELL = 24
 
 
-def markdown(source: str) -> list[Line]:
+def markdown(source: str, reword: Callable[[str], str] = str) -> list[Line]:
+    """`reword` gets each paragraph's source, and never that of a code block."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     renderer = _LineRenderer()
-    for token in MarkdownIt("commonmark", {"html": False}).enable("table").parse(source):
-        renderer.add(token)
+    for token in parser.parse(source):
+        reworded = reword(token.content) if token.type == "inline" else token.content
+        if reworded == token.content:
+            renderer.add(token)
+        elif reworded:
+            renderer.add(parser.parseInline(reworded)[0], has_keys=True)
     return renderer.lines
 
 
@@ -30,14 +40,15 @@ class _LineRenderer:
         self._column_titles: list[Text] = []
         self._row_cells: list[Text] = []
 
-    def add(self, token: Token) -> None:
+    def add(self, token: Token, *, has_keys: bool = False) -> None:
         self._track_nesting(token)
         if self._needs_blank_line_before(token):
             self.lines.append(BLANK)
         if token.type in ("fence", "code_block"):
             self._add_code(token)
         elif token.type == "inline":
-            self._add_text(_inline_text(token))
+            text = _inline_text(token)
+            self._add_text(mark_keys(text) if has_keys else text)
         elif token.type == "tr_close" and self._row_cells:
             self.lines += _table_row(self._column_titles, self._row_cells)
             self._row_cells = []
@@ -55,13 +66,15 @@ class _LineRenderer:
             self._needs_bullet = True
 
     def _needs_blank_line_before(self, token: Token) -> bool:
-        starts_top_level_block = token.level == 0 and token.nesting >= 0
+        starts_top_level_block = token.level == 0 and token.nesting >= 0 and token.type != "inline"
         follows_heading = self._previous.type == "heading_close"
         return starts_top_level_block and bool(self.lines) and not follows_heading
 
     def _add_code(self, token: Token) -> None:
-        code = diff(token.content) if token.info == "diff" else prose(token.content)
-        self.lines += [Line(line.body, Text("  ")) for line in code]
+        if token.info == "diff":
+            self.lines += diff_lines(token.content)
+        else:
+            self.lines += prose(token.content, prefix=Text("  "))
 
     def _add_text(self, text: Text) -> None:
         if self._previous.tag == "th":

@@ -12,6 +12,9 @@ from rich.text import Text
 
 from adapters.text import one_line, plain
 from cw_tui.client.look import status_words
+from cw_tui.core.change_size import ChangeSize
+from cw_tui.core.units import span
+from cw_tui.store.history import CheckRecord, TestCounts
 from widgets.canvas import progress_bar
 from widgets.pager import Line
 
@@ -28,6 +31,7 @@ STATE_GLYPHS_AND_STYLES = {
     "running": (status_words.RUNNING, GOOD),
     "working": (status_words.RUNNING, ACCENT),
     "verifying": ("◐", "magenta"),
+    "landing": ("◐", "magenta"),
     "silent": ("!", ALERT),
     "paused": (status_words.PAUSED, "yellow"),
     "interrupted": (status_words.PAUSED, "yellow"),
@@ -40,7 +44,6 @@ STATE_GLYPHS_AND_STYLES = {
     "stopped": (status_words.STOPPED, ""),
 }
 TASK_STYLES = {"working": ACCENT, "landing": "magenta", "landed": GOOD, "merged": GOOD, "parked": ALERT}
-DIFF_STYLES = {"diff ": "bold", "@@": ACCENT, "+": GOOD, "-": BAD}
 # The pager wraps a line as a whole, so a longer one is cut into pieces.
 LINE_LIMIT = 2000
 # A time that is farther from now is shown with its date.
@@ -132,6 +135,37 @@ def verdict_label(status: str, confidence: float) -> Text:
     return Text.assemble(inline(status, VERDICT_STYLES.get(status, "")), (f" {confidence:.2f}", QUIET))
 
 
+def whole_minutes(seconds: float) -> str:
+    """So that a screen changes at most once a minute."""
+    return "<1m" if seconds < 60 else span(seconds // 60 * 60)
+
+
+def line_counts(added: int, removed: int) -> Text:
+    return Text.assemble((f"+{added}", GOOD if added else QUIET), " ", (f"−{removed}", BAD if removed else QUIET))
+
+
+def change_size(size: ChangeSize | None) -> Text:
+    """Empty if nothing has changed, or if that is unknown."""
+    return line_counts(size["added"], size["removed"]) if size and size["files"] else Text()
+
+
+def test_counts(tests: TestCounts | None) -> Text:
+    if not tests or not tests["total"]:
+        return Text()
+    all_pass = tests["passed"] == tests["total"]
+    return Text(str(tests["passed"]) if all_pass else f"{tests['passed']}/{tests['total']}")
+
+
+def tests_passing(check: CheckRecord) -> Text:
+    counts = test_counts(check.get("tests"))
+    return counts + " passing" if counts else counts
+
+
+def spaced(*parts: Text, gap: str = "  ") -> Text:
+    """Joins the parts that are not empty."""
+    return Text(gap).join(part for part in parts if part)
+
+
 def result_mark(passed: bool) -> Text:
     return Text("✔", GOOD) if passed else Text("✖", BAD)
 
@@ -145,25 +179,3 @@ def task_progress(done: int, total: int, *, slim: bool = False) -> Text:
     """Full blocks in rows that touch would run together, so a list takes the slim form."""
     bar = progress_bar(done, total, 5, GOOD, "■", "·") if slim else progress_bar(done, total, 10, GOOD)
     return Text.assemble(bar, f" {done}/{total}")
-
-
-def diff(text: str) -> list[Line]:
-    """A file's first line names it, so the three header lines that say the same again are left out."""
-    lines = []
-    in_header = False
-    for line in _plain_lines(text):
-        if line.startswith("diff --git "):
-            in_header = True
-        elif line.startswith("@@"):
-            in_header = False
-        is_redundant = in_header and line.startswith(("index ", "--- ", "+++ "))
-        if not is_redundant:
-            lines += prose(line, _diff_style(line))
-    return lines
-
-
-def _diff_style(line: str) -> str:
-    for start, style in DIFF_STYLES.items():
-        if line.startswith(start):
-            return style
-    return ""

@@ -16,7 +16,7 @@ def welcome(view: ViewState) -> list[Line]:
         heading("cw keeps a coding agent working until the evidence says done."),
         Line(Text.assemble("There has been no run in ", inline(str(view.project.root)), ".", style=QUIET)),
         BLANK,
-        _suggestion("new_run", "start one: from a plan, one sentence or a poke"),
+        _suggestion("new_run", "start one: from a plan, one sentence, a backlog or a poke"),
         _suggestion("edit_plan", "write the plan first"),
     ]
     if keys.MAIN["initialise"].is_available(view):

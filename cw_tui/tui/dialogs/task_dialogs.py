@@ -1,0 +1,50 @@
+"""What the owner is asked about a task, the same from each screen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from cw_tui.core.states.task import HAS_LANDED
+from cw_tui.tui.dialogs.prompts import Confirmation, Prompt
+from cw_tui.tui.panel_link import PanelLink
+
+if TYPE_CHECKING:
+    from cw_tui.core.backlog.task import Task
+
+REFUSAL = "I do not accept that change to the checks. Put them back as they were, and make the work pass them."
+
+
+def new_task_prompt(panel: PanelLink) -> Prompt:
+    view = panel.view
+    agent = view.selected["name"] if view.selected and not view.is_backlog else None
+
+    def add(sentence: str) -> str:
+        from cw_tui.client.steer.adding import add_task
+
+        return add_task(panel.project, sentence, agent)
+
+    if view.backlog:
+        hint = 'One sentence. End it with "(after 3)" to wait for task 3.'
+        return Prompt(panel, f"Add a task to {view.backlog.file.name}", add, placeholder=hint)
+    return Prompt(panel, f"Add a task to the plan of {agent}", add, placeholder="One sentence")
+
+
+def answer_prompt(panel: PanelLink, task: Task, *, is_refusal: bool = False) -> Prompt:
+    def send(text: str) -> str:
+        from cw_tui.client.backlog.deciding import answer_task
+
+        return answer_task(panel.project, task.id, text).receipt
+
+    if is_refusal:
+        return Prompt(panel, f"Refuse the change of task {task.id}", send, text=REFUSAL)
+    if task.state in HAS_LANDED:
+        return Prompt(panel, f"Follow-up to task {task.id}", send, placeholder="What should be done differently?")
+    return Prompt(panel, f"Answer task {task.id}", send, placeholder="The agent goes on with these words")
+
+
+def drop_confirmation(task: Task) -> Confirmation:
+    if task.commit:
+        effect = "Its commit leaves the branch, and those after it are verified again. The old tip is kept."
+    else:
+        effect = "No agent works on it any more. Its work so far is kept."
+    return Confirmation(f"Drop task {task.id}?", f"{task.title}\n{effect} An answer (w) brings it back.", "drop it")
