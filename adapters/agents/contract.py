@@ -7,12 +7,18 @@ is over. The engine may be killed between any two of these steps, so `observe` a
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
+
+_ACTION_TAIL_BYTES = 16 << 10
+# A long word that is still being written may be the first half of a secret, which no mask would know.
+_UNFINISHED_WORD = r"(?<!\S)\S{8,}\Z"
 
 
 class State(StrEnum):
@@ -95,6 +101,8 @@ class Observation:
     """Seconds until the engine should call `observe` again, for a source that gives no events."""
     notice: str = ""
     """For the journal, when the turn has ended: what cw cut short or stopped waiting for."""
+    transcript: Path | None = None
+    """The file in which the agent records the turn, where there is no `output` or it says less. See `read_action`."""
 
 
 @dataclass(frozen=True)
@@ -327,3 +335,18 @@ class Agent(ABC):
     def readable(output: str) -> str:
         """Turns whole lines from the end of `Observation.output` into text for a person."""
         return output
+
+    @classmethod
+    def read_action(cls, file: Path, session: str | None) -> str:
+        """A text whose last line says what the agent is doing now, from `Observation.transcript` or else `output`.
+
+        The panel calls it in a thread when the file has changed, masks the text, and only then shortens it.
+        """
+        with file.open("rb") as opened:
+            start = opened.seek(max(0, opened.seek(0, os.SEEK_END) - _ACTION_TAIL_BYTES))
+            tail = opened.read(_ACTION_TAIL_BYTES).decode(errors="replace")
+        if start > 0:
+            tail = "".join(re.split(r"[\r\n]", tail, maxsplit=1)[1:])
+        if cls.readable is Agent.readable:
+            return re.sub(_UNFINISHED_WORD, "", tail)
+        return cls.readable(tail[: tail.rfind("\n") + 1])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import re
@@ -28,6 +29,7 @@ from adapters.agents.support.binding import named_session, require_join_or_launc
 from adapters.agents.support.texts import whole_line
 from adapters.channels.screen import InputBox, Screen, is_rule, without_whitespace
 from adapters.channels.tmux import Pane, PaneView, TmuxError, Typist, foreground, is_bare_shell
+from adapters.files import write_atomically
 from adapters.tables import Duration, Table
 
 POLL_SECONDS = 1.0
@@ -86,6 +88,7 @@ class TmuxAgent(Agent):
         self._changed_at = 0.0
         self._active_at: float | None = None
         self._has_seen_change = False
+        self._screen_file = context.state_dir / "screen.txt"
 
     @property
     def _pane(self) -> Pane:
@@ -160,7 +163,14 @@ class TmuxAgent(Agent):
         settles_in = self._seconds_until_settled(view.screen, box)
         pid = await foreground(view)
         poll_seconds = min(POLL_SECONDS, self.context.poll_interval or POLL_SECONDS)
-        working = Observation(State.WORKING, seen, active_at=self._active_at, pid=pid, look_again=poll_seconds)
+        working = Observation(
+            State.WORKING,
+            seen,
+            active_at=self._active_at,
+            pid=pid,
+            look_again=poll_seconds,
+            transcript=self._screen_file,
+        )
         if settles_in <= 0:
             return await self._observe_settled(working, view, box, dispatch if seen else None)
         working = replace(working, look_again=min(poll_seconds, settles_in))
@@ -178,7 +188,15 @@ class TmuxAgent(Agent):
             self._previous_rows = rows
             self._changed_at = time.monotonic()
             self._active_at = time.time()
+            self._save_for_the_panel(rows)
         return self._options.settle - (time.monotonic() - self._changed_at)
+
+    def _save_for_the_panel(self, rows: list[str]) -> None:
+        if self.context.reading_only:
+            return
+        with contextlib.suppress(OSError):
+            self._screen_file.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._screen_file, [f"{row.rstrip()}\n" for row in rows if not is_rule(row)])
 
     async def _observe_settled(
         self, working: Observation, view: PaneView, box: InputBox | None, entered: Dispatch | None

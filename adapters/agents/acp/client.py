@@ -7,10 +7,13 @@ from typing import Any
 
 from acp.schema import AllowedOutcome, DeniedOutcome, PermissionOption, RequestPermissionResponse, ToolCallUpdate
 
+from adapters.agents.base.long_running import TOOL_MARK
+from adapters.agents.support.actions import tool_action
 from adapters.agents.support.texts import whole_line, with_line
 from adapters.agents.support.transcript import TEXT_LIMIT
 
 _REMEMBERED_TOOL_CALLS = 50
+_TOOL_NAMES = {"read": "Read", "edit": "Edit", "execute": "Bash", "search": "Search", "fetch": "Fetch"}
 _HOW_TO_ALLOW = "Set guard.auto_approve = true to allow it."
 _HOW_TO_ALLOW_FOR_MENTION = "For a mention, allow it in the agent's own settings or with agent.options.permission_mode."
 
@@ -30,6 +33,8 @@ class AcpClient:
         self._message_id: str | None = None
         self._follows_tool_call = False
         self._tool_titles: dict[str, str] = {}
+        self._unshown_call = ("", "")
+        """The id and the tool of the latest call, until its arguments have been shown."""
 
     def start_turn(self, session: str, *, auto_approve: bool, is_mention: bool) -> None:
         self.answer = ""
@@ -51,7 +56,9 @@ class AcpClient:
                 self._add_tool_call(update)
             case "usage_update" if update.cost and update.cost.currency == "USD":
                 self.total_cost = update.cost.amount
-            case "agent_thought_chunk" | "tool_call_update" | "plan":
+            case "tool_call_update":
+                self._show_tool_call(update)
+            case "agent_thought_chunk" | "plan":
                 self._show_output("")
 
     async def request_permission(
@@ -89,7 +96,18 @@ class AcpClient:
         self._tool_titles = dict(recent_titles)
         self._tool_titles[call.tool_call_id] = title
         self._follows_tool_call = True
-        self._show_output(f"\n> {title}")
+        self._unshown_call = (call.tool_call_id, _TOOL_NAMES.get(call.kind) or call.title or "")
+        self._show_tool_call(call, or_else=title)
+
+    def _show_tool_call(self, call: Any, or_else: str = "") -> None:
+        """Some agents announce a call first, and send its arguments with an update."""
+        id, tool = self._unshown_call
+        action = tool_action(tool, call.raw_input)
+        if call.tool_call_id == id and action != tool_action(tool, None):
+            self._unshown_call = ("", "")
+        else:
+            action = or_else
+        self._show_output(f"\n{TOOL_MARK}{action}\n" if action else "")
 
     def _add_refusal(self, title: str, remedy: str) -> None:
         self.denied = with_line(self.denied, f"The agent was refused {title}. {remedy}")

@@ -44,6 +44,8 @@ CANCEL_SECONDS = 5.0
 # How long an agent's own store may lag behind what it says on the pipe.
 STORE_SECONDS = 3.0
 OUTPUT_CAP = 4 << 20
+TOOL_MARK = "> "
+"""Begins a tool call's line in the output."""
 _STORED_FIELDS = ("state", "fault", "detail", "answer", "denied", "until")
 
 
@@ -157,6 +159,10 @@ class LongRunningAgent(Agent):
             return Delivery(Outcome.ACCEPTED)
         self._start_turn(dispatch)
         return Delivery(Outcome.ACCEPTED)
+
+    @classmethod
+    def read_action(cls, file: Path, session: str | None) -> str:
+        return f"\n{super().read_action(file, session)}".replace(f"\n{TOOL_MARK}", "\n")
 
     async def replace_session(self) -> bool:
         await self._stop_child()

@@ -255,6 +255,8 @@ class TranscriptAgent(JoinableAgent, Generic[AnyTranscript]):
         self._holder = look.observation.pid
         self._follower.follow(look.watched, self._holder)
         self._update_auto_channel(look)
+        if look.open and self._transcript:
+            return replace(look, observation=replace(look.observation, transcript=self._transcript.path))
         return look
 
     def _update_auto_channel(self, look: Look) -> None:

@@ -14,6 +14,7 @@ from typing import Literal
 from adapters.agents.base.joinable import Look
 from adapters.agents.base.transcript_agent import TranscriptAgent, WindowSwitch
 from adapters.agents.claude import headless, inbox, permissions
+from adapters.agents.claude.actions import action_of
 from adapters.agents.claude.home import ClaudeHome
 from adapters.agents.claude.hooks import HOOKS
 from adapters.agents.claude.jobs import first_seen_times, listed_jobs, running_jobs
@@ -23,6 +24,7 @@ from adapters.agents.claude.totals import Totals, totals_so_far
 from adapters.agents.claude.transcript import ClaudeTranscript, SubagentTranscript
 from adapters.agents.contract import Call, Context, Dispatch, Observation, Session, State, Usage
 from adapters.agents.programs import find_program
+from adapters.agents.support.actions import newest_action_in
 from adapters.agents.support.handover import Send
 from adapters.agents.support.transcript import readable_events
 from adapters.agents.turns import Launch, Turn
@@ -57,6 +59,10 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
     @staticmethod
     def readable(output: str) -> str:
         return readable_events(output, headless.describe)
+
+    @staticmethod
+    def read_action(file: Path, session: str | None) -> str:
+        return newest_action_in(file, action_of)
 
     async def connect(self) -> None:
         await super().connect()

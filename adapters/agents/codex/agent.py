@@ -12,6 +12,7 @@ from pathlib import Path
 from adapters.agents.base.joinable import Look
 from adapters.agents.base.transcript_agent import TranscriptAgent, WindowSwitch
 from adapters.agents.codex import headless
+from adapters.agents.codex.actions import action_of
 from adapters.agents.codex.daemon import Daemon
 from adapters.agents.codex.home import CodexHome
 from adapters.agents.codex.hooks import HOOKS
@@ -32,6 +33,7 @@ from adapters.agents.contract import (
     Usage,
 )
 from adapters.agents.programs import find_program
+from adapters.agents.support.actions import newest_action_in
 from adapters.agents.support.handover import Send
 from adapters.agents.support.texts import whole_line
 from adapters.agents.support.transcript import readable_events
@@ -73,6 +75,10 @@ class Codex(TranscriptAgent[Rollout]):
     @staticmethod
     def readable(output: str) -> str:
         return readable_events(output, headless.describe)
+
+    @staticmethod
+    def read_action(file: Path, session: str | None) -> str:
+        return newest_action_in(file, action_of)
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         if not (self._may_join and self.session):

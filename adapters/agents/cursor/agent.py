@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+from dataclasses import replace
 
 from adapters.agents.contract import (
     Agent,
@@ -13,8 +14,10 @@ from adapters.agents.contract import (
     Dispatch,
     Observation,
     Session,
+    State,
     Unavailable,
 )
+from adapters.agents.cursor import actions
 from adapters.agents.cursor.bridge import DesktopBridge
 from adapters.agents.cursor.editor import CursorEditor
 from adapters.agents.cursor.headless import CursorCli, assistant_text
@@ -31,6 +34,7 @@ _USES_CLI_KEY = "cursor.headless"
 class Cursor(Agent):
     Options = CursorOptions
     channels = ("hook", "desktop-bridge", "human-sim", "headless")
+    read_action = staticmethod(actions.read_action)
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -95,7 +99,10 @@ class Cursor(Agent):
             raise
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
-        return await self._product.observe(dispatch)
+        observation = await self._product.observe(dispatch)
+        if self._product is self._editor and observation.state is State.WORKING:
+            return replace(observation, transcript=self._store.path)
+        return observation
 
     async def deliver(self, dispatch: Dispatch) -> Delivery:
         return await self._product.deliver(dispatch)

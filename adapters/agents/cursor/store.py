@@ -85,6 +85,11 @@ class EditorStore:
             active_at=last_active_at(header, newest),
         )
 
+    def newest_bubbles(self, session: str, count: int) -> list[Json]:
+        with _open(self.path) as db:
+            newest_first = _bubble_index(db.conversation(session))[::-1]
+            return [db.bubble(session, entry) for entry in newest_first[:count]]
+
     def _as_session(self, session: str, header: Json, data: Json) -> Session:
         title = text(header, "name") or text(data, "name") or text(header, "subtitle")
         folder = self._folder_of(header) or self._folder_of(data)

@@ -22,7 +22,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.dsh import headless
+from adapters.agents.dsh import actions, headless
 from adapters.agents.dsh.conversation import UNFINISHED
 from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.listing import list_sessions
@@ -60,6 +60,7 @@ class Dsh(ServerAgent):
         self._version: str | None = None
 
     readable = staticmethod(headless.readable)
+    read_action = staticmethod(actions.read_action)
 
     @property
     def rights(self) -> str:
@@ -219,7 +220,7 @@ class Dsh(ServerAgent):
     ) -> Look:
         if log is None:
             return Look(Observation(State.IDLE), is_open)
-        now = replace(log.observation(dispatch), pid=pid)
+        now = replace(log.observation(dispatch), pid=pid, transcript=log.file)
         if not log.exists:
             # The web service writes a new conversation's log only at its first prompt.
             now = replace(now, look_again=0.2) if is_open else replace(now, state=State.GONE)

@@ -28,7 +28,7 @@ def classify_resume_error(message: str) -> Fault:
     return Fault.PASSING if "already owned" in message else Fault.SESSION_LOST
 
 
-def describe_tool(name: str, arguments: Json) -> str:
+def _describe_tool(name: str, arguments: Json) -> str:
     subject = text(arguments, "command") or text(arguments, "file_path")
     line = f"> {name}: {subject}".removesuffix(": ")
     return one_line(line, 120)
@@ -47,7 +47,7 @@ def _event_lines(event: Json) -> Iterator[str]:
         case "text":
             yield text(event, "text")
         case "tool_call":
-            yield describe_tool(text(event, "tool"), table(event, "input"))
+            yield _describe_tool(text(event, "tool"), table(event, "input"))
         case "tool_result":
             yield text(event, "result").rstrip()
         case "status" | "error":

@@ -8,16 +8,17 @@ import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.agents.base.long_running import LongRunningAgent, NotResumed, Program, records_context
+from adapters.agents.base.long_running import TOOL_MARK, LongRunningAgent, NotResumed, Program, records_context
 from adapters.agents.contract import Availability, Context, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.dsh import profile
+from adapters.agents.dsh.actions import action_in_log
 from adapters.agents.dsh.agent import Dsh
 from adapters.agents.dsh.conversation import Conversation
-from adapters.agents.dsh.headless import classify_resume_error, describe_tool
+from adapters.agents.dsh.headless import classify_resume_error
 from adapters.agents.dsh.install import Install, is_early
 from adapters.agents.dsh.options import JsonRpcOptions
 from adapters.agents.support.jsonrpc_child import JsonRpcChild
-from adapters.agents.support.lenient_json import Json, decoded, field, table, text
+from adapters.agents.support.lenient_json import Json, field, table, text
 from adapters.agents.support.texts import whole_line
 from adapters.agents.support.transcript import text_of
 
@@ -145,6 +146,6 @@ def _line_for_panel(event: Json) -> str:
         case "assistant/message":
             return text_of(field(event, "data", "message", "content"))
         case "tool/call":
-            return describe_tool(text(event, "data", "name"), decoded(field(event, "data", "arguments")))
+            return f"{TOOL_MARK}{action_in_log(event)}"
         case _:
             return ""

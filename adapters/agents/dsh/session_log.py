@@ -50,6 +50,10 @@ class SessionLog:
         return self._frames is not None
 
     @property
+    def file(self) -> Path | None:
+        return self._frames.path if self._frames else None
+
+    @property
     def has_lock_file(self) -> bool:
         """There is none before DSH 0.2, or on Windows."""
         return self.folder is not None and (self.folder / LOCK_FILE).exists()

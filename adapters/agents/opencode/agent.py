@@ -27,7 +27,7 @@ from adapters.agents.contract import (
     State,
     Unavailable,
 )
-from adapters.agents.opencode import headless, terminal
+from adapters.agents.opencode import actions, headless, terminal
 from adapters.agents.opencode.holders import Holder, HolderFinder, sessions_with_state
 from adapters.agents.opencode.liveness import infer_state
 from adapters.agents.opencode.messages import Phase, StoredTurn
@@ -71,6 +71,7 @@ class Opencode(ServerAgent):
         self._busy_server: ServerClient | None = None
 
     readable = staticmethod(headless.readable)
+    read_action = staticmethod(actions.read_action)
 
     @property
     def rights(self) -> str:
@@ -231,7 +232,8 @@ class Opencode(ServerAgent):
             # The turn died with an earlier process, and the present one can continue the conversation.
             observation = died(observation, observation.detail) if seen else replace(observation, state=State.IDLE)
         pid = pids[0] if pids else None
-        observation = replace(observation, seen=seen, usage=self._store.usage(session.id), pid=pid)
+        usage = self._store.usage(session.id)
+        observation = replace(observation, seen=seen, usage=usage, pid=pid, transcript=self._store.path)
         return Look(observation, open=bool(holders))
 
     async def _find_holders(self, session: Session) -> list[Holder]:
@@ -278,11 +280,14 @@ class Opencode(ServerAgent):
             return Observation(State.WORKING)
         stored = self._store.last_turn(self.session)
         look_again = None
+        transcript = None
         if dispatch.tag in stored.observation.last_user_message:
+            transcript = self._store.path
             look_again = await self._end_if_stuck(stored)
         observation = headless.retry_wait(turn, time.time()) or Observation(State.WORKING)
         usage = self._store.usage(self.session)
-        return replace(observation, usage=usage, active_at=stored.observation.active_at, look_again=look_again)
+        active_at = stored.observation.active_at
+        return replace(observation, usage=usage, active_at=active_at, look_again=look_again, transcript=transcript)
 
     async def _end_if_stuck(self, stored: StoredTurn) -> float | None:
         """Ends a process that keeps overflowing, or outlives its turn. Returns the seconds until the next check."""

@@ -102,7 +102,7 @@ class OpencodeStore:
         return None
 
     def last_turn(self, session: str, look_back: int = LOOK_BACK) -> StoredTurn:
-        return read_turn(self._messages_newest_first(session, look_back))
+        return read_turn(self.messages_newest_first(session, look_back))
 
     def family(self, session: str) -> list[str]:
         """The ids of the conversation and its subagents."""
@@ -141,7 +141,7 @@ class OpencodeStore:
             self._connection.close()
         self._connection = None
 
-    def _messages_newest_first(self, session: str, limit: int) -> Iterator[Message]:
+    def messages_newest_first(self, session: str, limit: int) -> Iterator[Message]:
         page_size = min(_MESSAGES_PER_QUERY, limit)
         for offset in range(0, limit, _MESSAGES_PER_QUERY):
             rows = self._rows(_MESSAGES, session, page_size, offset)

@@ -7,6 +7,7 @@ import pytest
 
 from adapters.agents.contract import NoSession, State, Unavailable
 from adapters.agents.testing.driver import whip
+from tests.adapters.agents.actions import until_doing
 from tests.adapters.agents.claude_and_codex.driving import driving, held, open_agent
 from tests.adapters.agents.claude_and_codex.job import ends, until_card_says
 from tests.lab.waiting import until
@@ -52,6 +53,14 @@ async def test_before_any_whip_the_answer_is_what_follows_the_owners_last_prompt
         terminal.until(f"{said}\nI did some work.")
     async with driving(box, "tmux", **at(terminal)) as cw:
         assert (await cw.until(State.IDLE)).answer == "New.\nI did some work."
+
+
+async def test_the_action_is_the_last_line_on_the_screen(box, terminal):
+    box.write("work.sh", "echo Painting the door; echo; sleep 600")
+    async with driving(box, "tmux", **at(terminal)) as cw:
+        await cw.until(State.IDLE)
+        await cw.send()
+        await until_doing(cw, "Painting the door")
 
 
 async def test_a_draft_copy_mode_and_synchronized_panes_hold_the_whip(box, terminal):

@@ -3,6 +3,7 @@
 import pytest
 
 from adapters.agents.contract import Fault, State, Unavailable
+from tests.adapters.agents.actions import action_in, until_doing
 from tests.adapters.agents.claude_and_codex.driving import BOTH, api_error, driving
 
 pytestmark = pytest.mark.programs("claude", "codex")
@@ -10,10 +11,15 @@ pytestmark = pytest.mark.programs("claude", "codex")
 
 @pytest.mark.parametrize("name", BOTH)
 async def test_one_conversation_goes_from_round_to_round_and_into_the_next_run(box, name):
-    model = box.real_agent(name, [{"run": "touch a.txt"}, {"say": "First."}, {"say": "Second."}, {"say": "Third."}])
+    first_answer = {"say": "First.", "until": str(box.root / "go")}
+    model = box.real_agent(name, [{"run": "touch a.txt"}, first_answer, {"say": "Second."}, {"say": "Third."}])
     async with driving(box, name) as cw:
         assert (await cw.agent.probe()).version
-        first = await cw.turn("--help; $(touch no) 你好")
+        await cw.send("--help; $(touch no) 你好")
+        await until_doing(cw, "Bash touch a.txt")
+        box.write("../go", "")
+        first = await cw.end_of_turn()
+        assert action_in(cw.agent, first) == "First."
         session = cw.agent.session
         second = await cw.turn("/clear")
 

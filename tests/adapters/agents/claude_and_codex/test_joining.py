@@ -11,6 +11,7 @@ import pytest
 from adapters.agents.codex.daemon import Daemon
 from adapters.agents.contract import Dispatch, Fault, NoSession, Outcome, State
 from adapters.agents.testing.driver import whip
+from tests.adapters.agents.actions import action_in, until_doing
 from tests.adapters.agents.claude_and_codex.driving import (
     BOTH,
     HOMES,
@@ -52,6 +53,7 @@ async def test_the_agents_own_channel_reaches_the_open_conversation_and_leaves_a
         assert (await restarted.agent.deliver(dispatch)).outcome is Outcome.ACCEPTED
 
     assert (before.answer, ended.answer) == ("Step 1 is done.", "Step 2 is done.")
+    assert action_in(restarted.agent, ended) == "Step 2 is done."
     assert ended.usage.input_tokens - (before.usage.input_tokens if before.usage else 0) == 1000
     terminal.until("Step 2 is done.")
     terminal.until("half a thought")
@@ -97,6 +99,7 @@ async def test_a_busy_turn_is_left_alone_and_an_interruption_is_the_owners(box, 
     until((box.project / "began").exists)
     async with driving(box, name) as cw:
         await cw.until(State.WORKING)
+        await until_doing(cw, "Bash touch began; " + after("never"))
         await held(cw, "working")
         interrupt(terminal)
         await cw.until(State.INTERRUPTED)

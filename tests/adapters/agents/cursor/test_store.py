@@ -6,6 +6,7 @@ import time
 import pytest
 
 from adapters.agents.contract import Dispatch, State
+from adapters.agents.cursor.agent import Cursor
 from adapters.agents.cursor.store import EditorStore, default_path
 from tests.adapters.agents.cursor.stand_ins import EditorState
 
@@ -30,6 +31,16 @@ def test_the_answer_is_the_last_text_after_the_last_prompt(editor):
     editor.conversation("c1", *TURN, (1, "And now the tax"))
     look = read(Dispatch("d1", ""))
     assert (look.state, look.seen, look.answer, look.last_user_message) == (State.WORKING, True, "", "And now the tax")
+
+
+def test_the_action_is_the_newest_call_or_text_of_the_turn(box, editor):
+    call = {"toolFormerData": {"name": "run_terminal_cmd", "rawArgs": '{"command": "make test"}'}}
+    for newer, action in [((), "修好了"), ([(2, call)], "Bash make test"), ([(1, "And now the tax")], "")]:
+        editor.conversation("c1", *TURN, *newer)
+        assert Cursor.read_action(default_path(), "c1") == action
+
+    event = {"type": "tool_call", "subtype": "started", "tool_call": {"readToolCall": {"args": {"path": "a.md"}}}}
+    assert Cursor.read_action(box.write("stdout", f"{json.dumps(event)}\n"), None) == "Read a.md"
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import pytest
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.dsh.agent import Dsh
 from adapters.agents.testing.driver import whip
+from tests.adapters.agents.actions import action_in, until_doing
 from tests.adapters.agents.opencode_and_dsh.driving import driving
 from tests.adapters.agents.opencode_and_dsh.owners import BAD_KEY, DSH_QUESTION, LEAVE_SANDBOX, DshWeb, usage_limit
 from tests.lab.waiting import eventually
@@ -17,13 +18,17 @@ pytestmark = pytest.mark.programs("dsh", "bwrap")
 
 async def test_headless_turns_keep_one_conversation_until_it_is_lost(box):
     script = [
-        *({"run": "touch left.txt", "args": LEAVE_SANDBOX}, {"say": "First."}),
+        *({"run": "touch left.txt", "args": LEAVE_SANDBOX}, {"say": "First.", "until": str(box.root / "go")}),
         usage_limit(3600),
         {"say": "Afresh."},
     ]
     model = box.real_agent("dsh", script)
     async with driving(Dsh, box) as cw:
-        first = await cw.turn('--say "this" as it is\n请继续')
+        await cw.send('--say "this" as it is\n请继续')
+        await until_doing(cw, "Bash touch left.txt")
+        box.write("../go", "")
+        first = await cw.end_of_turn()
+        assert action_in(cw.agent, first) == "First."
         assert (first.state, first.answer) == (State.IDLE, "First.")
         assert cw.dispatch.text in model.prompts[0]
         assert "permission_mode" in first.denied and not box.read("left.txt")
@@ -71,6 +76,7 @@ async def test_an_open_conversation_is_joined_through_the_web_api(box):
         assert (await cw.until(State.IDLE)).answer == "Chosen."
 
         assert (await cw.turn("Install it")).state is State.AWAITING_APPROVAL
+        await until_doing(cw, "Bash touch left.txt")
         assert not await cw.agent.settle_approval(approve=True)
         assert await cw.agent.settle_approval(approve=False)
         assert (await cw.look()).state is State.IDLE and not (box.project / "left.txt").exists()
@@ -78,6 +84,7 @@ async def test_an_open_conversation_is_joined_through_the_web_api(box):
         assert (await cw.turn("Log in")).fault is Fault.ACCOUNT
         await cw.send("Think")
         await eventually(lambda: len(model.prompts) == 6)
+        await until_doing(cw, "")
         assert (await cw.agent.deliver(whip("Too early"))).outcome is Outcome.RETRYABLE
         owner.call("cancel", sessionId=owner.session)
         await cw.until(State.INTERRUPTED)

@@ -8,6 +8,7 @@ from adapters.agents.acp.agent import Acp
 from adapters.agents.contract import Fault, State
 from adapters.agents.dsh.agent import Dsh
 from adapters.agents.dsh.jsonrpc import DshJsonRpc
+from tests.adapters.agents.actions import until_doing
 from tests.adapters.agents.opencode_and_dsh.driving import driving, unconnected
 from tests.adapters.agents.opencode_and_dsh.owners import ASK_BEFORE_RM, BAD_KEY, LEAVE_SANDBOX, usage_limit
 from tests.lab.waiting import eventually
@@ -52,6 +53,7 @@ async def test_acp_refuses_then_resumes_and_approves_then_cancels(box, preset):
 
         await cw.send("Build")
         await eventually((box.project / "began").exists)
+        await until_doing(cw, "Bash touch began; sleep 600")
         await cw.agent.end_turn()
         assert (await cw.look()).detail == "the turn was stopped"
         await eventually(lambda: not box.processes())
@@ -66,12 +68,13 @@ async def test_jsonrpc_keeps_one_process_and_resumes_on_a_profile_that_cw_made(b
     async with driving(DshJsonRpc, box, memory=memory) as cw:
         first = await cw.turn("Begin")
         assert (first.answer, first.usage.input_tokens) == ("First.", 2000) and (box.project / "made.txt").exists()
-        assert first.output.read_text() == "> bash: touch made.txt\nFirst.\n"
+        assert first.output.read_text() == "> Bash touch made.txt\nFirst.\n"
         first_processes = box.processes("--profile")
         assert (await cw.turn("Go on")).state is State.LIMITED
         assert box.processes("--profile") == first_processes != []
         await cw.send("Build")
         await eventually((box.project / "began").exists)
+        await until_doing(cw, "Bash touch began; sleep 600")
     await eventually(lambda: not box.processes())
 
     assert "--install" in box.cw("dsh-profile", "--profile", "mine", expect=1).stdout

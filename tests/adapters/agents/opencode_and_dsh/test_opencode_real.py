@@ -7,6 +7,7 @@ import pytest
 from adapters.agents.contract import Fault, Outcome, State, Unavailable
 from adapters.agents.opencode.agent import Opencode
 from adapters.agents.testing.driver import whip
+from tests.adapters.agents.actions import action_in, until_doing
 from tests.adapters.agents.claude_and_codex.driving import held
 from tests.adapters.agents.opencode_and_dsh.driving import driving, unconnected
 from tests.adapters.agents.opencode_and_dsh.owners import (
@@ -30,10 +31,14 @@ OVERFLOW = {
 async def test_headless_turns_keep_one_conversation_until_it_overflows(box):
     box.env["OPENCODE_PERMISSION"] = ASK_BEFORE_RM
     kept = box.write("kept.txt", "")
-    script = [{"run": "env >env.txt"}, {"say": "First."}, {"run": "rm kept.txt"}, OVERFLOW]
+    slow = "env >env.txt; until [ -e go ]; do sleep 0.1; done"
+    script = [{"run": slow}, {"say": "First."}, {"run": "rm kept.txt"}, OVERFLOW]
     model = box.real_agent("opencode", script)
     async with driving(Opencode, box, options={"model": "scripted/scripted", "db_path": "../own.db"}) as cw:
-        first = await cw.turn('--say "this" as it is\n请继续')
+        await cw.send('--say "this" as it is\n请继续')
+        await until_doing(cw, f"Bash {slow}")
+        box.write("go", "")
+        first = await cw.end_of_turn()
         assert (first.state, first.answer, first.denied) == (State.IDLE, "First.", "")
         assert model.prompts[0] == cw.dispatch.text
         assert "> bash: env >env.txt" in Opencode.readable(first.output.read_text())
@@ -82,8 +87,10 @@ async def test_an_open_conversation_is_joined_through_its_server(box):
     async with driving(Opencode, box) as cw:
         assert (cw.agent.session, cw.agent.channel) == (owner.session, "server")
         await held(cw)
+        await until_doing(cw, "Bash touch began; until [ -e go ]; do sleep 0.1; done")
         box.write("go", "")
         idle = await cw.until(State.IDLE)
+        assert action_in(cw.agent, idle) == "Mine."
         assert (idle.answer, idle.usage.input_tokens, idle.pid) == ("Mine.", 2000, owner.process.pid)
 
         asked = await cw.turn("Pick one")
