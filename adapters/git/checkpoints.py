@@ -15,12 +15,14 @@ from adapters.errors import Problem
 from adapters.file_locks import holding_lock
 from adapters.git.files import LINK, PLAIN, File, git_mode
 from adapters.git.index import LARGE_FILE, REMOVED, Index
-from adapters.git.objects import Objects
+from adapters.git.objects import Objects, borrow_objects
 from adapters.git.plumbing import GitFailed, batches, git, join_nul, object_id, split_nul
 from adapters.git.trees import EMPTY_TREE, TreeEntry, changed_files
 
 DIFF_LIMIT = 200_000
 CUT_NOTE = "\n[the rest of the diff is left out]\n"
+# These are never anybody's work, even in a project without a .gitignore.
+NEVER_WORK = ("node_modules/", ".venv/", "__pycache__/")
 # A round asks for the same few pairs of trees several times.
 _COMPARISONS_KEPT = 4
 _CHANGES_AT_A_TIME = 1000
@@ -30,8 +32,7 @@ _STORE_FILES = {
     f"fileMode = {os.name != 'nt'}\n",
     # Bytes are stored as they are, and the project's attributes cannot hide a file from a diff.
     "info/attributes": "* -text -filter -ident -working-tree-encoding !diff\n",
-    # These are never anybody's work, even in a project without a .gitignore.
-    "info/exclude": "node_modules/\n.venv/\n__pycache__/\n",
+    "info/exclude": "".join(f"{folder}\n" for folder in NEVER_WORK),
 }
 
 
@@ -45,12 +46,7 @@ class Checkpoints:
         self._store = store.resolve()
         if self._store.is_relative_to(self.root):
             exclude = [*exclude, str(self._store.relative_to(self.root))]
-        self._env = {
-            "GIT_DIR": str(self._store),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_LITERAL_PATHSPECS": "1",
-        }
+        self._env = store_environment(self._store)
         self._index = Index(self.root, self._store, exclude, include, self._env)
         self._objects = Objects(self._store / "objects")
         self._latest = EMPTY_TREE
@@ -209,6 +205,13 @@ class Checkpoints:
                     target.parent.mkdir(exist_ok=True)
                     shutil.copy(source, target)
 
+    def borrow_from(self, other_store: Path) -> None:
+        """Lets a new store take one snapshot without reading the unchanged files. It only reads the other. Blocks."""
+        _create_store(self._store)
+        borrow_objects(self._store / "objects", other_store / "objects")
+        for name in ("top", "index"):
+            shutil.copy2(other_store / name, self._store)
+
     async def prune(self, keep: Iterable[str]) -> None:
         """Frees the space of every checkpoint but these and the latest."""
         async with self._locked():
@@ -233,6 +236,15 @@ class Checkpoints:
         if not self._store.is_dir():
             raise Problem(f"The checkpoints in {self._store} are gone. Start again with --fresh.")
         return await git("--bare", *arguments, cwd=self._store, env=self._env, stdin=stdin, limit=limit)
+
+
+def store_environment(store: Path) -> dict[str, str]:
+    return {
+        "GIT_DIR": str(store),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_LITERAL_PATHSPECS": "1",
+    }
 
 
 def _create_store(store: Path) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
+import json
 import os
 import re
 import stat
@@ -14,6 +15,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from adapters.files import write_atomically
 from adapters.git.files import EXECUTABLE, PLAIN
 from adapters.git.ignore_rules import IgnoreRules, read_ignore_rules, rule_options
 from adapters.git.objects import Objects
@@ -34,6 +36,24 @@ def is_named_like_cw_file(path: str) -> bool:
     """Whether it is named like one of cw's files. Checkpoints leave those out without being told to."""
     is_report = "/" not in path and fnmatchcase(path, REPORTS)
     return is_report or ".cyber" in path.split("/")
+
+
+class Scope(NamedTuple):
+    """cw's own files, and the owner's that are named like them. It is recorded for those who only read the store."""
+
+    exclude: list[str]
+    include: list[str]
+
+    @classmethod
+    def recorded_in(cls, store: Path) -> Scope:
+        try:
+            return cls(*json.loads((store / "scope").read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return cls([], [])
+
+    def record_in(self, store: Path) -> None:
+        if self != Scope.recorded_in(store):
+            write_atomically(store / "scope", json.dumps(self))
 
 
 class _Scan(NamedTuple):
@@ -157,6 +177,7 @@ class Index:
         self._not_stored.clear()
         self._missing_ignored.clear()
         self._discard_index_of_another_top()
+        Scope(self._exclude, list(self._include)).record_in(self._store)
         ignored = set(split_nul(await self._git("ls-files", "-z", "--cached", "--ignored", *self._exclude_options)))
         await self._set_entries(dict.fromkeys(ignored - self._tracked, REMOVED))
         await self._apply(self._plan_update(self._tracked - ignored, ()))

@@ -36,3 +36,10 @@ class Objects:
 
     def _file(self, id: str) -> Path:
         return self._folder.joinpath(id[:2], id[2:])
+
+
+def borrow_objects(objects: Path, lender: Path) -> None:
+    """Git then finds the lender's objects too. `Objects` does not."""
+    alternates = objects / "info" / "alternates"
+    alternates.parent.mkdir(parents=True, exist_ok=True)
+    alternates.write_bytes(bytes(lender.resolve()) + b"\n")

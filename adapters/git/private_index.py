@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,14 +44,24 @@ class Change(NamedTuple):
 class PrivateIndex:
     """Paths are from the top of the work tree. Wherever a tree is asked for, a commit will do."""
 
-    def __init__(self, git_folder: Path, work_tree: Path, file: Path) -> None:
+    def __init__(
+        self,
+        git_folder: Path,
+        work_tree: Path,
+        file: Path,
+        options: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        """`options` and `env` are added to each call of git."""
+        self._options = [*_OPTIONS, *options]
+        self._env = dict(env or {})
         self.git_folder = git_folder
         self.work_tree = work_tree
         self.file = file
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         env = {"GIT_DIR": str(self.git_folder), "GIT_WORK_TREE": str(self.work_tree), "GIT_INDEX_FILE": str(self.file)}
-        return await git_without_hooks(self.work_tree, *_OPTIONS, *arguments, stdin=stdin, env=env)
+        return await git_without_hooks(self.work_tree, *self._options, *arguments, stdin=stdin, env=self._env | env)
 
     def unlock(self) -> None:
         """A git that was killed leaves its lock behind."""

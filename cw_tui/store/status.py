@@ -16,7 +16,7 @@ from cw_tui.store.runs import Run, kept_runs, latest_run
 
 SILENT_SECONDS = 600
 # What the cards of earlier releases lack.
-CARD_DEFAULTS = {"task": "", "task_id": None, "turn_started_at": None, "landing_place": None}
+CARD_DEFAULTS = {"task": "", "task_id": None, "turn_started_at": None, "landing_place": None, "transcript": None}
 
 
 class Trend(TypedDict):
@@ -83,6 +83,8 @@ class Card(TypedDict):
     """Working, with no sign of life for ten minutes."""
     output: str | None
     """The file that the latest turn wrote, which the adapter's `readable` renders."""
+    transcript: str | None
+    """The agent's own records of the turn that runs, which the adapter's `read_action` takes in place of `output`."""
     pane: list[str] | None
     """The tmux socket and pane."""
     process: list[float] | None

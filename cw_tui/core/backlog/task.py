@@ -76,6 +76,8 @@ class Attempt:
     """Of `commit`."""
     is_with_agent: bool = False
     """The worker's workspace may hold newer work than `commit`."""
+    moved_in_at: float = 0
+    """When that workspace was last made ready for it."""
     has_landed: bool = False
     rounds: int = 0
     cost_usd: float | None = None
@@ -169,7 +171,7 @@ class Task:
         """Of its landed commit, or else of the work that cw has kept."""
         if self.landing and self.state in HAS_LANDED:
             return self.landing.size
-        return self.attempt.size if self.attempt else None
+        return self.attempt.size if self.attempt and self.attempt.commit else None
 
     @property
     def has_work(self) -> bool:

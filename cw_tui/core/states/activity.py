@@ -11,6 +11,7 @@ from cw_tui.core.states.assignment import SUPERVISED, AssignmentState
 from cw_tui.core.stops import Stop
 
 Phase = Literal["starting", "verifying", "paused", "waiting", "awaiting-decision", "done", "stopped"]
+MID_TURN = (State.WORKING, State.AWAITING_APPROVAL, State.AWAITING_INPUT)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,8 @@ class Assignment:
         self.conversation = ConversationMemory(store, run, self.key)
         self.ending = load_ending(store, run, self.key)
         self.state = _state_at_start(self.ending)
+        self.landing_place: int | None = None
+        """In the merge queue, which ends with the engine. So it is not stored."""
         self.on_change: Callable[[], None] = lambda: None
         """Called in the transaction that stores a change."""
         if not self.overview.cwd:
@@ -108,6 +110,10 @@ class Assignment:
         with self.store.transaction(durable=False):
             assignments.save(self.store, self.run, self.key, "overview", vars(self.overview))
             self.on_change()
+
+    def show_landing_place(self, place: int | None) -> None:
+        self.landing_place = place
+        self.on_change()
 
     def use_checkpoints(self, store: Path) -> None:
         """In place of its own, for whoever looks at its rounds."""

@@ -33,6 +33,10 @@ class Trail(Stored):
     outcome: str = ""
     """The ticks and the verify results, to tell a stall."""
     history: dict[str, list[bool]] = {}
+    red: dict[str, list[str]] = {}
+    """The tests that failed when each command last reported."""
+    red_before: dict[str, list[str]] = {}
+    """The same, before the latest turn."""
     broke_in: dict[str, int] = {}
     stalled_rounds: int = 0
     asked: list[str] = []

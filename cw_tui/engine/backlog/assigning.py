@@ -59,7 +59,12 @@ class Assigner:
         assignment = self.new_assignment(AssignmentSpec(task.attempt.key, "task", settings, limits))
         assignment.spending.of_worker = share.spending
         assignment.spending.counted_from = task.attempt.counted_from or Spent()
-        assignment.update_overview(title=shortened(f"{task.id}: {task.title}", 200), tasks=share.overview.tasks)
+        assignment.update_overview(
+            title=shortened(f"{task.id}: {task.title}", 200),
+            task=shortened(task.title, 200),
+            task_id=task.id,
+            tasks=share.overview.tasks,
+        )
         return assignment
 
     def _earlier_attempt(self, task: Task) -> Attempt | None:
@@ -75,6 +80,7 @@ class Assigner:
             if old:
                 task.attempt.base = old.base
                 task.attempt.commit = old.commit
+                task.attempt.size = old.size
         assert task.attempt
         task.attempt.worker = worker
         task.attempt.awaits_verdict = False

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from adapters.errors import Problem
 from adapters.git.commits import Commit, find_commit, log
+from adapters.git.sizes import no_change
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.task import Doubts, Landing, Task
 from cw_tui.core.judging.grades import Grade
@@ -66,7 +67,7 @@ class Decisions:
             )
         if not (first.has_work or attempt.is_with_agent):
             first.approved = [*first.approved, "It counts as finished with no change."]
-            self._tasks.land(first, Landing(evidence=Grade.CLAIMED, summary=attempt.summary))
+            self._tasks.land(first, Landing(evidence=Grade.CLAIMED, summary=attempt.summary, size=no_change()))
             return self._tell(f"Task {id} changed nothing, and now counts as landed, with no commit.")
         doubts = attempt.doubts
         first.approved = [*first.approved, *(doubts.sentences or ["It may land as it is."])]

@@ -57,6 +57,7 @@ class Lander:
             return
         attempt.base = tip.id
         attempt.commit = commit.id
+        attempt.size = landing.size
         self.stored.tasks.land(task, landing)
         self.stored.save()
         self.known.remember(commit.tree, candidate.results.result())

@@ -56,7 +56,10 @@ class LandingRound:
         while self.task.state in IN_HAND:
             self._set_state(is_landing=may_land)
             self.display.show(Activity("verifying"))
-            candidate = await (queue.enter(work) if may_land else queue.on_tip(work))
+            if may_land:
+                candidate = await queue.enter(work, self.assignment.show_landing_place)
+            else:
+                candidate = await queue.on_tip(work)
             try:
                 played = await self._play_on(candidate, given, work)
             finally:
@@ -106,6 +109,7 @@ class LandingRound:
             summary=self.attempt.summary,
             review=for_review,
             review_diff=findings.diff if for_review else "",
+            size=await self.lander.keeper.size_of(self.attempt, Work(candidate.base, candidate.commit)),
         )
         await self._note_changed_settings(candidate, landing)
         self.attempt.rounds = self.assignment.progress.round

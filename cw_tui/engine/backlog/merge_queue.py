@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +13,8 @@ from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.checking import TreeResults
 
 T = TypeVar("T")
+ShowPlace = Callable[[int | None], None]
+"""Is told a place in the queue, counted from 1, and at last None."""
 
 
 class Work(NamedTuple):
@@ -65,13 +67,14 @@ class MergeQueue:
     def __init__(self, branch: Branch) -> None:
         self._branch = branch
         self._line: list[Candidate] = []
+        self._place_displays: dict[Candidate, ShowPlace] = {}
         self._entering = asyncio.Lock()
 
     async def on_tip(self, work: Work) -> Candidate:
         """Outside the queue."""
         return await self._stack(work, await self._branch.tip(), None)
 
-    async def enter(self, work: Work) -> Candidate:
+    async def enter(self, work: Work, show_place: ShowPlace) -> Candidate:
         """Work that conflicts with the tip, or adds nothing to it, stays outside. Call `leave` in any case."""
         while True:
             async with self._entering:
@@ -79,6 +82,8 @@ class MergeQueue:
                 candidate = await self._stack(work, ahead.commit, ahead) if ahead else await self.on_tip(work)
                 if _can_land(candidate) and not (ahead and ahead.has_failed):
                     self._line.append(candidate)
+                    self._place_displays[candidate] = show_place
+                    show_place(len(self._line))
                     return candidate
             if ahead is None:
                 return candidate
@@ -101,6 +106,10 @@ class MergeQueue:
             each.landed_as.set_result(landed_as)
         if landed_as:
             candidate.ahead = None  # or the night's candidates would all stay in memory
+        for each in leaving:
+            self._place_displays.pop(each)(None)
+        for number, each in enumerate(self._line[place:], place + 1):
+            self._place_displays[each](number)
 
     async def _stack(self, work: Work, base: Commit, ahead: Candidate | None) -> Candidate:
         if base == work.base:

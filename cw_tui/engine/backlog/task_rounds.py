@@ -70,6 +70,8 @@ class TaskRounds:
         self._recorder = Recorder(assignment, self._mask)
         self.human = HumanJudge(assignment, display, services.watcher, services.read_line)
         self._last: RoundResult[Findings] | None = None
+        self._turns_files: list[str] | None = None
+        """What the last turn has changed, from the top of the repository, until its round is recorded."""
 
     @property
     def workplace(self) -> Workplace:
@@ -198,6 +200,8 @@ class TaskRounds:
             await self._format(formatter)
             captured = await self._keeper.capture(attempt)
         await self._keeper.take_back(self._task, captured)
+        if self._assignment.progress.unjudged:
+            self._turns_files = sorted(await differing_files(top, lent.commit.tree, captured.tree))
 
     async def _sort_out_byproducts(self) -> None:
         await self._keeper.take_back(self._task)
@@ -245,6 +249,8 @@ class TaskRounds:
     async def _record(self, played: Played, given: RoundInput) -> None:
         """A round's diff is the task's whole change."""
         findings = played.findings or await self._without_evidence(given, played.work)
+        findings = replace(findings, files=self._turns_files)
+        self._turns_files = None
         self._assignment.progress.base = played.findings.baseline.tree if played.findings else None
         self._recorder.record(findings, played.verdict, given.observation)
         self._attempt.last_verdict = self._mask(played.verdict.reason)

@@ -5,13 +5,16 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import shutil
+import time
 from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.files import write_atomically
 from adapters.git.commits import Commit, draft_commit, find_commit
+from adapters.git.sizes import size_between_commits
 from adapters.git.worktrees import differing_files, set_ref
 from cw_tui.core.backlog.task import Attempt, Task
+from cw_tui.core.change_size import ChangeSize
 from cw_tui.engine.backlog.byproducts import Byproducts
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, SetupFailed, workspaces_folder
 from cw_tui.engine.backlog.merge_queue import Work
@@ -52,6 +55,7 @@ class WorkKeeper:
 
     def note_holder(self, attempt: Attempt) -> None:
         write_atomically(_holder_file(self.workspace_of(attempt.worker)), attempt.key)
+        attempt.moved_in_at = time.time()
 
     async def has_work(self, attempt: Attempt) -> bool:
         """Git may have pruned it after `cw clean --force`."""
@@ -99,15 +103,23 @@ class WorkKeeper:
     async def keep(self, task: Task, work: Work, *, is_with_agent: bool = False) -> None:
         attempt = task.attempt
         assert attempt
+        size = await self.size_of(attempt, work)
         if work.commit.id not in (attempt.commit, work.base.id):
             await set_ref(self._top, attempt.ref, work.commit.id)
         attempt.base = work.base.id
         attempt.commit = work.commit.id
+        attempt.size = size
         attempt.is_with_agent = is_with_agent
         if is_with_agent:
             self.workspace_of(attempt.worker).forget_files()
         self._stored.tasks.changed.add(task)
         self._stored.save()
+
+    async def size_of(self, attempt: Attempt, work: Work) -> ChangeSize:
+        is_as_kept = (work.base.id, work.commit.id) == (attempt.base, attempt.commit)
+        if is_as_kept and attempt.size:
+            return attempt.size
+        return await size_between_commits(self._top, work.base.tree, work.commit.tree)
 
     def folder_for_copies(self, attempt: Attempt) -> Path:
         return self._services.project.assignment_dir(attempt.key) / "kept"

@@ -9,6 +9,7 @@ from pathlib import Path
 from adapters.agents.contract import Watcher
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
+from adapters.text import one_line
 from cw_tui.config.plan_file import read_plan
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.plan.contract import as_agreed
@@ -92,7 +93,9 @@ class FollowedPlan:
 
     def show(self, plan: Plan) -> None:
         tasks = {"done": plan.ticked, "total": len(plan.tasks)}
-        self._assignment.update_overview(plan=str(self.path), title=self._mask(plan.title)[:TITLE_LIMIT], tasks=tasks)
+        title = self._mask(plan.title)[:TITLE_LIMIT]
+        task = one_line(self._mask(next(iter(plan.open_tasks), "")), TITLE_LIMIT)
+        self._assignment.update_overview(plan=str(self.path), title=title, task=task, tasks=tasks)
 
     def close(self) -> None:
         for unwatch in self._unwatch:

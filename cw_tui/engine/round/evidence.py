@@ -26,6 +26,7 @@ from cw_tui.engine.round.measuring import Measurement, Measurer
 from cw_tui.engine.round.plan_reading import PlanReader
 from cw_tui.engine.round.plan_source import PlanSource
 from cw_tui.engine.round.question_diff import contract_diff, fitted
+from cw_tui.engine.round.red_tests import follow_red_tests
 from cw_tui.engine.round.round import Findings, RoundInput
 from cw_tui.engine.round.trail_updates import extended, follow_the_plan, follow_the_questions
 from cw_tui.engine.round.work_files import WorkFiles
@@ -105,6 +106,8 @@ class PlanEvidence:
         trail = extended(earlier, run, reading.plan, given.progress.round, after_turn=after_turn, has_worked=has_worked)
         work.note_in(trail)
         follow_the_plan(trail, baseline.contract, reading.plan, self._mask, after_turn=after_turn)
+        files = await work.of_this_round() if after_turn else None
+        tests = follow_red_tests(trail, run.checks, baseline, after_turn=after_turn)
         graded = await self._grader.grade(baseline, trail, run, reading.plan, work, proof)
 
         facts = replace(
@@ -114,7 +117,8 @@ class PlanEvidence:
         )
         follow_the_questions(trail, facts, reading.drift)
         facts = replace(facts, asked=trail.asked)
-        return PlanFindings(facts, trail, reading.text, await self._diff(facts, measured), baseline, run)
+        diff = await self._diff(facts, measured)
+        return PlanFindings(facts, trail, reading.text, diff, baseline, run, files=files, tests=tests)
 
     async def _prove(self, measured: Measurement) -> Proof:
         baseline, run, reading = measured

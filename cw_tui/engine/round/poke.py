@@ -30,7 +30,10 @@ class TreeEvidence:
         elif given.progress.unjudged:
             is_same_answer = trail.outcome == earlier.outcome
             trail.stalled_rounds = earlier.stalled_rounds + 1 if is_same_answer else 1
-        return Findings(Facts(Plan(), grade=Grade.CLAIMED), trail, plan_text="", diff="")
+        files = None
+        if earlier.tree and given.progress.unjudged:
+            files = sorted(await self._checkpoints.changes(earlier.tree, trail.tree))
+        return Findings(Facts(Plan(), grade=Grade.CLAIMED), trail, plan_text="", diff="", files=files)
 
     async def changed_since(self, findings: Findings) -> tuple[str, ...]:
         return ()  # a poke's done is only the agent's word, and says nothing about the files

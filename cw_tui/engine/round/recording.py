@@ -6,6 +6,8 @@ import time
 from collections.abc import Sequence
 
 from adapters.agents.contract import Observation
+from adapters.text import one_line
+from cw_tui.core.checks.results.counts import passed_and_total
 from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.verdict import Facts, Verdict
@@ -17,13 +19,15 @@ from cw_tui.engine.assignment.progress import Accepted
 from cw_tui.engine.round.round import Findings, text_hash
 from cw_tui.engine.round.streaks import count_round
 from cw_tui.store import history
-from cw_tui.store.history import CheckRecord, Round, Tasks, VerdictRecord
+from cw_tui.store.history import CheckRecord, Round, Tasks, TestCounts, VerdictRecord
+from cw_tui.store.status import Trend
 
 OUTPUT_KEPT = 4000
 OUTPUT_IN_JOURNAL = 1000
 ANSWER_EXCERPT = 600
 WHOLE_ANSWER = 200_000
 LIST_KEPT = 20
+NAME_LIMIT = 300
 
 
 class Recorder:
@@ -76,7 +80,8 @@ class Recorder:
     def _save_round(self, findings: Findings, verdict: Verdict, observation: Observation) -> Round:
         assignment = self._assignment
         facts = findings.facts
-        base, tree = self._trees_of(findings)
+        earlier = history.get_round(self._store, assignment.run, assignment.key, assignment.progress.round)
+        base, tree = self._trees_of(findings, earlier)
         record: Round = {
             "number": assignment.progress.round,
             "at": time.time(),
@@ -97,19 +102,33 @@ class Recorder:
             "diff": findings.diff,
             "notes": [*facts.proof.notes, *facts.notes][:LIST_KEPT],
         }
+        self._add_changes(record, findings, earlier)
         history.save_round(self._store, assignment.run, assignment.key, record)
         return record
 
+    def _add_changes(self, record: Round, findings: Findings, earlier: Round | None) -> None:
+        if earlier and "files" in earlier:
+            record["files"] = earlier["files"]
+            record["file_count"] = earlier["file_count"]
+        elif findings.files is not None:
+            record["files"] = self._first_of(findings.files)
+            record["file_count"] = len(findings.files)
+        if findings.tests and record["number"] > 0:
+            record["fixed"] = self._first_of(findings.tests.fixed)
+            record["broken"] = self._first_of(findings.tests.broken)
+
+    def _first_of(self, names: Sequence[str]) -> list[str]:
+        return [one_line(self._mask(name), NAME_LIMIT) for name in names[:LIST_KEPT]]
+
     def _show(self, findings: Findings, record: Round, **more: object) -> None:
-        trends = [{"command": command, "history": passes} for command, passes in findings.trail.history.items()]
+        trends = _trends(findings, record)
         self._assignment.update_overview(
             verify=trends, questions=record["weakened"], evidence=record["evidence"], **more
         )
 
-    def _trees_of(self, findings: Findings) -> tuple[str | None, str | None]:
+    def _trees_of(self, findings: Findings, earlier: Round | None) -> tuple[str | None, str | None]:
         """A round that is judged again keeps its first checkpoint."""
         progress = self._assignment.progress
-        earlier = history.get_round(self._store, self._assignment.run, self._assignment.key, progress.round)
         if earlier:
             return earlier["base"], earlier["tree"]
         if progress.round == 0 and progress.start:
@@ -140,7 +159,7 @@ class Recorder:
 
 
 def check_record(check: CheckResult) -> CheckRecord:
-    return {
+    record: CheckRecord = {
         "command": check.command,
         "passed": check.passed,
         "exit_code": check.exit_code,
@@ -150,6 +169,19 @@ def check_record(check: CheckResult) -> CheckRecord:
         "outcome": check.outcome,
         "output": check.output[-OUTPUT_KEPT:],
     }
+    counts = passed_and_total(check)
+    if counts:
+        passed, total = counts
+        record["tests"] = TestCounts(passed=passed, total=total)
+    return record
+
+
+def _trends(findings: Findings, record: Round) -> list[Trend]:
+    trends = {command: Trend(command=command, history=passes) for command, passes in findings.trail.history.items()}
+    for check in record["verify"]:
+        if "tests" in check and check["command"] in trends:
+            trends[check["command"]]["tests"] = check["tests"]
+    return list(trends.values())
 
 
 def tasks_record(facts: Facts) -> Tasks:

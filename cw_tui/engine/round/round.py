@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Generic, Protocol, TypeVar
 
 from adapters.agents.contract import Observation
+from cw_tui.core.checks.results.changes import ChangedTests
 from cw_tui.core.judging.markers import Declaration, declaration
 from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.engine.assignment.baseline import Baseline
@@ -47,6 +48,9 @@ class Findings:
     plan_text: str
     diff: str
     """The changes behind `facts.questions`."""
+    files: Sequence[str] | None = field(default=None, kw_only=True)
+    """Those that the turn has changed. None without a turn, or where that is not known."""
+    tests: ChangedTests | None = field(default=None, kw_only=True)
 
 
 FindingsT = TypeVar("FindingsT", bound=Findings)

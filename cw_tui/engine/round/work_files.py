@@ -48,6 +48,13 @@ class WorkFiles:
         paths = changes.keys() - self.from_checks - set(self.plans)
         return sorted(path for path in paths if path not in _CACHES and not is_agents_log(path, self.job))
 
+    async def of_this_round(self) -> list[str] | None:
+        """With the plan and the logs, which the agent has written too."""
+        if self.earlier.tree is None:
+            return None
+        changes = await self.checkpoints.changes(self.earlier.tree, self.tree)
+        return sorted(path for path in changes.keys() - self.from_checks if path not in _CACHES)
+
     async def has_changed(self, tree: str, commits: dict[str, str] | None) -> bool:
         """Since a moment at which the ignored repositories had those commits, if they are known."""
         if await self.since(tree):

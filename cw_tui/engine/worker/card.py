@@ -10,7 +10,7 @@ from adapters.agents.contract import State
 from adapters.text import one_line
 from cw_tui.config.paths import OwnFiles
 from cw_tui.core.masking.mask import Mask
-from cw_tui.core.states.activity import Activity, activity_at_rest
+from cw_tui.core.states.activity import MID_TURN, Activity, activity_at_rest
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.output.continue_hint import command_to_continue
@@ -99,6 +99,9 @@ def derive_card(assignment: Assignment, activity: Activity, files: OwnFiles) -> 
     """`paused`, `queued` and `silent` change without the engine, so whoever reads the card fills them in."""
     overview = dict(vars(assignment.overview))
     del overview["has_cost"]
+    del overview["owners_turn"]
+    if activity.state not in MID_TURN:
+        overview["turn_started_at"] = None
     questions = overview.pop("questions")
     stop = assignment.stop
     is_at_end = activity.state in ("done", "stopped")
@@ -109,6 +112,7 @@ def derive_card(assignment: Assignment, activity: Activity, files: OwnFiles) -> 
         "name": assignment.worker,
         "assignment": assignment.key,
         **overview,
+        "landing_place": assignment.landing_place,
         "state": str(activity.state),
         "detail": detail,
         "advice": activity.advice,

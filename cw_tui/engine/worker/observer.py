@@ -14,6 +14,7 @@ from adapters.process.identity import started_at
 from adapters.text import plain
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.masking.mask import Mask
+from cw_tui.core.states.activity import MID_TURN
 from cw_tui.core.whip import hand_over
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
@@ -41,6 +42,7 @@ class Observer:
         self._cwd = cwd
         self._brief = brief
         self._situation: object = None
+        self._was_in_a_turn = False
         self._since = time.monotonic()
 
     @property
@@ -88,10 +90,26 @@ class Observer:
         # To the minute, or every line that a live agent writes would redraw the panel.
         active_at = observation.active_at // 60 * 60 + 60 if observation.active_at else None
         output = str(observation.output) if observation.output else self._assignment.overview.output
-        agent = self._agent
+        is_in_a_turn = observation.state in MID_TURN
         self._assignment.update_overview(
-            channel=agent.channel, session=agent.session, output=output, active_at=active_at
+            channel=self._agent.channel,
+            session=self._agent.session,
+            output=output,
+            transcript=str(observation.transcript) if observation.transcript and is_in_a_turn else None,
+            active_at=active_at,
+            **(self._start_of_turn(observation) if is_in_a_turn else {}),
         )
+        self._was_in_a_turn = is_in_a_turn
+
+    def _start_of_turn(self, observation: Observation) -> dict[str, object]:
+        """A turn that cw did not start is as old as cw's first sight of it."""
+        entry = self._steps.running
+        if entry and entry["accepted_at"]:
+            return {"turn_started_at": entry["accepted_at"], "owners_turn": None}
+        is_known = observation.turn is not None and observation.turn == self._assignment.overview.owners_turn
+        if is_known or self._was_in_a_turn:
+            return {}
+        return {"turn_started_at": time.time(), "owners_turn": observation.turn}
 
 
 def masked_observation(observation: Observation, mask: Mask) -> Observation:

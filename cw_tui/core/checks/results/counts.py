@@ -12,6 +12,7 @@ from cw_tui.core.judging.evidence import CheckResult
 # Only the end of a longer output may have been kept.
 LONG_OUTPUT = 128 << 10
 _SKIPPED = r"\b(\d+) (?:skipped|ignored|xfailed|todo)\b|\b(?:skipped|todo|expected failures)[= ](\d+)|--- SKIP"
+_FAILED = r"\b(\d+) (?:failed|failing)\b|\bfail (\d+)|(?:\(|, )(?:failures|errors)=(\d+)"
 # Failures that a summary counts as tests, although a green run has no such tests.
 _FAILURE_THAT_IS_NO_TEST = re.compile(
     r"""\s*(?:not\ ok\ \d+\ -|✖)\ (?:/|\S+\.[cm]?[jt]sx?\b)    # node's line for a file, also for its `after` hook
@@ -25,6 +26,8 @@ _FAILURE_THAT_IS_NO_TEST = re.compile(
 class Count:
     ran: int
     """Passed or failed, but not skipped."""
+    failed: int
+    """Of those. 0 also where the summary does not say."""
     has_failures: bool
     """According to the summary. Go prints none."""
     skipped: int
@@ -38,6 +41,7 @@ def count_of(check: CheckResult) -> Count | None:
         return count_tests(check.output)
     return Count(
         ran=len(results.ran),
+        failed=len(results.having(TestOutcome.FAILED)),
         has_failures=bool(results.failures),
         skipped=len(results.having(TestOutcome.SKIPPED)),
         is_whole=True,
@@ -57,10 +61,21 @@ def count_tests(output: str) -> Count | None:
     may_be_cut = is_a_sum and len(output) >= LONG_OUTPUT
     return Count(
         ran=sum(map(_tests_run, summaries)),
+        failed=_total(_FAILED, summary_lines),
         has_failures=has_failures,
         skipped=_total(_SKIPPED, summary_lines),
         is_whole=not is_inflated and not may_be_cut,
     )
+
+
+def passed_and_total(check: CheckResult) -> tuple[int, int] | None:
+    """None unless tests have run, and the figures are beyond doubt."""
+    count = count_of(check)
+    if count is None or not count.is_whole or count.ran == 0 or count.failed > count.ran:
+        return None
+    summary_explains_outcome = check.passed or count.failed > 0
+    is_known = check.results.is_complete if check.results else summary_explains_outcome
+    return (count.ran - count.failed, count.ran) if is_known else None
 
 
 def has_fallen(before: int | None, now: Count | None) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cw_tui.core.checks.results.counts import LONG_OUTPUT, count_tests, has_fallen
+from cw_tui.core.checks.results.counts import LONG_OUTPUT, count_tests, has_fallen, passed_and_total
 from cw_tui.core.checks.results.failures import digest
 from cw_tui.core.judging.evidence import CheckResult
 from tests.lab import projects as p
@@ -53,6 +53,7 @@ def test_a_real_failure_is_counted_and_boiled_down(box, project, ran, failing, t
     output = box.run("sh", "-c", f"exec 2>&1; {project.verify}", env={"NO_COLOR": "1"}).stdout
     count, found = count_tests(output), digest(output)
     assert (count and count.ran) == ran and (not count or count.has_failures or "go" in project.programs), output
+    assert passed_and_total(CheckResult("", 1, output=output)) == ((1, 2) if ran == 2 else None), output
     assert list(found.tests) == failing, output
     assert telling in found.lines and len(found.lines) <= 1200, output
     assert "node:internal" not in found.lines
