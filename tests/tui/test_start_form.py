@@ -54,7 +54,7 @@ async def test_the_form_starts_a_run_and_remembers_its_settings(box):
 
 @pytest.mark.parametrize("changes", [False, True])
 async def test_hand_written_settings_are_never_overwritten(box, changes):
-    job(box, guard={"max_rounds": 9}, whip={"prefix": "[Boss]"})
+    actor = job(box, guard={"max_rounds": 9}, whip={"prefix": "[Boss]"})
     written = box.write("cw.toml", "# mine\n" + box.read("cw.toml")).read_bytes()
     async with at_panel(box) as owner:
         await owner.press("i")
@@ -64,7 +64,8 @@ async def test_hand_written_settings_are_never_overwritten(box, changes):
         if changes:
             await owner.fill("Rounds", "4")
         await owner.press("ctrl+s")
-        await owner.sees("project · ✔ done", "2/4" if changes else "2/9", "[Boss]")
+        await owner.sees("project · ✔ done", "2/4" if changes else "2/9")
+    assert actor.whips[0].startswith("[Boss]")
     assert (box.project / "cw.toml").read_bytes() == written
     assert (box.project / ".cyber/ui.config.json").exists() == changes
 
@@ -105,6 +106,17 @@ async def test_escape_asks_before_it_drops_what_was_typed(box):
             await owner.stops_seeing("Mine")
 
 
+@pytest.mark.parametrize("key", ["ctrl+s", "ctrl+r", "ctrl+o"])
+async def test_an_error_stays_while_the_focus_moves_until_a_field_is_edited(box, key):
+    async with at_panel(box, size=(80, 24)) as owner:
+        await owner.press("n", "right", key)
+        await owner.sees("The sentence is empty.")
+        await owner.press("tab", "shift+tab")
+        assert "The sentence is empty." in owner.words
+        await owner.press("a", "tab")
+        await owner.stops_seeing("The sentence is empty.")
+
+
 async def test_broken_settings_are_named_and_the_panel_stays(box):
     box.write("cw.toml", "[guard]\nmax_round = 3\n")
     async with at_panel(box) as owner:
@@ -136,7 +148,7 @@ async def test_a_poke_needs_no_plan(box):
     actor = Actor(box, ["echo Shall I go on?", "echo CW:DONE"])
     box.settings(agent=actor.table)
     async with at_panel(box) as owner:
-        await owner.press("n", "ctrl+t", "ctrl+t", "tab", "right")
+        await owner.press("n", "ctrl+g", "ctrl+g", "ctrl+t", "tab", "right")
         await owner.fill("Nudge", "Onward")
         await owner.press("ctrl+s")
         await owner.sees("project · ◇ claimed", "2/100")

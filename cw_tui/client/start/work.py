@@ -36,6 +36,15 @@ from cw_tui.store.status import project_status
 _FROM_THE_LAST_RUN = "the last run has it"
 
 
+class UncommittedChecks(Problem):
+    def __init__(self, checks: list[str]) -> None:
+        super().__init__(
+            f"The tasks start from HEAD, which lacks your changes to these tests or checks: {listed(checks, 5, ', ')}. "
+            "Commit them, or start without them: `cw work FILE --from-head`."
+        )
+        self.checks = checks
+
+
 @dataclass(frozen=True)
 class PreparedWork:
     request: Request
@@ -51,7 +60,7 @@ class PreparedWork:
 
 async def prepare_work(project: Project, request: Request, *, from_head: bool) -> PreparedWork:
     """Writes nothing. Raises `Problem`."""
-    request = _for_a_backlog(project, request)
+    request = for_a_backlog(project, request)
     loaded = settings_of_request(project, request)
     home_folder(project, loaded.agents[0])  # a missing folder is the cause of a missing file
     tried = read_tasks(project, loaded, is_fresh=request.fresh)
@@ -65,19 +74,14 @@ async def prepare_work(project: Project, request: Request, *, from_head: bool) -
 
 async def prepare_set_up(project: Project, request: Request, *, from_head: bool) -> PreparedWork:
     """All that does not need the task file. Writes nothing. Raises `Problem`."""
-    request = _for_a_backlog(project, request)
+    request = for_a_backlog(project, request)
     loaded = settings_of_request(project, request)
-    path = task_file_of(project.root, loaded)
-    top = await require_repository(home_folder(project, loaded.agents[0]))
-    record = (None if request.fresh else _unfinished_record(project, path)) or tasks.BacklogRecord()
-    branch = Branch(top, _branch_of(record, loaded, path), "HEAD")
-    owners_branch = await _owners_branch_of(record, top, branch.name)
-    await branch.require_ours()
+    branch, owners_branch = await branches_of(project, request, loaded)
 
     request, found = await _with_found(project, request, loaded)
     loaded = settings_of_request(project, request)
     require_workers(loaded)
-    warnings = await _about_uncommitted(project, loaded, top, from_head=from_head)
+    warnings = await _about_uncommitted(project, loaded, branch.top, from_head=from_head)
     if "workers" in loaded.raw.get("backlog", {}) and loaded.settings.backlog.workers != len(loaded.agents):
         warnings.append("-j and backlog.workers have no effect: each of [[agents]] is one worker.")
     where = GoalChoice("branch", branch.name, f"on top of {owners_branch}")
@@ -85,6 +89,17 @@ async def prepare_set_up(project: Project, request: Request, *, from_head: bool)
     mask = Secrets(project.root, loaded)
     masked = [GoalChoice(*map(mask, choice)) for choice in choices]
     return PreparedWork(request, loaded, branch, owners_branch, masked, warnings)
+
+
+async def branches_of(project: Project, request: Request, loaded: LoadedSettings) -> tuple[Branch, str]:
+    """Where the tasks land, and the owner's branch beneath it. Raises `Problem`."""
+    path = task_file_of(project.root, loaded)
+    top = await require_repository(home_folder(project, loaded.agents[0]))
+    record = (None if request.fresh else unfinished_record(project, path)) or tasks.BacklogRecord()
+    branch = Branch(top, _branch_of(record, loaded, path), "HEAD")
+    owners_branch = await _owners_branch_of(record, top, branch.name)
+    await branch.require_ours()
+    return branch, owners_branch
 
 
 def with_usual_file(project: Project, request: Request) -> Request:
@@ -101,10 +116,10 @@ def is_under_way(project: Project, request: Request) -> bool:
         return False
     with Store(project) as store:
         file = runs.get_run(store, status["run"] or 0)["plan_flag"]
-    return "plan" not in request.overrides or _for_a_backlog(project, request).overrides["plan"] == file
+    return "plan" not in request.overrides or for_a_backlog(project, request).overrides["plan"] == file
 
 
-def _for_a_backlog(project: Project, request: Request) -> Request:
+def for_a_backlog(project: Project, request: Request) -> Request:
     """A backlog run is known by the full path of its file."""
     loaded = load_settings(project, request.config_file, request.overrides)
     path = task_file_of(project.root, loaded)
@@ -130,7 +145,7 @@ async def _owners_branch_of(record: tasks.BacklogRecord, top: Path, branch: str)
     return checked_out
 
 
-def _unfinished_record(project: Project, path: Path) -> tasks.BacklogRecord | None:
+def unfinished_record(project: Project, path: Path) -> tasks.BacklogRecord | None:
     store = Store.existing(project)
     if store is None:
         return None
@@ -170,8 +185,5 @@ async def _about_uncommitted(project: Project, loaded: LoadedSettings, top: Path
         return []
     checks = [] if from_head else await checks_among(paths, home_folder(project, first), first.evidence.verify)
     if checks:
-        raise Problem(
-            f"The tasks start from HEAD, which lacks your changes to these tests or checks: {listed(checks, 5, ', ')}. "
-            "Commit them, or start without them: `cw work FILE --from-head`."
-        )
+        raise UncommittedChecks(checks)
     return [f"The tasks start from HEAD, so these uncommitted changes are left out: {listed(paths, 8, ', ')}."]

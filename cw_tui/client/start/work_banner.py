@@ -22,13 +22,17 @@ def describe_tasks(tried: TriedTasks) -> list[GoalChoice]:
     open_tasks = tasks.in_state(*OPEN)
     joined = [GoalChoice("joined", group, "tests come first: one commit") for group in _joined_groups(tasks)]
     commands = [GoalChoice("verify", task.command, f"task {task.id} names it") for task in open_tasks if task.command]
+    count = GoalChoice("tasks", count_tasks(tasks), f"{tried.name}, read as {tried.task_list.format}")
+    return [count, *_at_most(joined), *_at_most(commands)]
+
+
+def count_tasks(tasks: Backlog) -> str:
     total = len([task for task in tasks if not task.parts])
-    counts = [f"{len(open_tasks)} open of {total}"]
+    counts = [f"{len(tasks.in_state(*OPEN))} open of {total}"]
     for state in ("landed", "parked"):
         if tasks.in_state(state):
             counts.append(f"{len(tasks.in_state(state))} {state}")
-    count = GoalChoice("tasks", ", ".join(counts), f"{tried.name}, read as {tried.task_list.format}")
-    return [count, *_at_most(joined), *_at_most(commands)]
+    return ", ".join(counts)
 
 
 def notes_on(tasks: Backlog, mask: Mask) -> list[str]:

@@ -20,7 +20,6 @@ from cw_tui.tui.dialogs.setting_values import fields_by_path, value_at, with_val
 from cw_tui.tui.errors import EXPECTED_ERRORS
 from cw_tui.tui.render import styled
 from widgets.bars import Note
-from widgets.inputs import ChoiceInput
 from widgets.pager import Line
 
 # An adapter that can drive any program is useless without one of these, so they stand right under its name.
@@ -61,13 +60,16 @@ class AgentChoice(VerticalGroup):
         self.run_worker(self._probe_all())
         self.call_after_refresh(self._show_options)
 
-    async def on_choice_input_changed(self, change: ChoiceInput.Changed) -> None:
-        change.stop()
+    async def on_choice_input_changed(self) -> None:
         await self._show_options()
 
+    @property
+    def fields(self) -> list[SettingField]:
+        return [self._adapter_field, *self._fields_by_adapter.get(self._adapter, [])]
+
     def applied_to(self, raw: Raw) -> Raw:
-        raw = self._adapter_field.applied_to(self._without_other_adapters_options(raw))
-        for field in self._fields_by_adapter.get(self._adapter, []):
+        raw = self._without_other_adapters_options(raw)
+        for field in self.fields:
             raw = field.applied_to(raw)
         return raw
 

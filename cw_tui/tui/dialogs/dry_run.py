@@ -19,6 +19,8 @@ from cw_tui.tui.render.styled import BLANK, QUIET, prose
 from widgets.pager import Line
 
 if TYPE_CHECKING:
+    from cw_tui.client.start.goal_choices import GoalChoice
+    from cw_tui.client.start.work import PreparedWork
     from cw_tui.engine.run.dry_run import DryRun
 
 
@@ -34,7 +36,24 @@ async def show_dry_run(
 
     results = await asyncio.gather(*(dry_run(project, request, loaded, agent, plan_text) for agent in agents))
     sections = [_result_lines(agent.name, result) for agent, result in zip(agents, results, strict=True)]
+    await _show(parent, sections)
+
+
+async def show_backlog_trial(parent: Dialog, project: Project, work: PreparedWork) -> None:
+    from cw_tui.client.start.work_trial import try_work
+
+    result = await try_work(project, work)
+    choices = [line for choice in work.choices for line in _choice_lines(choice)]
+    await _show(parent, [[*choices, *styled.warnings(work.warnings)], _result_lines(work.branch.name, result)])
+
+
+async def _show(parent: Dialog, sections: Sequence[Sequence[Line]]) -> None:
     await parent.app.push_screen(TextDialog("Dry run: nothing was sent", styled.with_blank_lines_between(sections)))
+
+
+def _choice_lines(choice: GoalChoice) -> list[Line]:
+    body = Text.assemble(styled.inline(choice.value), "  ", styled.inline(f"({choice.reason})", QUIET))
+    return [Line(body, Text(f"{choice.what:<8}", QUIET))]
 
 
 def _result_lines(agent: str, result: DryRun) -> list[Line]:

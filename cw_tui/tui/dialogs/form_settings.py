@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
+from adapters.errors import Problem
+from cw_tui.client.start.work_preview import latest_if_backlog
 from cw_tui.config.detection.commands import detect_commands
 from cw_tui.config.files import read_settings
 from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.config.plan_file import plan_path
-from cw_tui.config.raw import Raw
+from cw_tui.config.raw import Raw, merged, put_at
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project, create_cyber_dir
 from cw_tui.store.written import write_keeping_edits
+from cw_tui.tui.dialogs.setting_fields import SettingField
+from cw_tui.tui.dialogs.setting_values import value_at, with_value
 
 FORM_FILE = ".cyber/ui.config.json"
+SHARED_BY_ALL_MODES = ("agent.adapter", "agent.options", "evidence.verify")
 
 
 class FormSettings:
@@ -50,6 +57,42 @@ class FormSettings:
             return from_raw(read_settings(source), str(source)).raw
         commands = [found.command for found in detect_commands(self._project.root).found]
         return {"evidence": {"verify": commands}} if commands else {}
+
+
+class BacklogFlags:
+    """A backlog takes the form's values as `cw work` takes flags. The form begins with the last backlog's."""
+
+    def __init__(self, project: Project, settings: FormSettings) -> None:
+        self.last_file, flags = latest_if_backlog(project)
+        is_from_the_form = not settings.hand_written_file and (project.root / FORM_FILE).exists()
+        self._unflagged: Raw = {} if is_from_the_form else settings.initial
+        """What `cw work` has without flags. It does not read the form's file."""
+        self.initial = _with_flags(self._unflagged, flags)
+        """For the fields that only a backlog has."""
+        self.shared = settings.initial
+        """For the other fields."""
+        flagged = _with_flags(settings.initial, flags)
+        for path in SHARED_BY_ALL_MODES:
+            self.shared = with_value(self.shared, path, value_at(flagged, path))
+
+    def of(self, fields: Sequence[SettingField], typed: Raw) -> Raw:
+        """With these flags, a run has what the fields show."""
+        typed = load_form(typed).raw
+        flags: Raw = {}
+        for field in fields:
+            value = value_at(typed, field.path)
+            if field.is_changed or value != value_at(self._unflagged, field.path):
+                put_at(flags, field.path, field.default if value is None else value)
+        options = value_at(typed, "agent.options")
+        if options and value_at(flags, "agent.adapter"):  # another adapter's are dropped with it
+            flags = merged(flags, {"agent": {"options": options}})
+        return flags
+
+
+def _with_flags(raw: Raw, flags: Raw) -> Raw:
+    with contextlib.suppress(Problem):  # the settings have changed, and no longer go with those flags
+        return from_raw(raw, "the settings", flags).raw
+    return raw
 
 
 def load_form(raw: Raw) -> LoadedSettings:

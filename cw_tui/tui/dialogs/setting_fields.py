@@ -11,13 +11,22 @@ from adapters.errors import UsageProblem
 from adapters.text import plain
 from cw_tui.config.raw import Raw
 from cw_tui.tui.dialogs.form import FormField
-from cw_tui.tui.dialogs.setting_values import format_default, format_value, parse_value, value_at, with_value
+from cw_tui.tui.dialogs.setting_values import (
+    default_of,
+    format_default,
+    format_value,
+    parse_value,
+    value_at,
+    with_value,
+)
 from widgets.inputs import ChoiceInput, LineInput, TextEditor
+
+NO_COMMANDS = "none: only you can then confirm done"
 
 
 class SettingField(FormField):
     def __init__(self, label: str, path: str, info: FieldInfo, raw: Raw, help_text: str = "") -> None:
-        self._path = path
+        self.path = path
         self._info = info
         self.input = self._create_input(value_at(raw, path))
         self._initial_text = self.input.value
@@ -27,12 +36,16 @@ class SettingField(FormField):
     def is_changed(self) -> bool:
         return self.input.value != self._initial_text
 
+    @property
+    def default(self) -> object:
+        return default_of(self._info)
+
     def applied_to(self, raw: Raw) -> Raw:
         """A setting that was not touched stays exactly as it was."""
         if not self.is_changed:
             return raw
         text = self.input.value.strip()
-        return with_value(raw, self._path, self._parse(text) if text else None)
+        return with_value(raw, self.path, self._parse(text) if text else None)
 
     def _create_input(self, value: object) -> LineInput | TextEditor | ChoiceInput:
         return LineInput(format_value(value), format_default(self._info) or "not set")
@@ -57,7 +70,7 @@ class ChoiceField(SettingField):
 class CommandsField(SettingField):
     def _create_input(self, value: object) -> TextEditor:
         commands = value if isinstance(value, list) else []
-        return TextEditor(plain("\n".join(commands)), "none: only you can then confirm done")
+        return TextEditor(plain("\n".join(commands)), NO_COMMANDS)
 
     def _parse(self, text: str) -> object:
         return [line.strip() for line in text.split("\n") if line.strip()]

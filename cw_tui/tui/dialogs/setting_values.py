@@ -64,10 +64,15 @@ def format_value(value: object) -> str:
 def format_default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    default = field.get_default(call_default_factory=True)
-    if default == {}:
-        return ""
-    return format_value(_type_of(field).dump_python(default, mode="json", warnings=False))
+    default = default_of(field)
+    return "" if default == {} else format_value(default)
+
+
+def default_of(field: FieldInfo) -> Any:
+    """As a settings file would have it."""
+    if field.is_required():
+        return None
+    return _type_of(field).dump_python(field.get_default(call_default_factory=True), mode="json", warnings=False)
 
 
 def value_at(raw: Mapping[str, Any], path: str) -> Any:
