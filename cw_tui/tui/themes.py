@@ -16,9 +16,12 @@ _TERMINAL_COLOUR = "ansi_default"
 _CYAN = 6
 
 
-def _palette(background: str, foreground: str, colours: str) -> TerminalTheme:
-    named: list[tuple[int, int, int]] = [parse_rgb_hex(colour) for colour in colours.split()]
-    return TerminalTheme(parse_rgb_hex(background), parse_rgb_hex(foreground), named)
+def _palette(background: str, foreground: str, normal: str, bright: str) -> TerminalTheme:
+    return TerminalTheme(parse_rgb_hex(background), parse_rgb_hex(foreground), _colours(normal), _colours(bright))
+
+
+def _colours(hex_codes: str) -> list[tuple[int, int, int]]:
+    return [parse_rgb_hex(code) for code in hex_codes.split()]
 
 
 def _theme(name: str, palette: TerminalTheme, *, dark: bool) -> Theme:
@@ -31,8 +34,20 @@ def _theme(name: str, palette: TerminalTheme, *, dark: bool) -> Theme:
     )
 
 
-DARK = _palette("14171c", "d5dae2", "14171c f0757a 86cf7d edc45f 72a9f2 cf97ec 5fc9d6 d5dae2")
-LIGHT = _palette("fbfbf8", "23272e", "23272e bf2630 1c7430 8f6200 1f5bc4 8a36b3 00707f fbfbf8")
+# Each colour has a contrast of at least 4.5:1 with its background. So one of black and white is a grey.
+_FOR_DARK = (
+    "8a93a0 f0757a 86cf7d edc45f 72a9f2 cf97ec 5fc9d6 d5dae2",
+    "a0a8b4 ff9a9e a5e69c ffdc85 9cc4ff e3b8fa 8be2ec ffffff",
+)
+_FOR_LIGHT = (
+    "23272e bf2630 1c7430 8f6200 1f5bc4 8a36b3 00707f 666d78",
+    "565d68 a11822 125e23 755000 1548a3 722597 005a66 6b727d",
+)
+DARK = _palette("14171c", "d5dae2", *_FOR_DARK)
+LIGHT = _palette("fbfbf8", "23272e", *_FOR_LIGHT)
+ON_BLACK = _palette("000000", "e6e9ee", *_FOR_DARK)
+# A browser has no colours of the owner's choice, and its terminal draws dim text too faint to read.
+BROWSER_DEFAULT = _theme(DEFAULT_THEME, ON_BLACK, dark=True)
 THEMES = {
     DEFAULT_THEME: Theme(
         DEFAULT_THEME,

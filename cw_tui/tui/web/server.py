@@ -1,4 +1,4 @@
-"""Serves one page, and behind its WebSocket one panel process for each open tab.
+"""Serves one page, and behind its WebSocket a panel process for each tab.
 
 textual-serve supplies the terminal's script and the bridge to the process. Its own server is not used: that one
 checks nothing, and its page loads a font from the internet.
@@ -10,28 +10,24 @@ import asyncio
 import contextlib
 import html
 import os
-import shlex
-import subprocess
-import sys
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from aiohttp import WSMsgType, web
 from textual_serve.app_service import AppService
-from textual_serve.download_manager import DownloadManager
 
-from adapters.process.commands import python_module
 from adapters.text import one_line
 from cw_tui.client.look.projects import ProjectEntry, local_entries, local_entry
 from cw_tui.store.project import Project
 from cw_tui.tui.web.access import access_check, add_security_headers
+from cw_tui.tui.web.panels import Panels
 
-HERE = Path(__file__).parent
+PAGE = Path(__file__).parent / "page"
 TEXTUAL_SERVE_ASSETS = Path(str(files("textual_serve"))) / "static"
 ASSETS = {
-    "page.js": HERE / "page.js",
-    "page.css": HERE / "page.css",
+    **{script.name: script for script in PAGE.glob("*.js")},
+    "page.css": PAGE / "page.css",
     "textual.js": TEXTUAL_SERVE_ASSETS / "js" / "textual.js",
     "xterm.css": TEXTUAL_SERVE_ASSETS / "css" / "xterm.css",
     "mono.ttf": TEXTUAL_SERVE_ASSETS / "fonts" / "RobotoMono-VariableFont_wght.ttf",
@@ -45,7 +41,7 @@ class PanelServer:
     def __init__(self, home: Project, token: str) -> None:
         self._home = home
         self._token = token
-        self._sockets: set[web.WebSocketResponse] = set()
+        self._panels = Panels()
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[access_check(self._token)])
@@ -66,8 +62,8 @@ class PanelServer:
 
     async def _page(self, request: web.Request) -> web.Response:
         project = self._find_project(request.query.get("project"))
-        page = Template((HERE / "page.html").read_text(encoding="utf-8")).substitute(
-            name=html.escape(one_line(project.name)), token=self._token, key=_key(project), host=request.host
+        page = Template((PAGE / "index.html").read_text(encoding="utf-8")).substitute(
+            name=html.escape(one_line(project.name)), token=self._token, key=_key(project)
         )
         return web.Response(text=page, content_type="text/html")
 
@@ -75,7 +71,9 @@ class PanelServer:
         path = ASSETS.get(request.match_info["name"])
         if path is None:
             raise web.HTTPNotFound
-        return web.FileResponse(path)
+        # A browser runs a module only with this type, and Windows may know the file's ending as another.
+        headers = {"Content-Type": "text/javascript"} if path.suffix == ".js" else {}
+        return web.FileResponse(path, headers=headers)
 
     async def _projects(self, request: web.Request) -> web.Response:
         return web.json_response(await asyncio.to_thread(self._project_menu))
@@ -90,50 +88,19 @@ class PanelServer:
         project = self._find_project(request.match_info["key"])
         socket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS)
         await socket.prepare(request)
-        panel = _bridge_to(project, socket)
-        self._sockets.add(socket)
-        await panel.start(*_terminal_size(request.query.get("width"), request.query.get("height")))
+        size = _terminal_size(request.query.get("width"), request.query.get("height"))
+        panel = await self._panels.open(request.query.get("tab", ""), project, socket, size)
         try:
             async for message in socket:
                 if message.type is WSMsgType.TEXT:
                     with contextlib.suppress(ValueError):  # not from our page; there is nothing to do for it
                         await _forward_to_panel(message.json(), panel)
         finally:
-            self._sockets.discard(socket)
-            await panel.stop()
+            panel.detach(socket)
         return socket
 
     async def _close_panels(self, app: web.Application) -> None:
-        await asyncio.gather(*(socket.close() for socket in self._sockets))
-
-
-class _PanelBridge(AppService):
-    async def run(self) -> None:
-        """Closes the socket also when the panel crashes, so that the page does not keep showing its last frame."""
-        try:
-            await super().run()
-        finally:
-            await self.remote_close()
-
-
-def _bridge_to(project: Project, socket: web.WebSocketResponse) -> _PanelBridge:
-    # The panel's output must be read to its end, also when the tab has gone.
-    async def write_bytes(data: bytes) -> None:
-        with contextlib.suppress(ConnectionError):
-            await socket.send_bytes(data)
-
-    async def write_str(data: str) -> None:
-        with contextlib.suppress(ConnectionError):
-            await socket.send_str(data)
-
-    async def close() -> None:
-        await socket.close()
-
-    argv = python_module("cw_tui.tui.web.panel_process", str(project.root))
-    command = subprocess.list2cmdline(argv) if sys.platform == "win32" else f"exec {shlex.join(argv)}"
-    return _PanelBridge(
-        command, write_bytes=write_bytes, write_str=write_str, close=close, download_manager=DownloadManager()
-    )
+        await self._panels.stop_all()
 
 
 async def _forward_to_panel(message: object, panel: AppService) -> None:

@@ -1,22 +1,16 @@
-"""`cw ui`: its guards over plain HTTP, and the page in real Chromium."""
+"""Who may reach `cw ui`, over plain HTTP and in real Chromium."""
 
-import http.client
 import re
 import signal
 import socket
-from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
-from adapters.text import plain
 from cw_tui.store.project import Project
-from tests.lab import places
-from tests.lab.actor import job
-from tests.lab.sandbox import locate
 from tests.lab.waiting import until
+from tests.tui.web.browser import Ui
 
 UPGRADE = {
     "Connection": "Upgrade",
@@ -24,56 +18,6 @@ UPGRADE = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
 }
-
-
-class Ui:
-    def __init__(self, box, *flags, cwd=None):
-        self.process = box.start_cw("ui", "--port", "0", *flags, cwd=cwd)
-        self.url = until(lambda: re.search(r"(http://\S+)\n", self.process.output()), explain=self.process.output)[1]
-        self.address, self.token = urlsplit(self.url).netloc, self.url.partition("token=")[2]
-
-    def status_of(self, path, **headers):
-        with closing(http.client.HTTPConnection(self.address, timeout=60)) as connection:
-            connection.request("GET", path, headers=headers)
-            return connection.getresponse().status
-
-    def panels(self):
-        return psutil.Process(self.process.pid).children()
-
-
-class Tab:
-    """The terminal is drawn on a canvas, so its text is read from the WebSocket."""
-
-    def __init__(self, page):
-        self.page, self.requests, self.faults, self.drawn = page, [], [], b""
-        page.on("request", lambda request: self.requests.append(request.url))
-        page.on("websocket", self._follow)
-        page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
-
-    def _follow(self, websocket):
-        self.requests.append(websocket.url)
-        websocket.on("framereceived", self._draw)
-
-    def _draw(self, frame):
-        self.drawn += frame if isinstance(frame, bytes) else b""
-
-    def until(self, text):
-        def shown():
-            self.page.wait_for_timeout(1)  # Playwright delivers events only during a call
-            return plain(self.drawn.decode(errors="replace").replace("\r", ""))
-
-        until(lambda: text in shown(), explain=lambda: (self.faults, shown()[-2000:]))
-
-
-@pytest.fixture
-def tab():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=locate("chromium")) as browser:
-        page = browser.new_page(viewport={"width": 1100, "height": 700})
-        page.set_default_timeout(90_000)
-        yield Tab(page)
 
 
 def test_every_request_needs_the_token_a_loopback_host_and_the_pages_own_origin(box):
@@ -132,47 +76,7 @@ def test_the_private_page_leads_to_the_panel(box, tab):
     tab.page.goto(until(lambda: box.read("opened")).strip())
 
     tab.page.wait_for_url(ui.url)
-    tab.page.locator("#opening").wait_for(state="hidden")
-
-
-@pytest.mark.programs("chromium")
-def test_the_owner_steers_a_run_and_picks_another_project_with_nothing_from_the_internet(box, tab):
-    places.out_of_rounds(box, "<i>other")
-    actor = job(box, ["hold; finish paint", "finish sweep"])
-    box.cw("run", "--detach", expect=0)
-    actor.until_turn(1)
-    ui, page = Ui(box), tab.page
-
-    page.goto(ui.url)
-    tab.until("Timeline")
-    tab.drawn = b""
-    page.keyboard.press("w")
-    tab.until("send")
-    assert max(map(int, re.findall(rb"\x1b\[(\d+);\d+H", tab.drawn))) > 24, "the panel fills the window"
-    page.keyboard.type("Use green.")
-    page.keyboard.press("Enter")
-    until(lambda: box.agent()["queued"] == 1)
-
-    other = page.locator("option", has_text="<i>other · ▲ max-rounds")
-    page.select_option("#project", other.get_attribute("value"))
-    tab.until("<i>other")
-    page.locator("#opening").wait_for(state="hidden")
-    page.keyboard.press("q")
-    page.get_by_text("The panel is closed").wait_for()
-    tab.drawn = b""
-    page.get_by_text("Open it again").click()
-    tab.until("Timeline")
-
-    # The terminal reports its loss of focus even to a panel that has closed.
-    assert [fault for fault in tab.faults if "CLOSED state" not in fault] == []
-    assert {urlsplit(url).netloc for url in tab.requests if not url.startswith("data:")} == {ui.address}
-    page.close()
-    until(lambda: not ui.panels())
-    ui.process.terminate()
-    ui.process.wait()
-    actor.release()
-    box.until_state("done")
-    assert "Use green." in actor.whips[1]
+    tab.until_open()
 
 
 @pytest.mark.programs("chromium")
