@@ -14,12 +14,14 @@ from cw_tui.client.agent_names import agent_names, no_run_message, require_agent
 from cw_tui.client.launch import start_engine
 from cw_tui.client.look.status_words import holds_a_task, is_supervising
 from cw_tui.client.steer.engine_commands import send_starting_engine, send_to_running_engine
+from cw_tui.client.steer.limits import own_limit_reached, require_room, shared_limit_reached
 from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed
 from cw_tui.engine.checkpoints.destinations import RewindPlan
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request, Rewind
+from cw_tui.engine.run.choosing_run import settings_of_request
 from cw_tui.store import commands, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -68,6 +70,9 @@ def continue_agent(project: Project, agent: str | None = None, answer: str | Non
         reply = send_to_running_engine(project, "continue", agent)
         if reply and reply != commands.NOT_SUPERVISING:
             return reply
+    is_follow_up = status["mode"] != "backlog" and agent in _agents_stopped_by(status, [Stop.DONE])
+    if agent and is_follow_up:
+        _require_budget_for_follow_up(project, status, agent)
     _restart_engine(project, _agents_to_continue(status, agent))
     return "The engine is running again."
 
@@ -110,10 +115,11 @@ def save_plan(project: Project, agent: str, opened: str, edited: str) -> str:
 def set_limits(project: Project, agent: str | None = None, **limits: Any) -> str:
     """Takes limits by their settings, such as `max_wall_clock="12h"`: the shared ones, or one agent's own.
 
-    Agents that the old limits had stopped continue.
+    Each must be above what is spent, or None for no limit. Agents that the old limits had stopped continue.
     """
     status = _require_run(project, agent)
     require_owner(project, "Changing the budget")
+    require_room(status, agent, limits)
     reply = send_starting_engine(project, "limits", agent, limits)
     if reply != commands.NOT_SUPERVISING:
         return reply
@@ -150,6 +156,14 @@ def _require_run(project: Project, agent: str | None) -> Status:
     if agent:
         require_agent(agent, agent_names(status))
     return status
+
+
+def _require_budget_for_follow_up(project: Project, status: Status, agent: str) -> None:
+    """Or the engine would only find it done again, and leave the whip in the queue."""
+    loaded = settings_of_request(project, Request("revive", mode=None))
+    reached = shared_limit_reached(status, loaded) or own_limit_reached(status, loaded, agent)
+    if reached:
+        raise Problem(f"{reached.message} Raise the budget first.")
 
 
 def _restart_engine(project: Project, agents: list[str]) -> None:

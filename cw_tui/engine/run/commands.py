@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from adapters.errors import Problem
 from cw_tui.config.loading import LoadedSettings, from_raw
+from cw_tui.config.raw import Raw
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import BUDGET_STOPS
 from cw_tui.core.judging.human_decision import decided
@@ -23,6 +24,7 @@ from cw_tui.engine.plan.acceptance import Changes
 from cw_tui.engine.plan.plan_rounds import PlanRounds
 from cw_tui.engine.request import Rewind
 from cw_tui.engine.run.assigning import own_limits, shared_limits
+from cw_tui.engine.run.new_limits import checked_limits
 from cw_tui.engine.run.opening import Opening
 from cw_tui.engine.run.team import Team
 from cw_tui.engine.worker.worker import Worker
@@ -160,11 +162,15 @@ class Commands:
         return "The plan is saved, and your edit is accepted."
 
     async def _change_limits(self, chosen: Sequence[Worker], command: Command) -> str:
-        loaded = self._with_limits(chosen[0], command)
         if command.arguments.get("max_cost_usd") is not None:
             _require_known_costs(chosen)
+        spent = chosen[0].share.spending.spent if command.agent else self._team.budget.spent
+        limits = checked_limits(command.arguments, spent._asdict(), command.agent)
+        loaded = self._with_limits(chosen[0] if command.agent else None, limits)
         self._loaded = loaded
-        changes = ", ".join(f"{key} = {value}" for key, value in command.arguments.items())
+        changes = ", ".join(
+            f"no {key}" if value is None else f"{key} = {value}" for key, value in command.arguments.items()
+        )
         with self._store.transaction():
             update_run(self._store, self._opening.run, settings=loaded.raw)
             self._team.budget.set_limits(shared_limits(loaded))
@@ -180,11 +186,10 @@ class Commands:
             _continue_within_budget(worker)
         return "The budget is changed."
 
-    def _with_limits(self, worker: Worker, command: Command) -> LoadedSettings:
+    def _with_limits(self, worker: Worker | None, limits: Raw) -> LoadedSettings:
         raw = copy.deepcopy(self._loaded.raw)
-        is_for_one = command.agent and self._loaded.several
-        table = raw["agents"][worker.role.position] if is_for_one else raw
-        table["guard"] = table.get("guard", {}) | command.arguments
+        table = raw["agents"][worker.role.position] if worker and self._loaded.several else raw
+        table["guard"] = table.get("guard", {}) | limits
         return from_raw(raw, "the new budget")
 
     async def _decide(self, chosen: Sequence[Worker], command: Command) -> str:

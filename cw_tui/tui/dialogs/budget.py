@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from textual.widget import Widget
 
-from adapters.errors import UsageProblem
 from cw_tui.client.look import status_words
 from cw_tui.client.steer import control
-from cw_tui.config.loading import from_raw
+from cw_tui.client.steer.limits import own_limit_reached, own_limits_of, require_room, spent_by
+from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.config.settings import GuardSettings
-from cw_tui.core.guards import COST, LIMITS, ROUNDS, TIME, Limit, Limits, Reached, Spent
-from cw_tui.core.units import money, span
+from cw_tui.core.guards import LIMITS, ROUNDS, TIME, Limit, Limits, Reached
+from cw_tui.core.units import span
 from cw_tui.store.database import Store
 from cw_tui.store.runs import run_document
-from cw_tui.store.status import Card
+from cw_tui.store.status import Card, project_status
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.form import Form, FormField
 from cw_tui.tui.dialogs.setting_values import parse_value
@@ -42,11 +41,9 @@ class LimitField(FormField):
 
     def typed_limit(self) -> object:
         text = self.input.value.strip()
-        if text:
-            return parse_value(GuardSettings.model_fields[self.limit.setting], text.removeprefix("$"))
-        if self.limit is ROUNDS:
-            raise UsageProblem("Rounds always have a limit. Write a number.")
-        return 0 if self.limit is TIME else None
+        if not text:
+            return None
+        return parse_value(GuardSettings.model_fields[self.limit.setting], text.removeprefix("$"))
 
 
 class BudgetForm(Form):
@@ -81,8 +78,9 @@ class BudgetForm(Form):
         for field in self._fields:
             if field.is_changed:
                 changes.setdefault(field.agent, {})[field.limit.setting] = field.typed_limit()
-        for limits in changes.values():
-            from_raw({"guard": limits}, "this form")  # all must be valid before any is applied
+        status = project_status(self._project)
+        for agent, limits in changes.items():
+            require_room(status, agent, limits)  # all must be valid before any is applied
         reply = "The budget is as it was."
         for agent, limits in changes.items():
             reply = control.set_limits(self._project, agent, **limits)
@@ -95,11 +93,7 @@ def spent_limit_of(view: ViewState, card: Card) -> Reached | None:
         return None
     if view.spent_limit:
         return view.spent_limit
-    return Limits.from_settings(_own_limits(view, card)).reached(_spent_by(view, card))
-
-
-def _spent_by(view: ViewState, card: Card) -> Spent:
-    return Spent(rounds=card["round"], seconds=view.status["budget"]["seconds"], cost_usd=card["cost_usd"] or 0)
+    return own_limit_reached(view.status, _stored_settings(view), card["name"])
 
 
 def _shared_fields(view: ViewState) -> dict[Limit, LimitField]:
@@ -109,19 +103,16 @@ def _shared_fields(view: ViewState) -> dict[Limit, LimitField]:
 
 
 def _own_fields(view: ViewState, card: Card) -> dict[Limit, LimitField]:
-    spent = _spent_by(view, card)
-    used = {limit: limit.format(spent.against(limit)) for limit in LIMITS}
-    used[COST] = money(card["cost_usd"])  # it may be unknown
-    own = _own_limits(view, card)
+    name = card["name"]
+    spent = spent_by(view.status, name)
+    own = own_limits_of(_stored_settings(view), name)
     limits = [limit for limit in LIMITS if limit.setting in own]
-    return {limit: LimitField(card["name"], limit, own[limit.setting], used[limit]) for limit in limits}
+    return {limit: LimitField(name, limit, own[limit.setting], limit.format(spent[limit.measure])) for limit in limits}
 
 
-def _own_limits(view: ViewState, card: Card) -> dict[str, Any]:
+def _stored_settings(view: ViewState) -> LoadedSettings:
     with Store(view.project) as store:
-        loaded = from_raw(run_document(store, view.status["run"] or 0, "settings"), "the stored settings")
-    names = [agent.name for agent in loaded.agents]
-    return loaded.own_limits(names.index(card["name"]))
+        return from_raw(run_document(store, view.status["run"] or 0, "settings"), "the stored settings")
 
 
 def _as_typed(limit: Limit, most: float | None) -> str:
