@@ -1,8 +1,11 @@
-"""`cw diff --task` and `cw diff --all` print patches that apply."""
+"""`cw diff` prints patches that apply."""
+
+import pytest
 
 from tests.lab.actor import Actor, crew, job
 from tests.lab.backlog import BRANCH, Night
 from tests.lab.sandbox import CW
+from tests.lab.waiting import until
 
 ODD_FILES = r"printf 'caf\351\r\n' >'menü.txt'; printf '\0\1\2' >logo.png; printf 'a\n\nc\n' >notes"
 
@@ -58,6 +61,40 @@ def test_in_a_plan_run_all_goes_from_the_start_to_the_last_checkpoint(box):
 
     box.sh("for file in PLAN.md paint sweep menü.txt logo.png; do cmp $file ../copy/$file; done")
     assert "no backlog run" in box.cw("diff", "--task", "1", expect=1).stderr
+
+
+def test_the_default_is_the_latest_round_at_work_and_else_the_whole_run(box):
+    actor = job(box, ["finish paint", "touch sweep", "hold", "hold; sed -i 's/\\[ \\]/[x]/' PLAN.md"])
+    run = box.start_cw("run")
+    actor.until_turn(3)
+    assert files_in(box) == ["sweep"]
+    actor.release(3)
+    actor.until_turn(4)
+    assert files_in(box) == ["PLAN.md", "paint", "sweep"]
+    actor.release()
+    assert run.wait() == 0
+    box.write("later", "by hand")
+    assert files_in(box) == ["PLAN.md", "paint", "sweep"]
+    assert files_in(box, "4") == ["PLAN.md"]
+
+
+@pytest.mark.parametrize("how", ["stopped", "killed"])
+def test_the_work_of_a_turn_that_was_cut_short_is_part_of_the_run(box, how):
+    job(box, ["touch paint; hold"])
+    run = box.start_cw("run")
+    until((box.project / "paint").exists)
+    if how == "stopped":
+        box.cw("stop", expect=0)
+    else:
+        run.kill()
+    run.wait()
+    assert files_in(box) == ["paint"]
+
+
+def test_a_night_that_landed_nothing_points_to_its_tasks_work(box):
+    Night(box, ["Price"], {"1": "echo >draft; blocked 'Euro?'"}).work(expect=15)
+    shown = box.cw("diff", expect=0)
+    assert shown.stdout == "" and "--task ID" in shown.stderr
 
 
 def test_of_several_agents_one_is_named(box):
