@@ -32,7 +32,7 @@ class Request:
     accepts_settings: bool = False
     """The owner accepts them, also where an unfinished agent has left them."""
     with_whips: bool = False
-    """An errand also delivers the owner's queued whips."""
+    """It is for the owner's queued whips. An errand delivers them only where there is no run to judge their turns."""
     resumes: list[str] | None = None
     """Of the agents that have stopped, only these continue. None is all of them."""
     drops_questions: bool = False
@@ -49,11 +49,6 @@ class Request:
     @property
     def is_backlog_errand(self) -> bool:
         return self.mode == "backlog" and not self.supervises
-
-    @property
-    def delivers_whips(self) -> bool:
-        """Whether the owner's whips are sent with no supervision. A supervising engine holds them to its guards."""
-        return self.with_whips and not self.supervises
 
 
 @dataclass(frozen=True)

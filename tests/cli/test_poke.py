@@ -34,6 +34,13 @@ def test_the_done_of_an_earlier_poke_does_not_end_the_next(box):
     assert len(agent.whips) == 2
 
 
+def test_a_whip_after_done_continues_the_poke_and_its_answer_is_judged(box):
+    agent = agent_answers(box, "CW:DONE", "<!-- CW:BLOCKED the API key is missing -->")
+    box.cw("poke", expect=0)
+    box.cw("whip", "Deploy it", expect=14)
+    assert agent.whips[1].startswith("Deploy it") and box.status()["stop_reason"] == "blocked"
+
+
 def test_two_nudges_that_change_nothing_are_stuck(box):
     agent = agent_answers(box, "Nothing to do.", works=False)
     box.cw("poke", "--every", "0.01", expect=13)

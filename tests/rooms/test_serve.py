@@ -195,6 +195,17 @@ def test_the_owners_whip_is_delivered_and_its_answer_is_not_posted(box, alice, b
     assert until(builder.said) == ["answer 2"]
 
 
+def test_after_done_a_mention_is_noted_as_unjudged_and_the_owners_whip_is_judged(box, alice, builder):
+    job(box, ["finish paint; finish sweep", "echo All is well.", "rm paint"], guard={"max_rounds": 2})
+    box.cw("run", expect=0)
+    serve(box, "--allow", alice.id)
+    alice.say("@builder how is it?")
+    until(builder.said)
+    until(lambda: "not judged" in box.agent()["detail"])
+    box.cw("whip", "Strip the paint", expect=0)
+    until(lambda: box.status()["stop_reason"] == "max-rounds", explain=box.status)
+
+
 def test_a_timer_sets_the_agent_to_work(box, alice, builder):
     actor = answering(box, alice)
     serve(box, "--on", "after 100ms", "--prompt", "Post the build's state.")

@@ -10,13 +10,16 @@ from cw_tui.cli.setting_flags import add_overrides, request_of
 from cw_tui.cli.starting import run_in_foreground
 
 _FLAGS_FOR_THE_TURN = ("--adapter", "--session", "--auto-approve", "--journal-dir", "--state-file")
-_FLAGS_FOR_A_RUN = ("--plan", "--judge", "--model", "--max-rounds", "--no-work-window", "--report")
+_FLAGS_FOR_THE_GUARDS = ("--max-rounds", "--no-work-window")
+_FLAGS_FOR_A_NEW_RUN = ("--plan", "--judge", "--model", "--report")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "While a run is going, the message is queued and goes first at the agent's next stop. "
-        "Otherwise it is sent now, and cw waits for the turn to end. "
+        "Once the engine has left, it continues the last run, with that run's settings and limits: "
+        "the turn is judged, cw whips on if need be, and the exit code is the run's. "
+        "If there has been no run, it is sent now, and cw waits for the turn to end. "
         "In a backlog run it goes to the task that a worker has in hand; `cw answer` reaches any other."
     )
     what = parser.add_mutually_exclusive_group(required=True)
@@ -26,15 +29,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     whom = parser.add_mutually_exclusive_group()
     whom.add_argument("--name", metavar="AGENT", help="which of several agents")
     whom.add_argument("--all", action="store_true", help="every agent")
-    add_overrides(parser, "--dry-run", *_FLAGS_FOR_THE_TURN, hide_others=True)
+    add_overrides(parser, "--dry-run", *_FLAGS_FOR_THE_TURN, *_FLAGS_FOR_THE_GUARDS, hide_others=True)
 
 
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.steer.whip import WhipSender
 
-    ignore_flags(args, _FLAGS_FOR_A_RUN, "your own whip is neither held back nor judged")
+    ignore_flags(args, _FLAGS_FOR_A_NEW_RUN, "a whip begins no run")
     sender = WhipSender(project_of(args), request_of(args))
-    if sender.is_run_going:
+    if sender.has_engine or not sender.has_run:
+        ignore_flags(args, _FLAGS_FOR_THE_GUARDS, "it applies only where the whip starts the run's engine again")
+    if sender.has_engine:
         refuse_flags(args, _FLAGS_FOR_THE_TURN, "cannot change a run that is going. Leave it out, or `cw stop`")
         if not args.default:
             ignore_flags(args, ["--config"], "the whip goes to the run that is going")

@@ -248,7 +248,8 @@ class RunLoop:
         await asyncio.sleep(BATCH_SECONDS)
 
     def _has_reason_to_stay(self) -> bool:
-        if self._signals.leaving.is_set():
+        has_waiting_whip_command = self._request.with_whips and self._request.supervises
+        if self._signals.leaving.is_set() or has_waiting_whip_command:
             return False
         stays_after_done = not all(each.settings.runtime.exit_on_done for each in self._team.assignments)
         waits_for_plan_edits = self._request.supervises and stays_after_done and self._closing.stop is Stop.DONE
@@ -258,7 +259,7 @@ class RunLoop:
         team = self._team
         if self.supervises:
             require_any_started(self._store, self._opening, tried)
-        team.copies.active = self._opening.mode != "errand" or self._request.delivers_whips
+        team.copies.active = self._opening.mode != "errand" or team.delivers_whips
         if team.copies.active:
             team.copies.restore()
             self._closing.hide_from_git()

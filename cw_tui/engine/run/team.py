@@ -90,6 +90,11 @@ class Team:
         self.continuing = Continuing([] if is_backlog else self.workers)
         self.backlog = self._new_backlog(verifying, watcher, read_line) if is_backlog else None
 
+    @property
+    def delivers_whips(self) -> bool:
+        """Whether the owner's whips go out unjudged. In a run they wait for an engine that supervises."""
+        return self._request.with_whips and self._opening.mode == "errand"
+
     def record_pauses(self) -> None:
         record_pauses(self._store, self.workers, self.copies)
         self.signals.changed.set()
@@ -130,7 +135,7 @@ class Team:
         card = CardWriter(held, files, self.budget, self.secrets, partial(self._card_changed, name))
         ends_run = self._request.exit_on_pause
         pause = Pause(self.files.pause, files.pause, ends_run=ends_run, record_changes=self.record_pauses)
-        role = WorkerRole(position, is_one_of_several=loaded.several, delivers_whips=self._request.delivers_whips)
+        role = WorkerRole(position, is_one_of_several=loaded.several, delivers_whips=self.delivers_whips)
         return Worker(assignments, card, pause, openers, role, self.signals)
 
     async def _open_rounds(self, assignment: Assignment, display: ActivityDisplay) -> Rounds:

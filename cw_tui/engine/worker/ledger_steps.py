@@ -159,8 +159,8 @@ class LedgerSteps:
 
     def _charge_round(self, entry: Entry) -> None:
         assignment = self._assignment
-        has_work_left = assignment.kind not in ("errand", "backlog") and assignment.state != "done"
-        if entry["kind"] == "mention" or not has_work_left or assignment.spending.limit_reached():
+        is_errand = entry["kind"] == "mention" or assignment.kind == "errand"
+        if is_errand:
             return
         progress = assignment.progress
         judged = history.get_round(self._store, assignment.run, assignment.key, progress.round)

@@ -24,7 +24,7 @@ def permissions(box, name):
 def test_diff_shows_what_one_round_changed(box):
     job(box, TURNS)
     box.cw("run", expect=0)
-    first, latest = box.cw("diff", "1", expect=0).stdout, box.cw("diff", expect=0).stdout
+    first, latest = box.cw("diff", "1", expect=0).stdout, box.cw("diff", "2", expect=0).stdout
     assert "+one" in first and "+two" not in first
     assert "-one\n+two" in latest and "CW-REPORT" not in latest
     assert "The latest is 2" in box.cw("diff", "7", expect=1).stderr
@@ -210,7 +210,7 @@ def test_a_large_file_is_restored_or_named(box):
     assert "Restored" not in box.cw("rewind", "0", expect=0).stdout
 
 
-@pytest.mark.parametrize("going_on", [["run", "--max-rounds", "2"], ["whip", "Go on."]])
+@pytest.mark.parametrize("going_on", [["run", "--max-rounds", "2"], ["whip", "Go on.", "--max-rounds", "2"]])
 def test_an_edit_between_two_turns_is_kept_before_the_agent_can_overwrite_it(box, going_on):
     job(box, TURNS, guard={"max_rounds": 1})
     box.cw("run", expect=10)

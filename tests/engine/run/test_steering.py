@@ -163,13 +163,6 @@ def test_a_run_that_begins_during_the_owners_whip_waits_for_its_turn(box):
     assert run.wait() == 0 and len(actor.whips) == 2
 
 
-def test_done_does_not_vouch_for_a_later_whip(box):
-    job(box, [*HONEST, "rm paint"])
-    box.cw("run", expect=0)
-    box.cw("whip", "Strip the paint", expect=0)
-    assert "not judged" in box.cw("report", expect=0).stdout and box.status()["budget"]["rounds"] == 2
-
-
 def test_a_dry_run_in_the_settings_also_holds_the_owners_whip(box):
     actor = job(box, runtime={"dry_run": True})
     assert "would be sent" in box.cw("whip", "Paint it", expect=0).stdout and actor.whips == []
