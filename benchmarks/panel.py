@@ -3,7 +3,7 @@
 - First paint: from the Enter of `cw status --watch` to the header's arrival, with ten agents at work. The median,
   taken in turns with an empty Textual app.
 - Key to repaint: from `j` to the arrival of the next agent's marked row, with a hundred agents at work; the median.
-  With 1,000 tasks and two workers at work it is taken on the task board, and from `Space` in the Tasks tab.
+  With 1,000 tasks and two workers at work it is taken on the task board, and from `J` in the Tasks tab.
 - A diff: from `V` to the arrival of its first line of code, for a landed task that adds 5,000 lines of Python. Each
   time is the first in a new panel; the median.
 - Event to screen: from the time on the engine's record of a changed budget to the new figure's arrival; the median.
@@ -167,15 +167,15 @@ def median_key_ms(client, key, texts):
 def key_with_many_tasks(box):
     box.provide("tmux")
     # tmux sends only the cells that differ, so no two neighbours share a digit.
-    titles = [f"Task {str(number % 9 + 1) * 6}" for number in range(MANY_TASKS)]
-    night = Night(box, [f"{title} number {number}" for number, title in enumerate(titles)], otherwise=QUIET)
+    marks = [str(number % 9 + 1) * 6 for number in range(MANY_TASKS)]
+    night = Night(box, [f"Paint {mark} in room {number}" for number, mark in enumerate(marks)], otherwise=QUIET)
     night.work("-j", "2", "--detach")
     night.actor.until_turn("2")
     client = open_panel(box)
-    in_tab = median_key_ms(client, " ", ["in the queue"] * KEYS)
+    in_tab = median_key_ms(client, "J", marks[1 : KEYS + 1])
     client.answer_time("T", "▶")
     time.sleep(1)
-    on_board = median_key_ms(client, "j", [title.removeprefix("Task ") for title in titles[1 : KEYS + 1]])
+    on_board = median_key_ms(client, "j", marks[1 : KEYS + 1])
     measured = f"{on_board:.0f} ms on the board, {in_tab:.0f} ms in the tab"
     return Row(f"Panel: key to repaint, {MANY_TASKS:,} tasks", measured, "30 ms", max(on_board, in_tab) <= 30)
 

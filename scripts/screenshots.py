@@ -8,11 +8,13 @@ import tomlkit
 from cw_tui.tui.themes import DARK, LIGHT
 from scripts.lazy_plans.project import create
 from scripts.picture import draw_screen
+from scripts.shop_night import start_night
 from tests.lab.sandbox import CW, Sandbox
 from tests.lab.waiting import until
 
 FOLDER = Path(__file__).parents[1] / "screenshots"
 LARGE = (120, 34)
+SHORT = (120, 20)
 USUAL = (80, 24)
 PHONE = (60, 16)
 # Each agent runs through a shell script, so that the run comes to rest. `stock` never hears what the whip says,
@@ -73,7 +75,7 @@ def shoot_cards(box):
     shoot(terminal, "accept", USUAL, "Accept these changes for stock?")
     terminal.press("n", "j", "4", "w")
     terminal.type("Round the tax half up, and say so in a comment.")
-    shoot(terminal, "whip", LARGE, "in a comment", "diff --git")
+    shoot(terminal, "whip", LARGE, "in a comment", "This round changed")
     terminal.press("Enter", "2")
     shoot(terminal, "light", LARGE, "1 queued", "[✔]", palette=LIGHT)
 
@@ -95,8 +97,15 @@ def shoot_start_form(box):
 
 
 def shoot_backlog(box):
-    terminal = box.tmux(CW, "demo", size=LARGE)
-    shoot(terminal, "backlog", LARGE, "tasks landed on")
+    start_night(box)
+    terminal = box.tmux(CW, "status", "--watch", size=LARGE)
+    shoot(terminal, "backlog", SHORT, "Edit page.py", "Write test_cents.py")
+    terminal.press("T", "j", "j", "j", "j")
+    shoot(terminal, "tasks", USUAL, "Needed by")
+    terminal.press("q", "I", "j")
+    shoot(terminal, "inbox", SHORT, "== 120")
+    terminal.press("Enter")
+    shoot(terminal, "review", LARGE, "The agent's summary")
 
 
 if __name__ == "__main__":

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import shlex
 from pathlib import Path
 
 from adapters.errors import Problem
+from adapters.files import write_atomically
 from cw_tui.config.files import read_text
 from cw_tui.core.plan.plan import Plan, parse_plan
 
@@ -21,6 +23,17 @@ def plan_path(cwd: Path, plan: str) -> Path:
 def read_plan_text(path: Path) -> str:
     """An agent may paste a program's output into a note, NULs and all."""
     return read_text(path, "plan", PLAN_LIMIT_MB, stray_nuls=True)
+
+
+def write_plan_text(path: Path, text: str) -> None:
+    """The file keeps its line ends and its byte order mark, so that git shows only the edit."""
+    before = path.read_bytes() if path.exists() else b""
+    if b"\r\n" in before:
+        text = text.replace("\n", "\r\n")
+    if before.startswith(codecs.BOM_UTF8):
+        text = f"\ufeff{text}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(Path(os.path.realpath(path)), text)
 
 
 def read_plan(path: Path) -> tuple[str, Plan]:

@@ -41,7 +41,7 @@ def test_a_running_backlog_lands_the_new_task_and_an_ended_one_keeps_it(box):
     for sentence, cause in (refusals | {"sweep.": "TODO.md has that already, as task 1"}).items():
         with pytest.raises(Problem, match=cause):
             add(box, sentence)
-    assert add(box, "Lock up") == "Added task 3 to TODO.md. It waits until you start the run again."
+    assert add(box, "Lock up") == "Added task 3 to TODO.md."
     assert real.read_bytes() == (
         b'\xef\xbb\xbf- [ ] Sweep\r\n- [ ] Paint the "door" (after 1)\r\n- [ ] Lock up\r\n\r\nThe end'
     )
@@ -72,11 +72,11 @@ def test_an_agent_that_was_done_continues_and_a_finished_plan_keeps_the_task(box
     assert add(box, "mop", "api") == "Added task 3 to api/PLAN.md."
     until(lambda: len(api.whips) == 2 and box.status()["agents"][0]["stop_reason"] == "done")
     box.cw("stop", expect=0)
-    assert add(box, "wax", "api") == "Added task 4 to api/PLAN.md. It waits until you start the run again."
+    assert add(box, "wax", "api") == "Added task 4 to api/PLAN.md."
     web.release()
     box.cw("run", expect=0)
     assert box.read("api/PLAN.md").endswith("- [x] mop\n- [x] wax\n")
-    assert add(box, "dust", "web") == "Added task 3 to web/PLAN.md. It waits until you start the run again."
+    assert add(box, "dust", "web") == "Added task 3 to web/PLAN.md."
     assert box.read("web/PLAN.md").endswith("- [x] sweep\n- [ ] dust\n")
 
 

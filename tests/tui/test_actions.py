@@ -222,6 +222,19 @@ async def test_the_owners_edit_of_the_plan_is_no_weakening(box):
     assert "sweep" not in box.read("PLAN.md")
 
 
+async def test_a_plan_that_was_saved_on_windows_changes_only_by_the_edit(box):
+    job(box, ["hold"])
+    plan = box.project / "PLAN.md"
+    saved = ("\ufeff" + PLAN.replace("\n", "\r\n")).encode()
+    plan.write_bytes(saved)
+    run(box)
+    async with at_panel(box) as owner:
+        await owner.sees("● working")
+        await owner.press("e", "end", "s", "ctrl+s")
+        await owner.sees("your edit is accepted")
+    assert plan.read_bytes() == saved.replace(b"# Shop", b"# Shops")
+
+
 async def test_saving_keeps_the_agents_ticks_and_warns_of_a_line_that_both_reworded(box):
     actor = job(box, ["hold; finish paint; sed -i 's/# Shop/# Shop (open)/' PLAN.md", BUSY])
     run(box)

@@ -79,7 +79,7 @@ async def test_an_earlier_run_is_opened_read_and_left_and_cannot_be_steered(box)
 
 
 async def test_a_plans_tasks_are_on_the_board_and_an_added_one_keeps_the_run_going(box):
-    actor = job(box, ["finish paint", "hold; finish sweep", "finish dust"])
+    actor = job(box, ["finish paint", "hold; finish sweep", "finish dust", "finish mop"])
     box.cw("run", "--detach", expect=0)
     actor.until_turn(2)
     async with at_panel(box) as owner:
@@ -90,4 +90,9 @@ async def test_a_plans_tasks_are_on_the_board_and_an_added_one_keeps_the_run_goi
         await owner.sees("○ #3 dust open next")
         actor.release()
         await owner.sees("✔ #3 dust")
-    assert len(actor.whips) == 3
+        await owner.press("escape")
+        await owner.sees("project · ✔ done")
+        await owner.press("plus")
+        await owner.type("mop\n")
+        await owner.sees("4/4", "project · ✔ done")
+    assert len(actor.whips) == 4

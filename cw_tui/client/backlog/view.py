@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from adapters.errors import Problem
 from adapters.git.repository import top_of
-from cw_tui.config.loading import LoadedSettings, from_raw
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.history import follow_git
@@ -21,16 +22,25 @@ from cw_tui.store.runs import Run
 from cw_tui.store.status import read_status
 from cw_tui.store.tasks import BacklogRecord
 
+if TYPE_CHECKING:
+    from cw_tui.config.loading import LoadedSettings
+
 
 @dataclass(frozen=True)
 class BacklogView:
     run: Run
     record: BacklogRecord
-    loaded: LoadedSettings
-    """The settings that the run last had."""
+    raw_settings: dict[str, Any]
     tasks: Backlog
     """Changing them stores nothing: only the engine writes tasks."""
     branch: Branch
+
+    @cached_property
+    def loaded(self) -> LoadedSettings:
+        """The settings that the run last had. Loading them takes longer than showing a diff does."""
+        from cw_tui.config.loading import from_raw
+
+        return from_raw(self.raw_settings, "the stored settings")
 
     @property
     def task_file(self) -> Path:
@@ -48,12 +58,12 @@ async def find_backlog(project: Project, is_wanted: Callable[[Run], bool] | None
             return None
         record = tasks.load_record(store, run["id"])
         backlog = Backlog(tasks.load(store, run["id"]))
-        loaded = from_raw(runs.run_document(store, run["id"], "settings"), "the stored settings")
-    top = top_of((project.root / loaded.agents[0].cwd).resolve())
+        settings = runs.run_document(store, run["id"], "settings")
+    top = top_of((project.root / _workers_folder(settings)).resolve())
     branch = Branch(top, record.branch, record.start)
     if record.branch and not engine_lock(project).is_held():  # a running engine may be moving the branch just now
         await follow_git(backlog, branch, record.owners_branch)
-    return BacklogView(run, record, loaded, backlog, branch)
+    return BacklogView(run, record, settings, backlog, branch)
 
 
 async def require_backlog(project: Project) -> BacklogView:
@@ -61,6 +71,12 @@ async def require_backlog(project: Project) -> BacklogView:
     if view is None:
         raise Problem(tasks.no_backlog_message(project.root))
     return view
+
+
+def _workers_folder(settings: dict[str, Any]) -> str:
+    """They all have the same."""
+    tables = [*settings.get("agents", []), settings.get("agent", {})]
+    return str(next((table["cwd"] for table in tables if "cwd" in table), "."))
 
 
 def state_of(project: Project, view: BacklogView) -> BacklogState:

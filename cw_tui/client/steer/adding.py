@@ -9,7 +9,6 @@ from adapters.errors import Problem, UsageProblem
 from adapters.files import write_atomically
 from adapters.text import is_utf8, plain
 from cw_tui.client.agent_names import agent_names, require_agent
-from cw_tui.client.look.status_words import is_supervising
 from cw_tui.client.steer import control
 from cw_tui.config.backlog import task_file_name
 from cw_tui.config.loading import from_raw
@@ -44,7 +43,7 @@ def add_task(project: Project, sentence: str, agent: str | None) -> str:
         receipt = _add_to_backlog(project, status, words)
     else:
         receipt = _add_to_plan(project, status, _card_of(status, agent), words)
-    return receipt if is_supervising(project_status(project)) else f"{receipt} It waits until you start the run again."
+    return receipt
 
 
 def _words_of(sentence: str) -> str:

@@ -12,12 +12,11 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from adapters.errors import Problem
-from adapters.files import write_atomically
 from adapters.text import one_line, plain
 from cw_tui.client.start.scaffold import PLAN_TEMPLATE
 from cw_tui.client.steer import control
 from cw_tui.config.loading import LoadedSettings
-from cw_tui.config.plan_file import read_plan_text
+from cw_tui.config.plan_file import read_plan_text, write_plan_text
 from cw_tui.core.plan.merge import merge_plans
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request
@@ -105,8 +104,7 @@ class PlanEditor(Dialog):
             raise Problem(f'The line "{line}" was changed while you edited it. ^S again replaces it with yours.')
         if self._agent:
             return control.save_plan(self._project, self._agent, self._initial_text, text)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._path.resolve(), merged.text)
+        write_plan_text(self._path, merged.text)
         return f"{self._path.name} is saved."
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cw_tui.core.states.task import HAS_LANDED
+from cw_tui.core.stops import Stop
 from cw_tui.tui.dialogs.prompts import Confirmation, Prompt
 from cw_tui.tui.panel_link import PanelLink
 
@@ -17,11 +18,18 @@ REFUSAL = "I do not accept that change to the checks. Put them back as they were
 def new_task_prompt(panel: PanelLink) -> Prompt:
     view = panel.view
     agent = view.selected["name"] if view.selected and not view.is_backlog else None
+    is_done = view.selected is not None and view.selected["stop_reason"] == Stop.DONE
 
     def add(sentence: str) -> str:
         from cw_tui.client.steer.adding import add_task
+        from cw_tui.client.steer.control import continue_agent
 
-        return add_task(panel.project, sentence, agent)
+        receipt = add_task(panel.project, sentence, agent)
+        if agent and is_done:  # as after a whip, since the run must not stand as done with an open task
+            continue_agent(panel.project, agent)
+        elif not panel.view.is_running:
+            return f"{receipt} It waits until you continue the run."
+        return receipt
 
     if view.backlog:
         hint = 'One sentence. End it with "(after 3)" to wait for task 3.'

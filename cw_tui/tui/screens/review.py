@@ -6,8 +6,9 @@ import asyncio
 from functools import partial
 
 from adapters.errors import Problem
+from cw_tui.client.look.changes import run_change, task_change
 from cw_tui.client.look.patches import Change, patch_of
-from cw_tui.client.look.rounds import change_of_all_rounds, change_of_round
+from cw_tui.client.look.rounds import change_of_round
 from cw_tui.client.owners_command import run_owners_command
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.units import counted, listed
@@ -165,10 +166,8 @@ class ReviewScreen(TaskScreen[ReviewEntry]):
     async def _change(self, entry: ReviewEntry) -> Change:
         project = self.panel.project
         run = self.panel.view.status["run"] or 0
-        if entry.card and entry.round:
-            if entry.is_whole:
-                return change_of_all_rounds(project, run, entry.card)
+        if entry.task:
+            return await task_change(project, run, entry.task.id)
+        if entry.card and entry.round and not entry.is_whole:
             return change_of_round(project, run, entry.card, entry.round["number"])
-        from cw_tui.client.look.changes import run_change, task_change  # a plan run needs none of a backlog's code
-
-        return await (task_change(project, run, entry.task.id) if entry.task else run_change(project, run, None))
+        return await run_change(project, run, entry.card["name"] if entry.card else None)
