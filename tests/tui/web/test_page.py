@@ -227,7 +227,7 @@ def test_a_panel_ends_when_its_time_is_up_or_the_server_is_killed(box, tab):
 def test_on_a_phone_a_swipe_scrolls_a_tap_clicks_and_every_theme_can_be_read(box, start_chromium):
     chromium = start_chromium("--force-device-scale-factor=2")  # emulation alone gives a canvas too few pixels
     tab = Tab(chromium.new_page(**PHONE))
-    actor = start_run(box, "seq -f 'line %g.' 300; hold; echo 'BLOCKED: Which colour?'")
+    actor = start_run(box, "seq -f 'line %g.' 300; hold; echo '<!-- CW:BLOCKED Which colour? -->'")
     tab.page.goto(Ui(box).url)
     tab.until("Timeline")
     touch = tab.page.context.new_cdp_session(tab.page)
@@ -260,3 +260,6 @@ def test_on_a_phone_a_swipe_scrolls_a_tap_clicks_and_every_theme_can_be_read(box
         word = until(lambda background=background: faintest_word(tab, background))
         assert word.contrast >= READABLE, (background, word)
         tab.press("t")
+
+    tab.tap("q quit")
+    tab.page.get_by_text("The panel is closed").wait_for()
