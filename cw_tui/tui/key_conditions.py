@@ -187,7 +187,8 @@ def go_to_pane(view: ViewState, card: Card) -> str:
 
 
 def budget(view: ViewState) -> str:
-    if view.is_unfinished:
+    has_follow_up = view.is_judged and any(card["queued"] for card in view.cards)
+    if view.is_unfinished or has_follow_up:
         return AVAILABLE
     if view.is_running:
         return "With no plan there is no budget of rounds."

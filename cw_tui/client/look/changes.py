@@ -12,11 +12,7 @@ from cw_tui.client.backlog.view import BacklogView, find_backlog, require_backlo
 from cw_tui.client.look.patches import Change
 from cw_tui.client.look.rounds import change_of_all_rounds, change_of_round
 from cw_tui.client.look.status_words import holds_a_task, is_supervising
-from cw_tui.config.loading import from_raw
-from cw_tui.engine.assignment.progress import Progress
-from cw_tui.engine.assignment.workplace import checkpoints_for
-from cw_tui.engine.own_files import log_paths, own_paths
-from cw_tui.store import ledger
+from cw_tui.store import assignments, ledger
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.runs import get_run, latest_run, run_document
@@ -70,16 +66,25 @@ async def _whole_change(project: Project, run: int, card: Card) -> Change:
     change = change_of_all_rounds(project, run, card)
     key = card["assignment"]
     with Store(project) as store:
-        progress = Progress.load(store, run, key)
-        has_unjudged_turn = progress.unjudged or ledger.open_dispatch(store, key) is not None
+        progress = assignments.load(store, run, key, "progress")
+        has_unjudged_turn = progress.get("unjudged") or ledger.open_dispatch(store, key) is not None
         is_latest = get_run(store, run) == latest_run(store)
-        settings = run_document(store, run, "settings")
-    folder = Path(card["cwd"])
-    if not (has_unjudged_turn and is_latest and folder.is_dir()):
-        # A round that is judged again keeps its first checkpoint, so this one may be newer.
-        return replace(change, after=progress.trail.tree or change.after)
-    not_work = [*own_paths(project, from_raw(settings, "the stored settings")), *log_paths(), *progress.logs]
-    return replace(change, after=await checkpoints_for(project, key, folder, not_work).snapshot())
+    if has_unjudged_turn and is_latest and Path(card["cwd"]).is_dir():
+        return replace(change, after=await _present_tree(project, run, card, progress.get("logs", [])))
+    # A round that is judged again keeps its first checkpoint, so this one may be newer.
+    return replace(change, after=progress.get("trail", {}).get("tree") or change.after)
+
+
+async def _present_tree(project: Project, run: int, card: Card, logs: list[str]) -> str:
+    """Importing these takes longer than showing a diff does."""
+    from cw_tui.config.loading import from_raw
+    from cw_tui.engine.assignment.workplace import checkpoints_for
+    from cw_tui.engine.own_files import log_paths, own_paths
+
+    with Store(project) as store:
+        loaded = from_raw(run_document(store, run, "settings"), "the stored settings")
+    not_work = [*own_paths(project, loaded), *log_paths(), *logs]
+    return await checkpoints_for(project, card["assignment"], Path(card["cwd"]), not_work).snapshot()
 
 
 def _status_of(project: Project, run: int | None) -> Status:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.files import write_atomically
 from adapters.text import plain
-from cw_tui.config.plan_file import read_plan_text
+from cw_tui.config.plan_file import read_plan_text, write_plan_text
 from cw_tui.core.plan.contract import added_by_edit, dropped_by_edit
 from cw_tui.core.plan.merge import merge_plans
 from cw_tui.core.plan.plan import Plan, parse_plan
@@ -49,8 +46,7 @@ class PlanEdits:
         fault = parse_plan(merged).error
         if fault:
             raise Problem(f"The plan {fault}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(Path(os.path.realpath(path)), merged)
+        write_plan_text(path, merged)
         self.plan.notice_edit()
         self._change_contract(parse_plan(opened), parse_plan(edited))
 

@@ -11,12 +11,16 @@ LONGEST_WITH_FLAGS = 14
 _LAUNCHER = re.compile(
     r"\w+=\S*\s+|\S*/(?=[^\s/])|python[\d.]* -m |(?:uv|poetry|pdm|hatch|pipenv) run |npx |bundle exec |(?:ba)?sh (?!-)"
 )
-_COMMAND = re.compile(r"`([^`]+)`(?= (?:failed|timed out|had a failing|ended before))")
+_COMMAND = re.compile(r"`([^`]+)`(?= (?:failed|timed out|had a failing|ended before|no longer |runs ))")
+_TESTS = r"(?P<tests>.+?)(?:\.(?= )|\.?$)"  # to the end of the sentence
 _FAILING_TESTS = re.compile(
     r"`(?P<command>[^`]+)` (?:failed \(exit \d+\)|timed out|had a failing test, although it exited 0)"
-    r"(?P<history>; it was green, and broke in round \d+)?: (?P<tests>.+?)(?:\.(?= )|\.?$)"
+    r"(?P<history>; it was green, and broke in round \d+)?: " + _TESTS
 )
-_FIX_TESTS = re.compile(r"Make the check pass: (?P<tests>[^`].*?)(?:\.(?= )|\.?$)")
+_LOST_TESTS = re.compile(r"`[^`]+` no longer runs " + _TESTS)
+_OLD_TESTS = re.compile(r"with the check as it was `[^`]+` failed: " + _TESTS)
+_FIX_TESTS = re.compile(r"Make the check pass: (?!`)" + _TESTS)
+_NEWS_OF_TESTS = {_LOST_TESTS: "{} no longer runs", _OLD_TESTS: "{} fails as it was", _FAILING_TESTS: "✖ {}"}
 _SUITE = re.compile(r"[^\s,]+::|[^\s,][^,]* > ")
 _PREAMBLE = re.compile(r"^The agent says that it is blocked: |^New behaviour: |[^\s,]+::")
 
@@ -40,9 +44,12 @@ def reason(sentence: str) -> str:
 
 
 def news(sentence: str) -> str:
-    """For part of one row: the failing tests if there are any, or what a blocked agent asks for."""
-    failure = _FAILING_TESTS.search(sentence)
-    return f"✖ {test_name(failure['tests'])}" if failure else reason(_PREAMBLE.sub("", sentence))
+    """For part of one row: the tests that it is about, if any, or what a blocked agent asks for."""
+    for pattern, wording in _NEWS_OF_TESTS.items():
+        found = pattern.search(sentence)
+        if found:
+            return wording.format(test_name(found["tests"]))
+    return reason(_PREAMBLE.sub("", sentence))
 
 
 def whip(gist: str) -> str:

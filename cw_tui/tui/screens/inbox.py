@@ -22,7 +22,7 @@ from cw_tui.tui.panel_link import REFUSAL, PanelLink
 from cw_tui.tui.render import brief, styled
 from cw_tui.tui.render.diff import read_diff
 from cw_tui.tui.render.key_words import with_keys
-from cw_tui.tui.render.styled import ALERT, QUIET, inline, prose
+from cw_tui.tui.render.styled import ALERT, BLANK, QUIET, inline, prose
 from cw_tui.tui.screens.list_screen import Page
 from cw_tui.tui.screens.review import ReviewScreen
 from cw_tui.tui.screens.task_keys import TaskScreen
@@ -67,7 +67,7 @@ class InboxScreen(TaskScreen[InboxItem]):
         title = f"{entry.subject}: {entry.title}" if entry.title else entry.subject
         choices = Line(styled.dotted(*map(self._choice, entry.actions)))
         question = entry.question.replace(entry.cause, with_keys(entry.cause, self.panel.view), 1)
-        text = [styled.heading(title), *prose(question), choices]
+        text = [styled.heading(title), *prose(question), BLANK, choices]
         return Page(text, read_diff(entry.diff or self._kept_work(entry)))
 
     def empty_page(self) -> list[Line]:

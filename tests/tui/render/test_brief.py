@@ -40,5 +40,16 @@ def test_the_failing_tests_come_before_the_command(exit_code, tests, names):
     assert brief.reason(sentence) == f"Nothing changed. Failing: {names} (pytest). Waiting for the owner."
 
 
+@pytest.mark.parametrize(
+    ("effect", "news"),
+    [
+        ("`python -m unittest` no longer runs test_stock.py::TestStock::test_boxes", "test_boxes no longer runs"),
+        ("with the check as it was `python -m pytest` failed: test_stock.py::test_left", "test_left fails as it was"),
+    ],
+)
+def test_a_weakened_check_is_known_by_its_test(effect, news):
+    assert brief.news(f"test_stock.py was changed, and {effect}.") == news
+
+
 def test_a_failure_with_no_test_keeps_its_outcome():
     assert brief.reason("`uv run mypy --strict src` failed (exit 2).") == "`mypy` failed (exit 2)."
