@@ -8,7 +8,6 @@ from typing import NamedTuple
 from adapters.git.repository import top_of
 from adapters.git.sizes import FolderSinceCheckpoint, WorktreeSinceCommit, size_between_checkpoints
 from cw_tui.core.change_size import ChangeSize
-from cw_tui.core.states.activity import MID_TURN
 from cw_tui.store import assignments, tasks
 from cw_tui.store.database import Store
 from cw_tui.store.status import Card
@@ -36,7 +35,7 @@ class SizeMeter:
         self._size: ChangeSize | None = None
 
     async def measure(self, store: Store, run: int, card: Card, *, is_engine_alive: bool) -> ChangeSize | None:
-        may_be_changing = is_engine_alive and card["state"] in (*MID_TURN, "verifying")
+        may_be_changing = is_engine_alive and (_is_in_a_turn(card) or card["state"] == "verifying")
         while True:
             source = _source_of(store, run, card, may_be_changing=may_be_changing)
             await self._measure(source)
@@ -57,6 +56,10 @@ class SizeMeter:
         self._measured = state
 
 
+def _is_in_a_turn(card: Card) -> bool:
+    return card["state"] == "working" or card["turn_started_at"] is not None
+
+
 def _source_of(store: Store, run: int, card: Card, *, may_be_changing: bool) -> _Source:
     if card["task_id"] is not None:
         return _source_of_task(store, run, card["task_id"], Path(card["cwd"]), may_be_changing=may_be_changing)
@@ -65,7 +68,7 @@ def _source_of(store: Store, run: int, card: Card, *, may_be_changing: bool) -> 
     if not start:
         return _Recorded(None)
     checkpoints = store.project.checkpoints_dir(card["assignment"]).resolve()
-    has_new_turn = card["state"] in MID_TURN or progress["unjudged"]
+    has_new_turn = _is_in_a_turn(card) or progress["unjudged"]
     if may_be_changing and has_new_turn:
         return FolderSinceCheckpoint(Path(card["cwd"]), checkpoints, start)
     return _Checkpointed(checkpoints, start, progress["trail"]["tree"] or start)
