@@ -33,7 +33,7 @@ class Column:
     title: str
     max_width: int
     rank: int
-    """When the list is too narrow, the column with the highest rank is dropped first."""
+    """When the list is too narrow, the column with the highest rank is dropped first. 0 always stays."""
     max_share: float = 1
     """Of the table's width."""
 
@@ -196,9 +196,10 @@ class Board(Canvas):
             widest = max(cell_widths)
             if widest:
                 widths[index] = min(column.max_width, int(width * column.max_share), max(widest, len(column.title)))
-        while len(widths) > 2 and _row_width(widths) > width:
-            least_important = max(widths, key=lambda index: self._columns[index].rank)
-            del widths[least_important]
+        optional = [index for index in widths if self._columns[index].rank]
+        optional.sort(key=lambda index: self._columns[index].rank)
+        while optional and _row_width(widths) > width:
+            del widths[optional.pop()]
         return widths
 
 

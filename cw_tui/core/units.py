@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+CUT = " […cut…] "
+
 
 def span(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
@@ -26,6 +28,17 @@ def counted(number: int, noun: str) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def cut_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    room = limit - len(CUT)
+    if room < 40:
+        return CUT.strip() if room > 0 else ""
+    head = room * 85 // 100
+    tail = room - head
+    return f"{text[:head]}{CUT}{text[-tail:]}"
 
 
 def as_sentence(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from cw_tui.core.judging.verdict import Facts, Verdict
 from cw_tui.core.plan.plan import Plan
-from cw_tui.core.units import counted, join_nonempty, listed, shortened
+from cw_tui.core.units import counted, cut_middle, join_nonempty, listed, shortened
 
 # The opening and the closing.
 STYLES = {
@@ -23,7 +23,6 @@ SAFETY = (
 TOO_LONG = "The verify commands are too long for this message; `cw status --json` has them."
 RECEIPT = "End with one line: CW-RECEIPT: work done | next step | blocker"
 DEFAULT_INSTRUCTION = "Continue with the plan: take the next open task, do it, and check the result."
-CUT = " […cut…] "
 TAG_ROOM = 20
 """Left free for the tag that identifies the dispatch."""
 # The parts that may be cut, least needed first, each with the length that it keeps.
@@ -103,17 +102,6 @@ def compose(verdict: Verdict, facts: Facts, round_number: int, whip_format: Whip
         "receipt": RECEIPT if whip_format.require_receipt else "",
     }
     return _fitted(parts, limit)
-
-
-def cut_middle(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    room = limit - len(CUT)
-    if room < 40:
-        return CUT.strip() if room > 0 else ""
-    head = room * 85 // 100
-    tail = room - head
-    return f"{text[:head]}{CUT}{text[-tail:]}"
 
 
 def _template_values(

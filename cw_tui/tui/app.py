@@ -73,6 +73,8 @@ class Panel(BaseApp[None], inherit_bindings=False):
         if view.is_earlier_run:
             return
         needing_owner = {*view.needing_owner, *(f"#{id}" for id in view.tasks_needing_owner)}
+        if view.run_needs_owner:
+            needing_owner.add("the run")
         engine_just_died = view.engine_died and not self._engine_died
         if needing_owner - self._needing_owner or engine_just_died:
             self.bell()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from textual.message import Message
 
+from cw_tui.client.look.status_words import is_supervising
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
@@ -102,7 +103,7 @@ class StatusFeed:
         else:
             self.error = ""
             self.watch("status", [self.project.client_bell, *pause_files], self.reload)
-            self.watch("task file", [self.backlog.file] if self.backlog else [], self.reload)
+            self.watch("owner's files", self._task_feed.owners_files if self._task_feed else [], self.reload)
             self._watch_engine(self.status["engine"]["pid"] if self._watcher else None)
         self.on_change()
 
@@ -156,7 +157,9 @@ class StatusFeed:
 
         self._task_feed = self._task_feed or TaskFeed(self.project, self.reload)
         follows_owner = self._watcher is not None and not status["engine"]["alive"]
-        self._task_feed.reload(self.store, status["run"], follows_owner=follows_owner)
+        self._task_feed.reload(
+            self.store, status["run"], is_running=is_supervising(status), follows_owner=follows_owner
+        )
         self.backlog = self._task_feed.snapshot
         self.troubled_workers = [item.id for item in agent_items(self.store, status)]
 

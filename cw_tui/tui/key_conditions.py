@@ -225,6 +225,6 @@ def stop(view: ViewState) -> str:
 
 
 def select_urgent(view: ViewState) -> str:
-    if view.needing_owner or view.tasks_needing_owner:
+    if view.needing_owner or view.tasks_needing_owner or view.run_needs_owner:
         return AVAILABLE
     return "Nobody needs you."

@@ -149,6 +149,9 @@ GROUPS = {
 }
 MAIN = {shortcut.action: shortcut for group in GROUPS.values() for shortcut in group}
 
+# The owner may type on without looking.
+OPENING_A_BOX = ("whip", "whip_all", "add_task")
+
 # The most useful first: a narrow footer loses the end, apart from help and quit.
 _FOOTER_ACTIONS = (
     "decide",
@@ -247,6 +250,7 @@ PROMPT = (
     Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
     Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft"),
 )
+DISMISS = Shortcut("escape enter ctrl+c", "close", "close", "Close it")
 CONFIRM = Shortcut("y", "confirm", "yes", "Do it")
 LEAVE = Shortcut("escape q ctrl+c", "close", "back", "Go back")
 LIST_HELP = Shortcut("question_mark", "help", "help", "Show this screen's keys")
@@ -273,7 +277,7 @@ INBOX = (
     Shortcut("y", "accept", "accept", "Accept what is shown"),
     Shortcut("n", "refuse", "refuse", "Refuse the change, with words that you can edit"),
     Shortcut("x", "drop", "drop", "Drop the task, after a question"),
-    Shortcut("c", "continue_run", "continue", "Continue the agent, or the run"),
+    Shortcut("c b", "continue_run", "continue", "Continue the agent or the run; at a limit, raise the budget"),
     Shortcut("enter", "open", "open", "Review the task's whole change, or go to the agent"),
 )
 TASK_BOARD = (

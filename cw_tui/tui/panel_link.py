@@ -13,14 +13,16 @@ from widgets.pager import Line
 REFUSAL = "I do not accept that change. Put the plan and the checks back as they were, and make the work pass them."
 
 
-@dataclass(frozen=True)
+@dataclass
 class PanelLink:
     feed: StatusFeed
     current_view: Callable[[], ViewState]
     select_agent: Callable[[str], None]
     show_message: Callable[[Sequence[Line]], None]
     drafts: dict[str, str] = field(default_factory=dict)
-    """What was typed into a prompt and not sent, by the prompt's title."""
+    """What was typed into a prompt and not sent, by what it was for."""
+    job: str = ""
+    """What a screen has started, such as a merge, for as long as that runs."""
 
     @property
     def project(self) -> Project:

@@ -6,10 +6,12 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from adapters.git.plumbing import file_stamp
+from adapters.git.repository import ask_git
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.outcome import counts_of, summary_of
 from cw_tui.core.backlog.task import Task
@@ -33,14 +35,22 @@ class TaskSnapshot:
     file: Path
     is_latest_backlog: bool
     """The owner's decisions and a merge apply to that one alone."""
+    is_running: bool
+    new_ids: frozenset[str] = frozenset()
+    """Of the tasks that the owner has added to the file, and that no run has seen yet."""
 
     @cached_property
     def questions(self) -> list[InboxItem]:
         return task_items(self.tasks)
 
     @cached_property
+    def question_of(self) -> dict[str, InboxItem]:
+        """By task. The tasks of a joined group share one."""
+        return {id: item for item in self.questions for id in item.tasks}
+
+    @cached_property
     def rows(self) -> list[TaskRow]:
-        return backlog_rows(self.tasks, self.questions)
+        return backlog_rows(self.tasks, self.question_of, is_running=self.is_running)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -62,45 +72,61 @@ class TaskSnapshot:
 class TaskFeed:
     def __init__(self, project: Project, on_change: Callable[[], None]) -> None:
         self.snapshot: TaskSnapshot | None = None
+        self.owners_files: list[Path] = []
+        """The task file, and one of git's that changes with each commit, merge and switch."""
         self._project = project
         self._on_change = on_change
         self._task_by_record: dict[str, Task] = {}
-        self._inputs: object = None
+        self._stored_inputs: object = None
+        self._followed_stamps: object = None
         self._following: asyncio.Task[None] | None = None
 
-    def reload(self, store: Store, run: int, *, follows_owner: bool) -> None:
+    def reload(self, store: Store, run: int, *, is_running: bool, follows_owner: bool) -> None:
         """Where no engine does, `follows_owner` brings the tasks in step with the owner's file and commits."""
         records = tasks.records(store, run)
         record = tasks.load_record(store, run)
-        file = Path(runs.get_run(store, run)["plan_flag"] or "")
         is_latest = tasks.backlog_runs(store)[0]["id"] == run
-        saved_at = file.stat().st_mtime_ns if follows_owner and file.exists() else None
-        inputs = (run, records, record, is_latest, follows_owner, saved_at)
-        if inputs == self._inputs:
-            return
-        self._inputs = inputs
-        known = self._task_by_record
-        self._task_by_record = {text: known.get(text) or Task.from_json(json.loads(text)) for text in records}
-        self.snapshot = TaskSnapshot(run, Backlog(self._task_by_record.values()), record, file, is_latest)
-        self.stop_following()
-        if follows_owner and is_latest:
-            self._following = asyncio.create_task(self._follow_owner(self.snapshot))
+        inputs = (run, records, record, is_latest, is_running)
+        if inputs != self._stored_inputs:
+            self.stop_following()
+            self._stored_inputs = inputs
+            self._followed_stamps = None
+            file = Path(runs.get_run(store, run)["plan_flag"] or "")
+            self.snapshot = TaskSnapshot(run, self._backlog_of(records), record, file, is_latest, is_running)
+        if follows_owner and is_latest and self._stamps() != self._followed_stamps:
+            self.stop_following()
+            self._followed_stamps = self._stamps()
+            self._following = asyncio.create_task(self._follow_owner())
 
     def stop_following(self) -> None:
         if self._following:
             self._following.cancel()
 
-    async def _follow_owner(self, stored: TaskSnapshot) -> None:
+    def _backlog_of(self, records: list[str]) -> Backlog:
+        known = self._task_by_record
+        self._task_by_record = {text: known.get(text) or Task.from_json(json.loads(text)) for text in records}
+        return Backlog(self._task_by_record.values())
+
+    def _stamps(self) -> list[object]:
+        return [file_stamp(path) for path in self.owners_files]
+
+    async def _follow_owner(self) -> None:
         with contextlib.suppress(*EXPECTED_ERRORS):  # the tasks then stay as the run last saw them
-            current = await asyncio.to_thread(_tasks_as_they_are_now, self._project)
-            self.snapshot = TaskSnapshot(stored.run, current, stored.record, stored.file, is_latest_backlog=True)
+            current, self.owners_files = await asyncio.to_thread(_as_they_are_now, self._project)
+            stored_ids = {task.id for task in self._task_by_record.values()}
+            new_ids = frozenset(task.id for task in current if task.id not in stored_ids)
+            assert self.snapshot
+            self.snapshot = replace(self.snapshot, tasks=current, new_ids=new_ids)
             self._on_change()
 
 
-def _tasks_as_they_are_now(project: Project) -> Backlog:
+def _as_they_are_now(project: Project) -> tuple[Backlog, list[Path]]:
+    """The tasks, and the owner's files."""
     from cw_tui.client.backlog.task_list import follow_file
     from cw_tui.client.backlog.view import require_backlog
 
     view = asyncio.run(require_backlog(project))
     follow_file(project, view)
-    return view.tasks
+    top = view.branch.top
+    log_of_head = top / asyncio.run(ask_git(top, "rev-parse", "--git-path", "logs/HEAD"))
+    return view.tasks, [view.task_file, log_of_head]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from cw_tui.core.states.task import FINISHED, HAS_LANDED, IN_HAND
@@ -42,14 +42,15 @@ def need_of(item: InboxItem) -> str:
     return NEEDS.get(item.kind, item.kind)
 
 
-def backlog_rows(tasks: Backlog, questions: Sequence[InboxItem]) -> list[TaskRow]:
+def backlog_rows(tasks: Backlog, question_of: Mapping[str, InboxItem], *, is_running: bool) -> list[TaskRow]:
     """Those that need the owner first, then those under way, the queue, and what is finished."""
-    question_of = {id: item for item in questions for id in item.tasks}
     places = {task.id: place for place, task in enumerate(tasks.ready(), 1)}
     rows = []
     for task in tasks:
         if task.id in question_of:
             rows.append(_row_of_question(task, question_of[task.id]))
+        elif task.state in IN_HAND and not is_running:
+            rows.append(TaskRow(task.id, task.title, "ready", "stopped", "goes on with the run"))
         elif not task.parts:
             rows.append(_row_of_task(tasks, task, places.get(task.id)))
     return sorted(rows, key=lambda row: (_ORDER.index(row.group), places.get(row.id, len(places) + 1)))

@@ -81,6 +81,12 @@ class ViewState:
         return [item.id for item in self.backlog.questions] if self.backlog else []
 
     @property
+    def run_needs_owner(self) -> bool:
+        """A backlog that has ended short, as at a limit."""
+        stop = self.status["stop_reason"]
+        return self.is_backlog and stop is not None and Stop(stop).needs_owner
+
+    @property
     def has_tasks_after_done(self) -> bool:
         """The owner has added them to a backlog that had ended."""
         is_done = self.status["stop_reason"] == Stop.DONE

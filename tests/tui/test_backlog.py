@@ -1,5 +1,8 @@
 """The panel during a backlog run: its cards, its tasks and the task board."""
 
+import os
+import signal
+
 from tests.lab.backlog import Night
 from tests.tui.owner import at_panel
 
@@ -17,6 +20,8 @@ async def test_the_panel_follows_a_night(box):
         await owner.sees("agent Did task 3. files task-3.txt checks ✔ check.sh", "#3 has landed (checked): Paint")
         await owner.press("w")
         await owner.sees("agent-2 has no task to be whipped on. Press T")
+        await owner.type("Vmy words are no keys\n")
+        assert night.landed("main") == []
 
         await owner.press("W")
         await owner.type("Mind the corners.\n")
@@ -62,6 +67,20 @@ async def test_the_board_shows_the_queue_and_takes_a_task_with_one_key_and_a_sen
     assert night.landed() == ["1", "2", "4", "5"]
 
 
+async def test_after_a_killed_engine_no_task_is_shown_as_working(box):
+    night = Night(box, ["Sweep"], {"1": "hold; touch swept; done_"})
+    night.work("--detach")
+    async with at_panel(box) as owner:
+        await owner.sees("#1 Sweep working")
+        os.kill(box.status()["engine"]["pid"], signal.SIGKILL)
+        await owner.sees("#1 Sweep stopped")
+        await owner.press("I")
+        await owner.sees("No question waits, but the engine is not running.")
+        night.actor.release("1")
+        await owner.press("c")
+        await owner.sees("1/1 landed")
+
+
 async def test_a_task_that_is_added_after_done_is_not_shown_as_done_and_c_takes_it_up(box):
     night = Night(box, ["Sweep"])
     night.work()
@@ -74,4 +93,8 @@ async def test_a_task_that_is_added_after_done_is_not_shown_as_done_and_c_takes_
         assert "✔ done" not in owner.words
         await owner.press("c")
         await owner.sees("✔ done", "2/2 landed")
+
+        await owner.press("H", "j", "enter", "V")
+        await owner.sees("1 file +1 −0", "▌task-1.txt")
+        assert "task-2.txt" not in owner.words, "the first night's review has the second's work"
     assert night.landed() == ["1", "2"]

@@ -252,8 +252,8 @@ async def test_the_filter_narrows_the_agents_as_it_is_typed(box, stage):
         await owner.sees("(1 of 3)")
         assert "api ·" not in owner.words
         await owner.press("/", *"nobody", "enter", "w")
-        await owner.sees("No agent matches the filter.")
-        await owner.press("escape")
+        await owner.sees("▲ No agent matches the filter.")
+        await owner.press("escape", "escape")
         await owner.sees("api ·", "┏ webhooks")
 
 

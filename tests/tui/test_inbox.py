@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from adapters.errors import Problem
-from cw_tui.client.backlog.deciding import accept_shown_task
+from cw_tui.client.backlog.as_shown import accept_shown_task
 from cw_tui.client.backlog.inbox import read_inbox
 from cw_tui.store.project import Project
 from tests.lab.actor import Actor, crew, job
@@ -70,6 +70,45 @@ def test_a_change_that_differs_from_the_one_that_was_read_is_not_accepted(box):
         accept_shown_task(project, read)
 
     assert night.states() == {"1": "parked"}
+
+
+async def test_a_drop_that_was_asked_about_one_list_does_not_hit_the_task_of_another(box):
+    night = Night(box, ["Paint"], otherwise='blocked "Which colour?"')
+    night.work(expect=15)
+    async with at_panel(box) as owner:
+        await owner.press("I", "x")
+        await owner.sees("Drop task 1?")
+        box.write("OTHER.md", "- [ ] Sweep\n")
+        box.cw("work", "OTHER.md", expect=15)
+        await owner.press("y")
+        await owner.sees("Task 1 has changed since it was shown")
+    assert night.states() == {"1": "parked"}
+
+
+async def test_an_entry_that_comes_up_by_itself_is_not_accepted_by_the_key_meant_for_the_last(box):
+    night = Night(box, ["Paint", "Sweep"], otherwise='echo half >"half-$CW_TASK"; blocked "Enough?"')
+    night.work(expect=15)
+    async with at_panel(box) as owner:
+        await owner.press("I")
+        await owner.sees("Task 1: Paint")
+        box.cw("drop", "1", expect=0)
+        await owner.sees("Task 2: Sweep")
+        await owner.press("y")
+        await owner.sees("The list has changed meanwhile.")
+        assert night.states()["2"] == "parked"
+        await owner.press("y")
+        await owner.sees("Task 2 is accepted.")
+
+
+async def test_a_backlog_at_its_limit_needs_the_owner_although_no_task_asks(box):
+    Night(box, ["Paint", "Sweep"], guard={"max_rounds": 1}).work(expect=10)
+    async with at_panel(box) as owner:
+        await owner.sees("▲ needs you")
+        await owner.press("u")
+        await owner.sees("No question waits, but the run has ended. The limit of 1 round is reached.")
+        await owner.press("c")
+        await owner.type("9\n")
+        await owner.sees("✔ done", "2/2 landed")
 
 
 async def test_the_agents_of_a_plan_run_share_the_inbox(box):

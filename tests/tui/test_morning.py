@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.lab.backlog import Night
+from tests.lab.backlog import HONEST, Night
 from tests.lab.sandbox import CW
 from tests.lab.waiting import until
 
@@ -33,9 +33,7 @@ def test_the_owner_answers_accepts_asks_for_more_reviews_and_merges(box):
     terminal.until("Review #2 before you merge.")
     terminal.press("m")
     terminal.until("Review #2 first")
-    terminal.press("q", "I")
-    terminal.until("Task 1: Pick a database")
-    terminal.type("wSQLite\r")
+    terminal.type("qIwSQLite\r")  # in one burst, as a slow link delivers it
     terminal.until("Task 2: Prices include tax")
     terminal.press("Tab")
     terminal.until("+    assert total([100]) == 120")
@@ -62,3 +60,38 @@ def test_the_owner_answers_accepts_asks_for_more_reviews_and_merges(box):
     assert sorted(night.landed("main")) == ["1", "2", "2-more"]
     assert "SQLite" in night.actor.whips("1")[1]
     assert "[ ]" not in box.read("TODO.md")
+
+
+@pytest.mark.programs("tmux")
+def test_answers_that_arrive_in_one_burst_each_reach_their_task(box):
+    night = Night(box, ["Paint", "Sweep"], {task: ['blocked "How?"', HONEST] for task in "12"})
+    night.work(expect=15)
+    terminal = box.tmux(CW, "status", "--watch", size=(80, 24))
+    terminal.until("2 need you")
+
+    terminal.type("Iwin green\rwwith a broom\rc")
+
+    terminal.until("2/2 landed")
+    assert "in green" in night.actor.whips("1")[1]
+    assert "with a broom" in night.actor.whips("2")[1]
+
+
+@pytest.mark.programs("tmux")
+def test_the_panel_closes_at_once_in_the_middle_of_a_merge_and_the_merge_goes_on(box):
+    hold = box.root / "hold"
+    night = Night(box, ["Paint"], verify=f"while [ -e {hold} ]; do touch {hold}.reached; sleep 0.05; done")
+    night.work()
+    hold.touch()
+    terminal = box.tmux("sh", "-i")
+    terminal.enter("cw status --watch; echo closed $?")
+    terminal.until("review and merge")
+    terminal.press("V", "m", "y")
+    until((box.root / "hold.reached").exists, explain=terminal.screen)
+
+    terminal.press("q", "V", "m")
+    terminal.until("Wait for this to end")
+    terminal.press("q", "q")
+
+    terminal.until("closed 0")
+    hold.unlink()
+    until(lambda: night.landed("main") == ["1"])

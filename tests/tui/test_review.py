@@ -23,12 +23,32 @@ async def test_a_refused_merge_says_why_and_a_dropped_task_stays_out_of_the_next
         await owner.press("escape", "x", "y")
         await owner.sees("Task 1 is dropped")
         await owner.press("m")
-        await owner.sees("Merge 1 task from cw/todo?")
+        await owner.sees("Merge 1 task from cw/todo into main?")
         await owner.press("y")
         await owner.sees("Merged task 2 from cw/todo into main.")
         await owner.press("escape", "m")
         await owner.sees("No landed task is left to merge.")
     assert (night.landed("main"), box.read("floor")) == (["2"], "my own\n")
+
+
+async def test_the_review_follows_the_owners_branches_and_merges_only_where_it_said(box):
+    night = Night(box, ["Sweep"])
+    night.work()
+    night.git("switch -qc release")
+    async with at_panel(box) as owner:
+        await owner.press("V")
+        await owner.sees("1 task to merge into release")
+        await owner.press("m")
+        await owner.sees("Merge 1 task from cw/todo into release?")
+        night.git("switch -q main")
+        await owner.press("y")
+        await owner.sees("The branches have changed since the question", "1 task to merge into main")
+        assert night.landed("main") == night.landed("release") == []
+
+        box.sh("echo mine >task-1.txt && git add task-1.txt && git commit -qm Mine")
+        await owner.sees("It conflicts with main in task-1.txt.")
+        box.sh("git reset -q --hard HEAD^ && git merge -q cw/todo")
+        await owner.sees("There is nothing to merge from here.")
 
 
 async def test_a_pull_request_is_asked_about_first_and_its_refusal_is_shown(box):
@@ -72,7 +92,7 @@ async def test_an_earlier_run_is_opened_read_and_left_and_cannot_be_steered(box)
         await owner.sees("earlier run 1 · ✔ done", "The first night.")
         await owner.press("w")
         await owner.sees("This is an earlier run.")
-        await owner.press("V")
+        await owner.press("escape", "V")
         await owner.sees("▌sweep")
         await owner.press("escape", "escape")
         await owner.sees("stopped: max-rounds", "The second night.")

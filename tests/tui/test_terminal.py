@@ -98,7 +98,7 @@ def test_ten_agents_stream_escape_codes_into_a_small_tmux(box):
     until(lambda: (shown := steps()) and shown[-1] > first + 15 and "编译完成" in written())
 
     stream = written()
-    assert "Timeline" not in stream and "detach" not in stream, "the tabs or the footer were drawn again"
+    assert "state" not in stream and "detach" not in stream, "the list's titles or the footer were drawn again"
     ours = r"\x1b\[(\d+;\d+H|[\d;]*m|\?2026[hl])|\x1b\[[\d;?]*$|\x1b$"
     assert not re.search(r"[\x1b\x07\x9b]", re.sub(ours, "", stream)) and "35;45" not in stream
     assert "cw" in fact(terminal, "pane_title") and fact(terminal, "alternate_on") == "1"

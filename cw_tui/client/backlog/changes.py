@@ -46,10 +46,11 @@ async def change_of_branch(view: BacklogView) -> Change:
 
 
 async def _tip(view: BacklogView) -> str:
-    """Of a branch that was merged and then removed, the last commit of its tasks."""
+    """The last commit of its tasks, if the branch was merged and then removed, or a later run has gone on with it."""
     tip = await view.branch.tip()
     commits = {task.commit for task in view.tasks if task.commit}
-    if tip.id != view.record.start or not commits:
+    start = view.record.start
+    if view.is_latest and (tip.id != start or not commits):
         return tip.id
-    newest = await ask_git(view.branch.top, "rev-list", "-1", "--topo-order", *commits, "--not", tip.id, "--")
-    return newest or tip.id
+    newest = await ask_git(view.branch.top, "rev-list", "-1", "--topo-order", *commits, "--not", start, "--")
+    return newest or start

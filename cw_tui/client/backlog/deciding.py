@@ -17,7 +17,7 @@ from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed, shortened
 from cw_tui.engine.output.backlog_state import in_words
 from cw_tui.engine.output.continue_hint import command_to_continue
-from cw_tui.engine.output.inbox_items import InboxItem, task_items
+from cw_tui.engine.output.inbox_items import task_items
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request
 from cw_tui.store import commands, runs
@@ -57,14 +57,6 @@ def answer_task(project: Project, id: str, text: str) -> Decided:
     require_owner(project, "cw answer")
     _require_fit_answer(text)
     return _decide(project, "answer-task", id, text=text)
-
-
-def accept_shown_task(project: Project, shown: InboxItem) -> Decided:
-    """Refuses if the task no longer asks just what the owner has read."""
-    view = asyncio.run(require_backlog(project))
-    if shown not in task_items(view.tasks):
-        raise Problem(f"Task {shown.id} has changed since it was shown, so nothing is accepted. Read it again.")
-    return accept_task(project, shown.id)
 
 
 def accept_task(project: Project, id: str | None) -> Decided:

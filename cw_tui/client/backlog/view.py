@@ -34,6 +34,8 @@ class BacklogView:
     tasks: Backlog
     """Changing them stores nothing: only the engine writes tasks."""
     branch: Branch
+    is_latest: bool
+    """Of the backlog runs."""
 
     @cached_property
     def loaded(self) -> LoadedSettings:
@@ -53,7 +55,8 @@ async def find_backlog(project: Project, is_wanted: Callable[[Run], bool] | None
     if store is None:
         return None
     with store:
-        run = next(filter(is_wanted, tasks.backlog_runs(store)), None)
+        kept = tasks.backlog_runs(store)
+        run = next(filter(is_wanted, kept), None)
         if run is None:
             return None
         record = tasks.load_record(store, run["id"])
@@ -63,7 +66,7 @@ async def find_backlog(project: Project, is_wanted: Callable[[Run], bool] | None
     branch = Branch(top, record.branch, record.start)
     if record.branch and not engine_lock(project).is_held():  # a running engine may be moving the branch just now
         await follow_git(backlog, branch, record.owners_branch)
-    return BacklogView(run, record, settings, backlog, branch)
+    return BacklogView(run, record, settings, backlog, branch, is_latest=run is kept[0])
 
 
 async def require_backlog(project: Project) -> BacklogView:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from cw_tui.core.units import join_nonempty, one_spaced, shortened
-from cw_tui.core.whip import cut_middle
+from cw_tui.core.units import cut_middle, join_nonempty, one_spaced, shortened
 
 _LONGEST_SUMMARY = 2000
 _LONGEST_DECISION = 400

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from cw_tui.core.backlog.listed import Terms
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.plan.plan import Plan
-from cw_tui.core.units import join_nonempty, shortened
-from cw_tui.core.whip import cut_middle
+from cw_tui.core.units import cut_middle, join_nonempty, shortened
 
 # A whip may be one argument of a command, and Linux takes 128 KB there.
 LONGEST_TASK = 24_000

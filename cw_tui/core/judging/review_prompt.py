@@ -6,8 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from cw_tui.core.units import one_spaced, shortened
-from cw_tui.core.whip import cut_middle
+from cw_tui.core.units import cut_middle, one_spaced, shortened
 
 PLAN_CHARS = 15_000
 # Some agents get their prompt as one argument, and Linux takes 128 KB in one.

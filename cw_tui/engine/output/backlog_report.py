@@ -10,8 +10,7 @@ from cw_tui.core.backlog.task import Landing, Task
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.states.task import HAS_LANDED
-from cw_tui.core.units import counted, join_nonempty, listed, money
-from cw_tui.core.whip import cut_middle
+from cw_tui.core.units import counted, cut_middle, join_nonempty, listed, money
 from cw_tui.engine.output.backlog_state import BacklogState, in_words
 from cw_tui.engine.output.inbox_items import InboxItem
 from cw_tui.engine.output.report_parts import HEADING, budget_bullets, document, outcome, section

@@ -12,8 +12,7 @@ from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.judging.verdict import Facts, Verdict
 from cw_tui.core.masking.mask import Mask
-from cw_tui.core.units import shortened
-from cw_tui.core.whip import cut_middle
+from cw_tui.core.units import cut_middle, shortened
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.progress import Accepted
 from cw_tui.engine.round.round import Findings, text_hash

@@ -49,6 +49,7 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
         self.note = Note(height_share=0.25)
         self.key_bar = KeyBar([shortcut.hint() for shortcut in shown_keys])
         self.is_busy = False
+        self.work_has_ended = asyncio.Event()
         self.next_action: str | None = None
         """The main screen runs it once the dialog has closed."""
         self._unsaved_at_warning: object = None
@@ -97,6 +98,7 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
             return
         self.is_busy = True
         self.note.show(styled.pending(progress_text))
+        self.work_has_ended.clear()
         self.run_worker(self._finish_work(project, work))
 
     def ask_engine(self, project: Project, call: Callable[[], str]) -> None:
@@ -113,6 +115,7 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
                 self.close(reply)
         finally:
             self.is_busy = False
+            self.work_has_ended.set()
 
 
 class PagerDialog(Dialog):

@@ -1,17 +1,21 @@
-"""Two small dialogs at the foot of the screen: one asks for words, the other for a yes."""
+"""Small dialogs at the foot of the screen, which ask for words or for a yes."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from textual.widget import Widget
 
+from adapters.waiting import until_set
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.panel_link import PanelLink
-from cw_tui.tui.render.styled import prose
+from cw_tui.tui.render.styled import prose, warning
 from widgets.bars import Note
 from widgets.inputs import TextEditor
+
+LONGEST_KEY_WAIT = 10
 
 
 class Prompt(Dialog):
@@ -22,14 +26,22 @@ class Prompt(Dialog):
     """
 
     def __init__(
-        self, panel: PanelLink, title: str, send: Callable[[str], str], *, placeholder: str = "", text: str = ""
+        self,
+        panel: PanelLink,
+        title: str,
+        send: Callable[[str], str],
+        *,
+        placeholder: str = "",
+        text: str = "",
+        subject: str = "",
     ) -> None:
-        """`send` runs in a thread, and returns the reply."""
+        """`send` runs in a thread, and returns the reply. `subject` tells apart the drafts under one title."""
         super().__init__(title, keys.PROMPT)
         self._panel = panel
-        self._draft_key = title
+        self._draft_key = title + subject
         self._send = send
-        self._editor = TextEditor(panel.drafts.get(title) or text, placeholder)
+        self._sent = ""
+        self._editor = TextEditor(panel.drafts.get(self._draft_key) or text, placeholder)
 
     def body(self) -> Iterable[Widget]:
         yield self._editor
@@ -40,17 +52,33 @@ class Prompt(Dialog):
     def action_new_line(self) -> None:
         self._editor.insert("\n", maintain_selection_offset=False)
 
-    def action_submit(self) -> None:
-        text = self._editor.text
-        self.ask_engine(self._panel.project, lambda: self._send(text))
+    async def action_submit(self) -> None:
+        if not self.is_busy:
+            self._sent = self._editor.text
+            self.ask_engine(self._panel.project, partial(self._send, self._sent))
+            await until_set(self.work_has_ended, LONGEST_KEY_WAIT)  # the keys that follow are for the next entry
 
     def action_close(self) -> None:
         if not self.is_busy:
             self.close(None)
 
     def close(self, reply: str | None) -> None:
-        self._panel.drafts[self._draft_key] = "" if reply else self._editor.text
+        self._panel.drafts[self._draft_key] = self._editor.text.removeprefix(self._sent if reply else "")
         super().close(reply)
+
+
+class NoBox(Dialog):
+    """Stands where a box to type into was expected. What is typed regardless must not act as keys."""
+
+    BINDINGS = keys.bindings([keys.DISMISS])
+    DEFAULT_CSS = "NoBox { background: transparent; }"
+
+    def __init__(self, why: str) -> None:
+        super().__init__("", [keys.DISMISS])
+        self._why = why
+
+    def body(self) -> Iterable[Widget]:
+        yield Note(*warning(self._why))
 
 
 class Confirmation(Dialog):

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.stops import Stop
 from cw_tui.tui.dialogs.prompts import Confirmation, Prompt
-from cw_tui.tui.panel_link import PanelLink
+from cw_tui.tui.panel_link import REFUSAL, PanelLink
 
 if TYPE_CHECKING:
     from cw_tui.core.backlog.task import Task
-
-REFUSAL = "I do not accept that change to the checks. Put them back as they were, and make the work pass them."
 
 
 def new_task_prompt(panel: PanelLink) -> Prompt:
@@ -39,15 +38,16 @@ def new_task_prompt(panel: PanelLink) -> Prompt:
 
 def answer_prompt(panel: PanelLink, task: Task, *, is_refusal: bool = False) -> Prompt:
     def send(text: str) -> str:
-        from cw_tui.client.backlog.deciding import answer_task
+        from cw_tui.client.backlog.as_shown import answer_shown_task
 
-        return answer_task(panel.project, task.id, text).receipt
+        return answer_shown_task(panel.project, task, text)
 
+    prompt = partial(Prompt, panel, send=send, subject=task.fingerprint)
     if is_refusal:
-        return Prompt(panel, f"Refuse the change of task {task.id}", send, text=REFUSAL)
+        return prompt(f"Refuse the change of task {task.id}", text=REFUSAL)
     if task.state in HAS_LANDED:
-        return Prompt(panel, f"Follow-up to task {task.id}", send, placeholder="What should be done differently?")
-    return Prompt(panel, f"Answer task {task.id}", send, placeholder="The agent goes on with these words")
+        return prompt(f"Follow-up to task {task.id}", placeholder="What should be done differently?")
+    return prompt(f"Answer task {task.id}", placeholder="The agent goes on with these words")
 
 
 def drop_confirmation(task: Task) -> Confirmation:

@@ -75,11 +75,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._messages.show_until_next_key(styled.failure(self.feed.error))
 
     def on_resize(self) -> None:
+        self._draw_header()
         self.call_after_refresh(self._draw_board)  # other cards may have come into view
 
     async def action_shortcut(self, action: str) -> None:
         """Keys, clicks and the palette all come through here."""
         why_unavailable = keys.MAIN[action].why_unavailable(self.view)
+        if why_unavailable and action in keys.OPENING_A_BOX:
+            from cw_tui.tui.dialogs.prompts import NoBox
+
+            await self.app.push_screen(NoBox(why_unavailable))
+            return
         if why_unavailable:
             self._warn(why_unavailable)
             return
@@ -107,7 +113,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def action_select_urgent(self) -> None:
         names = self.view.needing_owner
         has_other_agent = any(name != self._selected_name for name in names)
-        if self.view.tasks_needing_owner and not has_other_agent:
+        if (self.view.tasks_needing_owner or self.view.run_needs_owner) and not has_other_agent:
             await self.action_shortcut("inbox")
             return
         self._filter_text = ""
@@ -261,7 +267,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def _draw_header(self) -> None:
         agent = self._selected_name if self._is_zoomed else None  # a zoomed screen has no card that names it
-        self._header.show(header.title(self.view, agent), header.gauge_variants(self.view), header.alert(self.view))
+        title = header.title(self.view, agent, self.app.size.width)
+        self._header.show(title, header.gauge_variants(self.view), header.alert(self.view))
 
     def _draw_board(self) -> None:
         items = [] if self._is_zoomed else [self._board_item(card) for card in self._listed]

@@ -28,6 +28,7 @@ from widgets.pager import Line
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 256 << 10
 LOG_LINES = 800
+KINDS_WITH_ADVICE = ("stop", "multi-stop", "wait", "approval")
 NO_TASK = "This worker has no task. The review (V) has each task's change and its evidence."
 
 
@@ -65,6 +66,9 @@ def _timeline(store: Store, query: PageQuery) -> list[Line]:
     def round_of(event: history.Event) -> history.Round | None:
         return history.get_round(store, query.run, event.get("assignment", name), event["round"])
 
+    for event in events:
+        if event["kind"] in KINDS_WITH_ADVICE:
+            event["summary"] = with_keys(event["summary"], query.view)
     dispatches = [] if query.view.is_earlier_run else ledger.recent(store, name, query.most_events)
     return Timeline(dispatches, round_of, is_expanded=query.is_expanded).lines(events)
 

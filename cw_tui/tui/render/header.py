@@ -17,14 +17,15 @@ from cw_tui.tui.view_state import ViewState
 from widgets.canvas import clickable, progress_bar
 
 NAME_LIMIT = 20
+NARROWEST_WITH_BRANCH = 80
 NEARLY_SPENT = 0.8
 RUNNING_BY_MODE = {"poke": "poking", "errand": "running, with no plan"}
 
 
-def title(view: ViewState, agent: str | None) -> Text:
+def title(view: ViewState, agent: str | None, width: int) -> Text:
     return dotted(
         Text("cw", f"bold {ACCENT}"),
-        _project_and_branch(view),
+        _project_and_branch(view) if width >= NARROWEST_WITH_BRANCH else _project(view),
         Text(f"earlier run {view.status['run']}" if view.is_earlier_run else "", "bold magenta"),
         Text(one_line(agent or "", NAME_LIMIT), "bold"),
         Text.assemble(_run_state(view), style="bold"),
@@ -33,9 +34,9 @@ def title(view: ViewState, agent: str | None) -> Text:
 
 def alert(view: ViewState) -> Text:
     count = len(view.needing_owner) + len(view.tasks_needing_owner)
-    if not count or view.is_earlier_run:
+    if view.is_earlier_run or not (count or view.run_needs_owner):
         return Text()
-    words = status_words.need_you(count)
+    words = status_words.need_you(count) if count else "needs you"
     return clickable(Text(f" ▲ {words} ", f"{ALERT} reverse"), "select_urgent")
 
 
@@ -58,8 +59,12 @@ def gauge_variants(view: ViewState) -> list[Text]:
     ]
 
 
+def _project(view: ViewState) -> Text:
+    return Text(one_line(view.project.name, NAME_LIMIT), "bold")
+
+
 def _project_and_branch(view: ViewState) -> Text:
-    name = Text(one_line(view.project.name, NAME_LIMIT), "bold")
+    name = _project(view)
     if not (view.backlog and view.backlog.record.branch):
         return name
     return Text.assemble(name, (" → ", QUIET), one_line(view.backlog.record.branch, NAME_LIMIT))

@@ -40,7 +40,7 @@ GLYPHS_AND_STYLES = {
 COLUMNS = (
     Column("task", LONGEST_ID + 2, rank=0),
     Column("title", 100, rank=0, max_share=TITLE_SHARE),
-    Column("state", STATE_WIDTH, rank=1),
+    Column("state", STATE_WIDTH, rank=0),
 )
 
 
@@ -61,7 +61,7 @@ def board_item(row: TaskRow) -> BoardItem:
         footer=(Text(), Text()),
         border_style="yellow" if row.group == "needs you" else "",
     )
-    return BoardItem(row.id, [spaced(_glyph(row), _id(row), gap=" "), title, _state(row)], _note(row), card)
+    return BoardItem(f"#{row.id}", [spaced(_glyph(row), _id(row), gap=" "), title, _state(row)], _note(row), card)
 
 
 def headline(row: TaskRow) -> list[Line]:

@@ -23,9 +23,9 @@ from cw_tui.tui.render import brief, styled
 from cw_tui.tui.render.diff import read_diff
 from cw_tui.tui.render.key_words import with_keys
 from cw_tui.tui.render.styled import ALERT, BLANK, QUIET, inline, prose
+from cw_tui.tui.screens.deciding_screen import DecidingScreen
 from cw_tui.tui.screens.list_screen import Page
 from cw_tui.tui.screens.review import ReviewScreen
-from cw_tui.tui.screens.task_keys import TaskScreen
 from cw_tui.tui.task_rows import need_of
 from widgets.bars import KeyHint
 from widgets.board import BoardItem, Column
@@ -41,7 +41,7 @@ ACTIONS_BY_COMMAND = {
 }
 
 
-class InboxScreen(TaskScreen[InboxItem]):
+class InboxScreen(DecidingScreen[InboxItem]):
     BINDINGS = keys.bindings(keys.INBOX)
     OWN_KEYS = keys.INBOX
 
@@ -66,20 +66,26 @@ class InboxScreen(TaskScreen[InboxItem]):
     def read_page(self, entry: InboxItem) -> Page:
         title = f"{entry.subject}: {entry.title}" if entry.title else entry.subject
         choices = Line(styled.dotted(*map(self._choice, entry.actions)))
-        question = entry.question.replace(entry.cause, with_keys(entry.cause, self.panel.view), 1)
+        cause = with_keys(entry.cause, self.panel.view).replace("[a]", "[y]")  # here that key accepts
+        question = entry.question.replace(entry.cause, cause, 1)
         text = [styled.heading(title), *prose(question), BLANK, choices]
         return Page(text, read_diff(entry.diff or self._kept_work(entry)))
 
     def empty_page(self) -> list[Line]:
-        backlog = self.panel.view.backlog
-        return [*styled.success("Nothing waits for you."), *(prose(backlog.summary, QUIET) if backlog else [])]
+        view = self.panel.view
+        summary = prose(view.backlog.summary, QUIET) if view.backlog else []
+        if view.engine_died:
+            return [*styled.warning("No question waits, but the engine is not running."), *summary]
+        if view.backlog and view.run_needs_owner and view.backlog.record.cause:
+            return [*styled.warning(f"No question waits, but the run has ended. {view.backlog.record.cause}"), *summary]
+        return [*styled.success("Nothing waits for you."), *summary]
 
     def hints(self) -> list[KeyHint]:
         item = self.selected
         offered = _offered_actions(item) if item else set()
         if item and item.changes and "answer" in offered:
             offered.add("refuse")
-        if self._backlog_can_continue:
+        if self._run_can_continue:
             offered.add("continue_run")
         hints = [key.hint() for key in keys.INBOX if key.action in offered]
         if item is None:
@@ -91,15 +97,18 @@ class InboxScreen(TaskScreen[InboxItem]):
 
     async def action_refuse(self) -> None:
         if self.selected and not self.selected.changes:
-            self.warn("There is no change to refuse. Press w to answer.")
+            await self.refuse_box("There is no change to refuse here. w answers.")
         else:
             await self._answer(is_refusal=True)
 
     def action_accept(self) -> None:
-        item = self._item_that_takes("accept")
-        if item and item.tasks:
+        item = self.selected
+        why_not = self._why_not("accept") or self.why_unseen
+        if item is None or why_not:
+            self.warn(why_not)
+        elif item.tasks:
             self.accept_task(item)
-        elif item:
+        else:
             accept = partial(control.accept_as_shown, self.panel.project, item.id, list(item.changes), item.diff)
             self.start_job("Accepting", accept)
 
@@ -109,7 +118,7 @@ class InboxScreen(TaskScreen[InboxItem]):
             self._go_to_agent(card, "budget")
         elif card and card["stop_reason"]:
             self.start_job("Continuing", partial(control.continue_agent, self.panel.project, card["name"]))
-        elif self._backlog_can_continue:
+        elif self._run_can_continue:
             self.leave_for("budget" if self.panel.view.status["stop_reason"] in BUDGET_STOPS else "continue_run")
         else:
             self.warn("There is nothing to continue.")
@@ -130,31 +139,32 @@ class InboxScreen(TaskScreen[InboxItem]):
         return next((card for card in self.panel.view.cards if card["name"] == item.id), None)
 
     @property
-    def _backlog_can_continue(self) -> bool:
+    def _run_can_continue(self) -> bool:
         view = self.panel.view
-        return view.backlog is not None and view.backlog.has_work_for_an_engine and not view.is_running
+        if view.backlog is None or view.is_running:
+            return view.engine_died
+        return view.engine_died or view.backlog.has_work_for_an_engine or bool(view.backlog.record.cause)
 
     def _go_to_agent(self, card: Card, action: str | None) -> None:
         self.panel.select_agent(card["name"])
         self.leave_for(action)
 
-    def _item_that_takes(self, action: str) -> InboxItem | None:
-        item = self.shown
-        if item is None or self.is_busy:
-            return None
-        if action not in _offered_actions(item):
-            self.warn(f"There is nothing to {action} here. The keys that apply stand under the question.")
-            return None
-        return item
+    def _why_not(self, action: str) -> str:
+        if self.selected is None or action not in _offered_actions(self.selected):
+            return f"There is nothing to {action} here."
+        return self.why_busy
 
     async def _answer(self, *, is_refusal: bool) -> None:
-        item = self._item_that_takes("answer")
+        item = self.selected
         card = self._selected_card
-        if item and card:
+        why_not = self._why_not("answer")
+        if item is None or why_not:
+            await self.refuse_box(why_not)
+        elif card:
             send = partial(self._answer_agent, card)
             title = f"Refuse the change of {item.id}" if is_refusal else f"Answer {item.id}"
             await self.open(Prompt(self.panel, title, send, text=REFUSAL if is_refusal else ""))
-        elif item:
+        else:
             await self.answer_task(is_refusal=is_refusal)
 
     def _answer_agent(self, card: Card, text: str) -> str:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from textual import events, on
 from textual.widget import Widget
 
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.dialogs.help import screen_help
-from cw_tui.tui.dialogs.prompts import Confirmation
 from cw_tui.tui.dialogs.search_box import SearchBox
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 from cw_tui.tui.keys import Shortcut
@@ -52,11 +52,13 @@ class ListScreen(Dialog, Generic[Entry]):
         self.reader = SplitPager()
         self.entries: list[Entry] = []
         """Those that pass the filter."""
+        self.has_changed_by_itself = False
+        """The selected entry came up, or changed, without a key of the owner's."""
         self._screen_name = title
         self._all_entries: list[Entry] = []
         self._items: list[BoardItem] = []
         self._index = 0
-        self._wanted = selected
+        self._first_selected = selected
         self._page = Page([])
         self._page_entry: Entry | None = None
         self._filter_text = ""
@@ -64,8 +66,7 @@ class ListScreen(Dialog, Generic[Entry]):
         self._is_zoomed = False
         self._is_outdated = asyncio.Event()
         self._loading: asyncio.Task[None] | None = None
-        self._steps_before_loading: int | None = 0
-        """None once the list is there. Over a slow link `j` may arrive together with the key that opens it."""
+        self._reading = asyncio.Lock()
 
     # What a subclass gives
 
@@ -95,9 +96,8 @@ class ListScreen(Dialog, Generic[Entry]):
         return self.entries[self._index] if self.entries else None
 
     @property
-    def shown(self) -> Entry | None:
-        """The selected entry, once its page is on the screen as it is now. Nothing unseen can be decided."""
-        return self.selected if self.selected == self._page_entry else None
+    def is_page_shown(self) -> bool:
+        return self.selected == self._page_entry
 
     def hint(self, action: str, label: str | None = None) -> KeyHint:
         return next(key for key in (*self.OWN_KEYS, *keys.LIST_SCREEN) if key.action == action).hint(label)
@@ -105,31 +105,12 @@ class ListScreen(Dialog, Generic[Entry]):
     def warn(self, text: str) -> None:
         self.note.show(styled.warning(text))
 
-    async def open(self, dialog: Dialog) -> None:
-        """Its reply is shown here. What it leaves for the main screen to do closes this one too."""
-
-        def on_close(reply: str | None) -> None:
-            self.panel.feed.reload()
-            self.note.show(styled.success(reply) if reply else [])
-            if dialog.next_action:
-                self.leave_for(dialog.next_action)
-
-        await self.app.push_screen(dialog, on_close)
-
-    async def confirm(self, question: Confirmation, on_yes: Callable[[], None]) -> None:
-        await self.app.push_screen(question, lambda reply: on_yes() if reply else None)
-
     def leave_for(self, action: str | None) -> None:
         self.next_action = action
         self.close(None)
 
-    def start_job(self, progress_text: str, job: Callable[[], str]) -> None:
-        """It runs in a thread. If the owner leaves meanwhile, the main screen shows how it ended."""
-        if self.is_busy:
-            return
-        self.is_busy = True
-        self.note.show(styled.pending(progress_text))
-        self.app.run_worker(self._finish_job(job))
+    def failure(self, error: Exception) -> list[Line]:
+        return styled.failure(error_message(error, self.panel.project))
 
     # Loading
 
@@ -137,9 +118,9 @@ class ListScreen(Dialog, Generic[Entry]):
         yield self.board
         yield self.reader
 
-    def on_mount(self) -> None:
-        self.reader.show(styled.prose("Reading…", styled.QUIET), [], None)
-        self._draw_keys()
+    @on(events.Mount)
+    async def _load_and_follow(self) -> None:
+        await self.reload()  # over a slow link, the next key comes together with the one that opens the screen
         self.run_worker(self._keep_current())
 
     def on_unmount(self) -> None:
@@ -150,42 +131,25 @@ class ListScreen(Dialog, Generic[Entry]):
 
     async def _keep_current(self) -> None:
         while True:
-            self._is_outdated.clear()
-            await self._reload()
-            await asyncio.sleep(SHORTEST_RELOAD_SECONDS)
             await self._is_outdated.wait()
+            self._is_outdated.clear()
+            await self.reload(is_by_itself=True)
+            await asyncio.sleep(SHORTEST_RELOAD_SECONDS)
 
-    async def _reload(self) -> None:
-        try:
-            self._all_entries = await asyncio.to_thread(self.read_entries)
-        except EXPECTED_ERRORS as error:
-            self.reader.show(self._failure(error), [], None)
-        else:
+    async def reload(self, *, is_by_itself: bool = False) -> None:
+        async with self._reading:
+            try:
+                self._all_entries = await asyncio.to_thread(self.read_entries)
+            except EXPECTED_ERRORS as error:
+                self.reader.show(self.failure(error), [], None)
+                return
+            before = self.selected
             self._apply_filter()
-
-    async def _finish_job(self, job: Callable[[], str]) -> None:
-        try:
-            lines = styled.success(await asyncio.to_thread(job))
-        except EXPECTED_ERRORS as error:
-            lines = self._failure(error)
-        self.panel.feed.reload()
-        if self.is_attached:
-            await self._reload()  # the next key must find the next entry
-            await self.show_outcome(lines)
-        else:
-            self.panel.show_message(lines)
-        self.is_busy = False
-
-    async def show_outcome(self, lines: list[Line]) -> None:
-        self.note.show(lines)
-
-    def _failure(self, error: Exception) -> list[Line]:
-        return styled.failure(error_message(error, self.panel.project))
+            self.has_changed_by_itself = is_by_itself and (self.has_changed_by_itself or self.selected != before)
 
     def _apply_filter(self) -> None:
         """The selection stays on its entry. If that is gone, the next one moves up to it."""
-        wanted = self._wanted or (self._items[self._index].name if self._items else None)
-        self._wanted = None
+        wanted = self._items[self._index].name if self._items else self._first_selected
         words = self._filter_text.casefold().split()
         pairs = [(entry, self.item_of(entry)) for entry in self._all_entries]
         kept = [(entry, item) for entry, item in pairs if all(word in item.words for word in words)]
@@ -193,9 +157,7 @@ class ListScreen(Dialog, Generic[Entry]):
         self._items = [item for _, item in kept]
         names = [item.name for item in self._items]
         self.set_title(self.heading())
-        index = names.index(wanted) if wanted in names else self._index
-        self.select(index + (self._steps_before_loading or 0))
-        self._steps_before_loading = None
+        self.select(names.index(wanted) if wanted in names else self._index)
 
     def select(self, index: int) -> None:
         self._index = max(0, min(index, len(self.entries) - 1))
@@ -226,7 +188,7 @@ class ListScreen(Dialog, Generic[Entry]):
         try:
             page = await asyncio.to_thread(self.read_page, entry)
         except EXPECTED_ERRORS as error:
-            page = Page(self._failure(error))
+            page = Page(self.failure(error))
         finally:
             placeholder.stop()
         self.show_page(entry, page, name)
@@ -251,9 +213,7 @@ class ListScreen(Dialog, Generic[Entry]):
         self.select([item.name for item in self._items].index(selected.name))
 
     def action_select(self, step: int) -> None:
-        if self._steps_before_loading is not None:
-            self._steps_before_loading += step
-            return
+        self.has_changed_by_itself = False
         if not self.is_busy:
             self.note.show([])
         self.select(self._index + step)

@@ -9,12 +9,13 @@ from itertools import pairwise
 
 from rich.text import Text
 
+from cw_tui.client.backlog.merge_outlook import MergeOutlook
 from cw_tui.core.backlog.answers import summary_of
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.judging.grades import Grade
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted, listed
+from cw_tui.core.units import counted, join_nonempty, listed
 from cw_tui.engine.output.inbox_items import InboxItem
 from cw_tui.store import history
 from cw_tui.store.database import Store
@@ -48,16 +49,14 @@ class ReviewEntry:
 
 def backlog_entries(backlog: TaskSnapshot) -> list[ReviewEntry]:
     """Those with a question first, as on the board."""
-    question_of = {id: item for item in backlog.questions for id in item.tasks}
-    commits = [(task.commit, task.state, task.awaits_review) for task in backlog.tasks if task.state in HAS_LANDED]
     counts = backlog.counts
-    whole = _whole_item("all", "The whole run", Text(), Text(f"{counts['done']}/{counts['total']} landed", QUIET))
-    entries = [ReviewEntry(whole, (commits, backlog.summary), is_whole=True)]
+    whole = _whole_item("all", Text(), Text(f"{counts['done']}/{counts['total']} landed", QUIET))
+    entries = [ReviewEntry(whole, backlog, is_whole=True)]
     for row in backlog.rows:
         task = backlog.tasks.get(row.id)
         if task and (task.has_work or task.state in HAS_LANDED):
             version = (task.commit, task.attempt and task.attempt.commit)
-            entries.append(ReviewEntry(tasks.board_item(row), version, task, question_of.get(task.id)))
+            entries.append(ReviewEntry(tasks.board_item(row), version, task, backlog.question_of.get(task.id)))
     return entries
 
 
@@ -77,14 +76,14 @@ def agent_entries(view: ViewState) -> list[ReviewEntry]:
     return entries
 
 
-def about_backlog(backlog: TaskSnapshot, *, is_running: bool) -> list[Line]:
-    """Can I merge this?"""
+def about_backlog(backlog: TaskSnapshot, outlook: MergeOutlook | None) -> list[Line]:
+    """Can I merge this? `outlook` is None if there is nothing to merge from here."""
     landed = backlog.tasks.in_state(*HAS_LANDED)
     grades = Counter(task.grade for task in landed)
-    lines = [*_merge_verdict(backlog), *prose(backlog.summary)]
-    if is_running:
+    lines = [*_merge_verdict(backlog, outlook), *prose(backlog.summary)]
+    if backlog.is_running:
         lines += prose("The run goes on, so more may land.", QUIET)
-    if backlog.record.cause and not is_running:
+    if backlog.record.cause and not backlog.is_running:
         lines += styled.warning(backlog.record.cause)
     lines.append(BLANK)
     for grade in reversed(Grade):
@@ -114,11 +113,10 @@ def about_task(task: Task, question: InboxItem | None) -> list[Line]:
 
 
 def about_rounds(card: Card, record: Round, *, is_whole: bool) -> list[Line]:
-    lines = [heading(f"{card['name']}: {card['title']}" if is_whole else f"Round {record['number']} of {card['name']}")]
     if is_whole:
-        lines += _agents_verdict(card)
+        lines = [heading(join_nonempty(": ", card["name"], card["title"])), *_agents_verdict(card)]
     else:
-        lines += prose(record["verdict"]["reason"])
+        lines = [heading(f"Round {record['number']} of {card['name']}"), *prose(record["verdict"]["reason"])]
     lines += styled.warnings(record["weakened"])
     lines += grade_lines(record.get("evidence"), record.get("proofs", []), PROOFS_SHOWN) or [BLANK]
     return [*lines, *_words_of_agent("The agent's last answer" if is_whole else "The agent's answer", _answer(record))]
@@ -128,14 +126,17 @@ def _answer(record: Round) -> str:
     return summary_of(record["answer"]) if record["number"] else ""
 
 
-def _merge_verdict(backlog: TaskSnapshot) -> list[Line]:
+def _merge_verdict(backlog: TaskSnapshot, outlook: MergeOutlook | None) -> list[Line]:
     unmerged = backlog.unmerged
     to_review = [f"#{task.id}" for task in unmerged if task.awaits_review]
-    if not unmerged:
-        return prose("There is nothing to merge.", "bold")
+    if outlook is None:
+        return prose("There is nothing to merge from here.", "bold")
+    if outlook.conflicts:
+        files = listed(outlook.conflicts, TASKS_NAMED, ", ")
+        return prose(f"It conflicts with {outlook.target} in {files}.", "bold", Text("▲ ", ALERT))
     if to_review:
         return prose(f"Review {listed(to_review, TASKS_NAMED, ', ')} before you merge.", "bold", Text("▲ ", ALERT))
-    words = f"{counted(len(unmerged), 'task')} to merge into {backlog.record.owners_branch}, and none awaits review."
+    words = f"{counted(len(unmerged), 'task')} to merge into {outlook.target}, and none awaits review."
     return prose(words, "bold", Text("✔ ", styled.GOOD))
 
 
@@ -146,13 +147,14 @@ def _agents_verdict(card: Card) -> list[Line]:
     return styled.warning(f"Not done. {why}".strip())
 
 
-def _whole_item(name: str, title: str, state: Text, note: Text, label: str = "all") -> BoardItem:
-    return BoardItem(f" {name}", [inline(f"Σ {label}", "bold"), inline(title, "bold"), state], note)
+def _whole_item(name: str, state: Text, note: Text) -> BoardItem:
+    return BoardItem(name, [inline(f"Σ {name}", "bold"), Text("The whole run", "bold"), state], note)
 
 
 def _whole_entry(card: Card, last: Round) -> ReviewEntry:
     note = Text(counted(card["round"], "round"), QUIET)
-    item = _whole_item(card["name"], "The whole run", Text(card["evidence"] or ""), note, card["name"])
+    state = Text(card["evidence"] or "done") if card["stop_reason"] == Stop.DONE else Text("not done", "yellow")
+    item = _whole_item(card["name"], state, note)
     return ReviewEntry(item, (last, card["stop_reason"], card["detail"]), card=card, round=last, is_whole=True)
 
 
@@ -163,9 +165,7 @@ def _round_entries(card: Card, rounds: Sequence[Round]) -> list[ReviewEntry]:
             passed = all(check["passed"] for check in record["verify"])
             state = Text(record.get("evidence") or "") if passed else Text("red", styled.BAD)
             cells = [Text(f"  round {record['number']}"), inline(brief.whip(before["gist"])), state]
-            item = BoardItem(
-                f" {card['name']} {record['number']}", cells, inline(", ".join(record.get("files", [])), QUIET)
-            )
+            item = BoardItem(f"round {record['number']}", cells, inline(", ".join(record.get("files", [])), QUIET))
             entries.append(ReviewEntry(item, record, card=card, round=record))
     return entries
 

@@ -8,15 +8,15 @@ from cw_tui.tui.dialogs.task_dialogs import new_task_prompt
 from cw_tui.tui.panel_link import PanelLink
 from cw_tui.tui.render import tasks
 from cw_tui.tui.render.styled import QUIET, prose
+from cw_tui.tui.screens.deciding_screen import DecidingScreen, can_be_answered, can_be_dropped
 from cw_tui.tui.screens.list_screen import Page
-from cw_tui.tui.screens.task_keys import TaskScreen, can_be_answered, can_be_dropped
 from cw_tui.tui.task_rows import TaskRow
 from widgets.bars import KeyHint
 from widgets.board import BoardItem
 from widgets.pager import Line
 
 
-class TaskBoard(TaskScreen[TaskRow]):
+class TaskBoard(DecidingScreen[TaskRow]):
     BINDINGS = keys.bindings(keys.TASK_BOARD)
     OWN_KEYS = keys.TASK_BOARD
     LIST_SHARE = 0.65
@@ -38,7 +38,8 @@ class TaskBoard(TaskScreen[TaskRow]):
         view = self.panel.view
         if view.backlog:
             return "Tasks of {file}: {done}/{total} landed".format(file=view.backlog.file.name, **view.backlog.counts)
-        return f"Tasks of {view.selected['name']}" if view.selected else "Tasks"
+        caution = ", as the plan is now" if view.is_earlier_run else ""
+        return f"Tasks of {view.selected['name']}{caution}" if view.selected else "Tasks"
 
     def task_id_of(self, entry: TaskRow) -> str:
         return entry.id
@@ -88,7 +89,7 @@ class TaskBoard(TaskScreen[TaskRow]):
     async def action_add_task(self) -> None:
         why_not = keys.MAIN["add_task"].why_unavailable(self.panel.view)
         if why_not:
-            self.warn(why_not)
+            await self.refuse_box(why_not)
         else:
             await self.open(new_task_prompt(self.panel))
 
@@ -99,16 +100,20 @@ class TaskBoard(TaskScreen[TaskRow]):
         from cw_tui.tui.screens.inbox import InboxScreen
         from cw_tui.tui.screens.review import ReviewScreen
 
+        backlog = self.panel.view.backlog
         if not (self.selected and self._has_something_to_open):
-            self.warn("No agent has worked on this task yet.")
-        elif self._needs_owner:
-            await self.open(InboxScreen(self.panel, self.selected.id))
+            self.warn("This task has no work to review.")
+        elif backlog and self._needs_owner:
+            await self.open(InboxScreen(self.panel, backlog.question_of[self.selected.id].id))
         else:
             await self.open(ReviewScreen(self.panel, self.selected.id))
 
     @property
     def _needs_owner(self) -> bool:
-        return self.selected is not None and self.selected.group == "needs you" and not self.panel.view.is_earlier_run
+        view = self.panel.view
+        if self.selected is None or view.backlog is None or view.is_earlier_run:
+            return False
+        return self.selected.id in view.backlog.question_of
 
     @property
     def _has_something_to_open(self) -> bool:
