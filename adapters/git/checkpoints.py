@@ -12,7 +12,6 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from adapters.errors import Problem
-from adapters.file_locks import holding_lock
 from adapters.git.files import LINK, PLAIN, File, git_mode
 from adapters.git.index import LARGE_FILE, REMOVED, Index
 from adapters.git.objects import Objects, borrow_objects
@@ -50,6 +49,7 @@ class Checkpoints:
         self._index = Index(self.root, self._store, exclude, include, self._env)
         self._objects = Objects(self._store / "objects")
         self._latest = EMPTY_TREE
+        self._is_scratch = False
         self._task_lock = asyncio.Lock()
         self._recent_comparisons: dict[tuple[str, str], dict[str, tuple[str, TreeEntry]]] = {}
 
@@ -207,6 +207,7 @@ class Checkpoints:
 
     def borrow_from(self, other_store: Path) -> None:
         """Lets a new store take one snapshot without reading the unchanged files. It only reads the other. Blocks."""
+        self._is_scratch = True
         _create_store(self._store)
         borrow_objects(self._store / "objects", other_store / "objects")
         for name in ("top", "index"):
@@ -227,10 +228,17 @@ class Checkpoints:
         async with self._task_lock:
             try:
                 _create_store(self._store)
-                async with holding_lock(self._store / "cw.lock"):
+                async with self._lock_across_processes():
                     yield
             except OSError as error:
                 raise Problem(f"cw cannot use its checkpoints ({error}). Check disk space and permissions.") from error
+
+    def _lock_across_processes(self) -> contextlib.AbstractAsyncContextManager[None]:
+        if self._is_scratch:
+            return contextlib.nullcontext()
+        from adapters.file_locks import holding_lock  # most of a megabyte, which the panel is spared
+
+        return holding_lock(self._store / "cw.lock")
 
     async def _git(self, *arguments: str, stdin: bytes = b"", limit: int | None = None) -> bytes:
         if not self._store.is_dir():

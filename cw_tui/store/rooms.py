@@ -16,6 +16,10 @@ class Binding(NamedTuple):
     """A value for `agent.session`: the conversation's id, or `new` or `latest` until there is one."""
 
 
+def has_seats(store: Store) -> bool:
+    return store.one("SELECT 1 FROM room_seats LIMIT 1") is not None
+
+
 def binding_of_agent(store: Store, agent: str) -> Binding | None:
     row = store.one("SELECT agent, adapter, session FROM room_bindings WHERE agent = ?", agent)
     return Binding(**row) if row else None

@@ -15,6 +15,7 @@ from cw_tui.client.look.status_words import is_supervising
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
+from cw_tui.store.rooms import has_seats
 from cw_tui.store.runs import latest_run
 from cw_tui.store.status import project_status, read_status
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
@@ -44,6 +45,14 @@ class _EngineWatch(NamedTuple):
 
 def _do_nothing() -> None:
     pass
+
+
+def _read_seats(store: Store) -> list[SeatStatus]:
+    if not has_seats(store):
+        return []
+    from cw_tui.rooms.status import read_statuses  # a megabyte that most panels do not need
+
+    return read_statuses(store)
 
 
 class StatusFeed:
@@ -135,13 +144,11 @@ class StatusFeed:
         if not self.store:
             self.seats = []
             return []
-        from cw_tui.rooms.status import read_statuses  # not before the first paint
-
         run = latest_run(self.store)
         if not run or self.earlier_run == run["id"]:
             self.earlier_run = None
         self.status = read_status(self.store, self.earlier_run)
-        self.seats = read_statuses(self.store)
+        self.seats = _read_seats(self.store)
         if not run:
             return []
         return [Path(run["pause_file"]), *(Path(card["pause_file"]) for card in self.status["agents"])]
