@@ -13,7 +13,6 @@ from adapters.git.repository import top_of
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.history import follow_git
-from cw_tui.engine.output.backlog_state import BacklogState
 from cw_tui.store import runs, tasks
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -24,6 +23,7 @@ from cw_tui.store.tasks import BacklogRecord
 
 if TYPE_CHECKING:
     from cw_tui.config.loading import LoadedSettings
+    from cw_tui.engine.output.backlog_state import BacklogState
 
 
 @dataclass(frozen=True)
@@ -83,5 +83,7 @@ def _workers_folder(settings: dict[str, Any]) -> str:
 
 
 def state_of(project: Project, view: BacklogView) -> BacklogState:
+    from cw_tui.engine.output.backlog_state import BacklogState  # as slow to import as a diff is to show
+
     with Store(project) as store:
         return BacklogState.read(store, read_status(store, view.run["id"]), view.tasks)

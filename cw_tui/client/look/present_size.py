@@ -8,7 +8,7 @@ from typing import NamedTuple
 from adapters.git.repository import top_of
 from adapters.git.sizes import FolderSinceCheckpoint, WorktreeSinceCommit, size_between_checkpoints
 from cw_tui.core.change_size import ChangeSize
-from cw_tui.store import assignments, tasks
+from cw_tui.store import assignments
 from cw_tui.store.database import Store
 from cw_tui.store.status import Card
 
@@ -75,6 +75,8 @@ def _source_of(store: Store, run: int, card: Card, *, may_be_changing: bool) -> 
 
 
 def _source_of_task(store: Store, run: int, id: str, folder: Path, *, may_be_changing: bool) -> _Source:
+    from cw_tui.store import tasks  # the panel of a plan run needs none of it
+
     task = tasks.get(store, run, id)
     if task is None:
         return _Recorded(None)

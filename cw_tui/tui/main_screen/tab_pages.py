@@ -17,8 +17,6 @@ from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from cw_tui.store.status import Card
 from cw_tui.tui.render import styled
-from cw_tui.tui.render.checks import check_lines, grade_lines, question_lines
-from cw_tui.tui.render.diff import read_diff
 from cw_tui.tui.render.key_words import with_keys
 from cw_tui.tui.render.styled import BLANK, QUIET, prose
 from cw_tui.tui.render.timeline import Timeline
@@ -123,12 +121,16 @@ def _round_page(read_round: Callable[[Store, PageQuery, history.Round], list[Lin
 
 
 def _verify(store: Store, query: PageQuery, record: history.Round) -> list[Line]:
+    from cw_tui.tui.render.checks import check_lines, grade_lines
+
     grade = grade_lines(record.get("evidence"), record.get("proofs", [])) if record["number"] else []
     return [*grade, *check_lines(record["verify"], query.card["verify"])]
 
 
 def _diff(store: Store, query: PageQuery, record: history.Round) -> list[Line]:
     from cw_tui.client.look.rounds import round_diff
+    from cw_tui.tui.render.checks import question_lines
+    from cw_tui.tui.render.diff import read_diff
 
     diff = read_diff(asyncio.run(round_diff(store.project, query.run, query.card, record["number"])))
     if diff.files:

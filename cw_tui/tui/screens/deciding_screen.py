@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from adapters.waiting import in_daemon_thread
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.states.task import HAS_LANDED, OPEN
-from cw_tui.engine.output.inbox_items import InboxItem
 from cw_tui.store.project import Project
 from cw_tui.tui.dialogs.base import Dialog
 from cw_tui.tui.dialogs.prompts import Confirmation, NoBox
@@ -17,6 +16,9 @@ from cw_tui.tui.errors import EXPECTED_ERRORS
 from cw_tui.tui.render import styled
 from cw_tui.tui.screens.list_screen import ListScreen
 from widgets.pager import Line
+
+if TYPE_CHECKING:
+    from cw_tui.engine.output.inbox_items import InboxItem
 
 Entry = TypeVar("Entry")
 

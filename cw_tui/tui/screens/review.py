@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 from functools import partial
+from typing import TYPE_CHECKING
 
 from adapters.errors import Problem
 from cw_tui.client.backlog.merge_outlook import merge_outlook
@@ -26,10 +27,12 @@ from cw_tui.tui.screens import review_entries
 from cw_tui.tui.screens.deciding_screen import DecidingScreen, can_be_answered, can_be_dropped
 from cw_tui.tui.screens.list_screen import Page
 from cw_tui.tui.screens.review_entries import ReviewEntry
-from cw_tui.tui.task_feed import TaskSnapshot
 from widgets.bars import KeyHint
 from widgets.board import BoardItem
 from widgets.pager import Line
+
+if TYPE_CHECKING:
+    from cw_tui.tui.task_feed import TaskSnapshot
 
 _PROGRESS_LINE = re.compile(r"\AVerifying the merge .*\n")
 

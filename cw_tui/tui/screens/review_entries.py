@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -16,7 +17,6 @@ from cw_tui.core.judging.grades import Grade
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted, join_nonempty, listed
-from cw_tui.engine.output.inbox_items import InboxItem
 from cw_tui.store import history
 from cw_tui.store.database import Store
 from cw_tui.store.history import Round
@@ -25,10 +25,13 @@ from cw_tui.tui.render import brief, styled, tasks
 from cw_tui.tui.render.cards import why_not_working
 from cw_tui.tui.render.checks import grade_lines
 from cw_tui.tui.render.styled import ALERT, BLANK, QUIET, heading, inline, prose
-from cw_tui.tui.task_feed import TaskSnapshot
 from cw_tui.tui.view_state import ViewState
 from widgets.board import BoardItem
 from widgets.pager import Line
+
+if TYPE_CHECKING:
+    from cw_tui.engine.output.inbox_items import InboxItem
+    from cw_tui.tui.task_feed import TaskSnapshot
 
 PROOFS_SHOWN = 20
 ROUNDS_LISTED = 100
