@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Sequence
 
 from textual import events
@@ -95,6 +96,7 @@ class Panel(BaseApp[None], inherit_bindings=False):
 
 def open_panel(project: Project, notices: Sequence[str] = ()) -> None:
     """`notices` are start-up warnings, shown until the first key."""
+    gc.freeze()  # a collection that walks all imported code would hold up a key for 25 ms
     panel = Panel(project, notices)
     panel.run()
     if panel.return_code:

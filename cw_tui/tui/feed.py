@@ -27,8 +27,6 @@ if TYPE_CHECKING:
 
 # The bell does not ring when time passes, or when an agent falls silent.
 RELOAD_SECONDS = 15
-# Looking for changes is most of what an idle panel costs. News takes about three steps to arrive.
-WATCH_STEP_MS = 30
 
 
 class StatusChanged(Message, bubble=False):
@@ -82,7 +80,7 @@ class StatusFeed:
         from adapters.watch import FileWatcher  # not before the first paint
 
         try:
-            async with FileWatcher(WATCH_STEP_MS) as watcher:
+            async with FileWatcher() as watcher:
                 self._watcher = watcher
                 while True:
                     self.reload()
