@@ -225,13 +225,15 @@ SCROLL_WHILE_TYPING = (
     replace(PAGE_DOWN, keys="pagedown"),
     replace(PAGE_UP, keys="pageup"),
 )
+NEW_LINE = Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line")
+KEEP_DRAFT = Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft")
 WHIP_BOX = (
     Shortcut("enter", "submit", "send", "Send the whip"),
-    Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
+    NEW_LINE,
     Shortcut("up", "recall(-1)", "history", "On the first line: an earlier whip"),
     Shortcut("down", "recall(1)", "later", "On the last line: a later whip, then the draft"),
     Shortcut("tab", "toggle_all", "one/all", "Send to this agent or to all"),
-    Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft"),
+    KEEP_DRAFT,
 )
 START_FORM = (
     Shortcut("ctrl+s", "start", "start", "Start the run"),
@@ -247,8 +249,8 @@ PLAN_EDITOR = (
 )
 PROMPT = (
     Shortcut("enter", "submit", "send", "Send it"),
-    Shortcut("ctrl+j alt+enter", "new_line", "new line", "Begin a new line"),
-    Shortcut("escape ctrl+c", "close", "close", "Close it and keep the draft"),
+    NEW_LINE,
+    KEEP_DRAFT,
 )
 DISMISS = Shortcut("escape enter ctrl+c", "close", "close", "Close it")
 CONFIRM = Shortcut("y", "confirm", "yes", "Do it")
@@ -272,11 +274,12 @@ LIST_SCREEN = (
     LIST_HELP,
     LEAVE,
 )
+DROP = Shortcut("x", "drop", "drop", "Drop the task, after a question")
 INBOX = (
     Shortcut("w", "answer", "answer", "Answer it"),
     Shortcut("y", "accept", "accept", "Accept what is shown"),
     Shortcut("n", "refuse", "refuse", "Refuse the change, with words that you can edit"),
-    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+    DROP,
     Shortcut("c b", "continue_run", "continue", "Continue the agent or the run; at a limit, raise the budget"),
     Shortcut("enter", "open", "open", "Review the task's whole change, or go to the agent"),
 )
@@ -284,7 +287,7 @@ TASK_BOARD = (
     Shortcut("enter", "open", "open", "Go to the task's question, or review its work"),
     MAIN["add_task"],
     Shortcut("w", "answer", "answer", "Answer a parked or dropped task; ask a landed one for a follow-up"),
-    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+    DROP,
     Shortcut("v", "switch_form", "cards/table", "Show the tasks as cards or as a table"),
 )
 REVIEW = (
@@ -292,7 +295,7 @@ REVIEW = (
     Shortcut("p", "pull_request", "pull request", "Push the branch and open a pull request, after a question"),
     Shortcut("y", "accept", "accept", "Accept the task's change to a check"),
     Shortcut("w", "answer", "follow-up", "Ask for a follow-up"),
-    Shortcut("x", "drop", "drop", "Drop the task, after a question"),
+    DROP,
 )
 RUN_LIST = (Shortcut("enter", "open", "open", "Show that run in the panel"),)
 OVERVIEW = (

@@ -13,6 +13,7 @@ from adapters.git.checkpoints import Checkpoints
 from cw_tui import __version__
 from cw_tui.store.project import Project
 from tests.releases.record import COMMANDS, PROJECT, STATE, give_a_conversation
+from tests.tui.owner import at_panel
 
 HERE = Path(__file__).parent
 
@@ -65,6 +66,15 @@ def test_the_json_keeps_its_fields_and_their_types(box, release):
         assert shape and {place: type(fields(now)[place]) for place in shape} == {
             place: type(leaf) for place, leaf in shape.items()
         }
+
+
+async def test_the_panel_shows_its_conversation_its_tasks_and_its_work(box, release):
+    async with at_panel(box, (100, 50)) as owner:
+        await owner.sees("agent I did paint.")
+        for key, shown in {"I": "at limit", "T": "✔ #1 paint", "V": "▌paint", "H": "cw report"}.items():
+            await owner.press(key)
+            await owner.sees(shown)
+            await owner.press("escape")
 
 
 def test_the_run_goes_on_with_its_history_and_its_budget(box, release):

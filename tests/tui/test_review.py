@@ -51,16 +51,6 @@ async def test_the_review_follows_the_owners_branches_and_merges_only_where_it_s
         await owner.sees("There is nothing to merge from here.")
 
 
-async def test_a_pull_request_is_asked_about_first_and_its_refusal_is_shown(box):
-    Night(box, ["Sweep"]).work()
-    box.write(box.bin / "gh", "#!/bin/sh\n", executable=True)
-    async with at_panel(box) as owner:
-        await owner.press("V", "p")
-        await owner.sees("Open a pull request?", "cw pushes cw/todo to your remote")
-        await owner.press("y")
-        await owner.sees("There is no remote origin to push to.")
-
-
 async def test_a_plan_run_is_read_whole_or_by_rounds_and_takes_a_follow_up(box):
     actor = job(box, ["finish paint; echo Painted.", "finish sweep; echo Swept.", "echo ok >sign; echo Hung."])
     box.cw("run", expect=0)

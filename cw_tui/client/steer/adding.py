@@ -40,10 +40,8 @@ def add_task(project: Project, sentence: str, agent: str | None) -> str:
         raise Problem("There is no run yet to add a task to.")
     words = _words_of(sentence)
     if status["mode"] == "backlog":
-        receipt = _add_to_backlog(project, status, words)
-    else:
-        receipt = _add_to_plan(project, status, _card_of(status, agent), words)
-    return receipt
+        return _add_to_backlog(project, status, words)
+    return _add_to_plan(project, status, _card_of(status, agent), words)
 
 
 def _words_of(sentence: str) -> str:

@@ -18,6 +18,7 @@ from cw_tui.tui.keys import Shortcut
 from cw_tui.tui.render import styled
 from widgets.bars import KeyBar, Note
 from widgets.canvas import Canvas
+from widgets.inputs import TextEditor
 from widgets.pager import Line, Pager
 
 
@@ -116,6 +117,28 @@ class Dialog(ModalScreen[str], inherit_bindings=False):
         finally:
             self.is_busy = False
             self.work_has_ended.set()
+
+
+class TextBox(Dialog):
+    """A few lines to type into, at the foot of the screen."""
+
+    DEFAULT_CSS = """
+    TextBox { background: transparent; }
+    TextBox TextEditor { height: auto; min-height: 2; max-height: 40vh; }
+    """
+
+    def __init__(self, title: str, shown_keys: Sequence[Shortcut], text: str, placeholder: str) -> None:
+        super().__init__(title, shown_keys)
+        self.editor = TextEditor(text, placeholder)
+
+    def body(self) -> Iterable[Widget]:
+        yield self.editor
+
+    def on_mount(self) -> None:
+        self.editor.move_cursor(self.editor.document.end)
+
+    def action_new_line(self) -> None:
+        self.editor.insert("\n", maintain_selection_offset=False)
 
 
 class PagerDialog(Dialog):

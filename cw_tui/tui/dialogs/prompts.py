@@ -9,21 +9,16 @@ from textual.widget import Widget
 
 from adapters.waiting import until_set
 from cw_tui.tui import keys
-from cw_tui.tui.dialogs.base import Dialog
+from cw_tui.tui.dialogs.base import Dialog, TextBox
 from cw_tui.tui.panel_link import PanelLink
 from cw_tui.tui.render.styled import prose, warning
 from widgets.bars import Note
-from widgets.inputs import TextEditor
 
 LONGEST_KEY_WAIT = 10
 
 
-class Prompt(Dialog):
+class Prompt(TextBox):
     BINDINGS = keys.bindings(keys.PROMPT)
-    DEFAULT_CSS = """
-    Prompt { background: transparent; }
-    Prompt TextEditor { height: auto; min-height: 2; max-height: 40vh; }
-    """
 
     def __init__(
         self,
@@ -36,25 +31,15 @@ class Prompt(Dialog):
         subject: str = "",
     ) -> None:
         """`send` runs in a thread, and returns the reply. `subject` tells apart the drafts under one title."""
-        super().__init__(title, keys.PROMPT)
-        self._panel = panel
         self._draft_key = title + subject
+        super().__init__(title, keys.PROMPT, panel.drafts.get(self._draft_key) or text, placeholder)
+        self._panel = panel
         self._send = send
         self._sent = ""
-        self._editor = TextEditor(panel.drafts.get(self._draft_key) or text, placeholder)
-
-    def body(self) -> Iterable[Widget]:
-        yield self._editor
-
-    def on_mount(self) -> None:
-        self._editor.move_cursor(self._editor.document.end)
-
-    def action_new_line(self) -> None:
-        self._editor.insert("\n", maintain_selection_offset=False)
 
     async def action_submit(self) -> None:
         if not self.is_busy:
-            self._sent = self._editor.text
+            self._sent = self.editor.text
             self.ask_engine(self._panel.project, partial(self._send, self._sent))
             await until_set(self.work_has_ended, LONGEST_KEY_WAIT)  # the keys that follow are for the next entry
 
@@ -63,7 +48,7 @@ class Prompt(Dialog):
             self.close(None)
 
     def close(self, reply: str | None) -> None:
-        self._panel.drafts[self._draft_key] = self._editor.text.removeprefix(self._sent if reply else "")
+        self._panel.drafts[self._draft_key] = self.editor.text.removeprefix(self._sent if reply else "")
         super().close(reply)
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
-
-from textual.widget import Widget
 
 from adapters.text import plain
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.tui import keys
-from cw_tui.tui.dialogs.base import Dialog
+from cw_tui.tui.dialogs.base import TextBox
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 from cw_tui.tui.render import styled
 from cw_tui.tui.view_state import ViewState
-from widgets.inputs import TextEditor
 
 SEARCHED_DISPATCHES = 200
 
@@ -26,12 +23,8 @@ class QueuedWhip(NamedTuple):
     """What the owner must do before the whip can go out."""
 
 
-class WhipBox(Dialog):
+class WhipBox(TextBox):
     BINDINGS = keys.bindings(keys.WHIP_BOX)
-    DEFAULT_CSS = """
-    WhipBox { background: transparent; }
-    WhipBox TextEditor { height: auto; min-height: 2; max-height: 40vh; }
-    """
 
     def __init__(
         self,
@@ -43,36 +36,27 @@ class WhipBox(Dialog):
         to_all: bool,
     ) -> None:
         """`queue_whip` takes the text and the agent's name, or None for all."""
-        super().__init__("", [shortcut for shortcut in keys.WHIP_BOX if shortcut.action != "recall(1)"])
+        shown_keys = [shortcut for shortcut in keys.WHIP_BOX if shortcut.action != "recall(1)"]
+        super().__init__("", shown_keys, draft, "What should be done next?")
         assert view.selected
         self._view = view
         self._card = view.selected
         self._keep_draft = keep_draft
         self._queue_whip = queue_whip
         self._to_all = to_all
-        self._editor = TextEditor(draft, "What should be done next?")
         self._earlier_whips: list[str] = []
         self._history: list[str] = []
         """The draft, then the earlier whips from the newest, with the owner's edits. Read when first needed."""
         self._history_index = 0
         self._update_title()
 
-    def body(self) -> Iterable[Widget]:
-        yield self._editor
-
-    def on_mount(self) -> None:
-        self._editor.move_cursor(self._editor.document.end)
-
     def action_toggle_all(self) -> None:
         self._to_all = not self._to_all
         self._update_title()
 
-    def action_new_line(self) -> None:
-        self._editor.insert("\n", maintain_selection_offset=False)
-
     def action_recall(self, step: int) -> None:
         """Moves the cursor up (-1) or down (1), and past the edge of the text goes through the history."""
-        editor = self._editor
+        editor = self.editor
         if step < 0 and not editor.navigator.is_first_wrapped_line(editor.cursor_location):
             editor.action_cursor_up()
         elif step > 0 and not editor.navigator.is_last_wrapped_line(editor.cursor_location):
@@ -82,7 +66,7 @@ class WhipBox(Dialog):
 
     def action_submit(self) -> None:
         try:
-            queued = self._queue_whip(self._editor.text, None if self._to_all else self._card["name"])
+            queued = self._queue_whip(self.editor.text, None if self._to_all else self._card["name"])
         except EXPECTED_ERRORS as error:
             self.note.show(styled.failure(error_message(error, self._view.project)))
             return
@@ -91,8 +75,8 @@ class WhipBox(Dialog):
         self.close(queued.reply)
 
     def action_close(self) -> None:
-        is_only_recalled = self._is_in_history and self._editor.text in self._earlier_whips
-        self._keep_draft(self._history[0] if is_only_recalled else self._editor.text)
+        is_only_recalled = self._is_in_history and self.editor.text in self._earlier_whips
+        self._keep_draft(self._history[0] if is_only_recalled else self.editor.text)
         self.close(None)
 
     @property
@@ -112,10 +96,10 @@ class WhipBox(Dialog):
             self._earlier_whips = _owners_whips(self._view)
             self._history = ["", *self._earlier_whips]
         if 0 <= index < len(self._history):
-            self._history[self._history_index] = self._editor.text
+            self._history[self._history_index] = self.editor.text
             self._history_index = index
-            self._editor.load_text(self._history[index])
-            self._editor.move_cursor(self._editor.document.end)
+            self.editor.load_text(self._history[index])
+            self.editor.move_cursor(self.editor.document.end)
 
 
 def _owners_whips(view: ViewState) -> list[str]:

@@ -10,6 +10,7 @@ from cw_tui.core.backlog.task import Landing, Task
 from tests.cli.backlog.test_merge import night_with_a_review, sign_with_ssh
 from tests.lab.backlog import BRANCH, HONEST, Night
 from tests.lab.loopback import Response, WebServer
+from tests.lab.sandbox import CW
 
 # gh speaks plain HTTP to this host, so the mock can stand in as its proxy.
 HOST = "github.localhost"
@@ -72,6 +73,25 @@ def add_remote(box, name="origin", owner="ann"):
 
 def pushed(box, name="origin"):
     return box.sh(f"git -C ~/{name}.git for-each-ref '--format=%(objectname)' refs/heads/{BRANCH}").strip()
+
+
+@pytest.mark.programs("gh", "tmux")
+def test_the_panel_opens_one_after_a_question(box, github):
+    night = Night(box, ["Paint"])
+    night.work()
+    terminal = box.tmux(CW, "status", "--watch")
+    terminal.until("review and merge")
+    terminal.press("V", "p")
+    terminal.until("cw pushes cw/todo to your remote")
+    terminal.press("y")
+    terminal.until("There is no remote origin to push to.")
+
+    add_remote(box)
+    night.git("push -q origin main")
+    terminal.press("p", "y")
+
+    terminal.until("/ann/shop/pull/1")
+    assert (len(github.pulls), pushed(box)) == (1, night.git(f"rev-parse {BRANCH}"))
 
 
 @pytest.mark.programs("gh")
