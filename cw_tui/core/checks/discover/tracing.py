@@ -203,7 +203,8 @@ class Tracer:
         path = execution.path
         if not execution.is_check(self._tree, self._rater):
             is_output_checked = execution.site.is_inspected and execution.call.is_captured
-            if is_output_checked:
+            runs_itself = path == execution.site.script  # as through a glob; it is still the check
+            if is_output_checked and not runs_itself:
                 self._survey.product.add(path)
             else:
                 self._survey.read.add(path)

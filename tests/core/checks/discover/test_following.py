@@ -241,6 +241,13 @@ def test_a_script_without_end_gives_a_plan(text):
     assert restored("sh go.sh", {"go.sh": text}) == ["go.sh"]
 
 
+@pytest.mark.parametrize(
+    "text", ["sh *|sh ", "sh go.sh again | grep -q ok", "for f in *.sh; do sh $f 1 | grep -q ok; done"]
+)
+def test_a_check_that_runs_itself_is_not_taken_for_the_product(text):
+    assert "go.sh" in restored("sh go.sh", SHOP | {"go.sh": text})
+
+
 _PIECES = [piece for command in COMMANDS for piece in re.findall(r"\w+ ?|\W", command)] + ["\0", "\udcff", "é"]
 
 
