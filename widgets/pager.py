@@ -233,9 +233,10 @@ class Pager(Canvas):
 
 def _new_line_number(old: Sequence[Line], new: Sequence[Line], number: int) -> int:
     """Where a line is now that others were added or dropped before it."""
-    landmark = old[number : number + LANDMARK_LINES]
+    landmark = [line.body for line in old[number : number + LANDMARK_LINES]]
+    bodies = [line.body for line in new]
     nearest_first = sorted(range(len(new)), key=lambda candidate: abs(candidate - number))
     for candidate in nearest_first:
-        if new[candidate : candidate + len(landmark)] == landmark:
+        if bodies[candidate : candidate + len(landmark)] == landmark:
             return candidate
     return number

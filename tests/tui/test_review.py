@@ -1,5 +1,6 @@
 """Reading a run's work, taking it, and opening an earlier run."""
 
+from cw_tui.tui.screens import list_screen
 from tests.lab.actor import job
 from tests.lab.backlog import Night
 from tests.tui.owner import at_panel
@@ -29,6 +30,22 @@ async def test_a_refused_merge_says_why_and_a_dropped_task_stays_out_of_the_next
         await owner.press("escape", "m")
         await owner.sees("No landed task is left to merge.")
     assert (night.landed("main"), box.read("floor")) == (["2"], "my own\n")
+
+
+async def test_the_reader_keeps_the_place_in_the_diff_while_another_task_lands(box, monkeypatch):
+    monkeypatch.setattr(list_screen, "SLOW_SECONDS", 0.001)
+    turns = {"1": "seq -f 'row %g.' 300 >rows; done_", "2": "hold; seq 50 >a-file-before-it; done_"}
+    night = Night(box, ["Count", "Paint"], turns)
+    night.work("--detach")
+    night.until_state("1", "landed")
+    async with at_panel(box, (80, 24)) as owner:
+        await owner.press("V")
+        await owner.sees("1 file +300")
+        await owner.press("G")
+        await owner.sees("row 300.")
+        night.actor.release("2")
+        await owner.until(lambda: "+350" in "".join(line.body.plain for line in owner.app.screen._page.text))
+        await owner.sees("row 295.")
 
 
 async def test_the_review_follows_the_owners_branches_and_merges_only_where_it_said(box):

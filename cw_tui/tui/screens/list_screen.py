@@ -61,6 +61,7 @@ class ListScreen(Dialog, Generic[Entry]):
         self._first_selected = selected
         self._page = Page([])
         self._page_entry: Entry | None = None
+        self._page_topic: str | None = None
         self._filter_text = ""
         self._search_text = ""
         self._is_zoomed = False
@@ -182,9 +183,7 @@ class ListScreen(Dialog, Generic[Entry]):
             self._loading.cancel()
 
     async def _load_page(self, entry: Entry, name: str) -> None:
-        # The page of another entry must not linger while a slow one loads.
-        waiting = Page(styled.prose("Reading…", styled.QUIET))
-        placeholder = self.set_timer(SLOW_SECONDS, lambda: self.show_page(None, waiting, None))
+        placeholder = self.set_timer(SLOW_SECONDS, lambda: self._hide_page_unless_of(name))
         try:
             page = await asyncio.to_thread(self.read_page, entry)
         except EXPECTED_ERRORS as error:
@@ -193,7 +192,13 @@ class ListScreen(Dialog, Generic[Entry]):
             placeholder.stop()
         self.show_page(entry, page, name)
 
+    def _hide_page_unless_of(self, name: str) -> None:
+        """Another entry's page must not linger while a slow one loads. Its own keeps the reader's place."""
+        if name != self._page_topic:
+            self.show_page(None, Page(styled.prose("Reading…", styled.QUIET)), None)
+
     def show_page(self, entry: Entry | None, page: Page, topic: str | None) -> None:
+        self._page_topic = topic
         self._page = page
         self._page_entry = entry
         self.reader.show(page.text, page.diff.lines, topic)
