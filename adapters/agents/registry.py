@@ -51,6 +51,11 @@ def exists(name: str) -> bool:
     return name in BUILT_IN or name in plugins()
 
 
+def load_or_base(name: str) -> type[Agent]:
+    """For reading what an agent has printed, also after its plugin was uninstalled."""
+    return load(name) if exists(name) else Agent
+
+
 def load(name: str) -> type[Agent]:
     """Raises `Unavailable` for a broken plugin, so that it stops nothing else."""
     target = BUILT_IN.get(name) or plugins()[name]

@@ -95,6 +95,11 @@ def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None
     return LoadedSettings(settings, agents, raw, origin, tuple(overruled))
 
 
+def from_stored(stored: Raw, overrides: Mapping[str, Any] | None = None) -> LoadedSettings:
+    """The settings that a run has kept."""
+    return from_raw(stored, "the stored settings", overrides)
+
+
 def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...] = ("agent",)) -> None:
     try:
         adapter = registry.load(agent.adapter)

@@ -29,7 +29,6 @@ from cw_tui.tui.task_rows import TaskRow, backlog_rows
 class TaskSnapshot:
     """A new one is made for each change, so what is derived from it is worked out once."""
 
-    run: int
     tasks: Backlog
     record: BacklogRecord
     file: Path
@@ -65,6 +64,10 @@ class TaskSnapshot:
         return self.tasks.in_state("landed")
 
     @cached_property
+    def labels_to_review(self) -> list[str]:
+        return [f"#{task.id}" for task in self.unmerged if task.awaits_review]
+
+    @cached_property
     def has_work_for_an_engine(self) -> bool:
         return bool(self.tasks.in_state("ready", *IN_HAND))
 
@@ -92,10 +95,13 @@ class TaskFeed:
             self._stored_inputs = inputs
             self._followed_stamps = None
             file = Path(runs.get_run(store, run)["plan_flag"] or "")
-            self.snapshot = TaskSnapshot(run, self._backlog_of(records), record, file, is_latest, is_running)
-        if follows_owner and is_latest and self._stamps() != self._followed_stamps:
+            self.snapshot = TaskSnapshot(self._backlog_of(records), record, file, is_latest, is_running)
+        if not (follows_owner and is_latest):
+            return
+        stamps = [file_stamp(path) for path in self.owners_files]
+        if stamps != self._followed_stamps:
             self.stop_following()
-            self._followed_stamps = self._stamps()
+            self._followed_stamps = stamps
             self._following = asyncio.create_task(self._follow_owner())
 
     def stop_following(self) -> None:
@@ -106,9 +112,6 @@ class TaskFeed:
         known = self._task_by_record
         self._task_by_record = {text: known.get(text) or Task.from_json(json.loads(text)) for text in records}
         return Backlog(self._task_by_record.values())
-
-    def _stamps(self) -> list[object]:
-        return [file_stamp(path) for path in self.owners_files]
 
     async def _follow_owner(self) -> None:
         with contextlib.suppress(*EXPECTED_ERRORS):  # the tasks then stay as the run last saw them

@@ -40,9 +40,9 @@ class BacklogView:
     @cached_property
     def loaded(self) -> LoadedSettings:
         """The settings that the run last had. Loading them takes longer than showing a diff does."""
-        from cw_tui.config.loading import from_raw
+        from cw_tui.config.loading import from_stored
 
-        return from_raw(self.raw_settings, "the stored settings")
+        return from_stored(self.raw_settings)
 
     @property
     def task_file(self) -> Path:

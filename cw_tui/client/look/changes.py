@@ -77,12 +77,12 @@ async def _whole_change(project: Project, run: int, card: Card) -> Change:
 
 async def _present_tree(project: Project, run: int, card: Card, logs: list[str]) -> str:
     """Importing these takes longer than showing a diff does."""
-    from cw_tui.config.loading import from_raw
+    from cw_tui.config.loading import from_stored
     from cw_tui.engine.assignment.workplace import checkpoints_for
     from cw_tui.engine.own_files import log_paths, own_paths
 
     with Store(project) as store:
-        loaded = from_raw(run_document(store, run, "settings"), "the stored settings")
+        loaded = from_stored(run_document(store, run, "settings"))
     not_work = [*own_paths(project, loaded), *log_paths(), *logs]
     return await checkpoints_for(project, card["assignment"], Path(card["cwd"]), not_work).snapshot()
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from adapters.agents import registry
-from adapters.agents.contract import Agent
 from adapters.text import one_line, plain
-from cw_tui.config.loading import from_raw
+from cw_tui.config.loading import from_stored
 from cw_tui.config.secrets import Secrets
 from cw_tui.store.status import Card
 
@@ -18,10 +17,10 @@ ACTION_LIMIT = 200
 
 class ActionReader:
     def __init__(self, root: Path, stored_settings: dict[str, Any]) -> None:
-        self._secrets = Secrets(root, from_raw(stored_settings, "the stored settings"))
+        self._secrets = Secrets(root, from_stored(stored_settings))
 
     def read(self, card: Card, file: Path) -> str:
-        adapter = registry.load(card["adapter"]) if registry.exists(card["adapter"]) else Agent
+        adapter = registry.load_or_base(card["adapter"])
         text = _from_inside(card["cwd"], plain(adapter.read_action(file, card["session"])))
         if not text.strip():
             return ""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from adapters.errors import Problem, UsageProblem
 from cw_tui.client.agent_names import agent_names, require_agent
-from cw_tui.config.loading import from_raw
+from cw_tui.config.loading import from_stored
 from cw_tui.config.secrets import Secrets
 from cw_tui.engine.output.report import render_report
 from cw_tui.engine.output.report_file import is_the_owners, save_report
@@ -67,4 +67,4 @@ def _original_paths(status: Status, agent: str | None) -> ReportPaths:
 
 def _secrets(store: Store, status: Status) -> Secrets:
     settings = run_document(store, status["run"], "settings") if status["run"] else {}
-    return Secrets(store.project.root, from_raw(settings, "the stored settings"))
+    return Secrets(store.project.root, from_stored(settings))

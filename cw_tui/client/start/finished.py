@@ -8,7 +8,7 @@ from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
-from cw_tui.config.loading import LoadedSettings, from_raw
+from cw_tui.config.loading import LoadedSettings, from_stored
 from cw_tui.config.plan_file import plan_path, read_plan
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
@@ -55,7 +55,7 @@ def _is_done_for_good(store: Store, run: Run) -> bool:
 
 def _settings_of_the_same_job(store: Store, run: Run, request: Request) -> LoadedSettings | None:
     if _names_no_job(store.project, request):
-        return from_raw(runs.run_document(store, run["id"], "settings"), "the stored settings")
+        return from_stored(runs.run_document(store, run["id"], "settings"))
     if request.config != run["source"]:
         return None
     if request.generated and request.generated != runs.run_document(store, run["id"], "generated"):

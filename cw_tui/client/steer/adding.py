@@ -11,7 +11,7 @@ from adapters.text import is_utf8, plain
 from cw_tui.client.agent_names import agent_names, require_agent
 from cw_tui.client.steer import control
 from cw_tui.config.backlog import task_file_name
-from cw_tui.config.loading import from_raw
+from cw_tui.config.loading import from_stored
 from cw_tui.config.plan_file import read_plan
 from cw_tui.config.task_file import task_file_text
 from cw_tui.core.backlog.backlog import Backlog
@@ -59,7 +59,7 @@ def _add_to_backlog(project: Project, status: Status, words: str) -> str:
     with Store(project) as store:
         run = runs.get_run(store, status["run"] or 0)
         known = known_tasks(Backlog(tasks.load(store, run["id"])))
-        loaded = from_raw(runs.run_document(store, run["id"], "settings"), "the stored settings")
+        loaded = from_stored(runs.run_document(store, run["id"], "settings"))
     path = Path(run["plan_flag"] or "")
     name = task_file_name(project.root, path)
     task_file_text(path, name)  # for its errors only, since it drops the BOM and changes the line ends

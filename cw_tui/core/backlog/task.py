@@ -159,24 +159,32 @@ class Task:
     landing: Landing | None = None
 
     @property
+    def present_landing(self) -> Landing | None:
+        return self.landing if self.state in HAS_LANDED else None
+
+    @property
     def commit(self) -> str | None:
-        return self.landing.commit if self.landing and self.state in HAS_LANDED else None
+        return self.present_landing.commit if self.present_landing else None
 
     @property
     def grade(self) -> str | None:
-        return self.landing.evidence if self.landing and self.state in HAS_LANDED else None
+        return self.present_landing.evidence if self.present_landing else None
 
     @property
     def size(self) -> ChangeSize | None:
         """Of its landed commit, or else of the work that cw has kept."""
-        if self.landing and self.state in HAS_LANDED:
-            return self.landing.size
+        if self.present_landing:
+            return self.present_landing.size
         return self.attempt.size if self.attempt and self.attempt.commit else None
 
     @property
     def has_work(self) -> bool:
         """As cw last kept it. Its agent may have more."""
         return self.attempt is not None and self.attempt.commit != self.attempt.base
+
+    @property
+    def can_be_reviewed(self) -> bool:
+        return self.has_work or self.state in HAS_LANDED
 
     @property
     def awaits_review(self) -> bool:

@@ -88,7 +88,7 @@ class BacklogReport:
         return in_full, in_brief
 
     def _task_section(self, task: Task) -> list[str]:
-        landing = _landing(task)
+        landing = task.present_landing or Landing()
         summary = landing.summary or (task.attempt.summary if task.attempt else "")
         item = self._item_of.get(task.id)
         return [
@@ -142,10 +142,6 @@ def _facts(task: Task) -> str:
         facts += [counted(task.attempt.rounds, "round"), f"cost {money(task.attempt.cost_usd)}"]
         facts.append(f"by {escaped(task.attempt.worker)}")
     return ", ".join(facts)
-
-
-def _landing(task: Task) -> Landing:
-    return task.landing if task.landing and task.state in HAS_LANDED else Landing()
 
 
 def _short_commit(task: Task) -> str:

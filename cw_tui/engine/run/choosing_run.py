@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from adapters.errors import Problem
 from cw_tui.config.backlog import with_workers
-from cw_tui.config.loading import LoadedSettings, from_raw, load_settings
+from cw_tui.config.loading import LoadedSettings, from_raw, from_stored, load_settings
 from cw_tui.config.raw import merged
 from cw_tui.engine.request import Request
 from cw_tui.store import runs, tasks
@@ -41,7 +41,7 @@ def settings_for(store: Store, request: Request, latest: Run | None) -> RunSetti
         source = latest["source"]
     if latest and _keeps_stored_settings(request, latest, source):
         raw = runs.run_document(store, latest["id"], "settings")
-        loaded = from_raw(raw, "the stored settings", request.overrides)
+        loaded = from_stored(raw, request.overrides)
         return RunSettings(loaded, source, runs.run_document(store, latest["id"], "generated"))
     generated = request.generated or _stored_generated_files(store, request, latest, source)
     return RunSettings(_load(store, request, source, generated), source, generated)

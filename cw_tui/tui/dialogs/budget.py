@@ -9,7 +9,7 @@ from textual.widget import Widget
 from cw_tui.client.look import status_words
 from cw_tui.client.steer import control
 from cw_tui.client.steer.limits import own_limit_reached, own_limits_of, require_room, spent_by
-from cw_tui.config.loading import LoadedSettings, from_raw
+from cw_tui.config.loading import LoadedSettings, from_stored
 from cw_tui.config.settings import GuardSettings
 from cw_tui.core.guards import LIMITS, ROUNDS, TIME, Limit, Limits, Reached
 from cw_tui.core.units import span
@@ -112,7 +112,7 @@ def _own_fields(view: ViewState, card: Card) -> dict[Limit, LimitField]:
 
 def _stored_settings(view: ViewState) -> LoadedSettings:
     with Store(view.project) as store:
-        return from_raw(run_document(store, view.status["run"] or 0, "settings"), "the stored settings")
+        return from_stored(run_document(store, view.status["run"] or 0, "settings"))
 
 
 def _as_typed(limit: Limit, most: float | None) -> str:

@@ -172,7 +172,7 @@ def _readable_output(output: str, adapter: str) -> str:
     from adapters.agents.contract import Agent, Unavailable
 
     try:
-        readable = registry.load(adapter).readable if registry.exists(adapter) else Agent.readable
+        readable = registry.load_or_base(adapter).readable
     except Unavailable as error:
         raise Problem(str(error)) from error
     if readable is Agent.readable:

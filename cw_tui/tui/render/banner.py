@@ -48,7 +48,8 @@ def banner(view: ViewState) -> Banner:
         return Banner(lines, _hints(view, labels))
     if view.backlog and view.status["stop_reason"]:
         return _end_of_backlog(view, view.backlog)
-    needing_owner = [other for other in view.cards if other["name"] in view.needing_owner]
+    names = view.needing_owner
+    needing_owner = [other for other in view.cards if other["name"] in names]
     selected_needs_owner = card and card["needs_owner"]
     if needing_owner and not selected_needs_owner:
         return _pointer_to(view, needing_owner[0])

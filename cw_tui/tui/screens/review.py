@@ -119,7 +119,7 @@ class ReviewScreen(DecidingScreen[ReviewEntry]):
         backlog = self._backlog_or_warning()
         if backlog is None:
             return
-        held = [f"#{task.id}" for task in backlog.unmerged if task.awaits_review]
+        held = backlog.labels_to_review
         if len(held) == len(backlog.unmerged):
             self.warn(f"Review {listed(held, 5, ', ')} first: y accepts a task, and x drops it.")
             return

@@ -57,7 +57,7 @@ def backlog_entries(backlog: TaskSnapshot) -> list[ReviewEntry]:
     entries = [ReviewEntry(whole, backlog, is_whole=True)]
     for row in backlog.rows:
         task = backlog.tasks.get(row.id)
-        if task and (task.has_work or task.state in HAS_LANDED):
+        if task and task.can_be_reviewed:
             version = (task.commit, task.attempt and task.attempt.commit)
             entries.append(ReviewEntry(tasks.board_item(row), version, task, backlog.question_of.get(task.id)))
     return entries
@@ -98,7 +98,7 @@ def about_backlog(backlog: TaskSnapshot, outlook: MergeOutlook | None) -> list[L
 
 
 def about_task(task: Task, question: InboxItem | None) -> list[Line]:
-    landing = task.landing if task.state in HAS_LANDED else None
+    landing = task.present_landing
     attempt = task.attempt
     lines = [Line(inline(task.title, "bold"), Text.assemble(inline(f"#{task.id}", "bold"), " "))]
     if question:
@@ -130,8 +130,7 @@ def _answer(record: Round) -> str:
 
 
 def _merge_verdict(backlog: TaskSnapshot, outlook: MergeOutlook | None) -> list[Line]:
-    unmerged = backlog.unmerged
-    to_review = [f"#{task.id}" for task in unmerged if task.awaits_review]
+    to_review = backlog.labels_to_review
     if outlook is None:
         return prose("There is nothing to merge from here.", "bold")
     if outlook.conflicts:
@@ -139,7 +138,7 @@ def _merge_verdict(backlog: TaskSnapshot, outlook: MergeOutlook | None) -> list[
         return prose(f"It conflicts with {outlook.target} in {files}.", "bold", Text("▲ ", ALERT))
     if to_review:
         return prose(f"Review {listed(to_review, TASKS_NAMED, ', ')} before you merge.", "bold", Text("▲ ", ALERT))
-    words = f"{counted(len(unmerged), 'task')} to merge into {outlook.target}, and none awaits review."
+    words = f"{counted(len(backlog.unmerged), 'task')} to merge into {outlook.target}, and none awaits review."
     return prose(words, "bold", Text("✔ ", styled.GOOD))
 
 

@@ -122,4 +122,4 @@ class TaskBoard(DecidingScreen[TaskRow]):
         if row is None or backlog is None:
             return row is not None and row.group == "finished"
         task = backlog.tasks.get(row.id)
-        return self._needs_owner or (task is not None and (task.has_work or task.state in HAS_LANDED))
+        return self._needs_owner or (task is not None and task.can_be_reviewed)
