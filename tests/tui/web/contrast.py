@@ -46,6 +46,9 @@ def faintest_word(tab, theme_background):
     backgrounds = [f"#{bytes(background).hex()}" for _, background, _ in words]
     if backgrounds.count(theme_background) <= len(words) / 2:
         return None
+    is_canvas_behind = any(len(colours) == 1 for _, _, colours in words)  # an invisible word stays so, and times out
+    if is_canvas_behind:
+        return None
     return min(
         Word(max(contrast(background, colour) for colour in colours), text) for text, background, colours in words
     )
