@@ -22,6 +22,7 @@ _SETTINGS = {
     "judge": "judge.kind",
     "model": "judge.llm.model",
     "max_rounds": "guard.max_rounds",
+    "until": "guard.finish_by",
     "dry_run": "runtime.dry_run",
     "auto_approve": "guard.auto_approve",
     "report": "journal.report_file",
@@ -52,6 +53,8 @@ def add_overrides(parser: argparse.ArgumentParser, *only: str, hide_others: bool
     add("--judge", metavar="KIND", help="chain, rule, llm or human")
     add("--model", metavar="NAME", help="the model judge's model; naming one allows calls to it")
     add("--max-rounds", metavar="N", type=int, help="how many whips at most")
+    add("--until", metavar="HH:MM", help="send no whip after this time of day")
+    add("--sandbox", action="store_true", help="confine the verify commands and the agents' turns")
     add("--dry-run", action="store_true", default=None, help="show what would be sent; send nothing")
     add("--auto-approve", action="store_true", default=None, help="grant permission requests")
     add("--no-work-window", "--no-quiet-hours", action="store_true", help="whip at any time of day")
@@ -70,6 +73,8 @@ def overrides_of(args: argparse.Namespace) -> dict[str, Any]:
             set_key(overrides, key, value)
     if overrides.get("plan"):
         overrides["plan"] = find_plan(args.plan, args.cwd)
+    if getattr(args, "sandbox", False):
+        overrides["sandbox"] = {"checks": True, "turns": True}
     if getattr(args, "no_work_window", False):
         set_key(overrides, "guard.work_window", None)
     return overrides

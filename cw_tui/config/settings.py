@@ -13,6 +13,7 @@ from adapters.ocr.settings import OcrSettings
 from adapters.tables import Duration, Table, suggestion
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.room import RoomSettings
+from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.store.project import PAUSE_FILE
 
 MINUTE = 60.0
@@ -90,6 +91,38 @@ class SessionMatch(Table):
         return cls.with_known_keys(given["match"] if is_wrapped else given)
 
 
+class Prices(Table):
+    input: Price | None = None
+    """USD for a million input tokens."""
+    cached: Price | None = None
+    """USD for a million cached input tokens; `input` if unset."""
+    output: Price | None = None
+    """USD for a million output tokens."""
+    turn: Price | None = None
+    """USD for one turn, where no usage is reported at all."""
+
+
+def _named_adapter(name: str) -> str:
+    adapter = known_adapter(name)
+    if adapter == "auto":
+        raise ValueError('"auto" cannot stand in reserve; name an adapter, such as "codex"')
+    return adapter
+
+
+class FallbackSettings(Table):
+    adapter: Annotated[str, AfterValidator(_named_adapter)]
+    """Which agent."""
+    options: dict[str, Any] = {}
+    """That adapter's options, as in `agent.options`."""
+    prices: Prices = Field(default_factory=Prices)
+    """For one that reports no cost."""
+
+
+def _as_fallback_tables(given: Any) -> Any:
+    entries = given if isinstance(given, list) else [given]
+    return [{"adapter": entry} if isinstance(entry, str) else entry for entry in entries]
+
+
 class AgentSettings(Table):
     name: Annotated[str, AfterValidator(_agent_name)] = "agent"
     """What the panel, the reports and `--name` call it. In `[[agents]]` the default is `agent-1`, `agent-2`, ..."""
@@ -107,6 +140,8 @@ class AgentSettings(Table):
     """Give the agent its own git worktree, on the branch `cw/<name>`."""
     options: dict[str, Any] = {}
     """The adapter's own options."""
+    fallback: Annotated[list[FallbackSettings], BeforeValidator(_as_fallback_tables)] = []
+    """Agents in reserve for a usage limit, a failed login or an outage, in their order: adapters, or tables."""
 
 
 class RuleJudgeSettings(Table):
@@ -116,17 +151,6 @@ class RuleJudgeSettings(Table):
     """With no checklist, how often the agent is asked to check its work before green commands alone suffice."""
     allow_plan_weakening: StrictBool = False  # never set after loading: see synonyms.py
     """Another name for `evidence.allow_plan_weakening`."""
-
-
-class Prices(Table):
-    input: Price | None = None
-    """USD for a million input tokens."""
-    cached: Price | None = None
-    """USD for a million cached input tokens; `input` if unset."""
-    output: Price | None = None
-    """USD for a million output tokens."""
-    turn: Price | None = None
-    """USD for one turn, where no usage is reported at all."""
 
 
 class LlmJudgeSettings(Table):
@@ -258,6 +282,10 @@ class GuardSettings(Table):
     """Working time, which leaves out pauses, usage limits and closed windows. 0 is no limit."""
     max_cost_usd: Price | None = None
     """Agents and judge together."""
+    max_tokens: Annotated[StrictInt, Field(ge=1, le=10**15)] | None = None
+    """Input and output tokens of agents and judge together, without those read from a cache."""
+    finish_by: ClockTime | None = None
+    """`"07:30"`, in local time: no whip is sent after it, and what is finished still lands."""
     max_stall_rounds: Count = 3
     """Rounds in a row with the same tree, ticks and verify outcomes."""
     max_blocked_rounds: Count = 2
@@ -394,5 +422,7 @@ class Settings(OverridableSettings):
     """Several agents, side by side on one budget. Each may override any table."""
     backlog: BacklogSettings = Field(default_factory=BacklogSettings.defaults)
     """For `cw work`, which hands out the tasks of a list one by one."""
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings.defaults)
+    """What the verify commands and the agents' turns may touch."""
     room: RoomSettings = Field(default_factory=lambda: RoomSettings.model_validate({}))
     """Who may wake the agent from a Room, and how often."""
