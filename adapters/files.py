@@ -13,7 +13,8 @@ def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}")
     chunks = [text] if isinstance(text, str) else text
     try:
-        with temporary.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        temporary.unlink(missing_ok=True)  # a confined agent may have left a link there
+        with temporary.open("x", encoding="utf-8", errors="backslashreplace") as file:
             if path.is_file():
                 shutil.copymode(path, temporary)
             file.writelines(chunks)

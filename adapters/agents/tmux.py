@@ -35,6 +35,7 @@ from adapters.tables import Duration, Table
 POLL_SECONDS = 1.0
 # Signs of work and dialogs are looked for in this many of the last rows that have text.
 LAST_ROWS = 8
+DIALOG_HEIGHT = 12
 ANSWER_LIMIT = 20_000
 # How many of a whip's last characters identify its echo on the screen.
 ECHO_CHARS = 40
@@ -67,7 +68,9 @@ class TmuxOptions(Table):
     """A regular expression for how the line that takes input begins. What follows it there is a draft."""
     busy: Pattern = r"(?i)\b(esc|ctrl.c) to (interrupt|cancel|stop)\b"
     """A regular expression for what is on the screen while the agent works, if it shows its prompt then too."""
-    dialog: Pattern = r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|[>❯›●] *\d\. |press (enter|any key)"
+    dialog: Pattern = (
+        r"(?i)[\[(]y(es)?/no?[\])]|\(y\)es|[>❯›●] *\d\. |press (enter|any key)|\benter to (confirm|select)\b"
+    )
     """A regular expression for a question that waits for a key."""
     settle: Duration = 2
     """How long the screen must stand still, at the prompt, before the agent counts as idle."""
@@ -245,14 +248,17 @@ class TmuxAgent(Agent):
         return box
 
     def _dialog(self, screen: Screen, box: InputBox | None) -> str:
-        """The row that shows a dialog, or an empty string."""
+        """What a dialog asks, or an empty string."""
         if not self._options.dialog:
             return ""
         if box and self.context.memory.get("pasted") and box.text:
             return ""  # that is the whip, whatever it says
         # A menu marks its choice with the prompt's own sign, and a question may be followed by a bare prompt.
-        rows = screen.rows[max(0, box.row - 1) : box.row + 1] if box else _last_rows(screen)
-        return next((whole_line(row) for row in rows if re.search(self._options.dialog, row)), "")
+        rows = screen.rows[max(0, box.row - 1) :] if box else _last_rows(screen)
+        sign = next((row for row in rows if re.search(self._options.dialog, row)), None)
+        if sign is None:
+            return ""
+        return whole_line(_question_above(sign, screen) + sign.strip())
 
     def _is_busy(self, screen: Screen) -> bool:
         if not self._options.busy:
@@ -290,6 +296,18 @@ class TmuxAgent(Agent):
         # The screen may wrap the echo anywhere, and draw a frame around it.
         pattern = r"[\s│┃]*".join(re.escape(character) for character in ending)
         return re.split(pattern, text)[-1]
+
+
+def _question_above(row: str, screen: Screen) -> str:
+    """A menu's own rows do not say what it is about. Ends in a space, or is empty."""
+    if "?" in row:
+        return ""
+    above = screen.rows[: screen.rows.index(row)]
+    for earlier in reversed(above[-DIALOG_HEIGHT:]):
+        question, mark, _ = earlier.partition("?")
+        if mark:
+            return f"{question.strip(' │┃')}? "
+    return ""
 
 
 def _last_rows(screen: Screen) -> list[str]:

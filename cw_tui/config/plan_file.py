@@ -13,11 +13,24 @@ from cw_tui.config.files import read_text
 from cw_tui.core.plan.plan import Plan, parse_plan
 
 PLAN_LIMIT_MB = 5
+# Agents refuse to edit these without a person's approval, since their files can make a program run code.
+_PROTECTED_FOLDERS = {".agents", ".claude", ".codex", ".cursor", ".git", ".husky", ".idea", ".opencode", ".vscode"}
 
 
 def plan_path(cwd: Path, plan: str) -> Path:
     """`plan` is the setting, and `cwd` the agent's folder."""
     return Path(os.path.normpath(cwd / plan))
+
+
+def path_for_agent(plan: Path, cwd: Path, agent: str) -> Path:
+    """The plan itself if an agent in `cwd` may edit it, or else the place of a copy."""
+    real = plan.resolve()
+    home = cwd.resolve()
+    if real.is_relative_to(home):
+        folders = real.relative_to(home).parent.parts
+        if _PROTECTED_FOLDERS.isdisjoint(map(str.lower, folders)):
+            return plan
+    return home / ".cyber" / f"plan-of-{agent}.md"
 
 
 def read_plan_text(path: Path) -> str:

@@ -127,7 +127,7 @@ class AgentSettings(Table):
     name: Annotated[str, AfterValidator(_agent_name)] = "agent"
     """What the panel, the reports and `--name` call it. In `[[agents]]` the default is `agent-1`, `agent-2`, ..."""
     adapter: Annotated[str, AfterValidator(known_adapter)] = "auto"
-    """Which agent. `auto` is the one with the newest conversation in this folder, else the first one installed."""
+    """Which agent. `auto` is the one with the newest conversation in this folder, else the one that you used last."""
     channel: str = "auto"
     """How whips reach the agent. `auto` takes the first channel that works."""
     session: str | SessionMatch = "latest"
@@ -283,7 +283,7 @@ class GuardSettings(Table):
     max_cost_usd: Price | None = None
     """Agents and judge together."""
     max_tokens: Annotated[StrictInt, Field(ge=1, le=10**15)] | None = None
-    """Input and output tokens of agents and judge together, without those read from a cache."""
+    """For an agent on a subscription: the tokens of agents and judge together, cached ones too."""
     finish_by: ClockTime | None = None
     """`"07:30"`, in local time: no whip is sent after it, and what is finished still lands."""
     max_stall_rounds: Count = 3

@@ -6,27 +6,28 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from cw_tui.core.stops import Stop
-from cw_tui.core.units import counted, money, span
+from cw_tui.core.units import amount, counted, money, span
 
 
 class Spent(NamedTuple):
     rounds: int = 0
     seconds: float = 0
     cost_usd: float = 0
+    tokens: int = 0
 
     @classmethod
     def from_status(cls, budget: Mapping[str, Any]) -> Spent:
         return cls._make(budget.get(measure) or 0 for measure in cls._fields)
 
     def against(self, limit: Limit) -> float:
-        amount: float = getattr(self, limit.measure)
-        return amount
+        used: float = getattr(self, limit.measure)
+        return used
 
     def plus(self, more: Spent) -> Spent:
         return Spent._make(map(sum, zip(self, more, strict=True)))
 
     def minus(self, less: Spent) -> Spent:
-        return self.plus(Spent._make(-amount for amount in less))
+        return self.plus(Spent._make(-used for used in less))
 
 
 class Limit(NamedTuple):
@@ -57,10 +58,15 @@ def _out_of_money(used: float, most: float) -> str:
     return f"{money(used)} is spent, and the cap is {money(most)}."
 
 
+def _out_of_tokens(used: float, most: float) -> str:
+    return f"{used:,.0f} tokens are used, and the limit is {most:,.0f}."
+
+
 ROUNDS = Limit("max_rounds", Stop.MAX_ROUNDS, "rounds", "rounds", "Rounds", str, _out_of_rounds)
 TIME = Limit("max_wall_clock", Stop.MAX_WALL_CLOCK, "seconds", "time", "Working time", span, _out_of_time)
 COST = Limit("max_cost_usd", Stop.MAX_COST, "cost_usd", "cost", "Cost in USD", money, _out_of_money, is_usage=True)
-LIMITS = (ROUNDS, TIME, COST)
+TOKENS = Limit("max_tokens", Stop.MAX_TOKENS, "tokens", "tokens", "Tokens", amount, _out_of_tokens, is_usage=True)
+LIMITS = (ROUNDS, TIME, COST, TOKENS)
 
 LIMIT_SETTINGS = tuple(limit.setting for limit in LIMITS)
 USAGE_LIMITS = tuple(limit for limit in LIMITS if limit.is_usage)
@@ -85,6 +91,11 @@ class Limits(dict[Limit, float]):
     @classmethod
     def from_columns(cls, budget: Mapping[str, Any]) -> Limits:
         return cls.from_settings({limit.setting: budget.get(limit.column) for limit in LIMITS})
+
+    @property
+    def shown(self) -> list[Limit]:
+        """Tokens are worth the room only where they are limited."""
+        return [limit for limit in LIMITS if limit in self or limit is not TOKENS]
 
     def is_reached(self, limit: Limit, spent: Spent) -> bool:
         return limit in self and round(spent.against(limit), 9) >= self[limit]

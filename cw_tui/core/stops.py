@@ -16,7 +16,9 @@ class Stop(StrEnum):
     BLOCKED = "blocked"
     STALLED = "stalled"
     MAX_COST = "max-cost"
+    MAX_TOKENS = "max-tokens"
     MAX_WALL_CLOCK = "max-wall-clock"
+    FINISH_BY = "finish-by"
     MAX_ROUNDS = "max-rounds"
     STOPPED = "stopped"
     DONE = "done"
@@ -49,7 +51,9 @@ _STOPS = {
     Stop.BLOCKED: (14, "The agent says that it is blocked.", "Remove the obstacle, or answer with `cw whip`."),
     Stop.STALLED: (13, "Several rounds changed nothing.", "Split the task, or give a hint with `cw whip`."),
     Stop.MAX_COST: (12, "The cost cap is reached.", "Raise `guard.max_cost_usd`."),
+    Stop.MAX_TOKENS: (12, "The token limit is reached.", "Raise `guard.max_tokens`."),
     Stop.MAX_WALL_CLOCK: (11, "The time limit is reached.", "Raise `guard.max_wall_clock`."),
+    Stop.FINISH_BY: (11, "The time of `guard.finish_by` or `--until` has come.", "What is unfinished is kept."),
     Stop.MAX_ROUNDS: (10, "All rounds are used.", "Allow more rounds."),
     Stop.STOPPED: (16, "The owner stopped the run.", ""),
     Stop.DONE: (0, "The work is done.", "Review the changes and commit them."),

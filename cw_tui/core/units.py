@@ -22,6 +22,14 @@ def money(usd: float | None) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"
 
 
+def amount(number: float) -> str:
+    """Such as 950, 12.3k or 4M. It rounds down, so that a limit is never shown as reached before it is."""
+    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if number >= size:
+            return f"{number * 10 // size / 10:g}{letter}"
+    return f"{number:g}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 

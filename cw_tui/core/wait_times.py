@@ -19,8 +19,14 @@ def next_opening(now: datetime, start: str, end: str) -> datetime | None:
     length = (closes - opens) % MINUTES_IN_A_DAY
     if is_always_open or since_opening < length:
         return None
-    until_opening = timedelta(minutes=(opens - minute) % MINUTES_IN_A_DAY)
-    return now.replace(second=0, microsecond=0) + until_opening
+    return next_time(now, start)
+
+
+def next_time(now: datetime, time_of_day: str) -> datetime:
+    """When the clock next shows that time. In that very minute, it is tomorrow."""
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    today = midnight + timedelta(minutes=_minute_of_day(time_of_day))
+    return today if today > now else today + timedelta(days=1)
 
 
 def backoff(first: float, failures: int, *, longest: float = LONGEST_BACKOFF) -> float:

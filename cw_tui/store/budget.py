@@ -12,6 +12,9 @@ class BudgetColumns(TypedDict):
     max_rounds: int | None
     max_seconds: float | None
     max_cost_usd: float | None
+    tokens: int
+    max_tokens: int | None
+    finish_at: float | None
 
 
 class BudgetStatus(TypedDict):
@@ -24,6 +27,10 @@ class BudgetStatus(TypedDict):
     """What is known of it; None if nothing is."""
     cost_is_partial: bool
     max_cost_usd: float | None
+    tokens: int
+    max_tokens: int | None
+    finish_at: float | None
+    """When `guard.finish_by` is due, while the run goes on."""
 
 
 NO_BUDGET: BudgetStatus = {
@@ -35,6 +42,9 @@ NO_BUDGET: BudgetStatus = {
     "cost_usd": None,
     "cost_is_partial": False,
     "max_cost_usd": None,
+    "tokens": 0,
+    "max_tokens": None,
+    "finish_at": None,
 }
 
 
@@ -51,4 +61,7 @@ def budget_status(run: BudgetColumns, *, alive: bool, is_partial: bool) -> Budge
         "cost_usd": None if is_unknown else round(run["cost_usd"], 6),
         "cost_is_partial": is_partial,
         "max_cost_usd": run["max_cost_usd"],
+        "tokens": run["tokens"],
+        "max_tokens": run["max_tokens"],
+        "finish_at": run["finish_at"] if alive else None,
     }

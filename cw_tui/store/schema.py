@@ -218,8 +218,20 @@ CREATE TABLE tasks (
 )
 """
 
+_LEFT_ALONE = """
+ALTER TABLE runs ADD COLUMN tokens INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN max_tokens INTEGER;
+ALTER TABLE runs ADD COLUMN finish_at REAL;
+ALTER TABLE runs ADD COLUMN waiting_until REAL;
+CREATE TABLE reply_topic (id INTEGER PRIMARY KEY CHECK (id = 1), record TEXT NOT NULL);
+UPDATE runs SET tokens = (
+    SELECT coalesce(sum(json_extract(progress, '$.tokens')), 0) FROM assignments
+    WHERE run = runs.id AND key IN (SELECT name FROM workers WHERE run = runs.id)
+)
+"""
+
 # The store's version is the number of these that it has had.
-MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS, _ASSIGNMENTS, _TASKS]
+MIGRATIONS = [_RUNS + _ROOMS, _BACKUPS, _ASSIGNMENTS, _TASKS, _LEFT_ALONE]
 
 # What must change when the project's folder moves.
 PATH_COLUMNS = ("source", "plan_flag", "pause_file", "report_file")

@@ -34,7 +34,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--text", metavar="MSG", help="what to say to an idle agent, in place of cw's own nudge")
     add_start_flags(parser)
     file_flags = ("--report", "--journal-dir", "--state-file")
-    add_overrides(parser, "--adapter", "--session", "--dry-run", "--auto-approve", "--no-work-window", *file_flags)
+    add_overrides(
+        parser,
+        "--adapter",
+        "--session",
+        "--dry-run",
+        "--auto-approve",
+        "--no-work-window",
+        "--until",
+        "--sandbox",
+        *file_flags,
+    )
 
 
 def main(args: argparse.Namespace) -> int:

@@ -80,6 +80,16 @@ def used_of_most(budget: BudgetStatus, limit: Limit) -> str:
     return used(budget, limit) if most is None else f"{used(budget, limit)}/{limit.format(most)}"
 
 
+def figures(budget: BudgetStatus) -> list[str]:
+    words = [f"{limit.word} {used_of_most(budget, limit)}" for limit in Limits.from_columns(budget).shown]
+    return [*words, *filter(None, [until(budget)])]
+
+
+def until(budget: BudgetStatus) -> str:
+    moment = budget["finish_at"]
+    return time.strftime("until %H:%M", time.localtime(moment)) if moment else ""
+
+
 def cost(budget: BudgetStatus) -> str:
     amount = money(budget["cost_usd"])
     is_lower_bound = budget["cost_is_partial"] and budget["cost_usd"] is not None

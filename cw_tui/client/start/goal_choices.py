@@ -12,8 +12,8 @@ from adapters.errors import Problem
 from cw_tui.client.start.verify_choice import choose_commands
 from cw_tui.config.files import read_settings
 from cw_tui.config.loading import LoadedSettings, from_raw, module_in
-from cw_tui.config.settings import AgentEntry
-from cw_tui.core.units import counted, money, shortened, span
+from cw_tui.config.settings import AgentEntry, GuardSettings
+from cw_tui.core.units import amount, counted, money, shortened, span
 from cw_tui.engine.assignment.workplace import home_folder
 from cw_tui.engine.worker.adapter_context import planned_rights
 from cw_tui.engine.worker.choosing import choose_adapter
@@ -105,10 +105,16 @@ def describe_guards(given: GivenSettings, final: LoadedSettings) -> GoalChoice:
     limits.append(span(guard.max_wall_clock) if guard.max_wall_clock else "no time limit")
     if guard.max_cost_usd is not None:
         limits.append(money(guard.max_cost_usd))
+    limits += subscription_limits(guard)
     limits.append(f"stall after {guard.max_stall_rounds}")
     limits.append(f"{final.settings.judge.kind} judge")
     reason = given.reason_for("guard", "max_rounds")
     return GoalChoice("guards", ", ".join(limits), f"rounds: {reason}" if reason else "the defaults")
+
+
+def subscription_limits(guard: GuardSettings) -> list[str]:
+    tokens = [f"{amount(guard.max_tokens)} tokens"] if guard.max_tokens else []
+    return [*tokens, f"until {guard.finish_by}"] if guard.finish_by else tokens
 
 
 def describe_rights(given: GivenSettings, final: LoadedSettings) -> list[GoalChoice]:

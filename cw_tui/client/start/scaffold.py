@@ -49,6 +49,7 @@ adapter = {adapter}  # `cw adapters` lists them
 max_rounds = 24
 max_wall_clock = "10h"
 # max_cost_usd = 10
+# finish_by = "07:30"  # no whip after this time
 # work_window = {{ from = "23:00", to = "08:00" }}  # whip only between these times
 """
 # What an adapter cannot start without.

@@ -17,7 +17,8 @@ def spent_by(status: Status, agent: str | None) -> Mapping[str, Any]:
     if agent is None:
         return status["budget"]
     card = choose_card(status, agent)
-    return {"rounds": card["round"], "seconds": status["budget"]["seconds"], "cost_usd": card["cost_usd"]}
+    seconds = status["budget"]["seconds"]
+    return {"rounds": card["round"], "seconds": seconds, "cost_usd": card["cost_usd"], "tokens": card["tokens"]}
 
 
 def require_room(status: Status, agent: str | None, changes: Mapping[str, Any]) -> None:

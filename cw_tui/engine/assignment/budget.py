@@ -6,8 +6,10 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from cw_tui.core.guards import LIMITS, TIME, Limit, Limits, Spent
+from cw_tui.core.wait_times import next_time
 from cw_tui.store.database import Store
 from cw_tui.store.runs import get_run, update_run
 
@@ -16,12 +18,16 @@ HEARTBEAT_SECONDS = 10
 
 
 class Budget:
-    def __init__(self, store: Store, run: int, limits: Limits, on_time_up: Callable[[], None]) -> None:
+    def __init__(
+        self, store: Store, run: int, limits: Limits, finish_by: str | None, on_time_up: Callable[[], None]
+    ) -> None:
         self._store = store
         self._run = run
+        self._finish_by = finish_by
         self._on_time_up = on_time_up
         stored = get_run(store, run)
-        self._booked = Spent(rounds=stored["rounds"], seconds=stored["worked_seconds"], cost_usd=stored["cost_usd"])
+        self._booked = Spent(stored["rounds"], stored["worked_seconds"], stored["cost_usd"], stored["tokens"])
+        self._opened_at: float | None = time.time()
         # Monotonic, so that neither a clock jump nor a suspended laptop counts.
         self._running_since: float | None = None
         self._working: set[str] = set()
@@ -42,12 +48,22 @@ class Budget:
         self._save(**{limit.column: limits.get(limit) for limit in LIMITS})
         self._schedule_tick()
 
+    def set_ended(self, *, has_ended: bool) -> None:
+        """Whoever continues a run that has ended means the next such time of day, not one that has passed."""
+        self._opened_at = None if has_ended else self._opened_at or time.time()
+        self._save(finish_at=self.finish_at(self._finish_by))
+
+    def finish_at(self, finish_by: str | None) -> float | None:
+        if finish_by is None or self._opened_at is None:
+            return None
+        return next_time(datetime.fromtimestamp(self._opened_at), finish_by).timestamp()
+
     @contextmanager
     def booking(self, spent: Spent) -> Iterator[None]:
         """The transaction in which to store what is paid for."""
         self._booked = self._booked.plus(spent)
         with self._store.transaction():
-            self._save(rounds=self._booked.rounds, cost_usd=self._booked.cost_usd)
+            self._save(rounds=self._booked.rounds, cost_usd=self._booked.cost_usd, tokens=self._booked.tokens)
             yield
 
     def set_working(self, worker: str, *, is_working: bool) -> None:

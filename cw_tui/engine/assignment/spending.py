@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cw_tui.core.endings import Ending, Scope
-from cw_tui.core.guards import COST, TIME, USAGE_LIMITS, Limit, Limits, Spent
+from cw_tui.core.guards import COST, TIME, TOKENS, USAGE_LIMITS, Limit, Limits, Spent
+from cw_tui.core.stops import Stop
 from cw_tui.engine.assignment.budget import Budget
 from cw_tui.engine.assignment.progress import Progress
+
+_UNREPORTED = {
+    COST: "A cost was not reported, so the cap can no longer be enforced. Set [prices].",
+    TOKENS: "Tokens were not reported, so guard.max_tokens can no longer be enforced. Use another limit.",
+}
 
 
 @dataclass
@@ -17,6 +25,7 @@ class Spending:
     budget: Budget
     limits: Limits
     save: Callable[[], None]
+    finish_by: str | None = None
     counted_from: Spent = field(default_factory=Spent)
     """What was spent before its limits began to count."""
     of_worker: Spending | None = None
@@ -27,7 +36,8 @@ class Spending:
     @property
     def total(self) -> Spent:
         """The clock is the run's."""
-        return Spent(rounds=self.progress.round, seconds=self.budget.spent.seconds, cost_usd=self.progress.cost_usd)
+        progress = self.progress
+        return Spent(progress.round, self.budget.spent.seconds, progress.cost_usd, progress.tokens)
 
     @property
     def spent(self) -> Spent:
@@ -40,15 +50,17 @@ class Spending:
             account.progress.round += rounds
         self._book(Spent(rounds=rounds))
 
-    def spend(self, cost_usd: float | None, tokens: int = 0) -> None:
-        """None is a cost that is not known."""
+    def spend(self, cost_usd: float | None, tokens: int | None = None) -> None:
+        """None is what is not known."""
         for account in self._accounts:
-            account.progress.tokens += tokens
+            account.progress.tokens += tokens or 0
             account.progress.cost_usd += cost_usd or 0
             account.progress.cost_unknown |= cost_usd is None
         if cost_usd is None:
             self.unreported.add(COST)
-        self._book(Spent(cost_usd=cost_usd or 0))
+        if tokens is None:
+            self.unreported.add(TOKENS)
+        self._book(Spent(cost_usd=cost_usd or 0, tokens=tokens or 0))
 
     def has_limit(self, limit: Limit) -> bool:
         return limit in self.budget.limits or any(limit in account.limits for account in self._accounts)
@@ -71,10 +83,22 @@ class Spending:
         left = [account.limits[TIME] - account.spent.seconds for account in self._accounts if TIME in account.limits]
         return min(left, default=None)
 
+    @property
+    def seconds_to_finish(self) -> float:
+        """Until `finish_by`, after which they are negative."""
+        return (self.budget.finish_at(self.finish_by) or math.inf) - time.time()
+
     def limit_reached(self) -> Ending | None:
+        return self._budget_ending() or self.finish_reached()
+
+    def finish_reached(self) -> Ending | None:
+        if self.seconds_to_finish > 0:
+            return None
+        return Ending(Scope.RUN, Stop.FINISH_BY, f"It is past {self.finish_by}, so no more whips are sent.")
+
+    def _budget_ending(self) -> Ending | None:
         for limit in filter(self.has_limit, self.unreported):
-            detail = f"A {limit.word} was not reported, so the cap can no longer be enforced. Set [prices]."
-            return Ending(Scope.WORKER, limit.stop, detail)
+            return Ending(Scope.WORKER, limit.stop, _UNREPORTED[limit])
         shared = _ending_at(self.budget.limits, self.budget.spent, Scope.RUN)
         own = _ending_at(self.limits, self.spent, Scope.ASSIGNMENT)
         if self.of_worker is None:

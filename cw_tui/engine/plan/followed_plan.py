@@ -10,13 +10,14 @@ from adapters.agents.contract import Watcher
 from adapters.errors import Problem
 from adapters.git.checkpoints import Checkpoints
 from adapters.text import one_line
-from cw_tui.config.plan_file import read_plan
+from cw_tui.config.plan_file import path_for_agent, read_plan
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.plan.contract import as_agreed
 from cw_tui.core.plan.plan import Plan
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.baseline import is_measured
 from cw_tui.engine.output.generated import GeneratedFiles
+from cw_tui.engine.plan.editable_copy import EditableCopy
 from cw_tui.engine.plan.missing_plan import PlanFinder
 from cw_tui.store import ledger
 
@@ -75,6 +76,18 @@ class FollowedPlan:
             warning = f"{found.name} was deleted, and no commit holds it, so cw has written it again."
             self._assignment.journal.note("warning", warning)
 
+    def take_edits_of_copy(self) -> None:
+        """Call it between turns, like `hand_out_copy`."""
+        copy = self._editable_copy()
+        is_copy_of_this_run = self._assignment.baseline is not None
+        if copy and is_copy_of_this_run:
+            copy.take_edits()
+
+    def hand_out_copy(self) -> None:
+        copy = self._editable_copy()
+        if copy:
+            copy.hand_out()
+
     def notice_edit(self) -> None:
         try:
             text, plan = read_plan(self.path)
@@ -100,6 +113,12 @@ class FollowedPlan:
     def close(self) -> None:
         for unwatch in self._unwatch:
             unwatch()
+
+    def _editable_copy(self) -> EditableCopy | None:
+        path = path_for_agent(self.path, self._cwd, self._assignment.worker)
+        if path == self.path:
+            return None
+        return EditableCopy(self.path, path, self._assignment.state_dir / "plan-handed-out.md")
 
     def _expected_path(self) -> Path:
         return self._assignment.progress.plan_path(self._cwd, self._assignment.settings.plan)

@@ -138,7 +138,9 @@ class PlanRounds:
         await self._snapshots.before_round()
         async with self._one_at_a_time:
             await self._plan.find()
+            self._plan.take_edits_of_copy()
             await self._edits.pass_on_to_worktree()
+            self._plan.hand_out_copy()
             if self._last and await self._still_stands(self._last, given.observation):
                 return self._last.result.verdict
             self._display.show(Activity("verifying"))
@@ -154,6 +156,9 @@ class PlanRounds:
         text = self._whips.whip(verdict, findings, self._assignment.progress)
         note_heard_tasks(self._assignment.progress.trail, findings.facts.plan)
         return text
+
+    async def has_changed_files(self) -> bool:
+        return await self._snapshots.has_changed_files()
 
     def brief(self) -> str:
         return self._whips.briefing(parse_plan(self._plan.text or "")).text

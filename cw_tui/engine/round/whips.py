@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from dataclasses import replace
 
+from cw_tui.config.plan_file import path_for_agent
 from cw_tui.config.settings import AgentEntry, WhipSettings
 from cw_tui.core.judging.verdict import Verdict
 from cw_tui.core.masking.mask import Mask, masked
@@ -25,8 +26,8 @@ class WhipWriter:
 
     def briefing(self, plan: Plan) -> Briefing:
         """For an agent that has not heard of the job yet."""
-        path = self._plan.path
         cwd = self._workplace.cwd.resolve()
+        path = path_for_agent(self._plan.path, cwd, self._settings.name)
         if path.is_relative_to(cwd):
             path = path.relative_to(cwd)
         commands = [self._as_typed_there(command) for command in dict.fromkeys(self._settings.evidence.verify)]

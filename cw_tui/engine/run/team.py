@@ -70,7 +70,7 @@ class Team:
         self.copies = Copies(store, opening.run, self._copy_targets(), generated, self.secrets)
         self.journal = Journal(store, opening.run, self.secrets)
         self.journal.listeners.append(lambda event: self.copies.touch(event["agent"]))
-        self.budget = Budget(store, opening.run, shared_limits(loaded), self._wake_all)
+        self.budget = Budget(store, opening.run, shared_limits(loaded), loaded.settings.guard.finish_by, self._wake_all)
         is_backlog = opening.mode == "backlog"
         verifying = VerifyService(most_at_once=checks_at_once(loaded) if is_backlog else len(loaded.agents))
         self._plan_services = PlanServices(
@@ -84,8 +84,9 @@ class Team:
             on_plan_edit=self._plan_edited,
         )
         with store.transaction(durable=False, ring=False):
-            self.assignments = [self._new_assignment(spec) for spec in specs]
-            openers = Openers(self._open_rounds, Connector(watcher, self.assignments, loaded.origin), self.secrets)
+            self.assignments = [self.new_assignment(spec) for spec in specs]
+            self.connector = Connector(watcher, self.assignments, loaded.origin)
+            openers = Openers(self._open_rounds, self.connector, self.secrets)
             self.workers = [self._new_worker(position, openers) for position in range(len(loaded.agents))]
         self.continuing = Continuing([] if is_backlog else self.workers)
         self.backlog = self._new_backlog(verifying, watcher, read_line) if is_backlog else None
@@ -108,7 +109,7 @@ class Team:
         stored = StoredBacklog(self._store, self._opening.run, loaded, self.journal, self.secrets)
         services = CheckServices(self._store.project, loaded, self.secrets, verifying)
         return BacklogRun(
-            stored, services, self.workers, self._new_assignment, self.budget, self.signals, watcher, read_line
+            stored, services, self.workers, self.new_assignment, self.budget, self.signals, watcher, read_line
         )
 
     def _copy_targets(self) -> dict[str | None, CopyTarget]:
@@ -119,7 +120,7 @@ class Team:
                 targets[agent.name] = CopyTarget(self.files_of[agent.name], agent.journal.max_events)
         return targets
 
-    def _new_assignment(self, spec: AssignmentSpec) -> Assignment:
+    def new_assignment(self, spec: AssignmentSpec) -> Assignment:
         journal = WorkerJournal(self.journal, spec.settings.name, spec.settings.notify)
         return Assignment(spec, self._store, self._opening.run, self.budget, journal)
 

@@ -63,8 +63,7 @@ class Supervision:
         return "started"
 
     async def _watch(self) -> AssignmentEvent:
-        dispatcher = await self._held.dispatcher()
-        self._observation = await dispatcher.until_free()
+        self._observation = await self._held.until_free()
         if self._assignment.progress.unjudged:
             cooldown = self._assignment.settings.guard.cooldown
             self._cooldown_ends = time.monotonic() + cooldown

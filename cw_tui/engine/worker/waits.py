@@ -50,6 +50,9 @@ class Waits:
 
     async def rest(self, seconds: float | None = None) -> None:
         """Until something happens, or for so long."""
+        to_finish = self.assignment.spending.seconds_to_finish
+        if 0 < to_finish < FOREVER:
+            seconds = min(to_finish, CLOCK_CHECK_SECONDS, FOREVER if seconds is None else seconds)
         await until_set(self.woken, seconds)
         self.woken.clear()
 
@@ -77,7 +80,9 @@ class Waits:
         return seconds_until(opening.timestamp())
 
     def stop_if_out_of_time(self) -> None:
-        ending = self.assignment.spending.limit_reached() if self.assignment.is_out_of_time else None
+        spending = self.assignment.spending
+        is_past_finish = self.assignment.is_supervised and spending.finish_reached()
+        ending = spending.limit_reached() if self.assignment.is_out_of_time or is_past_finish else None
         if ending:
             raise Ended(*ending)
 

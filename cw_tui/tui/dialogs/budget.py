@@ -118,4 +118,4 @@ def _stored_settings(view: ViewState) -> LoadedSettings:
 def _as_typed(limit: Limit, most: float | None) -> str:
     if limit is TIME:
         return span(most) if most else ""
-    return "" if most is None else f"{most:.10g}"
+    return "" if most is None else f"{most:.16g}"

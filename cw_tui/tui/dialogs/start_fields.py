@@ -46,6 +46,7 @@ class StartMode(StrEnum):
 
 
 NUDGE_COUNTS = ("10", "30", "100")
+FINISH_HELP = "No whip is sent after this time of day, such as 07:30."
 WINDOW_HELP = "Whip only between these: 23:00-08:00."
 JUDGE_HELP = "rule and chain go by the evidence. llm sends plan and answers to a model service. human asks you."
 # The time window is a table in the settings, but one field here.
@@ -87,6 +88,8 @@ class StartFields(VerticalScroll, can_focus=False):
             self._rounds,
             self._field("Working time", "guard.max_wall_clock"),
             self._field("Cost in USD", "guard.max_cost_usd", "The most that agents and judge may spend together."),
+            self._field("Tokens", "guard.max_tokens"),
+            self._field("Finish by", "guard.finish_by", FINISH_HELP),
             stall_limit,
             self._field("Cooldown", "guard.cooldown"),
             self._field("Time window", "guard.work_window", WINDOW_HELP, TimeWindowField),
@@ -212,6 +215,8 @@ class StartFields(VerticalScroll, can_focus=False):
         return [
             self._backlog_field("Cost in USD", "guard.max_cost_usd", "The most that the whole run may spend."),
             self._backlog_field("Working time", "guard.max_wall_clock"),
+            self._backlog_field("Finish by", "guard.finish_by", FINISH_HELP),
+            self._backlog_field("Tokens", "guard.max_tokens"),
             rounds,
             self._backlog_field("Rounds a task", "backlog.max_rounds"),
             task_time,

@@ -10,6 +10,7 @@ from adapters.agents.testing.driver import whip
 from tests.adapters.agents.actions import until_doing
 from tests.adapters.agents.claude_and_codex.driving import driving, held, open_agent
 from tests.adapters.agents.claude_and_codex.job import ends, until_card_says
+from tests.lab.actor import job
 from tests.lab.waiting import until
 
 pytestmark = pytest.mark.programs("tmux")
@@ -185,3 +186,24 @@ async def test_a_missing_or_wrong_pane_names_the_remedy(box, terminal):
     with pytest.raises(NoSession, match='no tmux pane "nowhere:3"'):
         async with driving(box, "tmux", **at(terminal, pane="nowhere:3")):
             pass
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "known", "other", "question"),
+    [
+        ("claude", ".claude/.claude.json", "hasTrustDialogAccepted", "other", "Trust this folder?"),
+        ("claude", ".claude/.claude.json", '"dummy"', '"other"', "use this API key?"),
+        ("codex", ".codex/config.toml", '[projects."', '[projects."/other', "Trust this folder?"),
+    ],
+)
+@pytest.mark.programs("claude", "codex")
+def test_an_agent_that_opens_with_a_dialog_alerts_its_owner_and_gets_no_key(box, name, file, known, other, question):
+    model = box.real_agent(name, [{"say": "Hello."}])
+    settings = box.home / file
+    settings.write_text(settings.read_text().replace(known, other))
+    box.sh("git init -q .")
+    terminal = box.tmux("env", name, size=(100, 30))
+    terminal.until(question)
+    job(box, agent={"adapter": "tmux", "options": at(terminal)["options"]}, guard={"wait_for_human": "1s"})
+    box.cw("run", expect=15)
+    assert question in box.agent()["detail"] and question in terminal.screen() and model.prompts == []

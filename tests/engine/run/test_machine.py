@@ -2,37 +2,17 @@
 
 import json
 import shutil
-import sys
-import time
-from datetime import datetime
-from pathlib import Path
 
 import psutil
 import pytest
 
 from cw_tui.store.project import Project
 from tests.lab.actor import HONEST, PLAN, job
+from tests.lab.afflicted import Clock, afflicted
 from tests.lab.receiver import Receiver
 from tests.lab.waiting import until
 
 HELD = ["hold; finish paint", "finish sweep"]
-
-
-def afflicted(box, fault, *words, argument="-"):
-    return box.start(sys.executable, Path(__file__).with_name("afflicted_cw.py"), fault, argument, *words)
-
-
-class Clock:
-    def __init__(self, box):
-        self.file = box.root / "offset"
-        self.move(0)
-
-    def move(self, seconds):
-        self.file.with_suffix(".new").write_text(str(seconds))
-        self.file.with_suffix(".new").replace(self.file)
-
-    def set(self, moment):
-        self.move(datetime.fromisoformat(moment).timestamp() - time.time())
 
 
 def test_a_full_disk_ends_the_engine_with_a_message_and_loses_no_whip(box):

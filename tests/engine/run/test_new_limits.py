@@ -11,7 +11,7 @@ from cw_tui.engine.run.new_limits import checked_limits
 from cw_tui.store.project import Project
 from tests.lab.actor import Actor, crew
 
-SPENT = {"rounds": 3, "seconds": 120.0, "cost_usd": 0.5}
+SPENT = {"rounds": 3, "seconds": 120.0, "cost_usd": 0.5, "tokens": 2200}
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,7 @@ SPENT = {"rounds": 3, "seconds": 120.0, "cost_usd": 0.5}
         ("max_rounds", [0, 2, 3, -1, 3.5, math.nan, math.inf, True, "many", None], "3"),
         ("max_wall_clock", [0, "0", "0s", "1m", "2m", "-5m", "nan", math.inf, 90], "2m"),
         ("max_cost_usd", [0, 0.49, 0.5, -1, math.nan, math.inf, "free"], "$0.50"),
+        ("max_tokens", [0, 2200, -1, 2200.5, math.inf, "many"], "2.2k"),
     ],
 )
 def test_a_refusal_says_what_is_spent_and_how_to_stop(setting, values, spent):

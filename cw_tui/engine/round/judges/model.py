@@ -19,8 +19,8 @@ LONGEST_RETRY_WAIT = 120
 # A reasoning model's thoughts count against the limit. The second try gets this many times the default.
 ROOM_FOR_THOUGHTS = 16
 
-Spend = Callable[[float | None, int], None]
-"""Books a cost (None if unknown) and tokens."""
+Spend = Callable[[float | None, int | None], None]
+"""Books a cost and tokens, each None if unknown."""
 
 
 class ModelJudge:
@@ -69,7 +69,7 @@ class ModelJudge:
         if reply.usage:
             self._spend(self.tariff.cost_of(reply.usage), tokens_of(reply.usage))
         else:
-            self._spend(self.tariff.turn, 0)
+            self._spend(self.tariff.turn, None)
         return reply
 
     def _verdict_on_error(self, error: ModelError) -> Verdict:
