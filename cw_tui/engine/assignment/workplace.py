@@ -16,6 +16,7 @@ from cw_tui.config.plan_file import plan_path
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.output.report_file import is_a_report
+from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
@@ -35,6 +36,13 @@ class Workplace:
     """Turns the paths of the owner's checkout in a text to those of this folder."""
     warnings: Sequence[str] = ()
     before_each_check: Callable[[], Awaitable[None]] | None = None
+    workspace: Workspace | None = None
+    """Set if it is a copy of the project."""
+
+    @property
+    def area(self) -> Area:
+        home = Area(self.cwd)
+        return self.workspace.area_from(home) if self.workspace else home
 
     @property
     def branch(self) -> str | None:
@@ -103,6 +111,7 @@ def _in_worktree(worktree: Worktree, workspace: Workspace) -> Workplace:
         workspace.relocation.in_command,
         worktree.warnings,
         partial(stage_with_owners_paths, workspace),
+        workspace,
     )
 
 

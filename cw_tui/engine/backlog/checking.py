@@ -131,7 +131,13 @@ class CheckingWorkspace:
         variables = {"CW_TASK": self.task_id, "CW_WORKER": str(self._position + 1), "CW_PORT": str(self._port)}
         files = self.files
         env = self._without_hard_links() | files.env | variables
-        return Workplace(files.cwd, env=env, relocated=files.relocation.in_command, warnings=files.warnings)
+        return Workplace(
+            files.cwd,
+            env=env,
+            relocated=files.relocation.in_command,
+            warnings=files.warnings,
+            workspace=files.workspace,
+        )
 
     def runner(self, forgiving: Collection[str] = ()) -> CheckRunner:
         marks = self._services.marks(self._services.project, self.settings.name)

@@ -28,6 +28,7 @@ from cw_tui.engine.workspace.setup_inputs import digest_of_inputs
 from cw_tui.engine.workspace.setup_products import SetupProducts
 from cw_tui.engine.workspace.supplies import Supplies
 from cw_tui.engine.workspace.tool_folders import DEPENDENCIES, holds_dependencies, is_cache, is_fixture
+from cw_tui.engine.workspace.workspace import Workspace
 
 __all__ = ["CapturedWork", "CommitWorkspace", "Setup"]
 
@@ -56,6 +57,10 @@ class CommitWorkspace:
         self._checkout: Checkout | None = None
         self._unfilled: list[str] = []
         self._name = os.urandom(8).hex()
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._supplies
 
     @property
     def env(self) -> dict[str, str]:

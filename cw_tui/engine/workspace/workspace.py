@@ -15,6 +15,7 @@ from adapters.git.repository import RepositoryFiles, list_files
 from adapters.git.shared_clones import add_shared_clone, repair_shared_clone
 from adapters.text import one_line
 from cw_tui.core.checks.ecosystems.registry import SETTINGS_AND_MANIFESTS
+from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.workspace.binaries import is_compiled
 from cw_tui.engine.workspace.concurrency import in_a_thread
 from cw_tui.engine.workspace.copy_paths import CopyPaths
@@ -88,6 +89,10 @@ class Workspace:
         if self._layout.venv:
             env["VIRTUAL_ENV"] = self._layout.venv
         return {**self.original.env, **self.relocation.environment(env, self.cwd)}
+
+    def area_from(self, original: Area) -> Area:
+        root = self.root if self.top.is_relative_to(self.root) else self.top
+        return Area(root, (*original.sources, self.original.top), (*original.relocations, self.relocation.in_text))
 
     @property
     def unreadable(self) -> list[Path]:

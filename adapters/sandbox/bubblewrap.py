@@ -1,0 +1,131 @@
+"""Turning a confinement and a command into a command line of bubblewrap."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from adapters.sandbox.confinement import Access, Confinement
+from adapters.sandbox.sockets import sockets_in_use
+
+_EMPTY_FILE = str(Path(__file__).with_name("empty"))
+_LANDLOCK = Path(__file__).with_name("landlock.py")
+_EMPTIED = (Access.HIDDEN, Access.PRIVATE)
+
+_ISOLATION = (
+    *("--unshare-user", "--unshare-ipc"),
+    "--unshare-pid",  # /proc shows another process's environment and files
+    "--new-session",  # or it could type into the terminal
+    *("--cap-drop", "ALL"),  # or root could undo the mounts
+    *("--ro-bind", "/", "/"),
+    *("--dev", "/dev"),
+    *("--proc", "/proc"),
+    *("--unsetenv", "TMUX"),
+    *("--unsetenv", "TMUX_PANE"),
+    *("--unsetenv", "DBUS_SESSION_BUS_ADDRESS"),
+)
+
+
+def find_bubblewrap() -> str | None:
+    """The system's comes first, since PATH may begin with a folder of the project, which a command can write."""
+    return shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
+
+
+def confined(confinement: Confinement, argv: Sequence[str], extra: Sequence[str] = ()) -> list[str]:
+    """Call it just before the start, since it looks at the disk. The command keeps its folder and environment.
+
+    `extra` are further mounts, in bubblewrap's own arguments. What is hidden inside those stays hidden.
+    The command outlives the process that starts it. If a signal ends it, the exit code is 128 plus the signal's number.
+    """
+    mounts = Mounts(confinement)
+    network = [] if confinement.network else ["--unshare-net"]
+    python = os.path.realpath(sys.executable)
+    open_sockets = ["/"] if confinement.may_nest else mounts.open_sockets()
+    landlock = [python, "-I", "-S", str(_LANDLOCK), *open_sockets, "--"]
+    return [find_bubblewrap() or "bwrap", *_ISOLATION, *network, *mounts.arguments(extra), "--", *landlock, *argv]
+
+
+class Mounts:
+    """A confinement's rules by real path, as the disk is now."""
+
+    def __init__(self, confinement: Confinement) -> None:
+        self._access: dict[str, Access] = {}
+        self._links: dict[str, str] = {}
+        for path, access in confinement.rules:
+            if os.path.exists(path):
+                self._add(path, access)
+
+    def access_to(self, real_path: str) -> Access:
+        for path in (real_path, *_parents(real_path)):
+            if path in self._access:
+                return self._access[path]
+        return Access.READ_ONLY
+
+    def open_sockets(self) -> list[str]:
+        writable = [path for path, access in self._access.items() if access is Access.WRITABLE]
+        return [path for path in writable if Path(path).is_socket()]
+
+    def arguments(self, extra: Sequence[str]) -> list[str]:
+        mounts = {path: access for path, access in self._access.items() if self._changes_anything(path, access)}
+        mounts |= dict.fromkeys(self._sockets_to_hide(), Access.HIDDEN)
+        mounts |= dict.fromkeys(self._renamable_parents(mounts), Access.WRITABLE)
+        hidden = {path for path, access in mounts.items() if access is Access.HIDDEN}
+        holds_a_mount = {parent for path in [*mounts, *filter(os.path.isabs, extra)] for parent in _parents(path)}
+        last = hidden - holds_a_mount - set(extra)
+        arguments = []
+        for path in sorted(mounts.keys() - last):  # a folder comes before what is in it
+            arguments += _mount(path, mounts[path])
+        arguments += extra
+        for path in sorted(last):
+            arguments += _mount(path, Access.HIDDEN)
+        for link, target in self._links.items():
+            if link not in mounts and self.access_to(link) in _EMPTIED:
+                arguments += ["--symlink", target, link]
+        for path in filter(os.path.isdir, sorted(hidden - set(extra))):
+            arguments += ["--remount-ro", path]
+        return arguments
+
+    def _add(self, path: Path, access: Access) -> None:
+        real_path = os.path.realpath(path)
+        self._access[real_path] = access
+        if access in _EMPTIED or real_path == str(path):
+            return
+        for step in (path, *path.parents):
+            if step.is_symlink():
+                self._links[os.path.join(os.path.realpath(step.parent), step.name)] = os.path.realpath(step)
+
+    def _changes_anything(self, path: str, access: Access) -> bool:
+        around = self.access_to(os.path.dirname(path))
+        if access is Access.HIDDEN:
+            return around not in _EMPTIED
+        return access is Access.PRIVATE or access is not around
+
+    def _sockets_to_hide(self) -> list[str]:
+        """A read-only mount does not stop anybody from connecting."""
+        named = self.open_sockets()
+        return [path for path in sockets_in_use() if self.access_to(path) not in _EMPTIED and path not in named]
+
+    def _renamable_parents(self, mounts: dict[str, Access]) -> list[str]:
+        """A command could rename the folder above a protected file, and make a new one. A mount cannot be renamed."""
+        protected = [path for path, access in mounts.items() if access is not Access.WRITABLE]
+        parents = {parent for path in protected for parent in _parents(path)}
+        return [parent for parent in parents if parent not in mounts and self.access_to(parent) is Access.WRITABLE]
+
+
+def _mount(path: str, access: Access) -> list[str]:
+    if access is Access.WRITABLE:
+        return ["--dev-bind-try" if path.startswith("/dev/") else "--bind-try", path, path]
+    if access is Access.READ_ONLY:
+        return ["--ro-bind-try", path, path]
+    if os.path.isdir(path):
+        return ["--tmpfs", path]
+    return ["--ro-bind", _EMPTY_FILE, path]
+
+
+def _parents(path: str) -> Iterator[str]:
+    while (parent := os.path.dirname(path)) != path:
+        path = parent
+        yield path

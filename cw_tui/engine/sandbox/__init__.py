@@ -1,0 +1,1 @@
+"""What the sandbox allows in a run."""
