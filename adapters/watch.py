@@ -7,16 +7,18 @@ import contextlib
 import itertools
 import logging
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from watchfiles import Change, awatch
+if TYPE_CHECKING:
+    from adapters.inotify import Inotify
 
 log = logging.getLogger(__name__)
 
-# watchfiles looks at its queue this often. At 10 ms that alone costs 0.7 % of a core.
+# Changes are gathered for this long. watchfiles also wakes this often, which at 10 ms would cost 0.7 % of a core.
 STEP_MS = 25
 POLL_MS = 100
 
@@ -28,12 +30,13 @@ class FileWatcher:
     watches the nearest one above. Whenever the set of folders changes, every listener is called.
     """
 
-    def __init__(self, step_ms: int = STEP_MS) -> None:
-        self._step_ms = step_ms
+    def __init__(self) -> None:
         self._listeners: defaultdict[str, dict[int, Callable[[], None]]] = defaultdict(dict)
         self._keys = itertools.count()
         self._folders_changed = asyncio.Event()
+        self._rescan_paths: set[str] = set()
         self._is_polling: bool | None = None
+        self._inotify: Inotify | None = None
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(self._run())
@@ -44,6 +47,7 @@ class FileWatcher:
         self._task.cancel()
         with contextlib.suppress(asyncio.CancelledError):
             await self._task
+        self._close_inotify()
 
     def watch(self, paths: Sequence[Path], changed: Callable[[], None]) -> Callable[[], None]:
         key = next(self._keys)
@@ -67,27 +71,44 @@ class FileWatcher:
     async def _run(self) -> None:
         while True:
             self._folders_changed.clear()
-            folders, rescan_paths = self._folders()
+            folders, self._rescan_paths = self._folders()
             if not folders:
                 await self._folders_changed.wait()
                 continue
-            # Runs once awatch has set its watches and waits, so no change falls into the gap.
+            # Runs once the watches are set and this task waits, so no change falls into the gap.
             asyncio.get_running_loop().call_soon(self._report, list(self._listeners))
+            follow = self._follow_by_inotify if _has_inotify() and not self._is_polling else self._follow_by_watchfiles
             try:
-                await self._follow(folders, rescan_paths)
+                await follow(folders)
             except FileNotFoundError:
-                await asyncio.sleep(self._step_ms / 1000)
+                await asyncio.sleep(STEP_MS / 1000)
             except Exception as error:  # whatever it is, a watch that ends in silence would stall every agent
                 if not self._is_polling:
                     log.warning("Cannot watch files (%s); polling them instead.", error)
                 self._is_polling = True
+                self._close_inotify()
                 await asyncio.sleep(POLL_MS / 1000)
 
-    async def _follow(self, folders: set[str], rescan_paths: set[str]) -> None:
+    async def _follow_by_inotify(self, folders: set[str]) -> None:
+        from adapters.inotify import Inotify
+
+        self._inotify = self._inotify or Inotify(self._note_changes, STEP_MS / 1000)
+        self._inotify.watch_only(folders)
+        await self._folders_changed.wait()
+        await asyncio.sleep(STEP_MS / 1000)  # a hundred agents that start together share one new look
+
+    def _close_inotify(self) -> None:
+        if self._inotify:
+            self._inotify.close()
+        self._inotify = None
+
+    async def _follow_by_watchfiles(self, folders: set[str]) -> None:
+        from watchfiles import Change, awatch  # three megabytes, which Linux does without
+
         async for changes in awatch(
             *folders,
             watch_filter=None,
-            step=self._step_ms,
+            step=STEP_MS,
             debounce=50,
             recursive=False,
             stop_event=self._folders_changed,
@@ -95,12 +116,15 @@ class FileWatcher:
             poll_delay_ms=POLL_MS,
             ignore_permission_denied=True,
         ):
-            names = []
-            for change, path in changes:
-                if path in rescan_paths and change != Change.modified:
-                    self._folders_changed.set()
-                names += [path, os.path.dirname(path)]
-            self._report(names)
+            modified = {path for change, path in changes if change == Change.modified}
+            came_or_went = {path for change, path in changes if change != Change.modified}
+            self._note_changes(modified, came_or_went)
+
+    def _note_changes(self, modified: set[str], came_or_went: set[str]) -> None:
+        if came_or_went & self._rescan_paths:
+            self._folders_changed.set()
+        paths = modified | came_or_went
+        self._report([*paths, *map(os.path.dirname, paths)])
 
     def _folders(self) -> tuple[set[str], set[str]]:
         """The folders to watch, and the paths whose creation or removal changes that set."""
@@ -130,3 +154,10 @@ class FileWatcher:
             listeners.update(self._listeners.get(name, {}))
         for listener in listeners.values():
             asyncio.get_running_loop().call_soon(listener)
+
+
+def _has_inotify() -> bool:
+    """Under WSL it misses the changes on Windows's disks, and watchfiles polls, as it does on request."""
+    if sys.platform != "linux" or "WATCHFILES_FORCE_POLLING" in os.environ:
+        return False
+    return "microsoft" not in os.uname().release.lower()

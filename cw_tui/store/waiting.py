@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from watchfiles import watch
-
 from cw_tui.store.project import Project
 
 T = TypeVar("T")
@@ -18,6 +16,8 @@ LOOK_ANYWAY_MS = 250
 
 def wait_for(project: Project, condition: Callable[[], T | None], timeout: float | None = None) -> T | None:
     """The condition's first true value, or None after the timeout."""
+    from watchfiles import watch  # the engine and the panel seldom wait
+
     deadline = None if timeout is None else time.monotonic() + timeout
     rings = watch(
         project.client_bell.parent,

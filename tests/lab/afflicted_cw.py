@@ -1,6 +1,7 @@
 """`cw`, with a fault that only this process has: afflicted_cw.py FAULT ARGUMENT WORDS..."""
 
 import ctypes
+import errno
 import os
 import sys
 import time
@@ -20,16 +21,12 @@ def clock(offset_file):
 
 
 def watches(_):
-    import watchfiles.main
+    from inotify_simple import INotify
 
-    real = watchfiles.main.RustNotify
+    def exhausted(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    def exhausted(paths, debug, force_polling, *rest):
-        if not force_polling:
-            raise OSError("OS file watch limit reached.")
-        return real(paths, debug, force_polling, *rest)
-
-    watchfiles.main.RustNotify = exhausted
+    INotify.add_watch = exhausted
 
 
 def portable_python(_):
