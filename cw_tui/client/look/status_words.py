@@ -54,10 +54,17 @@ def run_state(status: Status) -> tuple[str, str]:
     reason = status["stop_reason"]
     if reason:
         return _STOP_GLYPHS.get(reason, NEEDS_YOU), reason
+    if status.get("waiting_until"):  # an older cw on another machine lacks it
+        return NEEDS_YOU, "waiting for you"
     waiting = len(needing_owner(status))
     if waiting:
         return NEEDS_YOU, need_you(waiting)
     return _IDLE_GLYPHS.get(status["status"], RUNNING), status["status"]
+
+
+def wait_for_replies(status: Status) -> str:
+    clock_time = time.strftime("%H:%M", time.localtime(status["waiting_until"]))
+    return f"Waiting until {clock_time} for your answer, here or on the reply topic. No working time is used."
 
 
 def need_you(count: int) -> str:
@@ -112,7 +119,7 @@ def headline(status: Status) -> str:
     if engine_died(status):
         return "`cw run` continues from here"
     waiting = needing_owner(status)
-    if waiting and status["mode"] == "backlog" and status["stop_reason"]:
+    if waiting and status["mode"] == "backlog" and (status["stop_reason"] or status.get("waiting_until")):
         return one_line(why(waiting[0]))  # the others repeat it
     if waiting:
         reasons = [f"{card['name']}: {why(card) or card_state(card)}" for card in waiting]

@@ -232,7 +232,9 @@ class BacklogRun:
 
 
 def _stored_ending(stored: StoredBacklog) -> Ending | None:
-    stop = runs.get_run(stored.store, stored.run)["stop_reason"]
+    run = runs.get_run(stored.store, stored.run)
+    # An engine that was killed while it waited for replies has left the night's outcome, but no stop reason.
+    stop = Stop.NEEDS_HUMAN if run["waiting_until"] else run["stop_reason"]
     return Ending(Scope.RUN, Stop(stop), stored.record.outcome, stored.record.advice) if stop else None
 
 
