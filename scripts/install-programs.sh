@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the real programs that the tests use: Debian packages, and pinned ones under .agents/.
-# Each list in scripts/programs/ holds one package a line: *.apt for Debian, *.npm for npm, *.pip for .venv.
+# Each list in scripts/programs/ holds one package a line: *.apt for Debian, *.conda for conda-forge, *.npm for npm,
+# *.pip for .venv.
 set -eu
 cd "$(dirname "$0")/.."
 listed() { cat scripts/programs/*."$1" 2>/dev/null | grep -v '^#' | sort -u; }
@@ -22,6 +23,20 @@ if [ -n "$missing" ]; then
 fi
 
 [ -z "$(listed pip)" ] || .venv/bin/python -m pip install -q -c constraints.txt $(listed pip)
+
+if [ "$(cat .agents/conda/installed 2>/dev/null)" != "$(listed conda)" ]; then
+    if ! command -v micromamba >/dev/null; then
+        echo "The tests need these from conda-forge:" $(listed conda) >&2
+        echo "Install micromamba (https://mamba.readthedocs.io), and run this again." >&2
+        exit 1
+    fi
+    micromamba create -q -y -p "$PWD/.agents/conda" --override-channels -c conda-forge $(listed conda)
+    mkdir -p .agents/bin
+    for package in $(listed conda); do
+        ln -sf "../conda/bin/${package%%=*}" .agents/bin/
+    done
+    listed conda >.agents/conda/installed
+fi
 
 DSH=deepseek-harness-runtime-bin==0.2.1rc2
 wanted="$(listed npm) $DSH"

@@ -8,14 +8,20 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 import sys
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextvars import ContextVar
 from typing import Any
 
+from adapters.notify.parts import in_parts
 from adapters.notify.refusals import ANSWER_LIMIT, refusal_in
 from adapters.proxies import UnusableProxy, proxy_for, proxy_hint
 
+# It takes 2,000 characters, with the title.
+DISCORD_BYTES = 1800
+_DISCORD = re.compile(r"https://(?:\w+\.)?discord(?:app)?\.com/", re.IGNORECASE)
 # The error of each HTTP request of one job, or "". Apprise passes the context on to its threads.
 _request_errors: ContextVar[list[str]] = ContextVar("request_errors")
 
@@ -25,17 +31,17 @@ def send_to_webhook(url: str, title: str, text: str, seconds: float) -> str:
 
     from adapters.http_client import REQUEST_ERRORS, client_for
 
-    message = f"{title}\n{text}".strip()
-    body = {"msgtype": "text", "title": title, "text": message, "content": message, "message": message}
-
-    async def post() -> str:
+    async def post(title: str, text: str) -> str:
+        message = f"{title}\n{text}".strip()
+        body = {"msgtype": "text", "title": title, "text": message, "content": message, "message": message}
         async with asyncio.timeout(seconds), client_for(url) as client, client.stream("POST", url, json=body) as answer:
             if not answer.is_success:
                 return f"it answered HTTP {answer.status_code}"
             return refusal_in(await anext(answer.aiter_bytes(ANSWER_LIMIT), b""))
 
+    parts = in_parts(title, text, DISCORD_BYTES) if _DISCORD.match(url) else [(title, text)]
     try:
-        return asyncio.run(post())
+        return _first_error(asyncio.run(post(*part)) for part in parts)
     except UnusableProxy as error:
         return str(error)
     except TimeoutError:
@@ -52,12 +58,23 @@ def send_to_service(url: str, title: str, text: str, seconds: float) -> str:
     services = apprise.Apprise()
     if not services.add(url):
         return "apprise does not understand the address; check its scheme and its tokens"
-    errors: list[str] = []
-    _request_errors.set(errors)
-    was_sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
-    if errors and errors[-1]:
-        return errors[-1]
-    return "" if was_sent else "the service refused it or cannot be reached"
+    if "overflow=" not in url:  # Apprise knows the limit of each service, and by default ignores it
+        for service in services:
+            service.overflow_mode = apprise.OverflowMode.SPLIT
+
+    def send(title: str, text: str) -> str:
+        errors: list[str] = []
+        _request_errors.set(errors)
+        was_sent = services.notify(title=title, body=text or title, body_format=apprise.NotifyFormat.TEXT)
+        if errors and errors[-1]:
+            return errors[-1]
+        return "" if was_sent else "the service refused it or cannot be reached"
+
+    return _first_error(send(*part) for part in in_parts(title, text))
+
+
+def _first_error(errors: Iterable[str]) -> str:
+    return next(filter(None, errors), "")
 
 
 def intercept_apprise_requests() -> None:

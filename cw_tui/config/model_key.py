@@ -29,7 +29,7 @@ def find_key(root: Path, variable: str) -> str | None:
     if key:
         return key
     for folder in (root / ".cyber", root, personal_key_folder()):
-        key = _read_key_file(folder / ".env").get(variable, "")
+        key = read_key_file(folder / ".env").get(variable, "")
         if key:
             return key
     return None
@@ -39,7 +39,7 @@ def personal_key_folder() -> Path:
     return Path.home() / ".cyber-overseer"
 
 
-def _read_key_file(path: Path) -> dict[str, str]:
+def read_key_file(path: Path) -> dict[str, str]:
     if not os.path.isfile(path):
         return {}
     try:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, StrictBool
 
-from adapters.tables import Table
+from adapters.tables import Duration, Table
 
 # No message here quotes what was given: these addresses hold secrets.
 
@@ -31,6 +31,14 @@ def _url(given: str) -> str:
     if re.match(r"[\w+.-]+://|\$", given):
         return given
     raise ValueError('should begin with a service\'s scheme, such as slack:// or ntfys://, or be "$VARIABLE"')
+
+
+def _variable(given: Any) -> Any:
+    if given is None:
+        return None
+    if isinstance(given, str) and re.fullmatch(r"\$[A-Z_][A-Z0-9_]*|\$\{\w+\}", given.strip()):
+        return given.strip()
+    raise ValueError('should name a variable in capitals, such as "$CW_NTFY", since agents can read the settings')
 
 
 def _toast(given: Any) -> Any:
@@ -67,3 +75,7 @@ class NotifySettings(Table):
     """Apprise URLs: Slack, Feishu, DingTalk, ServerChan, ntfy and many more. `$NAME` is read from the environment."""
     only_on_end: StrictBool = False
     """Notify only when the run ends, and not also when an agent needs its owner."""
+    replies: Annotated[str | None, BeforeValidator(_variable)] = None
+    """`$NAME` of a variable that holds an ntfy topic's address. Questions go there, and you answer them there."""
+    wait_for_replies: Duration = 8 * 3600.0
+    """How long the engine waits for an answer once only questions are left. 0 does not wait."""

@@ -38,6 +38,7 @@ class Secrets:
         self._learn(list(_model_keys(root, loaded)))
         for address in _addresses(loaded):
             self._known.add(Secret("NOTIFY_SECRET", text) for text in network.spellings(address))
+        self._known.add(Secret("NOTIFY_SECRET", text) for text in _secrets_of_reply_topics(loaded))
         self.refresh()
 
     def __call__(self, text: str) -> str:
@@ -107,7 +108,17 @@ def _addresses(loaded: LoadedSettings) -> set[str]:
         addresses.update(settings.notify.urls)
         if settings.notify.webhook:
             addresses.add(settings.notify.webhook)
+        if settings.notify.replies:
+            addresses.add(settings.notify.replies)
     return addresses
+
+
+def _secrets_of_reply_topics(loaded: LoadedSettings) -> Iterator[str]:
+    for setting in {settings.notify.replies for settings in (loaded.settings, *loaded.agents)}:
+        if setting:
+            from cw_tui.config.replies import topic_secrets
+
+            yield from topic_secrets(setting)
 
 
 def _model_keys(root: Path, loaded: LoadedSettings) -> Iterator[Variable]:

@@ -31,6 +31,8 @@ def warnings(loaded: LoadedSettings) -> list[str]:
     found += _risky_guards(loaded)
     if loaded.several and "name" in loaded.raw.get("agent", {}):
         found.append("agent.name has no effect: each of [[agents]] has a name of its own.")
+    if any(agent.notify.replies != loaded.settings.notify.replies for agent in loaded.agents):
+        found.append("An agent's own notify.replies has no effect: the run has one topic, under [notify].")
     found += _unknown_template_names(loaded.agents)
     found += [f"{names.loser} has no effect: {names.winner} wins." for names in loaded.overruled]
     found += _without_effect(loaded.agents)
@@ -120,6 +122,8 @@ def _ignored_in_messages(agent: AgentEntry) -> Ignored:
             yield key, "whip.template replaces the whole text"
     if not agent.notify.toast:
         yield "notify.toast_app_id", "notify.toast is off"
+    if not agent.notify.replies:
+        yield "notify.wait_for_replies", "notify.replies is not set"
 
 
 def _ignored_prices(agent: AgentEntry) -> Ignored:

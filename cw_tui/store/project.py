@@ -7,7 +7,7 @@ import zlib
 from itertools import chain, count
 from pathlib import Path
 
-from adapters.errors import UsageProblem
+from adapters.errors import Problem, UsageProblem
 from adapters.text import is_utf8
 from cw_tui.store.identity import TOKEN_FILE, Identity, token_in
 
@@ -179,6 +179,17 @@ def existing_folder(name: str | Path) -> Path:
     if not is_utf8(str(folder)):
         raise UsageProblem(f"The path {folder} is not UTF-8. Rename the folder: agents and cw's store need that.")
     return folder
+
+
+def create_pause_file(file: Path) -> None:
+    try:
+        for folder in file.parents:
+            if folder.name == ".cyber":
+                create_cyber_dir(folder)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    except OSError as error:
+        raise Problem(f"Cannot create {file}: {error.strerror}. `cw stop` works without it.") from error
 
 
 def create_cyber_dir(folder: Path) -> None:

@@ -26,6 +26,8 @@ class Run(BudgetColumns):
     ended_at: float | None
     stop_reason: str | None
     engine_pid: int | None
+    waiting_until: float | None
+    """Set while only questions are left, and the engine waits for replies."""
 
 
 _COLUMNS = ", ".join(Run.__annotations__)

@@ -158,7 +158,8 @@ def continue_run(view: ViewState, card: Card) -> str:
 
 def _only_questions_are_left(view: ViewState) -> bool:
     backlog = view.backlog
-    if backlog is None or view.status["stop_reason"] != Stop.NEEDS_HUMAN:
+    needs_owner = view.status["stop_reason"] == Stop.NEEDS_HUMAN or view.status["waiting_until"]
+    if backlog is None or not needs_owner:
         return False
     return bool(backlog.questions) and not (backlog.has_work_for_an_engine or backlog.record.cause)
 

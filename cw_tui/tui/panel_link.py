@@ -10,8 +10,6 @@ from cw_tui.tui.feed import StatusFeed
 from cw_tui.tui.view_state import ViewState
 from widgets.pager import Line
 
-REFUSAL = "I do not accept that change. Put the plan and the checks back as they were, and make the work pass them."
-
 
 @dataclass
 class PanelLink:

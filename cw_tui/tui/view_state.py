@@ -98,7 +98,7 @@ class ViewState:
             return card
         card = card | {"weakened": [], "needs_owner": False}
         is_at_rest = card["state"] == "waiting" and self.lacks_a_task(card) and not card["until"]
-        if self.status["stop_reason"]:
+        if self.status["stop_reason"] or self.status["waiting_until"]:
             return card | {"state": "idle", "stop_reason": None, "detail": "", "advice": ""}
         return card | {"state": "idle", "detail": ""} if is_at_rest else card
 

@@ -19,7 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--appid", metavar="ID", help="the application that the toast comes from")
     way = parser.add_mutually_exclusive_group()
     way.add_argument("--script", action="store_true", help="print the command that would show it, and show nothing")
-    way.add_argument("--all", action="store_true", help="notify as a run would: also bell, webhook and services")
+    way.add_argument(
+        "--all", action="store_true", help="notify as a run would: also bell, webhook, services and reply topic"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -48,7 +50,7 @@ def _send_everywhere(notice: SampleNotice) -> int:
     for warning in sent.warnings:
         warn(warning)
     if not sent.addresses:
-        say("Neither notify.webhook nor notify.urls is set, so nothing left this machine.")
+        say("None of notify.webhook, notify.urls and notify.replies is set, so nothing left this machine.")
     elif sent.reached:
         say(f"Sent to {', '.join(sent.reached)}.")
     return 1 if sent.warnings else 0

@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from adapters.errors import Problem
 from cw_tui.client.agent_names import require_agent
 from cw_tui.store import commands
 from cw_tui.store.database import Store
-from cw_tui.store.project import PAUSE_FILE, Project, create_cyber_dir
+from cw_tui.store.project import PAUSE_FILE, Project, create_pause_file
 from cw_tui.store.runs import latest_run
 from cw_tui.store.status import Status, project_status, read_status
 
@@ -25,9 +24,9 @@ class _PauseFiles(NamedTuple):
 
 def pause(project: Project, agent: str | None = None, config: Path | None = None) -> str:
     if agent:
-        _create(_pause_files(project, config).of_agent(agent))
+        create_pause_file(_pause_files(project, config).of_agent(agent))
     else:
-        _create(_file_for_everyone(project, config))
+        create_pause_file(_file_for_everyone(project, config))
     return f"Paused {agent or 'all agents'}: a turn in progress ends, and no whip follows."
 
 
@@ -56,7 +55,7 @@ def _remove_pause_files(files: _PauseFiles, agent: str | None) -> bool:
     own_files = [files.of_agent(agent)] if agent else list(files.by_agent.values())
     if agent and files.everyone.exists():
         for other in files.by_agent.keys() - {agent}:  # the others stay paused
-            _create(files.by_agent[other])
+            create_pause_file(files.by_agent[other])
     existing = [file for file in (*own_files, files.everyone) if file.exists()]
     for file in existing:
         file.unlink(missing_ok=True)
@@ -107,14 +106,3 @@ def _files_in_settings(project: Project, config: Path | None) -> _PauseFiles:
     loaded = load_settings(project, config)
     by_agent = {agent.name: agent_files(project.root, loaded, agent).pause for agent in loaded.agents}
     return _PauseFiles(run_files(project.root, loaded).pause, by_agent)
-
-
-def _create(file: Path) -> None:
-    try:
-        for folder in file.parents:
-            if folder.name == ".cyber":
-                create_cyber_dir(folder)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
-    except OSError as error:
-        raise Problem(f"Cannot create {file}: {error.strerror}. `cw stop` works without it.") from error

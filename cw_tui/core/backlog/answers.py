@@ -6,6 +6,8 @@ import re
 
 from cw_tui.core.units import cut_middle, join_nonempty, one_spaced, shortened
 
+SAYS_BLOCKED = "The agent says that it is blocked: "
+
 _LONGEST_SUMMARY = 2000
 _LONGEST_DECISION = 400
 _READ_AT_MOST = 100_000
@@ -15,10 +17,10 @@ _BLOCKED = re.compile(r"<!--\s{0,9}CW\s?:\s?BLOCKED\b[:：]?(.{0,2000}?)-->", re
 _PLACEHOLDER = "what you chose, and why"
 
 
-def summary_of(answer: str) -> str:
+def summary_of(answer: str, limit: int = _LONGEST_SUMMARY) -> str:
     lines = _FOR_CW.sub("", answer[-_READ_AT_MOST:]).strip().splitlines()
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in lines))
-    return cut_middle(text, _LONGEST_SUMMARY)
+    return cut_middle(text, limit)
 
 
 def with_reason_in_words(answer: str) -> str:
@@ -26,6 +28,14 @@ def with_reason_in_words(answer: str) -> str:
     rest = _BLOCKED.sub("", answer).strip()
     unsaid = [reason.strip() for reason in _BLOCKED.findall(answer) if reason.strip() not in rest]
     return join_nonempty("\n", rest, *unsaid) or answer
+
+
+def with_whole_reason(cause: str, answer: str) -> str:
+    """A verdict has only the start of the reason for a block. The rest of the answer stays out."""
+    before, says_blocked, _ = cause.partition(SAYS_BLOCKED)
+    reasons = (reason.strip(":： \r\n") for reason in _BLOCKED.findall(answer))
+    own = [reason for reason in dict.fromkeys(reasons) if reason.strip("<>[]").lower() not in ("", "reason")]
+    return before + says_blocked + "\n".join(own) if says_blocked and own else cause
 
 
 def decisions_in(answer: str) -> list[str]:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from cw_tui.core.masking.mask import Mask, masked
 
 MAX_SUBJECTS = 200
+REFUSAL = "I do not accept that change. Put the plan and the checks back as they were, and make the work pass them."
 
 
 class DoubtKind(StrEnum):

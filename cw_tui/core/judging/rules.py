@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from cw_tui.core.backlog.answers import SAYS_BLOCKED
 from cw_tui.core.checks.results.failures import digest
 from cw_tui.core.judging.doubts import Doubt, DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
@@ -72,7 +73,7 @@ def _blocked(facts: Facts) -> Verdict | None:
         f"You said that you are blocked, and the owner is away. {next_step} "
         "If you can do nothing without a person, write <!-- CW:BLOCKED reason --> again."
     )
-    summary = as_sentence(f"The agent says that it is blocked: {reason}")
+    summary = as_sentence(SAYS_BLOCKED + reason)
     return Verdict(VerdictStatus.BLOCKED, summary, 0.85, instruction)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cw_tui.core.backlog.answers import with_whole_reason
 from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.task import Doubts, Question, Task
 from cw_tui.core.endings import Scope
@@ -39,6 +40,14 @@ class InboxItem:
     """The ids of the tasks that it is about: several for a joined group, and none for an agent."""
     changes: Sequence[str] = ()
     """What accepting would approve, a sentence for each."""
+    answer: str = ""
+    """What the agent wrote last."""
+
+    @property
+    def asked(self) -> str:
+        """The question itself, uncut, and nothing else of the agent's answer."""
+        cause = with_whole_reason(self.cause, self.answer)
+        return join_nonempty("\n", cause, _as_list([change for change in self.changes if change not in cause]))
 
     @property
     def gist(self) -> str:
@@ -93,7 +102,9 @@ def _parked_item(task: Task, question: Question, ids: tuple[str, ...]) -> InboxI
     text = join_nonempty("\n\n", question.text, _as_list(unsaid))
     changes = doubts.sentences if question.kind == "weakened" else []
     actions = [*_ways_to_go_on(task, question), Action(f"cw drop {as_argument(task.id)}", "gives it up")]
-    return InboxItem(task.id, question.kind, task.title, question.cause, text, actions, doubts.diff, ids, changes)
+    return InboxItem(
+        task.id, question.kind, task.title, question.cause, text, actions, doubts.diff, ids, changes, question.answer
+    )
 
 
 def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
@@ -113,17 +124,18 @@ def _ways_to_go_on(task: Task, question: Question) -> list[Action]:
 
 
 def _review_item(task: Task, ids: tuple[str, ...]) -> InboxItem:
-    assert task.landing
+    landing = task.landing
+    assert landing
     id = as_argument(task.id)
     cause = "It has landed, but changes a check: what an old test expects, or the settings."
-    text = join_nonempty("\n\n", f"{cause}\n{_as_list(task.landing.review)}", task.landing.summary)
+    text = join_nonempty("\n\n", f"{cause}\n{_as_list(landing.review)}", landing.summary)
     actions = [
         Action(f"cw accept {id}", "approves this change"),
         _answer(task.id, "asks for a follow-up"),
         Action(f"cw drop {id}", "takes it off the branch"),
     ]
     return InboxItem(
-        task.id, "review", task.title, cause, text, actions, task.landing.review_diff, ids, task.landing.review
+        task.id, "review", task.title, cause, text, actions, landing.review_diff, ids, landing.review, landing.summary
     )
 
 
@@ -145,10 +157,13 @@ def _agent_item(store: Store, run: int, card: Card) -> InboxItem:
     last = history.last_round(store, run, card["assignment"])
     cause = join_nonempty(" ", card["detail"], card["advice"]) if card["needs_owner"] else ""
     unsaid = [change for change in card["weakened"] if change not in cause]
-    question = join_nonempty("\n\n", cause, _as_list(unsaid), last["answer"].strip() if last else "")
+    answer = last["answer"].strip() if last else ""
+    question = join_nonempty("\n\n", cause, _as_list(unsaid), answer)
     diff = last["diff"] if last and card["weakened"] else ""
     actions = _agent_actions(card)
-    return InboxItem(card["name"], _kind_of(card), card["title"], cause, question, actions, diff, (), card["weakened"])
+    return InboxItem(
+        card["name"], _kind_of(card), card["title"], cause, question, actions, diff, (), card["weakened"], answer
+    )
 
 
 def _kind_of(card: Card) -> str:

@@ -10,17 +10,14 @@ from adapters.errors import Problem
 from adapters.notify import network, toast
 from adapters.text import one_line, plain
 from cw_tui.config.notify import NotifySettings, ToastSettings
-from cw_tui.core.units import shortened
 
-# Discord takes 2000 characters in all.
 TITLE_LIMIT = 150
-TEXT_LIMIT = 1800
 
 
 async def send_notice(settings: NotifySettings, title: str, text: str) -> list[str]:
     """Returns a warning for each way that failed. Never raises."""
     title = one_line(title, TITLE_LIMIT)
-    text = shortened(plain(text), TEXT_LIMIT)
+    text = plain(text)
     if settings.beep:
         _ring()
     outcomes = await asyncio.gather(

@@ -31,6 +31,8 @@ def outcome(stop_reason: str | None, status: Status, *, is_claimed: bool) -> str
         return "Claimed" if is_claimed else "Done"
     if stop_reason:
         return f"Not done: {stop_reason} (exit {Stop(stop_reason).exit_code})"
+    if status["waiting_until"]:
+        return "Not done: waiting for your answer"
     return "Still running" if status["engine"]["alive"] else "Not done: the engine is not running"
 
 

@@ -10,7 +10,7 @@ from adapters.text import one_line
 from cw_tui.core.checks.results.counts import passed_and_total
 from cw_tui.core.judging.doubts import DoubtKind
 from cw_tui.core.judging.evidence import CheckResult
-from cw_tui.core.judging.verdict import Facts, Verdict
+from cw_tui.core.judging.verdict import Facts, Verdict, VerdictStatus
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.units import cut_middle, shortened
 from cw_tui.engine.assignment.assignment import Assignment
@@ -90,7 +90,7 @@ class Recorder:
             "verify": [check_record(check) for check in facts.checks],
             "base": base,
             "tree": tree,
-            "answer": self._kept_part_of(observation.answer),
+            "answer": self._kept_part_of(observation.answer, verdict),
             "answer_hash": text_hash(observation.answer),
             "whip": None,
             "gist": "",
@@ -142,8 +142,9 @@ class Recorder:
             "judge": verdict.judge,
         }
 
-    def _kept_part_of(self, answer: str) -> str:
-        if self._assignment.settings.journal.store_answers:
+    def _kept_part_of(self, answer: str, verdict: Verdict) -> str:
+        is_question = verdict.status is VerdictStatus.BLOCKED
+        if is_question or self._assignment.settings.journal.store_answers:
             return cut_middle(answer, WHOLE_ANSWER)
         if len(answer) > ANSWER_EXCERPT:
             return f"…{answer[-ANSWER_EXCERPT:]}"

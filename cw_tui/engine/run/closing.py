@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from adapters.git.excluding import exclude
@@ -31,6 +32,15 @@ class Closing:
         self._reported = {worker.name for worker in team.workers if worker.stop}
         self._backlog_ending = team.backlog.ending if team.backlog else None
         self.has_ended = runs.get_run(store, opening.run)["stop_reason"] is not None
+        self._is_waiting = False
+        self.listeners: list[Callable[[str, str], None]] = []
+        """Each gets the news and the text of the run's notice."""
+
+    @property
+    def is_over(self) -> bool:
+        """Nothing can move, though the run may yet wait for replies."""
+        backlog = self._team.backlog
+        return backlog.ending is not None if backlog else all(worker.stop for worker in self._team.workers)
 
     @property
     def stop(self) -> Stop:
@@ -54,20 +64,23 @@ class Closing:
         self._record_end(None)
         self._reported = set()
 
-    def attend(self) -> None:
+    def attend(self, *, is_waiting: bool) -> None:
         stopped = [worker for worker in self._team.workers if worker.stop]
         backlog = self._team.backlog
-        is_over = backlog.ending is not None if backlog else len(stopped) == len(self._team.workers)
+        is_over = self.is_over and not is_waiting
         if self.has_ended and not is_over:
             self._record_end(None)
         just_stopped = self._not_yet_reported(stopped)
         if just_stopped and self._has_reports and self._loaded.several and not backlog:
             self._report_workers(just_stopped, is_over=is_over)
+        if is_waiting and not self._is_waiting:
+            self._report_wait()
+        self._is_waiting = is_waiting
         if is_over and (just_stopped or not self.has_ended):
             self._record_end(self.stop)
             if self._has_reports:
                 self._report_run()
-        elif backlog and backlog.ending not in (None, self._backlog_ending):  # the owner has decided something since
+        elif is_over and backlog and backlog.ending != self._backlog_ending:  # the owner has decided something since
             runs.update_run(self._store, self._run, stop_reason=self.stop)
             self._save_run_report()
         self._backlog_ending = backlog.ending if backlog else None
@@ -96,6 +109,14 @@ class Closing:
     def _record_end(self, stop: Stop | None) -> None:
         self.has_ended = stop is not None
         runs.update_run(self._store, self._run, stop_reason=stop, ended_at=time.time() if stop else None)
+        self._team.budget.set_ended(has_ended=self.has_ended)
+
+    def _report_wait(self) -> None:
+        """A task, or one agent of several, has told of its question already."""
+        self._save_run_report()
+        if not (self._team.backlog or self._loaded.several):
+            status = read_status(self._store)
+            self._notify_of_worker(self._team.workers[0], status, status["agents"][0], is_over=False)
 
     def _report_workers(self, workers: list[Worker], *, is_over: bool) -> None:
         status = read_status(self._store)
@@ -138,7 +159,10 @@ class Closing:
             detail = next(each.ending.detail for each in team.assignments if each.ending and each.stop is stop)
         team.journal.record(None, kind, f"{stop}: {detail}", reason=stop, exit_code=stop.exit_code)
         text = notice_text(self._store, status, status["agents"])
-        team.journal.notify(self._loaded.settings.notify, None, _news_of(stop, status), text)
+        news = _news_of(stop, status)
+        team.journal.notify(self._loaded.settings.notify, None, news, text)
+        for listener in self.listeners:
+            listener(news, text)
 
     def _save(self, worker: str | None, path: Path, text: str) -> Path:
         """Returns where it went."""

@@ -83,6 +83,10 @@ class Commands:
             self.underway.add(task)
             task.add_done_callback(self._finished)
 
+    async def perform(self, kind: Kind, agent: str | None, **arguments: object) -> str:
+        """For a reply from the owner's phone. Raises `Problem` to refuse."""
+        return await self._carry_out(Command(0, kind, agent, arguments))
+
     def cancel_others(self) -> None:
         for task in self.underway - {asyncio.current_task()}:
             task.cancel()
@@ -164,6 +168,8 @@ class Commands:
     async def _change_limits(self, chosen: Sequence[Worker], command: Command) -> str:
         if command.arguments.get("max_cost_usd") is not None:
             _require_known_costs(chosen)
+        if command.arguments.get("max_tokens") is not None:
+            _require_known_tokens(chosen)
         spent = chosen[0].share.spending.spent if command.agent else self._team.budget.spent
         limits = checked_limits(command.arguments, spent._asdict(), command.agent)
         loaded = self._with_limits(chosen[0] if command.agent else None, limits)
@@ -219,19 +225,19 @@ class Commands:
         return "Leaving."
 
     async def _answer_task(self, chosen: Sequence[Worker], command: Command) -> str:
-        return self._decisions.answer(**command.arguments)
+        return self.decisions.answer(**command.arguments)
 
     async def _accept_task(self, chosen: Sequence[Worker], command: Command) -> str:
-        return self._decisions.accept(**command.arguments)
+        return self.decisions.accept(**command.arguments)
 
     async def _drop_task(self, chosen: Sequence[Worker], command: Command) -> str:
-        return await self._decisions.drop(**command.arguments)
+        return await self.decisions.drop(**command.arguments)
 
     async def _mark_merged(self, chosen: Sequence[Worker], command: Command) -> str:
-        return self._decisions.mark_merged(**command.arguments)
+        return self.decisions.mark_merged(**command.arguments)
 
     @property
-    def _decisions(self) -> Decisions:
+    def decisions(self) -> Decisions:
         if self._team.backlog is None:
             raise Problem("Another run is going, which has no backlog. Let it finish, or end it with `cw stop`.")
         return self._team.backlog.decisions
@@ -263,6 +269,12 @@ def _require_known_costs(workers: Sequence[Worker]) -> None:
     for worker in workers:
         if worker.assignment.known_cost is None:
             raise Problem(f"A cost cap cannot be enforced: the cost of {worker.name} is unknown. Set [prices] first.")
+
+
+def _require_known_tokens(workers: Sequence[Worker]) -> None:
+    for worker in workers:
+        if not (worker.assignment.overview.has_tokens or worker.share.progress.tokens):
+            raise Problem(f"A token limit cannot be enforced: {worker.name} reports no tokens.")
 
 
 async def _plan_rounds(worker: Worker) -> PlanRounds:

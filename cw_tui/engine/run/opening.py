@@ -47,6 +47,10 @@ def open_run(store: Store, request: Request) -> Opening:
     settings = settings_for(store, request, latest)
     # Before anything is stored, since a setting may name a file that cw must not overwrite.
     paths = own_paths(project, settings.loaded)
+    if request.intent == "run" and settings.loaded.settings.notify.replies:
+        from cw_tui.config.replies import require_reply_topic
+
+        require_reply_topic(project.root, settings.loaded.settings.notify)
     continued = run_to_continue(store, request, latest, settings.source)
     mode = _mode_of(request, continued)
     replaced = None if continued == latest else latest

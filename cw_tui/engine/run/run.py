@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from adapters.agents.contract import Watcher
 from adapters.errors import Problem
@@ -30,6 +31,9 @@ from cw_tui.store import history, ledger, runs
 from cw_tui.store.database import Store
 from cw_tui.store.history import Event
 from cw_tui.store.locks import is_serving
+
+if TYPE_CHECKING:
+    from cw_tui.engine.run.replies.replies import Replies
 
 # A listener that dies rings no bell.
 SERVING_CHECK_SECONDS = 5
@@ -72,12 +76,18 @@ class RunLoop:
         self._closing = Closing(store, opening, self._team)
         self._commands = Commands(store, opening, self._team, self)
         self._hook_calls = HookCalls(store, self._workers)
+        self._replies: Replies | None = None
+        self._warnings: list[str] = []
         self._is_handing_over = False
         self._is_aborted = False
 
     @property
     def supervises(self) -> bool:
         return self._request.supervises and not self._signals.leaving.is_set()
+
+    @property
+    def _is_waiting(self) -> bool:
+        return self._replies is not None and self._replies.is_waiting
 
     def stop(self, ending: Ending) -> None:
         self._signals.leaving.set()
@@ -87,7 +97,7 @@ class RunLoop:
         self._signals.changed.set()
 
     def abort(self) -> None:
-        self._is_aborted = True
+        self._is_aborted |= not self._is_waiting  # a wait that is cut short changes no outcome
         self.stop(Ending(Scope.RUN, Stop.ABORTED, "The engine was interrupted."))
 
     def hand_over(self) -> None:
@@ -97,6 +107,7 @@ class RunLoop:
     async def run(self) -> Stop:
         await self._end_leftover_processes()
         await self._open_backlog()
+        await self._open_replies()
         tried = self._begin()
         self._watch_files()
         if self._backlog:
@@ -109,6 +120,8 @@ class RunLoop:
             if self._request.supervises or self._signals.leaving.is_set():
                 await asyncio.to_thread(end_family, None, project_mark(self._store.project))
         await self._closing.leave()
+        if self._replies:
+            await self._replies.finish_sending()
         return Stop.ABORTED if self._is_aborted else self._closing.stop
 
     async def _open_backlog(self) -> None:
@@ -129,10 +142,26 @@ class RunLoop:
         finally:
             leaving.cancel()
 
+    async def _open_replies(self) -> None:
+        setting = self._opening.loaded.settings.notify.replies
+        if not (setting and self.supervises):
+            return
+        from cw_tui.config.replies import reply_topic
+        from cw_tui.engine.run.replies.replies import Replies  # with its HTTP library
+
+        try:
+            topic = reply_topic(setting)
+        except Problem as problem:  # `cw run` is refused earlier, and an engine that is revived does without
+            self._warnings.append(str(problem))
+            return
+        self._replies = Replies(self._store, self._opening, self._team, self._commands, topic)
+        self._closing.listeners.append(self._replies.say)
+        self._warnings += await self._replies.open()
+
     def _begin(self) -> list[Worker]:
         """Returns the workers that have something to supervise."""
         with self._store.transaction():
-            runs.update_run(self._store, self._opening.run, engine_pid=os.getpid())
+            runs.update_run(self._store, self._opening.run, engine_pid=os.getpid(), waiting_until=None)
             if self._request.supervises:
                 self._begin_supervising()
             elif self._opening.mode == "errand":
@@ -192,7 +221,12 @@ class RunLoop:
             if not self._is_handing_over:
                 self._announce(tried)
                 await self._until_at_rest(tasks)
+            if self._replies and self._replies.is_waiting:  # another engine takes over, perhaps for another job
+                self._replies.end_wait()
+                self._closing.attend(is_waiting=False)
         finally:
+            if self._replies:
+                self._replies.stop_listening()
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
@@ -216,11 +250,16 @@ class RunLoop:
         return has_waited_enough or all(worker.has_started for worker in self._workers)
 
     async def _until_at_rest(self, tasks: list[asyncio.Task[None]]) -> None:
+        if self._replies:
+            self._replies.start()
         while not self._is_handing_over:
             seconds = await self._attend(tasks)
             if self.supervises:
                 self._team.continuing.attend(has_run_ended=self._closing.has_ended)
-            self._closing.attend()
+            if self._replies:
+                may_wait = self.supervises and self._closing.is_over and not self._closing.has_ended
+                seconds = _earliest(seconds, self._replies.attend(may_wait=may_wait))
+            self._closing.attend(is_waiting=self._is_waiting)
             if self._is_at_rest():
                 if not self._has_reason_to_stay():
                     return
@@ -229,7 +268,8 @@ class RunLoop:
 
     def _is_at_rest(self) -> bool:
         is_busy = self._commands.underway or (self._backlog and self._backlog.is_busy)
-        return not is_busy and all(worker.is_at_rest for worker in self._workers)
+        is_taking_reply = self._replies and self._replies.is_busy and self.supervises
+        return not (is_busy or is_taking_reply) and all(worker.is_at_rest for worker in self._workers)
 
     async def _attend(self, tasks: list[asyncio.Task[None]]) -> float | None:
         """Returns when to attend again at the latest. Raises what has ended a worker's loop."""
@@ -241,13 +281,15 @@ class RunLoop:
         deadlines = [self._hook_calls.attend()]
         if self._backlog:
             deadlines.append(await self._backlog.attend(supervises=self.supervises))
-        return min(filter(None, deadlines), default=None)
+        return _earliest(*deadlines)
 
     async def _rest(self, seconds: float | None) -> None:
         await until_set(self._signals.changed, seconds)
         await asyncio.sleep(BATCH_SECONDS)
 
     def _has_reason_to_stay(self) -> bool:
+        if self._is_waiting:
+            return True
         has_waiting_whip_command = self._request.with_whips and self._request.supervises
         if self._signals.leaving.is_set() or has_waiting_whip_command:
             return False
@@ -265,6 +307,7 @@ class RunLoop:
             self._closing.hide_from_git()
         found = start_warnings(self._opening, self._workers) if self._request.supervises else []
         found += self._backlog.warnings if self._backlog else []
+        found += self._warnings
         warnings = list(dict.fromkeys(map(team.secrets, found)))
         self._audience.started(warnings)
         if self._audience.hear:
@@ -278,3 +321,7 @@ class RunLoop:
         for event in history.events(self._store, run, after=self._last_earlier_event, limit=MOST_EVENTS_REPLAYED):
             hear(event)
         self._team.journal.listeners.append(hear)
+
+
+def _earliest(*deadlines: float | None) -> float | None:
+    return min(filter(None, deadlines), default=None)

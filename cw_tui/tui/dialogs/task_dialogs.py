@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from cw_tui.core.judging.doubts import REFUSAL
 from cw_tui.core.states.task import HAS_LANDED
 from cw_tui.core.stops import Stop
 from cw_tui.tui.dialogs.prompts import Confirmation, Prompt
-from cw_tui.tui.panel_link import REFUSAL, PanelLink
+from cw_tui.tui.panel_link import PanelLink
 
 if TYPE_CHECKING:
     from cw_tui.core.backlog.task import Task

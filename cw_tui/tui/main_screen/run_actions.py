@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from textual.screen import Screen
 
 from adapters.errors import Problem
+from cw_tui.core.judging.doubts import REFUSAL
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import listed
 from cw_tui.store import ledger
@@ -20,7 +21,7 @@ from cw_tui.store.status import Card
 from cw_tui.tui.errors import EXPECTED_ERRORS, error_message
 from cw_tui.tui.feed import StatusFeed
 from cw_tui.tui.main_screen.message_bar import MessageBar
-from cw_tui.tui.panel_link import REFUSAL, PanelLink
+from cw_tui.tui.panel_link import PanelLink
 from cw_tui.tui.render import styled
 from cw_tui.tui.view_state import ViewState
 

@@ -13,12 +13,13 @@ from cw_tui.client.backlog.view import require_backlog
 from cw_tui.client.look.patches import patch_of
 from cw_tui.client.steer import control
 from cw_tui.core.guards import BUDGET_STOPS
+from cw_tui.core.judging.doubts import REFUSAL
 from cw_tui.engine.output.inbox_items import WATCH, Action, InboxItem
 from cw_tui.store.status import Card
 from cw_tui.tui import keys
 from cw_tui.tui.dialogs.budget import spent_limit_of
 from cw_tui.tui.dialogs.prompts import Prompt
-from cw_tui.tui.panel_link import REFUSAL, PanelLink
+from cw_tui.tui.panel_link import PanelLink
 from cw_tui.tui.render import brief, styled
 from cw_tui.tui.render.diff import read_diff
 from cw_tui.tui.render.key_words import with_keys
