@@ -122,7 +122,7 @@ def describe_rights(given: GivenSettings, final: LoadedSettings) -> list[GoalCho
     if agent.adapter == "auto":  # a dry run with no agent installed
         return []
     try:
-        return [GoalChoice("rights", planned_rights(given.project, agent, given.cwd), "given by cw")]
+        return [GoalChoice("rights", planned_rights(given.project, agent, given.cwd, final.settings.sandbox), "given by cw")]
     except Unavailable as error:
         raise Problem(str(error)) from None
 

@@ -122,7 +122,8 @@ class Team:
 
     def new_assignment(self, spec: AssignmentSpec) -> Assignment:
         journal = WorkerJournal(self.journal, spec.settings.name, spec.settings.notify)
-        return Assignment(spec, self._store, self._opening.run, self.budget, journal)
+        sandbox = self._opening.loaded.settings.sandbox
+        return Assignment(spec, self._store, self._opening.run, self.budget, journal, sandbox)
 
     def _new_worker(self, position: int, openers: Openers) -> Worker:
         loaded = self._opening.loaded
