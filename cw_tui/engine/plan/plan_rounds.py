@@ -36,6 +36,7 @@ from cw_tui.engine.round.judges.reviewer import reviewer_for
 from cw_tui.engine.round.recording import Recorder
 from cw_tui.engine.round.round import RoundInput, RoundResult, play_round
 from cw_tui.engine.round.whips import WhipWriter, note_heard_tasks
+from cw_tui.engine.sandbox.settings import RunSandbox
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.store.runs import get_run
 
@@ -50,6 +51,7 @@ class PlanServices:
     generated: GeneratedFiles
     watcher: Watcher
     secrets: Secrets
+    sandbox: RunSandbox | None
     read_line: ReadLine | None
     on_plan_edit: Callable[[Assignment], None]
 
@@ -90,7 +92,8 @@ class PlanRounds:
         )
         on_edit = partial(services.on_plan_edit, assignment)
         self._plan = FollowedPlan(assignment, checkpoints, services.generated, services.watcher, self._mask, on_edit)
-        runner = workplace.check_runner(settings, check_marks(project, assignment.worker), services.secrets)
+        marks = check_marks(project, assignment.worker)
+        runner = workplace.check_runner(settings, marks, services.secrets, services.sandbox)
         other_plans = plans_beside(settings, services.agents)
         self._evidence = PlanEvidence(
             settings, self._plan, checkpoints, runner, services.verifying, assignment.state_dir, other_plans
@@ -237,6 +240,8 @@ class PlanRounds:
         self._assignment.set_baseline(findings.baseline, "The contract is taken")
         for warning in findings.trail.never_ran.values():
             journal.note("warning", f"{warning} The run continues, in case the agent is meant to write it.")
+        for warning in self._evidence.measurer.warnings:
+            journal.note("warning", warning)
 
     def _tell_of_waiting_questions(self, result: RoundResult[PlanFindings]) -> None:
         assignment = self._assignment

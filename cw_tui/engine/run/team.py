@@ -30,6 +30,7 @@ from cw_tui.engine.run.assigning import shared_limits
 from cw_tui.engine.run.continuing import Continuing
 from cw_tui.engine.run.opening import Opening
 from cw_tui.engine.run.pauses import record_pauses
+from cw_tui.engine.sandbox.settings import sandbox_for_checks
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.engine.worker.card import CardWriter
 from cw_tui.engine.worker.connection import Connector
@@ -80,6 +81,7 @@ class Team:
             generated=generated,
             watcher=watcher,
             secrets=self.secrets,
+            sandbox=sandbox_for_checks(store.project, loaded),
             read_line=read_line,
             on_plan_edit=self._plan_edited,
         )
