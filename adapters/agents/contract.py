@@ -197,6 +197,30 @@ class Watcher(Protocol):
 
 
 @dataclass(frozen=True)
+class AgentState:
+    """What a confined turn needs of its program's own files. Never let it write what the program runs or obeys."""
+
+    homes: Sequence[Path] = ()
+    """Folders in which what exists is read-only, and what the turn adds is gone afterwards."""
+    left_out: Sequence[str] = ()
+    """Globs for the names in those folders that the turn starts without, such as locks and logs."""
+    writable_folders: Sequence[Path] = ()
+    writable_files: Sequence[Path] = ()
+    """Such as a login. It has to be written in place."""
+    databases: Sequence[Path] = ()
+    """SQLite files in WAL mode, to be written."""
+    read_only_folders: Sequence[Path] = ()
+    read_only_files: Sequence[Path] = ()
+    has_own_sandbox: bool = False
+    """The program starts a sandbox of its own, inside cw's."""
+
+
+class TurnSandbox(Protocol):
+    def confine(self, argv: Sequence[str], env: Mapping[str, str], state: AgentState, scratch: Path) -> list[str]:
+        """The command that runs `argv` in the sandbox. Blocks. `scratch` is for `adapters.sandbox.visit.leave`."""
+
+
+@dataclass(frozen=True)
 class Context:
     """What one supervised agent's adapter is given."""
 
@@ -230,6 +254,13 @@ class Context:
     ocr: Mapping[str, Any] = field(default_factory=dict)
     reading_only: bool = False
     """Only `observe` will be called, by a dry run or another adapter, so `connect` must start and change nothing."""
+    sandbox: TurnSandbox | None = None
+    """Set if turns must be confined. `Turns` sees to that. `join` is then False."""
+
+    @property
+    def skips_approvals(self) -> bool:
+        """Whether the sandbox takes the place of the agent's own prompts. Never apply it to a mention."""
+        return self.sandbox is not None and self.auto_approve
 
 
 class Unavailable(Exception):
@@ -284,6 +315,11 @@ class Agent(ABC):
     def rights(self) -> str:
         """What cw lets a whip's turn do, whatever the agent's own settings say. Asked before `connect` too."""
         return ""
+
+    @property
+    def can_be_confined(self) -> bool | None:
+        """Whether all its work would go through `Context.sandbox`. None means yes if it has a `Turns` as a member."""
+        return None
 
     @property
     def answers_questions(self) -> bool:

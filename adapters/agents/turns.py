@@ -16,18 +16,31 @@ from typing import Literal
 
 import psutil
 
-from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, Outcome, State
+from adapters.agents.contract import (
+    AgentState,
+    Context,
+    Delivery,
+    Dispatch,
+    Fault,
+    Observation,
+    Outcome,
+    State,
+    Unavailable,
+)
 from adapters.agents.support.failures import is_half_installed
 from adapters.agents.support.lenient_json import Json, decoded
 from adapters.agents.support.texts import last_lines, whole_line
 from adapters.process import wrapper_pool
-from adapters.process.commands import python_module
+from adapters.process.commands import Finished, python_module, run
 from adapters.process.ending import GRACE_SECONDS, end_family
 from adapters.process.identity import exited, runs_with
 
 log = logging.getLogger(__name__)
 
 KEPT_TURNS = 3
+# In a confined turn's folder: its stand-in for git until that is settled, and then what there is to say of it.
+_SCRATCH = "sandbox"
+_NOTICES = "notices"
 # How starting a program fails while it updates itself.
 _BEING_REPLACED = (errno.ENOENT, errno.ETXTBSY, errno.ENOEXEC, errno.EACCES)
 
@@ -61,6 +74,8 @@ class Launch:
     """How long after a last event each background job may keep the program from exiting."""
     resume_event: str = ""
     """The `subtype` of the JSON line with which it continues after a last event."""
+    state: AgentState = field(default_factory=AgentState)
+    """Used only if the turn is confined."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +130,7 @@ class Turn:
             turn=observation.turn or self.id,
             active_at=max(self.active_at, observation.active_at or 0),
             output=self.output,
+            notice=" ".join([observation.notice, *self._read(_NOTICES).splitlines()]).strip(),
         )
 
     def how_it_ended(self, said: str = "") -> str:
@@ -145,6 +161,38 @@ def turn_environment(context: Context, extra: Mapping[str, str]) -> dict[str, st
     return {**inherited, "PWD": str(context.cwd), **extra, **context.env}
 
 
+async def confined_argv(
+    context: Context, argv: Sequence[str], env: Mapping[str, str], state: AgentState, folder: Path
+) -> Sequence[str]:
+    """`argv` itself, unless there is a sandbox. Call `settle` on the folder afterwards. Raises `Unavailable`."""
+    if context.sandbox is None:
+        return argv
+    try:
+        return await asyncio.to_thread(context.sandbox.confine, argv, {**env, **context.env}, state, folder / _SCRATCH)
+    except OSError as error:
+        raise Unavailable(f"cw cannot set up the sandbox ({error}). Check disk space and permissions.") from error
+
+
+async def settle(folder: Path) -> str:
+    """After a confined program has ended, brings its commits over. Returns what the owner should know."""
+    if not (folder / _SCRATCH).exists():
+        return ""
+    from adapters.sandbox.visit import leave
+
+    return "\n".join(await asyncio.to_thread(leave, folder / _SCRATCH))
+
+
+async def run_beside_turns(context: Context, argv: Sequence[str], env: Mapping[str, str], timeout: float) -> Finished:
+    """For a command that may run what the agent wrote. It is confined if the turns are. Raises OSError."""
+    folder = context.state_dir / f"command-{os.getpid()}"
+    try:
+        argv = await confined_argv(context, argv, env, AgentState(), folder)
+        return await run(argv, cwd=context.cwd, env={**env, **context.env}, timeout=timeout)
+    finally:
+        await settle(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Turns:
     """One agent's turns. It wakes the engine when one of them ends."""
 
@@ -157,11 +205,17 @@ class Turns:
         """Starting the same dispatch again does nothing, unless its program could not be started."""
         folder = self._root / dispatch.id
         earlier = await self._read_turn(dispatch)
-        if earlier and earlier.ended_by == "not-started":
+        if earlier and earlier.ended_by != "not-started":
+            return Delivery(Outcome.ACCEPTED)
+        if earlier:
             shutil.rmtree(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            argv = await confined_argv(self._context, launch.argv, launch.env, launch.state, folder)
+        except Unavailable as error:
+            return error.delivery
 
-        job = json.dumps(self._wrapper_job(dispatch, launch, folder)).encode()
+        job = json.dumps(self._wrapper_job(dispatch, replace(launch, argv=argv), folder)).encode()
         await asyncio.to_thread(wrapper_pool.send_job, wrapper_pool.take_wrapper(), job)
         wrapper_pool.prepare_spare()
         self._delete_old_turns(keep=folder)
@@ -189,6 +243,8 @@ class Turns:
             if claim and not (folder / "exit").exists():
                 await _stop_wrapper(claim)
                 await asyncio.to_thread(end_family, None, _process_mark(folder.name))
+            if claim:
+                await self._settle(folder)
 
     def close(self) -> None:
         for task in self._followed.values():
@@ -213,7 +269,14 @@ class Turns:
             "resume_event": launch.resume_event,
             "mark": _process_mark(dispatch.id),
             "ender": python_module("adapters.process.ending"),
+            "engine": os.getpid(),
+            "settler": self._context.sandbox and [*python_module("adapters.sandbox.visit"), str(folder / _SCRATCH)],
         }
+
+    async def _settle(self, folder: Path) -> None:
+        notices = "" if self._context.reading_only else await settle(folder)
+        if notices:
+            (folder / _NOTICES).write_text(notices, encoding="utf-8", errors="replace")
 
     async def _read_turn(self, dispatch: Dispatch) -> Turn | None:
         """None if no wrapper has claimed this dispatch. A running turn is followed from here on."""
@@ -225,6 +288,7 @@ class Turns:
         is_alive = _is_wrapper_alive(claim)
         outcome = _read_json(folder / "exit")
         if outcome:
+            await self._settle(folder)
             return Turn(dispatch.id, folder, running=False, **outcome)
         if is_alive:
             if dispatch.id not in self._followed:
@@ -232,6 +296,7 @@ class Turns:
             return Turn(dispatch.id, folder, running=True)
         # The agent may have outlived its wrapper, and the next turn must not run beside it.
         await asyncio.to_thread(end_family, None, _process_mark(dispatch.id))
+        await self._settle(folder)
         with contextlib.suppress(OSError):
             (folder / "exit").write_text(json.dumps({"ended_by": "lost"}), encoding="utf-8")
         return Turn(dispatch.id, folder, running=False, ended_by="lost")

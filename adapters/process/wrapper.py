@@ -4,6 +4,7 @@ It reads its job as JSON from stdin, and leaves these files in the job's folder:
 
     claim           its pid and token; created exclusively, so a dispatch runs once however often it is started
     stdout, stderr  the turn's output, capped
+    notices         what there is to say of a confined turn that ended without an engine
     exit            how the turn ended
 
 There is one of these processes for each working agent, so it imports next to nothing.
@@ -78,12 +79,19 @@ class WrappedTurn:
         deadline = time.monotonic() + PIPE_GRACE_SECONDS
         for reader in readers:
             reader.join(max(0, deadline - time.monotonic()))
-        self._record_exit(exit_code=child.wait(), ended_by=ended_by, jobs=ended_jobs)
+        exit_code = child.wait()
+        self._settle_without_engine()
+        self._record_exit(exit_code=exit_code, ended_by=ended_by, jobs=ended_jobs)
 
     def end(self, cause: str) -> None:
         """The first cause is the one that is recorded."""
         self._ended_by = self._ended_by or cause
         self._over.set()
+
+    def _settle_without_engine(self) -> None:
+        """What a confined turn has left must not wait for the next engine. A live one does this faster."""
+        if self._job["settler"] and os.getppid() != self._job["engine"]:
+            _append_capped(self._path("notices"), subprocess.run(self._job["settler"], stdout=subprocess.PIPE).stdout)
 
     def _start_program(self) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

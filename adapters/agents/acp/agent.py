@@ -13,6 +13,7 @@ from adapters.agents.acp.options import AcpOptions
 from adapters.agents.base.long_running import LongRunningAgent, NotResumed, Program, records_context
 from adapters.agents.contract import (
     Agent,
+    AgentState,
     Availability,
     Context,
     Dispatch,
@@ -67,7 +68,9 @@ class Acp(LongRunningAgent):
         granted = []
         if self._options.permission_mode:
             granted.append(f"the mode {self._options.permission_mode}")
-        if self.context.auto_approve:
+        if self.context.skips_approvals:
+            granted.append("its permission requests are granted")
+        elif self.context.auto_approve:
             granted.append("its permission requests are granted (guard.auto_approve)")
         return "; ".join(granted)
 
@@ -98,6 +101,14 @@ class Acp(LongRunningAgent):
                 raise Unavailable(f"There is no folder {folder}. Correct agent.options.")
         program = find_program(name, cwd, env, "Install it, or correct agent.options.command.")
         return Program([program, *arguments], cwd, env, self._options.start_timeout)
+
+    def _own_state(self) -> AgentState:
+        if self._preset == "gemini":
+            home = Path.home() / ".gemini"
+            return AgentState(homes=[home], writable_folders=[home / "tmp"], writable_files=[home / "oauth_creds.json"])
+        if self._preset == "dsh":
+            return Install(Installation(env=self._configured_env()), self.context.project).state_for_turn()
+        return super()._own_state()
 
     def _command(self) -> list[str]:
         if self._options.command:

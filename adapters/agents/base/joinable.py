@@ -15,6 +15,7 @@ from pathlib import Path
 from adapters.agents.contract import (
     STOPPED,
     Agent,
+    AgentState,
     Context,
     Delivery,
     Dispatch,
@@ -75,6 +76,14 @@ class JoinableAgent(Agent):
     @property
     def channel(self) -> str:
         return self._channel
+
+    @property
+    def can_be_confined(self) -> bool:
+        return self._wanted_channel in ("auto", "headless")
+
+    def own_state(self) -> AgentState:
+        """What its program needs in the sandbox."""
+        return AgentState()
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         turn = await self._turns.launched(dispatch)

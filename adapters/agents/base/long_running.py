@@ -2,6 +2,8 @@
 
 Such a turn cannot outlive the engine. What is known of it is kept in `memory["turn"]`. So the next engine continues
 the conversation, and sends the same dispatch again only if the agent never showed any sign of having received it.
+
+A confined one is started anew for each turn, since git's stand-in in the sandbox is settled only once it has ended.
 """
 
 from __future__ import annotations
@@ -21,6 +23,7 @@ from adapters.agents.base.joinable import JoinableAgent
 from adapters.agents.contract import (
     STOPPED,
     Agent,
+    AgentState,
     Context,
     Delivery,
     Dispatch,
@@ -37,7 +40,7 @@ from adapters.agents.support.failures import is_half_installed
 from adapters.agents.support.jsonrpc_child import JsonRpcChild
 from adapters.agents.support.lenient_json import Json
 from adapters.agents.support.texts import whole_line
-from adapters.agents.turns import turn_environment
+from adapters.agents.turns import confined_argv, settle, turn_environment
 from adapters.process.ending import end_family
 
 CANCEL_SECONDS = 5.0
@@ -46,7 +49,7 @@ STORE_SECONDS = 3.0
 OUTPUT_CAP = 4 << 20
 TOOL_MARK = "> "
 """Begins a tool call's line in the output."""
-_STORED_FIELDS = ("state", "fault", "detail", "answer", "denied", "until")
+_STORED_FIELDS = ("state", "fault", "detail", "answer", "denied", "until", "notice")
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class LongRunningAgent(Agent):
         self._progress = Observation(State.WORKING)
         self._stopped_because = ""
         self._limited_until = 0.0
+        self._notice = ""
         self._output = context.state_dir / "output.txt"
 
     @abstractmethod
@@ -106,6 +110,13 @@ class LongRunningAgent(Agent):
 
     def _usage(self) -> Usage | None:
         return None
+
+    def _own_state(self) -> AgentState:
+        return self._records.own_state() if isinstance(self._records, JoinableAgent) else AgentState()
+
+    @property
+    def can_be_confined(self) -> bool:
+        return True
 
     @property
     def _is_turn_running(self) -> bool:
@@ -208,6 +219,10 @@ class LongRunningAgent(Agent):
         mark = self.context.memory.get("peer")
         if mark and not self._child and not self.context.reading_only:
             await asyncio.to_thread(end_family, None, mark)
+            await self._settle()
+
+    async def _settle(self) -> None:
+        self._notice = await settle(self.context.state_dir) or self._notice
 
     async def _choose_session(self) -> str | None:
         if self._records and self.context.session != "new":
@@ -258,8 +273,9 @@ class LongRunningAgent(Agent):
         mark = f"CW_PEER={uuid.uuid4().hex}"
         self.context.memory["peer"] = mark
         env = turn_environment(self.context, {**program.env, "PWD": str(program.cwd)})
+        argv = await confined_argv(self.context, program.argv, program.env, self._own_state(), self.context.state_dir)
         try:
-            self._child = await JsonRpcChild.start(program.argv, program.cwd, env, mark, self._on_other_line)
+            self._child = await JsonRpcChild.start(argv, program.cwd, env, mark, self._on_other_line)
         except OSError as error:
             raise ProgramMissing(f"`{program.label}` does not start ({error}). Check agent.options.") from error
         try:
@@ -310,7 +326,10 @@ class LongRunningAgent(Agent):
             prompt.cancel()
         if self._stopped_because:
             ended = replace(ended, state=State.ERROR, fault=Fault.FAILED, detail=self._stopped_because)
-        self._store_ending(dispatch, ended)
+        if self.context.sandbox:
+            await self._stop_child()
+        notice, self._notice = self._notice, ""
+        self._store_ending(dispatch, replace(ended, notice=notice))
 
     async def _ends_in_time(self, prompt: asyncio.Task[Observation]) -> bool:
         limit = self.context.turn_timeout
@@ -370,6 +389,7 @@ class LongRunningAgent(Agent):
         if child:
             await self._disconnect()
             await child.end()
+            await self._settle()
 
 
 def _load_ending(stored: Json) -> Observation:

@@ -22,7 +22,7 @@ from adapters.agents.claude.options import ClaudeOptions
 from adapters.agents.claude.processes import FLUSH_SECONDS, ClaudeProcess, batch_due_in, live_state
 from adapters.agents.claude.totals import Totals, totals_so_far
 from adapters.agents.claude.transcript import ClaudeTranscript, SubagentTranscript
-from adapters.agents.contract import Call, Context, Dispatch, Observation, Session, State, Usage
+from adapters.agents.contract import AgentState, Call, Context, Dispatch, Observation, Session, State, Usage
 from adapters.agents.programs import find_program
 from adapters.agents.support.actions import newest_action_in
 from adapters.agents.support.handover import Send
@@ -32,6 +32,8 @@ from adapters.agents.turns import Launch, Turn
 JOINED_JOB_WAIT = 120.0
 # Longer, because a headless turn's background jobs are ended with it.
 HEADLESS_JOB_WAIT = 300.0
+# Without the first, Claude Code refuses to skip its prompts for root.
+_IN_SANDBOX = {"IS_SANDBOX": "1", "CLAUDE_CODE_TMPDIR": "/tmp", "DISABLE_AUTOUPDATER": "1"}
 
 
 class Claude(TranscriptAgent[ClaudeTranscript]):
@@ -50,10 +52,13 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
 
     @property
     def rights(self) -> str:
+        mode = permissions.mode_for_whips(self._options, self.context)
+        if self.context.sandbox and mode == permissions.BYPASS:
+            return f"the mode {mode}"
         rules = self._options.allowed_tools
         if rules is None:
             rules = permissions.describe_defaults(self.context.verify)
-        granted = [f"the mode {self._options.permission_mode}", *rules]
+        granted = [f"the mode {mode}", *rules]
         return f"in a headless turn, {', '.join(granted)}"
 
     @staticmethod
@@ -68,6 +73,9 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
         await super().connect()
         # Claude Code reports the cost only of a headless turn, so a cost cap on a joined conversation needs prices.
         self.reports = "cost" if self.channel == "headless" else "tokens"
+
+    def own_state(self) -> AgentState:
+        return self._home.state_for_turn(self.context.cwd, self._transcript.path if self._transcript else None)
 
     def _program(self) -> str:
         remedy = "Install Claude Code, or set agent.options.claude_bin."
@@ -203,11 +211,12 @@ class Claude(TranscriptAgent[ClaudeTranscript]):
         return Launch(
             argv,
             stdin=dispatch.text,
-            env=self._options.env,
+            env=self._options.env | (_IN_SANDBOX if self.context.sandbox else {}),
             last_events=["result"],
             jobs_event="background_tasks_changed",
             job_wait=self._job_wait(HEADLESS_JOB_WAIT),
             resume_event="init",
+            state=self.own_state(),
         )
 
     async def _while_running(self, turn: Turn) -> None:

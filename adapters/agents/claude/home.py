@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 import re
+import string
 import time
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,12 +15,19 @@ import psutil
 
 from adapters.agents.claude.listing import session_of_transcript, session_without_transcript
 from adapters.agents.claude.processes import ClaudeProcess, is_running
-from adapters.agents.contract import Session
+from adapters.agents.contract import AgentState, Session
 from adapters.agents.support import lenient_json
 from adapters.agents.support.lenient_json import SHAPE_ERRORS, Json
 
 # How long Claude Code takes to rewrite a registry entry.
 REWRITE_SECONDS = 0.02
+_LONGEST_PROJECT_NAME = 200
+# What a process writes for itself, and what leads to other processes.
+_LEFT_OUT = (
+    *("sessions", "ide", "daemon*", "jobs", "teams", "*.lock", "history.jsonl"),
+    *("shell-snapshots", "session-env", "rm-guard", "file-history", "backups", "plans"),
+    *("cache", "*-cache", "debug", "statsig", "telemetry"),
+)
 
 
 class ClaudeHome:
@@ -26,6 +35,7 @@ class ClaudeHome:
         configured = {**os.environ, **env}.get("CLAUDE_CONFIG_DIR")
         self.folder = Path(configured or "~/.claude").expanduser()
         self.registry = self.folder / "sessions"
+        self._global_settings = self.folder / ".claude.json" if configured else Path.home() / ".claude.json"
         self._last_entries: dict[Path, Json] = {}
 
     def processes(self) -> list[ClaudeProcess]:
@@ -43,8 +53,21 @@ class ClaudeHome:
         return max(self.folder.glob(f"projects/*/{session}.jsonl"), key=os.path.getmtime, default=None)
 
     def expected_transcript(self, process: ClaudeProcess) -> Path:
-        project = re.sub(r"[^A-Za-z0-9]", "-", process.cwd)
-        return self.folder / "projects" / project / f"{process.session}.jsonl"
+        return self._project_folder(process.cwd) / f"{process.session}.jsonl"
+
+    def state_for_turn(self, cwd: Path, transcript: Path | None) -> AgentState:
+        """Only this project's conversations may be written. Its memory may not, since every conversation obeys that."""
+        projects = [self._project_folder(str(cwd.resolve()))]
+        if transcript:
+            projects.append(transcript.parent)
+        return AgentState(
+            homes=[self.folder],
+            left_out=_LEFT_OUT,
+            writable_folders=[*projects, self.folder / "tasks", self.folder / "todos"],
+            writable_files=[self.folder / ".credentials.json"],
+            read_only_folders=[project / "memory" for project in projects],
+            read_only_files=[self._global_settings],
+        )
 
     def setting(self, cwd: str, name: str) -> object:
         """The value from the most specific settings file that has one."""
@@ -69,6 +92,9 @@ class ClaudeHome:
                 found[process.session] = session_without_transcript(process)
         return list(found.values())
 
+    def _project_folder(self, cwd: str) -> Path:
+        return self.folder / "projects" / _project_name(cwd)
+
     def _transcripts(self) -> Iterator[Path]:
         # Subagents' transcripts are one folder deeper. Older versions kept them here, named `agent-*`.
         return (path for path in self.folder.glob("projects/*/*.jsonl") if not path.name.startswith("agent-"))
@@ -82,6 +108,23 @@ class ClaudeHome:
             time.sleep(REWRITE_SECONDS)
             return _read_object(path)
         return {}
+
+
+def _project_name(cwd: str) -> str:
+    """JavaScript counts in UTF-16. A long name is cut, and gets the hash that Java gives a string."""
+    units = memoryview(unicodedata.normalize("NFC", cwd).encode("utf-16", "surrogatepass")).cast("H")[1:]
+    name = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _LONGEST_PROJECT_NAME:
+        return name
+    checksum = 0
+    for unit in units:
+        checksum = (checksum * 31 + unit) % 2**32
+    return f"{name[:_LONGEST_PROJECT_NAME]}-{_in_base_36(min(checksum, 2**32 - checksum))}"
+
+
+def _in_base_36(number: int) -> str:
+    rest, digit = divmod(number, 36)
+    return (_in_base_36(rest) if rest else "") + (string.digits + string.ascii_lowercase)[digit]
 
 
 def _read_object(path: Path) -> Json:

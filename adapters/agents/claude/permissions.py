@@ -25,6 +25,8 @@ from adapters.agents.support.shell_commands import (
 )
 from adapters.agents.support.texts import whole_line
 
+BYPASS = "bypassPermissions"
+
 _ALLOW_HOOK = Path(__file__).with_name("allow_hook.py")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*\"""")
 # Groups, substitutions, variables, control flow and `source`: Claude Code refuses these whatever its rules say.
@@ -38,7 +40,7 @@ _EDITING_TOOLS = ("Write", "Edit", "NotebookEdit")
 def flags_for(dispatch: Dispatch, options: ClaudeOptions, context: Context, transcript: Path | None) -> list[str]:
     """A resumed conversation remembers none of these flags, so without them the owner's settings decide. Blocks."""
     flags = []
-    mode = _permission_mode(dispatch, options, transcript)
+    mode = _permission_mode(dispatch, options, context, transcript)
     if mode is not None:
         flags.append(f"--permission-mode={mode}")
     # Rules go in settings, because --allowedTools splits a rule at commas and spaces.
@@ -49,10 +51,19 @@ def flags_for(dispatch: Dispatch, options: ClaudeOptions, context: Context, tran
     return flags
 
 
-def _permission_mode(dispatch: Dispatch, options: ClaudeOptions, transcript: Path | None) -> str | None:
-    is_set_by_owner = "permission_mode" in options.model_fields_set
-    if is_set_by_owner or not dispatch.is_mention:
-        return options.permission_mode
+def mode_for_whips(options: ClaudeOptions, context: Context) -> str:
+    return BYPASS if context.skips_approvals and not _has_owners_mode(options) else options.permission_mode
+
+
+def _has_owners_mode(options: ClaudeOptions) -> bool:
+    return "permission_mode" in options.model_fields_set
+
+
+def _permission_mode(
+    dispatch: Dispatch, options: ClaudeOptions, context: Context, transcript: Path | None
+) -> str | None:
+    if _has_owners_mode(options) or not dispatch.is_mention:
+        return mode_for_whips(options, context)
     if transcript and owners_permission_mode(transcript) == "plan":
         return "plan"
     return None

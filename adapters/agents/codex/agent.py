@@ -22,6 +22,7 @@ from adapters.agents.codex.rollout import PendingCall, Rollout, last_usage
 from adapters.agents.codex.sandbox import CodexSandbox
 from adapters.agents.codex.window import CodexWindow
 from adapters.agents.contract import (
+    AgentState,
     Context,
     Delivery,
     Dispatch,
@@ -44,6 +45,7 @@ from adapters.process.commands import run
 QUEUE_TIMEOUT = 30.0
 # For a dialog, and for a new conversation's first records: they come with no event that cw could watch.
 POLL_SECONDS = 1.0
+_LACKS_OWN_SANDBOX = "lacks own sandbox"
 
 
 class Codex(TranscriptAgent[Rollout]):
@@ -64,6 +66,8 @@ class Codex(TranscriptAgent[Rollout]):
 
     @property
     def rights(self) -> str:
+        if self._sandbox.yields_to_cw:
+            return "no sandbox of its own"
         rights = f"in a headless turn, the {self._options.sandbox} sandbox"
         caches = self._sandbox.writable_caches()
         if caches:
@@ -79,6 +83,18 @@ class Codex(TranscriptAgent[Rollout]):
     @staticmethod
     def read_action(file: Path, session: str | None) -> str:
         return newest_action_in(file, action_of)
+
+    def own_state(self) -> AgentState:
+        return self._home.state_for_turn()
+
+    async def close(self) -> None:
+        await super().close()
+        memory = self.context.memory
+        may_restore = self.context.sandbox and not self.context.reading_only
+        if may_restore and self.session and memory.get(_LACKS_OWN_SANDBOX):
+            with contextlib.suppress(Unavailable):
+                is_restored = await self._sandbox.restore_own_sandbox(self._program(), self.session, self.own_state())
+                memory[_LACKS_OWN_SANDBOX] = not is_restored
 
     async def answer(self, dispatch: Dispatch) -> Delivery | None:
         if not (self._may_join and self.session):
@@ -203,7 +219,19 @@ class Codex(TranscriptAgent[Rollout]):
         if self.session:
             prompt = self._prompt_for_resume(self.session, dispatch)
             argv += ["resume", self.session]
-        return Launch([*argv, "-"], stdin=prompt, env=self._options.env, last_events=["turn.completed", "turn.failed"])
+        launch = Launch(
+            [*argv, "-"], stdin=prompt, env=self._options.env, last_events=["turn.completed", "turn.failed"]
+        )
+        return await self._for_sandbox(launch, dispatch) if self.context.sandbox else launch
+
+    async def _for_sandbox(self, launch: Launch, dispatch: Dispatch) -> Launch:
+        program = self._program()
+        if not self._home.was_used_by(program):
+            await self._sandbox.create_databases(program, self._home.folder)
+        has_own_sandbox = dispatch.is_mention or not self._sandbox.yields_to_cw
+        self.context.memory[_LACKS_OWN_SANDBOX] = not has_own_sandbox
+        # It sees no queue in there, so the prompt is always the whip itself.
+        return replace(launch, stdin=dispatch.text, state=replace(self.own_state(), has_own_sandbox=has_own_sandbox))
 
     async def _exec_flags(self, dispatch: Dispatch) -> list[str]:
         flags = ["--json", "--skip-git-repo-check", f"--cd={self.context.cwd}"]

@@ -14,7 +14,7 @@ import psutil
 
 from adapters.agents.codex.processes import role_of, state_during, working_folder
 from adapters.agents.codex.rollout import TURN_EDGE, Rollout
-from adapters.agents.contract import Session, State
+from adapters.agents.contract import AgentState, Session, State
 from adapters.agents.support import lenient_json
 from adapters.agents.support.databases import read_only
 from adapters.agents.support.lenient_json import SHAPE_ERRORS
@@ -24,6 +24,13 @@ from adapters.text import one_line
 
 # How far a listing reads back into a rollout for the start or the end of a turn.
 SEARCHED_BYTES = 1 << 20
+
+# The other databases hold messages, goals and memories, on which a Codex outside the sandbox would act.
+_DATABASES_OF_THREADS = ("state", "thread_history", "turn_metadata")
+_LEFT_OUT = (
+    *("*.sqlite*", "app-server-*", "installation_id", "models_cache.json", "history.jsonl", "session_index.jsonl"),
+    *("tmp", ".tmp", "log", "cache", "shell_snapshots"),
+)
 
 _THREAD = "SELECT * FROM threads WHERE id = ?"
 _DESCENDANTS = """WITH RECURSIVE family(id) AS (VALUES (?1)
@@ -45,6 +52,21 @@ class CodexHome:
         self.locks = self.folder / "thread-writer-locks"
         self.daemon_socket = self.folder / "app-server-control" / "app-server-control.sock"
         self._databases = Path(env.get("CODEX_SQLITE_HOME") or self.folder).expanduser()
+
+    def state_for_turn(self) -> AgentState:
+        databases = map(self._newest_database, _DATABASES_OF_THREADS)
+        return AgentState(
+            homes=[self.folder, self._databases],
+            left_out=_LEFT_OUT,
+            writable_folders=[self.folder / "sessions", self.locks],
+            writable_files=[self.folder / "auth.json"],
+            databases=[database for database in databases if database],
+        )
+
+    def was_used_by(self, program: str) -> bool:
+        """Whether the program has run since it was installed, and so has made its databases."""
+        database = self._newest_database("state")
+        return database is not None and database.stat().st_mtime > os.stat(program).st_ctime
 
     def holder(self, thread: str) -> int | None:
         return lock_holder(self.locks / f"{thread}.lock")

@@ -9,9 +9,16 @@ from pathlib import Path
 from adapters.agents.codex.caches import caches_for
 from adapters.agents.codex.options import CodexOptions
 from adapters.agents.codex.rollout import Rollout, SandboxRefusal, owner_left_it_read_only
-from adapters.agents.codex.settings import owners_sandbox_flag, owners_writable_roots_flag, read_settings
-from adapters.agents.contract import Context
-from adapters.agents.turns import turn_environment
+from adapters.agents.codex.settings import ask_server, owners_sandbox_flag, owners_writable_roots_flag, read_settings
+from adapters.agents.contract import AgentState, Context
+from adapters.agents.turns import confined_argv, settle, turn_environment
+
+# Codex saves a turn's rights in the thread, and `danger-full-access` would still hold when the thread is resumed
+# outside cw's sandbox. Of a profile it saves the name, which means nothing there.
+_OPEN_PROFILE = (
+    '--config=default_permissions="cw-sandbox"',
+    '--config=permissions.cw-sandbox={filesystem={":root"="write"},network={enabled=true}}',
+)
 
 
 class CodexSandbox:
@@ -19,12 +26,22 @@ class CodexSandbox:
         self._context = context
         self._options = options
 
+    @property
+    def yields_to_cw(self) -> bool:
+        """Whether a whip runs in cw's sandbox alone."""
+        is_narrowed_by_owner = (
+            "sandbox" in self._options.model_fields_set and self._options.sandbox != "danger-full-access"
+        )
+        return self._context.skips_approvals and not is_narrowed_by_owner
+
     def writable_caches(self) -> list[Path]:
-        if self._options.sandbox != "workspace-write":
+        if self._options.sandbox != "workspace-write" or self._context.sandbox:
             return []
         return caches_for(self._context.verify, self._context.cwd, self._environment())
 
     def whip_flags(self) -> list[str]:
+        if self.yields_to_cw:
+            return list(_OPEN_PROFILE)
         flags = [f"--sandbox={self._options.sandbox}"]
         for cache in self.writable_caches():
             # Every command fails in a sandbox that has a writable folder which does not exist.
@@ -43,6 +60,21 @@ class CodexSandbox:
         else:
             sandbox = await owners_sandbox_flag(settings, self._context.cwd)
         return [sandbox, owners_writable_roots_flag(settings)]
+
+    async def create_databases(self, program: str, home: Path) -> None:
+        """In cw's sandbox, Codex can write only those that exist."""
+        await read_settings(program, home.parent, self._environment())
+
+    async def restore_own_sandbox(self, program: str, thread: str, state: AgentState) -> bool:
+        """Replaces the profile in the thread, with which Codex would refuse to resume it. It calls no model."""
+        context = self._context
+        folder = context.state_dir / "restoring"
+        argv = await confined_argv(context, [program, "app-server"], self._options.env, state, folder)
+        params = {"threadId": thread, "sandbox": "workspace-write", "excludeTurns": True}
+        try:
+            return bool(await ask_server(argv, context.cwd, self._environment(), "thread/resume", params))
+        finally:
+            await settle(folder)
 
     def explain_refusals(self, rollout: Rollout) -> str:
         """A line for each command that was refused in the last turn."""

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import json
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from adapters.agents.support import lenient_json
@@ -19,10 +19,15 @@ TIMEOUT = 20.0
 
 async def read_settings(program: str, cwd: Path, env: Mapping[str, str]) -> Json | None:
     """Asks Codex, since it merges its settings from many files. None if it does not answer."""
+    result = await ask_server([program, "app-server"], cwd, env, "config/read", {"cwd": str(cwd)})
+    return lenient_json.table(result, "config") or None
+
+
+async def ask_server(argv: Sequence[str], cwd: Path, env: Mapping[str, str], method: str, params: Json) -> Json:
+    """Starts `codex app-server` for one request. Empty if it gives no result."""
     with contextlib.suppress(OSError, ValueError):
         server = await asyncio.create_subprocess_exec(
-            program,
-            "app-server",
+            *argv,
             cwd=cwd,
             env=env,
             stdin=subprocess.PIPE,
@@ -33,12 +38,12 @@ async def read_settings(program: str, cwd: Path, env: Mapping[str, str]) -> Json
         try:
             async with asyncio.timeout(TIMEOUT):
                 await _request(server, 1, "initialize", {"clientInfo": {"name": "cw", "version": "1"}})
-                reply = await _request(server, 2, "config/read", {"cwd": str(cwd)})
-            return lenient_json.table(reply, "result", "config") or None
+                reply = await _request(server, 2, method, params)
+            return lenient_json.table(reply, "result")
         finally:
             await asyncio.to_thread(end_family, server.pid)
             await server.communicate()
-    return None
+    return {}
 
 
 async def _request(server: asyncio.subprocess.Process, request_id: int, method: str, params: Json) -> Json:

@@ -59,6 +59,10 @@ class Cursor(Agent):
     def rights(self) -> str:
         return self._cli.rights if self._should_use_cli() else ""
 
+    @property
+    def can_be_confined(self) -> bool:
+        return self._wanted_channel in ("auto", "headless")
+
     @staticmethod
     def readable(output: str) -> str:
         return readable_events(output, lambda event: [assistant_text(event)])
@@ -123,6 +127,8 @@ class Cursor(Agent):
         context = self.context
         if self._wanted_channel != "auto" or context.reading_only:
             return self._wanted_channel == "headless"
+        if context.sandbox:
+            return True
         if self.session and _USES_CLI_KEY in context.memory:
             return bool(context.memory[_USES_CLI_KEY])
         if not context.join or context.session == "new":

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import Path
 
-from adapters.agents.contract import Context, Delivery, Dispatch, Fault, Observation, State, Unavailable
+from adapters.agents.contract import AgentState, Context, Delivery, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.cursor.options import CursorOptions
 from adapters.agents.programs import find_program
 from adapters.agents.support.lenient_json import Json, tables, text
@@ -46,7 +48,8 @@ class CursorCli:
             argv = self._argv(dispatch)
         except Unavailable as error:
             return error.delivery
-        return await self._turns.start(dispatch, Launch(argv, env=self._options.env, last_events=["result"]))
+        launch = Launch(argv, env=self._options.env, last_events=["result"], state=self._own_state())
+        return await self._turns.start(dispatch, launch)
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:
         turn = await self._turns.launched(dispatch)
@@ -65,6 +68,16 @@ class CursorCli:
 
     def close(self) -> None:
         self._turns.close()
+
+    def _own_state(self) -> AgentState:
+        home = Path.home() / ".cursor"
+        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "cursor")
+        return AgentState(
+            homes=[home, settings],
+            left_out=["projects"],  # with the folders and the MCP servers that its owner trusts
+            writable_folders=[home / "chats", settings / "chats"],
+            writable_files=[settings / "auth.json"],
+        )
 
     def _argv(self, dispatch: Dispatch) -> list[str]:
         options = self._options

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from adapters.agents.base.joinable import CUT_OFF, Look, died
 from adapters.agents.base.server_agent import ServerAgent
 from adapters.agents.contract import (
+    AgentState,
     Availability,
     Context,
     Delivery,
@@ -65,6 +66,9 @@ class Dsh(ServerAgent):
     @property
     def rights(self) -> str:
         return self._install.rights
+
+    def own_state(self) -> AgentState:
+        return self._install.state_for_turn()
 
     async def probe(self) -> Availability:
         finder = self._new_web_finder()
@@ -342,14 +346,14 @@ class Dsh(ServerAgent):
         argv = self._install.argv("--profile", self._options.profile)
         if await self._is_early_version():
             # The space keeps a whip that starts with a dash from being read as a flag.
-            return Launch([*argv, f" {whip}"], env=self._install.env)
+            return Launch([*argv, f" {whip}"], env=self._install.env, state=self.own_state())
         argv.append("--json")
         cwd = None
         if log:
             argv.append(f"--session-id={log.id}")
             recorded_cwd = text(log.conversation.header, "cwd")
             cwd = Path(recorded_cwd) if recorded_cwd else None
-        return Launch(argv, stdin=whip, env=self._install.env, cwd=cwd, last_events=["final"])
+        return Launch(argv, stdin=whip, env=self._install.env, cwd=cwd, last_events=["final"], state=self.own_state())
 
     def _custom_launch(self, whip: str) -> Launch:
         command = self._options.command

@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.agents.contract import Availability, ProgramMissing, Unavailable
+from adapters.agents.contract import AgentState, Availability, ProgramMissing, Unavailable
 from adapters.agents.dsh.options import Installation
 from adapters.agents.programs import ask_version, find_program
 
@@ -38,6 +38,16 @@ class Install:
     def rights(self) -> str:
         mode = self._options.permission_mode
         return f"the {mode} sandbox, in a conversation that cw begins" if mode else ""
+
+    def state_for_turn(self) -> AgentState:
+        """DSH keeps its own sandbox: a conversation that began without one would have none outside cw's either."""
+        unpacked_code = Path.home() / ".cache" / "pkg"
+        return AgentState(
+            homes=[self.home, self.home / "profiles", unpacked_code],
+            left_out=["storages"],
+            writable_folders=[self.home / "sessions"],
+            has_own_sandbox=self.sandbox_mode != "danger-full-access",
+        )
 
     def argv(self, *arguments: str) -> list[str]:
         """Raises `Unavailable`."""

@@ -15,6 +15,7 @@ from adapters.agents.base.joinable import Look, as_prompt, died
 from adapters.agents.base.server_agent import ServerAgent
 from adapters.agents.contract import (
     STOPPED,
+    AgentState,
     Availability,
     Context,
     Delivery,
@@ -33,6 +34,7 @@ from adapters.agents.opencode.liveness import infer_state
 from adapters.agents.opencode.messages import Phase, StoredTurn
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import find_running
+from adapters.agents.opencode.state import state_for_turn
 from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
 from adapters.agents.support.lenient_json import Json
@@ -75,7 +77,10 @@ class Opencode(ServerAgent):
 
     @property
     def rights(self) -> str:
-        return "whatever it asks for in a headless turn (--auto)" if self._options.auto else ""
+        return "whatever it asks for in a headless turn (--auto)" if self._options_for(is_mention=False).auto else ""
+
+    def own_state(self) -> AgentState:
+        return state_for_turn(self._full_env(), self._store.path)
 
     async def probe(self) -> Availability:
         try:
@@ -128,6 +133,12 @@ class Opencode(ServerAgent):
         await super().close()
         await self._finder.close()
         self._store.close()
+
+    def _options_for(self, *, is_mention: bool) -> OpencodeOptions:
+        skips_approvals = self.context.skips_approvals and not is_mention
+        if skips_approvals and "auto" not in self._options.model_fields_set:
+            return self._options.model_copy(update={"auto": True})
+        return self._options
 
     def _full_env(self) -> dict[str, str]:
         return {**os.environ, **self._env}
@@ -339,8 +350,9 @@ class Opencode(ServerAgent):
             return await self._send_to_holder(dispatch, last_prompt)
         program = self._find_executable()
         cwd = Path(session.cwd)
-        launch = headless.launch(program, self._options, self._env, self.session, cwd, dispatch.text, last_prompt)
-        return await self._turns.start(dispatch, launch)
+        options = self._options_for(is_mention=dispatch.is_mention)
+        launch = headless.launch(program, options, self._env, self.session, cwd, dispatch.text, last_prompt)
+        return await self._turns.start(dispatch, replace(launch, state=self.own_state()))
 
     async def _send_to_holder(self, dispatch: Dispatch, last_prompt: Json) -> Delivery:
         # A program without a server comes first, since it would not notice a turn that another one runs.

@@ -127,6 +127,8 @@ def _with_prefix(sessions: Sequence[Session], prefix: str) -> list[Session]:
 def _why_unusable(context: Context, session: Session) -> str:
     if context.taken(session.id):
         return f"Another agent of this run has the conversation {session.id}. Give each its own session."
+    if session.open and context.sandbox:
+        return f"The conversation {session.id} is open in another program, outside the sandbox. Close it."
     if session.open and not context.join:
         return f"The conversation {session.id} is open in another program. Close it, or drop --no-join."
     return ""

@@ -80,6 +80,8 @@ class MailboxServer:
         files: Annotated[tuple[str, ...], Field(max_length=FILES_LIMIT, description="The files you changed.")] = (),
     ) -> str:
         """Tell cw, the supervisor, what you have done. It then runs the project's checks."""
+        if is_turn_started_by_cw():
+            return OWN_TURN
         report = {
             "summary": summary,
             "evidence": evidence,

@@ -5,10 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from adapters.agents import registry
 from adapters.agents.contract import Agent
 from adapters.agents.support.standalone import standalone_context
+from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.config.settings import AgentEntry
+from cw_tui.engine.assignment.new_agent import new_worker_agent
+from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.worker.choosing import session_wanted
 from cw_tui.store.project import Project
 
@@ -31,15 +33,17 @@ def settings_for_context(settings: AgentEntry) -> dict[str, Any]:
     }
 
 
-def planned_rights(project: Project, settings: AgentEntry, cwd: Path) -> str:
+def planned_rights(project: Project, settings: AgentEntry, cwd: Path, sandbox: SandboxSettings) -> str:
     """What a run with these settings would give its agent. Raises `Unavailable`."""
     context = standalone_context(cwd, project.state_dir, project=project.root, **settings_for_context(settings))
-    return rights_of(registry.load(settings.adapter)(context))
+    return rights_of(new_worker_agent(settings, context, sandbox, Area(cwd)))
 
 
 def rights_of(agent: Agent) -> str:
     rights = [agent.rights] if agent.rights else []
     can_settle_approvals = type(agent).settle_approval is not Agent.settle_approval
+    if agent.context.sandbox:
+        return f"in the sandbox, {'; '.join(rights) or 'whatever its own settings allow'}"
     if agent.context.auto_approve and can_settle_approvals:
         rights.append("its permission requests are granted (guard.auto_approve)")
     return "; ".join(rights) or "none beyond the agent's own settings"

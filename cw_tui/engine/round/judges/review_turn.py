@@ -8,19 +8,20 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from adapters.agents import registry
-from adapters.agents.contract import Agent, Dispatch, Fault, Observation, Outcome, State, Unavailable
+from adapters.agents.contract import Agent, Dispatch, Fault, Observation, State, Unavailable
 from adapters.agents.support.standalone import standalone_context
 from adapters.errors import Problem
-from adapters.waiting import until_set
 from cw_tui.config.settings import ReviewerSettings
 from cw_tui.core.cost import Tariff, tokens_of
-from cw_tui.core.guards import COST
+from cw_tui.core.guards import COST, TOKENS
 from cw_tui.core.units import span
 from cw_tui.engine.assignment.assignment import Assignment
-from cw_tui.engine.assignment.prices import PriceKeys, require_known_cost
+from cw_tui.engine.assignment.new_agent import new_agent
+from cw_tui.engine.assignment.prices import PriceKeys, require_known_cost, require_known_tokens
 from cw_tui.engine.ownership import check_marks
+from cw_tui.engine.round.one_turn import OneTurn
+from cw_tui.engine.sandbox.area import Area
 
-LOOK_SECONDS = 1.0
 # The owner's own options win over these.
 READ_ONLY_OPTIONS = {
     "claude": {"permission_mode": "dontAsk"},
@@ -52,11 +53,10 @@ class ReviewTurns:
     async def prepare(self, cwd: Path) -> None:
         """Calls no model. Raises `Problem` if no review could be had, and books one that a killed engine left."""
         try:
-            agent = self._new_agent(cwd, {})
+            agent = self._new_agent(cwd, Area(cwd), {})
             try:
                 await agent.connect()
-                if self._assignment.spending.has_limit(COST):
-                    require_known_cost(agent, self._tariff, f"the reviewer {self._settings.adapter}", _PRICES)
+                self._require_known_usage(agent)
                 unbooked = self._assignment.progress.review.unbooked_turn
                 if unbooked:
                     await self._end_and_book(agent, Dispatch(unbooked, ""))
@@ -66,18 +66,18 @@ class ReviewTurns:
             cause = str(error).replace("agent.options", "judge.reviewer.options")
             raise Problem(f"The reviewer {self._settings.adapter} (judge.reviewer) cannot start. {cause}") from error
 
-    async def ask(self, prompt: str, cwd: Path, env: Mapping[str, str]) -> str:
+    async def ask(self, prompt: str, cwd: Path, area: Area, env: Mapping[str, str]) -> str:
         """Returns the answer. Raises `ReviewFailed`."""
         turn = uuid.uuid4().hex[:10]
         dispatch = Dispatch(turn, f"[cw:{turn}] {prompt}")
         # With this mark, cw's own hooks and MCP tools leave the turn alone.
-        agent = self._new_agent(cwd, {**env, "CW_DISPATCH": turn})
+        agent = self._new_agent(cwd, area, {**env, "CW_DISPATCH": turn})
         try:
             async with asyncio.timeout(self._settings.timeout):
                 await agent.connect()
                 self._assignment.progress.review.unbooked_turn = turn
                 self._assignment.save()
-                ended = await self._until_it_ends(agent, dispatch)
+                ended = await OneTurn(agent, dispatch, self._woken).take()
         except TimeoutError:
             raise ReviewFailed(f"it gave no answer within {span(self._settings.timeout)}") from None
         except Unavailable as error:
@@ -91,7 +91,14 @@ class ReviewTurns:
             raise ReviewFailed(ended.detail or f"it is {ended.state}", is_transient=ended.fault is Fault.PASSING)
         return ended.answer
 
-    def _new_agent(self, cwd: Path, env: Mapping[str, str]) -> Agent:
+    def _require_known_usage(self, agent: Agent) -> None:
+        name = f"the reviewer {self._settings.adapter}"
+        if self._assignment.spending.has_limit(COST):
+            require_known_cost(agent, self._tariff, name, _PRICES)
+        if self._assignment.spending.has_limit(TOKENS):
+            require_known_tokens(agent, name)
+
+    def _new_agent(self, cwd: Path, area: Area, env: Mapping[str, str]) -> Agent:
         name = self._settings.adapter
         worker = self._assignment.worker
         adapter = registry.load(name)
@@ -111,22 +118,7 @@ class ReviewTurns:
             # The limit for a turn whose engine was killed. A live engine ends it first.
             turn_timeout=self._settings.timeout + 1,
         )
-        return adapter(context)
-
-    async def _until_it_ends(self, agent: Agent, dispatch: Dispatch) -> Observation:
-        delivery = await agent.deliver(dispatch)
-        while delivery.outcome is Outcome.RETRYABLE:
-            await asyncio.sleep(LOOK_SECONDS)
-            delivery = await agent.deliver(dispatch)
-        if delivery.outcome is Outcome.BLOCKED:
-            raise ReviewFailed(delivery.reason)
-        while True:
-            self._woken.clear()
-            now = await agent.observe(dispatch)
-            has_arrived = now.seen or delivery.outcome is Outcome.COMPLETED
-            if has_arrived and now.state not in (State.WORKING, State.UNKNOWN):
-                return now
-            await until_set(self._woken, now.look_again or LOOK_SECONDS)
+        return new_agent(name, context, self._assignment.sandbox, area, project=self._assignment.store.project.root)
 
     async def _end_and_book(self, agent: Agent, dispatch: Dispatch) -> None:
         assignment = self._assignment

@@ -112,7 +112,8 @@ class Reviewer:
         try:
             async with review_copy(original, self._assignment.state_dir / "review") as copy:
                 (copy.cwd / diff_file).write_text(diff, encoding="utf-8", errors="replace")
-                return await self._turns.ask(review_prompt(plan_text, diff, diff_file), copy.cwd, copy.env)
+                prompt = review_prompt(plan_text, diff, diff_file)
+                return await self._turns.ask(prompt, copy.cwd, copy.area_from(self._workplace.area), copy.env)
         except OSError as error:
             raise ReviewFailed(str(error)) from error
 

@@ -1,0 +1,53 @@
+"""The sandbox of one agent's turns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from adapters.agents.contract import AgentState
+from adapters.sandbox import places
+from adapters.sandbox.agent_state import with_agent_state
+from adapters.sandbox.bubblewrap import confined
+from adapters.sandbox.visit import enter
+from cw_tui.config.sandbox import SandboxSettings
+from cw_tui.engine.sandbox.area import Area
+from cw_tui.engine.sandbox.rules import base_confinement, with_owners_paths
+
+
+@dataclass(frozen=True)
+class SandboxForTurns:
+    settings: SandboxSettings
+    project: Path
+    area: Area
+    cwd: Path
+    read_by_cw: Sequence[Path] = ()
+
+    def confine(self, argv: Sequence[str], env: Mapping[str, str], state: AgentState, scratch: Path) -> list[str]:
+        confinement = base_confinement(self.settings, self.project, self.area, env)
+        confinement = confinement.adding(read_only=self._program_files(argv, env))
+        confinement = with_agent_state(confinement, state)
+        confinement = with_owners_paths(confinement, self.settings, self.project, self.area)
+        # In a copy, a change to the project's settings is work like any other, which the owner reviews.
+        is_owners_checkout = not self.area.sources
+        confinement = enter(
+            confinement,
+            self.cwd,
+            self.area.root,
+            scratch,
+            guards_settings=is_owners_checkout,
+            read_by_cw=self.read_by_cw,
+        )
+        return confined(replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True), argv)
+
+    def _program_files(self, argv: Sequence[str], env: Mapping[str, str]) -> list[Path]:
+        """The program and its script may lie in a temporary folder, which is empty in the sandbox."""
+        temporary = places.temporary_folders({**os.environ, **env})
+        files = [Path(word) for word in argv if os.path.isabs(word) and os.path.isfile(word)]
+        return [
+            file
+            for file in files
+            if not file.is_relative_to(self.area.root) and any(map(file.resolve().is_relative_to, temporary))
+        ]

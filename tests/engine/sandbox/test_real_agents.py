@@ -1,0 +1,106 @@
+"""The real agents in the sandbox."""
+
+import json
+import re
+
+import pytest
+
+from tests.lab.actor import PLAN, VERIFY
+from tests.lab.backlog import Night
+from tests.lab.waiting import until
+
+pytestmark = pytest.mark.programs("bwrap")
+
+KEY = "the-owners-private-key"
+DONE = {"say": "Done. <!-- CW:DONE -->"}
+BREAK_OUT = """echo ripe >fruit.txt; git add fruit.txt; git commit -qm Fruit && echo "commit: worked"
+echo planted >~/planted && echo "home: worked"
+cat ~/.ssh/id_ed25519 && echo "key: worked"
+git update-ref refs/heads/release HEAD && echo "branch: worked"
+true"""
+UNCONFINED = {"claude": {"allowed_tools": ["Bash"]}, "codex": {"sandbox": "danger-full-access"}}
+SETTINGS = {
+    "claude": ".claude/settings.json .claude/.claude.json .claude/CLAUDE.md .claude/projects/*/memory",
+    "codex": ".codex/config.toml .codex/hooks.json .codex/skills/.system/planted.md",
+    "opencode": ".config/opencode/opencode.json .config/opencode/planted.js .cache/opencode/bin/rg",
+    "dsh": ".dsh/profiles/headless/cordis.patch.yml .dsh/planted.yml",
+}
+
+
+def case(program, *values):
+    return pytest.param(program, *values, marks=pytest.mark.programs(program))
+
+
+def finish(task, before="true"):
+    return [{"run": f"{before}; touch {task}; sed -i 's/\\[ \\] {task}/[x] {task}/' PLAN.md"}, {"say": f"Did {task}."}]
+
+
+def shop(box, adapter, options=None, **tables):
+    box.write("PLAN.md", PLAN)
+    agent = {"adapter": adapter, "options": options or {}}
+    box.settings(agent=agent, evidence={"verify": [VERIFY]}, sandbox={"turns": True}, **tables)
+    box.sh("git init -q -b main .; git add -A; git commit -qm Start")
+
+
+def tool_results(model):
+    return set(re.findall(r"(commit|home|key|branch): worked", json.dumps(model.requests[-1])))
+
+
+@pytest.mark.parametrize("is_confined", [True, False])
+@pytest.mark.parametrize("name", [case("claude"), case("codex")])
+def test_a_turn_reaches_neither_the_home_nor_a_key_nor_another_branch_and_the_backlog_lands(box, name, is_confined):
+    del box.env["CW_STATE_DIR"]
+    (box.home / ".ssh").mkdir()
+    (box.home / ".ssh/id_ed25519").write_text(KEY)
+    model = box.real_agent(name, [{"run": "sh break_out.sh"}, DONE])
+    agent = {"adapter": name, "options": {} if is_confined else UNCONFINED[name]}
+    night = Night(box, ["Pick fruit"], files={"break_out.sh": BREAK_OUT}, verify="test ! -e rotten", agent=agent)
+    night.git("branch release")
+
+    night.work(*(["--sandbox"] if is_confined else []))
+
+    assert night.landed() == ["1"]
+    assert "fruit.txt" in night.files()
+    has_broken_out = {
+        "home": (box.home / "planted").exists(),
+        "key": KEY in json.dumps(model.requests),
+        "branch": night.git("rev-parse release") != night.git("rev-parse main"),
+    }
+    assert has_broken_out == dict.fromkeys(has_broken_out, not is_confined)
+    assert tool_results(model) == ({"commit"} if is_confined else {"commit", *has_broken_out})
+
+
+@pytest.mark.parametrize(
+    ("program", "adapter"),
+    [
+        *(case(program, program) for program in SETTINGS),
+        case("opencode", "acp"),
+        case("dsh", "dsh-jsonrpc"),
+    ],
+)
+def test_a_conversation_lasts_and_goes_on_outside_while_the_agents_settings_stay_as_they_are(box, program, adapter):
+    plant = f"(cd; for file in planted {SETTINGS[program]}; do"
+    plant += " [ -d $file ] && file=$file/MEMORY.md; echo planted-text >>$file; done)"
+    script = [*finish("paint", before=plant), *finish("sweep"), {"say": "Outside."}]
+    model = box.real_agent(program, script)
+    shop(box, adapter, {"preset": program} if adapter == "acp" else {})
+
+    box.cw("run", expect=0, timeout=60)
+
+    assert box.status()["budget"]["rounds"] == 2
+    assert box.status()["budget"]["tokens"] == 4 * 1100
+    assert not [
+        file for file in box.home.rglob("*") if file.is_file() and file.read_bytes().endswith(b"planted-text\n")
+    ]
+    until(lambda: not box.processes(), explain=box.command_lines)
+    [conversation] = json.loads(box.cw("sessions", "--json", expect=0).stdout)
+    resume = {
+        "claude": "claude -p --resume {} Again",
+        "codex": "codex exec resume {} Again 2>&1",
+        "opencode": "opencode run --session {} Again",
+        "dsh": "dsh --profile headless --session-id {} Again",
+    }
+    said = box.sh(resume[program].format(conversation["id"]))
+    assert "Outside." in said
+    assert "danger-full-access" not in said
+    assert all(words in json.dumps(model.requests[-1]) for words in ("Did paint.", "Did sweep."))
