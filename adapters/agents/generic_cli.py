@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import logging
-from typing import Self
+import os
+import re
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
 from adapters.agents.contract import (
     Agent,
@@ -20,13 +22,24 @@ from adapters.agents.contract import (
 )
 from adapters.agents.programs import Argv, filled, find_program
 from adapters.agents.support.binding import named_session
+from adapters.agents.support.limit_lines import limit_line, reset_in
+from adapters.agents.support.texts import last_lines, whole_line
 from adapters.agents.support.transcript import TEXT_LIMIT
-from adapters.agents.turns import Launch, Turn, Turns
-from adapters.process.commands import run
+from adapters.agents.turns import Launch, Turn, Turns, run_beside_turns
 from adapters.tables import Duration, Table
 from adapters.text import plain
 
 log = logging.getLogger(__name__)
+
+
+def _names_a_line(pattern: str) -> str:
+    try:
+        matches_any_line = re.search(pattern, "")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression ({error})") from None
+    if matches_any_line:
+        raise ValueError('matches an empty line; write words from the message, such as "usage limit"')
+    return pattern
 
 
 class GenericOptions(Table):
@@ -46,6 +59,8 @@ class GenericOptions(Table):
     """How long `read_command` may take."""
     answer_file: str | None = None
     """A file that holds the agent's last answer."""
+    limit_pattern: Annotated[str, AfterValidator(_names_a_line)] | None = None
+    """A regular expression for the line with which a failed turn reports a usage limit. Case is ignored."""
     echo: bool = False
     """Copy each answer to the engine's log."""
     env: dict[str, str] = {}
@@ -105,13 +120,22 @@ class GenericCli(Agent):
             log.info("%s", answer)
         if turn.exit_code == 0 and turn.ended_by is None:
             return turn.showing(Observation(State.IDLE, answer=answer))
-        return turn.showing(Observation(State.ERROR, answer=answer, fault=Fault.FAILED, detail=turn.how_it_ended()))
+        return turn.showing(self._usage_limit(turn, dispatch, answer) or _failure(turn, answer))
 
     async def end_turn(self) -> None:
         await self._turns.end()
 
     async def close(self) -> None:
         self._turns.close()
+
+    def _usage_limit(self, turn: Turn, dispatch: Dispatch, answer: str) -> Observation | None:
+        pattern = self._options.limit_pattern
+        if pattern is None or turn.ended_by is not None:
+            return None
+        line = limit_line(pattern, [turn.stderr, turn.stdout], dispatch.text)
+        if line is None:
+            return None
+        return Observation(State.LIMITED, answer=answer, detail=whole_line(line), until=reset_in(line, turn.active_at))
 
     def _program(self) -> str:
         if not self._options.command:
@@ -139,9 +163,8 @@ class GenericCli(Agent):
 
     async def _run_read_command(self) -> str:
         argv = self._filled(self._options.read_command, "")
-        env = {**self._options.env, **self.context.env}
         try:
-            result = await run(argv, cwd=self.context.cwd, env=env, timeout=self._options.read_timeout)
+            result = await run_beside_turns(self.context, argv, self._options.env, self._options.read_timeout)
         except OSError as error:
             raise Unavailable(f"Cannot run agent.options.read_command ({error}). Correct it.") from error
         return result.stdout
@@ -151,7 +174,9 @@ class GenericCli(Agent):
         if not name:
             return ""
         path = self.context.cwd / name
-        if not path.is_file():
+        # cw reads it outside the sandbox, where a link could lead to what the sandbox hides.
+        is_led_elsewhere = self.context.sandbox and os.path.realpath(path) != os.path.abspath(path)
+        if is_led_elsewhere or not path.is_file():
             return ""
         status = path.stat()
         if status.st_mtime < since:
@@ -160,3 +185,9 @@ class GenericCli(Agent):
         with path.open("rb") as file:
             file.seek(max(0, status.st_size - limit))
             return file.read(limit).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _failure(turn: Turn, answer: str) -> Observation:
+    """Some programs print their errors to standard output."""
+    said = "" if turn.stderr.strip() or turn.ended_by else last_lines(turn.stdout)
+    return Observation(State.ERROR, answer=answer, fault=Fault.FAILED, detail=turn.how_it_ended(said))

@@ -32,6 +32,9 @@ AUTOMATIC = {"dsh": "dsh", "codex": "codex", "claude": "claude", "opencode": "op
 # Connecting to these starts no process and takes no focus, so a dry run may read their last answer.
 QUIET = ("claude", "codex", "opencode", "dsh", "cursor", "generic-cli")
 
+# These can only join a conversation that is open, and a task or a fallback needs a fresh one.
+JOINING = ("tmux", "human-sim", "mcp-mailbox")
+
 # Two threads that load at once can each see half of a package, and can leave stdout redirected for good.
 _loading_lock = threading.RLock()
 

@@ -118,6 +118,12 @@ def check_options(agent: AgentSettings, origin: str, where: tuple[str | int, ...
 def _check_adapters(agent: AgentEntry, origin: str, where: tuple[str | int, ...]) -> None:
     if agent.adapter != "auto":
         check_options(agent, origin, where)
+    for position, fallback in enumerate(agent.fallback):
+        if fallback.adapter in registry.JOINING:
+            cause = f"{fallback.adapter} cannot begin a conversation, so it cannot stand in reserve"
+            raise UsageProblem(f"In {origin}, {where[0]}.fallback: {cause}. Choose another adapter.")
+        as_agent = AgentSettings(adapter=fallback.adapter, options=fallback.options)
+        check_options(as_agent, origin, (*where, "fallback", position))
     reviewer = agent.judge.reviewer_table
     if reviewer:
         as_agent = AgentSettings(adapter=reviewer.adapter, options=reviewer.options)

@@ -73,14 +73,6 @@ def job_description(plan: Plan, plan_path: str) -> str:
     return f"Goal: {goal}\n{terms}" if goal else terms
 
 
-def hand_over(brief: str) -> str:
-    """The first message of a conversation that replaces one that was lost."""
-    return (
-        "Hand-over: the earlier conversation on this job cannot be continued, so this one replaces it. "
-        f"The work so far is in the files; look at them before you change anything.\n{brief}"
-    )
-
-
 def compose(verdict: Verdict, facts: Facts, round_number: int, whip_format: WhipFormat, briefing: Briefing) -> str:
     limit = whip_format.max_chars - TAG_ROOM
     if whip_format.template is not None:

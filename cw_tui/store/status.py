@@ -6,6 +6,7 @@ import time
 from typing import Literal, NotRequired, TypedDict
 
 from adapters.errors import Problem
+from cw_tui.core.sandbox import NOTHING_CONFINED, Confined
 from cw_tui.core.stops import Stop
 from cw_tui.store.budget import NO_BUDGET, BudgetStatus, budget_status
 from cw_tui.store.database import Store
@@ -13,10 +14,18 @@ from cw_tui.store.history import Tasks, TestCounts, VerdictRecord
 from cw_tui.store.locks import engine_lock
 from cw_tui.store.project import Project
 from cw_tui.store.runs import Run, kept_runs, latest_run
+from cw_tui.store.sandbox import confined_in
 
 SILENT_SECONDS = 600
 # What the cards of earlier releases lack.
-CARD_DEFAULTS = {"task": "", "task_id": None, "turn_started_at": None, "landing_place": None, "transcript": None}
+CARD_DEFAULTS = {
+    "fallback": "",
+    "task": "",
+    "task_id": None,
+    "turn_started_at": None,
+    "landing_place": None,
+    "transcript": None,
+}
 
 
 class Trend(TypedDict):
@@ -34,6 +43,9 @@ class Card(TypedDict):
     assignment: str
     """Its key. That of a plan or a poke is the worker's name."""
     adapter: str
+    """Of the agent that works, which may be a fallback."""
+    fallback: str
+    """Why a fallback has the work. Empty while the worker's own agent has it."""
     channel: str
     session: str | None
     cwd: str
@@ -111,9 +123,12 @@ class Status(TypedDict):
     exit_code: int | None
     started_at: float | None
     ended_at: float | None
+    waiting_until: float | None
+    """Set while only questions are left, and the engine waits for replies."""
     report_file: str | None
     engine: Engine
     budget: BudgetStatus
+    sandbox: Confined
     agents: list[Card]
 
 
@@ -149,9 +164,11 @@ def read_status(store: Store, number: int | None = None) -> Status:
         "exit_code": Stop(run["stop_reason"]).exit_code if run["stop_reason"] else None,
         "started_at": run["started_at"],
         "ended_at": run["ended_at"],
+        "waiting_until": run["waiting_until"] if alive else None,
         "report_file": run["report_file"],
         "engine": {"alive": alive, "pid": run["engine_pid"] if alive else None},
         "budget": budget_status(run, alive=alive, is_partial=any(card["cost_usd"] is None for card in cards)),
+        "sandbox": confined_in(store, run["id"]),
         "agents": cards,
     }
 
@@ -199,6 +216,8 @@ def _is_silent(card: Card) -> bool:
 def _run_state(run: Run, cards: list[Card]) -> str:
     if run["stop_reason"]:
         return "stopped"
+    if run["waiting_until"]:
+        return "waiting"
     live = [card for card in cards if not card["stop_reason"]]
     if not live:
         return "running"
@@ -221,8 +240,10 @@ def _without_run(project: Project, *, alive: bool) -> Status:
         "exit_code": None,
         "started_at": None,
         "ended_at": None,
+        "waiting_until": None,
         "report_file": None,
         "engine": {"alive": alive, "pid": None},
         "budget": NO_BUDGET.copy(),
+        "sandbox": NOTHING_CONFINED.copy(),
         "agents": [],
     }

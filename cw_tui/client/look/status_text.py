@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
-from cw_tui.core.guards import LIMITS
 from cw_tui.core.judging.grades import Grade
+from cw_tui.core.sandbox import confined_in_words
 from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import counted, money
 from cw_tui.store.database import Store
@@ -44,10 +44,13 @@ def project_text(status: Status, project: Project | None = None) -> str:
 
 
 def _run_lines(status: Status, project: Project | None) -> list[str]:
-    figures = [f"{limit.word} {status_words.used_of_most(status['budget'], limit)}" for limit in LIMITS]
-    lines = ["   ".join(figures)]
+    lines = ["   ".join(status_words.figures(status["budget"]))]
+    if "sandbox" in status:  # an older cw on another machine lacks it
+        lines.append(f"sandbox: {confined_in_words(status['sandbox'])}")
     if status_words.engine_died(status):
         lines.append("The engine ended before the run did; this is its last state. `cw run` continues from here.")
+    if status.get("waiting_until"):  # an older cw on another machine lacks it
+        lines.append(status_words.wait_for_replies(status))
     cards = sorted(status["agents"], key=lambda card: not card["needs_owner"])
     if status["mode"] == "backlog" and project:
         lines += _backlog_lines(project, status, cards)
@@ -71,7 +74,8 @@ def _backlog_lines(project: Project, status: Status, cards: list[Card]) -> list[
         found = store.db.execute(_TASK_COUNTS, [status["run"]]).fetchall()
     counts = Counter({state: count for state, count, _ in found})
     counts["to review"] = sum(reviews or 0 for state, _, reviews in found if state == "landed")
-    outcome = record.get("outcome", "") if status["stop_reason"] else ""
+    is_over = status["stop_reason"] or status["waiting_until"]
+    outcome = record.get("outcome", "") if is_over else ""
     cause = record.get("cause", "") if status["stop_reason"] else ""
     rows = [("tasks", _task_counts(counts)), ("why", cause)]
     rows += [("next", step) for step in _backlog_steps(status, counts, record["advice"] if cause else "")]
@@ -128,6 +132,7 @@ def _heading(card: Card) -> str:
 
 
 def _rows(card: Card) -> Rows:
+    yield "fallback", card.get("fallback", "")  # an older cw on another machine lacks it
     yield "why", card["detail"]
     yield "next", next_step(card["advice"], card["goes_on_with"])
     yield "round", str(card["round"])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import TIME, Limits
@@ -41,17 +42,28 @@ class AssignmentSpec:
 
 
 class Assignment:
-    def __init__(self, spec: AssignmentSpec, store: Store, run: int, budget: Budget, journal: WorkerJournal) -> None:
+    def __init__(
+        self,
+        spec: AssignmentSpec,
+        store: Store,
+        run: int,
+        budget: Budget,
+        journal: WorkerJournal,
+        sandbox: SandboxSettings,
+    ) -> None:
+        self.sandbox = sandbox
         self.key = spec.key
         self.kind = spec.kind
         self.settings = spec.settings
+        self.prices = spec.settings.prices
+        """Those of the agent that works on it, which may be a fallback."""
         self.store = store
         self.run = run
         self.journal = journal
         self.state_dir = store.project.assignment_dir(self.key)
         assignments.register(store, run, self.key, self.worker)
         self.progress = Progress.load(store, run, self.key)
-        self.spending = Spending(self.progress, budget, spec.limits, self.save)
+        self.spending = Spending(self.progress, budget, spec.limits, self.save, spec.settings.guard.finish_by)
         self.baseline = Baseline.load(store, run, self.key)
         self.overview = Overview.load(store, run, self.key)
         self.conversation = ConversationMemory(store, run, self.key)

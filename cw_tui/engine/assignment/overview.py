@@ -11,6 +11,7 @@ class Overview(Stored):
     """Each field is explained in `Card`, where `questions` is called `weakened`."""
 
     adapter: str = ""
+    fallback: str = ""
     channel: str = ""
     session: str | None = None
     cwd: str = ""
@@ -28,6 +29,7 @@ class Overview(Stored):
     gist: str = ""
     has_cost: bool = False
     """Whether the agent's cost can be known at all."""
+    has_tokens: bool = False
     turn_started_at: float | None = None
     """Of the latest turn, also once it has ended."""
     owners_turn: str | None = None

@@ -32,3 +32,11 @@ def require_known_cost(
     else:
         cause = f"{name} reports no usage. Set {keys.for_turn}"
     raise Problem(f"{cap} cannot be enforced: {cause}, or remove the cap.")
+
+
+def require_known_tokens(agent: Agent, name: str) -> None:
+    if agent.reports == "nothing":
+        raise Problem(
+            f"guard.max_tokens cannot be enforced: {name} reports no tokens. "
+            "Use guard.max_rounds or guard.finish_by instead."
+        )

@@ -14,6 +14,7 @@ from cw_tui.core.judging.grades import Grade
 from cw_tui.core.plan.contract import Contract
 from cw_tui.core.plan.plan import Plan
 from cw_tui.core.states.activity import Activity
+from cw_tui.engine.assignment.reserve import Meters, Outage, ReserveState
 from cw_tui.engine.proof.stored import GradeMark, Stored
 from cw_tui.store import assignments
 from cw_tui.store.database import Store
@@ -131,11 +132,18 @@ class Progress(Stored):
     hold: Hold | None = None
     failures: int = 0
     """Attempts in a row that the agent's model refused."""
+    fruitless_failures: int = 0
+    """Turns in a row that failed for no known cause, and changed nothing."""
     hand_over: bool = False
     """The conversation was replaced, and the new one has not finished a turn yet."""
+    stall_note: str = ""
+    """What was tried before a task stalled, until its fresh conversation has finished a turn."""
+    reserve: ReserveState = ReserveState()
+    usage_limits: dict[str, Outage] = {}
+    """Those of all the run's agents that have or are a fallback. Only its first assignment keeps them."""
     may_continue: bool = False
     """The interruption that the agent shows is cw's own, or the owner has resumed it."""
-    meters: dict[str, tuple[int, float | None]] | None = None
+    meters: Meters | None = None
     """The tokens and cost booked so far for each. None until the first look, which only takes readings."""
     tokens: int = 0
     cost_usd: float = 0

@@ -13,6 +13,7 @@ from cw_tui.core.guards import Limits, Spent
 from cw_tui.core.states.dispatch import WITHDRAWN
 from cw_tui.core.units import shortened
 from cw_tui.engine.assignment.assignment import Assignment, AssignmentSpec
+from cw_tui.engine.assignment.reserve import ReserveState
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
 from cw_tui.engine.round.streaks import reset_streaks
 from cw_tui.engine.worker.worker import Worker
@@ -55,7 +56,7 @@ class Assigner:
         group = self.stored.tasks.group_of(task)
         size = len(group)
         limits = Limits({limit: most * size for limit, most in Limits.from_settings(dict(self.settings)).items()})
-        settings = _settings_for(group, share.settings)
+        settings = settings_for_tasks(group, share.settings)
         assignment = self.new_assignment(AssignmentSpec(task.attempt.key, "task", settings, limits))
         assignment.spending.of_worker = share.spending
         assignment.spending.counted_from = task.attempt.counted_from or Spent()
@@ -100,7 +101,7 @@ class Assigner:
         assignment.spending.counted_from = counted_from
 
 
-def _settings_for(group: list[Task], of_worker: AgentEntry) -> AgentEntry:
+def settings_for_tasks(group: list[Task], of_worker: AgentEntry) -> AgentEntry:
     """An agent is allowed to run the verify commands, so the tasks' own are among them."""
     commands = [*of_worker.evidence.verify, *(task.command for task in group if task.command)]
     evidence = of_worker.evidence.model_copy(update={"verify": list(dict.fromkeys(commands))})
@@ -118,3 +119,4 @@ def forget_conversation(assignment: Assignment) -> None:
     progress.hold = None
     progress.unjudged = False
     progress.hand_over = False
+    progress.reserve = ReserveState(stalled=progress.reserve.stalled, changes=progress.reserve.changes)

@@ -105,7 +105,7 @@ class LandingRound:
             evidence=str(facts.grade),
             proofs=list(facts.proofs[:_KEPT]),
             still_failing=sorted(forgiven_tests(facts.checks))[:_KEPT],
-            notes=[*facts.proof.notes, *facts.notes][:_KEPT],
+            notes=[*facts.proof.notes, *facts.notes][:_KEPT] + self.assignment.progress.reserve.changes,
             summary=self.attempt.summary,
             review=for_review,
             review_diff=findings.diff if for_review else "",

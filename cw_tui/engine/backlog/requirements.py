@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
+from adapters.agents import registry
 from adapters.errors import Problem
 from adapters.git.commits import find_commit
 from adapters.git.merging import OLDEST_GIT, can_merge_trees
@@ -23,8 +24,6 @@ _UNDER_WAY = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-# These can only join a conversation that is open, and a task needs a fresh one in its workspace.
-_JOINING_ADAPTERS = ("tmux", "human-sim", "mcp-mailbox")
 
 
 async def require_repository(folder: Path) -> Path:
@@ -55,7 +54,7 @@ def require_workers(loaded: LoadedSettings) -> None:
     if not loaded.agents[0].evidence.verify:
         raise Problem("A backlog needs a verify command, and cw found none. Name one with --verify or evidence.verify.")
     for agent in loaded.agents:
-        if agent.adapter in _JOINING_ADAPTERS:
+        if agent.adapter in registry.JOINING:
             raise Problem(f"{agent.adapter} cannot begin a conversation for each task. Choose another with --agent.")
 
 

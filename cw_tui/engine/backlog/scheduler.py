@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from adapters.agents.contract import State
 from adapters.errors import Problem
 from adapters.process.ending import end_family
+from cw_tui.core.backlog.answers import with_whole_reason
 from cw_tui.core.backlog.outcome import counts_of, question_for
 from cw_tui.core.backlog.task import Task
 from cw_tui.core.endings import Ending, Scope
@@ -17,6 +18,7 @@ from cw_tui.core.states.task import HAS_LANDED, IN_HAND
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import shortened
 from cw_tui.engine.assignment.assignment import Assignment
+from cw_tui.engine.backlog import fresh_start
 from cw_tui.engine.backlog.assigning import Assigner, forget_conversation
 from cw_tui.engine.backlog.failing_workers import FailingWorkers
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
@@ -29,7 +31,7 @@ from cw_tui.store import ledger
 _WITHDRAWN = Ending(Scope.WORKER, Stop.STOPPED, "The task was withdrawn.")
 _TAKEN_OVER = Ending(Scope.WORKER, Stop.STOPPED, "Its agent has reached a usage limit.")
 _TASK_HAS_ENDED = DispatchError("failed", "Its task has ended.")
-_SHOWN_WHEN_IDLE = ("adapter", "channel", "has_cost", "last_whip", "gist", "verify")
+_SHOWN_WHEN_IDLE = ("adapter", "fallback", "channel", "has_cost", "has_tokens", "last_whip", "gist", "verify")
 _UNKNOWN_LIMIT_SECONDS = 600
 
 
@@ -180,13 +182,17 @@ class Scheduler:
             share.end(ending._replace(scope=Scope.WORKER))
             share.journal.note("error", ending.detail, reason=ending.stop)
         is_own_failure = ending.scope is Scope.ASSIGNMENT and ending.stop.needs_owner and not is_workers_failure
-        if task.state in IN_HAND and is_own_failure:
-            self._park(task, assignment, ending)
+        starts_afresh = task.state in IN_HAND and fresh_start.is_due(assignment, ending)
+        if starts_afresh:
+            self._start_afresh(task, assignment, ending)
+        elif task.state in IN_HAND and is_own_failure:
+            self._park(task, assignment, fresh_start.with_both_tries(ending, assignment))
         elif task.state in IN_HAND and task.attempt:
             task.attempt.awaits_verdict = task.state == "landing"
             self._tasks.advance(task, "release")
         self._stored.save()
-        self._tell_of_end(task, assignment)
+        if not starts_afresh:
+            self._tell_of_end(task, assignment)
         if task.state != "ready":
             self._withdraw_whips(assignment)
         share.update_overview(**{name: getattr(assignment.overview, name) for name in _SHOWN_WHEN_IDLE})
@@ -207,6 +213,16 @@ class Scheduler:
             return Ending(Scope.WORKER, Stop.ERROR, f"Its agent keeps failing. {ending.detail}")
         return ending
 
+    def _start_afresh(self, task: Task, assignment: Assignment, ending: Ending) -> None:
+        assert task.attempt
+        summary = f"Task {task.id} has stalled, and gets a fresh conversation. {ending.detail}"
+        mask = self._keeper.workspace_of(assignment.worker).mask
+        with self._stored.store.transaction():
+            fresh_start.start_afresh(assignment, ending, mask, has_only_failed=task.attempt.has_only_failed)
+            self._tasks.advance(task, "release")
+            self._stored.save()
+            assignment.journal.note("task", summary, task=task.id, state=task.state, commit=None)
+
     def _park(self, task: Task, assignment: Assignment, ending: Ending) -> None:
         assert task.attempt
         question = question_for(ending, task.attempt, has_doubts=bool(assignment.overview.questions))
@@ -214,7 +230,8 @@ class Scheduler:
         if ending.stop is Stop.AGENT_GONE:  # or an answer would go to the conversation that is gone
             forget_conversation(assignment)
             assignment.save()
-        assignment.journal.notify_during_run("has a question", f"Task {task.id}, {task.title}\n{question.text}")
+        asked = with_whole_reason(question.cause, question.answer)
+        assignment.journal.notify_during_run("has a question", f"Task {task.id}, {task.title}\n{asked}")
 
     def _tell_of_end(self, task: Task, assignment: Assignment) -> None:
         title = shortened(task.title, 100)

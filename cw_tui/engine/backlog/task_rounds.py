@@ -96,6 +96,11 @@ class TaskRounds:
     async def back_up_edits(self) -> None:
         """The owner edits no workspace."""
 
+    async def has_changed_files(self) -> bool:
+        lent = await self._keeper.work_of(self._attempt)
+        captured = await self._keeper.capture(self._attempt)
+        return captured.tree != lent.commit.tree or bool(captured.stranded)
+
     async def judge(self, given: RoundInput) -> Verdict:
         """Raises `Ended` once the task has landed."""
         given = replace(given, baseline=self._assignment.baseline)
@@ -123,7 +128,7 @@ class TaskRounds:
         facts = self._last.findings.facts
         progress = self._assignment.progress
         relocated = self.workplace.relocated
-        remembers_task = progress.briefed and bool(self._assignment.conversation.session)
+        remembers_task = progress.briefed and bool(self._assignment.overview.session)
         commands = [check.source for check in facts.failing] if remembers_task else self._evidence.commands
         return task_whips.task_whip(
             replace(verdict, instruction=relocated(verdict.instruction)),

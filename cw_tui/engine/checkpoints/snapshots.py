@@ -44,6 +44,10 @@ class Snapshots:
         reason = f"your files before round {self._assignment.progress.round + 1}"
         await self._retention.back_up_edits(self._assignment.run, reason)
 
+    async def has_changed_files(self) -> bool:
+        """Since the last round."""
+        return await self.checkpoints.snapshot() != self._assignment.progress.trail.tree
+
     async def before_round(self) -> None:
         """A round that is judged again takes no other checkpoint, so what has changed since needs a backup."""
         assignment = self._assignment

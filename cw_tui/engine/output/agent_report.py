@@ -48,6 +48,7 @@ def agent_report(store: Store, status: Status, card: Card, mask: Mask) -> str:
         *section("Changes that need your word", *_questions(card, rounds)),
         *section("What you accepted", bullets(accepted_lines(store, run, key, mask))),
         *section("Notes", _notes(last)),
+        *section("Who worked on it", _changes_of_agent(store, run, key, mask)),
         *section("Finished tasks", _finished_tasks(store, run, key, mask)),
         *section("Open tasks", _open_tasks(last)),
         *section("Not sent", _not_sent(card)),
@@ -111,6 +112,11 @@ def _explanations(rounds: Sequence[Round]) -> list[Round]:
 
 def _notes(last: Round | None) -> str:
     return bullets(escaped(note, 400) for note in last["notes"]) if last else ""
+
+
+def _changes_of_agent(store: Store, run: int, key: str, mask: Mask) -> str:
+    progress = assignments.load(store, run, key, "progress") or {}
+    return bullets(escaped(mask(change), 400) for change in progress.get("reserve", {}).get("changes", []))
 
 
 def _finished_tasks(store: Store, run: int, key: str, mask: Mask) -> str:

@@ -76,6 +76,9 @@ class PokeRounds:
     async def back_up_edits(self) -> None:
         await self._snapshots.back_up_edits()
 
+    async def has_changed_files(self) -> bool:
+        return await self._snapshots.has_changed_files()
+
     async def judge(self, given: RoundInput) -> Verdict:
         await self._snapshots.before_round()
         result = await play_round(self._evidence, self._judge, given)

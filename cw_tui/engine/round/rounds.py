@@ -33,6 +33,9 @@ class Rounds(Protocol):
 
     async def back_up_edits(self) -> None: ...
 
+    async def has_changed_files(self) -> bool:
+        """Since the last round."""
+
     async def judge(self, given: RoundInput) -> Verdict: ...
 
     def whip(self, verdict: Verdict) -> str: ...

@@ -35,6 +35,7 @@ def reset_streaks(progress: Progress) -> None:
     progress.trail.stalled_rounds = 0
     progress.blocked_rounds = 0
     progress.denied_rounds = 0
+    progress.fruitless_failures = 0
 
 
 def _count_blocked_round(progress: Progress, findings: Findings, verdict: Verdict) -> None:

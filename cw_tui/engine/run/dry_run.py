@@ -38,6 +38,7 @@ from cw_tui.engine.round.streaks import count_round, streaks_of
 from cw_tui.engine.round.whips import WhipWriter
 from cw_tui.engine.run.choosing_run import run_to_continue, source_for
 from cw_tui.engine.run.quiet_look import last_observation
+from cw_tui.engine.sandbox.settings import sandbox_for_dry_run
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.engine.worker.observer import masked_observation
 from cw_tui.engine.workspace.original import Original
@@ -102,14 +103,16 @@ async def fresh_copy(project: Project, agent: AgentEntry) -> AsyncIterator[Workp
         await workspace.reset()
         workspace.cwd.mkdir(parents=True, exist_ok=True)
         relocated = workspace.relocation.in_command
-        yield Workplace(workspace.cwd, env=workspace.env, relocated=relocated, warnings=workspace.warnings)
+        yield Workplace(
+            workspace.cwd, env=workspace.env, relocated=relocated, warnings=workspace.warnings, workspace=workspace
+        )
 
 
 async def _play(project: Project, loaded: LoadedSettings, agent: AgentEntry, start: _Start) -> DryRun:
     cwd = start.workplace.cwd
     secrets = Secrets(project.root, loaded)
     secrets.include(cwd)
-    observation = await last_observation(project, agent, cwd, start.conversation, start.latest)
+    observation = await last_observation(project, agent, cwd, start.conversation, start.latest, start.progress.reserve)
     given = RoundInput(
         _as_after_its_turn(start.progress, start.latest),
         masked_observation(observation, secrets),
@@ -123,7 +126,8 @@ async def _play(project: Project, loaded: LoadedSettings, agent: AgentEntry, sta
         own_store = None if start.baseline else Path(scratch, "checkpoints")
         checkpoints = checkpoints_for(project, agent.name, cwd, not_work, own_store)
         judges = JudgeChain(agent, project.root, checkpoints, secrets, spend=lambda cost, tokens: None)
-        runner = start.workplace.check_runner(agent, dry_run_marks(project, agent.name), secrets)
+        sandbox = sandbox_for_dry_run(project, loaded, start.run)
+        runner = start.workplace.check_runner(agent, dry_run_marks(project, agent.name), secrets, sandbox)
         state_dir = project.assignment_dir(agent.name)
         other_plans = plans_beside(agent, loaded.agents)
         evidence = PlanEvidence(agent, start.plan, checkpoints, runner, VerifyService(1), state_dir, other_plans)
@@ -133,6 +137,7 @@ async def _play(project: Project, loaded: LoadedSettings, agent: AgentEntry, sta
     findings = result.findings
     whips = WhipWriter(agent, start.plan, start.workplace, secrets)
     warnings = [
+        *evidence.measurer.warnings,
         *start.workplace.warnings,
         *plan_warnings(agent.evidence, findings.facts.plan, findings.baseline.contract),
     ]

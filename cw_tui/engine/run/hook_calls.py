@@ -63,7 +63,8 @@ class HookCalls:
 
 
 def _has_whip_coming(worker: Worker) -> bool:
-    if worker.pause.is_on:
+    has_fallback_on_duty = bool(worker.assignment.overview.fallback)
+    if worker.pause.is_on or has_fallback_on_duty:
         return False
     if worker.is_supervising:
         activity = worker.card.activity

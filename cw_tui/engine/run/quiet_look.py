@@ -11,8 +11,10 @@ from typing import Any
 from adapters.agents import registry
 from adapters.agents.contract import Agent, Dispatch, Observation, State, Unavailable
 from adapters.agents.support.standalone import standalone_context
+from cw_tui.config.fallback import fallbacks_of, program_of
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.assignment.conversation import BOUND_AS
+from cw_tui.engine.assignment.reserve import ReserveState, fallback_folder
 from cw_tui.engine.worker.adapter_context import settings_for_context
 from cw_tui.engine.worker.choosing import choose_adapter
 from cw_tui.store.ledger import Entry, wire_id
@@ -22,12 +24,25 @@ LOOK_SECONDS = 10
 
 
 async def last_observation(
-    project: Project, settings: AgentEntry, cwd: Path, conversation: Mapping[str, Any], latest: Entry | None
+    project: Project,
+    settings: AgentEntry,
+    cwd: Path,
+    conversation: Mapping[str, Any],
+    latest: Entry | None,
+    reserve: ReserveState,
 ) -> Observation:
+    """Of the agent on duty."""
     dispatch = Dispatch(wire_id(latest), latest["text"]) if latest else None
+    folder = project.assignment_dir(settings.name)
+    for fallback in fallbacks_of(settings):
+        if program_of(fallback.settings) == reserve.on_duty:
+            settings = fallback.settings
+            conversation = reserve.seat(reserve.on_duty).memory
+            folder = fallback_folder(folder, reserve.on_duty)
     with contextlib.suppress(Unavailable, TimeoutError):
         adapter = await _adapter_name(project, settings, cwd, conversation)
-        async with asyncio.timeout(LOOK_SECONDS), looking_at(project, settings, adapter, cwd, conversation) as agent:
+        looking = looking_at(project, settings, adapter, cwd, conversation, folder)
+        async with asyncio.timeout(LOOK_SECONDS), looking as agent:
             if agent:
                 return await agent.observe(dispatch)
     return Observation(State.UNKNOWN)
@@ -35,7 +50,12 @@ async def last_observation(
 
 @contextlib.asynccontextmanager
 async def looking_at(
-    project: Project, settings: AgentEntry, adapter: str, cwd: Path, conversation: Mapping[str, Any]
+    project: Project,
+    settings: AgentEntry,
+    adapter: str,
+    cwd: Path,
+    conversation: Mapping[str, Any],
+    folder: Path | None = None,
 ) -> AsyncIterator[Agent | None]:
     """The agent, connected only to be observed. None where that would disturb it. Raises `Unavailable`."""
     if adapter not in registry.QUIET:
@@ -43,7 +63,7 @@ async def looking_at(
         return
     fields = settings_for_context(settings)
     fields |= {"project": project.root, "memory": dict(conversation), "reading_only": True}
-    agent = registry.load(adapter)(standalone_context(cwd, project.assignment_dir(settings.name), **fields))
+    agent = registry.load(adapter)(standalone_context(cwd, folder or project.assignment_dir(settings.name), **fields))
     try:
         await agent.connect()
         yield agent

@@ -19,6 +19,7 @@ from cw_tui.store import ledger, workers
 from cw_tui.store.status import Card
 
 DETAIL_LIMIT = 600
+QUESTION_LIMIT = 20_000
 UNJUDGED = " The agent has had another turn since, which is not judged: `cw judge`."
 
 
@@ -54,7 +55,9 @@ class CardWriter:
         self.clear()
 
     def show(self, activity: Activity) -> None:
-        activity = replace(activity, detail=self.shortened(activity.detail))
+        is_question = activity.state in (State.AWAITING_APPROVAL, State.AWAITING_INPUT)
+        limit = QUESTION_LIMIT if is_question else DETAIL_LIMIT
+        activity = replace(activity, detail=one_line(self._mask(activity.detail), limit))
         before = self.activity
         self._activity = activity
         self.write()
@@ -99,6 +102,7 @@ def derive_card(assignment: Assignment, activity: Activity, files: OwnFiles) -> 
     """`paused`, `queued` and `silent` change without the engine, so whoever reads the card fills them in."""
     overview = dict(vars(assignment.overview))
     del overview["has_cost"]
+    del overview["has_tokens"]
     del overview["owners_turn"]
     if activity.state not in MID_TURN:
         overview["turn_started_at"] = None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from adapters.agents.contract import Agent, Observation, State
 from cw_tui.core.endings import Ended, Scope
@@ -11,12 +12,14 @@ from cw_tui.core.states.activity import Activity
 from cw_tui.core.states.dispatch import INTERRUPTED, STOPPED, DispatchError
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import span
+from cw_tui.engine.worker.failures import CannotWork
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.observer import Observer
 from cw_tui.engine.worker.program_update import UpdateWait
 from cw_tui.engine.worker.retries import Retries
 from cw_tui.engine.worker.sender import DELIVERY_GRACE, Sender
 from cw_tui.engine.worker.waits import FOREVER, Waits, seconds_until
+from cw_tui.store.ledger import Entry
 
 # The wrapper enforces a headless turn's limit; this is for the others.
 TURN_GRACE = 10
@@ -28,20 +31,30 @@ Rest = float | None
 """How long to rest before the next look, or None when the agent is free."""
 
 
+@dataclass(frozen=True)
+class Parts:
+    agent: Agent
+    steps: LedgerSteps
+    observer: Observer
+    waits: Waits
+    has_changed_files: Callable[[], Awaitable[bool]]
+    stagger: float
+    """How long after a usage limit's reset this worker tries again."""
+
+
 class Dispatcher:
-    def __init__(self, agent: Agent, steps: LedgerSteps, observer: Observer, waits: Waits, stagger: float) -> None:
-        """`stagger` is how long after a usage limit's reset this worker tries again."""
-        self._agent = agent
-        self._steps = steps
-        self._observer = observer
-        self._waits = waits
-        self._stagger = stagger
-        self._assignment = waits.assignment
-        self._display = waits.display
+    def __init__(self, parts: Parts) -> None:
+        self._agent = parts.agent
+        self._steps = parts.steps
+        self._observer = parts.observer
+        self._waits = parts.waits
+        self._stagger = parts.stagger
+        self._assignment = parts.waits.assignment
+        self._display = parts.waits.display
         self._guard = self._assignment.settings.guard
         self._update = UpdateWait(self._guard)
-        self._sender = Sender(agent, steps, observer, waits, self._update)
-        self._retries = Retries(self._assignment, agent, steps, self._update)
+        self._sender = Sender(parts.agent, parts.steps, parts.observer, parts.waits, self._update)
+        self._retries = Retries(self._assignment, parts.agent, parts.steps, self._update, parts.has_changed_files)
         self._has_cut_turn_short = False
         self.has_declined = False
         """A poke has declined an approval, and owes the agent a word."""
@@ -69,7 +82,10 @@ class Dispatcher:
         while True:
             self._waits.woken.clear()
             observation = await self._observer.look()
-            rest = await self._handlers[observation.state](observation)
+            try:
+                rest = await self._handlers[observation.state](observation)
+            except CannotWork as inability:
+                rest = self._on_inability(inability)
             if rest is None:
                 return observation
             await self._waits.rest(min(rest, observation.look_again or FOREVER))
@@ -105,6 +121,9 @@ class Dispatcher:
             return self._sender.await_pickup(entry, observation)
         if self._sender.has_later_turn(observation) and self._sender.withdraw_stale_whip():
             return None  # that turn is judged first
+        return await self._send(entry, observation)
+
+    async def _send(self, entry: Entry, observation: Observation) -> Rest:
         return await self._sender.send(entry, observation)
 
     async def _on_working(self, observation: Observation) -> Rest:
@@ -203,6 +222,7 @@ class Dispatcher:
         reset = observation.until + self._stagger if observation.until else None
         wake_at = self._end_of_wait(observation, reset)
         if time.time() < wake_at:
+            self._waits.stop_if_out_of_time()
             self._display.show(Activity(State.LIMITED, detail, until=observation.until, uses_time=False))
             return seconds_until(wake_at)
         if not self._steps.running:
@@ -236,11 +256,17 @@ class Dispatcher:
         if entry is None:  # an earlier turn's error, which may be fixed by now
             return await self._on_stopped(observation)
         detail = observation.detail or "The turn failed."
-        if await self._retries.after_error(entry, observation, detail):
+        if await self._retry_after_error(entry, observation, detail):
             self.expect()
             return 0
         self._complete(observation, DispatchError("failed", detail))
         return None
+
+    async def _retry_after_error(self, entry: Entry, observation: Observation, detail: str) -> bool:
+        return await self._retries.after_error(entry, observation, detail)
+
+    def _on_inability(self, inability: CannotWork) -> Rest:
+        raise self._steps.give_up(Scope.WORKER, inability.stop, inability.detail)
 
     async def _on_gone(self, observation: Observation) -> Rest:
         detail = observation.detail or "The agent's process or conversation is gone."

@@ -30,12 +30,12 @@ async def deliver_errand(held: HeldAssignment, entry: Entry) -> None:
 
 
 async def _deliver(held: HeldAssignment, entry: Entry) -> None:
+    await held.until_free()
     dispatcher = await held.dispatcher()
-    await dispatcher.until_free()
     async with held.changing_files:
         if entry["kind"] == "owner":
             rounds = await held.rounds()
             await rounds.back_up_edits()
         if held.steps.book(entry):
             dispatcher.expect()
-    await dispatcher.until_free()
+    await held.until_free()

@@ -42,6 +42,7 @@ class LedgerSteps:
             "count attempt": self._count_attempt,
             "count turn": self._count_turn,
         }
+        self.keeps_mentions_waiting: Callable[[], bool] = lambda: False
         self.open = ledger.open_dispatch(self._store, assignment.key)
         """The dispatch that is booked and not finished."""
         self.latest = self.open or self._last_booked()
@@ -61,7 +62,7 @@ class LedgerSteps:
         while entry and limit:
             self._refuse(entry, f"{limit.stop.meaning} Raise guard.{limit.setting}.")
             entry = self.first_queued("mention")
-        return entry
+        return None if entry and self.keeps_mentions_waiting() else entry
 
     def book_whip(self, kind: DispatchKind, text: str, verdict: Verdict) -> None:
         progress = self._assignment.progress
@@ -109,7 +110,7 @@ class LedgerSteps:
 
     def complete(self, observation: Observation, error: DispatchError | None = None) -> None:
         entry = self._require_open()
-        turn_price = self._assignment.settings.prices.turn
+        turn_price = self._assignment.prices.turn
         is_mention = entry["kind"] == "mention"
         # The agent's own records would show a whip's end again, and the next booking flushes it to the disk.
         with self._store.transaction(durable=is_mention):
@@ -212,6 +213,10 @@ class LedgerSteps:
         progress.hand_over = False
         if entry["kind"] != "mention":
             progress.unjudged = True
+        if entry["kind"] != "mention" and not entry["error"]:  # a turn that failed may not have heard its note
+            progress.fruitless_failures = 0
+            progress.stall_note = ""
+            progress.reserve.note = ""
         if entry["kind"] == "whip" and progress.is_self_check and not entry["error"]:
             progress.trail.self_checks += 1
 

@@ -10,7 +10,7 @@ KEPT_METERS = 20
 
 
 def tariff_of(assignment: Assignment) -> Tariff:
-    return Tariff(**assignment.settings.prices.model_dump())
+    return Tariff(**assignment.prices.model_dump())
 
 
 def book_usage(assignment: Assignment, usage: Usage | None) -> None:
@@ -33,4 +33,5 @@ def book_usage(assignment: Assignment, usage: Usage | None) -> None:
     meters[usage.meter] = (booked_tokens + new_tokens, total_cost)
     progress.meters = dict(list(meters.items())[-KEPT_METERS:])
     if not is_first_look and (new_tokens or new_cost):
-        assignment.spending.spend(new_cost, new_tokens)
+        reports_only_cost = usage.cost_usd and not tokens_of(usage)
+        assignment.spending.spend(new_cost, None if reports_only_cost else new_tokens)

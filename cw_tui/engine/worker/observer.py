@@ -13,10 +13,12 @@ from adapters.agents.contract import Agent, Dispatch, Observation, State
 from adapters.process.identity import started_at
 from adapters.text import plain
 from cw_tui.config.secrets import Secrets
+from cw_tui.core.hand_over import after_lost_conversation
 from cw_tui.core.masking.mask import Mask
 from cw_tui.core.states.activity import MID_TURN
-from cw_tui.core.whip import hand_over
+from cw_tui.core.units import join_nonempty
 from cw_tui.engine.assignment.assignment import Assignment
+from cw_tui.engine.assignment.reserve import OWN_AGENT
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.metering import book_usage
 from cw_tui.engine.worker.waits import FOREVER
@@ -58,9 +60,7 @@ class Observer:
         self._since = time.monotonic()
 
     def dispatch_of(self, entry: Entry) -> Dispatch:
-        text = f"{entry['text']}\n[cw:{wire_id(entry)}]"
-        if self._assignment.progress.hand_over:
-            text = f"{hand_over(self._brief())}\n{text}"
+        text = join_nonempty("\n", self._hand_over_for(entry), entry["text"], f"[cw:{wire_id(entry)}]")
         return Dispatch(wire_id(entry), text, is_mention=entry["kind"] == "mention")
 
     async def look(self) -> Observation:
@@ -76,6 +76,16 @@ class Observer:
         self._show(observation)
         return observation
 
+    def _hand_over_for(self, entry: Entry) -> str:
+        progress = self._assignment.progress
+        notes = [after_lost_conversation()] if progress.hand_over else []
+        if entry["kind"] != "mention":
+            notes += filter(None, [progress.stall_note, progress.reserve.note])
+        if not notes:
+            return ""
+        brief = self._brief()
+        return join_nonempty("\n", *notes, "" if brief in entry["text"] else brief)
+
     async def _notice_new_situation(self, observation: Observation) -> None:
         latest = self._steps.latest
         situation = (observation.state, wire_id(latest) if latest else None, self._steps.open is None)
@@ -84,7 +94,9 @@ class Observer:
         self._situation = situation
         self.restart_timer()
         pane = await self._agent.pane()
-        self._assignment.update_overview(pane=list(pane) if pane else None, process=_identity_of(observation.pid))
+        self._assignment.update_overview(pane=list(pane) if pane else None)
+        if self._assignment.progress.reserve.on_duty == OWN_AGENT:  # a joined agent is not the owner meanwhile either
+            self._assignment.update_overview(process=_identity_of(observation.pid))
 
     def _show(self, observation: Observation) -> None:
         # To the minute, or every line that a live agent writes would redraw the panel.
@@ -116,11 +128,12 @@ def masked_observation(observation: Observation, mask: Mask) -> Observation:
     def message(text: str) -> str:
         return "\n".join(map(_without_middle, mask(plain(text)).splitlines()))
 
+    is_question = observation.state in (State.AWAITING_APPROVAL, State.AWAITING_INPUT)
     return replace(
         observation,
         answer=mask(plain(observation.answer)),
         last_user_message=mask(plain(observation.last_user_message)),
-        detail=message(observation.detail),
+        detail=mask(plain(observation.detail)) if is_question else message(observation.detail),
         denied=message(observation.denied),
         notice=message(observation.notice),
     )

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Awaitable, Callable
 
 from adapters.agents.contract import Agent, Fault, Observation
 from cw_tui.core.endings import Scope
+from cw_tui.core.judging.markers import declaration
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
 from cw_tui.core.wait_times import backoff
 from cw_tui.engine.assignment.assignment import Assignment
 from cw_tui.engine.assignment.progress import Hold
+from cw_tui.engine.worker.failures import CannotWork
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.program_update import UPDATING, UpdateWait
 from cw_tui.store.ledger import Entry
@@ -20,9 +23,17 @@ MOST_LIMITS_IN_A_ROW = 100
 
 
 class Retries:
-    """Its methods raise `Ended` where trying again is of no use."""
+    """Its methods raise `CannotWork` or `Ended` where trying again is of no use."""
 
-    def __init__(self, assignment: Assignment, agent: Agent, steps: LedgerSteps, update: UpdateWait) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        agent: Agent,
+        steps: LedgerSteps,
+        update: UpdateWait,
+        has_changed_files: Callable[[], Awaitable[bool]],
+    ) -> None:
+        self._has_changed_files = has_changed_files
         self._assignment = assignment
         self._agent = agent
         self._steps = steps
@@ -33,7 +44,7 @@ class Retries:
     def after_usage_limit(self, detail: str, reset: float | None) -> None:
         failures = self._assignment.progress.failures
         if failures >= MOST_LIMITS_IN_A_ROW:
-            raise self._steps.give_up(Scope.WORKER, Stop.NEEDS_HUMAN, f"The usage limit does not lift. {detail}")
+            raise CannotWork("limit", f"The usage limit does not lift. {detail}")
         rest = backoff(self._guard.backoff if reset else LIMIT_WITHOUT_RESET, failures + 1)
         until = max(reset or 0, time.time() + rest)
         self._steps.retry(Hold(until=until, is_usage_limit=True, detail=detail), detail)
@@ -47,7 +58,7 @@ class Retries:
         self._update.reset()
         match observation.fault:
             case Fault.ACCOUNT:
-                raise self._steps.give_up(Scope.WORKER, Stop.NEEDS_HUMAN, detail)
+                raise CannotWork("account", detail)
             case Fault.PASSING:
                 self._back_off(detail)
             case Fault.REJECTED if self._rejected_once != entry["id"]:
@@ -56,13 +67,34 @@ class Retries:
             case Fault.REJECTED | Fault.SESSION_LOST | Fault.CONTEXT_FULL:
                 await self._replace_conversation(detail)
             case _:
-                return False
+                return await self._back_off_if_fruitless(entry, observation, detail)
         return True
+
+    async def _back_off_if_fruitless(self, entry: Entry, observation: Observation, detail: str) -> bool:
+        """Once the retries are used up, each failure is a round again, and the stall guard ends it."""
+        progress = self._assignment.progress
+        if not await self._was_fruitless(entry, observation):
+            progress.fruitless_failures = 0
+            return False
+        if progress.fruitless_failures >= self._guard.max_retries:
+            return False
+        progress.fruitless_failures += 1
+        self._retry_in(backoff(self._guard.backoff, progress.fruitless_failures), f"Backing off. {detail}", detail)
+        return True
+
+    async def _was_fruitless(self, entry: Entry, observation: Observation) -> bool:
+        """A turn that took most of its time counts, or a hanging agent would get that time again and again."""
+        gets_a_verdict = entry["round"] is not None and self._assignment.is_supervised
+        limit = self._agent.turn_timeout
+        took_long = bool(limit) and time.time() - (entry["accepted_at"] or 0) > limit / 2
+        if not gets_a_verdict or took_long or declaration(observation.answer, [entry["text"]]):
+            return False
+        return not await self._has_changed_files()
 
     def _wait_for_program(self, detail: str) -> None:
         rest = self._update.seconds_to_next_try()
         if rest is None:
-            raise self._steps.give_up(Scope.WORKER, Stop.NEEDS_HUMAN, detail)
+            raise CannotWork("program", detail)
         self._retry_in(rest, UPDATING, detail)
         self._assignment.progress.failures -= 1  # no model has refused anything
 
@@ -70,7 +102,7 @@ class Retries:
         attempts = self._assignment.progress.failures + 1
         if attempts > self._guard.max_retries:
             cause = f"Still failing after {counted(attempts, 'attempt')}: {detail}"
-            raise self._steps.give_up(Scope.WORKER, Stop.ERROR, cause)
+            raise CannotWork("service", cause, Stop.ERROR)
         self._retry_in(backoff(self._guard.backoff, attempts), f"Backing off. {detail}", detail)
 
     async def _replace_conversation(self, detail: str) -> None:

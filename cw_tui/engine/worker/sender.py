@@ -12,6 +12,7 @@ from cw_tui.core.states.activity import Activity
 from cw_tui.core.states.dispatch import FROM_THE_JUDGE
 from cw_tui.core.stops import Stop
 from cw_tui.core.wait_times import backoff
+from cw_tui.engine.worker.failures import CannotWork
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.observer import Observer
 from cw_tui.engine.worker.program_update import UPDATING, UpdateWait
@@ -127,6 +128,8 @@ class Sender:
             return FOREVER
         if not is_mention:
             self._waits.stop_if_out_of_time()
+        if is_supervised and not is_mention and entry["attempt"] > 1:
+            self._stop_if_used_up()
         hold = self._assignment.progress.hold
         if hold and time.time() < hold.until:
             self._display.show(hold.activity)
@@ -134,6 +137,13 @@ class Sender:
         if is_supervised and not is_mention:
             return self._waits.seconds_outside_window()
         return None
+
+    def _stop_if_used_up(self) -> None:
+        """Another attempt costs no round, but it does cost money and tokens, as the last one may have."""
+        spending = self._assignment.spending
+        ending = spending.limit_reached() if spending.usage_limit_reached() else None
+        if ending:
+            raise Ended(*ending)
 
     async def _deliver(self, entry: Entry, observation: Observation) -> Delivery | None:
         """None if the agent asks a question that the adapter cannot answer."""
@@ -161,7 +171,7 @@ class Sender:
             self._display.show(Activity("waiting", UPDATING))
             return rest
         if delivery.outcome is Outcome.BLOCKED:
-            raise self._steps.give_up(Scope.WORKER, Stop.NEEDS_HUMAN, delivery.reason)
+            raise CannotWork("program", delivery.reason)
         self._attempt.refusals += 1
         detail = f"The whip is held: {delivery.reason}"
         if self._attempt.refusals > 1 and self._observer.unchanged_for > HELD_BEFORE_ALERT:

@@ -86,7 +86,7 @@ class AgentDisplay:
         card = self.card
         cost = "cost unknown" if card["cost_usd"] is None else money(card["cost_usd"])
         return CardContent(
-            title=styled.dotted(inline(card["name"], "bold"), inline(card["adapter"], QUIET)),
+            title=styled.dotted(inline(card["name"], "bold"), _adapter(card)),
             badge=self._badge,
             rows=self._rows(),
             footer=(_footer(card), Text(cost, QUIET)),
@@ -101,7 +101,7 @@ class AgentDisplay:
         doing = (self._doing() or _last_verdict(card), styled.change_size(self.size))
         if self.mode == "errand":
             return [doing, _whip_row(card)]
-        return [self._task_row(), doing, *_verify_rows(card), _whip_row(card)]
+        return [self._task_row(), doing, *_fallback_rows(card), *_verify_rows(card), _whip_row(card)]
 
     def _task_row(self) -> CardRow:
         card = self.card
@@ -200,6 +200,16 @@ def _verify_cell(checks: list[Trend]) -> Text:
         return Text()
     results_each = max(2, RESULTS_IN_LIST // len(checks))
     return Text(" ").join(_results(check, results_each) for check in checks)
+
+
+def _adapter(card: Card) -> Text:
+    if card["fallback"]:
+        return inline(f"{card['adapter']} (fallback)", "yellow")
+    return inline(card["adapter"], QUIET)
+
+
+def _fallback_rows(card: Card) -> list[CardRow]:
+    return [(inline(card["fallback"], "yellow"), Text())] if card["fallback"] else []
 
 
 def _whip_row(card: Card) -> CardRow:

@@ -22,7 +22,14 @@ SHORT_MESSAGE = 240
 NAMES_SHOWN = 4
 SPEAKERS = {"whip": "cw", "poke": "cw", "owner": "you", "mention": "Room"}
 KIND_LABELS = {"plan-reload": "plan", "plan-contract": "plan", "multi-start": "start", "approval": "asks"}
-KIND_STYLES = {"error": f"bold {BAD}", "warning": ALERT, "guard": ALERT, "approval": ALERT, "wait": "yellow"}
+KIND_STYLES = {
+    "error": f"bold {BAD}",
+    "warning": ALERT,
+    "guard": ALERT,
+    "approval": ALERT,
+    "wait": "yellow",
+    "fallback": "yellow",
+}
 STOP_KINDS = ("guard", "error", "stop", "multi-stop")
 HIDDEN_KINDS = ("report", "poke-decision", "evidence")
 DELIVERY_LABELS = {

@@ -187,6 +187,6 @@ def test_an_added_task_that_vanishes_undone_is_noted(box):
 
 
 def test_a_self_check_counts_only_once_its_turn_was_taken(box):
-    job(box, ["touch paint sweep", "exit 1"], plan=CRITERIA, guard={"max_rounds": 2})
+    job(box, ["touch paint sweep", "exit 1"], plan=CRITERIA, guard={"max_rounds": 2, "max_retries": 0})
     box.cw("run", expect=10)
     box.cw("run", "--max-rounds", "3", expect=0)

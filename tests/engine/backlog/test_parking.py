@@ -39,7 +39,7 @@ def test_an_answer_reaches_a_running_engine(box):
         ("done_", 2, "changed no file"),
         ("echo Hm.", 2, "without declaring"),
         ("touch x; echo Hm.", 2, "without declaring"),
-        ("touch x.bad; done_", 4, "Nothing changed in 3 rounds"),
+        ("touch x.bad; done_", 6, "The limit of 6 rounds"),
         ("touch $turn.bad; done_", 6, "The limit of 6 rounds"),
         ("echo true >check.sh; touch x.bad; done_", 2, "check.sh"),
     ],
@@ -230,18 +230,19 @@ def test_an_answer_continues_all_of_a_group_that_was_dropped_after_it_had_landed
 
 
 FAILS = "echo 'Not logged in' >&2; exit 1"
+FEW_RETRIES = {"max_retries": 1, "backoff": "10ms"}
 
 
 def test_a_worker_whose_program_only_fails_leaves_its_task_to_another(box):
     night = Night(box, ["Paint", "Sweep"])
     broken = TaskActor(box, otherwise=FAILS, name="broken")
     agents = [night.actor.table | {"name": "good"}, broken.table | {"name": "bad"}]
-    box.settings(agents=agents, evidence={"verify": ["sh check.sh"]})
+    box.settings(agents=agents, evidence={"verify": ["sh check.sh"]}, guard=FEW_RETRIES)
     night.work()
     assert broken.whips("2") and sorted(night.landed()) == ["1", "2"]
 
 
 def test_one_task_that_fails_its_agent_is_parked_and_two_in_a_row_are_not(box):
-    night = Night(box, ["Crash", "Paint", "Sweep", "Dust", "Mop"], {"2": HONEST}, otherwise=FAILS)
+    night = Night(box, ["Crash", "Paint", "Sweep", "Dust", "Mop"], {"2": HONEST}, otherwise=FAILS, guard=FEW_RETRIES)
     assert "keeps failing" in night.work(expect=15).stdout
     assert list(night.states().values()) == ["parked", "landed", "ready", "ready", "ready"]

@@ -27,6 +27,8 @@ class AgentProgram:
 
     def __init__(self):
         self.heard = []
+        self.answered = []
+        """The dispatches whose turn it has brought to a good end."""
         self.observation = Observation(State.IDLE)
         self.next_delivery = "arrives"
         self.is_finished = False
@@ -39,6 +41,8 @@ class AgentProgram:
     def end_turn(self, observation):
         if self.is_working:
             self.observation = observation
+            if observation.state is State.IDLE:
+                self.answered.append(self.heard[-1].partition(".")[0])
             self.wake()
 
 
@@ -76,14 +80,23 @@ class Simulation:
         if self.engine:
             self.engine.tell_watchers()
 
-    def hear(self, name, dispatch):
-        program = self.programs[name]
+    @property
+    def now(self):
+        return self._now
+
+    def programs_of(self, worker):
+        """Its own agent's, and its fallbacks'."""
+        return [program for name, program in self.programs.items() if name.startswith(worker)]
+
+    def hear(self, worker, program, dispatch):
+        programs = self.programs_of(worker)
         entry = ledger.get(self.store, dispatch.id.partition(".")[0])
         is_paid = entry["round"] is not None or entry["kind"] == "mention"
         checks = {
-            "doubled": dispatch.id in program.heard,
+            "doubled": any(dispatch.id in each.heard or entry["id"] in each.answered for each in programs),
+            "a mention to a fallback": entry["kind"] == "mention" and program is not self.programs[worker],
             "unbooked": entry["status"] != "pending" or not is_paid,
-            "sent into a running turn": program.is_working,
+            "sent into a running turn": any(each.is_working for each in programs),
         }
         self.broken_promises += [f"{what}: {entry}" for what, is_so in checks.items() if is_so]
         program.heard.append(dispatch.id)
@@ -175,7 +188,7 @@ class SimulatedAdapter(Agent):
 
     async def connect(self):
         self._engine = self.simulation.engine
-        self._program = self.simulation.programs[self.context.name]
+        self._program = self.simulation.programs[self.context.options["command"][0]]
         self._program.wake = lambda: self._engine.is_alive and self.context.wake()
         await asyncio.sleep(0)
 
@@ -192,7 +205,7 @@ class SimulatedAdapter(Agent):
         if fate == "is refused":
             return Delivery(Outcome.RETRYABLE, "the input box is in use")
         if fate == "arrives" and self._engine.is_alive:
-            self.simulation.hear(self.context.name, dispatch)
+            self.simulation.hear(self.context.name, self._program, dispatch)
         await asyncio.sleep(SECONDS_UNCONFIRMED)
         return Delivery(Outcome.ACCEPTED)
 
@@ -219,6 +232,10 @@ class SimulatedRounds:
 
     async def take_start(self):
         await asyncio.sleep(0)
+
+    async def has_changed_files(self):
+        await asyncio.sleep(0)
+        return False
 
     join_turn = back_up_edits = take_start
 

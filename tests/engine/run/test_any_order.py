@@ -1,6 +1,7 @@
-"""In any order of stops, pauses, limits, commands and restarts, no whip is lost, doubled or unbooked."""
+"""In any order of stops, pauses, limits, commands and restarts and fallbacks, no whip is lost, doubled or unbooked."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import tomlkit
@@ -16,12 +17,14 @@ from cw_tui.store.status import read_status
 from tests.engine.run.simulation import Simulation
 
 NAMES = ["api", "web"]
+FALLBACKS = {"api": ["api-second", "api-third"], "web": []}
 SETTLING_STEPS = 40
 # Most of the time would go into flushing the store to a disk.
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 TURN_ENDS = [
     Observation(State.IDLE),
     Observation(State.LIMITED),
+    Observation(State.LIMITED, until=100),  # seconds from then
     Observation(State.ERROR, fault=Fault.PASSING),
     Observation(State.ERROR, fault=Fault.ACCOUNT),
     Observation(State.ERROR, fault=Fault.FAILED),
@@ -33,17 +36,20 @@ fates = st.sampled_from(["arrives", "is refused", "is lost"])
 sequels = st.tuples(st.sampled_from(range(1, 25)), st.sampled_from([None, "kill", "stop"]))
 
 
+def table_of(program):
+    return {"adapter": "generic-cli", "options": {"command": [program]}}
+
+
 class Night(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory(dir=IN_MEMORY)
         root = Path(self.folder.name).resolve()
-        agent = {"adapter": "generic-cli", "options": {"command": ["agent"]}}
         guard = {"max_rounds": 5, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
-        agents = [{"name": name, **agent} for name in NAMES]
+        agents = [{"name": name, **table_of(name), "fallback": list(map(table_of, FALLBACKS[name]))} for name in NAMES]
         (root / "cw.toml").write_text(tomlkit.dumps({"guard": guard, "agents": agents, "notify": {"beep": False}}))
         self.pause_file = root / ".cyber/PAUSE"
-        self.night = Simulation(Project(root, root / "state"), NAMES)
+        self.night = Simulation(Project(root, root / "state"), [*NAMES, *FALLBACKS["api"]])
         self.store = self.night.store
         self.owed = []
 
@@ -74,8 +80,9 @@ class Night(RuleBasedStateMachine):
 
     @rule(name=names, end=st.sampled_from([TURN_ENDS[0], *TURN_ENDS]), fate=fates, sequel=sequels)
     def a_turn_ends(self, name, end, fate, sequel):
-        self.night.programs[name].next_delivery = fate
-        self.night.programs[name].end_turn(end)
+        for program in self.night.programs_of(name):
+            program.next_delivery = fate
+            program.end_turn(replace(end, until=end.until and self.night.now + end.until))
         self.then(sequel)
 
     @rule(name=names, kind=st.sampled_from(["owner", "mention"]), fate=fates, sequel=sequels)

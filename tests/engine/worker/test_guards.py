@@ -86,9 +86,10 @@ def test_blocked_twice_ends_the_run(box):
     assert "the paint shop is closed" in box.read("CW-REPORT.md")
 
 
-def test_an_agent_that_keeps_crashing_stalls_with_its_error(box):
-    job(box, [], otherwise="echo out of brushes >&2; exit 3")
+def test_an_agent_that_keeps_crashing_is_retried_and_then_stalls_with_its_error(box):
+    actor = job(box, [], otherwise="echo out of brushes >&2; exit 3", guard={"max_retries": 2, "backoff": "10ms"})
     assert "out of brushes" in box.cw("run", expect=13).stdout
+    assert (len(actor.whips), box.status()["budget"]["rounds"]) == (5, 3)
 
 
 def test_a_silent_turn_is_ended_with_its_children_and_the_run_goes_on(box):

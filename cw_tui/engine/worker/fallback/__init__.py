@@ -1,0 +1,1 @@
+"""Agents in reserve. Only a run with `agent.fallback` imports this."""
