@@ -22,13 +22,19 @@ def end_family(pid: int | None = None, mark: str | None = None, older: Set[int] 
     saves reading them. This blocks, so call it in a thread.
     """
     family = _family(pid, mark, older)
-    _signal(family, psutil.Process.terminate)
+    _signal(family, _ask_to_end)
     deadline = time.monotonic() + GRACE_SECONDS
     while any(map(_is_running, family)) and time.monotonic() < deadline:
         time.sleep(0.01)
     if family:
         # Search again, for what was started during the grace period.
         _signal(family | _family(None, mark, older), psutil.Process.kill)
+
+
+def _ask_to_end(process: psutil.Process) -> None:
+    """Bubblewrap would kill its command at once. It ends by itself when that does."""
+    if process.name() != "bwrap":
+        process.terminate()
 
 
 def _family(pid: int | None, mark: str | None, older: Set[int]) -> set[psutil.Process]:

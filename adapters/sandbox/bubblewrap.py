@@ -8,12 +8,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from adapters.sandbox.confinement import Access, Confinement
+from adapters.sandbox.confinement import Access, Confinement, Rule
 from adapters.sandbox.sockets import sockets_in_use
 
 _EMPTY_FILE = str(Path(__file__).with_name("empty"))
 _LANDLOCK = Path(__file__).with_name("landlock.py")
-_EMPTIED = (Access.HIDDEN, Access.PRIVATE)
+_COVERED = (Access.HIDDEN, Access.PRIVATE, Access.REPLACED)
 
 _ISOLATION = (
     *("--unshare-user", "--unshare-ipc"),
@@ -34,18 +34,24 @@ def find_bubblewrap() -> str | None:
     return shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
 
 
-def confined(confinement: Confinement, argv: Sequence[str], extra: Sequence[str] = ()) -> list[str]:
+def confined(confinement: Confinement, argv: Sequence[str]) -> list[str]:
     """Call it just before the start, since it looks at the disk. The command keeps its folder and environment.
 
-    `extra` are further mounts, in bubblewrap's own arguments. What is hidden inside those stays hidden.
-    The command outlives the process that starts it. If a signal ends it, the exit code is 128 plus the signal's number.
+    If a signal ends it, the exit code is 128 plus the signal's number.
     """
     mounts = Mounts(confinement)
-    network = [] if confinement.network else ["--unshare-net"]
-    python = os.path.realpath(sys.executable)
+    options = [*_ISOLATION, *mounts.arguments()]
+    if not confinement.network:
+        options.append("--unshare-net")
+    if confinement.may_nest and os.getuid() == 0:
+        options += ["--cap-add", "CAP_SETFCAP"]  # without it, root cannot be root in a further namespace
+    if confinement.dies_with_parent:
+        options.append("--die-with-parent")
+    for file in filter(os.path.exists, confinement.locked):
+        options += ["--lock-file", str(file)]
     open_sockets = ["/"] if confinement.may_nest else mounts.open_sockets()
-    landlock = [python, "-I", "-S", str(_LANDLOCK), *open_sockets, "--"]
-    return [find_bubblewrap() or "bwrap", *_ISOLATION, *network, *mounts.arguments(extra), "--", *landlock, *argv]
+    landlock = [os.path.realpath(sys.executable), "-I", "-S", str(_LANDLOCK), *open_sockets, "--"]
+    return [find_bubblewrap() or "bwrap", *options, "--", *landlock, *argv]
 
 
 class Mounts:
@@ -53,10 +59,11 @@ class Mounts:
 
     def __init__(self, confinement: Confinement) -> None:
         self._access: dict[str, Access] = {}
+        self._sources: dict[str, Path | None] = {}
         self._links: dict[str, str] = {}
-        for path, access in confinement.rules:
-            if os.path.exists(path):
-                self._add(path, access)
+        for rule in confinement.rules:
+            if os.path.exists(rule.source or rule.path):
+                self._add(rule)
 
     def access_to(self, real_path: str) -> Access:
         for path in (real_path, *_parents(real_path)):
@@ -68,45 +75,41 @@ class Mounts:
         writable = [path for path, access in self._access.items() if access is Access.WRITABLE]
         return [path for path in writable if Path(path).is_socket()]
 
-    def arguments(self, extra: Sequence[str]) -> list[str]:
+    def arguments(self) -> list[str]:
         mounts = {path: access for path, access in self._access.items() if self._changes_anything(path, access)}
         mounts |= dict.fromkeys(self._sockets_to_hide(), Access.HIDDEN)
         mounts |= dict.fromkeys(self._renamable_parents(mounts), Access.WRITABLE)
-        hidden = {path for path, access in mounts.items() if access is Access.HIDDEN}
-        holds_a_mount = {parent for path in [*mounts, *filter(os.path.isabs, extra)] for parent in _parents(path)}
-        last = hidden - holds_a_mount - set(extra)
         arguments = []
-        for path in sorted(mounts.keys() - last):  # a folder comes before what is in it
-            arguments += _mount(path, mounts[path])
-        arguments += extra
-        for path in sorted(last):
-            arguments += _mount(path, Access.HIDDEN)
+        for path in sorted(mounts):  # a folder comes before what is in it
+            arguments += _mount(path, mounts[path], str(self._sources.get(path) or path))
         for link, target in self._links.items():
-            if link not in mounts and self.access_to(link) in _EMPTIED:
+            if self.access_to(link) in _COVERED:
                 arguments += ["--symlink", target, link]
-        for path in filter(os.path.isdir, sorted(hidden - set(extra))):
-            arguments += ["--remount-ro", path]
+        for path, access in mounts.items():
+            if access is Access.HIDDEN and os.path.isdir(path):
+                arguments += ["--remount-ro", path]
         return arguments
 
-    def _add(self, path: Path, access: Access) -> None:
-        real_path = os.path.realpath(path)
-        self._access[real_path] = access
-        if access in _EMPTIED or real_path == str(path):
+    def _add(self, rule: Rule) -> None:
+        real_path = os.path.realpath(rule.path)
+        self._access[real_path] = rule.access
+        self._sources[real_path] = rule.source
+        if rule.access in _COVERED or real_path == str(rule.path):
             return
-        for step in (path, *path.parents):
+        for step in (rule.path, *rule.path.parents):
             if step.is_symlink():
                 self._links[os.path.join(os.path.realpath(step.parent), step.name)] = os.path.realpath(step)
 
     def _changes_anything(self, path: str, access: Access) -> bool:
         around = self.access_to(os.path.dirname(path))
         if access is Access.HIDDEN:
-            return around not in _EMPTIED
-        return access is Access.PRIVATE or access is not around
+            return around not in _COVERED
+        return access in _COVERED or access is not around or self._sources[path] is not None
 
     def _sockets_to_hide(self) -> list[str]:
         """A read-only mount does not stop anybody from connecting."""
         named = self.open_sockets()
-        return [path for path in sockets_in_use() if self.access_to(path) not in _EMPTIED and path not in named]
+        return [path for path in sockets_in_use() if self.access_to(path) not in _COVERED and path not in named]
 
     def _renamable_parents(self, mounts: dict[str, Access]) -> list[str]:
         """A command could rename the folder above a protected file, and make a new one. A mount cannot be renamed."""
@@ -115,11 +118,12 @@ class Mounts:
         return [parent for parent in parents if parent not in mounts and self.access_to(parent) is Access.WRITABLE]
 
 
-def _mount(path: str, access: Access) -> list[str]:
-    if access is Access.WRITABLE:
-        return ["--dev-bind-try" if path.startswith("/dev/") else "--bind-try", path, path]
+def _mount(path: str, access: Access, source: str) -> list[str]:
+    if access in (Access.WRITABLE, Access.REPLACED):
+        is_device = Path(source).is_relative_to("/dev")
+        return ["--dev-bind-try" if is_device else "--bind-try", source, path]
     if access is Access.READ_ONLY:
-        return ["--ro-bind-try", path, path]
+        return ["--ro-bind-try", source, path]
     if os.path.isdir(path):
         return ["--tmpfs", path]
     return ["--ro-bind", _EMPTY_FILE, path]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from pydantic import Field, StrictBool
 
 from adapters.errors import UsageProblem
 from adapters.tables import Table
+from cw_tui.core.sandbox import Confined
 
 MAX_PATHS = 200
 
@@ -29,6 +30,39 @@ class SandboxSettings(Table):
     network: StrictBool = True
     """Leave the network open."""
 
+    @property
+    def is_on(self) -> bool:
+        return bool(self.checks or self.turns)
+
+    @property
+    def confined(self) -> Confined:
+        return {"checks": bool(self.checks), "turns": self.turns, "network": self.network}
+
+    def with_switches_of(self, kept: SandboxSettings) -> SandboxSettings:
+        """Where it leaves them out, since `--sandbox` may have set them."""
+        left_out = {"checks", "turns"} - self.model_dump(exclude_unset=True, exclude_none=True).keys()
+        return self.model_copy(update={switch: getattr(kept, switch) for switch in left_out})
+
+    def at_least(self, kept: SandboxSettings) -> SandboxSettings:
+        """The stricter of the two in each setting."""
+        return SandboxSettings(
+            checks=kept.checks or self.checks,
+            turns=kept.turns or self.turns,
+            writable=[name for name in self.writable if name in kept.writable],
+            hidden=list(dict.fromkeys([*kept.hidden, *self.hidden])),
+            network=kept.network and self.network,
+        )
+
+    def loosenings_of(self, kept: SandboxSettings) -> Iterator[str]:
+        if kept.checks and not self.checks:
+            yield "checks are no longer confined"
+        if kept.turns and not self.turns:
+            yield "turns are no longer confined"
+        if self.network and not kept.network:
+            yield "the network is open"
+        yield from (f"{name} is writable" for name in self.writable if name not in kept.writable)
+        yield from (f"{name} is no longer hidden" for name in kept.hidden if name not in self.hidden)
+
 
 def full_paths(names: Iterable[str], project: Path) -> list[Path]:
     return [_full_path(name, project) for name in names]
@@ -36,10 +70,17 @@ def full_paths(names: Iterable[str], project: Path) -> list[Path]:
 
 def check_paths(settings: SandboxSettings, project: Path) -> None:
     """Raises `UsageProblem` for a path that would not do what its owner expects."""
+    changeable = [project, *full_paths(settings.writable, project)]
     for name in settings.writable:
-        _refuse("writable", name, _fault_of_writable(_full_path(name, project), project))
+        _refuse("writable", name, _fault_of_writable(_full_path(name, project), changeable))
     for name in settings.hidden:
         _refuse("hidden", name, _fault_of_hidden(_full_path(name, project), project))
+
+
+def goes_through_link(path: Path, folders: Iterable[Path]) -> bool:
+    """Through one that lies in those folders. Whoever may write there can point it anywhere."""
+    links = [step for step in (path, *path.parents) if os.path.islink(step)]
+    return any(folder in link.parents for folder in folders for link in links)
 
 
 def _full_path(name: str, project: Path) -> Path:
@@ -51,13 +92,13 @@ def _refuse(setting: str, name: str, fault: str | None) -> None:
         raise UsageProblem(f'sandbox.{setting} has "{name}", which {fault}')
 
 
-def _fault_of_writable(path: Path, project: Path) -> str | None:
+def _fault_of_writable(path: Path, changeable: Iterable[Path]) -> str | None:
     if not os.path.exists(path):
         return f"does not exist. Create {path}, or remove it from the list."
     real_path = os.path.realpath(path)
     if real_path == "/":
         return "is the whole disk. Name less, or switch the sandbox off."
-    if path.is_relative_to(project) and real_path != str(path):
+    if goes_through_link(path, changeable):
         return f"goes through a link that an agent could change. Name {real_path} instead."
     return None
 

@@ -66,7 +66,8 @@ class Night:
         for name, text in ({"check.sh": CHECK} | (files or {})).items():
             box.write(name, text)
         evidence = {"verify": [verify]} | tables.pop("evidence", {})
-        box.settings(agent=self.actor.table | tables.pop("agent", {}), evidence=evidence, **tables)
+        sandbox = {"writable": [str(self._check_log)]} | tables.pop("sandbox", {})
+        box.settings(sandbox=sandbox, agent=self.actor.table | tables.pop("agent", {}), evidence=evidence, **tables)
         box.sh("git init -q -b main . && git add -A && git commit -qm Start")
 
     def write_list(self, tasks):

@@ -23,9 +23,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from cw_tui.client.backlog.deciding import accept_task
     from cw_tui.client.steer.accept import accept_with_settings, is_about_a_task
+    from cw_tui.client.steer.accept_sandbox import accept_sandbox
 
     project = project_of(args)
     name = agent_name_of(args)
+    receipt = None if name else accept_sandbox(project, request_of(args))
+    if receipt:
+        say(receipt)
+        return 0
     if is_about_a_task(project, name):
         return tell_and_offer_to_go_on(project, accept_task(project, name))
     say(accept_with_settings(project, name, request_of(args)))

@@ -22,14 +22,18 @@ from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, Tre
 from cw_tui.engine.backlog.known_results import KnownResults
 from cw_tui.engine.backlog.rebuilding import CannotRebuild, Rebuilder, failure_in_words
 from cw_tui.engine.ownership import dry_run_marks
+from cw_tui.engine.sandbox.settings import held_to_run, require_sandbox, with_backlog_default
 from cw_tui.engine.verify.service import VerifyService
+from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 
 _LINES_OF_OUTPUT = 15
 
 
 def check_services(project: Project, view: BacklogView, config: Path | None) -> CheckServices:
-    loaded = _settings_now(project, view, config)
+    with Store(project) as store:
+        loaded = held_to_run(store, view.run["id"], with_backlog_default(_settings_now(project, view, config)))
+    require_sandbox(loaded.settings.sandbox, project.root)
     withhold_own_secrets(view.loaded)
     withhold_own_secrets(loaded)
     return CheckServices(project, loaded, Secrets(project.root, loaded), VerifyService(1), dry_run_marks)

@@ -22,6 +22,7 @@ from cw_tui.engine.own_files import log_paths, own_paths
 from cw_tui.engine.ownership import check_marks
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_for
+from cw_tui.engine.sandbox.settings import held_to_run, sandbox_for_checks
 from cw_tui.store import assignments, ledger, runs, workers
 from cw_tui.store.database import Store
 from cw_tui.store.locks import engine_lock
@@ -60,7 +61,7 @@ def _settings_of_the_same_job(store: Store, run: Run, request: Request) -> Loade
         return None
     if request.generated and request.generated != runs.run_document(store, run["id"], "generated"):
         return None
-    loaded = settings_for(store, request, run).loaded
+    loaded = held_to_run(store, run["id"], settings_for(store, request, run).loaded)
     has_same_agents = {agent.name for agent in loaded.agents} == set(workers.enrolled(store, run["id"]))
     exits_on_done = all(agent.runtime.exit_on_done for agent in loaded.agents)
     return loaded if has_same_agents and exits_on_done else None
@@ -80,7 +81,9 @@ async def _still_stands(store: Store, run: int, loaded: LoadedSettings) -> bool:
     withhold_own_secrets(loaded)
     secrets = Secrets(project.root, loaded)
     for agent, workplace in workplaces:
-        runner = workplace.check_runner(agent, check_marks(project, agent.name), secrets)
+        runner = workplace.check_runner(
+            agent, check_marks(project, agent.name), secrets, sandbox_for_checks(project, loaded)
+        )
         for command in agent.evidence.verify:
             check = await runner.run(command, workplace.cwd)
             if not check.passed:

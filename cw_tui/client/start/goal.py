@@ -12,6 +12,7 @@ from typing import Any
 from cw_tui.client.start import goal_choices
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
 from cw_tui.client.start.goal_plan import goal_paragraph, plan_for_goal
+from cw_tui.client.start.sandbox_choice import describe_sandbox
 from cw_tui.client.start.saved_goal import (
     PLAN_FILE,
     SETTINGS_FILE,
@@ -73,6 +74,7 @@ async def prepare_goal(
         GoalChoice("plan", PLAN_FILE, "written from your sentence"),
         goal_choices.describe_guards(given, loaded),
         *goal_choices.describe_rights(given, loaded),
+        describe_sandbox(loaded.settings.sandbox, project.root, is_backlog=False),
         *goal_choices.describe_unused_settings(given),
     ]
     if continued:

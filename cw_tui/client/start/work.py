@@ -11,6 +11,7 @@ from cw_tui.client.look.status_words import is_supervising
 from cw_tui.client.start import goal_choices, work_banner
 from cw_tui.client.start.goal_choices import GivenSettings, GoalChoice
 from cw_tui.client.start.meant_backlog import continued_backlog, next_night, plans_in_sight
+from cw_tui.client.start.sandbox_choice import describe_sandbox
 from cw_tui.config.backlog import task_file_of
 from cw_tui.config.loading import LoadedSettings, load_settings
 from cw_tui.config.secrets import Secrets
@@ -85,7 +86,8 @@ async def prepare_set_up(project: Project, request: Request, *, from_head: bool)
     if "workers" in loaded.raw.get("backlog", {}) and loaded.settings.backlog.workers != len(loaded.agents):
         warnings.append("-j and backlog.workers have no effect: each of [[agents]] is one worker.")
     where = GoalChoice("branch", branch.name, f"on top of {owners_branch}")
-    choices = [where, *found, work_banner.describe_limits(loaded)]
+    sandbox = describe_sandbox(loaded.settings.sandbox, project.root, is_backlog=True)
+    choices = [where, *found, work_banner.describe_limits(loaded), sandbox]
     mask = Secrets(project.root, loaded)
     masked = [GoalChoice(*map(mask, choice)) for choice in choices]
     return PreparedWork(request, loaded, branch, owners_branch, masked, warnings)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from cw_tui.client.start.goal_choices import GoalChoice
+from cw_tui.client.start.goal_choices import GoalChoice, subscription_limits
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.backlog.backlog import Backlog
@@ -66,6 +66,7 @@ def describe_limits(loaded: LoadedSettings) -> GoalChoice:
         limits.append(f"{guard.max_rounds} in all")
     limits.append(span(guard.max_wall_clock) if guard.max_wall_clock else "no time limit")
     limits.append("no cost cap for the night" if guard.max_cost_usd is None else money(guard.max_cost_usd))
+    limits += subscription_limits(guard)
     return GoalChoice("guards", ", ".join(limits), "see [backlog] and [guard]")
 
 

@@ -17,6 +17,7 @@ from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.engine.output.report_file import is_a_report
 from cw_tui.engine.sandbox.area import Area
+from cw_tui.engine.sandbox.settings import RunSandbox
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.rewritten import stage_with_owners_paths
@@ -48,7 +49,9 @@ class Workplace:
     def branch(self) -> str | None:
         return self.worktree.branch if self.worktree else None
 
-    def check_runner(self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets) -> CheckRunner:
+    def check_runner(
+        self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets, sandbox: RunSandbox | None = None
+    ) -> CheckRunner:
         return CheckRunner(
             timeout=settings.evidence.verify_timeout,
             env={**self.env, **marks},
@@ -57,6 +60,7 @@ class Workplace:
             before_each=self.before_each_check,
             known_failures=settings.evidence.known_failures,
             junit=settings.evidence.junit,
+            sandbox=sandbox.in_area(self.area) if sandbox else None,
         )
 
 

@@ -19,6 +19,9 @@ async def caught_up(
     branch: Branch, tip: Commit, owners_branch: str, owners_tip: Commit, rebuilder: Rebuilder
 ) -> Commit:
     """Raises `Problem`."""
+    folder = await branch.checked_out_in()
+    if folder:
+        raise Problem(f"{branch.name} lacks your newer commits, and is checked out in {folder}. Switch away there.")
     if await has_all_of(branch.top, owners_tip, tip):
         return owners_tip
     base = await last_discarded(branch, tip, owners_branch, owners_tip)

@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.assignment.workplace import Workplace, checkpoints_for, home_folder
 from cw_tui.engine.backlog.ports import free_ports
 from cw_tui.engine.ownership import check_marks
+from cw_tui.engine.sandbox.settings import RunSandbox, sandbox_for_checks, sandbox_for_setup
 from cw_tui.engine.verify.probing import regex_of_globs
 from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.verify.service import VerifyService
@@ -104,6 +105,18 @@ def spare_workspace(services: CheckServices) -> Iterator[CheckingWorkspace]:
         yield CheckingWorkspace(services, home, position=len(services.loaded.agents))
 
 
+@contextlib.asynccontextmanager
+async def throwaway_workspace(services: CheckServices) -> AsyncIterator[CheckingWorkspace]:
+    """A new one, which holds nothing that an earlier command made."""
+    with first_free(workspaces_folder(services.project) / ".spare") as spare:
+        workspace = CheckingWorkspace(services, spare / "throwaway", position=len(services.loaded.agents))
+        await workspace.files.remove()
+        try:
+            yield CheckingWorkspace(services, workspace.home, position=len(services.loaded.agents))
+        finally:
+            await workspace.files.remove()
+
+
 class CheckingWorkspace:
     def __init__(self, services: CheckServices, home: Path, position: int) -> None:
         """`position` is its worker's, or for a spare one the next after theirs."""
@@ -117,7 +130,7 @@ class CheckingWorkspace:
         self.task_id = ""
         self.resets = 0
         self._shown: tuple[str, str] | None = None
-        self._services = services
+        self.services = services
         self._position = position
         self._port = self._free_ports()
         all_commands = [*self.commands, *filter(None, [backlog.setup, backlog.format])]
@@ -140,9 +153,11 @@ class CheckingWorkspace:
         )
 
     def runner(self, forgiving: Collection[str] = ()) -> CheckRunner:
-        marks = self._services.marks(self._services.project, self.settings.name)
-        runner = self.workplace.check_runner(self.settings, marks, self._services.secrets)
+        runner = self._runner(sandbox_for_checks(self.services.project, self.services.loaded))
         return replace(runner, known_failures=[*runner.known_failures, *forgiving])
+
+    def setup_runner(self) -> CheckRunner:
+        return self._runner(sandbox_for_setup(self.services.project, self.services.loaded))
 
     def from_top(self, path: str) -> str:
         return (self.files.cwd / path).relative_to(self.files.top).as_posix()
@@ -153,7 +168,7 @@ class CheckingWorkspace:
         self.resets += 1
         self._shown = (commit.tree, commit.id)
         self._port = self._free_ports()
-        self._services.secrets.include(self.files.cwd)
+        self.services.secrets.include(self.files.cwd)
 
     async def show(self, commit: Commit, head: Commit) -> None:
         """Makes the files those of `commit`, as uncommitted changes to `head`. Ignored files stay."""
@@ -172,7 +187,7 @@ class CheckingWorkspace:
 
     async def set_up(self) -> None:
         """Raises `SetupFailed`."""
-        failure = await self.files.set_up(self.run)
+        failure = await self.files.set_up(lambda command: self.setup_runner().run(command, self.files.cwd))
         if failure:
             raise SetupFailed(failure)
 
@@ -182,7 +197,7 @@ class CheckingWorkspace:
         self.forget_files()
         runner = self.runner([ANY_TEST] if like and like.failing else ())
         earlier = EarlierRuns(None, frozenset(), frozenset(), lambda command: _passed_tests(like, command))
-        return await Verifier(self._services.verifying, self.checkpoints, runner).verify(commands, earlier, fresh=True)
+        return await Verifier(self.services.verifying, self.checkpoints, runner).verify(commands, earlier, fresh=True)
 
     def held_to(
         self, before: TreeResults, checks: Sequence[CheckResult], strict: Collection[str] = ()
@@ -213,6 +228,10 @@ class CheckingWorkspace:
         failing = forgiven - forgiven_tests(first.checks) - self._listed_among(forgiven)
         return replace(first, checks=forgiving.checks, failing=frozenset(failing))
 
+    def _runner(self, sandbox: RunSandbox | None) -> CheckRunner:
+        marks = self.services.marks(self.services.project, self.settings.name)
+        return self.workplace.check_runner(self.settings, marks, self.services.secrets, sandbox)
+
     def _listed_among(self, tests: Collection[str]) -> set[str]:
         globs = self.settings.evidence.known_failures
         pattern = re.compile(regex_of_globs(globs))
@@ -224,7 +243,7 @@ class CheckingWorkspace:
         return {name: mode for name, mode in modes.items() if name not in os.environ}
 
     def _free_ports(self) -> int:
-        return free_ports(str(self._services.project.root), self._position, len(self._services.loaded.agents) + 1)
+        return free_ports(str(self.services.project.root), self._position, len(self.services.loaded.agents) + 1)
 
 
 def _passed_tests(results: TreeResults | None, command: str) -> Collection[str]:

@@ -11,6 +11,7 @@ from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import shortened
 from cw_tui.engine.backlog.checking import CheckingWorkspace, SetupFailed, TreeResults
+from cw_tui.engine.verify.runner import CheckRunner
 from cw_tui.engine.workspace.disk_tree import read_text
 
 # A result can hold thousands of tests.
@@ -23,6 +24,9 @@ class KnownResults:
         self._by_tree: dict[str, TreeResults] = {}
         self._measuring = asyncio.Lock()
         self.latest: TreeResults | None = None
+        self.owners_commit = ""
+        """Set it at a start. The first results are then held against those of that commit outside the sandbox."""
+        self._refusal: Problem | None = None
 
     def get(self, tree: str) -> TreeResults | None:
         return self._by_tree.get(tree)
@@ -42,9 +46,27 @@ class KnownResults:
             async with self._measuring:
                 results = self.get(tree) or await workspace.measure()
                 self.remember(tree, results)
+        if self.owners_commit and workspace.services.loaded.settings.sandbox.checks:
+            results = await self._tried_outside(tree, workspace, results)
         for check in results.checks:
             _require_runnable(check, workspace)
         return results
+
+    async def _tried_outside(self, tree: str, workspace: CheckingWorkspace, results: TreeResults) -> TreeResults:
+        """Once for all workers."""
+        from cw_tui.engine.backlog.sandbox_trial import require_same_outside
+
+        async with self._measuring:
+            if self._refusal:
+                raise self._refusal
+            try:
+                if self.owners_commit and await require_same_outside(workspace, self.owners_commit, tree, results):
+                    self.remember(tree, await workspace.measure())
+            except Problem as refusal:
+                self._refusal = refusal
+                raise
+            self.owners_commit = ""
+        return self.get(tree) or results
 
 
 async def require_set_up(workspace: CheckingWorkspace) -> None:
@@ -54,8 +76,17 @@ async def require_set_up(workspace: CheckingWorkspace) -> None:
         check = failure.check
         raise Problem(
             f"The set-up `{shortened(check.command, 100)}` {check.outcome} in a workspace. "
-            f"Fix it, or backlog.setup. It printed: {check.output.strip()[-300:] or 'nothing'}"
+            f"Fix it, or backlog.setup.{_sandbox_hint(workspace.setup_runner(), check)} "
+            f"It printed: {check.output.strip()[-300:] or 'nothing'}"
         ) from None
+
+
+def _sandbox_hint(runner: CheckRunner, check: CheckResult) -> str:
+    if runner.sandbox is None:
+        return ""
+    from cw_tui.engine.sandbox.needs import hint_after
+
+    return f" {hint_after(runner.sandbox, runner.env, [check]) or 'It ran in the sandbox: see [sandbox].'}"
 
 
 async def require_formatter(workspace: CheckingWorkspace) -> None:

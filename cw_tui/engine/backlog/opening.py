@@ -39,6 +39,8 @@ class NightOpening:
         warnings += await stored.follow_git(self.branch)
         if is_owners_start:
             warnings += await self._catch_up()
+        else:
+            self.known.owners_commit = stored.record.start
         if is_new:
             warnings += _about_repeats(stored.tasks)
         with stored.store.transaction():
@@ -67,6 +69,7 @@ class NightOpening:
         branch = self.branch
         owners_tip = await self._owners_tip()
         assert owners_tip
+        self.known.owners_commit = owners_tip.id
         warnings = []
         if await branch.exists():
             warnings = await self._put_on_top_of(owners_tip)
@@ -82,9 +85,6 @@ class NightOpening:
         tip = await branch.tip()
         if await is_on_top_of(branch, tip, owners_branch, owners_tip):
             return []
-        folder = await branch.checked_out_in()
-        if folder:
-            raise Problem(f"{branch.name} lacks your newer commits, and is checked out in {folder}. Switch away there.")
         with spare_workspace(self.services) as workspace:
             rebuilder = Rebuilder(workspace, self.known, self.stored.tasks)
             new_tip = await caught_up(branch, tip, owners_branch, owners_tip, rebuilder)

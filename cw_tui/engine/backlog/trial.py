@@ -24,6 +24,7 @@ from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, Tre
 from cw_tui.engine.backlog.known_results import KnownResults, require_formatter
 from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.round.whips import manner_of
+from cw_tui.engine.sandbox.settings import require_sandbox
 from cw_tui.engine.verify.service import VerifyService
 from cw_tui.store import runs, tasks
 from cw_tui.store.database import Store
@@ -84,6 +85,7 @@ class Trial:
 
     async def try_workspace(self) -> TriedWorkspace:
         """Raises the `Problem` that a start would."""
+        require_sandbox(self._loaded.settings.sandbox, self._project.root)
         self._project.create_state_dir()
         services = CheckServices(self._project, self._loaded, self.mask, VerifyService(1))
         with spare_workspace(services) as workspace:
@@ -116,6 +118,7 @@ class Trial:
         tip = await find_commit(top, self._branch.ref)
         owners_tip = await find_commit(top, f"refs/heads/{self._owners_branch}")
         assert owners_tip
+        self._known.owners_commit = owners_tip.id
         if tip is None:
             return owners_tip
         if engine_lock(self._project).is_held() or await is_on_top_of(

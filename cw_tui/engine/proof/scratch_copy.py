@@ -30,10 +30,14 @@ class ScratchCopy:
         self.workspace = workspace
         self._files_with_steps = files_with_steps
         relocation = workspace.relocation
+        sandbox = usual_runner.sandbox
         self._runner = replace(
             usual_runner,
             env=workspace.env | _NO_INSTALL_ENV,
             relocated=lambda command: relocation.in_command(usual_runner.relocated(command)),
+            sandbox=replace(sandbox, area=workspace.area_from(sandbox.area), guards_settings=False)
+            if sandbox
+            else None,
         )
 
     async def restore(self, snapshot: TreeSnapshot, paths: Iterable[str]) -> None:

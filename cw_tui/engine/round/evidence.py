@@ -65,7 +65,12 @@ class PlanEvidence:
         self._guard = TestGuard(states, self.standards.may_change)
         self._grader = Grader(states, self.standards)
         verifier = Verifier(verifying, checkpoints, runner)
-        self.measurer = Measurer(self.standards, self._plan, verifier, states, self._guard)
+        trial = None
+        if runner.sandbox:
+            from cw_tui.engine.round.sandbox_trial import SandboxTrial
+
+            trial = SandboxTrial(runner, checkpoints)
+        self.measurer = Measurer(self.standards, self._plan, verifier, states, self._guard, trial)
 
     async def gather(self, given: RoundInput, *, fresh: bool = False) -> PlanFindings:
         findings = await self._gather(given, given.baseline, given.progress.trail, fresh=fresh)

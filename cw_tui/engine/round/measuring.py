@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from adapters.git.surroundings import surroundings_of
 from cw_tui.core.agent_logs import logs_named_in
@@ -19,6 +19,9 @@ from cw_tui.engine.proof.stored import GradeMark
 from cw_tui.engine.round.plan_reading import PlanReader, PlanReading
 from cw_tui.engine.verify.verifier import EarlierRuns, Verifier, VerifyRun
 
+if TYPE_CHECKING:
+    from cw_tui.engine.round.sandbox_trial import SandboxTrial
+
 
 class Measurement(NamedTuple):
     baseline: Baseline
@@ -28,13 +31,25 @@ class Measurement(NamedTuple):
 
 class Measurer:
     def __init__(
-        self, standards: Standards, plan: PlanReader, verifier: Verifier, states: Comparer, guard: TestGuard
+        self,
+        standards: Standards,
+        plan: PlanReader,
+        verifier: Verifier,
+        states: Comparer,
+        guard: TestGuard,
+        trial: SandboxTrial | None,
     ) -> None:
         self._standards = standards
         self._plan = plan
         self._verifier = verifier
         self._states = states
         self._guard = guard
+        self._trial = trial
+
+    @property
+    def warnings(self) -> list[str]:
+        """From taking the baseline."""
+        return self._trial.warnings if self._trial else []
 
     async def measure(self, baseline: Baseline | None, trail: Trail, *, fresh: bool) -> Measurement:
         """The run has the commands that are due, and is fresh if done may rest on it."""
@@ -84,12 +99,16 @@ class Measurer:
         text, plan = await asyncio.to_thread(self._plan.source.read)
         commands = self._standards.commands_with(trail.owners_terms(plan))
         run = await self._verifier.verify(commands, _earlier_runs(trail, None), fresh=True)
+        if self._trial and await self._trial.require_same_outside(run):
+            run = await self._verifier.verify(commands, _earlier_runs(trail, None), fresh=True)
         return await self._new_baseline(text, plan, trail, run.after, run), run
 
     async def _complete_baseline(self, baseline: Baseline, trail: Trail) -> tuple[Baseline, VerifyRun]:
         commands = baseline.commands(self._standards)
         run = await self._verifier.verify(commands, _earlier_runs(trail, None), fresh=True)
         checks = run.checks
+        if self._trial:
+            self._trial.warn_if_suspect(checks)
         if checks and run.before != baseline.tree:
             checks = await self._states.results_before(baseline.tests, commands, run)
         results = {

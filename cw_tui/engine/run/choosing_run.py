@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cw_tui.config.backlog import with_workers
 from cw_tui.config.loading import LoadedSettings, from_raw, from_stored, load_settings
 from cw_tui.config.raw import merged
 from cw_tui.engine.request import Request
+from cw_tui.engine.sandbox.settings import held_to_run, loosening_warnings, with_backlog_default
 from cw_tui.store import runs, tasks
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
@@ -22,6 +24,7 @@ class RunSettings(NamedTuple):
     source: str | None
     """The settings file, if it was named and not found by default."""
     generated: dict[str, str]
+    warnings: Sequence[str] = ()
 
 
 def settings_of_request(project: Project, request: Request) -> LoadedSettings:
@@ -29,7 +32,7 @@ def settings_of_request(project: Project, request: Request) -> LoadedSettings:
     store = Store.existing(project)
     if store is None:
         loaded = load_settings(project, request.config_file, request.overrides)
-        return with_workers(loaded, request.found) if request.mode == "backlog" else loaded
+        return with_backlog_default(with_workers(loaded, request.found)) if request.mode == "backlog" else loaded
     with store:
         return settings_for(store, request, runs.latest_run(store)).loaded
 
@@ -44,7 +47,12 @@ def settings_for(store: Store, request: Request, latest: Run | None) -> RunSetti
         loaded = from_stored(raw, request.overrides)
         return RunSettings(loaded, source, runs.run_document(store, latest["id"], "generated"))
     generated = request.generated or _stored_generated_files(store, request, latest, source)
-    return RunSettings(_load(store, request, source, generated), source, generated)
+    loaded = _load(store, request, source, generated)
+    continued = run_to_continue(store, request, latest, source)
+    if continued is None:
+        return RunSettings(loaded, source, generated)
+    run = continued["id"]
+    return RunSettings(held_to_run(store, run, loaded), source, generated, loosening_warnings(store, run, loaded))
 
 
 def source_for(project: Project, request: Request, latest: Run | None) -> str | None:
@@ -98,7 +106,7 @@ def _load(store: Store, request: Request, source: str | None, generated: dict[st
         return load_settings(store.project, config, overrides)
     record = tasks.load_record(store, unfinished["id"]) if unfinished else tasks.BacklogRecord()
     loaded = load_settings(store.project, config, merged(record.flags, overrides))
-    return with_workers(loaded, record.found | request.found)
+    return with_backlog_default(with_workers(loaded, record.found | request.found))
 
 
 def _unfinished_job(store: Store, request: Request, source: str | None) -> Run | None:

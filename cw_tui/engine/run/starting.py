@@ -12,6 +12,7 @@ from adapters.errors import Problem
 from cw_tui.config.warnings import warnings
 from cw_tui.core.stops import overall
 from cw_tui.engine.run.opening import Opening
+from cw_tui.engine.sandbox.settings import unconfined_warnings
 from cw_tui.engine.worker.worker import Worker
 from cw_tui.store import runs
 from cw_tui.store.database import Store
@@ -48,6 +49,7 @@ def require_any_started(store: Store, opening: Opening, tried: Sequence[Worker])
 
 def start_warnings(opening: Opening, workers: Sequence[Worker]) -> list[str]:
     found = [*opening.warnings, *warnings(opening.loaded)]
+    found += unconfined_warnings(opening.loaded.settings.sandbox, is_backlog=opening.mode == "backlog")
     for worker in workers:
         found += worker.warnings
     sharing = None if opening.mode == "backlog" else _first_pair_sharing_a_tree(workers)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from adapters.process.commands import Finished, run
 from adapters.text import plain
@@ -16,6 +16,9 @@ from cw_tui.core.checks.results.per_test import TestResult
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.engine.verify.probing import Probes
 from cw_tui.engine.verify.reports import results_of
+
+if TYPE_CHECKING:
+    from cw_tui.engine.sandbox.checks import CheckSandbox
 
 # Enough to find the failing tests in. Much less than this is stored.
 OUTPUT_LIMIT = 256 << 10
@@ -35,6 +38,7 @@ class CheckRunner:
     known_failures: Sequence[str] = ()
     junit: Sequence[str] = ()
     waiting_for_slot: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
+    sandbox: CheckSandbox | None = None
 
     async def run(
         self, command: str, cwd: Path, *, keep_going: bool = False, only: Mapping[str, TestResult] | None = None
@@ -65,13 +69,20 @@ class CheckRunner:
                 keep_going=keep_going,
                 only=only,
             )
-            done = await run(
-                probes.command(command),
-                cwd=cwd,
-                timeout=self.timeout,
-                env=probes.environment(self.env),
-                merge_output=True,
-                limit=OUTPUT_LIMIT,
-                leave_nothing=True,  # a server that one run leaves behind would answer the next with the old code
-            )
+            env = probes.environment(self.env)
+            with self._confined(probes.command(command), cwd, env, Path(folder)) as argv:
+                done = await run(
+                    argv,
+                    cwd=cwd,
+                    timeout=self.timeout,
+                    env=env,
+                    merge_output=True,
+                    limit=OUTPUT_LIMIT,
+                    leave_nothing=True,  # a server that one run leaves behind would answer the next with the old code
+                )
             return done, probes.reports()
+
+    def _confined(
+        self, command: str | list[str], cwd: Path, env: Mapping[str, str], reports: Path
+    ) -> AbstractContextManager[str | list[str]]:
+        return self.sandbox.around(command, cwd, env, reports) if self.sandbox else nullcontext(command)

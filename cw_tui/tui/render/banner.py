@@ -46,6 +46,8 @@ def banner(view: ViewState) -> Banner:
         lines = failure("The engine is not running, so no whip is sent. Nothing is lost.")
         labels = {"continue_run": "start it again", "tab(6)": "read its log", "stop": "end the run"}
         return Banner(lines, _hints(view, labels))
+    if view.status["waiting_until"]:
+        return _wait_for_replies(view)
     if view.backlog and view.status["stop_reason"]:
         return _end_of_backlog(view, view.backlog)
     names = view.needing_owner
@@ -58,6 +60,15 @@ def banner(view: ViewState) -> Banner:
     spent_note = _spent_budget_note(view, card)
     labels = _labels(card, is_out_of_budget=bool(spent_note))
     return Banner(_explanation(view, card, spent_note), _hints(view, labels))
+
+
+def _wait_for_replies(view: ViewState) -> Banner:
+    card = view.selected
+    about_card = _explanation(view, card, "") if card else []
+    lines = prose(view.backlog.summary) if view.backlog else about_card
+    waiting = prose(status_words.wait_for_replies(view.status), prefix=Text("▲ ", ALERT))
+    labels = {"inbox": "inbox", "tab(5)": "read the report", "stop": "end the wait"}
+    return Banner([*waiting, *lines], _hints(view, labels))
 
 
 def _end_of_backlog(view: ViewState, backlog: TaskSnapshot) -> Banner:

@@ -8,7 +8,8 @@ from rich.text import Text
 
 from adapters.text import one_line
 from cw_tui.client.look import status_words
-from cw_tui.core.guards import COST, LIMITS, ROUNDS, TIME, Limit, Limits, Spent
+from cw_tui.core.guards import COST, ROUNDS, TIME, TOKENS, Limit, Limits, Spent
+from cw_tui.core.sandbox import confined_in_brief
 from cw_tui.core.stops import Stop
 from cw_tui.store.budget import BudgetStatus
 from cw_tui.store.status import Status, is_only_claimed
@@ -46,9 +47,17 @@ def terminal_title(view: ViewState) -> str:
 
 
 def gauge_variants(view: ViewState) -> list[Text]:
-    """The budget, from the longest wording to the shortest."""
+    """The budget and the sandbox, from the longest wording to the shortest."""
     if not view.is_judged:
         return []
+    sandbox = Text(confined_in_brief(view.status["sandbox"]), QUIET)
+    until = Text(status_words.until(view.status["budget"]), QUIET)
+    budgets = _budget_variants(view)
+    with_until = [spaced(budget, until, sandbox) for budget in budgets]
+    return [*with_until, spaced(budgets[-1], sandbox)]
+
+
+def _budget_variants(view: ViewState) -> list[Text]:
     budget = view.status["budget"]
     if view.backlog:
         return [_backlog_gauges(budget, view.backlog.counts, bar_width) for bar_width in (20, 10, 0)]
@@ -75,7 +84,7 @@ def _backlog_gauges(budget: BudgetStatus, counts: dict[str, int], bar_width: int
     bar = progress_bar(counts["done"], counts["total"], bar_width, GOOD) if bar_width else Text()
     landed = clickable(spaced(bar, Text(f"{counts['done']}/{counts['total']} landed"), gap=" "), "tasks")
     has_rounds_to_spare = not _warning_style(budget["rounds"], budget["max_rounds"] or math.inf)
-    limits = [TIME, COST] if has_rounds_to_spare else LIMITS
+    limits = [limit for limit in Limits.from_columns(budget).shown if limit is not ROUNDS or not has_rounds_to_spare]
     return spaced(landed, clickable(spaced(*(_gauge(budget, limit, 0) for limit in limits)), "budget"))
 
 
@@ -116,14 +125,15 @@ def _waiting_state(status: Status) -> Text:
 
 def _gauges(budget: BudgetStatus, *, rounds_bar: int, other_bars: int) -> Text:
     """The arguments are the widths of the bars."""
-    gauges = [_gauge(budget, limit, rounds_bar if limit is ROUNDS else other_bars) for limit in LIMITS]
+    limits = Limits.from_columns(budget).shown
+    gauges = [_gauge(budget, limit, rounds_bar if limit is ROUNDS else other_bars) for limit in limits]
     return clickable(Text("  ").join(gauges), "budget")
 
 
 def _gauge(budget: BudgetStatus, limit: Limit, bar_width: int) -> Text:
     most = Limits.from_columns(budget).get(limit)
     is_uncapped_cost = limit is COST and most is None
-    has_label = limit is ROUNDS or (bar_width > 0 and not is_uncapped_cost)
+    has_label = limit in (ROUNDS, TOKENS) or (bar_width > 0 and not is_uncapped_cost)
     label = (f"{limit.word} " if has_label else "", QUIET)
     if most is None:
         return Text.assemble(label, _used_text(budget, limit))

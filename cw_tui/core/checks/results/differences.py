@@ -1,0 +1,40 @@
+"""Comparing two runs of one command on the same files, such as inside and outside the sandbox."""
+
+from __future__ import annotations
+
+from cw_tui.core.checks.results.per_test import Results, TestOutcome
+from cw_tui.core.judging.evidence import CheckResult
+
+WHOLE_COMMAND = ""
+"""Stands among the tests' ids for a failure that no test accounts for."""
+
+_NO_RESULTS = Results()
+
+
+def shortfalls(check: CheckResult) -> set[str]:
+    """All that did not pass, forgiven or not."""
+    results = check.results or _NO_RESULTS
+    found = {*results.having(TestOutcome.FAILED), *results.having(TestOutcome.SKIPPED), *results.errors}
+    found_no_test = check.results is not None and not results.tests
+    if _fails_by_itself(check) or found_no_test:
+        found.add(WHOLE_COMMAND)
+    return found
+
+
+def lost_in(worse: CheckResult, better: CheckResult) -> set[str]:
+    """The tests that pass, or run at all, only in `better`."""
+    in_worse = worse.results or _NO_RESULTS
+    in_better = better.results or _NO_RESULTS
+    lost = in_better.having(TestOutcome.PASSED).keys() - in_worse.having(TestOutcome.PASSED).keys()
+    lost |= in_better.ran.keys() - in_worse.ran.keys()
+    if _fails_by_itself(worse) and better.exit_code == 0 and not _fails_by_itself(better):
+        lost.add(WHOLE_COMMAND)
+    return lost
+
+
+def has_recovered(before: CheckResult, after: CheckResult) -> bool:
+    return not shortfalls(before).isdisjoint(lost_in(before, after))
+
+
+def _fails_by_itself(check: CheckResult) -> bool:
+    return not check.passed and not check.failed_tests

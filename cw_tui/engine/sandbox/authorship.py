@@ -1,0 +1,60 @@
+"""Whether a folder holds only what its owner has written or taken over."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+
+from adapters.git.repository import ask_git, ask_git_for_list, is_top, top_of
+from cw_tui.engine.sandbox.settings import has_dispatched
+from cw_tui.store import runs
+from cw_tui.store.database import Store
+from cw_tui.store.project import Project
+from cw_tui.store.status import read_status
+
+
+async def is_owners_work(project: Project, folder: Path) -> bool:
+    """The owner takes an agent's work over by committing it. No program can set the times that tell."""
+    worked_until = _last_work_in(project, folder)
+    if worked_until is None:
+        return True
+    top = top_of(folder)
+    if not is_top(top):
+        return False
+    log_of_head = await ask_git(top, "rev-parse", "--git-path", "logs/HEAD")
+    status = await ask_git_for_list(top, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
+    uncommitted = [top / line[len("XY ") :] for line in status]
+    files = [top / log_of_head, *filter(os.path.lexists, uncommitted)]
+    return all(_changed_at(file) > worked_until for file in files if not _is_a_text(file))
+
+
+def _last_work_in(project: Project, folder: Path) -> float | None:
+    store = Store.existing(project)
+    if store is None:
+        return None
+    ends = []
+    with store:
+        for run in runs.kept_runs(store):
+            cards = read_status(store, run["id"])["agents"]
+            sharing = [card for card in cards if card["cwd"] and _overlap(Path(card["cwd"]), folder)]
+            others_may_begin = len(sharing) > 1 and run["ended_at"] is None
+            has_worked = any(card["round"] or card["last_whip"] for card in sharing) and has_dispatched(
+                store, run["id"]
+            )
+            if has_worked or others_may_begin:
+                ends.append(run["ended_at"] or time.time())
+    return max(ends, default=None)
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def _is_a_text(file: Path) -> bool:
+    """Such as the plan and cw's report, which often stay uncommitted."""
+    return file.suffix == ".md"
+
+
+def _changed_at(file: Path) -> float:
+    return file.lstat().st_ctime if os.path.lexists(file) else 0

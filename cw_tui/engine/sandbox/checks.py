@@ -1,0 +1,54 @@
+"""The sandbox of the commands that cw runs itself: verify commands, the formatter and setup."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from adapters.sandbox import visit
+from adapters.sandbox.bubblewrap import confined
+from adapters.sandbox.confinement import Confinement
+from cw_tui.config.sandbox import SandboxSettings
+from cw_tui.engine.sandbox.area import Area
+from cw_tui.engine.sandbox.rules import base_confinement, with_owners_paths
+from cw_tui.store.project import Project
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CheckSandbox:
+    settings: SandboxSettings
+    project: Project
+    area: Area
+    guards_settings: bool = True
+    """Off for setup, which may make an agent's settings, and in a copy that no agent will work in."""
+
+    def confinement(self, env: Mapping[str, str]) -> Confinement:
+        """Without git and the guards on single files."""
+        return self._with_owners_paths(base_confinement(self.settings, self.project.root, self.area, env))
+
+    @contextlib.contextmanager
+    def around(
+        self, command: str | Sequence[str], cwd: Path, env: Mapping[str, str], reports: Path
+    ) -> Iterator[list[str]]:
+        """Gives what to run in place of the command. `reports` is the folder that the probes write."""
+        argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
+        self.project.create_state_dir()
+        with TemporaryDirectory(prefix="check-", dir=self.project.state_dir, ignore_cleanup_errors=True) as scratch:
+            confinement = replace(self.confinement(env), dies_with_parent=True).adding(writable=[reports])
+            confinement = visit.enter(
+                confinement, cwd, self.area.root, Path(scratch), guards_settings=self.guards_settings
+            )
+            try:
+                yield confined(self._with_owners_paths(confinement), argv)
+            finally:
+                for notice in visit.leave(Path(scratch), keeps_commits=False):
+                    _log.warning(notice)
+
+    def _with_owners_paths(self, confinement: Confinement) -> Confinement:
+        return with_owners_paths(confinement, self.settings, self.project.root, self.area)
