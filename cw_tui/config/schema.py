@@ -72,10 +72,22 @@ def settings_schema(adapters: Iterable[str]) -> tuple[Schema, list[str]]:
     for table in ("AgentSettings", "AgentEntry"):
         definitions[table]["properties"]["adapter"]["enum"] = ["auto", *names]
         definitions[table]["allOf"] = [{"$ref": "#/$defs/AdapterRules"}]
+    _describe_fallbacks(definitions, [name for name in names if name not in registry.JOINING])
     definitions["SessionMatch"]["properties"]["match"] = {"$ref": "#/$defs/SessionMatch"}
     top = definitions.pop("Settings")
     top["properties"]["$schema"] = {"type": "string"}
     return {"$schema": _AsWritten.schema_dialect, **top, "title": "cw.toml", "$defs": definitions}, errors
+
+
+def _describe_fallbacks(definitions: Schema, adapters: list[str]) -> None:
+    """Each is a table or only an adapter's name, and a single one needs no list."""
+    definitions["FallbackSettings"]["properties"]["adapter"]["enum"] = adapters
+    definitions["FallbackSettings"]["allOf"] = [{"$ref": "#/$defs/AdapterRules"}]
+    for table in ("AgentSettings", "AgentEntry"):
+        fallback = definitions[table]["properties"]["fallback"]
+        del fallback["type"]
+        forms = [fallback.pop("items"), {"type": "string", "enum": adapters}]
+        fallback["anyOf"] = [{"type": "array", "items": {"anyOf": forms}}, *forms]
 
 
 def _adapter_rule(name: str, options: Schema, channels: list[str]) -> Schema:

@@ -3,10 +3,12 @@
 import re
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from adapters.errors import UsageProblem
 from cw_tui.config.fallback import fallbacks_of
 from cw_tui.config.loading import from_raw
+from cw_tui.config.schema import settings_schema
 from cw_tui.config.secrets import Secrets
 
 
@@ -49,6 +51,20 @@ def with_pattern(pattern):
 def test_a_mistake_is_named(agent, message):
     with pytest.raises(UsageProblem, match=re.escape(message)):
         from_raw({"agent": agent}, "cw.toml")
+
+
+@pytest.mark.parametrize(
+    ("fallback", "is_valid"),
+    [
+        ("codex", True),
+        (["codex", {"adapter": "claude", "options": {"model": "opus"}}], True),
+        (["tmux"], False),
+        ([{"adapter": "claude", "options": {"modle": "opus"}}], False),
+    ],
+)
+def test_the_schema_knows_each_way_to_write_it(fallback, is_valid):
+    schema, _ = settings_schema(["claude", "codex", "tmux"])
+    assert Draft202012Validator(schema).is_valid({"agent": {"fallback": fallback}}) is is_valid
 
 
 def test_a_key_in_a_fallbacks_options_is_masked(tmp_path):

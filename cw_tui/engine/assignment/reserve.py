@@ -11,6 +11,8 @@ from cw_tui.engine.proof.stored import Stored
 OWN_AGENT = ""
 """Its key, beside those of the fallbacks."""
 
+_CHANGES_KEPT = 20
+
 Meters = dict[str, tuple[int, float | None]]
 
 
@@ -31,6 +33,10 @@ class Outage(Stored):
     """When it gets the work back from an agent that can do it."""
     retry_at: float | None
     """When it is tried if nobody else can work either. None if waiting is of no use."""
+
+    @property
+    def needs_owner(self) -> bool:
+        return self.retry_at is None
 
 
 class Seat(Stored):
@@ -59,3 +65,6 @@ class ReserveState(Stored):
 
     def seat(self, key: str) -> Seat:
         return self.seats.setdefault(key, Seat())
+
+    def record_change(self, round_number: int, what: str) -> None:
+        self.changes = [*self.changes, f"Round {round_number}: {what}"][-_CHANGES_KEPT:]

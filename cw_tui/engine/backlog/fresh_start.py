@@ -25,12 +25,13 @@ def start_afresh(assignment: Assignment, ending: Ending, mask: Mask, *, has_only
     progress.reserve.stalled = progress.reserve.on_duty
     forget_conversation(assignment)
     progress.stall_note = hand_over.after_stall(progress.round, ending.detail, missed_since(0, assignment, mask))
+    progress.reserve.record_change(progress.round, "the task has stalled, and gets a fresh conversation.")
     progress.trail.self_checks = 0
     assignment.save()
 
 
 def with_both_tries(ending: Ending, assignment: Assignment) -> Ending:
-    if ending.stop is Stop.STALLED and _has_had_one(assignment):
+    if ending.stop in (Stop.STALLED, Stop.MAX_ROUNDS) and _has_had_one(assignment):
         return ending._replace(detail=f"{ending.detail} It has had a fresh conversation already.")
     return ending
 

@@ -21,7 +21,13 @@ GIST_LENGTH = 30
 SHORT_MESSAGE = 240
 NAMES_SHOWN = 4
 SPEAKERS = {"whip": "cw", "poke": "cw", "owner": "you", "mention": "Room"}
-KIND_LABELS = {"plan-reload": "plan", "plan-contract": "plan", "multi-start": "start", "approval": "asks"}
+KIND_LABELS = {
+    "plan-reload": "plan",
+    "plan-contract": "plan",
+    "multi-start": "start",
+    "approval": "asks",
+    "fallback": "agent",
+}
 KIND_STYLES = {
     "error": f"bold {BAD}",
     "warning": ALERT,

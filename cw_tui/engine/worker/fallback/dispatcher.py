@@ -21,6 +21,7 @@ from cw_tui.store.ledger import Entry
 # One overloaded request is no reason to leave a conversation.
 FAILURES_IN_AN_OUTAGE = 3
 MADE_WAY = "The turn was ended, since the agent in your terminal may be about to continue by itself."
+LONGEST_REQUEST = 2000
 _CAUSES: dict[Fault | None, Cause] = {Fault.PASSING: "service", Fault.FAILED: "crash", None: "crash"}
 
 
@@ -34,7 +35,7 @@ class FallbackDispatcher(Dispatcher):
     async def _on_stopped(self, observation: Observation) -> Rest:
         prompt = observation.last_user_message
         if self._assignment.kind == "poke" and prompt and "[cw:" not in prompt:
-            self._assignment.progress.reserve.owners_request = prompt[:2000]
+            self._assignment.progress.reserve.owners_request = prompt[:LONGEST_REQUEST]
         return await super()._on_stopped(observation)
 
     async def _send(self, entry: Entry, observation: Observation) -> Rest:
@@ -58,6 +59,7 @@ class FallbackDispatcher(Dispatcher):
             return await super()._on_working(observation)
         seconds_left = self._reserve.seconds_to_make_way
         if seconds_left <= 0 and self._steps.running:
+            self._assignment.progress.unjudged = True  # or, if the whip is withdrawn, its edits pass for the owner's
             await self._end_attempt(MADE_WAY)
             return 0
         rest = await super()._on_working(observation)
@@ -100,7 +102,7 @@ class FallbackDispatcher(Dispatcher):
         if not await super()._retry_after_error(entry, observation, detail):
             return False
         cause = _CAUSES.get(observation.fault)
-        known = self._reserve.outage
+        known = self._reserve.last_outage
         is_known = known is not None and known.cause == cause
         if cause and (is_known or self._assignment.progress.failures >= FAILURES_IN_AN_OUTAGE):
             self._reserve.note(Failure(cause, detail, entry["accepted_at"] or 0))

@@ -22,7 +22,10 @@ from cw_tui.engine.worker.waits import FOREVER
 
 # Long enough to end a fallback's turn before the own agent continues in the same files.
 SECONDS_TO_MAKE_WAY = 10
-_CHANGES_KEPT = 20
+_MAY_RESUME = (
+    "is still open, and may continue by itself at the reset, also if the run has ended by then. "
+    "Close it to prevent that."
+)
 _A_DAY = 24 * 3600
 _REMOVED = Member("a fallback", "")
 
@@ -51,8 +54,8 @@ class Reserve:
         return self.on_duty is _REMOVED
 
     @property
-    def outage(self) -> Outage | None:
-        """Of the agent on duty."""
+    def last_outage(self) -> Outage | None:
+        """Of the agent on duty, until it has had a good turn."""
         return self._outages.of(self.on_duty.program)
 
     def keeps_mentions_waiting(self) -> bool:
@@ -95,7 +98,7 @@ class Reserve:
 
     def note_good_turn(self, began_at: float) -> None:
         """Another worker may have met a limit since it began."""
-        if self.outage and self.outage.noted_at <= began_at:
+        if self.last_outage and self.last_outage.noted_at <= began_at:
             self._outages.forget(self.on_duty.program)
         if self._state.on_duty == OWN_AGENT:
             self._state.own_agent_resumes_at = None
@@ -110,39 +113,24 @@ class Reserve:
 
     def hand_to(self, successor: Member) -> None:
         """The open dispatch is pending, and the agent on duty has not had this attempt."""
-        assignment = self._assignment
-        progress = assignment.progress
-        state = self._state
         predecessor = self.on_duty
-        summary = f"{successor.name} takes over from {predecessor.name}, {self._why(predecessor, successor)}."
-        outage = self.outage
-        state.note = self._note_for(successor, predecessor)
-        state.changes = [*state.changes, f"Round {progress.round}: {summary}"][-_CHANGES_KEPT:]
-        left = state.seat(state.on_duty)
-        left.meters = progress.meters
-        left.left_in_round = progress.round
-        state.on_duty = successor.key
-        if successor.key == OWN_AGENT:
-            state.own_agent_resumes_at = None
-        progress.meters = state.seat(successor.key).meters
-        progress.hold = None
-        progress.failures = 0
-        progress.hand_over = False
-        with assignment.store.transaction():
-            assignment.save()
+        with self._assignment.store.transaction():
+            self._announce(predecessor, successor)
+            self._change_seats(predecessor, successor)
+            self._assignment.save()
             self._show(successor)
-            said = outage.detail if outage and not self._can_work(predecessor) else ""
-            assignment.journal.note("fallback", f"{summary} {said}", to=successor.name)
-        if outage and outage.retry_at is None and outage.tries == 1:
-            assignment.journal.notify_during_run(f"goes on with {successor.name}", f"{summary}\n{outage.detail}")
 
     @property
     def _state(self) -> ReserveState:
         return self._assignment.progress.reserve
 
     def _can_work(self, member: Member) -> bool:
+        return self._outage_of(member) is None
+
+    def _outage_of(self, member: Member) -> Outage | None:
+        """None once it is time to try it again."""
         outage = self._outages.of(member.program)
-        return outage is None or outage.back_at <= time.time()
+        return outage if outage and time.time() < outage.back_at else None
 
     def _first_to_be_back(self, members: list[Member]) -> Choice | None:
         outages = ((member, self._outages.of(member.program)) for member in members)
@@ -158,11 +146,39 @@ class Reserve:
         causes = [f"{member.name} {_in_words(outage)}: {outage.detail}" for member, outage in outages if outage]
         return " ".join(map(as_sentence, causes))
 
+    def _change_seats(self, predecessor: Member, successor: Member) -> None:
+        progress = self._assignment.progress
+        state = self._state
+        left = state.seat(state.on_duty)
+        left.meters = progress.meters
+        is_up_to_date = not state.note
+        if is_up_to_date:
+            left.left_in_round = progress.round
+        state.note = self._note_for(successor, predecessor)
+        state.on_duty = successor.key
+        if successor.key == OWN_AGENT:
+            state.own_agent_resumes_at = None
+        progress.meters = state.seat(successor.key).meters
+        progress.hold = None
+        progress.failures = 0
+        progress.hand_over = False
+
+    def _announce(self, predecessor: Member, successor: Member) -> None:
+        journal = self._assignment.journal
+        outage = self._outage_of(predecessor)
+        summary = f"{successor.name} takes over from {predecessor.name}, {self._why(predecessor, successor)}."
+        self._state.record_change(self._assignment.progress.round, summary)
+        journal.note("fallback", f"{summary} {outage.detail if outage else ''}", to=successor.name)
+        if outage and outage.needs_owner and outage.tries == 1:
+            journal.notify_during_run(f"goes on with {successor.name}", f"{summary}\n{outage.detail}")
+        if predecessor.key == OWN_AGENT and self._state.own_agent_resumes_at:
+            journal.note("warning", f"{predecessor.name} {_MAY_RESUME}")
+
     def _why(self, predecessor: Member, successor: Member) -> str:
-        outage = self._outages.of(predecessor.program)
+        outage = self._outage_of(predecessor)
         if predecessor is _REMOVED:
             return "which is no longer in the settings"
-        if outage and not self._can_work(predecessor):
+        if outage:
             return f"which {_in_words(outage)}"
         if successor.key == OWN_AGENT and self.seconds_to_make_way <= 0:
             return "since it may continue by itself in its own window when its limit resets"
@@ -182,7 +198,9 @@ class Reserve:
     def _show(self, successor: Member) -> None:
         own = lineup_of(self._assignment)[0]
         outage = self._outages.of(own.program)
-        why = f"{own.name} {_in_words(outage)}" if outage else f"the task has stalled under {own.name}"
+        why = f"the task has stalled under {own.name}"
+        if self._state.stalled != OWN_AGENT:
+            why = f"{own.name} {_in_words(outage)}" if outage else f"{own.name} cannot work"
         self._assignment.update_overview(
             adapter=successor.fallback.settings.adapter if successor.fallback else own.name,
             fallback=why if successor.fallback else "",

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.programs("claude", "codex")
 PLAN = "# Shop\n\n## Goal\nOpen the shop.\n\n## Acceptance\n- The files paint and sweep exist.\n"
 DONE = {"say": "Swept.\n<!-- CW:DONE -->"}
 CODEX_PRICES = {"input": 10, "output": 100}
-COST_OF_A_REQUEST = {"claude": 0.006, "codex": 0.02}
+COST_OF_A_REQUEST = {"claude": 0.003, "codex": 0.02}  # under a plan, Claude Code picks a cheaper model
 FAILED_LOGIN = api_error(401, "authentication_error", "invalid x-api-key")
 OUTAGE = api_error(500, "api_error", "Internal server error") | {"times": 3}
 
@@ -31,7 +31,7 @@ def job(box, own, fallback, **guard):
     box.sh("git init -q .")
     prices = {name: CODEX_PRICES if name == "codex" else {} for name in (own, fallback)}
     agent = {"adapter": own, "fallback": [{"adapter": fallback, "prices": prices[fallback]}]}
-    guard = {"backoff": "10ms", "max_cost_usd": 5} | guard
+    guard = {"backoff": "10ms"} | guard
     box.settings(agent=agent, prices=prices[own], evidence={"verify": [VERIFY]}, guard=guard)
 
 
@@ -44,7 +44,7 @@ def test_the_work_returns_to_the_earlier_conversation_and_both_are_paid_at_their
     first = box.real_agent(own, [{"say": "I have read the plan."}, refusal, {"run": "touch sweep"}, DONE])
     second = box.real_agent(fallback, [{"run": "touch paint", "until": str(is_over)}, {"say": "Painted."}])
     use_a_plan(box)
-    job(box, own, fallback)
+    job(box, own, fallback, max_cost_usd=5)
     run = box.start_cw("run")
     until(lambda: second.requests, explain=run.output)
     assert box.agent()["adapter"] == fallback and box.agent()["fallback"].startswith(own)
@@ -73,9 +73,18 @@ def test_a_failed_login_at_the_very_start_and_then_one_of_both(box):
     assert len(first.requests_with("[cw:")) == len(first.requests) and len(changes_of_agent(box)) == 1
 
 
+def test_a_cap_that_the_limited_turn_has_reached_holds_for_the_fallback_too(box):
+    box.real_agent("claude", [{"run": "git status"}, short_usage_limit("claude", 7200)])
+    second = box.real_agent("codex", [DONE])
+    use_a_plan(box)
+    job(box, "claude", "codex", max_cost_usd=COST_OF_A_REQUEST["claude"])
+    box.cw("run", expect=12)
+    assert second.requests == []
+
+
 @pytest.mark.programs("tmux")
 def test_the_fallback_makes_way_for_a_claude_that_continues_by_itself_in_the_owners_terminal(box):
-    first = box.real_agent("claude", [{"say": "Hello there."}, short_usage_limit("claude", 18), DONE])
+    first = box.real_agent("claude", [{"say": "Hello there."}, short_usage_limit("claude", 16), DONE])
     second = box.real_agent("codex", [{"run": f"touch paint; {after('never')}"}])
     use_a_plan(box)
     job(box, "claude", "codex")
