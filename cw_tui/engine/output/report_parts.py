@@ -7,6 +7,7 @@ import time
 
 from adapters.markdown import bullets, escaped
 from cw_tui.core.masking.mask import Mask
+from cw_tui.core.sandbox import confined_in_words
 from cw_tui.core.stops import Stop, next_step
 from cw_tui.core.units import money, span
 from cw_tui.store import assignments
@@ -45,12 +46,14 @@ def budget_bullets(status: Status) -> str:
         cost = f"at least {cost}"
     if budget["max_cost_usd"] is not None:
         cost += f" of {money(budget['max_cost_usd'])}"
+    tokens = f", {budget['tokens']:,} of {budget['max_tokens']:,} tokens" if budget["max_tokens"] else ""
     start = time.strftime("%Y-%m-%d %H:%M", time.localtime(began))
     return bullets(
         [
             f"Run: {status['run']}",
             f"Duration: {span(ended - began)} from {start}, of which {span(budget['seconds'])} working",
-            f"Budget: {budget['rounds']} of {budget['max_rounds']} rounds, cost {cost}",
+            f"Budget: {budget['rounds']} of {budget['max_rounds']} rounds, cost {cost}{tokens}",
+            f"Sandbox: {confined_in_words(status['sandbox'])}",
         ]
     )
 

@@ -18,6 +18,7 @@ from cw_tui.engine.own_files import own_paths
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import RunSettings, run_to_continue, settings_for
+from cw_tui.engine.sandbox.settings import require_sandbox
 from cw_tui.store import assignments, calls, ledger, runs, tasks, workers
 from cw_tui.store.database import Store
 from cw_tui.store.locks import is_serving
@@ -51,6 +52,8 @@ def open_run(store: Store, request: Request) -> Opening:
         from cw_tui.config.replies import require_reply_topic
 
         require_reply_topic(project.root, settings.loaded.settings.notify)
+    if request.supervises:
+        require_sandbox(settings.loaded.settings.sandbox, project.root)
     continued = run_to_continue(store, request, latest, settings.source)
     mode = _mode_of(request, continued)
     replaced = None if continued == latest else latest
@@ -60,7 +63,7 @@ def open_run(store: Store, request: Request) -> Opening:
         _require_right_to_continue(store, request, continued, settings.loaded)
 
     project.record_identity()
-    warnings = write_generated(project, request.generated)
+    warnings = [*settings.warnings, *write_generated(project, request.generated)]
     with store.transaction():
         plan_flag = request.overrides.get("plan")
         run = continued["id"] if continued else runs.create_run(store, mode, settings.source, plan_flag)

@@ -15,6 +15,7 @@ from adapters.process.ending import end_family
 from adapters.waiting import until_set
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.core.endings import Ending, Scope
+from cw_tui.core.sandbox import confined_in_words
 from cw_tui.core.stops import Stop
 from cw_tui.engine.ownership import check_mark, project_mark
 from cw_tui.engine.request import Request
@@ -175,6 +176,7 @@ class RunLoop:
         self._closing.reopen()
         kind = "multi-start" if opening.loaded.several else "start"
         summary = f"Run {opening.run} {'begins' if opening.is_new else 'continues'} in {self._store.project.root}."
+        summary += f" Sandbox: {confined_in_words(opening.loaded.settings.sandbox.confined)}."
         names = [worker.name for worker in self._workers]
         self._team.journal.record(None, kind, summary, run=opening.run, agents=names, resumed=not opening.is_new)
         chosen = self._request.resumes
