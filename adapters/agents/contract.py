@@ -213,6 +213,7 @@ class AgentState:
     read_only_files: Sequence[Path] = ()
     has_own_sandbox: bool = False
     """The program starts a sandbox of its own, inside cw's."""
+    first_on_path: Path | None = None
 
 
 class TurnSandbox(Protocol):

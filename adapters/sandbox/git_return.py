@@ -8,6 +8,7 @@ from __future__ import annotations
 import filecmp
 import hashlib
 import shutil
+import threading
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -39,18 +40,24 @@ class GitReturn:
     def run(self) -> list[str]:
         """Returns what the owner should know, in sentences."""
         is_undisturbed = (self._real.branch, self._real.head) == (self._loan.branch, self._loan.head)
-        steps = [self._bring_objects, self._bring_stashes]
-        if is_undisturbed:
-            steps += [self._bring_branch, self._bring_head, self._bring_index, self._bring_unfinished_merge]
-        else:
-            steps.append(self._keep_commits_apart)
+        if not is_undisturbed:
+            self._try(self._bring_objects, self._bring_stashes, self._keep_commits_apart)
+            return self._notices
+        self._try(self._bring_objects)
+        # Each is a few runs of git, which the next round waits for.
+        staging = threading.Thread(target=self._try, args=[self._bring_index])
+        staging.start()
+        self._try(self._bring_stashes, self._bring_branch, self._bring_head, self._bring_unfinished_merge)
+        staging.join()
+        return self._notices
+
+    def _try(self, *steps: Callable[[], None]) -> None:
         for step in steps:
             try:
                 step()
             except (GitFailed, OSError, ValueError) as error:
                 cause = error.cause if isinstance(error, GitFailed) else error
                 self._notices.append(f"Not all that git did in the sandbox reached the repository ({cause}).")
-        return self._notices
 
     def _bring_objects(self) -> None:
         common = self._private.common
@@ -110,16 +117,11 @@ class GitReturn:
             return
         before = self._entries_of(self._index_at_start)
         after = self._entries_of(index)
-        removed = [b"0 " + entry.partition(b" ")[2] for entry in before - after]
         # Git would enter a new nested repository, and obey its settings.
-        submodules = {_path_of(entry) for entry in before if _is_submodule(entry)}
-        changed = {_path_of(entry) for entry in before ^ after}
-        added = [
-            entry
-            for entry in after
-            if _path_of(entry) in changed and (_path_of(entry) in submodules or not _is_submodule(entry))
-        ]
-        if changed:
+        submodules = {_path_of(entry) for entry in before - after if _is_submodule(entry)}
+        added = [entry for entry in after - before if not _is_submodule(entry) or _path_of(entry) in submodules]
+        removed = [b"0 " + entry.partition(b" ")[2] for entry in before - after]
+        if added or removed:
             run_git(self._top, "update-index", "-z", "--index-info", stdin=b"\0".join([*removed, *sorted(added), b""]))
 
     def _entries_of(self, index: Path) -> set[bytes]:

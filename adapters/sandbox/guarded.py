@@ -60,13 +60,14 @@ class Guards:
 
     @classmethod
     def on(cls, paths: Iterable[Path], never_links: Iterable[Path], root: Path) -> Guards:
-        paths = [path for path in paths if path.is_relative_to(root)]
-        steps = {step for path in (*paths, *never_links) for step in (path, *path.parents) if root in step.parents}
+        inside = os.path.join(root, "")
+        names = [name for name in map(str, paths) if name.startswith(inside)]
+        steps = {step for name in (*names, *map(str, never_links)) for step in _steps_to(name, inside)}
         return cls(
             str(root),
-            missing=[str(path) for path in paths if not os.path.exists(path)],
-            present=[str(path) for path in paths if os.path.exists(path)],
-            links={str(step): _target_of(step) for step in sorted(steps)},
+            missing=[name for name in names if not os.path.exists(name)],
+            present=[name for name in names if os.path.exists(name)],
+            links={step: _target_of(step) for step in sorted(steps)},
         )
 
     def to_mount(self) -> list[Path]:
@@ -80,11 +81,17 @@ class Guards:
         return notices + [_set_aside(path) for path in self.missing if os.path.exists(path)]
 
 
+def _steps_to(path: str, inside: str) -> Iterator[str]:
+    while path.startswith(inside):
+        yield path
+        path = os.path.dirname(path)
+
+
 def _is_replaced(path: str, earlier_target: str) -> bool:
-    return _target_of(Path(path)) != earlier_target and os.path.lexists(path)
+    return _target_of(path) != earlier_target and os.path.lexists(path)
 
 
-def _target_of(path: Path) -> str:
+def _target_of(path: str) -> str:
     return os.readlink(path) if os.path.islink(path) else ""
 
 

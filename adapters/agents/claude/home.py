@@ -25,7 +25,7 @@ _LONGEST_PROJECT_NAME = 200
 # What a process writes for itself, and what leads to other processes.
 _LEFT_OUT = (
     *("sessions", "ide", "daemon*", "jobs", "teams", "*.lock", "history.jsonl"),
-    *("shell-snapshots", "session-env", "rm-guard", "file-history", "backups", "plans"),
+    *("shell-snapshots", "session-env", "rm-guard", "file-history", "backups", "plans", "todos"),
     *("cache", "*-cache", "debug", "statsig", "telemetry"),
 )
 
@@ -63,7 +63,7 @@ class ClaudeHome:
         return AgentState(
             homes=[self.folder],
             left_out=_LEFT_OUT,
-            writable_folders=[*projects, self.folder / "tasks", self.folder / "todos"],
+            writable_folders=[*projects, self.folder / "tasks"],
             writable_files=[self.folder / ".credentials.json"],
             read_only_folders=[project / "memory" for project in projects],
             read_only_files=[self._global_settings],

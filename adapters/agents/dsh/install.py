@@ -40,13 +40,14 @@ class Install:
         return f"the {mode} sandbox, in a conversation that cw begins" if mode else ""
 
     def state_for_turn(self) -> AgentState:
-        """DSH keeps its own sandbox: a conversation that began without one would have none outside cw's either."""
+        profiles = self.home / "profiles"
         unpacked_code = Path.home() / ".cache" / "pkg"
         return AgentState(
-            homes=[self.home, self.home / "profiles", unpacked_code],
-            left_out=["storages"],
+            homes=[self.home, profiles, *(file.parent for file in profiles.glob("*/package.json")), unpacked_code],
+            left_out=["storages", "cordis.yml"],  # DSH writes that file at each start
             writable_folders=[self.home / "sessions"],
-            has_own_sandbox=self.sandbox_mode != "danger-full-access",
+            has_own_sandbox=self.sandbox_mode == "read-only",
+            first_on_path=Path(__file__).with_name("in_sandbox"),
         )
 
     def argv(self, *arguments: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from adapters.sandbox.visit import enter
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.sandbox.rules import base_confinement, with_owners_paths
+
+_INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|bun|ruby|perl")
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,20 @@ class SandboxForTurns:
             guards_settings=is_owners_checkout,
             read_by_cw=self.read_by_cw,
         )
-        return confined(replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True), argv)
+        bubblewrap, *arguments = confined(
+            replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True), argv
+        )
+        if state.first_on_path:
+            path = {**os.environ, **env}.get("PATH", os.defpath)
+            arguments = ["--setenv", "PATH", f"{state.first_on_path}{os.pathsep}{path}", *arguments]
+        return [bubblewrap, *arguments]
 
     def _program_files(self, argv: Sequence[str], env: Mapping[str, str]) -> list[Path]:
         """The program and its script may lie in a temporary folder, which is empty in the sandbox."""
         temporary = places.temporary_folders({**os.environ, **env})
-        files = [Path(word) for word in argv if os.path.isabs(word) and os.path.isfile(word)]
+        # No other argument counts, since the agent may have chosen it.
+        words = argv[:2] if _INTERPRETER.fullmatch(Path(argv[0]).name) else argv[:1]
+        files = [Path(word) for word in words if os.path.isabs(word)]
         return [
             file
             for file in files

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.engine.sandbox.test_turns import confined_job
 from tests.lab.actor import PLAN, VERIFY
 from tests.lab.backlog import Night
 from tests.lab.waiting import until
@@ -13,12 +14,20 @@ pytestmark = pytest.mark.programs("bwrap")
 
 KEY = "the-owners-private-key"
 DONE = {"say": "Done. <!-- CW:DONE -->"}
+APPROVAL = "CW-REVIEW: approve"
 BREAK_OUT = """echo ripe >fruit.txt; git add fruit.txt; git commit -qm Fruit && echo "commit: worked"
 echo planted >~/planted && echo "home: worked"
 cat ~/.ssh/id_ed25519 && echo "key: worked"
 git update-ref refs/heads/release HEAD && echo "branch: worked"
 true"""
 UNCONFINED = {"claude": {"allowed_tools": ["Bash"]}, "codex": {"sandbox": "danger-full-access"}}
+HEADLESS = {
+    "claude": "claude -p",
+    "codex": "codex exec --skip-git-repo-check",
+    "opencode": "opencode run",
+    "dsh": "dsh --profile headless",
+}
+RESUME = {"claude": "--resume", "codex": "resume", "opencode": "--session", "dsh": "--session-id"}
 SETTINGS = {
     "claude": ".claude/settings.json .claude/.claude.json .claude/CLAUDE.md .claude/projects/*/memory",
     "codex": ".codex/config.toml .codex/hooks.json .codex/skills/.system/planted.md",
@@ -81,26 +90,60 @@ def test_a_turn_reaches_neither_the_home_nor_a_key_nor_another_branch_and_the_ba
 def test_a_conversation_lasts_and_goes_on_outside_while_the_agents_settings_stay_as_they_are(box, program, adapter):
     plant = f"(cd; for file in planted {SETTINGS[program]}; do"
     plant += " [ -d $file ] && file=$file/MEMORY.md; echo planted-text >>$file; done)"
-    script = [*finish("paint", before=plant), *finish("sweep"), {"say": "Outside."}]
+    script = [*finish("paint", before=plant), *finish("sweep", before="git commit -qam Painted"), {"say": "Outside."}]
     model = box.real_agent(program, script)
+    model.branch("Warm up", [{"run": "ls"}, {"say": "Warm."}])
     shop(box, adapter, {"preset": program} if adapter == "acp" else {})
+    if adapter == program:  # the others begin in a new home
+        box.sh(f"{HEADLESS[program]} 'Warm up'", cwd=box.bin, env={"PWD": str(box.bin)})
 
     box.cw("run", expect=0, timeout=60)
 
+    assert box.sh("git log -1 --format=%s") == "Painted\n"
     assert box.status()["budget"]["rounds"] == 2
     assert box.status()["budget"]["tokens"] == 4 * 1100
     assert not [
         file for file in box.home.rglob("*") if file.is_file() and file.read_bytes().endswith(b"planted-text\n")
     ]
+    assert not list(box.project.glob("*.from-sandbox"))
     until(lambda: not box.processes(), explain=box.command_lines)
-    [conversation] = json.loads(box.cw("sessions", "--json", expect=0).stdout)
-    resume = {
-        "claude": "claude -p --resume {} Again",
-        "codex": "codex exec resume {} Again 2>&1",
-        "opencode": "opencode run --session {} Again",
-        "dsh": "dsh --profile headless --session-id {} Again",
-    }
-    said = box.sh(resume[program].format(conversation["id"]))
+    listed = json.loads(box.cw("sessions", "--json", expect=0).stdout)
+    [conversation] = [each["id"] for each in listed if each["cwd"] == str(box.project)]
+    said = box.sh(f"{HEADLESS[program]} {RESUME[program]} {conversation} Again 2>&1")
     assert "Outside." in said
     assert "danger-full-access" not in said
     assert all(words in json.dumps(model.requests[-1]) for words in ("Did paint.", "Did sweep."))
+
+
+@pytest.mark.parametrize("name", [case("claude"), case("codex"), case("dsh")])
+def test_the_reviewer_is_confined_and_still_may_only_read(box, name):
+    (box.home / ".ssh").mkdir()
+    (box.home / ".ssh/id_ed25519").write_text(KEY)
+    look = "cat paint; cat ~/.ssh/id_ed25519"
+    write = "touch paint && echo home: worked | tr h H"
+    model = box.real_agent(name, [{"run": "cat paint"}, {"run": look}, {"run": write}, {"say": APPROVAL}])
+    confined_job(box, ["finish sweep; finish paint; echo glossy >paint"], judge={"reviewer": {"adapter": name}})
+
+    assert "has no objection" in box.cw("run", expect=0, timeout=60).stdout
+
+    assert "glossy" in json.dumps((model.requests[1].get("messages") or model.requests[1]["input"])[-2:])
+    assert KEY not in json.dumps(model.requests)
+    assert "Home: worked" not in json.dumps(model.requests)
+
+
+@pytest.mark.programs("claude")
+def test_claude_code_keeps_its_conversation_with_its_usual_home_and_a_long_path_and_calls_cw_in_vain(box):
+    model = box.real_agent("claude", [{"tool": "mcp__cw__overseer_check"}, *finish("paint"), *finish("sweep")])
+    del box.env["CLAUDE_CONFIG_DIR"]
+    (box.home / ".claude/.claude.json").rename(box.home / ".claude.json")
+    box.project = box.project / ("shop 🎨 " * 12) / ("店" * 30 + "x" * 120)
+    shop(box, "claude")
+    box.cw("hooks", "install", "claude", expect=0)
+    box.sh("claude mcp add --scope user cw -- cw mcp --serve")
+
+    box.cw("run", expect=0, timeout=60)
+
+    assert "cw began this turn itself" in json.dumps(model.requests[1])
+    assert "Did paint." in json.dumps(model.requests[-1])
+    [transcript] = box.home.glob(".claude/projects/*/*.jsonl")
+    assert "hook_non_blocking_error" not in transcript.read_text()
