@@ -43,6 +43,13 @@ _OWNER_PROMPT = """
         AND NOT instr(part.data, '"synthetic":true')
         AND NOT instr(part.data, '[cw:')
     LIMIT 1"""
+_PROMPTS = """
+    SELECT group_concat(part.data) AS parts, message.time_created FROM message JOIN part ON message.id = message_id
+    WHERE message.session_id = ?
+        AND instr(message.data, '"role":"user"')
+        AND instr(part.data, '"type":"text"')
+        AND NOT instr(part.data, '"synthetic":true')
+    GROUP BY message.id ORDER BY message.time_created DESC"""
 
 
 def _find_database(env: Mapping[str, str]) -> Path:
@@ -135,6 +142,10 @@ class OpencodeStore:
     def has_owner_prompt(self, session: str, since: float) -> bool:
         """Whether somebody other than cw has sent a prompt since then."""
         return bool(self._rows(_OWNER_PROMPT, session, since * 1000))
+
+    def prompts(self, session: str) -> list[tuple[str, float]]:
+        """The JSON of each prompt's texts, with its time. Newest first."""
+        return [(row["parts"], number(row["time_created"]) / 1000) for row in self._rows(_PROMPTS, session)]
 
     def close(self) -> None:
         if self._connection:

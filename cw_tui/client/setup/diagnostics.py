@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from adapters.agents import registry
-from adapters.agents.contract import Availability
+from adapters.agents.contract import Availability, Unavailable
+from adapters.errors import Problem
+
+COMMAND_LIMIT = 80
 
 
 class Level(StrEnum):
@@ -20,6 +23,10 @@ class Level(StrEnum):
     NOTE = "note"
 
 
+Assessment = tuple[Level, str]
+"""A row's level and detail."""
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     section: str
@@ -29,12 +36,18 @@ class Diagnostic:
     """For an error: what is wrong, and how to fix it."""
 
 
-def assess_availability(availability: Availability, *, if_unusable: Level) -> tuple[Level, str]:
-    """The level and the detail."""
+def assess_availability(availability: Availability, *, if_unusable: Level) -> Assessment:
     channels = f"via {', '.join(availability.channels)}" if availability.channels else ""
     facts = _join_present(" ", availability.version, channels)
     level = Level.OK if availability.usable else if_unusable
     return level, _join_present(". ", facts, availability.detail)
+
+
+def explain(error: Exception) -> str:
+    """A plugin may raise anything."""
+    if isinstance(error, Problem | Unavailable | OSError):
+        return str(error)
+    return f"cw or the adapter failed ({error!r}). Update the adapter, or report this."
 
 
 def adapter_diagnostics(adapters: Mapping[str, Availability]) -> list[Diagnostic]:

@@ -1,4 +1,4 @@
-"""What `cw doctor` checks. It starts no run and calls no model. Verify commands run only in a workspace."""
+"""What `cw doctor` checks. It starts no run, and only `--live` calls a model. Commands run only in a workspace."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import os
 import platform
 import shutil
 import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from adapters.agents.contract import Availability
 from adapters.agents.programs import ask_version
@@ -20,20 +21,27 @@ from adapters.ocr.engines import configured, ocr_availability
 from adapters.proxies import UnusableProxy, check_proxies
 from cw_tui import __version__
 from cw_tui.client.look import projects, status_words
-from cw_tui.client.setup.agent_checks import agent_diagnostics
+from cw_tui.client.look.status_words import is_supervising
+from cw_tui.client.setup.agent_checks import AgentChecks, Probes
 from cw_tui.client.setup.availability import probe_adapters
 from cw_tui.client.setup.diagnostics import Diagnostic, Level, adapter_diagnostics, assess_availability
+from cw_tui.client.setup.live.cost import LiveCost
+from cw_tui.client.setup.sandbox_checks import assess_sandbox
 from cw_tui.client.start.meant_backlog import backlog_to_try, continued_run
+from cw_tui.client.start.saved_goal import with_saved_goal
 from cw_tui.config.loading import LoadedSettings, from_raw, load_settings
 from cw_tui.config.notify import NotifySettings
 from cw_tui.config.secrets import Secrets, withhold_own_secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.config.warnings import warnings
 from cw_tui.engine.output.notices import addresses
+from cw_tui.engine.own_files import own_paths
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import settings_of_request
+from cw_tui.engine.run.trial_start import trial_start
 from cw_tui.rooms.status import room_statuses
 from cw_tui.store.project import Project, state_home
+from cw_tui.store.status import project_status
 
 NO_GIT = "git is not on PATH. Install it: checkpoints need it, also outside a repository."
 _RUN_LEVELS = {status_words.NEEDS_YOU: Level.WARN, status_words.NO_RUN: Level.OFF}
@@ -43,6 +51,8 @@ _RUN_LEVELS = {status_words.NEEDS_YOU: Level.WARN, status_words.NO_RUN: Level.OF
 class Diagnosis:
     diagnostics: list[Diagnostic]
     settings_error: Problem | None
+    cost: LiveCost | None = None
+    """Of `--live`."""
 
     def count(self, level: Level) -> int:
         return [diagnostic.level for diagnostic in self.diagnostics].count(level)
@@ -55,91 +65,127 @@ class Diagnosis:
 
 
 @dataclass(frozen=True)
-class _Trials:
-    """The working copies that the next run would make."""
-
-    backlog: Request | None = None
+class _NextRun:
+    request: Request
+    loaded: LoadedSettings
     continues: bool = False
-    in_worktrees: Sequence[AgentEntry] = ()
 
-    def rows_for(self, agent: AgentEntry) -> Collection[str]:
-        if self.backlog:
+    @property
+    def is_backlog(self) -> bool:
+        return self.request.mode == "backlog"
+
+    @property
+    def in_new_worktrees(self) -> list[AgentEntry]:
+        if self.is_backlog or self.continues:
+            return []
+        return [agent for agent in self.loaded.agents if agent.worktree]
+
+    @property
+    def agents_to_check(self) -> list[AgentEntry]:
+        """Of a backlog's workers that differ only in their names, the first."""
+        if not self.is_backlog:
+            return list(self.loaded.agents)
+        distinct: dict[str, AgentEntry] = {}
+        for agent in self.loaded.agents:
+            distinct.setdefault(agent.model_dump_json(exclude={"name"}), agent)
+        return list(distinct.values())
+
+    def rows_from_workspace(self, agent: AgentEntry) -> Collection[str]:
+        if self.is_backlog:
             return ("plan", "verify")
-        return ("verify",) if agent in self.in_worktrees and agent.evidence.verify else ()
+        return ("verify",) if agent in self.in_new_worktrees and agent.evidence.verify else ()
 
 
-def diagnose(project: Project, read_request: Callable[[], Request], before_trial: Callable[[], None]) -> Diagnosis:
-    """`read_request` may raise too, as for a --config that does not exist. That is one more error in the settings."""
+def diagnose(
+    project: Project, read_request: Callable[[], Request], announce: Callable[[str], None], *, is_live: bool = False
+) -> Diagnosis:
+    """`read_request` may raise too, as for a --config that does not exist. That is one more error in the settings.
+
+    `announce` is told before each slow step.
+    """
     settings_error = None
     try:
-        loaded, trials = _next_run(project, read_request())
+        run = _next_run(project, read_request())
     except Problem as problem:
-        loaded = from_raw({}, "the defaults")
-        trials = _Trials()
+        run = _NextRun(Request(), from_raw({}, "the defaults"))
         settings_error = problem
-    withhold_own_secrets(loaded)
-    mask = Secrets(project.root, loaded)
-    diagnostics = asyncio.run(_check_everything(project, loaded, settings_error, trials, mask))
-    is_machine_sound = not any(each.section == "Machine" and each.level is Level.FAIL for each in diagnostics)
-    if is_machine_sound and (trials.backlog or trials.in_worktrees):
-        before_trial()
-        diagnostics += asyncio.run(_try_workspaces(project, trials, mask))
+    withhold_own_secrets(run.loaded)
+    mask = Secrets(project.root, run.loaded)
+    diagnostics = asyncio.run(_check_everything(project, run, settings_error))
+    can_start = not settings_error and not any(map(_stops_every_start, diagnostics))
+    if can_start and (run.is_backlog or run.in_new_worktrees):
+        announce("Making a workspace and verifying it. In a large project that takes minutes.")
+        diagnostics += asyncio.run(_try_workspaces(project, run, mask))
+    cost = None
+    if is_live and can_start:
+        from cw_tui.client.setup.live.checks import live_diagnostics
+
+        live, cost = live_diagnostics(project, run.request, run.loaded, announce)
+        diagnostics += live
+    elif is_live:
+        diagnostics.append(Diagnostic("Live", "turns", Level.OFF, "Nothing was tried. Fix the errors above first."))
     masked = [replace(diagnostic, detail=mask(diagnostic.detail)) for diagnostic in diagnostics]
-    return Diagnosis(masked, settings_error)
+    return Diagnosis(masked, settings_error, cost)
 
 
-def _next_run(project: Project, request: Request) -> tuple[LoadedSettings, _Trials]:
+def _next_run(project: Project, request: Request) -> _NextRun:
     try:
-        backlog = backlog_to_try(project, request)
         continues = continued_run(project, request) is not None
-        loaded = settings_of_request(project, backlog or request)
-    except (Problem, sqlite3.Error):  # a damaged store has a diagnostic of its own
-        return load_settings(project, request.config_file, request.overrides), _Trials()
-    if backlog or continues:
-        return loaded, _Trials(backlog, continues)
-    return loaded, _Trials(in_worktrees=[agent for agent in loaded.agents if agent.worktree])
+        if request.mode != "backlog":
+            request = with_saved_goal(project, request)
+            request = backlog_to_try(project, request) or request
+        run = _NextRun(request, settings_of_request(project, request), continues and not request.fresh)
+    except (Problem, sqlite3.Error):
+        if _run(project).level is not Level.FAIL:  # a damaged store has a diagnostic of its own
+            raise
+        run = _NextRun(request, load_settings(project, request.config_file, request.overrides))
+    own_paths(project, run.loaded)  # raises if a setting names a file that cw must not overwrite
+    return run
 
 
-async def _try_workspaces(project: Project, trials: _Trials, mask: Secrets) -> list[Diagnostic]:
-    from cw_tui.client.setup import workspace_checks  # it imports most of the engine
-
-    if trials.backlog:
-        return await workspace_checks.backlog_diagnostics(project, trials.backlog, continues=trials.continues)
-    return await workspace_checks.worktree_diagnostics(project, trials.in_worktrees, mask)
+def _stops_every_start(diagnostic: Diagnostic) -> bool:
+    is_basic = diagnostic.section == "Machine" or diagnostic.name == "run"
+    return is_basic and diagnostic.level is Level.FAIL
 
 
-def _agents_to_check(loaded: LoadedSettings, trials: _Trials) -> list[AgentEntry]:
-    """Of a backlog's workers that differ only in their names, the first."""
-    if not trials.backlog:
-        return list(loaded.agents)
-    distinct: dict[str, AgentEntry] = {}
-    for agent in loaded.agents:
-        distinct.setdefault(agent.model_dump_json(exclude={"name"}), agent)
-    return list(distinct.values())
+async def _try_workspaces(project: Project, run: _NextRun, mask: Secrets) -> list[Diagnostic]:
+    from cw_tui.client.setup import workspace_checks  # it imports the backlog's modules
+
+    if run.is_backlog:
+        return await workspace_checks.backlog_diagnostics(project, run.request, continues=run.continues)
+    return await workspace_checks.worktree_diagnostics(project, run.loaded, run.in_new_worktrees, mask)
 
 
-async def _check_everything(
-    project: Project, loaded: LoadedSettings, settings_error: Problem | None, trials: _Trials, mask: Secrets
-) -> list[Diagnostic]:
-    """With `settings_error`, `loaded` holds the defaults, and what depends on the settings is left out."""
+async def _check_everything(project: Project, run: _NextRun, settings_error: Problem | None) -> list[Diagnostic]:
+    """With `settings_error`, `run` has the defaults, and what depends on the settings is left out."""
+    loaded = run.loaded
     adapters = asyncio.ensure_future(probe_adapters(project, loaded.agents))
-    agents = [] if settings_error else _agents_to_check(loaded, trials)
-    agent_checks = [
-        agent_diagnostics(project, loaded, agent, adapters, mask, left_out=trials.rows_for(agent)) for agent in agents
-    ]
-    diagnostics, per_agent = await asyncio.gather(_machine(loaded), asyncio.gather(*agent_checks))
-    diagnostics += adapter_diagnostics(await adapters)
-    diagnostics += _settings(project, loaded, settings_error)
-    run = _run(project)
-    diagnostics.append(run)
+    machine = asyncio.ensure_future(_machine(loaded))
+    last_run = _run(project)
+    is_store_readable = last_run.level is not Level.FAIL
+    of_project = [*_settings(project, loaded, settings_error), last_run]
     if not settings_error:
-        diagnostics += _notifications(loaded.settings.notify)
-    for of_agent in per_agent:
-        diagnostics += of_agent
-    is_store_readable = run.level is not Level.FAIL
+        of_project += _notifications(loaded.settings.notify)
+        sandbox = assess_sandbox(loaded.settings.sandbox, project.root, is_backlog=run.is_backlog)
+        of_project += [Diagnostic("Project", "sandbox", *assessment) for assessment in sandbox]
+    if is_store_readable and not settings_error:
+        of_project += await _start(project, run, adapters)
     if is_store_readable:
-        diagnostics += _rooms(project)
-    return diagnostics
+        of_project += _rooms(project)
+    return [*await machine, *adapter_diagnostics(await adapters), *of_project]
+
+
+async def _start(project: Project, run: _NextRun, adapters: Probes) -> list[Diagnostic]:
+    try:
+        async with trial_start(project, run.request) as start:
+            checks = AgentChecks(project, start, adapters, is_running=is_supervising(project_status(project)))
+            agents = run.agents_to_check
+            rows = await asyncio.gather(
+                *(checks.diagnostics(each, left_out=run.rows_from_workspace(each)) for each in agents)
+            )
+            return [replace(row, detail=start.secrets(row.detail)) for row in chain.from_iterable(rows)]
+    except Problem as problem:
+        return [Diagnostic("Project", "start", Level.FAIL, str(problem))]
 
 
 async def _machine(loaded: LoadedSettings) -> list[Diagnostic]:
@@ -210,6 +256,8 @@ def _notifications(settings: NotifySettings) -> Iterator[Diagnostic]:
             yield Diagnostic("Project", "notify", Level.WARN, f"{address.label} needs ${unset[0]}, which is not set.")
         else:
             ways.append(address.label)
+    if settings.replies:
+        ways.append("notify.replies")
     if ways:
         yield Diagnostic("Project", "notify", Level.OK, f"{', '.join(ways)}; `cw toast --all` tries them")
 

@@ -7,21 +7,25 @@ from collections.abc import AsyncIterator, Sequence
 
 from adapters.errors import Problem
 from adapters.text import one_line
-from cw_tui.client.setup.agent_checks import COMMAND_LIMIT
-from cw_tui.client.setup.diagnostics import Diagnostic, Level
+from cw_tui.client.setup.diagnostics import COMMAND_LIMIT, Assessment, Diagnostic, Level
 from cw_tui.client.start.work import PreparedWork, prepare_set_up
 from cw_tui.config.backlog import task_file_of
+from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
 from cw_tui.core.backlog.outcome import counts_of
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import counted, listed
+from cw_tui.engine.assignment.workplace import home_folder
 from cw_tui.engine.backlog.history import follow_git
 from cw_tui.engine.backlog.trial import Trial, read_tasks
 from cw_tui.engine.ownership import dry_run_marks
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.dry_run import fresh_copy
+from cw_tui.engine.sandbox.settings import sandbox_for_checks
+from cw_tui.engine.workspace.original import Original
+from cw_tui.engine.workspace.worktree import Worktree
 from cw_tui.store.project import Project
 
 Row = tuple[str, Level, str]
@@ -31,16 +35,26 @@ async def backlog_diagnostics(project: Project, request: Request, *, continues: 
     return [Diagnostic("Backlog", *row) async for row in _backlog_rows(project, request, continues=continues)]
 
 
-async def worktree_diagnostics(project: Project, agents: Sequence[AgentEntry], mask: Secrets) -> list[Diagnostic]:
+async def worktree_diagnostics(
+    project: Project, loaded: LoadedSettings, agents: Sequence[AgentEntry], mask: Secrets
+) -> list[Diagnostic]:
     """Agents with the same folder and commands are tried once."""
     alike: dict[tuple[str, ...], list[AgentEntry]] = {}
     for agent in agents:
         alike.setdefault((agent.cwd, *agent.evidence.verify), []).append(agent)
-    diagnostics = []
+    diagnostics = [diagnostic for agent in agents for diagnostic in await _own_branch(project, agent)]
     for group in alike.values():
         section = f"Worktree of {listed([agent.name for agent in group], 3, ', ')}"
-        diagnostics += [Diagnostic(section, *row) async for row in _worktree_rows(project, group[0], mask)]
+        diagnostics += [Diagnostic(section, *row) async for row in _worktree_rows(project, loaded, group[0], mask)]
     return diagnostics
+
+
+async def _own_branch(project: Project, agent: AgentEntry) -> list[Diagnostic]:
+    try:
+        await Worktree(project, agent.name, Original(home_folder(project, agent), ())).require_free_branch()
+    except Problem as problem:
+        return [Diagnostic(f"Worktree of {agent.name}", "branch", Level.FAIL, str(problem))]
+    return []
 
 
 async def _backlog_rows(project: Project, request: Request, *, continues: bool) -> AsyncIterator[Row]:
@@ -53,7 +67,7 @@ async def _backlog_rows(project: Project, request: Request, *, continues: bool) 
     yield "branch", Level.OK, f"{work.branch.name}, on top of {work.owners_branch}"
     for warning in work.warnings:
         yield "start", Level.WARN, warning
-    for level, detail in await _tasks(project, work):
+    for level, detail in await _tasks(project, work, is_meant="plan" in request.overrides):
         yield "tasks", level, detail
     try:
         tried = await trial.try_workspace()
@@ -73,9 +87,9 @@ async def _backlog_rows(project: Project, request: Request, *, continues: bool) 
         yield "verify", Level.WARN, failure
 
 
-async def _tasks(project: Project, work: PreparedWork) -> list[tuple[Level, str]]:
+async def _tasks(project: Project, work: PreparedWork, *, is_meant: bool) -> list[Assessment]:
     path = task_file_of(project.root, work.loaded)
-    is_named = path.name != AgentEntry().plan
+    is_named = is_meant or path.name != AgentEntry().plan
     if not (is_named or os.path.lexists(path)):
         return [(Level.OFF, "No task file is named. `cw doctor --plan FILE` reads one.")]
     try:
@@ -88,11 +102,14 @@ async def _tasks(project: Project, work: PreparedWork) -> list[tuple[Level, str]
     return [(Level.OK, f"{path.name}: {summary}"), *((Level.WARN, warning) for warning in tried.task_list.warnings)]
 
 
-async def _worktree_rows(project: Project, agent: AgentEntry, mask: Secrets) -> AsyncIterator[Row]:
+async def _worktree_rows(
+    project: Project, loaded: LoadedSettings, agent: AgentEntry, mask: Secrets
+) -> AsyncIterator[Row]:
     try:
         async with fresh_copy(project, agent) as copy:
             mask.include(copy.cwd)
-            runner = copy.check_runner(agent, dry_run_marks(project, agent.name), mask)
+            sandbox = sandbox_for_checks(project, loaded)
+            runner = copy.check_runner(agent, dry_run_marks(project, agent.name), mask, sandbox)
             checks = [await runner.run(command, copy.cwd) for command in agent.evidence.verify]
     except Problem as problem:
         yield "workspace", Level.FAIL, str(problem)
@@ -104,7 +121,7 @@ async def _worktree_rows(project: Project, agent: AgentEntry, mask: Secrets) -> 
         yield "verify", *_assess(check)
 
 
-def _assess(check: CheckResult) -> tuple[Level, str]:
+def _assess(check: CheckResult) -> Assessment:
     if check.passed:
         return Level.OK, f"{_shown(check)} passes there"
     cause = why_it_cannot_run(check)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 import shutil
+import time
 from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
@@ -16,9 +18,12 @@ from adapters.agents.support.binding import choose_session, same_path
 from adapters.agents.support.standalone import standalone_context
 from adapters.hooks import hook_set, is_installed
 from cw_tui.config.settings import SessionMatch
-from cw_tui.store.project import Project
+from cw_tui.store.project import Project, state_home
 
 log = logging.getLogger(__name__)
+
+TRIAL_PREFIX = "cw-trial-"
+"""Of the folders in the state folder that `cw doctor --live` works in."""
 
 
 class Choice(NamedTuple):
@@ -34,10 +39,12 @@ class FoundSession(NamedTuple):
 async def all_sessions(
     project: Project, adapters: list[str], options: Mapping[str, Mapping[str, Any]] | None = None
 ) -> list[FoundSession]:
-    """Newest first; `options` is by adapter."""
+    """Newest first, without the throw-away ones of `cw doctor --live`. `options` is by adapter."""
     options = options or {}
     listings = await asyncio.gather(*(_sessions_of(project, name, options.get(name, {})) for name in adapters))
-    return sorted(chain.from_iterable(listings), key=lambda found: -found.session.updated_at)
+    trials = os.path.join(os.path.realpath(state_home()), TRIAL_PREFIX)
+    kept = [found for found in chain.from_iterable(listings) if not found.session.cwd.startswith(trials)]
+    return sorted(kept, key=lambda found: -found.session.updated_at)
 
 
 async def _sessions_of(project: Project, name: str, options: Mapping[str, Any]) -> list[FoundSession]:
@@ -68,7 +75,8 @@ async def choose_adapter(
     if to_poke and session != "new":
         raise _nothing_to_poke(cwd)
     if installed:
-        return Choice(installed[0], "it is the first agent that is installed")
+        choice = await asyncio.to_thread(_by_last_use, sessions, installed) if len(installed) > 1 else None
+        return choice or Choice(installed[0], "it is the first agent that is installed")
     raise Unavailable(
         f"No agent is installed: none of {', '.join(registry.AUTOMATIC.values())} is on PATH. "
         'Install one, or name any program with adapter = "generic-cli" and options.command.'
@@ -101,6 +109,28 @@ def _by_folder(cwd: Path, sessions: list[FoundSession], installed: list[str]) ->
         if found.adapter in installed:
             return Choice(found.adapter, "it has the newest conversation in this folder")
     return None
+
+
+def _by_last_use(sessions: list[FoundSession], installed: list[str]) -> Choice | None:
+    """Of the newest first, only those are read that could still be the one."""
+    from adapters.agents.last_use import owner_used_at  # it imports four adapters
+
+    workspaces = os.path.join(os.path.realpath(state_home()), "")
+    last = None
+    last_used_at = 0.0
+    for found in sessions:
+        if found.session.updated_at <= last_used_at:
+            break
+        if found.adapter not in installed or found.session.cwd.startswith(workspaces):
+            continue
+        used_at = owner_used_at(found.adapter, found.session)
+        if used_at > last_used_at:
+            last = found
+            last_used_at = used_at
+    if last is None:
+        return None
+    day_and_time = time.strftime("%b %d at %H:%M", time.localtime(last_used_at))
+    return Choice(last.adapter, f"you used it last, on {day_and_time}")
 
 
 def require_conversation(agent: Agent, name: str, wanted: object) -> None:

@@ -152,7 +152,7 @@ class Worktree:
 
     async def _reset(self, old: Workspace, runs: _WorktreeRuns, to_restore: _SavedWork | None) -> Workspace:
         """Saves the old work. Then starts from the project as it is now, or from where an earlier run left off."""
-        await self._require_free_branch(old)
+        await self._free_branch(old)
         saved = await self._save_on_a_branch(old, await self._free_number(runs))
         if runs.present:
             runs.earlier[runs.present] = saved
@@ -171,16 +171,22 @@ class Worktree:
         await worktrees.set_ref(self._top, self._start_ref, start)
         return workspace
 
-    async def _require_free_branch(self, workspace: Workspace) -> None:
+    async def require_free_branch(self) -> None:
         checkout = await worktrees.checkout_of(self._top, self.branch)
-        if checkout is None or checkout == workspace.top:
+        if checkout is None or checkout.is_relative_to(self._home) or checkout == self._first_release_top:
             return
         if checkout.exists():
             raise Problem(
                 f"The branch {self.branch} is checked out in {checkout}, and {self._agent} needs it for its worktree. "
                 "Run `git switch` to another branch there, or rename the agent."
             )
-        await worktrees.forget(self._top, checkout)
+
+    async def _free_branch(self, workspace: Workspace) -> None:
+        """From a checkout that was deleted."""
+        await self.require_free_branch()
+        checkout = await worktrees.checkout_of(self._top, self.branch)
+        if checkout and checkout != workspace.top:
+            await worktrees.forget(self._top, checkout)
 
     async def _save_on_a_branch(self, old: Workspace, number: int) -> _SavedWork:
         start = await commit_of(self._top, self._start_ref)

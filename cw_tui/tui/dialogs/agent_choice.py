@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -14,6 +15,7 @@ from adapters.agents.contract import Availability, Unavailable
 from cw_tui.client.setup.availability import probe_adapters, probe_agent
 from cw_tui.config.raw import Raw
 from cw_tui.config.settings import AgentSettings
+from cw_tui.engine.worker.choosing import Choice, choose_adapter
 from cw_tui.store.project import Project
 from cw_tui.tui.dialogs.setting_fields import ChoiceField, SettingField
 from cw_tui.tui.dialogs.setting_values import fields_by_path, value_at, with_value
@@ -50,6 +52,7 @@ class AgentChoice(VerticalGroup):
         """The form puts these at its end."""
         self._fields_by_adapter: dict[str, list[SettingField]] = {}
         self._availability: dict[str, Availability] = {}
+        self._automatic: Choice | None = None
 
     def compose(self) -> ComposeResult:
         yield self._adapter_field
@@ -129,6 +132,10 @@ class AgentChoice(VerticalGroup):
     async def _probe_all(self) -> None:
         configured = AgentSettings.model_validate(self._initial.get("agent", {}))
         probed = await probe_adapters(self._project, [configured])
+        with contextlib.suppress(Unavailable):
+            self._automatic = await choose_adapter(
+                self._project, self._project.root / configured.cwd, configured.session
+            )
         self._availability = probed | self._availability  # a probe with the typed options is the better one
         self._show_availability()
 
@@ -162,7 +169,8 @@ class AgentChoice(VerticalGroup):
         return [Line(styled.dotted(*map(styled.inline, facts)), Text("✔ ", styled.GOOD))]
 
     def _automatic_choice_lines(self) -> list[Line]:
-        for adapter in registry.AUTOMATIC:
-            if self._availability[adapter].usable:
-                return styled.success(f"The one last used in this folder, else {adapter}")
-        return styled.failure("No known agent is installed. generic-cli drives any program.")
+        if self._automatic is None:
+            return styled.failure("No known agent is installed. generic-cli drives any program.")
+        adapter, reason = self._automatic
+        found = self._availability[adapter]
+        return styled.success(f"{adapter}: {reason}") if found.usable else styled.failure(found.detail)
