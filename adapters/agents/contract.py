@@ -206,7 +206,9 @@ class AgentState:
     """Globs for the names in those folders that the turn starts without, such as locks and logs."""
     writable_folders: Sequence[Path] = ()
     writable_files: Sequence[Path] = ()
-    """Such as a login. It has to be written in place."""
+    """These can only be written in place."""
+    logins: Sequence[Path] = ()
+    """JSON files directly in a home. The turn gets copies, which replace them afterwards if it has renewed them."""
     databases: Sequence[Path] = ()
     """SQLite files in WAL mode, to be written."""
     read_only_folders: Sequence[Path] = ()

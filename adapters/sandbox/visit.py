@@ -10,7 +10,7 @@ import fcntl
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from adapters.sandbox import guarded
 from adapters.sandbox.confinement import Access, Confinement
 from adapters.sandbox.git import GitStandIn, Loan, read_only_by_default
 from adapters.sandbox.git_return import GitReturn
+from adapters.sandbox.logins import LentLogin
 
 _RECORD = "visit.json"
 
@@ -32,10 +33,12 @@ def enter(
     *,
     guards_settings: bool = True,
     read_by_cw: Iterable[Path] = (),
+    logins: Mapping[Path, Path] | None = None,
 ) -> Confinement:
     """Adds git, and the guards on the files in `root`, which is writable. Blocks.
 
     `scratch` is a folder for this command alone, which it cannot reach. No path in `read_by_cw` may become a link.
+    `logins` says where in `scratch` each is copied to.
     """
     cwd, root, scratch = cwd.resolve(), root.resolve(), scratch.resolve()
     remove_tree(scratch)
@@ -51,7 +54,8 @@ def enter(
     loan = None
     if top:
         confinement, loan = GitStandIn(top, scratch).make(confinement)
-    record = {"guards": asdict(guards), "loan": loan and asdict(loan)}
+    lent = [asdict(LentLogin.of(file, copy)) for file, copy in (logins or {}).items()]
+    record = {"guards": asdict(guards), "loan": loan and asdict(loan), "logins": lent}
     (scratch / _RECORD).write_text(json.dumps(record), encoding="ascii")
     return confinement
 
@@ -65,6 +69,8 @@ def leave(scratch: Path, *, keeps_commits: bool = True) -> list[str]:
         if not os.fstat(file.fileno()).st_nlink:
             return []  # another caller was first
         record = json.load(file)
+        for login in record["logins"]:
+            LentLogin(**login).take_back()
         notices += guarded.Guards(**record["guards"]).set_aside_new()
         if record["loan"] and keeps_commits:
             notices += GitReturn(Loan(**record["loan"]), scratch).run()

@@ -105,7 +105,7 @@ class Acp(LongRunningAgent):
     def _own_state(self) -> AgentState:
         if self._preset == "gemini":
             home = Path.home() / ".gemini"
-            return AgentState(homes=[home], writable_folders=[home / "tmp"], writable_files=[home / "oauth_creds.json"])
+            return AgentState(homes=[home], writable_folders=[home / "tmp"], logins=[home / "oauth_creds.json"])
         if self._preset == "dsh":
             return Install(Installation(env=self._configured_env()), self.context.project).state_for_turn()
         return super()._own_state()

@@ -67,7 +67,7 @@ class Codex(TranscriptAgent[Rollout]):
     @property
     def rights(self) -> str:
         if self._sandbox.yields_to_cw:
-            return "no sandbox of its own"
+            return "every command"
         rights = f"in a headless turn, the {self._options.sandbox} sandbox"
         caches = self._sandbox.writable_caches()
         if caches:
@@ -225,9 +225,7 @@ class Codex(TranscriptAgent[Rollout]):
         return await self._for_sandbox(launch, dispatch) if self.context.sandbox else launch
 
     async def _for_sandbox(self, launch: Launch, dispatch: Dispatch) -> Launch:
-        program = self._program()
-        if not self._home.was_used_by(program):
-            await self._sandbox.create_databases(program, self._home.folder)
+        await self._sandbox.prepare_home(self._program(), self._home)
         has_own_sandbox = dispatch.is_mention or not self._sandbox.yields_to_cw
         self.context.memory[_LACKS_OWN_SANDBOX] = not has_own_sandbox
         # It sees no queue in there, so the prompt is always the whip itself.

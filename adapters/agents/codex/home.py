@@ -50,6 +50,7 @@ class CodexHome:
         env = {**os.environ, **env}
         self.folder = Path(env.get("CODEX_HOME") or "~/.codex").expanduser()
         self.locks = self.folder / "thread-writer-locks"
+        self.login = self.folder / "auth.json"
         self.daemon_socket = self.folder / "app-server-control" / "app-server-control.sock"
         self._databases = Path(env.get("CODEX_SQLITE_HOME") or self.folder).expanduser()
 
@@ -59,7 +60,7 @@ class CodexHome:
             homes=[self.folder, self._databases],
             left_out=_LEFT_OUT,
             writable_folders=[self.folder / "sessions", self.locks],
-            writable_files=[self.folder / "auth.json"],
+            logins=[self.login],
             databases=[database for database in databases if database],
         )
 

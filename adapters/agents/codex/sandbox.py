@@ -7,6 +7,8 @@ import contextlib
 from pathlib import Path
 
 from adapters.agents.codex.caches import caches_for
+from adapters.agents.codex.home import CodexHome
+from adapters.agents.codex.login import renew_if_due
 from adapters.agents.codex.options import CodexOptions
 from adapters.agents.codex.rollout import Rollout, SandboxRefusal, owner_left_it_read_only
 from adapters.agents.codex.settings import ask_server, owners_sandbox_flag, owners_writable_roots_flag, read_settings
@@ -18,6 +20,8 @@ from adapters.agents.turns import confined_argv, settle, turn_environment
 _OPEN_PROFILE = (
     '--config=default_permissions="cw-sandbox"',
     '--config=permissions.cw-sandbox={filesystem={":root"="write"},network={enabled=true}}',
+    # Its record of which threads it has made memories of starts empty, so it would pay for that in every turn.
+    "--config=features.memories=false",
 )
 
 
@@ -61,9 +65,11 @@ class CodexSandbox:
             sandbox = await owners_sandbox_flag(settings, self._context.cwd)
         return [sandbox, owners_writable_roots_flag(settings)]
 
-    async def create_databases(self, program: str, home: Path) -> None:
-        """In cw's sandbox, Codex can write only those that exist."""
-        await read_settings(program, home.parent, self._environment())
+    async def prepare_home(self, program: str, home: CodexHome) -> None:
+        """What Codex cannot do for itself in cw's sandbox."""
+        if not home.was_used_by(program):
+            await read_settings(program, home.folder.parent, self._environment())  # it creates its databases
+        await renew_if_due(program, home.login, self._environment())
 
     async def restore_own_sandbox(self, program: str, thread: str, state: AgentState) -> bool:
         """Replaces the profile in the thread, with which Codex would refuse to resume it. It calls no model."""

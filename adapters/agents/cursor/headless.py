@@ -76,7 +76,7 @@ class CursorCli:
             homes=[home, settings],
             left_out=["projects"],  # with the folders and the MCP servers that its owner trusts
             writable_folders=[home / "chats", settings / "chats"],
-            writable_files=[settings / "auth.json"],
+            logins=[settings / "auth.json"],
         )
 
     def _argv(self, dispatch: Dispatch) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from adapters.agents.contract import AgentState
 from adapters.sandbox import places
-from adapters.sandbox.agent_state import with_agent_state
+from adapters.sandbox.agent_state import places_for_logins, with_agent_state
 from adapters.sandbox.bubblewrap import confined
 from adapters.sandbox.visit import enter
 from cw_tui.config.sandbox import SandboxSettings
@@ -29,9 +29,10 @@ class SandboxForTurns:
     read_by_cw: Sequence[Path] = ()
 
     def confine(self, argv: Sequence[str], env: Mapping[str, str], state: AgentState, scratch: Path) -> list[str]:
+        logins = places_for_logins(state, scratch.resolve())
         confinement = base_confinement(self.settings, self.project, self.area, env)
         confinement = confinement.adding(read_only=self._program_files(argv, env))
-        confinement = with_agent_state(confinement, state)
+        confinement = with_agent_state(confinement, state, logins)
         confinement = with_owners_paths(confinement, self.settings, self.project, self.area)
         # In a copy, a change to the project's settings is work like any other, which the owner reviews.
         is_owners_checkout = not self.area.sources
@@ -42,6 +43,7 @@ class SandboxForTurns:
             scratch,
             guards_settings=is_owners_checkout,
             read_by_cw=self.read_by_cw,
+            logins=logins,
         )
         bubblewrap, *arguments = confined(
             replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True), argv

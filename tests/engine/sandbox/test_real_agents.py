@@ -1,13 +1,17 @@
 """The real agents in the sandbox."""
 
+import asyncio
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.engine.sandbox.test_turns import confined_job
+from adapters.agents.testing.driver import AgentDriver
+from tests.engine.sandbox.test_turns import confined_agent, confined_job
 from tests.lab.actor import PLAN, VERIFY
 from tests.lab.backlog import Night
+from tests.lab.loopback import Response, WebServer
 from tests.lab.waiting import until
 
 pytestmark = pytest.mark.programs("bwrap")
@@ -147,3 +151,71 @@ def test_claude_code_keeps_its_conversation_with_its_usual_home_and_a_long_path_
     assert "Did paint." in json.dumps(model.requests[-1])
     [transcript] = box.home.glob(".claude/projects/*/*.jsonl")
     assert "hook_non_blocking_error" not in transcript.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "login", "renew"),
+    [
+        case("codex", ".codex/auth.json", "echo renewed | ~/../bin/codex login --with-api-key"),
+        case("opencode", ".local/share/opencode/auth.json", "opencode auth logout stale"),
+    ],
+)
+def test_a_login_that_the_agent_saves_in_the_sandbox_is_kept(box, name, login, renew):
+    box.real_agent(name, finish("paint", before=renew))
+    entries = {"codex": {"OPENAI_API_KEY": "stale"}, "opencode": {"stale": {"type": "api", "key": "dummy"}}}
+    file = box.write(box.home / login, json.dumps(entries[name]))
+    file.chmod(0o600)
+    shop(box, name, guard={"max_rounds": 1})
+
+    box.cw("run", expect=10, timeout=60)
+
+    assert "stale" not in json.dumps(json.loads(file.read_text()))
+    assert file.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.programs("codex")
+def test_codex_renews_an_old_login_once_before_its_turns(box):
+    class Issuer(WebServer):
+        def respond(self, request):
+            asked.append(request.body)
+            return Response(
+                200, {"access_token": "new", "refresh_token": "second"}, {"content-type": "application/json"}
+            )
+
+    asked = []
+    box.real_agent("codex", [*finish("paint"), *finish("sweep")])
+    box.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = box.cleanup.enter_context(Issuer()).url
+    tokens = {"id_token": "e30.e30.e30", "access_token": "old", "refresh_token": "first", "account_id": "owner"}
+    renewed_at = datetime.now(UTC) - timedelta(days=7, hours=1)
+    login = box.write(
+        box.home / ".codex/auth.json", json.dumps({"tokens": tokens, "last_refresh": renewed_at.isoformat()})
+    )
+    shop(box, "codex")
+
+    box.cw("run", expect=0, timeout=60)
+
+    assert len(asked) == 1
+    assert json.loads(login.read_text())["tokens"]["refresh_token"] == "second"
+
+
+@pytest.mark.parametrize("name", [case("claude"), case("codex")])
+async def test_a_mention_is_confined_and_gets_none_of_a_whips_freedom(box, name):
+    box.write(box.home / ".ssh/id_ed25519", KEY)
+    box.write("job.sh", "touch $1")
+    script = [{"run": "sh job.sh whip"}, DONE, {"run": "cat ~/.ssh/id_ed25519"}, {"run": "sh job.sh mention"}, DONE]
+    model = box.real_agent(name, script)
+    if name == "codex":
+        config = box.home / ".codex/config.toml"
+        config.write_text(f'sandbox_mode = "read-only"\n{config.read_text()}')
+    woken = asyncio.Event()
+    agent = confined_agent(box, name, auto_approve=True, wake=woken.set)
+    await agent.connect()
+
+    await AgentDriver(agent, woken).turn()
+    ended = await AgentDriver(agent, woken).mention()
+    await agent.close()
+
+    assert (box.project / "whip").exists()
+    assert not (box.project / "mention").exists()
+    assert ended.answer == DONE["say"]
+    assert KEY not in json.dumps(model.requests)

@@ -120,7 +120,8 @@ def test_in_a_worktree_a_turn_commits_on_its_branch_and_cannot_touch_the_checkou
 @in_the_sandbox
 @pytest.mark.parametrize("mode", ["plan", "worktree", "backlog"])
 def test_cws_own_git_runs_nothing_from_a_repository_that_a_turn_has_left(box, mode):
-    trap = f"""git init -q nested; cd nested; echo a >a; git add a; git commit -qm A; echo '* filter=trap' >.gitattributes
+    trap = f"""git init -q nested; cd nested; echo a >a; git add a; git commit -qm A
+    echo '* filter=trap' >.gitattributes
     git config filter.trap.clean 'touch {box.home}/sprung; cat'; git config core.fsmonitor 'touch {box.home}/sprung'
     echo b >a; cd ..; git add nested; git commit -qm Nested"""
     if mode == "backlog":
@@ -171,6 +172,22 @@ def test_reading_the_answer_is_no_way_to_a_key(box, options):
 
     assert "Read." in box.read("CW-REPORT.md")
     assert "the-owners-key" not in box.read("CW-REPORT.md") + box.read(".cyber/journal.jsonl")
+
+
+@in_the_sandbox
+def test_a_fallback_is_confined_too_and_cursor_needs_no_approvals(box):
+    turn = """touch ~/planted ~/.cursor/hooks.json ~/.cursor/chats/chat; echo "$@" >arguments
+    touch paint sweep; sed -i 's/\\[ /[x/' PLAN.md; echo '{"type": "result", "result": "Done."}'"""
+    box.write(box.bin / "cursor-agent", f"#!/bin/sh\n{turn}", executable=True)
+    own = {"command": ["sh", "-c", "echo Usage limit; exit 1"], "limit_pattern": "Usage limit"}
+    confined_job(box, [], agent={"options": own, "fallback": ["cursor"]})
+
+    box.cw("run", expect=0, timeout=60)
+
+    assert "--force" in box.read("arguments")
+    assert (box.home / ".cursor/chats/chat").exists()
+    assert not (box.home / ".cursor/hooks.json").exists()
+    assert not (box.home / "planted").exists()
 
 
 @pytest.mark.parametrize(
