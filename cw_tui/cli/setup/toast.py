@@ -50,7 +50,7 @@ def _send_everywhere(notice: SampleNotice) -> int:
     for warning in sent.warnings:
         warn(warning)
     if not sent.addresses:
-        say("None of notify.webhook, notify.urls and notify.replies is set, so nothing left this machine.")
+        say("No webhook, service or reply topic is set, so nothing left this machine.")
     elif sent.reached:
         say(f"Sent to {', '.join(sent.reached)}.")
     return 1 if sent.warnings else 0

@@ -107,8 +107,7 @@ class RunLoop:
 
     async def run(self) -> Stop:
         await self._end_leftover_processes()
-        await self._open_backlog()
-        await self._open_replies()
+        await self._open_unless_interrupted()
         tried = self._begin()
         self._watch_files()
         if self._backlog:
@@ -125,11 +124,11 @@ class RunLoop:
             await self._replies.finish_sending()
         return Stop.ABORTED if self._is_aborted else self._closing.stop
 
-    async def _open_backlog(self) -> None:
-        """That may verify a branch's commits anew, so Ctrl+C ends it."""
-        if self._backlog is None:
+    async def _open_unless_interrupted(self) -> None:
+        """That may verify a branch's commits anew, or wait for a server, so Ctrl+C ends it."""
+        if not (self._backlog or self._opening.loaded.settings.notify.replies):
             return
-        opening = asyncio.create_task(self._backlog.open(self._request, is_new=self._opening.is_new))
+        opening = asyncio.create_task(self._open())
         leaving = asyncio.create_task(self._signals.leaving.wait())
         leaving.add_done_callback(lambda _: opening.cancel())
         try:
@@ -143,10 +142,14 @@ class RunLoop:
         finally:
             leaving.cancel()
 
-    async def _open_replies(self) -> None:
+    async def _open(self) -> None:
+        if self._backlog:
+            await self._backlog.open(self._request, is_new=self._opening.is_new)
         setting = self._opening.loaded.settings.notify.replies
-        if not (setting and self.supervises):
-            return
+        if setting and self.supervises:
+            await self._open_replies(setting)
+
+    async def _open_replies(self, setting: str) -> None:
         from cw_tui.config.replies import reply_topic
         from cw_tui.engine.run.replies.replies import Replies  # with its HTTP library
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -26,6 +27,7 @@ from cw_tui.store.database import Store
 RETRY_SECONDS = (0.5, 1, 2, 5, 10, 30)
 # A connection that drops now and then is no news.
 FAILURES_BEFORE_WARNING = 3
+STEADY_SECONDS = 30
 FLUSH_SECONDS = 10
 
 
@@ -76,15 +78,17 @@ class TopicLink:
     async def listen(self, take: Callable[[Message], Awaitable[None]]) -> None:
         """`take` marks the message as read."""
         while True:
+            began = time.monotonic()
             try:
                 async with contextlib.aclosing(ntfy.follow(self._topic, self.record.since or 0)) as messages:
                     async for message in messages:
-                        self._failures["read"] = 0
                         if message.id not in self.record.read:
                             await take(message)
                         self.record.move_past(message)
                 raise NtfyError("it closed the connection")
             except NtfyError as error:
+                if time.monotonic() - began > STEADY_SECONDS:
+                    self._failures["read"] = 0
                 await self.back_off("read", error)
 
     async def send(self) -> None:

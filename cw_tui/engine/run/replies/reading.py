@@ -36,9 +36,9 @@ class ReplyReader:
         self.from_before_the_run: set[str] = set()
         """The ids of messages. A `stop` of yesterday must not end today's run."""
 
-    def is_control(self, message: Message) -> bool:
+    def is_stop(self, message: Message) -> bool:
         reply = read_reply(message.text, self._link.project, [])
-        return reply is not None and reply.verb in CONTROLS
+        return reply is not None and reply.verb == "stop"
 
     async def take(self, message: Message) -> None:
         # A notice holds an agent's words. It may be cw's own, another project's, or one sent through `notify.urls`.

@@ -99,11 +99,11 @@ class Replies:
             self._team.signals.changed.set()
 
     async def _catch_up(self, unread: list[Message]) -> None:
-        """`stop` and its like are left for the listening, which begins once there is a run to stop."""
+        """`stop` is left for the listening, which begins once there is a run to stop."""
         if not self._continues_killed_run:
             self._reader.from_before_the_run = {message.id for message in unread}
         for message in unread:
-            if not self._reader.is_control(message):
+            if not self._reader.is_stop(message):
                 await self._take(message)
         self._has_caught_up = True
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from cw_tui.core.endings import Scope
 from cw_tui.core.guards import LIMITS, ROUNDS
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import counted
@@ -69,7 +70,10 @@ class ReplyWait:
 
     def _can_work(self, worker: Worker) -> bool:
         backlog = self._team.backlog
-        has_asked = worker.stop in (Stop.NEEDS_HUMAN, Stop.BLOCKED, Stop.STALLED)
+        ending = worker.share.ending
+        if ending is None or ending.scope is Scope.WORKER:  # such as a failed login
+            return False
+        has_asked = ending.stop in (Stop.NEEDS_HUMAN, Stop.BLOCKED, Stop.STALLED)
         answer_adds_rounds = backlog is not None and "max_rounds" not in backlog.loaded.raw.get("guard", {})
         limits = [limit for limit in LIMITS if not (limit is ROUNDS and answer_adds_rounds)]
         is_spent = any(map(worker.share.spending.is_reached, limits))

@@ -112,6 +112,21 @@ def test_pause_resume_and_stop_with_the_address_in_the_personal_file(box):
     assert leaks == [] and phone.topic not in engine.output()
 
 
+def test_a_pause_that_came_after_the_engine_was_killed_holds_the_next_whip(box):
+    phone = Phone(box)
+    actor = job(box, ["hold; finish paint"], notify=REPLIES)
+    engine = box.start_cw("run")
+    actor.until_turn(1)
+    engine.kill()
+    engine.wait()
+    actor.release()
+    phone.send("pause")
+
+    box.cw("run", "--exit-on-pause", expect=16)
+
+    assert len(actor.whips) == 1 and "Paused" in phone.responses()[0]
+
+
 @pytest.mark.parametrize("how", ["Ctrl+C", "the phone"])
 def test_a_wait_that_is_cut_short_keeps_the_exit_code(box, how):
     phone = Phone(box)
