@@ -33,6 +33,8 @@ class Outage(Stored):
     """When it gets the work back from an agent that can do it."""
     retry_at: float | None
     """When it is tried if nobody else can work either. None if waiting is of no use."""
+    is_told: bool = False
+    """The owner has had a notice of it."""
 
     @property
     def needs_owner(self) -> bool:

@@ -7,7 +7,7 @@ from tests.lab.actor import job
 
 def one_turn(box, **options):
     """Returns what the engine printed, and the answer that it judged."""
-    job(box, agent={"options": options}, guard={"max_rounds": 1})
+    job(box, agent={"options": options}, guard={"max_rounds": 1, "max_retries": 0})
     printed = box.cw("run", expect=10).stdout
     return printed, json.loads(box.read(".cyber/state.json"))["rounds"][1]["answer"]
 

@@ -7,6 +7,7 @@ import asyncio
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from unittest.mock import patch
 
 from adapters.agents.contract import Agent, Delivery, Observation, Outcome, State
@@ -38,10 +39,10 @@ class AgentProgram:
     def is_working(self):
         return self.observation.state is State.WORKING
 
-    def end_turn(self, observation):
+    def end_turn(self, observation, *, is_cut_short=False):
         if self.is_working:
             self.observation = observation
-            if observation.state is State.IDLE:
+            if observation.state is State.IDLE and not is_cut_short:
                 self.answered.append(self.heard[-1].partition(".")[0])
             self.wake()
 
@@ -195,8 +196,7 @@ class SimulatedAdapter(Agent):
     async def observe(self, dispatch):
         await asyncio.sleep(0)
         seen = dispatch is not None and dispatch.id in self._program.heard
-        now = self._program.observation
-        return Observation(now.state, seen=seen, turn=str(len(self._program.heard)), fault=now.fault, until=now.until)
+        return replace(self._program.observation, seen=seen, turn=str(len(self._program.heard)))
 
     async def deliver(self, dispatch):
         await asyncio.sleep(0)
@@ -212,7 +212,7 @@ class SimulatedAdapter(Agent):
     async def end_turn(self):
         await asyncio.sleep(0)
         if self._engine.is_alive:
-            self._program.end_turn(Observation(State.IDLE))
+            self._program.end_turn(Observation(State.IDLE), is_cut_short=True)
 
 
 class SimulatedRounds:

@@ -17,19 +17,19 @@ from cw_tui.store.status import read_status
 from tests.engine.run.simulation import Simulation
 
 NAMES = ["api", "web"]
-FALLBACKS = {"api": ["api-second", "api-third"], "web": []}
 SETTLING_STEPS = 40
 # Most of the time would go into flushing the store to a disk.
 IN_MEMORY = "/dev/shm" if Path("/dev/shm").is_dir() else None
 TURN_ENDS = [
     Observation(State.IDLE),
     Observation(State.LIMITED),
-    Observation(State.LIMITED, until=100),  # seconds from then
     Observation(State.ERROR, fault=Fault.PASSING),
     Observation(State.ERROR, fault=Fault.ACCOUNT),
     Observation(State.ERROR, fault=Fault.FAILED),
     Observation(State.INTERRUPTED),
 ]
+# `until` is in seconds from then.
+TROUBLES = [*TURN_ENDS[1:5], *(Observation(State.LIMITED, until=100, resumes_itself=does) for does in (False, True))]
 names = st.sampled_from(NAMES)
 fates = st.sampled_from(["arrives", "is refused", "is lost"])
 # After each event the engine runs for some steps, often too few to finish what it does about it. Then it may be hit.
@@ -41,15 +41,19 @@ def table_of(program):
 
 
 class Night(RuleBasedStateMachine):
+    fallbacks = ()
+    max_rounds = 5
+
     def __init__(self):
         super().__init__()
         self.folder = tempfile.TemporaryDirectory(dir=IN_MEMORY)
         root = Path(self.folder.name).resolve()
-        guard = {"max_rounds": 5, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
-        agents = [{"name": name, **table_of(name), "fallback": list(map(table_of, FALLBACKS[name]))} for name in NAMES]
+        guard = {"max_rounds": self.max_rounds, "max_wall_clock": 0, "wait_for_agent_idle": 0, "backoff": "1s"}
+        agents = [{"name": name, **table_of(name)} for name in NAMES]
+        agents[0]["fallback"] = [table_of(program) for program in self.fallbacks]
         (root / "cw.toml").write_text(tomlkit.dumps({"guard": guard, "agents": agents, "notify": {"beep": False}}))
         self.pause_file = root / ".cyber/PAUSE"
-        self.night = Simulation(Project(root, root / "state"), [*NAMES, *FALLBACKS["api"]])
+        self.night = Simulation(Project(root, root / "state"), [*NAMES, *self.fallbacks])
         self.store = self.night.store
         self.owed = []
 
@@ -189,5 +193,23 @@ class Night(RuleBasedStateMachine):
         assert ledger.in_flight(self.store) == []
 
 
+class NightWithFallbacks(Night):
+    fallbacks = ("api-second", "api-third")
+    max_rounds = 20
+
+    @initialize(trouble=st.sampled_from(TROUBLES), fate=fates, sequel=sequels)
+    def start(self, trouble, fate, sequel):
+        super().start()
+        self.a_turn_ends("api", trouble, fate, sequel)
+
+    @rule(troubles=st.lists(st.sampled_from(TROUBLES), min_size=1, max_size=3), fate=fates, sequel=sequels)
+    def the_agents_on_duty_are_in_trouble(self, troubles, fate, sequel):
+        for trouble in troubles:
+            self.a_turn_ends("api", trouble, fate, sequel)
+            self.night.tick(SETTLING_STEPS, 0.1)
+
+
+TestNightWithFallbacks = NightWithFallbacks.TestCase
+TestNightWithFallbacks.settings = settings(max_examples=10, stateful_step_count=20)
 TestNight = Night.TestCase
 TestNight.settings = settings(max_examples=20, stateful_step_count=25)

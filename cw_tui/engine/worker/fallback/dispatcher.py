@@ -108,6 +108,15 @@ class FallbackDispatcher(Dispatcher):
             self._reserve.note(Failure(cause, detail, entry["accepted_at"] or 0))
         return True
 
+    async def _on_gone(self, observation: Observation) -> Rest:
+        """The owner may have closed its window while a fallback worked."""
+        entry = self._steps.open
+        is_just_back = bool(self._assignment.progress.reserve.note) and self._assignment.is_supervised
+        if not (is_just_back and entry and entry["status"] == "pending"):
+            return await super()._on_gone(observation)
+        self._on_inability(CannotWork("program", observation.detail))
+        return await self._send(entry, observation)
+
     def _on_inability(self, inability: CannotWork) -> Rest:
         if not self._assignment.is_supervised:
             return super()._on_inability(inability)

@@ -41,7 +41,9 @@ class Outages:
             if is_same_try and failure.reset == earlier.reset and not failure.is_lasting:
                 return
             tries = earlier.tries if is_same_try else earlier.tries + 1
-        self._by_program[program] = _outage_after(failure, tries, guard)
+        outage = _outage_after(failure, tries, guard)
+        outage.is_told = earlier is not None and earlier.is_told
+        self._by_program[program] = outage
         self._save()
 
     def forget(self, program: str) -> None:
@@ -60,13 +62,20 @@ def _outage_after(failure: Failure, tries: int, guard: GuardSettings) -> Outage:
     first_wait = LIMIT_WITHOUT_RESET if is_limit and failure.reset is None else guard.backoff
     retry_at = max(failure.reset or 0, now + backoff(first_wait, tries))
     has_tries_left = tries <= (MOST_LIMITS_IN_A_ROW if is_limit else guard.max_retries)
-    is_reset_ahead = failure.reset is not None and failure.reset > now
     return Outage(
         cause=failure.cause,
         detail=failure.detail,
         noted_at=now,
         tries=tries,
         reset=failure.reset,
-        back_at=retry_at if is_reset_ahead else now + rest_after(failure.cause, tries, guard.backoff),
+        back_at=_back_at(failure, tries, guard),
         retry_at=retry_at if has_tries_left and not failure.is_lasting else None,
     )
+
+
+def _back_at(failure: Failure, tries: int, guard: GuardSettings) -> float:
+    """A reset that has passed is believed once, since it may have come while no engine ran."""
+    now = time.time()
+    if failure.reset and (failure.reset > now or tries == 1):
+        return failure.reset
+    return now + rest_after(failure.cause, tries, guard.backoff)

@@ -169,7 +169,8 @@ class Reserve:
         summary = f"{successor.name} takes over from {predecessor.name}, {self._why(predecessor, successor)}."
         self._state.record_change(self._assignment.progress.round, summary)
         journal.note("fallback", f"{summary} {outage.detail if outage else ''}", to=successor.name)
-        if outage and outage.needs_owner and outage.tries == 1:
+        if outage and outage.needs_owner and not outage.is_told:
+            outage.is_told = True
             journal.notify_during_run(f"goes on with {successor.name}", f"{summary}\n{outage.detail}")
         if predecessor.key == OWN_AGENT and self._state.own_agent_resumes_at:
             journal.note("warning", f"{predecessor.name} {_MAY_RESUME}")

@@ -2,6 +2,7 @@
 
 from tests.engine.worker.fallback.helpers import QUICK, knowing_limits, limit
 from tests.lab.backlog import HONEST, Night, TaskActor
+from tests.lab.receiver import Receiver
 
 STUCK = "touch x.bad; done_ 'I tried a hammer.'"
 FIXES = f"rm x.bad; {HONEST}"
@@ -23,6 +24,19 @@ def test_a_limit_is_learnt_once_for_all_tasks_and_workers_and_the_report_says_wh
     assert [len(night.actor.whips(task)) for task in "123"] == [1, 0, 0]
     assert [task["rounds"] for task in night.tasks().values()] == [1, 1, 1] and "begun" in night.files()
     assert box.read("CW-REPORT.md").count("has reached a usage limit until") == 3
+
+
+def test_a_program_that_goes_missing_between_tasks_is_told_of_once(box):
+    other = TaskActor(box, name="other")
+    program = box.root / "own-agent"
+    program.write_text("#!/bin/sh\nrm \"$0\"; touch paint; echo '<!-- CW:DONE -->'\n")
+    program.chmod(0o755)
+    agent = {"options": {"command": [str(program)]}, "fallback": [other.table]}
+    with Receiver() as receiver:
+        night = Night(box, ["Paint", "Sweep", "Dust"], agent=agent, notify={"webhook": f"{receiver.url}/hook"})
+        night.work()
+        assert sum("cannot be started" in str(post) for post in receiver.posts) == 1
+    assert night.landed() == ["1", "2", "3"] and [len(other.whips(task)) for task in "123"] == [0, 1, 1]
 
 
 def test_a_task_that_stalls_is_finished_by_the_fallback_and_the_next_goes_to_the_own_agent(box):

@@ -7,11 +7,12 @@ import pytest
 from cw_tui.store import ledger
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
-from tests.engine.worker.fallback.helpers import QUICK, changes_of_agent, knowing_limits, limit
+from tests.engine.worker.fallback.helpers import QUICK, SHORT, changes_of_agent, knowing_limits, limit, until_reset
 from tests.lab.actor import PLAN, VERIFY, Actor
 from tests.lab.receiver import Receiver
 from tests.lab.waiting import until
 
+SHORT_LIMIT = limit(f"{SHORT}s")
 BOTH_TASKS = "finish paint; finish sweep"
 
 
@@ -29,16 +30,10 @@ def rounds(box):
     return box.status()["budget"]["rounds"]
 
 
-def until_reset(box):
-    """Of the limit that the own agent has reported with `limit("1s")`. The worker waits a second more."""
-    (change,) = box.journal("fallback")
-    until(lambda: time.time() > change["at"] / 1000 + 2.1)
-
-
 def test_the_work_goes_to_the_fallback_and_returns_after_the_reset_with_a_note_each_way(box):
     own, other = job(
         box,
-        [limit("1s"), "finish sweep"],
+        [SHORT_LIMIT, "finish sweep"],
         ["hold; finish paint; echo Painted it."],
         prices={"turn": 1},
         prices_of_fallback={"turn": 10},
@@ -59,7 +54,7 @@ def test_the_work_goes_to_the_fallback_and_returns_after_the_reset_with_a_note_e
 
 
 def test_an_outage_moves_the_work_down_the_list_and_the_note_is_sent_once(box):
-    actors = job(box, ["exit 3"] * 3, [limit()], ["finish paint", "finish sweep"], guard={"backoff": "400ms"})
+    actors = job(box, ["exit 3"] * 3, [limit()], ["finish paint", "finish sweep"], guard={"backoff": "1s"})
     box.cw("run", expect=0)
     assert [len(actor.whips) for actor in actors] == [3, 1, 2] and rounds(box) == 2
     assert ["Hand-over" in whip for whip in actors[2].whips] == [True, False]
@@ -67,10 +62,10 @@ def test_an_outage_moves_the_work_down_the_list_and_the_note_is_sent_once(box):
 
 
 def test_when_all_are_limited_the_earliest_reset_is_waited_for(box):
-    own, soonest, last = job(box, [limit("3h")], [limit("3s"), BOTH_TASKS], [limit("2h")])
+    own, soonest, last = job(box, [limit("3h")], [SHORT_LIMIT, BOTH_TASKS], [limit("2h")])
     run = box.start_cw("run")
     box.until_state("limited")
-    assert box.agent()["until"] < time.time() + 5 and "No agent can work now" in box.agent()["detail"]
+    assert box.agent()["until"] < time.time() + SHORT + 1 and "No agent can work now" in box.agent()["detail"]
     assert run.wait() == 0
     assert [len(actor.whips) for actor in (own, soonest, last)] == [1, 2, 1] and rounds(box) == 1
 
@@ -88,8 +83,22 @@ def test_an_engine_that_is_killed_in_a_fallbacks_turn_is_followed_by_one_that_ad
     assert (len(own.whips), len(other.whips), rounds(box)) == (1, 2, 2)
 
 
+def test_a_limit_that_has_reset_while_no_engine_ran_needs_no_fallback(box):
+    own, other = job(box, [f"hold; {limit('1s')}", BOTH_TASKS], [])
+    killed = box.start_cw("run")
+    own.until_turn(1)
+    killed.kill()
+    killed.wait()
+    own.release()
+    until(lambda: not box.processes("wrapper.py"))
+    ended_at = time.time()
+    until(lambda: time.time() > ended_at + 2)
+    box.cw("run", expect=0)
+    assert (len(own.whips), other.whips, rounds(box)) == (2, [], 1)
+
+
 def test_the_turn_of_a_fallback_that_has_left_the_settings_is_ended_first(box):
-    own, other = job(box, [limit("1s"), BOTH_TASKS], ["hold"])
+    own, other = job(box, [SHORT_LIMIT, BOTH_TASKS], ["hold"])
     killed = box.start_cw("run")
     other.until_turn(1)
     killed.kill()
@@ -101,7 +110,7 @@ def test_the_turn_of_a_fallback_that_has_left_the_settings_is_ended_first(box):
 
 
 def test_the_owners_whip_follows_the_work_and_a_mention_waits_for_its_own_conversation(box):
-    own, other = job(box, [limit("5s"), "echo Hello", "finish sweep"], ["hold; finish paint", "hold"])
+    own, other = job(box, [limit(f"{2 * SHORT}s"), "echo Hello", "finish sweep"], ["hold; finish paint", "hold"])
     run = box.start_cw("run")
     other.until_turn(1)
     with Store(Project(box.project)) as store:
@@ -109,8 +118,7 @@ def test_the_owners_whip_follows_the_work_and_a_mention_waits_for_its_own_conver
         ledger.queue(store, "agent", "owner", "Use a soft broom.")
     other.release(1)
     other.until_turn(2)
-    (change,) = box.journal("fallback")
-    until(lambda: time.time() > change["at"] / 1000 + 6.1)
+    until_reset(box, 2 * SHORT)
     other.release()
 
     assert run.wait() == 0
@@ -134,6 +142,23 @@ def test_a_program_that_has_gone_missing_is_replaced_and_the_owner_is_told(box):
     assert rounds(box) == 2
 
 
+def test_a_dry_run_reads_the_answer_of_the_agent_on_duty(box):
+    job(box, [limit()], ["echo '<!-- CW:BLOCKED no paint -->'"], guard={"max_rounds": 1})
+    box.cw("run", expect=10)
+    assert "no paint" in box.cw("judge").stdout
+
+
+@pytest.mark.programs("bwrap")
+def test_a_fallbacks_turns_are_confined_like_the_agents(box):
+    script = f"touch {box.home}/escaped; touch paint sweep; sed -i 's/\\[ \\]/[x]/' PLAN.md"
+    own = {"adapter": "generic-cli", "options": {"command": ["sh", "-c", limit()], "limit_pattern": "limit"}}
+    fallback = {"adapter": "generic-cli", "options": {"command": ["sh", "-c", script]}}
+    box.write("PLAN.md", PLAN)
+    box.settings(agent=own | {"fallback": [fallback]}, evidence={"verify": [VERIFY]}, sandbox={"turns": True})
+    box.cw("run", expect=0)
+    assert not (box.home / "escaped").exists()
+
+
 def test_a_poke_goes_on_with_the_fallback(box):
     _, other = job(box, ["touch begun; echo Next I will sweep.", limit()], ["echo CW:DONE"])
     box.cw("poke", expect=0)
@@ -153,6 +178,7 @@ def test_a_fallback_that_could_not_step_in_refuses_the_run_before_the_first_whip
     agent = own.table | {"fallback": [{"adapter": "generic-cli"} | fallback]}
     box.settings(agent=agent, evidence={"verify": [VERIFY]}, prices={"turn": 1}, guard={"max_cost_usd": 5})
     assert message in box.cw("run", expect=1).stderr
+    assert message in " ".join(box.cw("doctor", expect=1).stdout.split())
     assert own.whips == []
 
 

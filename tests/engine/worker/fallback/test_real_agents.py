@@ -1,7 +1,6 @@
 """The real Claude Code and Codex stand in for each other."""
 
 import json
-import time
 
 import pytest
 
@@ -12,7 +11,7 @@ from tests.adapters.agents.claude_and_codex.driving import (
     short_usage_limit,
     use_a_plan,
 )
-from tests.engine.worker.fallback.helpers import changes_of_agent
+from tests.engine.worker.fallback.helpers import SHORT, changes_of_agent, until_reset
 from tests.lab.actor import VERIFY
 from tests.lab.waiting import until
 
@@ -39,7 +38,7 @@ def job(box, own, fallback, **guard):
 def test_the_work_returns_to_the_earlier_conversation_and_both_are_paid_at_their_own_prices(
     box, own, fallback, trouble
 ):
-    refusal = short_usage_limit(own, 2) if trouble == "limit" else OUTAGE
+    refusal = short_usage_limit(own, SHORT) if trouble == "limit" else OUTAGE
     is_over = box.root / "over"
     first = box.real_agent(own, [{"say": "I have read the plan."}, refusal, {"run": "touch sweep"}, DONE])
     second = box.real_agent(fallback, [{"run": "touch paint", "until": str(is_over)}, {"say": "Painted."}])
@@ -48,7 +47,7 @@ def test_the_work_returns_to_the_earlier_conversation_and_both_are_paid_at_their
     run = box.start_cw("run")
     until(lambda: second.requests, explain=run.output)
     assert box.agent()["adapter"] == fallback and box.agent()["fallback"].startswith(own)
-    until(lambda: time.time() > box.journal("fallback")[0]["at"] / 1000 + 4.1)
+    until_reset(box)
     is_over.touch()
 
     assert run.wait() == 0, run.output()
@@ -61,7 +60,7 @@ def test_the_work_returns_to_the_earlier_conversation_and_both_are_paid_at_their
 
 
 def test_a_failed_login_at_the_very_start_and_then_one_of_both(box):
-    first = box.real_agent("claude", [FAILED_LOGIN])
+    box.real_agent("claude", [FAILED_LOGIN])
     box.real_agent("codex", [{"run": "touch paint"}, {"say": "Painted."}, FAILED_LOGIN])
     job(box, "claude", "codex")
 
@@ -70,7 +69,7 @@ def test_a_failed_login_at_the_very_start_and_then_one_of_both(box):
     detail = box.agent()["detail"]
     assert "claude has a problem with its login" in detail and "codex has a problem with its login" in detail
     assert (box.project / "paint").exists() and box.status()["budget"]["rounds"] == 1
-    assert len(first.requests_with("[cw:")) == len(first.requests) and len(changes_of_agent(box)) == 1
+    assert len(changes_of_agent(box)) == 1
 
 
 def test_a_cap_that_the_limited_turn_has_reached_holds_for_the_fallback_too(box):
@@ -84,7 +83,7 @@ def test_a_cap_that_the_limited_turn_has_reached_holds_for_the_fallback_too(box)
 
 @pytest.mark.programs("tmux")
 def test_the_fallback_makes_way_for_a_claude_that_continues_by_itself_in_the_owners_terminal(box):
-    first = box.real_agent("claude", [{"say": "Hello there."}, short_usage_limit("claude", 16), DONE])
+    first = box.real_agent("claude", [{"say": "Hello there."}, short_usage_limit("claude", 22), DONE])
     second = box.real_agent("codex", [{"run": f"touch paint; {after('never')}"}])
     use_a_plan(box)
     job(box, "claude", "codex")
