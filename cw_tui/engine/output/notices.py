@@ -10,14 +10,17 @@ from adapters.errors import Problem
 from adapters.notify import network, toast
 from adapters.text import one_line, plain
 from cw_tui.config.notify import NotifySettings, ToastSettings
+from cw_tui.core.units import shortened
 
 TITLE_LIMIT = 150
+# Room for a summary with each of its questions at their longest.
+TEXT_LIMIT = 50_000
 
 
 async def send_notice(settings: NotifySettings, title: str, text: str) -> list[str]:
     """Returns a warning for each way that failed. Never raises."""
     title = one_line(title, TITLE_LIMIT)
-    text = plain(text)
+    text = shortened(plain(text), TEXT_LIMIT)
     if settings.beep:
         _ring()
     outcomes = await asyncio.gather(

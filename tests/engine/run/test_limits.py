@@ -178,9 +178,9 @@ def test_ignored_files_in_a_proofs_copy(box):
 def test_a_notification(box):
     with Receiver() as receiver:
         box.settings(notify={"webhook": f"http://{receiver.host}/"})
-        for length in (1800, 100_000):
+        for length in (50_000, 100_000):
             capped(box, "toast", "--all", "--text", "z" * length, expect=0)
-    assert [body["text"].count("z") for body in receiver.bodies("/")] == [1800, 1799]
+    assert [body["text"].count("z") for body in receiver.bodies("/")] == [50_000, 49_999]
 
 
 def test_a_verify_commands_output(box):

@@ -16,6 +16,7 @@ from cw_tui.store.status import Card, Status
 
 # Of what the agent wrote besides its question. A public server takes only so many messages a day.
 LONGEST_ANSWER = 10_000
+_VERDICTS = {"done": "ends the work", "continue": "sends the next whip", "blocked": "stops the agent"}
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ def open_questions(store: Store, status: Status, backlog: Backlog | None) -> lis
 
 def _of_task(item: InboxItem, task: Task, status: Status) -> OpenQuestion:
     effects = _effects(item)
-    work = task.commit or (task.attempt and task.attempt.commit)
-    # A rebuilt branch changes the commit of a landed task, and not what there is to review.
-    facts = [task.fingerprint, len(task.answers), len(task.approved), None if task.awaits_review else work]
+    facts: list[object] = [task.fingerprint, len(task.answers), len(task.approved)]
+    if task.attempt and task.state == "parked":
+        # Accepting lands this work and approves these doubts, whatever the task was parked for.
+        facts.append(task.attempt.commit)
+        item = replace(item, changes=task.attempt.doubts.sentences)
     return OpenQuestion(
         item=item,
         subject=item.subject.replace("Task", "task", 1),
@@ -77,10 +80,7 @@ def _of_agent(item: InboxItem, status: Status) -> OpenQuestion:
     # One that works on with an open question has a new round now and then, and still the same question.
     digest = _digest(item, status, [card["assignment"], card["round"] if card["needs_owner"] else None])
     if card["state"] == "awaiting-decision":
-        verdicts = {"done": "ends the work", "continue": "sends the next whip", "blocked": "stops the agent"}
-        return OpenQuestion(
-            item, item.id, names, verdicts, "sends the agent that instruction", digest, is_for_judge=True
-        )
+        return OpenQuestion(item, item.id, names, _VERDICTS, "is its next instruction", digest, is_for_judge=True)
     effects = _effects(item)
     buttons = {verb: effects[verb] for verb in ("accept", "refuse") if item.changes}
     if card["goes_on_with"] and card["stop_reason"] not in BUDGET_STOPS:
@@ -99,7 +99,7 @@ def _effects(item: InboxItem) -> dict[str, str]:
     """By the verbs of its commands. An effect may end with another command in brackets."""
     effects = {action.command.split()[1]: action.effect.partition(" (`cw")[0] for action in item.actions}
     if item.changes:
-        effects["refuse"] = "has the agent put the checks back"
+        effects["refuse"] = "tells the agent to undo the change"
     return effects
 
 

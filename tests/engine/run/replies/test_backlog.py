@@ -11,6 +11,7 @@ pytestmark = pytest.mark.programs("ntfy")
 REPLIES = {"replies": "$CW_NTFY"}
 ASKS = "blocked 'Which database?'"
 QUESTION = "Which database? " + "Both would do, but the choice is hard to undo. " * 38 + "So which?"
+CART = {"cart.py": "TOTAL = 2\n", "test_cart.py": "import cart\n\n\ndef test_it():\n    assert cart.TOTAL == 2\n"}
 
 
 def until_waiting(box):
@@ -118,9 +119,8 @@ def test_buttons_settle_tasks_on_a_server_that_wants_a_token(box):
 def test_a_changed_test_comes_with_its_diff_and_each_button_acts_once(box):
     phone = Phone(box)
     box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    files = {"cart.py": "TOTAL = 2\n", "test_cart.py": "import cart\n\n\ndef test_it():\n    assert cart.TOTAL == 2\n"}
     raises_it = "sed -i s/2/66/ cart.py test_cart.py; done_"
-    night = Night(box, ["Raise"], {"1": raises_it}, files=files, verify="python -m pytest -q", notify=REPLIES)
+    night = Night(box, ["Raise"], {"1": raises_it}, files=CART, verify="python -m pytest -q", notify=REPLIES)
     engine = night.start()
     review = phone.notice("for task 1")
     assert "+    assert cart.TOTAL == 66" in review["message"] and labels(review) == ["Accept", "Refuse", "Drop"]
@@ -131,6 +131,19 @@ def test_a_changed_test_comes_with_its_diff_and_each_button_acts_once(box):
 
     assert engine.wait() == 0, engine.output()
     assert night.landed() == ["1", "1-more"] and "I do not accept" in night.actor.whips("1-more")[0]
+
+
+def test_a_blocked_task_also_says_what_accepting_it_would_approve(box):
+    phone = Phone(box)
+    box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    skips = "sed -i s/2/3/ cart.py; sed -i 's/^def/import pytest\\n@pytest.mark.skip\\n&/' test_cart.py; done_"
+    notify = REPLIES | {"wait_for_replies": 0}
+    night = Night(box, ["Raise"], {"1": [skips, ASKS]}, files=CART, verify="python -m pytest -q", notify=notify)
+
+    night.work(expect=15)
+
+    words, _, diff = phone.notice("for task 1")["message"].partition("--- a/")
+    assert "Which database?" in words and "test_it" in words and "+@pytest.mark.skip" in diff
 
 
 def test_an_agents_words_are_no_command_even_where_the_notices_go_to_the_same_topic(box):
