@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from adapters.git.plumbing import GitFailed, clean_environment
 from adapters.git.repository import OWN_IDENTITY
@@ -68,14 +68,18 @@ def is_plain_file(path: Path) -> bool:
 
 
 def read_text(path: Path) -> str:
-    return os.fsdecode(path.read_bytes()).strip() if is_plain_file(path) else ""
+    is_readable = is_plain_file(path) and os.access(path, os.R_OK)
+    return os.fsdecode(path.read_bytes()).strip() if is_readable else ""
 
 
-def run_git(top: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+def run_git(top: Path, *arguments: str, stdin: bytes | BinaryIO = b"", env: Mapping[str, str] | None = None) -> bytes:
     """Blocks. Raises `GitFailed`."""
     argv = ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", *arguments]
     whole_env = {**clean_environment(), **OWN_IDENTITY, **(env or {})}
-    done = subprocess.run(argv, cwd=top, env=whole_env, input=stdin, capture_output=True)
+    source: dict[str, Any] = {"input" if isinstance(stdin, bytes) else "stdin": stdin}
+    done: subprocess.CompletedProcess[bytes] = subprocess.run(
+        argv, cwd=top, env=whole_env, capture_output=True, **source
+    )
     if done.returncode:
         raise GitFailed(one_line(done.stderr.decode(errors="replace"), _LONGEST_CAUSE))
     return done.stdout

@@ -5,12 +5,15 @@ Nothing in the stand-in is trusted. Git never runs in it, and each object is che
 
 from __future__ import annotations
 
+import contextlib
 import filecmp
 import hashlib
 import shutil
 import threading
+import time
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from adapters.git.plumbing import GitFailed
@@ -21,6 +24,7 @@ from adapters.sandbox.git_files import BRANCHES, UNFINISHED, GitFolders, is_plai
 _REASON = "cw: committed in the sandbox"
 _CHUNK_BYTES = 1 << 16
 _SHA1_DIGITS = 40
+_WAITS_FOR_INDEX = (0.05, 0.25, 1.0, 2.0)
 
 
 class GitReturn:
@@ -57,7 +61,8 @@ class GitReturn:
                 step()
             except (GitFailed, OSError, ValueError) as error:
                 cause = error.cause if isinstance(error, GitFailed) else error
-                self._notices.append(f"Not all that git did in the sandbox reached the repository ({cause}).")
+                commit = f" Its HEAD was at {self._head_inside[:10]}." if self._head_inside else ""
+                self._notices.append(f"Not all that git did in the sandbox reached the repository ({cause}).{commit}")
 
     def _bring_objects(self) -> None:
         common = self._private.common
@@ -65,7 +70,8 @@ class GitReturn:
             for file in filter(is_plain_file, common.glob(pattern)):
                 _copy_if_genuine(file, self._real.common / file.relative_to(common), is_genuine)
         for pack in filter(is_plain_file, common.glob("objects/pack/pack-*.pack")):
-            run_git(self._top, "index-pack", "--stdin", stdin=pack.read_bytes())
+            with pack.open("rb") as opened:
+                run_git(self._top, "index-pack", "--stdin", stdin=opened)
 
     def _bring_stashes(self) -> None:
         known = {*self._loan.stashes, *self._real.stashes()}
@@ -122,7 +128,17 @@ class GitReturn:
         added = [entry for entry in after - before if not _is_submodule(entry) or _path_of(entry) in submodules]
         removed = [b"0 " + entry.partition(b" ")[2] for entry in before - after]
         if added or removed:
-            run_git(self._top, "update-index", "-z", "--index-info", stdin=b"\0".join([*removed, *sorted(added), b""]))
+            self._update_index(b"\0".join([*removed, *sorted(added), b""]))
+
+    def _update_index(self, entries: bytes) -> None:
+        """An editor's git often holds the lock for a moment, and git does not wait for this one."""
+        update = partial(run_git, self._top, "update-index", "-z", "--index-info", stdin=entries)
+        for seconds in _WAITS_FOR_INDEX:
+            with contextlib.suppress(GitFailed):
+                update()
+                return
+            time.sleep(seconds)
+        update()
 
     def _entries_of(self, index: Path) -> set[bytes]:
         listing = run_git(self._top, "ls-files", "-z", "--stage", env={"GIT_INDEX_FILE": str(index)})

@@ -25,6 +25,14 @@ _SETTINGS = {
     "git's hooks": ".pre-commit-config.yaml lefthook.yml .husky",
     "cw": "cw.toml cw.config.json .cyber/*.config.json .cyber/*.jsonl .cyber/.env .cyber/.gitignore .cyber/id",
 }
+# What cw starts by name.
+_PROGRAMS = "git gh sh bash node tmux notify-send cw claude codex opencode dsh cursor-agent"
+
+
+def program_paths(root: Path) -> list[Path]:
+    """PATH may lead into the project, as it does with an activated venv."""
+    folders = [Path(folder) for folder in os.get_exec_path() if folder.startswith(os.path.join(root, ""))]
+    return [folder / name for folder in folders for name in _PROGRAMS.split()]
 
 
 def repository_paths(folders: Iterable[Path], top: Path | None) -> list[Path]:
@@ -76,6 +84,8 @@ class Guards:
 
     def set_aside_new(self) -> list[str]:
         """Renames what has appeared, and says so. Nothing is deleted, since the owner may have made it."""
+        for folder in sorted({os.path.dirname(path) for path in self.links}):
+            _open_up(folder)
         # Links go first, and the outer ones before the inner, so that nothing is renamed through one.
         notices = [_set_aside(path) for path, before in self.links.items() if _is_replaced(path, before)]
         return notices + [_set_aside(path) for path in self.missing if os.path.exists(path)]
@@ -85,6 +95,12 @@ def _steps_to(path: str, inside: str) -> Iterator[str]:
     while path.startswith(inside):
         yield path
         path = os.path.dirname(path)
+
+
+def _open_up(folder: str) -> None:
+    """A command can hide a file by locking its folder."""
+    if os.path.isdir(folder) and not os.access(folder, os.X_OK) and os.path.realpath(folder) == folder:
+        os.chmod(folder, os.stat(folder).st_mode | stat.S_IRWXU)
 
 
 def _is_replaced(path: str, earlier_target: str) -> bool:
@@ -98,7 +114,7 @@ def _target_of(path: str) -> str:
 def _set_aside(name: str) -> str:
     path = Path(name)
     kept = next(_free_names(path))
-    os.chmod(path.parent, os.stat(path.parent).st_mode | stat.S_IRWXU)
+    os.chmod(path.parent, os.stat(path.parent).st_mode | stat.S_IWUSR)
     path.rename(kept)
     return (
         f"{path} appeared while a command was confined, and would take effect outside the sandbox. "

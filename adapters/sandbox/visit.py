@@ -45,7 +45,7 @@ def enter(
     scratch.mkdir(parents=True)
     top = next((folder for folder in (cwd, *cwd.parents) if is_top(folder) and folder != Path.home()), None)
     folders = [folder for folder in (cwd, *cwd.parents) if folder.is_relative_to(root)]
-    paths = guarded.repository_paths(folders, top)
+    paths = guarded.repository_paths(folders, top) + guarded.program_paths(root)
     if guards_settings:
         paths += guarded.settings_paths(folders, top)
     allowed = {rule.path for rule in confinement.rules if rule.access is Access.WRITABLE}

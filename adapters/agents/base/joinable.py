@@ -82,7 +82,7 @@ class JoinableAgent(Agent):
         return self._wanted_channel in ("auto", "headless")
 
     def own_state(self) -> AgentState:
-        """What its program needs in the sandbox."""
+        """What its program needs in the sandbox. Called before each start."""
         return AgentState()
 
     async def observe(self, dispatch: Dispatch | None) -> Observation:

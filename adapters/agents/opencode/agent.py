@@ -34,7 +34,7 @@ from adapters.agents.opencode.liveness import infer_state
 from adapters.agents.opencode.messages import Phase, StoredTurn
 from adapters.agents.opencode.options import OpencodeOptions
 from adapters.agents.opencode.processes import find_running
-from adapters.agents.opencode.state import state_for_turn
+from adapters.agents.opencode.state import prepare_settings_folders, state_for_turn
 from adapters.agents.opencode.store import OpencodeStore
 from adapters.agents.programs import ask_version, find_program
 from adapters.agents.support.lenient_json import Json
@@ -80,6 +80,8 @@ class Opencode(ServerAgent):
         return "whatever it asks for in a headless turn (--auto)" if self._options_for(is_mention=False).auto else ""
 
     def own_state(self) -> AgentState:
+        if self.context.sandbox:
+            prepare_settings_folders(self.context.cwd)
         return state_for_turn(self._full_env(), self._store.path)
 
     async def probe(self) -> Availability:

@@ -109,7 +109,7 @@ class Copies:
         new_events = history.events(self._store, self._run, worker, after=target.last_event, limit=keep)
         slack = 0 if is_last else keep // 10  # or a full journal would be written anew for every event
         is_too_long = target.lines + len(new_events) > keep + slack
-        is_intact = path.exists() and path.stat().st_size == target.size
+        is_intact = path.exists() and not path.is_symlink() and path.stat().st_size == target.size
         if is_intact and not is_too_long:
             with path.open("a", encoding="utf-8", errors="replace") as file:
                 file.writelines(map(_line, new_events))

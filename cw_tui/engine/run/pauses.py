@@ -33,4 +33,4 @@ def _pause_again(workers: Sequence[Worker], *, is_whole_run: bool) -> None:
     for file in files:
         with contextlib.suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.touch()
+            file.touch(exist_ok=False)  # which follows no link that a confined agent has left

@@ -45,13 +45,10 @@ class SandboxForTurns:
             read_by_cw=self.read_by_cw,
             logins=logins,
         )
-        bubblewrap, *arguments = confined(
-            replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True), argv
-        )
-        if state.first_on_path:
-            path = {**os.environ, **env}.get("PATH", os.defpath)
-            arguments = ["--setenv", "PATH", f"{state.first_on_path}{os.pathsep}{path}", *arguments]
-        return [bubblewrap, *arguments]
+        confinement = replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True)
+        bubblewrap, *arguments = confined(confinement, argv)
+        variables = _variables_inside({**os.environ, **env}, state)
+        return [bubblewrap, *(word for pair in variables.items() for word in ("--setenv", *pair)), *arguments]
 
     def _program_files(self, argv: Sequence[str], env: Mapping[str, str]) -> list[Path]:
         """The program and its script may lie in a temporary folder, which is empty in the sandbox."""
@@ -64,3 +61,12 @@ class SandboxForTurns:
             for file in files
             if not file.is_relative_to(self.area.root) and any(map(file.resolve().is_relative_to, temporary))
         ]
+
+
+def _variables_inside(env: Mapping[str, str], state: AgentState) -> dict[str, str]:
+    """The keys that sign commits are hidden, so a git that is set to sign could not commit at all."""
+    git_settings = [env.get("GIT_CONFIG_PARAMETERS", ""), "'commit.gpgSign=false'"]
+    variables = {"GIT_CONFIG_PARAMETERS": " ".join(git_settings).strip()}
+    if state.first_on_path:
+        variables["PATH"] = f"{state.first_on_path}{os.pathsep}{env.get('PATH', os.defpath)}"
+    return variables

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -238,3 +239,24 @@ def test_links_neither_reveal_nor_redirect(box):
     assert len(notices) == 2
     assert not (box.project / "PLAN.md").exists()
     assert (box.home / ".env").read_text() == "mine"
+
+
+def test_no_program_that_cw_starts_can_be_planted_in_an_activated_venv(box):
+    place = Place(box)
+    box.write(".venv/bin/pytest", "")
+    box.env["PATH"] = f"{box.project}/.venv/bin:{box.env['PATH']}"
+
+    place.visit(f"{COMMIT}; cd .venv/bin; echo 'touch {box.root}/sprung' | tee git ruff; chmod +x git")
+
+    assert {file.name for file in box.project.glob(".venv/bin/*")} == {"git.from-sandbox", "pytest", "ruff"}
+    assert not (box.root / "sprung").exists()
+
+
+def test_the_index_is_brought_over_once_the_owners_git_lets_go_of_it(box, monkeypatch):
+    place = Place(box)
+    place.start(COMMIT)
+    lock = box.write(".git/index.lock", "")
+    monkeypatch.setattr("adapters.sandbox.git_return.time", SimpleNamespace(sleep=lambda _: lock.unlink()))
+
+    assert leave(place.scratch) == []
+    assert place.git("status --short") == ""

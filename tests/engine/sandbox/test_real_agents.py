@@ -98,6 +98,7 @@ def test_a_conversation_lasts_and_goes_on_outside_while_the_agents_settings_stay
     model = box.real_agent(program, script)
     model.branch("Warm up", [{"run": "ls"}, {"say": "Warm."}])
     shop(box, adapter, {"preset": program} if adapter == "acp" else {})
+    box.sh("git config commit.gpgSign true; mkdir .claude .codex .opencode")
     if adapter == program:  # the others begin in a new home
         box.sh(f"{HEADLESS[program]} 'Warm up'", cwd=box.bin, env={"PWD": str(box.bin)})
 
