@@ -2,12 +2,14 @@
 
 import json
 import re
+import shlex
 import signal
 import sys
 import time
 
 import pytest
 
+from cw_tui.client.setup.live.witness import Runner, runner_among
 from tests.lab.actor import PLAN, Actor, job
 from tests.lab.backlog import Night
 from tests.lab.judge_service import Service, verdict
@@ -88,10 +90,10 @@ def test_each_agent_judge_and_channel_is_tried_once_and_the_project_is_as_before
         ("sh check.sh", "echo Please log in. >&2; exit 1", "fail", "Please log in."),
         ("sh check.sh", "echo Thinking; hold", "fail", "did not end within 2s. Last: Thinking."),
         ("sh slow.sh", f"{EDIT}; sh slow.sh", "warn", "started the tests, which ran for over 2s"),
-        ("sh check.sh", f"{EDIT}; NO_NETWORK=1 sh check.sh; true", "warn", "passes when cw does. It printed: offline"),
+        ("sh check.sh", f"{EDIT}; NO_NETWORK=1 sh check.sh; true", "warn", "passes for cw. It printed: offline"),
         ("sh red.sh", f"{EDIT}; sh red.sh; true", "ok", "which fails for cw too"),
         (f"{sys.executable} -m unittest", f"{EDIT}; {sys.executable} -m unittest", "ok", "which passed"),
-        ("/bin/sh check.sh", EDIT, "warn", "cannot watch /bin/sh"),
+        ("/bin/sh check.sh", EDIT, "warn", "cannot watch `/bin/sh check.sh`"),
         ("test -f paint", EDIT, "warn", "No verify command starts a program"),
     ],
 )
@@ -107,6 +109,19 @@ def test_only_what_cw_sees_counts(box, verify, turn, level, words):
     assert rows.startswith(f"{level} agent: ")
     assert words in rows
     assert_nothing_is_left(box)
+
+
+@pytest.mark.parametrize(
+    ("commands", "words"),
+    [
+        (["npm run build", "npm test"], "npm test"),
+        ([". .venv/bin/activate && cd api && CI=1 pytest -q >log"], "pytest -q"),
+        (["node --test test/*.js"], "node --test"),
+        (["test -f built", "make"], "make"),
+    ],
+)
+def test_the_runner_is_found_among_the_verify_commands(commands, words):
+    assert runner_among(commands) == Runner(commands[-1], words.split())
 
 
 def test_a_runner_that_only_the_owners_shell_finds_is_an_error(box):
@@ -137,6 +152,15 @@ def test_a_backlog_is_tried_after_its_setup_and_an_interruption_leaves_nothing(b
     assert box.sh("git worktree list; git for-each-ref; git status --porcelain") == worktrees
     assert box.status()["run"] is None
     assert_nothing_is_left(box)
+
+
+def test_a_folder_that_is_no_project_is_not_copied(box):
+    box.write("diary.txt", "Dear diary")
+    actor = Actor(box, [f"{EDIT}; ls >{box.root}/seen"])
+
+    live(box, "--cmd", shlex.join(actor.table["options"]["command"]), expect=1)  # there is no plan
+
+    assert (box.root / "seen").read_text() == "cw-live.txt\n"
 
 
 def test_a_channel_or_a_judge_that_does_not_answer_is_an_error(box):

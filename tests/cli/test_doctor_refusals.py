@@ -25,13 +25,14 @@ def agents_that_only_tell_their_version(box):
 
 
 def assert_doctor_says_so_too(box, run, doctor, words):
-    checks = json.loads(box.cw("doctor", "--json", *doctor).stdout)["checks"]
+    answer = box.cw("doctor", "--json", *doctor)
+    checks = json.loads(answer.stdout)["checks"]
     errors = "\n".join(check["detail"] for check in checks if check["level"] == "fail")
 
     refused = box.cw(*run, timeout=60)
 
     refusal = refused.stderr.rpartition("cw: ")[2].strip()
-    assert refused.returncode != 0
+    assert 0 not in (refused.returncode, answer.returncode)
     assert words in refusal
     assert refusal in errors
 
@@ -77,6 +78,15 @@ def test_a_worktree_whose_branch_the_owner_has_checked_out(box):
     box.sh(f"{COMMIT} && git switch -qc cw/agent")
 
     assert_doctor_says_so_too(box, ["run"], [], "is checked out in")
+
+
+def test_a_worktree_that_lacks_the_owners_newer_checks(box):
+    job(box, ["finish paint"], agent={"worktree": True}, guard={"max_rounds": 1})
+    box.sh(COMMIT)
+    box.cw("run", expect=10)
+    box.write("test_door.py", "assert False\n")
+
+    assert_doctor_says_so_too(box, ["run", "--max-rounds", "5"], ["--max-rounds", "5"], "lacks your newer checks")
 
 
 def test_a_sandbox_that_cannot_be_had(box):

@@ -23,7 +23,6 @@ from cw_tui.engine.assignment.workplace import Workplace, home_folder
 from cw_tui.engine.plan.start_checks import require_same_plan
 from cw_tui.engine.run.trial_start import TrialStart
 from cw_tui.engine.worker.choosing import choose_adapter
-from cw_tui.store.project import Project
 
 Probes = Awaitable[Mapping[str, Availability]]
 """The result of `probe_adapters`, which runs meanwhile."""
@@ -31,7 +30,6 @@ Probes = Awaitable[Mapping[str, Availability]]
 
 @dataclass(frozen=True)
 class AgentChecks:
-    project: Project
     start: TrialStart
     probes: Probes
     is_running: bool
@@ -42,7 +40,7 @@ class AgentChecks:
         loaded = self.start.loaded
         section = f"Agent {agent.name}" if loaded.several else "Project"
         try:
-            cwd = home_folder(self.project, agent)
+            cwd = home_folder(self.start.project, agent)
         except Problem as problem:
             return [Diagnostic(section, "cwd", Level.FAIL, str(problem))]
         self.start.secrets.include(cwd)
@@ -53,6 +51,7 @@ class AgentChecks:
             "fallback": [await self._program(fallback.settings) for fallback in fallbacks_of(assignment.settings)],
             "plan": list(self._plan(assignment)),
             "verify": verify,
+            "worktree": await self._worktree(assignment),
             "judge": [self._judge(assignment)],
             "reviewer": await self._reviewer(assignment),
             "budget": list(self._budget(agent)),
@@ -92,7 +91,7 @@ class AgentChecks:
         name = assignment.conversation.adapter
         reason = "the unfinished run has it"
         if name is None:
-            name, reason = await choose_adapter(self.project, assignment.home, agent.session)
+            name, reason = await choose_adapter(self.start.project, assignment.home, agent.session)
         assignment.settings = agent.model_copy(update={"adapter": name})
         check_options(assignment.settings, self.start.loaded.origin)
         return f"{name} (chosen because {reason})"
@@ -102,7 +101,7 @@ class AgentChecks:
         probed = probe_settings(agent.adapter, self.start.loaded.agents)
         if (agent.options, agent.channel, agent.cwd) == (probed.options, probed.channel, probed.cwd):
             return (await self.probes)[agent.adapter]
-        return await probe_agent(self.project, agent)
+        return await probe_agent(self.start.project, agent)
 
     async def _connect(self, assignment: Assignment) -> list[Assessment]:
         if self.is_running:
@@ -117,7 +116,7 @@ class AgentChecks:
         return []
 
     async def _program(self, agent: AgentSettings) -> Assessment:
-        level, detail = assess_availability(await probe_agent(self.project, agent), if_unusable=Level.FAIL)
+        level, detail = assess_availability(await probe_agent(self.start.project, agent), if_unusable=Level.FAIL)
         return level, f"{agent.adapter}: {detail}"
 
     def _plan(self, assignment: Assignment) -> Iterator[Assessment]:
@@ -135,6 +134,15 @@ class AgentChecks:
             yield Level.OK, f"{path.name}: {ticks}, {counted(len(plan.acceptance), 'acceptance item')}"
         for warning in plan.warnings:
             yield Level.WARN, warning
+
+    async def _worktree(self, assignment: Assignment) -> list[Assessment]:
+        if self.is_running:
+            return []
+        try:
+            await self.start.stop_for_newer_checks(assignment)
+        except (Problem, Ended) as error:
+            return [(Level.FAIL, str(error))]
+        return []
 
     def _judge(self, assignment: Assignment) -> Assessment:
         kind = assignment.settings.judge.kind

@@ -144,7 +144,7 @@ def _next_run(project: Project, request: Request) -> _NextRun:
 
 
 def _stops_every_start(diagnostic: Diagnostic) -> bool:
-    is_basic = diagnostic.section == "Machine" or diagnostic.name == "run"
+    is_basic = diagnostic.section == "Machine" or diagnostic.name in ("run", "sandbox", "start")
     return is_basic and diagnostic.level is Level.FAIL
 
 
@@ -169,7 +169,8 @@ async def _check_everything(project: Project, run: _NextRun, settings_error: Pro
         sandbox = assess_sandbox(loaded.settings.sandbox, project.root, is_backlog=run.is_backlog)
         of_project += [Diagnostic("Project", "sandbox", *assessment) for assessment in sandbox]
     if is_store_readable and not settings_error:
-        of_project += await _start(project, run, adapters)
+        said = {diagnostic.detail for diagnostic in of_project}
+        of_project += [row for row in await _start(project, run, adapters) if row.detail not in said]
     if is_store_readable:
         of_project += _rooms(project)
     return [*await machine, *adapter_diagnostics(await adapters), *of_project]
@@ -178,7 +179,7 @@ async def _check_everything(project: Project, run: _NextRun, settings_error: Pro
 async def _start(project: Project, run: _NextRun, adapters: Probes) -> list[Diagnostic]:
     try:
         async with trial_start(project, run.request) as start:
-            checks = AgentChecks(project, start, adapters, is_running=is_supervising(project_status(project)))
+            checks = AgentChecks(start, adapters, is_running=is_supervising(project_status(project)))
             agents = run.agents_to_check
             rows = await asyncio.gather(
                 *(checks.diagnostics(each, left_out=run.rows_from_workspace(each)) for each in agents)

@@ -21,7 +21,7 @@ from cw_tui.store.project import Project
 KEPT_CHECKPOINTS = 200
 """Of each run, besides its start."""
 BEFORE_A_CHECK = "your files before the verify commands ran again"
-_OWNERS_CHECKOUT = "owners-checkout"
+OWNERS_CHECKOUT = "owners-checkout"
 
 
 class Retention:
@@ -80,7 +80,7 @@ class Retention:
         await self._prune_owners_checkout()
 
     async def _prune_owners_checkout(self) -> None:
-        folder = self._store.project.assignment_dir(self._key) / _OWNERS_CHECKOUT
+        folder = self._store.project.assignment_dir(self._key) / OWNERS_CHECKOUT
         if not folder.exists():
             return
         kept = []
@@ -116,7 +116,7 @@ class Retention:
 
 def owners_checkout(project: Project, key: str, settings: AgentEntry, own_paths: Sequence[str]) -> Checkpoints:
     """Of the checkout that a worktree is made from. They are only compared."""
-    folder = project.assignment_dir(key) / _OWNERS_CHECKOUT
+    folder = project.assignment_dir(key) / OWNERS_CHECKOUT
     return checkpoints_for(project, key, home_folder(project, settings), own_paths, folder)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -18,7 +19,10 @@ from cw_tui.core.guards import Limits
 from cw_tui.core.stops import Stop
 from cw_tui.engine.assignment.assignment import Assignment, AssignmentSpec
 from cw_tui.engine.assignment.workplace import Workplace, checkpoints_for
+from cw_tui.engine.checkpoints.retention import OWNERS_CHECKOUT
+from cw_tui.engine.checkpoints.snapshots import Snapshots
 from cw_tui.engine.ownership import check_marks
+from cw_tui.engine.plan.newer_checks import stop_for_newer_checks
 from cw_tui.engine.plan.start_checks import require_priced_judge
 from cw_tui.engine.request import Request
 from cw_tui.engine.round.judges.chain import JudgeChain
@@ -48,7 +52,7 @@ async def trial_start(project: Project, request: Request, parent: Path | None = 
         async with FileWatcher() as watcher:
             team = Team(store, opening, request, one_for_each_agent(opening.loaded, opening.mode), watcher, None)
             with contextlib.closing(team.budget), contextlib.closing(team.copies):
-                yield TrialStart(store.project, opening, team)
+                yield TrialStart(project, store.project, opening, team)
 
 
 def _copy_store(project: Project, copy: Store) -> None:
@@ -59,14 +63,15 @@ def _copy_store(project: Project, copy: Store) -> None:
 
 
 class TrialStart:
-    """Its steps raise what the engine's do: `Problem` or `Unavailable`."""
+    """Its steps raise what the engine's do: `Problem`, `Unavailable` or `Ended`."""
 
-    def __init__(self, scratch: Project, opening: Opening, team: Team) -> None:
+    def __init__(self, project: Project, scratch: Project, opening: Opening, team: Team) -> None:
+        self.project = project
         self.scratch = scratch
         self.loaded = opening.loaded
         self.is_backlog = opening.mode == "backlog"
         self.secrets = team.secrets
-        self._is_new = opening.is_new
+        self._opening = opening
         self._team = team
 
     def first_assignment(self, worker: str) -> Assignment:
@@ -112,9 +117,16 @@ class TrialStart:
         if reviewer:
             await reviewer.prepare()
 
+    async def stop_for_newer_checks(self, assignment: Assignment) -> None:
+        kept = self.project.assignment_dir(assignment.key) / OWNERS_CHECKOUT
+        if assignment.progress.owners_start and kept.is_dir():
+            shutil.copytree(kept, assignment.state_dir / OWNERS_CHECKOUT)
+            snapshots = Snapshots(assignment, Path(assignment.overview.cwd), self._opening.own_paths, ())
+            await stop_for_newer_checks(assignment, snapshots, self.secrets)
+
     def limit_reached(self, worker: str) -> Ending | None:
         """One that leaves an unfinished run no whip."""
-        ending = None if self._is_new else self._worker(worker).share.spending.limit_reached()
+        ending = None if self._opening.is_new else self._worker(worker).share.spending.limit_reached()
         has_rounds_of_its_tasks = self.is_backlog and "max_rounds" not in self.loaded.raw.get("guard", {})
         if ending and ending.stop is Stop.MAX_ROUNDS and has_rounds_of_its_tasks:
             return None  # a task that was added since brings more

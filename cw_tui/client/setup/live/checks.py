@@ -15,6 +15,7 @@ from adapters.errors import Problem
 from adapters.process.ending import end_family
 from cw_tui.client.setup.availability import probe_agent
 from cw_tui.client.setup.diagnostics import Assessment, Diagnostic, Level, explain
+from cw_tui.client.setup.live.assessing import assess
 from cw_tui.client.setup.live.copies import is_a_project, throw_away_copy
 from cw_tui.client.setup.live.cost import LiveCost
 from cw_tui.client.setup.live.judges import try_model, try_reviewer
@@ -64,7 +65,7 @@ async def _try_agents(
         if request.mode == "backlog":
             request = (await prepare_set_up(project, request, from_head=True)).request
         async with _start_beside_workspaces(project, request) as start:
-            checks = _LiveChecks(project, start, total, announce)
+            checks = _LiveChecks(start, total, announce)
             for agent in start.loaded.agents:
                 await checks.try_all_of(agent)
             return checks.diagnostics
@@ -92,7 +93,6 @@ async def _start_beside_workspaces(project: Project, request: Request) -> AsyncI
 
 @dataclass
 class _LiveChecks:
-    project: Project
     start: TrialStart
     total: LiveCost
     announce: Callable[[str], None]
@@ -117,17 +117,17 @@ class _LiveChecks:
             )
         model = model_wanted(agent.judge)
         if model and self._is_new(model.model_dump_json()):
-            await self._try("judge", f"{model.model}{whose}", partial(try_model, model, self.project.root))
+            await self._try("judge", f"{model.model}{whose}", partial(try_model, model, self.start.project.root))
 
     async def _with_choices(self, agent: AgentEntry) -> AgentEntry:
         """Where the settings name no agent or no verify command, those that a run or a sentence would get."""
-        home = home_folder(self.project, agent)
+        home = home_folder(self.start.project, agent)
         adapter = agent.adapter
         if adapter == "auto":
             earlier = self.start.first_assignment(agent.name).conversation.adapter
-            adapter = earlier or (await choose_adapter(self.project, home, agent.session)).adapter
+            adapter = earlier or (await choose_adapter(self.start.project, home, agent.session)).adapter
         commands = agent.evidence.verify
-        if not commands and is_a_project(self.project, agent):
+        if not commands and is_a_project(self.start.project, agent):
             commands = [found.command for found in detect_commands(home).found]
         evidence = agent.evidence.model_copy(update={"verify": commands})
         return agent.model_copy(update={"adapter": adapter, "evidence": evidence})
@@ -153,7 +153,7 @@ class _LiveChecks:
         self.diagnostics.append(Diagnostic(SECTION, name, level, self.start.secrets(f"{label}: {detail}")))
 
     async def _take_turn(self, settings: AgentEntry, cost: LiveCost) -> Assessment:
-        availability = await probe_agent(self.project, settings)
+        availability = await probe_agent(self.start.project, settings)
         if not availability.usable:
             return Level.FAIL, f"not tried. {availability.detail}"
         wanted = settings.options.get("whip", "auto") if settings.channel == "auto" else settings.channel
@@ -161,4 +161,4 @@ class _LiveChecks:
         if channels and _JOINING_CHANNELS.issuperset(channels):
             return Level.OFF, "not tried. cw does not launch it, and adds nothing to your open conversation."
         async with throw_away_copy(self.start, settings) as workplace:
-            return await LiveTurn(self.start, settings, workplace, cost).take()
+            return assess(await LiveTurn(self.start, settings, workplace, cost).take())

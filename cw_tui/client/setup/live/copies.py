@@ -35,10 +35,10 @@ def throw_away_copy(start: TrialStart, agent: AgentEntry) -> contextlib.Abstract
 async def _like_the_checkout(start: TrialStart, agent: AgentEntry) -> AsyncIterator[Workplace]:
     home = start.scratch.state_dir / "workspaces" / agent.name
     home.mkdir(parents=True, exist_ok=True)
-    if not is_a_project(start.scratch, agent):
+    if not is_a_project(start.project, agent):
         yield Workplace(home)
         return
-    workspace = Workspace(home, Original(home_folder(start.scratch, agent), agent.evidence.verify))
+    workspace = Workspace(home, Original(home_folder(start.project, agent), agent.evidence.verify))
     await workspace.reset()
     workspace.cwd.mkdir(parents=True, exist_ok=True)
     start.secrets.include(workspace.cwd)

@@ -7,9 +7,9 @@ import uuid
 from pathlib import Path
 
 from cw_tui.client.setup.diagnostics import Assessment, Level
+from cw_tui.client.setup.live.assessing import FILE, quoted
 from cw_tui.client.setup.live.cost import LiveCost
-from cw_tui.client.setup.live.failures import quoted
-from cw_tui.client.setup.live.turn import FILE, LONGEST_TURN
+from cw_tui.client.setup.live.turn import LONGEST_TURN
 from cw_tui.config.settings import AgentEntry, LlmJudgeSettings, ReviewerSettings
 from cw_tui.core.judging.verdict import VerdictStatus
 from cw_tui.core.units import join_nonempty, span

@@ -18,7 +18,9 @@ from pathlib import Path
 from adapters.agents.support.shell_commands import simple_commands, without_assignments
 from adapters.git.removing import remove_tree
 from adapters.text import plain
+from cw_tui.client.setup.live.assessing import SeenRunner
 from cw_tui.core.judging.evidence import CheckResult
+from cw_tui.core.masking.mask import Mask
 from cw_tui.engine.verify.probing import Probes
 from cw_tui.engine.verify.reports import results_of
 
@@ -26,6 +28,8 @@ _SHELL_WORDS = {
     *(".", ":", "[", "[[", "case", "cd", "command", "echo", "eval", "exec", "exit", "export", "false", "for"),
     *("printf", "pwd", "read", "set", "source", "test", "time", "trap", "true", "ulimit", "umask", "unset", "wait"),
 }
+# A shell's codes for SIGHUP, SIGINT, SIGKILL, SIGPIPE and SIGTERM.
+_ENDED_FROM_OUTSIDE = (129, 130, 137, 141, 143)
 _MOVED_ASIDE = "cw-real-"
 _PLAIN_WORD = re.compile(r"[\w./:=+,@-]+")
 _ABOUT_TESTS = re.compile(r"test|spec|jest|mocha|\b[tn]ox\b")
@@ -68,14 +72,14 @@ def runner_among(commands: Sequence[str]) -> Runner | None:
 class Witness:
     def __init__(self, runner: Runner, cwd: Path, scratch: Path) -> None:
         """Only files below `scratch` are replaced. The records lie in `cwd`, which any agent's sandbox may write."""
-        self.runner = runner
+        self._runner = runner
         self._cwd = cwd
         self._scratch = scratch
         self._records = cwd / ".cw-live"
         self._probe_folder = self._records / "probes"
         self._probe_folder.mkdir(parents=True)
         self._probes = Probes(self._probe_folder, cwd, known_failures=(), junit_globs=(), keep_going=False, only=None)
-        self.has_shim = False
+        self._has_shim = False
 
     @contextlib.contextmanager
     def watching(self, env: Mapping[str, str]) -> Iterator[dict[str, str]]:
@@ -83,28 +87,33 @@ class Witness:
         with contextlib.ExitStack() as cleanup:
             cleanup.callback(remove_tree, self._records)
             env = self._probes.environment(env)
-            program = self.runner.words[0]
+            program = self._runner.words[0]
             if os.name == "posix" and "/" not in program:
                 env |= self._shim_on_path(program, env.get("PATH", os.environ.get("PATH", "")))
             elif os.name == "posix" and self._is_a_copy(self._cwd / program):
                 cleanup.enter_context(self._shim_in_place(self._cwd / program))
             yield env
 
-    @property
-    def has_started(self) -> bool:
-        return (self._records / "started").exists() or bool(self._probes.reports())
+    def seen(self, mask: Mask) -> SeenRunner:
+        """Call it while `watching`."""
+        results = results_of(self._probes.reports(), self._cwd, mask)
+        has_started = (self._records / "started").exists() or results is not None
+        shown = mask(" ".join(self._runner.words))
+        exit_code, output = self._recorded_by_shim()
+        if exit_code is None and results and results.is_complete:
+            exit_code = 0 if results.is_green else 1
+        if exit_code is None or exit_code in _ENDED_FROM_OUTSIDE:
+            return SeenRunner(shown, self._has_shim, has_started, None)
+        result = CheckResult(shown, exit_code, output=mask(output), source=self._runner.command, results=results)
+        return SeenRunner(shown, self._has_shim, has_started, result)
 
-    def result(self) -> CheckResult | None:
-        """None until the runner has ended. It is not masked."""
-        results = results_of(self._probes.reports(), self._cwd, str)
-        with contextlib.suppress(OSError, ValueError):
+    def _recorded_by_shim(self) -> tuple[int | None, str]:
+        try:
             exit_code = int((self._records / "exit").read_text())
             output = plain((self._records / "output").read_text(errors="replace"))
-            output = output.replace(f"{self._cwd}{os.sep}", "").replace(_MOVED_ASIDE, "")
-            return CheckResult(self.runner.command, exit_code, output=output, results=results)
-        if results and results.is_complete:
-            return CheckResult(self.runner.command, 0 if results.is_green else 1, results=results)
-        return None
+        except (OSError, ValueError):
+            return None, ""
+        return exit_code, output.replace(f"{self._cwd}{os.sep}", "").replace(_MOVED_ASIDE, "")
 
     def _shim_on_path(self, program: str, path: str) -> dict[str, str]:
         shim = self._records / "bin" / program
@@ -128,8 +137,8 @@ class Witness:
                 real.replace(file)
 
     def _write_shim(self, file: Path, real: str) -> None:
-        arguments = " ".join(self.runner.words[1:])
+        arguments = " ".join(self._runner.words[1:])
         values = {"records": str(self._records), "real": real, "name": file.name, "arguments": arguments}
         file.write_text(_SHIM.format_map({name: shlex.quote(value) for name, value in values.items()}))
         file.chmod(0o700)
-        self.has_shim = True
+        self._has_shim = True
