@@ -38,7 +38,7 @@ from adapters.process.identity import exited, runs_with
 log = logging.getLogger(__name__)
 
 KEPT_TURNS = 3
-# In a confined turn's folder: its stand-in for git until that is settled, and then what there is to say of it.
+# In a confined turn's folder: its stand-in for git, and what there was to say when that was settled.
 _SCRATCH = "sandbox"
 _NOTICES = "notices"
 # How starting a program fails while it updates itself.
@@ -177,8 +177,10 @@ async def settle(folder: Path) -> str:
     """After a confined program has ended, brings its commits over. Returns what the owner should know."""
     if not (folder / _SCRATCH).exists():
         return ""
-    from adapters.sandbox.visit import leave
+    from adapters.sandbox.visit import is_unsettled, leave
 
+    if not is_unsettled(folder / _SCRATCH):
+        return ""
     return "\n".join(await asyncio.to_thread(leave, folder / _SCRATCH))
 
 

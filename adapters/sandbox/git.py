@@ -20,7 +20,7 @@ INDEX_AT_START = "index-at-start"
 
 # HEAD, ORIG_HEAD, COMMIT_EDITMSG and their like.
 _OWN_STATE = re.compile(r"index|[A-Z_]+")
-_STARTS_EMPTY = re.compile(r"objects|logs|lfs|rr-cache|gc\.(pid|log)|.*\.lock")
+_STARTS_EMPTY = re.compile(r"objects|logs|lfs|rr-cache|branches|description|gc\.(pid|log)|.*\.lock")
 # Where the real ones are seen. Git LFS looks for `lfs` beside the objects that git borrows.
 _BORROWED = Path("borrowed")
 

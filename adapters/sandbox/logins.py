@@ -34,6 +34,8 @@ class LentLogin:
                 text = copy.read_text(encoding="utf-8")
                 json.loads(text)
                 write_atomically(file, text)
+        with contextlib.suppress(OSError):
+            copy.unlink()
 
 
 def _checksum_of(file: Path) -> str:

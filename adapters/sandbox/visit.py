@@ -60,8 +60,15 @@ def enter(
     return confinement
 
 
+def is_unsettled(scratch: Path) -> bool:
+    return (scratch / _RECORD).exists()
+
+
 def leave(scratch: Path, *, keeps_commits: bool = True) -> list[str]:
-    """Once the command has ended. Returns what the owner should know. Blocks, and may be called again."""
+    """Once the command has ended. Returns what the owner should know. Blocks, and may be called again.
+
+    The caller deletes the scratch folder, when nobody waits for that.
+    """
     scratch = scratch.resolve()
     notices = []
     with contextlib.suppress(FileNotFoundError), (scratch / _RECORD).open("rb") as file:
@@ -74,7 +81,7 @@ def leave(scratch: Path, *, keeps_commits: bool = True) -> list[str]:
         notices += guarded.Guards(**record["guards"]).set_aside_new()
         if record["loan"] and keeps_commits:
             notices += GitReturn(Loan(**record["loan"]), scratch).run()
-        remove_tree(scratch)
+        os.unlink(file.name)
     return notices
 
 

@@ -70,7 +70,7 @@ def test_commits_staged_changes_and_stashes_reach_the_repository(box, layout):
     assert place.git("stash list --format=%gs").endswith(": Later")
     assert place.git("show stash:a.txt") == "b"
     place.git("fsck --strict")
-    assert not place.scratch.exists()
+    assert leave(place.scratch) == []
 
 
 @in_every_layout
