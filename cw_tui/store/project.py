@@ -187,6 +187,8 @@ def create_pause_file(file: Path) -> None:
             if folder.name == ".cyber":
                 create_cyber_dir(folder)
         file.parent.mkdir(parents=True, exist_ok=True)
+        if file.is_symlink():  # a confined agent may have left it
+            file.unlink()
         file.touch()
     except OSError as error:
         raise Problem(f"Cannot create {file}: {error.strerror}. `cw stop` works without it.") from error

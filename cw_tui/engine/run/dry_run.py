@@ -96,7 +96,8 @@ async def fresh_copy(project: Project, agent: AgentEntry) -> AsyncIterator[Workp
     """What the agent's worktree would start as, with no branch and no record in the repository. Raises `Problem`."""
     plan_files = [] if Path(agent.plan).is_absolute() else [agent.plan]
     original = Original(home_folder(project, agent), agent.evidence.verify, sources=plan_files)
-    await require_a_commit(original)
+    if agent.worktree:
+        await require_a_commit(original)
     project.create_state_dir()  # on the disk that the worktree will be on
     with tempfile.TemporaryDirectory(prefix="dry-run-", dir=project.state_dir, ignore_cleanup_errors=True) as home:
         workspace = Workspace(Path(home), original)
