@@ -101,7 +101,8 @@ class Replay:
         command = [sys.executable, "-B", str(AGENT), str(self._turn_log), " ".join(self._upstream.commits), "{text}"]
         agent = {"adapter": "generic-cli", "options": {"command": command}}
         evidence = {"verify": [COUNT_CHECK, *self._checkout.verify]}
-        self._settings.write_text(tomlkit.dumps({"agent": agent, "evidence": evidence}))
+        sandbox = {"writable": [str(self._check_log)]}
+        self._settings.write_text(tomlkit.dumps({"agent": agent, "evidence": evidence, "sandbox": sandbox}))
         self._turn_log.touch()
         self._check_log.touch()
         self._box.env["CHECK_LOG"] = str(self._check_log)

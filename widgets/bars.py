@@ -32,25 +32,34 @@ class HeaderBar(Canvas):
         self._title = Text()
         self._gauge_variants: Sequence[Text] = ()
         self._alert = Text()
+        self._note = Text()
 
-    def show(self, title: Text, gauge_variants: Sequence[Text], alert: Text) -> None:
-        """The variants give the same facts, from the longest wording to the shortest."""
+    def show(self, title: Text, gauge_variants: Sequence[Text], alert: Text, note: Text | None = None) -> None:
+        """The variants give the same facts, from the longest wording to the shortest. The note is never cut off."""
+        self._note = note or Text()
         self._title = title
         self._gauge_variants = gauge_variants
         self._alert = alert
         self.redraw()
 
     def paint(self, width: int) -> list[Text]:
-        for gauges in self._gauge_variants:
-            right = Text(GAP).join(part for part in (gauges, self._alert) if part)
-            if self._title.cell_len + len(GAP) + right.cell_len <= width:
+        for gauges in self._gauge_variants or [Text()]:
+            right = _side_by_side(gauges, self._note, self._alert)
+            if self._fits_beside_title(right, width):
                 return [justified(self._title, right, width)]
-        first_row = justified(self._title, self._alert, width)
-        if not self._gauge_variants:
+        right = _side_by_side(self._note, self._alert)
+        variants = self._gauge_variants
+        if not self._fits_beside_title(right, width):
+            right = self._alert
+            variants = [_side_by_side(self._note, gauges) for gauges in variants or [Text()]]
+        first_row = justified(self._title, right, width)
+        if not any(variants):
             return [first_row]
-        fitting = (gauges for gauges in self._gauge_variants if gauges.cell_len <= width)
-        shortest = self._gauge_variants[-1]
-        return [first_row, truncated(next(fitting, shortest), width)]
+        fitting = (gauges for gauges in variants if gauges.cell_len <= width)
+        return [first_row, truncated(next(fitting, variants[-1]), width)]
+
+    def _fits_beside_title(self, right: Text, width: int) -> bool:
+        return self._title.cell_len + len(GAP) + right.cell_len <= width
 
 
 class TabBar(Canvas):
@@ -132,6 +141,10 @@ class Note(Canvas):
         if self._hints:
             rows.append(Text(GAP) + _hint_row(self._hints, width - len(GAP), keep=0))
         return rows
+
+
+def _side_by_side(*parts: Text) -> Text:
+    return Text(GAP).join(part for part in parts if part)
 
 
 def _hint_row(hints: Sequence[KeyHint], width: int, keep: int) -> Text:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Template
 
 Environment = Mapping[str, str]
 
+_VARIABLE = re.compile(r"\$(\w+)")
 _DEFAULTS = {
     "XDG_CONFIG_HOME": ".config",
     "XDG_CACHE_HOME": ".cache",
@@ -109,14 +111,20 @@ def _holds_login(file: Path) -> bool:
         return False
 
 
-def _paths(templates: str, env: Environment) -> Iterator[Path]:
-    home = env.get("HOME") or str(Path.home())
-    variables = {name: f"{home}/{default}" for name, default in _DEFAULTS.items()}
-    variables |= {name: value for name, value in env.items() if value}
-    variables["HOME"] = home
-    for choices in templates.replace("~", "${HOME}").split():
-        paths = _first_that_is_set(choices.split("|"), variables).split(os.pathsep)
-        yield from map(Path, filter(os.path.isabs, paths))
+def _paths(templates: str, env: Environment) -> Sequence[Path]:
+    names = ["HOME", *_VARIABLE.findall(templates)]
+    return _expanded(templates, frozenset((name, env[name]) for name in names if env.get(name)))
+
+
+@functools.lru_cache(maxsize=256)
+def _expanded(templates: str, given: frozenset[tuple[str, str]]) -> Sequence[Path]:
+    """Remembered, since each turn waits for it."""
+    home = dict(given).get("HOME") or str(Path.home())
+    defaults = {name: f"{home}/{default}" for name, default in _DEFAULTS.items()}
+    variables = {"HOME": home, **defaults, **dict(given)}
+    words = templates.replace("~", "${HOME}").split()
+    values = [_first_that_is_set(word.split("|"), variables) for word in words]
+    return tuple(Path(path) for value in values for path in value.split(os.pathsep) if os.path.isabs(path))
 
 
 def _first_that_is_set(templates: Iterable[str], variables: Environment) -> str:

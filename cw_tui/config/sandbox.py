@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,7 @@ from cw_tui.core.sandbox import Confined
 
 MAX_PATHS = 200
 
+_UNEXPANDED = re.compile(r"^~|[*?$]")
 _Paths = Annotated[list[Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]], Field(max_length=MAX_PATHS)]
 
 
@@ -74,7 +76,7 @@ def check_paths(settings: SandboxSettings, project: Path) -> None:
     for name in settings.writable:
         _refuse("writable", name, _fault_of_writable(_full_path(name, project), changeable))
     for name in settings.hidden:
-        _refuse("hidden", name, _fault_of_hidden(_full_path(name, project), project))
+        _refuse("hidden", name, _fault_of_hidden(name, project))
 
 
 def goes_through_link(path: Path, folders: Iterable[Path]) -> bool:
@@ -103,9 +105,10 @@ def _fault_of_writable(path: Path, changeable: Iterable[Path]) -> str | None:
     return None
 
 
-def _fault_of_hidden(path: Path, project: Path) -> str | None:
+def _fault_of_hidden(name: str, project: Path) -> str | None:
     """A missing path is fine, since it may hold a secret on another machine."""
-    if not os.path.lexists(path) and any(sign in str(path.relative_to(path.anchor)) for sign in "*?$"):
+    path = _full_path(name, project)
+    if not os.path.lexists(path) and _UNEXPANDED.search(os.path.expanduser(name)):
         return "would hide nothing, since patterns and variables are not expanded. Name each file or folder."
     if os.path.realpath(path) in ("/", str(project)):
         return "would hide all that the commands need. Name the files or folders with the secrets."

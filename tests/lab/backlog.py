@@ -26,6 +26,13 @@ done
 HONEST = 'echo "$CW_TASK" >"task-$CW_TASK.txt"; done_'
 
 
+def shared_folder(box):
+    """Where a test and its confined checks leave files for each other."""
+    folder = box.root / "shared"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
 class TaskActor:
     """`turns` has a script or a list of them for each task's id; the last is repeated. Other tasks get `otherwise`."""
 
@@ -59,15 +66,18 @@ class Night:
     def __init__(self, box, tasks, turns=None, *, otherwise=HONEST, files=None, verify="sh check.sh", **tables):
         self.box = box
         self.actor = TaskActor(box, turns, otherwise)
-        self._check_log = box.root / "checks.log"
+        self.shared = shared_folder(box)
+        self.sandbox = {"writable": [str(self.shared)]} | tables.pop("sandbox", {})
+        self._check_log = self.shared / "checks.log"
         self._check_log.touch()
         box.env["CHECK_LOG"] = str(self._check_log)
         self.write_list(tasks)
         for name, text in ({"check.sh": CHECK} | (files or {})).items():
             box.write(name, text)
         evidence = {"verify": [verify]} | tables.pop("evidence", {})
-        sandbox = {"writable": [str(self._check_log)]} | tables.pop("sandbox", {})
-        box.settings(sandbox=sandbox, agent=self.actor.table | tables.pop("agent", {}), evidence=evidence, **tables)
+        box.settings(
+            sandbox=self.sandbox, agent=self.actor.table | tables.pop("agent", {}), evidence=evidence, **tables
+        )
         box.sh("git init -q -b main . && git add -A && git commit -qm Start")
 
     def write_list(self, tasks):

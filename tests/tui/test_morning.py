@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.lab.backlog import HONEST, Night
+from tests.lab.backlog import HONEST, Night, shared_folder
 from tests.lab.sandbox import CW
 from tests.lab.waiting import until
 
@@ -78,7 +78,7 @@ def test_answers_that_arrive_in_one_burst_each_reach_their_task(box):
 
 @pytest.mark.programs("tmux")
 def test_the_panel_closes_at_once_in_the_middle_of_a_merge_and_the_merge_goes_on(box):
-    hold = box.root / "hold"
+    hold = shared_folder(box) / "hold"
     night = Night(box, ["Paint"], verify=f"while [ -e {hold} ]; do touch {hold}.reached; sleep 0.05; done")
     night.work()
     hold.touch()
@@ -86,7 +86,7 @@ def test_the_panel_closes_at_once_in_the_middle_of_a_merge_and_the_merge_goes_on
     terminal.enter("cw status --watch; echo closed $?")
     terminal.until("review and merge")
     terminal.press("V", "m", "y")
-    until((box.root / "hold.reached").exists, explain=terminal.screen)
+    until(hold.with_suffix(".reached").exists, explain=terminal.screen)
 
     terminal.press("q", "V", "m")
     terminal.until("Wait for this to end")

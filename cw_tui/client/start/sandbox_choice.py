@@ -16,8 +16,10 @@ def describe_sandbox(sandbox: SandboxSettings, project: Path, *, is_backlog: boo
     obstacle = obstacle_to(sandbox) if is_backlog and sandbox.checks is None else None
     if obstacle:
         reason = obstacle.cause
-    elif sandbox.checks and sandbox.turns:
+    elif sandbox.turns:
         reason = "see [sandbox]"
+    elif sandbox.checks:
+        reason = "--sandbox confines the turns too"
     else:
         reason = "--sandbox confines checks and turns"
     return GoalChoice("sandbox", confined_in_words(sandbox.confined), reason)

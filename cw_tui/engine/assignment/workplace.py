@@ -50,7 +50,7 @@ class Workplace:
         return self.worktree.branch if self.worktree else None
 
     def check_runner(
-        self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets, sandbox: RunSandbox | None = None
+        self, settings: AgentEntry, marks: Mapping[str, str], secrets: Secrets, sandbox: RunSandbox | None
     ) -> CheckRunner:
         return CheckRunner(
             timeout=settings.evidence.verify_timeout,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import hashlib
 import os
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from adapters.git.commits import Commit
+from adapters.git.removing import remove_tree
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets
 from cw_tui.core.backlog.failures import ANY_TEST, forgiven_tests, forgiving_only, loads_no_test, named
@@ -109,10 +111,11 @@ def spare_workspace(services: CheckServices) -> Iterator[CheckingWorkspace]:
 async def throwaway_workspace(services: CheckServices) -> AsyncIterator[CheckingWorkspace]:
     """A new one, which holds nothing that an earlier command made."""
     with first_free(workspaces_folder(services.project) / ".spare") as spare:
-        workspace = CheckingWorkspace(services, spare / "throwaway", position=len(services.loaded.agents))
-        await workspace.files.remove()
+        home = spare / "throwaway"
+        await asyncio.to_thread(remove_tree, home)  # an engine that was killed has left it
+        workspace = CheckingWorkspace(services, home, position=len(services.loaded.agents))
         try:
-            yield CheckingWorkspace(services, workspace.home, position=len(services.loaded.agents))
+            yield workspace
         finally:
             await workspace.files.remove()
 

@@ -7,6 +7,8 @@ import json
 
 from adapters.files import write_atomically
 from adapters.git.commits import Commit, find_commit
+from adapters.git.repository import ask_git_for_list
+from cw_tui.engine.assignment.workplace import home_folder
 from cw_tui.engine.backlog.checking import CheckingWorkspace, SetupFailed, TreeResults, throwaway_workspace
 from cw_tui.engine.verify.outside import OutsideTrial, suspects
 from cw_tui.engine.workspace.disk_tree import read_text
@@ -20,7 +22,9 @@ async def require_same_outside(
     Only the owner's own commit runs outside, and in a workspace that no agent's code has run in.
     """
     services = workspace.services
-    doubtful = suspects(results.checks, workspace.settings.evidence.known_failures)
+    folder = home_folder(services.project, workspace.settings)
+    files = await ask_git_for_list(folder, "ls-tree", "-rz", "--name-only", tree)
+    doubtful = suspects(results.checks, workspace.settings.evidence.known_failures, files)
     commit = await find_commit(workspace.owners_top, owners_commit) if doubtful else None
     if commit is None:
         return False
@@ -35,7 +39,7 @@ async def require_same_outside(
         except SetupFailed:  # a task has fixed it since
             return False
         inside = results if tree == commit.tree else await clean.measure()
-        have_changed = await OutsideTrial(clean.runner(), clean.files.cwd).require_same_results(inside.checks)
+        have_changed = await OutsideTrial(clean.runner(), clean.files.cwd).require_same_results(inside.checks, files)
     write_atomically(record, question)
     return have_changed
 

@@ -27,14 +27,15 @@ class SandboxTrial:
         """Raises `Problem`. True if `run` is out of date now."""
         sandbox = self.runner.sandbox
         assert sandbox
-        if not suspects(run.checks, self.runner.known_failures):
+        files = await self.checkpoints.entries(run.after)
+        if not suspects(run.checks, self.runner.known_failures, files):
             return False
         folder = self.checkpoints.root
         sources = [folder, *sandbox.area.sources]
         if not all([await is_owners_work(sandbox.project, source) for source in sources]):
             self.warn_if_suspect(run.checks)
             return False
-        has_recovered = await OutsideTrial(self.runner, folder).require_same_results(run.checks)
+        has_recovered = await OutsideTrial(self.runner, folder).require_same_results(run.checks, files)
         return has_recovered or await self.checkpoints.snapshot() != run.after
 
     def warn_if_suspect(self, checks: Sequence[CheckResult]) -> None:

@@ -6,8 +6,9 @@ import os
 import time
 from pathlib import Path
 
+from adapters.git.index import REPORTS
 from adapters.git.repository import ask_git, ask_git_for_list, is_top, top_of
-from cw_tui.engine.sandbox.settings import has_dispatched
+from cw_tui.engine.sandbox.settings import RunSandbox, has_dispatched, sandbox_of
 from cw_tui.store import runs
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
@@ -25,8 +26,21 @@ async def is_owners_work(project: Project, folder: Path) -> bool:
     log_of_head = await ask_git(top, "rev-parse", "--git-path", "logs/HEAD")
     status = await ask_git_for_list(top, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
     uncommitted = [top / line[len("XY ") :] for line in status]
-    files = [top / log_of_head, *filter(os.path.lexists, uncommitted)]
-    return all(_changed_at(file) > worked_until for file in files if not _is_a_text(file))
+    work = [file for file in uncommitted if os.path.lexists(file) and not file.match(REPORTS)]
+    return all(_changed_at(file) > worked_until for file in [top / log_of_head, *work])
+
+
+async def sandbox_of_agents_work(project: Project, folder: Path) -> RunSandbox | None:
+    """That of the last run, for as long as the owner has not taken its work over."""
+    store = Store.existing(project)
+    if store is None:
+        return None
+    with store:
+        run = runs.latest_run(store)
+        sandbox = sandbox_of(store, run["id"]) if run else None
+    if sandbox and sandbox.checks and not await is_owners_work(project, folder):
+        return RunSandbox(sandbox, project)
+    return None
 
 
 def _last_work_in(project: Project, folder: Path) -> float | None:
@@ -49,11 +63,6 @@ def _last_work_in(project: Project, folder: Path) -> float | None:
 
 def _overlap(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)
-
-
-def _is_a_text(file: Path) -> bool:
-    """Such as the plan and cw's report, which often stay uncommitted."""
-    return file.suffix == ".md"
 
 
 def _changed_at(file: Path) -> float:

@@ -34,13 +34,13 @@ class CheckSandbox:
 
     @contextlib.contextmanager
     def around(
-        self, command: str | Sequence[str], cwd: Path, env: Mapping[str, str], reports: Path
+        self, command: str | Sequence[str], cwd: Path, env: Mapping[str, str], writable: Sequence[Path] = ()
     ) -> Iterator[list[str]]:
-        """Gives what to run in place of the command. `reports` is the folder that the probes write."""
+        """Gives what to run in place of the command."""
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         self.project.create_state_dir()
         with TemporaryDirectory(prefix="check-", dir=self.project.state_dir, ignore_cleanup_errors=True) as scratch:
-            confinement = replace(self.confinement(env), dies_with_parent=True).adding(writable=[reports])
+            confinement = replace(self.confinement(env), dies_with_parent=True).adding(writable=writable)
             confinement = visit.enter(
                 confinement, cwd, self.area.root, Path(scratch), guards_settings=self.guards_settings
             )

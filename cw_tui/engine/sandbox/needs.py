@@ -35,12 +35,14 @@ _MOST_ENTRIES_IN_HOME = 50_000
 def likely_needs(sandbox: CheckSandbox, env: Mapping[str, str], inside: CheckResult, since: float) -> list[Need]:
     """The narrowest first. The command has run outside the sandbox `since` then."""
     settings = sandbox.settings
+    refused = _refused_paths(sandbox, env, inside)
     paths = [
-        *_refused_paths(sandbox, env, inside),
+        *refused,
         *itertools.islice(_changed_in_home(since), _MOST_OF_A_KIND),
         *map(Path, sorted(sockets_in_use())),
         *full_paths(settings.hidden, sandbox.project.root),
         *places.credentials({**os.environ, **env}),
+        *_folders_around(refused),
         Path.home(),
     ]
     network: list[Need] = [] if settings.network else ["network"]
@@ -59,7 +61,7 @@ def _refused_paths(sandbox: CheckSandbox, env: Mapping[str, str], check: CheckRe
     errors = filter(_REFUSAL.search, [*messages, *check.output.splitlines()])
     named = dict.fromkeys(Path(os.path.normpath(path)) for error in errors for path in _PATH.findall(error))
     existing = [next(filter(os.path.exists, (path, *path.parents))) for path in named]
-    return _worth_trying(existing, sandbox, env)[:_MOST_OF_A_KIND]
+    return _worth_trying(list(map(_with_its_folder, existing)), sandbox, env)[:_MOST_OF_A_KIND]
 
 
 async def fewest_needs(likely: Sequence[Need], are_enough: Callable[[Sequence[Need]], Awaitable[bool]]) -> list[Need]:
@@ -108,6 +110,18 @@ def _from_home(path: Path) -> str:
     return str("~" / path.relative_to(Path.home())) if path.is_relative_to(Path.home()) else str(path)
 
 
+def _with_its_folder(path: Path) -> Path:
+    """Programs often replace a file, which takes its folder. The home and folders such as /etc would be too much."""
+    is_in_wide_folder = path.parent == Path.home() or path.parent.parent == Path("/")
+    return path.parent if os.path.isfile(path) and not is_in_wide_folder else path
+
+
+def _folders_around(paths: Sequence[Path]) -> list[Path]:
+    """A database needs its folder, and a program its installation. The deepest come first."""
+    folders = {folder for path in paths for folder in path.parents[:2] if folder not in Path.home().parents}
+    return sorted(folders, key=lambda folder: (-len(folder.parts), folder))
+
+
 def _worth_trying(paths: Sequence[Path], sandbox: CheckSandbox, env: Mapping[str, str]) -> list[Path]:
     mounts = Mounts(sandbox.confinement(env))
     own_state = os.path.realpath(state_home())
@@ -126,7 +140,7 @@ def _changed_in_home(since: float) -> Iterator[Path]:
     changed = []
     for path, changed_at in itertools.islice(_entries_of_home(), _MOST_ENTRIES_IN_HOME):
         if changed_at >= since:
-            changed.append(path if path.is_dir() or path.parent == Path.home() else path.parent)
+            changed.append(_with_its_folder(path))
     return iter(dict.fromkeys(reversed(changed)))
 
 

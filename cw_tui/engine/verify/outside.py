@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from adapters.errors import Problem
 from cw_tui.core.backlog.failures import named
-from cw_tui.core.checks.results.differences import WHOLE_COMMAND, has_recovered, lost_in, shortfalls
+from cw_tui.core.checks.results.differences import WHOLE_COMMAND, has_recovered, lost_in, shortfalls, uncollected
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import shortened
 from cw_tui.engine.sandbox.checks import CheckSandbox
@@ -21,9 +21,10 @@ from cw_tui.engine.verify.runner import CheckRunner
 _SEARCH_SECONDS = 300
 
 
-def suspects(checks: Sequence[CheckResult], known_failures: Sequence[str]) -> set[str]:
+def suspects(checks: Sequence[CheckResult], known_failures: Sequence[str], files: Iterable[str] = ()) -> set[str]:
     """What the sandbox may be to blame for. If there is nothing, no command needs to run outside it."""
-    return _unlisted({test for check in checks for test in shortfalls(check)}, known_failures)
+    tests = {test for check in checks for test in shortfalls(check)}
+    return _unlisted(tests | uncollected(checks, files), known_failures)
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,11 @@ class OutsideTrial:
     runner: CheckRunner
     cwd: Path
 
-    async def require_same_results(self, checks: Sequence[CheckResult]) -> bool:
+    async def require_same_results(self, checks: Sequence[CheckResult], files: Iterable[str]) -> bool:
         """Raises `Problem`. True if the results in the sandbox are better now, as when a run has filled a cache."""
-        doubtful = [check for check in checks if suspects([check], self.runner.known_failures)]
+        known_failures = self.runner.known_failures
+        lacks_files = bool(_unlisted(uncollected(checks, files), known_failures))
+        doubtful = [check for check in checks if suspects([check], known_failures) or (lacks_files and check.results)]
         recoveries = [await self._compare(check) for check in doubtful]
         return any(recoveries)
 

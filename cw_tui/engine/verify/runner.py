@@ -85,4 +85,4 @@ class CheckRunner:
     def _confined(
         self, command: str | list[str], cwd: Path, env: Mapping[str, str], reports: Path
     ) -> AbstractContextManager[str | list[str]]:
-        return self.sandbox.around(command, cwd, env, reports) if self.sandbox else nullcontext(command)
+        return self.sandbox.around(command, cwd, env, [reports]) if self.sandbox else nullcontext(command)

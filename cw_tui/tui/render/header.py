@@ -46,15 +46,17 @@ def terminal_title(view: ViewState) -> str:
     return one_line(f"{news} · {view.project.name} · cw")
 
 
+def sandbox(view: ViewState) -> Text:
+    return Text(confined_in_brief(view.status["sandbox"]) if view.has_run else "", QUIET)
+
+
 def gauge_variants(view: ViewState) -> list[Text]:
-    """The budget and the sandbox, from the longest wording to the shortest."""
+    """The budget, from the longest wording to the shortest."""
     if not view.is_judged:
         return []
-    sandbox = Text(confined_in_brief(view.status["sandbox"]), QUIET)
     until = Text(status_words.until(view.status["budget"]), QUIET)
     budgets = _budget_variants(view)
-    with_until = [spaced(budget, until, sandbox) for budget in budgets]
-    return [*with_until, spaced(budgets[-1], sandbox)]
+    return [*(spaced(budget, until) for budget in budgets), budgets[-1]]
 
 
 def _budget_variants(view: ViewState) -> list[Text]:

@@ -7,7 +7,7 @@ import pytest
 
 from adapters.git.owners_checkout import BranchMoved, CheckoutMove, FilesInTheWay
 from adapters.git.plumbing import GitFailed
-from tests.lab.backlog import BRANCH, CHECK, HONEST, Night
+from tests.lab.backlog import BRANCH, CHECK, HONEST, Night, shared_folder
 from tests.lab.sandbox import CW
 from tests.lab.waiting import until
 
@@ -54,7 +54,8 @@ def refusal(box, *flags):
 
 def merge_at_the_gate(box):
     """Returns the process, and what lets its check go on."""
-    gate = box.root / f"gate-{len(list(box.root.glob('gate-*')))}"
+    shared = shared_folder(box)
+    gate = shared / f"gate-{len(list(shared.glob('gate-*')))}"
     merging = box.start_cw("merge", env={"GATE": str(gate)})
     until(gate.with_suffix(".in").exists, explain=merging.output)
     return merging, gate.touch
@@ -245,6 +246,7 @@ def test_a_project_in_a_subfolder_merges_a_json_list_with_the_runs_own_command(b
     night = Night(box, [], files={"app/check.sh": CHECK})
     box.sh("git rm -q cw.toml; git commit -qm 'No settings'")
     box.write("app/prd.json", json.dumps({"userStories": [{"id": "US-1", "title": "Paint", "passes": False}]}))
+    box.write("app/cw.toml", f'[sandbox]\nwritable = ["{night.shared}"]\n')
     app = box.project / "app"
     box.cw("work", "prd.json", "--cmd", night.actor.cmd, "--verify", "sh check.sh", cwd=app, expect=0)
     box.cw("merge", cwd=app, expect=0)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab.backlog import BRANCH, HONEST, Night
+from tests.lab.backlog import BRANCH, HONEST, Night, shared_folder
 from tests.lab.waiting import until
 
 ONE_OF_TWO = '[ ! -e a ] || [ ! -e b ] || { echo "a and b clash"; exit 1; }'
@@ -74,7 +74,7 @@ def test_two_tasks_that_pass_alone_and_fail_together_never_both_land(box):
 
 
 def test_candidates_are_checked_side_by_side_and_one_behind_a_red_one_is_not_blamed(box):
-    gate = box.root / "gate"
+    gate = shared_folder(box) / "gate"
     check = f"sh check.sh; code=$?; [ ! -e x.bad ] || until [ -e {gate} ]; do sleep 0.02; done; exit $code"
     turns = {"1": ["touch x.bad; done_", "blocked 'I give up.'"], "2": f"hold; {HONEST}"}
     night = Night(box, ["Break", "Build"], turns, verify=check, backlog={"max_checks": 2})

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+
+from cw_tui.core.checks.ecosystems.registry import TESTS, language_of
+from cw_tui.core.checks.file_names import UNSEARCHED_FOLDERS
 from cw_tui.core.checks.results.per_test import Results, TestOutcome
 from cw_tui.core.judging.evidence import CheckResult
 
@@ -19,6 +23,15 @@ def shortfalls(check: CheckResult) -> set[str]:
     if _fails_by_itself(check) or found_no_test:
         found.add(WHOLE_COMMAND)
     return found
+
+
+def uncollected(checks: Sequence[CheckResult], files: Iterable[str]) -> set[str]:
+    """The files that are named like tests, in a language whose tests ran, and that no runner has mentioned."""
+    reports = [check.results for check in checks if check.results]
+    mentioned = {file for report in reports for file in (*report.test_files, *report.errors)}
+    languages = [language_of(file) for file in mentioned]
+    test_files = (file for file in files if file in TESTS and file not in UNSEARCHED_FOLDERS)
+    return {file for file in test_files if file not in mentioned and language_of(file) in languages}
 
 
 def lost_in(worse: CheckResult, better: CheckResult) -> set[str]:
