@@ -268,7 +268,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def _draw_header(self) -> None:
         agent = self._selected_name if self._is_zoomed else None  # a zoomed screen has no card that names it
         title = header.title(self.view, agent, self.app.size.width)
-        self._header.show(title, header.gauge_variants(self.view), header.alert(self.view))
+        self._header.show(title, header.gauge_variants(self.view), header.alert(self.view), header.sandbox(self.view))
 
     def _draw_board(self) -> None:
         items = [] if self._is_zoomed else [self._board_item(card) for card in self._listed]
