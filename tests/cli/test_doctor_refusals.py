@@ -29,9 +29,10 @@ def assert_doctor_says_so_too(box, run, doctor, words):
     checks = json.loads(answer.stdout)["checks"]
     errors = "\n".join(check["detail"] for check in checks if check["level"] == "fail")
 
-    refused = box.cw(*run, timeout=60)
+    refused = box.cw(*run, timeout=30)
 
-    refusal = refused.stderr.rpartition("cw: ")[2].strip()
+    last_event = refused.stdout.rpartition("error: ")[2]
+    refusal = (refused.stderr.rpartition("cw: ")[2] or last_event).strip()
     assert 0 not in (refused.returncode, answer.returncode)
     assert words in refusal
     assert refusal in errors
@@ -63,6 +64,7 @@ def settings_of(tables):
         ("was not found", {"agent": {"options": {"command": ["no-such-agent"]}}}),
         ("does not exist", {"agent": {"cwd": "nowhere"}}),
         ("Name a file that cw may overwrite", {"journal": {"report_file": "PLAN.md"}}),
+        ("sandbox.writable has", {"sandbox": {"checks": True, "writable": ["nowhere"]}}),
         ("CW_NTFY", {"notify": {"replies": "$CW_NTFY"}}),
         ("needs a git repository with a commit", {"agent": {"worktree": True}}),
     ],
@@ -89,12 +91,13 @@ def test_a_worktree_that_lacks_the_owners_newer_checks(box):
     assert_doctor_says_so_too(box, ["run", "--max-rounds", "5"], ["--max-rounds", "5"], "lacks your newer checks")
 
 
-def test_a_sandbox_that_cannot_be_had(box):
-    job(box)
-    (box.bin / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2\nexit 1\n")
-    (box.bin / "bwrap").chmod(0o755)
+@pytest.mark.programs("bwrap")
+def test_a_check_that_passes_only_outside_the_sandbox(box):
+    (box.home / ".ssh").mkdir()
+    (box.home / ".ssh" / "config").touch()
+    job(box, verify="test -f ~/.ssh/config")
 
-    assert_doctor_says_so_too(box, ["run", "--sandbox"], ["--sandbox"], "sandbox")
+    assert_doctor_says_so_too(box, ["run", "--sandbox"], ["--sandbox"], "only outside the sandbox")
 
 
 @pytest.mark.parametrize(

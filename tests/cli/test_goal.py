@@ -163,7 +163,7 @@ def test_the_projects_settings_hold_for_a_sentence(box):
     assert "(cw.toml names it)\nverify  make check" in said
     assert "guards  4 rounds" in said
     assert actor.whips[0].startswith("[Boss]")
-    assert "Goal: 把门刷成红色\nThe plan is in ../.cyber/PLAN.md" in actor.whips[0].replace(str(box.project), "..")
+    assert "Goal: 把门刷成红色\nThe plan is in .cyber/plan-of-agent.md" in actor.whips[0]
 
 
 def test_a_sentence_is_for_one_agent_and_may_work_in_a_worktree(box):

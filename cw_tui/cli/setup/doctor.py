@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_overrides(parser, *_FLAGS_OF_A_RUN)
     parser.epilog = (
         "Give it the flags that the run will get, and it reports whatever that would refuse. "
-        "For a backlog, or a new run with worktree = true, it runs the verify commands in a workspace. "
+        "For a backlog, or a new run with a worktree or a sandbox, it runs the verify commands in a workspace. "
         "It exits 1 if an error would stop this project, and 2 if the settings are invalid."
     )
 

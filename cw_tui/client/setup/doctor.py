@@ -75,10 +75,12 @@ class _NextRun:
         return self.request.mode == "backlog"
 
     @property
-    def in_new_worktrees(self) -> list[AgentEntry]:
+    def tried_in_a_copy(self) -> list[AgentEntry]:
+        """Those of a new plan run whose verify commands will not run as they do for the owner."""
         if self.is_backlog or self.continues:
             return []
-        return [agent for agent in self.loaded.agents if agent.worktree]
+        is_confined = self.loaded.settings.sandbox.checks
+        return [agent for agent in self.loaded.agents if agent.worktree or (is_confined and agent.evidence.verify)]
 
     @property
     def agents_to_check(self) -> list[AgentEntry]:
@@ -93,7 +95,7 @@ class _NextRun:
     def rows_from_workspace(self, agent: AgentEntry) -> Collection[str]:
         if self.is_backlog:
             return ("plan", "verify")
-        return ("verify",) if agent in self.in_new_worktrees and agent.evidence.verify else ()
+        return ("verify",) if agent in self.tried_in_a_copy and agent.evidence.verify else ()
 
 
 def diagnose(
@@ -113,7 +115,7 @@ def diagnose(
     mask = Secrets(project.root, run.loaded)
     diagnostics = asyncio.run(_check_everything(project, run, settings_error))
     can_start = not settings_error and not any(map(_stops_every_start, diagnostics))
-    if can_start and (run.is_backlog or run.in_new_worktrees):
+    if can_start and (run.is_backlog or run.tried_in_a_copy):
         announce("Making a workspace and verifying it. In a large project that takes minutes.")
         diagnostics += asyncio.run(_try_workspaces(project, run, mask))
     cost = None
@@ -153,7 +155,7 @@ async def _try_workspaces(project: Project, run: _NextRun, mask: Secrets) -> lis
 
     if run.is_backlog:
         return await workspace_checks.backlog_diagnostics(project, run.request, continues=run.continues)
-    return await workspace_checks.worktree_diagnostics(project, run.loaded, run.in_new_worktrees, mask)
+    return await workspace_checks.copy_diagnostics(project, run.loaded, run.tried_in_a_copy, mask)
 
 
 async def _check_everything(project: Project, run: _NextRun, settings_error: Problem | None) -> list[Diagnostic]:

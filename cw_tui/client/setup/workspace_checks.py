@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
 
 from adapters.errors import Problem
 from adapters.text import one_line
@@ -17,13 +19,16 @@ from cw_tui.core.backlog.outcome import counts_of
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import counted, listed
-from cw_tui.engine.assignment.workplace import home_folder
+from cw_tui.engine.assignment.workplace import checkpoints_for, home_folder
 from cw_tui.engine.backlog.history import follow_git
 from cw_tui.engine.backlog.trial import Trial, read_tasks
 from cw_tui.engine.ownership import dry_run_marks
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.dry_run import fresh_copy
 from cw_tui.engine.sandbox.settings import sandbox_for_checks
+from cw_tui.engine.verify.runner import CheckRunner
+from cw_tui.engine.verify.service import VerifyService
+from cw_tui.engine.verify.verifier import EarlierRuns, Verifier
 from cw_tui.engine.workspace.original import Original
 from cw_tui.engine.workspace.worktree import Worktree
 from cw_tui.store.project import Project
@@ -35,18 +40,22 @@ async def backlog_diagnostics(project: Project, request: Request, *, continues: 
     return [Diagnostic("Backlog", *row) async for row in _backlog_rows(project, request, continues=continues)]
 
 
-async def worktree_diagnostics(
+async def copy_diagnostics(
     project: Project, loaded: LoadedSettings, agents: Sequence[AgentEntry], mask: Secrets
 ) -> list[Diagnostic]:
     """Agents with the same folder and commands are tried once."""
     alike: dict[tuple[str, ...], list[AgentEntry]] = {}
     for agent in agents:
-        alike.setdefault((agent.cwd, *agent.evidence.verify), []).append(agent)
-    diagnostics = [diagnostic for agent in agents for diagnostic in await _own_branch(project, agent)]
+        alike.setdefault((_kind_of_copy(agent), agent.cwd, *agent.evidence.verify), []).append(agent)
+    diagnostics = [row for agent in agents if agent.worktree for row in await _own_branch(project, agent)]
     for group in alike.values():
-        section = f"Worktree of {listed([agent.name for agent in group], 3, ', ')}"
-        diagnostics += [Diagnostic(section, *row) async for row in _worktree_rows(project, loaded, group[0], mask)]
+        section = f"{_kind_of_copy(group[0])} of {listed([agent.name for agent in group], 3, ', ')}"
+        diagnostics += [Diagnostic(section, *row) async for row in _copy_rows(project, loaded, group[0], mask)]
     return diagnostics
+
+
+def _kind_of_copy(agent: AgentEntry) -> str:
+    return "Worktree" if agent.worktree else "Sandbox"
 
 
 async def _own_branch(project: Project, agent: AgentEntry) -> list[Diagnostic]:
@@ -102,23 +111,39 @@ async def _tasks(project: Project, work: PreparedWork, *, is_meant: bool) -> lis
     return [(Level.OK, f"{path.name}: {summary}"), *((Level.WARN, warning) for warning in tried.task_list.warnings)]
 
 
-async def _worktree_rows(
-    project: Project, loaded: LoadedSettings, agent: AgentEntry, mask: Secrets
-) -> AsyncIterator[Row]:
+async def _copy_rows(project: Project, loaded: LoadedSettings, agent: AgentEntry, mask: Secrets) -> AsyncIterator[Row]:
     try:
         async with fresh_copy(project, agent) as copy:
             mask.include(copy.cwd)
             sandbox = sandbox_for_checks(project, loaded)
             runner = copy.check_runner(agent, dry_run_marks(project, agent.name), mask, sandbox)
-            checks = [await runner.run(command, copy.cwd) for command in agent.evidence.verify]
+            checks, warnings = await _first_results(project, agent, copy.cwd, runner)
     except Problem as problem:
         yield "workspace", Level.FAIL, str(problem)
         return
     yield "workspace", Level.OK, "a fresh working copy can be made"
-    for warning in copy.warnings:
+    for warning in [*copy.warnings, *warnings]:
         yield "workspace", Level.WARN, warning
     for check in checks:
         yield "verify", *_assess(check)
+
+
+async def _first_results(
+    project: Project, agent: AgentEntry, cwd: Path, runner: CheckRunner
+) -> tuple[Sequence[CheckResult], list[str]]:
+    """With the warnings. Raises `Problem` for tests that pass only outside the sandbox."""
+    commands = agent.evidence.verify
+    if runner.sandbox is None:
+        return [await runner.run(command, cwd) for command in commands], []
+    from cw_tui.engine.round.sandbox_trial import SandboxTrial
+
+    with tempfile.TemporaryDirectory(prefix="cw-checkpoints-") as store:
+        checkpoints = checkpoints_for(project, agent.name, cwd, (), Path(store))
+        none_earlier = EarlierRuns(None, frozenset(), frozenset(), lambda command: ())
+        run = await Verifier(VerifyService(1), checkpoints, runner).verify(commands, none_earlier, fresh=True)
+        trial = SandboxTrial(runner, checkpoints)
+        await trial.require_same_outside(run)
+        return run.checks, trial.warnings
 
 
 def _assess(check: CheckResult) -> Assessment:
