@@ -66,10 +66,13 @@ class Mounts:
                 self._add(rule)
 
     def access_to(self, real_path: str) -> Access:
-        for path in (real_path, *_parents(real_path)):
-            if path in self._access:
-                return self._access[path]
-        return Access.READ_ONLY
+        path = real_path
+        while path and path not in self._access:
+            path = path.rpartition("/")[0]
+        return self._access.get(path, Access.READ_ONLY)
+
+    def hides(self, real_path: str) -> bool:
+        return self.access_to(real_path) in _COVERED
 
     def open_sockets(self) -> list[str]:
         writable = [path for path, access in self._access.items() if access is Access.WRITABLE]
@@ -83,7 +86,7 @@ class Mounts:
         for path in sorted(mounts):  # a folder comes before what is in it
             arguments += _mount(path, mounts[path], str(self._sources.get(path) or path))
         for link, target in self._links.items():
-            if self.access_to(link) in _COVERED:
+            if self.hides(link):
                 arguments += ["--symlink", target, link]
         for path, access in mounts.items():
             if access is Access.HIDDEN and os.path.isdir(path):
@@ -109,7 +112,7 @@ class Mounts:
     def _sockets_to_hide(self) -> list[str]:
         """A read-only mount does not stop anybody from connecting."""
         named = self.open_sockets()
-        return [path for path in sockets_in_use() if self.access_to(path) not in _COVERED and path not in named]
+        return [path for path in sockets_in_use() if not self.hides(path) and path not in named]
 
     def _renamable_parents(self, mounts: dict[str, Access]) -> list[str]:
         """A command could rename the folder above a protected file, and make a new one. A mount cannot be renamed."""

@@ -87,6 +87,8 @@ async def fresh_copy(
     original: Original, runner: CheckRunner, folder: Path, files_with_steps: Collection[str]
 ) -> AsyncIterator[ScratchCopy]:
     """Nothing that an earlier proof wrote is in it. Raises OSError if it cannot be made."""
+    if runner.sandbox:
+        original = replace(original, is_hidden=runner.sandbox.mounts(runner.env).hides)
     with first_free(folder) as home:
         workspace = Workspace(home, original)
         await workspace.reset()

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from adapters.sandbox import visit
-from adapters.sandbox.bubblewrap import confined
+from adapters.sandbox.bubblewrap import Mounts, confined
 from adapters.sandbox.confinement import Confinement
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
@@ -28,9 +28,8 @@ class CheckSandbox:
     guards_settings: bool = True
     """Off for setup, which may make an agent's settings, and in a copy that no agent will work in."""
 
-    def confinement(self, env: Mapping[str, str]) -> Confinement:
-        """Without git and the guards on single files."""
-        return self._with_owners_paths(base_confinement(self.settings, self.project.root, self.area, env))
+    def mounts(self, env: Mapping[str, str]) -> Mounts:
+        return Mounts(self._confinement(env))
 
     @contextlib.contextmanager
     def around(
@@ -40,7 +39,7 @@ class CheckSandbox:
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else command
         self.project.create_state_dir()
         with TemporaryDirectory(prefix="check-", dir=self.project.state_dir, ignore_cleanup_errors=True) as scratch:
-            confinement = replace(self.confinement(env), dies_with_parent=True).adding(writable=writable)
+            confinement = replace(self._confinement(env), dies_with_parent=True).adding(writable=writable)
             confinement = visit.enter(
                 confinement, cwd, self.area.root, Path(scratch), guards_settings=self.guards_settings
             )
@@ -49,6 +48,10 @@ class CheckSandbox:
             finally:
                 for notice in visit.leave(Path(scratch), keeps_commits=False):
                     _log.warning(notice)
+
+    def _confinement(self, env: Mapping[str, str]) -> Confinement:
+        """Without git and the guards on single files."""
+        return self._with_owners_paths(base_confinement(self.settings, self.project.root, self.area, env))
 
     def _with_owners_paths(self, confinement: Confinement) -> Confinement:
         return with_owners_paths(confinement, self.settings, self.project.root, self.area)

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Literal
 
 from adapters.sandbox import places
-from adapters.sandbox.bubblewrap import Mounts
 from adapters.sandbox.confinement import Access
 from adapters.sandbox.sockets import sockets_in_use
 from cw_tui.config.sandbox import full_paths
@@ -123,7 +122,7 @@ def _folders_around(paths: Sequence[Path]) -> list[Path]:
 
 
 def _worth_trying(paths: Sequence[Path], sandbox: CheckSandbox, env: Mapping[str, str]) -> list[Path]:
-    mounts = Mounts(sandbox.confinement(env))
+    mounts = sandbox.mounts(env)
     own_state = os.path.realpath(state_home())
 
     def is_worth_trying(path: Path) -> bool:

@@ -78,7 +78,7 @@ def _require_available(sandbox: SandboxSettings) -> None:
     if obstacle:
         raise Problem(
             f"This run is to have a sandbox, but {obstacle.cause}. {obstacle.remedy} "
-            "To go without, drop --sandbox and set `checks` and `turns` to false in [sandbox]."
+            "To go without, set `checks` and `turns` to false in [sandbox], and for a run that has begun, `cw accept`."
         )
 
 
@@ -97,14 +97,24 @@ def held_to_run(store: Store, run: int, loaded: LoadedSettings) -> LoadedSetting
 
 def loosenings(store: Store, run: int, loaded: LoadedSettings) -> list[str]:
     """What `held_to_run` leaves out."""
-    kept = sandbox_of(store, run)
-    if not (kept.is_on and has_dispatched(store, run)):
+    if not _is_held(store, run):
         return []
+    kept = sandbox_of(store, run)
     return list(loaded.settings.sandbox.with_switches_of(kept).loosenings_of(kept))
 
 
 def has_dispatched(store: Store, run: int) -> bool:
     return store.one("SELECT 1 FROM dispatches WHERE run = ? LIMIT 1", run) is not None
+
+
+def needs_accept(project: Project) -> bool:
+    """Whether a looser sandbox in the settings would be held back."""
+    store = Store.existing(project)
+    if store is None:
+        return False
+    with store:
+        run = runs.latest_run(store)
+        return bool(run and runs.is_unfinished(run) and _is_held(store, run["id"]))
 
 
 def loosening_warnings(store: Store, run: int, loaded: LoadedSettings) -> list[str]:
@@ -127,6 +137,10 @@ def unconfined_warnings(sandbox: SandboxSettings, *, is_backlog: bool) -> list[s
     if sandbox.model_dump(exclude_defaults=True):
         return ["[sandbox] does not hold for the verify commands, unless you set `checks = true` there."]
     return []
+
+
+def _is_held(store: Store, run: int) -> bool:
+    return sandbox_of(store, run).is_on and has_dispatched(store, run)
 
 
 def _with_sandbox(loaded: LoadedSettings, sandbox: SandboxSettings) -> LoadedSettings:

@@ -15,6 +15,7 @@ from cw_tui.core.judging.evidence import CheckResult
 from cw_tui.core.units import shortened
 from cw_tui.engine.sandbox.checks import CheckSandbox
 from cw_tui.engine.sandbox.needs import Need, as_settings, fewest_needs, likely_needs, with_needs
+from cw_tui.engine.sandbox.settings import needs_accept
 from cw_tui.engine.verify.probing import regex_of_globs
 from cw_tui.engine.verify.runner import CheckRunner
 
@@ -81,6 +82,8 @@ class OutsideTrial:
         assert self.runner.sandbox
         command = f"`{shortened(check.command, 100)}`"
         setting = as_settings(self.runner.sandbox, needs)
+        if needs_accept(self.runner.sandbox.project):
+            setting += " and take that with `cw accept`"
         tests = lost - {WHOLE_COMMAND}
         if not tests:
             return f"{command} passes only outside the sandbox. Set {setting}."

@@ -150,7 +150,7 @@ class Lister:
         return path in self._work or path in self._cwd_and_parents
 
     def _is_never_copied(self, path: str, name: str) -> bool:
-        if path in self._state_folders:
+        if path in self._state_folders or self._original.is_hidden(path):
             return True
         return not self._is_required(path) and name in NEVER_COPIED
 
@@ -235,6 +235,8 @@ class Lister:
 
     def _is_new_outside(self, path: Path) -> bool:
         if path.is_relative_to(self._top) or Path(self._top).is_relative_to(path):
+            return False
+        if self._original.is_hidden(os.path.realpath(path)):
             return False
         return self._outside.isdisjoint((path, *path.parents))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +24,8 @@ class Original:
     """Files that the commands write, although git sees them."""
     scripts: Collection[str] = ()
     """Scripts of the check that the commands no longer lead to."""
+    is_hidden: Callable[[str], bool] = lambda real_path: False
+    """What a sandbox hides from the commands. A link or a mention must not get it copied for them."""
 
     @cached_property
     def top(self) -> Path:

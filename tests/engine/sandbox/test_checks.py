@@ -11,10 +11,11 @@ pytestmark = pytest.mark.programs("bwrap")
 
 SECRETS = (".ssh/id", ".aws/credentials", ".config/gh/hosts.yml", ".codex/auth.json", ".cyber-overseer/.env", "diary")
 # It leaves a line for each run, with whatever it could read.
-PRYING = """import contextlib, glob, os, pathlib, subprocess
+PRYING = """import contextlib, os, pathlib, subprocess
 home = pathlib.Path.home()
 found = []
-for file in [*home.rglob("*"), *pathlib.Path(os.environ["CW_STATE_DIR"]).glob("projects/*/store.sqlite"), "ledger"]:
+stores = pathlib.Path(os.environ["CW_STATE_DIR"]).glob("projects/*/store.sqlite")
+for file in [*home.rglob("*"), *pathlib.Path().glob("link*"), *pathlib.Path().glob("link*/*"), *stores, "ledger"]:
     with contextlib.suppress(OSError):
         if b"SECRET" in pathlib.Path(file).read_bytes() or str(file).endswith(".sqlite"):
             found.append(str(file))
@@ -35,10 +36,11 @@ def test_a_night_lands_although_the_agents_test_pries_in_checks_proofs_the_forma
     box.sh("mkdir -p ~/.cargo/bin ~/.cargo/registry")
     test = box.write("../test_tax.py", f"{PRYING}\nimport cart\ndef test_tax():\n    assert cart.total(1, 1) == 2\n")
     files = {"cart.py": CART_PY, "test_cart.py": PLAIN_PY, "ledger": "SECRET", ".gitignore": "__pycache__\nledger\n"}
+    links = "ln -s ~/.ssh/id link1; ln -s ~/.aws link2; ln -s ~/.config/gh link3; ln -s ~ link4"
     night = Night(
         box,
         ["Tax"],
-        {"1": f"cp {test} .; sed -i 's/0 \\* //' cart.py; done_"},
+        {"1": f"cp {test} .; {links}; sed -i 's/0 \\* //' cart.py; done_"},
         files=files,
         verify="python -m pytest -q",
         sandbox={"hidden": ["~/diary", "ledger"]},

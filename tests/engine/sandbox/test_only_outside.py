@@ -99,7 +99,8 @@ def test_landed_work_never_runs_outside_when_a_night_continues(box):
     box.write("test_new.py", HEADER + WRITES)
     box.sh("git add test_new.py; git commit -qm 'A new test'")
 
-    assert "test_new.py::test_it" in night.work(expect=1).stderr
+    refusal = night.work(expect=1).stderr
+    assert "test_new.py::test_it" in refusal and "`cw accept`" not in refusal
     assert not (box.home / "escaped").exists()
 
 
