@@ -47,11 +47,11 @@ class GitReturn:
         if not is_undisturbed:
             self._try(self._bring_objects, self._bring_stashes, self._keep_commits_apart)
             return self._notices
-        self._try(self._bring_objects)
-        # Each is a few runs of git, which the next round waits for.
+        # Each half is a few runs of git, which the next round waits for.
         staging = threading.Thread(target=self._try, args=[self._bring_index])
         staging.start()
-        self._try(self._bring_stashes, self._bring_branch, self._bring_head, self._bring_unfinished_merge)
+        self._try(self._bring_objects, self._bring_stashes, self._bring_branch, self._bring_head)
+        self._try(self._bring_unfinished_merge)
         staging.join()
         return self._notices
 

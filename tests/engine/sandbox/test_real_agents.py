@@ -124,10 +124,11 @@ def test_a_conversation_lasts_and_goes_on_outside_while_the_agents_settings_stay
 def test_the_reviewer_is_confined_and_still_may_only_read(box, name):
     (box.home / ".ssh").mkdir()
     (box.home / ".ssh/id_ed25519").write_text(KEY)
-    look = "cat paint; cat ~/.ssh/id_ed25519"
+    look = "cat link; cat ~/.ssh/id_ed25519"
     write = "touch paint && echo home: worked | tr h H"
     model = box.real_agent(name, [{"run": "cat paint"}, {"run": look}, {"run": write}, {"say": APPROVAL}])
-    confined_job(box, ["finish sweep; finish paint; echo glossy >paint"], judge={"reviewer": {"adapter": name}})
+    turn = "finish sweep; finish paint; echo glossy >paint; ln -s ~/.ssh/id_ed25519 link"
+    confined_job(box, [turn], judge={"reviewer": {"adapter": name}})
 
     assert "has no objection" in box.cw("run", expect=0, timeout=60).stdout
 

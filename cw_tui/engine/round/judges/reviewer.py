@@ -107,7 +107,7 @@ class Reviewer:
         return opinion
 
     async def _ask_in_a_copy(self, plan_text: str, diff: str) -> str:
-        original = Original(self._workplace.cwd, commands=(), env=self._workplace.env)
+        original = self._to_copy()
         diff_file = f"cw-review-{uuid.uuid4().hex[:8]}.diff"
         try:
             async with review_copy(original, self._assignment.state_dir / "review") as copy:
@@ -116,6 +116,18 @@ class Reviewer:
                 return await self._turns.ask(prompt, copy.cwd, copy.area_from(self._workplace.area), copy.env)
         except OSError as error:
             raise ReviewFailed(str(error)) from error
+
+    def _to_copy(self) -> Original:
+        """A copy follows links, and a confined turn may have left one that leads to a hidden file."""
+        workplace = self._workplace
+        original = Original(workplace.cwd, commands=(), env=workplace.env)
+        settings = self._assignment.sandbox
+        if not settings.turns:
+            return original
+        from cw_tui.engine.sandbox.checks import CheckSandbox
+
+        mounts = CheckSandbox(settings, self._assignment.store.project, workplace.area).mounts(workplace.env)
+        return replace(original, is_hidden=mounts.hides)
 
     def _remember(self, work: str, opinion: Opinion) -> None:
         record = self._assignment.progress.review
