@@ -7,6 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from adapters.agents.codex.home import CodexHome
+from adapters.agents.codex.options import CodexOptions
+from adapters.agents.codex.sandbox import CodexSandbox
+from adapters.agents.support.standalone import standalone_context
 from adapters.agents.testing.driver import AgentDriver
 from tests.engine.sandbox.test_turns import confined_agent, confined_job
 from tests.lab.actor import PLAN, VERIFY
@@ -176,7 +180,7 @@ def test_a_login_that_the_agent_saves_in_the_sandbox_is_kept(box, name, login, r
 
 
 @pytest.mark.programs("codex")
-def test_codex_renews_an_old_login_once_before_its_turns(box):
+async def test_codex_renews_an_old_login_once_for_all_workers(box):
     class Issuer(WebServer):
         def respond(self, request):
             asked.append(request.body)
@@ -185,16 +189,16 @@ def test_codex_renews_an_old_login_once_before_its_turns(box):
             )
 
     asked = []
-    box.real_agent("codex", [*finish("paint"), *finish("sweep")])
+    box.real_agent("codex", [DONE])
     box.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = box.cleanup.enter_context(Issuer()).url
     tokens = {"id_token": "e30.e30.e30", "access_token": "old", "refresh_token": "first", "account_id": "owner"}
     renewed_at = datetime.now(UTC) - timedelta(days=7, hours=1)
     login = box.write(
         box.home / ".codex/auth.json", json.dumps({"tokens": tokens, "last_refresh": renewed_at.isoformat()})
     )
-    shop(box, "codex")
+    prepare = CodexSandbox(standalone_context(box.project, box.root), CodexOptions()).prepare_home
 
-    box.cw("run", expect=0, timeout=60)
+    await asyncio.gather(*(prepare(str(box.bin / "codex"), CodexHome({})) for _ in range(2)))
 
     assert len(asked) == 1
     assert json.loads(login.read_text())["tokens"]["refresh_token"] == "second"
