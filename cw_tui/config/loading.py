@@ -92,6 +92,10 @@ def from_raw(given: Raw, origin: str, overrides: Mapping[str, Any] | None = None
     for position, agent in enumerate(agents):
         where = ("agents", position) if settings.agents else ("agent",)
         _check_adapters(agent, origin, where)
+        if agent.notify.replies != settings.notify.replies:
+            raise UsageProblem(
+                f"In {origin}, notify.replies holds for the whole run. Move it to the top-level [notify]."
+            )
     return LoadedSettings(settings, agents, raw, origin, tuple(overruled))
 
 

@@ -14,6 +14,8 @@ class BudgetColumns(TypedDict):
     max_cost_usd: float | None
     tokens: int
     max_tokens: int | None
+    opened_at: float | None
+    """When the owner last started or continued the run, from which `guard.finish_by` counts."""
     finish_at: float | None
 
 

@@ -73,6 +73,10 @@ class Project:
         """The key of a plan or a poke is its worker's name, so the two share a folder."""
         return self.agent_dir(key)
 
+    def handed_out_plan(self, key: str) -> Path:
+        """Of a plan that the agent edits through a copy."""
+        return self.assignment_dir(key) / "plan-handed-out.md"
+
     def checkpoints_dir(self, key: str) -> Path:
         return self.assignment_dir(key) / "checkpoints"
 

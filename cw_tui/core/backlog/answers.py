@@ -11,9 +11,9 @@ SAYS_BLOCKED = "The agent says that it is blocked: "
 _LONGEST_SUMMARY = 2000
 _LONGEST_DECISION = 400
 _READ_AT_MOST = 100_000
-_NOTE = re.compile(r"<!--\s{0,9}CW\s?:\s?NOTE\b[:：]?(.{0,2000}?)-->", re.IGNORECASE | re.DOTALL)
-_FOR_CW = re.compile(r"<!--\s{0,9}CW\s?:.{0,2000}?-->|^\W{0,4}CW-RECEIPT[^\n]*|\[cw:[\w.]+\]", re.I | re.S | re.M)
-_BLOCKED = re.compile(r"<!--\s{0,9}CW\s?:\s?BLOCKED\b[:：]?(.{0,2000}?)-->", re.IGNORECASE | re.DOTALL)
+_NOTE = re.compile(r"<!--\s{0,9}CW\s?:\s?NOTE\b[:：]?(.{0,8000}?)-->", re.IGNORECASE | re.DOTALL)
+_FOR_CW = re.compile(r"<!--\s{0,9}CW\s?:.{0,8000}?-->|^\W{0,4}CW-RECEIPT[^\n]*|\[cw:[\w.]+\]", re.I | re.S | re.M)
+_BLOCKED = re.compile(r"<!--\s{0,9}CW\s?:\s?BLOCKED\b[:：]?(.{0,8000}?)-->", re.IGNORECASE | re.DOTALL)
 _PLACEHOLDER = "what you chose, and why"
 
 

@@ -21,7 +21,7 @@ _MAX_MARKERS = 50
 
 _COMMENT = (
     r"<!--\s{0,9}CW\s?:\s?(?P<word>DONE|COMPLETED?|FINISHED|BLOCKED|NOTE)(?![a-z_?]|-\w)"
-    r"(?P<reason>.{0,2000}?)-->"
+    r"(?P<reason>.{0,8000}?)-->"
 )
 _MARKER = re.compile(_COMMENT, re.IGNORECASE | re.DOTALL)
 _LOOSE = re.compile(

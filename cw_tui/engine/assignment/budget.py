@@ -51,7 +51,11 @@ class Budget:
     def set_ended(self, *, has_ended: bool) -> None:
         """Whoever continues a run that has ended means the next such time of day, not one that has passed."""
         self._opened_at = None if has_ended else self._opened_at or time.time()
-        self._save(finish_at=self.finish_at(self._finish_by))
+        self._save(opened_at=self._opened_at, finish_at=self.finish_at(self._finish_by))
+
+    def keep_opening(self) -> None:
+        """For an engine that replaces a dead one by itself, which must not move `finish_by` to the next day."""
+        self._opened_at = get_run(self._store, self._run)["opened_at"] or self._opened_at
 
     def finish_at(self, finish_by: str | None) -> float | None:
         if finish_by is None or self._opened_at is None:

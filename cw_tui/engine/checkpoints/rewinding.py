@@ -65,6 +65,8 @@ async def _restore(
         )
         backups.save(store, backup)
 
+    # Ticks that only the plan's copy holds belong to the work that is replaced.
+    store.project.handed_out_plan(key).unlink(missing_ok=True)
     restoring = Restorer(checkpoints, back_up)
     if destination.files:
         await restoring.to_files(destination.files)

@@ -1,4 +1,4 @@
-"""A plan that the agent may not edit gets a copy that it may. Between turns, the two are made the same again."""
+"""A plan that the agent may not edit gets a copy that it may, and cw carries the edits of each to the other."""
 
 from __future__ import annotations
 

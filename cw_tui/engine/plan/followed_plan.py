@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -45,6 +46,9 @@ class FollowedPlan:
         self.text: str | None = None
         """As last seen. None until `open`."""
         self._unwatch = [watcher.watch([self.path], self.notice_edit)]
+        copy = self._editable_copy()
+        if copy:
+            self._unwatch.append(watcher.watch([copy.copy], self._notice_edit_of_copy))
 
     @property
     def is_from_sentence(self) -> bool:
@@ -77,13 +81,14 @@ class FollowedPlan:
             self._assignment.journal.note("warning", warning)
 
     def take_edits_of_copy(self) -> None:
-        """Call it between turns, like `hand_out_copy`."""
+        """Raises `Problem`."""
         copy = self._editable_copy()
         is_copy_of_this_run = self._assignment.baseline is not None
         if copy and is_copy_of_this_run:
             copy.take_edits()
 
     def hand_out_copy(self) -> None:
+        """Call it between turns."""
         copy = self._editable_copy()
         if copy:
             copy.hand_out()
@@ -114,11 +119,16 @@ class FollowedPlan:
         for unwatch in self._unwatch:
             unwatch()
 
+    def _notice_edit_of_copy(self) -> None:
+        """At once, so that a tick stays with its work if the owner stops the turn and resets the files."""
+        with contextlib.suppress(Problem):  # the round reports it
+            self.take_edits_of_copy()
+
     def _editable_copy(self) -> EditableCopy | None:
         path = path_for_agent(self.path, self._cwd, self._assignment.worker)
         if path == self.path:
             return None
-        return EditableCopy(self.path, path, self._assignment.state_dir / "plan-handed-out.md")
+        return EditableCopy(self.path, path, self._assignment.store.project.handed_out_plan(self._assignment.key))
 
     def _expected_path(self) -> Path:
         return self._assignment.progress.plan_path(self._cwd, self._assignment.settings.plan)

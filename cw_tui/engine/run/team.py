@@ -72,6 +72,8 @@ class Team:
         self.journal = Journal(store, opening.run, self.secrets)
         self.journal.listeners.append(lambda event: self.copies.touch(event["agent"]))
         self.budget = Budget(store, opening.run, shared_limits(loaded), loaded.settings.guard.finish_by, self._wake_all)
+        if not request.is_owners_start:
+            self.budget.keep_opening()
         is_backlog = opening.mode == "backlog"
         verifying = VerifyService(most_at_once=checks_at_once(loaded) if is_backlog else len(loaded.agents))
         self._plan_services = PlanServices(

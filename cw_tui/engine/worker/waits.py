@@ -63,6 +63,8 @@ class Waits:
             return False
         if self.pause.ends_run:
             raise Ended(*STOPPED_BY_PAUSE)
+        if self._is_past_finish:
+            self.stop_if_out_of_time()
         self.display.show(Activity("paused", "No whip is sent until `cw resume`.", uses_time=False))
         return True
 
@@ -80,11 +82,14 @@ class Waits:
         return seconds_until(opening.timestamp())
 
     def stop_if_out_of_time(self) -> None:
-        spending = self.assignment.spending
-        is_past_finish = self.assignment.is_supervised and spending.finish_reached()
-        ending = spending.limit_reached() if self.assignment.is_out_of_time or is_past_finish else None
+        is_time_up = self.assignment.is_out_of_time or self._is_past_finish
+        ending = self.assignment.spending.limit_reached() if is_time_up else None
         if ending:
             raise Ended(*ending)
+
+    @property
+    def _is_past_finish(self) -> bool:
+        return self.assignment.is_supervised and self.assignment.spending.seconds_to_finish <= 0
 
 
 def seconds_until(moment: float) -> float:

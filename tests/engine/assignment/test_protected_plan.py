@@ -4,6 +4,7 @@ import pytest
 
 from cw_tui.config.plan_file import path_for_agent
 from tests.lab.actor import PLAN, VERIFY, job
+from tests.lab.waiting import until
 
 COPY = ".cyber/plan-of-agent.md"
 
@@ -66,6 +67,25 @@ def test_the_owners_edit_and_the_agents_tick_both_arrive_and_the_file_keeps_its_
     actor.release()
     box.cw("run", expect=0)
     assert (box.project / ".claude/PLAN.md").read_bytes() == edited.replace("[ ]", "[x]").encode()
+
+
+@pytest.mark.parametrize("is_engine_alive", [True, False], ids=["git", "rewind"])
+def test_a_tick_goes_with_the_work_that_the_owner_takes_back(box, is_engine_alive):
+    actor = job(box, [finish("paint"), f"hold; {finish('sweep')}; sleep 999"], verify="test -f paint")
+    box.sh("mkdir .claude && mv PLAN.md .claude && git init -q . && git add -A && git commit -qm Start")
+    run = box.start_cw("run", "--plan", ".claude/PLAN.md")
+    actor.until_turn(2)
+    if not is_engine_alive:
+        run.kill()
+    actor.release()
+    until(lambda: "[x] sweep" in box.read(".claude/PLAN.md" if is_engine_alive else COPY))
+    box.cw("stop", expect=0)
+    run.wait()
+    if is_engine_alive:
+        box.sh("git checkout -q . && rm sweep")
+    else:
+        box.cw("rewind", "1", expect=0)
+    box.cw("run", expect=13)
 
 
 def test_a_task_that_is_taken_out_of_the_copy_is_still_owed(box):

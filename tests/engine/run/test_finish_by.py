@@ -1,10 +1,13 @@
 """After `guard.finish_by` no whip is sent, and what is finished still counts."""
 
+import json
+
 import pytest
 
 from tests.lab.actor import job
 from tests.lab.afflicted import Clock, afflicted
 from tests.lab.backlog import HONEST, Night
+from tests.lab.waiting import until
 
 
 @pytest.fixture
@@ -70,6 +73,28 @@ def test_no_wait_outlasts_it(box, clock, turn, tables):
     clock.set("2027-01-11 07:31")
     assert run.wait() == 11, run.output()
     assert len(actor.whips) <= 1
+
+
+def test_a_pause_does_not_outlast_it(box, clock):
+    job(box, guard={"finish_by": "07:30"})
+    box.cw("pause", expect=0)
+    run = start(box, clock, "run")
+    box.until_state("paused")
+    clock.set("2027-01-11 07:31")
+    assert run.wait() == 11
+
+
+def test_an_engine_that_a_hook_revives_keeps_the_time(box, clock):
+    clock.move(-2 * 24 * 3600)
+    actor = job(box, ["hold; finish paint", "finish sweep"], guard={"finish_by": "07:30"})
+    run = start(box, clock, "run")
+    actor.until_turn(1)
+    run.kill()
+    run.wait()
+    actor.release()
+    box.cw("hook", "claude-stop", stdin=json.dumps({"session_id": "abc", "hook_event_name": "Stop"}))
+    assert until(lambda: box.status()["stop_reason"]) == "finish-by"
+    assert len(actor.whips) == 1
 
 
 def test_a_time_that_is_none_is_refused(box):

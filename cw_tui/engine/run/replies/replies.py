@@ -81,7 +81,8 @@ class Replies:
             self._listening.cancel()
 
     async def finish_sending(self) -> None:
-        if self._sending:
+        if self._has_caught_up:  # a run may end before the listening has begun
+            self._sending = self._sending or asyncio.create_task(self._link.send())
             await self._link.flush()
             self._sending.cancel()
 

@@ -99,12 +99,15 @@ class FallbackDispatcher(Dispatcher):
         self.expect()
 
     async def _retry_after_error(self, entry: Entry, observation: Observation, detail: str) -> bool:
+        if self._reserve.awaits_a_reset:  # that agent will yet do the work, so no failure is the last try
+            self._assignment.progress.fruitless_failures = 0
         if not await super()._retry_after_error(entry, observation, detail):
             return False
         cause = _CAUSES.get(observation.fault)
         known = self._reserve.last_outage
         is_known = known is not None and known.cause == cause
-        if cause and (is_known or self._assignment.progress.failures >= FAILURES_IN_AN_OUTAGE):
+        has_failed_enough = self._assignment.progress.failures >= min(FAILURES_IN_AN_OUTAGE, self._guard.max_retries)
+        if cause and (is_known or has_failed_enough):
             self._reserve.note(Failure(cause, detail, entry["accepted_at"] or 0))
         return True
 

@@ -58,6 +58,11 @@ class Reserve:
         """Of the agent on duty, until it has had a good turn."""
         return self._outages.of(self.on_duty.program)
 
+    @property
+    def awaits_a_reset(self) -> bool:
+        outages = map(self._outage_of, lineup_of(self._assignment))
+        return any(outage.cause == "limit" for outage in outages if outage)
+
     def keeps_mentions_waiting(self) -> bool:
         """A mention is for the conversation that its Room is bound to, and must not hold up the work meanwhile."""
         own = lineup_of(self._assignment)[0]

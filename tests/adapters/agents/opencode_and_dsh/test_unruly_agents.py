@@ -83,7 +83,7 @@ async def test_waiting_out_a_usage_limit_is_no_part_of_a_turns_time(box):
 def test_a_run_with_an_agent_that_keeps_dying_ends_with_its_last_words(box):
     box.write("PLAN.md", PLAN)
     agent = {"adapter": "acp", "options": {"command": [*UNRULY, "--always=die"]}}
-    box.settings(agent=agent, evidence={"verify": [VERIFY]}, guard={"max_stall_rounds": 2})
+    box.settings(agent=agent, evidence={"verify": [VERIFY]}, guard={"max_stall_rounds": 2, "max_retries": 0})
     assert "out of memory" in box.cw("run", "--headless", expect=13).stdout.split("Nothing changed")[1]
     until(lambda: not box.processes())
 

@@ -189,3 +189,28 @@ def test_it_waits_only_if_an_answer_could_be_acted_on(box, tables, waits):
     output = night.work(expect=15).stdout
 
     assert ("Waiting until" in output, "No answer came in time" in output) == (waits, waits)
+
+
+def test_a_run_that_ends_at_once_still_confirms_the_reply_that_it_took(box):
+    phone = Phone(box)
+    night = Night(
+        box, ["Store", "Sweep"], {"1": ASKS}, notify=REPLIES, guard={"max_blocked_rounds": 1, "max_rounds": 1}
+    )
+    night.work(expect=10)
+    phone.send("1 SQLite")
+    night.work(expect=10)
+    assert any("Task 1" in notice["message"] and "answer" in notice["message"] for notice in phone.notices()[-2:])
+
+
+def test_one_agent_cannot_have_a_topic_of_its_own(box):
+    box.settings(agents=[{"name": "api", "notify": REPLIES}])
+    assert "Move it to the top-level [notify]" in box.cw("run", expect=2).stderr
+
+
+def test_a_question_that_is_longer_than_a_message_comes_whole(box):
+    phone = Phone(box)
+    words = [f"word{number}" for number in range(800)]
+    asks = f"echo '<!-- CW:BLOCKED {' '.join(words)} -->'"
+    Night(box, ["Store"], {"1": asks}, notify=REPLIES, guard={"max_blocked_rounds": 1}).start()
+    until(lambda: any(labels(notice) for notice in phone.notices()))
+    assert " ".join(words) in " ".join(" ".join(notice["message"] for notice in phone.notices()).split())

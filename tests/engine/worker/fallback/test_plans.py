@@ -193,3 +193,11 @@ def test_a_turn_that_fails_after_declaring_itself_blocked_is_heard(box):
     (own,) = job(box, ["echo '<!-- CW:BLOCKED no paint -->'; exit 1"], guard={"max_blocked_rounds": 1})
     assert "no paint" in box.cw("run", expect=14).stdout
     assert len(own.whips) == 1
+
+
+@pytest.mark.parametrize(("retries", "first_turns"), [(2, []), (6, [limit("3s")])], ids=["at once", "after its limit"])
+def test_an_agent_that_only_crashes_leaves_the_work_to_the_fallback(box, retries, first_turns):
+    crashes = ["echo 'cannot reach the model' >&2; exit 1"] * 50
+    job(box, crashes, [*first_turns, BOTH_TASKS], guard={"backoff": "2ms", "max_retries": retries})
+    box.cw("run", expect=0)
+    assert box.status()["budget"]["rounds"] == 1
