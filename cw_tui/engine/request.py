@@ -43,6 +43,11 @@ class Request:
         return self.intent != "errand"
 
     @property
+    def is_owners_start(self) -> bool:
+        """The owner has asked for the work to go on, and not a hook or a service."""
+        return self.intent == "run" or self.with_whips or self.resumes is not None
+
+    @property
     def config_file(self) -> Path | None:
         return Path(self.config) if self.config else None
 
