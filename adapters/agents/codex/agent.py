@@ -236,7 +236,8 @@ class Codex(TranscriptAgent[Rollout]):
         if dispatch.is_mention:
             flags += await self._sandbox.mention_flags(self._program(), self._transcript)
         else:
-            flags += self._sandbox.whip_flags()
+            # A login shell sets PATH anew on Debian, and the agent would miss the environment that the checks have.
+            flags += [*self._sandbox.whip_flags(), "--config=allow_login_shell=false"]
         if self._options.model:
             flags.append(f"--model={self._options.model}")
         if self._options.approval_policy:
