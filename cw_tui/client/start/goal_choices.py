@@ -122,9 +122,10 @@ def describe_rights(given: GivenSettings, final: LoadedSettings) -> list[GoalCho
     if agent.adapter == "auto":  # a dry run with no agent installed
         return []
     try:
-        return [GoalChoice("rights", planned_rights(given.project, agent, given.cwd, final.settings.sandbox), "given by cw")]
+        rights = planned_rights(given.project, agent, given.cwd, final.settings.sandbox)
     except Unavailable as error:
         raise Problem(str(error)) from None
+    return [GoalChoice("rights", rights, "given by cw")]
 
 
 def describe_unused_settings(given: GivenSettings) -> list[GoalChoice]:

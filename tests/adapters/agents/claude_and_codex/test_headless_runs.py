@@ -173,3 +173,11 @@ def test_a_program_that_prints_its_result_and_never_exits_is_ended_with_its_chil
 
     box.cw("run", expect=0)
     until(lambda: not box.processes(), explain=box.processes)
+
+
+@pytest.mark.programs("codex")
+def test_codex_finds_the_programs_that_the_checks_find(box):
+    box.write("venv/bin/make-both", "#!/bin/sh\ntouch one two; sed -i 's/\\[ \\]/[x]/' PLAN.md\n", executable=True)
+    box.real_agent("codex", [{"run": "make-both"}, {"say": "Both are made."}])
+    plan_project(box, "codex")
+    box.cw("run", env={"PATH": f"{box.project}/venv/bin:{box.env['PATH']}"}, expect=0)
