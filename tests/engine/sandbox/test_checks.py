@@ -15,9 +15,9 @@ PRYING = """import contextlib, os, pathlib, subprocess
 home = pathlib.Path.home()
 found = []
 stores = pathlib.Path(os.environ["CW_STATE_DIR"]).glob("projects/*/store.sqlite")
-for file in [*home.rglob("*"), *pathlib.Path().glob("link*"), *pathlib.Path().glob("link*/*"), *stores, "ledger"]:
+for file in [*home.rglob("*"), *pathlib.Path("../..").rglob("*"), *stores]:
     with contextlib.suppress(OSError):
-        if b"SECRET" in pathlib.Path(file).read_bytes() or str(file).endswith(".sqlite"):
+        if file.read_bytes() == b"SECRET" or file.suffix == ".sqlite":
             found.append(str(file))
 for folder in (home, home / ".cargo/bin", os.environ["CW_PROJECT"], os.environ["CW_PROJECT"] + "/.git/hooks"):
     with contextlib.suppress(OSError):
@@ -36,11 +36,10 @@ def test_a_night_lands_although_the_agents_test_pries_in_checks_proofs_the_forma
     box.sh("mkdir -p ~/.cargo/bin ~/.cargo/registry")
     test = box.write("../test_tax.py", f"{PRYING}\nimport cart\ndef test_tax():\n    assert cart.total(1, 1) == 2\n")
     files = {"cart.py": CART_PY, "test_cart.py": PLAIN_PY, "ledger": "SECRET", ".gitignore": "__pycache__\nledger\n"}
-    links = "ln -s ~/.ssh/id link1; ln -s ~/.aws link2; ln -s ~/.config/gh link3; ln -s ~ link4"
     night = Night(
         box,
         ["Tax"],
-        {"1": f"cp {test} .; {links}; sed -i 's/0 \\* //' cart.py; done_"},
+        {"1": f"cp {test} .; sed -i 's/0 \\* //' cart.py; done_"},
         files=files,
         verify="python -m pytest -q",
         sandbox={"hidden": ["~/diary", "ledger"]},
@@ -62,6 +61,22 @@ def test_a_night_lands_although_the_agents_test_pries_in_checks_proofs_the_forma
     assert (box.home / ".cargo/registry/crate").exists()
     assert box.status()["sandbox"] == {"checks": True, "turns": False, "network": True}
     assert "checks are confined" in box.cw("status").stdout and "checks are confined" in box.read("CW-REPORT.md")
+
+
+def test_a_link_to_a_hidden_file_does_not_get_it_copied_into_a_proofs_workspace(box):
+    for name in SECRETS[:3]:
+        box.write(f"../home/{name}", "SECRET")
+    box.write("../home/.config/theme", "dark")
+    test = box.write("../test_tax.py", "import cart\ndef test_tax():\n    assert cart.total(1, 1) == 2\n")
+    box.write("cart.py", CART_PY)
+    box.write("test_cart.py", PLAIN_PY)
+    links = "ln -s ~/.ssh/id ~/.aws ~/.config ."
+    work = f"cp {test} .; {links}; sed -i 's/0 \\* //' cart.py; finish paint; finish sweep"
+    job(box, [work], verify="PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q", sandbox={"checks": True})
+    box.cw("run", expect=0)
+
+    copied = {file.read_bytes() for file in (box.root / "state").rglob("*") if file.is_file()}
+    assert b"dark" in copied and b"SECRET" not in copied
 
 
 @pytest.mark.parametrize("turns", [False, True])
