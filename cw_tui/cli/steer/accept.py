@@ -13,7 +13,8 @@ from cw_tui.cli.setting_flags import request_of
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "In a backlog run, `cw accept ID` approves that task's change as `cw inbox` shows it. "
-        "In a plan run it runs the verify commands. It prints each change that it takes. An agent cannot call it."
+        "In a plan run it runs the verify commands. It prints each change that it takes, "
+        "also one that loosens the sandbox. An agent cannot call it."
     )
     add_agent_name(
         parser, "a task's id; in a plan run only this agent (default: those with a change that waits for you, else all)"

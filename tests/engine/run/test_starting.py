@@ -22,7 +22,7 @@ def test_the_warnings_about_an_agent_that_connects_slowly_are_not_lost(tmp_path,
 
     monkeypatch.setattr(SimulatedAdapter, "connect", connect_slowly)
     monkeypatch.setattr(SimulatedRounds, "start", start_with_a_warning)
-    agents = [{"name": name, "adapter": "generic-cli", "options": {"command": ["agent"]}} for name in ("api", "web")]
+    agents = [{"name": name, "adapter": "generic-cli", "options": {"command": [name]}} for name in ("api", "web")]
     (tmp_path / "cw.toml").write_text(tomlkit.dumps({"agents": agents}))
     night = Simulation(Project(tmp_path, tmp_path / "state"), ["api", "web"])
     try:
