@@ -144,13 +144,13 @@ def test_a_spent_budget_is_an_error_until_the_flags_allow_more(box):
 def test_a_backlogs_settings(box, words, tables):
     Night(box, ["Paint"], **settings_of(tables))
 
-    assert_doctor_says_so_too(box, ["work", "TODO.md"], ["--backlog", "--plan", "TODO.md"], words)
+    assert_doctor_says_so_too(box, ["work", "TODO.md"], ["TODO.md"], words)
 
 
 def test_a_backlog_without_its_task_file(box):
     Night(box, ["Paint"])
 
-    assert_doctor_says_so_too(box, ["work"], ["--backlog"], "There is no task file")
+    assert_doctor_says_so_too(box, ["work", "NONE.md"], ["NONE.md"], "There is no task file")
 
 
 def test_a_backlogs_branch_that_is_behind_and_checked_out_elsewhere(box):

@@ -9,6 +9,7 @@ import sys
 
 from cw_tui.cli.flags import config_of, project_of
 from cw_tui.cli.setting_flags import add_agent_flags, add_overrides, agent_overrides_of
+from cw_tui.client.named_files import find_plan
 from cw_tui.core.units import counted
 from cw_tui.engine.request import Request
 from cw_tui.store.project import Project
@@ -20,10 +21,10 @@ _FLAGS_OF_A_RUN = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="a task list: check for `cw work FILE`")
     parser.add_argument(
         "--live", action="store_true", help="also give each agent one tiny real turn in a copy, and send a notice"
     )
-    parser.add_argument("--backlog", action="store_true", help="check for `cw work`, with --plan as its task file")
     parser.add_argument("--fresh", action="store_true", help="check for a new run, although one is unfinished")
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
     add_agent_flags(parser)
@@ -60,12 +61,13 @@ def main(args: argparse.Namespace) -> int:
 def _request(project: Project, args: argparse.Namespace) -> Request:
     from cw_tui.client.start.run import run_request
 
-    request = run_request(project, config_of(args), agent_overrides_of(args), fresh=args.fresh)
-    if not args.backlog:
-        return request
-    from cw_tui.client.start.work import for_a_backlog, with_usual_file
+    overrides = agent_overrides_of(args)
+    if not args.file:
+        return run_request(project, config_of(args), overrides, fresh=args.fresh)
+    from cw_tui.client.start.work import for_a_backlog
 
-    return for_a_backlog(project, with_usual_file(project, request))
+    overrides["plan"] = find_plan(args.file, args.cwd)
+    return for_a_backlog(project, run_request(project, config_of(args), overrides, fresh=args.fresh))
 
 
 def _before_slow_step(text: str) -> None:
