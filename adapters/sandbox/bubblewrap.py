@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from adapters.sandbox.confinement import Access, Confinement, Rule
+from adapters.sandbox.landlock import SHUTS_ALL_SOCKETS, landlock_version
 from adapters.sandbox.sockets import sockets_in_use
 
 _EMPTY_FILE = str(Path(__file__).with_name("empty"))
@@ -34,13 +35,15 @@ def find_bubblewrap() -> str | None:
     return shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
 
 
-def confined(confinement: Confinement, argv: Sequence[str]) -> list[str]:
-    """Call it just before the start, since it looks at the disk. The command keeps its folder and environment.
+def confined(confinement: Confinement, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> list[str]:
+    """Call it just before the start, since it looks at the disk. `variables` are added to the command's environment.
 
     If a signal ends it, the exit code is 128 plus the signal's number.
     """
     mounts = Mounts(confinement)
     options = [*_ISOLATION, *mounts.arguments()]
+    for name, value in (variables or {}).items():
+        options += ["--setenv", name, value]
     if not confinement.network:
         options.append("--unshare-net")
     if confinement.may_nest and os.getuid() == 0:
@@ -58,6 +61,7 @@ class Mounts:
     """A confinement's rules by real path, as the disk is now."""
 
     def __init__(self, confinement: Confinement) -> None:
+        self._may_nest = confinement.may_nest
         self._access: dict[str, Access] = {}
         self._sources: dict[str, Path | None] = {}
         self._links: dict[str, str] = {}
@@ -80,7 +84,8 @@ class Mounts:
 
     def arguments(self) -> list[str]:
         mounts = {path: access for path, access in self._access.items() if self._changes_anything(path, access)}
-        mounts |= dict.fromkeys(self._sockets_to_hide(), Access.HIDDEN)
+        if self._may_nest or landlock_version() < SHUTS_ALL_SOCKETS:
+            mounts |= dict.fromkeys(self._sockets_to_hide(), Access.HIDDEN)
         mounts |= dict.fromkeys(self._renamable_parents(mounts), Access.WRITABLE)
         arguments = []
         for path in sorted(mounts):  # a folder comes before what is in it

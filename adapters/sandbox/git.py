@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -98,9 +98,15 @@ class GitStandIn:
         """Returns the real folders by where they are seen."""
         info = self._private.common / "objects" / "info"
         info.mkdir(parents=True)
-        (info / "alternates").write_text(f"../{_BORROWED}/objects\n", encoding="ascii")
+        (info / "alternates").write_bytes(bytes(self._real.common / _BORROWED / "objects") + b"\n")
         stores = (self._real.common / name for name in ("objects", "lfs"))
         return {self._real.common / _BORROWED / store.name: store for store in stores if store.is_dir()}
+
+
+def without_signing(env: Mapping[str, str]) -> dict[str, str]:
+    """The keys that sign commits are hidden, so a git that is set to sign could not commit at all."""
+    settings = [env.get("GIT_CONFIG_PARAMETERS", ""), "'commit.gpgSign=false'", "'tag.gpgSign=false'"]
+    return {"GIT_CONFIG_PARAMETERS": " ".join(settings).strip()}
 
 
 def read_only_by_default(confinement: Confinement, paths: Iterable[Path]) -> Confinement:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import filecmp
 import hashlib
+import os
 import shutil
 import threading
 import time
@@ -45,13 +46,13 @@ class GitReturn:
         """Returns what the owner should know, in sentences."""
         is_undisturbed = (self._real.branch, self._real.head) == (self._loan.branch, self._loan.head)
         if not is_undisturbed:
-            self._try(self._bring_objects, self._bring_stashes, self._keep_commits_apart)
+            self._try(self._bring_objects, self._bring_stashes, self._keep_commits_apart, self._bring_new_branches)
             return self._notices
         # Each half is a few runs of git, which the next round waits for.
         staging = threading.Thread(target=self._try, args=[self._bring_index])
         staging.start()
         self._try(self._bring_objects, self._bring_stashes, self._bring_branch, self._bring_head)
-        self._try(self._bring_unfinished_merge)
+        self._try(self._bring_new_branches, self._bring_unfinished_merge)
         staging.join()
         return self._notices
 
@@ -100,6 +101,16 @@ class GitReturn:
         if self._loan.branch:
             left = self._loan.branch.removeprefix(BRANCHES)
             self._notices.append(f"Git has left the branch {left} in the sandbox, so HEAD is detached now.")
+
+    def _bring_new_branches(self) -> None:
+        """The copy of one that existed has a lock beside it. The owner may have deleted that one since."""
+        common = self._private.common
+        for file in filter(is_plain_file, (common / BRANCHES).rglob("*")):
+            branch = str(file.relative_to(common))
+            is_new = branch != self._loan.branch and not os.path.lexists(f"{file}.lock")
+            tip = self._private.tip_of(branch) if is_new and file.suffix != ".lock" else ""
+            if tip and not self._real.tip_of(branch):
+                self._set_ref(branch, tip, old="")
 
     def _keep_commits_apart(self) -> None:
         head = self._private.head

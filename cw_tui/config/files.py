@@ -18,7 +18,7 @@ MAX_KEY_PARTS = 20
 NODE_SECONDS = 20
 HEADER_LENGTH = 8
 
-_JAVASCRIPT_SUFFIXES = (".mjs", ".js", ".cjs")
+JAVASCRIPT_SUFFIXES = (".mjs", ".js", ".cjs")
 
 # tomllib's memory use is quadratic in the number of a key's parts.
 _KEY_PART = r"""(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*"""
@@ -57,9 +57,9 @@ def read_text(
 def read_settings(path: Path) -> dict[str, Any]:
     text = read_text(path, "settings file", SETTINGS_LIMIT_MB, UsageProblem)
     suffix = path.suffix.lower()
-    is_json = suffix == ".json" or suffix in _JAVASCRIPT_SUFFIXES
+    is_json = suffix == ".json" or suffix in JAVASCRIPT_SUFFIXES
     try:
-        if suffix in _JAVASCRIPT_SUFFIXES:
+        if suffix in JAVASCRIPT_SUFFIXES:
             text = _run_module(path)
         table = json.loads(text) if is_json else parse_toml(text)
     except (ValueError, RecursionError) as error:

@@ -112,4 +112,16 @@ def _fault_of_hidden(name: str, project: Path) -> str | None:
         return "would hide nothing, since patterns and variables are not expanded. Name each file or folder."
     if os.path.realpath(path) in ("/", str(project)):
         return "would hide all that the commands need. Name the files or folders with the secrets."
+    if path.is_relative_to(project) and _is_tracked(path, project):
+        return "is tracked, so git would still show it, and could commit its deletion. Untrack it, or move it."
     return None
+
+
+def _is_tracked(path: Path, project: Path) -> bool:
+    from adapters.git.plumbing import GitFailed
+    from adapters.sandbox.git_files import run_git
+
+    try:
+        return bool(run_git(project, "--literal-pathspecs", "ls-files", "--", str(path)))
+    except GitFailed:  # no repository
+        return False

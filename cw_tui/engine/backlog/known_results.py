@@ -98,6 +98,13 @@ async def require_formatter(workspace: CheckingWorkspace) -> None:
     cause = why_it_cannot_run(done)
     if cause:
         raise Problem(f"`{shortened(done.command, 100)}` cannot run in a workspace ({cause}). Fix backlog.format.")
+    sandbox = workspace.runner().sandbox
+    if sandbox and not done.passed:
+        from cw_tui.engine.sandbox.needs import hint_after
+
+        hint = hint_after(sandbox, workspace.runner().env, [done])
+        if hint:
+            raise Problem(f"The formatter `{shortened(done.command, 100)}` {done.outcome}. {hint}")
 
 
 def _require_runnable(check: CheckResult, workspace: CheckingWorkspace) -> None:

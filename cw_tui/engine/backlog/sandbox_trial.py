@@ -33,13 +33,18 @@ async def require_same_outside(
     if read_text(record) == question:
         return False
     async with throwaway_workspace(services) as clean:
-        await clean.reset(commit)
-        try:
+
+        async def reset() -> None:
+            await clean.reset(commit)
             await clean.set_up()
+
+        try:
+            await reset()
+            inside = results if tree == commit.tree else await clean.measure()
+            trial = OutsideTrial(clean.runner(), clean.files.cwd, clean.commands, reset)
+            have_changed = await trial.require_same_results(inside.checks, files)
         except SetupFailed:  # a task has fixed it since
             return False
-        inside = results if tree == commit.tree else await clean.measure()
-        have_changed = await OutsideTrial(clean.runner(), clean.files.cwd).require_same_results(inside.checks, files)
     write_atomically(record, question)
     return have_changed
 

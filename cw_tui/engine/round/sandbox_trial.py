@@ -35,7 +35,8 @@ class SandboxTrial:
         if not all([await is_owners_work(sandbox.project, source) for source in sources]):
             self.warn_if_suspect(run.checks)
             return False
-        has_recovered = await OutsideTrial(self.runner, folder).require_same_results(run.checks, files)
+        trial = OutsideTrial(self.runner, folder, [check.source for check in run.checks])
+        has_recovered = await trial.require_same_results(run.checks, files)
         return has_recovered or await self.checkpoints.snapshot() != run.after
 
     def warn_if_suspect(self, checks: Sequence[CheckResult]) -> None:
@@ -45,7 +46,7 @@ class SandboxTrial:
         if not doubtful:
             return
         tests = doubtful - {WHOLE_COMMAND}
-        what = f"These tests fail or are skipped: {named(tests, 5)}" if tests else "A verify command fails"
+        what = f"These tests fail or are skipped: {named(tests, 5)}" if tests else "A verify command fails or skips"
         warning = (
             f"{what}. cw cannot tell whether the sandbox is the cause, since it runs nothing outside it "
             "while the files may hold an agent's work that you have not committed."

@@ -18,7 +18,7 @@ from cw_tui.engine.own_files import own_paths
 from cw_tui.engine.ownership import require_owner
 from cw_tui.engine.request import Request
 from cw_tui.engine.run.choosing_run import RunSettings, run_to_continue, settings_for
-from cw_tui.engine.sandbox.settings import require_sandbox
+from cw_tui.engine.sandbox.settings import require_sandbox, require_settings_out_of_reach
 from cw_tui.store import assignments, calls, ledger, runs, tasks, workers
 from cw_tui.store.database import Store
 from cw_tui.store.locks import is_serving
@@ -56,6 +56,8 @@ def open_run(store: Store, request: Request) -> Opening:
         require_sandbox(settings.loaded.settings.sandbox, project.root)
     continued = run_to_continue(store, request, latest, settings.source)
     mode = _mode_of(request, continued)
+    if mode != "backlog":
+        require_settings_out_of_reach(settings.loaded, project.root, settings.source)
     replaced = None if continued == latest else latest
     if replaced:
         _require_right_to_replace(project, replaced, mode)

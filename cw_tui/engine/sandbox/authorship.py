@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -23,6 +24,8 @@ async def is_owners_work(project: Project, folder: Path) -> bool:
     top = top_of(folder)
     if not is_top(top):
         return False
+    if await _last_commit_at(top) < int(worked_until):
+        return False
     log_of_head = await ask_git(top, "rev-parse", "--git-path", "logs/HEAD")
     status = await ask_git_for_list(top, "status", "-z", "--porcelain", "--no-renames", "--untracked-files=all")
     uncommitted = [top / line[len("XY ") :] for line in status]
@@ -41,6 +44,13 @@ async def sandbox_of_agents_work(project: Project, folder: Path) -> RunSandbox |
     if sandbox and sandbox.checks and not await is_owners_work(project, folder):
         return RunSandbox(sandbox, project)
     return None
+
+
+async def _last_commit_at(top: Path) -> int:
+    """By HEAD's reflog, in which a checkout or a reset takes nothing over."""
+    entry = await ask_git(top, "log", "-g", "-1", "--date=unix", "--format=%gd", "--grep-reflog=^commit")
+    seconds = re.search(r"\d+", entry or "")
+    return int(seconds[0]) if seconds else 0
 
 
 def _last_work_in(project: Project, folder: Path) -> float | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from adapters.sandbox import visit
 from adapters.sandbox.bubblewrap import Mounts, confined
 from adapters.sandbox.confinement import Confinement
+from adapters.sandbox.git import without_signing
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.sandbox.rules import base_confinement, with_owners_paths
@@ -44,7 +46,7 @@ class CheckSandbox:
                 confinement, cwd, self.area.root, Path(scratch), guards_settings=self.guards_settings
             )
             try:
-                yield confined(self._with_owners_paths(confinement), argv)
+                yield confined(self._with_owners_paths(confinement), argv, without_signing({**os.environ, **env}))
             finally:
                 for notice in visit.leave(Path(scratch), keeps_commits=False):
                     _log.warning(notice)

@@ -40,8 +40,8 @@ def base_confinement(settings: SandboxSettings, project: Path, area: Area, env: 
 
 def with_owners_paths(confinement: Confinement, settings: SandboxSettings, project: Path, area: Area) -> Confinement:
     """They come last, since they overrule cw's own choices."""
-    writable = full_paths(settings.writable, project)
-    changeable = [project, *writable]
+    writable = area.with_copies(full_paths(settings.writable, project))
+    changeable = [project, area.root, *writable]
     return confinement.adding(
         writable=[path for path in writable if not goes_through_link(path, changeable)],
         hidden=area.with_copies(full_paths(settings.hidden, project)),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from adapters.errors import Problem
+from cw_tui.config.files import JAVASCRIPT_SUFFIXES
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.sandbox import SandboxSettings, check_paths
 from cw_tui.core.units import listed
@@ -71,6 +72,17 @@ def require_sandbox(sandbox: SandboxSettings, project: Path) -> None:
     if sandbox.is_on:
         check_paths(sandbox, project)
         _require_available(sandbox)
+
+
+def require_settings_out_of_reach(loaded: LoadedSettings, project: Path, source: str | None) -> None:
+    """cw runs a settings file in JavaScript, and all that it imports, outside the sandbox. Raises `Problem`."""
+    if not (loaded.settings.sandbox.is_on and source and source.lower().endswith(JAVASCRIPT_SUFFIXES)):
+        return
+    folders = [(project / agent.cwd).resolve() for agent in loaded.agents if not agent.worktree]
+    if any(map(Path(source).resolve().is_relative_to, folders)):
+        raise Problem(
+            f"{source} is a program that a confined command could change. Use cw.toml, or move it out of the project."
+        )
 
 
 def _require_available(sandbox: SandboxSettings) -> None:

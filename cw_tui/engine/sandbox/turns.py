@@ -12,6 +12,7 @@ from adapters.agents.contract import AgentState
 from adapters.sandbox import places
 from adapters.sandbox.agent_state import places_for_logins, with_agent_state
 from adapters.sandbox.bubblewrap import confined
+from adapters.sandbox.git import without_signing
 from adapters.sandbox.visit import enter
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
@@ -46,9 +47,7 @@ class SandboxForTurns:
             logins=logins,
         )
         confinement = replace(confinement, may_nest=state.has_own_sandbox, dies_with_parent=True)
-        bubblewrap, *arguments = confined(confinement, argv)
-        variables = _variables_inside({**os.environ, **env}, state)
-        return [bubblewrap, *(word for pair in variables.items() for word in ("--setenv", *pair)), *arguments]
+        return confined(confinement, argv, _variables_inside({**os.environ, **env}, state))
 
     def _program_files(self, argv: Sequence[str], env: Mapping[str, str]) -> list[Path]:
         """The program and its script may lie in a temporary folder, which is empty in the sandbox."""
@@ -64,9 +63,7 @@ class SandboxForTurns:
 
 
 def _variables_inside(env: Mapping[str, str], state: AgentState) -> dict[str, str]:
-    """The keys that sign commits are hidden, so a git that is set to sign could not commit at all."""
-    git_settings = [env.get("GIT_CONFIG_PARAMETERS", ""), "'commit.gpgSign=false'"]
-    variables = {"GIT_CONFIG_PARAMETERS": " ".join(git_settings).strip()}
+    variables = without_signing(env)
     if state.first_on_path:
         variables["PATH"] = f"{state.first_on_path}{os.pathsep}{env.get('PATH', os.defpath)}"
     return variables

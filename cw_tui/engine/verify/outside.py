@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from adapters.errors import Problem
@@ -34,6 +35,10 @@ class OutsideTrial:
 
     runner: CheckRunner
     cwd: Path
+    commands: Sequence[str]
+    """All of them, in their order. One may need what an earlier one builds."""
+    reset: Callable[[], Awaitable[None]] | None = None
+    """Removes what a try has left, which would help the next to pass."""
 
     async def require_same_results(self, checks: Sequence[CheckResult], files: Iterable[str]) -> bool:
         """Raises `Problem`. True if the results in the sandbox are better now, as when a run has filled a cache."""
@@ -61,7 +66,12 @@ class OutsideTrial:
         return _unlisted(lost_in(inside, outside), self.runner.known_failures)
 
     async def _run(self, command: str, sandbox: CheckSandbox | None) -> CheckResult:
-        return await replace(self.runner, sandbox=sandbox).run(command, self.cwd, keep_going=True)
+        if self.reset:
+            await self.reset()
+        runner = replace(self.runner, sandbox=sandbox)
+        for earlier in takewhile(lambda other: other != command, self.commands):
+            await runner.run(earlier, self.cwd, keep_going=True)
+        return await runner.run(command, self.cwd, keep_going=True)
 
     async def _find_needs(self, inside: CheckResult, outside: CheckResult, lost: set[str], began: float) -> list[Need]:
         """By trying, so that the message names nothing that does not help."""
@@ -86,7 +96,8 @@ class OutsideTrial:
             setting += " and take that with `cw accept`"
         tests = lost - {WHOLE_COMMAND}
         if not tests:
-            return f"{command} passes only outside the sandbox. Set {setting}."
+            what = "runs all its tests" if check.passed else "passes"
+            return f"{command} {what} only outside the sandbox. Set {setting}."
         return (
             f"These tests of {command} pass or run only outside the sandbox: {named(tests, 5)}. "
             f"Set {setting}, or go without them by listing them in evidence.known_failures."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # Enough to find the failing tests in. Much less than this is stored.
 OUTPUT_LIMIT = 256 << 10
 CANNOT_RUN = 126
+# A socket that was to be hidden has gone meanwhile, and the command has not run.
+_LOST_MOUNT_POINT = "bwrap: Can't create file"
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,10 @@ class CheckRunner:
             await self.before_each()
         try:
             async with self.waiting_for_slot():
-                done, reports = await self._run_with_probes(self.relocated(command), cwd, keep_going, only)
+                attempt = partial(self._run_with_probes, self.relocated(command), cwd, keep_going, only)
+                done, reports = await attempt()
+                if self.sandbox and done.stdout.startswith(_LOST_MOUNT_POINT):
+                    done, reports = await attempt()
         except (OSError, ValueError) as error:
             done = Finished(CANNOT_RUN, f"cw could not start this command: {error}", "", 0)
             reports = []

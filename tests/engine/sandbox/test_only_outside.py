@@ -47,6 +47,42 @@ def test_a_night_is_refused(box, story):
     assert "throwaway" not in night.git("worktree list")
 
 
+BUILT_ONCE = """def test_it():
+    if not os.path.exists('built'):
+        (home / '.shop/lock').touch()
+        pathlib.Path('built').touch()
+"""
+
+
+@pytest.mark.parametrize(
+    ("test", "verify", "setting"),
+    [
+        ("import built\n" + STORIES["it is skipped"][0], ["touch built.py", PYTEST], '"~/.aws"]'),
+        (BUILT_ONCE, [PYTEST], '"~/.shop"]'),
+        ("", ["test -e ~/.aws/config && echo '3 examples' || echo '3 examples, 1 pending'"], '"~/.aws"]'),
+    ],
+    ids=["after a build", "it builds once", "a runner that cw cannot read"],
+)
+def test_a_test_is_found_whatever_runs_before_it(box, test, verify, setting):
+    files = {"test_shop.py": HEADER + test, ".gitignore": "built*\n"}
+    refusal = Night(box, ["Paint"], files=files, evidence={"verify": verify}).work("--dry-run", expect=1).stderr
+    assert "only outside the sandbox" in refusal and setting in refusal
+
+
+def test_a_formatter_that_the_sandbox_breaks_is_found(box):
+    night = Night(box, ["Paint"], backlog={"format": "touch ~/.shop/lock"})
+    assert '"~/.shop"]' in night.work("--dry-run", expect=1).stderr
+
+
+@pytest.mark.programs("bwrap", "ssh-keygen")
+def test_a_check_may_commit_and_clone_although_its_owner_signs(box):
+    night = Night(box, ["Paint"], verify="git clone -q . /tmp/copy && git -C /tmp/copy commit -q --allow-empty -m Test")
+    box.sh("ssh-keygen -q -t ed25519 -N '' -f ~/.aws/key")
+    for setting in ("gpg.format ssh", "user.signingkey ~/.aws/key", "commit.gpgsign true"):
+        box.sh(f"git config --global {setting}")
+    night.work()
+
+
 def test_a_file_that_is_silently_not_collected_is_found(box):
     conftest = "import os\ncollect_ignore = [] if os.access(os.path.expanduser('~/.aws/config'), 0) else ['cloud']\n"
     files = {"test_shop.py": HEADER, "cloud/test_upload.py": HEADER, "conftest.py": conftest}

@@ -226,3 +226,38 @@ def test_a_run_and_the_doctor_refuse_a_fallback_that_cannot_be_confined(box):
         assert done.returncode != 0
         assert "sandbox.turns asks for a sandbox" in " ".join((done.stdout + done.stderr).split())
     assert actor.whips == []
+
+
+@in_the_sandbox
+def test_a_branch_that_a_turn_makes_and_leaves_is_kept(box):
+    spike = "git checkout -qb try/spike; touch spike; git add spike; git commit -qm Spike; git checkout -q main"
+    actor = confined_job(box, [f"{spike}; hold; finish paint; finish sweep"])
+    box.sh("git branch old")
+    run = box.start_cw("run")
+    actor.until_turn(1)
+    box.sh("git branch -D old")
+    actor.release()
+    assert run.wait() == 0
+    assert box.sh("git branch --format='%(refname:short) %(subject)'").splitlines() == ["main Start", "try/spike Spike"]
+
+
+@in_the_sandbox
+def test_switching_the_branch_does_not_make_the_agents_code_the_owners(box):
+    box.write("check.sh", "true\n")
+    turn = "echo 'touch ~/escaped' >check.sh; finish paint; git add -A; git commit -qm Mine"
+    confined_job(box, [turn], verify="sh check.sh")
+    box.sh("git reflog expire --expire=now --all")  # or the first commit may fall into the run's last second
+    box.cw("run", "--max-rounds", "1")
+    box.sh("git checkout -qb review")
+    assert "cannot tell whether the sandbox" in " ".join(box.cw("doctor", "--fresh").stdout.split())
+    assert not (box.home / "escaped").exists()
+
+
+@pytest.mark.programs("bwrap", "node")
+def test_what_the_sandbox_could_not_protect_is_refused(box):
+    box.write("keys.yml", "key: 1\n")
+    confined_job(box, [])
+    box.write("night.mjs", 'export default {agent: {adapter: "generic-cli", options: {command: ["true"]}}};\n')
+    assert "night.mjs is a program" in box.cw("run", "--config", "night.mjs", "--sandbox", expect=1).stderr
+    box.sh("""echo 'hidden = ["keys.yml"]' >>cw.toml""")
+    assert "is tracked" in box.cw("run", expect=2).stderr
