@@ -44,6 +44,7 @@ def serve():
         if os.fork() == 0:
             requests.close()
             signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a suite in the background has it ignored
             start_and_wait(*descriptors)
         for descriptor in descriptors:
             os.close(descriptor)

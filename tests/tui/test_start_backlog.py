@@ -90,8 +90,8 @@ async def test_a_tag_and_an_agent_are_chosen_in_a_project_with_no_settings(box):
         await owner.fill("Tag", "beta")
         await owner.sees("7 Sweep")
         await choose_program(owner, night.actor)
-        await owner.fill("Verify", "sh check.sh")
+        await owner.fill("Verify", "test -e check.sh")
         await owner.press("ctrl+s")
         await owner.until(lambda: has_ended(box))
     assert night.states() == {"7": "landed"}
-    assert night.checks
+    assert "test -e check.sh" in night.git("log -1 cw/tasks")

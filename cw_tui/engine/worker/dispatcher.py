@@ -257,7 +257,8 @@ class Dispatcher:
             return await self._on_stopped(observation)
         detail = observation.detail or "The turn failed."
         if await self._retry_after_error(entry, observation, detail):
-            self.expect()
+            is_joined = observation.output is None  # so its owner may give it a turn before the next attempt
+            self.expect(observation if is_joined else None)
             return 0
         self._complete(observation, DispatchError("failed", detail))
         return None

@@ -60,7 +60,7 @@ def test_the_owner_accepts_the_change(box):
 
 @pytest.mark.parametrize("attempt", ["cw accept", "env -i PATH=$PATH HOME=$HOME CW_STATE_DIR=$CW_STATE_DIR cw accept"])
 def test_the_agent_cannot_accept_its_own_change(box, attempt):
-    job(box, [DROP_SWEEP, f"{attempt} 2>&1"])
+    job(box, [DROP_SWEEP, f"{attempt} 2>&1 || true"])
     box.cw("run", expect=15)
     assert "is for the owner" in box.read("CW-REPORT.md")
 

@@ -6,7 +6,7 @@ from cw_tui.store import history, tasks, workers
 from cw_tui.store.database import Store
 from cw_tui.store.project import Project
 from tests.lab.actor import job
-from tests.lab.backlog import Night
+from tests.lab.backlog import Night, shared_folder
 from tests.lab.waiting import until
 
 PYTEST = "python -m pytest -q"
@@ -84,7 +84,7 @@ def test_a_card_has_the_open_task_and_a_turn_keeps_its_age_across_a_restart(box)
 
 
 def test_the_cards_show_the_merge_queue_and_each_task_keeps_its_size(box):
-    gate = box.root / "gate"
+    gate = shared_folder(box) / "gate"
     check = f"for n in 2 1; do [ -e slow$n ] && {{ until [ -e {gate}$n ]; do sleep 0.02; done; break; }}; done; true"
     turns = {
         "1": "seq 3 >slow1; done_",
@@ -106,9 +106,9 @@ def test_the_cards_show_the_merge_queue_and_each_task_keeps_its_size(box):
     until_queue((1, "1", "Paint"))
     night.actor.release("2")
     until_queue((1, "1", "Paint"), (2, "2", "Sweep"))
-    box.write("../gate1", "")
+    box.write("../shared/gate1", "")
     until_queue((1, "2", "Sweep"))
-    box.write("../gate2", "")
+    box.write("../shared/gate2", "")
     engine.wait()
 
     until_queue()
