@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 import sys
@@ -13,7 +14,8 @@ from adapters.sandbox.landlock import SHUTS_ALL_SOCKETS, landlock_version
 from adapters.sandbox.sockets import sockets_in_use
 
 _EMPTY_FILE = str(Path(__file__).with_name("empty"))
-_LANDLOCK = Path(__file__).with_name("landlock.py")
+# Imported, because compiling it as a script would cost each command a millisecond.
+_LANDLOCK = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import landlock; landlock.main()"
 _COVERED = (Access.HIDDEN, Access.PRIVATE, Access.REPLACED)
 
 _ISOLATION = (
@@ -53,7 +55,7 @@ def confined(confinement: Confinement, argv: Sequence[str], variables: Mapping[s
     for file in filter(os.path.exists, confinement.locked):
         options += ["--lock-file", str(file)]
     open_sockets = ["/"] if confinement.may_nest else mounts.open_sockets()
-    landlock = [os.path.realpath(sys.executable), "-I", "-S", str(_LANDLOCK), *open_sockets, "--"]
+    landlock = [os.path.realpath(sys.executable), "-I", "-S", "-c", _LANDLOCK, *open_sockets, "--"]
     return [find_bubblewrap() or "bwrap", *options, "--", *landlock, *argv]
 
 
@@ -65,6 +67,7 @@ class Mounts:
         self._access: dict[str, Access] = {}
         self._sources: dict[str, Path | None] = {}
         self._links: dict[str, str] = {}
+        self._real_folder = functools.cache(os.path.realpath)  # most rules share a few folders
         for rule in confinement.rules:
             if os.path.exists(rule.source or rule.path):
                 self._add(rule)
@@ -99,7 +102,9 @@ class Mounts:
         return arguments
 
     def _add(self, rule: Rule) -> None:
-        real_path = os.path.realpath(rule.path)
+        folder, name = os.path.split(rule.path)
+        is_plain_name = name != ".." and not os.path.islink(rule.path)
+        real_path = os.path.join(self._real_folder(folder), name) if is_plain_name else os.path.realpath(rule.path)
         self._access[real_path] = rule.access
         self._sources[real_path] = rule.source
         if rule.access in _COVERED or real_path == str(rule.path):
@@ -128,7 +133,7 @@ class Mounts:
 
 def _mount(path: str, access: Access, source: str) -> list[str]:
     if access in (Access.WRITABLE, Access.REPLACED):
-        is_device = Path(source).is_relative_to("/dev")
+        is_device = f"{source}/".startswith("/dev/")
         return ["--dev-bind-try" if is_device else "--bind-try", source, path]
     if access is Access.READ_ONLY:
         return ["--ro-bind-try", source, path]

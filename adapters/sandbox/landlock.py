@@ -1,4 +1,4 @@
-"""The first program in a sandbox: `landlock.py SOCKET... -- COMMAND...`.
+"""The first program in a sandbox. Its arguments are `SOCKET... -- COMMAND...`.
 
 As far as the kernel can, it shuts off all other Unix sockets that were made outside. Mounts cannot hide an abstract
 socket, or one that is made later. Then it becomes the command. Each check and turn waits for it, so it imports little.
@@ -77,7 +77,3 @@ def main() -> None:
     except OSError as error:
         sys.stderr.write(f"cw could not start {command[0]} in the sandbox: {error.strerror}\n")
         sys.exit(NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN)
-
-
-if __name__ == "__main__":
-    main()

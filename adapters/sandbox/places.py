@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import functools
 import os
 import re
 import shutil
@@ -81,7 +82,7 @@ def prepare_caches(env: Environment) -> list[Path]:
     caches = []
     for program, templates in _CACHES.items():
         for cache in _paths(templates, env):
-            if not os.path.exists(cache) and shutil.which(program, path=env.get("PATH")):
+            if not os.path.exists(cache) and _is_installed(program, env.get("PATH")):
                 with contextlib.suppress(OSError):
                     cache.mkdir(parents=True)
             caches.append(cache)
@@ -98,6 +99,11 @@ def needed_by_programs(env: Environment) -> list[Path]:
     on_path = list(_paths("$PATH", env))
     installations = [folder.parent for folder in on_path if _is_in_environment(folder)]
     return [*_paths(f"~ {_SYSTEM_FILES}", env), *on_path, *installations]
+
+
+@functools.cache
+def _is_installed(program: str, path: str | None) -> bool:
+    return shutil.which(program, path=path) is not None
 
 
 def _is_in_environment(folder: Path) -> bool:
