@@ -32,7 +32,7 @@ NUDGES = 15
 IDLE_SECONDS = 5
 HUGE = 1 << 30
 FIRST_LOOK = """
-import asyncio, pathlib, resource, sys, time
+import asyncio, pathlib, sys, time
 from adapters.agents import registry
 from adapters.agents.support.standalone import standalone_context
 name, here = sys.argv[1], pathlib.Path.cwd()
@@ -41,7 +41,9 @@ async def look():
     began = time.perf_counter()
     await agent.connect()
     assert (await agent.observe(None)).answer.startswith("Step 1 is done")
-    print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    seconds = time.perf_counter() - began
+    # getrusage would give the peak of the benchmark that started this process.
+    print(seconds, int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
 asyncio.run(look())
 """
 
