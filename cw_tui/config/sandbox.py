@@ -118,10 +118,8 @@ def _fault_of_hidden(name: str, project: Path) -> str | None:
 
 
 def _is_tracked(path: Path, project: Path) -> bool:
-    from adapters.git.plumbing import GitFailed
+    from adapters.git.repository import is_top, top_of
     from adapters.sandbox.git_files import run_git
 
-    try:
-        return bool(run_git(project, "--literal-pathspecs", "ls-files", "--", str(path)))
-    except GitFailed:  # no repository
-        return False
+    is_in_repository = is_top(top_of(project))
+    return is_in_repository and bool(run_git(project, "--literal-pathspecs", "ls-files", "--", str(path)))
