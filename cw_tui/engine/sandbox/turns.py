@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -54,12 +54,25 @@ class SandboxForTurns:
         temporary = places.temporary_folders({**os.environ, **env})
         # No other argument counts, since the agent may have chosen it.
         words = argv[:2] if _INTERPRETER.fullmatch(Path(argv[0]).name) else argv[:1]
-        files = [Path(word) for word in words if os.path.isabs(word)]
-        return [
-            file
-            for file in files
-            if not file.is_relative_to(self.area.root) and any(map(file.resolve().is_relative_to, temporary))
-        ]
+        programs = [Path(word) for word in words if os.path.isabs(word)]
+        files = [_installation_of(step) for program in programs for step in self._links_from(program)]
+        return [file for file in files if any(map(file.resolve().is_relative_to, temporary))]
+
+    def _links_from(self, file: Path) -> Iterator[Path]:
+        """It, and each step to the real file. The agent may have made a link that lies in its own folder."""
+        while file.exists() and not file.is_relative_to(self.area.root):
+            yield file
+            if not file.is_symlink():
+                return
+            file = Path(os.path.normpath(file.parent.resolve() / file.readlink()))
+
+
+def _installation_of(file: Path) -> Path:
+    """A program from npm or pip needs the packages beside it."""
+    for folder in reversed(file.parents):
+        if folder.name == "node_modules" or (folder / "pyvenv.cfg").exists():
+            return folder
+    return file
 
 
 def _variables_inside(env: Mapping[str, str], state: AgentState) -> dict[str, str]:
