@@ -102,15 +102,18 @@ class Prices(Table):
     """USD for one turn, where no usage is reported at all."""
 
 
-def _named_adapter(name: str) -> str:
-    adapter = known_adapter(name)
-    if adapter == "auto":
-        raise ValueError('"auto" cannot stand in reserve; name an adapter, such as "codex"')
-    return adapter
+def _named_adapter(job: str) -> AfterValidator:
+    def check(name: str) -> str:
+        adapter = known_adapter(name)
+        if adapter == "auto":
+            raise ValueError(f'"auto" cannot {job}; name an adapter, such as "codex"')
+        return adapter
+
+    return AfterValidator(check)
 
 
 class FallbackSettings(Table):
-    adapter: Annotated[str, AfterValidator(_named_adapter)]
+    adapter: Annotated[str, _named_adapter("stand in reserve")]
     """Which agent."""
     options: dict[str, Any] = {}
     """That adapter's options, as in `agent.options`."""
@@ -185,14 +188,7 @@ class HumanJudgeSettings(Table):
     """How often the file is read again, for file systems that do not report changes."""
 
 
-def _reviewing_adapter(name: str) -> str:
-    adapter = known_adapter(name)
-    if adapter == "auto":
-        raise ValueError('"auto" cannot review; name an adapter, such as "codex"')
-    return adapter
-
-
-ReviewingAdapter = Annotated[str, AfterValidator(_reviewing_adapter)]
+ReviewingAdapter = Annotated[str, _named_adapter("review")]
 
 
 class ReviewerSettings(Table):

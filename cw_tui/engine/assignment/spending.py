@@ -88,11 +88,15 @@ class Spending:
         """Until `finish_by`, after which they are negative."""
         return (self.budget.finish_at(self.finish_by) or math.inf) - time.time()
 
-    def limit_reached(self) -> Ending | None:
-        return self._budget_ending() or self.finish_reached()
+    @property
+    def is_past_finish(self) -> bool:
+        return self.seconds_to_finish <= 0
 
-    def finish_reached(self) -> Ending | None:
-        if self.seconds_to_finish > 0:
+    def limit_reached(self) -> Ending | None:
+        return self._budget_ending() or self._finish_ending()
+
+    def _finish_ending(self) -> Ending | None:
+        if not self.is_past_finish:
             return None
         return Ending(Scope.RUN, Stop.FINISH_BY, f"It is past {self.finish_by}, so no more whips are sent.")
 

@@ -84,9 +84,15 @@ async def require_set_up(workspace: CheckingWorkspace) -> None:
 def _sandbox_hint(runner: CheckRunner, check: CheckResult) -> str:
     if runner.sandbox is None:
         return ""
+    return f" {_likely_setting(runner, check) or 'It ran in the sandbox: see [sandbox].'}"
+
+
+def _likely_setting(runner: CheckRunner, check: CheckResult) -> str:
+    if runner.sandbox is None:
+        return ""
     from cw_tui.engine.sandbox.needs import hint_after
 
-    return f" {hint_after(runner.sandbox, runner.env, [check]) or 'It ran in the sandbox: see [sandbox].'}"
+    return hint_after(runner.sandbox, runner.env, [check])
 
 
 async def require_formatter(workspace: CheckingWorkspace) -> None:
@@ -98,13 +104,9 @@ async def require_formatter(workspace: CheckingWorkspace) -> None:
     cause = why_it_cannot_run(done)
     if cause:
         raise Problem(f"`{shortened(done.command, 100)}` cannot run in a workspace ({cause}). Fix backlog.format.")
-    sandbox = workspace.runner().sandbox
-    if sandbox and not done.passed:
-        from cw_tui.engine.sandbox.needs import hint_after
-
-        hint = hint_after(sandbox, workspace.runner().env, [done])
-        if hint:
-            raise Problem(f"The formatter `{shortened(done.command, 100)}` {done.outcome}. {hint}")
+    hint = "" if done.passed else _likely_setting(workspace.runner(), done)
+    if hint:
+        raise Problem(f"The formatter `{shortened(done.command, 100)}` {done.outcome}. {hint}")
 
 
 def _require_runnable(check: CheckResult, workspace: CheckingWorkspace) -> None:

@@ -89,7 +89,7 @@ class Waits:
 
     @property
     def _is_past_finish(self) -> bool:
-        return self.assignment.is_supervised and self.assignment.spending.seconds_to_finish <= 0
+        return self.assignment.is_supervised and self.assignment.spending.is_past_finish
 
 
 def seconds_until(moment: float) -> float:
