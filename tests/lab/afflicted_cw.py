@@ -12,12 +12,12 @@ PR_CAPBSET_DROP, CAP_DAC_OVERRIDE = 24, 1
 
 def clock(offset_file):
     """The time of day moves by the seconds in the file, and the monotonic clock does not, as after a suspend."""
-    import cw_tui.engine.worker.waits
+    import cw_tui.engine.assignment.clock
 
     real = time.time
     time.time = lambda: real() + float(Path(offset_file).read_text())
     time.time_ns = lambda: int(time.time() * 1e9)
-    cw_tui.engine.worker.waits.CLOCK_CHECK_SECONDS = 0.1
+    cw_tui.engine.assignment.clock.CLOCK_CHECK_SECONDS = 0.1
 
 
 def watches(_):

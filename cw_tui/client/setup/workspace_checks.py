@@ -15,6 +15,7 @@ from cw_tui.config.backlog import task_file_of
 from cw_tui.config.loading import LoadedSettings
 from cw_tui.config.secrets import Secrets
 from cw_tui.config.settings import AgentEntry
+from cw_tui.core.backlog.backlog import Backlog
 from cw_tui.core.backlog.outcome import counts_of
 from cw_tui.core.checks.results.unrunnable import why_it_cannot_run
 from cw_tui.core.judging.evidence import CheckResult
@@ -76,10 +77,11 @@ async def _backlog_rows(project: Project, request: Request, *, continues: bool) 
     yield "branch", Level.OK, f"{work.branch.name}, on top of {work.owners_branch}"
     for warning in work.warnings:
         yield "start", Level.WARN, warning
-    for level, detail in await _tasks(project, work, is_meant="plan" in request.overrides):
+    tasks, assessments = await _tasks(project, work, is_meant="plan" in request.overrides)
+    for level, detail in assessments:
         yield "tasks", level, detail
     try:
-        tried = await trial.try_workspace()
+        tried = await trial.try_workspace(tasks)
     except Problem as problem:
         yield "workspace", Level.FAIL, str(problem)
         return
@@ -96,19 +98,20 @@ async def _backlog_rows(project: Project, request: Request, *, continues: bool) 
         yield "verify", Level.WARN, failure
 
 
-async def _tasks(project: Project, work: PreparedWork, *, is_meant: bool) -> list[Assessment]:
+async def _tasks(project: Project, work: PreparedWork, *, is_meant: bool) -> tuple[Backlog, list[Assessment]]:
     path = task_file_of(project.root, work.loaded)
     is_named = is_meant or path.name != AgentEntry().plan
     if not (is_named or os.path.lexists(path)):
-        return [(Level.OFF, "No task file is named. `cw doctor --plan FILE` reads one.")]
+        return Backlog(), [(Level.OFF, "No task file is named. `cw doctor --plan FILE` reads one.")]
     try:
         tried = read_tasks(project, work.loaded, is_fresh=False)
     except Problem as problem:
-        return [(Level.FAIL, str(problem))]
+        return Backlog(), [(Level.FAIL, str(problem))]
     await follow_git(tried.tasks, work.branch, work.owners_branch)
     counts = counts_of(tried.tasks)
     summary = f"{counts['done']} of {counted(counts['total'], 'task')} landed, {len(tried.tasks.ready())} ready"
-    return [(Level.OK, f"{path.name}: {summary}"), *((Level.WARN, warning) for warning in tried.task_list.warnings)]
+    warnings = [(Level.WARN, warning) for warning in tried.task_list.warnings]
+    return tried.tasks, [(Level.OK, f"{path.name}: {summary}"), *warnings]
 
 
 async def _copy_rows(project: Project, loaded: LoadedSettings, agent: AgentEntry, mask: Secrets) -> AsyncIterator[Row]:

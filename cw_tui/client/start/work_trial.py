@@ -21,7 +21,7 @@ async def try_work(project: Project, work: PreparedWork) -> DryRun:
     trial = Trial(project, work.loaded, work.branch, work.owners_branch)
     tried = work.tasks
     assert tried
-    workspace = await trial.try_workspace()
+    workspace = await trial.try_workspace(tried.tasks)
     ready = tried.tasks.ready()
     counts = counts_of(tried.tasks)
     warnings = [*tried.task_list.warnings, *workspace.workplace.warnings, *workspace.results.warnings_at_start]

@@ -52,6 +52,10 @@ class Backlog:
         joined = [other for other in self._by_id.values() if other.joined_to == first.id]
         return [first, *sorted(joined, key=lambda other: other.position)]
 
+    def open_commands(self) -> list[str]:
+        """The `verify:` lines of the tasks that are still open."""
+        return list(dict.fromkeys(task.command for task in self.in_state(*OPEN) if task.command))
+
     def joined_ids(self) -> list[list[str]]:
         """Of each group that is still open."""
         groups: dict[str, list[str]] = {}

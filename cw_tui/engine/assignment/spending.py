@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from cw_tui.core.endings import Ending, Scope
 from cw_tui.core.guards import COST, TIME, TOKENS, USAGE_LIMITS, Limit, Limits, Spent
 from cw_tui.core.stops import Stop
 from cw_tui.engine.assignment.budget import Budget
+from cw_tui.engine.assignment.clock import seconds_until
 from cw_tui.engine.assignment.progress import Progress
 
 _UNREPORTED = {
@@ -84,13 +84,15 @@ class Spending:
         return min(left, default=None)
 
     @property
-    def seconds_to_finish(self) -> float:
-        """Until `finish_by`, after which they are negative."""
-        return (self.budget.finish_at(self.finish_by) or math.inf) - time.time()
+    def seconds_to_finish(self) -> float | None:
+        """How long a wait may last without missing `finish_by`. None if there is none ahead."""
+        finish_at = self.budget.finish_at(self.finish_by)
+        return seconds_until(finish_at) if finish_at and not self.is_past_finish else None
 
     @property
     def is_past_finish(self) -> bool:
-        return self.seconds_to_finish <= 0
+        finish_at = self.budget.finish_at(self.finish_by)
+        return finish_at is not None and finish_at <= time.time()
 
     def limit_reached(self) -> Ending | None:
         return self._budget_ending() or self._finish_ending()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import math
 from collections.abc import Callable, Sequence
 
 from adapters.agents.contract import Watcher
@@ -115,7 +114,9 @@ class BacklogRun:
         scheduler.show_counts()
         if self.ending is None and not scheduler.can_move:
             await self._end_if_over(is_file_being_saved=edit_settles_in is not None)
-        return min(filter(None, [edit_settles_in, rest_ends_in, self._seconds_to_finish()]), default=None)
+        # Workers that rest have no task, and so nobody else looks at the clock for them.
+        to_finish = [share.spending.seconds_to_finish for share in self._shares]
+        return min(filter(None, [edit_settles_in, rest_ends_in, *to_finish]), default=None)
 
     def close(self) -> None:
         if self._checking_tip:
@@ -125,11 +126,6 @@ class BacklogRun:
         self.loaded = loaded
         self._limited_version = -1
         self._share_rounds()
-
-    def _seconds_to_finish(self) -> float | None:
-        """Workers that rest have no task, and so nobody else looks at the clock for them."""
-        left = (share.spending.seconds_to_finish for share in self._shares)
-        return min((seconds for seconds in left if 0 < seconds < math.inf), default=None)
 
     def _share_rounds(self) -> None:
         """Unless the owner has set it, the night has as many rounds as its tasks."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from adapters.errors import Problem
 from cw_tui.core.backlog.failures import failed_fetch, missing_modules
@@ -19,13 +21,18 @@ _KEPT_TREES = 4
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "requirements*.txt", "Pipfile", "package.json")
 
 
+class OwnersStart(NamedTuple):
+    commit: str
+    task_commands: Sequence[str]
+
+
 class KnownResults:
     def __init__(self) -> None:
         self._by_tree: dict[str, TreeResults] = {}
         self._measuring = asyncio.Lock()
         self.latest: TreeResults | None = None
-        self.owners_commit = ""
-        """Set it at a start. The first results are then held against those of that commit outside the sandbox."""
+        self.untried: OwnersStart | None = None
+        """Set it at a start. The first results are then held against those outside the sandbox."""
         self._refusal: Problem | None = None
 
     def get(self, tree: str) -> TreeResults | None:
@@ -46,7 +53,7 @@ class KnownResults:
             async with self._measuring:
                 results = self.get(tree) or await workspace.measure()
                 self.remember(tree, results)
-        if self.owners_commit and workspace.services.loaded.settings.sandbox.checks:
+        if self.untried and workspace.services.loaded.settings.sandbox.checks:
             results = await self._tried_outside(tree, workspace, results)
         for check in results.checks:
             _require_runnable(check, workspace)
@@ -60,12 +67,12 @@ class KnownResults:
             if self._refusal:
                 raise self._refusal
             try:
-                if self.owners_commit and await require_same_outside(workspace, self.owners_commit, tree, results):
+                if self.untried and await require_same_outside(workspace, *self.untried, tree, results):
                     self.remember(tree, await workspace.measure())
             except Problem as refusal:
                 self._refusal = refusal
                 raise
-            self.owners_commit = ""
+            self.untried = None
         return self.get(tree) or results
 
 

@@ -11,7 +11,7 @@ from cw_tui.core.units import listed
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.catching_up import caught_up, is_on_top_of
 from cw_tui.engine.backlog.checking import CheckServices, spare_workspace
-from cw_tui.engine.backlog.known_results import KnownResults
+from cw_tui.engine.backlog.known_results import KnownResults, OwnersStart
 from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.backlog.requirements import require_checked_out_branch, require_repository, require_workers
 from cw_tui.engine.backlog.stored_backlog import StoredBacklog
@@ -40,7 +40,7 @@ class NightOpening:
         if is_owners_start:
             warnings += await self._catch_up()
         else:
-            self.known.owners_commit = stored.record.start
+            self.known.untried = OwnersStart(stored.record.start, stored.tasks.open_commands())
         if is_new:
             warnings += _about_repeats(stored.tasks)
         with stored.store.transaction():
@@ -69,7 +69,7 @@ class NightOpening:
         branch = self.branch
         owners_tip = await self._owners_tip()
         assert owners_tip
-        self.known.owners_commit = owners_tip.id
+        self.known.untried = OwnersStart(owners_tip.id, self.stored.tasks.open_commands())
         warnings = []
         if await branch.exists():
             warnings = await self._put_on_top_of(owners_tip)

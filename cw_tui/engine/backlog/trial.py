@@ -21,7 +21,7 @@ from cw_tui.engine.backlog import task_whips
 from cw_tui.engine.backlog.branch import Branch
 from cw_tui.engine.backlog.catching_up import caught_up, is_on_top_of
 from cw_tui.engine.backlog.checking import CheckingWorkspace, CheckServices, TreeResults, spare_workspace
-from cw_tui.engine.backlog.known_results import KnownResults, require_formatter
+from cw_tui.engine.backlog.known_results import KnownResults, OwnersStart, require_formatter
 from cw_tui.engine.backlog.rebuilding import Rebuilder
 from cw_tui.engine.round.whips import manner_of
 from cw_tui.engine.sandbox.settings import require_sandbox
@@ -83,13 +83,13 @@ class Trial:
         self._branch = branch
         self._known = KnownResults()
 
-    async def try_workspace(self) -> TriedWorkspace:
+    async def try_workspace(self, tasks: Backlog) -> TriedWorkspace:
         """Raises the `Problem` that a start would."""
         require_sandbox(self._loaded.settings.sandbox, self._project.root)
         self._project.create_state_dir()
         services = CheckServices(self._project, self._loaded, self.mask, VerifyService(1))
         with spare_workspace(services) as workspace:
-            commit = await self._starting_commit(workspace)
+            commit = await self._starting_commit(workspace, tasks)
             await workspace.reset(commit)
             results = await self._known.of(commit.tree, workspace)
             await require_formatter(workspace)
@@ -112,13 +112,13 @@ class Trial:
         )
         return self.mask(whip)
 
-    async def _starting_commit(self, workspace: CheckingWorkspace) -> Commit:
+    async def _starting_commit(self, workspace: CheckingWorkspace, tasks: Backlog) -> Commit:
         """A start puts the branch on top of the owner's newer commits. A running engine leaves it where it is."""
         top = self._branch.top
         tip = await find_commit(top, self._branch.ref)
         owners_tip = await find_commit(top, f"refs/heads/{self._owners_branch}")
         assert owners_tip
-        self._known.owners_commit = owners_tip.id
+        self._known.untried = OwnersStart(owners_tip.id, tasks.open_commands())
         if tip is None:
             return owners_tip
         if engine_lock(self._project).is_held() or await is_on_top_of(

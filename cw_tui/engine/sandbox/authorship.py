@@ -17,8 +17,16 @@ from cw_tui.store.status import read_status
 
 
 async def is_owners_work(project: Project, folder: Path) -> bool:
+    return await _is_taken_over(folder, _last_work_in(project, folder))
+
+
+async def is_owners_task_file(project: Project, folder: Path) -> bool:
+    """A backlog's agents never change it, but one that has worked in the folder itself may have."""
+    return await _is_taken_over(folder, _last_work_in(project, folder, with_backlogs=False))
+
+
+async def _is_taken_over(folder: Path, worked_until: float | None) -> bool:
     """The owner takes an agent's work over by committing it. No program can set the times that tell."""
-    worked_until = _last_work_in(project, folder)
     if worked_until is None:
         return True
     top = top_of(folder)
@@ -53,19 +61,20 @@ async def _last_commit_at(top: Path) -> int:
     return int(seconds[0]) if seconds else 0
 
 
-def _last_work_in(project: Project, folder: Path) -> float | None:
+def _last_work_in(project: Project, folder: Path, *, with_backlogs: bool = True) -> float | None:
     store = Store.existing(project)
     if store is None:
         return None
     ends = []
     with store:
         for run in runs.kept_runs(store):
+            if run["mode"] == "backlog" and not with_backlogs:
+                continue
             cards = read_status(store, run["id"])["agents"]
             sharing = [card for card in cards if card["cwd"] and _overlap(Path(card["cwd"]), folder)]
             others_may_begin = len(sharing) > 1 and run["ended_at"] is None
-            has_worked = any(card["round"] or card["last_whip"] for card in sharing) and has_dispatched(
-                store, run["id"]
-            )
+            has_rounds = any(card["round"] or card["last_whip"] for card in sharing)
+            has_worked = has_rounds and has_dispatched(store, run["id"])
             if has_worked or others_may_begin:
                 ends.append(run["ended_at"] or time.time())
     return max(ends, default=None)

@@ -36,7 +36,7 @@ class OutsideTrial:
     runner: CheckRunner
     cwd: Path
     commands: Sequence[str]
-    """All of them, in their order. One may need what an earlier one builds."""
+    """Those that may build what a later one needs, in their order."""
     reset: Callable[[], Awaitable[None]] | None = None
     """Removes what a try has left, which would help the next to pass."""
 
@@ -45,12 +45,22 @@ class OutsideTrial:
         known_failures = self.runner.known_failures
         lacks_files = bool(_unlisted(uncollected(checks, files), known_failures))
         doubtful = [check for check in checks if suspects([check], known_failures) or (lacks_files and check.results)]
-        recoveries = [await self._compare(check) for check in doubtful]
+        if not doubtful:
+            return False
+        began = time.time()
+        outside = await self.run_all([check.source for check in doubtful], None)
+        recoveries = [await self._compare(check, outside[check.source], began) for check in doubtful]
         return any(recoveries)
 
-    async def _compare(self, first: CheckResult) -> bool:
-        began = time.time()
-        outside = await self._run(first.source, None)
+    async def run_all(self, commands: Sequence[str], sandbox: CheckSandbox | None) -> dict[str, CheckResult]:
+        if self.reset:
+            await self.reset()
+        runner = replace(self.runner, sandbox=sandbox)
+        earlier = takewhile(lambda other: other != commands[-1], self.commands)
+        in_order = dict.fromkeys([*earlier, *commands])
+        return {command: await runner.run(command, self.cwd, keep_going=True) for command in in_order}
+
+    async def _compare(self, first: CheckResult, outside: CheckResult, began: float) -> bool:
         if not self._lost(first, outside):
             return False
         inside = await self._run(first.source, self.runner.sandbox)
@@ -66,12 +76,8 @@ class OutsideTrial:
         return _unlisted(lost_in(inside, outside), self.runner.known_failures)
 
     async def _run(self, command: str, sandbox: CheckSandbox | None) -> CheckResult:
-        if self.reset:
-            await self.reset()
-        runner = replace(self.runner, sandbox=sandbox)
-        for earlier in takewhile(lambda other: other != command, self.commands):
-            await runner.run(earlier, self.cwd, keep_going=True)
-        return await runner.run(command, self.cwd, keep_going=True)
+        results = await self.run_all([command], sandbox)
+        return results[command]
 
     async def _find_needs(self, inside: CheckResult, outside: CheckResult, lost: set[str], began: float) -> list[Need]:
         """By trying, so that the message names nothing that does not help."""

@@ -12,13 +12,14 @@ from cw_tui.core.states.activity import Activity
 from cw_tui.core.states.dispatch import INTERRUPTED, STOPPED, DispatchError
 from cw_tui.core.stops import Stop
 from cw_tui.core.units import span
+from cw_tui.engine.assignment.clock import seconds_until
 from cw_tui.engine.worker.failures import CannotWork
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.observer import Observer
 from cw_tui.engine.worker.program_update import UpdateWait
 from cw_tui.engine.worker.retries import Retries
 from cw_tui.engine.worker.sender import DELIVERY_GRACE, Sender
-from cw_tui.engine.worker.waits import FOREVER, Waits, seconds_until
+from cw_tui.engine.worker.waits import FOREVER, Waits
 from cw_tui.store.ledger import Entry
 
 # The wrapper enforces a headless turn's limit; this is for the others.

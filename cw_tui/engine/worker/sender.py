@@ -12,11 +12,12 @@ from cw_tui.core.states.activity import Activity
 from cw_tui.core.states.dispatch import FROM_THE_JUDGE
 from cw_tui.core.stops import Stop
 from cw_tui.core.wait_times import backoff
+from cw_tui.engine.assignment.clock import seconds_until
 from cw_tui.engine.worker.failures import CannotWork
 from cw_tui.engine.worker.ledger_steps import LedgerSteps
 from cw_tui.engine.worker.observer import Observer
 from cw_tui.engine.worker.program_update import UPDATING, UpdateWait
-from cw_tui.engine.worker.waits import FOREVER, Waits, seconds_until
+from cw_tui.engine.worker.waits import FOREVER, Waits
 from cw_tui.store.ledger import Entry
 
 HELD_BEFORE_ALERT = 30

@@ -16,10 +16,9 @@ from cw_tui.core.states.activity import Activity, ActivityDisplay
 from cw_tui.core.stops import Stop
 from cw_tui.core.wait_times import next_opening
 from cw_tui.engine.assignment.assignment import Assignment
+from cw_tui.engine.assignment.clock import seconds_until
 
 FOREVER = 1e9
-# These waits end at a time of day, and the loop's own clock neither jumps nor runs while the machine sleeps.
-CLOCK_CHECK_SECONDS = 20
 STOPPED_BY_PAUSE = Ending(
     Scope.WORKER, Stop.STOPPED, "The run was paused, under --exit-on-pause.", "Lift the pause with `cw resume`."
 )
@@ -51,8 +50,8 @@ class Waits:
     async def rest(self, seconds: float | None = None) -> None:
         """Until something happens, or for so long."""
         to_finish = self.assignment.spending.seconds_to_finish
-        if 0 < to_finish < FOREVER:
-            seconds = min(to_finish, CLOCK_CHECK_SECONDS, FOREVER if seconds is None else seconds)
+        if to_finish:
+            seconds = to_finish if seconds is None else min(seconds, to_finish)
         await until_set(self.woken, seconds)
         self.woken.clear()
 
@@ -90,7 +89,3 @@ class Waits:
     @property
     def _is_past_finish(self) -> bool:
         return self.assignment.is_supervised and self.assignment.spending.is_past_finish
-
-
-def seconds_until(moment: float) -> float:
-    return min(max(moment - time.time(), 0.01), CLOCK_CHECK_SECONDS)

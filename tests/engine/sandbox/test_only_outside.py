@@ -152,3 +152,55 @@ def test_an_agents_uncommitted_work_never_runs_outside_in_a_new_plan_run(box):
 
     box.sh("git commit -qam 'It is mine now'")
     assert "passes only outside" in box.cw("run", "--fresh", expect=1).stdout
+
+
+def with_own_command(command):
+    return f"# Shop\n\n- [ ] Paint\n- [ ] Upload\n  verify: `{command}`\n"
+
+
+@pytest.mark.parametrize(
+    ("test", "command", "setting"),
+    [
+        (STORIES["it is skipped"][0].replace("pass\n", "assert False\n"), PYTEST, '"~/.aws"]'),
+        (WRITES, PYTEST, '"~/.shop"]'),
+        ("", "touch ~/.shop/lock", '"~/.shop"]'),
+    ],
+    ids=["it is skipped, and would fail", "it fails", "no test runner"],
+)
+def test_a_test_that_only_a_later_task_runs_is_found(box, test, command, setting):
+    night = Night(box, with_own_command(command), files={"test_cloud.py": HEADER + test})
+    for words in (["work", "TODO.md", "--dry-run"], ["work", "TODO.md"], ["doctor", "TODO.md"]):
+        refused = box.cw(*words, expect=1)
+        refusal = " ".join((refused.stdout + refused.stderr).split())
+        assert "only outside the sandbox" in refusal and setting in refusal
+    assert not night.actor.whips("1")
+
+
+def test_a_tasks_command_that_waits_for_its_work_holds_nothing_up_and_runs_outside_once(box):
+    command = "echo >>~/.shop/tries; test -e task-2.txt"
+    night = Night(box, with_own_command(command))
+    night.work("--max-rounds", "1", expect=10)
+    night.work("--max-rounds", "5")
+    assert night.landed() == ["1", "2"]
+    assert (box.home / ".shop/tries").read_text() == "\n"
+
+
+def test_a_command_that_an_agent_has_put_into_the_list_never_runs_outside(box):
+    box.write("list.md", with_own_command("touch ~/.shop/escaped"))
+    job(box, ["cp list.md TODO.md"], sandbox={"checks": True})
+    box.sh("git init -q; git add -A; git commit -qm Start")
+    box.cw("run", "--max-rounds", "1")
+
+    box.cw("work", "TODO.md", "--dry-run", "--from-head", expect=0)
+    assert not (box.home / ".shop/escaped").exists()
+
+    box.sh("git add -A; git commit -qm 'It is mine now'")
+    assert "passes only outside" in box.cw("work", "TODO.md", "--dry-run", expect=1).stderr
+
+
+@pytest.mark.parametrize("rounds", ["1", "5"], ids=["continued", "the next night"])
+def test_the_command_of_a_task_that_was_added_since_is_tried_at_the_next_start(box, rounds):
+    night = Night(box, ["Paint", "Sweep"])
+    box.cw("work", "TODO.md", "--max-rounds", rounds)
+    night.write_list(with_own_command("touch ~/.shop/lock"))
+    assert "passes only outside" in night.work("--max-rounds", "5", expect=1).stderr

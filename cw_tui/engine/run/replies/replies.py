@@ -6,6 +6,7 @@ import asyncio
 
 from adapters.notify.ntfy import Message, NtfyError
 from adapters.notify.ntfy_topic import Topic
+from cw_tui.engine.assignment.clock import seconds_until
 from cw_tui.engine.run.commands import Commands
 from cw_tui.engine.run.opening import Opening
 from cw_tui.engine.run.replies.link import TopicLink, failure_in_words
@@ -14,7 +15,6 @@ from cw_tui.engine.run.replies.reading import ReplyReader
 from cw_tui.engine.run.replies.settling import Settler
 from cw_tui.engine.run.replies.waiting import ReplyWait
 from cw_tui.engine.run.team import Team
-from cw_tui.engine.worker.waits import seconds_until
 from cw_tui.store.database import Store
 from cw_tui.store.history import Event
 from cw_tui.store.status import read_status

@@ -9,13 +9,13 @@ from cw_tui.core.endings import Scope
 from cw_tui.core.outages import Cause
 from cw_tui.core.states.dispatch import DispatchError
 from cw_tui.core.stops import Stop
+from cw_tui.engine.assignment.clock import seconds_until
 from cw_tui.engine.assignment.prices import is_cost_known
 from cw_tui.engine.worker.dispatcher import Dispatcher, Parts, Rest
 from cw_tui.engine.worker.failures import CannotWork, HandedOver
 from cw_tui.engine.worker.fallback.outages import Failure
 from cw_tui.engine.worker.fallback.reserve import Reserve
 from cw_tui.engine.worker.metering import tariff_of
-from cw_tui.engine.worker.waits import seconds_until
 from cw_tui.store.ledger import Entry
 
 # One overloaded request is no reason to leave a conversation.
