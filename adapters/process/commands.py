@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import uuid
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +80,8 @@ async def run(
     """
     began = time.monotonic()
     command_id = uuid.uuid4().hex
-    older_pids = set(psutil.pids() if leave_nothing else ())
+    # Many commands may run at once, and a set would take twenty times the memory for each.
+    pids_at_start = array("I", psutil.pids() if leave_nothing else ())
     transport, child = await _start(
         command,
         limit,
@@ -93,6 +95,7 @@ async def run(
         exit_code = await _communicate(transport, child, stdin, timeout)
     finally:
         with contextlib.closing(transport):
+            older_pids = set(pids_at_start)
             has_new_processes = leave_nothing and not older_pids.issuperset(psutil.pids())
             if has_new_processes or not child.drained.is_set():
                 pid = None if child.exited.is_set() else transport.get_pid()
