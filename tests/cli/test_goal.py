@@ -123,7 +123,8 @@ def test_an_agent_that_rewrites_the_generated_plan_has_not_set_a_new_goal(box):
 
 @pytest.mark.parametrize("flag", ["--plan-only", "--dry-run"])
 def test_plan_only_starts_nothing_and_cw_run_takes_it_up_as_edited(box, flag):
-    actor = Actor(box, ["echo a >a", "rm -r .cyber", PAINTS])
+    deletes = "until rm -rf .cyber; do :; done"  # it fails if cw writes there meanwhile
+    actor = Actor(box, ["echo a >a", deletes, PAINTS])
     box.cw("an earlier goal", *cmd(actor), "--max-rounds", "1", expect=10)
     said = box.cw("paint it", *cmd(actor), flag, "--verify", "touch ran; test -f paint", expect=0).stdout
     assert f"Nothing was started. To start: cw run --config {SAVED}" in said

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from adapters.channels.desktop.driver import Attention, DesktopDriver, DesktopError, DesktopWindow, Keystroke
+from adapters.channels.desktop.window_input import poll
 from adapters.process.commands import DETACHED
 from adapters.text import one_line
 
@@ -40,6 +41,7 @@ KEYS = {
 TEXT = "UTF8_STRING"
 # xclip can offer one format only. These are the ones worth keeping, best first.
 KEPT_FORMATS = ("x-special/gnome-copied-files", TEXT, "image/png", "text/uri-list", "STRING")
+TAKE_OVER_SECONDS = 0.5
 XCLIP = ("xclip", "-selection", "clipboard")
 _GEOMETRY_VALUE = re.compile(r"^ +(?:Absolute upper-left [XY]|Width|Height): +(-?\d+)$", re.MULTILINE)
 
@@ -87,9 +89,7 @@ class X11(DesktopDriver):
         await _run_tool("xdotool", "type", "--clearmodifiers", "--delay", delay, "--file", "-", stdin=text.encode())
 
     async def read_clipboard(self) -> str:
-        with contextlib.suppress(ToolFailed):
-            return (await _run_tool(*XCLIP, "-out", "-target", TEXT)).decode(errors="replace")
-        return ""
+        return (await _clipboard_as(TEXT)).decode(errors="replace")
 
     async def write_clipboard(self, text: str) -> None:
         await self.restore_clipboard((TEXT, text.encode()))
@@ -110,6 +110,8 @@ class X11(DesktopDriver):
         kind, content = saved
         # xclip stays behind to serve the content, and would hold a pipe open for as long.
         await _run_tool(*XCLIP, "-in", "-target", kind, stdin=content, output=subprocess.DEVNULL)
+        # It returns before the clipboard is its own.
+        await poll(lambda: _clipboard_as(kind), lambda served: served == content, TAKE_OVER_SECONDS)
 
     async def capture(self, window: DesktopWindow, png: Path) -> None:
         await _run_tool("import", "-silent", "-window", window.id, f"png:{png}")
@@ -142,6 +144,12 @@ class X11(DesktopDriver):
         except (ValueError, psutil.Error):
             process = kind
         return DesktopWindow(window_id, title, process, x, y, width, height, kind)
+
+
+async def _clipboard_as(kind: str) -> bytes:
+    with contextlib.suppress(ToolFailed):
+        return await _run_tool(*XCLIP, "-out", "-target", kind)
+    return b""
 
 
 async def _output_or_empty(*argv: str) -> str:
