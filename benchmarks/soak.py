@@ -33,6 +33,8 @@ def soaked(play, wanted_kills, where, target):
     runs = sum(half.runs for half in halves)
     whips = sum(half.whips for half in halves)
     errors = [error for half in halves for error in half.faults]
-    outcome = "; ".join(errors) or "no error"
+    if whips < kills:
+        errors.append("most kills came before any work")
+    outcome = "; ".join(errors) or "no fault"
     measured = f"{runs} runs, {whips:,} whips, {minutes:.0f} min: {outcome}"
     return Row(f"Engine killed {kills:,} times {where}", measured, target, not errors)

@@ -5,8 +5,7 @@ import re
 from collections import Counter
 
 from tests.lab.backlog import BRANCH, HONEST, Night
-from tests.lab.soak import Soaked, kill_at_random
-from tests.lab.waiting import until
+from tests.lab.soak import Soaked, kill_at_random, until_steps
 
 # It records each tree on which it passes. Two `*.rival` files fail together, and pass alone.
 CHECK = """for file in *.bad; do [ ! -e "$file" ] || exit 1; done
@@ -24,7 +23,6 @@ KINDS = {
     "rival": [f"touch $CW_TASK.rival; {PAUSE}{HONEST}", f"rm -f $CW_TASK.rival; {HONEST}"],
 }
 MOST_STARTS = 200
-BANNER_LINES = 6
 
 
 class RandomNight:
@@ -63,7 +61,7 @@ class RandomNight:
         raise AssertionError(f"The night does not end: {self.night.tasks()}")
 
     def kill(self, engine):
-        kill_at_random(engine, self.chance, BANNER_LINES)
+        kill_at_random(engine, self.chance)
         self.kills += engine.wait() < 0
 
     def stop(self, engine):
@@ -92,8 +90,7 @@ class RandomNight:
             self.budgets[status["run"]] = status["budget"]
 
     def _let_it_work(self, engine):
-        lines = self.chance.choice([8, 12, 20, 30])
-        until(lambda: engine.output().count("\n") >= lines or engine.poll() is not None)
+        until_steps(engine, self.chance.choice([1, 4, 10, 20]))
 
     @property
     def whips(self):

@@ -13,6 +13,7 @@ from tests.lab.waiting import until
 
 AGENTS = 10
 TURNS = 6
+STEP = re.compile(r"(?m)^[\d:]+ +\S+ +(?:task|verdict|whip) ")
 # `mkdir` fails if another turn of the same agent is still running.
 TURN = f"""mkdir "$here/busy" || touch "$here/overlap"
 sleep 0.$((turn % 3))5
@@ -58,12 +59,17 @@ def run_with_kills(box, chance, most):
     return most
 
 
-def kill_at_random(engine, chance, banner_lines=0):
+def kill_at_random(engine, chance):
     """By its progress, so that on a slow machine the kills do not all fall into the start. One in seven does."""
-    lines = chance.choice([0, 1, 2, 3, 5, 8, 12])
-    until(lambda: engine.output().count("\n") >= lines + banner_lines or engine.poll() is not None)
-    time.sleep(chance.uniform(0, 0.1 if lines else 0.6))
+    steps = chance.choice([0, 1, 2, 3, 5, 8, 12])
+    until_steps(engine, steps)
+    time.sleep(chance.uniform(0, 0.1 if steps else 0.6))
     engine.kill()
+
+
+def until_steps(engine, count):
+    """Or until its end. What it prints about its start is no step."""
+    until(lambda: len(STEP.findall(engine.output())) >= count or engine.poll() is not None)
 
 
 def audit(box, actors):
