@@ -48,7 +48,7 @@ def _shut_sockets(allowed: list[str]) -> None:
     ruleset = _call(_CREATE_RULESET, attributes, len(attributes), 0)
     if shuts_paths:
         _allow(ruleset, "/", _ACCESS_REFER)  # any rule on files would else forbid moving one to another folder
-        for socket in allowed:
+        for socket in filter(os.path.exists, allowed):  # its server may have ended since
             _allow(ruleset, socket, _ACCESS_RESOLVE_UNIX)
     _call(_RESTRICT_SELF, ruleset, 0)
 

@@ -92,7 +92,9 @@ class OutsideTrial:
             return lost.isdisjoint(lost_in(loosened, outside))
 
         likely = likely_needs(sandbox, self.runner.env, inside, since=began)
-        return await fewest_needs(likely, are_enough)
+        # Other programs' sockets come and go, which can fail a try that does not need them.
+        without_sockets = [need for need in likely if not (isinstance(need, Path) and need.is_socket())]
+        return await fewest_needs(without_sockets, are_enough) or await fewest_needs(likely, are_enough)
 
     def _refusal(self, check: CheckResult, lost: set[str], needs: Sequence[Need]) -> str:
         assert self.runner.sandbox

@@ -121,6 +121,14 @@ def test_a_socket_from_outside_answers_only_if_it_is_itself_named(box, usual, ma
     assert connects(box, rules.adding(writable=[in_home]), in_home)
 
 
+def test_a_command_starts_although_a_named_socket_has_just_gone(box, usual):
+    path = box.home / "db.sock"
+    listen(box, path)
+    command = confined(usual.adding(writable=[path]), ["true"])
+    path.unlink()
+    assert box.run(*command).returncode == 0
+
+
 @pytest.mark.programs("tmux")
 def test_tmux_runs_nothing_for_a_confined_command_but_its_own_tmux_works(box, usual):
     terminal = box.tmux()
