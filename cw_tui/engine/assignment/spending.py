@@ -87,7 +87,7 @@ class Spending:
     def seconds_to_finish(self) -> float | None:
         """How long a wait may last without missing `finish_by`. None if there is none ahead."""
         finish_at = self.budget.finish_at(self.finish_by)
-        return seconds_until(finish_at) if finish_at and not self.is_past_finish else None
+        return seconds_until(finish_at) if finish_at and time.time() < finish_at else None
 
     @property
     def is_past_finish(self) -> bool:
