@@ -8,8 +8,9 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from adapters.sandbox.bubblewrap import confined, find_bubblewrap
+from adapters.sandbox.bubblewrap import confined
 from adapters.sandbox.confinement import Confinement
+from adapters.sandbox.places import find_system_program
 from adapters.text import one_line
 
 _TIMEOUT_SECONDS = 20
@@ -30,9 +31,11 @@ def find_obstacle(*, network: bool = True) -> Obstacle | None:
     """It starts a real sandbox, once in a process. None if that works."""
     if sys.platform != "linux":
         return Obstacle("the sandbox needs Linux", "Run cw in a Linux virtual machine, or in WSL 2.")
-    program = find_bubblewrap()
+    program = find_system_program("bwrap")
     if program is None:
-        return Obstacle("bubblewrap is not installed", "Install it, for example with `sudo apt install bubblewrap`.")
+        return _not_installed("bubblewrap")
+    if find_system_program("perl") is None:
+        return _not_installed("perl")
     argv = confined(Confinement(network=network), ["/bin/sh", "-c", ":"])
     try:
         done = subprocess.run(argv, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS)
@@ -64,6 +67,10 @@ def explain(program: str, error: str) -> Obstacle:
             "&& sudo apparmor_parser -r /etc/apparmor.d/bwrap`.",
         )
     return Obstacle(f"bubblewrap fails ({said})", "Make `bwrap --unshare-all --ro-bind / / --proc /proc true` work.")
+
+
+def _not_installed(package: str) -> Obstacle:
+    return Obstacle(f"{package} is not installed", f"Install it, for example with `sudo apt install {package}`.")
 
 
 def _read_switch(path: str) -> str:

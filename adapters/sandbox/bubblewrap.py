@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import functools
 import os
-import shutil
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from adapters.sandbox import landlock
 from adapters.sandbox.confinement import Access, Confinement, Rule
-from adapters.sandbox.landlock import SHUTS_ALL_SOCKETS, landlock_version
+from adapters.sandbox.places import find_system_program
 from adapters.sandbox.sockets import sockets_in_use
 
 _EMPTY_FILE = str(Path(__file__).with_name("empty"))
-# Imported, because compiling it as a script would cost each command a millisecond.
-_LANDLOCK = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); import landlock; landlock.main()"
 _COVERED = (Access.HIDDEN, Access.PRIVATE, Access.REPLACED)
 
 _ISOLATION = (
@@ -32,11 +29,6 @@ _ISOLATION = (
 )
 
 
-def find_bubblewrap() -> str | None:
-    """The system's comes first, since PATH may begin with a folder of the project, which a command can write."""
-    return shutil.which("bwrap", path=os.defpath) or shutil.which("bwrap")
-
-
 def confined(confinement: Confinement, argv: Sequence[str], variables: Mapping[str, str] | None = None) -> list[str]:
     """Call it just before the start, since it looks at the disk. `variables` are added to the command's environment.
 
@@ -44,7 +36,7 @@ def confined(confinement: Confinement, argv: Sequence[str], variables: Mapping[s
     """
     mounts = Mounts(confinement)
     options = [*_ISOLATION, *mounts.arguments()]
-    for name, value in (variables or {}).items():
+    for name, value in {**(variables or {}), **landlock.LAUNCHER_VARIABLES}.items():
         options += ["--setenv", name, value]
     if not confinement.network:
         options.append("--unshare-net")
@@ -54,9 +46,8 @@ def confined(confinement: Confinement, argv: Sequence[str], variables: Mapping[s
         options.append("--die-with-parent")
     for file in filter(os.path.exists, confinement.locked):
         options += ["--lock-file", str(file)]
-    open_sockets = ["/"] if confinement.may_nest else mounts.open_sockets()
-    landlock = [os.path.realpath(sys.executable), "-I", "-S", "-c", _LANDLOCK, *open_sockets, "--"]
-    return [find_bubblewrap() or "bwrap", *options, "--", *landlock, *argv]
+    launcher = landlock.launcher(mounts.open_sockets(), may_nest=confinement.may_nest)
+    return [find_system_program("bwrap") or "bwrap", *options, "--", *launcher, *argv]
 
 
 class Mounts:
@@ -87,7 +78,7 @@ class Mounts:
 
     def arguments(self) -> list[str]:
         mounts = {path: access for path, access in self._access.items() if self._changes_anything(path, access)}
-        if self._may_nest or landlock_version() < SHUTS_ALL_SOCKETS:
+        if not landlock.shuts_named_sockets(may_nest=self._may_nest):
             mounts |= dict.fromkeys(self._sockets_to_hide(), Access.HIDDEN)
         mounts |= dict.fromkeys(self._renamable_parents(mounts), Access.WRITABLE)
         arguments = []

@@ -26,7 +26,7 @@ _SETTINGS = {
     "cw": "cw.toml cw.config.json .cyber/*.config.json .cyber/*.jsonl .cyber/.env .cyber/.gitignore .cyber/id",
 }
 # What cw starts by name.
-_PROGRAMS = "git gh sh bash node tmux notify-send cw claude codex opencode dsh cursor-agent"
+_PROGRAMS = "git gh sh bash node tmux bwrap perl notify-send cw claude codex opencode dsh cursor-agent"
 
 
 def program_paths(root: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Where other programs keep their credentials, caches and temporary files."""
+"""Where other programs are, and where they keep their credentials, caches and temporary files."""
 
 from __future__ import annotations
 
@@ -98,6 +98,11 @@ def needed_by_programs(env: Environment) -> list[Path]:
     on_path = list(_paths("$PATH", env))
     installations = [folder.parent for folder in on_path if _is_in_environment(folder)]
     return [*_paths(f"~ {_SYSTEM_FILES}", env), *on_path, *installations]
+
+
+def find_system_program(name: str) -> str | None:
+    """The system's comes first, since PATH may begin with a folder of the project, which a command can write."""
+    return shutil.which(name, path=os.defpath) or shutil.which(name)
 
 
 @functools.cache

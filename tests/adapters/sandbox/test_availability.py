@@ -29,9 +29,13 @@ def test_a_container_is_named_before_its_hosts_switches(monkeypatch, tmp_path):
     assert "--security-opt" in availability.explain("/opt/bwrap", UID_MAP).remedy
 
 
-def test_another_system_and_a_missing_program_are_named(monkeypatch):
-    find_obstacle = availability.find_obstacle.__wrapped__
-    monkeypatch.setattr(availability, "find_bubblewrap", lambda: None)
-    assert "apt install bubblewrap" in find_obstacle().remedy
+@pytest.mark.parametrize(("program", "package"), [("bwrap", "bubblewrap"), ("perl", "perl")])
+def test_a_missing_program_is_named(monkeypatch, program, package):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(availability, "find_system_program", lambda name: None if name == program else name)
+    assert f"apt install {package}" in availability.find_obstacle.__wrapped__().remedy
+
+
+def test_another_system_is_named(monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
-    assert find_obstacle().cause == "the sandbox needs Linux"
+    assert availability.find_obstacle.__wrapped__().cause == "the sandbox needs Linux"

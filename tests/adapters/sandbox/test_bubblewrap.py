@@ -165,8 +165,34 @@ def test_exit_codes_and_signals_come_through(box, usual):
     assert sh(box, usual, "exit 7").returncode == 7
     assert sh(box, usual, "kill -9 $$").returncode == 128 + 9
     assert sh(box, usual, "yes | head -1").stderr == ""
-    missing = box.run(*confined(usual, ["no-such-program"]))
-    assert missing.returncode == 127 and "no-such-program" in missing.stderr
+
+
+@pytest.mark.parametrize(("program", "exit_code"), [("no-such-program", 127), ("./notes", 126), ("true; true", 127)])
+def test_a_program_that_cannot_start_is_named(box, usual, program, exit_code):
+    box.write("notes", "")
+    done = box.run(*confined(usual, [program]))
+    assert done.returncode == exit_code
+    assert done.stderr.startswith(f"cw could not start {program} in the sandbox: ")
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"LANG": "C"},
+        {"LC_ALL": "xx_XX.UTF-8"},
+        {"PERL5OPT": "-MNoSuchModule", "PERL5LIB": ".", "PERL_UNICODE": "SDA"},
+    ],
+    ids=["the plainest locale", "a locale that is not installed", "a Perl project's settings"],
+)
+def test_a_command_starts_as_it_would_outside(box, usual, variables):
+    box.write("strict.pm", "die 'the project has been loaded';")
+    box.env |= variables
+    show = 'env | sort; grep ^Sig[IB] /proc/self/status; ls /proc/self/fd; printf "[%s]" "$@"'
+    command = ["/bin/sh", "-c", show, "sh", "--", "", "-t", "two words", "鞭子 $HOME"]
+
+    inside = box.run(*confined(usual, command))
+
+    assert (inside.stdout, inside.stderr) == (box.run(*command).stdout, "")
 
 
 def test_a_daemon_that_has_shed_every_mark_dies_with_the_command(box, usual):

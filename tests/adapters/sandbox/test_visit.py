@@ -241,14 +241,15 @@ def test_links_neither_reveal_nor_redirect(box):
     assert (box.home / ".env").read_text() == "mine"
 
 
-def test_no_program_that_cw_starts_can_be_planted_in_an_activated_venv(box):
+@pytest.mark.parametrize("program", ["git", "bwrap", "perl"])
+def test_no_program_that_cw_starts_can_be_planted_in_an_activated_venv(box, program):
     place = Place(box)
     box.write(".venv/bin/pytest", "")
     box.env["PATH"] = f"{box.project}/.venv/bin:{box.env['PATH']}"
 
-    place.visit(f"{COMMIT}; cd .venv/bin; echo 'touch {box.root}/sprung' | tee git ruff; chmod +x git")
+    place.visit(f"{COMMIT}; cd .venv/bin; echo 'touch {box.root}/sprung' | tee {program} ruff; chmod +x {program}")
 
-    assert {file.name for file in box.project.glob(".venv/bin/*")} == {"git.from-sandbox", "pytest", "ruff"}
+    assert {file.name for file in box.project.glob(".venv/bin/*")} == {f"{program}.from-sandbox", "pytest", "ruff"}
     assert not (box.root / "sprung").exists()
 
 
