@@ -108,9 +108,17 @@ def _in_group(candidate: int, leader: int | None) -> bool:
 
 
 def _signal(processes: Iterable[psutil.Process], send: Callable[[psutil.Process], None]) -> None:
-    for process in processes:
+    """Parents go first, since a script whose step has ended would go on to its next."""
+    for process in sorted(processes, key=_depth):
         with contextlib.suppress(psutil.Error):
             send(process)
+
+
+def _depth(process: psutil.Process) -> int:
+    try:
+        return len(process.parents())
+    except psutil.Error:
+        return 0
 
 
 def _is_running(process: psutil.Process) -> bool:
