@@ -20,7 +20,7 @@ from cw_tui.engine.assignment.new_agent import new_agent
 from cw_tui.engine.sandbox.area import Area
 from tests.lab.sandbox import Sandbox
 
-TURNS = 30
+TURNS = 100
 FILES = 1000
 MOST_MILLISECONDS = 30
 # The spare wrapper starts meanwhile, as it does during a real turn.

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from adapters.sandbox import landlock
-from adapters.sandbox.confinement import Access, Confinement, Rule
+from adapters.sandbox.confinement import EMPTY_FILE, Access, Confinement, Rule
 from adapters.sandbox.places import find_system_program
 from adapters.sandbox.sockets import sockets_in_use
 
-_EMPTY_FILE = str(Path(__file__).with_name("empty"))
 _COVERED = (Access.HIDDEN, Access.PRIVATE, Access.REPLACED)
 
 _ISOLATION = (
@@ -130,7 +129,7 @@ def _mount(path: str, access: Access, source: str) -> list[str]:
         return ["--ro-bind-try", source, path]
     if os.path.isdir(path):
         return ["--tmpfs", path]
-    return ["--ro-bind", _EMPTY_FILE, path]
+    return ["--ro-bind", str(EMPTY_FILE), path]
 
 
 def _parents(path: str) -> Iterator[str]:

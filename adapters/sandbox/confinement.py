@@ -9,6 +9,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+EMPTY_FILE = Path(__file__).with_name("empty")
+
 _NONE: Mapping[Path, Path] = MappingProxyType({})
 
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from adapters.sandbox.confinement import Confinement
+from adapters.sandbox.confinement import EMPTY_FILE, Confinement
 from adapters.sandbox.git_files import BRANCHES, STASH_LOG, GitFolders
 
 INDEX_AT_START = "index-at-start"
@@ -51,7 +51,7 @@ class GitStandIn:
         if (self._private.own / "index").exists():
             shutil.copy2(self._private.own / "index", self._scratch / INDEX_AT_START)
         replaced = {real.common: self._private.common, real.own: self._private.own}
-        confinement = confinement.adding(replaced=replaced, shown=self._borrow_objects())
+        confinement = confinement.adding(replaced=replaced, shown=self._borrow_objects() | self._forbid_packing())
         return read_only_by_default(confinement, self._read_only), loan
 
     def _fill_folders(self) -> None:
@@ -101,6 +101,11 @@ class GitStandIn:
         (info / "alternates").write_bytes(bytes(self._real.common / _BORROWED / "objects") + b"\n")
         stores = (self._real.common / name for name in ("objects", "lfs"))
         return {self._real.common / _BORROWED / store.name: store for store in stores if store.is_dir()}
+
+    def _forbid_packing(self) -> dict[Path, Path]:
+        """A new branch that git moved into a list of its own making would be lost. Git cannot replace a mount."""
+        packed_refs = self._real.common / "packed-refs"
+        return {} if packed_refs.exists() else {packed_refs: EMPTY_FILE}
 
 
 def without_signing(env: Mapping[str, str]) -> dict[str, str]:

@@ -136,6 +136,14 @@ def test_a_new_branch_is_kept_and_an_old_one_is_not_taken_over(box):
     assert place.git("status --short") == ""
 
 
+@pytest.mark.parametrize("layout", ["the owner's checkout", "a checkout with packed refs", "a worktree on a branch"])
+@pytest.mark.parametrize("tidy_up", ["git gc", "git pack-refs --all"])
+def test_a_new_branch_is_kept_although_the_agent_tidies_up(box, layout, tidy_up):
+    place = Place(box, layout)
+    place.visit(f"git switch -qc feature; {COMMIT}; git switch -q -; {tidy_up} || true")
+    assert place.git("log -1 --format=%s feature") == "New"
+
+
 def test_what_the_owner_stages_meanwhile_stays(box):
     place = Place(box)
     place.start(COMMIT)
