@@ -23,6 +23,8 @@ _OWN_STATE = re.compile(r"index|[A-Z_]+")
 _STARTS_EMPTY = re.compile(r"objects|logs|lfs|rr-cache|branches|description|gc\.(pid|log)|.*\.lock")
 # Where the real ones are seen. Git LFS looks for `lfs` beside the objects that git borrows.
 _BORROWED = Path("borrowed")
+# These could only fail: the keys for signing are hidden, and git's upkeep rewrites what is read-only.
+_SWITCHED_OFF = ("commit.gpgSign", "tag.gpgSign", "maintenance.auto")
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,8 @@ class GitStandIn:
         return {} if packed_refs.exists() else {packed_refs: EMPTY_FILE}
 
 
-def without_signing(env: Mapping[str, str]) -> dict[str, str]:
-    """The keys that sign commits are hidden, so a git that is set to sign could not commit at all."""
-    settings = [env.get("GIT_CONFIG_PARAMETERS", ""), "'commit.gpgSign=false'", "'tag.gpgSign=false'"]
+def git_variables(env: Mapping[str, str]) -> dict[str, str]:
+    settings = [env.get("GIT_CONFIG_PARAMETERS", ""), *(f"'{name}=false'" for name in _SWITCHED_OFF)]
     return {"GIT_CONFIG_PARAMETERS": " ".join(settings).strip()}
 
 

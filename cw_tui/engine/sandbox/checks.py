@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from adapters.sandbox import visit
 from adapters.sandbox.bubblewrap import Mounts, confined
 from adapters.sandbox.confinement import Confinement
-from adapters.sandbox.git import without_signing
+from adapters.sandbox.git import git_variables
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
 from cw_tui.engine.sandbox.rules import base_confinement, with_owners_paths
@@ -46,7 +46,7 @@ class CheckSandbox:
                 confinement, cwd, self.area.root, Path(scratch), guards_settings=self.guards_settings
             )
             try:
-                yield confined(self._with_owners_paths(confinement), argv, without_signing({**os.environ, **env}))
+                yield confined(self._with_owners_paths(confinement), argv, git_variables({**os.environ, **env}))
             finally:
                 for notice in visit.leave(Path(scratch), keeps_commits=False):
                     _log.warning(notice)

@@ -12,7 +12,7 @@ from adapters.agents.contract import AgentState
 from adapters.sandbox import places
 from adapters.sandbox.agent_state import places_for_logins, with_agent_state
 from adapters.sandbox.bubblewrap import confined
-from adapters.sandbox.git import without_signing
+from adapters.sandbox.git import git_variables
 from adapters.sandbox.visit import enter
 from cw_tui.config.sandbox import SandboxSettings
 from cw_tui.engine.sandbox.area import Area
@@ -76,7 +76,7 @@ def _installation_of(file: Path) -> Path:
 
 
 def _variables_inside(env: Mapping[str, str], state: AgentState) -> dict[str, str]:
-    variables = without_signing(env)
+    variables = git_variables(env)
     if state.first_on_path:
         variables["PATH"] = f"{state.first_on_path}{os.pathsep}{env.get('PATH', os.defpath)}"
     return variables

@@ -8,6 +8,7 @@ import pytest
 
 from adapters.sandbox.bubblewrap import confined
 from adapters.sandbox.confinement import Confinement
+from adapters.sandbox.git import git_variables
 from adapters.sandbox.visit import enter, leave
 
 pytestmark = pytest.mark.programs("bwrap")
@@ -37,7 +38,7 @@ class Place:
         cwd = cwd or self.top
         confinement = Confinement().adding(writable=[cwd], hidden=[self.box.project / "secret"])
         confinement = enter(confinement, cwd, cwd, self.scratch, **options)
-        return self.box.run(*confined(confinement, ["sh", "-ec", script]), cwd=cwd)
+        return self.box.run(*confined(confinement, ["sh", "-ec", script], git_variables(self.box.env)), cwd=cwd)
 
     def visit(self, script, **options):
         """Returns the notices."""
@@ -142,6 +143,13 @@ def test_a_new_branch_is_kept_although_the_agent_tidies_up(box, layout, tidy_up)
     place = Place(box, layout)
     place.visit(f"git switch -qc feature; {COMMIT}; git switch -q -; {tidy_up} || true")
     assert place.git("log -1 --format=%s feature") == "New"
+
+
+def test_a_large_commit_starts_no_upkeep_that_could_only_fail(box):
+    place = Place(box)
+    box.sh("git config gc.auto 1; git config gc.autoDetach false")
+    done = place.start("seq 1000 | split -l 1 -a 3; git add -A; git commit -qm Generated")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_what_the_owner_stages_meanwhile_stays(box):
