@@ -220,7 +220,7 @@ class Turns:
         job = json.dumps(self._wrapper_job(dispatch, replace(launch, argv=argv), folder)).encode()
         await asyncio.to_thread(wrapper_pool.send_job, wrapper_pool.take_wrapper(), job)
         wrapper_pool.prepare_spare()
-        self._delete_old_turns(keep=folder)
+        await asyncio.to_thread(self._delete_old_turns, keep=folder)
 
         turn = await self._read_turn(dispatch)
         if turn is None:
