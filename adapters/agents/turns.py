@@ -220,7 +220,8 @@ class Turns:
         job = json.dumps(self._wrapper_job(dispatch, replace(launch, argv=argv), folder)).encode()
         await asyncio.to_thread(wrapper_pool.send_job, wrapper_pool.take_wrapper(), job)
         wrapper_pool.prepare_spare()
-        await asyncio.to_thread(self._delete_old_turns, keep=folder)
+        # Not awaited: some disks take a millisecond for each folder, and a confined turn leaves a dozen.
+        asyncio.get_running_loop().run_in_executor(None, self._delete_old_turns, folder)
 
         turn = await self._read_turn(dispatch)
         if turn is None:
@@ -314,10 +315,11 @@ class Turns:
         self._context.wake()
 
     def _delete_old_turns(self, keep: Path) -> None:
-        others = [folder for folder in self._root.iterdir() if folder != keep]
-        others.sort(key=lambda folder: folder.stat().st_mtime)
-        for folder in others[:-KEPT_TURNS]:
-            shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(FileNotFoundError):  # the call for the turn before is still at work
+            others = [folder for folder in self._root.iterdir() if folder != keep]
+            others.sort(key=lambda folder: folder.stat().st_mtime)
+            for folder in others[:-KEPT_TURNS]:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _process_mark(dispatch_id: str) -> str:
