@@ -40,3 +40,11 @@ def test_its_own_time_limit(box):
 def test_an_old_answer_file_does_not_speak_for_a_new_turn(box):
     box.write("reply", "<!-- CW:DONE -->")
     assert one_turn(box, command=["sh", "-c", "echo crashed; exit 1"], answer_file="reply")[1] == "crashed"
+
+
+def test_only_the_last_four_turns_keep_their_output(box):
+    script = "echo >>count; wc -l <count"
+    job(box, agent={"options": {"command": ["sh", "-c", script]}}, guard={"max_rounds": 6})
+    box.cw("run", expect=10)
+    outputs = (box.root / "state").rglob("turns/*/stdout")
+    assert sorted(int(output.read_text()) for output in outputs) == [3, 4, 5, 6]
