@@ -26,9 +26,8 @@ class KeptPanel(AppService):
     """One process, shown on at most one socket."""
 
     def __init__(self, project: Project) -> None:
-        argv = python_module("cw_tui.tui.web.panel_process", str(project.root))
         super().__init__(
-            subprocess.list2cmdline(argv) if sys.platform == "win32" else f"exec {shlex.join(argv)}",
+            _shell_command(project),
             write_bytes=self._draw,
             write_str=_ignore,
             close=self._end,
@@ -86,18 +85,33 @@ class KeptPanel(AppService):
         await self.disconnect(PANEL_ENDED)
 
 
+def _shell_command(project: Project) -> str:
+    argv = python_module("cw_tui.tui.web.panel_process", str(project.root))
+    if sys.platform == "win32":
+        return subprocess.list2cmdline(argv)
+    # Ctrl+C reaches the panels too. One that is still loading has no handler yet, and would print a traceback.
+    return f"trap '' INT; exec {shlex.join(argv)}"
+
+
 async def _ignore(request: str) -> None:
     """A Textual app may ask to open an address or to download a file. The panel does neither."""
+
+
+class ServerEndingError(Exception):
+    pass
 
 
 class Panels:
     def __init__(self) -> None:
         self._panels: dict[tuple[str, Path], KeptPanel] = {}
         self._opening = asyncio.Lock()
+        self._is_ending = False
 
     async def open(self, tab: str, project: Project, socket: web.WebSocketResponse, size: tuple[int, int]) -> KeptPanel:
         """The panel that this tab had for the project, or else a new one."""
         async with self._opening:
+            if self._is_ending:
+                raise ServerEndingError
             panel = self._panels.get((tab, project.root))
             if panel and not panel.has_ended:
                 await panel.attach(socket)
@@ -110,6 +124,8 @@ class Panels:
             return panel
 
     async def stop_all(self) -> None:
+        async with self._opening:  # the server would wait for ever on a panel that this missed
+            self._is_ending = True
         await asyncio.gather(*(_disconnect_and_stop(panel) for panel in self._panels.values()))
 
 

@@ -14,14 +14,14 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from aiohttp import WSMsgType, web
+from aiohttp import WSCloseCode, WSMsgType, web
 from textual_serve.app_service import AppService
 
 from adapters.text import one_line
 from cw_tui.client.look.projects import ProjectEntry, local_entries, local_entry
 from cw_tui.store.project import Project
 from cw_tui.tui.web.access import access_check, add_security_headers
-from cw_tui.tui.web.panels import Panels
+from cw_tui.tui.web.panels import Panels, ServerEndingError
 
 PAGE = Path(__file__).parent / "page"
 TEXTUAL_SERVE_ASSETS = Path(str(files("textual_serve"))) / "static"
@@ -89,7 +89,11 @@ class PanelServer:
         socket = web.WebSocketResponse(heartbeat=HEARTBEAT_SECONDS)
         await socket.prepare(request)
         size = _terminal_size(request.query.get("width"), request.query.get("height"))
-        panel = await self._panels.open(request.query.get("tab", ""), project, socket, size)
+        try:
+            panel = await self._panels.open(request.query.get("tab", ""), project, socket, size)
+        except ServerEndingError:
+            await socket.close(code=WSCloseCode.GOING_AWAY)
+            return socket
         try:
             async for message in socket:
                 if message.type is WSMsgType.TEXT:

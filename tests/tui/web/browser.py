@@ -9,6 +9,12 @@ import psutil
 
 from tests.lab.waiting import LIMIT, until
 
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+}
 WITH_TERMINAL = """async () => {{
     if (document.readyState !== "complete") return null;
     const {{ terminal }} = await import(`/${{document.body.dataset.token}}/assets/terminal.js`);

@@ -10,14 +10,7 @@ import pytest
 
 from cw_tui.store.project import Project
 from tests.lab.waiting import until
-from tests.tui.web.browser import Ui
-
-UPGRADE = {
-    "Connection": "Upgrade",
-    "Upgrade": "websocket",
-    "Sec-WebSocket-Version": "13",
-    "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
-}
+from tests.tui.web.browser import UPGRADE, Ui
 
 
 def test_every_request_needs_the_token_a_loopback_host_and_the_pages_own_origin(box):
